@@ -1,0 +1,1 @@
+"""API tests from specs, as case files that pytest collects."""

@@ -1,0 +1,1 @@
+"""Graphs over the workflows: test authoring with repair, and the end-to-end agent."""

@@ -1,0 +1,1 @@
+"""Model calls, and the checks that their output must pass."""

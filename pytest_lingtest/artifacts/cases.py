@@ -1,0 +1,139 @@
+"""The case file, version 1."""
+
+import re
+from typing import Any, ClassVar, Literal, Self, get_args
+
+from pydantic import Field, field_validator, model_validator
+
+from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.artifacts.steps import Cleanup, Step  # noqa: F401  (pydantic resolves Step.cleanup here)
+
+Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+RESERVED_NAMES = frozenset({"env", "var", "this"})
+
+_LEADING = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
+
+
+class Origin(Record):
+    """Who wrote an entry, and its digest at that time."""
+
+    by: str
+    fingerprint: str | None = None
+    confirmed: bool = False
+    approved_by: str | None = None
+    approved_at: str | None = None
+
+
+class ExpectedFailure(Record):
+    """Checks that are known to fail. Any other failure is still red."""
+
+    reason: str
+    checks: list[str] = Field(default_factory=list)
+
+
+class SourceRequirement(Record):
+    """The words that a case was written to check."""
+
+    quote: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Entry(Step):
+    """What cases and resources share: other resources that they need, and an origin."""
+
+    needs: list[str] = Field(default_factory=list)
+    origin: Origin | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        written = super().to_json()
+        ordered = {key: written[key] for key in _LEADING if key in written} | written
+        if "origin" in ordered:
+            ordered["origin"] = ordered.pop("origin")
+        return ordered
+
+    def fingerprint(self) -> str:
+        """The digest of what the entry does. Notes, and marks of known failures, are not part of it."""
+        return self.digest("origin", "xfail", *(self.model_extra or ()))
+
+    def signed(self, by: str, **origin: Any) -> Self:
+        """A copy whose origin says that `by` wrote it as it now is."""
+        signature = Origin(by=by, fingerprint=self.fingerprint(), **origin)
+        return self.model_copy(update={"origin": signature})
+
+    @property
+    def hand_edited(self) -> bool:
+        """Whether a person wrote the entry, or changed it after a tool did."""
+        return self.origin is None or self.origin.fingerprint != self.fingerprint()
+
+
+class Resource(Entry):
+    """A step that makes or finds something that cases need."""
+
+    method: str = ""
+    path: str = ""
+    like: str | None = None
+    scope: Literal["case", "worker"] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_request(self) -> Self:
+        if self.like is None and not (self.method and self.path):
+            raise ValueError('a resource needs "method" and "path", or "like" with the name of another resource')
+        return self
+
+
+class TestCase(Entry):
+    """A step with a name, and the steps that follow it."""
+
+    __test__: ClassVar[bool] = False
+
+    id: str = Field(min_length=1)
+    title: str = ""
+    kind: Kind = "happy"
+    tags: list[str] = Field(default_factory=list)
+    skip: str | None = Field(None, min_length=1)
+    xfail: str | ExpectedFailure | None = None
+    then: list[Step] = Field(default_factory=list)
+    source_requirement: str | SourceRequirement | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        return [self, *self.then]
+
+
+class Generated(Record):
+    """What regeneration remembers: the kinds, and the fingerprint of each entry as the spec alone gave it."""
+
+    kinds: list[Kind] = Field(default_factory=list)
+    cases: dict[str, str] = Field(default_factory=dict)
+    resources: dict[str, str] = Field(default_factory=dict)
+
+
+class CaseFile(Record):
+    """One JSON file of cases, of resources, or of both."""
+
+    schema_version: Literal[1]
+    spec: str | None = None
+    include: list[str] = Field(default_factory=list)
+    resources: dict[str, Resource] = Field(default_factory=dict)
+    cases: list[TestCase] = Field(default_factory=list)
+    generated: Generated | None = None
+
+    @field_validator("resources")
+    @classmethod
+    def _names_can_be_placeholders(cls, resources: dict[str, Resource]) -> dict[str, Resource]:
+        for name in resources:
+            if name in RESERVED_NAMES or not re.fullmatch(r"[^\W\d][\w-]*", name):
+                raise ValueError(
+                    f"{name!r} cannot name a resource; use letters, digits, _ and -, and not env, var or this"
+                )
+        return resources
+
+    def to_json(self) -> dict[str, Any]:
+        written = super().to_json()
+        if "resources" in written:
+            written["resources"] = {name: resource.to_json() for name, resource in self.resources.items()}
+        if "cases" in written:
+            written["cases"] = [case.to_json() for case in self.cases]
+        return written

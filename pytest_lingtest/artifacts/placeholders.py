@@ -1,0 +1,73 @@
+"""The syntax of `${...}`. What a placeholder stands for is the engine's business."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from pytest_lingtest.errors import InputError
+
+BUILT_INS = ("unique", "uuid", "now")
+
+_TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
+_NAME = re.compile(r"([^\W\d][\w-]*)\.([\w.-]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Placeholder:
+    """`${owner.name}`, or a built-in such as `${unique}`, which has no owner."""
+
+    owner: str | None
+    name: str
+
+    def __str__(self) -> str:
+        return f"${{{self.owner}.{self.name}}}" if self.owner else f"${{{self.name}}}"
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> tuple[str | Placeholder, ...]:
+    """Split text into literal pieces, already unescaped, and placeholders."""
+    pieces: list[str | Placeholder] = []
+    literal, position = "", 0
+    for token in _TOKEN.finditer(text):
+        literal += text[position : token.start()]
+        position = token.end()
+        if token[0] == "$${":
+            literal += "${"
+        else:
+            pieces += [literal, _placeholder(token)]
+            literal = ""
+    return tuple(piece for piece in (*pieces, literal + text[position:]) if piece)
+
+
+def _placeholder(token: re.Match[str]) -> Placeholder:
+    if token[1] in BUILT_INS:
+        return Placeholder(None, token[1])
+    if named := _NAME.fullmatch(token[1] or ""):
+        return Placeholder(named[1], named[2])
+    raise InputError(
+        f"{token[0]} is not a placeholder",
+        remedy="Write ${RESOURCE.NAME}, ${var.NAME}, ${env.NAME}, ${unique}, ${uuid} or ${now}; $${ is a literal ${.",
+    )
+
+
+def escape(value: Any) -> Any:
+    """A JSON value in which no text is read as a placeholder. Object keys never are."""
+    if isinstance(value, str):
+        return value.replace("${", "$${")
+    if isinstance(value, list):
+        return [escape(item) for item in value]
+    if isinstance(value, dict):
+        return {key: escape(item) for key, item in value.items()}
+    return value
+
+
+def find(value: Any) -> Iterator[Placeholder]:
+    """The placeholders in a JSON value, in reading order."""
+    if isinstance(value, str):
+        if "${" in value:
+            yield from (piece for piece in parse(value) if isinstance(piece, Placeholder))
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from find(item)

@@ -1,0 +1,51 @@
+"""The base of every model in a case file."""
+
+import hashlib
+import json
+from typing import Any, Final, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+ABSENT: Final[Any] = object()
+"""Given to `Record.changed` to take a key out; None would mean JSON null."""
+
+
+class Record(BaseModel):
+    """An immutable JSON object that remembers which keys were written and keeps `x-*` keys."""
+
+    model_config = ConfigDict(
+        extra="allow",
+        frozen=True,
+        defer_build=True,
+        json_schema_extra={"patternProperties": {"^x-": True}, "additionalProperties": False},
+    )
+
+    @model_validator(mode="after")
+    def _refuse_unknown_keys(self) -> Self:
+        for key in self.model_extra or ():
+            if not key.startswith("x-"):
+                from difflib import get_close_matches
+
+                known = [field.alias or name for name, field in type(self).model_fields.items()]
+                close = get_close_matches(key, known, n=1)
+                advice = f'did you mean "{close[0]}"?' if close else 'keys of your own start with "x-"'
+                raise ValueError(f'unknown key "{key}"; {advice}')
+        return self
+
+    def has(self, field: str) -> bool:
+        """Whether the key was written, which tells `"body": null` from no body."""
+        return field in self.model_fields_set
+
+    def to_json(self) -> dict[str, Any]:
+        """The keys that were written, in the order in which a file shows them."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+    def changed(self, **keys: Any) -> Self:
+        """A validated copy with some keys replaced, or removed where the value is `ABSENT`."""
+        merged = self.to_json() | keys
+        return self.model_validate({key: value for key, value in merged.items() if value is not ABSENT})
+
+    def digest(self, *ignored: str) -> str:
+        """A short hash of the content, whatever its layout and key order."""
+        content = {key: value for key, value in self.to_json().items() if key not in ignored}
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]

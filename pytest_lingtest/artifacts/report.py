@@ -1,0 +1,105 @@
+"""The report of a run, version 1. Everything in it is already redacted."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pytest_lingtest.artifacts.cases import Kind, SourceRequirement
+from pytest_lingtest.artifacts.steps import ExpectedStatus
+
+Status = Literal["passed", "failed", "error", "skipped", "xfailed"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Failure(_Model):
+    """One broken check. `pointer` is a JSON pointer into the response body; `step` 0 is the case's own request."""
+
+    check: str
+    message: str
+    pointer: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+    step: int = 0
+
+
+class Message(_Model):
+    """The headers and body of a request or a response. `cut` counts the bytes that were left out."""
+
+    headers: dict[str, str] = Field(default_factory=dict)
+    body: str = ""
+    cut: int = 0
+
+
+class Exchange(_Model):
+    """One request and its response, if one came. `name` is the resource that it makes or cleans up."""
+
+    role: Literal["resource", "step", "cleanup"] = "step"
+    name: str | None = None
+    step: int = 0
+    method: str
+    url: str
+    request: Message = Field(default_factory=Message)
+    status: int | None = None
+    response: Message | None = None
+    duration_ms: float = 0
+    curl: str = ""
+
+
+class Call(_Model):
+    """A documented operation that a case's own steps called, and the status that it got."""
+
+    operation: str
+    status: int
+
+
+class Leftover(_Model):
+    """Something that a run made and could not remove."""
+
+    name: str
+    request: str
+    reason: str
+
+
+class TestResult(_Model):
+    """The verdict on one case. `reason` explains a skip or an expected failure."""
+
+    __test__: ClassVar[bool] = False
+
+    file: str = ""
+    line: int | None = None
+    case_id: str
+    title: str = ""
+    kind: Kind = "happy"
+    tags: list[str] = Field(default_factory=list)
+    operation: str | None = None
+    status: Status
+    duration_ms: float = 0
+    expected_status: ExpectedStatus | None = None
+    actual_status: int | None = None
+    error: str | None = None
+    reason: str | None = None
+    retries: int = 0
+    source_requirement: str | SourceRequirement | None = None
+    failures: list[Failure] = Field(default_factory=list)
+    calls: list[Call] = Field(default_factory=list)
+    exchanges: list[Exchange] = Field(default_factory=list)
+
+
+class RunReport(_Model):
+    """Every result of a run. `operations` maps each operation of the specs to its documented statuses."""
+
+    schema_version: Literal[1] = 1
+    artifact: Literal["report"] = "report"
+    started_at: str
+    base_url: str
+    duration_ms: float = 0
+    stopped: str | None = None
+    results: list[TestResult] = Field(default_factory=list)
+    leftovers: list[Leftover] = Field(default_factory=list)
+    operations: dict[str, list[str]] = Field(default_factory=dict)
+
+    def count(self, *statuses: Status) -> int:
+        return sum(result.status in statuses for result in self.results)

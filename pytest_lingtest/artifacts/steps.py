@@ -1,0 +1,162 @@
+"""A step: one request, and what must be true of its response."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from pytest_lingtest.artifacts.record import Record
+
+READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
+BODY_KEYS = ("body", "form", "multipart", "raw")
+SUBJECTS = ("jsonpath", "header", "text")
+OPERATORS = ("equals", "not_equals", "contains", "matches", "exists", "type", "length", "lt", "lte", "gt", "gte")
+
+
+def _status(value: object) -> int | str:
+    text = str(value).strip().upper()
+    if not re.fullmatch(r"[1-5]([0-9]{2}|XX)", text):
+        raise ValueError(f'{value!r} is not a status; write a code such as 200 or a range such as "4XX"')
+    return int(text) if text.isdigit() else text
+
+
+def _statuses(value: object) -> object:
+    if value == []:
+        raise ValueError("list at least one status")
+    return [_status(item) for item in value] if isinstance(value, list) else _status(value)
+
+
+ExpectedStatus = Annotated[int | str | list[int | str], BeforeValidator(_statuses)]
+Scalar = str | bool | int | float
+JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
+
+
+def status_matches(expected: ExpectedStatus, status: int) -> bool:
+    """Whether a status is the code, in the range, or in the list."""
+    options = expected if isinstance(expected, list) else [expected]
+    return status in options or f"{status // 100}XX" in options
+
+
+class Assertion(Record):
+    """A subject with operators, or one of `schema`, `max_ms` and `check`."""
+
+    jsonpath: str | None = None
+    header: str | None = None
+    text: Literal[True] | None = None
+    equals: JsonValue = None
+    not_equals: JsonValue = None
+    contains: JsonValue = None
+    matches: str | None = None
+    exists: bool | None = None
+    type: JsonType | list[JsonType] | None = None
+    length: int | str | None = None
+    lt: int | float | str | None = None
+    lte: int | float | str | None = None
+    gt: int | float | str | None = None
+    gte: int | float | str | None = None
+    json_schema: dict[str, JsonValue] | bool | None = Field(None, alias="schema")
+    max_ms: int | float | None = None
+    check: str | None = None
+    args: JsonValue = None
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        subjects = [name for name in SUBJECTS if getattr(self, name) is not None]
+        wholes = [name for name in ("json_schema", "max_ms", "check") if getattr(self, name) is not None]
+        operators = [name for name in OPERATORS if self.has(name)]
+        if len(subjects + wholes) != 1:
+            raise ValueError("an assertion has exactly one of jsonpath, header, text, schema, max_ms and check")
+        if bool(subjects) != bool(operators):
+            raise ValueError(f"jsonpath, header and text, and they alone, need an operator: {', '.join(OPERATORS)}")
+        for name in operators:
+            if getattr(self, name) is None and name not in ("equals", "not_equals", "contains"):
+                raise ValueError(f"{name} cannot be null")
+        return self
+
+
+class Binary(Record):
+    """Bytes that are not text."""
+
+    base64: str
+
+
+class Part(Record):
+    """A multipart part that is more than plain text. With `filename` it is a file."""
+
+    filename: str | None = None
+    content_type: str | None = None
+    text: str | None = None
+    json_value: JsonValue = Field(None, alias="json")
+    base64: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_content(self) -> Self:
+        if (self.text is not None) + self.has("json_value") + (self.base64 is not None) != 1:
+            raise ValueError("a part has exactly one of text, json and base64")
+        return self
+
+
+class Poll(Record):
+    """Repeat the request until its expectations hold."""
+
+    timeout_s: Annotated[int | float, Field(gt=0)]
+    every_s: Annotated[int | float, Field(gt=0)] = 0.5
+
+
+class Step(Record):
+    """One request and its expectations. `path` is sent as written, with its placeholders percent-encoded."""
+
+    operation: str | None = None
+    let: dict[str, JsonValue] = Field(default_factory=dict)
+    method: str
+    path: str
+    query: dict[str, JsonValue] = Field(default_factory=dict)
+    headers: dict[str, Scalar] = Field(default_factory=dict)
+    cookies: dict[str, Scalar] = Field(default_factory=dict)
+    auth: str | Literal[False] | None = None
+    content_type: str | None = None
+    body: JsonValue = None
+    form: dict[str, JsonValue] | None = None
+    multipart: dict[str, Scalar | Part | list[Scalar | Part]] | None = None
+    raw: str | Binary | None = None
+    expected_status: ExpectedStatus = "2XX"
+    contract: bool = True
+    assertions: list[Assertion] = Field(default_factory=list)
+    poll: Poll | None = None
+    capture: dict[str, str] = Field(default_factory=dict)
+    cleanup: "Cleanup | None" = None
+
+    @field_validator("method")
+    @classmethod
+    def _is_a_method(cls, method: str) -> str:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z_-]*", method.strip()):
+            raise ValueError(f"{method!r} is not an HTTP method")
+        return method.strip().upper()
+
+    @field_validator("path")
+    @classmethod
+    def _stays_on_the_base_url(cls, path: str) -> str:
+        if not path.startswith("/"):
+            raise ValueError('a path starts with "/" and is appended to the base URL; a case cannot name a host')
+        return path
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if sum(self.has(key) for key in BODY_KEYS) > 1:
+            raise ValueError("a step has at most one of body, form, multipart and raw")
+        return self
+
+    @property
+    def writes(self) -> bool:
+        return self.method not in READ_METHODS
+
+    def step_json(self) -> dict[str, Any]:
+        """The keys of a plain step, without those that a case or a resource adds."""
+        return {key: value for key, value in self.to_json().items() if key in Step.model_fields}
+
+
+class Cleanup(Step):
+    """Undoes its step. With `after_status`, it runs only when that step was answered so."""
+
+    expected_status: ExpectedStatus = Field(default_factory=lambda: _statuses(["2XX", 404, 410]))  # type: ignore[assignment]
+    after_status: ExpectedStatus | None = None

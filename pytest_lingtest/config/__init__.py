@@ -1,0 +1,1 @@
+"""Settings: each is declared once, and only this package reads the environment."""

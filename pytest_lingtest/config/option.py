@@ -1,0 +1,29 @@
+"""How a setting is declared. pytest reads these declarations at start-up, so they import the standard library alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What the faces need to offer a setting, beyond its name and type.
+
+    `group` gathers the options that a command takes together. `flag` is false for tables, which only a file can hold.
+    `parse` turns a value from any source into the setting's own, and raises ValueError.
+    """
+
+    help: str
+    group: str
+    metavar: str | None = None
+    short: str | None = None
+    flag: bool = True
+    parse: Callable[[Any], Any] | None = None
+
+
+def option(default: T, help: str, group: str, **details: Any) -> T:
+    """A dataclass field that is `--NAME`, `--lingtest-NAME`, `LINGTEST_NAME` and `NAME` in lingtest.toml."""
+    metadata = {"option": Option(help, group, **details)}
+    return field(default_factory=lambda: default, metadata=metadata)

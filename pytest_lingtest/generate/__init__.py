@@ -1,0 +1,1 @@
+"""From a spec to cases, with no model and no network."""

@@ -1,0 +1,1 @@
+"""The MCP face, for coding agents."""

@@ -1,0 +1,1 @@
+"""The module that pytest loads at start-up."""

@@ -1,0 +1,1 @@
+"""Work against a live development server: calibration and exploration."""

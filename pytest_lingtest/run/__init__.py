@@ -1,0 +1,1 @@
+"""The engine: one case to one result."""

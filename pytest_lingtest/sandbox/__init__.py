@@ -1,0 +1,1 @@
+"""Isolation for test code that nobody has accepted yet."""

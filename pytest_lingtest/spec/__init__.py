@@ -1,0 +1,1 @@
+"""Every OpenAPI dialect, loaded into one model that can judge a value."""

@@ -1,0 +1,109 @@
+"""What an API promises, in one shape for every dialect.
+
+Schemas are JSON Schema 2020-12. Their only references are `{"$ref": "#/$defs/NAME"}`, which `Schemas` resolves.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Schema = dict[str, Any] | bool
+Location = Literal["path", "query", "header", "cookie", "querystring"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """A parameter or a response header. With `media_type`, its value is written in that type and not by `style`."""
+
+    name: str
+    location: Location
+    required: bool
+    schema: Schema
+    style: str
+    explode: bool
+    examples: tuple[Any, ...] = ()
+    description: str = ""
+    media_type: str | None = None
+    allow_reserved: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    """How one property of a form or multipart body is written."""
+
+    content_type: str | None = None
+    style: str | None = None
+    explode: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """A body in one media type."""
+
+    media_type: str
+    schema: Schema = True
+    examples: tuple[Any, ...] = ()
+    encoding: Mapping[str, Encoding] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class RequestBody:
+    required: bool
+    media: tuple[Media, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """An OpenAPI link: `operation` is the target's key, and `parameters` maps its names to runtime expressions."""
+
+    operation: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    description: str = ""
+    media: tuple[Media, ...] = ()
+    headers: tuple[Parameter, ...] = ()
+    links: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SecurityScheme:
+    """`parameter` and `location` say where the credential travels."""
+
+    name: str
+    type: Literal["basic", "bearer", "apiKey", "oauth2", "openIdConnect", "mutualTLS", "other"]
+    parameter: str = "Authorization"
+    location: Literal["header", "query", "cookie"] = "header"
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """One method on one path template.
+
+    `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
+    are all needed; an empty alternative makes credentials optional. `flaw` says why the operation could not be read.
+    """
+
+    method: str
+    path: str
+    operation_id: str | None = None
+    summary: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    deprecated: bool = False
+    parameters: tuple[Parameter, ...] = ()
+    body: RequestBody | None = None
+    responses: Mapping[str, Response] = field(default_factory=dict)
+    security: tuple[tuple[str, ...], ...] = ()
+    flaw: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.method} {self.path}"
+
+    def response_for(self, status: int) -> Response | None:
+        """The most specific description of a status."""
+        keys = (str(status), f"{status // 100}XX", "default")
+        return next((self.responses[key] for key in keys if key in self.responses), None)
