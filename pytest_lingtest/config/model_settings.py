@@ -1,12 +1,62 @@
 """Settings of the AI layer."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from pytest_lingtest.config.option import option
 
 
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if (choice := str(value).strip().lower()) not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return choice
+
+    return parse
+
+
+def _token_count(value: Any) -> int:
+    if not re.fullmatch(r"[0-9]+", str(value)) or int(value) < 200:
+        raise ValueError(f"{value!r} is not a whole number of at least 200")
+    return int(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
-    provider: str | None = option(None, "openai, deepseek, qwen, ollama or custom.", "model", metavar="NAME")
+    provider: str | None = option(
+        None,
+        "openai, deepseek, qwen, ollama or custom. Without one, no text is sent.",
+        "model",
+        metavar="NAME",
+        parse=_one_of("openai", "deepseek", "qwen", "ollama", "custom"),
+    )
     model: str | None = option(None, "The provider's name for the model.", "model", metavar="NAME")
     provider_url: str | None = option(None, "The provider's OpenAI-compatible URL.", "model", metavar="URL")
+    provider_hosts: tuple[str, ...] = option((), "A host that prompts may go to.", "model", metavar="HOST")
+    provider_timeout: float = option(300.0, "How long to wait for a model, in seconds.", "model", metavar="S")
+    provider_retries: int = option(2, "Further tries after a 429, a 5xx or no reply.", "model", metavar="N")
+    keyring: bool = option(False, "Look for the provider's key in the system keyring too.", "model")
+    max_prompt_tokens: int = option(
+        3000, "Most text in one prompt; longer input is split.", "model", metavar="N", parse=_token_count
+    )
+    max_output_tokens: int = option(8000, "Longest answer to one prompt.", "model", metavar="N", parse=_token_count)
+    mask: tuple[str, ...] = option((), "A pattern for further text to keep from models.", "model", metavar="REGEX")
+    preview: bool = option(False, "Show what would go to the model, and send nothing.", "model")
+    record: str | None = option(None, "Keep the exchanges with the model in this folder.", "model", metavar="DIR")
+    replay: str | None = option(None, "Answer from this recording, and send nothing.", "model", metavar="DIR")
+    index_file: str = option(".lingtest/index.sqlite", "The local index of team knowledge.", "index", metavar="FILE")
+    embedding_model: str | None = option(
+        None, "A Hugging Face ONNX model, or its folder, to search by meaning too.", "index", metavar="NAME"
+    )
+    fail_on: str | None = option(
+        None,
+        "Fail while a finding of this severity or higher is open: low, medium or high.",
+        "analysis",
+        metavar="SEVERITY",
+        parse=_one_of("low", "medium", "high"),
+    )
+    analysis_file: str | None = option(None, "The analysis of the requirements.", "trace", metavar="FILE")
+    plan_file: str | None = option(None, "The test plan.", "trace", metavar="FILE")
+    diagnosis_file: str | None = option(None, "The diagnosis of the run.", "trace", metavar="FILE")
