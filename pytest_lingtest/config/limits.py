@@ -1,7 +1,8 @@
 """Bounds on what we read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.option import option
 
 
@@ -14,3 +15,4 @@ class Limits:
     allow_refs: tuple[str, ...] = option(
         (), "A further folder or origin that a spec may refer to.", "limits", metavar="PLACE"
     )
+    fence: Fence = field(default_factory=Fence, compare=False, repr=False)

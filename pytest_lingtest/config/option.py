@@ -13,6 +13,7 @@ class Option:
 
     `group` gathers the options that a command takes together. `flag` is false for tables, which only a file can hold.
     `parse` turns a value from any source into the setting's own, and raises ValueError.
+    A list replaces the one from a weaker source, unless it `adds` to it; tables are merged by key.
     """
 
     help: str
@@ -20,6 +21,7 @@ class Option:
     metavar: str | None = None
     short: str | None = None
     flag: bool = True
+    adds: bool = False
     parse: Callable[[Any], Any] | None = None
 
 
