@@ -1,0 +1,96 @@
+"""A body as a few readable lines, with a note beside each place where a check broke."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Message
+from pytest_lingtest.report.text import clip, counted, printable
+
+_WIDTH = 100
+_MOST_LINES = 24
+_CONTEXT = 2
+_MOST_DEPTH = 32
+_SERVERS_WORDS = ("message", "msg", "detail", "error_description", "error", "errors", "title", "exception_message")
+
+
+def body_lines(message: Message, notes: Mapping[str, str] | None = None) -> list[str]:
+    """`notes` maps JSON pointers to remarks. A long body is cut down to the lines around them."""
+    try:
+        value = json.loads(message.body)
+    except (ValueError, RecursionError):
+        lines = [clip(printable(line.expandtabs(4)), 4 * _WIDTH) for line in message.body.splitlines()]
+        shown = _excerpt(lines, [])
+    else:
+        shown = _json_lines(value, notes or {})
+    return [*shown, f"... {counted(message.cut, 'more byte')}"] if message.cut else shown
+
+
+def _json_lines(value: Any, notes: Mapping[str, str]) -> list[str]:
+    rows = list(_rows(value, "", "", "", 0, notes))
+    numbers = {pointer: number for number, (pointer, _) in enumerate(rows) if pointer is not None}
+    lines = [clip(printable(text), 2 * _WIDTH) for _, text in rows]
+    marked = []
+    for pointer, note in notes.items():
+        # A missing property has no line of its own, so its note goes on the object that lacks it.
+        place = pointer if pointer in numbers else pointer.rpartition("/")[0]
+        if place in numbers:
+            subject = "" if place == pointer else f"{printable(pointer.rpartition('/')[2])}: "
+            lines[numbers[place]] += f"  <-- {subject}{note}"
+            marked.append(numbers[place])
+    return _excerpt(lines, marked)
+
+
+def _rows(
+    value: Any, pointer: str, label: str, comma: str, depth: int, notes: Mapping[str, str]
+) -> Iterator[tuple[str | None, str]]:
+    """Each line with the pointer of the value that starts on it. What is short and has no note stays on one line."""
+    indent = "  " * depth
+    flat = f"{indent}{label}{json.dumps(value, ensure_ascii=False)}{comma}"
+    fits = len(flat) <= _WIDTH and not any(noted.startswith(f"{pointer}/") for noted in notes)
+    if fits or not isinstance(value, dict | list) or not value or depth >= _MOST_DEPTH:
+        yield pointer, flat
+        return
+    is_object = isinstance(value, dict)
+    yield pointer, f"{indent}{label}{'{' if is_object else '['}"
+    for number, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value), 1):
+        segment = str(key).replace("~", "~0").replace("/", "~1")
+        name = f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
+        yield from _rows(item, f"{pointer}/{segment}", name, "," if number < len(value) else "", depth + 1, notes)
+    yield None, f"{indent}{'}' if is_object else ']'}{comma}"
+
+
+def _excerpt(lines: list[str], marked: list[int]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    near = {number for mark in marked for number in range(mark - _CONTEXT, mark + _CONTEXT + 1)}
+    kept = sorted({0, len(lines) - 1} | (near & set(range(len(lines))) or set(range(_MOST_LINES - 2))))
+    shown = [lines[0]]
+    for previous, number in pairwise(kept):
+        gap = lines[previous + 1 : number]
+        shown += [f"  ... {counted(len(gap), 'line')}"] if len(gap) > 1 else gap
+        shown.append(lines[number])
+    return shown
+
+
+def servers_words(response: Message | None) -> str:
+    """What an error response says went wrong, without the JSON or HTML around it."""
+    text = response.body.strip() if response else ""
+    try:
+        return _message_in(json.loads(text)) or text
+    except (ValueError, RecursionError):
+        title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
+        if title:
+            return title[1].strip()
+        lines = text.splitlines() or [""]
+        return lines[-1] if text.startswith("Traceback") else lines[0]
+
+
+def _message_in(value: Any) -> str:
+    if isinstance(value, list):
+        return _message_in(value[0]) if value else ""
+    if isinstance(value, dict):
+        return next(filter(None, (_message_in(value.get(key)) for key in _SERVERS_WORDS)), "")
+    return value if isinstance(value, str) else ""

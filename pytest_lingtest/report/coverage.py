@@ -1,0 +1,84 @@
+"""Which documented operations and statuses a run saw, and why it missed the others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.report.failure import headline
+from pytest_lingtest.report.text import brief
+
+
+@dataclass(frozen=True)
+class OperationCoverage:
+    """`documented` and `undocumented` count the responses by status. `why_not` is None once it was reached."""
+
+    operation: str
+    documented: Mapping[str, int]
+    undocumented: Mapping[str, int]
+    why_not: str | None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """An operation is reached when it answered a case's own request with a status below 400."""
+
+    operations: Sequence[OperationCoverage]
+
+    @property
+    def missed(self) -> list[OperationCoverage]:
+        return [operation for operation in self.operations if operation.why_not]
+
+    @property
+    def reached(self) -> int:
+        return len(self.operations) - len(self.missed)
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.reached / len(self.operations) if self.operations else 0
+
+    def __str__(self) -> str:
+        counts = [count for operation in self.operations for count in operation.documented.values()]
+        # Rounded down, so that a figure which misses a gate never reads as if it met it.
+        percent = 1000 * self.reached // max(len(self.operations), 1) / 10
+        return (
+            f"{self.reached:,} of {len(self.operations):,} operations reached ({percent:g}%), "
+            f"{sum(map(bool, counts)):,} of {len(counts):,} documented statuses seen"
+        )
+
+
+def measure_coverage(report: RunReport) -> Coverage:
+    seen: dict[str, Counter[int]] = defaultdict(Counter)
+    cases: dict[str | None, list[TestResult]] = defaultdict(list)
+    for result in report.results:
+        cases[result.operation].append(result)
+        for call in result.calls:
+            seen[call.operation][call.status] += 1
+    return Coverage([_cover(key, statuses, seen[key], cases[key]) for key, statuses in report.operations.items()])
+
+
+def _cover(key: str, statuses: Sequence[str], seen: Counter[int], cases: Sequence[TestResult]) -> OperationCoverage:
+    documented = dict.fromkeys(statuses, 0)
+    undocumented = {}
+    for status, count in sorted(seen.items()):
+        entry = next((name for name in (str(status), f"{status // 100}XX", "default") if name in documented), None)
+        if entry:
+            documented[entry] += count
+        else:
+            undocumented[str(status)] = count
+    why_not = None if any(status < 400 for status in seen) else _why_not(seen, cases)
+    return OperationCoverage(key, documented, undocumented, why_not)
+
+
+def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:
+    # The happy case is the one that was meant to get there, so it explains best.
+    for result in sorted(cases, key=lambda result: result.kind != "happy"):
+        if result.status == "skipped":
+            return f"skipped: {brief(result.reason or 'no reason given', 300)}"
+        if result.status == "error":
+            return f"error: {headline(result)}"
+        if result.status != "passed":
+            break
+    if seen:
+        return f"answered only {', '.join(map(str, sorted(seen)))}"
+    return "no case of this run calls it"

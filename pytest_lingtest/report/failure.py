@@ -1,0 +1,134 @@
+"""The text of one failure, as pytest, the CLI and JUnit show it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
+from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.text import brief, counted, duration, printable, requirement_of, status_line
+
+_MOST_FAILURES = 10
+# Headers that every exchange has. They are shown only when a broken check names them.
+_ROUTINE_HEADERS = frozenset(
+    {"accept-encoding", "cache-control", "connection", "content-length", "date", "host", "keep-alive", "server"}
+    | {"transfer-encoding", "user-agent", "vary", "x-content-type-options", "x-frame-options"}
+)
+
+
+def headline(result: TestResult) -> str:
+    """Why the case is red, in one line."""
+    if result.status == "error" or not result.failures:
+        return brief(result.error or result.reason or result.status, 300)
+    others = len(result.failures) - 1
+    return _statement(result.failures[0]) + (f" (and {others} more)" if others else "")
+
+
+def describe(result: TestResult) -> str:
+    """What broke, where the case is, what was sent and answered, and how to send it again."""
+    deciding = deciding_exchanges(result)
+    blocks = [[headline(result)], list(_case(result)), list(_checks(result))]
+    blocks.append(list(_earlier(result, deciding)))
+    for exchange in deciding:
+        failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
+        blocks.append(list(_exchange(exchange, failures)))
+        blocks.append(["Send it again:", f"  {printable(exchange.curl)}"] if exchange.curl else [])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def deciding_exchanges(result: TestResult) -> list[Exchange]:
+    """The last exchange of each step that broke a check, and the one at which an error stopped the case."""
+    sent = [exchange for exchange in result.exchanges if exchange.role != "cleanup"]
+    broken = {failure.step for failure in result.failures}
+    deciding = list({each.step: each for each in sent if each.role == "step" and each.step in broken}.values())
+    if sent and (not deciding or (result.status == "error" and deciding[-1] is not sent[-1])):
+        deciding.append(sent[-1])
+    return deciding
+
+
+def _statement(failure: Failure) -> str:
+    place = f" at {failure.pointer}" if failure.pointer else ""
+    return brief(f"{failure.check}{place}: {failure.message}", 300)
+
+
+def _case(result: TestResult) -> Iterator[str]:
+    place = ":".join(str(part) for part in (result.file, result.line) if part)
+    title = f" ({brief(result.title)})" if result.title else ""
+    yield printable(f"{place}: {result.case_id}" if place else f"Case {result.case_id}") + title
+    facts = {
+        "operation": result.operation,
+        "requirement": requirement_of(result),
+        "known failure": result.reason,
+        "retried": counted(result.retries, "time") if result.retries else None,
+    }
+    yield from (f"  {name}: {brief(fact, 300)}" for name, fact in facts.items() if fact)
+
+
+def _checks(result: TestResult) -> Iterator[str]:
+    if result.error and (result.status == "error" or not result.failures) and brief(result.error, 300) != result.error:
+        yield from (f"  | {printable(line)}" for line in result.error.splitlines()[:40])
+    several_steps = any(each.step for each in result.exchanges) or any(each.step for each in result.failures)
+    alike = _alike(result.failures)
+    for first, *others in alike[:_MOST_FAILURES]:
+        step = f"step {first.step + 1}, " if several_steps else ""
+        yield f"  x {step}{_statement(first)}"
+        if first.expected is not None:
+            yield f"      expected: {brief(first.expected, 300)}"
+        if first.actual is not None:
+            yield f"      actual:   {brief(first.actual, 300)}"
+        if others:
+            yield f"      likewise in {counted(len(others), 'more item')}"
+    if len(alike) > _MOST_FAILURES:
+        yield f"  ... and {counted(len(alike) - _MOST_FAILURES, 'more check')}; the JSON report lists all"
+
+
+def _alike(failures: Sequence[Failure]) -> list[list[Failure]]:
+    """The same fault in each item of an array is told once."""
+    groups: dict[object, list[Failure]] = {}
+    for failure in failures:
+        place = re.sub(r"/\d+(?=/|$)", "/*", failure.pointer or "")
+        what = failure.expected if failure.expected and "*" in place else (failure.message, failure.expected)
+        groups.setdefault((failure.step, failure.check, place, what), []).append(failure)
+    return list(groups.values())
+
+
+def _earlier(result: TestResult, deciding: Sequence[Exchange]) -> Iterator[str]:
+    others = [each for each in result.exchanges if each.role != "cleanup" and not any(each is one for one in deciding)]
+    if others:
+        yield "Also sent:"
+    if len(others) > _MOST_FAILURES:
+        yield f"  ... {counted(len(others) - _MOST_FAILURES, 'earlier request')}"
+    for exchange in others[-_MOST_FAILURES:]:
+        request = brief(f"{_role(exchange)}: {exchange.method} {exchange.url}")
+        yield f"  {request} -> {exchange.status or 'no response'}"
+
+
+def _role(exchange: Exchange) -> str:
+    return f"step {exchange.step + 1}" if exchange.role == "step" else f"{exchange.role} {exchange.name}"
+
+
+def _exchange(exchange: Exchange, failures: Sequence[Failure]) -> Iterator[str]:
+    if exchange.role != "step" or exchange.step:
+        yield f"In {printable(_role(exchange))}:"
+    yield f"> {printable(f'{exchange.method} {exchange.url}')}"
+    yield from (f"> {line}" for line in (*_headers(exchange.request), *body_lines(exchange.request)))
+    yield ""
+    if exchange.status is None:
+        yield "< no response"
+        return
+    yield f"< {status_line(exchange.status)} ({duration(exchange.duration_ms)})"
+    if exchange.response:
+        notes = {first.pointer: _note(first) for first, *_ in _alike(failures)[:_MOST_FAILURES] if first.pointer}
+        mentioned = " ".join(failure.message for failure in failures).lower()
+        lines = (*_headers(exchange.response, mentioned), *body_lines(exchange.response, notes))
+        yield from (f"< {line}" for line in lines)
+
+
+def _note(failure: Failure) -> str:
+    return brief(f"expected {failure.expected}" if failure.expected else failure.message, 80)
+
+
+def _headers(message: Message, mentioned: str = "") -> Iterator[str]:
+    for name, value in message.headers.items():
+        routine = name.lower() in _ROUTINE_HEADERS or (name.lower(), value) == ("accept", "*/*")
+        if not routine or name.lower() in mentioned:
+            yield brief(f"{name}: {value}")

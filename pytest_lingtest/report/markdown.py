@@ -1,0 +1,45 @@
+"""The summary of a run as Markdown, for a job summary or a comment on a pull request."""
+
+import re
+
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.report.causes import group_by_cause
+from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.failure import describe
+from pytest_lingtest.report.summary import extent, totals
+from pytest_lingtest.report.text import brief, clip, counted
+
+# With these, the text stays under the 65,536 characters that GitHub takes in a comment.
+_MOST_LISTED = 12
+_LONGEST_EXAMPLE = 3500
+
+
+def code(text: str) -> str:
+    """Text as a code span: the one place where Markdown makes no link, mention, emoji or HTML of it."""
+    line = brief(text, 300)
+    ticks = _ticks(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
+
+
+def render_markdown(report: RunReport) -> str:
+    blocks = [f"## API tests: {totals(report)}"]
+    if report.stopped:
+        blocks.append(f"**Stopped early:** {code(report.stopped)}")
+    if report.operations:
+        blocks.append(f"Coverage: {measure_coverage(report)}")
+    causes = group_by_cause(report.results)
+    for number, cause in enumerate(causes[:_MOST_LISTED], 1):
+        example = clip(describe(cause.results[0]), _LONGEST_EXAMPLE)
+        fence = _ticks(example, 3)
+        blocks += [f"**{number}.** {code(cause.title)}: {code(extent(cause))}"]
+        blocks += ["<details><summary>The first of them</summary>", f"{fence}text\n{example}\n{fence}", "</details>"]
+    if len(causes) > _MOST_LISTED:
+        blocks.append(f"... and {counted(len(causes) - _MOST_LISTED, 'more cause')}.")
+    if report.leftovers:
+        blocks.append(f"**Left on the server**, because {counted(len(report.leftovers), 'cleanup')} failed:")
+        blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MOST_LISTED]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,37 @@
+"""One report from those of several shards or workers."""
+
+from collections.abc import Sequence
+
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+
+_BEST_FIRST = ("skipped", "passed", "xfailed", "error", "failed")
+
+
+def merge_reports(reports: Sequence[RunReport]) -> RunReport:
+    """The same report whatever the order of its parts, with results by file, then line.
+
+    A case that ran against one base URL in several parts counts once. It keeps its worst verdict, so that merging
+    never hides a failure.
+    """
+    parts = sorted(reports, key=lambda report: (report.started_at, report.base_url))
+    chosen: dict[tuple[str, int, str, str], list[TestResult]] = {}
+    for report in parts:
+        # Within one report a case may repeat, under a parametrised fixture; those results stay together.
+        found: dict[tuple[str, int, str, str], list[TestResult]] = {}
+        for result in report.results:
+            found.setdefault((result.file, result.line or 0, result.case_id, report.base_url), []).append(result)
+        for key, results in found.items():
+            chosen[key] = max(results, chosen.get(key, results), key=_worst)
+    return RunReport(
+        started_at=parts[0].started_at,
+        base_url=", ".join(sorted({report.base_url for report in parts} - {""})),
+        duration_ms=max(report.duration_ms for report in parts),
+        stopped="; ".join(sorted({report.stopped for report in parts if report.stopped})) or None,
+        results=[result for key in sorted(chosen) for result in chosen[key]],
+        leftovers=list(dict.fromkeys(leftover for report in parts for leftover in report.leftovers)),
+        operations={key: statuses for report in parts for key, statuses in report.operations.items()},
+    )
+
+
+def _worst(results: Sequence[TestResult]) -> int:
+    return max(_BEST_FIRST.index(result.status) for result in results)

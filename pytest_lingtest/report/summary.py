@@ -1,0 +1,75 @@
+"""The end of a run in a terminal: causes, what was left behind, coverage and totals."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.report.causes import Cause, group_by_cause
+from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.text import brief, counted, duration, node_id
+
+_MOST_CAUSES = 25
+_MOST_LISTED = 3
+
+
+def summarize(report: RunReport, *, with_totals: bool = True) -> str:
+    """pytest prints its own totals, so it leaves ours out."""
+    closing = [f"Stopped early: {brief(report.stopped, 400)}"] if report.stopped else []
+    if report.operations:
+        closing.append(f"Coverage: {measure_coverage(report)}")
+    if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
+        closing.append(f"{counted(retried, 'case')} passed only after a retry")
+    if with_totals:
+        closing.append(totals(report))
+    blocks = [list(_causes(group_by_cause(report.results))), list(_skips(report)), list(_leftovers(report)), closing]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def totals(report: RunReport) -> str:
+    """Such as "2 failed, 40 passed in 1.2 s"."""
+    counts = Counter(result.status for result in report.results)
+    parts = [
+        counted(counts[status], "error") if status == "error" else f"{counts[status]:,} {status}"
+        for status in ("failed", "error", "passed", "skipped", "xfailed")
+        if counts[status]
+    ]
+    return f"{', '.join(parts) or 'No cases ran'} in {duration(report.duration_ms)}"
+
+
+def extent(cause: Cause) -> str:
+    """Such as "20 cases in 18 operations"."""
+    operations = cause.operations
+    where = brief(operations[0]) if len(operations) == 1 else counted(len(operations), "operation")
+    return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
+
+
+def _causes(causes: Sequence[Cause]) -> Iterator[str]:
+    if causes:
+        red = sum(len(cause.results) for cause in causes)
+        yield f"{counted(len(causes), 'cause')} behind {counted(red, 'red case')}:"
+    for number, cause in enumerate(causes[:_MOST_CAUSES], 1):
+        yield f"{number:>3}. {cause.title}"
+        yield from _some([f"also: {title}" for title in cause.also], "     ")
+        yield f"     {extent(cause)}:"
+        yield from _some([f"- {brief(node_id(result))}" for result in cause.results], "     ")
+    if len(causes) > _MOST_CAUSES:
+        yield f"... and {counted(len(causes) - _MOST_CAUSES, 'more cause')}; the HTML report lists all"
+
+
+def _skips(report: RunReport) -> Iterator[str]:
+    reasons = Counter(result.reason or "no reason given" for result in report.results if result.status == "skipped")
+    if reasons:
+        yield f"{counted(reasons.total(), 'case')} skipped:"
+    yield from _some([f"{count} x {brief(reason)}" for reason, count in reasons.most_common()], "  ")
+
+
+def _leftovers(report: RunReport) -> Iterator[str]:
+    if report.leftovers:
+        yield f"Left on the server, because {counted(len(report.leftovers), 'cleanup')} failed:"
+    lines = [f"- {brief(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in report.leftovers]
+    yield from _some(lines, "  ", _MOST_CAUSES)
+
+
+def _some(lines: Sequence[str], indent: str, most: int = _MOST_LISTED) -> Iterator[str]:
+    shown = lines if len(lines) <= most + 1 else [*lines[:most], f"... and {len(lines) - most:,} more"]
+    return (indent + line for line in shown)

@@ -1,0 +1,62 @@
+"""Wording that all reports share, and the rule that text from a spec or a server stays text."""
+
+import re
+from http import HTTPStatus
+
+from pytest_lingtest.artifacts.report import TestResult
+
+# Control codes, marks that reorder or break a line, and code points that XML or UTF-8 cannot hold.
+# "##[" starts a command to a CI runner wherever it stands in a line of the log.
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|(?<=##)\[|(?<=##vso)\[")
+
+
+def printable(text: str) -> str:
+    """One line in which whatever a terminal or a CI runner would act on is spelt out as an escape."""
+    return _ACTIVE.sub(lambda found: "\\x5b" if found[0] == "[" else ascii(found[0])[1:-1], text)
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def brief(text: str, width: int = 160) -> str:
+    """Any text as one short, printable line."""
+    return clip(printable(" ".join(text.split())), width)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def status_line(status: int) -> str:
+    try:
+        return f"{status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return str(status)
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds:.0f} ms" if milliseconds >= 10 else f"{milliseconds:.1f} ms"
+
+
+def node_id(result: TestResult) -> str:
+    """The case's name as pytest takes it."""
+    return f"{result.file}::{result.case_id}" if result.file else result.case_id
+
+
+def requirement_of(result: TestResult) -> str | None:
+    source = result.source_requirement
+    return source if source is None or isinstance(source, str) else source.quote
+
+
+def properties(result: TestResult) -> list[tuple[str, str]]:
+    """What JUnit carries beside the verdict, from pytest and from the CLI alike."""
+    known = {
+        "operation": result.operation,
+        "requirement": requirement_of(result),
+        "kind": result.kind,
+        "retries": str(result.retries or ""),
+    }
+    return [(name, brief(value, 1000)) for name, value in known.items() if value]

@@ -1,0 +1,102 @@
+"""Turn a run's report into evidence and a verdict, alike for every face."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_lingtest.artifacts.files import refuse_overwrite, write_text
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.store import read_artifact, write_artifact
+from pytest_lingtest.config.environment import on_github_actions, read_variable
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.github import annotations
+from pytest_lingtest.report.markdown import render_markdown
+from pytest_lingtest.report.merge import merge_reports
+from pytest_lingtest.report.text import brief, counted
+
+_MOST_MISSED = 10
+
+
+@dataclass(frozen=True)
+class Published:
+    """`gate` says why `min_coverage` was not met. `annotations` are for standard output, each on a line of its own."""
+
+    exit_code: int
+    written: tuple[Path, ...] = ()
+    gate: str | None = None
+    annotations: tuple[str, ...] = ()
+
+
+def load_reports(paths: Sequence[Path], settings: Settings) -> RunReport:
+    reports = [read_artifact(path, RunReport, settings) for path in paths]
+    return reports[0] if len(reports) == 1 else merge_reports(reports)
+
+
+def check_outputs(settings: Settings, inputs: Sequence[Path] = ()) -> None:
+    """Refuse outputs that would destroy an input or each other. Worth calling before a long run."""
+    taken: dict[Path, str] = {}
+    for name, value in {"report": settings.report, "junit": settings.junit, "html": settings.html}.items():
+        if value:
+            path = Path(value)
+            refuse_overwrite(path, inputs)
+            if path.is_dir():
+                raise InputError("is a folder", where=path, remedy=f"Give `{name}` the name of a file.")
+            if (other := taken.setdefault(path.resolve(), name)) != name:
+                raise InputError(f"is given for both `{other}` and `{name}`", where=path, remedy="Name two files.")
+
+
+def publish(
+    report: RunReport, settings: Settings, *, inputs: Sequence[Path] = (), root: Path | None = None
+) -> Published:
+    """Write the files that the settings name. `root` is the folder from which the results name their files."""
+    check_outputs(settings, inputs)
+    written = []
+    if settings.report:
+        write_artifact(Path(settings.report), report)
+        written.append(Path(settings.report))
+    if settings.junit:
+        from pytest_lingtest.report.junit import render_junit
+
+        write_text(Path(settings.junit), render_junit(report))
+        written.append(Path(settings.junit))
+    gate = _gate(report, settings.min_coverage)
+    lines = _tell_github(report, root or Path()) if settings.annotations and on_github_actions() else []
+    return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
+
+
+def _exit_code(report: RunReport, gate: str | None) -> int:
+    if report.count("failed", "error") or report.stopped:
+        return 1
+    if not report.count("passed", "xfailed"):
+        return 2
+    return 1 if gate else 0
+
+
+def _gate(report: RunReport, minimum: float | None) -> str | None:
+    if not minimum:
+        return None
+    if not report.operations:
+        return f'Coverage of {minimum:g}% is required, but no case file names a "spec" to measure it against.'
+    coverage = measure_coverage(report)
+    if coverage.percent >= minimum:
+        return None
+    missed = coverage.missed
+    lines = [f"Coverage is below the required {minimum:g}%: {coverage}. Not reached:"]
+    lines += [f"  - {brief(f'{each.operation}: {each.why_not}')}" for each in missed[:_MOST_MISSED]]
+    if len(missed) > _MOST_MISSED:
+        lines.append(f"  ... and {counted(len(missed) - _MOST_MISSED, 'more operation')}; the HTML report lists all")
+    return "\n".join(lines)
+
+
+def _tell_github(report: RunReport, root: Path) -> list[str]:
+    lines = annotations(report, root, Path(read_variable("GITHUB_WORKSPACE") or "."))
+    if summary := read_variable("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(summary).open("a", encoding="utf-8") as file:
+                file.write(render_markdown(report))
+        except OSError as error:
+            # A container often inherits the variable without the file. That must not change a verdict.
+            lines.append(f"::warning::lingtest could not write the job summary: {error.strerror}")
+    return lines
