@@ -1,7 +1,7 @@
 """The syntax of `${...}`. What a placeholder stands for is the engine's business."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -54,13 +54,7 @@ def _placeholder(token: re.Match[str]) -> Placeholder:
 
 def escape(value: Any) -> Any:
     """A JSON value in which no text is read as a placeholder. Object keys never are."""
-    if isinstance(value, str):
-        return value.replace("${", "$${")
-    if isinstance(value, list):
-        return [escape(item) for item in value]
-    if isinstance(value, dict):
-        return {key: escape(item) for key, item in value.items()}
-    return value
+    return map_text(value, lambda text: text.replace("${", "$${"))
 
 
 def find(value: Any) -> Iterator[Placeholder]:
@@ -71,3 +65,23 @@ def find(value: Any) -> Iterator[Placeholder]:
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from find(item)
+
+
+def rename(value: Any, owner: str, new_owner: str) -> Any:
+    """A JSON value in which `${owner.NAME}` has become `${new_owner.NAME}`."""
+
+    def renamed(token: re.Match[str]) -> str:
+        return token[0].replace(owner, new_owner, 1) if (token[1] or "").startswith(f"{owner}.") else token[0]
+
+    return map_text(value, lambda text: _TOKEN.sub(renamed, text))
+
+
+def map_text(value: Any, change: Callable[[str], Any]) -> Any:
+    """A JSON value with each string changed. Object keys stay."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    if isinstance(value, dict):
+        return {key: map_text(item, change) for key, item in value.items()}
+    return value

@@ -2,12 +2,30 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Any, Final, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 ABSENT: Final[Any] = object()
 """Given to `Record.changed` to take a key out; None would mean JSON null."""
+
+
+class KeyFault(ValueError):
+    """A fault of one key, found while checking the object that holds it."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that differs from this one by a slip of the hand, if any does."""
+    from difflib import get_close_matches
+
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    return by_lower_case[close[0]] if close else None
 
 
 class Record(BaseModel):
@@ -24,12 +42,10 @@ class Record(BaseModel):
     def _refuse_unknown_keys(self) -> Self:
         for key in self.model_extra or ():
             if not key.startswith("x-"):
-                from difflib import get_close_matches
-
                 known = [field.alias or name for name, field in type(self).model_fields.items()]
-                close = get_close_matches(key, known, n=1)
-                advice = f'did you mean "{close[0]}"?' if close else 'keys of your own start with "x-"'
-                raise ValueError(f'unknown key "{key}"; {advice}')
+                close = closest(key, known)
+                advice = f'did you mean "{close}"?' if close else 'keys of your own start with "x-"'
+                raise KeyFault(key, f'unknown key "{key}"; {advice}')
         return self
 
     def has(self, field: str) -> bool:

@@ -1,0 +1,138 @@
+"""Text on disk: read as people save it, written whole or not at all."""
+
+import codecs
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError, LimitError, SafetyError
+
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, limits: Limits | None = None) -> str:
+    """A file's text, whatever its encoding, with "\\n" line ends."""
+    megabytes = (limits or Limits()).max_file_mb
+    most = int(megabytes * 2**20)
+    try:
+        with Path(path).open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            # A pipe has no size, so it is read up to the limit.
+            data = b"" if size > most else stream.read(size or most + 1)
+    except FileNotFoundError:
+        raise InputError("no such file", where=path, remedy="Check the path.") from None
+    except IsADirectoryError:
+        raise InputError("this is a folder", where=path, remedy="Name a file.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}", where=path) from None
+    if max(size, len(data)) > most:
+        raise LimitError(f"the file is over {megabytes:g} MB", where=path, remedy="Raise max_file_mb to read it.")
+    return decode_text(data, path)
+
+
+def decode_text(data: bytes, where: object = None) -> str:
+    """Text from UTF-8, UTF-16, UTF-32 or GB18030, with "\\n" line ends. Any other encoding is refused, not guessed."""
+    encoding = _wide_encoding(data) or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        text = _chinese(data) if encoding == "utf-8" else ""
+        if not text:
+            line = data.count(b"\n", 0, error.start) + 1
+            problem = f"line {line} is not {encoding.upper()} text"
+            raise InputError(problem, where=where, remedy="Save the file as UTF-8.") from None
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[0:400:2].count(0), data[1:400:2].count(0)
+    if max(even, odd) > len(data[:400]) / 8 + min(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _chinese(data: bytes) -> str:
+    """The text as GB18030, if it reads as Chinese. Western text often decodes too, but into rare characters."""
+    try:
+        text = data.decode("gb18030")
+    except UnicodeDecodeError:
+        return ""
+    foreign = "".join(character for character in text if not character.isascii())
+    common = len(foreign.encode("gb2312", "ignore")) // 2
+    return text if common >= 0.8 * len(foreign) else ""
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 with "\\n" line ends. After a kill or a full disk the file is the old one or the new one."""
+    write_texts({Path(path): text})
+
+
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """Write files that belong together: none is replaced until all of them are on the disk."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            with _writing(path):
+                data = text.encode("utf-8", "backslashreplace")
+                if path.exists() and not path.is_file():  # /dev/stdout and its like cannot be replaced
+                    path.write_bytes(data)
+                    continue
+                target = path.resolve()
+                drafts[target] = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+                _write_draft(drafts[target], data, target)
+        for target, draft in drafts.items():
+            with _writing(target):
+                draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def _write_draft(draft: Path, data: bytes, target: Path) -> None:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as stream:
+        if target.exists():
+            shutil.copymode(target, draft)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "Check the path, its permissions and the free space; what was there is unchanged."
+        raise InputError(f"cannot be written: {error.strerror}", where=path, remedy=remedy) from None
+
+
+def refuse_overwrite(output: Path | str | None, inputs: Iterable[Path | str | None]) -> None:
+    """Stop a command from writing over a file that it reads."""
+    for source in inputs:
+        with contextlib.suppress(OSError, ValueError):
+            if output and source and Path(output).is_file() and Path(output).samefile(source):
+                raise SafetyError("the output is also an input", where=output, remedy="Choose another output path.")
+
+
+def relative_path(target: Path, folder: Path) -> str:
+    """How a file in `folder` names `target`, the same on every system."""
+    try:
+        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return target.resolve().as_posix()

@@ -1,0 +1,74 @@
+"""Which resources a case or a resource stands on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.cases import RESERVED_NAMES, Entry, Resource, TestCase
+from pytest_lingtest.artifacts.jsontext import Location
+from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.artifacts.steps import Step
+
+# Keys whose text is never expanded. All other text in a step may hold placeholders.
+LITERAL_KEYS = frozenset({"operation", "method", "auth", "expected_status", "after_status", "capture", "schema"})
+
+_LIVE_FIELDS = ("let", "path", "query", "headers", "cookies", "content_type", "body", "form", "multipart", "raw")
+
+
+def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
+    """An entry's own step, those that follow it and their cleanups, each with its place in the entry."""
+    for index, step in enumerate(entry.steps if isinstance(entry, TestCase) else [entry]):
+        location: tuple[str | int, ...] = ("then", index - 1) if index else ()
+        yield location, step
+        while step.cleanup is not None:
+            location, step = (*location, "cleanup"), step.cleanup
+            yield location, step
+
+
+def live_texts(step: Step) -> list[tuple[Location, str]]:
+    """The strings of one step that hold `${` and are expanded, each with its place in the step."""
+    found: list[tuple[Location, str]] = []
+    for field in (*_LIVE_FIELDS, "assertions"):
+        if value := getattr(step, field):
+            _collect(value, (field,), found)
+    return found
+
+
+def _collect(value: Any, location: tuple[str | int, ...], found: list[tuple[Location, str]]) -> None:
+    if isinstance(value, str):
+        if "${" in value:
+            found.append((location, value))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _collect(item, (*location, key), found)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _collect(item, (*location, index), found)
+    elif isinstance(value, Record):
+        for key, item in value.to_json().items():
+            if key not in LITERAL_KEYS and not key.startswith("x-"):
+                _collect(item, (*location, key), found)
+
+
+def direct_needs(entry: Step, own_name: str | None = None) -> list[str]:
+    """The resources that an entry lists in `needs` or refers to. A resource's cleanup may use its `own_name`."""
+    names = list(entry.needs) if isinstance(entry, Entry) else []
+    for _, step in steps_of(entry):
+        for _, text in live_texts(step):
+            names += [found.owner for found in placeholders.find(text) if found.owner]
+    return [name for name in dict.fromkeys(names) if name not in RESERVED_NAMES and name != own_name]
+
+
+def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
+    """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
+    ordered: list[str] = []
+    seen: set[str] = set()
+    trail = [("", iter(direct_needs(entry)))]
+    while trail:
+        name = next(trail[-1][1], None)
+        if name is None:
+            ordered.append(trail.pop()[0])
+        elif name not in seen and name in resources and resources[name] is not entry:
+            seen.add(name)
+            trail.append((name, iter(direct_needs(resources[name]))))
+    return ordered[:-1]

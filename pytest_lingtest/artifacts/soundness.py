@@ -1,0 +1,162 @@
+"""Faults that a case file's model cannot see, found before anything is sent."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.cases import CaseFile, Entry, Resource
+from pytest_lingtest.artifacts.jsontext import Location
+from pytest_lingtest.artifacts.like import resolve_like
+from pytest_lingtest.artifacts.lineage import direct_needs, live_texts, steps_of
+from pytest_lingtest.artifacts.placeholders import Placeholder
+from pytest_lingtest.artifacts.record import closest
+from pytest_lingtest.artifacts.steps import Cleanup, Step
+from pytest_lingtest.artifacts.store import Source
+from pytest_lingtest.errors import InputError
+
+_PLAIN_JSONPATH = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*|\[(0|[1-9][0-9]{0,8})\])*")
+_CREDENTIAL_NAME = re.compile(r"(proxy-)?authorization|cookie|.*(api[-_]?key|(access|auth|private)[-_]?token)", re.I)
+_PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|^\W*$|^(bearer|basic)\s*$", re.I)
+
+
+class Soundness:
+    """Checks one file. `resources` is all that the file can use, with `like` resolved."""
+
+    def __init__(self, file: CaseFile, included: Mapping[str, Resource], source: Source) -> None:
+        self._file, self._source = file, source
+        self._check_likes(included)
+        self.resources = resolve_like({**included, **file.resources})
+        self.warnings: list[str] = []
+
+    def check(self) -> None:
+        own = {name: self.resources[name] for name in self._file.resources}
+        for name, resource in own.items():
+            self._check_entry(resource, ("resources", name), name)
+        self._refuse_cycle({name: direct_needs(resource, name) for name, resource in own.items()}, "need")
+        ids: set[str] = set()
+        for index, case in enumerate(self._file.cases):
+            if case.id in ids:
+                raise self._fault(("cases", index, "id"), f'two cases have the id "{case.id}"', "Rename one.")
+            ids.add(case.id)
+            self._check_entry(case, ("cases", index), "this")
+
+    def _check_likes(self, included: Mapping[str, Resource]) -> None:
+        own = self._file.resources
+        for name, resource in own.items():
+            if name in included:
+                raise self._fault(("resources", name), f'an included file has a resource "{name}" too', "Rename one.")
+            if resource.like is not None and resource.like not in own and resource.like not in included:
+                raise self._no_resource(("resources", name, "like"), resource.like, [*own, *included])
+        self._refuse_cycle({name: [resource.like] for name, resource in own.items() if resource.like}, "copy")
+
+    def _refuse_cycle(self, graph: Mapping[str, Iterable[str]], verb: str) -> None:
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            problem = f"these resources {verb} each other: {' -> '.join(cycle)}"
+            raise self._fault(("resources", cycle[0]), problem, "Break the cycle.") from None
+
+    def _check_entry(self, entry: Entry, location: Location, own_name: str) -> None:
+        for name in entry.needs:
+            if name == own_name != "this":
+                raise self._fault((*location, "needs"), "a resource cannot need itself")
+            if name not in self.resources:
+                raise self._no_resource((*location, "needs"), name, self.resources)
+        known: set[str] = set()
+        for inner, step in steps_of(entry):
+            place = (*location, *inner)
+            known.update(step.let)
+            for field, text in live_texts(step):
+                visible = {*known, *step.capture} if field[0] == "assertions" else known
+                self._check_text(text, (*place, *field), own_name, visible)
+            known.update(step.capture)
+            for field, problem in _bad_expressions(step):
+                raise self._fault((*place, *field), problem)
+            if not isinstance(step, Cleanup) and getattr(entry, "kind", None) != "auth":
+                self._note_credentials(step, place)
+
+    def _check_text(self, text: str, location: Location, own_name: str, own_values: set[str]) -> None:
+        try:
+            pieces = placeholders.parse(text)
+        except InputError as error:
+            raise self._fault(location, error.problem, error.remedy) from None
+        for piece in pieces:
+            if not isinstance(piece, Placeholder) or piece.owner in (None, "var", "env"):
+                continue
+            if piece.owner in ("this", own_name):
+                values = own_values
+            elif piece.owner in self.resources:
+                resource = self.resources[piece.owner]
+                values = {*resource.let, *resource.capture}
+            else:
+                raise self._no_resource(location, piece.owner, self.resources)
+            if piece.name not in values:
+                has = f"it has {', '.join(sorted(values))}" if values else "it has none"
+                problem = f'{piece} cannot be filled: "{piece.owner}" has no value "{piece.name}" at this point ({has})'
+                raise self._fault(location, problem, 'Give it one with "capture" or "let".')
+
+    def _note_credentials(self, step: Step, location: Location) -> None:
+        for field, values in (("headers", step.headers), ("query", step.query), ("cookies", step.cookies)):
+            for name, value in values.items():
+                if _is_credential(name, value) and not self.warnings:
+                    self.warnings.append(
+                        f"{self._source.place((*location, field, name))}: this looks like a credential, and case files"
+                        " get committed. Use ${env.NAME}, or set it at run time."
+                    )
+
+    def _no_resource(self, location: Location, name: str, known: Iterable[str]) -> InputError:
+        close = closest(name, known)
+        remedy = f'Did you mean "{close}"?' if close else 'Add it to "resources", or "include" the file that has it.'
+        return self._fault(location, f'no resource is called "{name}"', remedy)
+
+    def _fault(self, location: Location, problem: str, remedy: str | None = None) -> InputError:
+        return InputError(problem, where=self._source.place(location), remedy=remedy)
+
+
+def _is_credential(name: str, value: object) -> bool:
+    if not isinstance(value, str) or "${" in value:
+        return False
+    return bool(_CREDENTIAL_NAME.fullmatch(name)) and not _PLAINLY_FAKE.search(value)
+
+
+def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
+    for name, capture in step.capture.items():
+        if not capture.startswith("header:") and (problem := _jsonpath_fault(capture)):
+            yield ("capture", name), f"{problem}; a capture is a JSONPath such as $.id, or header:NAME"
+    for index, assertion in enumerate(step.assertions):
+        if assertion.jsonpath is not None and (problem := _jsonpath_fault(_filled(assertion.jsonpath))):
+            yield ("assertions", index, "jsonpath"), problem
+        if assertion.matches is not None and (problem := _regex_fault(_filled(assertion.matches))):
+            yield ("assertions", index, "matches"), problem
+
+
+def _filled(text: str) -> str:
+    """The text with a stand-in for each placeholder, so that its syntax can be checked."""
+    return "".join(piece if isinstance(piece, str) else "1" for piece in placeholders.parse(text))
+
+
+@lru_cache(maxsize=4096)
+def _jsonpath_fault(path: str) -> str | None:
+    if _PLAIN_JSONPATH.fullmatch(path):
+        return None
+    import jsonpath_rfc9535
+
+    try:
+        jsonpath_rfc9535.compile(path)
+    except (jsonpath_rfc9535.JSONPathError, RecursionError, ValueError, OverflowError) as error:
+        return f"{path!r} is not a JSONPath (RFC 9535): {str(error).splitlines()[0]}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _regex_fault(pattern: str) -> str | None:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, ValueError, OverflowError) as error:
+        return f"{pattern!r} is not a regular expression: {error}"
+    return None
