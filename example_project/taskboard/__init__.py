@@ -1,0 +1,1 @@
+"""Taskboard: the small service that this project's cases test."""

@@ -1,0 +1,47 @@
+"""The example project's service, for tests that need a real API."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import FastAPI
+
+from example_project.taskboard.accounts import PASSWORDS, issue_token
+from example_project.taskboard.app import create_app
+from example_project.taskboard.faults import faults_named
+from example_project.taskboard.server import serving
+
+PROJECT = Path(__file__).parents[2] / "example_project"
+SPEC = PROJECT / "openapi.yaml"
+PRD = PROJECT / "prd.md"
+CASES = PROJECT / "cases"
+ENVIRONMENT = {f"TASKBOARD_{user.upper()}_PASSWORD": password for user, password in PASSWORDS.items()}
+"""The variables that the example's lingtest.toml reads."""
+
+
+@dataclass(frozen=True)
+class Example:
+    base_url: str
+    tokens: dict[str, str]
+    app: FastAPI
+
+    @property
+    def header(self) -> str:
+        """Alice's credentials, as `--header` takes them."""
+        return f"Authorization: Bearer {self.tokens['alice']}"
+
+    def set_faults(self, *names: str) -> None:
+        """Turn these faults on and all others off, without a restart."""
+        self.app.state.faults = faults_named(names)
+
+    def rows(self) -> dict[str, list[dict]]:
+        """Everything in the database."""
+        return self.app.state.store.dump()
+
+
+@contextmanager
+def example_server(faults: Iterable[str] = ()) -> Iterator[Example]:
+    app = create_app(faults)
+    with serving(app) as base_url:
+        yield Example(base_url, {user: issue_token(user) for user in PASSWORDS}, app)
