@@ -25,6 +25,7 @@ class Parameter:
     description: str = ""
     media_type: str | None = None
     allow_reserved: bool = False
+    deprecated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,8 @@ class Operation:
     """One method on one path template.
 
     `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
-    are all needed; an empty alternative makes credentials optional. `flaw` says why the operation could not be read.
+    are all needed; an empty alternative makes credentials optional. `scopes` has the OAuth scopes by scheme.
+    `flaw` says why the operation could not be read.
     """
 
     method: str
@@ -97,6 +99,7 @@ class Operation:
     body: RequestBody | None = None
     responses: Mapping[str, Response] = field(default_factory=dict)
     security: tuple[tuple[str, ...], ...] = ()
+    scopes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     flaw: str | None = None
 
     @property

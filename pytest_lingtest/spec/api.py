@@ -1,0 +1,163 @@
+"""One API, as its spec describes it."""
+
+import re
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.spec.dialect import Dialect
+from pytest_lingtest.spec.model import Operation, SecurityScheme
+from pytest_lingtest.spec.operations import Entry, OperationReader, mapping, status_key, text
+from pytest_lingtest.spec.references import Flaw, References
+from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.spec.sources import shown
+from pytest_lingtest.spec.swagger import swagger_servers
+from pytest_lingtest.spec.templates import Router
+
+_METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
+_SCHEME_TYPES: dict[str, Any] = {
+    name.lower(): name for name in ("basic", "bearer", "apiKey", "oauth2", "openIdConnect", "mutualTLS")
+}
+
+
+class Spec:
+    """Operations and schemas are read on first use, and `warnings` grows as they are. Safe to share among threads."""
+
+    def __init__(self, document: dict[str, Any], source: str, limits: Limits) -> None:
+        self.source = shown(source)
+        self.title = text(mapping(document.get("info")).get("title"))
+        self.version = text(mapping(document.get("info")).get("version"))
+        self.warnings: list[str] = []
+        self._warned: set[str] = set()
+        self._lock = threading.RLock()
+        self._references = References(document, source, limits)
+        dialect = Dialect(self._references, self._warn)
+        self.schemas = Schemas(dialect, self._lock)
+        self._reader = OperationReader(self._references, dialect, self._link_target)
+        paths = self._paths(document.get("paths")) | self._paths(document.get("x-ms-paths"))
+        self._entries = {f"{entry.method} {entry.path}": entry for entry in self._find_entries(paths, "/")}
+        self._read: dict[str, Operation] = {}
+
+    @cached_property
+    def operations(self) -> Sequence[Operation]:
+        """Every operation, in the document's order."""
+        return tuple(filter(None, map(self.operation, self._entries)))
+
+    @cached_property
+    def webhooks(self) -> Sequence[Operation]:
+        """The requests that the API itself sends. The `path` of each is its name."""
+        with self._lock:
+            items = self._paths(self._references.root.get("webhooks"))
+            return tuple(map(self._reader.read, self._find_entries(items, "")))
+
+    def operation(self, key: str) -> Operation | None:
+        """The operation with a key such as "GET /users/{id}"."""
+        if key not in self._read:
+            method, _, path = key.strip().partition(" ")
+            key = f"{method.upper()} {path.strip()}"
+            with self._lock:
+                if key in self._entries and key not in self._read:
+                    self._read[key] = self._reader.read(self._entries[key])
+        return self._read.get(key)
+
+    def match(self, method: str, path: str) -> Operation | None:
+        """The operation that a concrete path falls under. The most literal template wins."""
+        keys = (f"{method.upper()} {template}" for template in self._router.candidates(path))
+        return next((self.operation(key) for key in keys if key in self._entries), None)
+
+    def statuses(self) -> dict[str, list[str]]:
+        """The documented statuses of every operation, without reading the operations."""
+        return {
+            key: list(filter(None, map(status_key, self._object(self._object(entry.node).get("responses")))))
+            for key, entry in self._entries.items()
+        }
+
+    def bundled(self) -> dict[str, Any]:
+        """The spec as one JSON document that refers to no other."""
+        with self._lock:
+            return self._references.bundled()
+
+    @cached_property
+    def servers(self) -> tuple[str, ...]:
+        """The documented base URLs, with each variable at its default."""
+        root = self._references.root
+        listed = root["servers"] if isinstance(root.get("servers"), list) else []
+        return tuple(filter(None, map(_server_url, listed))) or swagger_servers(root)
+
+    @cached_property
+    def security_schemes(self) -> Mapping[str, SecurityScheme]:
+        root = self._references.root
+        written = self._object(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
+        return {name: _scheme(name, self._object(node)) for name, node in self._object(written).items()}
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(dict.fromkeys(entry.path for entry in self._entries.values()))
+
+    @cached_property
+    def _keys_by_id(self) -> dict[str, str]:
+        return {text(self._object(entry.node).get("operationId")): key for key, entry in self._entries.items()}
+
+    def _find_entries(self, items: dict[str, Any], prefix: str) -> Iterator[Entry]:
+        for written, item in items.items():
+            if written.startswith("x-"):
+                continue
+            try:
+                item = mapping(self._references.follow(item))
+            except Flaw as flaw:
+                self._warn(f"{written}: {flaw}, so its operations are left out")
+                continue
+            path = prefix + written.strip().removeprefix(prefix)
+            for method, node in item.items():
+                if method.lower() in _METHODS:
+                    yield Entry(method.upper(), path, node, item)
+            for method, node in mapping(item.get("additionalOperations")).items():
+                if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", method):
+                    yield Entry(method.upper(), path, node, item)
+
+    def _paths(self, node: Any) -> dict[str, Any]:
+        try:
+            return mapping(self._references.follow(node))
+        except Flaw as flaw:
+            self._warn(f"paths: {flaw}")
+            return {}
+
+    def _object(self, node: Any) -> dict[str, Any]:
+        try:
+            with self._lock:
+                return mapping(self._references.follow(node))
+        except Flaw:
+            return {}
+
+    def _link_target(self, link: dict[str, Any]) -> str | None:
+        if operation_id := text(link.get("operationId")):
+            return self._keys_by_id.get(operation_id)
+        found = re.search(r"#/paths/([^/]+)/(\w+)$", unquote(text(link.get("operationRef"))))
+        key = f"{found[2].upper()} {found[1].replace('~1', '/').replace('~0', '~')}" if found else None
+        return key if key in self._entries else None
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.warnings.append(warning)
+
+
+def _server_url(server: Any) -> str:
+    url = text(server) or text(mapping(server).get("url"))
+    for name, variable in mapping(mapping(server).get("variables")).items():
+        url = url.replace(f"{{{name}}}", text(mapping(variable).get("default")))
+    return url
+
+
+def _scheme(name: str, node: dict[str, Any]) -> SecurityScheme:
+    written = text(node.get("type")).lower()
+    kind = _SCHEME_TYPES.get(text(node.get("scheme")).lower() if written == "http" else written, "other")
+    if kind != "apiKey":
+        return SecurityScheme(name, kind)
+    location: Any = text(node.get("in")).lower()
+    return SecurityScheme(
+        name, kind, text(node.get("name")) or name, location if location in ("query", "cookie") else "header"
+    )

@@ -1,0 +1,172 @@
+"""The named schemas of a spec: converted on first use, free of loops that never reach into a value, and flattened."""
+
+import threading
+from typing import Any
+
+from pytest_lingtest.spec.dialect import Dialect
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNIONS, is_annotation, references_in, types_of
+from pytest_lingtest.spec.merge import merge
+from pytest_lingtest.spec.model import Schema
+
+_MOST_CACHED = 200_000
+_SAME_VALUE = ("not", "if", "then", "else")
+
+
+class Definitions:
+    def __init__(self, dialect: Dialect, lock: threading.RLock) -> None:
+        self._dialect = dialect
+        self._lock = lock
+        self._converted: dict[str, Schema] = {}
+        self._definitions: dict[str, Schema] = {}
+        self._neighbours: dict[str, list[str]] = {}
+        self._flat: dict[int, tuple[Schema, dict[str, Any]]] = {}
+        self._visited: set[str] = set()
+
+    def definition(self, name: str) -> Schema:
+        if name not in self._definitions:
+            with self._lock:
+                schema = self._as_written(name)
+                self._definitions.setdefault(name, self._untied(schema, name) if self._loops(schema, name) else schema)
+        return self._definitions[name]
+
+    def resolve(self, schema: Schema) -> Schema:
+        """What a reference points at, with the keywords beside it."""
+        while isinstance(schema, dict) and "$ref" in schema:
+            target = self.definition(schema["$ref"].removeprefix(DEFS))
+            beside = {key: value for key, value in schema.items() if key != "$ref"}
+            schema = merge(beside, _as_object(target)) if beside else target
+        return schema
+
+    def name_of(self, schema: Schema) -> str | None:
+        """The component's name, also through a one-member `allOf` or a union with null."""
+        while isinstance(schema, dict):
+            if "$ref" in schema:
+                return self._dialect.titles.get(schema["$ref"].removeprefix(DEFS))
+            members = [item for key in ("allOf", *UNIONS) for item in schema.get(key, ()) if _has_a_shape(item)]
+            if len(members) != 1:
+                break
+            schema = members[0]
+        return None
+
+    def flatten(self, schema: Schema) -> dict[str, Any]:
+        """`$ref` and `allOf` merged at the top level, and a union with null collapsed. Do not change the result."""
+        if not isinstance(schema, dict):
+            return _as_object(schema)
+        if "$ref" in schema and len(schema) == 1:
+            return self.flatten(self.definition(schema["$ref"].removeprefix(DEFS)))
+        if not ("$ref" in schema or "allOf" in schema or "anyOf" in schema or "oneOf" in schema):
+            return schema
+        if (cached := self._flat.get(id(schema))) is None:
+            if len(self._flat) > _MOST_CACHED:
+                self._flat.clear()
+            # The schema is kept too, so that no other object can take its id.
+            cached = self._flat[id(schema)] = (schema, self._flattened(schema))
+        return cached[1]
+
+    def visit(self, schema: Schema) -> None:
+        """Read every definition that a schema can reach, so that its flaws are among the spec's warnings."""
+        pending = references_in(schema)
+        for name in pending:
+            if name not in self._visited:
+                self._visited.add(name)
+                pending += references_in(self.definition(name))
+
+    def _flattened(self, schema: dict[str, Any]) -> dict[str, Any]:
+        flat = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
+        members: list[Schema] = [{"$ref": schema["$ref"]}] if "$ref" in schema else []
+        members += schema.get("allOf", ())
+        for union in UNIONS:
+            if union in flat:
+                branches = [branch for branch in flat.pop(union) if not _is_null(branch)]
+                if len(branches) == 1:
+                    members += branches
+                else:
+                    flat[union] = branches or schema[union]
+        for member in members:
+            flat = merge(flat, self.flatten(member))
+        return flat
+
+    def _as_written(self, name: str) -> Schema:
+        if name not in self._converted:
+            target = self._dialect.targets[name]
+            try:
+                self._converted[name] = self._dialect.convert(target.node, target.place)
+            except RecursionError:
+                self._dialect.warn(f"{target.place}: the schema is nested too deeply to read")
+                self._converted[name] = {BROKEN: "the schema is nested too deeply to read"}
+        return self._converted[name]
+
+    def _loops(self, schema: Schema, name: str) -> bool:
+        """Whether judging a value by a schema leads to judging the same value by the named one."""
+        pending, seen = _applied(schema), set()
+        for other in pending:
+            if other == name:
+                return True
+            if other not in seen:
+                seen.add(other)
+                if other not in self._neighbours:
+                    self._neighbours[other] = _applied(self._as_written(other))
+                pending += self._neighbours[other]
+        return False
+
+    def _untied(self, schema: Schema, name: str, inlined: tuple[str, ...] = ()) -> Schema:
+        """Cuts a loop. The usual one is a parent that lists its children, each of which extends the parent.
+
+        A child gets a copy of its parent without that list; the parent keeps it.
+        """
+        if not isinstance(schema, dict) or not self._loops(schema, name):
+            return schema
+        result = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
+        for keyword in (*_SAME_VALUE, "dependentSchemas", *UNIONS):
+            if keyword in result and self._loops({keyword: result[keyword]}, name):
+                if keyword in UNIONS and not inlined:
+                    result[keyword] = [self._untied_branch(branch, name) for branch in result[keyword]]
+                else:
+                    del result[keyword]
+        members = [self._untied(member, name, inlined) for member in schema.get("allOf", ())]
+        if "$ref" in schema:
+            parent = schema["$ref"].removeprefix(DEFS)
+            if not self._loops({"$ref": schema["$ref"]}, name):
+                members.insert(0, {"$ref": schema["$ref"]})
+            elif parent not in (name, *inlined):
+                members.insert(0, self._untied(self._as_written(parent), name, (*inlined, parent)))
+        return result | {"allOf": members} if members else result
+
+    def _untied_branch(self, branch: Schema, name: str) -> Schema:
+        if not isinstance(branch, dict) or not self._loops(branch, name):
+            return branch
+        child = branch.get("$ref", "").removeprefix(DEFS)
+        if child == name:
+            return False
+        written = self._as_written(child) if child else False
+        if isinstance(written, dict) and not self._loops({key: written.get(key, []) for key in UNIONS}, name):
+            return branch  # It loops only by extending us, and its own definition cuts that.
+        return self._untied(branch, name, (name,))
+
+
+def _applied(schema: Schema) -> list[str]:
+    """The definitions that a schema applies to the very value that it judges."""
+    names, pending = [], [schema]
+    for node in pending:
+        if isinstance(node, dict):
+            if "$ref" in node:
+                names.append(node["$ref"].removeprefix(DEFS))
+            for keyword in ("allOf", *UNIONS):
+                pending += node.get(keyword, ())
+            pending += [node[keyword] for keyword in _SAME_VALUE if keyword in node]
+            pending += node.get("dependentSchemas", {}).values()
+    return names
+
+
+def _as_object(schema: Schema) -> dict[str, Any]:
+    return schema if isinstance(schema, dict) else {} if schema else {"not": {}}
+
+
+def _is_null(schema: Schema) -> bool:
+    return isinstance(schema, dict) and (
+        types_of(schema) == ["null"] or schema.get("enum") == [None] or schema.get("const", 0) is None
+    )
+
+
+def _has_a_shape(schema: Schema) -> bool:
+    return isinstance(schema, dict) and not _is_null(schema) and not all(map(is_annotation, schema))

@@ -1,0 +1,246 @@
+"""A schema in any OpenAPI dialect, rewritten as well-formed JSON Schema 2020-12.
+
+Where the letter of a standard and the plain intent of an author differ, the intent wins, since the letter would
+raise false alarms. A keyword that holds nonsense is dropped.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+from pytest_lingtest.spec import keywords
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, flag, is_annotation, number
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.references import BUNDLE_KEY, Flaw, References, Target, is_reference
+
+_TEXTS = ("title", "description", "format", "pattern", "contentMediaType", "contentEncoding")
+_FLAGS = ("readOnly", "writeOnly", "deprecated", "uniqueItems")
+_NULLABLE = ("nullable", "x-nullable")
+_BESIDE_REF = frozenset({*_NULLABLE, "readOnly", "writeOnly", "description"})
+_REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
+
+
+class Dialect:
+    """Converts schemas. Each reference gets a name in `targets`; what it points at is converted when asked for."""
+
+    def __init__(self, references: References, warn: Callable[[str], None]) -> None:
+        self.targets: dict[str, Target] = {}
+        self.titles: dict[str, str] = {}
+        self.broken: list[str] = []
+        self.warn = warn
+        self._references = references
+        self._names: dict[str, str] = {}
+        version = str(references.root.get("openapi", "2"))
+        self._ref_has_siblings = not version.startswith(("2", "3.0")) and version != "3"
+        self._components = "#/definitions/" if "swagger" in references.root else "#/components/schemas/"
+
+    def convert(self, node: Any, where: str) -> Schema:
+        if not isinstance(node, dict):
+            return node if isinstance(node, bool) else self._shorthand(node)
+        if "$ref" in node and not self._ref_has_siblings:
+            node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
+        schema = _plain_keywords(node)
+        self._sub_schemas(node, schema, where)
+        if "properties" in node or "required" in node:
+            _required(node, schema)
+        if "discriminator" in node:
+            self._discriminator(node["discriminator"], schema)
+        if "$ref" in node or "$dynamicRef" in node:
+            schema = self._reference(node.get("$ref", node.get("$dynamicRef")), where) | schema
+        return _or_null(schema) if _says_nullable(node) else schema
+
+    def _shorthand(self, node: Any) -> Schema:
+        """`name: string`, where `name: {type: string}` was meant."""
+        return {"type": named[0]} if isinstance(node, str) and (named := keywords.type_names(node)) else True
+
+    def _sub_schemas(self, node: dict[str, Any], schema: dict[str, Any], where: str) -> None:
+        for keyword, value in node.items():
+            if keyword in keywords.MAPS and isinstance(value, dict):
+                schema[keyword] = self._by_name(value, where)
+            elif keyword in keywords.LISTS and value and isinstance(value, list | dict):
+                members = value if isinstance(value, list) else [value]
+                schema[keyword] = [self.convert(member, where) for member in members]
+            elif keyword == "items" and isinstance(value, list) and value:
+                self._tuple(node, schema, where)
+            elif keyword in keywords.SINGLES and isinstance(value, dict | bool | str):
+                schema[keyword] = self.convert(value, where)
+            elif keyword in ("dependencies", "dependentRequired") and isinstance(value, dict):
+                for name, needed in value.items():
+                    if isinstance(needed, list):
+                        schema.setdefault("dependentRequired", {})[name] = list(dict.fromkeys(map(str, needed)))
+                    else:
+                        schema.setdefault("dependentSchemas", {})[name] = self.convert(needed, where)
+
+    def _by_name(self, members: dict[str, Any], where: str) -> dict[str, Schema]:
+        if isinstance(members.get("$ref"), str):
+            try:
+                members = self._references.follow(members)
+            except Flaw as flaw:
+                self.warn(f"{where}: {flaw}")
+                return {}
+        return {name: self.convert(member, where) for name, member in members.items()} if type(members) is dict else {}
+
+    def _tuple(self, node: dict[str, Any], schema: dict[str, Any], where: str) -> None:
+        schema["prefixItems"] = [self.convert(item, where) for item in node["items"]]
+        if "additionalItems" in node:
+            schema["items"] = self.convert(node["additionalItems"], where)
+
+    def _discriminator(self, written: Any, schema: dict[str, Any]) -> None:
+        """Always `{"propertyName": ..., "mapping": {tag: reference}}`."""
+        written = {"propertyName": written} if isinstance(written, str) else written
+        if not isinstance(written, dict) or not isinstance(written.get("propertyName"), str):
+            return
+        mapping = {}
+        for tag, to in written["mapping"].items() if isinstance(written.get("mapping"), dict) else ():
+            try:
+                mapping[tag] = DEFS + self._name(to if is_reference(to) else f"{self._components}{to}")
+            except Flaw:
+                continue  # A mapping is only a hint; the branches themselves still judge.
+        schema["discriminator"] = {"propertyName": written["propertyName"], "mapping": mapping}
+
+    def _reference(self, reference: Any, where: str) -> dict[str, Any]:
+        try:
+            return {"$ref": DEFS + self._name(reference)}
+        except Flaw as flaw:
+            self.broken.append(str(flaw))
+            self.warn(f"{where}: {flaw}")
+            return {BROKEN: str(flaw)}
+
+    def _name(self, reference: Any) -> str:
+        if isinstance(reference, str) and reference in self._names:
+            return self._names[reference]
+        target = self._references.lookup(reference)
+        self._references.follow(target.node if _is_alias(target.node) else None)
+        title = _title(target)
+        if title and target.place == self._components + title and re.fullmatch(r"[\w.-]+", title, re.ASCII):
+            name = title
+        else:
+            digest = hashlib.sha256(target.place.encode(errors="replace")).hexdigest()[:8]
+            name = re.sub(r"[^\w.-]+", "_", title or "schema", flags=re.ASCII) + "-" + digest
+        self.targets[name] = target
+        if title:
+            self.titles[name] = title
+        self._names[reference] = name
+        return name
+
+
+def _is_alias(node: Any) -> bool:
+    return isinstance(node, dict) and len(node) == 1
+
+
+def _title(target: Target) -> str | None:
+    """What the author calls a schema: its key among the components, or its file's name."""
+    file, tokens = target.file, target.tokens
+    if tokens[:1] == (BUNDLE_KEY,) and len(tokens) > 1:
+        file, tokens = tokens[1], tokens[2:]
+    if tokens[-2:-1] in (("schemas",), ("definitions",), ("$defs",)) or (file and len(tokens) == 1):
+        return tokens[-1]
+    return PurePosixPath(file).stem if file and not tokens else None
+
+
+def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
+    schema: dict[str, Any] = {}
+    if "type" in node and (types := keywords.type_names(node["type"])):
+        schema["type"] = types[0] if len(types) == 1 else types
+    for keyword, value in node.items():
+        if keyword in _TEXTS:
+            if isinstance(value, str) and value:
+                schema[keyword] = value
+        elif keyword in _FLAGS:
+            if flag(value):
+                schema[keyword] = True
+        elif keyword in _NUMERIC:
+            _NUMERIC[keyword](keyword, node, schema)
+        elif keyword in ("default", "const", "xml") or (keyword.startswith("x-") and keyword != "x-nullable"):
+            schema[keyword] = value
+    if node.get("type") == "file":
+        schema["format"] = "binary"
+    _listed_values(node, schema)
+    return schema
+
+
+def _count(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
+    if (count := number(node[keyword])) is not None and 0 <= count < 2**63:
+        schema[keyword] = int(count)
+
+
+def _bound(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
+    if (bound := number(node[keyword])) is not None:
+        strict = "exclusive" + keyword.capitalize()
+        schema[strict if flag(node.get(strict)) else keyword] = bound
+
+
+def _step(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
+    if (step := number(node[keyword])) is not None and step > 0:
+        schema[keyword] = step
+
+
+_NUMERIC = dict.fromkeys(keywords.COUNTS, _count) | dict.fromkeys(keywords.BOUNDS, _bound) | {"multipleOf": _step}
+
+
+def _listed_values(node: dict[str, Any], schema: dict[str, Any]) -> None:
+    types = keywords.types_of(schema)
+    if isinstance(node.get("enum"), list) and node["enum"]:
+        schema["enum"] = [retyped(value, types) for value in node["enum"]]
+    examples = [node[key] for key in ("example", "x-example") if key in node]
+    if isinstance(listed := node.get("examples"), list):
+        examples += listed
+    elif isinstance(listed, dict):
+        examples += [named["value"] for named in listed.values() if isinstance(named, dict) and "value" in named]
+    if examples:
+        schema["examples"] = [retyped(example, types) for example in examples]
+    if "default" in schema:
+        schema["default"] = retyped(schema["default"], types)
+
+
+def retyped(value: Any, types: list[str]) -> Any:
+    """A scalar in the type that its schema names, where only quotes were forgotten or added."""
+    if not types or isinstance(value, dict | list | None) or keywords.json_type(value) in types:
+        return value
+    if not isinstance(value, str):
+        return json.dumps(value) if set(types) <= {"string", "null"} else value
+    if "boolean" in types and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    parsed = number(value) if "integer" in types or "number" in types else None
+    return value if parsed is None else parsed
+
+
+def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
+    """The list, with the properties that say `required: true` of themselves."""
+    listed = node.get("required")
+    names = [str(name) for name in listed if not isinstance(name, dict | list)] if isinstance(listed, list) else []
+    if isinstance(properties := node.get("properties"), dict):
+        # Such a flag is no valid OpenAPI, so it guides requests but is not held against a response.
+        wanted = [name for name, item in properties.items() if isinstance(item, dict) and item.get("required") is True]
+        if wanted:
+            schema["x-lingtest-wanted"] = wanted
+    if names:
+        schema["required"] = list(dict.fromkeys(names))
+
+
+def _says_nullable(node: dict[str, Any]) -> bool:
+    if any(flag(node.get(key)) for key in _NULLABLE):
+        return True
+    members = node.get("allOf")
+    # allOf: [{$ref: ...}, {nullable: true}] is how people get round the rule on keywords beside $ref.
+    return isinstance(members, list) and any(
+        isinstance(member, dict)
+        and flag(member.get("nullable"))
+        and all(is_annotation(key) or key in ("nullable", "type", "example") for key in member)
+        for member in members
+    )
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    if any(keyword in schema for keyword in _REJECT_NULL):
+        outer = {key: value for key, value in schema.items() if is_annotation(key) and key != "discriminator"}
+        inner = {key: value for key, value in schema.items() if key not in outer}
+        return {"anyOf": [inner, {"type": "null"}], **outer}
+    if (types := keywords.types_of(schema)) and "null" not in types:
+        schema["type"] = [*types, "null"]
+    if "enum" in schema and None not in schema["enum"]:
+        schema["enum"] = [*schema["enum"], None]
+    return schema

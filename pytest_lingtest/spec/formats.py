@@ -1,0 +1,42 @@
+"""The formats that a response is held to. Each check allows the spellings that well-behaved servers really send."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+
+INTEGER_RANGES = {"int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d(:([0-5]\d|60)([.,]\d+)?)?([Zz]|[-+]\d\d(:?\d\d)?)?", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return bool(_DATE.fullmatch(text) and date.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def _is_time(text: str) -> bool:
+    return bool(_TIME.fullmatch(text))
+
+
+def _is_date_time(text: str) -> bool:
+    return _is_date(text[:10]) and text[10:11] in ("T", "t", " ") and _is_time(text[11:])
+
+
+def _is_uri(text: str) -> bool:
+    """Relative references and templates pass, as does the empty text that stands for "not set"."""
+    return not re.search(r"\s", text) or bool(re.match(r"[a-zA-Z][\w+.-]*://", text))
+
+
+RESPONSE_CHECKS: dict[str, Callable[[str], bool]] = {
+    "date": _is_date,
+    "time": _is_time,
+    "date-time": _is_date_time,
+    "uuid": lambda text: bool(_UUID.fullmatch(text)),
+    "email": lambda text: not text or "@" in text[1:-1],
+    "uri": _is_uri,
+}
+RESPONSE_FORMATS = frozenset({*RESPONSE_CHECKS, "ipv4", "ipv6"})

@@ -1,0 +1,108 @@
+"""Where JSON Schema keeps its sub-schemas, and what a well-formed keyword holds."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pytest_lingtest.spec.model import Schema
+
+DEFS = "#/$defs/"
+BROKEN = "x-lingtest-broken"
+"""Holds the reason why a schema could not be read. Such a schema accepts everything."""
+
+UNIONS = ("oneOf", "anyOf")
+LISTS = ("allOf", *UNIONS, "prefixItems")
+MAPS = ("properties", "patternProperties", "dependentSchemas")
+SINGLES = (
+    *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
+    *("unevaluatedProperties", "unevaluatedItems"),
+)
+COUNTS = (
+    *("minLength", "maxLength", "minItems", "maxItems"),
+    *("minProperties", "maxProperties", "minContains", "maxContains"),
+)
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+ANNOTATIONS = frozenset(
+    {"title", "description", "default", "examples", "readOnly", "writeOnly", "deprecated", "xml", "discriminator"}
+    | {"contentMediaType", "contentEncoding"}
+)
+_TYPE_NAMES = {
+    **dict.fromkeys(("string", "str", "text", "file", "date", "datetime", "date-time", "uuid", "binary"), "string"),
+    **dict.fromkeys(("integer", "int", "long", "int32", "int64"), "integer"),
+    **dict.fromkeys(("number", "float", "double", "decimal"), "number"),
+    **dict.fromkeys(("boolean", "bool"), "boolean"),
+    **dict.fromkeys(("array", "list"), "array"),
+    **dict.fromkeys(("object", "dict", "map"), "object"),
+    **dict.fromkeys(("null", "none"), "null"),
+}
+_NUMBER = re.compile(r"[-+]?([0-9]{1,400}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def is_annotation(keyword: str) -> bool:
+    return keyword in ANNOTATIONS or keyword.startswith("x-")
+
+
+def types_of(schema: Schema) -> list[str]:
+    """The types that a schema names; none if it is silent."""
+    named = schema.get("type", []) if isinstance(schema, dict) else []
+    return [named] if isinstance(named, str) else named
+
+
+def type_names(written: Any) -> list[str]:
+    """`type` as people write it. A name that we do not know lifts the restriction."""
+    names = [_TYPE_NAMES.get(str(name).lower()) for name in (written if isinstance(written, list) else [written])]
+    return [] if None in names else [name for name in dict.fromkeys(names) if name]
+
+
+def json_type(value: Any) -> str:
+    kinds = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+    return next((name for kind, name in kinds.items() if isinstance(value, kind)), "null")
+
+
+def number(written: Any) -> int | float | None:
+    """A finite number, also where it was written as text."""
+    if isinstance(written, str) and _NUMBER.fullmatch(written):
+        written = int(written) if written.lstrip("+-").isdigit() else float(written)
+    if isinstance(written, bool) or not isinstance(written, int | float):
+        return None
+    return written if isinstance(written, int) or math.isfinite(written) else None
+
+
+def flag(written: Any) -> bool:
+    return written is True or (isinstance(written, str) and written.lower() in ("true", "yes"))
+
+
+def children(schema: Schema) -> Iterator[Schema]:
+    """The schemas directly inside a schema."""
+    for keyword, value in schema.items() if isinstance(schema, dict) else ():
+        if keyword in SINGLES:
+            yield value
+        elif keyword in LISTS:
+            yield from value
+        elif keyword in MAPS:
+            yield from value.values()
+
+
+def with_children(schema: dict[str, Any], change: Callable[[Schema], Schema]) -> dict[str, Any]:
+    """A copy with each schema directly inside it changed."""
+    result = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in SINGLES:
+            result[keyword] = change(value)
+        elif keyword in LISTS:
+            result[keyword] = [change(item) for item in value]
+        elif keyword in MAPS:
+            result[keyword] = {name: change(item) for name, item in value.items()}
+    return result
+
+
+def references_in(schema: Schema) -> list[str]:
+    """The definitions that a schema refers to directly."""
+    names, pending = [], [schema]
+    for node in pending:
+        if isinstance(node, dict):
+            if "$ref" in node:
+                names.append(node["$ref"].removeprefix(DEFS))
+            pending += children(node)
+    return names

@@ -1,0 +1,65 @@
+"""From a file, a URL or a parsed document to a `Spec`."""
+
+from pathlib import Path
+from typing import Any
+
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.sources import read_document, shown
+
+_DEFAULT_LIMITS = Limits()
+_OTHER_DOCUMENTS = {
+    "asyncapi": "an AsyncAPI document",
+    "swaggerVersion": "a Swagger 1 document",
+    "item": "a Postman collection",
+    "cases": "a case file",
+}
+_REMEDY = "Give a Swagger 2.0 or OpenAPI 3 document."
+
+
+def load_spec(source: str | Path, limits: Limits = _DEFAULT_LIMITS) -> Spec:
+    """Read a spec from a file or an HTTP URL."""
+    return _spec(read_document(str(source), limits), str(source), limits)
+
+
+def parse_spec(document: Any, source: str = "spec", limits: Limits = _DEFAULT_LIMITS) -> Spec:
+    """A spec from Python data. References to other files are relative to `source`."""
+    try:
+        return _spec(_as_json(document), source, limits)
+    except RecursionError:
+        raise InputError("the document contains itself or is nested too deeply", where=shown(source)) from None
+
+
+def _spec(document: Any, source: str, limits: Limits) -> Spec:
+    where = shown(source)
+    if not isinstance(document, dict):
+        problem = "the document is empty" if document is None else "this is not an OpenAPI document"
+        raise InputError(problem, where=where, remedy=_REMEDY)
+    version = document.get("openapi", document.get("swagger"))
+    if version is None:
+        other = next((name for key, name in _OTHER_DOCUMENTS.items() if key in document), None)
+        problem = f"this is {other}" if other else 'there is no "openapi" or "swagger" version'
+        if "paths" not in document:
+            raise InputError(problem if other else f'{problem} and no "paths"', where=where, remedy=_REMEDY)
+    elif str(version).strip().partition(".")[0] not in ("2", "3"):
+        raise InputError(f"version {version} is not supported", where=where, remedy=_REMEDY)
+    if not isinstance(document.get("paths"), dict):
+        problem = '"paths" is not an object' if document.get("paths") else 'the document has no "paths"'
+        raise InputError(
+            f"{problem}, so there is nothing to test",
+            where=where,
+            remedy="Give the API's main document, and not one that holds only components or webhooks.",
+        )
+    return Spec(document, source, limits)
+
+
+def _as_json(value: Any) -> Any:
+    """Python data may have integer keys, tuples and dates, as what PyYAML loads does."""
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, str | int | float | None):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

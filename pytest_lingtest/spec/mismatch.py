@@ -1,0 +1,144 @@
+"""Why a value does not fit a schema, in one short line for each place."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_lingtest.spec.keywords import json_type
+from pytest_lingtest.spec.references import pointer
+
+_WIDTH = 80
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """`pointer` is a JSON pointer into the value, empty for the whole of it. `message` stands alone beside it."""
+
+    pointer: str
+    message: str
+    keyword: str
+    expected: str
+    actual: str
+
+
+def explain(errors: Iterable[Any]) -> Iterator[Mismatch]:
+    """Mismatches for the validator's errors. A failed union is explained by the branch that came closest."""
+    for error in errors:
+        kind = type(error.kind).__name__.rpartition("_")[2]
+        if kind in _SPECIAL:
+            yield from _SPECIAL[kind](error)
+        elif kind in _EXPECTED:
+            yield _mismatch(error, _EXPECTED[kind](error.kind), _actual(error, kind))
+        elif kind not in ("BacktrackLimitExceeded", "RegexEngineFailure"):  # A pattern that gives up proves nothing.
+            yield _mismatch(error, f"a value that satisfies {error.kind.name}", _short(error.instance))
+
+
+def _mismatch(error: Any, expected: str, actual: str) -> Mismatch:
+    message = f"expected {expected}, got {actual}"
+    return Mismatch(pointer(*error.instance_path), message, error.kind.name, expected, actual)
+
+
+def _short(value: Any) -> str:
+    """A value is shown whole or not at all: part of a secret could not be recognised and redacted."""
+    if isinstance(value, dict):
+        return f"an object with {_listed(list(value), 4)}" if value else "{}"
+    if isinstance(value, list):
+        return f"an array of {_count(len(value), 'item')}" if value else "[]"
+    if isinstance(value, str) and len(value) > _WIDTH:
+        return f"a text of {len(value)} characters"
+    return json.dumps(value, ensure_ascii=False, default=float)
+
+
+def _listed(values: list[Any], most: int = _MOST_LISTED) -> str:
+    rest = f" and {len(values) - most} more" if len(values) > most else ""
+    return ", ".join(map(_short, values[:most])) + rest
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun.replace('property', 'propertie')}s"
+
+
+def _actual(error: Any, kind: str) -> str:
+    if kind.endswith(("Length", "Items", "Properties")) and kind.startswith(("Min", "Max")):
+        return str(len(error.instance))
+    if kind == "Type" and not isinstance(error.instance, dict | list | None):
+        shown = _short(error.instance)
+        return shown if shown.startswith("a ") else f"{json_type(error.instance)} {shown}"
+    return _short(error.instance)
+
+
+def _types(names: Iterable[str]) -> str:
+    return " or ".join(sorted(set(names), key=lambda name: (name == "null", name)))
+
+
+def _missing(error: Any) -> Iterator[Mismatch]:
+    name = error.kind.property
+    place = pointer(*error.instance_path, name)
+    yield Mismatch(place, f"required property {_short(name)} is missing", "required", "present", "missing")
+
+
+def _unexpected(error: Any) -> Iterator[Mismatch]:
+    for name in error.kind.unexpected:
+        message = f"property {_short(name)} is not in the spec, which allows no others"
+        yield Mismatch(pointer(*error.instance_path, name), message, error.kind.name, "absent", "present")
+
+
+def _no_branch(error: Any) -> Iterator[Mismatch]:
+    here = pointer(*error.instance_path)
+    branches = [found for branch in error.kind.context if (found := list(explain(branch)))]
+    if len(branches) < len(error.kind.context):
+        return  # A branch failed only because a pattern gave up.
+    fitting = [found for found in branches if not any(m.keyword == "type" and m.pointer == here for m in found)]
+    if not fitting:
+        expected = [m.expected for found in branches for m in found if m.keyword == "type" and m.pointer == here]
+        wanted, actual = _types(name for names in expected for name in names.split(" or ")), _actual(error, "Type")
+        yield Mismatch(here, f"expected {wanted}, got {actual}", "type", wanted, actual)
+    elif len(fitting) > 1 and all(len(found) == 1 and found[0].pointer == here for found in fitting):
+        yield _mismatch(error, " or ".join(found[0].expected for found in fitting[:_MOST_LISTED]), fitting[0][0].actual)
+    else:
+        yield from min(fitting, key=_distance)
+
+
+def _distance(found: list[Mismatch]) -> tuple[int, int, int]:
+    """A wrong constant suggests another branch's tag, and a deep fault suggests the right branch."""
+    wrong_tags = sum(mismatch.keyword in ("const", "enum") for mismatch in found)
+    missing = sum(mismatch.keyword == "required" for mismatch in found)
+    return wrong_tags, len(found) + missing, -max(mismatch.pointer.count("/") for mismatch in found)
+
+
+def _many_branches(error: Any) -> Iterator[Mismatch]:
+    fitting = sum(not errors for errors in error.kind.context)
+    yield _mismatch(error, "a match with exactly one oneOf branch", f"a match with {fitting}")
+
+
+_SPECIAL: dict[str, Callable[[Any], Iterator[Mismatch]]] = {
+    "Required": _missing,
+    "AdditionalProperties": _unexpected,
+    "UnevaluatedProperties": _unexpected,
+    "AnyOf": _no_branch,
+    "OneOfNotValid": _no_branch,
+    "OneOfMultipleValid": _many_branches,
+}
+_EXPECTED: dict[str, Callable[[Any], str]] = {
+    "Type": lambda kind: _types(kind.types),
+    "Enum": lambda kind: ("one of " if len(kind.options) > 1 else "") + _listed(kind.options),
+    "Constant": lambda kind: _short(kind.expected_value),
+    "Format": lambda kind: f"format {kind.format}",
+    "Pattern": lambda kind: f"a match of {kind.pattern if len(kind.pattern) <= _WIDTH else 'its pattern'}",
+    "Minimum": lambda kind: f"at least {kind.limit}",
+    "Maximum": lambda kind: f"at most {kind.limit}",
+    "ExclusiveMinimum": lambda kind: f"more than {kind.limit}",
+    "ExclusiveMaximum": lambda kind: f"less than {kind.limit}",
+    "MultipleOf": lambda kind: f"a multiple of {kind.multiple_of}",
+    "MinLength": lambda kind: f"at least {_count(kind.limit, 'character')}",
+    "MaxLength": lambda kind: f"at most {_count(kind.limit, 'character')}",
+    "MinItems": lambda kind: f"at least {_count(kind.limit, 'item')}",
+    "MaxItems": lambda kind: f"at most {_count(kind.limit, 'item')}",
+    "MinProperties": lambda kind: f"at least {_count(kind.limit, 'property')}",
+    "MaxProperties": lambda kind: f"at most {_count(kind.limit, 'property')}",
+    "UniqueItems": lambda kind: "no repeated item",
+    "FalseSchema": lambda kind: "no value here",
+    "Not": lambda kind: 'a value that "not" does not rule out',
+}

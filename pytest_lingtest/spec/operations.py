@@ -1,0 +1,240 @@
+"""Reads one operation, in any dialect, into the model."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, cast, get_args
+
+from pytest_lingtest.spec import swagger
+from pytest_lingtest.spec.dialect import Dialect, retyped
+from pytest_lingtest.spec.keywords import flag, types_of
+from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
+from pytest_lingtest.spec.references import Flaw, References
+from pytest_lingtest.spec.templates import variables
+
+_STYLES = {
+    "path": ("simple", "label", "matrix", "spaceDelimited", "pipeDelimited", "tabDelimited"),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"),
+    "header": ("simple", "spaceDelimited", "pipeDelimited", "tabDelimited"),
+    "cookie": ("form", "cookie"),
+    "querystring": ("form",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An operation as the document has it, with its path item."""
+
+    method: str
+    path: str
+    node: Any
+    item: dict[str, Any]
+
+
+def mapping(node: Any) -> dict[str, Any]:
+    return node if isinstance(node, dict) else {}
+
+
+def text(node: Any) -> str:
+    return "" if isinstance(node, dict | list | None) else str(node).strip()
+
+
+def texts(node: Any) -> list[str]:
+    return [text(item) for item in (node if isinstance(node, list) else [node]) if text(item)]
+
+
+def status_key(written: str) -> str | None:
+    """ "200", "2XX" or "default"; None for an extension or anything else."""
+    key = written.strip().upper()
+    return "default" if key == "DEFAULT" else key if re.fullmatch(r"[1-5]([0-9]{2}|XX)", key) else None
+
+
+class OperationReader:
+    def __init__(self, references: References, dialect: Dialect, link_target: Callable[[Any], str | None]) -> None:
+        self._follow = references.follow
+        self._root = references.root
+        self._dialect = dialect
+        self._link_target = link_target
+        self._is_swagger = "swagger" in references.root
+        self._shared: dict[tuple[object, ...], Any] = {}
+        self._where = ""
+
+    def read(self, entry: Entry) -> Operation:
+        """Never fails: an operation that cannot be read says why in `flaw`."""
+        operation = Operation(entry.method, entry.path)
+        self._where = operation.key
+        try:
+            node = self._object(entry.node, "the operation")
+            operation = self._outline(operation, node)
+            self._dialect.broken.clear()
+            operation = self._with_request(operation, node, entry.item)
+            responses = self._responses(node)
+            operation = replace(operation, responses=responses)
+            if self._dialect.broken:
+                return replace(operation, flaw=self._dialect.broken[0])
+        except (Flaw, RecursionError) as error:
+            flaw = str(error) if isinstance(error, Flaw) else "it is nested too deeply to read"
+            self._dialect.warn(f"{operation.key}: {flaw}")
+            return replace(operation, flaw=flaw)
+        return operation
+
+    def _object(self, node: Any, what: str) -> dict[str, Any]:
+        found = self._follow(node)
+        if not isinstance(found, dict):
+            raise Flaw(f"{what} is not an object")
+        return found
+
+    def _outline(self, operation: Operation, node: dict[str, Any]) -> Operation:
+        security = node["security"] if isinstance(node.get("security"), list) else self._root.get("security")
+        alternatives = [mapping(needed) for needed in security] if isinstance(security, list) else []
+        return replace(
+            operation,
+            operation_id=text(node.get("operationId")) or None,
+            summary=text(node.get("summary")),
+            description=text(node.get("description")),
+            tags=tuple(dict.fromkeys(texts(node.get("tags")))),
+            deprecated=flag(node.get("deprecated")),
+            security=tuple(map(tuple, alternatives)),
+            scopes={name: tuple(texts(scopes)) for needed in alternatives for name, scopes in needed.items() if scopes},
+        )
+
+    def _with_request(self, operation: Operation, node: dict[str, Any], item: dict[str, Any]) -> Operation:
+        written = [self._object(one, "a parameter") for owner in (item, node) for one in self._listed(owner)]
+        found: dict[tuple[str, str], Parameter] = {}
+        for one in written:
+            location, name = text(one.get("in")).lower(), text(one.get("name"))
+            if location in get_args(Location) and (name or location == "querystring"):
+                key = name.lower() if location == "header" else name
+                found[location, key] = self._parameter(one, name, cast(Location, location))
+            elif location not in ("body", "formdata"):
+                problem = f'the parameter "{name}" has no usable "in"' if name else "a parameter has no name"
+                if flag(one.get("required")):
+                    raise Flaw(problem)
+                self._dialect.warn(f"{self._where}: {problem}, so it is left out")
+        # The template decides which path parameters there are, whatever is declared.
+        names = variables(operation.path)
+        parameters = [one for one in found.values() if one.location != "path" or one.name in names]
+        undeclared = [name for name in names if ("path", name) not in found]
+        parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
+        body = node.get("requestBody") or swagger.upgraded_body(written, self._media_types(node, "consumes"))
+        return replace(operation, parameters=tuple(parameters), body=self._body(body))
+
+    def _listed(self, owner: dict[str, Any]) -> list[Any]:
+        listed = self._follow(owner.get("parameters")) or []
+        if not isinstance(listed, list):
+            raise Flaw('"parameters" is not a list')
+        return [one for one in listed if one is not None]
+
+    def _media_types(self, node: dict[str, Any], key: str) -> list[str]:
+        return texts(node[key] if key in node else self._root.get(key))
+
+    def _parameter(self, node: dict[str, Any], name: str, location: Location) -> Parameter:
+        key = (id(node), name, location)
+        if key in self._shared:
+            return cast(Parameter, self._shared[key][1])
+        written, broken = node, len(self._dialect.broken)
+        if self._is_swagger or ("type" in node and "schema" not in node):
+            node = swagger.upgraded_parameter(node)
+        media = next(iter(self._content(node.get("content"))), None)
+        schema = media.schema if media else self._dialect.convert(node.get("schema", True), self._where)
+        style = node["style"] if node.get("style") in _STYLES[location] else _STYLES[location][0]
+        examples = self._examples(node) + (media.examples if media else ())
+        parameter = Parameter(
+            name=name,
+            location=location,
+            required=location == "path" or flag(node.get("required")),
+            schema=schema,
+            style=style,
+            explode=flag(node.get("explode", style in ("form", "cookie", "deepObject"))),
+            examples=tuple(retyped(example, types_of(schema)) for example in examples),
+            description=text(node.get("description")),
+            media_type=media.media_type if media else None,
+            allow_reserved=flag(node.get("allowReserved")),
+            deprecated=flag(node.get("deprecated")),
+        )
+        if broken == len(self._dialect.broken):
+            self._shared[key] = (written, parameter)
+        return parameter
+
+    def _examples(self, node: dict[str, Any]) -> tuple[Any, ...]:
+        examples = [node[key] for key in ("example", "x-example") if key in node]
+        listed = node.get("examples")
+        if isinstance(listed, list):
+            return (*examples, *listed)
+        for named in mapping(listed).values():
+            try:
+                named = mapping(self._follow(named))
+            except Flaw:
+                continue  # An example is only a hint.
+            examples += [named[key] for key in ("dataValue", "value") if key in named]
+        return tuple(examples)
+
+    def _body(self, written: Any) -> RequestBody | None:
+        if not written:
+            return None
+        node = self._object(written, "the request body")
+        media = self._content(node.get("content"))
+        return RequestBody(flag(node.get("required")), media) if media else None
+
+    def _content(self, content: Any) -> tuple[Media, ...]:
+        found = []
+        for names, written in mapping(self._follow(content)).items():
+            node = mapping(self._follow(written))
+            schema = self._dialect.convert(node.get("schema", True), self._where)
+            encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
+            # People list several types under one key, as in an Accept header.
+            for name in re.split(r",\s*(?=[\w*-]+/)", names.strip()):
+                found.append(Media(name or "*/*", schema, self._examples(node), encoding))
+        return tuple(found)
+
+    def _responses(self, node: dict[str, Any]) -> dict[str, Response]:
+        responses = {}
+        for written, response in mapping(self._follow(node.get("responses"))).items():
+            if (key := status_key(written)) is None:
+                continue
+            broken = len(self._dialect.broken)
+            try:
+                responses[key] = self._response(mapping(self._follow(response)), self._media_types(node, "produces"))
+            except Flaw as flaw:
+                self._dialect.warn(f"{self._where}: response {key}: {flaw}")
+                self._dialect.broken.append(str(flaw))
+                responses[key] = Response()
+            if not key.startswith("2"):
+                del self._dialect.broken[broken:]  # The success can still be tested.
+        return responses
+
+    def _response(self, node: dict[str, Any], produces: list[str]) -> Response:
+        key = (id(node), *produces)
+        if key in self._shared:
+            return cast(Response, self._shared[key][1])
+        broken = len(self._dialect.broken)
+        headers = mapping(self._follow(node.get("headers")))
+        response = Response(
+            description=text(node.get("description")),
+            media=self._content(node.get("content") or swagger.upgraded_content(node, produces)),
+            headers=tuple(
+                self._parameter(mapping(self._follow(header)), name, "header")
+                for name, header in headers.items()
+                if name.lower() != "content-type"
+            ),
+            links=self._links(node.get("links") or node.get("x-links")),
+        )
+        if broken == len(self._dialect.broken):
+            self._shared[key] = (node, response)
+        return response
+
+    def _links(self, written: Any) -> tuple[Link, ...]:
+        links = []
+        for link in mapping(written).values():
+            try:
+                node = mapping(self._follow(link))
+            except Flaw:
+                continue  # A link is only a hint.
+            if target := self._link_target(node):
+                links.append(Link(target, mapping(node.get("parameters"))))
+        return tuple(links)
+
+
+def _encoding(node: dict[str, Any]) -> Encoding:
+    explode = flag(node["explode"]) if "explode" in node else None
+    return Encoding(text(node.get("contentType")) or None, text(node.get("style")) or None, explode)

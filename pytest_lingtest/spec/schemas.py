@@ -1,0 +1,100 @@
+"""Judges values by the schemas of one spec. Everything is compiled on first use."""
+
+import threading
+from itertools import islice
+from typing import Any
+
+from pytest_lingtest.spec.definitions import Definitions
+from pytest_lingtest.spec.dialect import Dialect
+from pytest_lingtest.spec.formats import RESPONSE_CHECKS
+from pytest_lingtest.spec.keywords import DEFS
+from pytest_lingtest.spec.mismatch import Mismatch, explain
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.patterns import regex_options
+from pytest_lingtest.spec.views import Direction, View
+
+__all__ = ["Direction", "Mismatch", "Schemas"]
+
+_LATER = "x-lingtest-later"
+# In some specs every schema reaches thousands of others. Those past this count are compiled when a value gets there.
+_COMPILED_TOGETHER = {"request": 1, "response": 150}
+_MOST_VALIDATORS = 4096
+_MOST_MISMATCHES = 100
+
+
+class Schemas(Definitions):
+    def __init__(self, dialect: Dialect, lock: threading.RLock) -> None:
+        super().__init__(dialect, lock)
+        self._views = {direction: View(self, direction, dialect.warn) for direction in ("request", "response")}
+        self._validators: dict[tuple[object, ...], tuple[Schema, Any]] = {}
+
+    def nullable(self, schema: Schema) -> bool:
+        return self.is_valid(schema, None, "response")
+
+    def is_valid(self, schema: Schema, value: Any, direction: Direction) -> bool:
+        if isinstance(schema, bool):
+            return schema
+        try:
+            return bool(self._validator(schema, direction).is_valid(value))
+        except (ValueError, RecursionError):
+            return False  # It is not JSON that can be sent: half a surrogate pair, say.
+
+    def mismatches(self, schema: Schema, value: Any, direction: Direction) -> list[Mismatch]:
+        """What is wrong with a value, in reading order; nothing if it is valid."""
+        if self.is_valid(schema, value, direction):
+            return []
+        try:
+            errors = self._validator(schema, direction, whole=True).iter_errors(value)
+            return list(islice(dict.fromkeys(explain(islice(errors, 10 * _MOST_MISMATCHES))), _MOST_MISMATCHES))
+        except (ValueError, RecursionError) as error:
+            return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
+
+    def standalone(self, schema: Schema, direction: Direction) -> dict[str, Any]:
+        """A self-contained 2020-12 schema that gives the same verdicts."""
+        root, definitions = self._views[direction].closure(schema)
+        return self.flatten(root) if isinstance(root, bool) else root | ({"$defs": definitions} if definitions else {})
+
+    def _validator(self, schema: Schema, direction: Direction, *, whole: bool = False) -> Any:
+        bare = isinstance(schema, dict) and len(schema) == 1 and schema.get("$ref")
+        key = (bare or id(schema), direction, whole)
+        if (cached := self._validators.get(key)) is None:
+            with self._lock:
+                if len(self._validators) > _MOST_VALIDATORS:
+                    self._validators = {key: kept for key, kept in self._validators.items() if isinstance(key[0], str)}
+                cached = self._validators[key] = (schema, self._compile(schema, direction, whole))
+        return cached[1]
+
+    def _compile(self, schema: Schema, direction: Direction, whole: bool) -> Any:
+        import jsonschema_rs
+
+        view = self._views[direction]
+        try:
+            root, found = view.closure(schema, None if whole else _COMPILED_TOGETHER[direction])
+            if None in found.values() and "'unevaluated" in repr((root, found)):
+                root, found = view.closure(schema)  # Those keywords must see into every definition.
+            definitions = {name: {_LATER: name} if item is None else item for name, item in found.items()}
+            return jsonschema_rs.Draft202012Validator(
+                {"allOf": [root], "$defs": definitions},
+                validate_formats=True,
+                formats=RESPONSE_CHECKS if direction == "response" else None,
+                pattern_options=regex_options(),
+                keywords={_LATER: self._later(direction)} if None in found.values() else None,
+                offline=True,
+            )
+        except (ValueError, RecursionError) as error:
+            name = self.name_of(schema) or "a schema"
+            self._dialect.warn(f"{name} cannot be compiled, so it is not checked: {str(error).splitlines()[0][:160]}")
+            return jsonschema_rs.Draft202012Validator(True)
+
+    def _later(self, direction: Direction) -> Any:
+        schemas = self
+
+        class Later:
+            def __init__(self, parent_schema: Any, value: str, schema_path: Any) -> None:
+                self.schema = {"$ref": DEFS + value}
+
+            def validate(self, instance: Any) -> None:
+                if not schemas.is_valid(self.schema, instance, direction):
+                    raise ValueError("it does not fit")
+
+        return Later

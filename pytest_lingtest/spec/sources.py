@@ -1,0 +1,124 @@
+"""Where a spec's documents come from, and which places it may refer to."""
+
+import re
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from pytest_lingtest.artifacts.files import decode_text, read_text
+from pytest_lingtest.artifacts.jsontext import parse_json
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError, LimitError
+
+_PROJECT_MARKS = (".git", "lingtest.toml", "pyproject.toml")
+_FETCH_SECONDS = 60
+_MOST_REDIRECTS = 5
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+def shown(source: str) -> str:
+    """A source as messages name it: a URL loses its credentials and its query, which can hold a key."""
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+
+
+def read_document(source: str, limits: Limits) -> Any:
+    """The JSON value in a YAML or JSON file, or at a URL."""
+    text = _fetch(source, limits) if is_url(source) else read_text(Path(source), limits)
+    where = shown(source)
+    if re.match(r"\s*<(?!<)", text):
+        raise InputError(
+            "this is HTML or XML, not an OpenAPI document",
+            where=where,
+            remedy="Give the spec itself, such as /openapi.json, and not its documentation page.",
+        )
+    if where.lower().endswith((".yaml", ".yml")) and re.match(r"\s*\{", text):
+        try:
+            return parse_json(text, where, limits)
+        except LimitError:
+            raise
+        except InputError:
+            pass  # It may be YAML in flow style.
+    elif re.match(r"\s*(\{|\[|//|/\*)", text):
+        return parse_json(text, where, limits)
+    from pytest_lingtest.spec.yamltext import parse_yaml
+
+    return parse_yaml(text, where, limits)
+
+
+def may_refer(root: str, target: str, limits: Limits) -> bool:
+    """Whether a spec may read a place: its own project or origin, and what `allow_refs` adds."""
+    if is_url(target):
+        return _origin(target) in [_origin(place) for place in (root, *limits.allow_refs) if is_url(place)]
+    folders = [Path(place).resolve() for place in limits.allow_refs if not is_url(place)]
+    if not is_url(root):
+        folders.append(_project(Path(root).resolve()))
+    return any(Path(target).resolve().is_relative_to(folder) for folder in folders)
+
+
+def _project(spec: Path) -> Path:
+    """The nearest marked folder above a spec; failing that, the working folder if the spec is in it."""
+    too_wide = (Path.home(), Path(spec.anchor))
+    folders = [folder for folder in spec.parents if folder not in too_wide]
+    for mark in _PROJECT_MARKS:
+        for folder in folders:
+            if (folder / mark).exists():
+                return folder
+    return Path.cwd() if Path.cwd() in folders else spec.parent
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _fetch(url: str, limits: Limits) -> str:
+    import httpx
+
+    where = shown(url)
+    headers = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding": "identity"}
+    try:
+        with httpx.Client(headers=headers, timeout=_FETCH_SECONDS / 2) as client:
+            for _ in range(_MOST_REDIRECTS):
+                limits.fence.sending(url)
+                with client.stream("GET", url) as response:
+                    if response.has_redirect_location:
+                        url = _redirected(url, response.headers["location"], limits)
+                    elif response.is_success:
+                        return decode_text(_body(response.iter_bytes(), where, limits))
+                    else:
+                        problem = f"the server answered {response.status_code}"
+                        break
+            else:
+                problem = "the server keeps redirecting"
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        problem = str(error) or type(error).__name__
+    raise InputError(
+        f"cannot fetch the spec: {problem}", where=where, remedy="Check the URL, or save the spec and give the file."
+    )
+
+
+def _redirected(url: str, location: str, limits: Limits) -> str:
+    target = urljoin(url, location)
+    if may_refer(url, target, limits) and is_url(target):
+        return target
+    raise InputError(
+        f"it redirects to another origin, {shown(target)}",
+        where=shown(url),
+        remedy="Give that URL, or add its origin to allow_refs.",
+    )
+
+
+def _body(chunks: Any, where: str, limits: Limits) -> bytes:
+    body = bytearray()
+    deadline = time.monotonic() + _FETCH_SECONDS
+    for chunk in chunks:
+        body += chunk
+        if len(body) > limits.max_file_mb * 2**20:
+            raise LimitError(f"larger than {limits.max_file_mb:g} MB", where=where, remedy="Raise max_file_mb.")
+        if time.monotonic() > deadline:
+            raise InputError(f"not complete after {_FETCH_SECONDS} s", where=where, remedy="Save it and give the file.")
+    return bytes(body)

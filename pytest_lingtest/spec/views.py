@@ -1,0 +1,165 @@
+"""A schema as it applies in one direction, reduced to the keywords that judge."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from pytest_lingtest.spec import patterns
+from pytest_lingtest.spec.definitions import Definitions
+from pytest_lingtest.spec.formats import INTEGER_RANGES, RESPONSE_FORMATS
+from pytest_lingtest.spec.keywords import DEFS, UNIONS, is_annotation, references_in, types_of, with_children
+from pytest_lingtest.spec.model import Schema
+
+Direction = Literal["request", "response"]
+_HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
+_CLOSED = ("additionalProperties", "unevaluatedProperties")
+
+
+class View:
+    def __init__(self, definitions: Definitions, direction: Direction, warn: Callable[[str], None]) -> None:
+        self._definitions = definitions
+        self._direction = direction
+        self._warn = warn
+        self._named: dict[str, tuple[Schema, list[str]]] = {}
+
+    def closure(self, schema: Schema, most: int | None = None) -> tuple[Schema, dict[str, Schema | None]]:
+        """A schema and the definitions that it needs, nearest first. Those after the first `most` are None."""
+        root = self.of(schema)
+        found: dict[str, Schema | None] = {}
+        pending = references_in(root)
+        for name in pending:
+            if name in found:
+                continue
+            if most is not None and len(found) >= most:
+                found[name] = None
+                continue
+            if name not in self._named:
+                view = self.of(self._definitions.definition(name))
+                self._named[name] = (view, references_in(view))
+            found[name], further = self._named[name]
+            pending += further
+        return root, found
+
+    def of(self, schema: Schema, hidden: frozenset[str] = frozenset()) -> Schema:
+        """`hidden` names the properties that an enclosing schema keeps out of this direction."""
+        if not isinstance(schema, dict):
+            return schema
+        if "allOf" in schema or "required" in schema or "oneOf" in schema or "anyOf" in schema:
+            hidden |= self._hidden(schema)
+        if ("allOf" in schema or "$ref" in schema) and self._must_merge(schema, hidden):
+            schema = self._merged(schema)
+        judging = {key: value for key, value in schema.items() if not is_annotation(key)}
+        applied = {key: judging.pop(key) for key in ("allOf", *UNIONS) if key in judging}
+        view = with_children(judging, self.of)
+        view |= {key: [self.of(member, hidden) for member in members] for key, members in applied.items()}
+        if hidden and "required" in view:
+            view["required"] = [name for name in view["required"] if name not in hidden]
+        if "discriminator" in schema:
+            self._dispatch(schema, view)
+        self._patterns(view)
+        self._format(view)
+        return view
+
+    def _hidden(self, schema: dict[str, Any]) -> frozenset[str]:
+        flatten, mark = self._definitions.flatten, _HIDDEN_BY[self._direction]
+        flat = flatten(schema)
+        required = [*flat.get("required", ())]
+        for branch in (branch for union in UNIONS for branch in flat.get(union, ())):
+            required += flatten(branch).get("required", ())
+        properties = flat.get("properties", {})
+        return frozenset(name for name in required if name in properties and flatten(properties[name]).get(mark))
+
+    def _must_merge(self, schema: dict[str, Any], hidden: frozenset[str]) -> bool:
+        """Whether the members, each judged alone, would refuse what they describe together."""
+        if len(schema) == 1 and "$ref" in schema and not hidden:
+            return False
+        flat = self._definitions.flatten(schema)
+        members = [schema, *map(self._definitions.flatten, self._members(schema))]
+        if hidden.intersection(flat.get("required", ())):
+            return True
+        everything = flat.get("properties", {}).keys()
+        return any(
+            member.get("properties", {}).keys() != everything and member.get("additionalProperties", True) is not True
+            for member in members
+        )
+
+    def _members(self, schema: dict[str, Any]) -> Iterator[Schema]:
+        if "$ref" in schema:
+            yield {"$ref": schema["$ref"]}
+        yield from schema.get("allOf", ())
+
+    def _merged(self, schema: dict[str, Any]) -> dict[str, Any]:
+        flat = self._definitions.flatten(schema)
+        if self._admits_null(schema) and (types := types_of(flat)) and "null" not in types:
+            return flat | {"type": [*types, "null"]}
+        return flat
+
+    def _admits_null(self, schema: Schema) -> bool:
+        """Flattening drops the null of a union, so it is looked for in the schema as written."""
+        schema = self._definitions.resolve(schema)
+        if not isinstance(schema, dict):
+            return schema
+        return (
+            "null" in (types_of(schema) or ["null"])
+            and all(map(self._admits_null, schema.get("allOf", ())))
+            and all(any(map(self._admits_null, schema[union])) for union in UNIONS if union in schema)
+        )
+
+    def _dispatch(self, schema: dict[str, Any], view: dict[str, Any]) -> None:
+        """A known tag picks its branch, so branches may overlap. Any other value must fit at least one."""
+        union = next((key for key in UNIONS if key in schema), None)
+        if union is None:
+            return
+        name = schema["discriminator"]["propertyName"]
+        branches = view.pop(union)
+        rules, known = [], []
+        for written, branch in zip(schema[union], branches, strict=True):
+            if tags := [tag for tag in tags_of(written, schema, self._definitions) if tag not in known]:
+                rules.append({"if": _tagged(name, tags), "then": branch})
+                known += tags
+        view["allOf"] = [*view.get("allOf", ()), *rules, {"if": _tagged(name, known), "else": {"anyOf": branches}}]
+
+    def _patterns(self, view: dict[str, Any]) -> None:
+        if "pattern" in view:
+            written = view.pop("pattern")
+            if spelling := self._usable(written):
+                view["pattern"] = spelling
+        if "patternProperties" in view:
+            members = {self._usable(pattern): item for pattern, item in view["patternProperties"].items()}
+            if members.pop(None, None) is not None:
+                for keyword in _CLOSED:
+                    view.pop(keyword, None)
+            view["patternProperties"] = members
+
+    def _usable(self, pattern: str) -> str | None:
+        spelling = patterns.usable(pattern)
+        if spelling is None:
+            self._warn(f"the pattern {pattern[:80]} does not compile, so it is not checked")
+        return spelling
+
+    def _format(self, view: dict[str, Any]) -> None:
+        name = view.get("format")
+        if name in INTEGER_RANGES and "integer" in types_of(view):
+            lowest, highest = INTEGER_RANGES[name]
+            view.setdefault("minimum", lowest)
+            view.setdefault("maximum", highest)
+        if name and self._direction == "response" and name not in RESPONSE_FORMATS:
+            del view["format"]
+
+
+def tags_of(branch: Schema, union: dict[str, Any], definitions: Definitions) -> list[Any]:
+    """The discriminator values that pick a branch: those mapped to it, those that it lists itself, or its name."""
+    discriminator = union["discriminator"]
+    reference = branch.get("$ref") if isinstance(branch, dict) else None
+    mapped = [tag for tag, target in discriminator["mapping"].items() if target == reference]
+    own = definitions.flatten(definitions.flatten(branch).get("properties", {}).get(discriminator["propertyName"], {}))
+    listed = [own["const"]] if "const" in own else own.get("enum", [])
+    if mapped:
+        return [next((value for value in listed if str(value).lower() == tag and value != tag), tag) for tag in mapped]
+    if len(listed) == 1:
+        return list(listed)
+    name = definitions.name_of(branch) if reference and reference.startswith(DEFS) else None
+    return [name] if name and name not in discriminator["mapping"] and (not listed or name in listed) else []
+
+
+def _tagged(name: str, tags: list[Any]) -> Schema:
+    return {"type": "object", "required": [name], "properties": {name: {"enum": tags}}} if tags else False

@@ -1,0 +1,184 @@
+"""YAML 1.2 as JSON values. Built from parser events, so depth and aliases are counted before they can cost anything."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError, LimitError
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+# Digits after a leading zero stay text, since 01234 is usually a postcode. A numeric schema reads them as a number.
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,400})|0x[0-9a-fA-F]{1,400}|0o[0-7]{1,400}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float"))
+# Descriptions pasted from elsewhere hold these, and libyaml refuses them or takes them for line ends.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_SURROGATE_PAIR = re.compile(r"(?<!\\)\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+
+
+def parse_yaml(text: str, where: str, limits: Limits) -> Any:
+    """The one document in a text. Keys are always strings, and dates keep their spelling."""
+    text = _SURROGATE_PAIR.sub(_joined, _UNPRINTABLE.sub(" ", text))
+    builder = _Builder(where, limits)
+    try:
+        for event in yaml.parse(text, Loader=_LOADER):
+            builder.take(event)
+    except yaml.YAMLError as error:
+        raise _explained(error, text, where) from None
+    return builder.document
+
+
+def _joined(pair: re.Match[str]) -> str:
+    return bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be")
+
+
+def _explained(error: yaml.YAMLError, text: str, where: str) -> InputError:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return InputError(f"not valid YAML: {' '.join(str(error).split())}", where=where)
+    line = "".join(text.split("\n")[mark.line : mark.line + 1])
+    place = f"{where}:{mark.line + 1}"
+    if re.match(r" *\t", line):
+        return InputError("YAML cannot be indented with tabs", where=place, remedy="Indent with spaces.")
+    return InputError(
+        f"not valid YAML: {getattr(error, 'problem', '')}",
+        where=place,
+        remedy="Check the indentation, brackets and quotes there.",
+    )
+
+
+def _scalar(event: yaml.ScalarEvent) -> Any:
+    text = event.value
+    if event.tag not in _TYPED_TAGS and (event.style or event.tag):
+        return text
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] in "0123456789+-.":
+        if _INTEGER.fullmatch(text):
+            return int(text, 0)
+        if _FLOAT.fullmatch(text) and math.isfinite(number := float(text)):
+            return number
+    return text
+
+
+@dataclass(slots=True)
+class _Open:
+    """A mapping or a sequence whose end has not come yet."""
+
+    value: Any
+    anchor: str | None
+    nodes_before: int
+    height: int = 0
+    key: str | None = None
+    merged: tuple[Any, ...] = ()
+
+
+class _Builder:
+    def __init__(self, where: str, limits: Limits) -> None:
+        self.document: Any = None
+        self._where = where
+        self._limits = limits
+        self._open: list[_Open] = []
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._nodes = 0
+
+    def take(self, event: yaml.Event) -> None:
+        if isinstance(event, yaml.ScalarEvent):
+            self._nodes += 1
+            if event.anchor:
+                self._anchors[event.anchor] = (_scalar(event), 1, 0)
+            self._add(event.value if self._wants_key() else _scalar(event), 0, event)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            self._check_depth(1, event)
+            empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
+            self._open.append(_Open(empty, event.anchor, self._nodes))
+            self._nodes += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            self._close(event)
+        elif isinstance(event, yaml.AliasEvent):
+            self._alias(event)
+
+    def _wants_key(self) -> bool:
+        return bool(self._open) and self._open[-1].key is None and type(self._open[-1].value) is dict
+
+    def _close(self, event: yaml.Event) -> None:
+        done = self._open.pop()
+        for source in done.merged:
+            for key, value in source.items():
+                done.value.setdefault(key, value)
+        if done.anchor:
+            self._anchors[done.anchor] = (done.value, self._nodes - done.nodes_before, done.height + 1)
+        self._add(done.value, done.height + 1, event)
+
+    def _alias(self, event: yaml.AliasEvent) -> None:
+        if event.anchor not in self._anchors:
+            raise InputError(
+                f"the alias *{event.anchor} has no complete anchor before it",
+                where=self._place(event),
+                remedy="Define the anchor first, quote the text, or use $ref for a recursive schema.",
+            )
+        value, nodes, height = self._anchors[event.anchor]
+        self._nodes += nodes
+        if self._nodes > self._limits.max_yaml_nodes:
+            raise LimitError(
+                f"YAML aliases expand to more than {self._limits.max_yaml_nodes:,} nodes",
+                where=self._place(event),
+                remedy="If you trust the file, raise max_yaml_nodes.",
+            )
+        self._check_depth(height, event)
+        self._add(value, height, event)
+
+    def _add(self, value: Any, height: int, event: yaml.Event) -> None:
+        if not self._open:
+            return self._finish(value, event)
+        parent = self._open[-1]
+        if height > parent.height:
+            parent.height = height
+        if type(parent.value) is list:
+            parent.value.append(value)
+        elif parent.key is None:
+            parent.key = self._key(value, parent, event)
+        else:
+            sources = value if isinstance(value, list) else [value]
+            if parent.key == "<<" and all(isinstance(source, dict) for source in sources):
+                parent.merged += tuple(sources)
+            else:
+                parent.value[parent.key] = value
+            parent.key = None
+        return None
+
+    def _finish(self, value: Any, event: yaml.Event) -> None:
+        if value is not None and self.document is not None:
+            raise InputError("there is a second YAML document", where=self._place(event), remedy="Keep one a file.")
+        if value is not None:
+            self.document = value
+
+    def _key(self, value: Any, parent: _Open, event: yaml.Event) -> str:
+        if isinstance(value, dict | list):
+            raise InputError(
+                "a key is a list or a mapping", where=self._place(event), remedy="Quote text that starts with { or [."
+            )
+        key = str(value)
+        if key in parent.value:
+            raise InputError(f'duplicate key "{key}"', where=self._place(event), remedy="Remove or rename one of them.")
+        return key
+
+    def _check_depth(self, further: int, event: yaml.Event) -> None:
+        if len(self._open) + further > self._limits.max_depth:
+            raise LimitError(
+                f"nested more than {self._limits.max_depth} levels deep",
+                where=self._place(event),
+                remedy="If you trust the file, raise max_depth.",
+            )
+
+    def _place(self, event: yaml.Event) -> str:
+        return f"{self._where}:{event.start_mark.line + 1}" if event.start_mark else self._where
