@@ -13,17 +13,21 @@ _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 
 def convert(declared: Declaration, value: Any, folder: Path | None = None) -> Any:
     """The value as the setting holds it, with relative paths taken from `folder`. Raises ValueError."""
+    if declared.name == "header" and isinstance(value, Mapping):
+        value = [f"{name}: {_text(text)}" for name, text in value.items()]
     if declared.is_list:
         value = _items(value)
     if declared.option.parse:
         return declared.option.parse(value)
     if declared.is_list:
-        return tuple(_scalar(get_args(declared.type)[0], item, folder) for item in value)
+        return tuple(_scalar(get_args(declared.type)[0], item) for item in value)
     if declared.is_table:
         if not isinstance(value, Mapping):
             raise ValueError(f"expected a table, such as [{declared.name}]")
         return dict(value)
-    return _scalar(declared.type, value, folder)
+    if declared.is_path:
+        return declared.type((folder or Path()) / Path(_text(value)).expanduser())
+    return _scalar(declared.type, value)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str | None:
@@ -38,12 +42,9 @@ def _items(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple | set | frozenset) else (value,)
 
 
-def _scalar(wanted: Any, value: Any, folder: Path | None) -> Any:
+def _scalar(wanted: Any, value: Any) -> Any:
     if get_origin(wanted) is Literal:
         return _choice(get_args(wanted), value)
-    if wanted is Path:
-        path = Path(_text(value)).expanduser()
-        return folder / path if folder else path
     return _READERS[wanted](value)
 
 

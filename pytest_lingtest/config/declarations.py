@@ -41,6 +41,10 @@ class Declaration:
         return get_origin(self.type) in (Mapping, dict)
 
     @property
+    def is_path(self) -> bool:
+        return self.option.metavar in ("FILE", "DIR", "REPORT")
+
+    @property
     def help(self) -> str:
         text = self.option.help
         if self.default is True:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
-from urllib.parse import urlsplit
 
 from pytest_lingtest.config.convert import convert, suggestion
 from pytest_lingtest.config.declarations import Declaration, declarations
@@ -21,26 +21,33 @@ _TARGETS = frozenset({"base_url", "app"})
 
 
 def load_settings(
-    flags: Mapping[str, Any] = MappingProxyType({}), start: Path | None = None, *, prefix: str | None = "--"
+    flags: Mapping[str, Any] = MappingProxyType({}),
+    start: Path | None = None,
+    *,
+    prefix: str | None = "--",
+    folder: Path | None = None,
 ) -> Settings:
     """The settings for a run that starts at `start`, or else in the working folder.
 
     `flags` are keyed by setting, and None means not given. `prefix` spells them in errors; None is for keywords.
+    Typed paths are taken from `folder`, for a process whose working folder may change.
     """
-    typed = [_from_variables(), _from_flags(flags, prefix)]
+    typed = [_from_variables(folder), _from_flags(flags, prefix, folder)]
     chosen = typed[0] | typed[1]
     file = _settings_file(chosen.get("config"), start)
     if file is None:
         if "env" in chosen:
             problem = f'there is no environment "{chosen["env"]}", since no {FILE_NAME} was found'
             raise InputError(problem, remedy="Run `lingtest init`, or name the file with the config option.")
-        return Settings(**_merged(typed))
+        return Settings(**_merged(typed), root=folder or Path())
     general, environments = _from_file(file)
     stored = [general, _environment(chosen.get("env", general.get("env")), environments, file)]
     values = _merged(stored + typed)
-    if "allow_writes" not in chosen and _host(values) != _host(_merged(stored)):
-        values.pop("allow_writes", None)  # it was granted for the environment's own host
-    return Settings(**values | {"config": file.path, "root": file.path.parent})
+    settings = Settings(**values | {"config": file.path, "root": file.path.parent})
+    if settings.allow_writes and "allow_writes" not in chosen:
+        settings = replace(settings, writable_url=_merged(stored).get("base_url", ""))
+        settings = replace(settings, allow_writes=settings.allows_writes_to(settings.base_url or ""))
+    return settings
 
 
 def _settings_file(named: Path | None, start: Path | None) -> SettingsFile | None:
@@ -49,22 +56,22 @@ def _settings_file(named: Path | None, start: Path | None) -> SettingsFile | Non
     return (find_settings_file(start) if start else None) or find_settings_file(Path.cwd())
 
 
-def _from_flags(flags: Mapping[str, Any], prefix: str | None) -> Layer:
+def _from_flags(flags: Mapping[str, Any], prefix: str | None, folder: Path | None) -> Layer:
     layer = {}
     for name, value in flags.items():
         if name not in declarations():
             raise InputError(f'unknown setting "{name}"', remedy=suggestion(name, declarations()))
         declared = declarations()[name]
         if value is not None and value not in ([], ()):
-            layer[name] = _converted(declared, value, prefix + declared.flag if prefix else name)
+            layer[name] = _converted(declared, value, prefix + declared.flag if prefix else name, folder)
     return layer
 
 
-def _from_variables() -> Layer:
+def _from_variables(folder: Path | None) -> Layer:
     layer = {}
     for declared in declarations().values():
         if declared.option.flag and (text := read_variable(declared.variable)):
-            layer[declared.name] = _converted(declared, _split(declared, text), declared.variable)
+            layer[declared.name] = _converted(declared, _split(declared, text), declared.variable, folder)
     return layer
 
 
@@ -113,7 +120,7 @@ def _misplaced(name: str, value: Any, *, in_environment: bool) -> str | None:
     return None
 
 
-def _converted(declared: Declaration, value: Any, where: str, folder: Path | None = None) -> Any:
+def _converted(declared: Declaration, value: Any, where: str, folder: Path | None) -> Any:
     try:
         return convert(declared, value, folder)
     except ValueError as error:
@@ -144,11 +151,3 @@ def _merged(layers: list[Layer]) -> Layer:
                 value = (*values[name], *value)
             values[name] = value
     return values
-
-
-def _host(values: Layer) -> tuple[str, str] | None:
-    try:
-        url = urlsplit(values.get("base_url") or "")
-    except ValueError:
-        return None
-    return url.scheme, url.netloc.lower()

@@ -14,11 +14,22 @@ from pytest_lingtest.config.run_settings import RunSettings
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Settings(RunSettings, ReportSettings, GenerateSettings, ModelSettings, McpSettings, Limits):
-    """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder."""
+    """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder.
+
+    `writable_url` is set when `allow_writes` came from a named environment, and so holds for that host alone.
+    """
 
     env: str | None = option(None, "The named environment to use.", "project", metavar="NAME")
     config: Path | None = option(None, "The settings file, if not the nearest.", "project", metavar="FILE")
     root: Path = field(default_factory=Path)
+    writable_url: str | None = None
+
+    def allows_writes_to(self, base_url: str) -> bool:
+        return self.allow_writes and (self.writable_url is None or _origin(self.writable_url) == _origin(base_url))
 
     def __repr__(self) -> str:
         return f"<Settings env={self.env!r}>"  # headers hold credentials, and `pytest -l` prints locals
+
+
+def _origin(url: str) -> list[str]:
+    return url.lower().split("/")[:3]
