@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_lingtest.config.agent_settings import AgentSettings
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.config.mcp_settings import McpSettings
@@ -13,7 +14,7 @@ from pytest_lingtest.config.run_settings import RunSettings
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Settings(RunSettings, ReportSettings, GenerateSettings, ModelSettings, McpSettings, Limits):
+class Settings(RunSettings, ReportSettings, GenerateSettings, ModelSettings, McpSettings, AgentSettings, Limits):
     """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder.
 
     `writable_url` is set when `allow_writes` came from a named environment, and so holds for that host alone.

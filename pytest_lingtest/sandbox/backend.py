@@ -1,0 +1,27 @@
+"""What a way of isolating code must offer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from pytest_lingtest.config.agent_settings import AgentSettings
+
+
+@dataclass(frozen=True)
+class Channel:
+    """The standard streams of a running sandbox. `kill` may be called from any thread, and ends `output`."""
+
+    output: Iterator[bytes]
+    send: Callable[[bytes], None]
+    kill: Callable[[], None]
+
+
+class Backend(Protocol):
+    """Making one raises SandboxError, with a remedy, where it cannot work."""
+
+    name: str
+    counted_by_cgroup: bool
+
+    def start(self, arguments: Sequence[str], caps: AgentSettings) -> AbstractContextManager[Channel]:
+        """Run Python as process 1, with no network and only /tmp to write to. Leaving the context destroys it."""

@@ -1,0 +1,61 @@
+"""A pytest plugin that tells the host how each test went.
+
+Its events take the same road as the tests' requests, so the host knows which test sent which request.
+"""
+
+import http.client
+import json
+import os
+from collections.abc import Generator
+from typing import Any
+from urllib.parse import urlsplit
+
+import pytest
+
+MAX_TEXT = 6000
+
+_relay = urlsplit(os.environ["LINGTEST_BASE_URL"]).netloc
+
+
+def _tell(**event: Any) -> None:
+    connection = http.client.HTTPConnection(_relay)
+    connection.request("LINGTEST", "/", json.dumps(event))
+    connection.getresponse()
+    connection.close()
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT // 2]}\n...\n{text[-MAX_TEXT // 2 :]}"
+
+
+def _name(node_id: str) -> str:
+    return node_id.partition("::")[2]
+
+
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if not report.passed:
+        _tell(phase="collect", outcome=report.outcome, text=_shortened(report.longreprtext))
+
+
+def pytest_runtest_logstart(nodeid: str, location: tuple[str, int | None, str]) -> None:
+    _tell(phase="start", test=_name(nodeid), line=(location[1] or 0) + 1)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    raised = call.excinfo
+    lines = [entry.lineno + 1 for entry in raised.traceback if entry.path == item.path] if raised else []
+    text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    _tell(
+        phase=report.when,
+        test=_name(item.nodeid),
+        outcome="xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome,
+        exception=raised.typename if raised else None,
+        line=lines[-1] if lines else None,
+        text=_shortened(text),
+        duration_ms=report.duration * 1000,
+    )
+    return report

@@ -1,0 +1,139 @@
+"""One life of a sandbox: hand over a test file, serve what it asks for, and destroy it."""
+
+import base64
+import contextlib
+import json
+import random
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any, Protocol
+
+from pydantic import ValidationError
+
+from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.errors import SandboxError
+from pytest_lingtest.sandbox.backend import Backend, Channel
+from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, Output, Reply, Request, Told
+
+MB = 1024 * 1024
+FILE_NAME = "test_sandboxed.py"
+
+_MAX_BODY = 32 * MB
+_MAX_LINE = 2 * _MAX_BODY
+_MAX_EVENT_BYTES = 32 * MB
+_GRACE_S = 5
+_SPARE_UIDS = range(61184, 65520)  # systemd sets these aside for short-lived users, so no account has one
+
+
+class Host(Protocol):
+    """All that code in a sandbox can reach."""
+
+    base_path: str
+
+    def forward(self, request: Request) -> Reply: ...
+
+    def note(self, event: Event) -> None: ...
+
+
+@dataclass(frozen=True)
+class Ending:
+    """pytest's exit code, or the cap that stopped it, and what was printed."""
+
+    code: int | None
+    cap: Cap | None
+    output: str
+
+
+def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -> Ending:
+    """Run the text of a test file with pytest. The sandbox is gone when this returns or raises."""
+    output = bytearray()
+    overdue = threading.Event()
+    with backend.start(["-S", "-c", _program("supervisor.py")], caps) as channel:
+
+        def stop() -> None:
+            overdue.set()
+            channel.kill()
+
+        # The supervisor keeps the deadline itself; this one holds even if the supervisor does not.
+        timer = threading.Timer(caps.sandbox_time + _GRACE_S, stop)
+        timer.daemon = True
+        timer.start()
+        try:
+            _send(channel, _job(code, backend, caps, host.base_path))
+            end = _serve(channel, host, output, caps.sandbox_output_mb * MB)
+        finally:
+            timer.cancel()
+    text = output.decode(errors="replace")
+    if end is None and not overdue.is_set():
+        raise SandboxError(f"the {backend.name} sandbox ended without a result: {text[-500:].strip() or 'no output'}")
+    return Ending(end.code, end.cap, text) if end else Ending(None, "time", text)
+
+
+def _program(name: str) -> str:
+    return resources.files("pytest_lingtest.sandbox").joinpath("inside", name).read_text("utf-8")
+
+
+def _job(code: str, backend: Backend, caps: AgentSettings, base_path: str) -> dict[str, Any]:
+    options = ["-p", "lingtest_reporter", "-p", "no:cacheprovider", "-q", "--tb=short", "--capture=no", "--no-summary"]
+    return {
+        "files": {FILE_NAME: code, "lingtest_reporter.py": _program("reporter.py")},
+        "arguments": ["-B", "-u", "-X", "utf8", "-m", "pytest", *options, FILE_NAME],
+        # Each of malloc's arenas reserves 64 MB of address space, which the cap on memory would count.
+        "environment": {"HOME": "/tmp", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "MALLOC_ARENA_MAX": "1"},
+        "base_path": base_path,
+        "max_body": _MAX_BODY,
+        "time": caps.sandbox_time,
+        "cpu": caps.sandbox_cpu,
+        "memory_mb": caps.sandbox_memory_mb,
+        "disk_mb": caps.sandbox_disk_mb,
+        "processes": caps.sandbox_processes,
+        "counted_by_cgroup": backend.counted_by_cgroup,
+        "spare_uid": random.SystemRandom().choice(_SPARE_UIDS),
+    }
+
+
+def _serve(channel: Channel, host: Host, output: bytearray, max_output: int) -> End | None:
+    told = 0
+    for line in _lines(channel.output):
+        try:
+            message = MESSAGE.validate_json(line)
+        except ValidationError:  # the words of bubblewrap, or of Python when it cannot start
+            output += line + b"\n"
+        else:
+            match message:
+                case End():
+                    return message
+                case Output():
+                    output += message.data
+                case Told():
+                    told += len(line)
+                    host.note(message.event)
+                case Request():
+                    reply = host.forward(message)
+                    body = base64.b64encode(reply.body).decode()
+                    _send(channel, {"status": reply.status, "headers": reply.headers, "body": body})
+        if len(output) > max_output or told > _MAX_EVENT_BYTES:
+            del output[max_output:]
+            return End(cap="output")
+    return None
+
+
+def _send(channel: Channel, message: dict[str, Any]) -> None:
+    with contextlib.suppress(OSError):  # the sandbox has ended, and what is left to read says why
+        channel.send(json.dumps(message).encode() + b"\n")
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    pending = bytearray()
+    with contextlib.suppress(ConnectionError):
+        for chunk in chunks:
+            pending += chunk
+            if b"\n" in chunk:
+                *lines, pending = pending.split(b"\n")
+                yield from map(bytes, lines)
+            if len(pending) > _MAX_LINE:
+                break
+    if pending:
+        yield bytes(pending)
