@@ -71,7 +71,7 @@ class PlannedCase(PlannedRequest):
     @property
     def state(self) -> ReviewState:
         """The review's status, or `lapsed` if the case is not the one that was approved."""
-        if self.review.status == "approved" and self.review.digest != self.fingerprint():
+        if self.review.status == "approved" and self.review.covers != self.fingerprint():
             return "lapsed"
         return self.review.status
 

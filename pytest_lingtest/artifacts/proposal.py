@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from pytest_lingtest.artifacts.record import Record
 
 
@@ -27,7 +29,7 @@ class Signature(Record):
 
     by: str | None = None
     at: str | None = None
-    digest: str | None = None
+    covers: str | None = Field(None, alias="digest")
 
 
 class Proposal(Record):

@@ -1,20 +1,11 @@
 """Settings of the AI layer."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from pytest_lingtest.config.option import option
-
-
-def _one_of(*choices: str) -> Callable[[Any], str]:
-    def parse(value: Any) -> str:
-        if (choice := str(value).strip().lower()) not in choices:
-            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
-        return choice
-
-    return parse
 
 
 def _token_count(value: Any) -> int:
@@ -25,12 +16,8 @@ def _token_count(value: Any) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
-    provider: str | None = option(
-        None,
-        "openai, deepseek, qwen, ollama or custom. Without one, no text is sent.",
-        "model",
-        metavar="NAME",
-        parse=_one_of("openai", "deepseek", "qwen", "ollama", "custom"),
+    provider: Literal["openai", "deepseek", "qwen", "ollama", "custom"] | None = option(
+        None, "openai, deepseek, qwen, ollama or custom. Without one, no text is sent.", "model", metavar="NAME"
     )
     model: str | None = option(None, "The provider's name for the model.", "model", metavar="NAME")
     provider_url: str | None = option(None, "The provider's OpenAI-compatible URL.", "model", metavar="URL")
@@ -42,21 +29,19 @@ class ModelSettings:
         3000, "Most text in one prompt; longer input is split.", "model", metavar="N", parse=_token_count
     )
     max_output_tokens: int = option(8000, "Longest answer to one prompt.", "model", metavar="N", parse=_token_count)
-    mask: tuple[str, ...] = option((), "A pattern for further text to keep from models.", "model", metavar="REGEX")
+    mask: tuple[str, ...] = option(
+        (), "A pattern for further text to keep from models.", "model", metavar="REGEX", adds=True
+    )
     preview: bool = option(False, "Show what would go to the model, and send nothing.", "model")
-    record: str | None = option(None, "Keep the exchanges with the model in this folder.", "model", metavar="DIR")
-    replay: str | None = option(None, "Answer from this recording, and send nothing.", "model", metavar="DIR")
-    index_file: str = option(".lingtest/index.sqlite", "The local index of team knowledge.", "index", metavar="FILE")
+    record: Path | None = option(None, "Keep the exchanges with the model in this folder.", "model", metavar="DIR")
+    replay: Path | None = option(None, "Answer from this recording, and send nothing.", "model", metavar="DIR")
+    index_file: Path | None = option(None, "The local index, if not .lingtest/index.sqlite.", "index", metavar="FILE")
     embedding_model: str | None = option(
         None, "A Hugging Face ONNX model, or its folder, to search by meaning too.", "index", metavar="NAME"
     )
-    fail_on: str | None = option(
-        None,
-        "Fail while a finding of this severity or higher is open: low, medium or high.",
-        "analysis",
-        metavar="SEVERITY",
-        parse=_one_of("low", "medium", "high"),
+    fail_on: Literal["low", "medium", "high"] | None = option(
+        None, "Fail while a finding this severe is open: low, medium or high.", "analysis", metavar="SEVERITY"
     )
-    analysis_file: str | None = option(None, "The analysis of the requirements.", "trace", metavar="FILE")
-    plan_file: str | None = option(None, "The test plan.", "trace", metavar="FILE")
-    diagnosis_file: str | None = option(None, "The diagnosis of the run.", "trace", metavar="FILE")
+    analysis_file: Path | None = option(None, "The analysis of the requirements.", "trace", metavar="FILE")
+    plan_file: Path | None = option(None, "The test plan.", "trace", metavar="FILE")
+    diagnosis_file: Path | None = option(None, "The diagnosis of the run.", "trace", metavar="FILE")
