@@ -1,0 +1,150 @@
+"""The one door to a model: mask, send, extract, validate, and repair once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pydantic import BaseModel
+
+from pytest_lingtest.ai.extract import Answer, UnusableAnswer, extract, without_reasoning
+from pytest_lingtest.ai.masking import Masker
+from pytest_lingtest.ai.presets import choose_endpoint, hide_keys
+from pytest_lingtest.ai.prompt import Prompt, digest
+from pytest_lingtest.ai.provider import Message, Provider, Request, Usage, prompt_tokens
+from pytest_lingtest.ai.recording import ReplayProvider, record
+from pytest_lingtest.artifacts.proposal import Provenance
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, LingtestError, ModelError
+from pytest_lingtest.redact import Redactor
+
+
+class Preview(LingtestError):
+    """Ends a workflow under `preview`. Its text is what would have been sent."""
+
+    def __init__(self, requests: Sequence[Request]) -> None:
+        lines = []
+        for number, request in enumerate(requests, 1):
+            lines.append(f"===== prompt {number} of {len(requests)}: {request.prompt} =====")
+            lines += [f"----- {message['role']} -----\n{message['content']}" for message in request.messages]
+        tokens = sum(prompt_tokens(request.messages) for request in requests)
+        super().__init__("\n".join([*lines, f"===== about {tokens} tokens; nothing was sent ====="]))
+        self.requests = requests
+
+
+@dataclass(frozen=True)
+class Room:
+    """The tokens that one prompt's data, and its answer, may take."""
+
+    prompt: int
+    output: int
+
+
+class Assistant:
+    """A session with the chosen provider, which is not reached for until the first question.
+
+    `before` sees each request and the usage so far, and may raise, which is how a caller keeps a budget.
+    """
+
+    def __init__(
+        self, settings: Settings, redactor: Redactor, *, before: Callable[[Request, Usage], None] | None = None
+    ) -> None:
+        if settings.record and settings.replay:
+            raise InputError("--record and --replay cannot be used together")
+        hide_keys(redactor)
+        self.usage = Usage()
+        self.repairs = 0
+        self.masker = Masker(redactor, settings.mask)
+        self._settings = settings
+        self._redactor = redactor
+        self._before = before
+        self._replay = ReplayProvider(settings.replay, settings) if settings.replay else None
+        self._provider: Provider | None = self._replay
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._provider is not None:
+            self._provider.close()
+
+    @property
+    def available(self) -> bool:
+        """Whether the user has chosen anything that can answer."""
+        return bool(self._settings.provider or self._settings.replay or self._settings.preview)
+
+    def room(self, name: str) -> Room:
+        limits = (self._replay and self._replay.recorded_with(name)) or self._settings
+        return Room(limits.max_prompt_tokens, limits.max_output_tokens)
+
+    def provenance(self, prompt: Prompt) -> Provenance:
+        provider = self._connect()
+        return Provenance(
+            provider=provider.name, model=provider.model, prompt=prompt.label, replayed=bool(self._replay)
+        )
+
+    def preview(self, *questions: tuple[Sequence[Prompt], type[BaseModel] | None]) -> None:
+        """Under `preview`, stop here with every prompt of a job, rather than with its first."""
+        if self._settings.preview:
+            raise Preview([self._request(prompt, answer) for prompts, answer in questions for prompt in prompts])
+
+    def ask(self, prompt: Prompt, answer: type[Answer]) -> Answer:
+        self.preview(([prompt], answer))
+        request = self._request(prompt, answer)
+        text = self._send(request)
+        try:
+            return extract(text, answer)
+        except UnusableAnswer as problem:
+            self.repairs += 1
+            text = self._send(self._repair(request, text, problem))
+        try:
+            return extract(text, answer)
+        except UnusableAnswer as problem:
+            raise ModelError(
+                f"the model's answer is unusable, also after one repair: {problem}",
+                remedy="Run again, or choose a stronger model.",
+            ) from None
+
+    def ask_text(self, prompt: Prompt) -> str:
+        """An answer that is not JSON, such as code. Checking it is the caller's job."""
+        self.preview(([prompt], None))
+        return without_reasoning(self._send(self._request(prompt, None))).strip()
+
+    def _request(self, prompt: Prompt, answer: type[BaseModel] | None) -> Request:
+        schema = prompt.schema(answer) if answer else None
+        messages = prompt.messages(schema, self.masker.mask)
+        subject = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
+        key = f"{prompt.name}-{digest(prompt.version, subject)}"
+        return Request(key, prompt.label, messages, schema, self.room(prompt.name).output)
+
+    def _repair(self, request: Request, text: str, problem: UnusableAnswer) -> Request:
+        complaint = f"That cannot be used: {problem}. Answer again with the whole JSON object, corrected."
+        follow_up: list[Message] = [
+            {"role": "assistant", "content": without_reasoning(text).strip() or "(empty)"},
+            {"role": "user", "content": complaint},
+        ]
+        return replace(request, key=f"{request.key}-repair", messages=[*request.messages, *follow_up])
+
+    def _send(self, request: Request) -> str:
+        provider = self._connect()
+        if self._before:
+            self._before(request, self.usage)
+        reply = provider.complete(request)
+        reply = replace(reply, text=self.masker.mask_reply(reply.text))
+        self.usage += reply.usage
+        if self._settings.record:
+            record(self._settings.record, provider, request, reply, self._settings)
+        if reply.truncated:
+            raise ModelError(
+                f"the model's answer was cut off (truncated) at its limit of {request.max_tokens} tokens",
+                remedy="Raise --max-output-tokens, or lower --max-prompt-tokens.",
+            )
+        return reply.text
+
+    def _connect(self) -> Provider:
+        if self._provider is None:
+            endpoint = choose_endpoint(self._settings)
+            from pytest_lingtest.ai.compatible import CompatibleProvider
+
+            hide_keys(self._redactor, endpoint.key)
+            self._provider = CompatibleProvider(endpoint, self._settings, self._redactor)
+        return self._provider

@@ -1,0 +1,81 @@
+"""What each planning prompt is about: a few requirements, and the operations that they need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_lingtest.ai.assistant import Room
+from pytest_lingtest.ai.documents.reading import Document
+from pytest_lingtest.ai.documents.splitting import pack, split
+from pytest_lingtest.ai.knowledge import in_turn
+from pytest_lingtest.ai.operations import describe_operation, headline, operation_passage
+from pytest_lingtest.ai.provider import estimate_tokens
+from pytest_lingtest.ai.retrieval.index import Index
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import Operation
+
+_TOKENS_A_CASE = 200
+_CASES_A_REQUIREMENT = 3
+_FEWEST_REQUIREMENTS = 5
+_OPERATIONS_A_REQUIREMENT = 5
+
+
+@dataclass(frozen=True)
+class Brief:
+    """`offset` is where `requirements` starts in the document. `topics` are the queries for team knowledge."""
+
+    requirements: str
+    topics: Sequence[str]
+    operations: str = ""
+    offset: int = 0
+
+
+def most_cases(room: Room) -> int:
+    return max(room.output // _TOKENS_A_CASE, 1)
+
+
+def _most_requirements(room: Room) -> int:
+    return max(most_cases(room) // _CASES_A_REQUIREMENT, _FEWEST_REQUIREMENTS)
+
+
+def document_briefs(
+    document: Document, spec: Spec | None, operations: Sequence[Operation], room: Room, embedding_model: str | None
+) -> Iterator[Brief]:
+    by_title = {headline(operation): operation for operation in operations}
+    with Index(embedding_model=embedding_model if operations else None) as index:
+        index.replace((), (operation_passage(operation, "") for operation in operations))
+        for part in split(document, room.prompt // 3, _most_requirements(room)):
+            topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
+            found = in_turn(index.search(topic, _OPERATIONS_A_REQUIREMENT) for topic in topics)
+            needed = [by_title[passage.title] for passage in found]
+            described = (
+                _fitting(needed, operations, spec, room.prompt * 3 // 4 - estimate_tokens(part.text)) if spec else ""
+            )
+            yield Brief(part.text, topics, described, part.start)
+
+
+def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
+    """The needed operations that fit. A spec that fits whole goes whole, since search can miss, as across languages."""
+    everything = []
+    left = tokens
+    for operation in operations:
+        everything.append(describe_operation(operation, spec))
+        if (left := left - estimate_tokens(everything[-1])) < 0:
+            break
+    else:
+        return "\n".join(everything)
+    chosen = []
+    for operation in needed:
+        if estimate_tokens(text := describe_operation(operation, spec)) <= tokens or not chosen:
+            chosen.append(text)
+            tokens -= estimate_tokens(text)
+    return "\n".join(chosen)
+
+
+def spec_briefs(described: Sequence[str], room: Room) -> Iterator[Brief]:
+    """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
+    offset = 0
+    share = 1 / _most_requirements(room)
+    for group in pack(described, lambda text: max(estimate_tokens(text) / (room.prompt * 3 // 4), share)):
+        text = "\n".join(group)
+        yield Brief(text, [each.partition("\n")[0] for each in group], offset=offset)
+        offset += len(text) + 1

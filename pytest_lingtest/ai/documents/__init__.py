@@ -1,0 +1,1 @@
+"""Documents as numbered lines: how they are read, split and quoted."""

@@ -1,0 +1,83 @@
+"""Find a model's quote in the text that it was shown. The words must be there; their dress may differ."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+from pytest_lingtest.ai.documents.reading import Document
+from pytest_lingtest.ai.masking import MASKS
+from pytest_lingtest.artifacts.analysis import Evidence
+
+# Models straighten quotation marks, drop Markdown and reflow lines when they quote.
+_UNSEEN = frozenset("*_`\\\"'“”‘’「」\u200b\u00ad")
+_SAME = str.maketrans({"–": "-", "—": "-", "‑": "-", "−": "-", "。": ".", "、": ","})
+_MASK = re.compile("|".join(map(re.escape, MASKS)))
+_FEWEST_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < self.end
+
+
+class Quotes:
+    def __init__(self, document: Document) -> None:
+        self._lines = document.lines
+        self._text = document.text
+        self._starts = [0, *accumulate(len(line.text) + 1 for line in document.lines)]
+        self._folded, self._offsets = _fold(self._text)
+
+    def find(self, quote: str, near: int = 0) -> Span | None:
+        """The first place at or after the offset `near`, or else the first of all."""
+        wanted = _fold(quote)[0].strip(".,;:!?")
+        if len(wanted.encode()) < _FEWEST_BYTES or not any(map(str.isalnum, _MASK.sub("", quote))):
+            return None
+        for origin in (bisect_left(self._offsets, near), 0):
+            at = self._folded.find(wanted, origin)
+            while at >= 0:
+                start, end = self._offsets[at], self._offsets[at + len(wanted) - 1] + 1
+                if not self._splits_a_word(start) and not self._splits_a_word(end):
+                    return Span(start, end + (self._text[end : end + 1] == quote.strip()[-1]))
+                at = self._folded.find(wanted, at + 1)
+        return None
+
+    def _splits_a_word(self, offset: int) -> bool:
+        """So that "at most 20" is not found in "at most 200"."""
+        return offset > 0 and bool(re.fullmatch("[A-Za-z]{2}|[0-9]{2}", self._text[offset - 1 : offset + 1]))
+
+    def evidence(self, span: Span) -> list[Evidence]:
+        """The document's own words, a piece a line. Of a line with a mask in it, the longest part without one."""
+        pieces = []
+        for index, text in enumerate(self._text[span.start : span.end].split("\n"), self._index(span.start)):
+            if words := max(_MASK.split(text), key=len).strip():
+                pieces.append(Evidence(quote=words, line=self._lines[index].number))
+        return pieces
+
+    def words(self, span: Span) -> str:
+        return " ".join(self._text[span.start : span.end].split())
+
+    def line(self, span: Span) -> int:
+        return self._lines[self._index(span.start)].number
+
+    def offset_of(self, line: int) -> int:
+        return self._starts[bisect_left(self._lines, line, key=lambda entry: entry.number)]
+
+    def _index(self, offset: int) -> int:
+        return bisect_right(self._starts, offset) - 1
+
+
+def _fold(text: str) -> tuple[str, list[int]]:
+    """The text without case, spaces and emphasis, and where each of its characters came from."""
+    folded, offsets = [], []
+    for offset, character in enumerate(text):
+        for plain in unicodedata.normalize("NFKD", character).casefold().translate(_SAME):
+            if not plain.isspace() and plain not in _UNSEEN:
+                folded.append(plain)
+                offsets.append(offset)
+    return "".join(folded), offsets

@@ -1,0 +1,70 @@
+"""Find the answer in what a model wrote: after its reasoning, inside a fence, or among prose."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_OPENING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
+# Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
+_CLOSING = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
+_OBJECT = re.compile(r'\{\s*["}]')
+_MOST_OBJECTS = 50
+_MOST_ERRORS = 8
+
+
+class UnusableAnswer(ValueError):
+    """The text is written for the model, which gets one chance to repair its answer."""
+
+
+def without_reasoning(text: str) -> str:
+    if text.lstrip().startswith(("{", "```")) and not re.search(r"^\s*</\w+>\s*$", text, re.MULTILINE):
+        return text
+    if closing := _CLOSING.search(text):
+        return text[closing.end() :]
+    return "" if _OPENING.match(text) else text
+
+
+def extract(text: str, answer: type[Answer]) -> Answer:
+    """The last JSON object that fits, since models show examples first. Else the errors of the largest."""
+    objects, syntax_error = [], None
+    for size, found in _objects(without_reasoning(text)):
+        if isinstance(found, dict):
+            objects.append((size, found))
+        else:
+            syntax_error = syntax_error or (size, found)
+    problems = [syntax_error] if syntax_error else []
+    for size, found in reversed(objects):
+        try:
+            return answer.model_validate(found)
+        except ValidationError as error:
+            problems.append((size, _explain(error)))
+    if not problems:
+        raise UnusableAnswer("the answer holds no JSON object" if text.strip() else "the answer is empty")
+    raise UnusableAnswer(max(problems)[1])
+
+
+def _objects(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """Each outermost object with its size, or why it cannot be parsed."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        start = _OBJECT.search(text, position)
+        if start is None:
+            return
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+            json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could not be saved
+            yield position - start.start(), value
+        except (ValueError, RecursionError) as error:
+            position = max(getattr(error, "pos", 0), start.end(), position)
+            yield len(text) - start.start(), f"the answer is not valid JSON: {error}"
+
+
+def _explain(error: ValidationError) -> str:
+    errors = error.errors(include_url=False)[:_MOST_ERRORS]
+    return "; ".join(f"{'.'.join(map(str, item['loc'])) or 'the object'}: {item['msg']}" for item in errors)

@@ -1,0 +1,75 @@
+"""What a team has indexed, as numbered notes for a prompt and as citations for a file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from pytest_lingtest.ai.provider import estimate_tokens
+from pytest_lingtest.ai.retrieval.index import Index, Kind, Passage
+from pytest_lingtest.artifacts.files import relative_path
+from pytest_lingtest.artifacts.proposal import Citation
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+
+_A_QUERY = 3
+_MOST_NOTES = 6
+
+
+@dataclass(frozen=True)
+class Notes:
+    text: str = ""
+    citations: Sequence[Citation] = ()
+
+    def cited(self, numbers: Iterable[int]) -> list[Citation]:
+        """A number that was not in the prompt cites nothing."""
+        return [self.citations[number - 1] for number in dict.fromkeys(numbers) if 0 < number <= len(self.citations)]
+
+
+def index_path(settings: Settings) -> Path:
+    return settings.index_file or settings.root / ".lingtest" / "index.sqlite"
+
+
+class Knowledge:
+    """Empty where there is no index. Citations are relative to `folder`; the files in `without` are not drawn on."""
+
+    def __init__(self, settings: Settings, folder: Path = Path(), without: Iterable[Path | None] = ()) -> None:
+        self._path = index_path(settings)
+        self._folder = folder
+        self._without = {relative_path(path, self._path.parent) for path in without if path}
+        self._exists = self._path.is_file()
+        if self._exists:
+            settings.fence.reading(self._path)
+        elif settings.index_file:
+            raise InputError("there is no index here", where=self._path, remedy="Make it with `lingtest index`.")
+
+    def notes(self, queries: Iterable[str], tokens: int, kinds: Sequence[Kind] = ("note", "diagnosis")) -> Notes:
+        if not self._exists:
+            return Notes()
+        with Index(self._path) as index:
+            found = (
+                [hit for hit in index.search(query, 20, kinds) if hit.file not in self._without] for query in queries
+            )
+            passages = in_turn(hits[:_A_QUERY] for hits in found)
+        entries: list[str] = []
+        citations = []
+        for passage in passages:
+            entry = f"[{len(entries) + 1}] {passage.title}\n{passage.text}".strip()
+            if len(entries) < _MOST_NOTES and estimate_tokens(entry) <= tokens:
+                tokens -= estimate_tokens(entry)
+                entries.append(entry)
+                citations.append(self._citation(passage))
+        return Notes("\n".join(entries), citations)
+
+    def _citation(self, passage: Passage) -> Citation:
+        file = passage.file if "://" in passage.file else relative_path(self._path.parent / passage.file, self._folder)
+        return Citation(file=file, line=passage.line, title=passage.title)
+
+
+def in_turn(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
+    """Every query's best passage, then every query's second, so that each has its share of a prompt."""
+    return list(dict.fromkeys(passage for rank in zip_longest(*rankings) for passage in rank if passage))
+
+
+def all_citations(notes: Iterable[Notes]) -> list[Citation]:
+    return list({citation.digest(): citation for each in notes for citation in each.citations}.values())

@@ -1,0 +1,62 @@
+"""A spec's operations, as a prompt shows them and as the index finds them."""
+
+import re
+from collections.abc import Sequence
+
+from pytest_lingtest.ai.retrieval.index import Passage
+from pytest_lingtest.ai.sketch import sketch
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import is_json
+from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
+
+_LONGEST_SCHEMA = 900
+_LONGEST_PROSE = 300
+
+
+def headline(operation: Operation) -> str:
+    return f"{operation.key}: {prose(operation.summary)}" if operation.summary else operation.key
+
+
+def describe_operation(operation: Operation, spec: Spec) -> str:
+    """What it takes and gives, with the schemas that it uses written in place."""
+    lines = [headline(operation), prose(operation.description)]
+    for location in ("query", "header"):
+        fields = [_parameter(each, spec) for each in operation.parameters if each.location == location]
+        lines.append(f"{location} {{{', '.join(fields)}}}" if fields else "")
+    if operation.body and operation.body.media:
+        lines.append(f"body {_body(operation.body.media, spec, 'readOnly')}")
+    answers = [
+        f"{status} {_body(response.media, spec, 'writeOnly')}" if status[0] == "2" and response.media else status
+        for status, response in operation.responses.items()
+    ]
+    lines.append(f"answers {', '.join(answers)}")
+    return "\n  ".join(filter(None, lines))
+
+
+def operation_passage(operation: Operation, file: str) -> Passage:
+    names = [operation.operation_id or "", *operation.tags, *(parameter.name for parameter in operation.parameters)]
+    return Passage("operation", file, None, headline(operation), f"{prose(operation.description)}\n{' '.join(names)}")
+
+
+def prose(text: str) -> str:
+    """The start of a description, without the addresses of its links."""
+    plain = " ".join(re.sub(r"\]\([^)\s]*\)", "]", text[: 4 * _LONGEST_PROSE]).split())
+    return plain if len(plain) <= _LONGEST_PROSE else plain[:_LONGEST_PROSE].rsplit(" ", 1)[0]
+
+
+def _parameter(parameter: Parameter, spec: Spec) -> str:
+    return f'"{parameter.name}"{"" if parameter.required else "?"}: {_fitted(parameter.schema, spec, "")}'
+
+
+def _body(media: Sequence[Media], spec: Spec, hide: str) -> str:
+    chosen = next((each for each in media if is_json(each.media_type)), None)
+    return _fitted(chosen.schema, spec, hide) if chosen else media[0].media_type
+
+
+def _fitted(schema: Schema, spec: Spec, hide: str) -> str:
+    """As deep as fits. A response's limits are not ours to test, so they are left out."""
+    for depth in (3, 2, 1):
+        text = sketch(schema, spec.schemas.flatten, depth, hide, rules=hide != "writeOnly")
+        if len(text) <= _LONGEST_SCHEMA:
+            return text
+    return text[:_LONGEST_SCHEMA].rpartition(', "')[0] + ", ...}"

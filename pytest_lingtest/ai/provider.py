@@ -1,0 +1,66 @@
+"""The one protocol behind which every model stands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypedDict
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """Masked messages. `key` names the exchange in a recording; without `schema`, the answer is plain text."""
+
+    key: str
+    prompt: str
+    messages: Sequence[Message]
+    schema: Mapping[str, Any] | None
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the provider counted, or our estimate where it counts nothing."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls, self.prompt_tokens + other.prompt_tokens, self.output_tokens + other.output_tokens
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage
+    truncated: bool = False
+
+
+class Provider(Protocol):
+    name: str
+    model: str
+
+    def complete(self, request: Request) -> Reply:
+        """Raises ModelError when no answer comes."""
+
+    def close(self) -> None: ...
+
+
+def estimate_tokens(text: str) -> int:
+    """Tokenizers give about four ASCII characters a token, and about one for each of the others."""
+    plain = len(text.encode("ascii", "ignore"))
+    return (plain + 3) // 4 + len(text) - plain
+
+
+def prompt_tokens(messages: Sequence[Message]) -> int:
+    return sum(estimate_tokens(message["content"]) for message in messages)

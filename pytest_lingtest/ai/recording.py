@@ -1,0 +1,82 @@
+"""Exchanges kept on disk, one file each, so that a run can be repeated offline."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pytest_lingtest.ai.prompt import digest
+from pytest_lingtest.ai.provider import Provider, Reply, Request, Usage
+from pytest_lingtest.artifacts.files import write_text
+from pytest_lingtest.artifacts.jsontext import format_json
+from pytest_lingtest.artifacts.store import read_artifact
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, ModelError
+
+
+class RecordedExchange(BaseModel):
+    """Both directions are masked. The token limits are kept since they decide how input is split."""
+
+    schema_version: Literal[1] = 1
+    artifact: Literal["exchange"] = "exchange"
+    provider: str
+    model: str
+    prompt: str
+    answer_schema: str | None
+    max_prompt_tokens: int
+    max_output_tokens: int
+    messages: list[dict[str, str]]
+    reply: str
+    truncated: bool
+    prompt_tokens: int
+    output_tokens: int
+
+
+def record(folder: Path, provider: Provider, request: Request, reply: Reply, settings: Settings) -> None:
+    exchange = RecordedExchange(
+        provider=provider.name,
+        model=provider.model,
+        prompt=request.prompt,
+        answer_schema=digest(request.schema) if request.schema else None,
+        max_prompt_tokens=settings.max_prompt_tokens,
+        max_output_tokens=settings.max_output_tokens,
+        messages=[{"role": message["role"], "content": message["content"]} for message in request.messages],
+        reply=reply.text,
+        truncated=reply.truncated,
+        prompt_tokens=reply.usage.prompt_tokens,
+        output_tokens=reply.usage.output_tokens,
+    )
+    write_text(folder / f"{request.key}.exchange.json", format_json(exchange.model_dump()))
+
+
+class ReplayProvider:
+    """Answers from a recording and opens no connection."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder = folder
+        self._exchanges = {
+            path.name.removesuffix(".exchange.json"): read_artifact(path, RecordedExchange, settings)
+            for path in sorted(folder.glob("*.exchange.json"))
+        }
+        if not self._exchanges:
+            raise InputError("there is no recording here", where=folder, remedy="Make one with --record DIR.")
+        first = next(iter(self._exchanges.values()))
+        self.name, self.model = first.provider, first.model
+
+    def recorded_with(self, name: str) -> RecordedExchange | None:
+        """An exchange of the named prompt, whose limits a rerun must split its input by."""
+        return next((item for item in self._exchanges.values() if item.prompt.startswith(f"{name}/")), None)
+
+    def complete(self, request: Request) -> Reply:
+        exchange = self._exchanges.get(request.key)
+        if exchange is None:
+            raise ModelError(
+                f"the recording has no answer to this {request.prompt} prompt; the input or the prompt has changed",
+                where=self._folder,
+                remedy="Record it again with --record and a provider.",
+            )
+        self.name, self.model = exchange.provider, exchange.model
+        return Reply(exchange.reply, Usage(1, exchange.prompt_tokens, exchange.output_tokens), exchange.truncated)
+
+    def close(self) -> None:
+        """Nothing is held open."""

@@ -1,0 +1,94 @@
+"""The requirements of a plan: where a quote stands among them, and which have no case."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+
+from pytest_lingtest.ai.documents.quotes import Quotes, Span
+from pytest_lingtest.ai.documents.reading import Document, Line
+from pytest_lingtest.ai.documents.splitting import Statement, statements_of
+from pytest_lingtest.artifacts.cases import SourceRequirement
+from pytest_lingtest.artifacts.plan import PlannedCase
+from pytest_lingtest.spec.model import Operation
+
+_LONGEST_STATEMENT = 1000
+
+
+class Requirements:
+    """`names` has the plan's `document`, its `spec` or both; quotes come from the first of them."""
+
+    def __init__(self, document: Document, statements: Sequence[Statement], names: Mapping[str, str]) -> None:
+        self.names = dict(names)
+        self.language = document.language
+        self._quotes = Quotes(document)
+        self._statements = statements
+        self._file = names.get("document") or names["spec"]
+
+    @classmethod
+    def of_document(cls, document: Document, names: Mapping[str, str]) -> "Requirements":
+        return cls(document, statements_of(document, _LONGEST_STATEMENT), names)
+
+    @classmethod
+    def of_spec(
+        cls, operations: Sequence[Operation], described: Sequence[str], text: str, names: Mapping[str, str]
+    ) -> "Requirements":
+        """Each operation is one, on the line of the spec's `text` that declares it."""
+        lines, statements = [], []
+        starts = accumulate((len(each) + 1 for each in described), initial=0)
+        for number, description, start in zip(_lines_of(operations, text), described, starts, strict=False):
+            lines += [Line(number, each) for each in description.split("\n")]
+            statements.append(
+                Statement(description.partition("\n")[0], number, start, start + len(description), "", True)
+            )
+        return cls(Document(tuple(lines)), statements, names)
+
+    def locate(self, quote: str, near: int = 0) -> SourceRequirement | None:
+        """A heading names a subject and requires nothing, so a quote must reach beyond one."""
+        span = self._find(quote, near)
+        return None if span is None else self._source(self._quotes.words(span), self._quotes.line(span))
+
+    def relocate(self, case: PlannedCase) -> PlannedCase:
+        """The case, with the line that its requirement is on now, or with none if the requirement is gone."""
+        source = case.source_requirement
+        span = self._span_of(source)
+        return case.changed(source_requirement=self._source(source.quote, self._quotes.line(span) if span else 0))
+
+    def uncovered(self, sources: Iterable[SourceRequirement]) -> list[SourceRequirement]:
+        spans = list(filter(None, map(self._span_of, sources)))
+        return [
+            self._source(statement.text, statement.line)
+            for statement in self._statements
+            if statement.requirement and not any(span.overlaps(statement.start, statement.end) for span in spans)
+        ]
+
+    def _span_of(self, source: SourceRequirement) -> Span | None:
+        return self._find(source.quote, self._quotes.offset_of(source.line or 0))
+
+    def _find(self, quote: str, near: int) -> Span | None:
+        span = self._quotes.find(quote, near)
+        for statement in self._statements if span else ():
+            if span and statement.is_heading and statement.start <= span.start and span.end <= statement.end:
+                later = self._quotes.find(quote, statement.end)
+                return self._find(quote, statement.end) if later and later.start >= statement.end else None
+        return span
+
+    def _source(self, quote: str, line: int) -> SourceRequirement:
+        return SourceRequirement(quote=quote, file=self._file, line=line or None)
+
+
+def _lines_of(operations: Iterable[Operation], text: str) -> Iterable[int]:
+    """The line of each operation's method under its path, or 0. Operations come in the order of the text."""
+    path, path_at, counted, line = None, 0, 0, 1
+    for operation in operations:
+        if operation.path != path:
+            path, path_at = operation.path, _key_at(text, operation.path, max(path_at, 0))
+        at = max(_key_at(text, operation.method.lower(), path_at), path_at) if path_at >= 0 else -1
+        if at >= 0:
+            line += text.count("\n", counted, at) - text.count("\n", at, counted)
+            counted = at
+        yield line if at >= 0 else 0
+
+
+def _key_at(text: str, key: str, start: int) -> int:
+    found = re.compile(rf"""(?<![\w/}}]){re.escape(key)}["']? *:""").search(text, start)
+    return found.start() if found else -1

@@ -1,0 +1,127 @@
+"""Passages in SQLite, on disk or in memory."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pytest_lingtest.ai.retrieval.embeddings import connect_with_vectors, embed
+from pytest_lingtest.ai.retrieval.terms import terms
+from pytest_lingtest.errors import InputError
+
+Kind = Literal["operation", "note", "diagnosis"]
+
+_APPLICATION_ID = 0x4C494E47  # "LING"
+_VERSION = 1
+_TABLES = f"""
+CREATE TABLE passages (id INTEGER PRIMARY KEY, kind, file, line, title, text, vector);
+CREATE VIRTUAL TABLE words USING fts5(title, text, tokenize = 'porter unicode61');
+CREATE TABLE embedding (model);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {_VERSION};
+"""
+_TITLE_WEIGHT = 4
+_MOST_TERMS = 200
+_CANDIDATES = 50
+_FUSION = 60  # the usual constant of reciprocal rank fusion
+_FARTHEST = 0.8  # beyond this cosine distance, texts have nothing to do with each other
+
+
+@dataclass(frozen=True)
+class Passage:
+    kind: Kind
+    file: str
+    line: int | None
+    title: str
+    text: str
+
+
+class Index:
+    """Once a file has been given an embedding model, it keeps it."""
+
+    def __init__(self, path: Path | None = None, embedding_model: str | None = None) -> None:
+        stored = _prepare(path) if path else None
+        self.embedding_model = embedding_model or stored
+        location = str(path or ":memory:")
+        self._db: Any = connect_with_vectors(location) if self.embedding_model else sqlite3.connect(location)
+        if path is None:
+            for statement in _TABLES.split(";"):
+                self._db.execute(statement)
+        self._vectors_fit = stored == self.embedding_model
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def files(self) -> list[str]:
+        return [file for (file,) in self._db.execute("SELECT DISTINCT file FROM passages")]
+
+    def replace(self, files: Iterable[str], passages: Iterable[Passage]) -> None:
+        """Put the passages in place of all that these files gave before, in one transaction."""
+        with self._db:
+            for file in files:
+                self._db.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE file = ?)", (file,))
+                self._db.execute("DELETE FROM passages WHERE file = ?", (file,))
+            for passage in passages:
+                self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, NULL)", astuple(passage))
+                searchable = " ".join(terms(passage.title)), " ".join(terms(passage.text))
+                self._db.execute(
+                    "INSERT INTO words (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)", searchable
+                )
+            if self.embedding_model:
+                self._embed(self.embedding_model)
+
+    def _embed(self, model: str) -> None:
+        query = "SELECT id, title, text FROM passages WHERE vector IS NULL OR ?"
+        rows = list(self._db.execute(query, (not self._vectors_fit,)))
+        vectors = embed(model, [f"{title}\n{text}" for _, title, text in rows])
+        for row, vector in zip(rows, vectors, strict=True):
+            self._db.execute("UPDATE passages SET vector = ? WHERE id = ?", (vector, row[0]))
+        self._db.execute("DELETE FROM embedding")
+        self._db.execute("INSERT INTO embedding VALUES (?)", (model,))
+        self._vectors_fit = True
+
+    def search(
+        self, query: str, limit: int, kinds: Sequence[Kind] = ("operation", "note", "diagnosis")
+    ) -> list[Passage]:
+        """The best passages first."""
+        scores: Counter[int] = Counter()
+        for ranking in (self._by_words(query, kinds), self._by_meaning(query, kinds)):
+            scores.update({row: 1 / (_FUSION + rank) for rank, (row,) in enumerate(ranking)})  # type: ignore[misc]
+        select = "SELECT kind, file, line, title, text FROM passages WHERE id = ?"
+        return [Passage(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
+
+    def _by_words(self, query: str, kinds: Sequence[Kind]) -> list[tuple[int]]:
+        wanted = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms(query)))[:_MOST_TERMS])
+        select = f"""SELECT id FROM words JOIN passages ON id = words.rowid WHERE words MATCH ? AND instr(?, kind)
+                     ORDER BY bm25(words, {_TITLE_WEIGHT}, 1), id LIMIT {_CANDIDATES}"""
+        return list(self._db.execute(select, (wanted, " ".join(kinds)))) if wanted else []
+
+    def _by_meaning(self, query: str, kinds: Sequence[Kind]) -> list[tuple[int]]:
+        if not (self.embedding_model and self._vectors_fit):
+            return []
+        select = f"""SELECT id FROM (SELECT id, vec_distance_cosine(vector, ?) AS distance FROM passages
+                     WHERE instr(?, kind)) WHERE distance < {_FARTHEST} ORDER BY distance, id LIMIT {_CANDIDATES}"""
+        return list(self._db.execute(select, (embed(self.embedding_model, [query])[0], " ".join(kinds))))
+
+
+def _prepare(path: Path) -> str | None:
+    """Make the file, or check that it is an index that we can read. Gives its embedding model."""
+    remedy = "Choose another index_file, or delete this one and run `lingtest index` again."
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path)) as db:
+            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                db.executescript(f"BEGIN; {_TABLES} COMMIT;")
+            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise InputError("this database is not a lingtest index", where=path, remedy=remedy)
+            if db.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
+                raise InputError("the index is of a later version", where=path, remedy="Upgrade pytest-lingtest.")
+            return next((model for (model,) in db.execute("SELECT model FROM embedding").fetchall()), None)
+    except (sqlite3.Error, OSError) as error:
+        raise InputError(f"cannot be used as an index: {error}", where=path, remedy=remedy) from None

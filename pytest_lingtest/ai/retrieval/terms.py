@@ -1,0 +1,27 @@
+"""Text as the words that full-text search should see."""
+
+import re
+
+from pytest_lingtest.ai.documents.reading import CHINESE
+
+_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_TERM = re.compile(rf"([{CHINESE}]+)|[^\W_{CHINESE}]+")
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        """a an and any are as at be by can do does for from has have how i if in into is it its me must my of on or
+        our shall should so that the their them then there these they this to was we what when which will with you
+        your""",
+    )
+)
+
+
+def terms(text: str) -> list[str]:
+    """Words, with identifiers taken apart. Chinese has no spaces, so each pair of neighbours stands for a word."""
+    found: list[str] = []
+    for term in _TERM.finditer(_CAMEL.sub(" ", text).lower()):
+        if run := term[1]:
+            found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+        elif term[0] not in _COMMON:
+            found.append(term[0])
+    return found

@@ -1,0 +1,64 @@
+"""What the workflows that use a model share: the session, their documents and their earlier output."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
+from pytest_lingtest.ai.provider import Request, Usage
+from pytest_lingtest.artifacts.files import read_text, relative_path
+from pytest_lingtest.artifacts.proposal import Proposal
+from pytest_lingtest.artifacts.store import read_artifact
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.workflows.hooks import parse_document
+
+P = TypeVar("P", bound=Proposal)
+
+
+def open_assistant(settings: Settings, *, before: Callable[[Request, Usage], None] | None = None) -> Assistant:
+    """A session that masks every secret that the settings name."""
+    return Assistant(settings, redactor_for(settings), before=before)
+
+
+def session(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:
+    """The caller's session, which stays open, or else one of our own."""
+    return nullcontext(assistant) if assistant else open_assistant(settings)
+
+
+def open_document(path: Path, settings: Settings, hooks: Any = None) -> Document:
+    text = parse_document(path, settings, hooks)
+    if text is None:
+        return read_document(path, settings)
+    if not text.strip():
+        raise InputError("the document holds no text", where=path)
+    return plain_document(text)
+
+
+def is_spec(path: Path, settings: Settings) -> bool:
+    """Whether a file is an OpenAPI document rather than prose."""
+    if path.suffix.lower() not in (".json", ".yaml", ".yml"):
+        return False
+    return bool(re.search(r"""(^|["'])(openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", read_text(path, settings), re.M))
+
+
+def earlier(output: Path | None, model: type[P], settings: Settings) -> P | None:
+    """What the output holds now. It has people's decisions in it, so one that cannot be read is not replaced."""
+    if output is not None and output.is_dir():
+        raise InputError("this is a folder", where=output, remedy="Name a file to write.")
+    if output is None or not output.is_file() or not output.stat().st_size:
+        return None
+    try:
+        return read_artifact(output, model, settings)
+    except InputError as error:
+        remedy = f"{error.remedy or ''} The file was left as it is; mend it, or choose another output.".strip()
+        raise type(error)(error.problem, where=error.where, remedy=remedy) from None
+
+
+def name_from(output: Path | None, path: Path) -> str:
+    """How the output names a file that it refers to."""
+    return relative_path(path, output.parent if output else Path())
