@@ -1,0 +1,101 @@
+"""Match the operations of two specs, and list what changed in each."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.diff.graph import SchemaGraph
+from pytest_lingtest.spec.diff.operation import Finding, OperationComparison, Pending
+from pytest_lingtest.spec.diff.rules import LEVELS, RULES, Change, Level
+from pytest_lingtest.spec.diff.security import compare_security
+from pytest_lingtest.spec.diff.shape import Shapes
+from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.spec.templates import VARIABLE
+
+EVERY_OPERATION = "*"
+
+_Matches = list[tuple[Operation | None, Operation | None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    """A change, with the key that its operation had in the old spec, and its path if it is in a response's body."""
+
+    change: Change
+    old_key: str | None
+    body_path: str | None = None
+
+
+def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> list[Located]:
+    """Every change, the gravest first and then in the old spec's order."""
+    graph = SchemaGraph(Shapes(old.schemas), Shapes(new.schemas))
+    bases = _base_path(old), _base_path(new)
+    matches = _match(old.operations, new.operations)
+    found: list[tuple[str, str | None, Finding | Pending]] = []
+    if len(set(bases)) > 1:
+        # A prefix that only moved between the server's URL and the paths leaves every URL as it was.
+        whole = _match(old.operations, new.operations, *bases)
+        if len(whole) < len(matches):
+            matches = whole
+        elif old.servers and new.servers:
+            message = f"base path changed from {bases[0] or '/'} to {bases[1] or '/'}"
+            found.append((EVERY_OPERATION, None, Finding("base-path-changed", message)))
+    for label, comparison, pairs in (
+        ("{}", OperationComparison(graph), matches),
+        ("webhook {}", OperationComparison(graph, "response", "request"), _match(old.webhooks, new.webhooks)),
+    ):
+        for was, now in pairs:
+            name = label.format(next(side.key for side in (now, was) if side))
+            found += [(name, was.key if was else None, each) for each in _compare(was, now, comparison, old, new)]
+    graph.settle()
+    located = (
+        Located(Change(finding.rule, levels[finding.rule], name, finding.message), old_key, finding.body_path)
+        for name, old_key, each in found
+        for finding in _settled(each)
+    )
+    return sorted(dict.fromkeys(located), key=lambda each: LEVELS.index(each.change.level))
+
+
+def _compare(
+    was: Operation | None, now: Operation | None, comparison: OperationComparison, old: Spec, new: Spec
+) -> Iterator[Finding | Pending]:
+    if was is None:
+        yield Finding("operation-added", "was added")
+    elif now is None:
+        yield Finding("operation-removed", "was removed" + ("; it was deprecated" if was.deprecated else ""))
+    elif was.flaw or now.flaw:
+        if not (was.flaw and now.flaw):
+            side = "old" if was.flaw else "new"
+            yield Finding("operation-unreadable", f"cannot be compared; in the {side} spec: {was.flaw or now.flaw}")
+    else:
+        yield from (Finding(rule, message) for rule, message in compare_security(was, now, old, new))
+        yield from comparison.compare(was, now)
+
+
+def _settled(found: Finding | Pending) -> Iterable[Finding]:
+    return [found] if isinstance(found, Finding) else map(found.place.finding, found.pair.found or ())
+
+
+def _match(old: Sequence[Operation], new: Sequence[Operation], old_base: str = "", new_base: str = "") -> _Matches:
+    """Pair equal paths, and then those that differ only in the names of their parameters."""
+    left = {(now.method, new_base + now.path): now for now in new}
+    same = [(was, left.pop((was.method, old_base + was.path), None)) for was in old]
+    unnamed: dict[tuple[str, str], list[Operation]] = {}
+    for (method, path), now in left.items():
+        unnamed.setdefault((method, _without_names(path)), []).append(now)
+    matches: _Matches = []
+    for was, twin in same:
+        renamed = unnamed.get((was.method, _without_names(old_base + was.path)))
+        matches.append((was, twin or (renamed.pop(0) if renamed else None)))
+    return matches + [(None, now) for rest in unnamed.values() for now in rest]
+
+
+def _without_names(path: str) -> str:
+    return VARIABLE.sub("{}", path)
+
+
+def _base_path(spec: Spec) -> str:
+    """The least of the servers' paths, so that their order does not matter."""
+    paths = (re.sub(r"^(?:[^/]*//)[^/]*", "", url).rstrip("/") for url in spec.servers)
+    return min(paths, default="")

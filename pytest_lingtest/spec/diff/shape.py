@@ -1,0 +1,228 @@
+"""A schema as the set of plain schemas that a value must all satisfy, however `$ref` and `allOf` arranged them.
+
+Merging them into a new schema would make new objects without end where inheritance is recursive. Sets of the spec's
+own objects are finite, so a walk over them stops.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from pytest_lingtest.spec.keywords import is_annotation, json_type
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.schemas import Schemas
+
+ANY_TYPE = frozenset({"string", "number", "integer", "boolean", "array", "object"})
+
+_IMPLIED_TYPE = {"properties": "object", "required": "object", "additionalProperties": "object", "items": "array"}
+
+
+@dataclass(frozen=True)
+class Union:
+    """The members of an `anyOf` or a `oneOf`, without null. `owner` is the identity of the list in the spec."""
+
+    owner: int
+    exclusive: bool
+    members: tuple[Schema, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """`unions` are the choices still to be made, and `only` narrows the types to make one variant of several."""
+
+    parts: tuple[dict[str, Any], ...] = ()
+    unions: tuple[Union, ...] = ()
+    nullable: bool = True
+    forbidden: bool = False
+    only: frozenset[str] = ANY_TYPE
+
+    @cached_property
+    def key(self) -> Hashable:
+        unions = tuple(union.owner for union in self.unions)
+        return frozenset(map(id, self.parts)), unions, self.nullable, self.forbidden, self.only
+
+    @cached_property
+    def keywords(self) -> dict[str, list[Any]]:
+        """Every value of every keyword, the outermost first."""
+        found: dict[str, list[Any]] = {}
+        for part in self.parts:
+            for keyword, value in part.items():
+                found.setdefault(keyword, []).append(value)
+        return found
+
+    def every(self, keyword: str, kind: type | tuple[type, ...] = object) -> list[Any]:
+        """The values of a keyword that are of this kind."""
+        return [value for value in self.keywords.get(keyword, ()) if isinstance(value, kind)]
+
+    def flag(self, keyword: str) -> bool:
+        return True in self.every(keyword, bool)
+
+    def named(self, keyword: str) -> dict[str, list[Any]]:
+        """The entries of a keyword such as `properties`, gathered by name."""
+        found: dict[str, list[Any]] = {}
+        for entries in self.every(keyword, dict):
+            for name, entry in entries.items():
+                found.setdefault(name, []).append(entry)
+        return found
+
+    @cached_property
+    def properties(self) -> dict[str, list[Schema]]:
+        return self.named("properties")
+
+    @cached_property
+    def required(self) -> frozenset[str]:
+        return frozenset(name for names in self.every("required", list) for name in names if isinstance(name, str))
+
+    @cached_property
+    def enum(self) -> list[Any] | None:
+        """The only values allowed, null aside, if they are listed."""
+        lists = self.every("enum", list) + [[value] for value in self.every("const")]
+        if not lists:
+            return None
+        return [value for value in lists[0] if value is not None and all(value in other for other in lists[1:])]
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The types allowed, null aside. Where none is stated, `properties`, `items` or an enum says what was meant."""
+        stated = [_type_names(value) for value in self.every("type", (str, list))]
+        if not stated and self.enum:
+            stated = [_type_names([_type_of(value) for value in self.enum])]
+        implied = {name for keyword, name in _IMPLIED_TYPE.items() if keyword in self.keywords}
+        return self.only.intersection(*stated or [implied or ANY_TYPE])
+
+    @property
+    def bare(self) -> bool:
+        """Whether it asks for nothing but a type."""
+        structure = {"type", "$ref", "allOf", "anyOf", "oneOf"}
+        return not self.unions and all(key in structure or is_annotation(key) for key in self.keywords)
+
+
+@dataclass
+class _Gathered:
+    parts: dict[int, dict[str, Any]]
+    unions: list[Union]
+    forbidden: bool = False
+
+
+@dataclass
+class Shapes:
+    """Makes the shapes of one spec's schemas."""
+
+    schemas: Schemas
+    _targets: dict[str, Schema] = field(default_factory=dict)
+    _enums: dict[int, dict[str, Any] | None] = field(default_factory=dict)
+    _made: dict[tuple[int, ...], Shape] = field(default_factory=dict)
+
+    def of(self, schemas: Iterable[Schema]) -> Shape:
+        """The shape of a value that satisfies all of these."""
+        # A bare reference is known by its target, so every use of a component has the same shape.
+        roots = [self._target(schema) if _is_reference(schema) else schema for schema in schemas]
+        key = tuple(map(id, roots))
+        if key not in self._made:
+            self._made[key] = self._extended(Shape(), roots)
+        return self._made[key]
+
+    def variants(self, shape: Shape) -> Iterator[tuple[Schema, Shape]]:
+        """Each way to make the shape's first choice: the member chosen, and the whole shape with it."""
+        if shape.unions:
+            rest = replace(shape, unions=shape.unions[1:])
+            for member in shape.unions[0].members:
+                yield member, replace(self._extended(rest, [member]), nullable=False)
+        elif shape.types != ANY_TYPE and len(names := type_list(shape.types)) > 1:
+            for name in names:
+                yield {"type": name}, replace(shape, only=_type_names(name), nullable=False)
+        else:
+            yield True, replace(shape, nullable=False)
+
+    def _extended(self, shape: Shape, schemas: list[Schema]) -> Shape:
+        found = _Gathered({id(part): part for part in shape.parts}, list(shape.unions), shape.forbidden)
+        nullable = all([self._gather(schema, found) for schema in schemas])  # noqa: C419  (each must be gathered)
+        # A child that inherits from the parent that lists it has already made the parent's choice.
+        unions = [union for union in found.unions if not any(self._is_among(m, found) for m in union.members)]
+        return Shape(tuple(found.parts.values()), tuple(unions), nullable, found.forbidden, shape.only)
+
+    def _gather(self, schema: Schema, found: _Gathered) -> bool:
+        """Add a schema's parts, and say whether it allows null."""
+        if not isinstance(schema, dict):
+            found.forbidden |= schema is False
+            return schema is not False
+        if id(schema) in found.parts:
+            return True
+        if not _is_reference(schema):
+            found.parts[id(schema)] = schema
+        inner = [self._target(schema)] if isinstance(schema.get("$ref"), str) else []
+        verdicts = [self._gather(member, found) for member in inner + _members(schema, "allOf")]
+        verdicts += [self._gather_union(schema, key, found) for key in ("anyOf", "oneOf") if _members(schema, key)]
+        return all(verdicts) and _allows_null(schema)
+
+    def _gather_union(self, schema: dict[str, Any], keyword: str, found: _Gathered) -> bool:
+        listed = schema[keyword]
+        members = [member for member in listed if not _is_null(self._target(member))]
+        if len(members) == 1:
+            return self._gather(members[0], found) or len(listed) > 1
+        if (enum := self._as_enum(listed, members)) is not None:
+            found.parts[id(enum)] = enum
+        else:
+            found.unions.append(Union(id(listed), keyword == "oneOf", tuple(members)))
+        return any(self.schemas.nullable(member) for member in listed)
+
+    def _as_enum(self, listed: list[Schema], members: list[Schema]) -> dict[str, Any] | None:
+        """A choice among constants is an enum whose values have descriptions."""
+        if id(listed) not in self._enums:
+            lists = [_constants(self._target(member)) for member in members]
+            values = [value for constants in lists for value in constants]
+            self._enums[id(listed)] = {"enum": values} if all(lists) else None
+        return self._enums[id(listed)]
+
+    def _is_among(self, member: Schema, found: _Gathered) -> bool:
+        return _is_reference(member) and id(self._target(member)) in found.parts
+
+    def _target(self, schema: Schema) -> Schema:
+        reference = schema.get("$ref") if isinstance(schema, dict) else None
+        if not isinstance(reference, str):
+            return schema
+        if reference not in self._targets:
+            self._targets[reference] = self.schemas.resolve({"$ref": reference})
+        return self._targets[reference]
+
+
+def type_list(types: frozenset[str]) -> list[str]:
+    """Types as a spec would list them: `number` includes `integer`."""
+    return sorted(types - {"integer"} if "number" in types else types)
+
+
+def _type_names(stated: str | list[Any]) -> frozenset[str]:
+    names = {str(name) for name in ([stated] if isinstance(stated, str) else stated)}
+    return frozenset(names | {"integer"} if "number" in names else names)
+
+
+def _type_of(value: Any) -> str:
+    return "integer" if isinstance(value, float) and value.is_integer() else json_type(value)
+
+
+def _is_reference(schema: Schema) -> bool:
+    return isinstance(schema, dict) and len(schema) == 1 and "$ref" in schema
+
+
+def _is_null(schema: Schema) -> bool:
+    return isinstance(schema, dict) and (schema.get("type") in ("null", ["null"]) or _constants(schema) == [None])
+
+
+def _members(schema: dict[str, Any], keyword: str) -> list[Schema]:
+    members = schema.get(keyword)
+    return members if isinstance(members, list) else []
+
+
+def _constants(schema: Schema) -> list[Any]:
+    if not isinstance(schema, dict):
+        return []
+    return [schema["const"]] if "const" in schema else _members(schema, "enum")
+
+
+def _allows_null(schema: dict[str, Any]) -> bool:
+    stated = schema.get("type")
+    if isinstance(stated, str | list) and "null" not in _type_names(stated):
+        return False
+    constants = _constants(schema)
+    return not constants or None in constants
