@@ -1,6 +1,7 @@
 """Settings of what a run leaves behind: reports, annotations and the coverage gate."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from pytest_lingtest.config.option import option
 
@@ -17,9 +18,9 @@ def _percentage(value: object) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSettings:
-    report: str | None = option(None, "Write the JSON report here.", "report", metavar="FILE", short="-o")
-    junit: str | None = option(None, "Write JUnit XML here.", "evidence", metavar="FILE")
-    html: str | None = option(None, "Write a self-contained HTML report here.", "evidence", metavar="FILE")
+    report: Path | None = option(None, "Write the JSON report here.", "report", metavar="FILE", short="-o")
+    junit: Path | None = option(None, "Write JUnit XML here.", "evidence", metavar="FILE")
+    html: Path | None = option(None, "Write a self-contained HTML report here.", "evidence", metavar="FILE")
     min_coverage: float | None = option(
         None,
         "Fail when a smaller share of the spec's operations was reached.",

@@ -29,8 +29,7 @@ def describe(result: TestResult) -> str:
     blocks = [[headline(result)], list(_case(result)), list(_checks(result))]
     blocks.append(list(_earlier(result, deciding)))
     for exchange in deciding:
-        failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
-        blocks.append(list(_exchange(exchange, failures)))
+        blocks.append(list(_exchange(exchange, result)))
         blocks.append(["Send it again:", f"  {printable(exchange.curl)}"] if exchange.curl else [])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -43,6 +42,17 @@ def deciding_exchanges(result: TestResult) -> list[Exchange]:
     if sent and (not deciding or (result.status == "error" and deciding[-1] is not sent[-1])):
         deciding.append(sent[-1])
     return deciding
+
+
+def role_of(exchange: Exchange) -> str:
+    """Such as "step 2" or "resource project"."""
+    return f"step {exchange.step + 1}" if exchange.role == "step" else f"{exchange.role} {exchange.name or ''}".strip()
+
+
+def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
+    """A remark for each place in this response's body where a check broke."""
+    failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
+    return {first.pointer: _note(first) for first, *_ in _alike(failures)[:_MOST_FAILURES] if first.pointer}
 
 
 def _statement(failure: Failure) -> str:
@@ -98,17 +108,13 @@ def _earlier(result: TestResult, deciding: Sequence[Exchange]) -> Iterator[str]:
     if len(others) > _MOST_FAILURES:
         yield f"  ... {counted(len(others) - _MOST_FAILURES, 'earlier request')}"
     for exchange in others[-_MOST_FAILURES:]:
-        request = brief(f"{_role(exchange)}: {exchange.method} {exchange.url}")
+        request = brief(f"{role_of(exchange)}: {exchange.method} {exchange.url}")
         yield f"  {request} -> {exchange.status or 'no response'}"
 
 
-def _role(exchange: Exchange) -> str:
-    return f"step {exchange.step + 1}" if exchange.role == "step" else f"{exchange.role} {exchange.name}"
-
-
-def _exchange(exchange: Exchange, failures: Sequence[Failure]) -> Iterator[str]:
+def _exchange(exchange: Exchange, result: TestResult) -> Iterator[str]:
     if exchange.role != "step" or exchange.step:
-        yield f"In {printable(_role(exchange))}:"
+        yield f"In {printable(role_of(exchange))}:"
     yield f"> {printable(f'{exchange.method} {exchange.url}')}"
     yield from (f"> {line}" for line in (*_headers(exchange.request), *body_lines(exchange.request)))
     yield ""
@@ -117,9 +123,8 @@ def _exchange(exchange: Exchange, failures: Sequence[Failure]) -> Iterator[str]:
         return
     yield f"< {status_line(exchange.status)} ({duration(exchange.duration_ms)})"
     if exchange.response:
-        notes = {first.pointer: _note(first) for first, *_ in _alike(failures)[:_MOST_FAILURES] if first.pointer}
-        mentioned = " ".join(failure.message for failure in failures).lower()
-        lines = (*_headers(exchange.response, mentioned), *body_lines(exchange.response, notes))
+        mentioned = " ".join(failure.message for failure in result.failures).lower()
+        lines = (*_headers(exchange.response, mentioned), *body_lines(exchange.response, notes_on(exchange, result)))
         yield from (f"< {line}" for line in lines)
 
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any, get_args
 
-from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.report import RunReport, Status
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import brief, counted, duration, node_id
@@ -23,6 +24,30 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
         closing.append(totals(report))
     blocks = [list(_causes(group_by_cause(report.results))), list(_skips(report)), list(_leftovers(report)), closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def digest(report: RunReport) -> dict[str, Any]:
+    """The summary as data, with nothing left out."""
+    coverage = measure_coverage(report)
+    return {
+        "counts": {status: report.count(status) for status in get_args(Status)},
+        "stopped": report.stopped,
+        "causes": [
+            {
+                "category": cause.category,
+                "title": cause.title,
+                "operations": cause.operations,
+                "cases": [node_id(result) for result in cause.results],
+            }
+            for cause in group_by_cause(report.results)
+        ],
+        "coverage": {
+            "operations": len(coverage.operations),
+            "reached": coverage.reached,
+            "missed": {each.operation: each.why_not for each in coverage.missed},
+        },
+        "leftovers": [leftover.model_dump() for leftover in report.leftovers],
+    }
 
 
 def totals(report: RunReport) -> str:

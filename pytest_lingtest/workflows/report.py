@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import refuse_overwrite, write_text
+from pytest_lingtest.artifacts.files import refuse_overwrite, write_texts
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.artifacts.store import read_artifact, write_artifact
 from pytest_lingtest.config.environment import on_github_actions, read_variable
@@ -48,22 +48,48 @@ def check_outputs(settings: Settings, inputs: Sequence[Path] = ()) -> None:
 
 
 def publish(
-    report: RunReport, settings: Settings, *, inputs: Sequence[Path] = (), root: Path | None = None
+    report: RunReport,
+    settings: Settings,
+    *,
+    inputs: Sequence[Path] = (),
+    root: Path | None = None,
+    plan: Path | None = None,
+    diagnosis: Path | None = None,
 ) -> Published:
-    """Write the files that the settings name. `root` is the folder from which the results name their files."""
-    check_outputs(settings, inputs)
-    written = []
-    if settings.report:
-        write_artifact(Path(settings.report), report)
-        written.append(Path(settings.report))
+    """Write the files that the settings name. `root` is the folder from which the results name their files.
+
+    The HTML shows the configured plan once it exists. A diagnosis belongs to one run, so it must be named.
+    """
+    if plan is None and settings.plan_file and settings.plan_file.is_file():
+        plan = settings.plan_file
+    check_outputs(settings, [*inputs, *filter(None, (plan, diagnosis))])
+    # Rendered first, so that a bad plan or diagnosis leaves every file as it was.
+    texts = {}
     if settings.junit:
         from pytest_lingtest.report.junit import render_junit
 
-        write_text(Path(settings.junit), render_junit(report))
-        written.append(Path(settings.junit))
+        texts[Path(settings.junit)] = render_junit(report)
+    if settings.html:
+        texts[Path(settings.html)] = _html(report, settings, plan, diagnosis)
+    if settings.report:
+        write_artifact(Path(settings.report), report)
+    write_texts(texts)
+    written = [Path(settings.report), *texts] if settings.report else texts
     gate = _gate(report, settings.min_coverage)
     lines = _tell_github(report, root or Path()) if settings.annotations and on_github_actions() else []
     return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
+
+
+def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: Path | None) -> str:
+    from pytest_lingtest.artifacts.diagnosis import Diagnosis
+    from pytest_lingtest.artifacts.plan import Plan
+    from pytest_lingtest.report.html import render_html
+
+    return render_html(
+        report,
+        read_artifact(plan, Plan, settings) if plan else None,
+        read_artifact(diagnosis, Diagnosis, settings) if diagnosis else None,
+    )
 
 
 def _exit_code(report: RunReport, gate: str | None) -> int:

@@ -1,0 +1,119 @@
+"""One HTML file that works offline.
+
+The page carries the results as JSON and draws only what is on screen, so its speed hardly depends on their number.
+Text reaches the page through `textContent` alone, and a content security policy admits no code but ours.
+"""
+
+import base64
+import hashlib
+from dataclasses import asdict
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
+from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.report import Exchange, Message, RunReport, TestResult
+from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.causes import group_by_cause
+from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.failure import deciding_exchanges, headline, notes_on, role_of
+from pytest_lingtest.report.summary import extent, summarize, totals
+from pytest_lingtest.report.text import duration, printable, requirement_of, status_line
+from pytest_lingtest.report.trace import trace
+
+_SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
+
+
+def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosis | None = None) -> str:
+    style = _asset("style.css")
+    script = "".join(map(_asset, _SCRIPTS))
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"printable": printable, "duration": duration}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    data = _data(report, plan, diagnosis)
+    return environment.from_string(_asset("page.html")).render(
+        report=report,
+        totals=totals(report),
+        summary=summarize(report),
+        coverage=measure_coverage(report),
+        data=_as_text(data),
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("pytest_lingtest.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _as_text(value: Any) -> Any:
+    """The data without its empty keys, and without marks that would reorder or hide the text around them."""
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items() if item is not None and item != ""}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return "\n".join(map(printable, value.split("\n"))) if isinstance(value, str) and not value.isprintable() else value
+
+
+def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
+    positions = {id(result): number for number, result in enumerate(report.results)}
+    diagnoses = {(entry.file, entry.case_id): entry for entry in diagnosis.diagnoses} if diagnosis else {}
+    is_traced = plan or diagnosis or any(result.source_requirement for result in report.results)
+    return {
+        "results": [_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results],
+        "causes": [
+            {
+                "category": cause.category,
+                "title": cause.title,
+                "extent": extent(cause),
+                "also": cause.also,
+                "results": [positions[id(result)] for result in cause.results],
+            }
+            for cause in group_by_cause(report.results)
+        ],
+        "coverage": [asdict(operation) for operation in measure_coverage(report).operations],
+        "requirements": [asdict(traced) for traced in trace(report, plan)] if is_traced else [],
+    }
+
+
+def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, Any]:
+    red = result.status in ("failed", "error")
+    deciding = deciding_exchanges(result)
+    shown = {"file", "line", "case_id", "title", "kind", "tags", "operation", "status", "actual_status", "reason"}
+    return result.model_dump(include={*shown, "retries", "failures", "calls", "duration_ms"}) | {
+        "headline": headline(result) if red else None,
+        "error": result.error if result.status == "error" else None,
+        "requirement": requirement_of(result),
+        "exchanges": [_exchange(each, result, any(each is one for one in deciding)) for each in result.exchanges],
+        "diagnosis": diagnosis.model_dump(exclude={"sources", "review", "file"}) if diagnosis and red else None,
+    }
+
+
+def _exchange(exchange: Exchange, result: TestResult, is_deciding: bool) -> dict[str, Any]:
+    return {
+        "role": role_of(exchange),
+        "line": f"{exchange.method} {exchange.url}",
+        "answer": status_line(exchange.status) if exchange.status else "no response",
+        "duration_ms": exchange.duration_ms,
+        "deciding": is_deciding,
+        "curl": exchange.curl,
+        "request": _message(exchange.request, {}),
+        "response": _message(exchange.response, notes_on(exchange, result)) if exchange.response else None,
+    }
+
+
+def _message(message: Message, notes: dict[str, str]) -> dict[str, Any]:
+    """`excerpt` leads to the places where checks broke. The page lays out `body` only when someone opens it."""
+    return {
+        "headers": [f"{name}: {value}" for name, value in message.headers.items()],
+        "excerpt": body_lines(message, notes) if notes else None,
+        "body": message.body.replace("\r\n", "\n").expandtabs(4),
+        "cut": message.cut,
+    }
