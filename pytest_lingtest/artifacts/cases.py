@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from pytest_lingtest.artifacts.record import Record
-from pytest_lingtest.artifacts.steps import Cleanup, Step  # noqa: F401  (pydantic resolves Step.cleanup here)
+from pytest_lingtest.artifacts.record import KeyFault, Record
+from pytest_lingtest.artifacts.steps import Cleanup, Method, RequestPath, Step  # noqa: F401  (for Step.cleanup)
 
 Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
 
+_NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
 _LEADING = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
 
 
@@ -71,8 +72,13 @@ class Entry(Step):
 class Resource(Entry):
     """A step that makes or finds something that cases need."""
 
-    method: str = ""
-    path: str = ""
+    schema_rules: ClassVar[dict[str, Any]] = {
+        **Step.schema_rules,
+        "anyOf": [{"required": ["method", "path"]}, {"required": ["like"]}],
+    }
+
+    method: Method = ""
+    path: RequestPath = ""
     like: str | None = None
     scope: Literal["case", "worker"] | None = None
 
@@ -97,6 +103,13 @@ class TestCase(Entry):
     then: list[Step] = Field(default_factory=list)
     source_requirement: str | SourceRequirement | None = None
 
+    @field_validator("skip", "xfail", mode="before")
+    @classmethod
+    def _gives_a_reason(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError('write the reason, such as "waits for the new search"; to run the case, remove the key')
+        return value
+
     @property
     def steps(self) -> list[Step]:
         return [self, *self.then]
@@ -113,10 +126,11 @@ class Generated(Record):
 class CaseFile(Record):
     """One JSON file of cases, of resources, or of both."""
 
+    editor_schema: str | None = Field(None, alias="$schema")
     schema_version: Literal[1]
     spec: str | None = None
     include: list[str] = Field(default_factory=list)
-    resources: dict[str, Resource] = Field(default_factory=dict)
+    resources: dict[str, Resource] = Field(default_factory=dict, json_schema_extra={"propertyNames": _NAME_SCHEMA})
     cases: list[TestCase] = Field(default_factory=list)
     generated: Generated | None = None
 
@@ -125,8 +139,8 @@ class CaseFile(Record):
     def _names_can_be_placeholders(cls, resources: dict[str, Resource]) -> dict[str, Resource]:
         for name in resources:
             if name in RESERVED_NAMES or not re.fullmatch(r"[^\W\d][\w-]*", name):
-                raise ValueError(
-                    f"{name!r} cannot name a resource; use letters, digits, _ and -, and not env, var or this"
+                raise KeyFault(
+                    name, f"{name!r} cannot name a resource; use letters, digits, _ and -, and not env, var or this"
                 )
         return resources
 

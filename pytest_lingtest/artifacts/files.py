@@ -22,7 +22,9 @@ _MARKS = (
 
 def read_text(path: Path, limits: Limits | None = None) -> str:
     """A file's text, whatever its encoding, with "\\n" line ends."""
-    megabytes = (limits or Limits()).max_file_mb
+    limits = limits or Limits()
+    limits.fence.reading(Path(path))
+    megabytes = limits.max_file_mb
     most = int(megabytes * 2**20)
     try:
         with Path(path).open("rb") as stream:

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.cases import RESERVED_NAMES, Entry, Resource, TestCase
+from pytest_lingtest.artifacts.cases import RESERVED_NAMES, Resource, TestCase
 from pytest_lingtest.artifacts.jsontext import Location
-from pytest_lingtest.artifacts.record import Record
-from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.artifacts.placeholders import Placeholder, find
+from pytest_lingtest.artifacts.steps import BODY_KEYS, OPERATORS, SUBJECTS, Step
 
-# Keys whose text is never expanded. All other text in a step may hold placeholders.
-LITERAL_KEYS = frozenset({"operation", "method", "auth", "expected_status", "after_status", "capture", "schema"})
-
-_LIVE_FIELDS = ("let", "path", "query", "headers", "cookies", "content_type", "body", "form", "multipart", "raw")
+# The fields whose text is expanded, with their keys in a file: those of a step, then of its assertions and parts.
+_LIVE = {name: name for name in ("let", "path", "query", "headers", "cookies", "content_type", *BODY_KEYS)}
+_LIVE |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {"json_value": "json"}
 
 
 def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
@@ -28,9 +26,7 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
 def live_texts(step: Step) -> list[tuple[Location, str]]:
     """The strings of one step that hold `${` and are expanded, each with its place in the step."""
     found: list[tuple[Location, str]] = []
-    for field in (*_LIVE_FIELDS, "assertions"):
-        if value := getattr(step, field):
-            _collect(value, (field,), found)
+    _collect(step, (), found)
     return found
 
 
@@ -44,18 +40,23 @@ def _collect(value: Any, location: tuple[str | int, ...], found: list[tuple[Loca
     elif isinstance(value, list):
         for index, item in enumerate(value):
             _collect(item, (*location, index), found)
-    elif isinstance(value, Record):
-        for key, item in value.to_json().items():
-            if key not in LITERAL_KEYS and not key.startswith("x-"):
-                _collect(item, (*location, key), found)
+    elif hasattr(value, "model_fields_set"):
+        written = value.model_fields_set
+        for name, item in vars(value).items():
+            if item and name in written and name in _LIVE:
+                _collect(item, (*location, _LIVE[name]), found)
+
+
+def references(entry: Step) -> Iterator[Placeholder]:
+    """Every placeholder of an entry, in its later steps and cleanups too."""
+    for _, step in steps_of(entry):
+        for _, text in live_texts(step):
+            yield from find(text)
 
 
 def direct_needs(entry: Step, own_name: str | None = None) -> list[str]:
     """The resources that an entry lists in `needs` or refers to. A resource's cleanup may use its `own_name`."""
-    names = list(entry.needs) if isinstance(entry, Entry) else []
-    for _, step in steps_of(entry):
-        for _, text in live_texts(step):
-            names += [found.owner for found in placeholders.find(text) if found.owner]
+    names = [*getattr(entry, "needs", ()), *(found.owner for found in references(entry) if found.owner)]
     return [name for name in dict.fromkeys(names) if name not in RESERVED_NAMES and name != own_name]
 
 

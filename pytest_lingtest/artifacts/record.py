@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Any, Final, Self
+from typing import Any, ClassVar, Final, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -28,6 +28,10 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     return by_lower_case[close[0]] if close else None
 
 
+def _finish_schema(schema: dict[str, Any], model: type[Any]) -> None:
+    schema |= {"patternProperties": {"^x-": True}, "additionalProperties": False, **model.schema_rules}
+
+
 class Record(BaseModel):
     """An immutable JSON object that remembers which keys were written and keeps `x-*` keys."""
 
@@ -35,8 +39,11 @@ class Record(BaseModel):
         extra="allow",
         frozen=True,
         defer_build=True,
-        json_schema_extra={"patternProperties": {"^x-": True}, "additionalProperties": False},
+        json_schema_extra=_finish_schema,
     )
+
+    schema_rules: ClassVar[dict[str, Any]] = {}
+    """What the model's validators check, in the words of JSON Schema."""
 
     @model_validator(mode="after")
     def _refuse_unknown_keys(self) -> Self:

@@ -1,5 +1,6 @@
 """Faults that a case file's model cannot see, found before anything is sent."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -12,13 +13,14 @@ from pytest_lingtest.artifacts.like import resolve_like
 from pytest_lingtest.artifacts.lineage import direct_needs, live_texts, steps_of
 from pytest_lingtest.artifacts.placeholders import Placeholder
 from pytest_lingtest.artifacts.record import closest
-from pytest_lingtest.artifacts.steps import Cleanup, Step
+from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.artifacts.store import Source
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.redact import looks_sensitive
 
 _PLAIN_JSONPATH = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*|\[(0|[1-9][0-9]{0,8})\])*")
-_CREDENTIAL_NAME = re.compile(r"(proxy-)?authorization|cookie|.*(api[-_]?key|(access|auth|private)[-_]?token)", re.I)
-_PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|^\W*$|^(bearer|basic)\s*$", re.I)
+_NOT_CREDENTIALS = re.compile(r"page|next|continu|cursor|sync|client.?token|idempoten|csrf|signature", re.I)
+_PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|redacted|^\W*$|^(bearer|basic)\s*$", re.I)
 
 
 class Soundness:
@@ -35,11 +37,8 @@ class Soundness:
         for name, resource in own.items():
             self._check_entry(resource, ("resources", name), name)
         self._refuse_cycle({name: direct_needs(resource, name) for name, resource in own.items()}, "need")
-        ids: set[str] = set()
+        refuse_duplicate_ids(self._file, self._source)
         for index, case in enumerate(self._file.cases):
-            if case.id in ids:
-                raise self._fault(("cases", index, "id"), f'two cases have the id "{case.id}"', "Rename one.")
-            ids.add(case.id)
             self._check_entry(case, ("cases", index), "this")
 
     def _check_likes(self, included: Mapping[str, Resource]) -> None:
@@ -75,8 +74,7 @@ class Soundness:
             known.update(step.capture)
             for field, problem in _bad_expressions(step):
                 raise self._fault((*place, *field), problem)
-            if not isinstance(step, Cleanup) and getattr(entry, "kind", None) != "auth":
-                self._note_credentials(step, place)
+            self._note_credentials(entry, step, place)
 
     def _check_text(self, text: str, location: Location, own_name: str, own_values: set[str]) -> None:
         try:
@@ -98,10 +96,11 @@ class Soundness:
                 problem = f'{piece} cannot be filled: "{piece.owner}" has no value "{piece.name}" at this point ({has})'
                 raise self._fault(location, problem, 'Give it one with "capture" or "let".')
 
-    def _note_credentials(self, step: Step, location: Location) -> None:
+    def _note_credentials(self, entry: Entry, step: Step, location: Location) -> None:
         for field, values in (("headers", step.headers), ("query", step.query), ("cookies", step.cookies)):
             for name, value in values.items():
-                if _is_credential(name, value) and not self.warnings:
+                # What our tools write is made up, and one warning a file is enough.
+                if _is_credential(name, value) and not self.warnings and entry.hand_edited:
                     self.warnings.append(
                         f"{self._source.place((*location, field, name))}: this looks like a credential, and case files"
                         " get committed. Use ${env.NAME}, or set it at run time."
@@ -116,10 +115,19 @@ class Soundness:
         return InputError(problem, where=self._source.place(location), remedy=remedy)
 
 
+def refuse_duplicate_ids(file: CaseFile, source: Source) -> None:
+    ids: set[str] = set()
+    for index, case in enumerate(file.cases):
+        if case.id in ids:
+            where = source.place(("cases", index, "id"))
+            raise InputError(f'two cases have the id "{case.id}"', where=where, remedy="Rename one.")
+        ids.add(case.id)
+
+
 def _is_credential(name: str, value: object) -> bool:
     if not isinstance(value, str) or "${" in value:
         return False
-    return bool(_CREDENTIAL_NAME.fullmatch(name)) and not _PLAINLY_FAKE.search(value)
+    return looks_sensitive(name) and not _NOT_CREDENTIALS.search(name) and not _PLAINLY_FAKE.search(value)
 
 
 def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
@@ -131,6 +139,8 @@ def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
             yield ("assertions", index, "jsonpath"), problem
         if assertion.matches is not None and (problem := _regex_fault(_filled(assertion.matches))):
             yield ("assertions", index, "matches"), problem
+        if assertion.json_schema and (problem := _schema_fault(json.dumps(assertion.json_schema))):
+            yield ("assertions", index, "schema"), problem
 
 
 def _filled(text: str) -> str:
@@ -159,4 +169,15 @@ def _regex_fault(pattern: str) -> str | None:
         regex.compile(pattern)
     except (regex.error, RecursionError, ValueError, OverflowError) as error:
         return f"{pattern!r} is not a regular expression: {error}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _schema_fault(schema: str) -> str | None:
+    import jsonschema_rs
+
+    try:
+        jsonschema_rs.validator_for(json.loads(schema), offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        return f"this is not a JSON Schema that stands alone: {str(error).splitlines()[0]}"
     return None

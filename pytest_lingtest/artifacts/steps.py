@@ -1,9 +1,12 @@
 """A step: one request, and what must be true of its response."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from base64 import b64decode
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
 from pytest_lingtest.artifacts.record import Record
 
@@ -12,8 +15,12 @@ BODY_KEYS = ("body", "form", "multipart", "raw")
 SUBJECTS = ("jsonpath", "header", "text")
 OPERATORS = ("equals", "not_equals", "contains", "matches", "exists", "type", "length", "lt", "lte", "gt", "gte")
 
+_WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
+
 
 def _status(value: object) -> int | str:
+    if type(value) is int and 100 <= value <= 599:
+        return value
     text = str(value).strip().upper()
     if not re.fullmatch(r"[1-5]([0-9]{2}|XX)", text):
         raise ValueError(f'{value!r} is not a status; write a code such as 200 or a range such as "4XX"')
@@ -26,7 +33,30 @@ def _statuses(value: object) -> object:
     return [_status(item) for item in value] if isinstance(value, list) else _status(value)
 
 
-ExpectedStatus = Annotated[int | str | list[int | str], BeforeValidator(_statuses)]
+def _base64(text: str) -> str:
+    try:
+        b64decode(text, validate=True)
+    except ValueError:
+        raise ValueError("this is not Base64") from None
+    return text
+
+
+_STATUS_SCHEMA: dict[str, Any] = {
+    "type": ["integer", "string"],
+    "minimum": 100,
+    "maximum": 599,
+    "pattern": r"^\s*[1-5]([0-9]{2}|[Xx]{2})\s*$",
+}
+
+ExpectedStatus = Annotated[
+    int | str | list[int | str],
+    BeforeValidator(_statuses),
+    WithJsonSchema({"anyOf": [_STATUS_SCHEMA, {"type": "array", "items": _STATUS_SCHEMA, "minItems": 1}]}),
+]
+Method = Annotated[str, WithJsonSchema({"type": "string", "pattern": r"^\s*[A-Za-z][A-Za-z_-]*\s*$"})]
+RequestPath = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^/"})]
+Base64 = Annotated[str, AfterValidator(_base64)]
+Seconds = Annotated[int | float, Field(gt=0), WithJsonSchema({"type": "number", "exclusiveMinimum": 0})]
 Scalar = str | bool | int | float
 JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
 
@@ -37,8 +67,19 @@ def status_matches(expected: ExpectedStatus, status: int) -> bool:
     return status in options or f"{status // 100}XX" in options
 
 
+def _each_of(keys: Iterable[str]) -> list[dict[str, Any]]:
+    return [{"required": [key]} for key in keys]
+
+
 class Assertion(Record):
     """A subject with operators, or one of `schema`, `max_ms` and `check`."""
+
+    schema_rules: ClassVar[dict[str, Any]] = {
+        "oneOf": _each_of((*SUBJECTS, "schema", "max_ms", "check")),
+        "if": {"anyOf": _each_of(SUBJECTS)},
+        "then": {"anyOf": _each_of(OPERATORS)},
+        "else": {"not": {"anyOf": _each_of(OPERATORS)}},
+    }
 
     jsonpath: str | None = None
     header: str | None = None
@@ -61,12 +102,12 @@ class Assertion(Record):
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        subjects = [name for name in SUBJECTS if getattr(self, name) is not None]
-        wholes = [name for name in ("json_schema", "max_ms", "check") if getattr(self, name) is not None]
-        operators = [name for name in OPERATORS if self.has(name)]
-        if len(subjects + wholes) != 1:
+        written = self.model_fields_set
+        subjects = [name for name in written & _WHAT_IS_CHECKED if getattr(self, name) is not None]
+        operators = written.intersection(OPERATORS)
+        if len(subjects) != 1:
             raise ValueError("an assertion has exactly one of jsonpath, header, text, schema, max_ms and check")
-        if bool(subjects) != bool(operators):
+        if (subjects[0] in SUBJECTS) != bool(operators):
             raise ValueError(f"jsonpath, header and text, and they alone, need an operator: {', '.join(OPERATORS)}")
         for name in operators:
             if getattr(self, name) is None and name not in ("equals", "not_equals", "contains"):
@@ -77,17 +118,19 @@ class Assertion(Record):
 class Binary(Record):
     """Bytes that are not text."""
 
-    base64: str
+    base64: Base64
 
 
 class Part(Record):
     """A multipart part that is more than plain text. With `filename` it is a file."""
 
+    schema_rules: ClassVar[dict[str, Any]] = {"oneOf": _each_of(("text", "json", "base64"))}
+
     filename: str | None = None
     content_type: str | None = None
     text: str | None = None
     json_value: JsonValue = Field(None, alias="json")
-    base64: str | None = None
+    base64: Base64 | None = None
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -99,17 +142,21 @@ class Part(Record):
 class Poll(Record):
     """Repeat the request until its expectations hold."""
 
-    timeout_s: Annotated[int | float, Field(gt=0)]
-    every_s: Annotated[int | float, Field(gt=0)] = 0.5
+    timeout_s: Seconds
+    every_s: Seconds = 0.5
 
 
 class Step(Record):
     """One request and its expectations. `path` is sent as written, with its placeholders percent-encoded."""
 
+    schema_rules: ClassVar[dict[str, Any]] = {
+        "not": {"anyOf": [{"required": list(pair)} for pair in combinations(BODY_KEYS, 2)]}
+    }
+
     operation: str | None = None
     let: dict[str, JsonValue] = Field(default_factory=dict)
-    method: str
-    path: str
+    method: Method
+    path: RequestPath
     query: dict[str, JsonValue] = Field(default_factory=dict)
     headers: dict[str, Scalar] = Field(default_factory=dict)
     cookies: dict[str, Scalar] = Field(default_factory=dict)
@@ -142,7 +189,7 @@ class Step(Record):
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
-        if sum(self.has(key) for key in BODY_KEYS) > 1:
+        if len(self.model_fields_set.intersection(BODY_KEYS)) > 1:
             raise ValueError("a step has at most one of body, form, multipart and raw")
         return self
 

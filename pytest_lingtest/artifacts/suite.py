@@ -1,17 +1,18 @@
 """A case file, loaded with all that it includes and checked; and the way back to the disk."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts import legacy
-from pytest_lingtest.artifacts.cases import CaseFile, Entry, Resource, TestCase
+from pytest_lingtest.artifacts.cases import CaseFile, Resource, TestCase
 from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.artifacts.jsontext import format_json, lines_of_items, parse_json
-from pytest_lingtest.artifacts.placeholders import map_text
+from pytest_lingtest.artifacts.masking import masked
 from pytest_lingtest.artifacts.soundness import Soundness
 from pytest_lingtest.artifacts.store import Source, validate
 from pytest_lingtest.config.limits import Limits
@@ -19,8 +20,6 @@ from pytest_lingtest.errors import InputError
 
 if TYPE_CHECKING:
     from pytest_lingtest.redact import Redactor
-
-E = TypeVar("E", bound=Entry)
 
 # Top-level keys of files that may mention ours: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
 _FOREIGN_KEYS = ("artifact", "results", "openapi", "swagger", "$defs")
@@ -56,17 +55,22 @@ class Suite:
 
 
 class SuiteLoader:
-    """Reads each file once, so that suites which include the same file share its `Resource` objects."""
+    """Reads each file once, so that suites which include the same file share its `Resource` objects.
 
-    def __init__(self, limits: Limits | None = None) -> None:
-        self._limits = limits
+    `unsaved` holds texts that stand in for what is on the disk, so that files can be checked before they are written.
+    """
+
+    def __init__(self, limits: Limits | None = None, unsaved: Mapping[Path, str] | None = None) -> None:
+        self._limits = limits or Limits()
+        self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
         self._loaded: dict[Path, Suite] = {}
 
     def load(self, path: Path, text: str | None = None, *, including: tuple[Path, ...] = ()) -> Suite:
         """The suite of a file, whose `text` the caller may have read already."""
         key = path.resolve()
         if key not in self._loaded:
-            file, source = parse_case_file(read_text(path, self._limits) if text is None else text, path, self._limits)
+            text = text or self._unsaved.get(key) or read_text(path, self._limits)
+            file, source = parse_case_file(text, path, self._limits)
             self._loaded[key] = self.assemble(file, path, source, (*including, key))
         return self._loaded[key]
 
@@ -75,8 +79,9 @@ class SuiteLoader:
         includes: list[Suite] = []
         included: dict[str, Resource] = {}
         for index, name in enumerate(file.include):
-            target, where = _beside(folder, name), source.place(("include", index))
-            if not target.is_file():
+            target, where = beside(folder, name), source.place(("include", index))
+            self._limits.fence.reading(target)
+            if not target.is_file() and target.resolve() not in self._unsaved:
                 raise InputError(f"no such file: {target}", where=where, remedy="The path is relative to this file.")
             if target.resolve() in including:
                 raise InputError(f"{name} leads back to this file", where=where, remedy="Break the cycle.")
@@ -86,11 +91,12 @@ class SuiteLoader:
                     raise InputError(f'two included files have a resource "{key}"', where=where, remedy="Rename one.")
         soundness = Soundness(file, included, source)
         soundness.check()
-        spec_path = _beside(folder, file.spec) if file.spec else None
+        spec_path = beside(folder, file.spec) if file.spec else None
         return Suite(path, file, soundness.resources, spec_path, soundness.warnings, includes, source)
 
 
-def _beside(folder: Path, name: str) -> Path:
+def beside(folder: Path, name: str) -> Path:
+    """The file that a case file in `folder` means by a name, which may have been typed on Windows."""
     return folder / name.replace("\\", "/")
 
 
@@ -125,13 +131,25 @@ def case_files_under(folder: Path, limits: Limits | None = None) -> Iterator[tup
     """The path and text of each case file under a folder, in a stable order."""
     for path in sorted(folder.rglob("*.json")):
         foreign = any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
-        if not foreign and path.is_file() and is_case_file(text := read_text(path, limits)):
+        if not foreign and path.is_file() and (text := read_if_ours(path, limits)):
             yield path, text
 
 
-def suite_of(file: CaseFile, path: Path | None = None) -> Suite:
+def read_if_ours(path: Path, limits: Limits | None = None) -> str | None:
+    """A file's text if it is a case file. Another's file is no error, even if it is too large or is not text."""
+    try:
+        text = read_text(path, limits)
+    except InputError:
+        with contextlib.suppress(OSError), path.open("rb") as stream:
+            if not is_case_file(stream.read(2**16).decode("latin-1")):
+                return None
+        raise
+    return text if is_case_file(text) else None
+
+
+def suite_of(file: CaseFile, path: Path | None = None, limits: Limits | None = None) -> Suite:
     """The suite of a file that is in memory. What it names is looked for beside `path`."""
-    return SuiteLoader().assemble(file, path, Source(path or "cases"))
+    return SuiteLoader(limits).assemble(file, path, Source(path or "cases"))
 
 
 def with_includes(suites: Iterable[Suite]) -> list[Suite]:
@@ -148,32 +166,15 @@ def is_case_file(text: str) -> bool:
     try:
         data = parse_json(text, "", warn=lambda _: None)
     except InputError:
-        return not _FOREIGN.search(text[:100])
+        return not _FOREIGN.search(re.split(r'"cases"|"resources"|\[', text, maxsplit=1)[0])
     return not isinstance(data, dict) or not any(key in data for key in _FOREIGN_KEYS)
 
 
 def format_case_file(file: CaseFile, redactor: "Redactor | None" = None) -> str:
     """A case file's text: a line for each key of a case, and none of the redactor's secrets."""
-    if redactor is not None:
-        cases = [_redacted(case, redactor) for case in file.cases]
-        resources = {name: _redacted(resource, redactor) for name, resource in file.resources.items()}
-        entries: dict[str, Any] = {"cases": cases, "resources": resources}
-        file = file.model_copy(update={key: value for key, value in entries.items() if file.has(key)})
-    return format_json(file.to_json(), open_levels=3)
+    return format_json((masked(file, redactor.known) if redactor else file).to_json(), open_levels=3)
 
 
 def write_case_file(path: Path, file: CaseFile, redactor: "Redactor | None" = None) -> None:
     """Write a case file atomically."""
     write_text(path, format_case_file(file, redactor))
-
-
-def _redacted(entry: E, redactor: "Redactor") -> E:
-    written = entry.to_json()
-    cleaned = map_text(written, redactor.text)
-    if cleaned == written:
-        return entry
-    redacted = entry.model_validate(cleaned)
-    if entry.origin is None or entry.hand_edited:
-        return redacted
-    # Hiding a secret is our change, and must not pass for a person's.
-    return redacted.changed(origin=entry.origin.to_json() | {"fingerprint": redacted.fingerprint()})

@@ -1,0 +1,68 @@
+"""`lingtest generate`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.workflows.generate import GenerateOutcome, generate
+
+_LISTED = 10
+
+
+@with_settings("limits", "plugins")
+def command(
+    spec: Annotated[str, typer.Argument(help="An OpenAPI or Swagger document: a file or a URL.", metavar="SPEC")],
+    settings: Settings,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .json file, or a folder for a file a tag.", metavar="PATH")
+    ] = Path("lingtest-cases.json"),
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(help="happy (the default), boundary, negative, auth, lifecycle or all. Repeatable.", metavar="K"),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if the files would change.")] = False,
+) -> None:
+    """Write cases from an OpenAPI spec.
+
+    Run it again when the spec changes. Your edits, your own cases and what calibration learnt are kept, cases that you
+    deleted stay deleted, and the kinds are remembered.
+    """
+    outcome = generate(spec, output, settings, kinds=kind or (), check=check)
+    print_warnings(map(printable, outcome.warnings))
+    for line in _summary(outcome, output, check):
+        typer.echo(printable(line))
+    if check and outcome.changed:
+        raise typer.Exit(1)
+
+
+def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[str]:
+    changes, cases = outcome.changes, outcome.cases
+    resources = sum(len(file.resources) for file in outcome.files.values())
+    if len(changes.added) < len(cases) + resources or changes.removed:
+        for verb, names in (("add", changes.added), ("update", changes.updated), ("remove", changes.removed)):
+            if names:
+                yield f"{f'Would {verb}' if check else verb.removesuffix('e').capitalize() + 'ed'} {_some(names)}"
+    for heading, notes in (("Conflicts", changes.conflicts), ("Cases whose operation is gone", changes.gone)):
+        if notes:
+            yield f"{heading}:"
+            yield from (f"  {name}: {note}" for name, note in notes.items())
+    if not outcome.changed:
+        yield f"{output} is up to date: {counted(len(cases), 'case')}."
+    elif check:
+        yield f"Out of date: {_some(list(map(str, outcome.changed)))}. Run again without --check."
+    else:
+        kinds = ", ".join(f"{number} {kind}" for kind, number in Counter(case.kind for case in cases).most_common())
+        yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
+        if skipped := [case.id for case in cases if case.skip]:
+            yield f'{len(skipped)} marked "skip", each with its reason: {_some(skipped)}'
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
