@@ -1,6 +1,10 @@
 """The points at which whoever embeds us can refuse a file or a request."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import httpx
 
 
 class Fence:
@@ -14,3 +18,6 @@ class Fence:
 
     def sending(self, url: str, *, cleanup: bool = False) -> None:
         """A request is about to be sent: to the API, for a token or for a spec."""
+
+    def fetching(self, request: "httpx.Request") -> None:
+        """The request for a spec is ready, and may be given credentials and a timeout."""

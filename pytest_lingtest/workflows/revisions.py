@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.workflows.hooks import open_spec
+
+if TYPE_CHECKING:
+    import httpx
 
 
 @contextmanager
@@ -60,7 +64,7 @@ class _Checkout(Fence):
         return cls(revision, tree.decode().strip(), Path(top.decode().rstrip("\r\n")).resolve(), folder, outer)
 
     def find(self, name: str, source: str | Path) -> Path:
-        """As in git, a path starts at the top of the repository, or with ./ in the working folder, which is tried too."""
+        """As in git, a path starts at the top of the repository, or with ./ here. We also try it from here."""
         starts = [Path.cwd()] if name.startswith(("./", "../")) else [self.repository, Path.cwd()]
         for path in ((start / name).resolve() for start in starts):
             if path.is_relative_to(self.repository):
@@ -84,6 +88,9 @@ class _Checkout(Fence):
 
     def sending(self, url: str, *, cleanup: bool = False) -> None:
         self.outer.sending(url, cleanup=cleanup)
+
+    def fetching(self, request: "httpx.Request") -> None:
+        self.outer.fetching(request)
 
     def renamed(self, text: str) -> str:
         """Text in which a file of this folder has the name that the user knows."""
