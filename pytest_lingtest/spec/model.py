@@ -30,11 +30,12 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
-    """How one property of a form or multipart body is written."""
+    """How one property of a form or multipart body is written. With `filename`, it is a file."""
 
     content_type: str | None = None
     style: str | None = None
     explode: bool | None = None
+    filename: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

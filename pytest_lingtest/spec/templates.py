@@ -10,12 +10,12 @@ VARIABLE = re.compile(r"\{[+*]?([^{}/:=]*?)[+*?]?(?:[:=](?:[^{}]|\{[^{}]*\})*)?\
 
 
 def variables(template: str) -> list[str]:
-    return list(dict.fromkeys(VARIABLE.findall(template.partition("#")[0])))
+    return list(dict.fromkeys(VARIABLE.findall("?".join(split(template)))))
 
 
 def split(template: str) -> tuple[str, str]:
     """A template's path and query. Some specs tell operations apart by a query, or by a fragment that is never sent."""
-    path, _, query = re.sub(r"\?\}", "}", template.partition("#")[0]).partition("?")
+    path, _, query = re.sub(r"\{[?&][^{}]*\}|\?(?=\})", "", template.partition("#")[0]).partition("?")
     return path, query
 
 

@@ -1,0 +1,63 @@
+"""An example from a spec, made fit for a request."""
+
+import json
+import math
+from typing import Any
+
+from pytest_lingtest.spec.dialect import retyped
+from pytest_lingtest.spec.keywords import UNIONS, types_of
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.schemas import Schemas
+
+_MOST_CHARACTERS = 20_000
+
+
+def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> Any:
+    """Without read-only properties, and if `lean` without optional ones. None if it is no use in a case."""
+    if isinstance(example, str) and {"object", "array"} & set(types_of(schemas.flatten(schema))):
+        example = _parsed(example)
+    if _size(example) > _MOST_CHARACTERS or (isinstance(example, dict) and isinstance(example.get("$ref"), str)):
+        return None
+    return _trimmed(example, schema, schemas, lean)
+
+
+def _parsed(text: str) -> Any:
+    """Authors often paste a JSON example as text."""
+    try:
+        return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _size(example: Any) -> float:
+    """About how many characters it takes, counted no further than needed; YAML aliases can make it vast."""
+    size, pending = 0, [example]
+    while pending and size <= _MOST_CHARACTERS:
+        value = pending.pop()
+        if isinstance(value, float) and not math.isfinite(value):
+            return math.inf
+        size += len(value) + 2 if isinstance(value, str | list | dict) else 4
+        if isinstance(value, list | dict):
+            pending += value.values() if isinstance(value, dict) else value
+    return size
+
+
+def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
+    flat = schemas.flatten(schema)
+    if isinstance(value, list):
+        items = True if "prefixItems" in flat else flat.get("items", True)
+        return [_trimmed(item, items, schemas, lean) for item in value]
+    if not isinstance(value, dict):
+        return retyped(value, types_of(flat))
+    properties, others = flat.get("properties", {}), flat.get("additionalProperties", True)
+    drops_optional = lean and not any(union in flat for union in UNIONS)
+    needed = (*flat.get("required", ()), *flat.get("x-lingtest-wanted", ()))
+
+    def stays(name: str) -> bool:
+        if name not in properties:
+            return True
+        return not schemas.flatten(properties[name]).get("readOnly") and (name in needed or not drops_optional)
+
+    return {
+        key: _trimmed(item, properties.get(key, others), schemas, lean) for key, item in value.items() if stays(key)
+    }
