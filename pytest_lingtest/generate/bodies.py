@@ -114,7 +114,8 @@ def _field(media: Media, name: str, is_object: bool, schema: Schema = True) -> P
 
 
 def _read_form(media: Media, fields: dict[str, Any], schemas: Schemas) -> dict[str, Any]:
-    properties, value = _properties(media.schema, schemas), {}
+    properties = _properties(media.schema, schemas)
+    value: dict[str, Any] = {}
     for name in sorted(properties, key=lambda name: name not in fields):
         is_object = "object" in types_of(schemas.flatten(properties[name]))
         value |= styles.from_fields(_field(media, name, is_object, properties[name]), fields, schemas)
@@ -144,8 +145,8 @@ def _part(value: Any, how: Encoding) -> Any:
 
 
 def _read_parts(media: Media, parts: dict[str, Any], schemas: Schemas) -> tuple[Media, dict[str, Any]]:
-    encoding, value = dict(media.encoding), {}
-    properties = _properties(media.schema, schemas)
+    encoding, properties = dict(media.encoding), _properties(media.schema, schemas)
+    value: dict[str, Any] = {}
     for name, how in media.encoding.items():
         if not how.filename and (how.style or how.explode is not None):
             value |= styles.from_fields(_field(media, name, False, properties.get(name, True)), parts, schemas)

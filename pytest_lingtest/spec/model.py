@@ -86,7 +86,7 @@ class Operation:
 
     `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
     are all needed; an empty alternative makes credentials optional. `scopes` has the OAuth scopes by scheme.
-    `flaw` says why the operation could not be read.
+    `unplaced` has the path parameters that the template lacks. `flaw` says why the operation could not be read.
     """
 
     method: str
@@ -97,6 +97,7 @@ class Operation:
     tags: tuple[str, ...] = ()
     deprecated: bool = False
     parameters: tuple[Parameter, ...] = ()
+    unplaced: tuple[Parameter, ...] = ()
     body: RequestBody | None = None
     responses: Mapping[str, Response] = field(default_factory=dict)
     security: tuple[tuple[str, ...], ...] = ()

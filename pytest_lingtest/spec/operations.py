@@ -117,7 +117,8 @@ class OperationReader:
         undeclared = [name for name in names if ("path", name) not in found]
         parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
         body = node.get("requestBody") or swagger.upgraded_body(written, self._media_types(node, "consumes"))
-        return replace(operation, parameters=tuple(parameters), body=self._body(body))
+        unplaced = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
+        return replace(operation, parameters=tuple(parameters), unplaced=unplaced, body=self._body(body))
 
     def _listed(self, owner: dict[str, Any]) -> list[Any]:
         listed = self._follow(owner.get("parameters")) or []

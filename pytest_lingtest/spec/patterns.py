@@ -8,8 +8,17 @@ _BACKTRACK_LIMIT = 100_000
 _DELIMITED = re.compile(r"/(\^.*|.*\$)/([gimsux]*)", re.DOTALL)
 _PIECE = re.compile(r"\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\{\d+(?:,\d*)?\}|.", re.DOTALL)
 _JAVA_CLASSES = {
-    **{"Alpha": "a-zA-Z", "Digit": "0-9", "Alnum": "a-zA-Z0-9", "XDigit": "0-9a-fA-F", "Upper": "A-Z", "Lower": "a-z"},
-    **{"ASCII": r"\x00-\x7f", "Print": r"\x20-\x7e", "Graph": r"\x21-\x7e", "Space": r"\s", "Blank": r" \t"},
+    "Alpha": "a-zA-Z",
+    "Digit": "0-9",
+    "Alnum": "a-zA-Z0-9",
+    "XDigit": "0-9a-fA-F",
+    "Upper": "A-Z",
+    "Lower": "a-z",
+    "ASCII": r"\x00-\x7f",
+    "Print": r"\x20-\x7e",
+    "Graph": r"\x21-\x7e",
+    "Space": r"\s",
+    "Blank": r" \t",
     "Punct": r"!-/:-@\x5b-\x60\x7b-\x7e",
 }
 _ANCHORS = {r"\A": "^", r"\Z": "$", r"\z": "$"}

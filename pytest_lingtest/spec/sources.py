@@ -81,7 +81,9 @@ def _fetch(url: str, limits: Limits) -> str:
     where = shown(url)
     headers = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding": "identity"}
     try:
-        with httpx.Client(headers=headers, timeout=_FETCH_SECONDS / 2) as client:
+        with httpx.Client(
+            headers=headers, timeout=_FETCH_SECONDS / 2, event_hooks={"request": [limits.fence.fetching]}
+        ) as client:
             for _ in range(_MOST_REDIRECTS):
                 limits.fence.sending(url)
                 with client.stream("GET", url) as response:
