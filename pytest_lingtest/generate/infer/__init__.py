@@ -1,0 +1,1 @@
+"""What makes what: resources, their keys and their cleanups, worked out from a spec alone."""

@@ -1,0 +1,196 @@
+"""Steps while they are being worked out, and the named ones that become resources."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.cases import RESERVED_NAMES
+from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.generate.draft import Draft, Place
+from pytest_lingtest.generate.render import render
+from pytest_lingtest.spec.model import Operation
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a step's key is: in its response (a capture), or in what it sent (a `let`)."""
+
+    name: str
+    capture: str | None = None
+    let: Any = None
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A request with what it needs, what it hands on, and how it is undone."""
+
+    draft: Draft
+    needs: tuple[str, ...] = ()
+    let: Mapping[str, Any] = field(default_factory=dict)
+    capture: Mapping[str, str] = field(default_factory=dict)
+    cleanup: Draft | None = None
+    only_if_created: bool = False
+    """The cleanup waits for a 201, as nothing in the request proves that the thing is new."""
+    must_create: bool = False
+    """Any answer but 201 is an error, as a write is about to be aimed at the thing."""
+    twin: int = 0
+    """Tells apart instances that are made by the same request."""
+
+    @property
+    def operation(self) -> Operation:
+        return self.draft.operation
+
+    @property
+    def writes(self) -> bool:
+        return self.operation.method not in READ_METHODS
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        """The resources that the request refers to or needs."""
+        owners = (found.owner for found in placeholders.find(dict(self.draft.values)))
+        named = (owner for owner in owners if owner and owner not in RESERVED_NAMES)
+        return tuple(dict.fromkeys((*named, *self.needs)))
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for sketches that send the same request in the same setting."""
+        media = self.draft.media and self.draft.media.media_type
+        content = [self.operation.key, media, self.draft.values, self.needs, self.must_create, self.twin]
+        return json.dumps(content, sort_keys=True, default=str)
+
+    def put(self, place: Place, value: Any) -> Self:
+        return replace(self, draft=self.draft.put(place, value))
+
+    def needing(self, name: str) -> Self:
+        return self if name in self.parents else replace(self, needs=(*self.needs, name))
+
+    def offering(self, source: Source) -> tuple[Self, str]:
+        """A copy that hands a key on, and the name under which it does."""
+        offered = {name: Source(name, capture=path) for name, path in self.capture.items()}
+        offered |= {name: Source(name, let=value) for name, value in self.let.items()}
+        for name, known in offered.items():
+            if (known.capture, known.let) == (source.capture, source.let):
+                return self, name
+        name = free_name([source.name], offered)
+        if source.capture:
+            return replace(self, capture={**self.capture, name: source.capture}), name
+        return replace(self, let={**self.let, name: source.let}), name
+
+    def renamed(self, old: str, new: str) -> Self:
+        """A copy that uses another resource."""
+
+        def rename(draft: Draft) -> Draft:
+            return replace(draft, values=placeholders.rename(dict(draft.values), old, new))
+
+        return replace(
+            self,
+            draft=rename(self.draft),
+            needs=tuple(dict.fromkeys(new if name == old else name for name in self.needs)),
+            let=placeholders.rename(dict(self.let), old, new),
+            cleanup=self.cleanup and rename(self.cleanup),
+        )
+
+    def step(self) -> dict[str, Any]:
+        """The sketch as the keys of a case or a resource."""
+        step = render(self.draft)
+        optional = {"needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
+        step |= {key: value for key, value in optional.items() if value}
+        if self.cleanup:
+            step["cleanup"] = render(self.cleanup) | ({"after_status": 201} if self.only_if_created else {})
+            del step["cleanup"]["operation"]
+        return step
+
+
+class Registry:
+    """Sketches by resource name. The same request in the same setting is never there twice."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._sketches: dict[str, Sketch] = {}
+        self._names: dict[str, str] = {}
+        self._taken = {*taken, *RESERVED_NAMES}
+
+    def __getitem__(self, name: str) -> Sketch:
+        return self._sketches[name]
+
+    def __setitem__(self, name: str, sketch: Sketch) -> None:
+        if name in self._sketches and self._names.get(self[name].identity) == name:
+            del self._names[self[name].identity]
+        self._sketches[name] = sketch
+        self._names.setdefault(sketch.identity, name)
+        self._taken.add(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sketches
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._sketches))
+
+    def name_of(self, sketch: Sketch) -> str | None:
+        return self._names.get(sketch.identity)
+
+    def add(self, sketch: Sketch, *names: str) -> str:
+        """The name of this sketch, which is the first free one of `names` if it is new."""
+        name = self.name_of(sketch)
+        if name is None:
+            self[name := free_name(names, self._taken)] = sketch
+        return name
+
+    def key(self, name: str, source: Source) -> str:
+        """The placeholder for a resource's key, which the resource from now on hands on."""
+        self._sketches[name], field_name = self[name].offering(source)
+        return f"${{{name}.{field_name}}}"
+
+    def lineage(self, sketch: Sketch) -> list[str]:
+        """Every resource that a sketch depends on, parents first."""
+        found: dict[str, None] = {}
+
+        def visit(name: str) -> None:
+            if name not in found:
+                for parent in self[name].parents if name in self else ():
+                    visit(parent)
+                found[name] = None
+
+        for parent in sketch.parents:
+            visit(parent)
+        return list(found)
+
+    def swapped(self, sketch: Sketch, old: str, new: str) -> Sketch:
+        """A sketch that stands on `new` wherever it stood on `old`. The resources in between are copied."""
+        for parent in sketch.parents:
+            if parent == old:
+                self._hand_over_keys(old, new)
+                sketch = sketch.renamed(old, new)
+            elif parent != new and parent in self and old in self.lineage(self[parent]):
+                copy = self.add(self.swapped(self[parent], old, new), parent, f"{parent}_in_{new}")
+                self._hand_over_keys(parent, copy)
+                sketch = sketch.renamed(parent, copy)
+        return sketch
+
+    def _hand_over_keys(self, old: str, new: str) -> None:
+        giver, taker = self[old], self[new]
+        let = {name: value for name, value in giver.let.items() if name not in taker.capture}
+        capture = {name: path for name, path in giver.capture.items() if name not in taker.let}
+        self._sketches[new] = replace(taker, let={**let, **taker.let}, capture={**capture, **taker.capture})
+
+
+def owner_of(value: Any) -> str | None:
+    """The resource that a value comes from."""
+    owners = (found.owner for found in placeholders.find(value))
+    return next((owner for owner in owners if owner and owner not in RESERVED_NAMES), None)
+
+
+def free_name(wishes: Iterable[str], taken: Mapping[str, Any] | set[str]) -> str:
+    """The first wish that is free, or else the last with a number; as a name that a placeholder can hold."""
+    names = [re.sub(r"\W+", "_", wish).strip("_") for wish in wishes]
+    names = [name if re.match(r"[^\W\d]", name) else f"the_{name or 'thing'}" for name in names]
+    for name in names:
+        if name not in taken:
+            return name
+    number = 2
+    while f"{names[-1]}_{number}" in taken:
+        number += 1
+    return f"{names[-1]}_{number}"
