@@ -53,6 +53,7 @@ class Call(_Model):
 
     operation: str
     status: int
+    duration_ms: float = 0
 
 
 class Leftover(_Model):
@@ -64,7 +65,7 @@ class Leftover(_Model):
 
 
 class TestResult(_Model):
-    """The verdict on one case. `reason` explains a skip or an expected failure."""
+    """The verdict on one case. `reason` explains a skip or an expected failure; `resource` could not be made."""
 
     __test__: ClassVar[bool] = False
 
@@ -80,6 +81,7 @@ class TestResult(_Model):
     expected_status: ExpectedStatus | None = None
     actual_status: int | None = None
     error: str | None = None
+    resource: str | None = None
     reason: str | None = None
     retries: int = 0
     source_requirement: str | SourceRequirement | None = None
@@ -89,7 +91,10 @@ class TestResult(_Model):
 
 
 class RunReport(_Model):
-    """Every result of a run. `operations` maps each operation of the specs to its documented statuses."""
+    """Every result of a run. `operations` maps each operation of the specs to its documented statuses.
+
+    `stopped` says why the run ended early, and `gate` why it fails whatever its results.
+    """
 
     schema_version: Literal[1] = 1
     artifact: Literal["report"] = "report"
@@ -97,6 +102,7 @@ class RunReport(_Model):
     base_url: str
     duration_ms: float = 0
     stopped: str | None = None
+    gate: str | None = None
     results: list[TestResult] = Field(default_factory=list)
     leftovers: list[Leftover] = Field(default_factory=list)
     operations: dict[str, list[str]] = Field(default_factory=dict)

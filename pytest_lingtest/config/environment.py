@@ -10,3 +10,12 @@ def read_variable(name: str) -> str | None:
 
 def on_github_actions() -> bool:
     return read_variable("GITHUB_ACTIONS") == "true"
+
+
+def proxy_for(scheme: str, host: str) -> str | None:
+    """The proxy that HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY choose for a host."""
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return None if proxy is None or proxy_bypass(host) else proxy

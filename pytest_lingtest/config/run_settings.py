@@ -25,14 +25,16 @@ def _filter(what: str, metavar: str) -> tuple[str, ...]:
 class RunSettings:
     base_url: str | None = option(None, "Where the API is, with its base path.", "target", metavar="URL")
     app: str | None = option(None, "An ASGI or WSGI app to test in process.", "target", metavar="MODULE:NAME")
-    header: tuple[str, ...] = option((), "A header for every request.", "target", metavar="NAME:VALUE", short="-H")
+    header: tuple[str, ...] = option(
+        (), "A header for every request.", "target", metavar="NAME:VALUE", short="-H", adds=True
+    )
     timeout: float = option(10.0, "Deadline for a whole request, in seconds.", "target", metavar="S")
     allow_hosts: tuple[str, ...] = option((), "A host that the base URL may name.", "target", metavar="HOST")
     allow_writes: bool = option(False, "Send writes to a host that is not loopback.", "target")
     read_only: bool = option(False, "Skip cases that write.", "target")
     variables: Mapping[str, Any] = option({}, "Values for ${var.NAME}.", "target", flag=False)
     secrets: tuple[str, ...] = option(
-        (), "An environment variable that ${env.NAME} may read.", "target", metavar="NAME"
+        (), "An environment variable that ${env.NAME} may read.", "target", metavar="NAME", adds=True
     )
     identities: Mapping[str, tuple[Credential, ...]] = option(
         {}, "Credentials, by the name of their owner.", "target", flag=False, parse=parse_identities
@@ -42,9 +44,15 @@ class RunSettings:
     ca_bundle: str | None = option(None, "Certificates to trust, in PEM.", "target", metavar="FILE")
     client_cert: str | None = option(None, "A client certificate, in PEM.", "target", metavar="FILE")
     client_key: str | None = option(None, "Its private key, if in another file.", "target", metavar="FILE")
-    redact: tuple[str, ...] = option((), "A further header, parameter or field to mask.", "target", metavar="NAME")
-    reveal: tuple[str, ...] = option((), "A header, parameter or field that is no secret.", "target", metavar="NAME")
-    plugins: tuple[str, ...] = option((), "A module with pytest_lingtest_* hooks.", "target", metavar="MODULE")
+    redact: tuple[str, ...] = option(
+        (), "A further header, parameter or field to mask.", "target", metavar="NAME", adds=True
+    )
+    reveal: tuple[str, ...] = option(
+        (), "A header, parameter or field that is no secret.", "target", metavar="NAME", adds=True
+    )
+    plugins: tuple[str, ...] = option(
+        (), "A module with pytest_lingtest_* hooks.", "target", metavar="MODULE", adds=True
+    )
 
     tag: tuple[str, ...] = _filter("Only cases with this tag.", "TAG")
     operation: tuple[str, ...] = _filter("Only cases of this operation id, or 'METHOD /path'.", "ID")

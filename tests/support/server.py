@@ -135,10 +135,10 @@ def in_turn(*replies: Any) -> Callable[[Seen], Any]:
 
 @contextmanager
 def serve(
-    routes: Mapping[str, Any] | Callable[[Seen], Any] = {}, tls: ssl.SSLContext | None = None
+    routes: Mapping[str, Any] | Callable[[Seen], Any] | None = None, tls: ssl.SSLContext | None = None
 ) -> Iterator[Server]:
     """Run a server for the length of a block. A function in place of the routes answers every request."""
-    with Server({"*": routes} if callable(routes) else routes, tls) as server:
+    with Server({"*": routes} if callable(routes) else routes or {}, tls) as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield server

@@ -1,0 +1,79 @@
+"""A request as one line for a shell, with a variable in the place of each secret."""
+
+import base64
+import re
+import secrets
+import shlex
+
+import httpx
+
+from pytest_lingtest.redact import Redactor
+from pytest_lingtest.run.bodies import redacted_body
+
+_SET_BY_CURL = frozenset({"content-length", "accept-encoding", "connection"})
+_LONGEST_BODY = 16_000
+# The shell has its own values for these.
+_TAKEN = frozenset({"HOME", "PATH", "PWD", "SHELL", "USER", "USERNAME", "UID", "IFS"})
+
+
+def curl_line(request: httpx.Request, redactor: Redactor) -> str:
+    fence = f"Z{secrets.token_hex(8)}Z"  # passes unchanged through JSON and URLs, and no response can forge it
+    marking = redactor.copy(lambda label: f"{fence}{_variable(label)}{fence}")
+    words = {"GET": [], "HEAD": ["--head"]}.get(request.method, ["-X", request.method])
+    url = marking.url(str(request.url))
+    words = ["curl", *(["-g"] if re.search(r"[\[\]{}]", url) else []), *words, url]
+    routine = {"accept": "*/*", "host": request.url.netloc.decode(), "user-agent": "pytest-lingtest"}
+    for name, value in marking.headers(written_headers(request.headers)).items():
+        if name.lower() not in _SET_BY_CURL and routine.get(name.lower()) != value:
+            words += ["-H", f"{name}: {value}" if value else f"{name};"]
+    feed = ""
+    if content := request.content:
+        body = redacted_body(content, marking) if len(content) <= _LONGEST_BODY else None
+        words += ["-X", "GET"] if request.method == "GET" else []
+        if body is not None and "\0" not in body:
+            words += ["--data-raw", body]
+        elif len(content) <= _LONGEST_BODY and redactor.text(text := content.decode("latin-1")) == text:
+            feed = f"printf %s {base64.b64encode(content).decode()} | base64 -d | "
+            words += ["--data-binary", "@-"]
+        else:
+            words += ["--data-binary", "@BODY_FILE"]
+    return feed + " ".join(_word(word, fence) for word in words)
+
+
+def written_headers(headers: httpx.Headers) -> dict[str, str]:
+    """By the names as they were spelled, with repeated ones joined."""
+    return {name.decode("latin-1"): headers[name.decode(headers.encoding)] for name, _ in headers.raw}
+
+
+def _variable(label: str) -> str:
+    name = re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_")
+    name = name if name.isupper() else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper()
+    return name if name[:1].isalpha() and name not in _TAKEN else f"SECRET_{name}"
+
+
+def _word(word: str, fence: str) -> str:
+    pieces = word.split(fence)  # literal text and variables, in turn
+    if len(pieces) == 1:
+        return _quoted(word)
+    if all(re.fullmatch(r'[^"$`\\!]*', piece) and piece.isprintable() for piece in pieces):
+        marked = [
+            piece if index % 2 == 0 else _reference(piece, pieces[index + 1]) for index, piece in enumerate(pieces)
+        ]
+        return f'"{"".join(marked)}"'
+    return "".join(f'"${piece}"' if index % 2 else piece and _quoted(piece) for index, piece in enumerate(pieces))
+
+
+def _reference(name: str, following: str) -> str:
+    return f"${{{name}}}" if re.match(r"[\w\[:]", following) else f"${name}"
+
+
+def _quoted(text: str) -> str:
+    if text.isprintable():
+        return shlex.quote(text)
+    named = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"}
+    escaped = (
+        named.get(sign)
+        or (sign if sign.isprintable() else "".join(rf"\x{byte:02x}" for byte in sign.encode(errors="replace")))
+        for sign in text
+    )
+    return f"$'{''.join(escaped)}'"

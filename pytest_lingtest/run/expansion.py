@@ -1,0 +1,90 @@
+"""Fills placeholders in: one pass, so what a value holds is never itself expanded."""
+
+import json
+import secrets
+import string
+import uuid
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from pytest_lingtest.artifacts.placeholders import Placeholder, map_text, parse
+from pytest_lingtest.artifacts.record import closest
+from pytest_lingtest.config.environment import read_variable
+from pytest_lingtest.errors import CaseError
+
+Lookup = Callable[[Placeholder], Any]
+
+FRESH_VALUES: dict[str, Callable[[], str]] = {
+    "uuid": lambda: str(uuid.uuid4()),
+    "now": lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+}
+
+
+class Unset(CaseError):
+    """A placeholder names a capture that no response gave."""
+
+
+def new_unique() -> str:
+    """From the system's randomness, which plugins that seed `random` for each test cannot make repeat."""
+    first, *rest = secrets.token_bytes(12)
+    alphabet = string.ascii_lowercase + string.digits
+    return alphabet[first % 26] + "".join(alphabet[byte % 36] for byte in rest)
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else in its JSON spelling."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def expand(value: Any, lookup: Lookup) -> Any:
+    """A JSON value, filled in. A placeholder that is a whole string keeps its type."""
+
+    def filled(text: str) -> Any:
+        if "${" in text and len(pieces := parse(text)) == 1 and isinstance(pieces[0], Placeholder):
+            return lookup(pieces[0])
+        return expand_text(text, lookup)
+
+    return map_text(value, filled)
+
+
+def expand_text(text: str, lookup: Lookup, escape: Callable[[str], str] = str) -> str:
+    if "${" not in text:
+        return text
+    return "".join(piece if isinstance(piece, str) else escape(as_text(lookup(piece))) for piece in parse(text))
+
+
+def expand_path(path: str, lookup: Lookup) -> str:
+    def segment(placeholder: Placeholder) -> Any:
+        value = lookup(placeholder)
+        if value in (None, "", ".", ".."):
+            raise CaseError(f"{placeholder} is {json.dumps(value)}, which in a path would name something else")
+        return value
+
+    return expand_text(path, segment, lambda text: quote(text, safe="", errors="replace"))
+
+
+def variable(name: str, variables: Mapping[str, Any]) -> Any:
+    """The value of ${var.NAME}. Dots in the name reach into tables."""
+    value: Any = variables
+    for key in [name] if name in variables else name.split("."):
+        if not isinstance(value, Mapping) or key not in value:
+            close = closest(name, variables)
+            remedy = f"Did you mean ${{var.{close}}}?" if close else "Set it under [variables] in lingtest.toml."
+            raise CaseError(f"${{var.{name}}} is not set", remedy=remedy)
+        value = value[key]
+    # Dates from TOML and objects from fixtures are sent as their text.
+    return value if isinstance(value, str | int) else json.loads(json.dumps(value, default=_spelled))
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def environment_variable(name: str) -> str:
+    if (value := read_variable(name)) is None:
+        raise CaseError(f"the environment variable {name} is not set", remedy=f"Export it; ${{env.{name}}} reads it.")
+    return value

@@ -1,0 +1,28 @@
+"""Calls plugins, so that a fault in one is an error of the case and not a traceback of ours."""
+
+from typing import Any
+
+from pytest_lingtest.errors import CaseError, LingtestError
+
+
+class Hooks:
+    """`relay` is a plugin manager's `hook`, or None for no plugins. Names are without `pytest_lingtest_`."""
+
+    def __init__(self, relay: Any = None) -> None:
+        self.relay = relay
+
+    def has(self, name: str) -> bool:
+        # Asked each time, since pytest goes on loading conftest.py files.
+        return self.relay is not None and bool(getattr(self.relay, f"pytest_lingtest_{name}").get_hookimpls())
+
+    def call(self, hook: str, /, **arguments: Any) -> Any:
+        if self.relay is None:
+            return None
+        try:
+            return getattr(self.relay, f"pytest_lingtest_{hook}")(**arguments)
+        except LingtestError:
+            raise
+        except Exception as error:
+            if hook == "check" and isinstance(error, AssertionError):
+                return str(error) or False
+            raise CaseError(f"the pytest_lingtest_{hook} hook raised {type(error).__name__}: {error}") from None

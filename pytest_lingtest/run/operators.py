@@ -1,0 +1,100 @@
+"""The operators of assertions, on JSON values: true is not 1, and "1" is not 1."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.expansion import as_text
+from pytest_lingtest.spec.keywords import json_type
+
+_PATTERN_S = 1.0
+
+
+def same(actual: Any, wanted: Any) -> bool:
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        return actual.keys() == wanted.keys() and all(same(actual[key], wanted[key]) for key in actual)
+    if isinstance(actual, list) and isinstance(wanted, list):
+        return len(actual) == len(wanted) and all(map(same, actual, wanted))
+    return isinstance(actual, bool) == isinstance(wanted, bool) and bool(actual == wanted)
+
+
+def covers(actual: Any, wanted: Any) -> bool:
+    """The same, but an object may have further keys."""
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        return all(key in actual and covers(actual[key], item) for key, item in wanted.items())
+    return same(actual, wanted)
+
+
+def _contains(actual: Any, wanted: Any) -> bool:
+    if isinstance(actual, str):
+        return as_text(wanted) in actual
+    if isinstance(actual, list):
+        return any(covers(item, wanted) for item in actual)
+    return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else covers(actual, wanted))
+
+
+def _matches(actual: Any, pattern: str) -> bool:
+    import regex
+
+    if actual is None or isinstance(actual, dict | list):
+        return False
+    try:
+        return regex.search(pattern, as_text(actual), timeout=_PATTERN_S) is not None
+    except (TimeoutError, MemoryError):
+        problem = f"the pattern {pattern} ran for over {_PATTERN_S:g} s"
+        raise CaseError(problem, remedy="Simplify it: a repeat inside a repeat can backtrack without end.") from None
+    except regex.error as error:
+        raise CaseError(f"{pattern} is not a regular expression: {error}") from None
+
+
+def _has_type(actual: Any, wanted: str | list[str]) -> bool:
+    names = {json_type(actual)}
+    if type(actual) in (int, float):
+        names = {"number", "integer"} if isinstance(actual, int) or actual.is_integer() else {"number"}
+    return bool(names.intersection([wanted] if isinstance(wanted, str) else wanted))
+
+
+def _has_length(actual: Any, wanted: Any) -> bool:
+    if as_number(wanted) is None:
+        raise CaseError(f"length needs a number, not {as_text(wanted)}")
+    return isinstance(actual, str | list | dict) and len(actual) == as_number(wanted)
+
+
+def as_number(value: Any) -> int | float | None:
+    """A number, or the one that a text spells, as headers and environment variables do."""
+    if type(value) in (int, float):
+        return value  # type: ignore[no-any-return]
+    for read in (int, float) if isinstance(value, str) else ():
+        try:
+            number: int | float = read(value)
+        except ValueError:
+            continue
+        return number if isinstance(number, int) or math.isfinite(number) else None
+    return None
+
+
+def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    def holds(actual: Any, bound: Any) -> bool:
+        if isinstance(actual, str) and isinstance(bound, str):  # such as two ISO dates
+            numbers = as_number(actual), as_number(bound)
+            return compare(actual, bound) if None in numbers else compare(*numbers)
+        return type(actual) in (int, float) and as_number(bound) is not None and compare(actual, as_number(bound))
+
+    return holds
+
+
+# name: (whether it holds, the words before what was wanted)
+OPERATORS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
+    "equals": (same, ""),
+    "not_equals": (lambda actual, wanted: not same(actual, wanted), "anything but "),
+    "contains": (_contains, "something that contains "),
+    "matches": (_matches, "a match of "),
+    "type": (_has_type, "type "),
+    "length": (_has_length, "length "),
+    "lt": (_ordered(operator.lt), "less than "),
+    "lte": (_ordered(operator.le), "at most "),
+    "gt": (_ordered(operator.gt), "more than "),
+    "gte": (_ordered(operator.ge), "at least "),
+}

@@ -1,0 +1,196 @@
+"""A step, written out as the bytes of a request."""
+
+import base64
+import json
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, unquote_plus
+
+from pytest_lingtest.artifacts.steps import Binary, Part, Step
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
+
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+_COOKIE_SAFE = "!#$%&'()*+,/:<=>?@[]^`{|}\""
+_NOT_FOR_CASES = {"host": "a case cannot name a host", "transfer-encoding": "it is set from the body"}
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """Something that travels with a request: `location` is header, query or cookie."""
+
+    location: str
+    name: str
+    value: str = field(repr=False)
+
+
+@dataclass(repr=False)
+class Request:
+    """A request without its host and credentials. `target` is the path and query, already percent-encoded."""
+
+    method: str
+    target: str
+    headers: dict[str, str] = field(default_factory=dict)
+    content: bytes = b""
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    def filled_with(self, fields: list[Field]) -> "Request":
+        """A copy with each field that it does not have yet: the request's own wins, and then the earlier one."""
+        headers = {name.lower(): (name, value) for name, value in self.headers.items()}
+        target = self.target
+        for given in fields:
+            if given.location == "query":
+                names = {unquote_plus(pair.partition("=")[0]) for pair in target.partition("?")[2].split("&")}
+                target = target if given.name in names else _with_query(target, {given.name: given.value})
+            elif given.location == "cookie" or given.name.lower() == "cookie":
+                added = _cookie(given.name, given.value) if given.location == "cookie" else given.value
+                headers["cookie"] = ("Cookie", _merged_cookies(headers.get("cookie", ("", ""))[1], added))
+            else:
+                headers.setdefault(given.name.lower(), (given.name, given.value))
+        return Request(self.method, target, dict(headers.values()), self.content)
+
+    def raw_headers(self) -> list[tuple[bytes, bytes]]:
+        for name, value in self.headers.items():
+            if not HEADER_NAME.fullmatch(name):
+                raise CaseError(f"{name!r} cannot name a header")
+            if UNSENDABLE.search(value.strip()):
+                raise CaseError(f"the header {name} holds a line break or another control character")
+        return [(name.encode(), value.strip().encode(errors="replace")) for name, value in self.headers.items()]
+
+
+def build_request(step: Step, lookup: Lookup) -> Request:
+    target = expand_path(step.path, lookup).partition("#")[0]
+    if step.query:
+        target = _with_query(target, expand(step.query, lookup))
+    request = Request(step.method, target)
+    for name, value in step.headers.items():
+        if name.lower() in _NOT_FOR_CASES:
+            raise CaseError(f"a step cannot set the {name} header: {_NOT_FOR_CASES[name.lower()]}")
+        if name.lower() != "content-length":
+            request.headers[name] = expand_text(as_text(value), lookup)
+    own_type = next((name for name in request.headers if name.lower() == "content-type"), None)
+    declared = request.headers.pop(own_type) if own_type else None
+    declared = expand_text(step.content_type, lookup) if step.content_type else declared
+    content_type, request.content = _body(step, declared, lookup)
+    if content_type:
+        request.headers["Content-Type"] = content_type
+    if not step.cookies:
+        return request
+    cookies = expand(step.cookies, lookup)
+    return request.filled_with([Field("cookie", name, as_text(value)) for name, value in cookies.items()])
+
+
+def urlencode(fields: Mapping[str, Any]) -> str:
+    """A list repeats its name, and null is an empty value."""
+    return "&".join(
+        f"{_quoted(name, '')}={_quoted('' if item is None else as_text(item), ',')}"
+        for name, value in fields.items()
+        for item in (value if isinstance(value, list) else [value])
+    )
+
+
+def _quoted(text: str, safe: str) -> str:
+    return quote(text, safe=safe, errors="replace")
+
+
+def _with_query(target: str, fields: Mapping[str, Any]) -> str:
+    query = urlencode(fields)
+    return f"{target}{'&' if '?' in target else '?'}{query}" if query else target
+
+
+def _cookie(name: str, value: str) -> str:
+    return f"{_quoted(name, _COOKIE_SAFE)}={_quoted(value, _COOKIE_SAFE)}"
+
+
+def _merged_cookies(own: str, added: str) -> str:
+    pairs: dict[str, str] = {}
+    for pair in filter(None, map(str.strip, f"{own};{added}".split(";"))):
+        pairs.setdefault(pair.partition("=")[0], pair)
+    return "; ".join(pairs.values())
+
+
+def _body(step: Step, declared: str | None, lookup: Lookup) -> tuple[str | None, bytes]:
+    if step.has("body"):
+        return declared or "application/json", _json_bytes(expand(step.body, lookup))
+    if step.form is not None:
+        return declared or "application/x-www-form-urlencoded", urlencode(expand(step.form, lookup)).encode()
+    if step.multipart is not None:
+        return _multipart(step.multipart, declared or "multipart/form-data", lookup)
+    if isinstance(step.raw, Binary):
+        return declared or "application/octet-stream", _from_base64(step.raw.base64, lookup)
+    if step.raw is not None:
+        return declared or "text/plain; charset=utf-8", _text_bytes(expand_text(step.raw, lookup), declared)
+    return declared, b""
+
+
+def _json_bytes(value: Any) -> bytes:
+    # Half of a surrogate pair has no UTF-8; backslashreplace writes it as JSON's own escape.
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+def _text_bytes(text: str, content_type: str | None) -> bytes:
+    charset = found[1] if (found := re.search(r"charset=\"?([\w-]+)", content_type or "", re.I)) else "utf-8"
+    try:
+        return text.encode(charset)
+    except (LookupError, UnicodeError):
+        raise CaseError(
+            f"the body cannot be written in {charset}", remedy='Give its bytes as {"base64": ...}.'
+        ) from None
+
+
+def _from_base64(text: str, lookup: Lookup) -> bytes:
+    try:
+        return base64.b64decode("".join(expand_text(text, lookup).split()), validate=True)
+    except ValueError as error:
+        raise CaseError(f'"base64" does not hold base64: {error}') from None
+
+
+def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> tuple[str, bytes]:
+    if found := re.search(r"boundary=\"?([^\";]+)", content_type, re.I):
+        boundary = found[1]
+    else:
+        boundary = secrets.token_hex(12)
+        content_type += f"; boundary={boundary}"
+    pieces = [
+        b"--%b\r\n%b\r\n" % (boundary.encode(), piece)
+        for name, given in parts.items()
+        for part in (given if isinstance(given, list) else [given])
+        for piece in _parts(name, part, lookup)
+    ]
+    return content_type, b"".join(pieces) + f"--{boundary}--\r\n".encode()
+
+
+def _parts(name: str, part: Any, lookup: Lookup) -> Iterator[bytes]:
+    head = f'Content-Disposition: form-data; name="{_in_quotes(name)}"'
+    if not isinstance(part, Part):
+        value = expand(part, lookup)
+        for item in value if isinstance(value, list) else [value]:
+            yield f"{head}\r\n\r\n{as_text(item)}".encode(errors="replace")
+        return
+    content_type = part.content_type and UNSENDABLE.sub("", expand_text(part.content_type, lookup))
+    if part.base64 is not None:
+        content, usual = _from_base64(part.base64, lookup), "application/octet-stream"
+    elif part.text is not None:
+        content, usual = (
+            _text_bytes(expand_text(part.text, lookup), content_type),
+            "text/plain" if part.filename else "",
+        )
+    else:
+        content, usual = _json_bytes(expand(part.json_value, lookup)), "application/json"
+    if part.filename is not None:
+        head += f'; filename="{_in_quotes(expand_text(part.filename, lookup))}"'
+    if content_type or usual:
+        head += f"\r\nContent-Type: {content_type or usual}"
+    yield f"{head}\r\n\r\n".encode(errors="replace") + content
+
+
+def _in_quotes(text: str) -> str:
+    return re.sub(r'["\r\n]', lambda sign: quote(sign[0]), text)

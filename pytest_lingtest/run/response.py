@@ -1,0 +1,168 @@
+"""A complete response, and how one is read within the limits on time and size."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from time import monotonic
+from typing import Any, NoReturn, cast
+
+import httpx
+
+from pytest_lingtest.artifacts.jsontext import deeper_than
+from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.errors import CaseError, TransportError
+
+_PIECE = 1 << 20
+_FIRST_EVENT_S = 1.0
+_EVENT_END = re.compile(rb"\n\r?\n")
+
+
+@dataclass(slots=True)
+class Deadline:
+    """When a whole request must be over, on the monotonic clock."""
+
+    at: float
+
+    def left(self) -> float:
+        if (seconds := self.at - monotonic()) <= 0:
+            raise httpx.ReadTimeout("the deadline passed")
+        return seconds
+
+
+@dataclass(repr=False, eq=False)
+class Response:
+    """What the API answered, decompressed and not redacted."""
+
+    status: int
+    headers: httpx.Headers
+    content: bytes
+    request: httpx.Request
+    duration_ms: float = 0
+    retries: int = 0
+    max_depth: int = 256
+    hook_error: Exception | None = None
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status}>"
+
+    @cached_property
+    def content_type(self) -> str:
+        return str(self.headers.get("content-type", ""))
+
+    @cached_property
+    def text(self) -> str:
+        """The body in its declared charset, or in UTF-8 where that is unknown or plainly untrue."""
+        declared = re.search(r"charset=\"?([\w.:-]+)", self.content_type, re.IGNORECASE)
+        charsets = ["utf-8-sig"] if "json" in self.content_type.lower() else []
+        for charset in (*charsets, *([declared[1]] if declared else [])):
+            try:
+                return self.content.decode(charset)
+            except (LookupError, ValueError):
+                continue
+        return self.content.decode(errors="replace")
+
+    @property
+    def json(self) -> Any:
+        """The parsed body, or ABSENT if it is not JSON."""
+        return self._parsed[0]
+
+    def json_problem(self) -> str | None:
+        """Why `json` is ABSENT. A body that is over our own limit cannot be judged, so that raises CaseError."""
+        value, problem = self._parsed
+        if value is ABSENT and problem is None:
+            problem = f"the response is nested more than {self.max_depth} levels deep"
+            raise CaseError(problem, remedy="Raise max_depth to read it.")
+        return problem
+
+    @cached_property
+    def _parsed(self) -> tuple[Any, str | None]:
+        if not self.content.strip():
+            return ABSENT, "the body is empty, where JSON is expected"
+        try:
+            value = _DECODER.decode(self.content.decode(json.detect_encoding(self.content)))
+        except UnicodeDecodeError as error:
+            return ABSENT, f"the body is not JSON: byte {error.start} is not valid {error.encoding.upper()}"
+        except ValueError as error:
+            return ABSENT, f"the body is not JSON: {error}"
+        except RecursionError:
+            return ABSENT, None
+        could_be_deep = self.content.count(b"[") + self.content.count(b"{") > self.max_depth
+        return ABSENT if could_be_deep and deeper_than(value, self.max_depth) else value, None
+
+    @cached_property
+    def for_hooks(self) -> httpx.Response:
+        """The same response as the object that plugin authors know."""
+        response = httpx.Response(self.status, content=self.content, request=self.request)
+        response.headers = self.headers  # set afterwards, or httpx would decompress a second time
+        return response
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a JSON value")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def is_timeout(error: BaseException) -> bool:
+    # By name, since httpx, httpcore and a user's client each have their own classes.
+    return "Timeout" in type(error).__name__
+
+
+def read_body(answer: httpx.Response, deadline: Deadline, max_mb: float, *, patient: bool) -> bytes:
+    """An event stream need not end: it is read to its first event or, if `patient`, until the deadline."""
+    is_stream = answer.headers.get("content-type", "").lower().startswith("text/event-stream")
+    if is_stream and not patient:
+        deadline.at = min(deadline.at, monotonic() + _FIRST_EVENT_S)
+    body = bytearray()
+    try:
+        for piece in _decoded(answer, deadline):
+            body += piece
+            if len(body) > max_mb * 2**20:
+                raise TransportError(f"the response is over {max_mb:g} MB", remedy="Raise max_response_mb to read it.")
+            if is_stream and not patient and _EVENT_END.search(body, max(0, len(body) - len(piece) - 2)):
+                break
+    except Exception as error:
+        if not (is_stream and is_timeout(error)):
+            raise
+    return bytes(body)
+
+
+def _decoded(answer: httpx.Response, deadline: Deadline) -> Iterable[bytes]:
+    if answer.is_stream_consumed:
+        return [answer.content]
+    pieces = _in_time(cast(Iterable[bytes], answer.stream), deadline)
+    for coding in reversed(answer.headers.get("content-encoding", "").lower().replace(" ", "").split(",")[:8]):
+        if coding in ("gzip", "x-gzip", "deflate", "br", "zstd"):
+            pieces = _in_time(_inflated(pieces, coding), deadline)
+    return pieces
+
+
+def _in_time(pieces: Iterable[bytes], deadline: Deadline) -> Iterator[bytes]:
+    for piece in pieces:
+        deadline.left()
+        yield piece
+
+
+def _inflated(pieces: Iterable[bytes], coding: str) -> Iterator[bytes]:
+    """A piece at a time, so that a small body that inflates to gigabytes meets the limit and not the memory's end."""
+    inflater = None
+    for piece in filter(None, pieces):
+        if coding in ("br", "zstd"):
+            raise TransportError(f"the response is compressed with {coding}; only gzip and deflate can be read")
+        try:
+            while piece:
+                if inflater is None or inflater.eof:
+                    bare = coding == "deflate" and piece[0] & 0x0F != zlib.DEFLATED
+                    inflater = zlib.decompressobj(-zlib.MAX_WBITS if bare else zlib.MAX_WBITS | 32)
+                yield inflater.decompress(piece, _PIECE)
+                piece = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        except zlib.error:
+            raise TransportError(f"the response says that it is compressed with {coding}, and is not") from None
+    if inflater is not None and not inflater.eof:
+        yield inflater.flush()
+        if not inflater.eof:
+            raise TransportError(f"the response's {coding} data is cut short")

@@ -1,0 +1,118 @@
+"""One case to one result. Every face comes through here."""
+
+from collections.abc import Mapping, Sequence
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
+from pytest_lingtest.artifacts.lineage import lineage
+from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
+from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.errors import CaseError, InputError, LingtestError
+from pytest_lingtest.run.results import result_of, verdict
+from pytest_lingtest.run.scope import ResourceError, Scope
+from pytest_lingtest.run.sharing import Pool, writes
+from pytest_lingtest.run.target import Target
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.api import Spec
+
+# After these, a later step would only fail for the same reason.
+_FATAL_CHECKS = frozenset({"status", "server_error", "capture"})
+_NAME_IS_TAKEN = frozenset({400, 409, 412, 422})
+
+
+class Runner:
+    """One for each worker: it holds the instances that the worker's cases share."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._pool = Pool()
+
+    def scope(self, resources: Mapping[str, Resource], spec: "Spec | None") -> Scope:
+        """A scope that shares nothing. Leaving it runs its cleanups."""
+        return Scope(self.target, resources, spec)
+
+    def run(self, case: TestCase, suite: Suite, spec: "Spec | None", *, target: Target | None = None) -> TestResult:
+        """`target` is a view from `Target.using`. Raises only Ctrl-C, and SafetyError when the run must stop."""
+        target = target or self.target
+        if case.skip:
+            return result_of(case, suite, "skipped", reason=case.skip)
+        names = lineage(case, suite.resources) if suite.resources else []
+        try:
+            if reason := _admit(case, [suite.resources[name] for name in names], target):
+                return result_of(case, suite, "skipped", reason=reason)
+        except LingtestError as refusal:
+            return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
+        started = monotonic()
+        scope, failures, error = self._play(case, names, suite, spec, target)
+        if _may_be_taken(error, scope) and isinstance(error, ResourceError) and self._pool.evict_namesakes(error.name):
+            scope, failures, error = self._play(case, names, suite, spec, target)
+        if target.settings.dry_run and error is None:
+            return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
+        status, fields = verdict(case, scope.log, failures, error, target.redactor)
+        return result_of(case, suite, status, duration_ms=round((monotonic() - started) * 1000, 1), **fields)
+
+    def close(self) -> list[Leftover]:
+        """Clean up what is shared, and tell what could not be removed since the last call. The runner stays usable."""
+        self._pool.close()
+        leftovers, self._pool.leftovers = self._pool.leftovers, []
+        return leftovers
+
+    def _play(
+        self, case: TestCase, names: Sequence[str], suite: Suite, spec: "Spec | None", target: Target
+    ) -> tuple[Scope, list[Failure], LingtestError | None]:
+        shares = names and target.settings.share_resources and not target.settings.dry_run
+        places = self._pool.places(case, names, suite.resources, target.context) if shares else None
+        scope = Scope(target, suite.resources, spec, places)
+        failures: list[Failure] = []
+        error = None
+        try:
+            with scope:
+                for step in case.steps:
+                    failures += scope.perform(step, fresh=step is case).failures
+                    if any(failure.check in _FATAL_CHECKS for failure in failures):
+                        break
+        except (CaseError, InputError) as caught:
+            error = caught
+        except RecursionError:
+            error = CaseError("a value is nested too deeply to be judged")
+        finally:
+            self._pool.leftovers += scope.leftovers
+        if shares and (deleted := _deleted(scope, target)):
+            self._pool.evict_deleted(names, deleted)
+        return scope, failures, error
+
+
+def case_writes(case: TestCase, resources: Mapping[str, Resource]) -> bool:
+    """Whether running a case would send a write: in a step, a cleanup or a resource."""
+    return writes(case) or any(writes(resources[name]) for name in lineage(case, resources))
+
+
+def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str | None:
+    """The reason to skip a case, if any. Raises if it may not or cannot be run."""
+    entries: list[Entry] = [case, *resources]
+    for entry in entries:
+        if entry.origin and entry.origin.by == "model" and (not entry.origin.approved_by or entry.hand_edited):
+            what = "this model-written case" if entry is case else "a model-written resource of this case"
+            why = "changed after it was approved" if entry.origin.approved_by else "has not been approved"
+            raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
+    if target.settings.read_only and any(map(writes, entries)):
+        return "it writes, and this run is read-only"
+    _ = target.address
+    if not target.may_write and not target.settings.dry_run and any(map(writes, entries)):
+        target.refuse_writes("this case")
+    if target.down:
+        raise CaseError(target.down)
+    return None
+
+
+def _may_be_taken(error: LingtestError | None, scope: Scope) -> bool:
+    """Whether a resource was refused as it would be if a shared instance held its fixed name."""
+    refused = isinstance(error, ResourceError) and error.response and error.response.status in _NAME_IS_TAKEN
+    return bool(refused) and not any(sent.role == "step" for sent in scope.log)
+
+
+def _deleted(scope: Scope, target: Target) -> set[str]:
+    deletions = (sent.request for sent in scope.log if sent.request.method == "DELETE")
+    return {f"DELETE {str(request.url).removeprefix(target.base_url)}" for request in deletions}

@@ -1,0 +1,282 @@
+"""Performs steps, makes the resources that they need, and undoes it all at the end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Self
+
+import httpx
+
+from pytest_lingtest.artifacts.cases import Resource, TestCase
+from pytest_lingtest.artifacts.lineage import direct_needs
+from pytest_lingtest.artifacts.placeholders import Placeholder
+from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
+from pytest_lingtest.artifacts.steps import Step, status_matches
+from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.run import contract
+from pytest_lingtest.run.assertions import check_assertions
+from pytest_lingtest.run.cleanups import Frame, Pending, is_due, undo_all
+from pytest_lingtest.run.evidence import Evidence, Role, Sent
+from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
+from pytest_lingtest.run.jsonpath import captured
+from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import Errand, Target
+from pytest_lingtest.run.wire import NoResponse
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.api import Spec
+
+
+@dataclass(frozen=True, repr=False)
+class Instance:
+    """A resource that was made. `values` holds its `let` and its captures."""
+
+    values: dict[str, Any]
+    response: Response
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """How a step went. Nothing in it is redacted."""
+
+    request: httpx.Request
+    response: Response
+    failures: list[Failure]
+
+
+@dataclass(repr=False)
+class Shelf:
+    """Instances, and the cleanups that remove them. A scope has its own, and may borrow from a worker's."""
+
+    instances: dict[Any, Instance] = field(default_factory=dict)
+    pending: list[Pending] = field(default_factory=list)
+
+
+class ResourceError(CaseError):
+    """The resource `name` could not be made. `response` is None if none came."""
+
+    def __init__(self, name: str, problem: str, response: Response | None = None) -> None:
+        super().__init__(f'the resource "{name}" could not be made: {problem}')
+        self.name, self.response = name, response
+
+
+class Scope:
+    """One instance of each resource. `shared` gives, for some names, the shelf and the key under which they are kept."""
+
+    def __init__(
+        self,
+        target: Target,
+        resources: Mapping[str, Resource],
+        spec: "Spec | None",
+        shared: Mapping[str, tuple[Shelf, Any]] | None = None,
+    ) -> None:
+        self.leftovers: list[Leftover] = []
+        self.log: list[Sent] = []
+        self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
+        self._own = Shelf()
+        self._frame = Frame("step")
+        self._index = -1
+        self._making: list[str] = []
+        self._last_deleted: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        undo_all(self._own.pending, self.leftovers)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What `this` holds."""
+        return self._frame.values
+
+    def exchanges(self) -> list[Exchange]:
+        """All that was sent so far, redacted."""
+        return Evidence(self.log, self._target.redactor).exchanges()
+
+    def instance(self, name: str) -> Instance:
+        shelf, key = self._shared.get(name) or (self._own, name)
+        if key not in shelf.instances:
+            if name not in self._resources:
+                raise CaseError(f'no resource is called "{name}"')
+            if name in self._making:
+                raise CaseError(f"these resources need each other: {' -> '.join([*self._making, name])}")
+            self._making.append(name)
+            try:
+                shelf.instances[key] = self._make(name, shelf)
+            finally:
+                self._making.pop()
+        return shelf.instances[key]
+
+    def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
+        """One step, without a case's `then`. Unless `fresh`, it goes on from the last, with its `this` and ${unique}."""
+        if fresh:
+            self._frame, self._index = Frame(step.id if isinstance(step, TestCase) else "step"), -1
+        self._index += 1
+        for name in needs_of(step) if self._resources else ():
+            self.instance(name)
+        return self._perform(step, self._frame, "step", self._own)
+
+    def _make(self, name: str, shelf: Shelf) -> Instance:
+        resource, frame = self._resources[name], Frame(name, is_resource=True)
+        for parent in direct_needs(resource, name):
+            self.instance(parent)
+        try:
+            outcome = self._perform(resource, frame, "resource", shelf)
+        except CaseError as error:
+            raise ResourceError(name, str(error)) from None
+        if outcome.failures:
+            problems = "; ".join(failure.message for failure in outcome.failures[:3])
+            raise ResourceError(name, f"{resource.method} {resource.path}: {problems}", outcome.response)
+        return Instance(frame.values, outcome.response)
+
+    def _perform(self, step: Step, frame: Frame, role: Role, shelf: Shelf, auth: Any = None) -> Outcome:
+        lookup = partial(self._lookup, frame)
+        if step.cleanup is not None:
+            _freeze(shelf, frame)
+        for name, value in step.let.items():
+            frame.values[name] = expand(value, lookup)
+        request = build_request(step, lookup)
+        operation = contract.operation_of(step, request.path, self._spec) if self._spec else None
+        reads_body = bool(step.assertions or step.capture)
+        auth = step.auth if step.has("auth") else auth
+        errand = Errand(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
+        give_up_at = monotonic() + step.poll.timeout_s if step.poll else 0
+        while True:
+            response, failures = self._attempt(step, request, errand, frame, role, shelf)
+            left = give_up_at - monotonic()
+            if not failures or step.poll is None or left <= 0:
+                break
+            self._target.wire.pause(min(step.poll.every_s, left), cleanup=errand.cleanup)
+            self.log.pop()  # only the last try is evidence
+            _freeze(shelf, frame)
+        if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
+            statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
+            faults = contract.check_step(step, operation, response, self._spec)
+            failures = [*statuses, *faults, *failures[len(statuses) :]]
+        if role == "step" and self._index:
+            failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
+        return Outcome(response.request, response, failures)
+
+    def _attempt(
+        self, step: Step, request: Request, errand: Errand, frame: Frame, role: Role, shelf: Shelf
+    ) -> tuple[Response, list[Failure]]:
+        name, index = (None, self._index) if role == "step" else (frame.name, 0)
+        key = errand.operation.key if errand.operation else None
+        if self._target.settings.dry_run:
+            outgoing = self._target.preview(request, errand)
+            self.log.append(Sent(outgoing, None, role, name, index))
+            frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
+            self._register(step, frame, shelf, surely_made=True, due=step.cleanup is not None)
+            return Response(0, httpx.Headers(), b"", outgoing), []
+        if step.writes and role != "cleanup":
+            self._last_deleted = None
+        try:
+            response = self._target.send(request, errand)
+        except NoResponse as error:
+            self.log.append(Sent(error.request, None, role, name, index, key, error.retries))
+            made = error.status is not None and error.status < 300
+            self._register(step, frame, shelf, surely_made=made, due=error.reached and is_due(step, error.status))
+            raise
+        except KeyboardInterrupt:
+            self._register(step, frame, shelf, surely_made=False, due=is_due(step, None))
+            raise
+        self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
+        self._register(step, frame, shelf, surely_made=response.status < 300, due=is_due(step, response.status))
+        if role == "step" and step.method == "DELETE" and response.status in (200, 204) and not request.content:
+            self._last_deleted = f"DELETE {request.target}"
+        return response, self._judge(step, response, frame)
+
+    def _judge(self, step: Step, response: Response, frame: Frame) -> list[Failure]:
+        failures = contract.check_status(step.expected_status, response.status)
+        for name, source in step.capture.items():
+            value = captured(source, response)
+            if value is not ABSENT:
+                frame.values[name] = self._kept(name, value, source)
+            elif status_matches(step.expected_status, response.status) and response.status < 400:
+                why = None if source.startswith("header:") else response.json_problem()
+                message = f'cannot capture "{name}": {why or f"the response has nothing at {source}"}'
+                failures.append(Failure(check="capture", message=message, expected=source, actual="nothing"))
+        if response.hook_error is not None:
+            raise response.hook_error
+        if step.assertions:
+            lookup: Lookup = partial(self._lookup, frame)
+            failures += check_assertions(step.assertions, response, lookup, self._target.hooks)
+        return failures
+
+    def _kept(self, name: str, value: Any, source: str) -> Any:
+        """A captured token is a secret from here on, under whatever name a server echoes it."""
+        redactor = self._target.redactor
+        if isinstance(value, str):
+            last_key = source.rstrip("']\"").replace("'", ".").replace('"', ".").replace(":", ".").rpartition(".")[2]
+            if redactor.is_sensitive(name) or redactor.is_sensitive(last_key.strip()):
+                redactor.add(value, name)
+        return value
+
+    def _lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
+        owner, name = placeholder.owner, placeholder.name
+        if owner is None:
+            return frame.unique if name == "unique" else FRESH_VALUES[name]()
+        if owner == "var":
+            return variable(name, self._target.variables)
+        if owner == "env":
+            if name not in self._target.settings.secrets:
+                remedy = f'To allow it, add secrets = ["{name}"] to lingtest.toml.'
+                raise CaseError(f"{placeholder} reads a variable that the configuration does not list", remedy=remedy)
+            self._target.redactor.add(value := environment_variable(name), name)
+            return value
+        is_own = owner == "this" or (frame.is_resource and owner == frame.name)
+        values = frame.values if is_own else self.instance(owner).values
+        if name not in values:
+            raise Unset(f"{placeholder} has no value: no response gave it")
+        return values[name]
+
+    def _register(self, step: Step, frame: Frame, shelf: Shelf, *, surely_made: bool, due: bool) -> None:
+        if due and step.cleanup is not None:
+            maker = step.auth if step.auth and step.auth != "invalid" else None
+            shelf.pending.append(Pending(step.cleanup, frame, surely_made, partial(self._undo, maker), self._aim))
+
+    def _aim(self, due: Pending) -> str | None:
+        try:
+            request = build_request(due.step, partial(self._lookup, due.frame))
+        except LingtestError:
+            return None
+        return self._target.redactor.url(f"{request.method} {request.target}")
+
+    def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
+        step, sent_before = due.step, len(self.log)
+        if self._is_deleted(due):
+            return None
+        try:
+            if self._target.down and self.leftovers:  # one try is enough to see that it is still down
+                raise CaseError(self._target.down)
+            outcome = self._perform(step, due.frame, "cleanup", Shelf(), maker)
+            reason = "; ".join(failure.message for failure in outcome.failures[:3])
+        except LingtestError as error:
+            reason = str(error) if due.surely_made or self._aim(due) else ""
+        if not reason:
+            return None
+        evidence = Evidence(self.log[sent_before:], self._target.redactor)
+        request = evidence.text(self._aim(due) or f"{step.method} {step.path}")
+        return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))
+
+    def _is_deleted(self, due: Pending) -> bool:
+        """A second DELETE could hit what another worker has since made under the same, reused, id."""
+        if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.headers:
+            return False
+        return self._aim(due) == self._last_deleted
+
+
+def needs_of(step: Step) -> list[str]:
+    """The resources that must exist before a step is sent. Those of a case's later steps wait their turn."""
+    return direct_needs(step.model_copy(update={"then": []}) if isinstance(step, TestCase) and step.then else step)
+
+
+def _freeze(shelf: Shelf, frame: Frame) -> None:
+    """A step that makes another thing may reuse the names that an earlier cleanup reads."""
+    for due in shelf.pending:
+        if due.frame is frame:
+            due.frame = frame.frozen()

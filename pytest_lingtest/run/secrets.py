@@ -1,0 +1,67 @@
+"""The secrets that the settings hold or name, gathered before anything is sent or printed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+from pytest_lingtest.artifacts.placeholders import find
+from pytest_lingtest.config.environment import read_variable
+from pytest_lingtest.config.identities import Credential
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.redact import Redactor
+from pytest_lingtest.run.request import HEADER_NAME, UNSENDABLE, Field
+
+# Any other header that is given at run time is taken for a secret.
+_HARMLESS_HEADERS = frozenset(
+    {"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection"}
+    | {"content-length", "content-type", "host", "origin", "prefer", "user-agent", "x-requested-with"}
+)
+# These say who is asking and prove nothing. Masked, they would take the owner out of every path in a report.
+_PUBLIC_KEYS = frozenset({"username", "client_id", "token_url", "scope", "path"})
+
+
+def redactor_for(settings: Settings) -> Redactor:
+    """A redactor that knows the runtime headers, the listed environment variables and the identities."""
+    redactor = Redactor(names=settings.redact, reveal=settings.reveal)
+    for name in settings.secrets:
+        redactor.add(read_variable(name) or "", name)
+    for credentials in settings.identities.values():
+        for credential in credentials:
+            _learn_credential(credential, redactor)
+    learn_fields(runtime_headers(settings), redactor)
+    redactor.learn(settings.variables)
+    for url in (settings.base_url, settings.proxy):
+        with suppress(ValueError):
+            redactor.add(unquote(urlsplit(url or "").password or ""), "password")
+    return redactor
+
+
+def _learn_credential(credential: Credential, redactor: Redactor) -> None:
+    for key, value in vars(credential).items():
+        for placeholder in () if key in _PUBLIC_KEYS else find(value):
+            if placeholder.owner == "env":
+                redactor.add(read_variable(placeholder.name) or "", placeholder.name)
+    for key in ("token", "key", "password", "client_secret"):
+        if "${" not in (literal := getattr(credential, key)):
+            redactor.add(literal, "api_key" if key == "key" else key)
+
+
+def learn_fields(fields: Iterable[Field], redactor: Redactor) -> None:
+    for field in fields:
+        if field.location != "header":
+            redactor.add(field.value, field.name)
+        elif field.name.lower() not in _HARMLESS_HEADERS:
+            redactor.add_field(field.name, field.value)
+
+
+def runtime_headers(settings: Settings) -> list[Field]:
+    """The `header` setting. Of two with one name, the later wins."""
+    headers: dict[str, Field] = {}
+    for number, given in enumerate(settings.header, 1):
+        name, colon, value = (piece.strip() for piece in given.partition(":"))
+        if not colon or not HEADER_NAME.fullmatch(name) or UNSENDABLE.search(value):
+            # It is not quoted, since what was typed may be the secret alone.
+            raise InputError(f"header {number} is not NAME:VALUE on one line", remedy='Write it as "X-Tenant: acme".')
+        headers[name.lower()] = Field("header", name, value)
+    return list(headers.values())

@@ -1,0 +1,127 @@
+"""Which resource instances a case may share with other cases of its worker, without the order mattering.
+
+A resource that writes beneath another can alter it: a comment changes its post's count. So resources that are joined
+by their needs form a family, and cases share a family only if they would make exactly the same one, in the same order.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
+from pytest_lingtest.artifacts.lineage import lineage, steps_of
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.run.cleanups import undo_all
+from pytest_lingtest.run.scope import Shelf
+
+Identity = tuple[tuple[str, int], ...]
+
+
+def writes(entry: Entry) -> bool:
+    """Whether any of an entry's own steps or cleanups writes."""
+    return any(step.writes for _, step in steps_of(entry))
+
+
+@dataclass(frozen=True)
+class _Facts:
+    resource: Resource  # held, so that its id is not reused
+    ancestors: tuple[str, ...]
+    writes: bool
+
+
+class Pool:
+    """The shared instances of one worker."""
+
+    def __init__(self) -> None:
+        self.leftovers: list[Leftover] = []
+        self._contexts: list[Any] = []
+        self._shelves: dict[tuple[int, Identity], Shelf] = {}
+        self._facts: dict[tuple[int, int], tuple[Any, _Facts]] = {}
+
+    def places(
+        self, case: TestCase, names: Sequence[str], resources: Mapping[str, Resource], context: Any
+    ) -> dict[str, tuple[Shelf, Any]]:
+        """The shelf and key of each resource that the case may share. `names` is its lineage."""
+        facts = {name: self._facts_of(name, resources) for name in names}
+        if context not in self._contexts:
+            self._contexts.append(context)
+        number = self._contexts.index(context)
+
+        def identity(members: Sequence[str]) -> Identity:
+            return tuple((name, id(resources[name])) for name in members)
+
+        pinned = _pinned(facts)
+        shelves = {name: identity([*facts[name].ancestors, name]) for name in names if name in pinned}
+        if not writes(case) and not _makes_later(case, facts, resources):
+            for family in _families([name for name in names if name not in pinned], facts):
+                if all(_is_shareable(facts[name], facts) for name in family):
+                    # What is only looked up after the last write changes nothing, so it does not tell families apart.
+                    last = max((index for index, name in enumerate(family) if facts[name].writes), default=0)
+                    shelves |= dict.fromkeys(family, (("", 0), *identity(family[: last + 1])))
+        return {
+            name: (self._shelves.setdefault((number, shelf), Shelf()), identity([*facts[name].ancestors, name]))
+            for name, shelf in shelves.items()
+        }
+
+    def evict_namesakes(self, name: str) -> bool:
+        """Clean up the shared instances of a resource whose name or key is fixed, so that another can be made."""
+        return self._evict({name})
+
+    def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
+        """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
+        pending = (due for shelf in self._shelves.values() for due in shelf.pending if due.frame.name in names)
+        self._evict({due.frame.name for due in pending if due.aim(due) in deleted})
+
+    def close(self) -> None:
+        shelves, self._shelves, self._contexts = self._shelves, {}, []
+        undo_all([due for shelf in shelves.values() for due in shelf.pending], self.leftovers)
+
+    def _evict(self, names: set[str]) -> bool:
+        if not names:
+            return False
+        keys = [
+            key for key, shelf in self._shelves.items() if any(names & dict(held).keys() for held in shelf.instances)
+        ]
+        undo_all([due for key in keys for due in self._shelves.pop(key).pending], self.leftovers)
+        return bool(keys)
+
+    def _facts_of(self, name: str, resources: Mapping[str, Resource]) -> _Facts:
+        resource = resources[name]
+        key = (id(resources), id(resource))
+        if key not in self._facts:
+            self._facts[key] = resources, _Facts(resource, tuple(lineage(resource, resources)), writes(resource))
+        return self._facts[key][1]
+
+
+def _pinned(facts: Mapping[str, _Facts]) -> set[str]:
+    """Those with `"scope": "worker"`, and what they stand on, unless some of that is for one case only."""
+    chains = [(*fact.ancestors, name) for name, fact in facts.items() if fact.resource.scope == "worker"]
+    return {name for chain in chains if all(facts[one].resource.scope != "case" for one in chain) for name in chain}
+
+
+def _makes_later(case: TestCase, facts: Mapping[str, _Facts], resources: Mapping[str, Resource]) -> bool:
+    """Whether the first step runs before some resource is made, and so must not see it."""
+    if not case.then:
+        return False
+    first = lineage(case.model_copy(update={"then": []}), resources)
+    return any(fact.writes and name not in first for name, fact in facts.items())
+
+
+def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[str]]:
+    groups: list[set[str]] = []
+    for name in names:
+        kin = {name, *(ancestor for ancestor in facts[name].ancestors if ancestor in names)}
+        joined = [group for group in groups if group & kin]
+        groups = [*(group for group in groups if not group & kin), kin.union(*joined)]
+    return [[name for name in names if name in group] for group in groups]
+
+
+def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts]) -> bool:
+    resource = fact.resource
+    if resource.scope == "case":
+        return False
+    if not resource.writes or resource.method == "POST":
+        return True
+    # A write beneath a parent that other families use too, or to something that was there before, alters it for all.
+    is_beneath_its_own = any(facts[name].writes and name not in _pinned(facts) for name in fact.ancestors)
+    return is_beneath_its_own or (resource.method == "PUT" and bool(resource.let or resource.capture))

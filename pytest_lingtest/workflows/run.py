@@ -1,0 +1,109 @@
+"""Run cases against an API, and report."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.run.hooks import Hooks
+from pytest_lingtest.run.runner import case_writes
+from pytest_lingtest.run.selection import Chosen, select
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.workers import Crew
+from pytest_lingtest.workflows.hooks import load_hooks, open_spec
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.api import Spec
+
+
+def open_target(settings: Settings, **given: Any) -> Target:
+    """A target with the user's plugins. `given` is passed on to `Target`."""
+    return Target(settings, hooks=load_hooks(settings), **given)
+
+
+class SpecCache:
+    """Loads each spec once, when a case first needs it. Safe to share between threads."""
+
+    def __init__(self, settings: Settings, hooks: Any = None) -> None:
+        self._settings, self._hooks = settings, hooks
+        self._by_suite: dict[Suite, Spec | None] = {}
+        self._by_path: dict[Path, Spec] = {}
+        self._lock = threading.Lock()
+
+    def add(self, suite: Suite, spec: "Spec | None") -> None:
+        """Give a suite that was made in memory its spec."""
+        self._by_suite[suite] = spec
+
+    def of(self, suite: Suite) -> "Spec | None":
+        if suite not in self._by_suite:
+            self._by_suite[suite] = self.load(suite.spec_path) if suite.spec_path else None
+        return self._by_suite[suite]
+
+    def load(self, path: Path) -> "Spec":
+        with self._lock:
+            if (key := path.resolve()) not in self._by_path:
+                self._by_path[key] = open_spec(path, self._settings, self._hooks)
+            return self._by_path[key]
+
+    def operations(self, suites: Iterable[Suite] | None = None) -> dict[str, list[str]]:
+        """The documented statuses of every operation, for coverage: in the specs of these suites, or all seen."""
+        specs = {id(spec): spec for spec in map(self.of, list(self._by_suite) if suites is None else suites) if spec}
+        return {key: statuses for spec in specs.values() for key, statuses in spec.statuses().items()}
+
+
+def run(
+    suites: Sequence[Suite],
+    settings: Settings,
+    *,
+    on_result: Callable[[TestResult], object] | None = None,
+    on_start: Callable[[int], object] | None = None,
+    target: Target | None = None,
+    specs: SpecCache | None = None,
+) -> RunReport:
+    """Bad input and refused writes raise before anything is sent. Ctrl-C cleans up and gives a partial report."""
+    started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
+    with nullcontext(target) if target else open_target(settings) as api:
+        specs = specs or SpecCache(settings, api.hooks.relay)
+        chosen = select(suites, settings, specs.of)
+        operations = specs.operations(dict.fromkeys(suite for suite, _ in chosen))
+        _check_before_sending(chosen, api)
+        if on_start:
+            on_start(len(chosen))
+        crew = Crew(api, specs.of, on_result)
+        results = crew.run(chosen)
+    report = RunReport(
+        started_at=started_at,
+        base_url=api.redactor.url(api.base_url),
+        duration_ms=round((monotonic() - started) * 1000, 1),
+        stopped=crew.stopped,
+        results=results,
+        leftovers=sorted(crew.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
+        operations=operations,
+    )
+    return hand_to_reporters(report, api.hooks)
+
+
+def hand_to_reporters(report: RunReport, hooks: Hooks) -> RunReport:
+    """A reporter that breaks fails the run through `gate`, and costs none of its results."""
+    try:
+        hooks.call("report", report=report)
+    except LingtestError as error:
+        return report.model_copy(update={"gate": str(error)})
+    return report
+
+
+def _check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
+    _ = target.address
+    if target.may_write or target.settings.read_only or target.settings.dry_run:
+        return
+    writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]
+    if writing:
+        others = f" and {len(writing) - 1} more" if len(writing) > 1 else ""
+        target.refuse_writes(f'the case "{writing[0]}"{others}')
