@@ -1,6 +1,8 @@
 """The one door to the process's environment."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def read_variable(name: str) -> str | None:
@@ -19,3 +21,13 @@ def proxy_for(scheme: str, host: str) -> str | None:
     proxies = getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")
     return None if proxy is None or proxy_bypass(host) else proxy
+
+
+@contextmanager
+def without_variables(*prefixes: str) -> Iterator[None]:
+    """For the length of a block, hide variables from the libraries that would act on them."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefixes)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
