@@ -87,7 +87,7 @@ def mend(
     before: Mapping[str, Resource],
     fresh: Mapping[str, Resource],
 ) -> None:
-    """Give back, in place, each resource and value that is still referred to. Kept entries and new ones may disagree."""
+    """Give back, in place, each resource and value that is still referred to. Kept and new entries may disagree."""
     while True:
         _restore(resources, cases, (before, fresh))
         try:

@@ -1,0 +1,87 @@
+"""What a write is aimed at, so that no change to it lands on something that the run did not make."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.cases import Resource, TestCase
+from pytest_lingtest.generate.draft import Draft, Place, leaves
+from pytest_lingtest.generate.infer.routes import Route, literals
+from pytest_lingtest.generate.infer.unique import holds_unique
+from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS
+from pytest_lingtest.generate.infer.words import KEY_WORDS, ROLE_WORDS, is_plural, words
+
+_POINTING = KEY_WORDS | ROLE_WORDS | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
+
+
+class Reach:
+    """A write finds its target by a key in its path, makes a new one, or else is aimed by its query and body."""
+
+    def __init__(self, case: TestCase, draft: Draft, route: Route, resources: Mapping[str, Resource]) -> None:
+        self._case, self._draft, self._route, self._resources = case, draft, route, resources
+        self._last = (literals(route.shape) or [""])[-1]
+
+    @cached_property
+    def only_reads(self) -> bool:
+        """A search is a read, even when it is sent as a POST."""
+        is_search = self._case.method == "POST" and bool(QUERY_WORDS & {*words(self._last)[-1:]})
+        return not self._case.writes or (is_search and not self._route.ends_in_key and not self._alters)
+
+    @cached_property
+    def is_inside_own(self) -> bool:
+        """Whether the path leads to, or into, something of this run's."""
+        return bool(self._route.keys) and self._is_own(self._draft.get(self._route.keys[-1].place))
+
+    @cached_property
+    def is_guessed(self) -> bool:
+        """Whether a write's target may be anyone's. A person can enable such a case, but nothing is built on it."""
+        if self.only_reads or self.is_inside_own:
+            return False
+        names_own = any(self._is_made(found.owner) for found in placeholders.find(dict(self._draft.values)))
+        return bool(self._route.keys) or (self._alters and not names_own and self._case.cleanup is None)
+
+    @cached_property
+    def creates(self) -> bool:
+        if self._case.method != "POST" or self._alters or self.only_reads:
+            return False
+        is_collection = is_plural(self._last) and not self._route.ends_in_key
+        return self._case.cleanup is not None or "201" in self._draft.operation.responses or is_collection
+
+    def may_change(self, place: Place) -> bool:
+        """Whether the value at a place can be dropped or replaced without widening the write."""
+        if self.only_reads or self.is_inside_own or self.creates:
+            return True
+        if self._alters and (self._case.method in ("POST", "DELETE") or place[0] != "body"):
+            return False
+        inside = [(place, None), *leaves(self._draft.get(place), place)]
+        return not any(_has_pointing_name(inner) or any(placeholders.find(value)) for inner, value in inside)
+
+    def points(self, place: Place) -> bool:
+        """Whether a value at this place could pick a write's target, and so must be one that nothing can have."""
+        is_bound = place[0] == "path" or (len(place) > 1 and any(placeholders.find(self._draft.get(place))))
+        return not self.only_reads and (is_bound or _has_pointing_name(place))
+
+    @cached_property
+    def _alters(self) -> bool:
+        operation = self._draft.operation
+        said = {word for token in literals(self._route.shape)[-2:] if not is_plural(token) for word in words(token)}
+        said |= {*words(operation.summary)[:1], *words(operation.operation_id or "")[:1]} & DESTROY_WORDS
+        said |= {*words(self._last)} & BULK_WORDS
+        return operation.method != "POST" or bool(said & (DESTROY_WORDS | ALTER_WORDS | BULK_WORDS))
+
+    def _is_own(self, value: Any) -> bool:
+        for found in placeholders.find(value):
+            own = self._case.let.get(found.name) if found.owner == "this" else None
+            if holds_unique([str(found), own]) or self._is_made(found.owner):
+                return True
+        return False
+
+    def _is_made(self, name: str | None) -> bool:
+        """A resource that only reads has found something that was there before."""
+        return name is not None and name in self._resources and self._resources[name].writes
+
+
+def _has_pointing_name(place: Place) -> bool:
+    names = [step for step in place[1:] if isinstance(step, str)]
+    return bool(names) and bool(_POINTING & {*words(names[-1])[-1:]})

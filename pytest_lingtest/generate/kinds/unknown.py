@@ -1,0 +1,86 @@
+"""Keys that nothing has: the only ones, besides its own, that a run may aim a write at."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_lingtest.artifacts.cases import TestCase
+from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.artifacts.steps import ExpectedStatus
+from pytest_lingtest.generate.infer.slots import Slot
+from pytest_lingtest.generate.infer.unique import UNIQUE
+from pytest_lingtest.generate.kinds.subject import REFUSED, Edit, Subject, label
+from pytest_lingtest.generate.render import render
+
+# The largest that a 32-bit column holds, and the largest that every JSON reader keeps exact.
+_NO_SUCH_INT32 = 2**31 - 1
+_NO_SUCH_INT64 = 2**53 - 1
+
+
+def unknown_key(subject: Subject, slot: Slot) -> Any:
+    """A well-formed key that nothing has, or `ABSENT` if the schema allows none."""
+    written = str(slot.schema.get("format", ""))
+    options: list[Any] = [f"missing{UNIQUE}", UNIQUE, "${uuid}", str(_NO_SUCH_INT64)]
+    if slot.type in ("integer", "number"):
+        options = [_NO_SUCH_INT64 if written == "int64" else _NO_SUCH_INT32]
+    elif "uuid" in written:
+        options = ["${uuid}"]
+    fitting = (it for it in options if subject.spec.schemas.is_valid(slot.schema, subject.sample(it), "request"))
+    return next(fitting, ABSENT)
+
+
+def unknown_key_cases(subject: Subject) -> Iterator[TestCase]:
+    """One for the last key of the path, and one for the first key in the query or body."""
+    if slot := last_known_key(subject):
+        yield from _case(subject, slot, _expected(subject, slot))
+    for slot in subject.slots:
+        if isinstance(slot.value, str) and _is_a_resources(subject, slot.value) and slot.type != "array":
+            # Whether a reference is checked at all is the server's choice.
+            yield from _case(subject, slot, subject.not_a_crash)
+            return
+
+
+def last_known_key(subject: Subject) -> Slot | None:
+    """The last path key that is that of a resource. After it come only names that the request itself gives."""
+    keys = [subject.all_slots[key.place] for key in subject.route.keys]
+    return next((slot for slot in reversed(keys) if _is_a_resources(subject, slot.value)), None)
+
+
+def undoing(subject: Subject, edits: list[Edit]) -> dict[str, Any]:
+    """The keys that clean up after a request whose path has changed, since a PUT makes what it does not find."""
+    if not any(place[0] == "path" for place, _ in edits):
+        return {}
+    deleter = subject.spec.operation(f"DELETE {subject.operation.path}")
+    if subject.case.method not in ("PUT", "POST") or deleter is None or not subject.route.ends_in_key:
+        return {} if subject.reach.creates else {"cleanup": ABSENT}
+    draft = subject.draft
+    for place, value in edits:
+        draft = draft.put(place, value)
+    return {"cleanup": {"method": "DELETE", "path": render(draft)["path"], "after_status": "2XX"}}
+
+
+def _is_a_resources(subject: Subject, value: Any) -> bool:
+    return subject.refers(value) and "${var." not in str(value) and "${env." not in str(value)
+
+
+def _expected(subject: Subject, slot: Slot) -> ExpectedStatus:
+    method, is_last = subject.case.method, slot.place == subject.route.keys[-1].place
+    names_the_thing = is_last and subject.route.ends_in_key
+    may_create = (
+        names_the_thing and method in ("PUT", "POST") and (subject.documents(201) or bool(subject.case.cleanup))
+    )
+    is_promised = subject.documents(404, 410) or (names_the_thing and method in ("GET", "HEAD"))
+    return REFUSED if is_promised and not may_create else subject.not_a_crash
+
+
+def _case(subject: Subject, slot: Slot, expected: ExpectedStatus) -> Iterator[TestCase]:
+    key, name = unknown_key(subject, slot), label(slot.place)
+    if key is ABSENT:
+        return
+    keys: dict[str, Any] = {}
+    if key == "${uuid}" and slot.place[0] == "path" and subject.case.method in ("PUT", "POST"):
+        # Each ${uuid} is another, and a cleanup must name the same one.
+        key, keys = "${this.unknown}", {"let": subject.case.let | {"unknown": key}}
+    edits = [(slot.place, key)]
+    claim = f"{'refuses' if expected == REFUSED else 'does not crash on'} an unknown {name}"
+    keys |= undoing(subject, edits)
+    yield subject.variant("negative", f"unknown {name}", claim, edits, expected_status=expected, **keys)
