@@ -91,10 +91,12 @@ def _answer(status: int, exchange: Exchange | None) -> tuple[str, str]:
 
 
 def _unjudged(result: TestResult, last: Exchange | None) -> _Symptom:
-    if last and last.role == "resource" and last.status and (last.status >= 300 or f"{last.name}" in headline(result)):
-        why = _answer(last.status, last)[0] if last.status >= 300 else headline(result)
-        title = f"Resource {brief(last.name or '')} could not be made: {why}"
-        return _Symptom("server_error" if last.status >= 500 else "resource", (last.name, last.status), title)
+    # A resource that got no response at all shares its cause with the cases that got none.
+    if result.resource and last and last.status:
+        title = headline(result)
+        if last.status >= 300:
+            title = f"Resource {brief(result.resource)} could not be made: {_answer(last.status, last)[0]}"
+        return _Symptom("server_error" if last.status >= 500 else "resource", (result.resource, last.status), title)
     return _Symptom("error", (_shape(headline(result)),), headline(result))
 
 

@@ -25,6 +25,8 @@ def render_markdown(report: RunReport) -> str:
     blocks = [f"## API tests: {totals(report)}"]
     if report.stopped:
         blocks.append(f"**Stopped early:** {code(report.stopped)}")
+    if report.gate:
+        blocks.append(f"**The run fails:** {code(report.gate)}")
     if report.operations:
         blocks.append(f"Coverage: {measure_coverage(report)}")
     causes = group_by_cause(report.results)

@@ -13,7 +13,7 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
     A case that ran against one base URL in several parts counts once. It keeps its worst verdict, so that merging
     never hides a failure.
     """
-    parts = sorted(reports, key=lambda report: (report.started_at, report.base_url))
+    parts = sorted(reports, key=lambda report: (report.started_at, report.model_dump_json(exclude={"results"})))
     chosen: dict[tuple[str, int, str, str], list[TestResult]] = {}
     for report in parts:
         # Within one report a case may repeat, under a parametrised fixture; those results stay together.
@@ -27,6 +27,7 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
         base_url=", ".join(sorted({report.base_url for report in parts} - {""})),
         duration_ms=max(report.duration_ms for report in parts),
         stopped="; ".join(sorted({report.stopped for report in parts if report.stopped})) or None,
+        gate="\n".join(sorted({report.gate for report in parts if report.gate})) or None,
         results=[result for key in sorted(chosen) for result in chosen[key]],
         leftovers=list(dict.fromkeys(leftover for report in parts for leftover in report.leftovers)),
         operations={key: statuses for report in parts for key, statuses in report.operations.items()},

@@ -6,13 +6,14 @@ from http import HTTPStatus
 from pytest_lingtest.artifacts.report import TestResult
 
 # Control codes, marks that reorder or break a line, and code points that XML or UTF-8 cannot hold.
-# "##[" starts a command to a CI runner wherever it stands in a line of the log.
-_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|(?<=##)\[|(?<=##vso)\[")
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# CI runners read their logs for commands: "::" at the start of a line, and "##[" anywhere.
+_RUNNER_COMMAND = re.compile(r"(^\s*:(?=:)|##(?:vso)?(?=\[))")
 
 
 def printable(text: str) -> str:
-    """One line in which whatever a terminal or a CI runner would act on is spelt out as an escape."""
-    return _ACTIVE.sub(lambda found: "\\x5b" if found[0] == "[" else ascii(found[0])[1:-1], text)
+    """One line in which whatever a terminal or a CI runner would act on is escaped."""
+    return _RUNNER_COMMAND.sub(r"\1\\", _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
 def clip(text: str, width: int) -> str:

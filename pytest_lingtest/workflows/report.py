@@ -14,14 +14,14 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.github import annotations
 from pytest_lingtest.report.markdown import render_markdown
 from pytest_lingtest.report.merge import merge_reports
-from pytest_lingtest.report.text import brief, counted
+from pytest_lingtest.report.text import brief, counted, printable
 
 _MOST_MISSED = 10
 
 
 @dataclass(frozen=True)
 class Published:
-    """`gate` says why `min_coverage` was not met. `annotations` are for standard output, each on a line of its own."""
+    """`gate` says why the run fails whatever its results. `annotations` are lines for standard output."""
 
     exit_code: int
     written: tuple[Path, ...] = ()
@@ -63,6 +63,10 @@ def publish(
     if plan is None and settings.plan_file and settings.plan_file.is_file():
         plan = settings.plan_file
     check_outputs(settings, [*inputs, *filter(None, (plan, diagnosis))])
+    stored = [printable(line) for line in (report.gate or "").splitlines()]
+    gate = "\n".join(filter(None, (*stored, _gate(report, settings.min_coverage)))) or None
+    # People are shown the coverage gate, but the JSON does not keep it: merged shards are judged afresh.
+    judged = report.model_copy(update={"gate": gate})
     # Rendered first, so that a bad plan or diagnosis leaves every file as it was.
     texts = {}
     if settings.junit:
@@ -70,13 +74,12 @@ def publish(
 
         texts[Path(settings.junit)] = render_junit(report)
     if settings.html:
-        texts[Path(settings.html)] = _html(report, settings, plan, diagnosis)
+        texts[Path(settings.html)] = _html(judged, settings, plan, diagnosis)
     if settings.report:
         write_artifact(Path(settings.report), report)
     write_texts(texts)
     written = [Path(settings.report), *texts] if settings.report else texts
-    gate = _gate(report, settings.min_coverage)
-    lines = _tell_github(report, root or Path()) if settings.annotations and on_github_actions() else []
+    lines = _tell_github(judged, root or Path()) if settings.annotations and on_github_actions() else []
     return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
 
 
@@ -109,7 +112,7 @@ def _gate(report: RunReport, minimum: float | None) -> str | None:
     if coverage.percent >= minimum:
         return None
     missed = coverage.missed
-    lines = [f"Coverage is below the required {minimum:g}%: {coverage}. Not reached:"]
+    lines = [f"Coverage is below the required {minimum:g}%: {coverage}.", "Not reached:"]
     lines += [f"  - {brief(f'{each.operation}: {each.why_not}')}" for each in missed[:_MOST_MISSED]]
     if len(missed) > _MOST_MISSED:
         lines.append(f"  ... and {counted(len(missed) - _MOST_MISSED, 'more operation')}; the HTML report lists all")
