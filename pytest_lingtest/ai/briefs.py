@@ -63,7 +63,7 @@ def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec:
             break
     else:
         return "\n".join(everything)
-    chosen = []
+    chosen: list[str] = []
     for operation in needed:
         if estimate_tokens(text := describe_operation(operation, spec)) <= tokens or not chosen:
             chosen.append(text)

@@ -12,7 +12,8 @@ from pytest_lingtest.config.model_settings import ModelSettings
 from pytest_lingtest.errors import ModelError
 from pytest_lingtest.redact import Redactor
 
-_PLAIN_HEADERS = frozenset({"host", "content-length"})
+# The SDK reads the last one back from its own request.
+_PLAIN_HEADERS = frozenset({"host", "content-length", "x-stainless-raw-response"})
 _CHECK_URL = "Check --provider-url; it usually ends in /v1."
 _STATUSES = {
     401: ("rejected the key", "Check {key}."),

@@ -43,7 +43,9 @@ class Knowledge:
         elif settings.index_file:
             raise InputError("there is no index here", where=self._path, remedy="Make it with `lingtest index`.")
 
-    def notes(self, queries: Iterable[str], tokens: int, kinds: Sequence[Kind] = ("note", "diagnosis")) -> Notes:
+    def notes(self, queries: Iterable[str], tokens: int, *, with_operations: bool) -> Notes:
+        """Indexed operations are of use only where the prompt has no spec of its own."""
+        kinds: list[Kind] = ["note", "diagnosis", "operation"] if with_operations else ["note", "diagnosis"]
         if not self._exists:
             return Notes()
         with Index(self._path) as index:
@@ -60,6 +62,10 @@ class Knowledge:
                 entries.append(entry)
                 citations.append(self._citation(passage))
         return Notes("\n".join(entries), citations)
+
+    def search(self, query: str) -> list[Citation]:
+        with Index(self._path) as index:
+            return [self._citation(passage) for passage in index.search(query, _MOST_NOTES)]
 
     def _citation(self, passage: Passage) -> Citation:
         file = passage.file if "://" in passage.file else relative_path(self._path.parent / passage.file, self._folder)

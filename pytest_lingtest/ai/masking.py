@@ -83,10 +83,7 @@ _PERSONAL = (
 class Masker:
     def __init__(self, redactor: Redactor, patterns: Iterable[str] = ()) -> None:
         self._redactor = redactor
-        try:
-            self._patterns = [regex.compile(pattern) for pattern in patterns]
-        except regex.error as error:
-            raise InputError(f"{error.pattern!r} is not a regular expression: {error.msg}", where="mask") from None
+        self._patterns = [_compile(pattern) for pattern in patterns]
 
     def mask(self, text: str) -> str:
         for rule in _KEYS:
@@ -109,6 +106,13 @@ class Masker:
     def holds_credential(self, text: str) -> bool:
         """Whether the text has a secret of this run, or something shaped like a key."""
         return self._redactor.known(text) != text or any(rule.apply(text) != text for rule in _KEYS)
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise InputError(f"{pattern!r} is not a regular expression: {error}", where="mask") from None
 
 
 def _own_mask(found: regex.Match[str]) -> str:

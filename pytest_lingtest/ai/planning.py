@@ -27,7 +27,7 @@ requests are the calls that run the case, to the given operations only; none if 
 Keep {name} in a path, or write "{name}" as a field's value, for something that exists; it is made for you.
 Put ${unique} in names that must differ. capture maps a name to a JSONPath; later requests use it as ${this.name}.
 Credentials are added for you: never write one. "auth": false sends none."""
-_WITHOUT_REQUESTS = "Leave requests empty, unless a requirement itself names a method and a path."
+_WITHOUT_REQUESTS = "Leave requests empty, unless a requirement or a note names a method and a path."
 _LONGEST_ID = 48
 
 
@@ -102,7 +102,8 @@ def plan_cases(
 ) -> Plan:
     """Cases that a person has decided on, edited or written stay as they are."""
     room = assistant.room("plan")
-    notes = [knowledge.notes(brief.topics, room.prompt // 4) for brief in briefs]
+    specless = "spec" not in requirements.names
+    notes = [knowledge.notes(brief.topics, room.prompt // 4, with_operations=specless) for brief in briefs]
     prompts = [_prompt(brief, noted, requirements, room) for brief, noted in zip(briefs, notes, strict=True)]
     assistant.preview((prompts, ProposedPlan))
     cases = [requirements.relocate(case) for case in (earlier.cases if earlier else ()) if _touched(case)]

@@ -38,8 +38,10 @@ class Prompt:
     def schema(self, answer: type[BaseModel]) -> dict[str, Any]:
         schema = answer.model_json_schema()
         for part in (schema, *schema.get("$defs", {}).values()):
-            for name in self.bounds.keys() & part.get("properties", {}).keys():
-                part["properties"][name].update(self.bounds[name])
+            for name, keywords in part.get("properties", {}).items():
+                # Ollama takes `{}` for any value, and refuses a schema that has annotations alone.
+                kept = {key: value for key, value in keywords.items() if key not in ("title", "default")}
+                part["properties"][name] = kept | dict(self.bounds.get(name, {}))
         return schema
 
     def messages(self, schema: Mapping[str, Any] | None, mask: Callable[[str], str]) -> list[Message]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from pytest_lingtest.ai.documents.reading import CHINESE, Document
@@ -49,8 +49,12 @@ class Part:
         return self.statements[0].start
 
     @property
-    def end(self) -> int:
-        return self.statements[-1].end
+    def line(self) -> int:
+        return self.statements[0].line
+
+    @property
+    def title(self) -> str:
+        return self.statements[0].heading.lstrip("# ").partition("\n")[0] or self.statements[0].text[:80]
 
 
 def statements_of(document: Document, most_tokens: int) -> list[Statement]:
@@ -132,11 +136,20 @@ def split(document: Document, most_tokens: int, most_requirements: int | None = 
         by_size = (estimate_tokens(text[statement.start : statement.end]) + 1) / most_tokens
         return max(by_size, statement.requirement / most_requirements) if most_requirements else by_size
 
-    parts = []
-    for group in pack(statements_of(document, most_tokens), load):
-        body, heading = text[group[0].start : group[-1].end], group[0].heading
-        parts.append(Part(group, body if body.lstrip().startswith(heading) else f"{heading}\n{body}"))
-    return parts
+    return [_part(group, text) for group in pack(statements_of(document, most_tokens), load)]
+
+
+def passages_of(document: Document, most_tokens: int) -> Iterator[Part]:
+    """Parts that each stay within one section, so that each is about one thing."""
+    text = document.text
+    for _, section in groupby(statements_of(document, most_tokens), lambda statement: statement.heading):
+        for group in pack(section, lambda statement: estimate_tokens(statement.text) / most_tokens):
+            yield _part(group, text)
+
+
+def _part(statements: Sequence[Statement], text: str) -> Part:
+    body, heading = text[statements[0].start : statements[-1].end], statements[0].heading
+    return Part(statements, body if body.lstrip().startswith(heading) else f"{heading}\n{body}")
 
 
 def pack(items: Iterable[T], load: Callable[[T], float]) -> list[list[T]]:

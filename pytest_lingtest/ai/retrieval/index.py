@@ -92,7 +92,7 @@ class Index:
         """The best passages first."""
         scores: Counter[int] = Counter()
         for ranking in (self._by_words(query, kinds), self._by_meaning(query, kinds)):
-            scores.update({row: 1 / (_FUSION + rank) for rank, (row,) in enumerate(ranking)})  # type: ignore[misc]
+            scores.update({row: 1 / (_FUSION + rank) for rank, (row,) in enumerate(ranking)})
         select = "SELECT kind, file, line, title, text FROM passages WHERE id = ?"
         return [Passage(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
 

@@ -1,0 +1,225 @@
+"""A planned case as an ordinary one. What it leaves open comes from the generated case of each operation, its twin."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+from pytest_lingtest.ai.masking import Masker
+from pytest_lingtest.ai.vetting import body_media, check_safe, check_valid, is_refusal, operation_of
+from pytest_lingtest.artifacts.cases import Kind, Resource, TestCase
+from pytest_lingtest.artifacts.placeholders import find, map_text
+from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
+from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.artifacts.store import Source, validate
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import FORM, essence, is_json
+from pytest_lingtest.spec.model import Operation
+
+_OPEN = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+_BODY_KEYS = {FORM: "form", "multipart/form-data": "multipart"}
+
+
+class Converter:
+    def __init__(
+        self, spec: Spec, generated: Iterable[TestCase], resources: Mapping[str, Resource], masker: Masker
+    ) -> None:
+        self.spec = spec
+        self.resources = resources
+        self.masker = masker
+        self.twins: dict[str | None, TestCase] = {}
+        for case in generated:
+            if case.kind == "happy" and case.origin and case.origin.by in ("generate", "calibrate"):
+                self.twins.setdefault(case.operation, case)
+
+    def convert(self, planned: PlannedCase) -> TestCase:
+        """Unsigned. Raises InputError with the reason if the case fails a check."""
+        scenario = _Scenario(self)
+        for number, request in enumerate(planned.requests, 1):
+            try:
+                scenario.add(request)
+            except InputError as error:
+                raise InputError(error.problem, where=f"request {number}" if planned.then else None) from None
+        first, *later = scenario.steps
+        operation = self.spec.operation(first["operation"])
+        about = {
+            "id": planned.id,
+            "title": planned.title,
+            "kind": _kind(planned),
+            "tags": [*(operation.tags if operation else ()), "planned"],
+            "skip": scenario.skip,
+            "needs": list(dict.fromkeys(scenario.needs)),
+            "then": later,
+            "source_requirement": planned.source_requirement.to_json(),
+        }
+        keys = {key: value for key, value in about.items() if value and (key, value) != ("kind", "happy")}
+        return validate(keys | first, TestCase, Source("the case"))
+
+
+def _kind(planned: PlannedCase) -> Kind:
+    if planned.then:
+        return "lifecycle"
+    if planned.auth in (False, "invalid"):
+        return "auth"
+    if planned.expected_status and is_refusal(planned.expected_status):
+        return "negative"
+    return "boundary" if planned.case_type == "boundary" else "happy"
+
+
+class _Scenario:
+    """The steps of one case so far, and what they have made."""
+
+    def __init__(self, converter: Converter) -> None:
+        self.steps: list[dict[str, Any]] = []
+        self.needs: list[str] = []
+        self.skip: str | None = None
+        self._converter = converter
+        self._captured: dict[str, bool] = {}  # each name, and whether it is of something that this case made
+
+    def add(self, request: PlannedRequest) -> None:
+        spec = self._converter.spec
+        operation = operation_of(request, spec)
+        path, _, query = (request.path or "").partition("?")
+        request = request.model_copy(update={"query": dict(parse_qsl(query, keep_blank_values=True)) | request.query})
+        check_safe(request, spec, self._converter.masker)
+        twin = _Twin(self._converter.twins.get(operation.key), operation, len(self.steps))
+        step: dict[str, Any] = {"operation": operation.key, "method": operation.method, "path": self._path(path, twin)}
+        for key in ("query", "headers"):
+            if given := getattr(request, key):
+                step[key] = self._filled(given, twin.keys.get(key), twin)
+        if request.body is not None:
+            step |= _body(self._filled(request.body, twin.body, twin), operation)
+        step |= request.model_dump(include={"auth", "expected_status"}, exclude_none=True)
+        check_valid(step, operation, spec)
+        own = {"assertions": [each.to_json() for each in request.assertions], "capture": request.capture}
+        step |= {key: value for key, value in own.items() if value}
+        self.steps.append(twin.with_cleanup(step))
+        self.needs += twin.case.needs if twin.case and twin.used else []
+        self.skip = self.skip or self._danger(step, operation, twin)
+        self._captured |= dict.fromkeys(
+            request.capture, operation.method not in READ_METHODS and "cleanup" in twin.keys
+        )
+
+    def _path(self, path: str, twin: "_Twin") -> str:
+        segments = []
+        for place, segment in enumerate(path.split("/")):
+            segment = _OPEN.sub(
+                lambda found: f"${{this.{found[1]}}}" if found[1] in self._captured else found[0], segment
+            )
+            opened = _OPEN.search(segment)
+            segments.append(twin.lend(opened[0], twin.segment(place)) if opened else segment)
+        return "/".join(segments)
+
+    def _filled(self, value: Any, theirs: Any, twin: "_Twin") -> Any:
+        """The value with each "{name}" replaced by an earlier capture, or by what the twin has in the same place."""
+        if isinstance(value, dict):
+            others = theirs if isinstance(theirs, dict) else {}
+            return {key: self._filled(item, others.get(key), twin) for key, item in value.items()}
+        if isinstance(value, list):
+            return [
+                self._filled(item, theirs[0] if theirs and isinstance(theirs, list) else None, twin) for item in value
+            ]
+        if isinstance(value, str) and (opened := _OPEN.fullmatch(value)):
+            return f"${{this.{opened[1]}}}" if opened[1] in self._captured else twin.lend(value, theirs)
+        return value
+
+    def _danger(self, step: dict[str, Any], operation: Operation, twin: "_Twin") -> str | None:
+        """Why a person must enable the case: its twin is skipped, or it changes what this run did not make."""
+        reason = twin.case.skip if twin.case else None
+        pairs = zip(operation.path.split("/"), step["path"].split("/"), strict=False)
+        keys = [ours for template, ours in pairs if "{" in template]
+        if keys and not twin.used and self._is_new(keys[-1]):
+            return None
+        if reason and (twin.used or reason.startswith("destructive")):
+            return reason
+        if operation.method in READ_METHODS:
+            return None
+        # The generator has judged its own request to be harmless; a key that the plan chose may be anyone's.
+        harmless = twin.case is not None and (
+            twin.creates or not keys or keys[-1] in twin.segments or self._is_new(keys[-1])
+        )
+        if harmless and (keys or operation.method == "POST" or twin.lent):
+            return None
+        return f"destructive: {operation.method} {step['path']} would change what this run did not make"
+
+    def _is_new(self, key: str) -> bool:
+        resources = self._converter.resources
+        return any(
+            found.name in ("unique", "uuid")
+            if found.owner is None
+            else self._captured.get(found.name)
+            if found.owner == "this"
+            else found.owner in resources and resources[found.owner].cleanup is not None
+            for found in find(key)
+        )
+
+
+def _body(value: Any, operation: Operation) -> dict[str, Any]:
+    media = body_media(operation)
+    media_type = essence(media.media_type) if media else "application/json"
+    if media_type in _BODY_KEYS and isinstance(value, dict):
+        return {_BODY_KEYS[media_type]: value}
+    typed = {} if media_type == "application/json" or "*" in media_type else {"content_type": media_type}
+    return typed | {"raw" if isinstance(value, str) and not is_json(media_type) else "body": value}
+
+
+class _Twin:
+    """The generated case of a step's operation. Its names get a prefix, so as not to clash with the plan's."""
+
+    def __init__(self, case: TestCase | None, operation: Operation, step: int) -> None:
+        self.case = case
+        self.lent: list[Any] = []
+        self._prefix = f"made{step + 1}_"
+        written = case.step_json() if case else {}
+        self.keys = map_text(written, lambda text: text.replace("${this.", f"${{this.{self._prefix}"))
+        self.body = next((self.keys[key] for key in ("body", "form", "multipart") if key in self.keys), None)
+        self.segments: list[str] = self.keys.get("path", "").partition("?")[0].split("/")
+        self.creates = operation.method == "POST" and "cleanup" in self.keys
+        self._operation = operation
+
+    @property
+    def used(self) -> bool:
+        return bool(self.lent)
+
+    def segment(self, place: int) -> str | None:
+        return self.segments[place] if len(self.segments) == self._operation.path.count("/") + 1 else None
+
+    def lend(self, wanted: str, value: Any) -> Any:
+        if value is None or (isinstance(value, str) and _OPEN.search(value)):
+            raise InputError(
+                f"nothing stands for {wanted}: no generated case of {self._operation.key} has a value there"
+            )
+        self.lent.append(value)
+        return value
+
+    def with_cleanup(self, step: dict[str, Any]) -> dict[str, Any]:
+        """The step with the twin's cleanup, aimed at what this step makes, and with the values that it takes."""
+        lets = {self._prefix + name: value for name, value in self.keys.get("let", {}).items()}
+        captures = {self._prefix + name: path for name, path in self.keys.get("capture", {}).items()}
+        if cleanup := self._cleanup(step, lets):
+            step = step | {"cleanup": cleanup}
+        wanted = {found.name for found in find(step) if found.owner == "this"}
+        for key, values in (("let", lets), ("capture", captures)):
+            if taken := {name: value for name, value in values.items() if name in wanted}:
+                step = step | {key: step.get(key, {}) | taken}
+        return step
+
+    def _cleanup(self, step: dict[str, Any], lets: dict[str, Any]) -> dict[str, Any] | None:
+        if "cleanup" not in self.keys:
+            return None
+        ours = next((step[key] for key in ("body", "form", "multipart") if key in step), None)
+        swaps = dict(zip(self.keys["path"].split("/"), step["path"].split("/"), strict=False))
+        if isinstance(self.body, dict) and isinstance(ours, dict):
+            swaps |= {theirs: ours.get(name) for name, theirs in self.body.items() if str(theirs).startswith("${")}
+        for name in lets.keys() & {found.name for found in find(self.keys["cleanup"])}:
+            chosen = swaps.pop(f"${{this.{name}}}", None)
+            if not isinstance(chosen, str | int) or chosen == "":
+                return None  # the plan's request names nothing that could be removed
+            lets[name] = lets[name] if chosen == f"${{this.{name}}}" else chosen
+        cleanup: dict[str, Any] = dict(self.keys["cleanup"])
+        cleanup["path"] = "/".join(str(swaps.get(each) or each) for each in cleanup["path"].split("/"))
+        # Only a 201 shows that the thing is new. The twin's proof was in values that the plan may have changed.
+        named = [lets.get(found.name) for found in find(cleanup["path"]) if found.owner == "this"]
+        surely_new = "${unique}" in str(named) or ("${unique}" in str(ours) and "after_status" not in cleanup)
+        return cleanup if surely_new else cleanup | {"after_status": 201}

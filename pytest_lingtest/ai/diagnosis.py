@@ -1,0 +1,140 @@
+"""Explain each cause of a run's failures: by a rule where one holds, else by a model whose evidence is checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from pytest_lingtest.ai.answers import Words, any_case, quotes_only
+from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.facts import Facts, identity
+from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
+from pytest_lingtest.ai.prompt import Prompt, digest
+from pytest_lingtest.ai.rules import Run, settle
+from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis, FailureType
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.report.causes import Cause, group_by_cause
+
+_DIAGNOSE = """
+You explain why an API test failed. failure_type is one of:
+product: the API is wrong, such as a crash or a response that breaks its spec.
+test: the case is wrong, such as a bad request or a mistaken expectation.
+environment: the address, credentials, configuration or network are wrong.
+data: a record that the case relies on is missing, left over or in the wrong state.
+dependency: a service that the API calls has failed.
+unknown: the facts do not tell.
+evidence holds short quotes from the failures, copied letter for letter. confidence is from 0 to 1.
+notes lists the numbers of the team's notes that you draw on. Be brief.
+"""
+_BOUNDS: dict[str, dict[str, int]] = {
+    "evidence": {"minItems": 1, "maxItems": 3},
+    "diagnosis": {"maxLength": 300},
+    "suggestions": {"maxItems": 2},
+    "notes": {"maxItems": 5},
+}
+
+
+def _share(value: Any) -> Any:
+    """Some models answer in percent."""
+    return value / 100 if isinstance(value, int | float) and 10 <= value <= 100 else value
+
+
+class ProposedDiagnosis(BaseModel):
+    evidence: Annotated[list[str], quotes_only]
+    diagnosis: Words
+    failure_type: Annotated[FailureType, any_case]
+    confidence: Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
+    suggestions: list[str]
+    notes: list[int] = []
+
+
+@dataclass(frozen=True)
+class _Question:
+    facts: Facts
+    notes: Notes
+    prompt: Prompt
+
+
+def diagnose_report(
+    report: RunReport, name: str | None, assistant: Assistant, knowledge: Knowledge, earlier: Diagnosis | None
+) -> Diagnosis:
+    causes, run = group_by_cause(report.results), Run(report)
+    verdicts = [_by_rule(cause, run, assistant) for cause in causes]
+    questions = {
+        place: _question(cause, assistant, knowledge)
+        for place, cause in enumerate(causes)
+        if verdicts[place]["by"] == "none" and assistant.available
+    }
+    assistant.preview(([question.prompt for question in questions.values()], ProposedDiagnosis))
+    dropped = 0
+    for place, question in questions.items():
+        answer = assistant.ask(question.prompt, ProposedDiagnosis)
+        confirmed = [question.facts.confirm(quote) for quote in answer.evidence]
+        dropped += confirmed.count(None)
+        verdicts[place] = _by_model(answer, list(dict.fromkeys(filter(None, confirmed))), question.notes)
+    entries: list[CaseDiagnosis] = []
+    for cause, verdict in zip(causes, verdicts, strict=True):
+        key = _key(cause, entries)
+        verdict = _reviewed(key, verdict, cause, earlier, assistant) or verdict | {"status": "pending"}
+        entries += [CaseDiagnosis(file=each.file, case_id=each.case_id, cause=key, **verdict) for each in cause.results]
+    asked = list(questions.values())
+    return Diagnosis(
+        model=assistant.provenance(asked[0].prompt) if asked else None,
+        report=name,
+        diagnoses=entries,
+        dropped=dropped,
+        sources=all_citations(question.notes for question in asked),
+    )
+
+
+def _key(cause: Cause, entries: Sequence[CaseDiagnosis]) -> str:
+    key = f"cause-{digest(identity(cause), length=6)}"
+    alike = {entry.cause for entry in entries if entry.cause.startswith(key)}
+    return f"{key}-{len(alike) + 1}" if alike else key
+
+
+def _by_rule(cause: Cause, run: Run, assistant: Assistant) -> dict[str, Any]:
+    if settled := settle(cause, run):
+        rule, evidence = settled
+        found = {"failure_type": rule.failure_type, "confidence": rule.confidence, "diagnosis": rule.diagnosis}
+        return {"by": "rule", **found, "evidence": [assistant.masker.mask(evidence)], "suggestions": [rule.suggestion]}
+    return {
+        "by": "none",
+        "failure_type": "unknown",
+        "confidence": 0,
+        "diagnosis": f"No rule explains this: {assistant.masker.mask(cause.title)}",
+        "evidence": [],
+        "suggestions": ["Choose a model provider to have it diagnosed."],
+    }
+
+
+def _question(cause: Cause, assistant: Assistant, knowledge: Knowledge) -> _Question:
+    room = assistant.room("diagnose")
+    facts = Facts(cause, room.prompt // 2, assistant.masker.mask)
+    notes = knowledge.notes([" ".join([cause.title, *cause.operations[:3]])], room.prompt // 3, with_operations=True)
+    data = {"notes": notes.text, "failures": facts.text}
+    return _Question(facts, notes, Prompt("diagnose", 1, _DIAGNOSE, data, identity(cause), _BOUNDS))
+
+
+def _by_model(answer: ProposedDiagnosis, evidence: list[str], notes: Notes) -> dict[str, Any]:
+    verdict = {"by": "model", **answer.model_dump(exclude={"notes"}), "evidence": evidence}
+    if sources := notes.cited(answer.notes):
+        verdict["sources"] = sources
+    if not evidence:
+        guess = f"Unsupported, since none of its evidence is in the report. The model's guess ({answer.failure_type})"
+        verdict |= {"failure_type": "unknown", "confidence": 0, "diagnosis": f"{guess}: {answer.diagnosis}"}
+    return verdict
+
+
+def _reviewed(
+    key: str, verdict: dict[str, Any], cause: Cause, earlier: Diagnosis | None, assistant: Assistant
+) -> dict[str, Any] | None:
+    """An approved diagnosis stands while its evidence does, and a rejected one is not offered again."""
+    for entry in (earlier.causes.get(key, []) if earlier else [])[:1]:
+        facts = Facts(cause, assistant.room("diagnose").prompt // 2, assistant.masker.mask)
+        stands = entry.status == "approved" and all(map(facts.confirm, entry.evidence))
+        if stands or (entry.status != "pending" and entry.diagnosis == verdict["diagnosis"]):
+            kept = {name: value for name, value in entry.to_json().items() if name not in ("file", "case_id", "cause")}
+            return kept if stands else kept | {"evidence": verdict["evidence"]}
+    return None

@@ -1,0 +1,72 @@
+"""What a report says of one cause: all that a model is shown, and all that it may quote."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from pytest_lingtest.ai.documents.quotes import Quotes
+from pytest_lingtest.ai.documents.reading import plain_document
+from pytest_lingtest.ai.provider import estimate_tokens
+from pytest_lingtest.artifacts.report import Exchange, TestResult
+from pytest_lingtest.report.causes import Cause
+from pytest_lingtest.report.failure import deciding_exchanges
+from pytest_lingtest.report.text import brief, requirement_of
+
+_SAMPLES = 3
+_MOST_CHECKS = 4
+_MOST_EARLIER = 5
+_ORIGIN = re.compile(r"^\w+://[^/]*")
+# Ports, times, ids and ${unique} names differ from run to run. So do words in quotes, which may be any of them.
+_PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|'[^']*'|[\w-]*\d[\w-]*|\b[a-z]{12}\b""")
+
+
+class Facts:
+    """The first result of a cause, and as many more of its operations as fit."""
+
+    def __init__(self, cause: Cause, tokens: int, mask: Callable[[str], str]) -> None:
+        samples = list({result.operation: result for result in reversed(cause.results)}.values())[::-1]
+        texts = []
+        for result in (cause.results[0], *(each for each in samples if each is not cause.results[0]))[:_SAMPLES]:
+            # Masked before it is cut short, so that no half of a secret gets through.
+            lines = [f"{label}: {brief(mask(value), tokens // 3)}" for label, value in _facts(result) if value]
+            texts.append("\n".join(lines))
+            if len(texts) > 1 and estimate_tokens("".join(texts)) > tokens:
+                texts.pop()
+        self.text = "\n\n".join(texts)
+        self._quotes = Quotes(plain_document(self.text))
+
+    def confirm(self, quote: str) -> str | None:
+        """The report's own words for a quote, if it has them. Our labels alone are no evidence."""
+        span = self._quotes.find(quote)
+        if span is None or ": " not in self.text[self.text.rfind("\n", 0, span.end) + 1 : span.end]:
+            return None
+        return self._quotes.words(span)
+
+
+def identity(cause: Cause) -> str:
+    """What stays the same when the fault recurs in another run."""
+    first = min(cause.results, key=lambda result: result.operation or result.case_id)
+    where = first.operation or first.case_id
+    pointer = re.sub(r"\d+", "", first.failures[0].pointer or "") if first.failures else ""
+    return f"{cause.category} {where} {first.actual_status} {pointer} {_PARTICULARS.sub('_', cause.title)}"
+
+
+def _facts(result: TestResult) -> Iterator[tuple[str, str | None]]:
+    yield "case", f"{result.case_id} ({result.title})" if result.title else result.case_id
+    yield "operation", result.operation
+    yield "requirement", requirement_of(result)
+    yield "expected_status", str(result.expected_status or "")
+    yield "actual_status", str(result.actual_status or "")
+    yield "error", result.error
+    for failure in result.failures[:_MOST_CHECKS]:
+        yield f"failed {failure.check}", f"{failure.pointer or ''} {failure.message}"
+    deciding = deciding_exchanges(result)[-1:]
+    earlier = [each for each in result.exchanges if each.role != "cleanup" and each not in deciding]
+    for exchange in earlier[-_MOST_EARLIER:]:
+        yield "also sent", f"{_request(exchange)} -> {exchange.status}"
+    for exchange in deciding:
+        yield "request", f"{_request(exchange)} {exchange.request.body}"
+        yield "response", f"{exchange.status} {exchange.response.body}" if exchange.response else None
+
+
+def _request(exchange: Exchange) -> str:
+    return f"{exchange.method} {_ORIGIN.sub('', exchange.url)}"

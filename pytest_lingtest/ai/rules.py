@@ -1,0 +1,144 @@
+"""Failures so plain that no model is needed."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pytest_lingtest.artifacts.diagnosis import FailureType
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.report.causes import Cause
+
+_FEWEST_FOR_EVERYWHERE = 2
+
+Finder = Callable[[TestResult, "Run"], str | None]
+
+
+class Run:
+    """What a rule may know of the whole run. A few public operations may answer while all others are locked."""
+
+    def __init__(self, report: RunReport) -> None:
+        self.statuses = [
+            status
+            for result in report.results
+            if result.status != "skipped" and result.kind != "auth" and (status := last_status(result))
+        ]
+
+    def everywhere(self, statuses: Sequence[int], share: float) -> bool:
+        count = sum(status in statuses for status in self.statuses)
+        return count >= max(_FEWEST_FOR_EVERYWHERE, share * len(self.statuses))
+
+
+def last_status(result: TestResult) -> int | None:
+    """The answer at which the case stopped, also if that was a resource's."""
+    sent = [exchange for exchange in result.exchanges if exchange.role != "cleanup"]
+    return sent[-1].status if sent else result.actual_status
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`find` gives the words of a result that show the rule to hold, or None."""
+
+    find: Finder
+    failure_type: FailureType
+    confidence: float
+    diagnosis: str
+    suggestion: str
+
+
+def _error(pattern: str) -> Finder:
+    """Only where nothing was answered, so that a server's own words cannot trigger a rule."""
+
+    def find(result: TestResult, run: Run) -> str | None:
+        unanswered = result.status == "error" and last_status(result) is None
+        return result.error if unanswered and re.search(pattern, result.error or "", re.IGNORECASE) else None
+
+    return find
+
+
+def _answered(*statuses: int, share: float = 0) -> Finder:
+    def find(result: TestResult, run: Run) -> str | None:
+        holds = last_status(result) in statuses and (not share or run.everywhere(statuses, share))
+        unexpected = not result.failures or any(each.check in ("status", "server_error") for each in result.failures)
+        return f"status: {last_status(result)}" if holds and unexpected else None
+
+    return find
+
+
+def _check(name: str) -> Finder:
+    return lambda result, run: next((each.message for each in result.failures if each.check == name), None)
+
+
+RULES = (
+    Rule(
+        _error(r"certificate|\bssl\b"),
+        "environment",
+        0.95,
+        "The TLS handshake failed, so the API never saw the request.",
+        "Check the server's certificate, or set ca_bundle.",
+    ),
+    Rule(
+        _error(r"cannot connect|connect(ion)? ?(refused|error)|server is down|name or service|getaddrinfo"),
+        "environment",
+        0.95,
+        "No connection could be made, so the API never saw the request.",
+        "Start the server, or correct the base URL.",
+    ),
+    Rule(
+        _error(r"\bis not set\b|no base URL|no identity is called|would write|cannot log in"),
+        "environment",
+        0.95,
+        "The run lacks a setting or a credential that the case needs.",
+        "Supply what the error names, and run again.",
+    ),
+    Rule(
+        _error(r"lingtest review"),
+        "test",
+        0.95,
+        "A model-written case changed after it was approved.",
+        "Approve it again with `lingtest review`.",
+    ),
+    Rule(
+        _check("xfail"),
+        "test",
+        0.95,
+        "A failure that the case marks as known has been fixed.",
+        "Remove `xfail` from the case.",
+    ),
+    Rule(
+        _answered(401, 407, share=0.7),
+        "environment",
+        0.9,
+        "Nearly every request was answered 401: the run's credentials are missing, wrong or expired.",
+        "Check the header or the identity that the run uses.",
+    ),
+    Rule(
+        _answered(404, share=0.9),
+        "environment",
+        0.8,
+        "Nearly every request was answered 404: the base URL does not lead to this API.",
+        "Check the base URL, and its base path.",
+    ),
+    Rule(
+        _answered(502, 503, 504, share=0.9),
+        "environment",
+        0.8,
+        "Nearly every request was answered 502, 503 or 504: the service is not up behind its gateway.",
+        "Wait until the service is healthy, and run again.",
+    ),
+    Rule(
+        _answered(429),
+        "environment",
+        0.8,
+        "The server's rate limit was reached.",
+        "Set rate_limit or retries, or use fewer workers.",
+    ),
+)
+
+
+def settle(cause: Cause, run: Run) -> tuple[Rule, str] | None:
+    """The first rule that holds for every result of the cause, and its evidence."""
+    for rule in RULES:
+        evidence = [rule.find(result, run) for result in cause.results]
+        if all(evidence) and evidence[0]:
+            return rule, evidence[0]
+    return None

@@ -1,0 +1,70 @@
+"""An analysis, a plan or a diagnosis in a few lines, for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis, Finding
+from pytest_lingtest.artifacts.diagnosis import Diagnosis
+from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.proposal import Proposal
+from pytest_lingtest.report.text import brief, counted
+
+_LISTED = 10
+_BY = {"rule": "by rule", "model": "by model", "none": "not diagnosed"}
+
+
+def summarize_analysis(analysis: Analysis) -> str:
+    counts = ", ".join(f"{category.replace('_', ' ')} {len(getattr(analysis, category))}" for category in CATEGORIES)
+    waiting = sorted(analysis.blocking("low"), key=lambda finding: -SEVERITIES.index(finding.severity))
+    lines = [f"{counted(len(analysis.findings), 'finding')}, {len(waiting)} open ({counts})"]
+    lines += _listed([f"{each.id}  {each.severity:<6}  line {_lines(each)}: {each.description}" for each in waiting])
+    if analysis.dropped:
+        lines.append(f"{counted(analysis.dropped, 'finding')} dropped: their quotes are not in the document")
+    return _signed(lines, analysis)
+
+
+def summarize_plan(plan: Plan) -> str:
+    states = ", ".join(f"{count} {state}" for state, count in Counter(case.state for case in plan.cases).items())
+    automated = sum(bool(case.requests) for case in plan.cases)
+    lines = [f"{counted(len(plan.cases), 'case')}, {automated} with requests" + (f" ({states})" if states else "")]
+    if plan.held_back:
+        lines.append(f"{counted(len(plan.held_back), 'case')} held back:")
+        lines += _listed([f"{each.title}: {each.reason}" for each in plan.held_back])
+    if plan.uncovered:
+        lines.append(f"{counted(len(plan.uncovered), 'requirement')} with no case:")
+        lines += _listed([f"line {each.line}: {each.quote}" if each.line else each.quote for each in plan.uncovered])
+    return _signed(lines, plan)
+
+
+def summarize_diagnosis(diagnosis: Diagnosis) -> str:
+    causes = diagnosis.causes
+    if not causes:
+        return "Nothing failed, so there is nothing to diagnose."
+    lines = [f"{counted(len(diagnosis.diagnoses), 'failure')}, {counted(len(causes), 'cause')}"]
+    for first, *others in list(causes.values())[:_LISTED]:
+        cases = first.case_id + (f" and {len(others)} more" if others else "")
+        verdict = f"{first.failure_type} ({_BY[first.by]}" + (f", {first.confidence:.0%})" if first.confidence else ")")
+        lines += [f"  {brief(f'{first.cause} {verdict}: {cases}')}", f"    {brief(first.diagnosis, 300)}"]
+        lines += [f"    try: {brief(suggestion)}" for suggestion in first.suggestions[:1]]
+    if len(causes) > _LISTED:
+        lines.append(f"  ... and {len(causes) - _LISTED} more")
+    if diagnosis.dropped:
+        lines.append(f"{counted(diagnosis.dropped, 'quote')} dropped: not in the report")
+    return _signed(lines, diagnosis)
+
+
+def _lines(finding: Finding) -> str:
+    return ", ".join(dict.fromkeys(str(piece.line) for piece in finding.evidence))
+
+
+def _listed(lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"  {brief(line)}" for line in lines[:_LISTED])
+    if len(lines) > _LISTED:
+        yield f"  ... and {len(lines) - _LISTED} more"
+
+
+def _signed(lines: list[str], proposal: Proposal) -> str:
+    if source := proposal.model:
+        how = "Replayed from a recording of" if source.replayed else "Proposed by"
+        lines.append(brief(f"{how} the model {source.model} ({source.provider})."))
+    return "\n".join(lines)

@@ -1,0 +1,132 @@
+"""`lingtest review`."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pytest_lingtest.artifacts.files import read_text, write_text
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import print_error
+from pytest_lingtest.config.environment import read_variable
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.workflows.review import open_review
+from pytest_lingtest.workflows.review.desk import Decision, Desk, Item
+
+_KEYS: dict[Decision, str] = {"approve": "[a]pprove", "reject": "[r]eject", "resolve": "res[o]lve"}
+_SIDE_BY_SIDE = 100
+
+
+@with_settings("max_file_mb", "plugins", near="file")
+def command(
+    file: Annotated[
+        Path, typer.Argument(help="A plan, an analysis, a diagnosis, converted cases or drafts.", metavar="FILE")
+    ],
+    settings: Settings,
+    approve: Annotated[list[str] | None, typer.Option(help="Approve this item. Repeatable.", metavar="ID")] = None,
+    reject: Annotated[list[str] | None, typer.Option(help="Reject this item. Repeatable.", metavar="ID")] = None,
+    resolve: Annotated[list[str] | None, typer.Option(help="Mark this finding as resolved.", metavar="ID")] = None,
+    by: Annotated[str | None, typer.Option(help="Who decides, if not your login name.", metavar="NAME")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="Print each item's id and state.")] = False,
+) -> None:
+    """Go through what a model proposed, each item beside its source: approve, reject, edit or skip.
+
+    Each decision is saved at once, with who made it, when, and a digest of the item. Approving a finding accepts it as
+    a known risk.
+    """
+    desk = open_review(file, settings)
+    named: dict[Decision, list[str] | None] = {"approve": approve, "reject": reject, "resolve": resolve}
+    decisions = [(name, decision) for decision, names in named.items() for name in names or ()]
+    if decisions:
+        desk.decide_all(decisions, by)
+        for name, decision in decisions:
+            typer.echo(brief(f"{name}: {desk.outcomes[decision]}"))
+    elif listing:
+        for item in desk.items():
+            typer.echo(printable(f"{item.id}  {item.state}  {brief(item.title, 100)}"))
+    else:
+        _walk(desk, by)
+
+
+def _walk(desk: Desk, by: str | None) -> None:
+    waiting = [item.id for item in desk.items() if item.waiting]
+    tally: Counter[str] = Counter()
+    for number, name in enumerate(waiting, 1):
+        outcome = _settle(desk, name, f"{number} of {len(waiting)}", by)
+        if outcome is None:
+            break
+        tally[outcome] += 1
+    typer.echo(
+        ", ".join(f"{count} {outcome}" for outcome, count in tally.items()) if waiting else "Nothing is waiting."
+    )
+
+
+def _settle(desk: Desk, name: str, place: str, by: str | None) -> str | None:
+    """What became of the item, or None to stop."""
+    keys = {_KEYS[decision].partition("[")[2][0]: decision for decision in desk.outcomes}
+    question = ", ".join([*(_KEYS[decision] for decision in desk.outcomes), "[e]dit, [s]kip or [q]uit? "])
+    _show(desk.item(name), place)
+    while True:
+        answer = _ask(question)
+        if decision := keys.get(answer) or next((each for each in desk.outcomes if each == answer), None):
+            desk.decide(name, decision, by)
+            return desk.outcomes[decision]
+        if answer in ("s", "skip", "q", "quit"):
+            return "skipped" if answer[0] == "s" else None
+        if answer in ("e", "edit"):
+            _edit(desk, name)
+            _show(desk.item(name), place)
+
+
+def _ask(question: str) -> str:
+    typer.echo(question, nl=False)
+    line = sys.stdin.readline()
+    if not line and not sys.stdin.isatty():
+        typer.echo()
+        raise InputError(
+            "the input ended before the review did", remedy="In a script, use --approve ID or --reject ID."
+        )
+    return line.strip().lower() if line else "q"
+
+
+def _show(item: Item, place: str) -> None:
+    console = Console(highlight=False)
+    columns = {f"{item.id} ({item.state}, {place})": item.text} | (
+        {item.source_name: item.source} if item.source else {}
+    )
+    # Side by side where there is room, else one above the other.
+    for shown in [columns] if console.width >= _SIDE_BY_SIDE else [{name: text} for name, text in columns.items()]:
+        table = Table(expand=True)
+        for place_in_row, heading in enumerate(shown):
+            table.add_column(Text(printable(heading)), overflow="fold", ratio=3 - place_in_row)
+        table.add_row(*(Text("\n".join(map(printable, text.expandtabs(4).split("\n")))) for text in shown.values()))
+        console.print(table)
+
+
+def _edit(desk: Desk, name: str) -> None:
+    """A faulty edit goes back to the editor, so that the typing is not lost."""
+    editor = read_variable("VISUAL") or read_variable("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"item{desk.suffix}"
+        write_text(path, desk.editable(name))
+        while True:
+            try:
+                subprocess.run([*shlex.split(editor, posix=os.name != "nt"), str(path)], check=True)
+                return desk.edit(name, read_text(path))
+            except (OSError, ValueError, subprocess.CalledProcessError) as error:
+                return print_error(f"the editor failed: {error}. Set EDITOR to one that works.")
+            except InputError as error:
+                print_error(error)
+                if _ask("[e]dit again or [d]iscard? ") not in ("e", "edit", ""):
+                    return None

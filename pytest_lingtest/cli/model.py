@@ -1,0 +1,33 @@
+"""What the commands that ask a model share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.ai.assistant import Assistant, Preview
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.workflows.assistant import open_assistant
+
+# Only a typed flag means the provider. The `base_url` setting and LINGTEST_BASE_URL are the API's.
+ProviderAlias = Annotated[
+    str | None, typer.Option("--base-url", help="The same as --provider-url.", metavar="URL", rich_help_panel="Model")
+]
+
+
+@contextmanager
+def asking(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
+    """A session that ends the command at a preview, and otherwise tells what it used."""
+    with open_assistant(replace(settings, provider_url=provider_url or settings.provider_url)) as assistant:
+        try:
+            yield assistant
+        except Preview as preview:
+            typer.echo("\n".join(map(printable, str(preview).expandtabs().split("\n"))))
+            raise typer.Exit from None
+        finally:
+            if (usage := assistant.usage).calls and not settings.replay:
+                spent = f"{usage.prompt_tokens:,} tokens in, {usage.output_tokens:,} out"
+                typer.echo(f"{counted(usage.calls, 'model call')}: {spent}", err=True)

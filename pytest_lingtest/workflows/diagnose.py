@@ -1,0 +1,30 @@
+"""A report to the diagnosis of its failures. The report is only read."""
+
+from pathlib import Path
+
+from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.diagnosis import diagnose_report
+from pytest_lingtest.ai.knowledge import Knowledge
+from pytest_lingtest.artifacts.diagnosis import Diagnosis
+from pytest_lingtest.artifacts.files import refuse_overwrite
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.store import read_artifact, write_artifact
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.workflows.assistant import earlier, name_from, session
+
+DEFAULT_DIAGNOSIS = Path("diagnosis.json")
+
+
+def diagnose(
+    report: Path | RunReport, output: Path | None, settings: Settings, *, assistant: Assistant | None = None
+) -> Diagnosis:
+    """With no provider chosen, rules settle what they can and the rest is `unknown`."""
+    source = settings.report if isinstance(report, RunReport) else report
+    refuse_overwrite(output, [source, settings.config])
+    run = report if isinstance(report, RunReport) else read_artifact(report, RunReport, settings)
+    before, knowledge = earlier(output, Diagnosis, settings), Knowledge(settings, output.parent if output else Path())
+    with session(assistant, settings) as assistant:
+        diagnosis = diagnose_report(run, name_from(output, source) if source else None, assistant, knowledge, before)
+    if output:
+        write_artifact(output, diagnosis)
+    return diagnosis

@@ -1,0 +1,108 @@
+"""Files into the local index that planning and diagnosis draw on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_lingtest.ai.documents.reading import SUFFIXES
+from pytest_lingtest.ai.documents.splitting import passages_of
+from pytest_lingtest.ai.knowledge import Knowledge, index_path
+from pytest_lingtest.ai.masking import Masker
+from pytest_lingtest.ai.operations import operation_passage
+from pytest_lingtest.ai.retrieval.index import Index, Passage
+from pytest_lingtest.artifacts.diagnosis import Diagnosis
+from pytest_lingtest.artifacts.files import read_text, relative_path
+from pytest_lingtest.artifacts.jsontext import parse_json
+from pytest_lingtest.artifacts.proposal import Citation
+from pytest_lingtest.artifacts.store import read_artifact
+from pytest_lingtest.artifacts.suite import is_case_file
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.workflows.assistant import is_spec, open_document
+from pytest_lingtest.workflows.hooks import open_spec
+
+_PASSAGE_TOKENS = 160
+_NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
+
+
+@dataclass(frozen=True)
+class Indexed:
+    path: Path
+    files: int
+    passages: int
+    warnings: Sequence[str]
+
+
+def index(sources: Iterable[str | Path], settings: Settings) -> Indexed:
+    """A file that is named must be readable; one that is found in a folder is passed over with a warning."""
+    path, masker = index_path(settings), Masker(redactor_for(settings), settings.mask)
+    found: dict[str, list[Passage]] = {}
+    warnings = []
+    for source, named in _files(sources):
+        name = shown(source) if isinstance(source, str) else relative_path(source, path.parent)
+        try:
+            found[name] = list(_passages(source, name, settings, masker))
+        except InputError as error:
+            if named:
+                raise
+            warnings.append(f"{error} It was left out.")
+    if not any(found.values()):
+        raise InputError("nothing here can be indexed", remedy="Name specs, diagnoses, or documents such as Markdown.")
+    with Index(path, settings.embedding_model) as store:
+        gone = [name for name in store.files() if not is_url(name) and not (path.parent / name).exists()]
+        store.replace([*found, *gone], (passage for passages in found.values() for passage in passages))
+    return Indexed(path, sum(map(bool, found.values())), sum(map(len, found.values())), warnings)
+
+
+def search(query: str, settings: Settings) -> list[Citation]:
+    return Knowledge(replace(settings, index_file=index_path(settings))).search(query)
+
+
+def _files(sources: Iterable[str | Path]) -> Iterator[tuple[str | Path, bool]]:
+    for source in sources:
+        if is_url(str(source)):
+            yield str(source), True
+        elif not (folder := Path(source)).is_dir():
+            yield folder, True
+        else:
+            for path in sorted(folder.rglob("*")):
+                foreign = any(
+                    part.startswith((".", "~$")) or part in _NOT_OURS for part in path.relative_to(folder).parts
+                )
+                if path.suffix.lower() in SUFFIXES and path.is_file() and not foreign:
+                    yield path, False
+
+
+def _passages(source: str | Path, name: str, settings: Settings, masker: Masker) -> Iterator[Passage]:
+    """Masked, since the index is a file too."""
+    if isinstance(source, str) or is_spec(source, settings):
+        passages = [operation_passage(operation, name) for operation in open_spec(source, settings).operations]
+    elif (artifact := _artifact(source, settings)) == "diagnosis":
+        passages = list(_diagnoses(read_artifact(source, Diagnosis, settings), name))
+    elif artifact:
+        return  # cases, reports and unreviewed proposals are not knowledge
+    else:
+        parts = passages_of(open_document(source, settings).masked(masker.mask), _PASSAGE_TOKENS)
+        passages = [Passage("note", name, part.line, part.title, part.text) for part in parts]
+    yield from (replace(each, title=masker.mask(each.title), text=masker.mask(each.text)) for each in passages)
+
+
+def _artifact(path: Path, settings: Settings) -> str | None:
+    if path.suffix.lower() != ".json":
+        return None
+    text = read_text(path, settings)
+    data = parse_json(text, path, settings)
+    ours = isinstance(data, dict) and "schema_version" in data and data.get("artifact")
+    return str(ours) if ours else "cases" if is_case_file(text) else None
+
+
+def _diagnoses(diagnosis: Diagnosis, name: str) -> Iterator[Passage]:
+    for first, *_ in diagnosis.causes.values():
+        if first.status != "rejected" and first.failure_type != "unknown":
+            trust = "approved" if first.status == "approved" else "unreviewed"
+            text = "\n".join([first.diagnosis, *first.evidence, *first.suggestions])
+            yield Passage(
+                "diagnosis", name, None, f"Earlier diagnosis of {first.case_id} ({trust}): {first.failure_type}", text
+            )

@@ -1,0 +1,170 @@
+"""What every kind of review does alike."""
+
+import getpass
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from pytest_lingtest.ai.documents.reading import Document, plain_document
+from pytest_lingtest.artifacts.files import read_text, write_text
+from pytest_lingtest.artifacts.jsontext import format_json, parse_json
+from pytest_lingtest.artifacts.record import Record, closest
+from pytest_lingtest.artifacts.store import Source, read_artifact, validate
+from pytest_lingtest.artifacts.suite import beside
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, LingtestError, SafetyError
+from pytest_lingtest.report.text import clip
+from pytest_lingtest.workflows.assistant import is_spec, open_document
+
+Decision = Literal["approve", "reject", "resolve"]
+F = TypeVar("F", bound=Record)
+E = TypeVar("E", bound=Record)
+
+_CONTEXT = 2
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing to decide on. `text` shows all that the decision covers."""
+
+    id: str
+    title: str
+    state: str
+    waiting: bool
+    text: str
+    source_name: str = ""
+    source: str = ""
+
+
+class Desk(ABC):
+    """`outcomes` names what each decision that can be made here turns an item into."""
+
+    outcomes: ClassVar[Mapping[Decision, str]] = {"approve": "approved", "reject": "rejected"}
+    suffix: ClassVar[str] = ".json"
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.path = path
+        self.settings = settings
+
+    @abstractmethod
+    def ids(self) -> list[str]: ...
+
+    @abstractmethod
+    def item(self, name: str) -> Item: ...
+
+    @abstractmethod
+    def editable(self, name: str) -> str:
+        """The item as text for an editor."""
+
+    @abstractmethod
+    def edit(self, name: str, text: str) -> None:
+        """Save the edited text, or raise InputError and change nothing."""
+
+    @abstractmethod
+    def _record(self, decisions: Mapping[str, Decision], by: str, at: str) -> None: ...
+
+    def items(self) -> list[Item]:
+        return [self.item(name) for name in self.ids()]
+
+    def decide(self, name: str, decision: Decision, by: str | None = None) -> None:
+        self.decide_all([(name, decision)], by)
+
+    def decide_all(self, decisions: Sequence[tuple[str, Decision]], by: str | None = None) -> None:
+        """Save all the decisions, or none if one of them cannot be made."""
+        checked: dict[str, Decision] = {}
+        for name, decision in decisions:
+            if decision not in self.outcomes:
+                raise InputError(f"only findings can be marked with --{decision}", where=self.path)
+            if checked.setdefault(self._known(name), decision) != decision:
+                raise InputError(f"{name} is given two different decisions", remedy="Keep one.")
+        self._record(checked, by or _login(), datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z")
+
+    def _known(self, name: str) -> str:
+        if name not in self.ids():
+            close = closest(name, self.ids())
+            remedy = f"Did you mean {close}?" if close else "--list shows the ids."
+            raise InputError(f"no item has the id {name!r}", where=self.path, remedy=remedy)
+        return name
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):
+        raise InputError("there is no login name to record", remedy="Say who decides with --by NAME.") from None
+
+
+class FileDesk(Desk, Generic[F, E]):
+    """The entries of one JSON file. What is saved is what was shown, so a file that changes meanwhile is refused."""
+
+    model: type[F]
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        super().__init__(path, settings)
+        self._text = read_text(path, settings)
+        self.file = read_artifact(path, self.model, settings)
+        self._documents: dict[str, Document | str] = {}
+
+    @abstractmethod
+    def entries(self) -> Mapping[str, E]: ...
+
+    @abstractmethod
+    def decided(self, entry: E, decision: Decision, by: str, at: str) -> E: ...
+
+    @abstractmethod
+    def with_entries(self, entries: Mapping[str, E]) -> F:
+        """The file with these entries in place of those with their ids."""
+
+    def ids(self) -> list[str]:
+        return list(self.entries())
+
+    def editable(self, name: str) -> str:
+        return format_json({key: value for key, value in self.entries()[name].to_json().items() if key not in _OURS})
+
+    def edit(self, name: str, text: str) -> None:
+        entry, data = self.entries()[name], parse_json(text, "the edit", self.settings)
+        ours = {key: value for key, value in entry.to_json().items() if key in _OURS}
+        edited = validate(data | ours if isinstance(data, dict) else data, type(entry), Source("the edit", text))
+        self._save(self.with_entries({name: edited}))
+
+    def _record(self, decisions: Mapping[str, Decision], by: str, at: str) -> None:
+        entries = self.entries()
+        self._save(
+            self.with_entries({name: self.decided(entries[name], made, by, at) for name, made in decisions.items()})
+        )
+
+    def _save(self, file: F) -> None:
+        if read_text(self.path, self.settings) != self._text:
+            raise SafetyError("changed while it was being reviewed", where=self.path, remedy="Review it again.")
+        self.file, self._text = file, format_json(file.to_json(), open_levels=3)
+        write_text(self.path, self._text)
+
+    def excerpt(self, name: str | None, numbers: Collection[int | None]) -> str:
+        """The cited lines of a document as it is now, marked, among their neighbours."""
+        document = self._document(name) if name else ""
+        if isinstance(document, str):
+            return document
+        return "\n".join(
+            f"{'>' if line.number in numbers else ' '} {line.number:>3}  {clip(line.text, 600)}"
+            for line in document.lines
+            if line.text.strip() and any(number and abs(line.number - number) <= _CONTEXT for number in numbers)
+        )
+
+    def _document(self, name: str) -> Document | str:
+        if name not in self._documents:
+            path = beside(self.path.parent, name)
+            try:
+                as_it_is = is_spec(path, self.settings)
+                self._documents[name] = (
+                    plain_document(read_text(path, self.settings)) if as_it_is else open_document(path, self.settings)
+                )
+            except LingtestError as error:
+                self._documents[name] = f"(cannot be shown: {error.problem})"
+        return self._documents[name]
+
+
+# Keys that say which item this is and who decided on it. An edit cannot change them.
+_OURS = frozenset({"id", "file", "case_id", "cause", "by", "status", "review", "origin"})

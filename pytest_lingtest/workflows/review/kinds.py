@@ -1,0 +1,185 @@
+"""How each kind of proposal is shown, and what a decision does to it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from pytest_lingtest.artifacts.analysis import CATEGORIES, Analysis, Finding
+from pytest_lingtest.artifacts.cases import CaseFile, Origin, SourceRequirement, TestCase
+from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
+from pytest_lingtest.artifacts.files import write_text
+from pytest_lingtest.artifacts.plan import Plan, PlannedCase
+from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.store import read_artifact
+from pytest_lingtest.artifacts.suite import beside, suite_of
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.report.failure import describe
+from pytest_lingtest.workflows import drafts
+from pytest_lingtest.workflows.review.desk import Decision, Desk, FileDesk, Item
+
+REJECTED = "rejected in review"
+
+
+def _shown(entry: Record, *left_out: str) -> str:
+    keys = {key: value for key, value in entry.to_json().items() if key not in ("id", "review", *left_out)}
+    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=False, width=10_000).rstrip()
+
+
+def _signature(entry: Record, by: str, at: str) -> dict[str, str]:
+    return {"by": by, "at": at, "digest": entry.digest("status", "review", "file", "case_id")}
+
+
+class PlanDesk(FileDesk[Plan, PlannedCase]):
+    model = Plan
+
+    def entries(self) -> Mapping[str, PlannedCase]:
+        return {case.id: case for case in self.file.cases}
+
+    def item(self, name: str) -> Item:
+        case = self.entries()[name]
+        source, waiting = case.source_requirement, case.state in ("pending", "lapsed")
+        lines = self.excerpt(source.file, [source.line])
+        text = _shown(case, "source_requirement")
+        return Item(
+            name, case.title, case.state, waiting, text, source.file or "source", f'"{source.quote}"\n\n{lines}'
+        )
+
+    def decided(self, entry: PlannedCase, decision: Decision, by: str, at: str) -> PlannedCase:
+        return entry.changed(
+            review={"status": self.outcomes[decision], "by": by, "at": at, "digest": entry.fingerprint()}
+        )
+
+    def with_entries(self, entries: Mapping[str, PlannedCase]) -> Plan:
+        return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
+
+
+class AnalysisDesk(FileDesk[Analysis, Finding]):
+    model = Analysis
+    outcomes: ClassVar[Mapping[Decision, str]] = {"approve": "accepted", "reject": "rejected", "resolve": "resolved"}
+
+    def entries(self) -> Mapping[str, Finding]:
+        return {finding.id: finding for _, finding in self.file.findings}
+
+    def item(self, name: str) -> Item:
+        category, finding = next(pair for pair in self.file.findings if pair[1].id == name)
+        text = f"among: {category}\n{_shown(finding, 'status')}"
+        lines = self.excerpt(self.file.document, [piece.line for piece in finding.evidence])
+        return Item(
+            name, finding.description, finding.status, finding.status == "open", text, self.file.document, lines
+        )
+
+    def decided(self, entry: Finding, decision: Decision, by: str, at: str) -> Finding:
+        return entry.changed(status=self.outcomes[decision], review=_signature(entry, by, at))
+
+    def with_entries(self, entries: Mapping[str, Finding]) -> Analysis:
+        lists: dict[str, Any] = {
+            name: [entries.get(each.id, each) for each in getattr(self.file, name)] for name in CATEGORIES
+        }
+        return self.file.model_copy(update=lists)
+
+
+class DiagnosisDesk(FileDesk[Diagnosis, CaseDiagnosis]):
+    """An item is a cause, which can also be named by one of its cases."""
+
+    model = Diagnosis
+
+    def entries(self) -> Mapping[str, CaseDiagnosis]:
+        return {cause: members[0] for cause, members in self.file.causes.items()}
+
+    def _known(self, name: str) -> str:
+        causes = {entry.cause for entry in self.file.diagnoses if entry.case_id == name}
+        return causes.pop() if len(causes) == 1 else super()._known(name)
+
+    def item(self, name: str) -> Item:
+        first, *_ = members = self.file.causes[name]
+        text = f"cases: {', '.join(each.case_id for each in members)}\n"
+        text += _shown(first, "file", "case_id", "cause", "status")
+        results = self._report.results if self._report else []
+        found = [describe(each) for each in results if (each.file, each.case_id) == (first.file, first.case_id)]
+        source = found[0] if found else "(the report cannot be shown)"
+        return Item(
+            name, first.diagnosis, first.status, first.status == "pending", text, self.file.report or "report", source
+        )
+
+    @cached_property
+    def _report(self) -> RunReport | None:
+        try:
+            return read_artifact(beside(self.path.parent, self.file.report or ""), RunReport, self.settings)
+        except LingtestError:
+            return None
+
+    def decided(self, entry: CaseDiagnosis, decision: Decision, by: str, at: str) -> CaseDiagnosis:
+        return entry.changed(status=self.outcomes[decision], review=_signature(entry, by, at))
+
+    def with_entries(self, entries: Mapping[str, CaseDiagnosis]) -> Diagnosis:
+        def updated() -> Iterator[CaseDiagnosis]:
+            for old in self.file.diagnoses:
+                yield entries.get(old.cause, old).changed(file=old.file, case_id=old.case_id)
+
+        return self.file.model_copy(update={"diagnoses": list(updated())})
+
+
+class CaseDesk(FileDesk[CaseFile, TestCase]):
+    """The converted cases of a case file, which wait again once they are edited."""
+
+    model = CaseFile
+
+    def entries(self) -> Mapping[str, TestCase]:
+        return {case.id: case for case in self.file.cases if case.origin and case.origin.by == "model"}
+
+    def item(self, name: str) -> Item:
+        case = self.entries()[name]
+        approved = case.origin and case.origin.approved_by and not case.hand_edited
+        state = "approved" if approved else "rejected" if case.skip == REJECTED else "lapsed"
+        source = case.source_requirement
+        source = source if isinstance(source, SourceRequirement) else SourceRequirement(quote=source or "")
+        lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
+        text = _shown(case, "origin", "source_requirement")
+        return Item(name, case.title, state, state == "lapsed", text, source.file or "source", lines)
+
+    def decided(self, entry: TestCase, decision: Decision, by: str, at: str) -> TestCase:
+        if decision == "reject":
+            return entry.changed(skip=REJECTED, origin=Origin(by="model"))
+        keys: dict[str, Any] = {
+            key: value for key, value in entry.to_json().items() if (key, value) != ("skip", REJECTED)
+        }
+        return TestCase.model_validate(keys).signed("model", approved_by=by, approved_at=at)
+
+    def with_entries(self, entries: Mapping[str, TestCase]) -> CaseFile:
+        file = self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
+        return suite_of(file, self.path, self.settings).file
+
+
+class DraftDesk(Desk):
+    """Model-written test code. Approving it makes it a module that pytest collects."""
+
+    suffix = ".py"
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        super().__init__(path, settings)
+        self._drafts = {draft.id: draft for draft in drafts.load_drafts(path)}
+
+    def ids(self) -> list[str]:
+        return list(self._drafts)
+
+    def item(self, name: str) -> Item:
+        return Item(name, str(self._drafts[name].path), "pending", True, self._drafts[name].code)
+
+    def editable(self, name: str) -> str:
+        return self._drafts[name].code
+
+    def edit(self, name: str, text: str) -> None:
+        write_text(self._drafts[name].path, text)
+        [self._drafts[name]] = drafts.load_drafts(self._drafts[name].path)
+
+    def _record(self, decisions: Mapping[str, Decision], by: str, at: str) -> None:
+        for name, decision in decisions.items():
+            if decision == "approve":
+                drafts.accept(self._drafts.pop(name), by)
+            else:
+                drafts.reject(self._drafts.pop(name))
