@@ -1,0 +1,50 @@
+"""`lingtest init`."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.config.file import shown
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.spec.sources import shown as without_credentials
+from pytest_lingtest.workflows.init import Initialised, init
+
+
+@with_settings("base_url", "app", "limits")
+def command(
+    settings: Settings,
+    spec: Annotated[
+        str | None, typer.Argument(metavar="[SPEC]", help="A file or URL. By default, the spec under this folder.")
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PATH", help="The folder, or the .json file, for the cases.")
+    ] = Path("cases"),
+) -> None:
+    """Find the spec, and write lingtest.toml and cases. Settings that exist are left as they are."""
+    done = init(spec, Path(), output, settings)
+    print_warnings(map(printable, done.generated.warnings))
+    for line in _summary(done, output, settings):
+        typer.echo(printable(line))
+
+
+def _summary(done: Initialised, output: Path, settings: Settings) -> Iterator[str]:
+    cases = done.generated.cases
+    skipped = sum(bool(case.skip) for case in cases)
+    note = f' ({skipped} marked "skip", each with its reason)' if skipped else ""
+    yield f"Read {without_credentials(done.source)}."
+    yield f"{'Wrote' if done.generated.changed else 'Kept'} {output}: {counted(len(cases), 'case')}{note}."
+    if done.config:
+        yield f"Wrote {done.config}, which points at {done.target}."
+    elif settings.config:
+        yield f"Kept the settings in {shown(settings.config)}."
+    if done.gitignore:
+        yield f"Added our reports to {done.gitignore}."
+    yield from ("", "Next:" if settings.app else "Next, with the API running:")
+    yield from (f"  export {name}=..." for name in done.variables)
+    yield f"  pytest {shlex.quote(output.as_posix())}"

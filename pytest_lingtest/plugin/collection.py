@@ -1,0 +1,92 @@
+"""Read case files for pytest, and apply the selection that every face shares."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from pytest_lingtest.artifacts.files import read_text
+from pytest_lingtest.artifacts.suite import Suite, SuiteLoader, is_case_file
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin.execution import Execution, execution_of
+from pytest_lingtest.plugin.items import CASE, CaseModule
+from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.report.text import printable
+from pytest_lingtest.run.selection import select
+from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
+from pytest_lingtest.workflows.report import check_outputs
+
+
+class SuiteCollector(CaseModule):
+    """Collects the cases of one suite, wherever `load` gets it from."""
+
+    def load(self, collection: "Collection") -> Suite:
+        raise NotImplementedError
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            collection = _collection_of(self.config)
+            suite = self.load(collection)
+        except LingtestError as error:
+            raise self.CollectError(printable(str(error))) from None
+        collection.suites[suite] = None
+        return self.items_of(suite, collection.execution.run)
+
+
+class CaseFile(SuiteCollector):
+    def load(self, collection: "Collection") -> Suite:
+        return collection.loader.load(self.path)
+
+
+def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
+    """A file that cannot be read is taken as ours, so that collecting it says why."""
+    with suppress(LingtestError):
+        if not is_case_file(read_text(path, settings_of(parent.config))):
+            return None
+    return CaseFile.from_parent(parent, path=path)
+
+
+class Collection:
+    """The suites of a session."""
+
+    def __init__(self, config: pytest.Config, execution: Execution) -> None:
+        self.execution = execution
+        self.loader = SuiteLoader(settings_of(config))
+        self.suites: dict[Suite, None] = {}
+
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        chosen = self._chosen(config)
+        kept: list[pytest.Item] = []
+        dropped: list[pytest.Item] = []
+        for item in items:
+            bound = item.stash.get(CASE, None)
+            (kept if bound is None or (bound.suite, bound.case.id) in chosen else dropped).append(item)
+        if dropped:
+            config.hook.pytest_deselected(items=dropped)
+            items[:] = kept
+
+    def _chosen(self, config: pytest.Config) -> set[tuple[Suite, str]]:
+        """Bad input is noted and not raised, which would crash an xdist worker."""
+        settings, known = settings_of(config), outcome_of(config).circumstances
+        suites = [suite for suite in self.suites if suite.cases]
+        known.warnings.update(warnings_of(self.suites))
+        known.inputs.update(inputs_of(self.suites, settings))
+        try:
+            check_outputs(settings, sorted(known.inputs))
+            selected = select(suites, settings, self.execution.specs.of) if suites else []
+        except LingtestError as error:
+            known.refusal = str(error)
+            return set()
+        return {(suite, case.id) for suite, case in selected}
+
+
+_COLLECTION = pytest.StashKey[Collection]()
+
+
+def _collection_of(config: pytest.Config) -> Collection:
+    if _COLLECTION not in config.stash:
+        config.stash[_COLLECTION] = Collection(config, execution_of(config))
+        config.pluginmanager.register(config.stash[_COLLECTION], "lingtest-collection")
+    return config.stash[_COLLECTION]

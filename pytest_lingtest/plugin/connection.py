@@ -1,0 +1,95 @@
+"""The engine as one pytest process holds it: opened by the first case, and let go before fixtures are torn down."""
+
+from typing import Any
+
+import httpx
+import pytest
+
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.run.runner import Runner
+from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.run.target import Target
+
+
+class _HooksOfTest:
+    """The hooks that apply to the running test, so that a conftest.py governs its own folder only."""
+
+    def __init__(self, relay: Any) -> None:
+        self.relay = relay
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.relay, name)
+
+
+class Connection:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._hooks = _HooksOfTest(config.hook)
+        self._opened: tuple[Target, Runner] | LingtestError | None = None
+        self._view: tuple[tuple[Any, ...], Target] | None = None
+        self._redactors = [redactor_for(settings_of(config))]
+
+    def open(self, item: pytest.Item) -> tuple[Target, Runner]:
+        """An app that failed to start is not started again for each case."""
+        self._hooks.relay = item.ihook
+        if self._opened is None:
+            try:
+                target = Target(settings_of(self._config), hooks=self._hooks, process=_process(self._config))
+            except LingtestError as error:
+                self._opened = error
+            else:
+                self._opened = target, Runner(target)
+                self._redactors.append(target.redactor)
+        if isinstance(self._opened, LingtestError):
+            raise self._opened.with_traceback(None)
+        return self._opened
+
+    def view(
+        self,
+        item: pytest.Item,
+        base_url: str | None,
+        auth: Any,
+        variables: Any = None,
+        client: httpx.Client | None = None,
+    ) -> Target:
+        """The target as these values of the fixtures make it."""
+        target, _ = self.open(item)
+        given = (base_url, client, auth, dict(variables or {}))
+        if self._view is None or self._view[0] != given:
+            self._view = given, target.using(*given)
+            outcome_of(self._config).circumstances.base_urls.add(self._view[1].base_url)
+        return self._view[1]
+
+    def learn(self, auth: Any) -> None:
+        """Know the `lingtest_auth` fixture's secret before anything is sent, since a traceback can show it."""
+        secrets = auth.values() if isinstance(auth, dict) else auth[1:] if isinstance(auth, tuple) else [auth]
+        for secret in secrets:
+            if isinstance(secret, str):
+                self._redactors[0].add(secret)
+
+    def mask(self, text: str) -> str:
+        for redactor in self._redactors:
+            text = redactor.known(text)
+        return text
+
+    def clean_up(self) -> None:
+        """Remove the resources that cases share."""
+        if isinstance(self._opened, tuple):
+            outcome_of(self._config).circumstances.leftovers += self._opened[1].close()
+
+    def close(self) -> None:
+        try:
+            self.clean_up()
+        finally:
+            if isinstance(self._opened, tuple):
+                self._opened[0].close()
+            self._opened = self._view = None
+
+
+def _process(config: pytest.Config) -> tuple[int, int]:
+    """This xdist worker's index, and the number of workers, which share the rate limit."""
+    worker = getattr(config, "workerinput", {})
+    count = int(worker.get("workercount", 1))
+    return int(worker.get("lingtest_index", 0)) % count, count

@@ -1,0 +1,34 @@
+"""xdist's controller, which collects nothing and so learns from its workers whether there are any cases."""
+
+import time
+from typing import Any
+
+import pytest
+
+
+class Controller:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._started = time.time()
+        self._workers = 0
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Number the workers, whose own names are free text."""
+        node.workerinput["lingtest_index"] = self._workers
+        self._workers += 1
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if result := vars(report).pop("lingtest_result", None):
+            from pytest_lingtest.artifacts.report import TestResult
+            from pytest_lingtest.plugin.outcome import outcome_of
+
+            outcome_of(self._config, self._started).record(TestResult.model_validate_json(result), report)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        # xdist can announce a worker's end twice.
+        if said := getattr(node, "workeroutput", {}).pop("lingtest", None):
+            from pytest_lingtest.plugin.outcome import Circumstances, outcome_of
+
+            outcome_of(self._config, self._started).circumstances.absorb(Circumstances.model_validate_json(said))

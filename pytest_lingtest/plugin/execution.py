@@ -1,0 +1,152 @@
+"""Run cases through the engine, with what their fixtures give, and note each verdict."""
+
+from collections.abc import Generator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import httpx
+import pytest
+
+from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin import fixtures, verdicts
+from pytest_lingtest.plugin.connection import Connection
+from pytest_lingtest.plugin.items import CASE, Case
+from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.run.results import result_of
+from pytest_lingtest.workflows.hooks import load_hooks
+from pytest_lingtest.workflows.run import SpecCache
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.api import Spec
+
+_RESULT = pytest.StashKey[TestResult]()
+
+
+class Execution:
+    def __init__(self, config: pytest.Config) -> None:
+        self.hooks = load_hooks(settings_of(config), config.pluginmanager)
+        self.specs = SpecCache(settings_of(config), self.hooks)
+        self._connection = Connection(config)
+        self._outcome = outcome_of(config)
+        self._bad_specs: dict[Suite, LingtestError] = {}
+        self._fixtures_in_use: set[str] = set()
+        self._users_clients: list[Any] = []
+        self._unused_client: httpx.Client | None = None
+
+    def run(self, item: pytest.Item) -> None:
+        """The body of every case's test."""
+        __tracebackhide__ = True
+        assert isinstance(item, pytest.Function)
+        bound = item.stash[CASE]
+        self._fixtures_in_use.update(item.fixturenames)
+        try:
+            result = self._result(item, bound)
+        except LingtestError as error:
+            result = result_of(bound.case, bound.suite, "error", error=self._connection.mask(str(error)))
+        item.stash[_RESULT] = result = bound.placed(result)
+        verdicts.raise_outcome(result)
+
+    def _result(self, item: pytest.Function, bound: Case) -> TestResult:
+        base_url, auth, variables, client = (item.funcargs[name] for name in fixtures.NAMES)
+        client = client if any(client is given for given in self._users_clients) else None
+        target = self._connection.view(item, base_url, auth, variables, client)
+        case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail") else bound.case
+        _, runner = self._connection.open(item)
+        result = runner.run(case, bound.suite, self._spec_of(bound.suite), target=target)
+        if target.down and not self._outcome.circumstances.stopped:
+            self._outcome.circumstances.stopped = target.down
+            if all(CASE in other.stash for other in item.session.items):  # other tests may not need the server
+                item.session.shouldfail = target.down
+        return result
+
+    def _spec_of(self, suite: Suite) -> "Spec | None":
+        """A spec that cannot be read is not read again for each case."""
+        if suite in self._bad_specs:
+            raise self._bad_specs[suite].with_traceback(None)
+        try:
+            return self.specs.of(suite)
+        except LingtestError as error:
+            self._bad_specs[suite] = error
+            raise
+
+    def client_for(self, request: pytest.FixtureRequest, base_url: str | None, auth: Any) -> httpx.Client:
+        """The default `lingtest_client`. Cases do not send through it unless it is overridden, so they share one."""
+        if CASE in request.node.stash and self._unused_client:
+            return self._unused_client
+        self._fixtures_in_use.update(request.fixturenames)
+        client = self._connection.view(request.node, base_url, auth).client()
+        if CASE in request.node.stash:
+            self._unused_client = client
+        else:
+            request.addfinalizer(client.close)
+        return client
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+        """Shared resources must be removed while the server, the client and the credentials are still there."""
+        value = yield
+        name = fixturedef.argname
+        overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
+        if overrides and name == "lingtest_auth":
+            self._connection.learn(value)
+        if overrides and name == "lingtest_client":
+            self._users_clients.append(value)
+            request.addfinalizer(partial(self._users_clients.remove, value))
+        if overrides or request.scope != "function":
+            request.addfinalizer(partial(self._before_teardown, name, request.scope))
+        return value
+
+    def _before_teardown(self, name: str, scope: str) -> None:
+        if name in self._fixtures_in_use:
+            self._unused_client = None
+            if scope == "session":
+                self._connection.close()
+            else:
+                self._connection.clean_up()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        bound = item.stash.get(CASE, None)
+        result = item.stash.get(_RESULT, None) if call.when == "call" else None
+        if result:
+            del item.stash[_RESULT]
+            verdicts.present(result, item, report)
+        if bound or "lingtest_client" in getattr(item, "fixturenames", ()):
+            verdicts.conceal(report, self._connection.mask)
+        if bound and not result and call.when != "teardown" and not report.passed:
+            result = bound.placed(_never_run(bound, report))
+        if bound and result:
+            verdicts.label(result, item)
+            self._outcome.record(result, report)
+        return report
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self) -> Generator[None, None, None]:
+        self._connection.close()
+        self._outcome.circumstances.operations |= self.specs.operations()
+        return (yield)
+
+
+def _never_run(bound: Case, report: pytest.TestReport) -> TestResult:
+    """The result of a case that a mark or a fixture kept from the engine."""
+    if isinstance(report.longrepr, tuple):
+        return result_of(bound.case, bound.suite, "skipped", reason=report.longrepr[2].removeprefix("Skipped: "))
+    crash = getattr(report.longrepr, "reprcrash", None)
+    problem = crash.message.removeprefix("Failed: ") if crash else report.longreprtext
+    return result_of(bound.case, bound.suite, "error", error=problem)
+
+
+_EXECUTION = pytest.StashKey[Execution]()
+
+
+def execution_of(config: pytest.Config) -> Execution:
+    if _EXECUTION not in config.stash:
+        config.stash[_EXECUTION] = Execution(config)
+        config.pluginmanager.register(config.stash[_EXECUTION], "lingtest-execution")
+    return config.stash[_EXECUTION]

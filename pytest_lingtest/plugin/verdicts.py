@@ -1,0 +1,71 @@
+"""A case's result as pytest's outcome, in text that has no traceback of ours and no secret."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.report.failure import describe, headline
+from pytest_lingtest.report.text import brief, printable, properties
+
+
+def raise_outcome(result: TestResult) -> None:
+    """End the test as the result says."""
+    __tracebackhide__ = True
+    if result.status == "failed":
+        pytest.fail(headline(result), pytrace=False)
+    if result.status == "error":
+        raise CaseError(headline(result))
+    if result.status == "skipped":
+        pytest.skip(printable(result.reason or ""))
+    if result.status == "xfailed":
+        pytest.xfail(printable(result.reason or ""))
+
+
+def present(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
+    """Put the case's own file, line and text in the report of its call."""
+    path, line = item.location[0], (item.location[1] or 0) + 1
+    if result.status == "skipped":
+        report.longrepr = (str(item.path), line, f"Skipped: {printable(result.reason or '')}")
+    elif result.status != "passed":
+        sent_nothing = result.status == "error" and not result.exchanges
+        text = printable(f"{result.file}:{line}: {result.error}") if sent_nothing else describe(result)
+        report.longrepr = _plain(text, headline(result), path, line)
+    if result.status == "error":
+        # To pytest, a test that could not be judged is one whose setup failed; only then does it say "error".
+        report.when = "setup"
+
+
+def label(result: TestResult, item: pytest.Item) -> None:
+    """Give JUnit, and Allure if it is on, the operation and the requirement."""
+    facts = properties(result)
+    names = {name for name, _ in facts}
+    item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] not in names), *facts]
+    if item.config.getoption("allure_report_dir", None):
+        for name, value in facts:
+            label_type = {"operation": "feature", "requirement": "story"}.get(name, name)
+            item.add_marker(pytest.mark.allure_label(value, label_type=label_type))
+
+
+def conceal(report: pytest.TestReport, mask: Callable[[str], str]) -> None:
+    """Mask secrets in what other code gave the report: captured output, and tracebacks with their locals."""
+    report.sections = [(title, mask(text)) for title, text in report.sections]
+    if report.longrepr is None or isinstance(report.longrepr, tuple):
+        return
+    text = report.longreprtext
+    if (masked := mask(text)) != text:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        where = (crash.path, crash.lineno) if crash else (report.location[0], (report.location[1] or 0) + 1)
+        report.longrepr = _plain(masked, mask(crash.message) if crash else brief(masked), *where)
+
+
+def _plain(text: str, summary: str, path: str, line: int) -> Any:
+    """A failure that prints as `text`, and in one-line listings as `summary`."""
+    with pytest.raises(AssertionError) as caught:
+        raise AssertionError(text)
+    shown = caught.getrepr(style="value", chain=False)
+    if shown.reprcrash:
+        shown.reprcrash.path, shown.reprcrash.lineno, shown.reprcrash.message = path, line, summary
+    return shown

@@ -1,0 +1,155 @@
+"""The Python face. Keywords beyond a function's own are settings, by the names that they have in lingtest.toml."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import PrivateAttr
+
+from pytest_lingtest.artifacts.cases import CaseFile, TestCase
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.suite import Suite, load_suites, suite_of
+from pytest_lingtest.config.load import load_settings
+from pytest_lingtest.errors import InputError
+
+if TYPE_CHECKING:
+    from pytest_lingtest.artifacts.analysis import Analysis
+    from pytest_lingtest.artifacts.diagnosis import Diagnosis
+    from pytest_lingtest.artifacts.plan import Plan
+    from pytest_lingtest.config.settings import Settings
+    from pytest_lingtest.spec.api import Spec
+    from pytest_lingtest.workflows.diff import SpecDiff
+
+Place = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Home:
+    """The resources and the spec that generated cases came with. They are no part of a case's value."""
+
+    file: CaseFile = field(compare=False)
+    spec: Spec | None = field(compare=False)
+
+    def __deepcopy__(self, memo: object) -> _Home:
+        return self
+
+
+_NO_HOME = _Home(CaseFile(schema_version=1), None)
+
+
+class GeneratedCase(TestCase):
+    """A case that knows its resources and its spec, so that any selection of such cases can be run."""
+
+    _home: _Home = PrivateAttr(_NO_HOME)
+
+
+def generate_cases(spec: Place, **settings: Any) -> list[TestCase]:
+    """The cases for an OpenAPI file or URL. Nothing is written. `kind` asks for more than happy cases."""
+    from pytest_lingtest.workflows.generate import build_cases
+    from pytest_lingtest.workflows.hooks import open_spec
+
+    chosen = _settings(settings)
+    api = open_spec(fspath(spec), chosen)
+    file = build_cases(api, chosen, chosen.kind)
+    home = _Home(file, api)
+    cases = [GeneratedCase.model_validate(case.to_json()) for case in file.cases]
+    for case in cases:
+        case._home = home
+    _warn(api.warnings)
+    return list(cases)
+
+
+def run_cases(
+    cases: Place | Iterable[Place] | Iterable[TestCase], base_url: str | None = None, **settings: Any
+) -> RunReport:
+    """Run cases, or the files and folders that hold them. A wrong answer is a result, never an exception."""
+    from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
+    from pytest_lingtest.workflows.report import check_outputs, publish
+    from pytest_lingtest.workflows.run import SpecCache, run
+
+    paths, objects = _sorted_out(cases)
+    chosen = _settings(settings | {"base_url": base_url}, near=paths[0] if paths else None)
+    specs, suites = SpecCache(chosen), load_suites(paths, chosen)
+    for suite, spec in _suites_of(objects):
+        suites.append(suite)
+        if spec:
+            specs.add(suite, spec)
+    _warn(warnings_of(suites))
+    inputs = inputs_of(suites, chosen)
+    check_outputs(chosen, inputs)
+    report = run(suites, chosen, specs=specs)
+    if chosen.dry_run:
+        return report
+    published = publish(report, chosen, inputs=inputs)
+    for line in published.annotations:
+        print(line)
+    return report.model_copy(update={"gate": published.gate or report.gate})
+
+
+def analyze(document: Place, *, output: Place | None = None, **settings: Any) -> Analysis:
+    """Have the chosen model find ambiguities, contradictions and gaps in a requirements document."""
+    from pytest_lingtest.workflows import analyze as workflow
+
+    return workflow.analyze(Path(document), _path(output), _settings(settings))
+
+
+def plan(
+    document: Place | None = None, *, spec: Place | None = None, output: Place | None = None, **settings: Any
+) -> Plan:
+    """Have the chosen model plan tests from requirements, a spec or both. A person must still approve them."""
+    from pytest_lingtest.workflows import plan as workflow
+
+    return workflow.plan(_path(document), fspath(spec) if spec else None, _path(output), _settings(settings))
+
+
+def diagnose(report: RunReport | Place, *, output: Place | None = None, **settings: Any) -> Diagnosis:
+    """Explain a run's failures: by rules, and by a model if a provider is chosen."""
+    from pytest_lingtest.workflows import diagnose as workflow
+
+    source = report if isinstance(report, RunReport) else Path(report)
+    return workflow.diagnose(source, _path(output), _settings(settings))
+
+
+def diff_specs(old: Place, new: Place, *, cases: Place | None = None, **settings: Any) -> SpecDiff:
+    """The changes between two specs, each a file, a URL or `REVISION:PATH`, and the `cases` that each one touches."""
+    from pytest_lingtest.workflows.diff import diff
+
+    return diff(fspath(old), fspath(new), _settings(settings), cases=[Path(cases)] if cases else ())
+
+
+def _settings(keywords: dict[str, Any], near: Path | None = None) -> Settings:
+    return load_settings(keywords, near, prefix=None)
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+def _sorted_out(cases: Place | Iterable[Place] | Iterable[TestCase]) -> tuple[list[Path], list[TestCase]]:
+    given: list[Any] = [cases] if isinstance(cases, str | PathLike | TestCase) else list(cases)
+    for each in given:
+        if not isinstance(each, str | PathLike | TestCase):
+            raise InputError(f"cannot run a {type(each).__name__}", remedy="Give TestCase objects, or paths.")
+    if not given:
+        raise InputError("there are no cases to run")
+    objects = [each for each in given if isinstance(each, TestCase)]
+    return [Path(each) for each in given if not isinstance(each, TestCase)], objects
+
+
+def _suites_of(cases: list[TestCase]) -> list[tuple[Suite, Spec | None]]:
+    """One suite for each spec that the cases came from, and one for those that were made by hand."""
+    groups: dict[int, tuple[_Home, list[TestCase]]] = {}
+    for case in cases:
+        home = case._home if isinstance(case, GeneratedCase) else _NO_HOME
+        groups.setdefault(id(home), (home, []))[1].append(case)
+    return [(suite_of(home.file.model_copy(update={"cases": own})), home.spec) for home, own in groups.values()]

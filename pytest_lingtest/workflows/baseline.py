@@ -1,0 +1,79 @@
+"""Write today's failures into the cases as expected ones, so that a suite can guard an API that has known faults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytest_lingtest.artifacts.cases import ExpectedFailure, TestCase
+from pytest_lingtest.artifacts.files import write_texts
+from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.artifacts.suite import format_case_file, load_suite
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.report.text import brief, node_id
+
+_FIXED = "xfail"  # the check that fails when an expected failure no longer happens
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Cases by what became of them. `errored` ones were not judged, so nothing is known to expect of them."""
+
+    marked: list[str] = field(default_factory=list)
+    cleared: list[str] = field(default_factory=list)
+    errored: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)
+
+
+def baseline(report: RunReport, folders: Sequence[Path], settings: Settings, *, reason: str | None = None) -> Baseline:
+    """Mark what fails and unmark what is fixed. The report's files are looked for from each of `folders` upwards."""
+    done = Baseline(errored=[node_id(result) for result in report.results if result.status == "error"])
+    texts = {}
+    for path, results in _by_file(report, folders).items():
+        file = load_suite(path, settings).file
+        cases = [_updated(case, results.pop(case.id, []), reason, done) for case in file.cases]
+        done.missing.extend(node_id(first) for first, *_ in results.values())
+        if cases != file.cases:
+            texts[path] = format_case_file(file.model_copy(update={"cases": cases}))
+    write_texts(texts)
+    done.written.extend(texts)
+    return done
+
+
+def _by_file(report: RunReport, folders: Sequence[Path]) -> dict[Path, dict[str, list[TestResult]]]:
+    """The results of failed cases. A case has several if it ran under a parametrised fixture, or on several hosts."""
+    failed = {(result.file, result.case_id) for result in report.results if result.status == "failed"}
+    paths = {name: _locate(name, folders) for name in sorted({name for name, _ in failed})}
+    found: dict[Path, dict[str, list[TestResult]]] = {}
+    for result in report.results:
+        if (result.file, result.case_id) in failed:
+            found.setdefault(paths[result.file], {}).setdefault(result.case_id, []).append(result)
+    return found
+
+
+def _locate(name: str, folders: Sequence[Path]) -> Path:
+    candidates = (above / name for folder in folders for above in (folder.resolve(), *folder.resolve().parents))
+    path = next((path for path in candidates if path.is_file()), None)
+    if path is None:
+        problem = "the report names this case file, which is not here" if name else "the report's cases have no file"
+        raise InputError(problem, where=name or None, remedy="Run case files, and then baseline, from the same folder.")
+    return path
+
+
+def _updated(case: TestCase, results: list[TestResult], reason: str | None, done: Baseline) -> TestCase:
+    if not results:
+        return case
+    failures = [failure for result in results for failure in result.failures if failure.check != _FIXED]
+    if not failures:
+        done.cleared.extend([node_id(results[0])] if case.xfail else [])
+        return case.changed(xfail=ABSENT)
+    kept = case.xfail.reason if isinstance(case.xfail, ExpectedFailure) else case.xfail
+    checks = list(dict.fromkeys(failure.check for failure in failures))
+    first = failures[0]
+    found = brief(f"{first.check}{f' at {first.pointer}' if first.pointer else ''}: {first.message}", 120)
+    notes = case.xfail.to_json() if isinstance(case.xfail, ExpectedFailure) else {}
+    marked = case.changed(xfail=notes | {"reason": kept or reason or found, "checks": checks})
+    done.marked.extend([node_id(results[0])] if marked != case else [])
+    return marked

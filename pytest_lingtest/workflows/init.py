@@ -1,0 +1,157 @@
+"""Set a project up: find its spec, and write its cases and a lingtest.toml that can run them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+from pytest_lingtest.artifacts.files import read_text, write_text
+from pytest_lingtest.config.file import FILE_NAME, shown
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.address import is_loopback
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.workflows.generate import GenerateOutcome, generate
+from pytest_lingtest.workflows.hooks import open_spec
+
+_USUAL_SERVER = "http://127.0.0.1:8000"
+_IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json")
+_FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
+_VERSION_KEY = re.compile(rb"""(?:^|["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.MULTILINE)
+_PEEK = 1 << 16
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Initialised:
+    """`config` is None if settings were already there. `variables` are the secrets that the new ones need."""
+
+    source: str
+    generated: GenerateOutcome
+    config: Path | None = None
+    target: str | None = None
+    variables: tuple[str, ...] = ()
+    gitignore: Path | None = None
+
+
+def init(source: str | None, folder: Path, output: Path, settings: Settings) -> Initialised:
+    """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
+    source = source or shown(find_spec(folder))
+    generated = generate(source, output, settings)
+    if settings.config:
+        return Initialised(source, generated)
+    spec = open_spec(source, settings)
+    identities = "\n".join(_identities(spec))
+    setting, target = ("app", settings.app) if settings.app else ("base_url", settings.base_url or _local(spec, source))
+    write_text(folder / FILE_NAME, "\n".join([*_environments(setting, target, spec, source), identities]))
+    variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
+    return Initialised(source, generated, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
+
+
+def find_spec(folder: Path) -> Path:
+    """The one spec under a folder. Among several, the shallowest with a customary name wins."""
+    ranked: dict[tuple[int, bool], list[Path]] = {}
+    for path in _specs_under(folder):
+        ranked.setdefault((len(path.parts), path.stem.lower() not in ("openapi", "swagger")), []).append(path)
+    if not ranked:
+        remedy = f"Name its file or URL, such as: lingtest init {_USUAL_SERVER}/openapi.json"
+        raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
+    best = ranked[min(ranked)]
+    if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML is no dilemma
+        names = ", ".join(map(shown, best[:_MOST_LISTED]))
+        raise InputError(f"several specs were found: {names}", remedy=f"Name one: lingtest init {shown(best[0])}")
+    return best[-1]
+
+
+def _specs_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        ours = (name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS)
+        folders[:] = sorted(name for name in ours if not Path(parent, name, "pyvenv.cfg").exists())
+        for path in (Path(parent, name) for name in sorted(files)):
+            if path.suffix.lower() in (".json", ".yaml", ".yml") and _names_a_version(path):
+                yield path
+
+
+def _names_a_version(path: Path) -> bool:
+    """Looks at both ends, since a tool that sorts keys puts the version near the last."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(_PEEK)
+            file.seek(max(path.stat().st_size - _PEEK, 0))
+            text = start + b"\n" + file.read()
+    except OSError:
+        return False
+    return bool(_VERSION_KEY.search(text.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")))
+
+
+def _servers(spec: Spec, source: str) -> list[str]:
+    """The spec's servers as whole URLs. One that is only a path is on the host that serves the spec."""
+    home = urljoin(source, "/") if "://" in source else _USUAL_SERVER
+    urls = (urlsplit(urljoin(home, server)) for server in spec.servers or ("/",))
+    return [f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}" for url in urls]
+
+
+def _local(spec: Spec, source: str) -> str:
+    """Never a remote server, which the spec's author may have meant as production."""
+    servers = _servers(spec, source)
+    base_path = urlsplit(servers[0]).path
+    if "://" in source and is_loopback(urlsplit(source).hostname or ""):
+        address = urlsplit(source)
+        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base_path}"
+    return next((url for url in servers if is_loopback(urlsplit(url).hostname or "")), _USUAL_SERVER + base_path)
+
+
+def _environments(setting: str, target: str, spec: Spec, source: str) -> Iterator[str]:
+    yield "# A flag (--timeout, --lingtest-timeout) or a variable (LINGTEST_TIMEOUT) overrides a setting of this file."
+    local = setting == "app" or is_loopback(urlsplit(target).hostname or "")
+    if local:
+        yield from ('env = "local"', "", "[environments.local]", f"{setting} = {_quoted(target)}", "")
+    else:
+        yield from ('env = "remote"', "")
+    remote = (url for url in _servers(spec, source) if not is_loopback(urlsplit(url).hostname or ""))
+    if url := next(remote, None) if local else target:
+        yield from ("[environments.remote]", f"base_url = {_quoted(url)}")
+        yield from ("read_only = true  # replace with allow_writes = true if tests may change data there", "")
+
+
+def _identities(spec: Spec) -> Iterator[str]:
+    """Credentials for the way of signing in that most operations accept."""
+    ways = [way for operation in spec.operations for way in operation.security if way]
+    usual = max(dict.fromkeys(ways), key=ways.count, default=())
+    schemes = [spec.security_schemes[name] for name in usual if name in spec.security_schemes]
+    credentials = [keys for scheme in schemes if (keys := _credential(scheme, alone=len(schemes) == 1))]
+    for keys in credentials:
+        yield "[identities.default]" if len(credentials) == 1 else "[[identities.default]]"
+        yield from (f"{key} = {_quoted(value)}" for key, value in keys.items())
+        yield ""
+
+
+def _credential(scheme: SecurityScheme, *, alone: bool) -> dict[str, str]:
+    def secret(what: str) -> str:
+        owner = "API" if alone else re.sub(r"[^A-Z0-9]+", "_", f"API_{scheme.name.upper()}")
+        return f"${{env.{owner}_{what}}}"
+
+    if scheme.type == "basic":
+        return {"type": "basic", "username": secret("USERNAME"), "password": secret("PASSWORD")}
+    if scheme.type == "apiKey":
+        return {"type": "api_key", scheme.location: scheme.parameter, "key": secret("KEY")}
+    return {} if scheme.type in ("mutualTLS", "other") else {"type": "bearer", "token": secret("TOKEN")}
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _ignore_outputs(folder: Path) -> Path | None:
+    path = folder / ".gitignore"
+    if not (path.is_file() or (folder / ".git").exists()):
+        return None
+    text = read_text(path) if path.is_file() else ""
+    missing = [pattern for pattern in _IGNORED if pattern not in text.splitlines()]
+    if missing:
+        write_text(path, "".join(f"{line}\n" for line in (*text.splitlines(), *missing)))
+    return path if missing else None
