@@ -11,7 +11,7 @@ from pytest_lingtest.generate.draft import Draft, leaves
 from pytest_lingtest.generate.values import Unfillable, Values
 from pytest_lingtest.generate.values.plausible import WORD, snake
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.keywords import is_annotation, types_of
+from pytest_lingtest.spec.keywords import BROKEN, is_annotation, types_of
 from pytest_lingtest.spec.media import FORM, essence, is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, RequestBody, Schema
 
@@ -21,14 +21,15 @@ _NOT_OURS = re.compile(
     r"|(\w+_)?if_((none_)?match|(un)?modified_since|range)"
 )
 _CREDENTIAL = re.compile(
-    r"(\w+_)?(authorization|authentication|api_?key|api_?token|api_?secret|subscription_key|access_key(_id)?|jwt"
+    r"(\w+_)?(authorization|authentication|api_?key|api_?token|api_?secret|subscription_key|access_key|jwt"
     r"|(access|auth|oauth|bearer|session|security|private|refresh|id|csrf|xsrf)_?token|(client|app)_secret|secret_key)|(x_)?auth"
 )
 # These are credentials as a rule. One that an operation requires may be its subject, such as a token to verify.
 _CREDENTIAL_IF_OPTIONAL = re.compile(
-    r"(x_\w+_|x_)?(token|secret|password|signature|credential|sudo|otp)|(\w+_)?impersonate\w*"
+    r"(x_\w+_|x_)?(token|secret|password|signature|credential|sudo|otp)|(\w+_)?(impersonate\w*|access_key_id)"
 )
-_SESSION_COOKIE = re.compile(r"\w*(sess|auth|token|csrf|xsrf)\w*|(\w+_)?sid")
+_CURSOR = re.compile(r"\w*(page|next|continuation|sync|idempotency|client|request)_token")
+_SESSION_COOKIE = re.compile(r"\w*(session|sessid|token|csrf|xsrf)\w*|(\w+_)?(sid|auth|sess)(_\w+)?")
 _LINES = ("ndjson", "jsonl", "jsonlines")
 
 
@@ -62,7 +63,7 @@ def left_out(parameter: Parameter, operation: Operation, spec: Spec) -> bool:
         return True
     if parameter.location == "cookie" and _SESSION_COOKIE.fullmatch(name):
         return True
-    is_subject = parameter.required and parameter.location == "query"
+    is_subject = (parameter.required and parameter.location == "query") or _CURSOR.fullmatch(name)
     return bool(_CREDENTIAL.fullmatch(name) or (_CREDENTIAL_IF_OPTIONAL.fullmatch(name) and not is_subject))
 
 
@@ -83,12 +84,14 @@ def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
     if not parameter.required:
         shown = [] if lean else [*filter(suits, values.examples(parameter.schema, parameter.examples))]
         return shown[:1]
+    if parameter.location == "query" and parameter.examples == ("",):
+        suits = _anything
     if parameter.location == "header" and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", parameter.name, re.ASCII):
         raise Unfillable(f'"{parameter.name}" cannot be the name of a header')
     # An empty object would send nothing at all, so it gets a property.
     attempts: list[tuple[Schema, Callable[[Any], bool]]] = [(parameter.schema, suits)]
     attempts += [({"allOf": [parameter.schema], "minProperties": 1}, suits)]
-    attempts += [(parameter.schema, lambda value: value == "")] if parameter.location != "path" else []
+    attempts += [(parameter.schema, _anything)] if parameter.location in ("query", "querystring") else []
     reasons = []
     for schema, test in attempts:
         try:
@@ -96,6 +99,10 @@ def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
         except Unfillable as reason:
             reasons.append(reason)
     raise Unfillable(f"the {parameter.location} parameter {reasons[0]}")
+
+
+def _anything(value: Any) -> bool:
+    return True
 
 
 def _shows(value: Any) -> bool:
@@ -121,7 +128,7 @@ def _body(method: str, body: RequestBody, spec: Spec, values: Values, lean: bool
     reasons = []
     for media in sorted((bodies.concrete(media, spec.schemas) for media in body.media), key=_preference):
         try:
-            value = _content(media, spec, values, lean)
+            value = _without_credentials(_content(media, spec, values, lean), media, spec)
         except Unfillable as reason:
             reasons.append(str(reason))
         else:
@@ -138,7 +145,7 @@ def _preference(media: Media) -> tuple[bool, ...]:
 
 def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
     kind, flat = essence(media.media_type), spec.schemas.flatten(media.schema)
-    is_open = all(map(is_annotation, flat)) and "examples" not in flat and "x-lingtest-broken" not in flat
+    is_open = all(map(is_annotation, flat)) and "examples" not in flat and BROKEN not in flat
     if kind == FORM or kind.startswith("multipart/"):
         schema = {"type": "object"} if is_open else media.schema
         value = values.value(schema, lean=lean, examples=media.examples)
@@ -150,6 +157,14 @@ def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
     if written and "string" not in types_of(flat):
         return written
     return _as_text(values.value(media.schema, lean=lean, examples=media.examples), media, spec)
+
+
+def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
+    for name in [*value] if isinstance(value, dict) else ():
+        if _CREDENTIAL.fullmatch(snake(name)):
+            rest = {key: item for key, item in value.items() if key != name}
+            value = rest if spec.schemas.is_valid(media.schema, rest, "request") else value
+    return value
 
 
 def _with_files(value: dict[str, Any], media: Media) -> dict[str, Any]:

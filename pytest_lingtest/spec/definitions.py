@@ -9,6 +9,8 @@ from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 
 _MOST_CACHED = 200_000
+_HEAVIEST = 100_000
+_DEEPEST = 64
 _SAME_VALUE = ("not", "if", "then", "else")
 
 
@@ -20,12 +22,15 @@ class Definitions:
         self._definitions: dict[str, Schema] = {}
         self._neighbours: dict[str, list[str]] = {}
         self._flat: dict[int, tuple[Schema, dict[str, Any]]] = {}
+        self._weights: dict[str, int] = {}
         self._visited: set[str] = set()
 
     def definition(self, name: str) -> Schema:
         if name not in self._definitions:
             with self._lock:
                 schema = self._as_written(name)
+                if self._weight(name, 0) > _HEAVIEST:
+                    schema = self._broken(name, "its references pile up too deeply or too widely to check")
                 self._definitions.setdefault(name, self._untied(schema, name) if self._loops(schema, name) else schema)
         return self._definitions[name]
 
@@ -63,6 +68,11 @@ class Definitions:
             cached = self._flat[id(schema)] = (schema, self._flattened(schema))
         return cached[1]
 
+    def example(self, written: Any) -> Any:
+        """An example, or what it points at if it is nothing but a `$ref`."""
+        with self._lock:
+            return self._dialect.example(written)
+
     def visit(self, schema: Schema) -> None:
         """Read every definition that a schema can reach, so that its flaws are among the spec's warnings."""
         pending = references_in(schema)
@@ -92,9 +102,21 @@ class Definitions:
             try:
                 self._converted[name] = self._dialect.convert(target.node, target.place)
             except RecursionError:
-                self._dialect.warn(f"{target.place}: the schema is nested too deeply to read")
-                self._converted[name] = {BROKEN: "the schema is nested too deeply to read"}
+                self._converted[name] = self._broken(name, "it is nested too deeply to read")
         return self._converted[name]
+
+    def _broken(self, name: str, reason: str) -> Schema:
+        self._dialect.warn(f"{self._dialect.targets[name].place}: {reason}")
+        return {BROKEN: reason}
+
+    def _weight(self, name: str, depth: int) -> int:
+        """How many definitions one value is judged by. A few lines of `allOf` can make that billions."""
+        if depth > _DEEPEST:
+            return _HEAVIEST + 1
+        if name not in self._weights:
+            self._weights[name] = 1  # A loop is cut elsewhere.
+            self._weights[name] += sum(self._weight(other, depth + 1) for other in _applied(self._as_written(name)))
+        return self._weights[name]
 
     def _loops(self, schema: Schema, name: str) -> bool:
         """Whether judging a value by a schema leads to judging the same value by the named one."""

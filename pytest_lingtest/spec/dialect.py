@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_lingtest.spec import keywords
-from pytest_lingtest.spec.keywords import BROKEN, DEFS, flag, is_annotation, number
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, WANTED, flag, is_annotation, number
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.references import BUNDLE_KEY, Flaw, References, Target, is_reference
 
@@ -20,6 +20,7 @@ _TEXTS = ("title", "description", "format", "pattern", "contentMediaType", "cont
 _FLAGS = ("readOnly", "writeOnly", "deprecated", "uniqueItems")
 _NULLABLE = ("nullable", "x-nullable")
 _BESIDE_REF = frozenset({*_NULLABLE, "readOnly", "writeOnly", "description"})
+_HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
 
@@ -33,13 +34,34 @@ class Dialect:
         self.warn = warn
         self._references = references
         self._names: dict[str, str] = {}
+        self._seen: set[int] = set()
+        self._aliases: dict[int, str] = {}
         version = str(references.root.get("openapi", "2"))
         self._ref_has_siblings = not version.startswith(("2", "3.0")) and version != "3"
         self._components = "#/definitions/" if "swagger" in references.root else "#/components/schemas/"
 
     def convert(self, node: Any, where: str) -> Schema:
+        self._seen = set()
+        return self._convert(node, where)
+
+    def example(self, written: Any) -> Any:
+        try:
+            found = self._references.follow(written)
+        except Flaw:
+            return None
+        is_named = isinstance(found, dict) and "value" in found and found.keys() <= {"value", "summary", "description"}
+        return found["value"] if is_named else found
+
+    def _convert(self, node: Any, where: str) -> Schema:
         if not isinstance(node, dict):
             return node if isinstance(node, bool) else self._shorthand(node)
+        if id(node) in self._seen and not _HOLDERS.isdisjoint(node):
+            # A YAML alias becomes a reference, or aliases of aliases would multiply.
+            name = self._aliases.setdefault(id(node), f"alias-{len(self._aliases)}-")
+            self.targets[name] = Target(node, where, ())
+            return {"$ref": DEFS + name}
+        self._seen.add(id(node))
+        reference = self._references.in_scope(node) if "$ref" in node else node.get("$dynamicRef")
         if "$ref" in node and not self._ref_has_siblings:
             node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
         schema = _plain_keywords(node)
@@ -49,7 +71,7 @@ class Dialect:
         if "discriminator" in node:
             self._discriminator(node["discriminator"], schema)
         if "$ref" in node or "$dynamicRef" in node:
-            schema = self._reference(node.get("$ref", node.get("$dynamicRef")), where) | schema
+            schema = self._reference(reference, where) | schema
         return _or_null(schema) if _says_nullable(node) else schema
 
     def _shorthand(self, node: Any) -> Schema:
@@ -62,17 +84,17 @@ class Dialect:
                 schema[keyword] = self._by_name(value, where)
             elif keyword in keywords.LISTS and value and isinstance(value, list | dict):
                 members = value if isinstance(value, list) else [value]
-                schema[keyword] = [self.convert(member, where) for member in members]
+                schema[keyword] = [self._convert(member, where) for member in members]
             elif keyword == "items" and isinstance(value, list) and value:
                 self._tuple(node, schema, where)
             elif keyword in keywords.SINGLES and isinstance(value, dict | bool | str):
-                schema[keyword] = self.convert(value, where)
+                schema[keyword] = self._convert(value, where)
             elif keyword in ("dependencies", "dependentRequired") and isinstance(value, dict):
                 for name, needed in value.items():
                     if isinstance(needed, list):
                         schema.setdefault("dependentRequired", {})[name] = list(dict.fromkeys(map(str, needed)))
                     else:
-                        schema.setdefault("dependentSchemas", {})[name] = self.convert(needed, where)
+                        schema.setdefault("dependentSchemas", {})[name] = self._convert(needed, where)
 
     def _by_name(self, members: dict[str, Any], where: str) -> dict[str, Schema]:
         if isinstance(members.get("$ref"), str):
@@ -81,12 +103,12 @@ class Dialect:
             except Flaw as flaw:
                 self.warn(f"{where}: {flaw}")
                 return {}
-        return {name: self.convert(member, where) for name, member in members.items()} if type(members) is dict else {}
+        return {name: self._convert(member, where) for name, member in members.items()} if type(members) is dict else {}
 
     def _tuple(self, node: dict[str, Any], schema: dict[str, Any], where: str) -> None:
-        schema["prefixItems"] = [self.convert(item, where) for item in node["items"]]
+        schema["prefixItems"] = [self._convert(item, where) for item in node["items"]]
         if "additionalItems" in node:
-            schema["items"] = self.convert(node["additionalItems"], where)
+            schema["items"] = self._convert(node["additionalItems"], where)
 
     def _discriminator(self, written: Any, schema: dict[str, Any]) -> None:
         """Always `{"propertyName": ..., "mapping": {tag: reference}}`."""
@@ -216,7 +238,7 @@ def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
         # Such a flag is no valid OpenAPI, so it guides requests but is not held against a response.
         wanted = [name for name, item in properties.items() if isinstance(item, dict) and item.get("required") is True]
         if wanted:
-            schema["x-lingtest-wanted"] = wanted
+            schema[WANTED] = wanted
     if names:
         schema["required"] = list(dict.fromkeys(names))
 

@@ -10,6 +10,8 @@ from pytest_lingtest.spec.model import Schema
 DEFS = "#/$defs/"
 BROKEN = "x-lingtest-broken"
 """Holds the reason why a schema could not be read. Such a schema accepts everything."""
+WANTED = "x-lingtest-wanted"
+"""Lists the properties that say `required: true` of themselves."""
 
 UNIONS = ("oneOf", "anyOf")
 LISTS = ("allOf", *UNIONS, "prefixItems")

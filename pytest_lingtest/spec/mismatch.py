@@ -35,6 +35,13 @@ def explain(errors: Iterable[Any]) -> Iterator[Mismatch]:
             yield _mismatch(error, f"a value that satisfies {error.kind.name}", _short(error.instance))
 
 
+def distinct(found: Iterable[Mismatch]) -> list[Mismatch]:
+    """Each mismatch once. Where the type is wrong, that is all there is to say."""
+    listed = list(dict.fromkeys(found))
+    mistyped = {mismatch.pointer for mismatch in listed if mismatch.keyword == "type"}
+    return [mismatch for mismatch in listed if mismatch.keyword == "type" or mismatch.pointer not in mistyped]
+
+
 def _mismatch(error: Any, expected: str, actual: str) -> Mismatch:
     message = f"expected {expected}, got {actual}"
     return Mismatch(pointer(*error.instance_path), message, error.kind.name, expected, actual)
@@ -87,9 +94,9 @@ def _unexpected(error: Any) -> Iterator[Mismatch]:
 
 def _no_branch(error: Any) -> Iterator[Mismatch]:
     here = pointer(*error.instance_path)
-    branches = [found for branch in error.kind.context if (found := list(explain(branch)))]
+    branches = [found for branch in error.kind.context if (found := distinct(explain(branch)))]
     if len(branches) < len(error.kind.context):
-        return  # A branch failed only because a pattern gave up.
+        return  # A branch failed only for a reason that we do not count.
     fitting = [found for found in branches if not any(m.keyword == "type" and m.pointer == here for m in found)]
     if not fitting:
         expected = [m.expected for found in branches for m in found if m.keyword == "type" and m.pointer == here]
@@ -109,6 +116,8 @@ def _distance(found: list[Mismatch]) -> tuple[int, int, int]:
 
 
 def _many_branches(error: Any) -> Iterator[Mismatch]:
+    if error.instance is None:
+        return  # Marking each branch nullable is how OpenAPI 3.0 is made to admit null.
     fitting = sum(not errors for errors in error.kind.context)
     yield _mismatch(error, "a match with exactly one oneOf branch", f"a match with {fitting}")
 

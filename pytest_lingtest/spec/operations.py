@@ -181,7 +181,8 @@ class OperationReader:
         found = []
         for names, written in mapping(self._follow(content)).items():
             node = mapping(self._follow(written))
-            schema = self._dialect.convert(node.get("schema", True), self._where)
+            stream = {"type": "array", "items": node["itemSchema"]} if "itemSchema" in node else True
+            schema = self._dialect.convert(node.get("schema", stream), self._where)
             encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
             # People list several types under one key, as in an Accept header.
             for name in re.split(r",\s*(?=[\w*-]+/)", names.strip()):
@@ -189,13 +190,13 @@ class OperationReader:
         return tuple(found)
 
     def _responses(self, node: dict[str, Any]) -> dict[str, Response]:
-        responses = {}
+        responses, produces = {}, self._media_types(node, "produces")
         for written, response in mapping(self._follow(node.get("responses"))).items():
             if (key := status_key(written)) is None:
                 continue
             broken = len(self._dialect.broken)
             try:
-                responses[key] = self._response(mapping(self._follow(response)), self._media_types(node, "produces"))
+                responses[key] = self._response(mapping(self._follow(response)), produces, key[0] != "2")
             except Flaw as flaw:
                 self._dialect.warn(f"{self._where}: response {key}: {flaw}")
                 self._dialect.broken.append(str(flaw))
@@ -204,15 +205,15 @@ class OperationReader:
                 del self._dialect.broken[broken:]  # The success can still be tested.
         return responses
 
-    def _response(self, node: dict[str, Any], produces: list[str]) -> Response:
-        key = (id(node), *produces)
+    def _response(self, node: dict[str, Any], produces: list[str], is_error: bool) -> Response:
+        key = (id(node), is_error, *produces)
         if key in self._shared:
             return cast(Response, self._shared[key][1])
         broken = len(self._dialect.broken)
         headers = mapping(self._follow(node.get("headers")))
         response = Response(
             description=text(node.get("description")),
-            media=self._content(node.get("content") or swagger.upgraded_content(node, produces)),
+            media=self._content(node.get("content") or swagger.upgraded_content(node, produces, is_error=is_error)),
             headers=tuple(
                 self._parameter(mapping(self._follow(header)), name, "header")
                 for name, header in headers.items()

@@ -4,7 +4,7 @@ The references in a further document are made absolute as it is read, so a node 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +73,21 @@ class References:
             node = beside | target if beside and isinstance(target, dict) else target
         return node
 
+    def in_scope(self, holder: dict[str, Any]) -> Any:
+        """A schema's `$ref`. In a JSON Schema that was pasted into the spec, `#` means that schema and not the spec."""
+        reference = holder["$ref"]
+        if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+            return reference
+        tokens = _tokens(unquote(reference[1:]))
+        if tokens and tokens[0] in self.root:
+            return reference
+        place = self._places.get(id(holder), ())
+        for depth in range(len(place), 0, -1):
+            scope = _descend(self.root, place[:depth])
+            if _descend(scope, tokens) is not _MISSING and (tokens or (isinstance(scope, dict) and "$id" in scope)):
+                return "#" + quote(pointer(*place[:depth], *tokens))
+        return reference
+
     def bundled(self) -> dict[str, Any]:
         """One document, with each further document that it needs under `BUNDLE_KEY`."""
         pending: list[str] = []
@@ -104,8 +119,7 @@ class References:
                 raise
             start = identified
         for spelling in (unquote(fragment), fragment):
-            tokens = [token.replace("~1", "/").replace("~0", "~") for token in spelling.removeprefix("/").split("/")]
-            tokens = tokens if spelling not in ("", "/") else []
+            tokens = _tokens(spelling)
             if (node := _descend(start.node, tokens)) is not _MISSING:
                 return Target(node, start.file, (*start.tokens, *tokens))
         found = _names(start).get(f"#{fragment}") if start.file or start.tokens else self._names.get(f"#{fragment}")
@@ -117,8 +131,12 @@ class References:
     def _names(self) -> dict[str, Target]:
         return _names(Target(self.root, "", ()))
 
+    @cached_property
+    def _places(self) -> dict[int, tuple[str, ...]]:
+        return {id(node): tokens for node, tokens in _objects(self.root, ()) if "$ref" in node}
+
     def _identified(self, address: str) -> Target | None:
-        """The schema that has this `$id`, or that a bare name means."""
+        """The schema that has this `$id`."""
         ending = "/" + address.lstrip("./")
         return next((target for name, target in self._names.items() if f"/{name}".endswith(ending)), None)
 
@@ -133,7 +151,7 @@ class References:
         return self._documents[uri]
 
     def _read(self, uri: str) -> Any:
-        from urllib.request import url2pathname
+        from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
 
         if is_url(uri) and uri in self._names:
             raise Flaw(f"{shown(uri)} is the $id of a schema")
@@ -170,7 +188,12 @@ def _absolute(base: str, reference: str) -> str:
         return reference
 
 
-def _descend(node: Any, tokens: list[str]) -> Any:
+def _tokens(fragment: str) -> list[str]:
+    written = fragment.removeprefix("/")
+    return [token.replace("~1", "/").replace("~0", "~") for token in written.split("/")] if written else []
+
+
+def _descend(node: Any, tokens: Sequence[str]) -> Any:
     for token in tokens:
         if isinstance(node, dict) and token in node:
             node = node[token]
@@ -182,14 +205,12 @@ def _descend(node: Any, tokens: list[str]) -> Any:
 
 
 def _names(start: Target) -> dict[str, Target]:
-    """What can be named without a full pointer: by `$id`, by anchor, or as a definition inside a pasted schema."""
+    """What can be named without a full pointer: by `$id` or by anchor."""
     names: dict[str, Target] = {}
     for node, tokens in _objects(start.node, start.tokens):
         found = [f"#{node[key]}" for key in ("$anchor", "$dynamicAnchor") if isinstance(node.get(key), str)]
         if isinstance(node.get("$id"), str):
             found.append(node["$id"].rstrip("#"))
-        if tokens[-2:-1] in (("$defs",), ("definitions",)):
-            found.append("#" + pointer(*tokens[-2:]))
         for name in found:
             names.setdefault(name, Target(node, start.file, tokens))
     return names

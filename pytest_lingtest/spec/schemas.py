@@ -1,5 +1,6 @@
 """Judges values by the schemas of one spec. Everything is compiled on first use."""
 
+import json
 import threading
 from itertools import islice
 from typing import Any
@@ -8,7 +9,7 @@ from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import DEFS
-from pytest_lingtest.spec.mismatch import Mismatch, explain
+from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.patterns import regex_options
 from pytest_lingtest.spec.views import Direction, View
@@ -44,8 +45,8 @@ class Schemas(Definitions):
         if self.is_valid(schema, value, direction):
             return []
         try:
-            errors = self._validator(schema, direction, whole=True).iter_errors(value)
-            return list(islice(dict.fromkeys(explain(islice(errors, 10 * _MOST_MISMATCHES))), _MOST_MISMATCHES))
+            errors = self._validator(schema, direction, whole=True).iter_errors(_well_formed(value))
+            return distinct(explain(islice(errors, 10 * _MOST_MISMATCHES)))[:_MOST_MISMATCHES]
         except (ValueError, RecursionError) as error:
             return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
 
@@ -70,7 +71,7 @@ class Schemas(Definitions):
         view = self._views[direction]
         try:
             root, found = view.closure(schema, None if whole else _COMPILED_TOGETHER[direction])
-            if None in found.values() and "'unevaluated" in repr((root, found)):
+            if None in found.values() and view.has_unevaluated:
                 root, found = view.closure(schema)  # Those keywords must see into every definition.
             definitions = {name: {_LATER: name} if item is None else item for name, item in found.items()}
             return jsonschema_rs.Draft202012Validator(
@@ -98,3 +99,8 @@ class Schemas(Definitions):
                     raise ValueError("it does not fit")
 
         return Later
+
+
+def _well_formed(value: Any) -> Any:
+    """JSON may hold half a surrogate pair, as text that was cut short does. The validator cannot read one."""
+    return json.loads(json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace"))

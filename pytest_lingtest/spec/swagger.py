@@ -38,7 +38,7 @@ def upgraded_body(parameters: list[dict[str, Any]], consumes: list[str]) -> dict
     return {"required": bool(required), "content": dict.fromkeys(forms or [FORM], media)}
 
 
-def upgraded_content(response: dict[str, Any], produces: list[str]) -> dict[str, Any]:
+def upgraded_content(response: dict[str, Any], produces: list[str], *, is_error: bool) -> dict[str, Any]:
     """A response has a body only if it has a schema. Without `produces`, that body may be of any type."""
     schema = response.get("schema")
     if not isinstance(schema, dict):
@@ -47,7 +47,7 @@ def upgraded_content(response: dict[str, Any], produces: list[str]) -> dict[str,
         return {name: {} for name in (*produces, "*/*")}
     examples = response["examples"] if isinstance(response.get("examples"), dict) else {}
     names = produces or ["application/json", "*/*"]
-    if not any(map(is_json, names)) and ("$ref" in schema or schema.get("type") in ("object", "array")):
+    if is_error and not any(map(is_json, names)):
         names = [*names, "application/json"]  # `produces` names the download, and errors still come as JSON.
     return {name: {"schema": schema} | ({"example": examples[name]} if name in examples else {}) for name in names}
 

@@ -1,6 +1,7 @@
 """A schema as it applies in one direction, reduced to the keywords that judge."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pytest_lingtest.spec import patterns
@@ -16,14 +17,17 @@ _CLOSED = ("additionalProperties", "unevaluatedProperties")
 
 class View:
     def __init__(self, definitions: Definitions, direction: Direction, warn: Callable[[str], None]) -> None:
+        self.has_unevaluated = False
         self._definitions = definitions
         self._direction = direction
         self._warn = warn
         self._named: dict[str, tuple[Schema, list[str]]] = {}
+        self._merged_names: dict[frozenset[object], str] = {}
+        self._merged: dict[str, tuple[dict[str, Any], frozenset[str]]] = {}
 
     def closure(self, schema: Schema, most: int | None = None) -> tuple[Schema, dict[str, Schema | None]]:
         """A schema and the definitions that it needs, nearest first. Those after the first `most` are None."""
-        root = self.of(schema)
+        root = self._of(schema)
         found: dict[str, Schema | None] = {}
         pending = references_in(root)
         for name in pending:
@@ -33,28 +37,35 @@ class View:
                 found[name] = None
                 continue
             if name not in self._named:
-                view = self.of(self._definitions.definition(name))
+                view = self._as_one(name) if name in self._merged else self._of(self._definitions.definition(name))
                 self._named[name] = (view, references_in(view))
             found[name], further = self._named[name]
             pending += further
         return root, found
 
-    def of(self, schema: Schema, hidden: frozenset[str] = frozenset()) -> Schema:
+    def _of(self, schema: Schema, hidden: frozenset[str] = frozenset()) -> Schema:
         """`hidden` names the properties that an enclosing schema keeps out of this direction."""
         if not isinstance(schema, dict):
             return schema
         if "allOf" in schema or "required" in schema or "oneOf" in schema or "anyOf" in schema:
             hidden |= self._hidden(schema)
         if ("allOf" in schema or "$ref" in schema) and self._must_merge(schema, hidden):
-            schema = self._merged(schema)
+            # The merged schema gets a name, since it may contain itself.
+            name = self._merged_names.setdefault(hidden | _parts(schema), f"merged-{len(self._merged)}-")
+            self._merged.setdefault(name, (schema, hidden))
+            return {"$ref": DEFS + name}
+        return self._judging(schema, hidden)
+
+    def _judging(self, schema: dict[str, Any], hidden: frozenset[str]) -> dict[str, Any]:
         judging = {key: value for key, value in schema.items() if not is_annotation(key)}
         applied = {key: judging.pop(key) for key in ("allOf", *UNIONS) if key in judging}
-        view = with_children(judging, self.of)
-        view |= {key: [self.of(member, hidden) for member in members] for key, members in applied.items()}
+        view = with_children(judging, self._of)
+        view |= {key: [self._of(member, hidden) for member in members] for key, members in applied.items()}
         if hidden and "required" in view:
             view["required"] = [name for name in view["required"] if name not in hidden]
         if "discriminator" in schema:
             self._dispatch(schema, view)
+        self.has_unevaluated |= "unevaluatedProperties" in view or "unevaluatedItems" in view
         self._patterns(view)
         self._format(view)
         return view
@@ -70,28 +81,19 @@ class View:
 
     def _must_merge(self, schema: dict[str, Any], hidden: frozenset[str]) -> bool:
         """Whether the members, each judged alone, would refuse what they describe together."""
-        if len(schema) == 1 and "$ref" in schema and not hidden:
-            return False
-        flat = self._definitions.flatten(schema)
-        members = [schema, *map(self._definitions.flatten, self._members(schema))]
-        if hidden.intersection(flat.get("required", ())):
-            return True
-        everything = flat.get("properties", {}).keys()
-        return any(
-            member.get("properties", {}).keys() != everything and member.get("additionalProperties", True) is not True
-            for member in members
-        )
-
-    def _members(self, schema: dict[str, Any]) -> Iterator[Schema]:
+        flatten = self._definitions.flatten
+        members = [*map(flatten, schema.get("allOf", ()))]
         if "$ref" in schema:
-            yield {"$ref": schema["$ref"]}
-        yield from schema.get("allOf", ())
+            members.append(target := flatten({"$ref": schema["$ref"]}))
+            if hidden and hidden.intersection(target.get("required", ())) - self._hidden(target):
+                return True
+        closed = [member for member in (schema, *members) if member.get("additionalProperties", True) is not True]
+        return any(one.get("properties", {}).keys() != flatten(schema).get("properties", {}).keys() for one in closed)
 
-    def _merged(self, schema: dict[str, Any]) -> dict[str, Any]:
-        flat = self._definitions.flatten(schema)
-        if self._admits_null(schema) and (types := types_of(flat)) and "null" not in types:
-            return flat | {"type": [*types, "null"]}
-        return flat
+    def _as_one(self, name: str) -> Schema:
+        schema, hidden = self._merged[name]
+        view = self._judging(self._definitions.flatten(schema), hidden)
+        return {"anyOf": [view, {"type": "null"}]} if self._admits_null(schema) else view
 
     def _admits_null(self, schema: Schema) -> bool:
         """Flattening drops the null of a union, so it is looked for in the schema as written."""
@@ -111,9 +113,11 @@ class View:
             return
         name = schema["discriminator"]["propertyName"]
         branches = view.pop(union)
+        claimed = [tags_of(written, schema, self._definitions) for written in schema[union]]
+        claims = Counter(repr(tag) for tags in claimed for tag in tags)
         rules, known = [], []
-        for written, branch in zip(schema[union], branches, strict=True):
-            if tags := [tag for tag in tags_of(written, schema, self._definitions) if tag not in known]:
+        for own, branch in zip(claimed, branches, strict=True):
+            if tags := [tag for tag in own if claims[repr(tag)] == 1]:
                 rules.append({"if": _tagged(name, tags), "then": branch})
                 known += tags
         view["allOf"] = [*view.get("allOf", ()), *rules, {"if": _tagged(name, known), "else": {"anyOf": branches}}]
@@ -157,9 +161,16 @@ def tags_of(branch: Schema, union: dict[str, Any], definitions: Definitions) -> 
         return [next((value for value in listed if str(value).lower() == tag and value != tag), tag) for tag in mapped]
     if len(listed) == 1:
         return list(listed)
-    name = definitions.name_of(branch) if reference and reference.startswith(DEFS) else None
+    name = definitions.name_of(branch) if reference else None
     return [name] if name and name not in discriminator["mapping"] and (not listed or name in listed) else []
 
 
 def _tagged(name: str, tags: list[Any]) -> Schema:
     return {"type": "object", "required": [name], "properties": {name: {"enum": tags}}} if tags else False
+
+
+def _parts(schema: Schema) -> frozenset[object]:
+    """What a schema is made of, whatever the order and nesting of its `allOf`."""
+    if isinstance(schema, dict) and schema.keys() == {"allOf"}:
+        return frozenset().union(*map(_parts, schema["allOf"]))
+    return frozenset([(schema["$ref"],) if isinstance(schema, dict) and schema.keys() == {"$ref"} else id(schema)])

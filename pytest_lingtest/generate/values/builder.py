@@ -10,7 +10,7 @@ from typing import Any, Self
 from pytest_lingtest.generate.values import scalars
 from pytest_lingtest.generate.values.examples import prepared
 from pytest_lingtest.spec import patterns
-from pytest_lingtest.spec.keywords import BROKEN, UNIONS, is_annotation, json_type, types_of
+from pytest_lingtest.spec.keywords import BROKEN, UNIONS, WANTED, is_annotation, json_type, types_of
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -108,16 +108,21 @@ class Values:
     def _valid(self, schema: Schema, spot: _Spot) -> Iterator[Any]:
         spot.spend()
         flat = self._schemas.flatten(schema)
+        if flat.get("not") == {}:
+            return spot.blame("has a schema that allows no value")
         if BROKEN in flat:
             return spot.blame(f"has no schema: {flat[BROKEN]}")
         yield from self._shown(schema, flat.get("examples", ()), spot.lean)
+        is_nested = len(spot.names) > 1
+        if is_nested and flat.get("examples") == [None] and self._schemas.is_valid(schema, None, "request"):
+            yield None
         if flat.get("default") is not None:
             yield from self._shown(schema, [flat["default"]], spot.lean)
         if id(flat) in spot.above or len(spot.above) > _MOST_LEVELS:
             spot.blame("must contain itself without end")
         else:
             yield from self._accepted(schema, flat, replace(spot, above=(*spot.above, id(flat))))
-        if self._schemas.is_valid(schema, None, "request") and len(spot.names) > 1:
+        if is_nested and self._schemas.is_valid(schema, None, "request"):
             yield None
         return spot.blame(f"has no value that we can find for {_constraints(flat)}")
 
@@ -170,6 +175,9 @@ class Values:
                 else:
                     yield value
         yield from ambiguous
+        if ambiguous:
+            spot.effort.reason = None
+            spot.blame("must fit exactly one oneOf branch, and every value that we can find fits several")
 
     def _tagged(self, schema: Schema, flat: dict[str, Any]) -> dict[str, Any]:
         """A schema that inherits a discriminator names itself in it. The parent stands for its first child."""
@@ -195,7 +203,7 @@ class Values:
     def _objects(self, flat: dict[str, Any], spot: _Spot) -> Iterator[dict[str, Any]]:
         properties = flat.get("properties", {})
         writable = [name for name, item in properties.items() if not self._schemas.flatten(item).get("readOnly")]
-        needed = [*flat.get("required", ()), *flat.get("x-lingtest-wanted", ())]
+        needed = [*flat.get("required", ()), *flat.get(WANTED, ())]
         needed = [name for name in needed if name not in properties or name in writable]
         base = self._grown({}, needed, flat, spot)
         if base is None:

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from pytest_lingtest.spec.dialect import retyped
-from pytest_lingtest.spec.keywords import UNIONS, types_of
+from pytest_lingtest.spec.keywords import UNIONS, WANTED, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -14,11 +14,12 @@ _MOST_CHARACTERS = 20_000
 
 def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> Any:
     """Without read-only properties, and if `lean` without optional ones. None if it is no use in a case."""
-    if isinstance(example, str) and {"object", "array"} & set(types_of(schemas.flatten(schema))):
+    flat = schemas.flatten(schema)
+    if isinstance(example, dict) and example.keys() == {"$ref"} and "$ref" not in flat.get("properties", ()):
+        example = schemas.example(example)
+    if isinstance(example, str) and {"object", "array"} & set(types_of(flat)) and "string" not in types_of(flat):
         example = _parsed(example)
-    if _size(example) > _MOST_CHARACTERS or (isinstance(example, dict) and isinstance(example.get("$ref"), str)):
-        return None
-    return _trimmed(example, schema, schemas, lean)
+    return None if _size(example) > _MOST_CHARACTERS else _trimmed(example, schema, schemas, lean)
 
 
 def _parsed(text: str) -> Any:
@@ -51,7 +52,7 @@ def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
         return retyped(value, types_of(flat))
     properties, others = flat.get("properties", {}), flat.get("additionalProperties", True)
     drops_optional = lean and not any(union in flat for union in UNIONS)
-    needed = (*flat.get("required", ()), *flat.get("x-lingtest-wanted", ()))
+    needed = (*flat.get("required", ()), *flat.get(WANTED, ()))
 
     def stays(name: str) -> bool:
         if name not in properties:
