@@ -69,11 +69,14 @@ def _differences(old: Entry, new: Entry) -> str:
 
 def renamed(entry: E, names: Mapping[str, str]) -> E:
     """The entry, referring to some resources by other names."""
-    if not names:
+    if all(name == other for name, other in names.items()):
         return entry
     written = entry.to_json()
+    # In two passes, since one name may become another that is itself being changed.
+    for name in names:
+        written = placeholders.rename(written, name, f"\0{name}")
     for name, other in names.items():
-        written = placeholders.rename(written, name, other)
+        written = placeholders.rename(written, f"\0{name}", other)
     if "needs" in written:
         written["needs"] = [names.get(name, name) for name in written["needs"]]
     if "like" in written:

@@ -6,11 +6,12 @@ from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.cases import Resource, TestCase
+from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Draft, Place, leaves
 from pytest_lingtest.generate.infer.routes import Route, literals
 from pytest_lingtest.generate.infer.unique import holds_unique
 from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS
-from pytest_lingtest.generate.infer.words import KEY_WORDS, ROLE_WORDS, is_plural, words
+from pytest_lingtest.generate.infer.words import ID_WORDS, KEY_WORDS, NUMBER_WORDS, ROLE_WORDS, is_plural, words
 
 _POINTING = KEY_WORDS | ROLE_WORDS | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
 
@@ -48,10 +49,17 @@ class Reach:
         is_collection = is_plural(self._last) and not self._route.ends_in_key
         return self._case.cleanup is not None or "201" in self._draft.operation.responses or is_collection
 
+    @cached_property
+    def may_change_keys(self) -> bool:
+        """A write with a constant among its path keys is safe only through the very keys that it has."""
+        return self.only_reads or all(any(placeholders.find(self._draft.get(key.place))) for key in self._route.keys)
+
     def may_change(self, place: Place) -> bool:
         """Whether the value at a place can be dropped or replaced without widening the write."""
-        if self.only_reads or self.is_inside_own or self.creates:
+        if self.only_reads or self.creates:
             return True
+        if self.is_inside_own:
+            return not self._would_escape_cleanup(place)
         if self._alters and (self._case.method in ("POST", "DELETE") or place[0] != "body"):
             return False
         inside = [(place, None), *leaves(self._draft.get(place), place)]
@@ -61,6 +69,15 @@ class Reach:
         """Whether a value at this place could pick a write's target, and so must be one that nothing can have."""
         is_bound = place[0] == "path" or (len(place) > 1 and any(placeholders.find(self._draft.get(place))))
         return not self.only_reads and (is_bound or _has_pointing_name(place))
+
+    def _would_escape_cleanup(self, place: Place) -> bool:
+        """A thing that is known by its name is lost to its cleanup by a rename that the case does not follow."""
+        parts = words(str(place[-1]))
+        in_path = [words(found.name)[-1:] for found in placeholders.find(self._draft.get(self._route.keys[-1].place))]
+        is_named = not (ID_WORDS | NUMBER_WORDS).intersection(in_path[-1])
+        is_a_name = len(place) > 1 and (parts[:1] == ("new",) or parts[-1:] in [("name",), *in_path])
+        is_followed = self._case.cleanup is not None and self._draft.get(place) is not ABSENT
+        return self._case.method != "DELETE" and is_named and is_a_name and not is_followed
 
     @cached_property
     def _alters(self) -> bool:

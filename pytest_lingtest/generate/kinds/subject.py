@@ -99,7 +99,7 @@ class Subject:
 
     def breaks_the_spec(self, edits: Sequence[Edit]) -> bool:
         """Whether the edits break a rule that the request kept before them."""
-        edited = self._edited(edits)
+        edited = self.edited(edits)
         return bool(self._faults(edited) - self._faults_before)
 
     def sample(self, value: Any) -> Any:
@@ -122,7 +122,7 @@ class Subject:
         written = self.case.to_json()
         case = {key: written[key] for key in _INHERITED if key in written}
         if edits:
-            after = render(self._edited(edits))
+            after = render(self.edited(edits))
             # Keys that the edits do not touch stay as they are written, which matters after a hand edit.
             for key in _REQUEST_KEYS:
                 if repr(after.get(key, ABSENT)) != repr(self._rendered.get(key, ABSENT)):
@@ -140,7 +140,7 @@ class Subject:
         """Whether the edits take away the unique name that showed a creation to be new."""
         if self.reach.is_inside_own or not self._is_unique(self.draft):
             return False
-        return not self._is_unique(self._edited(edits))
+        return not self._is_unique(self.edited(edits))
 
     def _is_unique(self, draft: Draft) -> bool:
         values = dict(draft.values)
@@ -180,7 +180,7 @@ class Subject:
         """Whether a value comes from a resource or a setting."""
         return any(found.owner not in (None, "this") for found in placeholders.find(value))
 
-    def _edited(self, edits: Sequence[Edit]) -> Draft:
+    def edited(self, edits: Sequence[Edit]) -> Draft:
         draft = self.draft
         for place, value in edits:
             draft = draft.put(place, value)

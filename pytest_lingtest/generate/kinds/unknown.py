@@ -1,6 +1,6 @@
 """Keys that nothing has: the only ones, besides its own, that a run may aim a write at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pytest_lingtest.artifacts.cases import TestCase
@@ -30,7 +30,7 @@ def unknown_key(subject: Subject, slot: Slot) -> Any:
 
 def unknown_key_cases(subject: Subject) -> Iterator[TestCase]:
     """One for the last key of the path, and one for the first key in the query or body."""
-    if slot := last_known_key(subject):
+    if subject.reach.may_change_keys and (slot := _last_known_key(subject)):
         yield from _case(subject, slot, _expected(subject, slot))
     for slot in subject.slots:
         if isinstance(slot.value, str) and _is_a_resources(subject, slot.value) and slot.type != "array":
@@ -39,23 +39,24 @@ def unknown_key_cases(subject: Subject) -> Iterator[TestCase]:
             return
 
 
-def last_known_key(subject: Subject) -> Slot | None:
+def _last_known_key(subject: Subject) -> Slot | None:
     """The last path key that is that of a resource. After it come only names that the request itself gives."""
     keys = [subject.all_slots[key.place] for key in subject.route.keys]
     return next((slot for slot in reversed(keys) if _is_a_resources(subject, slot.value)), None)
 
 
-def undoing(subject: Subject, edits: list[Edit]) -> dict[str, Any]:
-    """The keys that clean up after a request whose path has changed, since a PUT makes what it does not find."""
+def with_cleanup(subject: Subject, edits: Sequence[Edit]) -> tuple[list[Edit], dict[str, Any]]:
+    """The edits, and the keys that clean up after a request whose path they change: a PUT makes what it cannot find."""
     if not any(place[0] == "path" for place, _ in edits):
-        return {}
+        return list(edits), {}
     deleter = subject.spec.operation(f"DELETE {subject.operation.path}")
     if subject.case.method not in ("PUT", "POST") or deleter is None or not subject.route.ends_in_key:
-        return {} if subject.reach.creates else {"cleanup": ABSENT}
-    draft = subject.draft
-    for place, value in edits:
-        draft = draft.put(place, value)
-    return {"cleanup": {"method": "DELETE", "path": render(draft)["path"], "after_status": "2XX"}}
+        return list(edits), {} if subject.reach.creates else {"cleanup": ABSENT}
+    # Each ${uuid} is another, and the cleanup must name the same one.
+    steady = [(place, "${this.unknown}" if value == "${uuid}" else value) for place, value in edits]
+    keys: dict[str, Any] = {} if steady == list(edits) else {"let": subject.case.let | {"unknown": "${uuid}"}}
+    path = render(subject.edited(steady))["path"].partition("?")[0]
+    return steady, keys | {"cleanup": {"method": "DELETE", "path": path, "after_status": "2XX"}}
 
 
 def _is_a_resources(subject: Subject, value: Any) -> bool:
@@ -76,11 +77,6 @@ def _case(subject: Subject, slot: Slot, expected: ExpectedStatus) -> Iterator[Te
     key, name = unknown_key(subject, slot), label(slot.place)
     if key is ABSENT:
         return
-    keys: dict[str, Any] = {}
-    if key == "${uuid}" and slot.place[0] == "path" and subject.case.method in ("PUT", "POST"):
-        # Each ${uuid} is another, and a cleanup must name the same one.
-        key, keys = "${this.unknown}", {"let": subject.case.let | {"unknown": key}}
-    edits = [(slot.place, key)]
+    edits, keys = with_cleanup(subject, [(slot.place, key)])
     claim = f"{'refuses' if expected == REFUSED else 'does not crash on'} an unknown {name}"
-    keys |= undoing(subject, edits)
     yield subject.variant("negative", f"unknown {name}", claim, edits, expected_status=expected, **keys)

@@ -1,0 +1,48 @@
+"""`lingtest explore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.text import brief, counted, printable
+from pytest_lingtest.workflows.explore import explore
+from pytest_lingtest.workflows.inputs import warnings_of
+
+_FILTERS = ("tag", "operation", "path", "method")
+
+
+@with_settings("target", *_FILTERS, *(f"exclude_{name}" for name in _FILTERS), "rate_limit", "limits", near="cases")
+def command(
+    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")],
+    settings: Settings,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The case file that faults are added to.", metavar="PATH")
+    ] = Path("explored-cases.json"),
+    max_time: Annotated[float, typer.Option(help="Seconds to spend.", metavar="S")] = 60,
+    seed: Annotated[int, typer.Option(help="Another seed draws other values.", metavar="N")] = 0,
+) -> None:
+    """Send odd variations of the working cases to a development server, and write each fault as a case.
+
+    A written case is red until the server is fixed. Exits 1 if a fault was found.
+    """
+    suites = load_suites(cases, settings)
+    print_warnings(map(printable, warnings_of(suites)))
+    outcome = explore(suites, output, settings, max_time=max_time, seed=seed)
+    print_warnings(brief(note, 300) for note in outcome.notes)
+    for finding in outcome.findings:
+        typer.echo(brief(finding.summary, 300))
+        typer.echo(printable(f"  {outcome.path}::{finding.case_id}{'' if finding.is_new else ' (already there)'}"))
+    if outcome.leftovers:
+        typer.echo(f"Left on the server, because {counted(len(outcome.leftovers), 'cleanup')} failed:")
+    for leftover in outcome.leftovers:
+        typer.echo(f"  {brief(f'{leftover.request}: {leftover.reason}', 300)}")
+    if outcome.stopped:
+        typer.echo(printable(f"Stopped early: {outcome.stopped}"))
+    effort = f"{counted(outcome.requests, 'request')} to {counted(outcome.operations, 'operation')}"
+    typer.echo(f"Found {counted(len(outcome.findings), 'fault')} in {effort}.")
+    raise typer.Exit(1 if outcome.findings or outcome.stopped else 0)

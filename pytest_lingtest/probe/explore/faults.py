@@ -1,0 +1,61 @@
+"""What counts as a fault, and when two are the same one."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from pytest_lingtest.artifacts.cases import TestCase
+from pytest_lingtest.probe.explore.trials import Trial, Trials
+from pytest_lingtest.run.scope import Outcome
+
+_OF_THE_CONTRACT = ("body", "content_type", "header")
+_DELIBERATE = (501, 505)  # "not implemented" is an answer, and not an accident
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A crash, or the first way in which a response breaks its contract."""
+
+    status: int
+    check: str
+    pointer: str = ""
+
+    @classmethod
+    def all_of(cls, outcome: Outcome) -> list[Self]:
+        status = outcome.response.status
+        if status >= 500:
+            return [] if status in _DELIBERATE else [cls(status, "server_error")]
+        broken = (failure for failure in outcome.failures if failure.check in _OF_THE_CONTRACT)
+        return [cls(status, it.check, re.sub(r"/\d+(?=/|$)", "/*", it.pointer or "")) for it in broken]
+
+    @property
+    def is_crash(self) -> bool:
+        return self.check == "server_error"
+
+    def __str__(self) -> str:
+        if self.is_crash:
+            return str(self.status)
+        place = f" at {self.pointer}" if self.pointer else ""
+        return f"{self.status} with a wrong {self.check.replace('_', ' ')}{place}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    trials: Trials
+    trial: Trial
+    symptom: Symptom
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Crashes differ by what was changed. One error handler serves every operation, so its fault is one fault."""
+        operation = self.trials.subject.operation.key
+        if self.symptom.is_crash:
+            return (operation, self.symptom, frozenset(place for place, _ in self.trial))
+        return (operation if self.symptom.status < 400 else None, self.symptom)
+
+    def case(self) -> TestCase:
+        """A case that is red until the fault is fixed. Its id is the same whenever the same fault is found."""
+        places = " ".join(str(step) for place, _ in self.trial for step in place[1:] or place)
+        crash, symptom = f"crash on {places}", self.symptom
+        name = crash if symptom.is_crash else f"contract {symptom.status} {symptom.check} {symptom.pointer}"
+        return self.trials.case(self.trial, name)

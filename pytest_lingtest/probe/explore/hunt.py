@@ -1,0 +1,169 @@
+"""Breadth first: try a little on every operation, again and again. Then confirm and shrink what was seen."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from time import monotonic
+
+from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.probe.explore.bench import Bench
+from pytest_lingtest.probe.explore.drawing import drawn, leaving_no_folder, shrunk
+from pytest_lingtest.probe.explore.faults import Fault, Symptom
+from pytest_lingtest.probe.explore.trials import Trial, Trials, describe
+from pytest_lingtest.run.scope import ResourceError
+
+_MOST_DRAWN = 300
+_MOST_CRASHES = 3
+_MOST_LITTER = 10
+# The share of the time that is kept for confirming and shrinking: a little always, and more for each crash.
+_KEPT, _KEPT_A_CRASH, _MOST_KEPT = 0.1, 0.01, 0.3
+
+
+@dataclass
+class _Lead:
+    """The state of the hunt on one operation."""
+
+    trials: Trials
+    waiting: Iterator[Trial]
+    urgent: deque[Trial] = field(default_factory=deque)
+    tried: set[str] = field(default_factory=set)
+    crashes: list[Trial] = field(default_factory=list)
+    litter: int = 0
+
+    def next_trial(self) -> Trial | None:
+        if sum(len(trial) == 1 for trial in self.crashes) >= _MOST_CRASHES or self.litter >= _MOST_LITTER:
+            return None
+        known = {trial[0][0] for trial in self.crashes if len(trial) == 1}
+        while trial := self.urgent.popleft() if self.urgent else next(self.waiting, None):
+            if repr(trial) not in self.tried and not known.intersection(dict(trial)) and self.trials.is_safe(trial):
+                self.tried.add(repr(trial))
+                return trial
+        return None
+
+
+class Hunt:
+    """After `run`, `faults` holds the confirmed ones, and `notes` says what could not be explored or confirmed."""
+
+    def __init__(self, subjects: Sequence[Trials], bench: Bench, seconds: float, seed: int) -> None:
+        self._bench, self._seconds = bench, seconds
+        self._leads = [_Lead(it, chain(it.sweep(), islice(drawn(it, seed), _MOST_DRAWN))) for it in subjects]
+        self._ends_at = monotonic() + seconds
+        self._suspects: dict[tuple[object, ...], Fault] = {}
+        self._unmakeable: dict[str, str] = {}
+        self.faults: list[Fault] = []
+        self.notes: list[str] = []
+        self.tried: set[str] = set()
+        self.reached: set[str] = set()
+        self.interrupted = False
+
+    def run(self) -> None:
+        with leaving_no_folder(), self._bench:
+            try:
+                self._spread()
+                self._bench.clear()
+                self._judge()
+            except KeyboardInterrupt:
+                self.interrupted = True
+        self.faults = list({fault.identity: fault for fault in self.faults}.values())
+
+    def _spread(self) -> None:
+        """The operation that has cost the fewest requests goes next; one that has crashed waits for the others."""
+        target = self._bench.target
+        queue = [(0, index) for index in range(len(self._leads))]
+        while queue and not target.down and self._time_left() > self._seconds * self._share_kept():
+            cost, index = heapq.heappop(queue)
+            lead, before = self._leads[index], target.sent
+            if (trial := lead.next_trial()) and self._try(lead, trial):
+                heapq.heappush(queue, (cost + max(target.sent - before, 1) * (1 + 2 * len(lead.crashes)), index))
+
+    def _try(self, lead: _Lead, trial: Trial) -> bool:
+        """Whether the operation is worth more trials."""
+        subject = lead.trials.subject
+        try:
+            outcome = self._bench.send(lead.trials, trial)
+        except ResourceError as error:
+            if self._unmakeable.setdefault(error.name, subject.case.id) == subject.case.id:
+                self.notes.append(f"{error}; what needs it was not explored")
+            return False
+        except TransportError as error:
+            self.notes.append(f"{subject.operation.key} with {describe(trial)}: {error}")
+            return False
+        except CaseError as error:
+            if not lead.trials.base and subject.operation.key not in self.tried and len(lead.tried) >= _MOST_CRASHES:
+                self.notes.append(f"{subject.operation.key} was not explored: {error}")
+                return False
+            return True
+        self.tried.add(subject.operation.key)
+        if outcome.response.status < 300:
+            self.reached.add(subject.operation.key)
+            lead.litter += subject.reach.creates and not subject.reach.is_inside_own and subject.case.cleanup is None
+        for symptom in Symptom.all_of(outcome)[:_MOST_CRASHES]:
+            self._suspect(lead, Fault(lead.trials, trial, symptom))
+        return True
+
+    def _suspect(self, lead: _Lead, fault: Fault) -> None:
+        trial = fault.trial
+        if not fault.symptom.is_crash:
+            self._suspects.setdefault(fault.identity, fault)
+        elif len(trial) == 1 or lead.trials.base:
+            self._suspects.setdefault(fault.identity, fault)
+            lead.crashes.append(trial)
+            self._pass_on(lead, trial)
+        elif not any(len(earlier) > 1 for earlier in lead.crashes):
+            self._suspects.setdefault(fault.identity, fault)
+            lead.crashes.append(trial)
+            lead.urgent.extend((edit,) for edit in trial)
+
+    def _pass_on(self, finder: _Lead, trial: Trial) -> None:
+        """Operations share code, so what crashed one is tried next on each that has the same place."""
+        place, value = trial[0]
+        for lead in self._leads:
+            if lead is not finder and lead.trials.admits(place, value):
+                lead.urgent.append(trial)
+
+    def _judge(self) -> None:
+        """Crashes are confirmed before any is shrunk, so that running out of time costs size and not findings."""
+        crashes = [fault for fault in self._suspects.values() if fault.symptom.is_crash]
+        singles = {(fault.trials, fault.trial[0][0]) for fault in crashes if len(fault.trial) == 1}
+        crashes = [it for it in crashes if len(it.trial) == 1 or not singles & {(it.trials, p) for p, _ in it.trial}]
+        others = [fault for fault in self._suspects.values() if not fault.symptom.is_crash]
+        usual: dict[Trials, list[Symptom]] = {}
+        for suspects in (crashes, others):
+            start = len(self.faults)
+            for index, fault in enumerate(suspects):
+                if self._time_left() <= 0 or self._bench.target.down:
+                    self.notes.append(
+                        f"{len(suspects) - index} suspected faults were left unconfirmed; raise --max-time"
+                    )
+                    break
+                if fault.trials not in usual:
+                    usual[fault.trials] = [] if fault.trials.base else self._symptoms(fault.trials, ())
+                # What the happy case shows by itself needs no second case.
+                if fault.symptom not in usual[fault.trials] and self._shows(fault, fault.trial):
+                    self.faults.append(fault)
+            for index, fault in list(enumerate(self.faults))[start:]:
+                self.faults[index] = self._shrink(fault)
+
+    def _shrink(self, fault: Fault) -> Fault:
+        if self._time_left() <= 0:
+            return fault
+        return replace(fault, trial=shrunk(fault.trials, fault.trial, lambda trial: self._shows(fault, trial)))
+
+    def _shows(self, fault: Fault, trial: Trial) -> bool:
+        may_try = self._time_left() > 0 and fault.trials.is_safe(trial)
+        return may_try and fault.symptom in self._symptoms(fault.trials, trial)
+
+    def _symptoms(self, trials: Trials, trial: Trial) -> list[Symptom]:
+        try:
+            return Symptom.all_of(self._bench.send_alone(trials, trial))
+        except CaseError:
+            return []
+
+    def _share_kept(self) -> float:
+        crashes = sum(fault.symptom.is_crash for fault in self._suspects.values())
+        return min(_KEPT + _KEPT_A_CRASH * crashes, _MOST_KEPT)
+
+    def _time_left(self) -> float:
+        return self._ends_at - monotonic()

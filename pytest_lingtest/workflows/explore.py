@@ -1,0 +1,142 @@
+"""Hunt for faults on a live server, and write each as a case."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from pytest_lingtest.artifacts.cases import CaseFile, Resource, TestCase
+from pytest_lingtest.artifacts.files import refuse_overwrite, relative_path
+from pytest_lingtest.artifacts.lineage import lineage
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.artifacts.suite import Suite, load_suite, suite_of, write_case_file
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.generate.kinds.subject import Subject
+from pytest_lingtest.generate.reconcile import renamed
+from pytest_lingtest.probe.explore.bench import Bench
+from pytest_lingtest.probe.explore.faults import Fault
+from pytest_lingtest.probe.explore.hunt import Hunt
+from pytest_lingtest.probe.explore.trials import Trials, describe
+from pytest_lingtest.run.runner import case_writes
+from pytest_lingtest.run.selection import select
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.workflows.inputs import inputs_of
+from pytest_lingtest.workflows.run import SpecCache, open_target
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. It is not new if the output file had its case already."""
+
+    case_id: str
+    summary: str
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class ExploreOutcome:
+    """All text is redacted. `stopped` says why the hunt ended early, if it did."""
+
+    path: Path
+    findings: Sequence[Finding]
+    operations: int
+    requests: int
+    notes: Sequence[str]
+    leftovers: Sequence[Leftover]
+    stopped: str | None
+
+
+def explore(
+    suites: Sequence[Suite], output: Path, settings: Settings, *, max_time: float = 60, seed: int = 0
+) -> ExploreOutcome:
+    """Vary the suites' happy cases for up to `max_time` seconds, and add a case for each fault to `output`."""
+    if not 0 < max_time < math.inf:
+        raise InputError(f"--max-time is {max_time:g}", remedy="Give a number of seconds above 0.")
+    path = output / "explored.json" if output.is_dir() or output.suffix.lower() != ".json" else output
+    sources = [suite for suite in suites if any(case.kind == "happy" for case in suite.cases)]
+    refuse_overwrite(path, inputs_of(sources, settings))
+    spec_path = _the_spec(sources)
+    existing = _existing(path, spec_path, settings)
+    # One request that hangs must not use up the hunt.
+    with open_target(replace(settings, timeout=min(settings.timeout, max(max_time / 10, 2)))) as target:
+        subjects = list(_subjects(sources, target))
+        bench = Bench(target)
+        hunt = Hunt(subjects, bench, max_time, seed)
+        hunt.run()
+        stopped = "interrupted" if hunt.interrupted else target.down
+    hide = target.redactor.text
+    if not hunt.reached and not hunt.faults and not hunt.interrupted:
+        why = stopped or next(iter(hunt.notes), "no request was answered 2xx")
+        raise InputError(hide(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
+    file, findings = _with_faults(existing, hunt.faults)
+    if file != existing.file or not path.exists():
+        write_case_file(path, file, target.redactor)
+    findings = [replace(finding, summary=hide(finding.summary)) for finding in findings]
+    notes = [hide(note) for note in hunt.notes]
+    return ExploreOutcome(path, findings, len(hunt.tried), target.sent, notes, bench.leftovers, stopped)
+
+
+def _the_spec(sources: Sequence[Suite]) -> Path:
+    paths = {suite.spec_path.resolve() for suite in sources if suite.spec_path}
+    if not paths:
+        raise InputError("exploring needs happy cases that name their spec", remedy="Run `lingtest generate` first.")
+    if len(paths) > 1:
+        raise InputError("these cases belong to several specs", remedy="Explore the files of one spec at a time.")
+    return paths.pop()
+
+
+def _existing(path: Path, spec_path: Path, settings: Settings) -> Suite:
+    """The output so far. Its cases are only ever added to."""
+    if not path.exists() or not path.stat().st_size:
+        return suite_of(CaseFile(schema_version=1, spec=relative_path(spec_path, path.parent), cases=[]), path)
+    suite = load_suite(path, settings)
+    if suite.spec_path is None or suite.spec_path.resolve() != spec_path:
+        raise InputError("this file holds cases of another spec", where=path, remedy="Choose another output path.")
+    return suite
+
+
+def _subjects(suites: Sequence[Suite], target: Target) -> Iterator[Trials]:
+    """The trials of each operation, from its first happy case that runs."""
+    _ = target.address
+    specs, seen = SpecCache(target.settings, target.hooks.relay), set()
+    chosen = [(suite, case) for suite, case in select(suites, target.settings, specs.of) if case.kind == "happy"]
+    for suite, case in sorted(chosen, key=lambda pair: (bool(pair[1].skip), pair[1].origin is None)):
+        spec, is_proposal = specs.of(suite), case.origin is not None and case.origin.by == "model"
+        subject = Subject.of(case, suite.resources, spec) if spec and not is_proposal else None
+        trials = Trials.of(subject) if subject and subject.operation.key not in seen else None
+        if trials and case_writes(case, suite.resources):
+            if target.settings.read_only:
+                continue
+            target.refuse_writes(f'exploring "{case.id}"')
+        if trials:
+            seen.add(trials.subject.operation.key)
+            yield trials
+
+
+def _with_faults(output: Suite, faults: Sequence[Fault]) -> tuple[CaseFile, list[Finding]]:
+    cases: dict[str, TestCase] = {case.id: case for case in output.cases}
+    resources, findings = dict(output.resources), {}
+    for fault in faults:
+        case, subject = fault.case(), fault.trials.subject
+        summary = f"{subject.operation.key} with {describe(fault.trial)}: {fault.symptom}"
+        findings.setdefault(case.id, Finding(case.id, summary, case.id not in cases))
+        if case.id not in cases:
+            names: dict[str, str] = {}
+            for name in lineage(case, subject.resources):
+                names[name] = _adopt(name, subject.resources[name], names, resources)
+            cases[case.id] = renamed(case, names).signed("explore")
+    added = {name: resource for name, resource in resources.items() if name not in output.resources}
+    keys = {"cases": list(cases.values())} | ({"resources": output.file.resources | added} if added else {})
+    return output.file.model_copy(update=keys), list(findings.values())
+
+
+def _adopt(name: str, resource: Resource, names: dict[str, str], resources: dict[str, Resource]) -> str:
+    """Copy a resource, so that the output stands alone. It gets another name where its own means something else."""
+    for number in count(1):
+        free = name if number == 1 else f"{name}_{number}"
+        copy = renamed(resource, names | {name: free}).signed("explore")
+        if resources.setdefault(free, copy).fingerprint() == copy.fingerprint():
+            break
+    return free
