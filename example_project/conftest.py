@@ -26,7 +26,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def lingtest_base_url(lingtest_base_url, pytestconfig):
-    """Overrides the plugin's fixture, and gets the configured value from it. Each xdist worker starts its own server."""
+    """Overrides the plugin's fixture, which gives the configured value. Each xdist worker starts its own server."""
     if lingtest_base_url or pytestconfig.getoption("lingtest_app"):
         yield lingtest_base_url
     else:

@@ -11,7 +11,7 @@ from pytest_lingtest.report.text import clip, counted, printable
 
 _WIDTH = 100
 _MOST_LINES = 24
-_CONTEXT = 2
+_CONTEXT = 4
 _MOST_DEPTH = 32
 _SERVERS_WORDS = ("message", "msg", "detail", "error_description", "error", "errors", "title", "exception_message")
 
@@ -37,8 +37,7 @@ def _json_lines(value: Any, notes: Mapping[str, str]) -> list[str]:
         # A missing property has no line of its own, so its note goes on the object that lacks it.
         place = pointer if pointer in numbers else pointer.rpartition("/")[0]
         if place in numbers:
-            subject = "" if place == pointer else f"{printable(pointer.rpartition('/')[2])}: "
-            lines[numbers[place]] += f"  <-- {subject}{note}"
+            lines[numbers[place]] += f"  <-- {note}"
             marked.append(numbers[place])
     return _excerpt(lines, marked)
 

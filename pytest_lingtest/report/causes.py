@@ -8,14 +8,14 @@ from typing import Literal, get_args
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, TestResult
 from pytest_lingtest.report.bodies import servers_words
-from pytest_lingtest.report.failure import deciding_exchanges, headline
+from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
 from pytest_lingtest.report.text import brief, status_line
 
 Category = Literal["server_error", "body", "resource", "error", "status", "assertion", "contract"]
 _GRAVEST_FIRST: tuple[Category, ...] = get_args(Category)
 
-# URLs, quoted values, and words with a digit in them (ids, times, ${unique}) differ between cases of one cause.
-_PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|(?<!\w)'[^']*'|(?<![\w-])(?=[\w-]*\d)[\w-]+""")
+# URLs, quoted values, and words with a digit or a ${unique} in them differ between cases of one cause.
+_PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|(?<!\w)'[^']*'|(?<![\w-])(?=[\w-]*(\d|[a-z]{12}))[\w-]+""")
 # A message that is no more than this tells nothing of the cause.
 _STOCK_PHRASE = re.compile(
     r"[\W\d]*(internal( server)? error|server error|unknown error|error|something went wrong|bad request|not found"
@@ -24,6 +24,7 @@ _STOCK_PHRASE = re.compile(
 )
 # These come from what stands in front of the operations: credentials, a rate limit, a gateway.
 _SERVICE_WIDE = frozenset({401, 407, 429, 502, 503, 504})
+_CONTRACT = {"content_type": "Media type", "header": "Response headers", "undocumented_status": "Undocumented"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Cause:
 
     @property
     def operations(self) -> list[str]:
-        return list(dict.fromkeys(result.operation for result in self.results if result.operation))
+        """Where the fault showed, which for a later step is not the operation that its case is named for."""
+        return list(dict.fromkeys(filter(None, map(_operation_at_fault, self.results))))
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,27 @@ def group_by_cause(results: Iterable[TestResult]) -> list[Cause]:
     causes = []
     for chief, members in groups.items():
         unlisted = dict.fromkeys(symptom for _, symptoms in members for symptom in symptoms if symptom not in groups)
-        also = tuple(symptom.title for symptom in unlisted)
-        causes.append(Cause(chief.category, chief.title, tuple(result for result, _ in members), also))
+        also = list(dict.fromkeys(symptom.title for symptom in unlisted))
+        causes.append(_cause(chief, [result for result, _ in members], also))
     return sorted(causes, key=lambda cause: (_GRAVEST_FIRST.index(cause.category), -len(cause.results)))
+
+
+def _cause(chief: _Symptom, results: list[TestResult], also: list[str]) -> Cause:
+    """The results that show the fault most plainly come first: those that met it themselves, in their first step."""
+    category, title = chief.category, chief.title
+    blocked = list(dict.fromkeys(result.resource for result in results if result.resource))
+    if blocked and category in ("server_error", "status"):
+        category = "resource" if category == "status" else category
+        title = (
+            f"{'Resources' if blocked[1:] else 'Resource'} {brief(', '.join(blocked), 60)} could not be made. {title}"
+        )
+    results.sort(key=lambda result: (bool(result.resource), any(failure.step for failure in result.failures)))
+    return Cause(category, title, tuple(results), tuple(also))
+
+
+def _operation_at_fault(result: TestResult) -> str | None:
+    steps = [exchange for exchange in deciding_exchanges(result) if exchange.role == "step"]
+    return (getattr(steps[0], "operation", None) if steps else None) or result.operation
 
 
 def _symptoms(result: TestResult) -> list[_Symptom]:
@@ -70,10 +90,13 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
     steps = {exchange.step: exchange for exchange in exchanges if exchange.role == "step"}
     # Once the status is wrong, whatever else is wrong with that response follows from it.
     wrong_status = {failure.step for failure in result.failures if failure.check in ("status", "server_error")}
+    # So does an assertion on a value that breaks the spec.
+    wrong_values = {(failure.step, failure.pointer) for failure in result.failures if failure.check == "body"}
     symptoms = []
     for failure in result.failures:
         rule = _RULES.get(failure.check, _other)
-        if rule is _status or failure.step not in wrong_status:
+        follows = failure.step in wrong_status or (rule is _other and (failure.step, failure.pointer) in wrong_values)
+        if rule is _status or not follows:
             symptoms.append(rule(failure, result, steps.get(failure.step)))
     return list(dict.fromkeys(symptoms))
 
@@ -82,40 +105,39 @@ def _shape(text: str) -> str:
     return _PARTICULARS.sub("_", brief(text, 400))
 
 
-def _answer(status: int, exchange: Exchange | None) -> tuple[str, str]:
-    """The response in a few words, and the part of them that tells one cause from another."""
-    words = brief(servers_words(exchange.response), 120) if exchange and status >= 400 else ""
-    if _STOCK_PHRASE.fullmatch(words):
-        return status_line(status), ""
-    return f"{status_line(status)}: {words}", _shape(words)
-
-
 def _unjudged(result: TestResult, last: Exchange | None) -> _Symptom:
-    # A resource that got no response at all shares its cause with the cases that got none.
-    if result.resource and last and last.status:
-        title = headline(result)
-        if last.status >= 300:
-            title = f"Resource {brief(result.resource)} could not be made: {_answer(last.status, last)[0]}"
-        return _Symptom("server_error" if last.status >= 500 else "resource", (result.resource, last.status), title)
-    return _Symptom("error", (_shape(headline(result)),), headline(result))
+    """A resource that got no response at all shares its cause with the cases that got none."""
+    if not (result.resource and last and last.status):
+        problem = headline(result).partition("could not be made: ")[2] if result.resource else ""
+        return _Symptom("error", (_shape(problem or headline(result)),), problem or headline(result))
+    if last.status >= 400:
+        return _refusal(last.status, last, getattr(last, "operation", None) or result.resource)
+    return _Symptom("resource", (result.resource, last.status), headline(result))
 
 
 def _status(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
     status = exchange.status if exchange else result.actual_status
     if status is None:
         return _other(failure, result, exchange)
-    answer, telling = _answer(status, exchange)
-    # With no words to go by, only the same operation suggests the same cause.
-    widespread = telling or status in _SERVICE_WIDE or (result.kind == "auth" and status < 400)
-    where = None if widespread else (result.operation or result.case_id, failure.step)
-    if status >= 500:
-        return _Symptom("server_error", (status, telling, where), answer)
-    expected = brief(failure.expected or str(result.expected_status), 60)
-    if status < 300 and result.kind in ("auth", "negative"):
-        what = "without valid credentials" if result.kind == "auth" else "that should be refused"
-        return _Symptom("status", (result.kind, where), f"A request {what} was accepted")
-    title = f"Unexpected {answer}" if widespread else f"Expected {expected}, got {answer}"
-    return _Symptom("status", (status, telling, where), title)
+    where = getattr(exchange, "operation", None) or result.operation or result.case_id
+    if status >= 400:
+        return _refusal(status, exchange, where)
+    if result.kind == "auth":
+        return _Symptom("status", ("auth",), "A request without the right credentials was accepted")
+    if result.kind == "negative":
+        return _Symptom("status", ("negative", where), f"{brief(where)} accepted a request that it should refuse")
+    return _Symptom("status", (status, where), f"{brief(where)}: {brief(failure.message)}")
+
+
+def _refusal(status: int, exchange: Exchange | None, where: str) -> _Symptom:
+    """An unexpected 4xx or 5xx. With no words to go by, only the same operation suggests the same cause."""
+    category: Category = "server_error" if status >= 500 else "status"
+    words = brief(servers_words(exchange.response), 120) if exchange else ""
+    if not _STOCK_PHRASE.fullmatch(words):
+        return _Symptom(category, (status, "says", _shape(words)), f"Unexpected {status_line(status)}: {words}")
+    if status in _SERVICE_WIDE:
+        return _Symptom(category, (status,), f"Unexpected {status_line(status)}")
+    return _Symptom(category, (status, where), f"{brief(where)} answered {status_line(status)}")
 
 
 def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
@@ -123,28 +145,25 @@ def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _S
     names = [segment for segment in (failure.pointer or "").split("/") if segment and not segment.isdigit()]
     status = (exchange.status if exchange else result.actual_status) or 200
     subject = f"field {names[-1]}" if names else "body"
-    title = brief(f"{'Response' if status < 300 else 'Error response'} {subject} breaks the spec: {failure.message}")
+    title = brief(f"{'Response' if status < 300 else 'Error response'} {subject}: {failure.message}")
     key = (*names[-1:], failure.expected or _shape(failure.message))
     return _Symptom("body" if status < 300 else "contract", key, title)
 
 
 def _contract(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
-    what = (failure.expected, failure.message.replace(failure.actual or "", "")) if failure.check == "header" else ()
-    return _Symptom(
-        "contract", (failure.check, *(what or (failure.actual or failure.message,))), brief(failure.message)
-    )
+    """A header's fault is known by its name, and that of a status or a media type by what came."""
+    key = _shape(failure.message) if failure.check == "header" else failure.actual or failure.message
+    return _Symptom("contract", (failure.check, key), brief(f"{_CONTRACT[failure.check]}: {failure.message}"))
 
 
 def _other(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
     key = (result.operation or result.case_id, failure.pointer, _shape(failure.message))
-    return _Symptom("assertion", key, brief(failure.message))
+    return _Symptom("assertion", key, statement(failure))
 
 
 _RULES: dict[str, Callable[[Failure, TestResult, Exchange | None], _Symptom]] = {
     "server_error": _status,
     "status": _status,
     "body": _body,
-    "content_type": _contract,
-    "header": _contract,
-    "undocumented_status": _contract,
+    **dict.fromkeys(_CONTRACT, _contract),
 }

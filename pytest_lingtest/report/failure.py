@@ -20,7 +20,7 @@ def headline(result: TestResult) -> str:
     if result.status == "error" or not result.failures:
         return brief(result.error or result.reason or result.status, 300)
     others = len(result.failures) - 1
-    return _statement(result.failures[0]) + (f" (and {others} more)" if others else "")
+    return statement(result.failures[0]) + (f" (and {others} more)" if others else "")
 
 
 def describe(result: TestResult) -> str:
@@ -55,9 +55,12 @@ def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
     return {first.pointer: _note(first) for first, *_ in _alike(failures)[:_MOST_FAILURES] if first.pointer}
 
 
-def _statement(failure: Failure) -> str:
-    place = f" at {failure.pointer}" if failure.pointer else ""
-    return brief(f"{failure.check}{place}: {failure.message}", 300)
+def statement(failure: Failure) -> str:
+    return f"{_subject(failure)}: {brief(failure.message, 300)}"
+
+
+def _subject(failure: Failure) -> str:
+    return brief(f"{failure.check} at {failure.pointer}" if failure.pointer else failure.check)
 
 
 def _case(result: TestResult) -> Iterator[str]:
@@ -74,13 +77,14 @@ def _case(result: TestResult) -> Iterator[str]:
 
 
 def _checks(result: TestResult) -> Iterator[str]:
-    if result.error and (result.status == "error" or not result.failures) and brief(result.error, 300) != result.error:
-        yield from (f"  | {printable(line)}" for line in result.error.splitlines()[:40])
     several_steps = any(each.step for each in result.exchanges) or any(each.step for each in result.failures)
     alike = _alike(result.failures)
     for first, *others in alike[:_MOST_FAILURES]:
         step = f"step {first.step + 1}, " if several_steps else ""
-        yield f"  x {step}{_statement(first)}"
+        # The message is left out where the headline, or the two lines below, already say it.
+        is_said = len(result.failures) == 1 or first.message == f"expected {first.expected}, got {first.actual}"
+        is_said = is_said and result.status != "error" and first.expected is not None
+        yield f"  x {step}{_subject(first) if is_said else statement(first)}"
         if first.expected is not None:
             yield f"      expected: {brief(first.expected, 300)}"
         if first.actual is not None:
@@ -89,6 +93,10 @@ def _checks(result: TestResult) -> Iterator[str]:
             yield f"      likewise in {counted(len(others), 'more item')}"
     if len(alike) > _MOST_FAILURES:
         yield f"  ... and {counted(len(alike) - _MOST_FAILURES, 'more check')}; the JSON report lists all"
+    # `error` often only repeats the headline or the failures.
+    error = result.error or ""
+    if error != headline(result) and not (result.failures and result.failures[0].message[:200] in error):
+        yield from (f"  | {printable(line)}" for line in error.splitlines()[:40])
 
 
 def _alike(failures: Sequence[Failure]) -> list[list[Failure]]:
@@ -129,7 +137,8 @@ def _exchange(exchange: Exchange, result: TestResult) -> Iterator[str]:
 
 
 def _note(failure: Failure) -> str:
-    return brief(f"expected {failure.expected}" if failure.expected else failure.message, 80)
+    is_plain = failure.expected in (None, "present", "absent")
+    return brief(failure.message if is_plain else f"expected {failure.expected}", 80)
 
 
 def _headers(message: Message, mentioned: str = "") -> Iterator[str]:

@@ -64,7 +64,8 @@ def _as_text(value: Any) -> Any:
 
 def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
     positions = {id(result): number for number, result in enumerate(report.results)}
-    diagnoses = {(entry.file, entry.case_id): entry for entry in diagnosis.diagnoses} if diagnosis else {}
+    entries = diagnosis.diagnoses if diagnosis else []
+    diagnoses = {(entry.file, entry.case_id): entry for entry in entries if entry.by != "none"}
     is_traced = plan or diagnosis or any(result.source_requirement for result in report.results)
     return {
         "results": [_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results],
@@ -79,6 +80,7 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
             for cause in group_by_cause(report.results)
         ],
         "coverage": [asdict(operation) for operation in measure_coverage(report).operations],
+        "planned": plan is not None,
         "requirements": [asdict(traced) for traced in trace(report, plan)] if is_traced else [],
     }
 

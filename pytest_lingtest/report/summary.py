@@ -64,6 +64,8 @@ def totals(report: RunReport) -> str:
 def extent(cause: Cause) -> str:
     """Such as "20 cases in 18 operations"."""
     operations = cause.operations
+    if len(operations) == 1 and operations[0] in cause.title:
+        operations = []
     where = brief(operations[0]) if len(operations) == 1 else counted(len(operations), "operation")
     return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
 

@@ -22,7 +22,7 @@ let current;
 
 function facetSelect(name) {
   const values = new Set(data.results.flatMap(FACETS[name]));
-  const select = element("select", new Option(`Any ${name}`, ""), [...values].sort().map((v) => new Option(v, v)));
+  const select = element("select", new Option(name[0].toUpperCase() + name.slice(1), ""), [...values].sort().map((v) => new Option(v, v)));
   select.ariaLabel = name;
   select.onchange = () => show(current);
   return select;

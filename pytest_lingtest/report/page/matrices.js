@@ -43,20 +43,24 @@ function requirementsView(filter) {
   const stated = data.requirements.filter((requirement) => requirement.quote);
   const hasRun = (link) => "result" in link && data.results[link.result].status !== "skipped";
   const tested = stated.filter((requirement) => requirement.links.some(hasRun));
+  const scope = data.planned
+    ? `${count(tested.length)} of ${count(stated.length)} requirements have a case that ran.`
+    : "Only the requirements that cases name. With a plan, those that have no case are shown too.";
   return [
-    element("p.muted", `${count(tested.length)} of ${count(stated.length)} requirements have a case that ran.`),
-    table(["Requirement", "Case", "Result", "Diagnosis"], rows, requirementRow),
+    element("p.muted", scope),
+    element("div.traced", table(["Requirement", "Case", "Result", "Diagnosis"], rows, requirementRow)),
   ];
 }
 
 function requirementRow({ requirement, link, first }) {
   const result = data.results[link.result];
-  const place = requirement.line && element("div.muted", `${requirement.file ?? "line "}${requirement.file ? ":" : ""}${requirement.line}`);
+  const { file, line } = requirement;
+  const place = line && element("div.muted", file ? `${file}:${line}` : `line ${line}`);
   const name = element("code", link.case_id);
   const undiagnosed = result?.headline && element("span.muted", "not diagnosed");
   return element(
     "tr",
-    first ? element("td.quote", requirement.quote ?? element("span.muted", "No requirement"), place) : element("td.same"),
+    first ? element("td", requirement.quote ?? element("span.muted", "No requirement"), place) : element("td.same"),
     element("td", result ? button("link", name, () => showResults({ only: result })) : name, element("div.muted", link.title)),
     result
       ? element("td", badge(result.status), element("div.muted", result.headline ?? result.reason))

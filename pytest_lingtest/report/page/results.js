@@ -70,17 +70,18 @@ function resultDetail(result) {
 
 function check(failure, severalSteps) {
   const fact = (name) => name in failure && [element("span.muted", `${name} `), element("code", failure[name]), " \u2003"];
+  const isSaidBelow = failure.message === `expected ${failure.expected}, got ${failure.actual}`;
   return element(
     "div.check",
     element("b", severalSteps && `step ${failure.step + 1}, `, failure.check),
     failure.pointer && [" at ", element("code", failure.pointer)],
-    `: ${failure.message ?? ""}`,
+    !isSaidBelow && `: ${failure.message ?? ""}`,
     element("div", fact("expected"), fact("actual")),
   );
 }
 
 function diagnosisParts(diagnosis, inFull) {
-  const source = { rule: "by rule", model: "by a model", none: "no model was asked" }[diagnosis.by];
+  const source = diagnosis.by === "rule" ? "by rule" : "by a model";
   const standing = `${source}, confidence ${Math.round(diagnosis.confidence * 100)}%, ${diagnosis.status}`;
   const points = (name, items) => items.map((item) => element("div", element("span.muted", `${name}: `), item));
   return [
