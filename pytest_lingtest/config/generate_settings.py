@@ -10,4 +10,7 @@ from pytest_lingtest.config.option import option
 @dataclass(frozen=True, kw_only=True)
 class GenerateSettings:
     values: Mapping[str, Any] = option({}, "Values pinned by parameter or field name.", "pins", flag=False)
+    max_requests: int | None = option(
+        None, "Most requests to send; by default 30 an operation.", "calibrate", metavar="N"
+    )
     producers: Mapping[str, Any] = option({}, "Operations pinned as the makers of keys.", "pins", flag=False)

@@ -10,9 +10,15 @@ from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.unique import has_unique_name, holds_unique
 from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS, SELF_WORDS
 from pytest_lingtest.generate.infer.words import is_plural, words
+from pytest_lingtest.spec.model import Operation
 
 _OWN_ACCOUNT = "it would change the caller's own account"
 _SESSION_ENDERS = frozenset({"logout", "signout", "logoff", "shutdown"})
+
+
+def ends_session(operation: Operation) -> bool:
+    """Whether even a GET of this path would log the caller out or stop the server."""
+    return "".join(words(operation.path.rstrip("/").rpartition("/")[2].partition(".")[0])) in _SESSION_ENDERS
 
 
 class Guard:
@@ -24,8 +30,7 @@ class Guard:
         """Why the request is destructive, or None if it is not."""
         route = self._catalog.route(sketch.operation)
         if not sketch.writes:
-            ends_it = _SESSION_ENDERS & {"".join(words(token)) for token in literals(route.shape)[-1:]}
-            return "it would end the session or stop the server" if ends_it else None
+            return "it would end the session or stop the server" if ends_session(sketch.operation) else None
         if route.keys and self.owns(sketch, route.keys[-1]):
             return None
         if sketch.operation.method == "POST":

@@ -25,8 +25,9 @@ class Generation:
     warnings: list[str]
 
 
-def happy_cases(spec: Spec, settings: GenerateSettings) -> Generation:
-    binder = Binder(spec, settings)
+def happy_cases(spec: Spec, settings: GenerateSettings, *, reads_only: bool = False) -> Generation:
+    """With `reads_only`, no resource writes: keys are found by listing."""
+    binder = Binder(spec, settings, reads_only=reads_only)
     cases: list[TestCase] = []
     sketches: list[Sketch] = []
     warnings: list[str] = []

@@ -11,15 +11,21 @@ from pytest_lingtest.generate.infer.sketch import Registry, Sketch
 
 def resources_for(cases: Iterable[Sketch], registry: Registry) -> dict[str, Resource]:
     """The resources that the cases need, parents first, each with just the keys that are read."""
+    names, read = keys_read(cases, registry)
+    return {name: as_resource(keeping(registry[name], read[name])) for name in names}
+
+
+def keys_read(sketches: Iterable[Sketch], registry: Registry) -> tuple[list[str], dict[str, set[str]]]:
+    """The resources that some sketches stand on, parents first, and which keys of each are read."""
     read: dict[str, set[str]] = defaultdict(set)
     names: dict[str, None] = {}
-    for sketch in cases:
+    for sketch in sketches:
         _note_reads(sketch, "this", read)
         if not all(parent in names for parent in sketch.parents):
             names |= dict.fromkeys(name for name in registry.lineage(sketch) if name in registry)
     for name in names:
         _note_reads(registry[name], name, read)
-    return {name: as_resource(keeping(registry[name], read[name])) for name in names}
+    return list(names), read
 
 
 def as_resource(sketch: Sketch) -> Resource:

@@ -8,7 +8,7 @@ from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.generate.danger import Guard
 from pytest_lingtest.generate.fill import fill
-from pytest_lingtest.generate.infer.catalog import Catalog, Producer
+from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.cleanup import Cleanups
 from pytest_lingtest.generate.infer.foreign import ForeignKeys
 from pytest_lingtest.generate.infer.keys import Keys
@@ -32,7 +32,10 @@ _LONGEST_CHAIN = 12
 class Binder:
     """The one place where an operation becomes a sketch, for a case or for a resource."""
 
-    def __init__(self, spec: Spec, settings: GenerateSettings, registry: Registry | None = None) -> None:
+    def __init__(
+        self, spec: Spec, settings: GenerateSettings, registry: Registry | None = None, *, reads_only: bool = False
+    ) -> None:
+        self._reads_only = reads_only
         self.spec = spec
         self.values = Values(spec.schemas)
         self.registry = registry or Registry()
@@ -51,7 +54,8 @@ class Binder:
         """The request of an operation's happy case. Raises Unfillable."""
         producer = self.catalog.producer(operation)
         must_differ = producer is not None and (self.catalog.is_stored(producer) or "409" in operation.responses)
-        return self.cleanups.added(self.guard.secured(self._sketch(operation, named=must_differ)))
+        sketch = self.paths.with_a_member(self._sketch(operation, named=must_differ))
+        return self.cleanups.added(self.guard.secured(sketch))
 
     def maker(self, operation: Operation) -> Sketch | None:
         """The request by which an operation serves as a resource, or None if there can be no safe one."""
@@ -63,7 +67,7 @@ class Binder:
 
     def resource(self, operation: Operation) -> str | None:
         maker = self.maker(operation)
-        return maker and self.register(maker)
+        return self.register(maker) if maker else None
 
     def register(self, sketch: Sketch) -> str:
         return self.registry.name_of(sketch) or self.registry.add(sketch, *self._names_for(sketch))
@@ -138,7 +142,7 @@ class Binder:
             sketch = self._sketch(operation, named=operation.method in ("POST", "PUT"))
         except Unfillable:
             return None
-        if self.reason_to_skip(sketch) or self.invented(sketch):
+        if self.reason_to_skip(sketch) or self.invented(sketch) or (self._reads_only and sketch.writes):
             return None
         return self.cleanups.added(sketch)
 
@@ -153,12 +157,13 @@ class Binder:
         try:
             sketch = self.paths.bound(Sketch(fill(operation, self.spec, self.values)))
             sketch = self.foreign.bound(sketch)
-            if named and not self._is_named_by_its_path(self.catalog.producer(operation)):
+            if named and not self._is_named_by_its_path(sketch):
                 sketch = uniquely_named(sketch, self.keys.noun(sketch), self.spec.schemas)
             return self.pinned(sketch)
         finally:
             self._underway.pop()
 
-    @staticmethod
-    def _is_named_by_its_path(producer: Producer | None) -> bool:
-        return producer is not None and producer.named
+    def _is_named_by_its_path(self, sketch: Sketch) -> bool:
+        """An empty body is still given its name, as servers tend to take `{}` for no body."""
+        producer = self.catalog.producer(sketch.operation)
+        return producer is not None and producer.named and sketch.draft.get(("body",)) != {}

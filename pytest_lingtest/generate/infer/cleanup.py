@@ -65,7 +65,7 @@ class Cleanups:
             return None
         binding = self._keys.bind(sketch, open_keys, guess=True)
         sources = [source for source in binding.values() if isinstance(source, Source)]
-        if len(binding) < len(open_keys) or (open_keys and not sources):
+        if len(binding) < len(open_keys) or (open_keys and not isinstance(binding[open_keys[-1]], Source)):
             return None
         if any("[" in (source.capture or "") for source in sources) and not has_unique_name(sketch):
             return None  # a list may be empty, or begin with what was there before

@@ -101,9 +101,9 @@ def seen_fields(value: Any, place: Place = ()) -> Iterator[Field]:
         yield Field(place, "integer")
 
 
-def ranked(fields: Iterable[Field], want: Want, noun: Words) -> list[tuple[int, Field]]:
-    """The fields of a `noun` that could be the wanted key, each with a score, best first."""
-    scored = [(_score(field, want, noun), field) for field in fields if _fits(field, want)]
+def ranked(fields: Iterable[Field], want: Want, nouns: set[Words]) -> list[tuple[int, Field]]:
+    """The fields of a thing known by `nouns` that could be the wanted key, each with a score, best first."""
+    scored = [(_score(field, want, nouns), field) for field in fields if _fits(field, want)]
     return sorted((pair for pair in scored if pair[0] > 0), key=lambda pair: (-pair[0], len(pair[1].place)))
 
 
@@ -126,18 +126,20 @@ def _fits(field: Field, want: Want) -> bool:
     return want.format != "uuid" or field.type in ("string", None)
 
 
-def _score(field: Field, want: Want, noun: Words) -> int:
+def _score(field: Field, want: Want, nouns: set[Words]) -> int:
     names = [step for step in field.place if isinstance(step, str)]
     if not names or isinstance(field.place[-1], int):
-        return 50 if all(_is_envelope(name) or words(name) == noun for name in names) else 0
+        return 50 if all(_is_envelope(name) or words(name) in nouns for name in names) else 0
     wanted, leaf = words(want.name), words(names[-1])
-    trail = tuple(word for name in names[:-1] if not _is_envelope(name) and words(name) != noun for word in words(name))
+    holders = [words(name) for name in names[:-1] if not _is_envelope(name)]
+    trail = tuple(word for holder in holders if holder not in nouns for word in holder)
     if (*trail, *leaf) == wanted:
         return 100
     if trail == wanted:
         return _by_preference(leaf, field, want, (), 95)
     if trail:
         return 40 - len(trail) if leaf == wanted else 0
+    noun = {word for each in nouns for word in each}
     own = tuple(word for word in wanted if word not in noun)
     leaf = tuple(word for word in leaf if word not in noun) or leaf
     if leaf == own and wanted != ("user", "name"):
@@ -149,6 +151,8 @@ def _score(field: Field, want: Want, noun: Words) -> int:
 def _by_preference(leaf: Words, field: Field, want: Want, own: Words, top: int) -> int:
     """How well a field's name suits a key of this sort: `{index}` wants a number before an id, `{org}` a slug."""
     last = own[-1] if own else None
+    first: Words
+    then: Words
     if words(want.name)[-2:] == ("user", "name"):
         first, then = ("login", "handle", "name"), _IDS
     elif last in NUMBER_WORDS:

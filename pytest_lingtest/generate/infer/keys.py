@@ -50,16 +50,16 @@ class Keys:
 
     def sources(self, sketch: Sketch, want: Want) -> list[tuple[int, Source]]:
         """The places that may hold the wanted key, each with a score, best first."""
-        noun = self.noun(sketch)
+        nouns = self.nouns(sketch)
         found = [
             (score, Source(_key_name(field.place), capture=json_path(field.place)))
-            for score, field in ranked(self._fields(sketch, want), want, noun)
+            for score, field in ranked(self._fields(sketch, want), want, nouns)
         ]
         sent = {place: value for place, value in sketch.draft.leaves() if any(placeholders.find(value))}
         fields = [Field(place[1:], "string") for place in sent if place[0] in ("body", "query")]
-        for score, field in ranked(fields, want, noun):
+        for score, field in ranked(fields, want, nouns):
             value = sent.get(("body", *field.place), sent.get(("query", *field.place)))
-            found.append((score - 3, sent_source(sketch, _key_name(field.place), value)))
+            found.append((score - 5, sent_source(sketch, _key_name(field.place), value)))
         if self._has_location(sketch):
             found.append((SURE - 1, Source("id", capture=LOCATION)))
         if not found and sketch.writes and sketch.operation.key not in self.seen:
@@ -111,7 +111,7 @@ class Keys:
             return list(seen_fields(self.seen[operation.key]))
         thing = split_key(want.name)[0]
         if (operation.key, thing) not in self._declared:
-            schema, nouns = success_schema(operation), frozenset({thing, self.noun(sketch)})
+            schema, nouns = success_schema(operation), frozenset({thing, *self.nouns(sketch)})
             found = declared_fields(schema, self.catalog.spec.schemas, nouns) if schema else ()
             self._declared[operation.key, thing] = [field for field in found if field.place or field.type]
         return self._declared[operation.key, thing]

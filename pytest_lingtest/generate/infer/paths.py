@@ -34,6 +34,18 @@ class PathKeys:
                     sketch = self._by_other_means(sketch, route, key)
         return self._after_its_opposite(sketch, route)
 
+    def with_a_member(self, sketch: Sketch) -> Sketch:
+        """Beneath a new parent a list is empty, and the schema of its items would never be checked."""
+        route = self._catalog.route(sketch.operation)
+        if sketch.operation.method != "GET" or route.ends_in_key or not self._binder.guard.is_beneath_new(sketch):
+            return sketch
+        for producer in self._catalog.adding_to(route.shape)[:1]:
+            maker = self._binder.maker(producer.operation) if self._catalog.is_stored(producer) else None
+            # A request with nothing in it says too little to count on.
+            if maker and maker.draft.get(("body",)) != {} and {*sketch.parents} <= {*self._registry.lineage(maker)}:
+                return sketch.needing(self._binder.register(maker))
+        return sketch
+
     def _runs(self, route: Route) -> Iterator[list[Key]]:
         """A run is split where its first keys already name something that can be made, as in /{bucket}/{object}."""
         for run in runs(route):

@@ -60,7 +60,7 @@ def uniquely_named(sketch: Sketch, noun: Words, schemas: Schemas) -> Sketch:
             sketch = sketch.put(slot.place, ABSENT)  # an example's id could overwrite what has it
         elif is_own_id or is_naming(slot, noun):
             sketch = made_unique(sketch, slot, schemas) or sketch
-    if has_unique_name(sketch):
+    if holds_unique([sketch.draft.values.get(part) for part in ("body", "query")]) or sketch.let:
         return sketch
     spare = [slot for slot in own if words(slot.name) in (("name",), ("title",), (*noun, "name"))]
     if "201" not in sketch.operation.responses:

@@ -1,0 +1,1 @@
+"""Calibration: fits generated requests to a development server, and never an expectation."""

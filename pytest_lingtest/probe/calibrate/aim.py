@@ -1,0 +1,68 @@
+"""Which requests calibration may send. A 2xx proves nothing if the key was that of some other thing."""
+
+from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.generate.infer.binder import Binder
+from pytest_lingtest.generate.infer.catalog import last_run
+from pytest_lingtest.generate.infer.makers import candidates
+from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.generate.infer.slots import slots
+
+
+def refusal(sketch: Sketch, binder: Binder) -> str | None:
+    """Why a request, or one that makes a resource for it, must not be sent."""
+    makers = [binder.registry[name] for name in binder.registry.lineage(sketch) if name in binder.registry]
+    for each in (sketch, *makers):
+        if reason := binder.reason_to_skip(each) or _wild_aim(each, binder):
+            return reason
+    return None
+
+
+def _wild_aim(sketch: Sketch, binder: Binder) -> str | None:
+    route = binder.catalog.route(sketch.operation)
+    if not sketch.writes or not route.keys:
+        return None
+    key = route.keys[-1]
+    slot = next(slot for slot in slots(sketch.draft, binder.spec.schemas) if slot.place == key.place)
+    if binder.is_pinned(sketch.operation, slot):
+        return None
+    if key in binder.guard.guessed(sketch):
+        adds_to_an_example = binder.catalog.producer(sketch.operation) and slot.has_example
+        return (
+            None if adds_to_an_example else f"{{{key.name}}} is a guess; {binder.pins.advice(sketch.operation, slot)}"
+        )
+    for found in placeholders.find(slot.value):
+        if found.owner in binder.registry and not _is_its_own_key(sketch, str(found.owner), found.name, binder):
+            return f"{{{key.name}}} would be the key of another kind of thing"
+    return None
+
+
+def _is_its_own_key(sketch: Sketch, name: str, field: str, binder: Binder) -> bool:
+    """Beneath a parent of our own, a name can reach only what is ours. A number, or a top-level key, can reach more."""
+    route, maker = binder.catalog.route(sketch.operation), binder.registry[name]
+    run = last_run(route)
+    key = run[-1]
+    if not maker.writes:
+        return False
+    if field in maker.let or any(it.operation is maker.operation for it in binder.links.to_key(sketch.operation, key)):
+        return True
+    is_number = binder.keys.want(key).type == "integer"
+    is_beneath_ours = any(binder.guard.owns(sketch, parent) for parent in route.keys if parent not in run)
+    if is_beneath_ours and not is_number:
+        return True
+    found = candidates(binder.catalog, route, run, set(), for_write=True)
+    if not any(candidate.producer.operation is maker.operation for candidate in found):
+        return False
+    own = [source.capture for _, source in binder.keys.sources(maker, binder.keys.want(key))]
+    source = maker.capture.get(field)
+    # Of two numbers, the second best may well be the first of something else.
+    return source in own[:1] or (source in own and (is_beneath_ours or _is_text(maker, str(source), binder)))
+
+
+def _is_text(maker: Sketch, capture: str, binder: Binder) -> bool:
+    """Whether a field is a top-level text, such as a name or a UUID."""
+    seen = binder.keys.seen.get(maker.operation.key)
+    for holder in (seen, seen.get("data") if isinstance(seen, dict) else None):
+        value = holder.get(capture.removeprefix("$.").removeprefix("data.")) if isinstance(holder, dict) else None
+        if isinstance(value, str) and not value.isdigit():
+            return True
+    return False

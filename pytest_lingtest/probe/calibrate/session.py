@@ -1,0 +1,99 @@
+"""One calibration: fit the requests, confirm each change on fresh resources, and give the new entries."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_lingtest.artifacts.cases import CaseFile, Resource, TestCase
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.generate.infer.assemble import keeping
+from pytest_lingtest.generate.infer.binder import Binder
+from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.probe.calibrate.entries import fitted_twin, registry_of, resources_for, sketch_of
+from pytest_lingtest.probe.calibrate.fitting import Fitting, Job
+from pytest_lingtest.probe.calibrate.verdicts import Verdict, Verdicts
+from pytest_lingtest.run.runner import Runner
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.spec.api import Spec
+
+Progress = Callable[[int, int], None]
+
+_REQUESTS_AN_OPERATION = 30
+_LEAST_BUDGET = 500
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`verdicts` has one entry for each case given, in order, and `added` the cases that go after some of them."""
+
+    verdicts: list[Verdict]
+    added: dict[int, TestCase]
+    resources: dict[str, Resource]
+    leftovers: list[Leftover]
+    stopped: str | None
+
+
+class Session:
+    def __init__(self, target: Target, spec: Spec, resources: Mapping[str, Resource], budget: int | None) -> None:
+        self._target, self._spec, self._stored = target, spec, resources
+        self._registry = registry_of(resources, spec)
+        self._binder = Binder(spec, target.settings, self._registry)
+        budget = budget or max(_LEAST_BUDGET, _REQUESTS_AN_OPERATION * len(spec.operations))
+        self._fitting = Fitting(target, self._binder, resources, target.sent + budget)
+
+    def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
+        for name in self._registry:
+            self._registry[name] = self._binder.pinned(self._registry[name])
+        sketches = [sketch_of(case, self._spec) for case in cases]
+        jobs = [self._fitting.add(self._binder.pinned(sketch)) if sketch else None for sketch in sketches]
+        try:
+            self._fitting.run(progress)
+        finally:
+            self._fitting.trials.close()
+        judge = Verdicts(self._binder, self._fitting.jobs_by_resource())
+        cut_short = self._fitting.stopped is not None
+        verdicts = [
+            judge.of(case, job, cut_short=cut_short) if job else Verdict(case, "edited")
+            for case, job in zip(cases, jobs, strict=True)
+        ]
+        twins = self._twins(cases, jobs)
+        runner = Runner(self._target)
+        try:
+            unconfirmed = self._confirm(runner, [*verdicts, *twins.values()])
+        finally:
+            leftovers = [*self._fitting.trials.leftovers, *runner.close()]
+        for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
+            if job and (reason := unconfirmed.get(id(verdicts[index]))):
+                verdicts[index] = judge.skipped(case, job.start, reason)
+        twins = {index: twin for index, twin in twins.items() if id(twin) not in unconfirmed}
+        resources = self._resources([*verdicts, *twins.values()])
+        added = {index: twin.case for index, twin in twins.items()}
+        return Calibration(verdicts, added, resources, leftovers, self._fitting.stopped)
+
+    def _twins(self, cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dict[int, Verdict]:
+        """A 5xx stays red, so a request that works for the same operation gets a case of its own."""
+        ids, twins = {case.id for case in cases}, {}
+        for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
+            if job and job.found and job.search and job.search.first and job.search.first.crashed:
+                sketch = keeping(job.found.sketch)
+                twin = fitted_twin(case, sketch)
+                if twin.id not in ids and not case.id.endswith("_fitted"):
+                    twins[index] = Verdict(twin, "fitted", sketch)
+        return twins
+
+    def _confirm(self, runner: Runner, verdicts: Sequence[Verdict]) -> dict[int, str]:
+        """Run each changed case as a user would, now that all else is cleaned up. Gives why some did not work."""
+        suite = Suite(None, CaseFile(schema_version=1), self._resources(verdicts))
+        unconfirmed = {}
+        for verdict in verdicts:
+            if verdict.fate == "fitted":
+                result = runner.run(verdict.case.model_copy(update={"xfail": None}), suite, self._spec)
+                is_refused = any(failure.check == "status" for failure in result.failures)
+                if result.status == "error" or (is_refused and (result.actual_status or 0) >= 300):
+                    answer = f"was answered {result.actual_status}" if is_refused else "could not be sent"
+                    unconfirmed[id(verdict)] = f"a request worked once, but on fresh resources it {answer}"
+        return unconfirmed
+
+    def _resources(self, verdicts: Sequence[Verdict]) -> dict[str, Resource]:
+        sketches: list[Sketch] = [verdict.sketch for verdict in verdicts if verdict.sketch]
+        return resources_for(sketches, self._registry, self._stored)
