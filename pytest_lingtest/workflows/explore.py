@@ -19,6 +19,7 @@ from pytest_lingtest.probe.explore.bench import Bench
 from pytest_lingtest.probe.explore.faults import Fault
 from pytest_lingtest.probe.explore.hunt import Hunt
 from pytest_lingtest.probe.explore.trials import Trials, describe
+from pytest_lingtest.report.text import counted
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
@@ -121,6 +122,8 @@ def _with_faults(output: Suite, faults: Sequence[Fault]) -> tuple[CaseFile, list
     for fault in faults:
         case, subject = fault.case(), fault.trials.subject
         summary = f"{subject.operation.key} with {describe(fault.trial)}: {fault.symptom}"
+        if fault.elsewhere:
+            summary += f" (seen in {counted(len(fault.elsewhere), 'other operation')} too)"
         findings.setdefault(case.id, Finding(case.id, summary, case.id not in cases))
         if case.id not in cases:
             names: dict[str, str] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pytest_lingtest.artifacts.cases import TestCase
-from pytest_lingtest.probe.explore.trials import Trial, Trials
+from pytest_lingtest.probe.explore.trials import Trial, Trials, is_of_http
 from pytest_lingtest.run.scope import Outcome
 
 _OF_THE_CONTRACT = ("body", "content_type", "header")
@@ -14,7 +14,7 @@ _DELIBERATE = (501, 505)  # "not implemented" is an answer, and not an accident
 
 @dataclass(frozen=True)
 class Symptom:
-    """A crash, or the first way in which a response breaks its contract."""
+    """A crash, or a way in which a response breaks its contract."""
 
     status: int
     check: str
@@ -44,18 +44,21 @@ class Fault:
     trials: Trials
     trial: Trial
     symptom: Symptom
+    elsewhere: tuple[str, ...] = ()
+    """Other operations that showed the same fault."""
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Crashes differ by what was changed. One error handler serves every operation, so its fault is one fault."""
+        """Crashes differ by what was changed. What reads headers, parses bodies or words errors serves every route."""
         operation = self.trials.subject.operation.key
-        if self.symptom.is_crash:
-            return (operation, self.symptom, frozenset(place for place, _ in self.trial))
-        return (operation if self.symptom.status < 400 else None, self.symptom)
+        if not self.symptom.is_crash:
+            return (operation if self.symptom.status < 400 else None, self.symptom.status, self.symptom.check)
+        places = frozenset(place for place, _ in self.trial)
+        return (None if all(is_of_http(place) for place in places) else operation, self.symptom, places)
 
     def case(self) -> TestCase:
         """A case that is red until the fault is fixed. Its id is the same whenever the same fault is found."""
         places = " ".join(str(step) for place, _ in self.trial for step in place[1:] or place)
         crash, symptom = f"crash on {places}", self.symptom
-        name = crash if symptom.is_crash else f"contract {symptom.status} {symptom.check} {symptom.pointer}"
+        name = crash if symptom.is_crash else f"contract {symptom.status} {symptom.check}"
         return self.trials.case(self.trial, name)

@@ -17,8 +17,8 @@ from pytest_lingtest.run.scope import ResourceError
 _MOST_DRAWN = 300
 _MOST_CRASHES = 3
 _MOST_LITTER = 10
-# The share of the time that is kept for confirming and shrinking: a little always, and more for each crash.
-_KEPT, _KEPT_A_CRASH, _MOST_KEPT = 0.1, 0.01, 0.3
+# The share of the time that is kept for confirming and shrinking: a little always, and more for each suspect.
+_KEPT, _KEPT_A_SUSPECT, _MOST_KEPT = 0.1, 0.005, 0.3
 
 
 @dataclass
@@ -50,7 +50,8 @@ class Hunt:
         self._bench, self._seconds = bench, seconds
         self._leads = [_Lead(it, chain(it.sweep(), islice(drawn(it, seed), _MOST_DRAWN))) for it in subjects]
         self._ends_at = monotonic() + seconds
-        self._suspects: dict[tuple[object, ...], Fault] = {}
+        self._suspects: dict[tuple[object, ...], dict[tuple[Trials, Symptom], Fault]] = {}
+        self._usual: dict[Trials, list[Symptom]] = {}
         self._unmakeable: dict[str, str] = {}
         self.faults: list[Fault] = []
         self.notes: list[str] = []
@@ -101,20 +102,21 @@ class Hunt:
             lead.litter += subject.reach.creates and not subject.reach.is_inside_own and subject.case.cleanup is None
         for symptom in Symptom.all_of(outcome)[:_MOST_CRASHES]:
             self._suspect(lead, Fault(lead.trials, trial, symptom))
-        return True
+        # Where a key that nothing has is refused, nothing else in the request is looked at.
+        return not lead.trials.base or (outcome.response.status not in (403, 404, 410) and not lead.crashes)
 
     def _suspect(self, lead: _Lead, fault: Fault) -> None:
-        trial = fault.trial
-        if not fault.symptom.is_crash:
-            self._suspects.setdefault(fault.identity, fault)
-        elif len(trial) == 1 or lead.trials.base:
-            self._suspects.setdefault(fault.identity, fault)
+        trial, is_crash = fault.trial, fault.symptom.is_crash
+        is_pack = len(trial) > 1 and not lead.trials.base
+        if is_crash and is_pack and any(len(earlier) > 1 for earlier in lead.crashes):
+            return
+        self._suspects.setdefault(fault.identity, {}).setdefault((lead.trials, fault.symptom), fault)
+        if is_crash:
             lead.crashes.append(trial)
-            self._pass_on(lead, trial)
-        elif not any(len(earlier) > 1 for earlier in lead.crashes):
-            self._suspects.setdefault(fault.identity, fault)
-            lead.crashes.append(trial)
-            lead.urgent.extend((edit,) for edit in trial)
+            if is_pack:
+                lead.urgent.extend((edit,) for edit in trial)
+            elif len(self._suspects[fault.identity]) == 1:
+                self._pass_on(lead, trial)
 
     def _pass_on(self, finder: _Lead, trial: Trial) -> None:
         """Operations share code, so what crashed one is tried next on each that has the same place."""
@@ -125,26 +127,32 @@ class Hunt:
 
     def _judge(self) -> None:
         """Crashes are confirmed before any is shrunk, so that running out of time costs size and not findings."""
-        crashes = [fault for fault in self._suspects.values() if fault.symptom.is_crash]
-        singles = {(fault.trials, fault.trial[0][0]) for fault in crashes if len(fault.trial) == 1}
-        crashes = [it for it in crashes if len(it.trial) == 1 or not singles & {(it.trials, p) for p, _ in it.trial}]
-        others = [fault for fault in self._suspects.values() if not fault.symptom.is_crash]
-        usual: dict[Trials, list[Symptom]] = {}
-        for suspects in (crashes, others):
+        groups = [list(sightings.values()) for sightings in self._suspects.values()]
+        singles = {(lead.trials, trial[0][0]) for lead in self._leads for trial in lead.crashes if len(trial) == 1}
+
+        def is_explained(fault: Fault) -> bool:
+            return len(fault.trial) > 1 and any((fault.trials, place) in singles for place, _ in fault.trial)
+
+        crashes = [group for group in groups if group[0].symptom.is_crash and not is_explained(group[0])]
+        for suspects in (crashes, [group for group in groups if not group[0].symptom.is_crash]):
             start = len(self.faults)
-            for index, fault in enumerate(suspects):
+            for index, sightings in enumerate(suspects):
                 if self._time_left() <= 0 or self._bench.target.down:
-                    self.notes.append(
-                        f"{len(suspects) - index} suspected faults were left unconfirmed; raise --max-time"
-                    )
+                    self.notes.append(f"suspected faults left unconfirmed: {len(suspects) - index}")
                     break
-                if fault.trials not in usual:
-                    usual[fault.trials] = [] if fault.trials.base else self._symptoms(fault.trials, ())
-                # What the happy case shows by itself needs no second case.
-                if fault.symptom not in usual[fault.trials] and self._shows(fault, fault.trial):
-                    self.faults.append(fault)
-            for index, fault in list(enumerate(self.faults))[start:]:
-                self.faults[index] = self._shrink(fault)
+                self._confirm(sightings)
+            for index in range(start, len(self.faults)):
+                self.faults[index] = self._shrink(self.faults[index])
+
+    def _confirm(self, sightings: list[Fault]) -> None:
+        """Keep the first that shows again on fresh resources, unless its happy case shows it by itself."""
+        for fault in sightings[:_MOST_CRASHES]:
+            if fault.trials not in self._usual:
+                self._usual[fault.trials] = [] if fault.trials.base else self._symptoms(fault.trials, ())
+            if fault.symptom not in self._usual[fault.trials] and self._shows(fault, fault.trial):
+                others = (it.trials.subject.operation.key for it in sightings if it.trials is not fault.trials)
+                self.faults.append(replace(fault, elsewhere=tuple(dict.fromkeys(others))))
+                return
 
     def _shrink(self, fault: Fault) -> Fault:
         if self._time_left() <= 0:
@@ -162,8 +170,7 @@ class Hunt:
             return []
 
     def _share_kept(self) -> float:
-        crashes = sum(fault.symptom.is_crash for fault in self._suspects.values())
-        return min(_KEPT + _KEPT_A_CRASH * crashes, _MOST_KEPT)
+        return min(_KEPT + _KEPT_A_SUSPECT * len(self._suspects), _MOST_KEPT)
 
     def _time_left(self) -> float:
         return self._ends_at - monotonic()

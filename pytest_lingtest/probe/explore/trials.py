@@ -57,7 +57,7 @@ class Trials:
     def sweep(self) -> Iterator[Trial]:
         """Most promising first, and taking each kind of change in turn, since an operation may get only a few."""
         if self.base:
-            return iter([self.base])
+            return (self.base + more for more in chain([()], self._bodies()))
         declared, common = self._headers()
         first = _in_turn(self._paths(), self._packs(), self._bodies(), declared, self._singles(self.slots[:_PACKED]))
         return chain(first, _in_turn(self._singles(self.slots[_PACKED:]), common))
@@ -92,10 +92,10 @@ class Trials:
         """Whether an edit that was tried elsewhere is one that the sweep here could make too."""
         if self.base or place[0] == "path":
             return False
-        if place[0] == "header" and place[1] in oddities.HEADERS:
-            return True
         if len(place) == 1:
             return ((place, value),) in self._bodies()
+        if is_of_http(place):
+            return True
         return any(slot.place == place and value in self.oddities(slot).values() for slot in self.subject.slots)
 
     def case(self, trial: Trial, name: str = "trial") -> TestCase:
@@ -108,7 +108,7 @@ class Trials:
             edits.append((("body",), ABSENT))
         if CONTENT_TYPE in given:
             keys["content_type"] = given[CONTENT_TYPE]
-        if any(place[0] in ("header", *RAW, *CONTENT_TYPE) for place in given):
+        if any(map(is_of_http, given)):
             # HTTP itself gives the answers to these, such as 304, 412 and 415, and few specs list them.
             keys |= {"expected_status": ["2XX", "3XX", "4XX"], "contract": False}
         return subject.variant("negative", name, f"copes with {describe(trial)}", edits, **keys)
@@ -185,6 +185,11 @@ class Trials:
         for name, values in oddities.HEADERS.items():
             groups[name.lower() in declared].append([((("header", name), value),) for value in values])
         return _in_turn(*groups[True]), _in_turn(*groups[False])
+
+
+def is_of_http(place: Place) -> bool:
+    """Whether a place belongs to HTTP itself, more than to one operation."""
+    return place in (RAW, CONTENT_TYPE) or (place[0] == "header" and place[1] in oddities.HEADERS)
 
 
 def describe(trial: Trial) -> str:
