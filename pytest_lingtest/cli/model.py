@@ -19,14 +19,22 @@ ProviderAlias = Annotated[
 
 
 @contextmanager
+def previewing() -> Iterator[None]:
+    """A preview is printed, and ends the command as a success."""
+    try:
+        yield
+    except Preview as preview:
+        typer.echo("\n".join(map(printable, str(preview).expandtabs().split("\n"))))
+        raise typer.Exit from None
+
+
+@contextmanager
 def asking(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
-    """A session that ends the command at a preview, and otherwise tells what it used."""
-    with open_assistant(replace(settings, provider_url=provider_url or settings.provider_url)) as assistant:
+    """A session that tells what it used, also if it fails."""
+    settings = replace(settings, provider_url=provider_url or settings.provider_url)
+    with previewing(), open_assistant(settings) as assistant:
         try:
             yield assistant
-        except Preview as preview:
-            typer.echo("\n".join(map(printable, str(preview).expandtabs().split("\n"))))
-            raise typer.Exit from None
         finally:
             if (usage := assistant.usage).calls and not settings.replay:
                 spent = f"{usage.prompt_tokens:,} tokens in, {usage.output_tokens:,} out"
