@@ -1,20 +1,23 @@
 """Keeps secrets out of every output: by the name that they travel under, and by value wherever they turn up."""
 
 import base64
-import html
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from html.entities import codepoint2name
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
 
 MASK = "[redacted]"
 
 # Shorter values, and these words, occur by chance in any text; they are still masked by name.
 _SHORTEST = 4
 _COMMON = frozenset({"true", "false", "null", "none"})
+
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
+_BACKSLASHES = r"(?:\\|%(?:25)*5[Cc]){0,64}+"
+_SHORT_ESCAPES = {" ": "+", "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f", "/": "~1", "~": "~0"}
 
 _SENSITIVE = re.compile(
     r"(password|passwd|passphrase|secret|token|credential|authori[sz]ation|cookie|signature|jwt|sess(ion)?id"
@@ -49,6 +52,7 @@ class Redactor:
         secret = secret.strip()
         if scheme := _SCHEME.match(secret):
             secret = secret[scheme.end() :]
+            label = _label_after(scheme[1], label)
             if scheme[1].lower() == "basic":
                 self.add(_basic_password(secret), "password")
         if len(secret) >= _SHORTEST and secret.lower() not in _COMMON:
@@ -73,7 +77,8 @@ class Redactor:
         elif isinstance(value, list):
             for item in value:
                 self.learn(item, under)
-        elif under and isinstance(value, str):
+        elif under and isinstance(value, str) and len(value) >= (12 if value.isalpha() else 6):
+            # A name is only a hint: `"password": "string"` must not take that word out of every message.
             self.add_field(under, value)
 
     def copy(self, mask: Callable[[str], str] | None = None) -> "Redactor":
@@ -112,7 +117,7 @@ class Redactor:
         if not self.is_sensitive(name):
             return self.text(value)
         kept = scheme[0] if (scheme := _SCHEME.match(value)) else ""
-        return kept + self._mask(self._secrets.get(value.removeprefix(kept), name))
+        return kept + self._mask(self._secrets.get(value.removeprefix(kept)) or _label_after(kept.strip(), name))
 
     def _walk(self, value: Any, under: str | None, *, by_name: bool) -> Any:
         if isinstance(value, Mapping):
@@ -135,11 +140,7 @@ class Redactor:
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for secret, label in self._secrets.copy().items():
-            for form in _forms(secret):
-                start = text.find(form)
-                while start >= 0:
-                    yield start, start + len(form), label
-                    start = text.find(form, start + 1)
+            yield from ((start, end, label) for start, end in _occurrences(secret, text))
 
     def _named_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for pattern in (_QUOTED_PAIR, _PLAIN_PAIR, _FORM_PART):
@@ -166,6 +167,13 @@ def looks_sensitive(name: str) -> bool:
     return bool(_SENSITIVE.search(name)) and not _RECORD_ID.search(name)
 
 
+def _label_after(scheme: str, label: str) -> str:
+    """`Bearer $TOKEN` reads better than `Bearer $AUTHORIZATION`."""
+    if not scheme or label.lower() != "authorization":
+        return label
+    return "basic_credentials" if scheme.lower() == "basic" else "token"
+
+
 def _basic_password(encoded: str) -> str:
     try:
         return base64.b64decode(encoded, validate=True).decode().partition(":")[2]
@@ -173,23 +181,45 @@ def _basic_password(encoded: str) -> str:
         return ""
 
 
+def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
+    forms, anchor = _forms(secret)
+    for form in forms:
+        start = text.find(form)
+        while start >= 0:
+            yield start, start + len(form)
+            start = text.find(form, start + 1)
+    if anchor != secret and anchor in text:
+        yield from (found.span() for found in _escaped(secret).finditer(text) if found[0])
+
+
 @lru_cache(maxsize=16384)
-def _forms(secret: str) -> frozenset[str]:
-    """The ways in which a server, or a message of ours, may spell a secret."""
+def _forms(secret: str) -> tuple[frozenset[str], str]:
+    """The secret as it is, in hex and in base64; and its longest piece that no escaping changes."""
     raw = secret.encode(errors="replace")
-    in_json = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
-    in_json |= {form.replace("/", "\\/") for form in in_json}
-    in_json |= {re.sub("[<>&]", lambda sign: f"\\u{ord(sign[0]):04x}", form) for form in in_json}
-    in_url = {quote(raw, safe=safe) for safe in ("", "/", ",", "!'()*")} | {quote_plus(raw)}
-    in_url |= {re.sub("%..", lambda escape: escape[0].lower(), form) for form in in_url}
-    nested = {json.dumps(form)[1:-1] for form in in_json} | {quote(form, safe="") for form in in_url}
-    in_html = {html.escape(secret), html.escape(secret, quote=False)}
-    in_html.add(html.escape(secret).replace("&#x27;", "&#39;").replace("&quot;", "&#34;"))
-    in_python = {repr(secret)[1:-1], repr(secret + "'\"")[1:-4], repr(raw)[2:-1], raw.decode("latin-1")}
-    in_pointer = secret.replace("~", "~0").replace("/", "~1")
-    return frozenset(
-        {secret, in_pointer, raw.hex(), *in_json, *in_url, *nested, *in_html, *in_python, *_in_base64(raw)}
-    )
+    anchor = max(_NEVER_ESCAPED.findall(secret), key=len, default="")
+    return frozenset({secret, raw.hex(), *_in_base64(raw)}), anchor
+
+
+@lru_cache(maxsize=1024)
+def _escaped(secret: str) -> re.Pattern[str]:
+    """Matches the secret however its signs are escaped, also one escaping inside another."""
+    return re.compile("".join(re.escape(sign) if _NEVER_ESCAPED.match(sign) else _spellings(sign) for sign in secret))
+
+
+def _spellings(sign: str) -> str:
+    if sign == "\\":
+        return _BACKSLASHES
+    raw, units = sign.encode(errors="replace"), sign.encode("utf-16-be", errors="replace").hex(" ", 2).split()
+    escapes = [
+        "".join(f"%(?:25)*{byte:02x}" for byte in raw),
+        _BACKSLASHES.join(f"u{unit}" for unit in units),
+        _BACKSLASHES.join(f"x{byte:02x}" for byte in raw),
+        _BACKSLASHES.join(f"u{byte:04x}" for byte in raw),  # UTF-8 that a server read as Latin-1
+        f"x{ord(sign):02x}|u{ord(sign):08x}",
+        rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{codepoint2name.get(ord(sign), 'apos')});",
+        *map(re.escape, (sign, raw.decode("latin-1"), _SHORT_ESCAPES.get(sign, sign))),
+    ]
+    return f"{_BACKSLASHES}(?i:{'|'.join(dict.fromkeys(escapes))})"
 
 
 def _in_base64(raw: bytes) -> Iterator[str]:

@@ -39,6 +39,7 @@ class Exchange(_Model):
     role: Literal["resource", "step", "cleanup"] = "step"
     name: str | None = None
     step: int = 0
+    operation: str | None = None
     method: str
     url: str
     request: Message = Field(default_factory=Message)

@@ -2,10 +2,10 @@
 
 import ipaddress
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from urllib.parse import unquote
 
 import httpx
 
@@ -50,7 +50,7 @@ def parse_address(base_url: str, allow_hosts: tuple[str, ...] = ()) -> Address:
     if "?" in base_url or "#" in base_url:
         remedy = 'Leave it out; a key for the query is an identity of type "api_key".'
         raise InputError(f"the base URL {shown!r} has a query or a fragment", remedy=remedy)
-    userinfo = (unquote(url.username), url.password) if url.userinfo else None
+    userinfo = (url.username, url.password) if url.userinfo else None
     url = url.copy_with(userinfo=b"")
     if allow_hosts and not any(_allows(pattern, url) for pattern in allow_hosts):
         problem = f"{url.host} is not in allow_hosts ({', '.join(allow_hosts)})"
@@ -62,6 +62,14 @@ def _allows(pattern: str, url: httpx.URL) -> bool:
     pattern = pattern.lower().strip().removeprefix(f"{url.scheme}://").rstrip("/").replace("[", "").replace("]", "")
     port = url.port or (443 if url.scheme == "https" else 80)
     return fnmatchcase(url.host, pattern) or fnmatchcase(f"{url.host}:{port}", pattern)
+
+
+def token_url(text: str) -> httpx.URL:
+    """The one place outside the base URL's origin that the user may send us to."""
+    with suppress(httpx.InvalidURL, UnicodeError):
+        if (url := httpx.URL(text)).scheme in ("http", "https") and url.host:
+            return url
+    raise CaseError("token_url is neither an http or https URL nor a path under the base URL")
 
 
 def is_loopback(host: str) -> bool:

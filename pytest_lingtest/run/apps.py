@@ -1,7 +1,6 @@
 """Transports to an ASGI or WSGI app in this process. A crash in the app is a 500, as it would be under a server."""
 
 import inspect
-import io
 import threading
 import traceback
 from functools import reduce
@@ -60,7 +59,7 @@ class _WsgiTransport(httpx.WSGITransport):
         def as_a_server_would(environ: dict[str, Any], start_response: Any) -> Any:
             target = self._current.target.decode()
             environ["PATH_INFO"] = unquote(target.partition("?")[0], "latin-1")
-            environ.update({"RAW_URI": target, "REQUEST_URI": target, "wsgi.errors": io.StringIO()})
+            environ.update({"RAW_URI": target, "REQUEST_URI": target})
             return app(environ, start_response)
 
         super().__init__(as_a_server_would, raise_app_exceptions=False)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import httpx
-
 from pytest_lingtest.artifacts.placeholders import Placeholder, map_text
 from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.config.identities import Credential
@@ -14,6 +12,7 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.redact import Redactor, looks_sensitive
 from pytest_lingtest.run import schemes
 from pytest_lingtest.run.expansion import FRESH_VALUES, environment_variable, expand, expand_text, new_unique, variable
+from pytest_lingtest.run.flows import FunctionAuth
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.request import Field
 from pytest_lingtest.run.response import Response
@@ -55,7 +54,7 @@ class Keyring:
         self, who: Who, runtime: list[Field], operation: Operation | None, known: Mapping[str, SecurityScheme]
     ) -> Proof:
         """`runtime` is what every request would carry. Its credentials belong to the default identity alone."""
-        if who in (None, "default", self.settings.identity):
+        if who is None or (who in ("default", self.settings.identity) and who not in self.settings.identities):
             proof = self._from_code(self.given) if self.given is not None else Proof()
             proof.fields += runtime
             if self.given is None:
@@ -139,7 +138,8 @@ class Keyring:
         filled = replace(
             credential, **keys | {"command": tuple(expand_text(word, lookup) for word in credential.command)}
         )
-        self.redactor.learn({"password": filled.password, "client_secret": filled.client_secret})
+        self.redactor.add(filled.password, "password")
+        self.redactor.add(filled.client_secret, "client_secret")
         return filled
 
     def _ask_hook(self, name: str) -> Token:
@@ -152,7 +152,7 @@ class Keyring:
         if hasattr(given, "sync_auth_flow"):
             return Proof(flow=given)
         if callable(given):
-            return Proof(flow=_FunctionAuth(given))
+            return Proof(flow=FunctionAuth(given))
         if isinstance(given, str):
             given = {"Authorization": given.strip() if " " in given.strip() else f"Bearer {given.strip()}"}
         elif isinstance(given, tuple | list) and len(given) == 2:
@@ -163,11 +163,3 @@ class Keyring:
         fields = [Field("header", str(name), str(value)) for name, value in given.items()]
         learn_fields(fields, self.redactor)
         return Proof(fields)
-
-
-class _FunctionAuth(httpx.Auth):
-    def __init__(self, sign: Callable[[httpx.Request], httpx.Request | None]) -> None:
-        self._sign = sign
-
-    def auth_flow(self, request: httpx.Request) -> Any:
-        yield self._sign(request) or request

@@ -1,27 +1,25 @@
-"""A user's own httpx client as a transport. Only its public attributes are used, so Starlette's TestClient fits."""
+"""Between httpx clients and a target, both ways. Starlette's TestClient is not httpx's, so clients are duck-typed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from pytest_lingtest.run.request import Field
+from pytest_lingtest.errors import SafetyError
+from pytest_lingtest.run.request import Field, Request
 
+if TYPE_CHECKING:
+    from pytest_lingtest.run.target import Target
+
+_SET_ON_SENDING = frozenset({"host", "content-length", "transfer-encoding"})
 # What every httpx client sends unasked.
 _STOCK_HEADERS = frozenset({"accept-encoding", "connection"})
 
 
 class ClientTransport(httpx.BaseTransport):
+    """Sends our requests through the user's client."""
+
     def __init__(self, client: Any) -> None:
         self.client = client
-
-    def fields(self) -> list[Field]:
-        """What the client would add to a request. We add it ourselves, so that `"auth": false` can leave it out."""
-        client = self.client
-        return [
-            *(Field("header", name, value) for name, value in client.headers.items() if name not in _STOCK_HEADERS),
-            *(Field("query", name, value) for name, value in client.params.multi_items()),
-            *(Field("cookie", cookie.name, cookie.value or "") for cookie in client.cookies.jar),
-        ]
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         client, seconds = self.client, request.extensions["deadline"].left()
@@ -37,6 +35,40 @@ class ClientTransport(httpx.BaseTransport):
                 client.cookies.jar.set_cookie(cookie)
             request.headers = httpx.Headers(theirs.headers.raw)  # with what the client's event hooks added
         return answer
+
+
+class SendingTransport(httpx.BaseTransport):
+    """Sends a hand-written test's requests through a target."""
+
+    def __init__(self, target: "Target") -> None:
+        self._target = target
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        base, url = self._target.base_url, str(request.url)
+        if not url.startswith((f"{base}/", f"{base}?")) and url != base:
+            raise SafetyError(f"{self._target.redactor.url(url)} is not under the base URL", remedy="Give a path.")
+        given = {name.decode(): value.decode(errors="replace") for name, value in request.headers.raw}
+        headers = {name: value for name, value in given.items() if name.lower() not in _SET_ON_SENDING}
+        place = "/" + url.removeprefix(base).removeprefix("/")
+        response = self._target.send(Request(request.method, place, headers, request.read()))
+        if response.hook_error is not None:
+            raise response.hook_error
+        kept = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
+        return httpx.Response(response.status, headers=kept, stream=httpx.ByteStream(response.content))
+
+
+def fields_of(client: Any) -> list[Field]:
+    """What a client would add to a request. We add it ourselves, so that `"auth": false` can leave it out."""
+    return [
+        *(Field("header", name, value) for name, value in client.headers.items() if name not in _STOCK_HEADERS),
+        *(Field("query", name, value) for name, value in client.params.multi_items()),
+        *(Field("cookie", cookie.name, cookie.value or "") for cookie in client.cookies.jar),
+    ]
+
+
+def is_ours(client: Any) -> bool:
+    """Whether it came from `Target.client`, and so has no way of its own to the API."""
+    return isinstance(getattr(client, "_transport", None), SendingTransport)
 
 
 def serves_in_process(client_or_transport: Any) -> bool:

@@ -55,7 +55,7 @@ def _word(word: str, fence: str) -> str:
     pieces = word.split(fence)  # literal text and variables, in turn
     if len(pieces) == 1:
         return _quoted(word)
-    if all(re.fullmatch(r'[^"$`\\!]*', piece) and piece.isprintable() for piece in pieces):
+    if all(re.fullmatch(r'[^"$`\\!]*', piece) and _is_inert(piece) for piece in pieces):
         marked = [
             piece if index % 2 == 0 else _reference(piece, pieces[index + 1]) for index, piece in enumerate(pieces)
         ]
@@ -67,10 +67,15 @@ def _reference(name: str, following: str) -> str:
     return f"${{{name}}}" if re.match(r"[\w\[:]", following) else f"${name}"
 
 
+def _is_inert(text: str) -> bool:
+    """Terminals act on control characters, and CI runners on `##[` anywhere in a log."""
+    return text.isprintable() and not re.search(r"##(vso)?\[", text)
+
+
 def _quoted(text: str) -> str:
-    if text.isprintable():
+    if _is_inert(text):
         return shlex.quote(text)
-    named = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"}
+    named = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'", "#": r"\x23"}
     escaped = (
         named.get(sign)
         or (sign if sign.isprintable() else "".join(rf"\x{byte:02x}" for byte in sign.encode(errors="replace")))

@@ -63,6 +63,7 @@ class Evidence:
             role=sent.role,
             name=sent.name,
             step=sent.step,
+            operation=sent.operation,
             method=request.method,
             url=self._redactor.url(str(request.url)),
             request=self._message(request.headers, request.content.decode(errors="replace")),

@@ -22,7 +22,10 @@ class Hooks:
             return getattr(self.relay, f"pytest_lingtest_{hook}")(**arguments)
         except LingtestError:
             raise
-        except Exception as error:
-            if hook == "check" and isinstance(error, AssertionError):
+        except BaseException as error:
+            is_verdict = isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # from pytest.fail
+            if hook == "check" and is_verdict:
                 return str(error) or False
+            if not is_verdict and not isinstance(error, Exception):
+                raise
             raise CaseError(f"the pytest_lingtest_{hook} hook raised {type(error).__name__}: {error}") from None

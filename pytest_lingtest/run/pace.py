@@ -5,7 +5,7 @@ import threading
 import time
 from email.utils import parsedate_to_datetime
 
-from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response
 
 _LONGEST_WAIT_S = 60.0
@@ -36,9 +36,9 @@ class RateLimit:
         return turn - now
 
 
-def may_repeat(method: str, response: Response) -> bool:
+def may_repeat(request: Request, response: Response) -> bool:
     """A 429 is a refusal. A gateway's error can hide a write that went through."""
-    return response.status == 429 or (response.status in (502, 503, 504) and method in READ_METHODS)
+    return response.status == 429 or (response.status in (502, 503, 504) and not request.writes)
 
 
 def retry_wait(backoff: float, retried: int, response: Response | None) -> float | None:

@@ -7,9 +7,9 @@ import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, unquote_plus
+from urllib.parse import parse_qsl, quote, unquote_plus
 
-from pytest_lingtest.artifacts.steps import Binary, Part, Step
+from pytest_lingtest.artifacts.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
 
@@ -17,6 +17,7 @@ HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 _COOKIE_SAFE = "!#$%&'()*+,/:<=>?@[]^`{|}\""
+_OVERRIDES = frozenset({"x-http-method-override", "x-http-method", "x-method-override", "_method"})
 _NOT_FOR_CASES = {"host": "a case cannot name a host", "transfer-encoding": "it is set from the body"}
 
 
@@ -42,6 +43,10 @@ class Request:
     def path(self) -> str:
         return self.target.partition("?")[0]
 
+    @property
+    def writes(self) -> bool:
+        return is_write(self.method, self.target, self.headers)
+
     def filled_with(self, fields: list[Field]) -> "Request":
         """A copy with each field that it does not have yet: the request's own wins, and then the earlier one."""
         headers = {name.lower(): (name, value) for name, value in self.headers.items()}
@@ -64,6 +69,15 @@ class Request:
             if UNSENDABLE.search(value.strip()):
                 raise CaseError(f"the header {name} holds a line break or another control character")
         return [(name.encode(), value.strip().encode(errors="replace")) for name, value in self.headers.items()]
+
+
+def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
+    """Many frameworks let a header or a parameter turn a GET into another method."""
+    if method.upper() not in READ_METHODS:
+        return True
+    pairs = [*parse_qsl(target.partition("?")[2])] if "?" in target else []
+    pairs += [pair for some in fields for pair in some.items()]
+    return any(name.lower() in _OVERRIDES and str(value).strip().upper() not in READ_METHODS for name, value in pairs)
 
 
 def build_request(step: Step, lookup: Lookup) -> Request:

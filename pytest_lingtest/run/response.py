@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
@@ -17,6 +18,7 @@ from pytest_lingtest.errors import CaseError, TransportError
 
 _PIECE = 1 << 20
 _FIRST_EVENT_S = 1.0
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EVENT_END = re.compile(rb"\n\r?\n")
 
 
@@ -89,6 +91,9 @@ class Response:
             return ABSENT, f"the body is not JSON: {error}"
         except RecursionError:
             return ABSENT, None
+        if _SURROGATE.search(self.content):  # half of a pair is no character, and validators cannot hold one
+            with suppress(RecursionError):
+                value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         could_be_deep = self.content.count(b"[") + self.content.count(b"{") > self.max_depth
         return ABSENT if could_be_deep and deeper_than(value, self.max_depth) else value, None
 

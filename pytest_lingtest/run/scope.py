@@ -64,7 +64,7 @@ class ResourceError(CaseError):
 
 
 class Scope:
-    """One instance of each resource. `shared` gives, for some names, the shelf and the key under which they are kept."""
+    """One instance of each resource. `shared` gives the shelf and the key of those that outlive the scope."""
 
     def __init__(
         self,
@@ -112,7 +112,7 @@ class Scope:
         return shelf.instances[key]
 
     def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
-        """One step, without a case's `then`. Unless `fresh`, it goes on from the last, with its `this` and ${unique}."""
+        """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
         if fresh:
             self._frame, self._index = Frame(step.id if isinstance(step, TestCase) else "step"), -1
         self._index += 1
@@ -186,7 +186,8 @@ class Scope:
             raise
         self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
         self._register(step, frame, shelf, surely_made=response.status < 300, due=is_due(step, response.status))
-        if role == "step" and step.method == "DELETE" and response.status in (200, 204) and not request.content:
+        is_plain = errand.auth is None and not request.headers
+        if role == "step" and step.method == "DELETE" and response.status in (200, 204) and is_plain:
             self._last_deleted = f"DELETE {request.target}"
         return response, self._judge(step, response, frame)
 
@@ -248,13 +249,16 @@ class Scope:
 
     def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
         step, sent_before = due.step, len(self.log)
-        if self._is_deleted(due):
+        if maker is None and self._is_deleted(due):
             return None
         try:
-            if self._target.down and self.leftovers:  # one try is enough to see that it is still down
-                raise CaseError(self._target.down)
+            if self._target.given_up:
+                raise CaseError(str(self._target.down))
             outcome = self._perform(step, due.frame, "cleanup", Shelf(), maker)
             reason = "; ".join(failure.message for failure in outcome.failures[:3])
+            # Some servers hide what does not exist behind a 400 or a 403.
+            if 400 <= outcome.response.status < 500 and (not due.surely_made or self._is_gone(outcome.request)):
+                return None
         except LingtestError as error:
             reason = str(error) if due.surely_made or self._aim(due) else ""
         if not reason:
@@ -263,9 +267,15 @@ class Scope:
         request = evidence.text(self._aim(due) or f"{step.method} {step.path}")
         return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))
 
+    def _is_gone(self, cleanup: httpx.Request) -> bool:
+        """Whether this scope has deleted what a cleanup aims at, or something above it."""
+        deletions = (sent for sent in self.log if sent.request.method == "DELETE" and not sent.request.url.query)
+        removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
+        return any(f"{cleanup.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
+
     def _is_deleted(self, due: Pending) -> bool:
         """A second DELETE could hit what another worker has since made under the same, reused, id."""
-        if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.headers:
+        if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.auth:
             return False
         return self._aim(due) == self._last_deleted
 

@@ -1,5 +1,6 @@
 """The secrets that the settings hold or name, gathered before anything is sent or printed."""
 
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
@@ -65,3 +66,25 @@ def runtime_headers(settings: Settings) -> list[Field]:
             raise InputError(f"header {number} is not NAME:VALUE on one line", remedy='Write it as "X-Tenant: acme".')
         headers[name.lower()] = Field("header", name, value)
     return list(headers.values())
+
+
+class LogMask(logging.Filter):
+    """httpx logs URLs and httpcore logs headers, and pytest shows captured logs beside a failure."""
+
+    _LOGGERS = ("httpx", "httpx2", "httpcore.http11", "httpcore.http2", "httpcore.proxy")
+
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__()
+        self._redactor = redactor
+        for name in self._LOGGERS:
+            logging.getLogger(name).addFilter(self)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        # Response headers are logged before we have seen them, so a new token among them is not known yet.
+        told, is_cut, _ = record.getMessage().partition(" return_value=(b'HTTP/")
+        record.msg, record.args = self._redactor.text(told) + " ..." * bool(is_cut), None
+        return True
+
+    def remove(self) -> None:
+        for name in self._LOGGERS:
+            logging.getLogger(name).removeFilter(self)

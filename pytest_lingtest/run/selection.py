@@ -1,7 +1,7 @@
 """Which cases a run is about. A case must pass every filter, and within one filter any value will do."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,32 +21,48 @@ Chosen = tuple[Suite, TestCase]
 SpecOf = Callable[[Suite], "Spec | None"]
 
 
-def select(suites: Sequence[Suite], settings: Settings, spec_of: SpecOf | None = None) -> list[Chosen]:
-    """The cases to run, in file order. Raises InputError if a filter matches nothing; a shard may be empty."""
-    everything = [(suite, case) for suite in suites for case in suite.cases]
-    chosen = everything
-    readers: dict[str, Callable[[Chosen], Iterable[str]]] = {
-        "tag": lambda pair: pair[1].tags,
-        "method": lambda pair: [pair[1].method],
-        "kind": lambda pair: [pair[1].kind, "all"],
-        "path": lambda pair: _paths(pair[1]),
-        "operation": lambda pair: _operations(pair[1], spec_of(pair[0]) if spec_of else None),
-    }
-    for name, read in readers.items():
-        wanted, unwanted = (_patterns(name, getattr(settings, key)) for key in (name, f"exclude_{name}"))
-        if everything and (wanted or unwanted):
-            values = {id(pair[1]): list(read(pair)) for pair in everything}
-            _refuse_idle_patterns(name, wanted, unwanted, {value for some in values.values() for value in some})
-            chosen = [pair for pair in chosen if _passes(values[id(pair[1])], wanted, unwanted)]
-    if everything and not chosen:
-        raise InputError(f"the filters together leave none of the {len(everything)} cases", remedy="Loosen one.")
+def select(
+    suites: Sequence[Suite],
+    settings: Settings,
+    spec_of: SpecOf | None = None,
+    warn: Callable[[str], object] | None = None,
+) -> list[Chosen]:
+    """The cases to run, in file order. A filter that matches nothing goes to `warn`, or raises if no case is left."""
+    chosen = _filtered([(suite, case) for suite in suites for case in suite.cases], settings, spec_of, warn)
     if settings.rerun_failed:
         chosen = _failed_before(chosen, Path(settings.rerun_failed), settings)
     if settings.shard:
-        # Dealt out by name, so that shards agree however their files were listed or their tests shuffled.
-        ranked = sorted(chosen, key=lambda pair: (pair[0].path.parts[-2:] if pair[0].path else (), pair[1].id))
+        # Dealt out by name, so that shards agree however their files were listed.
+        files = {suite: suite.path.resolve().parts if suite.path else () for suite in suites}
+        ranked = sorted(chosen, key=lambda pair: (files[pair[0]], pair[1].id))
         mine = {id(pair) for pair in ranked[settings.shard[0] - 1 :: settings.shard[1]]}
         chosen = [pair for pair in chosen if id(pair) in mine]
+    return chosen
+
+
+def _filtered(
+    everything: list[Chosen], settings: Settings, spec_of: SpecOf | None, warn: Callable[[str], object] | None
+) -> list[Chosen]:
+    readers: dict[str, Callable[[Suite, TestCase], Iterable[str]]] = {
+        "tag": lambda _, case: case.tags,
+        "method": lambda _, case: [case.method],
+        "kind": lambda _, case: [case.kind, "all"],
+        "path": lambda _, case: _paths(case),
+        "operation": lambda suite, case: _operations(case, spec_of(suite) if spec_of else None),
+    }
+    chosen, idle = everything, []
+    for name, read in readers.items():
+        wanted, unwanted = (_patterns(name, getattr(settings, key)) for key in (name, f"exclude_{name}"))
+        if everything and (wanted or unwanted):
+            values = {id(pair): list(read(*pair)) for pair in everything}
+            known = {value for some in values.values() for value in some}
+            idle += [*_idle(name, wanted, known), *_idle(f"exclude_{name}", unwanted, known)]
+            chosen = [pair for pair in chosen if _passes(values[id(pair)], wanted, unwanted)]
+    if everything and not chosen:
+        raise InputError(" ".join(idle) or f"together, the filters match none of the {len(everything)} cases")
+    if warn:
+        for message in idle:
+            warn(message)
     return chosen
 
 
@@ -82,21 +98,14 @@ def _passes(values: Sequence[str], wanted: Sequence[str], unwanted: Sequence[str
     return is_wanted and not any(_matches(values, pattern) for pattern in unwanted)
 
 
-def _refuse_idle_patterns(name: str, wanted: Sequence[str], unwanted: Sequence[str], known: set[str]) -> None:
+def _idle(setting: str, patterns: Sequence[str], known: set[str]) -> Iterator[str]:
     """A misspelt filter would silently test less, or more, than was meant."""
-    if name in ("kind", "method") and (not wanted or any(_matches(known, pattern) for pattern in wanted)):
-        return  # these come from a fixed list, and a suite need not have them all
-    for pattern in wanted:
+    for pattern in patterns:
         if not _matches(known, pattern):
-            close = closest(pattern, known)
-            some = ", ".join(sorted(known - {"all"})[:8]) or "none"
-            remedy = f'Did you mean "{close}"?' if close else f"The cases have: {some}{', ...' * (len(known) > 8)}."
-            raise InputError(f'the filter {name} "{pattern}" matches no case', remedy=remedy)
-    for pattern in unwanted if name in ("tag", "operation") else ():
-        if not _matches(known, pattern) and (close := closest(pattern, known)):
-            raise InputError(
-                f'the filter exclude_{name} "{pattern}" matches no case', remedy=f'Did you mean "{close}"?'
-            )
+            values = sorted(known - {"all"} if setting.endswith("kind") else known)
+            some = (", ".join(values[:8]) or "none") + ", ..." * (len(values) > 8)
+            advice = f'Did you mean "{close}"?' if (close := closest(pattern, values)) else f"The cases have: {some}."
+            yield f'the filter {setting} "{pattern}" matches no case. {advice}'
 
 
 def _failed_before(chosen: Sequence[Chosen], path: Path, settings: Settings) -> list[Chosen]:

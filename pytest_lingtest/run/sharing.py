@@ -10,16 +10,20 @@ from typing import Any
 
 from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
 from pytest_lingtest.artifacts.lineage import lineage, steps_of
+from pytest_lingtest.artifacts.placeholders import find
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.run.cleanups import undo_all
+from pytest_lingtest.run.request import is_write
 from pytest_lingtest.run.scope import Shelf
 
 Identity = tuple[tuple[str, int], ...]
 
+_FAMILY = ("", 0)  # keeps a family's shelf apart from that of a pinned resource with the same members
+
 
 def writes(entry: Entry) -> bool:
     """Whether any of an entry's own steps or cleanups writes."""
-    return any(step.writes for _, step in steps_of(entry))
+    return any(is_write(step.method, step.path, step.headers, step.query) for _, step in steps_of(entry))
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,14 @@ class Pool:
         pinned = _pinned(facts)
         shelves = {name: identity([*facts[name].ancestors, name]) for name in names if name in pinned}
         if not writes(case) and not _makes_later(case, facts, resources):
-            for family in _families([name for name in names if name not in pinned], facts):
-                if all(_is_shareable(facts[name], facts) for name in family):
-                    # What is only looked up after the last write changes nothing, so it does not tell families apart.
-                    last = max((index for index, name in enumerate(family) if facts[name].writes), default=0)
-                    shelves |= dict.fromkeys(family, (("", 0), *identity(family[: last + 1])))
+            families = _families([name for name in names if name not in pinned], facts)
+            shareable = [one for one in families if all(_is_shareable(facts[name], facts, pinned) for name in one)]
+            for family in shareable:
+                writers = [index for index, name in enumerate(family) if facts[name].writes]
+                # A mere look-up beside a private resource might find that one, which is gone after the case.
+                if writers or shareable == families:
+                    # What is looked up after the last write changes nothing, so it does not tell families apart.
+                    shelves |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))
         return {
             name: (self._shelves.setdefault((number, shelf), Shelf()), identity([*facts[name].ancestors, name]))
             for name, shelf in shelves.items()
@@ -116,12 +123,13 @@ def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[st
     return [[name for name in names if name in group] for group in groups]
 
 
-def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts]) -> bool:
+def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], pinned: set[str]) -> bool:
+    """Not if it writes to, or beneath, something that cases outside its family read too."""
     resource = fact.resource
-    if resource.scope == "case":
-        return False
-    if not resource.writes or resource.method == "POST":
-        return True
-    # A write beneath a parent that other families use too, or to something that was there before, alters it for all.
-    is_beneath_its_own = any(facts[name].writes and name not in _pinned(facts) for name in fact.ancestors)
-    return is_beneath_its_own or (resource.method == "PUT" and bool(resource.let or resource.capture))
+    if resource.scope == "case" or not resource.writes:
+        return resource.scope != "case"
+    parents = {found.owner for found in find(resource.path) if found.owner in fact.ancestors}
+    if parents:
+        behind = {name for parent in parents for name in (parent, *facts[parent].ancestors)}
+        return any(facts[name].writes for name in behind - pinned)
+    return resource.method == "POST" or (resource.method == "PUT" and bool(resource.let or resource.capture))

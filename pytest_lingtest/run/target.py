@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import httpx
@@ -12,16 +12,17 @@ import httpx
 from pytest_lingtest.artifacts.steps import READ_METHODS, ExpectedStatus, status_matches
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyError
-from pytest_lingtest.run.address import Address, parse_address
+from pytest_lingtest.run.address import Address, parse_address, token_url
 from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth import Keyring, Proof, Who
-from pytest_lingtest.run.client import ClientTransport, serves_in_process
+from pytest_lingtest.run.client import ClientTransport, SendingTransport, fields_of, is_ours, serves_in_process
+from pytest_lingtest.run.flows import drive
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.network import NetworkTransport
 from pytest_lingtest.run.pace import may_repeat, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.secrets import learn_fields, redactor_for, runtime_headers
+from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
 from pytest_lingtest.run.tokens import Lease
 from pytest_lingtest.run.wire import NoResponse, Wire
 from pytest_lingtest.spec.model import Operation
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 _IN_PROCESS_URL = "http://localhost"
-_SET_ON_SENDING = frozenset({"host", "content-length", "transfer-encoding"})
 _USUAL_HEADERS = [
     Field("header", "Accept", "*/*"),
     Field("header", "Accept-Encoding", "gzip, deflate"),
@@ -72,12 +72,15 @@ class Target:
         self._leases: dict[tuple[str, ...], Lease] = {}
         self._network = NetworkTransport(settings)
         self._address: Address | None = None
-        self._auth = self._client = None
+        self._auth: Any = None
+        self._client: ClientTransport | None = None
+        self._extras: Any = None  # the client whose headers, cookies and auth are added; it may be one of our own
         self._in_process = bool(settings.app and transport is None) or serves_in_process(transport)
         self._vary(settings.base_url or (_IN_PROCESS_URL if self._in_process else None), client, auth, variables)
         # Last, since an app that has started must be shut down.
         self._app = app_transport(settings.app, settings.root) if settings.app and transport is None else None
         self._transport = transport or self._app or self._network
+        self._log_mask = LogMask(self.redactor)
 
     def using(
         self,
@@ -86,19 +89,19 @@ class Target:
         auth: Any = None,
         variables: Mapping[str, Any] | None = None,
     ) -> Self:
-        """A view that differs in what is given. It shares connections, logins, pace and secrets, and needs no closing."""
+        """A view that differs in what is given. It shares connections, logins, pace and secrets; do not close it."""
         view = copy.copy(self)
         view.__dict__.pop("_keyring", None)
         view._vary(base_url, client, auth, variables)
         return view
 
     def _vary(self, base_url: str | None, client: Any, auth: Any, variables: Mapping[str, Any] | None) -> None:
-        if isinstance(getattr(client, "_transport", None), TargetTransport):
-            client = None  # one of our own, which adds nothing
         if client is not None:
             if not hasattr(client, "build_request") or hasattr(client, "aclose"):
                 raise InputError(f"the client must be an httpx.Client, not {type(client).__name__}")
-            self._client, self._in_process = ClientTransport(client), serves_in_process(client)
+            self._extras = client
+            if not is_ours(client):
+                self._client, self._in_process = ClientTransport(client), serves_in_process(client)
             base_url = base_url or self.base_url or str(client.base_url) or None
             base_url = base_url or (_IN_PROCESS_URL if self._in_process else None)
         if base_url:
@@ -121,6 +124,7 @@ class Target:
 
     def close(self) -> None:
         self._network.close()
+        self._log_mask.remove()
         if self._app is not None:
             self._app.close()
 
@@ -150,9 +154,15 @@ class Target:
         return self.wire.down.get(self._address.url.netloc) if self.wire.down and self._address else None
 
     @property
+    def given_up(self) -> bool:
+        """Whether the server, once down, has also ignored a further request."""
+        return self.down is not None and self.wire.has_ignored_more(self.address.url.netloc)
+
+    @property
     def context(self) -> tuple[Any, ...]:
         """Equal for views that would make the same resources."""
-        return self._address, self._client and self._client.client, self._auth, self.variables
+        extras = (fields_of(self._extras), self._extras.auth) if self._extras else ([], None)
+        return self._address, self._client and self._client.client, extras, self._auth, self.variables
 
     @property
     def may_write(self) -> bool:
@@ -171,7 +181,7 @@ class Target:
 
     def send(self, request: Request, errand: Errand = Errand()) -> Response:
         """Send with credentials, hooks and retries. Raises CaseError, or SafetyError if a rule forbids it."""
-        if request.method.upper() not in READ_METHODS:
+        if request.writes:
             self.refuse_writes(f"{request.method} {self.redactor.text(request.path)}")
         if self.settings.dry_run:
             raise SafetyError("nothing is sent in a dry run")
@@ -181,14 +191,14 @@ class Target:
                 response = self._send_as_someone(request, errand)
             except NoResponse as error:
                 error.retries = retries
-                harmless = not error.reached or (request.method in READ_METHODS and error.status is None)
+                harmless = not error.reached or (not request.writes and error.status is None)
                 if retries >= self.settings.retries or not harmless or self.down:
                     raise
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
                 response.retries = retries
                 again = retries < self.settings.retries and not status_matches(errand.expected, response.status)
-                again = again and may_repeat(request.method, response)
+                again = again and may_repeat(request, response)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response
             self.wire.pause(wait or 0, cleanup=errand.cleanup)
@@ -196,7 +206,7 @@ class Target:
 
     def client(self) -> httpx.Client:
         """An ordinary client for hand-written tests, with this view's credentials and rules. Closing it is optional."""
-        client = httpx.Client(base_url=self.base_url, transport=TargetTransport(self), trust_env=False)
+        client = httpx.Client(base_url=self.base_url, transport=SendingTransport(self), trust_env=False)
         client.headers.clear()
         return client
 
@@ -222,35 +232,32 @@ class Target:
             raise CaseError(f"cannot log in: {error}") from None
 
     def _runtime_fields(self) -> list[Field]:
-        if self._client is None:
+        if self._extras is None:
             return self._headers
-        learn_fields(fields := self._client.fields(), self.redactor)
+        learn_fields(fields := fields_of(self._extras), self.redactor)
         return self._headers + fields
 
     @cached_property
     def _keyring(self) -> Keyring:
-        given = self._auth if self._auth is not None else (self._client and self._client.client.auth)
+        given = self._auth if self._auth is not None else (self._extras and self._extras.auth)
         given = given if given is not None else self.address.userinfo
         shared = (self.settings, self.hooks, self.redactor, self._leases)
         return Keyring(*shared, self.base_url, self.variables, given, self._log_in)
 
     def _log_in(self, method: str, place: str, headers: dict[str, str], content: bytes) -> Response:
-        """Not a write to the API's data, and due even while a stopped run cleans up."""
+        """`place` is a path under the base URL, or a token URL."""
         request = Request(method, place, headers, content)
-        if not place.startswith("/"):
-            try:
-                outgoing = httpx.Request(
-                    method, place, headers=request.filled_with(_USUAL_HEADERS).headers, content=content
-                )
-            except httpx.InvalidURL:
-                outgoing = None
-            if outgoing is None or outgoing.url.scheme not in ("http", "https"):
-                raise CaseError("token_url is neither an http or https URL nor a path under the base URL")
-            if not self.address.holds(outgoing.url):
-                return self.wire.send(outgoing, self._network, cleanup=self.wire.stopping.is_set())
-        else:
-            outgoing = self._outgoing(request, self._prove(Errand(auth=False)).fields)
-        return self.wire.send(outgoing, self._client or self._transport, cleanup=self.wire.stopping.is_set())
+        if place.startswith("/"):
+            return self._ask_for_token(self._outgoing(request, self._prove(Errand(auth=False)).fields))
+        headers = request.filled_with(_USUAL_HEADERS).headers
+        return self._ask_for_token(httpx.Request(method, token_url(place), headers=headers, content=content))
+
+    def _ask_for_token(self, request: httpx.Request) -> Response:
+        """Not a write to the API's data, and due even while a stopped run cleans up."""
+        if down := self.wire.down.get(request.url.netloc):
+            raise CaseError(f"cannot log in: {down}")
+        transport = (self._client or self._transport) if self.address.holds(request.url) else self._network
+        return self.wire.send(request, transport, cleanup=self.wire.stopping.is_set())
 
     def _outgoing(self, request: Request, fields: list[Field]) -> httpx.Request:
         request = request.filled_with(fields + _USUAL_HEADERS)
@@ -262,24 +269,10 @@ class Target:
         own_credentials = any(name.lower() == "authorization" for name in request.headers)
         if proof.flow is None or own_credentials:
             return self._dispatch(outgoing, errand)
-        plain_headers, plain_query = dict(outgoing.headers), set(outgoing.url.params.multi_items())
-        flow, response = proof.flow.sync_auth_flow(outgoing), None
-        while True:
-            try:
-                outgoing = flow.send(response.for_hooks) if response else next(flow)
-            except StopIteration:
-                if response is None:
-                    raise CaseError("the httpx.Auth sent no request") from None
-                return response
-            except Exception as error:
-                raise CaseError(f"the httpx.Auth raised {type(error).__name__}: {error}") from None
-            added = [Field("header", *pair) for pair in outgoing.headers.items() if pair not in plain_headers.items()]
-            added += [Field("query", *pair) for pair in set(outgoing.url.params.multi_items()) - plain_query]
-            learn_fields(added, self.redactor)
-            if self.address.holds(outgoing.url):
-                response = self._dispatch(outgoing, errand)
-            else:  # the token URL of the user's own Auth
-                response = self.wire.send(outgoing, self._network, cleanup=errand.cleanup)
+        return drive(proof.flow, outgoing, partial(self._dispatch_for_flow, errand), self.redactor)
+
+    def _dispatch_for_flow(self, errand: Errand, request: httpx.Request) -> Response:
+        return self._dispatch(request, errand) if self.address.holds(request.url) else self._ask_for_token(request)
 
     def _dispatch(self, request: httpx.Request, errand: Errand) -> Response:
         if self.hooks.has("before_request"):
@@ -298,22 +291,6 @@ class Target:
             except LingtestError as error:  # not raised yet: what the request made must still be cleaned up
                 response.hook_error = error
         return response
-
-
-class TargetTransport(httpx.BaseTransport):
-    def __init__(self, target: Target) -> None:
-        self.target = target
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        address, url = self.target.address, str(request.url)
-        if not address.holds(request.url) or not f"{url}/".startswith(f"{address.text}/"):
-            raise SafetyError(f"{self.target.redactor.url(url)} is not under the base URL", remedy="Give a path.")
-        given = {name.decode(): value.decode() for name, value in request.headers.raw}
-        headers = {name: value for name, value in given.items() if name.lower() not in _SET_ON_SENDING}
-        place = url.removeprefix(address.text) or "/"
-        response = self.target.send(Request(request.method, place, headers, request.read()))
-        kept = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
-        return httpx.Response(response.status, headers=kept, stream=httpx.ByteStream(response.content))
 
 
 def _check_numbers(settings: Settings) -> None:

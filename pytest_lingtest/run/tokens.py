@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from http.cookies import SimpleCookie
 from time import monotonic, time
 from typing import Any
-from urllib.parse import quote_plus
+from urllib.parse import quote
 
 import httpx
 
@@ -113,8 +113,8 @@ class Fetcher:
     def _grant(self, form: dict[str, Any], refresh: str | None = None) -> Token:
         credential, headers = self.credential, {"Accept": "application/json", **_FORM}
         if credential.client_secret and credential.client_auth == "basic":
-            # RFC 6749, 2.3.1: each half is form-encoded first.
-            headers["Authorization"] = basic(quote_plus(credential.client_id), quote_plus(credential.client_secret))
+            # RFC 6749, 2.3.1: each half is form-encoded first. Not every server reads + as a space, and all read %20.
+            headers["Authorization"] = basic(quote(credential.client_id, ""), quote(credential.client_secret, ""))
             self.redactor.add(headers["Authorization"], "client_secret")
         else:
             secret = {"client_secret": credential.client_secret} if credential.client_secret else {}

@@ -109,6 +109,9 @@ class Wire:
             return f"the connection was dropped or garbled: {error or kind}", None
         return f"the request failed: {kind}: {error}", None
 
+    def has_ignored_more(self, host: bytes) -> bool:
+        return self._silences.get(host, 0) > 0
+
     def _note_life(self, host: bytes) -> None:
         self._silences.pop(host, None)
         self.down.pop(host, None)
@@ -118,12 +121,21 @@ class Wire:
         with self._lock:
             count = self._silences[url.netloc] = self._silences.get(url.netloc, 0) + 1
         if count < _SILENCES_BEFORE_DOWN * (self._settings.retries + 1) or url.netloc in self.down:
-            return None
+            return
+        if error.reached and self._answers_at_all(url, transport, cleanup=cleanup):
+            self._note_life(url.netloc)
+        else:
+            self._silences[url.netloc] = 0
+            self.down[url.netloc] = f"the server is down: {error}"
+
+    def _answers_at_all(self, url: httpx.URL, transport: httpx.BaseTransport, *, cleanup: bool) -> bool:
+        """A few endpoints that hang are not a server that is down."""
         try:
-            if error.reached:  # a few endpoints that hang are not a server that is down
-                probe = httpx.Request("HEAD", url.copy_with(raw_path=b"/"))
-                self._exchange(probe, transport, cleanup=cleanup, patient=False)
-                return self._note_life(url.netloc)
-        except (NoResponse, SafetyError):
+            self._exchange(
+                httpx.Request("HEAD", url.copy_with(raw_path=b"/")), transport, cleanup=cleanup, patient=False
+            )
+        except NoResponse:
+            return False
+        except SafetyError:  # the run is ending anyway
             pass
-        self.down[url.netloc] = f"the server is down: {error}"
+        return True

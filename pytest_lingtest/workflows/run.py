@@ -64,6 +64,7 @@ def run(
     *,
     on_result: Callable[[TestResult], object] | None = None,
     on_start: Callable[[int], object] | None = None,
+    on_warning: Callable[[str], object] | None = None,
     target: Target | None = None,
     specs: SpecCache | None = None,
 ) -> RunReport:
@@ -71,7 +72,7 @@ def run(
     started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
     with nullcontext(target) if target else open_target(settings) as api:
         specs = specs or SpecCache(settings, api.hooks.relay)
-        chosen = select(suites, settings, specs.of)
+        chosen = select(suites, settings, specs.of, on_warning)
         operations = specs.operations(dict.fromkeys(suite for suite, _ in chosen))
         _check_before_sending(chosen, api)
         if on_start:

@@ -1,0 +1,104 @@
+"""What a failure shows, and what it never does."""
+
+import json
+import logging
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.engine import play, play_one, step
+from tests.support.server import Reply
+
+CANARY = "canary/+=9f3Kq&<é>x"
+
+
+def echo(seen):
+    said = [seen.target, *seen.headers.values(), seen.body.decode()]
+    return Reply(200, {"said": said, "again": json.dumps(said)}, {"x-said": seen.target})
+
+
+@pytest.mark.parametrize(
+    ("keys", "given"),
+    [
+        ({}, {"header": ("X-Anything: canary9f3Kq",)}),
+        ({}, {"header": ("Cookie: a=1; sid=canary9f3Kq",)}),
+        ({}, {"identities": {"default": {"type": "api_key", "key": "${env.CANARY}", "query": "k"}}}),
+        ({"path": "/a/${env.CANARY}", "query": {"q": "${env.CANARY}"}}, {"secrets": ("CANARY",)}),
+        ({"body": {"note": "is ${env.CANARY}"}}, {"secrets": ("CANARY",)}),
+        ({"form": {"note": "${env.CANARY}"}}, {"secrets": ("CANARY",)}),
+        ({"multipart": {"note": "${env.CANARY}"}}, {"secrets": ("CANARY",)}),
+        ({"body": {"user": {"password": CANARY}}}, {}),
+        ({"body": {"note": "${var.api_token}"}}, {"variables": {"api_token": CANARY}}),
+        ({"body": {"iban": CANARY}}, {"redact": ("IB*",)}),
+    ],
+)
+def test_an_echoed_secret_is_in_no_part_of_the_report_or_the_log(server, monkeypatch, caplog, keys, given):
+    monkeypatch.setenv("CANARY", CANARY)
+    caplog.set_level(logging.DEBUG)
+    server.routes = {"*": echo}
+    wrong = [{"jsonpath": "$.said[*]", "equals": 1}, {"text": True, "equals": ""}, {"schema": {"type": "null"}}]
+    case = step("POST /a", assertions=wrong) | keys
+    report = play(server.url, case | {"cleanup": case}, **given)
+    assert (report.results[0].status, len(report.leftovers)) == ("failed", 1)
+    assert "9f3Kq" in json.dumps(echo(server.seen[0]).body)
+    assert "9f3Kq" not in report.model_dump_json() + caplog.text
+
+
+def test_a_captured_token_stays_a_secret_in_later_cases(server):
+    server.routes = {"POST /in": {"access_token": "tok-9f3Kq"}, "*": Reply(500, "last used: tok-9f3Kq")}
+    report = play(server.url, step("POST /in", capture={"t": "$.access_token"}), step("GET /log"))
+    assert report.results[1].exchanges[0].response.body == "last used: [redacted]"
+
+
+@pytest.mark.parametrize("value", ["abc", 4711, {"inner": "abc"}])
+def test_a_failure_at_a_sensitive_field_does_not_quote_it(server, value):
+    server.routes = {"*": {"secret": value}}
+    result = play_one(server.url, step("GET /a", assertions=[{"jsonpath": "$.secret", "equals": 0}]))
+    assert (result.failures[0].message, result.failures[0].actual) == ("expected 0, got [redacted]", "[redacted]")
+
+
+def test_a_cut_body_leaves_no_half_of_a_secret(server):
+    server.routes = {"*": Reply(500, "a" * 16_378 + "9f3Kq-and-the-rest")}
+    assert "9f3Kq" not in play_one(server.url, step("GET /a"), header=("X-Key: 9f3Kq-and-the-rest",)).model_dump_json()
+
+
+def test_what_is_revealed_or_harmless_stays_readable(server):
+    given = {"header": ("X-Tenant: acme", "Accept: text/plain"), "reveal": ("x-tenant", "page_token")}
+    case = step("POST /acme", query={"page_token": "page-2-of-9"}, body={"password": "string"}, expected_status=201)
+    server.routes = {"*": {"error": "expected a string"}}
+    (exchange,) = play_one(server.url, case, **given).exchanges
+    assert (exchange.request.headers["X-Tenant"], exchange.request.headers["Accept"]) == ("acme", "text/plain")
+    assert exchange.url.endswith("/acme?page_token=page-2-of-9")
+    assert (exchange.request.body, exchange.response.body) == (
+        '{"password": "[redacted]"}',
+        '{"error": "expected a string"}',
+    )
+
+
+@pytest.mark.skipif(
+    not (shutil.which("curl") and shutil.which("bash")) or os.name == "nt", reason="needs bash and curl"
+)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"method": "HEAD", "query": {"a[b]": "${env.CURL_KEY}x"}},
+        {"method": "GET", "body": {"text": "it's $HOME `date` $(date) ! \\ ##[error] 名"}},
+        {"raw": "@line\r\n\x1b[0m 'and' ${env.CURL_KEY}", "headers": {"X-Empty": ""}},
+        {"raw": {"base64": "AP8K"}},
+        {"multipart": {"a": "1", "b": {"filename": "b.txt", "text": "${env.CURL_KEY}"}}},
+    ],
+)
+def test_the_curl_line_sends_the_same_request(server, monkeypatch, keys):
+    monkeypatch.setenv("CURL_KEY", "key-9f3Kq")
+    given = {"secrets": ("CURL_KEY",), "header": ("Authorization: Bearer tok-9f3Kq",)}
+    line = play_one(server.url, step("PUT /a", expected_status=201) | keys, **given).exchanges[0].curl
+    assert (line.isprintable(), "9f3Kq" in line, "##[" in line) == (True, False, False)
+    variables = {"PATH": os.environ["PATH"], "CURL_KEY": "key-9f3Kq", "TOKEN": "tok-9f3Kq"}
+    subprocess.run(["bash", "-uc", line], env=variables, check=True, capture_output=True)
+    ours, curls = (
+        (seen.method, seen.target, seen.body, *map(seen.headers.get, ("authorization", "content-type", "x-empty")))
+        for seen in server.seen
+    )
+    assert curls == ours
