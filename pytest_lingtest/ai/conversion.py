@@ -211,14 +211,18 @@ class _Twin:
         ours = next((step[key] for key in ("body", "form", "multipart") if key in step), None)
         swaps = dict(zip(self.keys["path"].split("/"), step["path"].split("/"), strict=False))
         if isinstance(self.body, dict) and isinstance(ours, dict):
-            swaps |= {theirs: ours.get(name) for name, theirs in self.body.items() if str(theirs).startswith("${")}
+            swaps |= {theirs: ours.get(name) for name, theirs in self.body.items() if isinstance(theirs, str)}
         for name in lets.keys() & {found.name for found in find(self.keys["cleanup"])}:
-            chosen = swaps.pop(f"${{this.{name}}}", None)
+            # The twin's request holds the key that it chose either by name or written out.
+            reference = f"${{this.{name}}}"
+            chosen = swaps.pop(reference, None) or swaps.get(str(lets[name]))
             if not isinstance(chosen, str | int) or chosen == "":
                 return None  # the plan's request names nothing that could be removed
-            lets[name] = lets[name] if chosen == f"${{this.{name}}}" else chosen
+            lets[name] = lets[name] if chosen == reference else chosen
         cleanup: dict[str, Any] = dict(self.keys["cleanup"])
-        cleanup["path"] = "/".join(str(swaps.get(each) or each) for each in cleanup["path"].split("/"))
+        cleanup["path"] = "/".join(
+            str(swaps.get(each) or each) if "${" in each else each for each in cleanup["path"].split("/")
+        )
         # Only a 201 shows that the thing is new. The twin's proof was in values that the plan may have changed.
         named = [lets.get(found.name) for found in find(cleanup["path"]) if found.owner == "this"]
         surely_new = "${unique}" in str(named) or ("${unique}" in str(ours) and "after_status" not in cleanup)

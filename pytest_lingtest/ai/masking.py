@@ -42,7 +42,7 @@ def _rule(pattern: str, mask: str = MASK, confirm: Callable[[str], object] = boo
 
 def _is_not_a_word(value: str) -> bool:
     """Tells `password: hunter22` from `password: required`, and from a schema's `"password": string(...)`."""
-    return not re.fullmatch(r"[A-Z]?[a-z_-]+([(|].*|[.:!?)]*)|[\d.-]{1,5}|[\[{$<].*", value)
+    return not re.fullmatch(r"[A-Z]?[a-z_-]+([(|].*|[.:!?)}\]]*)|[\d.-]{1,5}|[\[{$<].*", value)
 
 
 def _passes_luhn(value: str) -> bool:

@@ -19,9 +19,9 @@ def diagnose(
     report: Path | RunReport, output: Path | None, settings: Settings, *, assistant: Assistant | None = None
 ) -> Diagnosis:
     """With no provider chosen, rules settle what they can and the rest is `unknown`."""
-    source = settings.report if isinstance(report, RunReport) else report
+    source = report if isinstance(report, Path) else settings.report
     refuse_overwrite(output, [source, settings.config])
-    run = report if isinstance(report, RunReport) else read_artifact(report, RunReport, settings)
+    run = read_artifact(report, RunReport, settings) if isinstance(report, Path) else report
     before, knowledge = earlier(output, Diagnosis, settings), Knowledge(settings, output.parent if output else Path())
     with session(assistant, settings) as assistant:
         diagnosis = diagnose_report(run, name_from(output, source) if source else None, assistant, knowledge, before)
