@@ -19,7 +19,7 @@ from pytest_lingtest.workflows.revisions import open_revision
 
 @dataclass(frozen=True)
 class SpecDiff:
-    """The changes between two specs, the gravest first. `warnings` names what could not be compared."""
+    """The changes between two specs, the gravest first. `warnings` names the flaws that the specs have."""
 
     changes: Sequence[Change]
     warnings: Sequence[str] = ()
@@ -45,11 +45,7 @@ def diff(old: str | Path, new: str | Path, settings: Settings, *, cases: Iterabl
     suites = load_suites(cases, settings)
     with open_revision(old, settings) as before, open_revision(new, settings) as after:
         located = compare_specs(before, after, levels)
-        warnings = [
-            f"{operation.key} was not compared, since neither spec's can be read: {operation.flaw}"
-            for operation in after.operations
-            if operation.flaw and (was := before.operation(operation.key)) and was.flaw
-        ]
+        warnings = list(dict.fromkeys([*after.warnings, *before.warnings]))
         if not suites:
             return SpecDiff([each.change for each in located], warnings)
         uses = _uses(suites, before)

@@ -89,7 +89,7 @@ def _enums(old: Shape, new: Shape, spell: Callable[[Any], str]) -> Iterator[Diff
 
 def _formats(old: Shape, new: Shape) -> Iterator[Difference]:
     for keyword in ("format", "contentEncoding", "contentMediaType"):
-        before, after = (next(iter(shape.every(keyword, str)), None) for shape in (old, new))
+        before, after = (shape.first(keyword) for shape in (old, new))
         if before == after or (None in (before, after) and (before or after) in _IDLE_FORMATS):
             continue
         if before is None:
@@ -174,7 +174,7 @@ def _unique_items(old: Shape, new: Shape) -> Iterator[Difference]:
 
 
 def _defaults(old: Shape, new: Shape) -> Iterator[Difference]:
-    before, after = (next(iter(shape.every("default")), None) for shape in (old, new))
+    before, after = (shape.first("default") for shape in (old, new))
     # A default that is only now written down is most likely what the server always did.
     if before is not None and before != after:
         now = "none" if after is None else _as_json(after)

@@ -55,6 +55,10 @@ class Shape:
         """The values of a keyword that are of this kind."""
         return [value for value in self.keywords.get(keyword, ()) if isinstance(value, kind)]
 
+    def first(self, keyword: str) -> Any:
+        """The outermost value of a keyword, or None."""
+        return next(iter(self.keywords.get(keyword, ())), None)
+
     def flag(self, keyword: str) -> bool:
         return True in self.every(keyword, bool)
 
@@ -88,7 +92,7 @@ class Shape:
         stated = [_type_names(value) for value in self.every("type", (str, list))]
         if not stated and self.enum:
             stated = [_type_names([_type_of(value) for value in self.enum])]
-        implied = {name for keyword, name in _IMPLIED_TYPE.items() if keyword in self.keywords}
+        implied = frozenset(name for keyword, name in _IMPLIED_TYPE.items() if keyword in self.keywords)
         return self.only.intersection(*stated or [implied or ANY_TYPE])
 
     @property

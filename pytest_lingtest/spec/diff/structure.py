@@ -132,10 +132,7 @@ class Comparison:
 
     def _heirs(self, old: Shape, new: Shape) -> Found:
         """A parent with a discriminator stands for the schemas that inherit from it."""
-        owners = (shape.parts[0] if shape.parts else {} for shape in (old, new))
-        before, after = (
-            {} if owner.keys() & UNIONS else owner.get("discriminator", {}).get("mapping", {}) for owner in owners
-        )
+        before, after = _heirs_of(old), _heirs_of(new)
         for tag in before:
             if tag in after:
                 yield Inner("", self.before.of([{"$ref": before[tag]}]), self.after.of([{"$ref": after[tag]}]))
@@ -143,7 +140,7 @@ class Comparison:
     def _items(self, old: Shape, new: Shape) -> Found:
         rests = [shape.every("items", _SCHEMA) for shape in (old, new)]
         yield from self._inner("[*]", *rests)
-        prefixes = (next(iter(shape.every("prefixItems", list)), []) for shape in (old, new))
+        prefixes = (shape.first("prefixItems") or [] for shape in (old, new))
         for index, (a, b) in enumerate(zip_longest(*prefixes)):
             yield from self._inner(f"[{index}]", rests[0] if a is None else [a], rests[1] if b is None else [b])
 
@@ -193,6 +190,12 @@ def _dependencies(old: Shape, new: Shape) -> Iterator[Difference]:
             yield Difference("constraint-added", f"now needs {listed(added)} beside it", _step(name))
         if removed := sorted(was - now):
             yield Difference("constraint-removed", f"no longer needs {listed(removed)} beside it", _step(name))
+
+
+def _heirs_of(shape: Shape) -> dict[str, str]:
+    """An heir has its parent's discriminator among its parts, but does not stand for its siblings."""
+    owner = shape.parts[0] if shape.parts else {}
+    return {} if owner.keys() & UNIONS else dict(owner.get("discriminator", {}).get("mapping", {}))
 
 
 def _is_closed(shape: Shape) -> bool:

@@ -23,7 +23,7 @@ class Variant:
 
     @cached_property
     def name(self) -> str | None:
-        return self.shapes.schemas.name_of(self.member) or next(iter(self.own.every("title", str)), None)
+        return self.shapes.schemas.name_of(self.member) or self.own.first("title")
 
     @cached_property
     def own(self) -> Shape:
@@ -110,7 +110,7 @@ def compare_exclusiveness(old: Shape, new: Shape, before: list[Variant], after: 
 
 
 def compare_discriminators(old: Shape, new: Shape) -> Iterator[Difference]:
-    before, after = (next(iter(shape.every("discriminator", dict)), {}) for shape in (old, new))
+    before, after = (shape.first("discriminator") or {} for shape in (old, new))
     was, now = before.get("propertyName"), after.get("propertyName")
     if was and now and was != now:
         yield Difference("discriminator-changed", f"discriminator changed from {was} to {now}")

@@ -70,6 +70,12 @@ EDITS = {
         ("request-required-parameter-removed", W),
     ),
     "required": (asking(), asking(required=True), ("request-became-required", B), ("request-became-optional", S)),
+    "a path parameter that the path lacks": (
+        asking(WHOLE, "path"),
+        asking(WHOLE | {"minimum": 1}, "path"),
+        ("request-bound-tightened", B),
+        ("request-bound-loosened", S),
+    ),
     "text holds a number": (asking(WHOLE), asking(TEXT), ("request-type-widened", S), ("request-type-narrowed", B)),
     "one value to many": (
         asking(TEXT),

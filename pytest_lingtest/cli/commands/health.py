@@ -1,0 +1,72 @@
+"""`lingtest health`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from pytest_lingtest.artifacts.history import Check
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import Format, print_data
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.text import brief, duration, printable
+from pytest_lingtest.workflows.health import Health, Trend, health
+
+_BARS = "▁▂▃▄▅▆▇█"
+_DRAWN = 20
+_HEADINGS = ("state", "endpoint", "status", "now", "p50", "p95", "uptime", "checks", "trend")
+
+
+@with_settings(
+    "target", "health", "retries", "backoff", "rate_limit", "limits", without=("allow_writes", "read_only"), near="spec"
+)
+def command(
+    spec: Annotated[str, typer.Argument(help="An OpenAPI or Swagger document: a file or a URL.", metavar="SPEC")],
+    settings: Settings,
+    endpoint: Annotated[
+        list[str] | None,
+        typer.Option(help="Check this, and not every GET that needs no input. Repeatable.", metavar="'GET /PATH'"),
+    ] = None,
+    format: Annotated[Format, typer.Option(help="How to print.")] = "text",
+) -> None:
+    """Check that an API is up, keep the outcome, and show each endpoint's trend. Exits 1 if something is down."""
+    found = health(spec, settings, endpoints=endpoint or ())
+    data = {"base_url": found.base_url, "healthy": not found.count("down"), "endpoints": list(map(_data, found.trends))}
+    print_data(data, format, _text(found))
+    if found.count("down"):
+        raise typer.Exit(1)
+
+
+def _data(trend: Trend) -> dict[str, Any]:
+    return asdict(trend.now) | {
+        "checks": len(trend.checks),
+        "uptime_percent": trend.uptime,
+        "p50_ms": trend.percentile(50),
+        "p95_ms": trend.percentile(95),
+        "trend": [{"state": check.state, "latency_ms": check.latency_ms} for check in trend.checks[-_DRAWN:]],
+    }
+
+
+def _text(found: Health) -> str:
+    rows = [_HEADINGS, *map(_row, found.trends)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    reasons = dict.fromkeys(trend.now.reason for trend in found.trends if trend.now.state == "down")
+    totals = f"{found.count('up')} up, {found.count('reachable')} reachable, {found.count('down')} down"
+    closing = [*(f"down: {brief(reason or '', 300)}" for reason in reasons), f"{totals} at {printable(found.base_url)}"]
+    return "\n".join([*lines, "", *closing])
+
+
+def _row(trend: Trend) -> tuple[str, ...]:
+    now = trend.now
+    times = ("-" if ms is None else duration(ms) for ms in (now.latency_ms, trend.percentile(50), trend.percentile(95)))
+    history = (f"{trend.uptime:g}%", str(len(trend.checks)), _sparkline(trend.checks[-_DRAWN:]))
+    return (now.state, brief(now.endpoint, 80), str(now.status or "-"), *times, *history)
+
+
+def _sparkline(checks: Sequence[Check]) -> str:
+    """A bar a check, as high as its latency, or an x where it was down."""
+    times = [None if check.state == "down" else check.latency_ms or 0 for check in checks]
+    slowest = max(filter(None, times), default=1)
+    return "".join("x" if ms is None else _BARS[round(ms / slowest * (len(_BARS) - 1))] for ms in times)

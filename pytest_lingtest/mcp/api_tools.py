@@ -1,0 +1,250 @@
+"""The tools that work from a spec alone and leave no file."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+from urllib.parse import urljoin
+
+from pytest_lingtest.ai.operations import describe_operation
+from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.mcp import results
+from pytest_lingtest.mcp.arguments import (
+    AuthArgument,
+    BaseUrl,
+    Body,
+    Endpoint,
+    EndpointPath,
+    Fields,
+    IncludeMutating,
+    LaterPage,
+    Method,
+    Page,
+    PathParams,
+    Retries,
+    RetryDelayMs,
+    TimeoutMs,
+    described,
+)
+from pytest_lingtest.mcp.fetching import origin
+from pytest_lingtest.mcp.session import Loaded, Reach, Session
+from pytest_lingtest.mcp.sizing import paged, present, some
+from pytest_lingtest.mcp.tool import Result, tool
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.diff.rules import LEVELS
+from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.workflows.call import Called, call, check_response, find_operation, find_operations, step_for
+from pytest_lingtest.workflows.diff import diff
+from pytest_lingtest.workflows.health import check_health, health_steps
+from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.trial import run_spec
+
+_DETAILED = 5
+Source = Annotated[str, described("A file, a URL, or REVISION:PATH in git.")]
+
+
+@dataclass(frozen=True)
+class ApiTools:
+    session: Session
+
+    @tool(reads_only=True)
+    def load_api_spec(
+        self,
+        source: Annotated[str, described("A file or a URL, in JSON or YAML.")],
+        baseUrl: BaseUrl = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+    ) -> Result:
+        """Load an OpenAPI or Swagger spec for the other tools, and return its title, servers and endpoints.
+
+        Without baseUrl, the configured one is used, or else the spec's first server. auth is kept for later calls.
+        """
+        session, notes = self.session, []
+        if baseUrl:
+            session.bounds.address(baseUrl)
+        spec = open_spec(source, session.reading_specs(auth, timeoutMs, source))
+        endpoints = [results.endpoint(operation) for operation in spec.operations]
+        base_url = baseUrl or session.settings.base_url or _documented_base_url(spec, source)
+        try:
+            address = session.bounds.address(base_url) if base_url else None
+        except LingtestError as error:
+            address, notes = None, [error.problem]
+        if address is None:
+            base_url, notes = None, [*notes, "There is no base URL: to send requests, load the spec with baseUrl."]
+        elif session.has_credentials and not session.bounds.is_home(address.url):
+            notes.append("The configured credentials are not sent here, but only to the server's own --base-url.")
+        # Credentials that fetched a spec from one host are not handed on to another.
+        kept = auth if not is_url(source) or origin(source) == origin(base_url or "") else None
+        session.loaded = Loaded(source, spec, base_url, kept)
+        about = {"title": brief(spec.title), "version": brief(spec.version), "servers": some(spec.servers)}
+        schemes = [
+            f"{scheme.type} in {scheme.location} {scheme.parameter}" for scheme in spec.security_schemes.values()
+        ]
+        extras = present(securitySchemes=some(schemes), notes=notes, warnings=some(spec.warnings))
+        return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
+
+    @tool(reads_only=True, network=False)
+    def list_endpoints(
+        self,
+        filter: Annotated[str, described("Words that must all be in the method, path, tags, id or summary.")] = "",
+        page: Page = 1,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+    ) -> Result:
+        """List the loaded spec's endpoints. When few match, as with "POST /users", each shows its schemas."""
+        spec = self.session.spec
+        found = find_operations(spec, filter)
+        endpoints = [results.endpoint(operation) for operation in found]
+        if len(found) <= _DETAILED:
+            for entry, operation in zip(endpoints, found, strict=True):
+                entry["details"] = describe_operation(operation, spec)[:4000]
+        note = None if found else "Nothing matches. Try fewer words, or no filter."
+        return paged("endpoints", endpoints, page) | present(note=note)
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def call_endpoint(
+        self,
+        method: Method,
+        path: EndpointPath,
+        pathParams: PathParams = None,
+        query: Fields = None,
+        headers: Fields = None,
+        body: Body = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        retries: Retries = None,
+        retryDelayMs: RetryDelayMs = None,
+    ) -> Result:
+        """Send one real request to a documented endpoint, and return the status, headers and body."""
+        step = self._step(method, path, pathParams, query, headers, body)
+        return results.response(self._call(step.changed(contract=False), Reach(auth, timeoutMs, retries, retryDelayMs)))
+
+    @tool(reads_only=True, network=False)
+    def validate_response(
+        self,
+        method: Method,
+        path: EndpointPath,
+        status: Annotated[int, described("The response's status.", ge=100, le=599)],
+        body: Annotated[Any, described("The response's body.")] = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+    ) -> Result:
+        """Check a response body against the spec's schema for that endpoint and status. Sends nothing."""
+        spec = self.session.spec
+        operation = find_operation(spec, method, path)
+        failures = check_response(spec, operation, status, body, self.session.redactor)
+        documented = operation.response_for(status)
+        note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
+        verdict = {"valid": not failures, "operation": operation.key, "mismatches": results.mismatches(failures)}
+        return verdict | present(note=note or operation.flaw)
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def test_endpoint(
+        self,
+        method: Method,
+        path: EndpointPath,
+        pathParams: PathParams = None,
+        query: Fields = None,
+        headers: Fields = None,
+        body: Body = None,
+        expectedStatus: Annotated[int | None, described("By default, any documented status below 500.")] = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        retries: Retries = None,
+        retryDelayMs: RetryDelayMs = None,
+    ) -> Result:
+        """Send one real request, and check its status, headers and body against the spec. Returns every mismatch."""
+        step = self._step(method, path, pathParams, query, headers, body)
+        step = step.changed(expected_status=expectedStatus) if expectedStatus else step
+        called = self._call(step, Reach(auth, timeoutMs, retries, retryDelayMs))
+        verdict = {"passed": not called.failures, "mismatches": results.mismatches(called.failures)}
+        if not called.failures and not expectedStatus and called.response.status >= 400:
+            verdict["note"] = "The request was refused, in a way that the spec documents. Its success is not tested."
+        return verdict | results.response(called)
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def run_all_tests(
+        self,
+        includeMutating: IncludeMutating = False,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        retries: Retries = None,
+        retryDelayMs: RetryDelayMs = None,
+        page: LaterPage = 1,
+    ) -> Result:
+        """Test every endpoint against the spec, with reads only by default. Returns counts and reasons."""
+        session = self.session
+        if page > 1:
+            return session.page("run_all_tests", page)
+        spec = session.spec
+        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs, writes=includeMutating)) as target:
+            report = run_spec(spec, target)
+        summary = results.run_summary(report, mutating=includeMutating)
+        return session.keep("run_all_tests", summary, "results", results.run_results(report))
+
+    @tool(reads_only=True)
+    def check_health(
+        self,
+        endpoints: Annotated[
+            list[str | Endpoint] | None, described('Such as "GET /users/7". By default, every GET that needs no input.')
+        ] = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        retries: Retries = None,
+        retryDelayMs: RetryDelayMs = None,
+        page: LaterPage = 1,
+    ) -> Result:
+        """Check reachability and latency. An endpoint is up, reachable (4xx), or down (5xx or no answer)."""
+        session = self.session
+        if page > 1:
+            return session.page("check_health", page)
+        named = [each if isinstance(each, str) else f"{each.method} {each.path}" for each in endpoints or ()]
+        steps = health_steps(session.spec, named)
+        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs)) as target:
+            checks = check_health(steps, session.spec, target)
+        states = ("down", "reachable", "up")
+        counts = {state: sum(check.state == state for check in checks) for state in states}
+        rows = [
+            present(endpoint=c.endpoint, state=c.state, status=c.status, latencyMs=c.latency_ms, reason=c.reason)
+            for c in sorted(checks, key=lambda check: states.index(check.state))
+        ]
+        return session.keep("check_health", {"healthy": not counts["down"]} | counts, "endpoints", rows)
+
+    @tool(reads_only=True)
+    def diff_api_specs(
+        self,
+        old: Source,
+        new: Source,
+        cases: Annotated[str | None, described("Case files, to name the cases that each change touches.")] = None,
+        level: Annotated[Literal["breaking", "warning", "safe"] | None, described("List this level alone.")] = None,
+        page: Page = 1,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+    ) -> Result:
+        """Compare two specs. Each change is breaking, a warning or safe for existing clients; gravest first."""
+        session = self.session
+        suites = [session.bounds.readable(cases)] if cases else []
+        found = diff(old, new, session.reading_specs(auth, timeoutMs, old, new), cases=suites)
+        changes = [
+            replace(change, cases=change.cases and tuple(some(change.cases))).to_json()
+            for change in found.changes
+            if level in (None, change.level)
+        ]
+        counts = {name: found.count(name) for name in LEVELS}
+        return counts | present(specFlaws=some(found.warnings)) | paged("changes", changes, page)
+
+    def _step(self, method: str, path: str, values: Fields, query: Fields, headers: Fields, body: Any) -> Step:
+        sent = ABSENT if body is None else body
+        return step_for(self.session.spec, method, path, path_values=values, query=query, headers=headers, body=sent)
+
+    def _call(self, step: Step, reach: Reach) -> Called:
+        with self.session.target(replace(reach, writes=step.writes)) as target:
+            return call(step, self.session.spec, target)
+
+
+def _documented_base_url(spec: Spec, source: str) -> str | None:
+    """A relative server, or none at all, is relative to where the spec came from."""
+    first = spec.servers[0] if spec.servers else "/"
+    url = urljoin(shown(source), first) if is_url(source) else first
+    return url if is_url(url) else None

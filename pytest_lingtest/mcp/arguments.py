@@ -1,0 +1,84 @@
+"""The arguments that tools share. Their descriptions are all that an agent has to go by."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pytest_lingtest.artifacts.placeholders import escape
+from pytest_lingtest.config.identities import Credential
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.request import Field as Carried
+from pytest_lingtest.run.tokens import basic
+
+_NEEDS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
+
+
+class Auth(BaseModel):
+    """bearer: token. apiKey: value, and name and in unless the spec says. basic: username and password."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    type: Literal["bearer", "apiKey", "basic"]
+    token: str | None = Field(None, repr=False)
+    name: str | None = None
+    value: str | None = Field(None, repr=False)
+    location: Literal["header", "query"] = Field("header", alias="in")
+    username: str | None = None
+    password: str | None = Field(None, repr=False)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if any(getattr(self, key) is None for key in _NEEDS[self.type]):
+            raise ValueError(f"auth of type {self.type} needs {' and '.join(_NEEDS[self.type])}")
+        return self
+
+    @property
+    def secret(self) -> str:
+        return str(getattr(self, _NEEDS[self.type][-1]))
+
+    def carried(self) -> Carried:
+        """Where it travels when no spec has been read that could say."""
+        if self.type == "apiKey" and not self.name:
+            raise InputError("an apiKey for a spec's URL needs a name", remedy='Add one, such as "X-API-Key".')
+        if self.type == "apiKey":
+            return Carried(self.location, self.name or "", self.secret)
+        value = basic(self.username or "", self.secret) if self.type == "basic" else f"Bearer {self.secret}"
+        return Carried("header", "Authorization", value)
+
+    def credential(self) -> Credential:
+        """Escaped, so that an agent cannot have ${env.NAME} read for it."""
+        secret = escape(self.secret)
+        if self.type == "basic":
+            return Credential(type="basic", username=escape(self.username), password=secret)
+        if self.type == "bearer":
+            return Credential(type="bearer", token=secret)
+        place: dict[str, Any] = {self.location: escape(self.name)}
+        return Credential(type="api_key", key=secret, **place)
+
+
+class Endpoint(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    method: str = "GET"
+    path: str
+
+
+def described(text: str, **limits: Any) -> Any:
+    return Field(description=text, **limits)
+
+
+AuthArgument = Annotated[Auth | None, described("Credentials, in place of the configured ones.")]
+TimeoutMs = Annotated[int | None, described("Deadline for each request.", gt=0, le=600_000)]
+Retries = Annotated[int | None, described("Repeats of a request that cannot have had an effect.", ge=0, le=10)]
+RetryDelayMs = Annotated[int | None, described("Wait before the first retry; it doubles.", ge=0, le=60_000)]
+Page = Annotated[int, described("The page to return.", ge=1)]
+LaterPage = Annotated[int, described("Page 1 does the work; later pages show more of that same result.", ge=1)]
+BaseUrl = Annotated[str | None, described("Where the API is, with its base path.")]
+Method = Annotated[str, described("Such as GET.")]
+EndpointPath = Annotated[str, described("A template such as /users/{id}, or a path such as /users/7.")]
+PathParams = Annotated[dict[str, Any] | None, described("Values for the template.")]
+Fields = dict[str, Any] | None
+Body = Annotated[Any, described("A JSON value, the fields of a form, or text; sent in the documented media type.")]
+IncludeMutating = Annotated[bool, described("Also send writes. What the cases make is cleaned up.")]
+Cases = Annotated[str, described("A case file, or a folder of them.")]
+Output = Annotated[str, described("The file to write.")]

@@ -1,0 +1,52 @@
+"""Fetching specs for a tool: within the bounds, and with the right credentials for each origin."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from pytest_lingtest.config.fence import Fence
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.mcp.arguments import Auth
+from pytest_lingtest.mcp.bounds import Bounds
+from pytest_lingtest.run.secrets import runtime_headers
+from pytest_lingtest.spec.sources import is_url
+
+
+@dataclass(frozen=True, repr=False)
+class SpecFetching(Fence):
+    """`auth` goes to the origins of `sources`, which the agent named; the configured headers go only home."""
+
+    bounds: Bounds
+    settings: Settings
+    sources: Sequence[str]
+    auth: Auth | None
+    timeout_ms: int | None
+
+    def reading(self, path: Path) -> None:
+        self.bounds.reading(path)
+
+    def sending(self, url: str, *, cleanup: bool = False) -> None:
+        self.bounds.sending(url, cleanup=cleanup)
+
+    def fetching(self, request: httpx.Request) -> None:
+        fields = runtime_headers(self.settings) if self.bounds.is_home(request.url) else []
+        if self.auth and origin(str(request.url)) in map(origin, self.sources):
+            fields.append(self.auth.carried())
+        for field in fields:
+            if field.location == "query":
+                request.url = request.url.copy_set_param(field.name, field.value)
+            else:
+                request.headers[field.name] = field.value
+        if self.timeout_ms:
+            request.extensions["timeout"] = httpx.Timeout(self.timeout_ms / 1000).as_dict()
+
+
+def origin(url: str) -> tuple[str, str, int | None] | None:
+    """None for what is not a URL."""
+    with suppress(httpx.InvalidURL):
+        parsed = httpx.URL(url.strip())
+        return (parsed.scheme, parsed.host, parsed.port) if is_url(url.strip()) else None
+    return None

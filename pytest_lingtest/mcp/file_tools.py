@@ -1,0 +1,206 @@
+"""The tools that leave files behind, for a person to review and commit. None of them approves anything."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
+from pytest_lingtest.artifacts.cases import Kind
+from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.store import read_artifact, write_artifact
+from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.generate.layout import Layout
+from pytest_lingtest.mcp import results
+from pytest_lingtest.mcp.arguments import (
+    AuthArgument,
+    BaseUrl,
+    Cases,
+    IncludeMutating,
+    LaterPage,
+    Output,
+    Retries,
+    RetryDelayMs,
+    TimeoutMs,
+    described,
+)
+from pytest_lingtest.mcp.session import Reach, Session
+from pytest_lingtest.mcp.sizing import present, some
+from pytest_lingtest.mcp.tool import Result, tool
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.workflows.analyze import analyze
+from pytest_lingtest.workflows.calibrate import calibrate
+from pytest_lingtest.workflows.diagnose import diagnose
+from pytest_lingtest.workflows.generate import generate
+from pytest_lingtest.workflows.inputs import warnings_of
+from pytest_lingtest.workflows.plan import plan
+from pytest_lingtest.workflows.run import run
+
+_REPORT = "lingtest-report.json"
+SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]
+Document = Annotated[str, described("A requirements document: Markdown, text, HTML or DOCX.")]
+
+
+@dataclass(frozen=True)
+class FileTools:
+    session: Session
+
+    @tool(reads_only=False, destructive=True)
+    def generate_cases(
+        self,
+        source: SpecSource = None,
+        output: Annotated[str, described("A folder, for a file a tag, or a .json file.")] = "cases",
+        kinds: Annotated[list[Kind | Literal["all"]] | None, described("By default, happy.")] = None,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+    ) -> Result:
+        """Write case files from a spec, which `pytest` runs. Existing files are updated, and edits in them are kept."""
+        session = self.session
+        source, auth = (source, auth) if source else (session.in_use.source, auth or session.in_use.auth)
+        layout = Layout.of(session.bounds.writable(output))
+        if not layout.by_tag:
+            self._output(output)
+        # A link among the files that may be written must not carry the write elsewhere.
+        for path in (layout.saved_spec, *(Path(output).iterdir() if Path(output).is_dir() else ())):
+            if path.is_symlink() and path.suffix.lower() == ".json":
+                session.bounds.writable(path)
+        outcome = generate(source, Path(output), session.reading_specs(auth, timeoutMs, source), kinds=kinds or ())
+        changes = outcome.changes
+        counts = {"cases": len(outcome.cases), "skipped": sum(bool(case.skip) for case in outcome.cases)}
+        return (
+            counts
+            | {name: len(getattr(changes, name)) for name in ("added", "updated", "removed")}
+            | present(
+                changedFiles=some([path.as_posix() for path in outcome.changed], 30),
+                conflicts=some([f"{name}: {note}" for name, note in (changes.conflicts | changes.gone).items()]),
+                warnings=some(outcome.warnings),
+                next="Call calibrate_cases to fit them to a development server, or run_cases.",
+            )
+        )
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def calibrate_cases(
+        self,
+        cases: Cases = "cases",
+        baseUrl: BaseUrl = None,
+        maxRequests: Annotated[int, described("It keeps what it has learnt by then.", ge=1)] = 5000,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        page: LaterPage = 1,
+    ) -> Result:
+        """Fit generated cases to a development server. Sends writes and cleans up; never edits an expectation."""
+        session = self.session
+        if page > 1:
+            return session.page("calibrate_cases", page)
+        path = session.bounds.writable(cases)
+        with session.target(Reach(auth, timeoutMs, base_url=baseUrl, writes=True)) as target:
+            # Its own cap ends it with its work saved; running into the server's budget would not.
+            most = min(maxRequests, target.settings.max_requests or maxRequests, session.bounds.requests_left or 1)
+            outcome = calibrate([path], replace(target.settings, max_requests=most), target=target)
+        summary = dict(Counter(case.fate for case in outcome.cases), requests=outcome.requests) | present(
+            changedFiles=some([path.as_posix() for path in outcome.changed], 30),
+            stopped=outcome.stopped,
+            leftOnServer=results.leftovers(outcome.leftovers),
+        )
+        notes = [{"case": case.case_id, "fate": case.fate, "note": brief(case.note, 300)} for case in outcome.cases]
+        return session.keep("calibrate_cases", summary, "notes", [entry for entry in notes if entry["note"]])
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def run_cases(
+        self,
+        cases: Cases = "cases",
+        baseUrl: BaseUrl = None,
+        includeMutating: IncludeMutating = False,
+        output: Output = _REPORT,
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
+        retries: Retries = None,
+        retryDelayMs: RetryDelayMs = None,
+        page: LaterPage = 1,
+    ) -> Result:
+        """Run case files, with reads only by default, and save the report for diagnose_failures."""
+        session = self.session
+        if page > 1:
+            return session.page("run_cases", page)
+        suites, path = load_suites([session.bounds.readable(cases)], session.settings), self._output(output)
+        if path.exists():
+            self._refuse_unless_report(path)
+        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs, baseUrl, includeMutating)) as target:
+            report = run(suites, target.settings, target=target)
+        write_artifact(path, report)
+        summary = results.run_summary(report, mutating=includeMutating) | {"report": output}
+        summary |= present(warnings=some(warnings_of(suites)))
+        return session.keep("run_cases", summary, "results", results.run_results(report))
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def analyze_requirements(self, document: Document, output: Output = "analysis.json", page: LaterPage = 1) -> Result:
+        """Find ambiguities, contradictions and gaps in requirements. Sends them to the server's model provider."""
+        session = self.session
+        if page > 1:
+            return session.page("analyze_requirements", page)
+        analysis = analyze(session.bounds.readable(document), self._output(output), session.with_model)
+        findings = [
+            {"category": category} | finding.model_dump(exclude={"review"}) for category, finding in analysis.findings
+        ]
+        return session.keep("analyze_requirements", _about(output, summarize_analysis(analysis)), "findings", findings)
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def plan_tests(
+        self,
+        document: Annotated[str | None, described("A requirements document.")] = None,
+        source: SpecSource = None,
+        operations: Annotated[list[str] | None, described("Only these, by id, tag or 'METHOD /path'.")] = None,
+        output: Output = "ai-cases.json",
+        page: LaterPage = 1,
+    ) -> Result:
+        """Have the server's model provider plan tests from requirements, a spec or both. A person must approve them."""
+        session = self.session
+        if page > 1:
+            return session.page("plan_tests", page)
+        source = source or (session.loaded.source if session.loaded else None)
+        text = session.bounds.readable(document) if document else None
+        planned = plan(text, source, self._output(output), session.with_model, operations=operations or ())
+        cases = [
+            case.model_dump(include={"id", "title", "case_type", "priority"}) | {"state": case.state}
+            for case in planned.cases
+        ]
+        advice = f"No tool can approve these. Ask the user to run `lingtest review {output}`, then `lingtest convert`."
+        return session.keep("plan_tests", _about(output, summarize_plan(planned)) | {"next": advice}, "cases", cases)
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def diagnose_failures(
+        self,
+        report: Annotated[str, described("A report that run_cases saved.")] = _REPORT,
+        output: Output = "diagnosis.json",
+        page: LaterPage = 1,
+    ) -> Result:
+        """Give the likely cause of each failure in a report: by rules, and by a model if the server has a provider."""
+        session = self.session
+        if page > 1:
+            return session.page("diagnose_failures", page)
+        diagnosis = diagnose(session.bounds.readable(report), self._output(output), session.settings)
+        shared = {"cause", "by", "failure_type", "confidence", "diagnosis", "evidence", "suggestions"}
+        causes = [
+            entries[0].model_dump(include=shared) | {"cases": some([entry.case_id for entry in entries])}
+            for entries in diagnosis.causes.values()
+        ]
+        return session.keep("diagnose_failures", _about(output, summarize_diagnosis(diagnosis)), "causes", causes)
+
+    def _refuse_unless_report(self, path: Path) -> None:
+        try:
+            read_artifact(path, RunReport, self.session.settings)
+        except InputError:
+            raise SafetyError(
+                "this is not a report, so it is left alone", where=path, remedy="Choose another output."
+            ) from None
+
+    def _output(self, name: str) -> Path:
+        path = self.session.bounds.writable(name)
+        if path.resolve().suffix.lower() != ".json":
+            raise InputError("the output is JSON", where=name, remedy="Name a .json file.")
+        return path
+
+
+def _about(output: str, summary: str) -> Result:
+    return {"file": output, "summary": summary.partition("\n")[0]}

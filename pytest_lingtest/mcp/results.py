@@ -1,0 +1,93 @@
+"""What workflows return, as tools give it to an agent."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Failure, Leftover, RunReport, TestResult
+from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
+from pytest_lingtest.report.causes import group_by_cause
+from pytest_lingtest.report.failure import deciding_exchanges, headline
+from pytest_lingtest.report.summary import extent
+from pytest_lingtest.report.text import brief, clip
+from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.workflows.call import Called
+
+_GRAVEST_FIRST = ("failed", "error", "skipped", "xfailed", "passed")
+_MOST_HEADERS = 50
+_MISMATCHES_OF_A_CASE = 5
+_BODY_OF_A_CASE = 400
+
+
+def endpoint(operation: Operation) -> dict[str, Any]:
+    return present(
+        method=operation.method,
+        path=operation.path,
+        summary=brief(operation.summary, 100),
+        deprecated=operation.deprecated or None,
+    )
+
+
+def response(called: Called) -> dict[str, Any]:
+    exchange, message = called.exchange, called.exchange.response
+    assert message is not None
+    headers = list(message.headers.items())
+    shown: dict[str, Any] = {
+        "request": clip(f"{exchange.method} {exchange.url}", 1000),
+        "status": exchange.status,
+        "headers": {clip(name, 100): clip(value, 500) for name, value in headers[:_MOST_HEADERS]},
+        "body": message.body[:BODY_CHARACTERS],
+    }
+    if message.cut or len(message.body) > BODY_CHARACTERS:
+        size = len(called.response.content)
+        shown["bodyCut"] = f"truncated to the first {len(shown['body']):,} characters of {size:,} bytes"
+    elif "json" in called.response.content_type.lower() and not called.response.json_problem():
+        with suppress(ValueError):
+            shown["body"] = json.loads(message.body)
+    if len(headers) > _MOST_HEADERS:
+        shown["headersCut"] = f"truncated to the first {_MOST_HEADERS} of {len(headers):,} headers"
+    return shown | {"durationMs": exchange.duration_ms} | present(retries=called.response.retries or None)
+
+
+def mismatches(failures: Sequence[Failure]) -> list[dict[str, Any]]:
+    return [failure.model_dump(include={"check", "pointer", "message"}, exclude_none=True) for failure in failures]
+
+
+def leftovers(left: Sequence[Leftover]) -> list[str]:
+    return some([f"{each.request}: {each.reason}" for each in left])
+
+
+def run_summary(report: RunReport, *, mutating: bool) -> dict[str, Any]:
+    counts = {"passed": report.count("passed"), "failed": report.count("failed"), "errors": report.count("error")}
+    notes = [] if report.count("passed", "failed", "xfailed") else ["Nothing was judged, so this shows nothing yet."]
+    if not mutating and any("read-only" in (result.reason or "") for result in report.results):
+        notes.append("Cases that write, or that need something made first, were skipped. includeMutating runs them.")
+    causes = [f"{cause.title} ({extent(cause)})" for cause in group_by_cause(report.results)]
+    return (
+        counts
+        | {"skipped": report.count("skipped")}
+        | present(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=some(causes))
+        | present(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
+    )
+
+
+def run_results(report: RunReport) -> list[dict[str, Any]]:
+    return [_result(each) for each in sorted(report.results, key=lambda each: _GRAVEST_FIRST.index(each.status))]
+
+
+def _result(result: TestResult) -> dict[str, Any]:
+    red = result.status in ("failed", "error")
+    shown = present(
+        case=result.case_id,
+        file=result.file,
+        operation=result.operation,
+        status=result.status,
+        reason=headline(result) if red else brief(result.reason or "", 300),
+        mismatches=mismatches(result.failures[:_MISMATCHES_OF_A_CASE]),
+        moreMismatches=len(result.failures[_MISMATCHES_OF_A_CASE:]) or None,
+    )
+    for exchange in deciding_exchanges(result)[:1] if red else ():
+        shown |= present(request=clip(f"{exchange.method} {exchange.url}", 300), responseStatus=exchange.status)
+        shown |= capped("body", exchange.response.body, _BODY_OF_A_CASE) if exchange.response else {}
+    return shown

@@ -1,0 +1,49 @@
+"""Results that fit in a context window: lists come in pages, and whatever is cut says so."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_lingtest.errors import InputError
+
+PAGE_ITEMS = 100
+PAGE_CHARACTERS = 12_000
+BODY_CHARACTERS = 8_000
+
+
+def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
+    """One page of a list under `name`, with the page's number and the list's extent."""
+    starts, size = [0], 0
+    for index, item in enumerate(items):
+        length = len(compact(item))
+        if index > starts[-1] and (index - starts[-1] == PAGE_ITEMS or size + length > PAGE_CHARACTERS):
+            starts.append(index)
+            size = 0
+        size += length
+    if page > len(starts):
+        raise InputError(f"there is no page {page}", remedy=f"The last is page {len(starts)}.")
+    start, end = [*starts, len(items)][page - 1 : page + 1]
+    return {"total": len(items), "page": page, "pages": len(starts), name: list(items[start:end])}
+
+
+def capped(name: str, value: Any, most: int = BODY_CHARACTERS) -> dict[str, Any]:
+    """A value under `name` or, if it is too long, the start of its text and a statement of the cut."""
+    text = value if isinstance(value, str) else compact(value)
+    if len(text) <= most:
+        return {name: value}
+    return {name: text[:most], f"{name}Cut": f"truncated to the first {most:,} of {len(text):,} characters"}
+
+
+def some(items: Sequence[str], most: int = 10) -> list[str]:
+    """The first few lines, and one that counts the rest."""
+    rest = [f"... and {len(items) - most:,} more"] if len(items) > most else []
+    return [line if len(line) <= 400 else f"{line[:397]}..." for line in items[:most]] + rest
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """The fields that have something to say."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}
