@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
@@ -45,6 +46,11 @@ def fill(operation: Operation, spec: Spec, values: Values, *, lean: bool = False
         if not left_out(parameter, operation, spec):
             for value in _parameter(parameter, values, lean):
                 found.setdefault(parameter.location, {})[parameter.name] = value
+        elif parameter.required and not _is_covered(parameter, spec) and not _is_the_clients(parameter):
+            spec.warn(
+                f'the required {parameter.location} parameter "{parameter.name}" looks like a credential and is left '
+                "out of cases; give it at run time, as with --header"
+            )
     body = operation.body and _body(operation.method, operation.body, spec, values, lean)
     if body:
         return Draft(operation, body[0], placeholders.escape(found | {"body": body[1]}))
@@ -56,10 +62,7 @@ def left_out(parameter: Parameter, operation: Operation, spec: Spec) -> bool:
     if parameter.location in ("path", "querystring"):
         return False
     name = snake(parameter.name)
-    for scheme in spec.security_schemes.values():
-        if (scheme.location, scheme.parameter.lower()) == (parameter.location, parameter.name.lower()):
-            return True
-    if parameter.location == "header" and (_NOT_OURS.fullmatch(name) or (name == "range" and not parameter.required)):
+    if _is_covered(parameter, spec) or _is_the_clients(parameter):
         return True
     if parameter.location == "cookie" and _SESSION_COOKIE.fullmatch(name):
         return True
@@ -78,6 +81,17 @@ def success_status(operation: Operation) -> ExpectedStatus:
     return "2XX"
 
 
+def _is_covered(parameter: Parameter, spec: Spec) -> bool:
+    place = (parameter.location, parameter.name.lower())
+    return any((scheme.location, scheme.parameter.lower()) == place for scheme in spec.security_schemes.values())
+
+
+def _is_the_clients(parameter: Parameter) -> bool:
+    name = snake(parameter.name)
+    is_optional_range = name == "range" and not parameter.required
+    return parameter.location == "header" and bool(_NOT_OURS.fullmatch(name) or is_optional_range)
+
+
 def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
     """Its value in a list, which is empty for an optional parameter without a usable example."""
     suits = _SUITS.get(parameter.location, _shows)
@@ -85,13 +99,13 @@ def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
         shown = [] if lean else [*filter(suits, values.examples(parameter.schema, parameter.examples))]
         return shown[:1]
     if parameter.location == "query" and parameter.examples == ("",):
-        suits = _anything
+        suits = _is_sent
     if parameter.location == "header" and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", parameter.name, re.ASCII):
         raise Unfillable(f'"{parameter.name}" cannot be the name of a header')
     # An empty object would send nothing at all, so it gets a property.
     attempts: list[tuple[Schema, Callable[[Any], bool]]] = [(parameter.schema, suits)]
     attempts += [({"allOf": [parameter.schema], "minProperties": 1}, suits)]
-    attempts += [(parameter.schema, _anything)] if parameter.location in ("query", "querystring") else []
+    attempts += [(parameter.schema, _is_sent)] if parameter.location in ("query", "querystring") else []
     reasons = []
     for schema, test in attempts:
         try:
@@ -101,8 +115,8 @@ def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
     raise Unfillable(f"the {parameter.location} parameter {reasons[0]}")
 
 
-def _anything(value: Any) -> bool:
-    return True
+def _is_sent(value: Any) -> bool:
+    return value not in ([], {})
 
 
 def _shows(value: Any) -> bool:
@@ -147,9 +161,7 @@ def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
     kind, flat = essence(media.media_type), spec.schemas.flatten(media.schema)
     is_open = all(map(is_annotation, flat)) and "examples" not in flat and BROKEN not in flat
     if kind == FORM or kind.startswith("multipart/"):
-        schema = {"type": "object"} if is_open else media.schema
-        value = values.value(schema, lean=lean, examples=media.examples)
-        return _with_files(value, media) if isinstance(value, dict) else value
+        return _fields({"type": "object"} if is_open else media.schema, media, values, lean)
     if is_json(kind):
         return {} if is_open and not media.examples else values.value(media.schema, lean=lean, examples=media.examples)
     # An example of a body that is not JSON is usually the very text to send.
@@ -167,13 +179,17 @@ def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
     return value
 
 
-def _with_files(value: dict[str, Any], media: Media) -> dict[str, Any]:
+def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
     """An upload with no file is no upload, whatever `required` says; and a picture should be one."""
+    value = values.value(schema, lean=lean, examples=media.examples)
+    if not isinstance(value, dict):
+        return value
     files = {name: how for name, how in media.encoding.items() if how.filename}
     if files and not value:
-        value = {next(iter(files)): WORD}
-    for name in files.keys() & value.keys():
-        if files[name].content_type == "image/png" and isinstance(value[name], str | list):
+        with suppress(Unfillable):
+            value = values.value({"allOf": [schema], "required": [next(iter(files))]}, lean=lean)
+    for name, how in files.items():
+        if how.content_type == "image/png" and isinstance(value.get(name), str | list):
             value[name] = [bodies.PIXEL] * len(value[name]) if isinstance(value[name], list) else bodies.PIXEL
     return value
 

@@ -41,11 +41,17 @@ def read(step: Step, operation: Operation, spec: Spec) -> Draft:
     path, _, verbatim = step.path.partition("?")
     fixed = {pair.partition("=")[0] for pair in templates.split(operation.path)[1].split("&")}
     pairs = (pair.partition("=") for pair in verbatim.split("&") if pair)
-    query = {styles.decoded(key): styles.decoded(value) for key, _, value in pairs if key not in fixed} | step.query
+    query = {styles.decoded(key): styles.decoded(value) for key, _, value in pairs if key not in fixed}
+    whole = {
+        one.name: styles.from_one(one, verbatim, spec.schemas, styles.decoded)
+        for one in operation.parameters
+        if one.location == "querystring" and verbatim
+    }
     cookies = {name: styles.decoded(v) if isinstance(v, str) else v for name, v in step.cookies.items()}
     values: dict[str, Any] = {
         "path": _read_path(step.path if "{" in templates.split(operation.path)[1] else path, operation, spec.schemas),
-        "query": _read_fields(query, operation, "query", spec.schemas),
+        "query": _read_fields(({} if whole else query) | step.query, operation, "query", spec.schemas),
+        "querystring": whole,
         "header": {name: _read_header(operation, name, value, spec.schemas) for name, value in step.headers.items()},
         "cookie": _read_fields(cookies, operation, "cookie", spec.schemas),
     }

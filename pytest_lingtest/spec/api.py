@@ -34,7 +34,7 @@ class Spec:
         self._warned: set[str] = set()
         self._lock = threading.RLock()
         self._references = References(document, source, limits)
-        dialect = Dialect(self._references, self._warn)
+        dialect = Dialect(self._references, self.warn)
         self.schemas = Schemas(dialect, self._lock)
         self._reader = OperationReader(self._references, dialect, self._link_target)
         paths = self._paths(document.get("paths")) | self._paths(document.get("x-ms-paths"))
@@ -75,6 +75,12 @@ class Spec:
             for key, entry in self._entries.items()
         }
 
+    def warn(self, warning: str) -> None:
+        """Add to `warnings`, once."""
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.warnings.append(warning)
+
     def bundled(self) -> dict[str, Any]:
         """The spec as one JSON document that refers to no other."""
         with self._lock:
@@ -108,7 +114,7 @@ class Spec:
             try:
                 item = mapping(self._references.follow(item))
             except Flaw as flaw:
-                self._warn(f"{written}: {flaw}, so its operations are left out")
+                self.warn(f"{written}: {flaw}, so its operations are left out")
                 continue
             path = prefix + written.strip().removeprefix(prefix)
             for method, node in item.items():
@@ -122,7 +128,7 @@ class Spec:
         try:
             return mapping(self._references.follow(node))
         except Flaw as flaw:
-            self._warn(f"paths: {flaw}")
+            self.warn(f"paths: {flaw}")
             return {}
 
     def _object(self, node: Any) -> dict[str, Any]:
@@ -138,11 +144,6 @@ class Spec:
         found = re.search(r"#/paths/([^/]+)/(\w+)$", unquote(text(link.get("operationRef"))))
         key = f"{found[2].upper()} {found[1].replace('~1', '/').replace('~0', '~')}" if found else None
         return key if key in self._entries else None
-
-    def _warn(self, warning: str) -> None:
-        if warning not in self._warned:
-            self._warned.add(warning)
-            self.warnings.append(warning)
 
 
 def _server_url(server: Any) -> str:

@@ -44,9 +44,12 @@ class Definitions:
 
     def name_of(self, schema: Schema) -> str | None:
         """The component's name, also through a one-member `allOf` or a union with null."""
+        return self._dialect.titles.get((self.reference_of(schema) or "").removeprefix(DEFS))
+
+    def reference_of(self, schema: Schema) -> str | None:
         while isinstance(schema, dict):
             if "$ref" in schema:
-                return self._dialect.titles.get(schema["$ref"].removeprefix(DEFS))
+                return str(schema["$ref"])
             members = [item for key in ("allOf", *UNIONS) for item in schema.get(key, ()) if _has_a_shape(item)]
             if len(members) != 1:
                 break

@@ -66,6 +66,8 @@ class Dialect:
             node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
         schema = _plain_keywords(node)
         self._sub_schemas(node, schema, where)
+        if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
+            _enum_to_items(schema)
         if "properties" in node or "required" in node:
             _required(node, schema)
         if "discriminator" in node:
@@ -228,6 +230,13 @@ def retyped(value: Any, types: list[str]) -> Any:
         return value.lower() == "true"
     parsed = number(value) if "integer" in types or "number" in types else None
     return value if parsed is None else parsed
+
+
+def _enum_to_items(schema: dict[str, Any]) -> None:
+    """No array is one of a list of scalars, so the list was meant for its items."""
+    items = schema.get("items", True)
+    listed = {"enum": [retyped(value, keywords.types_of(items)) for value in schema.pop("enum")]}
+    schema["items"] = listed | items if isinstance(items, dict) else listed
 
 
 def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:

@@ -20,7 +20,7 @@ _REMEDY = "Give a Swagger 2.0 or OpenAPI 3 document."
 
 def load_spec(source: str | Path, limits: Limits = _DEFAULT_LIMITS) -> Spec:
     """Read a spec from a file or an HTTP URL."""
-    return _spec(read_document(str(source), limits), str(source), limits)
+    return _spec(*read_document(str(source), limits), limits)
 
 
 def parse_spec(document: Any, source: str = "spec", limits: Limits = _DEFAULT_LIMITS) -> Spec:

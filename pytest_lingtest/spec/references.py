@@ -160,16 +160,18 @@ class References:
         source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
         if not may_refer(self._source, source, self._limits):
             bounds = "origin" if is_url(self._source) else "project"
-            raise Flaw(f"$ref {shown(source)} is outside the spec's {bounds}; to allow it, add its place to allow_refs")
+            raise Flaw(
+                f"$ref {self._named(uri)} is outside the spec's {bounds}; to allow it, add its place to allow_refs"
+            )
         if len(self._documents) > _MOST_DOCUMENTS:
             raise LimitError(f"refers to more than {_MOST_DOCUMENTS:,} documents", where=shown(self._source))
         try:
-            document = read_document(source, self._limits)
+            document, found_at = read_document(source, self._limits)
         except LimitError:
             raise
         except InputError as error:
             raise Flaw(str(error).replace(source, self._named(uri)).rstrip(".")) from None
-        return _rewritten(document, lambda reference: _absolute(uri, reference))
+        return _rewritten(document, lambda reference: _absolute(found_at if is_url(uri) else uri, reference))
 
     def _named(self, uri: str) -> str:
         """A document's address relative to the spec, which is the same on every machine."""

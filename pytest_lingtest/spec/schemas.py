@@ -2,6 +2,7 @@
 
 import json
 import threading
+import weakref
 from itertools import islice
 from typing import Any
 
@@ -88,7 +89,8 @@ class Schemas(Definitions):
             return jsonschema_rs.Draft202012Validator(True)
 
     def _later(self, direction: Direction) -> Any:
-        schemas = self
+        # The collector cannot see into a compiled validator, so a strong reference would keep the spec for good.
+        schemas = weakref.proxy(self)
 
         class Later:
             def __init__(self, parent_schema: Any, value: str, schema_path: Any) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -25,10 +26,13 @@ def shown(source: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
 
 
-def read_document(source: str, limits: Limits) -> Any:
-    """The JSON value in a YAML or JSON file, or at a URL."""
-    text = _fetch(source, limits) if is_url(source) else read_text(Path(source), limits)
-    where = shown(source)
+def read_document(source: str, limits: Limits) -> tuple[Any, str]:
+    """The JSON value in a YAML or JSON file or at a URL, and where it was found once redirects were followed."""
+    text, found_at = _fetch(source, limits) if is_url(source) else (read_text(Path(source), limits), source)
+    return _parse(text, shown(source), limits), found_at
+
+
+def _parse(text: str, where: str, limits: Limits) -> Any:
     if re.match(r"\s*<(?!<)", text):
         raise InputError(
             "this is HTML or XML, not an OpenAPI document",
@@ -75,7 +79,7 @@ def _origin(url: str) -> tuple[str, str | None, int]:
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
-def _fetch(url: str, limits: Limits) -> str:
+def _fetch(url: str, limits: Limits) -> tuple[str, str]:
     import httpx
 
     where = shown(url)
@@ -90,7 +94,7 @@ def _fetch(url: str, limits: Limits) -> str:
                     if response.has_redirect_location:
                         url = _redirected(url, response.headers["location"], limits)
                     elif response.is_success:
-                        return decode_text(_body(response.iter_bytes(), where, limits))
+                        return decode_text(_body(response.iter_bytes(), where, limits), where), url
                     else:
                         problem = f"the server answered {response.status_code}"
                         break
@@ -114,7 +118,7 @@ def _redirected(url: str, location: str, limits: Limits) -> str:
     )
 
 
-def _body(chunks: Any, where: str, limits: Limits) -> bytes:
+def _body(chunks: Iterable[bytes], where: str, limits: Limits) -> bytes:
     body = bytearray()
     deadline = time.monotonic() + _FETCH_SECONDS
     for chunk in chunks:

@@ -63,9 +63,4 @@ def swagger_servers(root: dict[str, Any]) -> tuple[str, ...]:
 def _schema(node: dict[str, Any]) -> Any:
     if isinstance(node.get("schema"), dict) and "type" not in node:
         return node["schema"]
-    schema = {key: value for key, value in node.items() if key not in _NOT_SCHEMA}
-    listed = schema.get("enum")
-    if schema.get("type") == "array" and isinstance(listed, list) and not any(isinstance(v, list) for v in listed):
-        items = schema["items"] if isinstance(schema.get("items"), dict) else {}
-        schema["items"] = {"enum": schema.pop("enum")} | items  # The list was meant for the items.
-    return schema
+    return {key: value for key, value in node.items() if key not in _NOT_SCHEMA}

@@ -33,7 +33,7 @@ def parse_yaml(text: str, where: str, limits: Limits) -> Any:
         for event in yaml.parse(text, Loader=_LOADER):
             builder.take(event)
     except yaml.YAMLError as error:
-        raise _explained(error, text, where) from None
+        raise _explained(error, text, where, limits) from None
     return builder.document
 
 
@@ -41,12 +41,14 @@ def _joined(pair: re.Match[str]) -> str:
     return bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be")
 
 
-def _explained(error: yaml.YAMLError, text: str, where: str) -> InputError:
+def _explained(error: yaml.YAMLError, text: str, where: str, limits: Limits) -> InputError:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return InputError(f"not valid YAML: {' '.join(str(error).split())}", where=where)
     line = "".join(text.split("\n")[mark.line : mark.line + 1])
     place = f"{where}:{mark.line + 1}"
+    if "nesting depth" in str(error):  # libyaml looks ahead, and can meet its own limit before we meet ours.
+        return _too_deep(place, limits)
     if re.match(r" *\t", line):
         return InputError("YAML cannot be indented with tabs", where=place, remedy="Indent with spaces.")
     return InputError(
@@ -54,6 +56,10 @@ def _explained(error: yaml.YAMLError, text: str, where: str) -> InputError:
         where=place,
         remedy="Check the indentation, brackets and quotes there.",
     )
+
+
+def _too_deep(place: str, limits: Limits) -> LimitError:
+    return LimitError(f"nested more than {limits.max_depth} levels deep", where=place, remedy="Raise max_depth.")
 
 
 def _scalar(event: yaml.ScalarEvent) -> Any:
@@ -174,11 +180,7 @@ class _Builder:
 
     def _check_depth(self, further: int, event: yaml.Event) -> None:
         if len(self._open) + further > self._limits.max_depth:
-            raise LimitError(
-                f"nested more than {self._limits.max_depth} levels deep",
-                where=self._place(event),
-                remedy="If you trust the file, raise max_depth.",
-            )
+            raise _too_deep(self._place(event), self._limits)
 
     def _place(self, event: yaml.Event) -> str:
         return f"{self._where}:{event.start_mark.line + 1}" if event.start_mark else self._where

@@ -4,6 +4,7 @@ python -m tests.benchmarks.corpus FOLDER_OR_FILE... [--log FILE] [--every N]
 """
 
 import argparse
+import gc
 import json
 import time
 import traceback
@@ -39,9 +40,12 @@ def problem_of(case: dict[str, Any], judge: Judge) -> list[str] | None:
     if case.get("skip", "").startswith(UNFILLED):
         return ["unfilled", "", case["operation"], case["skip"]]
     try:
-        return next((["invalid", kind, case["operation"], message] for kind, message in judge.faults(case)), None)
+        faults = sorted(judge.faults(case), key=lambda fault: fault[0] == "credential")
     except Exception as error:  # The spec is too broken for jsonschema.
         return ["unjudged", type(error).__name__, case["operation"], str(error)[:200]]
+    for kind, message in faults[:1]:
+        return ["without its credential" if kind == "credential" else "invalid", kind, case["operation"], message]
+    return None
 
 
 def summary(results: list[dict[str, Any]]) -> str:
@@ -50,12 +54,12 @@ def summary(results: list[dict[str, Any]]) -> str:
     counts = Counter(problem[0] for problem in problems)
     cases = sum(result.get("cases", 0) for result in results)
     requests = cases - counts["unfilled"]
-    valid = cases - len(problems)
+    valid = cases - len(problems) + counts["without its credential"]
     return "\n".join(
         [
             f"specs: {len(results)} {dict(outcomes)}, {outcomes['generated'] / len(results):.2%} generate",
             f"operations: {cases} {dict(counts)}",
-            f"valid: {valid}, {valid / max(requests, 1):.2%} of requests, {valid / max(cases, 1):.2%} of operations",
+            f"valid but for credentials: {valid}, {valid / max(requests, 1):.2%} of requests, {valid / max(cases, 1):.2%} of operations",
             f"invalid by keyword: {Counter(problem[1] for problem in problems if problem[0] == 'invalid').most_common()}",
             f"generation: {sum(result.get('seconds', 0) for result in results):.0f} s of CPU",
         ]
@@ -73,6 +77,7 @@ def main() -> None:
     results = []
     for path in specs[:: arguments.every]:
         results.append({"spec": str(path)} | measure(path))
+        gc.collect()
         if arguments.log:
             with arguments.log.open("a", encoding="utf-8") as log:
                 print(json.dumps(results[-1]), file=log)

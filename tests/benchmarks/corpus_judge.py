@@ -16,6 +16,7 @@ BOUND = "\ue000"
 
 _SAMPLES = {"unique": "k3x9a7b2m4q1", "uuid": "3f2b8c1e-7d4a-4b6f-9a0c-5e1d2c3b4a59", "now": "2026-01-15T12:00:00Z"}
 _NOT_IN_CASES = re.compile(r"accept(-encoding)?|content-(type|length|encoding)|host|cookie|(.*-)?if-.*", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"auth|api.?key|token|secret|password|signature|jwt|(access|subscription).?key", re.IGNORECASE)
 _DELIMITERS = {"spaceDelimited": " ", "ssv": " ", "pipeDelimited": "|", "pipes": "|", "tsv": "\t"}
 
 
@@ -82,7 +83,7 @@ class Judge:
         if name in sent or (readings and parameter.get("required") and self._is_object(schema)):
             yield from self._check(f"parameter {name}", schema, readings)
         elif parameter.get("required") and not self._is_supplied_at_run_time(parameter):
-            yield "missing", f"{parameter['in']} parameter {name}"
+            yield "credential" if _CREDENTIAL.search(name) else "missing", f"{parameter['in']} parameter {name}"
 
     def _is_object(self, schema: dict[str, Any]) -> bool:
         return self._follow(schema).get("type", "object") in ("object", "array")
@@ -100,14 +101,15 @@ class Judge:
         if "body" in case:
             yield from self._check("body", schema, [case["body"]])
         elif "form" in case or "multipart" in case:
-            yield from self._check("form", schema, [self._form(sent["formData"], schema)])
+            form = sent["formData"]
+            yield from self._check("form", schema, [self._form(fields, schema) for fields in (_nested(form), form)])
         elif required and "raw" not in case:
             yield "missing", "body"
 
     def _form(self, fields: dict[str, Any], schema: Any) -> dict[str, Any]:
         """Each field in the first reading that its property accepts."""
         value = {}
-        for name, written in (_nested(fields)).items():
+        for name, written in fields.items():
             readings = _readings(written, {})
             fits = (one for one in readings if not any(e.path for e in self._errors(schema, {name: one})))
             value[name] = next(fits, written)
@@ -173,6 +175,8 @@ class Judge:
 def _is_unknown(error: jsonschema.ValidationError) -> bool:
     if isinstance(error.instance, str):
         return BOUND in error.instance
+    if error.validator == "uniqueItems":
+        return BOUND in json.dumps(error.instance, ensure_ascii=False)
     branches = {inner.relative_schema_path[0] for inner in error.context}
     return bool(branches - {inner.relative_schema_path[0] for inner in error.context if not _is_unknown(inner)})
 

@@ -16,7 +16,7 @@ from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.spec.views import tags_of
 
-_MOST_STEPS = 20_000
+_MOST_STEPS = 5000
 _MOST_LEVELS = 24
 _MOST_MISSES = 60
 _TRIES_A_BRANCH = 8
@@ -118,10 +118,11 @@ class Values:
             yield None
         if flat.get("default") is not None:
             yield from self._shown(schema, [flat["default"]], spot.lean)
-        if id(flat) in spot.above or len(spot.above) > _MOST_LEVELS:
+        shape = id(flat.get("properties") or flat)  # It stays the same under a wrapper such as `nullable`.
+        if shape in spot.above or len(spot.above) > _MOST_LEVELS:
             spot.blame("must contain itself without end")
         else:
-            yield from self._accepted(schema, flat, replace(spot, above=(*spot.above, id(flat))))
+            yield from self._accepted(schema, flat, replace(spot, above=(*spot.above, shape)))
         if is_nested and self._schemas.is_valid(schema, None, "request"):
             yield None
         return spot.blame(f"has no value that we can find for {_constraints(flat)}")
@@ -184,11 +185,13 @@ class Values:
         if "discriminator" not in flat or any(union in flat for union in UNIONS):
             return flat
         name, mapping = flat["discriminator"]["propertyName"], flat["discriminator"]["mapping"]
-        title = self._schemas.name_of(schema)
+        title, reference = self._schemas.name_of(schema), self._schemas.reference_of(schema)
         for tag, target in mapping.items():
-            if self._schemas.name_of({"$ref": target}) == title:
+            if target == reference:
                 return self._with_tag(flat, name, tag)
-        for tag, target in islice(mapping.items(), 1):
+        declared = self._schemas.resolve({"$ref": reference}) if reference else schema
+        if mapping and isinstance(declared, dict) and "discriminator" in declared:
+            tag, target = next(iter(mapping.items()))
             return self._with_tag(merge(self._schemas.flatten({"$ref": target}), flat), name, tag)
         shown = self._schemas.flatten(flat.get("properties", {}).get(name, True)).keys() & {"examples", "default"}
         return self._with_tag(flat, name, title) if title and not shown else flat
