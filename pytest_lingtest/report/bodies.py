@@ -78,13 +78,17 @@ def servers_words(response: Message | None) -> str:
     """What an error response says went wrong, without the JSON or HTML around it."""
     text = response.body.strip() if response else ""
     try:
-        return _message_in(json.loads(text)) or text
+        # A handler that goes on after an error writes more behind it.
+        value = json.JSONDecoder().raw_decode(text)[0] if text.startswith("{") else json.loads(text)
     except (ValueError, RecursionError):
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
         if title:
-            return title[1].strip()
+            return re.split(r" [-|] ", title[1].strip())[0]  # without the name of the site
         lines = text.splitlines() or [""]
         return lines[-1] if text.startswith("Traceback") else lines[0]
+    # A message that the server left empty is not made up for by the fields around it.
+    has_message = isinstance(value, dict) and any(value.get(key) == "" for key in _SERVERS_WORDS)
+    return _message_in(value) or ("" if has_message else text)
 
 
 def _message_in(value: Any) -> str:

@@ -16,10 +16,10 @@ _GRAVEST_FIRST: tuple[Category, ...] = get_args(Category)
 
 # URLs, quoted values, and words with a digit or a ${unique} in them differ between cases of one cause.
 _PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|(?<!\w)'[^']*'|(?<![\w-])(?=[\w-]*(\d|[a-z]{12}))[\w-]+""")
-# A message that is no more than this tells nothing of the cause.
-_STOCK_PHRASE = re.compile(
-    r"[\W\d]*(internal( server)? error|server error|unknown error|error|something went wrong|bad request|not found"
-    r"|unprocessable (entity|content)|conflict|an unexpected error( has)? occurred)?[\W\d]*",
+# What a catch-all handler says of any crash. A detail after a colon or in quotes makes a message telling again.
+_CATCH_ALL = re.compile(
+    r"error (has )?occurred|(internal|server|unknown|unexpected|unhandled|uncaught) (error|exception)|went wrong"
+    r"|try again|contact (the|your|support)|^error\W*$",
     re.IGNORECASE,
 )
 # These come from what stands in front of the operations: credentials, a rate limit, a gateway.
@@ -80,7 +80,7 @@ def _cause(chief: _Symptom, results: list[TestResult], also: list[str]) -> Cause
 
 def _operation_at_fault(result: TestResult) -> str | None:
     steps = [exchange for exchange in deciding_exchanges(result) if exchange.role == "step"]
-    return (getattr(steps[0], "operation", None) if steps else None) or result.operation
+    return (steps[0].operation if steps else None) or result.operation
 
 
 def _symptoms(result: TestResult) -> list[_Symptom]:
@@ -111,7 +111,7 @@ def _unjudged(result: TestResult, last: Exchange | None) -> _Symptom:
         problem = headline(result).partition("could not be made: ")[2] if result.resource else ""
         return _Symptom("error", (_shape(problem or headline(result)),), problem or headline(result))
     if last.status >= 400:
-        return _refusal(last.status, last, getattr(last, "operation", None) or result.resource)
+        return _refusal(last.status, last, last.operation or result.resource)
     return _Symptom("resource", (result.resource, last.status), headline(result))
 
 
@@ -119,7 +119,7 @@ def _status(failure: Failure, result: TestResult, exchange: Exchange | None) -> 
     status = exchange.status if exchange else result.actual_status
     if status is None:
         return _other(failure, result, exchange)
-    where = getattr(exchange, "operation", None) or result.operation or result.case_id
+    where = (exchange.operation if exchange else None) or result.operation or result.case_id
     if status >= 400:
         return _refusal(status, exchange, where)
     if result.kind == "auth":
@@ -133,11 +133,17 @@ def _refusal(status: int, exchange: Exchange | None, where: str) -> _Symptom:
     """An unexpected 4xx or 5xx. With no words to go by, only the same operation suggests the same cause."""
     category: Category = "server_error" if status >= 500 else "status"
     words = brief(servers_words(exchange.response), 120) if exchange else ""
-    if not _STOCK_PHRASE.fullmatch(words):
+    if _is_telling(words, status):
         return _Symptom(category, (status, "says", _shape(words)), f"Unexpected {status_line(status)}: {words}")
     if status in _SERVICE_WIDE:
         return _Symptom(category, (status,), f"Unexpected {status_line(status)}")
     return _Symptom(category, (status, where), f"{brief(where)} answered {status_line(status)}")
+
+
+def _is_telling(words: str, status: int) -> bool:
+    if _CATCH_ALL.search(words) and not re.search(r""":\s*\w|["`]""", words):
+        return False
+    return not set(re.findall(r"[^\W\d]+", words.lower())) <= set(status_line(status).lower().split())
 
 
 def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:

@@ -52,7 +52,7 @@ def role_of(exchange: Exchange) -> str:
 def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
     """A remark for each place in this response's body where a check broke."""
     failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
-    return {first.pointer: _note(first) for first, *_ in _alike(failures)[:_MOST_FAILURES] if first.pointer}
+    return {one.pointer or "": _note(one) for one, *_ in reversed(_alike(failures)[:_MOST_FAILURES]) if _has_place(one)}
 
 
 def statement(failure: Failure) -> str:
@@ -60,7 +60,12 @@ def statement(failure: Failure) -> str:
 
 
 def _subject(failure: Failure) -> str:
-    return brief(f"{failure.check} at {failure.pointer}" if failure.pointer else failure.check)
+    return brief(f"{failure.check} at {failure.pointer or 'the root'}" if _has_place(failure) else failure.check)
+
+
+def _has_place(failure: Failure) -> bool:
+    """The empty pointer is the whole body, which is worth pointing at only if it was a value to compare."""
+    return bool(failure.pointer) or (failure.pointer == "" and failure.expected is not None)
 
 
 def _case(result: TestResult) -> Iterator[str]:
