@@ -79,16 +79,17 @@ def run_cases(
         suites.append(suite)
         if spec:
             specs.add(suite, spec)
-    _warn(warnings_of(suites))
+    notes = warnings_of(suites)
     inputs = inputs_of(suites, chosen)
     check_outputs(chosen, inputs)
-    report = run(suites, chosen, specs=specs)
+    report = run(suites, chosen, specs=specs, on_warning=notes.append)
+    _warn(notes)
     if chosen.dry_run:
         return report
     published = publish(report, chosen, inputs=inputs)
     for line in published.annotations:
         print(line)
-    return report.model_copy(update={"gate": published.gate or report.gate})
+    return report.model_copy(update={"gate": published.gate})
 
 
 def analyze(document: Place, *, output: Place | None = None, **settings: Any) -> Analysis:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from pytest_lingtest.config.declarations import Declaration, declarations, flags_of
+from pytest_lingtest.config.declarations import Declaration, declarations, flags_in
 from pytest_lingtest.config.load import load_settings
 
 Command = Callable[..., None]
@@ -31,7 +31,7 @@ def with_settings(*groups: str, without: Collection[str] = (), near: str | None 
         offered = {
             declared.name: declared
             for group in (*groups, "project")
-            for declared in flags_of(group) or [declarations()[group]]
+            for declared in flags_in(group) or [declarations()[group]]
             if declared.name not in own and declared.name not in without
         }
 

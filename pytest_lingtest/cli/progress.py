@@ -20,6 +20,9 @@ class Progress:
     def advance(self, result: TestResult) -> None:
         """A case has its verdict."""
 
+    def show(self, done: int, total: int) -> None:
+        """For work whose size is found out as it goes."""
+
 
 class _Bar(Progress):
     def __init__(self, display: "rich.progress.Progress") -> None:
@@ -33,6 +36,9 @@ class _Bar(Progress):
     def advance(self, result: TestResult) -> None:
         self._red += result.status in ("failed", "error")
         self._display.update(self._task, advance=1, description=f"[red]{self._red} red" if self._red else "")
+
+    def show(self, done: int, total: int) -> None:
+        self._display.update(self._task, completed=done, total=total)
 
 
 @contextmanager

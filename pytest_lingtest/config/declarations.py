@@ -68,7 +68,7 @@ def declarations() -> Mapping[str, Declaration]:
     }
 
 
-def flags_of(*groups: str) -> list[Declaration]:
+def flags_in(*groups: str) -> list[Declaration]:
     """The settings of these groups that a command line can give."""
     declared = declarations().values()
     return [each for group in groups for each in declared if each.option.group == group and each.option.flag]

@@ -13,7 +13,7 @@ from pytest_lingtest.plugin.execution import Execution, execution_of
 from pytest_lingtest.plugin.items import CASE, CaseModule
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
-from pytest_lingtest.report.text import printable
+from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.report import check_outputs
@@ -27,10 +27,11 @@ class SuiteCollector(CaseModule):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            collection = _collection_of(self.config)
+            if (collection := _collection_of(self.config)) is None:
+                return iter(())
             suite = self.load(collection)
         except LingtestError as error:
-            raise self.CollectError(printable(str(error))) from None
+            raise self.CollectError(worded(error, self.config)) from None
         collection.suites[suite] = None
         return self.items_of(suite, collection.execution.run)
 
@@ -43,7 +44,7 @@ class CaseFile(SuiteCollector):
 def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
     """A file that cannot be read is taken as ours, so that collecting it says why."""
     with suppress(LingtestError):
-        if not is_case_file(read_text(path, settings_of(parent.config))):
+        if not is_case_file(read_text(path)):
             return None
     return CaseFile.from_parent(parent, path=path)
 
@@ -75,18 +76,20 @@ class Collection:
         known.inputs.update(inputs_of(self.suites, settings))
         try:
             check_outputs(settings, sorted(known.inputs))
-            selected = select(suites, settings, self.execution.specs.of) if suites else []
+            selected = select(suites, settings, self.execution.specs.of, known.warnings.add) if suites else []
         except LingtestError as error:
             known.refusal = str(error)
             return set()
         return {(suite, case.id) for suite, case in selected}
 
 
-_COLLECTION = pytest.StashKey[Collection]()
+_COLLECTION = pytest.StashKey[Collection | None]()
 
 
-def _collection_of(config: pytest.Config) -> Collection:
+def _collection_of(config: pytest.Config) -> Collection | None:
+    """Settings that cannot be used raise for the first file alone, and give None for the others."""
     if _COLLECTION not in config.stash:
+        config.stash[_COLLECTION] = None
         config.stash[_COLLECTION] = Collection(config, execution_of(config))
         config.pluginmanager.register(config.stash[_COLLECTION], "lingtest-collection")
     return config.stash[_COLLECTION]

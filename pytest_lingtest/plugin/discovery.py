@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-DEFAULT_PATTERNS = ["*cases.json", "cases/*.json"]
-
 _CHUNK = 1 << 20
 _MARKS = (b'"expected_status"', b'"schema_version"')
 

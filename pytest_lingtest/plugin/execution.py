@@ -34,7 +34,7 @@ class Execution:
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
         self._users_clients: list[Any] = []
-        self._unused_client: httpx.Client | None = None
+        self._cases_client: httpx.Client | None = None
 
     def run(self, item: pytest.Item) -> None:
         """The body of every case's test."""
@@ -45,7 +45,8 @@ class Execution:
         try:
             result = self._result(item, bound)
         except LingtestError as error:
-            result = result_of(bound.case, bound.suite, "error", error=self._connection.mask(str(error)))
+            problem = verdicts.worded(self._connection.mask(str(error)), item.config)
+            result = result_of(bound.case, bound.suite, "error", error=problem)
         item.stash[_RESULT] = result = bound.placed(result)
         verdicts.raise_outcome(result)
 
@@ -74,15 +75,13 @@ class Execution:
 
     def client_for(self, request: pytest.FixtureRequest, base_url: str | None, auth: Any) -> httpx.Client:
         """The default `lingtest_client`. Cases do not send through it unless it is overridden, so they share one."""
-        if CASE in request.node.stash and self._unused_client:
-            return self._unused_client
-        self._fixtures_in_use.update(request.fixturenames)
-        client = self._connection.view(request.node, base_url, auth).client()
         if CASE in request.node.stash:
-            self._unused_client = client
-        else:
-            request.addfinalizer(client.close)
-        return client
+            self._cases_client = self._cases_client or self._connection.view(request.node, base_url, auth).client()
+            return self._cases_client
+        self._fixtures_in_use.update(request.fixturenames)
+        target = self._connection.view(request.node, base_url, auth)
+        _ = target.address  # without one, say so now and not at the test's first request
+        return target.client()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
@@ -101,7 +100,7 @@ class Execution:
 
     def _before_teardown(self, name: str, scope: str) -> None:
         if name in self._fixtures_in_use:
-            self._unused_client = None
+            self._cases_client = None
             if scope == "session":
                 self._connection.close()
             else:

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_lingtest.plugin.settings import has_pytest_base_url, settings_of
-
 if TYPE_CHECKING:
     import httpx
 
@@ -19,6 +17,8 @@ NAMES = ("lingtest_base_url", "lingtest_auth", "lingtest_variables", "lingtest_c
 @pytest.fixture(scope="session")
 def lingtest_base_url(request: pytest.FixtureRequest) -> str | None:
     """Where the API is: the `base_url` setting, or else pytest-base-url's fixture."""
+    from pytest_lingtest.plugin.settings import has_pytest_base_url
+
     settings = _settings(request.config)
     if settings.base_url or settings.app or not has_pytest_base_url(request.config):
         return settings.base_url
@@ -55,6 +55,7 @@ def lingtest_client(request: pytest.FixtureRequest, lingtest_base_url: str | Non
 
 def _settings(config: pytest.Config) -> Settings:
     from pytest_lingtest.errors import LingtestError
+    from pytest_lingtest.plugin.settings import settings_of
 
     try:
         return settings_of(config)

@@ -79,16 +79,16 @@ class CaseModule(pytest.Module):
 
     def _generate(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
         """The items that pytest makes of a test function of this name."""
-        vars(self.obj)[name] = test
-        try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(vars(self.obj), name, test)
             return list(self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=test) or ())
-        finally:
-            del vars(self.obj)[name]
 
     def _bind(self, item: pytest.Function, bound: Case) -> None:
         item.stash[CASE] = bound
         # pytest makes parametrised items itself, so a subclass could not say where they come from.
         item.reportinfo = bound.reportinfo  # type: ignore[method-assign]
+        if bound.case.title and self.config.getoption("allure_report_dir", None):
+            item.add_marker(pytest.mark.allure_description(bound.case.title))
         if bound.case.skip:
             item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
 

@@ -12,10 +12,10 @@ from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
-from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.report import publish
@@ -77,7 +77,7 @@ class Publisher:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._lines += [f"warning: {printable(warning)}" for warning in sorted(self.circumstances.warnings)]
+        self._lines += [f"warning: {worded(warning, self._config)}" for warning in sorted(self.circumstances.warnings)]
         refusal = self.circumstances.refusal
         if self._results and not self._config.getoption("setuponly"):
             try:
@@ -86,7 +86,7 @@ class Publisher:
                 refusal = str(error)
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if refusal:
-            self._problems.append(printable(refusal))
+            self._problems.append(worded(refusal, self._config))
         if self._problems and passing:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR if refusal else pytest.ExitCode.TESTS_FAILED
 
@@ -119,17 +119,17 @@ class Publisher:
             return
         report = hand_to_reporters(report, Hooks(load_hooks(settings_of(self._config), self._config.pluginmanager)))
         settings = settings_of(self._config)  # a reporter may have amended them
-        diagnosis = settings.diagnosis_file if self._config.getoption("lingtest_diagnose") else None
         published = publish(
             report,
             settings,
-            diagnosis=diagnosis if diagnosis and diagnosis.is_file() else None,
+            diagnosis=settings.diagnosis_file if self._config.getoption("lingtest_diagnose") else None,
             inputs=sorted(self.circumstances.inputs),
             root=self._config.invocation_params.dir,
         )
         self._lines += filter(None, (summarize(report, with_totals=False), *published.annotations))
         self._lines += [f"Wrote {shown(path)}" for path in published.written]
-        self._problems += dict.fromkeys(filter(None, (report.gate, published.gate)))
+        if published.gate:
+            self._problems.append(published.gate)
         if report.count("skipped") == len(report.results):
             self._problems.append("Nothing was tested: every case that was selected was skipped.")
 

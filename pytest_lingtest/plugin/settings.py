@@ -1,4 +1,4 @@
-"""The settings of a pytest session: the `--lingtest-NAME` flags, and what they give together with the other sources."""
+"""The settings of a pytest session."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,45 +6,17 @@ from typing import Any
 
 import pytest
 
-from pytest_lingtest.config.declarations import Declaration, flags_of
+from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.plugin.flags import typed_settings
 
-_GROUPS = (
-    "project",
-    "target",
-    "selection",
-    "pace",
-    "report",
-    "evidence",
-    "limits",
-    "model",
-    "index",
-    "analysis",
-    "trace",
-)
 _SETTINGS = pytest.StashKey[Settings]()
-
-
-def add_flags(group: pytest.OptionGroup) -> None:
-    for declared in _offered():
-        how: dict[str, Any] = {"action": "append" if declared.is_list else "store", "metavar": declared.option.metavar}
-        if declared.is_switch:
-            how = {"action": "store_const", "const": not declared.default}
-        help = declared.help.replace("%", "%%")
-        group.addoption(f"--lingtest-{declared.flag}", dest=f"lingtest_{declared.name}", help=help, **how)
-
-
-def typed_flags(config: pytest.Config) -> dict[str, Any]:
-    flags = {declared.name: config.getoption(f"lingtest_{declared.name}") for declared in _offered()}
-    return {name: value for name, value in flags.items() if value is not None}
 
 
 def settings_of(config: pytest.Config) -> Settings:
     """The session's settings, read on first use, so that a suite without cases never reads them."""
     if _SETTINGS not in config.stash:
-        from pytest_lingtest.config.load import load_settings
-
-        flags = _from_pytest_base_url(config) | typed_flags(config)
+        flags = _from_pytest_base_url(config) | typed_settings(config)
         here = config.invocation_params.dir
         config.stash[_SETTINGS] = load_settings(flags, _start(config), prefix="--lingtest-", folder=here)
     return config.stash[_SETTINGS]
@@ -55,18 +27,14 @@ def amend(config: pytest.Config, **changes: Any) -> None:
     config.stash[_SETTINGS] = replace(settings_of(config), **changes)
 
 
-def _offered() -> list[Declaration]:
-    return [declared for declared in flags_of(*_GROUPS) if declared.name != "workers"]  # that is xdist's job here
+def has_pytest_base_url(config: pytest.Config) -> bool:
+    return config.getoption("verify_base_url", None) is not None
 
 
 def _from_pytest_base_url(config: pytest.Config) -> dict[str, Any]:
     """A typed `--base-url` ranks as a flag. That plugin's other sources are a fallback, in `lingtest_base_url`."""
     typed = any(str(argument).partition("=")[0] == "--base-url" for argument in config.invocation_params.args)
     return {"base_url": config.getoption("base_url")} if typed and has_pytest_base_url(config) else {}
-
-
-def has_pytest_base_url(config: pytest.Config) -> bool:
-    return config.getoption("verify_base_url", None) is not None
 
 
 def _start(config: pytest.Config) -> Path:

@@ -1,5 +1,6 @@
 """`--lingtest-generate`, which writes a spec's cases before collection, and `--lingtest-spec`, which writes nothing."""
 
+import glob
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.collection import Collection, SuiteCollector
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
-from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.plugin.verdicts import worded
+from pytest_lingtest.report.text import counted
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.workflows.generate import build_cases, generate
 from pytest_lingtest.workflows.hooks import load_hooks, open_spec
@@ -34,6 +36,7 @@ class Generation:
         output = config.invocation_params.dir / self._output
         if not hasattr(config, "workerinput"):
             self._generate(config, output)
+        config.addinivalue_line("lingtest_files", glob.escape(output.name) + ("/*.json" if output.is_dir() else ""))
         if config.args_source is not pytest.Config.ArgsSource.ARGS:
             searched = (config.invocation_params.dir / argument for argument in config.args)
             if not any(output.is_relative_to(folder) for folder in searched):
@@ -49,7 +52,7 @@ class Generation:
             source = _located(config.getoption("lingtest_generate"), config)
             outcome = generate(source, output, settings, kinds=settings.kind, hooks=hooks)
         except LingtestError as error:
-            raise pytest.UsageError(printable(str(error))) from None
+            raise pytest.UsageError(worded(error, config)) from None
         notes = outcome.changes.conflicts.items(), outcome.changes.gone.items()
         warnings = outcome_of(config).circumstances.warnings
         warnings.update(outcome.warnings, (f"{name}: {note}" for group in notes for name, note in group))
@@ -62,7 +65,7 @@ class SpecFile(SuiteCollector):
         settings, known = settings_of(self.config), outcome_of(self.config).circumstances
         source = _located(self.config.getoption("lingtest_spec"), self.config)
         spec = open_spec(source, settings, collection.execution.hooks)
-        file = build_cases(spec, settings, settings.kind)
+        file = build_cases(spec, settings, settings.kind, reads_only=not settings.allow_writes)
         if not settings.allow_writes:
             resources = suite_of(file).resources
             cases = [_held_back(case) if case_writes(case, resources) else case for case in file.cases]

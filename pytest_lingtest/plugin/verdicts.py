@@ -1,5 +1,7 @@
 """A case's result as pytest's outcome, in text that has no traceback of ours and no secret."""
 
+import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +11,12 @@ from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.report.failure import describe, headline
 from pytest_lingtest.report.text import brief, printable, properties
+
+
+def worded(problem: object, config: pytest.Config) -> str:
+    """One line, with paths as they would be typed where pytest was started."""
+    here = re.escape(f"{config.invocation_params.dir}{os.sep}")
+    return printable(re.sub(rf"(?<![^\s(]){here}", "", str(problem)))
 
 
 def raise_outcome(result: TestResult) -> None:

@@ -104,7 +104,7 @@ def test_exitfirst_and_last_failed(project):
 
 
 def test_an_id_may_be_a_name_that_pytest_gives_a_meaning(project):
-    project.cases([case("pytestmark"), case("setup_module", tags=["a"]), case("pytest_generate_tests", tags=["b"])])
+    project.cases([case("pytestmark"), case("setup_module", tags=["a"]), case("__file__", tags=["b"])])
     with serve({"GET /ok": {}}) as server:
         project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
 
