@@ -1,13 +1,12 @@
 """A body as the keys of a step, and back: JSON, a form, multipart or raw text."""
 
 import json
-import mimetypes
 from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.artifacts.steps import BODY_KEYS, Step
 from pytest_lingtest.generate import styles
-from pytest_lingtest.spec.keywords import UNIONS, types_of
+from pytest_lingtest.spec.keywords import UNIONS, is_annotation, types_of
 from pytest_lingtest.spec.media import FORM, best_media, essence, is_json
 from pytest_lingtest.spec.model import Encoding, Media, Operation, Parameter, Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -34,12 +33,12 @@ def concrete(media: Media, schemas: Schemas) -> Media:
         one, how = schemas.flatten(item), encoding.get(key, Encoding())
         one = schemas.flatten(one.get("items", item)) if "array" in types_of(one) else one
         named = (how.content_type or one.get("contentMediaType", "")).partition(",")[0].strip()
-        if _is_file(one) or named.startswith(("image/", "audio/", "video/", _BYTES)):
+        is_untyped_file = "file" in key.lower() and all(map(is_annotation, one))  # OpenAPI 3.1 gives bytes no type.
+        if _is_file(one) or is_untyped_file or named.startswith(("image/", "audio/", "video/", _BYTES)):
             is_picture = any(word in key.lower() for word in _PICTURE_NAMES)
             kind = _instance(named if named != _BYTES else "", "image/png" if is_picture else named or "text/plain")
-            # A fresh table knows only the types built into Python, so that every machine writes the same name.
-            extension = {"text/plain": ".txt"}.get(kind) or mimetypes.MimeTypes().guess_extension(essence(kind))
-            encoding[key] = Encoding(kind, filename=f"example{extension or '.bin'}")
+            subtype = essence(kind).partition("/")[2].replace("plain", "txt")
+            encoding[key] = Encoding(kind, filename=f"example.{subtype if subtype.isalnum() else 'bin'}")
         elif named:
             encoding[key] = replace(how, content_type=_instance(named, "text/plain"))
     return replace(media, media_type=name, encoding=encoding)

@@ -71,6 +71,14 @@ class Definitions:
             cached = self._flat[id(schema)] = (schema, self._flattened(schema))
         return cached[1]
 
+    def with_discriminator(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """Generators for Java and .NET put a `oneOf`'s discriminator on the parent that its branches share."""
+        if "oneOf" not in schema or "discriminator" in schema:
+            return schema
+        inherited = [self.flatten(branch).get("discriminator") for branch in schema["oneOf"] if not _is_null(branch)]
+        is_shared = inherited and inherited[0] and all(one == inherited[0] for one in inherited)
+        return schema | {"discriminator": inherited[0]} if is_shared else schema
+
     def example(self, written: Any) -> Any:
         """An example, or what it points at if it is nothing but a `$ref`."""
         with self._lock:
@@ -97,7 +105,7 @@ class Definitions:
                     flat[union] = branches or schema[union]
         for member in members:
             flat = merge(flat, self.flatten(member))
-        return flat
+        return self.with_discriminator(flat)
 
     def _as_written(self, name: str) -> Schema:
         if name not in self._converted:

@@ -182,6 +182,8 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
             schema[keyword] = value
     if node.get("type") == "file":
         schema["format"] = "binary"
+    if node.get("format") == "int-or-string":
+        schema["type"] = ["string", "integer"]
     _listed_values(node, schema)
     return schema
 

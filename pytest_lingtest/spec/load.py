@@ -6,6 +6,7 @@ from typing import Any
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.operations import text
 from pytest_lingtest.spec.sources import read_document, shown
 
 _DEFAULT_LIMITS = Limits()
@@ -42,8 +43,8 @@ def _spec(document: Any, source: str, limits: Limits) -> Spec:
         problem = f"this is {other}" if other else 'there is no "openapi" or "swagger" version'
         if "paths" not in document:
             raise InputError(problem if other else f'{problem} and no "paths"', where=where, remedy=_REMEDY)
-    elif str(version).strip().partition(".")[0] not in ("2", "3"):
-        raise InputError(f"version {version} is not supported", where=where, remedy=_REMEDY)
+    elif text(version).partition(".")[0] not in ("2", "3"):
+        raise InputError(f'version "{text(version)[:20]}" is not supported', where=where, remedy=_REMEDY)
     if not isinstance(document.get("paths"), dict):
         problem = '"paths" is not an object' if document.get("paths") else 'the document has no "paths"'
         raise InputError(

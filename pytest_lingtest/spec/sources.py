@@ -13,6 +13,7 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 
 _PROJECT_MARKS = (".git", "lingtest.toml", "pyproject.toml")
+_HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _FETCH_SECONDS = 60
 _MOST_REDIRECTS = 5
 
@@ -41,16 +42,23 @@ def _parse(text: str, where: str, limits: Limits) -> Any:
         )
     if where.lower().endswith((".yaml", ".yml")) and re.match(r"\s*\{", text):
         try:
-            return parse_json(text, where, limits)
+            return _parse_json(text, where, limits)
         except LimitError:
             raise
         except InputError:
             pass  # It may be YAML in flow style.
     elif re.match(r"\s*(\{|\[|//|/\*)", text):
-        return parse_json(text, where, limits)
+        return _parse_json(text, where, limits)
     from pytest_lingtest.spec.yamltext import parse_yaml
 
     return parse_yaml(text, where, limits)
+
+
+def _parse_json(text: str, where: str, limits: Limits) -> Any:
+    """Half a surrogate pair, from a description that was cut short, could be neither validated nor written."""
+    if re.search(r"\\u[dD][89a-fA-F]", text):
+        text = _HALF_A_PAIR.sub(lambda found: found[1] or "\ufffd", text)
+    return parse_json(text, where, limits)
 
 
 def may_refer(root: str, target: str, limits: Limits) -> bool:
@@ -93,6 +101,9 @@ def _fetch(url: str, limits: Limits) -> tuple[str, str]:
                 with client.stream("GET", url) as response:
                     if response.has_redirect_location:
                         url = _redirected(url, response.headers["location"], limits)
+                    elif response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
+                        problem = "it is compressed in a way whose size cannot be bounded"
+                        break
                     elif response.is_success:
                         return decode_text(_body(response.iter_bytes(), where, limits), where), url
                     else:

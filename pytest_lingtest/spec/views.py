@@ -63,7 +63,9 @@ class View:
         view |= {key: [self._of(member, hidden) for member in members] for key, members in applied.items()}
         if hidden and "required" in view:
             view["required"] = [name for name in view["required"] if name not in hidden]
-        if "discriminator" in schema:
+        if view.get("additionalProperties") is False:
+            self._admit_branch_properties(schema, view)
+        if "discriminator" in (schema := self._definitions.with_discriminator(schema)):
             self._dispatch(schema, view)
         self.has_unevaluated |= "unevaluatedProperties" in view or "unevaluatedItems" in view
         self._patterns(view)
@@ -105,6 +107,12 @@ class View:
             and all(map(self._admits_null, schema.get("allOf", ())))
             and all(any(map(self._admits_null, schema[union])) for union in UNIONS if union in schema)
         )
+
+    def _admit_branch_properties(self, schema: dict[str, Any], view: dict[str, Any]) -> None:
+        """A property that one of a closed schema's own branches describes is not an additional one."""
+        for branch in (branch for union in UNIONS for branch in schema.get(union, ())):
+            names = self._definitions.flatten(branch).get("properties", ())
+            view["properties"] = dict.fromkeys(names, True) | view.get("properties", {})
 
     def _dispatch(self, schema: dict[str, Any], view: dict[str, Any]) -> None:
         """A known tag picks its branch, so branches may overlap. Any other value must fit at least one."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,13 +29,16 @@ _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-
 def parse_yaml(text: str, where: str, limits: Limits) -> Any:
     """The one document in a text. Keys are always strings, and dates keep their spelling."""
     text = _SURROGATE_PAIR.sub(_joined, _UNPRINTABLE.sub(" ", text))
-    builder = _Builder(where, limits)
     try:
-        for event in yaml.parse(text, Loader=_LOADER):
-            builder.take(event)
+        try:
+            return _Builder(where, limits).build(yaml.parse(text, Loader=_LOADER))
+        except yaml.YAMLError as error:
+            if "block scalar" not in str(error):
+                raise
+            # libyaml refuses a description that starts with a tab, which YAML and the slower parser allow.
+            return _Builder(where, limits).build(yaml.parse(text, Loader=yaml.SafeLoader))
     except yaml.YAMLError as error:
         raise _explained(error, text, where, limits) from None
-    return builder.document
 
 
 def _joined(pair: re.Match[str]) -> str:
@@ -90,14 +94,19 @@ class _Open:
 
 class _Builder:
     def __init__(self, where: str, limits: Limits) -> None:
-        self.document: Any = None
+        self._document: Any = None
         self._where = where
         self._limits = limits
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._nodes = 0
 
-    def take(self, event: yaml.Event) -> None:
+    def build(self, events: Iterable[yaml.Event]) -> Any:
+        for event in events:
+            self._take(event)
+        return self._document
+
+    def _take(self, event: yaml.Event) -> None:
         if isinstance(event, yaml.ScalarEvent):
             self._nodes += 1
             if event.anchor:
@@ -163,10 +172,10 @@ class _Builder:
         return None
 
     def _finish(self, value: Any, event: yaml.Event) -> None:
-        if value is not None and self.document is not None:
+        if value is not None and self._document is not None:
             raise InputError("there is a second YAML document", where=self._place(event), remedy="Keep one a file.")
         if value is not None:
-            self.document = value
+            self._document = value
 
     def _key(self, value: Any, parent: _Open, event: yaml.Event) -> str:
         if isinstance(value, dict | list):

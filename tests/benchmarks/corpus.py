@@ -4,7 +4,6 @@ python -m tests.benchmarks.corpus FOLDER_OR_FILE... [--log FILE] [--every N]
 """
 
 import argparse
-import gc
 import json
 import time
 import traceback
@@ -55,12 +54,13 @@ def summary(results: list[dict[str, Any]]) -> str:
     cases = sum(result.get("cases", 0) for result in results)
     requests = cases - counts["unfilled"]
     valid = cases - len(problems) + counts["without its credential"]
+    keywords = Counter(problem[1] for problem in problems if problem[0] == "invalid")
     return "\n".join(
         [
             f"specs: {len(results)} {dict(outcomes)}, {outcomes['generated'] / len(results):.2%} generate",
             f"operations: {cases} {dict(counts)}",
-            f"valid but for credentials: {valid}, {valid / max(requests, 1):.2%} of requests, {valid / max(cases, 1):.2%} of operations",
-            f"invalid by keyword: {Counter(problem[1] for problem in problems if problem[0] == 'invalid').most_common()}",
+            f"valid once credentials are added: {valid} of {requests} requests, {valid / max(requests, 1):.2%}",
+            f"invalid by keyword: {keywords.most_common()}",
             f"generation: {sum(result.get('seconds', 0) for result in results):.0f} s of CPU",
         ]
     )
@@ -77,7 +77,6 @@ def main() -> None:
     results = []
     for path in specs[:: arguments.every]:
         results.append({"spec": str(path)} | measure(path))
-        gc.collect()
         if arguments.log:
             with arguments.log.open("a", encoding="utf-8") as log:
                 print(json.dumps(results[-1]), file=log)

@@ -67,6 +67,8 @@ def value_for(written, name="", **options):
         (ref("Chain"), {"next": None}),
         (ref("Sum"), 1),
         (ref("Dog"), {"kind": "dog", "breed": "example"}),
+        ({"oneOf": [ref("Cat"), ref("Dog")]}, {"kind": "Cat"}),
+        (TEXT | {"x-extensible-enum": ["open"]}, "open"),
         (ref("Cat"), {"kind": "Cat"}),
         (ref("Pet"), {"kind": "dog", "breed": "example"}),
     ],

@@ -67,6 +67,18 @@ def test_yaml_scalars_are_those_of_version_1_2():
     assert repr(parse_yaml(text, "", Limits())) == repr(wanted)
 
 
+def test_text_that_parsers_stumble_over_is_read(save):
+    assert parse_yaml("a: |\n  \tindented\nb: \x80", "", Limits()) == {"a": "\tindented\n", "b": None}
+    spec = load_spec(save("a.json", {"openapi": "3.0.3", "info": {"title": "😀 \\ud83d \ud83d"}, "paths": {}}))
+    assert spec.title == "😀 \\ud83d \ufffd"
+
+
+def test_a_path_parameter_that_the_template_lacks_is_pointed_out():
+    spec = spec_with({"parameters": [{"name": "id", "in": "path"}]}, "GET /users/:id")
+    assert spec.operations[0].parameters == ()
+    assert spec.warnings == ["GET /users/:id: the path has no {id}, so that parameter is left out"]
+
+
 def test_yaml_merge_keys_fill_in_what_a_mapping_lacks():
     text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {x: 0, <<: [*a, *b]}"
     assert parse_yaml(text, "", Limits())["c"] == {"x": 0, "y": 1, "z": 2}
@@ -85,7 +97,7 @@ def test_yaml_merge_keys_fill_in_what_a_mapping_lacks():
         ("a.yaml", HEAD + "---\nb: 1", r"a.yaml:\d: there is a second YAML document"),
         ("a.yaml", "openapi: 3.1.0\ncomponents: {}", r'a.yaml: the document has no "paths"'),
         ("a.yaml", "openapi: 3.1.0\npaths: [a]", r'"paths" is not an object'),
-        ("a.yaml", "openapi: 4.0.0\npaths: {}", r"version 4.0.0 is not supported"),
+        ("a.yaml", "openapi: 4.0.0\npaths: {}", 'version "4.0.0" is not supported'),
         ("a.yaml", "asyncapi: 3.0.0", r"this is an AsyncAPI document"),
         ("a.yaml", "# nothing", r"the document is empty"),
         ("a.yaml", "Some prose.", r"this is not an OpenAPI document"),

@@ -29,7 +29,8 @@ def _strings(flat: dict[str, Any], name: str) -> Iterator[str]:
     least, most = flat.get("minLength", 0), flat.get("maxLength", _LONGEST_TEXT)
     if least > min(most, _LONGEST_TEXT):
         return
-    natural = plausible.texts(flat, name)
+    known = flat["x-extensible-enum"] if isinstance(flat.get("x-extensible-enum"), list) else []
+    natural = [text for text in known[:10] if isinstance(text, str)] + plausible.texts(flat, name)
     rules = [rule["pattern"] for rule in (flat, *flat.get("allOf", ())) if "pattern" in rule]
     rules = [spelling for rule in rules if (spelling := patterns.usable(rule))]
     fitting = [text for text in natural if least <= len(text) <= most]
