@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pytest_lingtest.artifacts.cases import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
 from pytest_lingtest.artifacts.like import resolve_like
 from pytest_lingtest.generate.kinds import derive_cases
-from pytest_lingtest.generate.reconcile import is_ours, is_untouched, mend, notes_of, reconcile, renamed
+from pytest_lingtest.generate.reconcile import is_ours, is_untouched, mended, notes_of, reconcile, renamed
 from pytest_lingtest.spec.api import Spec
 
 E = TypeVar("E", bound=Entry)
@@ -81,9 +81,9 @@ class Regeneration:
 
     def finish(self) -> dict[Path, CaseFile]:
         """Derive the other kinds from the happy cases as they now stand, and give every file of the suite."""
-        self._mend([case for _, case in self._unwritten])
         self._take_derived()
-        self._mend([])
+        cases = [case for cases in self._cases.values() for case in cases.values()]
+        self._resources = mended(self._resources, cases, self._before, self._fresh)
         self._tally()
         return {path: self._file(path) for path in self._cases}
 
@@ -148,8 +148,9 @@ class Regeneration:
         return kept
 
     def _take_derived(self) -> None:
-        sources = [*self._unwritten, *self._happy_cases()]
-        resources = resolve_like({**self._outside, **self._resources})
+        sources = [*self._unwritten, *self._happy_cases()] if self._kinds != ["happy"] else []
+        resources = mended(self._resources, [happy for _, happy in sources], self._before, self._fresh)
+        resources = resolve_like({**self._outside, **resources})
         given = set()
         for path, happy in sources:
             previous = happy.id
@@ -181,16 +182,12 @@ class Regeneration:
                 removed = is_untouched(case, remembered) and not notes_of(case)
                 if removed:
                     del cases[case.id]
-                if self._is_gone(case):
+                if self._is_gone(case) and (case.kind == "happy" or not removed):
                     fate = "removed" if removed else "kept, for you to change or delete"
                     self.changes.gone[case.id] = f"{case.operation} is not in the spec; {fate}"
 
     def _is_gone(self, case: TestCase) -> bool:
         return case.operation is not None and self._spec.operation(case.operation) is None
-
-    def _mend(self, unwritten: list[TestCase]) -> None:
-        cases = [case for cases in self._cases.values() for case in cases.values()]
-        mend(self._resources, [*cases, *unwritten], self._before, self._fresh)
 
     def _tally(self) -> None:
         before: dict[str, Entry] = {case.id: case for file in self._files.values() for case in file.cases}

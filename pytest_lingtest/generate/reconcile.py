@@ -84,13 +84,14 @@ def renamed(entry: E, names: Mapping[str, str]) -> E:
     return entry.model_validate(written)
 
 
-def mend(
-    resources: dict[str, Resource],
+def mended(
+    merged: Mapping[str, Resource],
     cases: Collection[TestCase],
     before: Mapping[str, Resource],
     fresh: Mapping[str, Resource],
-) -> None:
-    """Give back, in place, each resource and value that is still referred to. Kept and new entries may disagree."""
+) -> dict[str, Resource]:
+    """The resources, with each one and each value back that is still referred to. Kept and new entries may disagree."""
+    resources = dict(merged)
     while True:
         _restore(resources, cases, (before, fresh))
         try:
@@ -99,10 +100,10 @@ def mend(
             # Only an update can have closed the cycle, so the update is what gives way.
             updated = [name for name in error.args[1] if name in before and resources[name] is not before[name]]
             if all(_parents(resources[name], name) == _parents(before[name], name) for name in updated):
-                return
+                return resources
             resources.update({name: before[name] for name in updated})
         else:
-            return
+            return resources
 
 
 def _parents(entry: Entry, name: str | None = None) -> list[str]:
@@ -122,9 +123,9 @@ def _restore(
                 waiting.append(found[0])
         for reference in references(entry):
             name = reference.owner or ""
-            if name in resources and (mended := _with_value(resources, name, reference.name, spares)):
-                resources[name] = mended
-                waiting.append(mended)
+            if name in resources and (complete := _with_value(resources, name, reference.name, spares)):
+                resources[name] = complete
+                waiting.append(complete)
 
 
 def _with_value(
@@ -141,8 +142,8 @@ def _with_value(
     for spare in (spare[name] for spare in spares if name in spare):
         for key in ("capture", "let"):
             if value in getattr(spare, key):
-                mended = resource.changed(**{key: getattr(resource, key) | {value: getattr(spare, key)[value]}})
+                complete = resource.changed(**{key: getattr(resource, key) | {value: getattr(spare, key)[value]}})
                 if resource.origin is None or resource.hand_edited:
-                    return mended
-                return _successor(resource, mended, resource.origin.by)
+                    return complete
+                return _successor(resource, complete, resource.origin.by)
     return None

@@ -46,9 +46,9 @@ def read_kinds(names: Iterable[str]) -> list[Kind]:
     return [kind for kind in KINDS if kind in words or "all" in words]
 
 
-def build_cases(spec: Spec, settings: Settings, kinds: Iterable[str] = ()) -> CaseFile:
-    """The cases of a spec, in memory and without a `spec` key."""
-    happy, nowhere = happy_cases(spec, settings), Path()
+def build_cases(spec: Spec, settings: Settings, kinds: Iterable[str] = (), *, reads_only: bool = False) -> CaseFile:
+    """The cases of a spec, in memory and without a `spec` key. With `reads_only`, keys are found and not made."""
+    happy, nowhere = happy_cases(spec, settings, reads_only=reads_only), Path()
     regeneration = Regeneration({}, nowhere, spec, read_kinds(kinds))
     regeneration.take_happy(happy.resources, happy.cases, lambda _: nowhere)
     return regeneration.finish()[nowhere]

@@ -33,6 +33,7 @@ def lifecycle_cases(subject: Subject) -> Iterator[TestCase]:
         yield from _gone(subject)
     elif subject.reach.creates:
         yield from _created(subject)
+        yield from _listed(subject)
     elif subject.case.method in ("PUT", "PATCH"):
         yield from _updated(subject)
 
@@ -63,6 +64,15 @@ def _created(subject: Subject) -> Iterator[TestCase]:
             return
         step = _step(subject, reader, path, success_status(reader), _comparisons(subject, reader, []))
         yield subject.variant("lifecycle", "read back", "it can be read back", then=[step], capture=capture or ABSENT)
+
+
+def _listed(subject: Subject) -> Iterator[TestCase]:
+    """On a fresh server a top-level list is empty, so its happy case never sees an item."""
+    path = subject.case.path.partition("?")[0]
+    reader = _reader(subject, path)
+    if reader and reader.path == subject.operation.path and not subject.route.keys and subject.case.cleanup:
+        step = _step(subject, reader, path, success_status(reader))
+        yield subject.variant("lifecycle", "then list", "the list keeps its contract afterwards", then=[step])
 
 
 def _updated(subject: Subject) -> Iterator[TestCase]:

@@ -92,7 +92,9 @@ def _in_json(subject: Subject, slot: Slot) -> bool:
 def _invalid(subject: Subject, slot: Slot, value: Any, name: str, what: str) -> Iterator[TestCase]:
     if subject.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
+        # It may take a number for optional text.
         must_refuse = slot.place[0] == "body" or slot.required or subject.documents(400, 422)
+        must_refuse = must_refuse and (slot.required or slot.type != "string" or value != A_NUMBER)
         yield _case(subject, slot, value, name, what, must_refuse=must_refuse)
 
 

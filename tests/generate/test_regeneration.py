@@ -1,0 +1,347 @@
+"""`lingtest generate`, onto nothing and onto files that people and calibration have changed."""
+
+import copy
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from pytest_lingtest.artifacts.suite import load_suite, load_suites, with_includes
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.spec.load import load_spec
+from pytest_lingtest.workflows.generate import generate, save_calibrated
+from tests.support.cli import lingtest
+from tests.support.server import serve
+
+ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
+USER = {"type": "object", "required": ["name"], "properties": {"id": {"type": "integer"}, "name": {"type": "string"}}}
+
+
+def operation(name, tag, status="200", **keys):
+    response = {"description": "", "content": {"application/json": {"schema": USER}}}
+    return {"operationId": name, "tags": [tag], "responses": {status: response}, **keys}
+
+
+SPEC = {
+    "openapi": "3.1.0",
+    "info": {"title": "t", "version": "1"},
+    "paths": {
+        "/users": {
+            "post": operation(
+                "create_user", "users", "201", requestBody={"content": {"application/json": {"schema": USER}}}
+            )
+        },
+        "/users/{id}": {
+            "parameters": [ID],
+            "get": operation("get_user", "users"),
+            "delete": operation("delete_user", "users"),
+        },
+        "/status": {"get": operation("get_status", "System Status")},
+    },
+}
+
+
+class Project:
+    def __init__(self, folder, output="cases.json"):
+        self.folder, self.output, self.spec = folder, folder / output, copy.deepcopy(SPEC)
+
+    def save_spec(self):
+        (self.folder / "spec.json").write_text(json.dumps(self.spec))
+        return self.folder / "spec.json"
+
+    def generate(self, *flags):
+        return lingtest("generate", self.save_spec(), "-o", self.output, *flags)
+
+    def is_settled(self):
+        return not generate(self.save_spec(), self.output, Settings(), check=True).changed
+
+    def cases(self):
+        return {case.id: case for suite in load_suites([self.output]) for case in suite.cases}
+
+    def bytes(self):
+        return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*.json")}
+
+    def edit(self, change, path=None):
+        path = path or self.output
+        data = json.loads(path.read_text("utf-8"))
+        change(data)
+        path.write_text(json.dumps(data, indent=4))
+
+    def edit_case(self, case_id, **keys):
+        self.edit(lambda data: next(case for case in data["cases"] if case["id"] == case_id).update(keys))
+
+    def delete_case(self, case_id):
+        self.edit(lambda data: data.update(cases=[case for case in data["cases"] if case["id"] != case_id]))
+
+    def set_status(self, path, method, status):
+        responses = self.spec["paths"][path][method]["responses"]
+        responses[status] = responses.popitem()[1]
+
+    def calibrate(self, case_id, resources=None, **keys):
+        files = {}
+        for suite in with_includes(load_suites([self.output])):
+            cases = [
+                it.changed(**keys).signed("calibrate", confirmed=True) if it.id == case_id else it for it in suite.cases
+            ]
+            update = {"cases": cases}
+            if suite.file.generated and resources:
+                update["resources"] = suite.file.resources | resources(suite.file.resources["user"])
+            files[suite.path] = suite.file.model_copy(update=update)
+        save_calibrated(files, load_spec(self.save_spec()), Settings())
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Project(tmp_path)
+    assert made.generate().code == 0
+    return made
+
+
+@pytest.fixture
+def folder(tmp_path):
+    made = Project(tmp_path, "cases")
+    assert made.generate("--kind", "all").code == 0
+    return made
+
+
+def test_the_default_is_one_happy_case_an_operation_in_lingtest_cases_json(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = lingtest("generate", Project(tmp_path).save_spec())
+    suite = load_suite(Path("lingtest-cases.json"))
+    assert "4 cases (4 happy), 1 resource" in done.out
+    assert [case.id for case in suite.cases] == ["create_user", "get_user", "delete_user", "get_status"]
+    assert suite.file.spec == "spec.json"
+
+
+def test_a_folder_gets_a_file_a_tag_and_the_same_bytes_again(folder):
+    before = folder.bytes()
+    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "users.json", "system-status.json"}
+    assert "up to date" in folder.generate().out
+    assert folder.bytes() == before
+
+
+def test_adding_kinds_later_gives_what_asking_at_once_does(folder, tmp_path):
+    (tmp_path / "later").mkdir()
+    later = Project(tmp_path / "later", "cases")
+    for flags in ([], ["--kind", "lifecycle"], ["--kind", "negative,auth", "--kind", "boundary"]):
+        later.generate(*flags)
+    assert all(folder.bytes()[path] == content for path, content in later.bytes().items())
+
+
+def test_one_kind_alone_gives_only_that_kind(tmp_path):
+    project = Project(tmp_path)
+    project.generate("--kind", "negative")
+    assert {case.kind for case in project.cases().values()} == {"negative"}
+    assert project.is_settled()
+
+
+def test_a_spec_from_a_url_is_saved_beside_the_cases(tmp_path):
+    with serve({"GET /openapi.json": SPEC}) as server:
+        arguments = ("generate", f"{server.url}/openapi.json", "-o", tmp_path / "cases")
+        assert lingtest(*arguments).code == 0
+        assert lingtest(*arguments, "--check").code == 0
+        server.routes["GET /openapi.json"] = SPEC | {"info": {"title": "t", "version": "2"}}
+        assert lingtest(*arguments, "--check").code == 1
+    assert {load_spec(suite.spec_path).version for suite in load_suites([tmp_path / "cases"])} == {"1"}
+
+
+def test_check_exits_1_on_drift_and_writes_nothing(project):
+    project.set_status("/status", "get", "202")
+    before = project.output.read_bytes()
+    done = project.generate("--check")
+    assert (done.code, project.output.read_bytes()) == (1, before)
+    assert "Would update get_status" in done.out
+
+
+def test_a_formatter_or_a_hand_edit_is_no_drift(project):
+    project.edit_case("get_status", query={"deep": True})
+    project.edit(lambda data: data["cases"].reverse())
+    before = project.output.read_bytes()
+    assert [project.generate("--check").code, project.generate().code] == [0, 0]
+    assert project.output.read_bytes() == before
+
+
+def test_untouched_cases_follow_the_spec_and_keep_their_notes(project):
+    project.edit_case("get_status", xfail="slow", **{"x-ticket": 7})
+    project.set_status("/status", "get", "202")
+    assert "Updated get_status" in project.generate().out
+    case = project.cases()["get_status"]
+    assert (case.expected_status, case.xfail, case.model_extra, case.hand_edited) == (
+        202,
+        "slow",
+        {"x-ticket": 7},
+        False,
+    )
+
+
+def test_when_both_sides_changed_the_edit_stays_and_the_conflict_is_listed(project):
+    project.edit_case("get_status", query={"deep": True})
+    edited = project.cases()["get_status"]
+    project.set_status("/status", "get", "202")
+    assert project.generate("--check").code == 1
+    assert "get_status: your edit was kept" in (done := project.generate()).out
+    assert "query, expected_status" in done.out
+    assert project.cases()["get_status"] == edited
+    assert project.is_settled()
+
+
+def test_a_deleted_case_stays_deleted_and_its_derived_cases_stay(project):
+    project.generate("--kind", "all")
+    for case_id in ("get_user", "create_user__missing_name"):
+        project.delete_case(case_id)
+    kept = set(project.cases())
+    project.set_status("/users/{id}", "get", "203")
+    project.generate()
+    assert set(project.cases()) == kept > {"get_user__unknown_id"}
+
+
+def test_a_deleted_file_stays_deleted_and_a_moved_case_is_found(folder):
+    (folder.output / "system-status.json").unlink()
+    mine = json.loads((folder.output / "users.json").read_text())
+    (folder.output / "users.json").rename(folder.output / "mine.json")
+    folder.set_status("/users/{id}", "get", "203")
+    folder.generate()
+    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "mine.json"}
+    assert (len(folder.cases()), folder.cases()["get_user"].expected_status) == (len(mine["cases"]), 203)
+
+
+def test_a_retagged_case_moves_and_its_empty_file_goes(folder):
+    folder.spec["paths"]["/status"]["get"]["tags"] = ["resources"]
+    folder.generate()
+    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "users.json", "resources-tag.json"}
+    assert folder.is_settled()
+
+
+def test_cases_whose_operation_is_gone_are_listed_and_only_untouched_ones_removed(project):
+    project.edit_case("get_user", title="Mine")
+    del project.spec["paths"]["/users/{id}"], project.spec["paths"]["/users"]
+    done = project.generate()
+    assert "get_user: GET /users/{id} is not in the spec; kept" in done.out
+    assert "delete_user: DELETE /users/{id} is not in the spec; removed" in done.out
+    assert set(project.cases()) == {"get_user", "get_status"}
+    assert "user" in load_suite(project.output).resources
+    assert project.is_settled()
+
+
+def test_a_persons_cases_and_resources_keep_their_names(tmp_path):
+    project = Project(tmp_path)
+    user = {"method": "GET", "path": "/me", "capture": {"login": "$.login"}}
+    mine = {"id": "get_status", "method": "GET", "path": "/${user.login}", "expected_status": 200}
+    project.output.write_text(json.dumps({"schema_version": 1, "resources": {"user": user}, "cases": [mine], "x-a": 1}))
+    assert "get_status: yours has the name of a generated one" in project.generate().out
+    suite = load_suite(project.output)
+    assert (project.cases()["get_status"].to_json(), suite.resources["user"].to_json()) == (mine, user)
+    assert (project.cases()["get_user"].path, suite.file.model_extra) == ("/users/${user_2.id}", {"x-a": 1})
+    assert project.is_settled()
+
+
+def test_cases_of_lingtest_0_2_are_kept(tmp_path):
+    project = Project(tmp_path)
+    project.output.write_text('[{"id": "old", "method": "GET", "path": "/", "expected_status": 200, "body": null}]')
+    project.generate()
+    assert set(project.cases()) > {"old", "get_user"}
+
+
+def test_calibration_is_kept_and_derived_cases_follow_it(folder):
+    def resources(user):
+        user = user.changed(capture=user.capture | {"name": "$.name"}).signed("calibrate")
+        return {"user": user, "team": user.changed(path="/teams").signed("calibrate")}
+
+    folder.calibrate("create_user", resources, body={"name": "${unique}", "boss": "${user.name}", "team": "${team.id}"})
+    before = folder.bytes()
+    assert folder.cases()["create_user__missing_name"].body == {"boss": "${user.name}", "team": "${team.id}"}
+    assert [folder.generate("--check").code, folder.generate().code] == [0, 0]
+    assert folder.bytes() == before
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_kind_added_later_derives_from_the_happy_case_as_it_stands(project, by_hand):
+    (project.edit_case if by_hand else project.calibrate)("create_user", body={"name": "${unique}", "plan": "free"})
+    project.generate("--kind", "negative")
+    assert project.cases()["create_user__missing_name"].body == {"plan": "free"}
+
+
+def test_a_calibrated_case_takes_new_expectations_and_keeps_its_request(project):
+    project.calibrate("get_status", query={"deep": True})
+    project.set_status("/status", "get", "202")
+    assert "Conflicts" not in project.generate().out
+    project.spec["paths"]["/status"]["get"]["parameters"] = [ID | {"in": "query"}]
+    assert "run `lingtest calibrate` again" in project.generate().out
+    case = project.cases()["get_status"]
+    assert (case.expected_status, case.query, case.origin.confirmed, case.hand_edited) == (
+        202,
+        {"deep": True},
+        True,
+        False,
+    )
+
+
+def test_an_updated_resource_keeps_the_values_that_kept_cases_read(project):
+    project.edit_case("get_user", title="Mine")
+    project.spec = json.loads(json.dumps(project.spec).replace('"id"', '"uid"').replace("{id}", "{uid}"))
+    project.generate()
+    assert set(load_suite(project.output).resources["user"].capture) == {"id", "uid"}
+    assert project.is_settled()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [('{"name": "my package"}', "not a case file"), ('{"schema_version": 1, "cases": [],}', "trailing comma")],
+)
+def test_an_output_that_cannot_be_merged_is_left_as_it_was(tmp_path, content, words):
+    project = Project(tmp_path)
+    project.output.write_text(content)
+    done = project.generate()
+    assert (done.code, project.output.read_text()) == (2, content)
+    assert words in done.err
+
+
+@pytest.mark.parametrize(
+    ("output", "flags", "words"),
+    [
+        ("spec.json", [], "also an input"),
+        ("cases.yaml", [], "case files are JSON"),
+        ("spec.json/cases", [], "cannot be written"),
+        ("cases", ["--kind", "negativ"], "Did you mean negative?"),
+    ],
+)
+def test_bad_arguments_get_one_message(tmp_path, output, flags, words):
+    done = Project(tmp_path, output).generate(*flags)
+    assert (done.code, [path.name for path in tmp_path.iterdir()]) == (2, ["spec.json"])
+    assert words in done.err
+
+
+moves = st.tuples(st.sampled_from(["edit", "delete", "respec", "drop", "kinds"]), st.integers(0, 30))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=10, phases=[Phase.generate])
+@given(st.lists(moves, min_size=2, max_size=7))
+def test_whatever_happens_no_edit_is_lost_nothing_deleted_returns_and_a_second_run_changes_nothing(history):
+    with tempfile.TemporaryDirectory() as scratch:
+        project, edited, deleted, kinds = Project(Path(scratch)), {}, set(), []
+        generate(project.save_spec(), project.output, Settings())
+        for move, number in history:
+            ids, paths = sorted(project.cases()), project.spec["paths"]
+            path = sorted(paths)[number % len(paths)]
+            if move == "edit" and ids:
+                project.edit_case(case_id := ids[number % len(ids)], headers={"X-Mine": number})
+                edited[case_id] = project.cases()[case_id]
+            elif move == "delete" and ids:
+                project.delete_case(case_id := ids[number % len(ids)])
+                deleted.add(case_id)
+                edited.pop(case_id, None)
+            elif move == "respec":
+                project.set_status(path, next(key for key in paths[path] if key != "parameters"), str(203 + number % 4))
+            elif move == "drop":
+                project.spec = copy.deepcopy(SPEC)
+                del project.spec["paths"][path]
+            else:
+                kinds = ["all"]
+            generate(project.save_spec(), project.output, Settings(), kinds=kinds)
+            cases = project.cases()
+            assert edited.items() <= cases.items()
+            assert not deleted & cases.keys()
+            assert project.is_settled()
