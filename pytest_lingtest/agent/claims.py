@@ -11,7 +11,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pytest_lingtest.agent.syntax import CLIENTS, Function, imported_names, request_in, tests_in
+from pytest_lingtest.agent.syntax import CLIENT, Function, imported_names, request_in, tests_in
 
 UNKNOWN = "__unknown__"
 """Stands for a name that is not defined or a path that the spec lacks: a repair may put anything there."""
@@ -69,7 +69,7 @@ class _Reader(ast.NodeTransformer):
     def __init__(self, module: ast.Module, locate: Locate) -> None:
         self.locate = locate
         self.functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
-        self.known = {*dir(builtins), *imported_names(module), *CLIENTS, "self"}
+        self.known = {*dir(builtins), *imported_names(module), CLIENT, "self"}
         self.found = Claims()
         self.values: dict[str, ast.expr] = {}
         self.results: list[ast.expr] = []
@@ -113,7 +113,7 @@ class _Reader(ast.NodeTransformer):
         for name in names:
             if name in given or name in defaults:
                 self.values[name] = given.get(name) or defaults[name]
-            elif name in self.functions and name not in CLIENTS:
+            elif name in self.functions and name != CLIENT:
                 self.values[name] = self.call(self.functions[name], {})
         self.block(function.body)
         result = self.results[0] if len(self.results) == 1 else _term("either", *self.results)

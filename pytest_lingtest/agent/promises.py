@@ -155,10 +155,8 @@ class Promises:
                 yield True if "prefixItems" in flat else flat.get("items", True)
         elif key in properties:
             yield properties[key]
-        elif (
-            flat.get("additionalProperties")
-            or "patternProperties" in flat
-            or key in flat.get("required", ())
-            or (not properties and not branches and (kind != "array" or isinstance(key, _Member)))
-        ):
-            yield True
+        else:
+            is_open = flat.get("additionalProperties") or "patternProperties" in flat or key in flat.get("required", ())
+            is_silent = not properties and not branches and (kind != "array" or isinstance(key, _Member))
+            if is_open or is_silent:
+                yield True

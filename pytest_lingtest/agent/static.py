@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from pytest_lingtest.agent.claims import UNKNOWN, Claim, mentions_response, read_claims
 from pytest_lingtest.agent.promises import claimed_statuses
-from pytest_lingtest.agent.syntax import CLIENTS, MODULES, Function, imports_in, parse, tests_in
+from pytest_lingtest.agent.syntax import CLIENT, MODULES, Function, imports_in, parse, tests_in
 
 _MOCKS = "mocks are not allowed; call the real API"
 _SKIPS = "a test may not be skipped or expected to fail"
@@ -80,7 +80,7 @@ def _definitions(module: ast.Module) -> Iterator[tuple[int, str]]:
         (test.lineno, f"{name} is defined twice, so one never runs") for name, test in tests if counts[name] > 1
     )
     for node in module.body:
-        if isinstance(node, Function) and node.name in CLIENTS:
+        if isinstance(node, Function) and node.name == CLIENT:
             yield node.lineno, f"the fixture `{node.name}` is given; take it as an argument and do not define it"
         elif isinstance(node, ast.Assign | ast.Delete) and any(ast.unparse(name) in counts for name in node.targets):
             yield node.lineno, "a test may not be replaced or deleted"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-CLIENTS = ("api", "anonymous")
-"""The fixtures that every draft is given."""
+CLIENT = "lingtest_client"
+"""The fixture that a draft is given: by the sandbox, and once it is accepted by our pytest plugin."""
 
 MODULES = frozenset(
     {
@@ -74,7 +74,7 @@ def request_in(call: ast.Call) -> tuple[str, str] | None:
     if method not in _METHODS or not arguments:
         return None
     url = _text(arguments[0])
-    if "/" not in url and ast.unparse(call.func.value) not in (*CLIENTS, "httpx", "requests"):
+    if "/" not in url and ast.unparse(call.func.value) not in (CLIENT, "httpx", "requests"):
         return None  # dict.get
     return method.upper(), url[max(url.find("/"), 0) :].partition("?")[0]
 

@@ -19,7 +19,10 @@ class Request(BaseModel):
 
 
 class Event(BaseModel):
-    """How one phase of a test went. `line` is where the test starts, or where in the file it raised."""
+    """How one phase of a test went. `line` is where the test starts, or where in the file it raised.
+
+    `after` is set on the host: the number of requests that the test had sent by then.
+    """
 
     phase: Literal["collect", "start", "setup", "call", "teardown"]
     test: str = ""
@@ -28,6 +31,7 @@ class Event(BaseModel):
     line: int | None = None
     text: str = ""
     duration_ms: float = Field(0, allow_inf_nan=False)
+    after: int = 0
 
 
 class Told(BaseModel):

@@ -76,7 +76,7 @@ def _program(name: str) -> str:
 
 
 def _job(code: str, backend: Backend, caps: AgentSettings, base_path: str) -> dict[str, Any]:
-    options = ["-p", "lingtest_reporter", "-p", "no:cacheprovider", "-q", "--tb=short", "--capture=no", "--no-summary"]
+    options = ["-p", "lingtest_reporter", "-p", "no:cacheprovider", "-qq", "--tb=short", "--capture=no", "--no-summary"]
     return {
         "files": {FILE_NAME: code, "lingtest_reporter.py": _program("reporter.py")},
         "arguments": ["-B", "-u", "-X", "utf8", "-m", "pytest", *options, FILE_NAME],

@@ -41,7 +41,7 @@ UNSOUND = {
     "import httpx\n" + GOOD + "    response = httpx.Response(200)\n": "mocks are not allowed",
     GOOD.replace("(api)", "(api, monkeypatch)"): "mocks are not allowed",
     GET + "    response.status_code = 200\n    assert response.status_code == 200\n": "mocks are not allowed",
-    "def api():\n    return None\n" + GOOD: "the fixture `api` is given",
+    "def lingtest_client():\n    return None\n" + GOOD: "the fixture `lingtest_client` is given",
     "import pytest\n@pytest.mark.xfail\n" + GOOD: "may not be skipped",
     "from pytest import skip as pause\n" + GOOD: "may not be skipped",
     GET + "    try:\n        assert response.json()\n    except AssertionError:\n        pass\n": "may not be caught",

@@ -6,7 +6,7 @@ Its events take the same road as the tests' requests, so the host knows which te
 import http.client
 import json
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -30,6 +30,21 @@ def _shortened(text: str) -> str:
 
 def _name(node_id: str) -> str:
     return node_id.partition("::")[2]
+
+
+@pytest.fixture
+def lingtest_client() -> Iterator[Any]:
+    """What our plugin gives on the host, so that a file runs the same once it is accepted."""
+    import httpx
+
+    # The gateway keeps the deadline, and the link to it has no TLS whose certificates would need loading.
+    with httpx.Client(base_url=os.environ["LINGTEST_BASE_URL"], timeout=None, verify=False) as client:
+        yield client
+
+
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str]:
+    """No dots: the host tells the results, so the output is the tests' own."""
+    return report.outcome, "", ""
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:

@@ -1,0 +1,135 @@
+"""`author`: a draft test file for each chosen operation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from textwrap import wrap
+
+from pytest_lingtest.agent.authoring import Authoring, Progress
+from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
+from pytest_lingtest.agent.offline import untraced
+from pytest_lingtest.agent.reflection import Bug
+from pytest_lingtest.agent.subject import Subject
+from pytest_lingtest.artifacts.store import write_artifact
+from pytest_lingtest.artifacts.suite import Suite, load_suites, suite_of
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, ModelError
+from pytest_lingtest.generate.export.source import Names
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.run.contract import operation_of
+from pytest_lingtest.run.request import Request
+from pytest_lingtest.run.runner import case_writes
+from pytest_lingtest.run.selection import select
+from pytest_lingtest.run.target import Errand, Target
+from pytest_lingtest.sandbox.choice import choose_backend
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.workflows.drafts import SUFFIX, save_draft
+from pytest_lingtest.workflows.generate import build_cases
+from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.run import open_target
+
+
+@dataclass(frozen=True)
+class Authored:
+    """What became of one operation. `unmended` is what was still wrong when the rounds or the model gave out."""
+
+    operation: str
+    draft: Path | None = None
+    evidence: Path | None = None
+    passed_over: str | None = None
+    history: Sequence[str] = ()
+    bugs: Sequence[Bug] = ()
+    unmended: Sequence[str] = ()
+    stopped: str | None = None
+    spent: Spent = field(default_factory=Spent)
+
+
+def author(source: str, output: Path, settings: Settings, *, cases: Path | None = None) -> Iterator[Authored]:
+    """Each operation's outcome, as soon as its files are written. A spent budget ends the job with `stopped`."""
+    if output.is_file():
+        raise InputError("is a file", where=output, remedy="Name a folder for the drafts.")
+    budget = Budget(settings, Spent())
+    with (
+        untraced("`lingtest author`"),
+        budgeted(settings, budget) as (settings, assistant),
+        open_target(settings) as target,
+    ):
+        spec = open_spec(source, settings, target.hooks.relay)
+        suites = load_suites([cases], settings) if cases else [suite_of(build_cases(spec, settings))]
+        subjects = _subjects(suites, spec, settings)
+        _check_target(subjects, target, spec)
+        backend, names = choose_backend(settings), Names()
+        for subject in subjects:
+            draft = output / (names.new(subject.case.id[:100], "test_") + SUFFIX)
+            if reason := _reason_to_pass_over(subject, draft, settings):
+                yield Authored(subject.operation.key, passed_over=reason, spent=budget.spent)
+                continue
+            work, trouble = (
+                Authoring(subject, draft.as_posix(), spec, assistant, backend, target, budget, settings),
+                None,
+            )
+            try:
+                work.go()
+            except (BudgetSpent, ModelError) as error:
+                if isinstance(error, ModelError) and not work.progress.scenarios:
+                    raise  # a provider that fails at the first question would fail for every operation
+                trouble = error
+            outcome = _saved(work.progress, subject, draft, str(trouble) if trouble else None)
+            stopped = str(trouble) if isinstance(trouble, BudgetSpent) else None
+            yield replace(outcome, stopped=stopped, spent=budget.spent)
+            if stopped:
+                return
+
+
+def _subjects(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[Subject]:
+    """For each operation, its first happy case, and one that runs before one that is skipped."""
+    found: dict[str, Subject] = {}
+    for suite, case in select(suites, settings, lambda _: spec):
+        operation = operation_of(case, case.path.partition("?")[0], spec)
+        if operation and case.kind == "happy" and (operation.key not in found or found[operation.key].case.skip):
+            found[operation.key] = Subject(operation, case, suite)
+    if not found:
+        raise InputError("no happy case belongs to an operation of the spec", remedy="Check the spec and --cases.")
+    return list(found.values())
+
+
+def _check_target(subjects: Sequence[Subject], target: Target, spec: Spec) -> None:
+    for subject in subjects if not target.settings.read_only else ():
+        if not subject.case.skip and case_writes(subject.case, subject.suite.resources):
+            target.refuse_writes(f"the tests of {subject.operation.key}")
+    if not target.settings.preview:
+        target.preview(Request("GET", "/"), Errand(spec=spec))  # logs in, so that wrong credentials cost no tokens
+
+
+def _reason_to_pass_over(subject: Subject, draft: Path, settings: Settings) -> str | None:
+    if subject.case.skip:
+        return f"its case is skipped: {subject.case.skip}"
+    if settings.read_only and case_writes(subject.case, subject.suite.resources):
+        return "it writes, and this run is read-only"
+    existing = next((path for path in (draft, draft.with_suffix("")) if path.exists()), None)
+    return f"{existing} is there already; remove it to write it anew" if existing else None
+
+
+def _saved(progress: Progress, subject: Subject, draft: Path, trouble: str | None) -> Authored:
+    bugs = list(progress.bugs.values())
+    unmended = [flaw.splitlines()[0] for flaw in progress.flaws] + ([trouble] if trouble else [])
+    outcome = Authored(subject.operation.key, history=progress.history, bugs=bugs, unmended=unmended)
+    if trial := progress.best[1] if progress.best else progress.trial:
+        # A bug stays in the evidence even if a later round did not meet it again.
+        results = {result.case_id: result for result in trial.report.results}
+        results |= {bug.result.case_id: bug.result for bug in bugs}
+        evidence = draft.with_name(draft.name.removesuffix(SUFFIX) + ".report.json")
+        write_artifact(evidence, trial.report.model_copy(update={"results": list(results.values())}))
+        outcome = replace(outcome, evidence=evidence)
+    if progress.best is None:
+        return outcome
+    notes = [
+        f"Tests of {subject.operation.key}:",
+        *(f"- {scenario}" for scenario in progress.scenarios),
+        *(f"Suspected bug in the API, shown by {bug.result.case_id}: {bug.reason}" for bug in bugs),
+        *(f"Not mended: {problem}" for problem in unmended),
+    ]
+    save_draft(
+        draft, progress.best[0], [line for note in notes for line in wrap(brief(note, 600), 86, subsequent_indent="  ")]
+    )
+    return replace(outcome, draft=draft)

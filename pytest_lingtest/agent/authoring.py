@@ -1,0 +1,145 @@
+"""The state machine that writes the tests of one operation.
+
+retrieve -> plan -> write -> check -> run -> reflect -> (write again, or end)
+                      ^--------'
+"""
+
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import Any
+
+from pytest_lingtest.agent import prompts
+from pytest_lingtest.agent.budget import Budget
+from pytest_lingtest.agent.reflection import Bug, reflect
+from pytest_lingtest.agent.static import check_code
+from pytest_lingtest.agent.subject import Subject, retrieve
+from pytest_lingtest.agent.weakening import claims_of, weakenings
+from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.knowledge import Knowledge
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import TransportError
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.sandbox.backend import Backend
+from pytest_lingtest.sandbox.trial import Trial, try_code
+from pytest_lingtest.spec.api import Spec
+
+_STEPS_A_ROUND = 4
+_MOST_PROBLEMS = 8
+
+Update = dict[str, Any]
+
+
+@dataclass
+class Progress:
+    """The graph's state.
+
+    `code` is the latest attempt. `standard` is the attempt that a repair may not be weaker than, and `flaws` is what
+    was wrong with it. `best` is the last attempt that ran honestly, with its trial.
+    """
+
+    sections: dict[str, str] = field(default_factory=dict)
+    scenarios: list[str] = field(default_factory=list)
+    round: int = 0
+    code: str = ""
+    problems: list[str] = field(default_factory=list)
+    trial: Trial | None = None
+    standard: str = ""
+    flaws: list[str] = field(default_factory=list)
+    best: tuple[str, Trial] | None = None
+    bugs: dict[str, Bug] = field(default_factory=dict)
+    frozen: set[str] = field(default_factory=set)
+    history: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Authoring:
+    """The graph's nodes. `progress` outlives an error, so that what was found before it is not lost."""
+
+    subject: Subject
+    file: str
+    spec: Spec
+    assistant: Assistant
+    backend: Backend
+    target: Target
+    budget: Budget
+    settings: Settings
+    progress: Progress = field(default_factory=Progress)
+
+    def go(self) -> None:
+        from langgraph.graph import END, START, StateGraph
+
+        def again(state: Progress) -> str:
+            return "write" if state.problems and state.round < self.settings.rounds else END
+
+        graph = StateGraph(Progress)
+        graph.add_sequence([self.retrieve, self.plan, self.write, self.check])
+        graph.add_sequence([self.run, self.reflect])
+        graph.add_edge(START, "retrieve")
+        graph.add_conditional_edges("check", lambda state: again(state) if state.problems else "run")
+        graph.add_conditional_edges("reflect", again)
+        limit = _STEPS_A_ROUND * (self.settings.rounds + 1)
+        for values in graph.compile().stream(Progress(), {"recursion_limit": limit}, stream_mode="values"):
+            self.progress = Progress(**values)
+
+    def retrieve(self, state: Progress) -> Update:
+        return {"sections": retrieve(self.subject, self.spec, Knowledge(self.settings))}
+
+    def plan(self, state: Progress) -> Update:
+        return {"scenarios": self.assistant.ask(prompts.planning(state.sections), prompts.Scenarios).scenarios}
+
+    def write(self, state: Progress) -> Update:
+        if state.round:
+            prompt = prompts.repairing(state.sections, state.standard, state.problems[:_MOST_PROBLEMS], state.round)
+        else:
+            prompt = prompts.writing(state.sections, state.scenarios)
+        return {"code": prompts.code_in(self.assistant.ask_text(prompt)), "round": state.round + 1}
+
+    def check(self, state: Progress) -> Update:
+        problems = check_code(state.code)
+        try:
+            weaker = weakenings(state.standard, state.code, self.spec, frozen=sorted(state.frozen))
+        except SyntaxError:
+            weaker = problems if state.standard else []
+        if weaker or (problems and state.best):
+            return _rejected(state, weaker or problems)
+        if problems:
+            return {"standard": state.code, **_failed(state, "did not pass the static checks", problems)}
+        return {"problems": []}
+
+    def run(self, state: Progress) -> Update:
+        self.budget.check()
+        caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
+        trial = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, careful=True)
+        if trial.report.stopped:
+            self.budget.check()
+        passages = [passage for story in trial.stories.values() for passage in story.passages]
+        if passages and all(passage.unreachable for passage in passages):  # no repair can mend that
+            raise TransportError(str(passages[0].obstacle))
+        return {"trial": trial}
+
+    def reflect(self, state: Progress) -> Update:
+        def judge(test: str, failure: str) -> prompts.Judgement:
+            return self.assistant.ask(prompts.judging(state.sections, state.code, test, failure), prompts.Judgement)
+
+        assert state.trial
+        found = reflect(state.trial, claims_of(state.code, self.spec), self.spec, judge, state.frozen)
+        update: Update = {"bugs": found.bugs | state.bugs}
+        if found.evasions and state.best:
+            return update | _rejected(state, found.evasions)
+        update |= {"standard": state.code, "frozen": state.frozen | found.frozen}
+        if not found.evasions and not state.trial.broken:
+            update["best"] = state.code, state.trial
+        if problems := found.evasions + found.mistakes:
+            return update | _failed(state, "has faults of its own", problems)
+        return update | {"flaws": [], "history": [*state.history, f"Round {state.round} ran."]}
+
+
+def _failed(state: Progress, how: str, problems: list[str]) -> Update:
+    line = f"Round {state.round} {how}: {problems[0].splitlines()[0]}"
+    return {"problems": problems, "flaws": problems, "history": [*state.history, line]}
+
+
+def _rejected(state: Progress, reasons: list[str]) -> Update:
+    """The attempt is thrown away, and the next starts from the standard again."""
+    problems = [*state.flaws, *(f"your last repair was rejected: {reason}" for reason in reasons[:3])]
+    return {"problems": problems, "history": [*state.history, f"Round {state.round} was rejected: {reasons[0]}"]}

@@ -1,0 +1,124 @@
+"""`agent`: the steps from requirements to a diagnosed run, as one graph that can stop and go on."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_lingtest.agent.audit import Audit
+from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
+from pytest_lingtest.agent.offline import untraced
+from pytest_lingtest.agent.steps import Job, RunStopped, State, Steps
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, LingtestError
+from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.workflows.assistant import open_document
+from pytest_lingtest.workflows.generate import read_kinds
+from pytest_lingtest.workflows.run import open_target
+
+_BEFORE_APPROVAL = ("analyze", "plan", "approve")
+_AFTER_APPROVAL = ("generate", "convert", "run", "diagnose", "report")  # converted cases use the generated resources
+_THREAD = "job"
+_RESTART = "Add --restart to begin again; decisions on what has not changed are kept."
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Where the job came to rest. `review` is the file on which it waits for a person."""
+
+    exit_code: int
+    spent: Spent
+    reason: str | None = None
+    review: Path | None = None
+
+
+def advance(job: Job, settings: Settings, tell: Callable[[str, str], None], *, restart: bool = False) -> Halt:
+    """Do the steps that are not done yet, until the end, a person's turn, or a spent budget."""
+    inputs = _check(job, settings)
+    audit = Audit(job.folder / "audit.jsonl", redactor_for(settings))
+    earlier, checkpoint = audit.resume(), job.folder / "checkpoint.sqlite"
+
+    def note(event: str, **facts: Any) -> None:
+        audit.note(event, budget.spent, **facts)
+
+    budget = Budget(settings, earlier if checkpoint.exists() and not restart else Spent(), note)
+    with untraced("`lingtest agent`"), budgeted(settings, budget) as (settings, assistant):
+        note("start", document=str(job.document), spec=job.spec, base_url=settings.base_url, restart=restart)
+        try:
+            with _saver(checkpoint, restart=restart) as saver:
+                graph = _graph(Steps(job, settings, assistant, budget, tell), note).compile(checkpointer=saver)
+                outcome = _invoke(graph, inputs, job, settings)
+        except (BudgetSpent, RunStopped) as stop:
+            note("stopped", reason=str(stop))
+            return Halt(1, budget.spent, str(stop))
+        except (LingtestError, KeyboardInterrupt) as error:
+            note("stopped", reason=str(error) or "interrupted")
+            raise
+    if waits := outcome.get("__interrupt__"):
+        note("waiting", **waits[0].value)
+        return Halt(1, budget.spent, waits[0].value["reason"], Path(waits[0].value["file"]))
+    note("finished", exit_code=outcome["exit_code"])
+    return Halt(outcome["exit_code"], budget.spent)
+
+
+def _check(job: Job, settings: Settings) -> str:
+    """Refuse now what would fail only after tokens were spent, and give a digest of the requirements."""
+    read_kinds(job.kinds)
+    with open_target(settings) as target:
+        _ = target.address
+    if "://" not in job.spec and not Path(job.spec).is_file():
+        raise InputError("no such file", where=job.spec, remedy="Check the path.")
+    lines = open_document(job.document, settings).lines
+    return hashlib.sha256("\n".join(line.text for line in lines).encode(errors="replace")).hexdigest()
+
+
+@contextmanager
+def _saver(path: Path, *, restart: bool) -> Iterator[Any]:
+    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    for suffix in ("", "-wal", "-shm") if restart else ():
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    try:
+        with closing(sqlite3.connect(path, check_same_thread=False)) as database:
+            # By default, reading a checkpoint can import and call what the file names.
+            yield SqliteSaver(database, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"the checkpoint cannot be used: {error}", where=path, remedy=_RESTART) from None
+
+
+def _graph(steps: Steps, note: Callable[..., None]) -> Any:
+    from langgraph.graph import START, StateGraph
+
+    def audited(name: str) -> tuple[str, Any]:
+        def step(state: State) -> State:
+            steps.budget.check()
+            note("step_started", step=name)
+            update: State = getattr(steps, name)(state)
+            note("step_finished", step=name, **update)
+            return update
+
+        return name, step
+
+    graph = StateGraph(State)
+    graph.add_sequence([audited(name) for name in _BEFORE_APPROVAL])
+    graph.add_sequence([audited(name) for name in _AFTER_APPROVAL])
+    graph.add_edge(START, "analyze")
+    graph.add_conditional_edges("approve", lambda state: "generate" if state["approved"] else "plan")
+    return graph
+
+
+def _invoke(graph: Any, inputs: str, job: Job, settings: Settings) -> dict[str, Any]:
+    config = {"configurable": {"thread_id": _THREAD}, "recursion_limit": 2 * settings.rounds + 12}
+    saved = graph.get_state(config)
+    if "exit_code" in saved.values:
+        raise InputError("this job has finished", where=job.folder, remedy=f"Its cases are in {job.cases}. {_RESTART}")
+    if saved.values and saved.values["inputs"] != inputs:
+        raise InputError("has changed since the job began", where=job.document, remedy=_RESTART)
+    outcome: dict[str, Any] = graph.invoke(
+        None if saved.values else State(inputs=inputs, round=0), config, durability="sync"
+    )
+    return outcome

@@ -1,0 +1,111 @@
+"""Whose fault a failure is.
+
+The gateway's evidence and the spec decide wherever they can. A model is asked only about what they leave open, and
+its word can never clear the API of a fault that the evidence shows.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pytest_lingtest.agent.claims import Claims
+from pytest_lingtest.agent.promises import Promises
+from pytest_lingtest.agent.prompts import Judgement
+from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.sandbox.gateway import Story
+from pytest_lingtest.sandbox.trial import Trial, deciding_event, gist
+from pytest_lingtest.spec.api import Spec
+
+_SLIPS = frozenset({"NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "FixtureLookupError"})
+_EXCHANGES_TOLD = 4
+
+Judge = Callable[[str, str], Judgement]
+"""Asks a model about a test, given its name and an account of its failure."""
+
+
+@dataclass(frozen=True)
+class Bug:
+    """A suspected fault in the API. `result` holds the gateway's evidence."""
+
+    reason: str
+    result: TestResult
+    by_model: bool = False
+
+
+@dataclass
+class Reflection:
+    """`mistakes` are for the model to repair. `evasions` are tests that got out of testing, which voids the attempt."""
+
+    bugs: dict[str, Bug] = field(default_factory=dict)
+    frozen: set[str] = field(default_factory=set)
+    mistakes: list[str] = field(default_factory=list)
+    evasions: list[str] = field(default_factory=list)
+
+
+def reflect(trial: Trial, claims: Mapping[str, Claims], spec: Spec, judge: Judge, settled: set[str]) -> Reflection:
+    """`settled` names the tests that are already held to show a bug."""
+    found = Reflection()
+    if problem := trial.broken or trial.report.stopped:
+        found.mistakes.append(f"the file did not run to its end: {gist(problem)}")
+    results = {result.case_id: result for result in trial.report.results}
+    for test, story in trial.stories.items():
+        if test not in results:
+            continue
+        result, name, event = results[test], test.partition("[")[0], deciding_event(story)
+        slipped = event is not None and event.exception in _SLIPS
+        if bug := _shown_by_evidence(result, story):
+            found.bugs[test] = bug
+        if bug and not slipped:
+            found.frozen.add(name)
+        elif evasion := _evasion(result, story):
+            found.evasions.append(f"{test} {evasion}")
+        elif result.status in ("failed", "error") and name not in settled:
+            account = "\n".join([f"{test}: {result.error}", *_exchanges(result)])
+            if refuted := _refuted(story, claims.get(name), spec):
+                found.mistakes.append(f"{account}\n  The test is wrong: {refuted}.")
+            elif result.status == "error" or event is None or event.exception != "AssertionError":
+                found.mistakes.append(account)
+            elif (judgement := judge(test, account)).fault == "test":
+                found.mistakes.append(f"{account}\n  {judgement.reason}")
+            else:
+                found.bugs[test] = Bug(judgement.reason, result, by_model=True)
+                found.frozen.add(name)
+    if not problem:
+        ran = {test.partition("[")[0] for test in trial.stories}
+        found.evasions += [f"{name} did not run" for name in claims if name not in ran]
+    return found
+
+
+def _shown_by_evidence(result: TestResult, story: Story) -> Bug | None:
+    """A server error or a broken contract is a bug even where the test did not notice it."""
+    faulty = [passage for passage in story.passages if passage.faults and passage.exchange]
+    if not faulty:
+        return None
+    fault, exchange = faulty[0].faults[0], faulty[0].exchange
+    assert exchange
+    place = f" at {fault.pointer}" if fault.pointer else ""
+    reason = f"{faulty[0].operation or f'{exchange.method} {exchange.url}'}: {fault.check}{place}: {fault.message}"
+    failures = [*(each for passage in faulty for each in passage.faults), *result.failures]
+    return Bug(reason, result.model_copy(update={"status": "failed", "failures": failures, "error": reason}))
+
+
+def _evasion(result: TestResult, story: Story) -> str | None:
+    if result.status in ("skipped", "xfailed"):
+        return f"was {result.status}: {result.reason}"
+    return "passed without sending a request" if result.status == "passed" and not story.sent else None
+
+
+def _refuted(story: Story, claims: Claims | None, spec: Spec) -> str | None:
+    event = deciding_event(story)
+    if claims is None or event is None or event.line is None:
+        return None
+    promises = Promises(spec, claims.claims)
+    line = max((claim.line for claim in claims.claims if claim.line <= event.line), default=None)
+    return next(filter(None, (promises.refutes(claim) for claim in claims.claims if claim.line == line)), None)
+
+
+def _exchanges(result: TestResult) -> Iterator[str]:
+    for exchange in result.exchanges[-_EXCHANGES_TOLD:]:
+        path = "/" + exchange.url.split("/", 3)[-1]
+        answer = brief(exchange.response.body, 300) if exchange.response else ""
+        yield f"  {exchange.method} {path} {brief(exchange.request.body, 200)} -> {exchange.status} {answer}"

@@ -1,0 +1,143 @@
+"""The steps of `lingtest agent`. Each is one workflow, and leaves the file that its own command would."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypedDict
+
+from pytest_lingtest.agent.budget import Budget, BudgetSpent
+from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
+from pytest_lingtest.artifacts.analysis import Analysis
+from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.store import read_artifact, write_artifact
+from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.report.summary import summarize, totals
+from pytest_lingtest.report.text import brief, counted
+from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
+from pytest_lingtest.workflows.convert import convert
+from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
+from pytest_lingtest.workflows.generate import generate
+from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
+from pytest_lingtest.workflows.report import load_reports, publish
+from pytest_lingtest.workflows.run import run
+
+
+class State(TypedDict, total=False):
+    """What the checkpoint keeps. All else is in the files, where a person can read and change it."""
+
+    inputs: str
+    round: int
+    approved: int
+    refused: int
+    exit_code: int
+
+
+class RunStopped(LingtestError):
+    """The run did not reach its end, so the step is still to do."""
+
+
+@dataclass(frozen=True)
+class Job:
+    document: Path
+    spec: str
+    folder: Path
+    kinds: tuple[str, ...] = ()
+
+    @property
+    def analysis(self) -> Path:
+        return self.folder / DEFAULT_ANALYSIS
+
+    @property
+    def plan(self) -> Path:
+        return self.folder / DEFAULT_PLAN
+
+    @property
+    def cases(self) -> Path:
+        return self.folder / "cases"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "lingtest-report.json"
+
+    @property
+    def diagnosis(self) -> Path:
+        return self.folder / DEFAULT_DIAGNOSIS
+
+
+@dataclass(frozen=True)
+class Steps:
+    """`tell` takes a step's name and what came of it."""
+
+    job: Job
+    settings: Settings
+    assistant: Assistant
+    budget: Budget
+    tell: Callable[[str, str], None]
+
+    def analyze(self, state: State) -> State:
+        analysis = analyze(self.job.document, self.job.analysis, self.settings, assistant=self.assistant)
+        self.tell("analyze", summarize_analysis(analysis))
+        return {}
+
+    def plan(self, state: State) -> State:
+        if state["round"] >= self.settings.rounds:
+            raise BudgetSpent("rounds", self.settings.rounds, "; no plan had a case to approve")
+        planned = plan(self.job.document, self.job.spec, self.job.plan, self.settings, assistant=self.assistant)
+        self.tell("plan", summarize_plan(planned))
+        return {"round": state["round"] + 1}
+
+    def approve(self, state: State) -> State:
+        """The decisions are read from the files, so resuming the graph cannot stand in for a person."""
+        from langgraph.types import interrupt
+
+        if reason := gate(read_artifact(self.job.analysis, Analysis, self.settings), self.settings):
+            interrupt({"file": str(self.job.analysis), "reason": reason})
+        states = [case.state for case in read_artifact(self.job.plan, Plan, self.settings).cases]
+        approved, waiting = states.count("approved"), states.count("pending") + states.count("lapsed")
+        if waiting and not approved:
+            interrupt(
+                {"file": str(self.job.plan), "reason": f"Waiting for approval: {counted(waiting, 'planned case')}."}
+            )
+        self.tell("approve", f"{approved} approved, {states.count('rejected')} rejected, {waiting} left waiting")
+        return {"approved": approved}
+
+    def generate(self, state: State) -> State:
+        outcome = generate(self.job.spec, self.job.cases, self.settings, kinds=self.job.kinds)
+        self.tell("generate", f"{counted(len(outcome.cases), 'case')} in {self.job.cases}")
+        return {}
+
+    def convert(self, state: State) -> State:
+        done = convert(self.job.plan, self.job.cases, self.settings)
+        refusals = [f"  {brief(f'{name} was refused: {why}', 300)}" for name, why in done.refused.items()]
+        self.tell("convert", "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals]))
+        return {"refused": len(done.refused)}
+
+    def run(self, state: State) -> State:
+        report = run(load_suites([self.job.cases], self.settings), self.settings)
+        write_artifact(self.job.report, report)
+        if report.stopped:
+            self.budget.check()
+            raise RunStopped(f"the run stopped early: {report.stopped}")
+        self.tell("run", totals(report))
+        return {}
+
+    def diagnose(self, state: State) -> State:
+        diagnosis = diagnose(self.job.report, self.job.diagnosis, self.settings, assistant=self.assistant)
+        self.tell("diagnose", summarize_diagnosis(diagnosis))
+        return {}
+
+    def report(self, state: State) -> State:
+        job, report = self.job, load_reports([self.job.report], self.settings)
+        settings = replace(self.settings, report=None)
+        settings = replace(
+            settings, html=settings.html or job.folder / "report.html", junit=settings.junit or job.folder / "junit.xml"
+        )
+        published = publish(report, settings, inputs=[job.document, job.report], plan=job.plan, diagnosis=job.diagnosis)
+        written = f"Wrote {', '.join(map(str, published.written))}"
+        self.tell(
+            "report", "\n".join(filter(None, [written, summarize(report), published.gate, *published.annotations]))
+        )
+        return {"exit_code": published.exit_code or int(state["refused"] > 0)}

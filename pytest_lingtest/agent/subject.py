@@ -1,0 +1,50 @@
+"""What a model is told of the operation that it writes tests for."""
+
+import json
+from dataclasses import dataclass
+
+from pytest_lingtest.ai.knowledge import Knowledge
+from pytest_lingtest.ai.operations import describe_operation
+from pytest_lingtest.artifacts.cases import TestCase
+from pytest_lingtest.artifacts.lineage import lineage
+from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import Operation
+
+_NOTE_TOKENS = 400
+_LEGEND = (
+    "These requests work, in this order. ${unique} stands for a unique word, and ${NAME.KEY} for a value that the "
+    "request NAME gave. Write Python in their place."
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An operation, and a case of it that works."""
+
+    operation: Operation
+    case: TestCase
+    suite: Suite
+
+
+def retrieve(subject: Subject, spec: Spec, knowledge: Knowledge) -> dict[str, str]:
+    """The sections of a prompt: the operation's schemas, its working case, and what the team has indexed on it."""
+    resources = subject.suite.resources
+    steps = [_told(name, resources[name]) for name in lineage(subject.case, resources)]
+    steps += [_told("this", step) for step in subject.case.steps]
+    return {
+        "operation": describe_operation(subject.operation, spec),
+        "working_case": "\n".join([_LEGEND, *steps]),
+        "notes": knowledge.notes(
+            [f"{subject.operation.key} {subject.operation.summary}"], _NOTE_TOKENS, with_operations=False
+        ).text,
+    }
+
+
+def _told(name: str, step: Step) -> str:
+    keys = {
+        key: value for key, value in step.step_json().items() if key not in ("method", "path", "operation", "cleanup")
+    }
+    undo = f"; undone by {step.cleanup.method} {step.cleanup.path}" if step.cleanup else ""
+    return f"{name}: {step.method} {step.path} {json.dumps(keys, ensure_ascii=False)}{undo}"

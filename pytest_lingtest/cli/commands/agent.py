@@ -1,0 +1,60 @@
+"""`lingtest agent`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.agent.pipeline import advance
+from pytest_lingtest.agent.steps import Job
+from pytest_lingtest.cli.main import main
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.config.settings import Settings
+
+
+@with_settings(
+    "target",
+    "pace",
+    "model",
+    "index",
+    "analysis",
+    "budget",
+    "evidence",
+    "limits",
+    without=("preview",),
+    near="document",
+)
+def command(
+    document: Annotated[Path, typer.Argument(metavar="DOC", help="The requirements.")],
+    spec: Annotated[str, typer.Option(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
+    settings: Settings,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The job's folder.")] = Path(
+        "lingtest-agent"
+    ),
+    kind: Annotated[list[str] | None, typer.Option(metavar="KIND", help="A kind of case to generate, or all.")] = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Begin again, and not from the checkpoint.")] = False,
+) -> None:
+    """Analyse, plan, wait for your approval, then generate, convert, run, diagnose and report.
+
+    The same command goes on from where the job stopped. Exits as `run` does, and 1 while the job is not finished.
+    """
+    job = Job(document, spec, output, tuple(kind or ()))
+    halt, reviewed = advance(job, settings, _tell, restart=restart), set()
+    while halt.review and halt.review not in reviewed and sys.stdin.isatty() and sys.stdout.isatty():
+        typer.echo(halt.reason)
+        reviewed.add(halt.review)
+        if main(["review", str(halt.review)]):
+            break
+        halt = advance(job, settings, _tell)
+    typer.echo(f"Spent {halt.spent}.")
+    if halt.reason:
+        typer.secho(f"Stopped. {halt.reason[0].upper()}{halt.reason[1:]}", fg="yellow", bold=True)
+        first = f"run `lingtest review {shlex.quote(str(halt.review))}`, then " if halt.review else ""
+        typer.echo(f"To go on, {first}run this command again{', without --restart' if restart else ''}.")
+    raise typer.Exit(halt.exit_code)
+
+
+def _tell(step: str, outcome: str) -> None:
+    typer.echo(f"{typer.style(f'{step}:', bold=True)} {outcome}")

@@ -1,0 +1,62 @@
+"""`lingtest author`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.agent.author import Authored, author
+from pytest_lingtest.cli.model import previewing
+from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.output import print_error
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.failure import describe
+from pytest_lingtest.report.text import brief, counted
+
+_FILTERS = ("tag", "operation", "path", "method", "exclude_tag", "exclude_operation", "exclude_path", "exclude_method")
+
+
+@with_settings("target", *_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")
+def command(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
+    settings: Settings,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the drafts.")],
+    cases: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Working cases to learn from, if not freshly generated ones.")
+    ] = None,
+) -> None:
+    """Have a model write pytest code for each operation, and run and repair it in the sandbox.
+
+    Exits 0 if every draft passed, 1 on a suspected bug, a test that was not mended or a spent budget, and 2 if the
+    model gave no usable code.
+    """
+    outcomes = []
+    with previewing():
+        for outcome in author(spec, output, settings, cases=cases):
+            outcomes.append(outcome)
+            _print(outcome)
+    drafts, bugs = sum(bool(each.draft) for each in outcomes), sum(len(each.bugs) for each in outcomes)
+    typer.secho(f"{counted(drafts, 'draft')}, {counted(bugs, 'suspected bug')}. Spent {outcomes[-1].spent}.", bold=True)
+    if drafts:
+        typer.echo(f"pytest collects a draft once you accept it: lingtest review {shlex.quote(str(output))}")
+    if stopped := outcomes[-1].stopped:
+        print_error(stopped)
+    elif not drafts and not bugs:
+        tried = any(not each.passed_over for each in outcomes)
+        print_error("the model wrote no code that could be run" if tried else "there was nothing to write")
+        raise typer.Exit(2)
+    raise typer.Exit(int(any(each.bugs or each.unmended for each in outcomes)))
+
+
+def _print(outcome: Authored) -> None:
+    typer.secho(brief(outcome.operation), bold=True)
+    lines = [f"Passed over: {outcome.passed_over}"] if outcome.passed_over else list(outcome.history)
+    lines += [f"Not mended: {problem}" for problem in outcome.unmended]
+    lines += [f"Wrote {path}" for path in (outcome.draft, outcome.evidence) if path]
+    for line in lines:
+        typer.echo(f"  {brief(line, 400)}")
+    for bug in outcome.bugs:
+        ground = "in the model's view" if bug.by_model else "by the gateway's evidence"
+        typer.secho(f"  Suspected bug in the API, {ground}: {brief(bug.reason, 400)}", fg="red")
+        typer.echo("\n".join(f"    {line}".rstrip() for line in describe(bug.result).splitlines()))

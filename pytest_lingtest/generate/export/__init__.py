@@ -1,0 +1,1 @@
+"""Cases as plain pytest modules, which need nothing of ours."""

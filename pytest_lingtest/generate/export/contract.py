@@ -1,0 +1,83 @@
+"""The part of a spec that exported tests check responses against."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_lingtest.artifacts.placeholders import parse
+from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.generate.export.checks import is_python_pattern
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import is_json
+from pytest_lingtest.spec.model import Media, Response, Schema
+
+
+class Contract:
+    """Grows by each operation that a step calls. The tests of several specs share one, told apart by a prefix."""
+
+    def __init__(self) -> None:
+        self._operations: dict[str, Any] = {}
+        self._definitions: dict[str, Any] = {}
+        self._specs: list[Spec] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._specs)
+
+    def add(self, step: Step, spec: Spec) -> str:
+        """The name under which the step's operation is found; the spec may well lack it."""
+        if spec not in self._specs:
+            self._specs.append(spec)
+        prefix = f"{self._specs.index(spec) + 1}." if spec is not self._specs[0] else ""
+        path = "".join(piece if isinstance(piece, str) else "0" for piece in parse(step.path)).partition("?")[0]
+        operation = spec.operation(step.operation or "") or spec.match(step.method, path)
+        if operation is None:
+            return f"{step.method} {path}"
+        if prefix + operation.key not in self._operations:
+            described = {status: self._response(one, spec, prefix) for status, one in operation.responses.items()}
+            self._operations[prefix + operation.key] = described
+        return prefix + operation.key
+
+    def to_json(self) -> dict[str, Any]:
+        return {"operations": self._operations, "$defs": dict(sorted(self._definitions.items()))}
+
+    def unusable_patterns(self) -> list[str]:
+        return sorted({pattern for pattern in _patterns(self.to_json()) if not is_python_pattern(pattern)})
+
+    def _response(self, response: Response, spec: Spec, prefix: str) -> dict[str, Any]:
+        headers = {
+            header.name: {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
+            for header in response.headers
+            if header.name.lower() != "content-type"
+        }
+        content = {
+            media.media_type: self._schema(media.schema, spec, prefix) if _describes_json(media, spec) else None
+            for media in response.media
+        }
+        return {key: value for key, value in {"headers": headers, "content": content}.items() if value}
+
+    def _schema(self, schema: Schema, spec: Spec, prefix: str) -> dict[str, Any]:
+        whole: dict[str, Any] = _prefixed(spec.schemas.standalone(schema, "response"), prefix)
+        self._definitions |= {prefix + name: definition for name, definition in whole.pop("$defs", {}).items()}
+        return whole
+
+
+def _describes_json(media: Media, spec: Spec) -> bool:
+    flat = spec.schemas.flatten(media.schema)
+    return is_json(media.media_type) or (bool(flat) and flat.get("type") != "string")
+
+
+def _prefixed(value: Any, prefix: str) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: item.replace("#/$defs/", f"#/$defs/{prefix}")
+            if key == "$ref" and isinstance(item, str)
+            else _prefixed(item, prefix)
+            for key, item in value.items()
+        }
+    return [_prefixed(item, prefix) for item in value] if isinstance(value, list) else value
+
+
+def _patterns(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and isinstance(value.get("pattern"), str):
+        yield value["pattern"]
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _patterns(item)

@@ -1,0 +1,253 @@
+"""What the tests assert with, on JSON's terms: true is not 1, and "1" is not 1."""
+
+import json
+import operator
+import re
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import httpx
+import pytest
+
+MISSING: Any = object()
+ALL: Any = object()
+"""Every item of an array, or every value of an object."""
+
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+WRONG_ANSWER = (AssertionError, LookupError, TypeError, ValueError)
+TYPES = {str: "string", bool: "boolean", list: "array", dict: "object"}
+
+
+@dataclass(frozen=True)
+class Anywhere:
+    """A step that is taken at every depth."""
+
+    step: Any
+
+
+def select(value: Any, *steps: Any) -> list[Any]:
+    """All that lies along a path. A step is a key, an index, a slice, ALL, a filter,
+    Anywhere, or a tuple of those."""
+    if isinstance(value, httpx.Response):
+        try:
+            value = value.json()
+        except ValueError:
+            return []
+    found = [] if value is MISSING else [value]
+    for step in steps:
+        found = [child for parent in found for child in _children(parent, step)]
+    return found
+
+
+def _children(value: Any, step: Any) -> list[Any]:
+    if not isinstance(value, dict | list):
+        return []
+    items = list(value.values()) if isinstance(value, dict) else value
+    if isinstance(step, Anywhere):
+        deeper = [child for item in items for child in _children(item, step)]
+        return _children(value, step.step) + deeper
+    if isinstance(step, tuple):
+        return [child for one in step for child in _children(value, one)]
+    if step is ALL or callable(step):
+        return [item for item in items if step is ALL or step(item)]
+    if isinstance(value, dict):
+        return [value[step]] if isinstance(step, str) and step in value else []
+    if isinstance(step, slice):
+        return value[step] if step.step != 0 else []
+    return [value[step]] if step in range(-len(value), len(value)) else []
+
+
+def pick(value: Any, *steps: Any) -> Any:
+    """The first value along a path, or MISSING."""
+    return next(iter(select(value, *steps)), MISSING)
+
+
+def every(value: Any, *steps: Any) -> list[Any]:
+    """The values along a path, of which there must be one at least."""
+    found = select(value, *steps)
+    assert found, f"there is nothing at {steps}"
+    return found
+
+
+def at(value: Any, *steps: Any) -> Any:
+    return every(value, *steps)[0]
+
+
+def json_or_nothing(response: httpx.Response) -> Any:
+    return response.json() if response.content else MISSING
+
+
+def only(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else MISSING
+
+
+def size(value: Any) -> Any:
+    return len(value) if isinstance(value, str | list | dict) else MISSING
+
+
+def path_segment(url: str | None, index: int) -> Any:
+    pieces = [unquote(piece) for piece in urlsplit(url or "").path.split("/") if piece]
+    return pick(pieces, index)
+
+
+def same(actual: Any, wanted: Any) -> bool:
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        keys_agree = actual.keys() == wanted.keys()
+        return keys_agree and all(same(actual[key], wanted[key]) for key in actual)
+    if isinstance(actual, list) and isinstance(wanted, list):
+        return len(actual) == len(wanted) and all(map(same, actual, wanted))
+    return isinstance(actual, bool) == isinstance(wanted, bool) and actual == wanted
+
+
+def covers(actual: Any, wanted: Any) -> bool:
+    """The same, but an object may have further keys."""
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        return all(covers(actual.get(key, MISSING), wanted[key]) for key in wanted)
+    return same(actual, wanted)
+
+
+def contains(actual: Any, wanted: Any) -> bool:
+    if isinstance(actual, str):
+        return _spelled(wanted) in actual
+    if isinstance(actual, list):
+        return any(covers(item, wanted) for item in actual)
+    if isinstance(actual, dict):
+        return wanted in actual if isinstance(wanted, str) else covers(actual, wanted)
+    return False
+
+
+def is_among(values: list[Any], wanted: Any) -> bool:
+    lists = [values, *(value for value in values if isinstance(value, list))]
+    return any(contains(one, wanted) for one in lists)
+
+
+def matches(actual: Any, pattern: str) -> bool:
+    is_scalar = isinstance(actual, str | int | float)
+    return is_scalar and re.search(pattern, _spelled(actual)) is not None
+
+
+def text_matches(actual: Any, pattern: Any, whole: bool = False) -> bool:
+    if not isinstance(actual, str) or not isinstance(pattern, str):
+        return False
+    return (re.fullmatch if whole else re.search)(pattern, actual) is not None
+
+
+def _spelled(value: Any) -> str:
+    spelling = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else spelling
+
+
+def has_type(actual: Any, *types: str) -> bool:
+    if type(actual) in (int, float):
+        return "number" in types or ("integer" in types and actual % 1 == 0)
+    return TYPES.get(type(actual), "null") in types
+
+
+def number(value: Any) -> Any:
+    assert type(value) in (int, float), f"{value!r} is not a number"
+    return value
+
+
+def numeric(value: Any) -> Any:
+    """The number that a text spells, or else the value as it is."""
+    if isinstance(value, str) and re.fullmatch(
+        r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*", value
+    ):
+        for read in (int, float):
+            with suppress(ValueError):
+                return read(value)
+    return value
+
+
+def compares(left: Any, sign: str, right: Any) -> bool:
+    """As a JSONPath filter compares: only numbers and texts have an order."""
+    kinds = {type(left), type(right)}
+    if kinds <= {int, float} or kinds == {str}:
+        return bool(ORDERINGS[sign](left, right))
+    return "=" in sign and same(left, right)
+
+
+def is_ordered(actual: Any, sign: str, bound: Any) -> bool:
+    """Texts are compared as numbers if both spell one, and else as texts."""
+    pair = numeric(actual), numeric(bound)
+    if isinstance(actual, str) and isinstance(bound, str):
+        pair = (actual, bound) if str in map(type, pair) else pair
+        return compares(pair[0], sign, pair[1])
+    return compares(number(actual), sign, number(pair[1]))
+
+
+def has_status(response: httpx.Response, *statuses: int | str) -> bool:
+    code = response.status_code
+    return code in statuses or f"{code // 100}XX" in statuses
+
+
+def milliseconds(response: httpx.Response) -> float:
+    return response.elapsed.total_seconds() * 1000
+
+
+def polling(
+    timeout_s: float,
+    every_s: float,
+    strict: bool = True,
+) -> Iterator[AbstractContextManager[None]]:
+    """Attempts, until one passes. If `strict`, the last one's failure is raised."""
+    deadline, failures = time.monotonic() + timeout_s, []
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except WRONG_ANSWER as failure:
+            failures.append(failure)
+
+    while True:
+        yield attempt()
+        if not failures or (left := deadline - time.monotonic()) <= 0:
+            break
+        failures.clear()
+        time.sleep(min(every_s, left))
+    if failures and strict:
+        raise failures[0]
+
+
+class KnownFailure:
+    """A strict xfail by check: a new failure is red, and so is one that has gone."""
+
+    def __init__(self, reason: str, *checks: str) -> None:
+        self.reason, self.checks = reason, set(checks)
+        self.failures: dict[str, str] = {}
+
+    @contextmanager
+    def check(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except WRONG_ANSWER as failure:
+            wrong_status = self.failures.keys() & {"status", "server_error"}
+            if name != "capture" or not wrong_status:
+                self.failures[name] = f"{name}: {failure}"
+
+    def status(self, response: httpx.Response) -> AbstractContextManager[None]:
+        return self.check("server_error" if response.is_server_error else "status")
+
+    def contract(self, violations: list[str]) -> None:
+        """What would only repeat a wrong status is left out."""
+        for violation in [] if "server_error" in self.failures else violations:
+            name = violation.partition(":")[0]
+            if name != "undocumented_status" or "status" not in self.failures:
+                self.failures[name] = violation
+
+    def settle_if_stuck(self) -> None:
+        if self.failures.keys() & {"status", "server_error", "capture"}:
+            self.settle()
+
+    def settle(self) -> None:
+        new = self.failures.keys() - self.checks if self.checks else set()
+        assert not new, "; ".join(self.failures[name] for name in sorted(new))
+        assert self.failures, "this passes now, so it is no longer a known failure"
+        fixed = self.checks - self.failures.keys()
+        assert not fixed, f"no longer a known failure: {', '.join(sorted(fixed))}"
+        pytest.xfail(self.reason)

@@ -1,0 +1,300 @@
+"""The client of the tests. It is configured by the environment:
+
+LINGTEST_BASE_URL      where the API is
+LINGTEST_HEADER        headers for every request, as NAME:VALUE, one a line
+LINGTEST_HEADER_NAME   the credentials of the identity NAME, in the same form
+LINGTEST_TIMEOUT       seconds to wait (10)
+LINGTEST_ALLOW_WRITES  1 to send writes to a host that is not loopback
+LINGTEST_READ_ONLY     1 to skip the tests that write
+"""
+
+import base64
+import json
+import os
+import re
+import secrets
+import string
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partialmethod
+from typing import Any
+from urllib.parse import parse_qs, quote
+
+import httpx
+import pytest
+
+Field = tuple[str, str, str]  # "header", "query" or "cookie"; a name; a value
+
+READS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|::1?|0\.0\.0\.0")
+CREDENTIAL = re.compile(r"auth|(?<!idempotency-)key|token|secret|session|cookie|jwt")
+WRONG = "lingtest-invalid-credential"
+
+
+def env(name: str) -> str:
+    if not os.environ.get(name):
+        raise RuntimeError(f"the environment variable {name} is not set")
+    return os.environ[name]
+
+
+def unique() -> str:
+    rest = (secrets.choice(string.ascii_lowercase + string.digits) for _ in range(11))
+    return secrets.choice(string.ascii_lowercase) + "".join(rest)
+
+
+def new_uuid() -> str:
+    return str(uuid.uuid4())
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def text(value: Any) -> str:
+    """Text as it is, and anything else in its JSON spelling."""
+    return value if isinstance(value, str) else compact(value)
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def segment(value: Any) -> str:
+    """A value as one piece of a path."""
+    if value in (None, "", ".", ".."):
+        raise RuntimeError(f"{value!r} in a path would name something else")
+    return quote(text(value), safe="", errors="replace")
+
+
+def basic(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
+
+
+@dataclass(frozen=True)
+class Part:
+    """A part of a multipart body. With `filename` it is a file."""
+
+    content: str | bytes
+    filename: str | None = None
+    content_type: str | None = None
+
+
+class Api:
+    """Sends each request alone: no cookie is kept, and no redirect is followed."""
+
+    def __init__(
+        self,
+        identities: Mapping[str, Callable[["Api", Any], list[Field]]],
+        variables: Mapping[str, Any],
+        default: str,
+    ) -> None:
+        self.base_url = env("LINGTEST_BASE_URL").rstrip("/")
+        self.client = httpx.Client(timeout=float(os.getenv("LINGTEST_TIMEOUT") or 10))
+        self._identities, self._default = identities, default
+        self._variables = variables
+        self._logins: dict[str, tuple[float, list[Field]]] = {}
+        self._last_deleted: str | None = None
+        self._undoing = False
+
+    def request(self, method: str, path: str, **keys: Any) -> httpx.Response:
+        """Takes what `send` does. `auth` names an identity, "invalid" or False."""
+        auth = keys.pop("auth", self._default)
+        auth = self._default if auth == "default" else auth
+        if method not in READS:
+            self._may_write()
+            if self._undoing and (method, path) == ("DELETE", self._last_deleted):
+                return httpx.Response(204)  # its id may be another thing's by now
+        response = self.send(method, path, self._fields(auth), **keys)
+        logged_in_at = self._logins.get(auth, (time.monotonic(),))[0]
+        if response.status_code == 401 and time.monotonic() - logged_in_at > 30:
+            del self._logins[auth]
+            response = self.send(method, path, self._fields(auth), **keys)
+        if method not in READS and not self._undoing:
+            gone = method == "DELETE" and response.status_code in (200, 204)
+            self._last_deleted = path if gone and not keys else None
+        return response
+
+    get = partialmethod(request, "GET")
+    post = partialmethod(request, "POST")
+    put = partialmethod(request, "PUT")
+    patch = partialmethod(request, "PATCH")
+    delete = partialmethod(request, "DELETE")
+
+    def log_in(self, method: str, place: str, **keys: Any) -> httpx.Response:
+        """A request for a token, at a path or a whole URL."""
+        fields = self._fields(False) if place.startswith("/") else []
+        response = self.send(method, place, fields, **keys)
+        if response.is_error:
+            raise RuntimeError(f"cannot log in: {place} gave {response.status_code}")
+        return response
+
+    def send(
+        self,
+        method: str,
+        place: str,
+        fields: list[Field],
+        **keys: Any,
+    ) -> httpx.Response:
+        """Takes params, headers, cookies, content_type, and one kind of body."""
+        if re.search(r"/(\.|%2e){1,2}(/|$)", place.partition("?")[0], re.IGNORECASE):
+            raise RuntimeError(f"{place} would leave the base URL")
+        url = self.base_url + place if place.startswith("/") else place
+        params, cookies = dict(keys.get("params", {})), dict(keys.get("cookies", {}))
+        headers = httpx.Headers(encoding="utf-8")
+        for name, value in keys.get("headers", {}).items():
+            headers[name] = text(value).strip()
+        for location, name, value in fields:
+            holder = {"header": headers, "query": params, "cookie": cookies}[location]
+            if location != "query" or name not in parse_qs(url.partition("?")[2]):
+                holder.setdefault(name, value)
+        if query := _urlencode(params):
+            url += ("&" if "?" in url else "?") + query
+        if cookies:
+            own = [headers["Cookie"]] if "Cookie" in headers else []
+            headers["Cookie"] = "; ".join([*own, *map(_cookie, cookies.items())])
+        declared = keys.get("content_type") or headers.get("Content-Type")
+        content_type, content = _body(keys, declared)
+        if content_type:
+            headers["Content-Type"] = content_type
+        headers.setdefault("Accept", "*/*")
+        headers.setdefault("User-Agent", "pytest-lingtest")
+        request = httpx.Request(method, url, headers=headers, content=content or None)
+        return self.client.send(request)
+
+    def undo(
+        self,
+        made: httpx.Response,
+        send: Callable[[], httpx.Response],
+        when: bool = True,
+    ) -> None:
+        """Remove what a request may have made. A failure here is only a warning."""
+        if made.is_client_error or not when:
+            return
+        self._undoing = True
+        try:
+            status = send().status_code
+            problem = "" if status // 100 == 2 or status in (404, 410) else str(status)
+        except (httpx.HTTPError, RuntimeError, TypeError) as error:
+            problem = str(error) if made.is_success else ""
+        finally:
+            self._undoing = False
+        if problem:
+            origin = f"{made.request.method} {made.request.url.path}"
+            with warnings.catch_warnings(action="always"):
+                warnings.warn(f"could not undo {origin}: {problem}", stacklevel=2)
+
+    def _may_write(self) -> None:
+        if _is_on("LINGTEST_READ_ONLY"):
+            pytest.skip("it writes, and this run is read-only")
+        host = httpx.URL(self.base_url).host
+        if not LOOPBACK.fullmatch(host) and not _is_on("LINGTEST_ALLOW_WRITES"):
+            choice = "set LINGTEST_ALLOW_WRITES=1 or LINGTEST_READ_ONLY=1"
+            raise RuntimeError(f"this would write to {host}; {choice}")
+
+    def _fields(self, auth: str | bool) -> list[Field]:
+        given = _headers_in("LINGTEST_HEADER")
+        own = [field for field in given if CREDENTIAL.search(field[1].lower())]
+        plain = [field for field in given if field not in own]
+        if not isinstance(auth, str):
+            return plain
+        if auth == "invalid":
+            forms = own or self._credentials(self._default)
+            forms = forms or [("header", "Authorization", "Bearer x")]
+            return [*map(_falsified, forms), *plain]
+        return (
+            given if auth == self._default and own else self._credentials(auth) + plain
+        )
+
+    def _credentials(self, name: str) -> list[Field]:
+        variable = "LINGTEST_HEADER_" + re.sub(r"\W", "_", name).upper()
+        if name != "default" and name not in self._identities:
+            env(variable)
+        if variable in os.environ or name not in self._identities:
+            return _headers_in(variable)
+        if name not in self._logins:
+            fields = self._identities[name](self, self._variables)
+            self._logins[name] = time.monotonic(), fields
+        return self._logins[name][1]
+
+
+def _is_on(variable: str) -> bool:
+    return os.getenv(variable, "").lower() in ("1", "true", "yes", "on")
+
+
+def _headers_in(variable: str) -> list[Field]:
+    pairs = [line.partition(":") for line in os.getenv(variable, "").splitlines()]
+    return [("header", name.strip(), rest.strip()) for name, _, rest in pairs if name]
+
+
+def _falsified(field: Field) -> Field:
+    location, name, value = field
+    if name.lower() == "cookie":
+        return location, name, re.sub("=[^;]*", f"={WRONG}", value)
+    if value.lower().startswith("basic "):
+        return location, name, basic(WRONG, WRONG)
+    return location, name, re.sub("^([A-Za-z]+ )?.+", rf"\1{WRONG}", value)
+
+
+def _each(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _urlencode(fields: Mapping[str, Any]) -> str:
+    return "&".join(
+        quote(name, safe="") + "=" + quote("" if item is None else text(item), safe=",")
+        for name, value in fields.items()
+        for item in _each(value)
+    )
+
+
+def _cookie(pair: tuple[str, Any]) -> str:
+    return "=".join(quote(text(side), "!#$%&'()*+,/:<=>?@[]^`{|}\"") for side in pair)
+
+
+def _encoded(content: str | bytes, content_type: str | None) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    charset = re.search(r'charset="?([\w-]+)', content_type or "", re.IGNORECASE)
+    return content.encode(charset[1] if charset else "utf-8")
+
+
+def _body(keys: Mapping[str, Any], declared: str | None) -> tuple[str | None, bytes]:
+    if "json" in keys:
+        content = compact(keys["json"]).encode(errors="backslashreplace")
+        return declared or "application/json", content
+    if "data" in keys:
+        content = _urlencode(keys["data"]).encode()
+        return declared or "application/x-www-form-urlencoded", content
+    if "files" in keys:
+        return _multipart(keys["files"], declared or "multipart/form-data")
+    if isinstance(keys.get("content"), bytes):
+        return declared or "application/octet-stream", keys["content"]
+    if "content" in keys:
+        content = _encoded(keys["content"], declared)
+        return declared or "text/plain; charset=utf-8", content
+    return declared, b""
+
+
+def _multipart(parts: Mapping[str, Any], content_type: str) -> tuple[str, bytes]:
+    def quoted(name: str) -> str:
+        return re.sub(r'["\r\n]', lambda sign: quote(sign[0]), name)
+
+    found = re.search(r'boundary="?([^";]+)', content_type, re.IGNORECASE)
+    boundary = found[1] if found else secrets.token_hex(12)
+    body = b""
+    for name, value in parts.items():
+        for item in _each(value):
+            part = item if isinstance(item, Part) else Part(text(item))
+            head = f'Content-Disposition: form-data; name="{quoted(name)}"'
+            if part.filename is not None:
+                head += f'; filename="{quoted(part.filename)}"'
+            if part.content_type:
+                head += f"\r\nContent-Type: {part.content_type}"
+            body += f"--{boundary}\r\n{head}\r\n\r\n".encode()
+            body += _encoded(part.content, part.content_type) + b"\r\n"
+    label = content_type if found else f"{content_type}; boundary={boundary}"
+    return label, body + f"--{boundary}--\r\n".encode()

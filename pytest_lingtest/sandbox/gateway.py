@@ -1,0 +1,143 @@
+"""A sandbox's only way out. The rules on hosts, writes and pace, and the credentials, are the Target's own."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from pytest_lingtest.artifacts.report import Exchange, Failure
+from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run import request as engine
+from pytest_lingtest.run.contract import check_contract
+from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import Errand, Target
+from pytest_lingtest.run.wire import NoResponse
+from pytest_lingtest.sandbox.messages import Event, Reply, Request
+from pytest_lingtest.sandbox.ownership import Ownership
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import Operation
+
+_PER_CONNECTION = frozenset(
+    {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"}
+)
+# Besides those: what would change where a request goes or what it does, and what would hide a secret from masking.
+_NOT_FORWARDED = re.compile(r"host|proxy-.*|x-(http-)?method(-override)?|accept-encoding|range|expect")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One request of the code's. `obstacle` says why it got no answer from the API; `faults` are the API's own."""
+
+    exchange: Exchange | None = None
+    operation: str | None = None
+    faults: tuple[Failure, ...] = ()
+    obstacle: str | None = None
+    unwritable: bool = False
+    unreachable: bool = False
+
+
+@dataclass
+class Story:
+    """All that happened in one test."""
+
+    events: list[Event] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    sent: int = 0
+
+
+class Gateway:
+    """`stories` is the evidence, by test; "" holds what happened outside any.
+
+    With `careful`, the code may change or delete only what it made.
+    """
+
+    def __init__(self, target: Target, spec: Spec | None = None, *, careful: bool = False) -> None:
+        self.base_path = target.address.url.raw_path.decode().rstrip("/")
+        self._target, self._spec = target, spec
+        self._story = Story()
+        self.stories = {"": self._story}
+        self._owned = Ownership() if careful else None
+
+    def note(self, event: Event) -> None:
+        self._story = self.stories.setdefault(event.test, Story())
+        self._story.events.append(event.model_copy(update={"after": self._story.sent}))
+
+    def forward(self, asked: Request) -> Reply:
+        """Raises SafetyError for what the user must decide, such as writes off loopback; that ends the sandbox."""
+        method, place = asked.method.upper(), asked.path.removeprefix(self.base_path)
+        if not asked.path.startswith(self.base_path) or place[:1] not in "/?" or not re.fullmatch("[A-Z]+", method):
+            return self._refuse(f"{method} {asked.path} is not under the base URL")
+        if method not in READ_METHODS and self._target.settings.read_only:
+            return self._refuse(f"{method} {place} would write, and this run is read-only", unwritable=True)
+        request = engine.Request(method, place if place.startswith("/") else f"/{place}", _headers(asked), asked.body)
+        operation = self._spec.match(method, request.path) if self._spec else None
+        try:
+            if self._owned and self._owned.endangers(request) and self._exists(request, operation):
+                return self._refuse(f"{method} {request.path} would change something that the tests did not make")
+            response = self._target.send(request, Errand(operation=operation, spec=self._spec))
+        except NoResponse as error:
+            evidence = Evidence([Sent(error.request)], self._target.redactor)
+            self._log(
+                Passage(evidence.exchanges()[0], obstacle=evidence.text(str(error)), unreachable=not error.reached)
+            )
+            return Reply()
+        except CaseError as error:
+            return self._refuse(str(error))
+        if self._owned:
+            self._owned.learn(request, response)
+        evidence = Evidence([Sent(response.request, response)], self._target.redactor)
+        faults = tuple(map(evidence.failure, self._faults(operation, response)))
+        self._log(Passage(evidence.exchanges()[0], operation.key if operation else None, faults))
+        return self._masked(response, asked)
+
+    def _exists(self, request: engine.Request, operation: Operation | None) -> bool:
+        self._target.refuse_writes(f"{request.method} {self._target.redactor.text(request.path)}")
+        look = self._target.send(engine.Request("GET", request.path), Errand(operation=operation, spec=self._spec))
+        # A 404 proves nothing where the spec has no GET for the path.
+        can_be_read = self._spec is None or self._spec.match("GET", request.path) is not None
+        return not (can_be_read and look.status in (400, 404, 410, 422))
+
+    def _faults(self, operation: Operation | None, response: Response) -> list[Failure]:
+        """What is wrong with a response, whatever was asked. An unlisted status may be the request's fault."""
+        if response.status >= 500:
+            return [Failure(check="server_error", message=f"got {response.status}", actual=str(response.status))]
+        if self._spec and operation and operation.response_for(response.status):
+            with suppress(CaseError):
+                return check_contract(operation, response, self._spec)
+        return []
+
+    def _log(self, passage: Passage) -> None:
+        if passage.exchange:  # numbered as the steps of a case are, so that a failure can point at its request
+            exchange = passage.exchange.model_copy(update={"step": (step := self._story.sent)})
+            faults = tuple(fault.model_copy(update={"step": step}) for fault in passage.faults)
+            passage = replace(passage, exchange=exchange, faults=faults)
+            self._story.sent += 1
+        self._story.passages.append(passage)
+
+    def _refuse(self, reason: str, *, unwritable: bool = False) -> Reply:
+        words = f"the gateway refused: {self._target.redactor.text(reason)}"
+        self._log(Passage(obstacle=words, unwritable=unwritable))
+        body = words.encode(errors="replace")
+        return Reply(403, (("content-type", "text/plain"), ("content-length", str(len(body)))), body)
+
+    def _masked(self, response: Response, asked: Request) -> Reply:
+        mask = self._target.redactor.known
+        body = mask(response.content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        relay = next((value for name, value in asked.headers if name.lower() == "host"), "")
+        origin = self._target.base_url.removesuffix(self.base_path)
+        headers = [
+            (name, mask(value.replace(origin, f"http://{relay}", 1) if name == "location" else value))
+            for name, value in response.headers.multi_items()
+            if name not in _PER_CONNECTION and name != "content-encoding"
+        ]
+        length = response.headers.get("content-length", "0") if asked.method == "HEAD" else str(len(body))
+        return Reply(response.status, (*headers, ("content-length", length)), body)
+
+
+def _headers(asked: Request) -> dict[str, str]:
+    kept: dict[str, str] = {}
+    for name, value in asked.headers:
+        if (key := name.lower()) not in _PER_CONNECTION and not _NOT_FORWARDED.fullmatch(key):
+            kept[key] = f"{kept[key]}, {value}" if key in kept else value
+    return kept

@@ -1,0 +1,137 @@
+"""A test file's run in a sandbox, told as the same report that cases give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from time import monotonic
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Call, Failure, RunReport, TestResult
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.redact import Redactor
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.sandbox.backend import Backend
+from pytest_lingtest.sandbox.gateway import Gateway, Story
+from pytest_lingtest.sandbox.messages import Cap, Event
+from pytest_lingtest.sandbox.session import FILE_NAME, Ending, run_isolated
+from pytest_lingtest.spec.api import Spec
+
+_CAPS: dict[Cap, str] = {
+    "time": "sandbox_time",
+    "cpu": "sandbox_cpu",
+    "memory": "sandbox_memory_mb",
+    "disk": "sandbox_disk_mb",
+    "output": "sandbox_output_mb",
+}
+_NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`broken` says why the file could not be collected. `output` is what it printed."""
+
+    report: RunReport
+    stories: Mapping[str, Story]
+    broken: str | None
+    output: str
+
+
+def try_code(
+    code: str,
+    name: str,
+    backend: Backend,
+    target: Target,
+    settings: Settings,
+    spec: Spec | None = None,
+    *,
+    careful: bool = False,
+) -> Trial:
+    """Run the text of a test file, which the report calls `name`."""
+    gateway = Gateway(target, spec, careful=careful)
+    started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
+    ending = run_isolated(code, backend, settings, gateway)
+    teller = _Teller(name, target.redactor)
+    outside = gateway.stories[""]
+    broken = next((teller.words(event.text) for event in outside.events if event.outcome == "failed"), None)
+    stopped = None if broken else _why_stopped(ending, settings)
+    results = [teller.result(test, story, stopped) for test, story in gateway.stories.items() if test]
+    if outside.passages:  # requests at import time are evidence too, but no test that could pass
+        exchanges = [passage.exchange for passage in outside.passages if passage.exchange]
+        reason = "requests that the file sent outside any test"
+        results.insert(
+            0, TestResult(file=name, case_id="(import)", status="skipped", reason=reason, exchanges=exchanges)
+        )
+    report = RunReport(
+        started_at=started_at,
+        base_url=target.base_url,
+        duration_ms=round((monotonic() - started) * 1000, 1),
+        stopped=stopped,
+        results=results,
+    )
+    return Trial(report, gateway.stories, broken, teller.words(ending.output))
+
+
+def _why_stopped(ending: Ending, settings: Settings) -> str | None:
+    if ending.cap:
+        setting = _CAPS[ending.cap]
+        return f"the sandbox reached its cap on {ending.cap} ({setting} = {getattr(settings, setting)})"
+    return None if ending.code in _NORMAL_EXITS else f"pytest ended with code {ending.code} in the sandbox"
+
+
+def deciding_event(story: Story) -> Event | None:
+    """The first phase of a test that did not pass."""
+    return next((event for event in story.events if event.outcome != "passed"), None)
+
+
+@dataclass(frozen=True)
+class _Teller:
+    name: str
+    redactor: Redactor
+
+    def words(self, text: str) -> str:
+        return self.redactor.text(text.replace(f"/tmp/{FILE_NAME}", self.name).replace(FILE_NAME, self.name))
+
+    def result(self, test: str, story: Story, stopped: str | None) -> TestResult:
+        exchanges = [passage.exchange for passage in story.passages if passage.exchange]
+        calls = [
+            Call(operation=passage.operation, status=passage.exchange.status, duration_ms=passage.exchange.duration_ms)
+            for passage in story.passages
+            if passage.operation and passage.exchange and passage.exchange.status
+        ]
+        return TestResult(
+            file=self.name,
+            line=story.events[0].line,
+            case_id=self.words(test),
+            duration_ms=round(sum(event.duration_ms for event in story.events), 1),
+            actual_status=exchanges[-1].status if exchanges else None,
+            calls=calls,
+            exchanges=exchanges,
+            **self.verdict(story, stopped),
+        )
+
+    def verdict(self, story: Story, stopped: str | None) -> dict[str, Any]:
+        event = deciding_event(story)
+        # A refusal outweighs a pass: the test may have taken the gateway's 403 for the API's.
+        if blocked := next((passage for passage in story.passages if passage.obstacle), None):
+            if blocked.unwritable:
+                return {"status": "skipped", "reason": blocked.obstacle}
+            return {"status": "error", "error": blocked.obstacle}
+        if event is None:
+            finished = story.events[-1].phase == "teardown"
+            return (
+                {"status": "passed"} if finished else {"status": "error", "error": stopped or "the test ended pytest"}
+            )
+        text = self.words(event.text)
+        if event.outcome != "failed":
+            return {"status": event.outcome, "reason": gist(text)}
+        if event.phase != "call":
+            return {"status": "error", "error": f"in {event.phase}: {gist(text)}"}
+        place = f"line {event.line}: " if event.line else ""
+        failure = Failure(check="assertion", message=place + gist(text), step=max(event.after - 1, 0))
+        return {"status": "failed", "error": failure.message, "failures": [failure]}
+
+
+def gist(text: str) -> str:
+    """What pytest marks with E, without its account of each sub-expression."""
+    marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+    return " ".join(line for line in marked if line and not line.startswith("+  ")) or text.strip()

@@ -1,0 +1,93 @@
+"""Case files to pytest modules."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_lingtest.artifacts.cases import TestCase
+from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, write_texts
+from pytest_lingtest.artifacts.suite import Suite, load_suites
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.generate.export.logins import Login
+from pytest_lingtest.generate.export.project import Exporter
+from pytest_lingtest.redact import looks_sensitive
+from pytest_lingtest.run import schemes
+from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.run.selection import select
+from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.workflows.hooks import load_hooks
+from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
+from pytest_lingtest.workflows.run import SpecCache
+
+_LEDGER = ".lingtest-export"
+
+
+@dataclass(frozen=True)
+class Exported:
+    """`tests` gives each case's node id. `variables` are the names that the tests read from the environment."""
+
+    files: Sequence[Path]
+    tests: Mapping[tuple[Suite, str], str]
+    variables: Sequence[str]
+    warnings: Sequence[str]
+
+
+def export(cases: Sequence[Path], output: Path, settings: Settings, *, force: bool = False) -> Exported:
+    """A file that an earlier export wrote is replaced or removed, unless a person has changed it."""
+    if output.is_file() or output.suffix == ".py":
+        raise InputError("an export is several files", where=output, remedy="Name a folder.")
+    suites, specs = load_suites(cases, settings), SpecCache(settings, load_hooks(settings))
+    chosen: dict[Suite, list[TestCase]] = {}
+    for suite, case in select(suites, settings, specs.of):
+        chosen.setdefault(suite, []).append(case)
+    if not chosen:
+        raise InputError("there is no case to export", where=", ".join(map(str, cases)))
+    known = {name: scheme for spec in map(specs.of, chosen) if spec for name, scheme in spec.security_schemes.items()}
+    # A header such as X-Tenant is masked in reports, but a case that names the tenant is no leak.
+    credentials = tuple(header for header in settings.header if looks_sensitive(header.partition(":")[0].strip()))
+    redactor = redactor_for(replace(settings, header=credentials))
+    done = Exporter(settings, specs.of, redactor).export(chosen, _logins(settings, known))
+    for name in done.files:
+        refuse_overwrite(output / name, inputs_of(suites, settings))
+    _save(done.files, output, settings, force=force)
+    read = sorted({name for text in done.files.values() for name in re.findall(r"""\benv\(["']([\w.-]+)""", text)})
+    unexported = ["the `header` setting is not exported; give it in LINGTEST_HEADER"] if settings.header else []
+    warnings = [redactor.known(warning) for warning in (*warnings_of(suites), *done.warnings, *unexported)]
+    return Exported([output / name for name in done.files], done.tests, read, warnings)
+
+
+def _logins(settings: Settings, known: Mapping[str, SecurityScheme]) -> dict[str, list[Login]]:
+    logins: dict[str, list[Login]] = {}
+    for identity, credentials in settings.identities.items():
+        for credential, scheme in schemes.choose(credentials, None, known):
+            place = schemes.carry(credential, scheme, "")
+            prefix = "" if credential.type == "basic" else place.value
+            logins.setdefault(identity, []).append(Login(credential, place.location, place.name, prefix))
+    return logins
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
+def _save(files: Mapping[str, str], output: Path, settings: Settings, *, force: bool) -> None:
+    ledger = output / _LEDGER
+    lines = read_text(ledger, settings).splitlines() if ledger.is_file() else []
+    earlier = {name: digest for digest, _, name in (line.partition(" ") for line in lines) if name == Path(name).name}
+    present = {
+        name: _digest(read_text(output / name, settings)) for name in (*files, *earlier) if (output / name).is_file()
+    }
+    untouched = {name for name, digest in present.items() if digest == earlier.get(name)}
+    theirs = [
+        name for name in files if name in present and name not in untouched and present[name] != _digest(files[name])
+    ]
+    if theirs and not force:
+        problem = f"{', '.join(theirs)} would be replaced, and a person has written or changed it"
+        raise SafetyError(problem, where=output, remedy="Choose another folder, or add --force.")
+    texts = {output / name: text for name, text in files.items()}
+    write_texts(texts | {ledger: "".join(f"{_digest(text)} {name}\n" for name, text in sorted(files.items()))})
+    for name in untouched - files.keys():
+        (output / name).unlink()

@@ -1,0 +1,146 @@
+"""`lingtest author`, with a scripted model, the real SDK, a real sandbox and a real server."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import lingtest
+from tests.support.provider import Raw, scripted_provider
+from tests.support.server import Reply, in_turn
+
+PLAN = {"scenarios": ["Creating an item answers 201 with its name."]}
+GOOD = """\
+import uuid
+
+
+def test_create(lingtest_client):
+    response = lingtest_client.post("/items", json={"name": "pen", "note": uuid.uuid4().hex})
+    assert response.status_code == 201
+    assert response.json()["name"] == "pen"
+"""
+DRAFT = Path("drafts/test_create_item.py.draft")
+
+
+@pytest.fixture
+def author(bubblewrap, api, folder):
+    def author(*replies, flags=()):
+        fenced = [f"Here it is:\n```python\n{reply}```" if isinstance(reply, str) else reply for reply in replies]
+        with scripted_provider(PLAN, *fenced) as provider:
+            arguments = ["spec.json", "--base-url", api.url, "-o", "drafts", "--operation", "create_item"]
+            done = lingtest("author", *arguments, *provider.flags, *flags)
+        return done, [request.text for request in provider.requests]
+
+    return author
+
+
+def test_a_syntax_error_and_a_missing_import_are_repaired_and_the_draft_waits_for_review(pytester, author, api):
+    no_import = GOOD.replace("import uuid\n", "")
+    done, prompts = author(no_import.replace("client):", "client)"), no_import, GOOD)
+
+    assert done.code == 0, done.text
+    assert 'answers 201 {"id"' in prompts[0]
+    assert "this: POST /items" in prompts[0]
+    assert "syntax error" in prompts[2]
+    assert "NameError: name 'uuid' is not defined" in prompts[3]
+    assert DRAFT.read_text().endswith(GOOD)
+
+    drafts, url = DRAFT.parent.resolve(), f"--lingtest-base-url={api.url}"
+    assert pytester.runpytest(drafts, url, "-p", "no:langsmith_plugin").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    assert lingtest("review", drafts, "--approve", "test_create_item", "--by", "dev").code == 0
+    assert "accepted by dev" in (drafts / "test_create_item.py").read_text()
+    pytester.runpytest(drafts, url, "-p", "no:langsmith_plugin").assert_outcomes(passed=1)
+
+
+def test_a_wrong_field_is_repaired_because_the_spec_shows_it(author):
+    done, prompts = author(GOOD.replace('json()["name"]', 'json()["title"]'), GOOD)
+    assert done.code == 0, done.text
+    assert "no field title" in prompts[2]
+
+
+def test_a_500_is_reported_with_evidence_and_never_offered_for_repair(author, api):
+    api.routes["POST /items"] = Reply(500, {"error": "disk on fire"})
+    done, prompts = author(GOOD, GOOD.replace("== 201", "!= 404"), flags=["-H", "Authorization: Bearer canary-77aa"])
+
+    assert (done.code, len(prompts)) == (1, 2)
+    assert "Suspected bug in the API, by the gateway's evidence: POST /items: server_error" in done.out
+    assert "disk on fire" in done.out
+    assert "# Suspected bug" in DRAFT.read_text()
+    assert DRAFT.read_text().endswith(GOOD)
+    evidence = Path("drafts/test_create_item.report.json").read_text()
+    assert json.loads(evidence)["results"][0]["exchanges"][0]["status"] == 500
+    assert "canary" not in done.text + evidence + "".join(prompts)
+
+
+def test_a_500_that_a_passing_test_overlooks_and_that_does_not_recur_is_still_reported(author, api):
+    api.routes["DELETE /items/7"] = in_turn(Reply(500), Reply(204))
+    tidy = GOOD + '    lingtest_client.delete("/items/7")\n'
+    other = (
+        'def test_other(lingtest_client):\n    assert lingtest_client.get("/items/8").status_code == math.floor(404)\n'
+    )
+    done, _ = author(tidy + other, "import math\n" + tidy + other)
+    assert (done.code, "Round 2 ran" in done.out) == (1, True), done.text
+    assert "DELETE /items/{id}: server_error" in done.out
+
+
+def test_a_repair_that_weakens_is_rejected_whatever_the_model_says(author, api):
+    api.routes["POST /items"] = Reply(201, {"id": 7, "name": "PEN"})
+    excuse = {"reason": "The test is too strict.", "fault": "test"}
+    loosened, swallowed = GOOD.replace('== "pen"', "is not None"), GOOD.replace('== "pen"', '== "pen" or True')
+    done, prompts = author(GOOD, excuse, loosened, swallowed)
+
+    assert done.code == 1
+    assert "Round 2 was rejected" in done.out
+    assert "Round 3 was rejected" in done.out
+    assert "your last repair was rejected" in prompts[-1]
+    assert (len(prompts), api.lines) == (5, ["POST /items"])
+    assert DRAFT.read_text().endswith(GOOD)
+    assert "# Not mended" in DRAFT.read_text()
+
+
+def test_a_wrong_answer_that_the_spec_cannot_judge_is_the_models_to_call(author, api):
+    api.routes["POST /items"] = Reply(201, {"id": 7, "name": "PEN"})
+    done, _ = author(GOOD, {"reason": "The name was changed.", "fault": "api"})
+    assert (done.code, "in the model's view: The name was changed." in done.out) == (1, True)
+
+
+def test_a_test_that_sends_no_request_is_no_draft(author):
+    idle = 'def test_create(lingtest_client):\n    for _ in []:\n        assert lingtest_client.get("/items/7").is_success\n'
+    done, _ = author(idle, flags=["--rounds", "1"])
+    assert (done.code, DRAFT.exists()) == (2, False)
+    assert "passed without sending a request" in done.out
+
+
+def test_the_rounds_stop_a_model_that_never_improves(author, api):
+    done, prompts = author("import socket\n" + GOOD, flags=["--rounds", "2"])
+    assert (done.code, len(prompts), api.lines) == (2, 3, [])
+
+
+def test_the_token_budget_stops_before_the_call_that_could_pass_it(author):
+    done, prompts = author("def broken(\n", flags=["--max-output-tokens", "500", "--budget-tokens", "1100"])
+    assert (done.code, "budget_tokens = 1100" in done.err) == (1, True)
+    assert 0 < len(prompts) < 4
+
+
+def test_the_request_budget_stops_the_sandbox(author, api):
+    done, _ = author(
+        GOOD + '    for _ in range(9):\n        lingtest_client.get("/items/7")\n', flags=["--budget-requests", "3"]
+    )
+    assert (done.code, "budget_requests = 3" in done.err, len(api.lines)) == (1, True, 3)
+
+
+def test_a_draft_that_exists_is_left_alone(author):
+    DRAFT.parent.mkdir()
+    DRAFT.write_text("# edited by hand\n")
+    done, prompts = author(GOOD)
+    assert (prompts, DRAFT.read_text(), "is there already" in done.out) == ([], "# edited by hand\n", True)
+
+
+def test_a_preview_sends_nothing(author, api):
+    done, prompts = author(GOOD, flags=["--preview"])
+    assert (done.code, prompts, api.lines, "<working_case>" in done.out) == (0, [], [], True)
+
+
+def test_a_provider_that_fails_midway_costs_one_message_and_no_half_written_draft(author):
+    done, _ = author(Raw(401, {"error": {"message": "bad key"}}))
+    assert (done.code, "401" in done.text, DRAFT.parent.exists()) == (2, True, False)

@@ -1,0 +1,67 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import lingtest
+from tests.support.server import serve
+
+PING = {"id": "ping", "title": "Ping", "method": "GET", "path": "/ping", "expected_status": 200}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def export(*cases, name="cases.json", flags=()):
+    Path(name).write_text(json.dumps({"schema_version": 1, "cases": cases}))
+    return lingtest("export", name, "-o", "out", *flags)
+
+
+def test_a_case_reads_as_a_person_would_write_it():
+    checks = [{"jsonpath": "$.state", "equals": "up"}, {"header": "ETag", "exists": True}]
+    assert export(PING | {"query": {"deep": True}, "assertions": checks}).code == 0
+    assert Path("out/test_cases.py").read_text().splitlines()[3:] == [
+        "def test_ping(api):",
+        '    """Ping."""',
+        '    response = api.get("/ping", params={"deep": True})',
+        "    assert response.status_code == 200, response.text",
+        '    assert response.json()["state"] == "up"',
+        '    assert "ETag" in response.headers',
+    ]
+
+
+def test_exporting_again_replaces_our_files_and_never_a_persons():
+    export(PING, name="old.json")
+    assert export(PING).code == 0
+    assert [path.name for path in Path("out").glob("test_*")] == ["test_cases.py"]
+
+    Path("out/test_cases.py").write_text("# mine now\n")
+    done = export(PING)
+    assert (done.code, "--force" in done.err, Path("out/test_cases.py").read_text()) == (2, True, "# mine now\n")
+    assert export(PING, flags=["--force"]).code == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"assertions": [{"check": "mine"}]}, "comes from a plugin"),
+        ({"assertions": [{"text": True, "matches": r"\p{L}"}]}, "needs more than Python's `re`"),
+        ({"query": {"a": "${env.HOME}"}}, "`secrets` does not list"),
+        ({"origin": {"by": "model"}}, "not approved"),
+    ],
+)
+def test_what_cannot_be_exported_is_a_warning_and_a_red_test(keys, reason):
+    assert reason in export(PING | keys).err
+    assert "pytest.fail(" in Path("out/test_cases.py").read_text()
+
+
+def test_an_export_takes_its_credentials_and_the_write_rules_from_the_environment(run_exported):
+    export(PING, PING | {"id": "write", "method": "POST"})
+    plan = [("test_cases.py::test_ping", None), ("test_cases.py::test_write", None)]
+    with serve(lambda _: {}) as proxy:
+        environment = {"LINGTEST_BASE_URL": "http://api.invalid", "LINGTEST_HEADER": "Authorization: Bearer t"}
+        environment |= {"http_proxy": proxy.url, "HTTP_PROXY": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+        assert run_exported(Path("out").resolve(), plan, environment) == ["passed", "failed"]
+    assert [(seen.method, seen.headers["Authorization"]) for seen in proxy.seen] == [("GET", "Bearer t")]

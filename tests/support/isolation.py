@@ -1,0 +1,28 @@
+"""Fixtures for the tests that start a sandbox."""
+
+import os
+import shutil
+
+import pytest
+
+from pytest_lingtest.errors import SandboxError
+from pytest_lingtest.sandbox.bubblewrap import Bubblewrap
+
+REAL_DOCKER = os.environ.get("LINGTEST_TEST_DOCKER") == "1"
+
+
+@pytest.fixture(autouse=True)
+def no_docker(request, monkeypatch, tmp_path):
+    """Keeps the SDK away from the machine's own engine, unless a test is for it and the user has opted in."""
+    if not (REAL_DOCKER and "docker" in getattr(getattr(request.node, "callspec", None), "params", {}).values()):
+        monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    """The path of a bwrap that works."""
+    try:
+        Bubblewrap()
+    except SandboxError as error:
+        pytest.skip(f"bubblewrap: {error}")
+    return shutil.which("bwrap")
