@@ -1,4 +1,4 @@
-"""Derived cases. That they catch the example's seeded faults, and are green without them, is tested with the example."""
+"""Derived cases. That they catch the example's seeded faults is tested with the example."""
 
 import pytest
 
@@ -85,7 +85,10 @@ def test_a_refusal_is_expected_only_where_it_is_promised():
     query = {"limit": NUMBER | {"maximum": 50}, "page": NUMBER}
     silent = derive({"/things": {"get": operation(query=query)}}, "GET /things")
     strict = derive({"/things": {"get": operation(200, 422, query=query)}}, "GET /things")
-    assert (silent["limit_above_max"].expected_status, strict["limit_above_max"].expected_status) == (["2XX", "4XX"], "4XX")
+    assert (silent["limit_above_max"].expected_status, strict["limit_above_max"].expected_status) == (
+        ["2XX", "4XX"],
+        "4XX",
+    )
     assert (strict["page_overflow"].query, strict["page_overflow"].expected_status) == ({"page": 2**63}, ["2XX", "4XX"])
 
 
@@ -99,7 +102,9 @@ def test_what_the_spec_allows_is_never_a_negative_case():
 
 def test_an_operation_with_many_rules_still_gets_few_cases():
     body = {f"field{letter}": NUMBER | {"minimum": 1, "maximum": 9} for letter in "abcdefghijklmnopqrst"}
-    cases = derive({"/render": {"post": operation(body=body, required=body)}}, "POST /render", body=dict.fromkeys(body, 5))
+    cases = derive(
+        {"/render": {"post": operation(body=body, required=body)}}, "POST /render", body=dict.fromkeys(body, 5)
+    )
     assert len(cases) == 13
 
 
@@ -147,7 +152,9 @@ def test_no_write_is_aimed_at_a_guess_or_loses_what_bounds_it(request_line, body
 
 def test_an_update_does_not_rename_a_thing_away_from_its_cleanup():
     body = {"name": TEXT | {"maxLength": 40}, "note": TEXT | {"maxLength": 40}}
-    cases = derive({"/things/{name}": keyed(TEXT, "name", patch=operation(body=body))}, "PATCH /things/${made.name}", body={})
+    cases = derive(
+        {"/things/{name}": keyed(TEXT, "name", patch=operation(body=body))}, "PATCH /things/${made.name}", body={}
+    )
     assert "max_note" in cases
     assert [case.id for case in cases.values() if "name" in case.body] == []
 
@@ -165,7 +172,9 @@ def test_whatever_a_lax_server_accepts_is_removed_again():
 
     body = {"name": TEXT | {"maxLength": 30}, "size": NUMBER}
     paths = {"/things": {"post": operation(201, body=body, required=["name"], shows=body)}}
-    file = build_cases(spec_of(paths | {"/things/{name}": keyed(TEXT, "name", delete=operation(204))}), Settings(), ["all"])
+    file = build_cases(
+        spec_of(paths | {"/things/{name}": keyed(TEXT, "name", delete=operation(204))}), Settings(), ["all"]
+    )
     with serve({"POST /things": create, "DELETE /things/*": delete}) as server:
         report = run([suite_of(file)], Settings(base_url=server.url))
     names = [seen.json.get("name") for seen in server.seen if seen.method == "POST"]
@@ -180,7 +189,9 @@ def test_a_creation_that_lost_its_unique_name_is_cleaned_up_only_after_201():
     assert (cases["missing_name"].cleanup.after_status, cases["wrong_type_size"].cleanup.after_status) == (201, None)
 
 
-@pytest.mark.parametrize(("security", "auths"), [([{"key": []}], [False, "invalid"]), ([{"key": []}, {}], []), ([], [])])
+@pytest.mark.parametrize(
+    ("security", "auths"), [([{"key": []}], [False, "invalid"]), ([{"key": []}, {}], []), ([], [])]
+)
 def test_auth_cases_are_for_operations_that_need_credentials(security, auths):
     schemes = {"components": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}}
     cases = derive({"/me": {"get": operation(security=security)}}, "GET /me", schemes)
@@ -188,7 +199,13 @@ def test_auth_cases_are_for_operations_that_need_credentials(security, auths):
 
 
 def test_reading_back_compares_only_what_must_come_back_the_same():
-    fields = {"title": TEXT, "password": TEXT, "starts": TEXT | {"format": "date-time"}, "url": TEXT, "done": {"type": "boolean"}}
+    fields = {
+        "title": TEXT,
+        "password": TEXT,
+        "starts": TEXT | {"format": "date-time"},
+        "url": TEXT,
+        "done": {"type": "boolean"},
+    }
     paths = {"/things/{id}": keyed(put=operation(body=fields | {"hidden": TEXT}), get=operation(shows=fields))}
     body = {"title": "a", "password": "b", "starts": "${now}", "url": "HTTP://a", "done": False, "hidden": "c"}
     case = derive(paths, "PUT /things/${made.id}", body=body)["read_back"]
@@ -196,7 +213,9 @@ def test_reading_back_compares_only_what_must_come_back_the_same():
     assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.title", "equals": "changed ${unique}"}]
 
 
-@pytest.mark.parametrize(("status", "shows", "checked"), [(204, {}, True), (202, {}, False), (204, {"deleted_at": TEXT}, False)])
+@pytest.mark.parametrize(
+    ("status", "shows", "checked"), [(204, {}, True), (202, {}, False), (204, {"deleted_at": TEXT}, False)]
+)
 def test_gone_is_not_expected_of_a_deferred_or_soft_delete(status, shows, checked):
     paths = {"/things/{id}": keyed(delete=operation(status), get=operation(shows=shows))}
     assert ("gone" in derive(paths, "DELETE /things/${made.id}")) is checked

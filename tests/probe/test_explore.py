@@ -14,7 +14,10 @@ from tests.support.server import Raw, Reply, serve
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 CRASH = Reply(500, "oops")
-THING = {"description": "", "content": {"application/json": {"schema": {"type": "object", "properties": {"id": NUMBER}}}}}
+THING = {
+    "description": "",
+    "content": {"application/json": {"schema": {"type": "object", "properties": {"id": NUMBER}}}},
+}
 
 
 def body(required, **properties):
@@ -47,7 +50,11 @@ THINGS = {
     "/things/bulk_delete": {"post": {"requestBody": body([], thing_ids={"type": "array"}), "responses": {"204": {}}}},
     "/things/{id}": {
         "parameters": [{"name": "id", "in": "path", "required": True, "schema": NUMBER}],
-        "patch": {"operationId": "edit", "requestBody": body([], note=TEXT, parent_id=NUMBER), "responses": {"200": THING}},
+        "patch": {
+            "operationId": "edit",
+            "requestBody": body([], note=TEXT, parent_id=NUMBER),
+            "responses": {"200": THING},
+        },
         "delete": {"operationId": "remove", "responses": {"204": {}}},
     },
 }
@@ -60,7 +67,9 @@ def project(tmp_path, monkeypatch):
 
 
 def explore(paths, server, *flags):
-    Path("spec.json").write_text(json.dumps({"openapi": "3.1.0", "info": {"title": "t", "version": "1"}, "paths": paths}))
+    Path("spec.json").write_text(
+        json.dumps({"openapi": "3.1.0", "info": {"title": "t", "version": "1"}, "paths": paths})
+    )
     assert lingtest("generate", "spec.json", "-o", "cases.json").code == 0
     return lingtest("explore", "cases.json", "--base-url", server.url, "-o", "found.json", "--max-time", 300, *flags)
 
@@ -72,7 +81,10 @@ def found():
 def test_a_fault_is_shrunk_and_its_case_is_red_until_the_server_is_fixed(tmp_path):
     with serve(lambda seen: CRASH if numbers(seen).get("page", 0) > 60000 else {}) as server:
         done = explore(SEARCH, server)
-        assert (done.code, {name: case.query for name, case in found().items()}) == (1, {"search__crash_on_page": {"page": 2**16}})
+        assert (done.code, {name: case.query for name, case in found().items()}) == (
+            1,
+            {"search__crash_on_page": {"page": 2**16}},
+        )
         assert "GET /search with page = 65536: 500" in done.out
         assert lingtest("run", "found.json", "--base-url", server.url).code == 1
         server.routes["*"] = Reply(400, {})
