@@ -65,6 +65,8 @@ class Dialect:
         if "$ref" in node and not self._ref_has_siblings:
             node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
         schema = _plain_keywords(node)
+        if isinstance(node.get("type"), str) and "type" not in schema and node["type"] != "any":
+            self.warn(f'{where}: "{node["type"][:40]}" is not a type, so any type is allowed there')
         self._sub_schemas(node, schema, where)
         if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
             _enum_to_items(schema)

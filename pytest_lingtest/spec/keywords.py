@@ -53,7 +53,9 @@ def types_of(schema: Schema) -> list[str]:
 
 def type_names(written: Any) -> list[str]:
     """`type` as people write it. A name that we do not know lifts the restriction."""
-    names = [_TYPE_NAMES.get(str(name).lower()) for name in (written if isinstance(written, list) else [written])]
+    names = [
+        _TYPE_NAMES.get(str(name).strip().lower()) for name in (written if isinstance(written, list) else [written])
+    ]
     return [] if None in names else [name for name in dict.fromkeys(names) if name]
 
 

@@ -118,8 +118,8 @@ class OperationReader:
         parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
         body = node.get("requestBody") or swagger.upgraded_body(written, self._media_types(node, "consumes"))
         unplaced = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
-        for one in unplaced:
-            self._dialect.warn(f"{self._where}: the path has no {{{one.name}}}, so that parameter is left out")
+        for stray in unplaced:
+            self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
         return replace(operation, parameters=tuple(parameters), unplaced=unplaced, body=self._body(body))
 
     def _listed(self, owner: dict[str, Any]) -> list[Any]:

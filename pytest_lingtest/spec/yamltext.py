@@ -24,6 +24,11 @@ _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("null", "bool",
 # Descriptions pasted from elsewhere hold these, and libyaml refuses them or takes them for line ends.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_SLIPS = (
+    (r" *\t", "YAML cannot be indented with tabs", "Indent with spaces."),
+    (r"```", "the spec is inside a Markdown fence", "Remove the ``` lines."),
+    (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it."),
+)
 
 
 def parse_yaml(text: str, where: str, limits: Limits) -> Any:
@@ -53,8 +58,12 @@ def _explained(error: yaml.YAMLError, text: str, where: str, limits: Limits) -> 
     place = f"{where}:{mark.line + 1}"
     if "nesting depth" in str(error):  # libyaml looks ahead, and can meet its own limit before we meet ours.
         return _too_deep(place, limits)
-    if re.match(r" *\t", line):
-        return InputError("YAML cannot be indented with tabs", where=place, remedy="Indent with spaces.")
+    for pattern, problem, remedy in _SLIPS:
+        if re.match(pattern, line):
+            return InputError(problem, where=place, remedy=remedy)
+    if space := re.search(r"(?m)(^ *|:)[\xa0\u3000]", text[: mark.index + len(line)]):
+        place = f"{where}:{text.count(chr(10), 0, space.start()) + 1}"
+        return InputError("there is a no-break or wide space", where=place, remedy="Type a plain space.")
     return InputError(
         f"not valid YAML: {getattr(error, 'problem', '')}",
         where=place,

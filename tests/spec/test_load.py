@@ -91,6 +91,8 @@ def test_yaml_merge_keys_fill_in_what_a_mapping_lacks():
         ("a.json", '{"paths": {},\n"paths": {}}', r'a.json:2: duplicate key "paths"'),
         ("a.json", '{"openapi": "3.0.3",\n"paths": {},\n}', r"a.json:2: trailing comma"),
         ("a.yaml", HEAD + "info:\n\ttitle: x", r"a.yaml:4: YAML cannot be indented with tabs"),
+        ("a.yaml", "openapi:\xa03.0.3\npaths: {}", r"a.yaml:1: there is a no-break"),
+        ("a.yaml", f"```yaml\n{HEAD}```", r"a.yaml:1: the spec is inside a Markdown fence"),
         ("a.yaml", HEAD + "info: a: b", r"a.yaml:3: not valid YAML"),
         ("a.yaml", HEAD + "a: &a [*a]", r"a.yaml:3: the alias \*a has no complete anchor"),
         ("a.yaml", HEAD + "a: {{ name }}", r"a.yaml:3: a key is a list or a mapping"),

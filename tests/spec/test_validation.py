@@ -76,7 +76,6 @@ VERDICTS = {
     ),
     "file": ({"type": "file"}, ["bytes"], [1]),
     "types as people write them": ({"type": "Int", "minimum": "3"}, [3, 3.0], [2, "3", True]),
-    "unknown type": ({"type": "thing", "minLength": 2}, [1, "ab"], ["a"]),
     "unquoted enum": (TEXT | {"enum": [1, True]}, ["1", "true"], ["2", 1]),
     "enum meant for the items": ({"type": "array", "items": TEXT, "enum": ["a"]}, [["a"]], [["b"]]),
     "tuple items": ({"items": [TEXT, WHOLE], "additionalItems": False}, [["a", 1]], [[1], ["a", 1, 2]]),
@@ -170,6 +169,12 @@ def test_a_pattern_that_does_not_compile_is_passed_over_with_a_warning():
     assert spec.schemas.is_valid(schema, "x", "response")
     assert not spec.schemas.is_valid(schema, 1, "response")
     assert spec.warnings == ["the pattern (open does not compile, so it is not checked"]
+
+
+def test_an_unknown_type_is_passed_over_with_a_warning():
+    spec, schema = schema_in_spec({"type": "strnig", "minLength": 2})
+    assert [spec.schemas.is_valid(schema, value, "response") for value in (1, "ab", "a")] == [True, True, False]
+    assert spec.warnings == ['POST /things: "strnig" is not a type, so any type is allowed there']
 
 
 def test_a_fault_is_found_past_the_definitions_that_are_compiled_together():
