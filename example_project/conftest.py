@@ -27,8 +27,11 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def lingtest_base_url(lingtest_base_url, pytestconfig):
     """Overrides the plugin's fixture, which gives the configured value. Each xdist worker starts its own server."""
+    faults = pytestconfig.getoption("fault")
     if lingtest_base_url or pytestconfig.getoption("lingtest_app"):
+        if faults:
+            pytest.exit("--fault applies only to the server that pytest starts", pytest.ExitCode.USAGE_ERROR)
         yield lingtest_base_url
     else:
-        with serving(create_app(pytestconfig.getoption("fault"))) as base_url:
+        with serving(create_app(faults)) as base_url:
             yield base_url

@@ -28,4 +28,4 @@ class ReportSettings:
         metavar="PERCENT",
         parse=_percentage,
     )
-    annotations: bool = option(True, "On GitHub Actions, annotate failed cases and write a job summary.", "evidence")
+    annotations: bool = option(True, "Annotate failed cases and write a job summary on GitHub Actions.", "evidence")

@@ -26,7 +26,7 @@ def render_markdown(report: RunReport) -> str:
     if report.stopped:
         blocks.append(f"**Stopped early:** {code(report.stopped)}")
     if report.gate:
-        blocks.append(f"**The run fails:** {code(report.gate)}")
+        blocks.append(f"**The run fails:** {code(report.gate.splitlines()[0])}")
     if report.operations:
         blocks.append(f"Coverage: {measure_coverage(report)}")
     causes = group_by_cause(report.results)

@@ -17,7 +17,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 
 REPORT = report_of(
-    failed(wrong_type("/size"), body={"size": "3"}, case_id="get_a", operation="GET /a", tags=["things"]),
+    failed(wrong_type("/size"), body={"id": 1, "size": "3"}, case_id="get_a", operation="GET /a", tags=["things"]),
     failed(wrong_type("/size"), body={"size": "3"}, case_id="get_b", operation="GET /b"),
     failed(wrong_status(500), answer=500, body='{"id":9007199254740993}', case_id="get_c", operation="GET /c"),
     passed("a_needs_a_token", "GET /a", 401, kind="auth", tags=["things"]),
@@ -81,6 +81,7 @@ def test_it_opens_on_the_gravest_cause_with_a_curl_line_to_copy(page, visit):
     assert page.evaluate("navigator.clipboard.readText()") == "curl http://127.0.0.1:8000/things/1"
     page.locator(".cause > summary").last.click()
     assert page.locator("mark").inner_text().strip() == '"size": "3"  <-- expected integer'
+    assert page.locator("pre:has(mark)").inner_text().splitlines()[-4:-2] == ["{", '  "id": 1,']
 
 
 def test_search_and_filters_narrow_the_results(page, visit):
