@@ -1,5 +1,6 @@
 """The `lingtest` program. Only the command that is run gets imported."""
 
+import io
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a server's words may not fit the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         typer.main.get_command(build_app(arguments[0] if arguments else None)).main(arguments, "lingtest")
     except LingtestError as error:

@@ -13,6 +13,8 @@ from pytest_lingtest.config.load import load_settings
 
 Command = Callable[..., None]
 
+_ALIASES = {"report": ["--output"]}  # what -o stands for in every other command
+
 
 def with_settings(*groups: str, without: Collection[str] = (), near: str | None = None) -> Callable[[Command], Command]:
     """Add these groups' flags to a command, which gets the outcome as its parameter `settings`.
@@ -52,6 +54,7 @@ def _parameter(declared: Declaration) -> inspect.Parameter:
     """Values stay text here, so that every source is converted, and refused, in the same words."""
     option = typer.Option(
         f"--{declared.flag}",
+        *_ALIASES.get(declared.name, ()),
         *filter(None, [declared.option.short]),
         help=declared.help,
         metavar=declared.option.metavar,

@@ -42,7 +42,7 @@ class Generation:
             if not any(output.is_relative_to(folder) for folder in searched):
                 config.args.append(str(output))
 
-    def pytest_report_collectionfinish(self) -> list[str]:
+    def pytest_report_header(self) -> list[str]:
         return self._lines
 
     def _generate(self, config: pytest.Config, output: Path) -> None:

@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.address import is_loopback
+from pytest_lingtest.run.address import is_loopback, parse_address
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
@@ -41,6 +41,8 @@ class Initialised:
 def init(source: str | None, folder: Path, output: Path, settings: Settings) -> Initialised:
     """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
     source = source or shown(find_spec(folder))
+    if settings.base_url:
+        parse_address(settings.base_url)
     generated = generate(source, output, settings)
     if settings.config:
         return Initialised(source, generated)

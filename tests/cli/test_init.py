@@ -1,0 +1,84 @@
+import tomllib
+
+import pytest
+import yaml
+
+from tests.support.cli import lingtest
+from tests.support.project import Project, users_spec
+from tests.support.server import serve
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    return Project(pytester, monkeypatch)
+
+
+def stored(project):
+    return tomllib.loads((project.path / "lingtest.toml").read_text())
+
+
+def secured(schemes):
+    return {"components": {"securitySchemes": schemes}, "security": [{name: [] for name in schemes}]}
+
+
+def test_init_finds_the_spec_and_what_it_writes_runs(project, monkeypatch):
+    project.write("node_modules/other/openapi.json", users_spec())
+    project.write(".gitignore", "*.pyc")
+    with serve({"*": {"id": 1}}) as server:
+        spec = users_spec(servers=[{"url": server.url}], **secured({"token": {"type": "http", "scheme": "bearer"}}))
+        project.write("docs/api/shop.yaml", yaml.safe_dump(spec))
+        done = lingtest("init")
+        assert (done.code, done.out.splitlines()[-2:]) == (0, ["  export API_TOKEN=...", "  pytest cases"])
+        monkeypatch.setenv("API_TOKEN", "sesame-token")
+        project.pytest("cases").assert_outcomes(passed=3)
+    assert server.seen[0].headers["authorization"] == "Bearer sesame-token"
+    assert (project.path / ".gitignore").read_text().startswith("*.pyc\n.lingtest/\nlingtest-report.json\n")
+
+
+def test_a_spec_from_a_running_server_points_at_that_server(project):
+    with serve({"GET /openapi.json": users_spec(), "*": {"id": 1}}) as server:
+        assert lingtest("init", f"{server.url}/openapi.json").code == 0
+        assert lingtest("run", "cases").code == 0
+
+
+def test_a_remote_server_is_read_only_and_never_the_default(project):
+    project.write("openapi.json", users_spec(servers=[{"url": "https://api.shop.test/v2/"}]))
+    lingtest("init")
+    assert stored(project) == {
+        "env": "local",
+        "environments": {
+            "local": {"base_url": "http://127.0.0.1:8000/v2"},
+            "remote": {"base_url": "https://api.shop.test/v2", "read_only": True},
+        },
+    }
+
+
+def test_schemes_that_go_together_become_one_identity(project):
+    schemes = {"key": {"type": "apiKey", "in": "query", "name": "k"}, "login": {"type": "http", "scheme": "basic"}}
+    project.write("openapi.json", users_spec(**secured(schemes)))
+    lingtest("init", "--app", "service:app")
+    assert stored(project)["environments"] == {"local": {"app": "service:app"}}
+    assert [credential["type"] for credential in stored(project)["identities"]["default"]] == ["api_key", "basic"]
+
+
+def test_settings_that_exist_are_kept(project):
+    project.write("openapi.json", users_spec())
+    path = project.write("lingtest.toml", "timeout = 3  # mine")
+    assert "Kept the settings" in lingtest("init").out
+    assert path.read_text() == "timeout = 3  # mine"
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ([], [], "no OpenAPI or Swagger spec was found"),
+        (["a.json", "b.json"], [], "several specs were found: a.json, b.json"),
+        (["a.json"], ["--base-url", "localhost"], "not an http or https URL"),
+    ],
+)
+def test_a_doubt_is_a_message_and_nothing_is_written(project, files, arguments, message):
+    for name in files:
+        project.write(name, users_spec())
+    done = lingtest("init", *arguments)
+    assert (done.code, message in done.err) == (2, True)
+    assert sorted(path.name for path in project.path.iterdir()) == [*files, "pytest.ini"]
