@@ -22,6 +22,8 @@ from pytest_lingtest.spec.model import Operation, SecurityScheme
 
 Who = str | Literal[False] | None
 
+_UNFETCHED = "not-fetched-in-a-dry-run"
+
 
 @dataclass(repr=False)
 class Proof:
@@ -43,7 +45,7 @@ class Keyring:
     settings: Settings
     hooks: Hooks
     redactor: Redactor
-    leases: dict[tuple[str, ...], Lease]
+    leases: dict[tuple[object, ...], Lease]
     base_url: str
     variables: Mapping[str, Any]
     given: Any
@@ -87,7 +89,8 @@ class Keyring:
             for credential, scheme in schemes.choose(self.settings.identities[name], operation, known):
                 self._add_credential(proof, name, credential, scheme)
             return
-        from_hook = self._leased(proof, (name,), lambda _: self._ask_hook(name)) if self.hooks.has("auth") else None
+        plugins = self.hooks.implementations("auth")
+        from_hook = self._leased(proof, (name, *plugins), lambda _: self._ask_hook(name)) if plugins else None
         if from_hook is not None:
             proof.fields += from_hook.fields
             proof.flow = from_hook.flow
@@ -106,7 +109,7 @@ class Keyring:
         if credential.type in ("bearer", "api_key", "basic"):
             secret = credential.token or credential.key or credential.password
         elif self.settings.dry_run:
-            secret = f"{name}-token-not-fetched"
+            secret = _UNFETCHED
         else:
             key = (name, repr(vars(written)), repr(self.variables) if "${var." in repr(vars(written)) else "")
             secret = self._leased(proof, key, Fetcher(name, credential, self.send, self.redactor))
@@ -115,7 +118,7 @@ class Keyring:
         learn_fields([carried], self.redactor)
         proof.fields.append(carried)
 
-    def _leased(self, proof: Proof, key: tuple[str, ...], fetch: Callable[[Token | None], Token]) -> Any:
+    def _leased(self, proof: Proof, key: tuple[object, ...], fetch: Callable[[Token | None], Token]) -> Any:
         lease = self.leases.setdefault((self.base_url, *key), Lease())
         token = lease.current(fetch)
         if token.value is not None:
@@ -143,9 +146,9 @@ class Keyring:
         return filled
 
     def _ask_hook(self, name: str) -> Token:
-        given = None if self.settings.dry_run else self.hooks.call("auth", identity=name, base_url=self.base_url)
-        if self.settings.dry_run and name != "default":
-            given = f"{name}-token-not-fetched"
+        if self.settings.dry_run:  # the hook may log in
+            return Token(None if name == "default" else self._from_code(_UNFETCHED))
+        given = self.hooks.call("auth", identity=name, base_url=self.base_url)
         return Token(None if given is None else self._from_code(given))
 
     def _from_code(self, given: Any) -> Proof:

@@ -12,8 +12,11 @@ class Hooks:
         self.relay = relay
 
     def has(self, name: str) -> bool:
-        # Asked each time, since pytest goes on loading conftest.py files.
-        return self.relay is not None and bool(getattr(self.relay, f"pytest_lingtest_{name}").get_hookimpls())
+        return bool(self.implementations(name))
+
+    def implementations(self, name: str) -> tuple[object, ...]:
+        """Asked each time, since under pytest they depend on the conftest.py files above the case."""
+        return () if self.relay is None else tuple(getattr(self.relay, f"pytest_lingtest_{name}").get_hookimpls())
 
     def call(self, hook: str, /, **arguments: Any) -> Any:
         if self.relay is None:

@@ -45,17 +45,18 @@ class NetworkTransport(httpx.BaseTransport):
         line.deadline, line.abortable = request.extensions["deadline"], request.extensions["abortable"]
         place = httpcore.URL(scheme=origin[0], host=origin[1], port=origin[2], target=url.raw_path)
         try:
-            answer = line.pool.handle_request(
+            answer = line.connection().handle_request(
                 httpcore.Request(request.method, place, headers=request.headers.raw, content=request.content)
             )
         except BaseException:
+            line.close()
             idle.append(line)
             raise
 
         def release() -> None:
             answer.close()
             if answer.status >= 500:  # a server that has just crashed may reset the next request on this connection
-                line.pool.close()
+                line.close()
             idle.append(line)
 
         body = _Body(cast(Iterable[bytes], answer.stream), release)
@@ -70,11 +71,11 @@ class NetworkTransport(httpx.BaseTransport):
 
     def close(self) -> None:
         for line in self._lines:
-            line.pool.close()
+            line.close()
 
     def _new_line(self, url: httpx.URL) -> "_Line":
         proxy = self._settings.proxy or (None if is_loopback(url.host) else proxy_for(url.scheme, url.host))
-        line = _Line(self._tls if url.scheme == "https" else None, _proxy(proxy) if proxy else None)
+        line = _Line(url, self._tls if url.scheme == "https" else None, _proxy(proxy) if proxy else None)
         self._lines.append(line)
         return line
 
@@ -121,10 +122,24 @@ class _Body(httpx.SyncByteStream):
 class _Line(httpcore.SyncBackend):
     """One connection, and the deadline of the request that is using it."""
 
-    def __init__(self, tls: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
+    def __init__(self, url: httpx.URL, tls: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
         self.deadline, self.abortable = Deadline(0), False
         self.socket: socket.socket | None = None
-        self.pool = httpcore.ConnectionPool(tls, proxy=proxy, keepalive_expiry=_KEEP_ALIVE_S, network_backend=self)
+        self._origin = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=b"/").origin
+        # The pool only makes connections, direct or through the proxy. Its queue would cost a tenth of each request.
+        self._maker = httpcore.ConnectionPool(tls, proxy=proxy, keepalive_expiry=_KEEP_ALIVE_S, network_backend=self)
+        self._open: httpcore.ConnectionInterface | None = None
+
+    def connection(self) -> httpcore.ConnectionInterface:
+        if self._open is None or self._open.is_closed() or self._open.has_expired():
+            self.close()
+            self._open = self._maker.create_connection(self._origin)
+        return self._open
+
+    def close(self) -> None:
+        closing, self._open = self._open, None
+        if closing is not None:
+            closing.close()
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.NetworkStream:
         return _Stream(super().connect_tcp(host, port, self.deadline.left()), self)

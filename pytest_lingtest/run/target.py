@@ -69,7 +69,7 @@ class Target:
         self.wire = Wire(settings, process)
         self.variables: Mapping[str, Any] = settings.variables
         self._headers = runtime_headers(settings)
-        self._leases: dict[tuple[str, ...], Lease] = {}
+        self._leases: dict[tuple[object, ...], Lease] = {}
         self._network = NetworkTransport(settings)
         self._address: Address | None = None
         self._auth: Any = None
@@ -162,7 +162,8 @@ class Target:
     def context(self) -> tuple[Any, ...]:
         """Equal for views that would make the same resources."""
         extras = (fields_of(self._extras), self._extras.auth) if self._extras else ([], None)
-        return self._address, self._client and self._client.client, extras, self._auth, self.variables
+        plugins = self.hooks.implementations("auth"), self.hooks.implementations("before_request")
+        return self._address, self._client and self._client.client, extras, plugins, self._auth, self.variables
 
     @property
     def may_write(self) -> bool:

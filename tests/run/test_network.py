@@ -2,7 +2,11 @@
 
 import gzip
 import itertools
+import select
+import socket
+import socketserver
 import ssl
+import threading
 import time
 import tracemalloc
 import zlib
@@ -157,6 +161,31 @@ def test_a_private_authority_and_a_client_certificate(authority):
         assert "set ca_bundle" in play_one(server.url, step("GET /a"), **identified).error
         assert play_one(server.url, step("GET /a"), **trusting).status == "error"
         assert play_one(server.url, step("GET /a"), **trusting, **identified).status == "passed"
+
+
+class Tunnel(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.server.asked = self.rfile.readline().split()[1].decode()
+        while self.rfile.readline().strip():
+            pass
+        with socket.create_connection(("127.0.0.1", int(self.server.asked.partition(":")[2]))) as far:
+            self.wfile.write(OK + b"\r\n")
+            peers = {far: self.connection, self.connection: far}
+            while data := (ready := select.select(list(peers), [], [])[0][0]).recv(65536):
+                peers[ready].sendall(data)
+
+
+def test_tls_goes_through_a_tunnel_and_keeps_the_deadline(authority):
+    folder, context = authority
+    names = {"ca_bundle": "ca.pem", "client_cert": "client.pem", "client_key": "client.key"}
+    files = {setting: str(folder / name) for setting, name in names.items()}
+    routes = {"GET /slow": Raw(itertools.islice(drip(OK + b"X-Slow: ", b"a"), 1000)), "*": {}}
+    with serve(routes, tls=context) as server, socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{proxy.server_address[1]}"
+        report = play(server.url, step("GET /a"), step("GET /slow"), proxy=url, timeout=1, **files)
+    assert (statuses(report), f"https://{proxy.asked}") == (["passed", "error"], server.url)
+    assert "timed out" in report.results[1].error
 
 
 def test_requests_go_through_the_proxy_with_its_password(server, dead_url):
