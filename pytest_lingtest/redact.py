@@ -1,19 +1,23 @@
 """Keeps secrets out of every output: by the name that they travel under, and by value wherever they turn up."""
 
 import base64
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from html.entities import codepoint2name
+from itertools import islice
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import quote, quote_plus, unquote_plus
 
 MASK = "[redacted]"
 
 # Shorter values, and these words, occur by chance in any text; they are still masked by name.
 _SHORTEST = 4
 _COMMON = frozenset({"true", "false", "null", "none"})
+# Each known value is sought in every text, so a listing of thousands of tokens is masked by name alone.
+_MOST_LEARNT = 32
 
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
 _BACKSLASHES = r"(?:\\|%(?:25)*5[Cc]){0,64}+"
@@ -69,17 +73,10 @@ class Redactor:
                 self.add(pair.partition("=")[2], pair.partition("=")[0].strip())
         self.add(value, name)
 
-    def learn(self, value: Any, under: str | None = None) -> None:
-        """Add every value that a JSON document holds under a sensitive name."""
-        if isinstance(value, Mapping):
-            for key, item in value.items():
-                self.learn(item, key if self.is_sensitive(key) else None)
-        elif isinstance(value, list):
-            for item in value:
-                self.learn(item, under)
-        elif under and isinstance(value, str) and len(value) >= (12 if value.isalpha() else 6):
-            # A name is only a hint: `"password": "string"` must not take that word out of every message.
-            self.add_field(under, value)
+    def learn(self, value: Any) -> None:
+        """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""
+        for name, secret in islice(self._named_values(value, None), _MOST_LEARNT):
+            self.add_field(name, secret)
 
     def copy(self, mask: Callable[[str], str] | None = None) -> "Redactor":
         """A redactor that knows what this one does and learns apart from it. `mask` turns a label into its stand-in."""
@@ -113,6 +110,17 @@ class Redactor:
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {self.known(name): self._header(name, value) for name, value in headers.items()}
 
+    def _named_values(self, value: Any, under: str | None) -> Iterator[tuple[str, str]]:
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from self._named_values(item, key if self.is_sensitive(str(key)) else None)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self._named_values(item, under)
+        # A name is only a hint: `"password": "string"` must not take that word out of every message.
+        elif under and isinstance(value, str) and len(value) >= (12 if value.isalpha() else 6):
+            yield under, value
+
     def _header(self, name: str, value: str) -> str:
         if not self.is_sensitive(name):
             return self.text(value)
@@ -140,7 +148,8 @@ class Redactor:
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for secret, label in self._secrets.copy().items():
-            yield from ((start, end, label) for start, end in _occurrences(secret, text))
+            if len(secret) <= len(text):
+                yield from ((start, end, label) for start, end in _occurrences(secret, text))
 
     def _named_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for pattern in (_QUOTED_PAIR, _PLAIN_PAIR, _FORM_PART):
@@ -194,10 +203,14 @@ def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=16384)
 def _forms(secret: str) -> tuple[frozenset[str], str]:
-    """The secret as it is, in hex and in base64; and its longest piece that no escaping changes."""
+    """The secret as it is, in hex and in base64; and its longest piece that no escaping changes.
+
+    What a server echoes in base64 is what it got, so that is also made of the ways in which we send a value.
+    """
     raw = secret.encode(errors="replace")
-    anchor = max(_NEVER_ESCAPED.findall(secret), key=len, default="")
-    return frozenset({secret, raw.hex(), *_in_base64(raw)}), anchor
+    sent = {quote(raw, safe=""), quote(raw, safe=","), quote_plus(raw), json.dumps(secret, ensure_ascii=False)[1:-1]}
+    in_base64 = (form for text in {secret, *sent} for form in _in_base64(text.encode(errors="replace")))
+    return frozenset({secret, raw.hex(), *in_base64}), max(_NEVER_ESCAPED.findall(secret), key=len, default="")
 
 
 @lru_cache(maxsize=1024)

@@ -64,6 +64,11 @@ def test_text_without_a_known_secret_is_left_alone(text):
     assert Redactor([CORE]).known(text) == text
 
 
+def test_base64_of_a_secret_as_a_url_held_it():
+    echoed = base64.b64encode(b"a%2Fb%20c-secret").decode()
+    assert Redactor(["a/b c-secret"]).text(echoed) == MASK
+
+
 def test_secrets_that_overlap_leave_nothing_between_them():
     assert Redactor(["abcdef", "defghi"]).text("-abcdefghi-") == f"-{MASK}-"
 

@@ -6,7 +6,7 @@ from typing import Any
 from pytest_lingtest.redact import Redactor
 
 LONGEST_SHOWN = 16_384
-_LONGEST_READ = 1 << 20
+_LONGEST_READ = 1 << 18
 _TAIL = 1 << 16
 
 
@@ -31,7 +31,7 @@ def shown_body(text: str, redactor: Redactor) -> tuple[str, int]:
     if "\0" in text[:1024] or text.count("\ufffd", 0, 1024) > 32:
         return "(binary data)", 0
     if len(text) > _LONGEST_READ:
-        shown = redactor.text(text[: 4 * _TAIL])[:-_TAIL][:LONGEST_SHOWN]
+        shown = redactor.text(text[:_LONGEST_READ])[:-_TAIL][:LONGEST_SHOWN]
         return shown, len(text) - len(shown)
     whole = _redacted(text, redactor)
     return whole[:LONGEST_SHOWN], len(whole[LONGEST_SHOWN:].encode(errors="replace"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import parse_qsl
 
 import httpx
 
@@ -38,6 +39,8 @@ class Evidence:
         self._log, self._redactor = log, redactor.copy()
         for sent in log:
             self._redactor.learn([dict(sent.request.headers), dict(sent.request.url.params)])
+            if "urlencoded" in sent.request.headers.get("content-type", ""):
+                self._redactor.learn(dict(parse_qsl(sent.request.content.decode(errors="replace"))))
             with suppress(RecursionError):
                 self._redactor.learn(parsed(sent.request.content))
                 if sent.response is not None:

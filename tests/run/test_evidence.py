@@ -30,6 +30,7 @@ def echo(seen):
         ({"form": {"note": "${env.CANARY}"}}, {"secrets": ("CANARY",)}),
         ({"multipart": {"note": "${env.CANARY}"}}, {"secrets": ("CANARY",)}),
         ({"body": {"user": {"password": CANARY}}}, {}),
+        ({"form": {"password": CANARY}}, {}),
         ({"body": {"note": "${var.api_token}"}}, {"variables": {"api_token": CANARY}}),
         ({"body": {"iban": CANARY}}, {"redact": ("IB*",)}),
     ],
@@ -62,6 +63,13 @@ def test_a_failure_at_a_sensitive_field_does_not_quote_it(server, value):
 def test_a_cut_body_leaves_no_half_of_a_secret(server):
     server.routes = {"*": Reply(500, "a" * 16_378 + "9f3Kq-and-the-rest")}
     assert "9f3Kq" not in play_one(server.url, step("GET /a"), header=("X-Key: 9f3Kq-and-the-rest",)).model_dump_json()
+
+
+@pytest.mark.parametrize("count", [3_000, 30_000])
+def test_a_listing_of_many_tokens_is_masked_whole(server, count):
+    server.routes = {"*": Reply(500, [{"id": number, "token": f"9f3Kq-{number:020}"} for number in range(count)])}
+    shown = play_one(server.url, step("GET /tokens")).exchanges[0].response.body
+    assert ("9f3Kq" in shown, shown.startswith('[{"id": 0, "token": "[redacted]"}')) == (False, True)
 
 
 def test_what_is_revealed_or_harmless_stays_readable(server):
