@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from pytest_lingtest.generate.infer.fields import ENVELOPES, success_schema, type_of
@@ -79,6 +80,19 @@ class Catalog:
 
     def making(self, noun: Words) -> Sequence[Producer]:
         return self._by_noun.get(noun, [])[:_MOST_CANDIDATES]
+
+    def listings(self, schema: Words | None) -> Sequence[Operation]:
+        """The GETs that need no key and list things of a schema."""
+        return self._listings.get(schema or (), [])[:_MOST_CANDIDATES]
+
+    @cached_property
+    def _listings(self) -> dict[Words, list[Operation]]:
+        found: dict[Words, list[Operation]] = defaultdict(list)
+        for shape, methods in self._at.items():
+            listed = self.spec.schemas.flatten(success_schema(methods["GET"]) or True) if "GET" in methods else {}
+            if KEY not in shape and (schema := self._schema_name(listed.get("items"))):
+                found[schema].append(methods["GET"])
+        return found
 
     def is_stored(self, producer: Producer) -> bool:
         """Whether any route leads back to what the producer made."""
@@ -229,5 +243,7 @@ def last_run(route: Route) -> list[Key]:
     return runs(route)[-1]
 
 
-def _simplest_first(producer: Producer) -> tuple[bool, int, int]:
-    return producer.operation.deprecated, len(producer.parent_keys), len(producer.route.shape)
+def _simplest_first(producer: Producer) -> tuple[bool, bool, int, int]:
+    """POST /user/repos comes before POST /repos/import, which makes the same thing in a special way."""
+    is_special = producer.schema is not None and not {*producer.noun} & {*producer.schema}
+    return producer.operation.deprecated, is_special, len(producer.parent_keys), len(producer.route.shape)

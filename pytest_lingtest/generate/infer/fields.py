@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from typing import Any, Self
 
 from pytest_lingtest.generate.draft import Place
@@ -15,6 +16,9 @@ from pytest_lingtest.spec.schemas import Schemas
 ENVELOPES = frozenset({"data", "result", "item", "value", "attribute", "content", "record", "payload", "metadata"})
 SURE = 80
 """A field that scores this much is named like the key. Below it, the match is a guess."""
+
+OWN = 41
+"""Below this score, a field belongs to some other thing that the response embeds."""
 
 _IDS = ("id", "uuid", "uid", "guid", "pk", "sid", "gid", "identifier")
 _NUMBERS = ("number", "index", "iid")
@@ -37,11 +41,12 @@ class Want:
     name: str
     type: str | None = None
     format: str | None = None
+    schema: Schema = dataclass_field(default=True, compare=False)
 
     @classmethod
     def of(cls, name: str, schema: Schema, schemas: Schemas) -> Self:
         flat = schemas.flatten(schema)
-        return cls(name, type_of(flat), flat.get("format"))
+        return cls(name, type_of(flat), flat.get("format"), schema)
 
 
 def type_of(flat: dict[str, Any]) -> str | None:
@@ -168,4 +173,4 @@ def _by_preference(leaf: Words, field: Field, want: Want, own: Words, top: int) 
     glued = "".join(leaf)
     if glued in first:
         return top - 1 - first.index(glued)
-    return top - 30 - then.index(glued) if glued in then else 0
+    return max(top - 30 - then.index(glued), OWN) if glued in then else 0

@@ -1,6 +1,7 @@
 """Where a thing's keys can be read: its response, what was sent to make it, or its `Location`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
@@ -18,7 +19,8 @@ from pytest_lingtest.generate.infer.fields import (
     type_of,
 )
 from pytest_lingtest.generate.infer.routes import Key, noun_of
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch, Source
+from pytest_lingtest.generate.infer.sketch import Registry, Sketch, Source, owner_of
+from pytest_lingtest.generate.infer.unique import admits
 from pytest_lingtest.generate.infer.words import ID_WORDS, ROLE_WORDS, Words, endings, snake, split_key, words
 
 LOCATION = "header:Location/-1"
@@ -37,7 +39,7 @@ class Keys:
         self.seen: dict[str, Any] = {}
         self.located: set[str] = set()
         """Operations whose real response had a `Location`."""
-        self._declared: dict[tuple[str, Words], list[Field]] = {}
+        self._declared: dict[tuple[str, Want], list[tuple[int, Field]]] = {}
 
     def noun(self, sketch: Sketch) -> Words:
         producer = self.catalog.producer(sketch.operation)
@@ -53,13 +55,14 @@ class Keys:
         nouns = self.nouns(sketch)
         found = [
             (score, Source(_key_name(field.place), capture=json_path(field.place)))
-            for score, field in ranked(self._fields(sketch, want), want, nouns)
+            for score, field in self._ranked(sketch, want, nouns)
         ]
         sent = {place: value for place, value in sketch.draft.leaves() if any(placeholders.find(value))}
         fields = [Field(place[1:], "string") for place in sent if place[0] in ("body", "query")]
         for score, field in ranked(fields, want, nouns):
             value = sent.get(("body", *field.place), sent.get(("query", *field.place)))
-            found.append((score - 5, sent_source(sketch, _key_name(field.place), value)))
+            if owner_of(value) or admits(want.schema, str(value), self.catalog.spec.schemas):
+                found.append((score - 5, sent_source(sketch, _key_name(field.place), value)))
         if self._has_location(sketch):
             found.append((SURE - 1, Source("id", capture=LOCATION)))
         if not found and sketch.writes and sketch.operation.key not in self.seen:
@@ -105,16 +108,15 @@ class Keys:
         name = f"{key.name}_{said[0]}" if said and is_bare else key.name
         return Want.of(name, key.parameter.schema, self.catalog.spec.schemas)
 
-    def _fields(self, sketch: Sketch, want: Want) -> list[Field]:
+    def _ranked(self, sketch: Sketch, want: Want, nouns: set[Words]) -> list[tuple[int, Field]]:
         operation = sketch.operation
         if operation.key in self.seen:
-            return list(seen_fields(self.seen[operation.key]))
-        thing = split_key(want.name)[0]
-        if (operation.key, thing) not in self._declared:
-            schema, nouns = success_schema(operation), frozenset({thing, *self.nouns(sketch)})
-            found = declared_fields(schema, self.catalog.spec.schemas, nouns) if schema else ()
-            self._declared[operation.key, thing] = [field for field in found if field.place or field.type]
-        return self._declared[operation.key, thing]
+            return ranked(seen_fields(self.seen[operation.key]), want, nouns)
+        if (operation.key, want) not in self._declared:
+            schema, opened = success_schema(operation), frozenset({split_key(want.name)[0], *nouns})
+            found = declared_fields(schema, self.catalog.spec.schemas, opened) if schema else ()
+            self._declared[operation.key, want] = ranked((it for it in found if it.place or it.type), want, nouns)
+        return self._declared[operation.key, want]
 
     def _has_location(self, sketch: Sketch) -> bool:
         if sketch.operation.key in self.seen:
@@ -134,7 +136,7 @@ def as_key_of(want: Want, noun: Words) -> Want:
     key = split_key(want.name)[1]
     if not key and noun == ("user",) and want.type == "string":
         key = ("name",)
-    return Want(snake((*noun, *key)), want.type, want.format)
+    return replace(want, name=snake((*noun, *key)))
 
 
 def is_id(name: str) -> bool:

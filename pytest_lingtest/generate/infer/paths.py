@@ -28,7 +28,8 @@ class PathKeys:
     def bound(self, sketch: Sketch) -> Sketch:
         route = self._catalog.route(sketch.operation)
         for run in self._runs(route):
-            sketch = self._by_link(sketch, run) or self._by_producer(sketch, route, run) or sketch
+            made = self._by_link(sketch, run) or self._by_producer(sketch, route, run)
+            sketch = made or self._by_listing_of_its_schema(sketch, route, run) or sketch
             for key in run:
                 if key in self._binder.guard.guessed(sketch):
                     sketch = self._by_other_means(sketch, route, key)
@@ -147,6 +148,16 @@ class PathKeys:
         if value is None and not sketch.writes:
             return self._by_listing(sketch, route, key)
         return sketch if value is None else sketch.put(key.place, value)
+
+    def _by_listing_of_its_schema(self, sketch: Sketch, route: Route, run: Sequence[Key]) -> Sketch | None:
+        """For a read of /repos/{owner}/{name}, where there is no GET /repos, any list of repositories will do."""
+        if sketch.writes or run[0] != route.keys[0] or "GET" in self._catalog.at(route.collection_of(run[0])):
+            return None
+        for listing in self._catalog.listings(self._catalog.schema_at(route.shape[: run[-1].index + 1])):
+            maker = self._binder.maker(listing)
+            if maker and (bound := self.bound_to(sketch, run, maker, guess=False)):
+                return bound
+        return None
 
     def _by_listing(self, sketch: Sketch, route: Route, key: Key) -> Sketch:
         listing = self._catalog.at(route.collection_of(key)).get("GET")

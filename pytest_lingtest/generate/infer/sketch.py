@@ -73,7 +73,8 @@ class Sketch:
         offered = {name: Source(name, capture=path) for name, path in self.capture.items()}
         offered |= {name: Source(name, let=value) for name, value in self.let.items()}
         for name, known in offered.items():
-            if (known.capture, known.let) == (source.capture, source.let):
+            is_echo = name == source.name and bool(known.capture) != bool(source.capture)
+            if is_echo or (known.capture, known.let) == (source.capture, source.let):
                 return self, name
         name = free_name([source.name], offered)
         if source.capture:

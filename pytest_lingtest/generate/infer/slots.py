@@ -72,7 +72,8 @@ def _body_slots(draft: Draft, place: Place, schema: Schema, schemas: Schemas) ->
         for index in range(len(value)):
             yield from _body_slots(draft, (*place, index), flat.get("items", True), schemas)
     elif isinstance(value, dict) or (value is ABSENT and len(place) == 1):
-        required = flat.get("required", ())
+        is_bound_together = bool(flat.keys() & {"oneOf", "anyOf", "minProperties"}) and isinstance(value, dict)
+        required = [*flat.get("required", ()), *(value if is_bound_together else ())]
         properties = dict(flat.get("properties", {}))
         properties |= {name: True for name in (value if isinstance(value, dict) else ()) if name not in properties}
         for name, inner in properties.items():

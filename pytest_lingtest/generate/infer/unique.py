@@ -7,9 +7,11 @@ from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.words import ID_WORDS, Words, words
+from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
 UNIQUE = "${unique}"
+PASSWORD = f"Pw1!-{UNIQUE}"
 
 _SAMPLES = ("a1b2c3d4e5f6", "zyxwvutsrqpo", "q00000000000")
 _NAMING = frozenset(
@@ -20,6 +22,12 @@ _PROSE = frozenset({"description", "text", "note", "comment", "message", "body",
 
 def holds_unique(value: Any) -> bool:
     return any(found.owner is None and found.name in ("unique", "uuid") for found in placeholders.find(value))
+
+
+def admits(schema: Schema, text: str, schemas: Schemas) -> bool:
+    """Whether a text is valid whatever ${unique} turns out to be. Other placeholders get the benefit of the doubt."""
+    filled = [text.replace(UNIQUE, sample) for sample in _SAMPLES]
+    return all("${" in each or schemas.is_valid(schema, each, "request") for each in filled)
 
 
 def has_unique_name(sketch: Sketch) -> bool:
@@ -44,7 +52,7 @@ def made_unique(sketch: Sketch, slot: Slot, schemas: Schemas) -> Sketch | None:
         named, name = sketch.offering(Source(slot.name, let="${uuid}"))
         return named.put(slot.place, f"${{this.{name}}}")
     for text in _spellings(slot):
-        if all(schemas.is_valid(slot.schema, text.replace(UNIQUE, sample), "request") for sample in _SAMPLES):
+        if admits(slot.schema, text, schemas):
             return sketch.put(slot.place, text)
     return None
 
@@ -60,6 +68,10 @@ def uniquely_named(sketch: Sketch, noun: Words, schemas: Schemas) -> Sketch:
             sketch = sketch.put(slot.place, ABSENT)  # an example's id could overwrite what has it
         elif is_own_id or is_naming(slot, noun):
             sketch = made_unique(sketch, slot, schemas) or sketch
+    for slot in own if {*noun} & {"user", "account"} else ():
+        # Specs call it optional for the sake of accounts that sign in elsewhere.
+        if words(slot.name) == ("password",) and not slot.is_sent and admits(slot.schema, PASSWORD, schemas):
+            sketch = sketch.put(slot.place, PASSWORD)
     if holds_unique([sketch.draft.values.get(part) for part in ("body", "query")]) or sketch.let:
         return sketch
     spare = [slot for slot in own if words(slot.name) in (("name",), ("title",), (*noun, "name"))]

@@ -3,6 +3,7 @@
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.catalog import last_run
+from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import slots
@@ -52,7 +53,7 @@ def _is_its_own_key(sketch: Sketch, name: str, field: str, binder: Binder) -> bo
     found = candidates(binder.catalog, route, run, set(), for_write=True)
     if not any(candidate.producer.operation is maker.operation for candidate in found):
         return False
-    own = [source.capture for _, source in binder.keys.sources(maker, binder.keys.want(key))]
+    own = [source.capture for score, source in binder.keys.sources(maker, binder.keys.want(key)) if score >= OWN]
     source = maker.capture.get(field)
     # Of two numbers, the second best may well be the first of something else.
     return source in own[:1] or (source in own and (is_beneath_ours or _is_text(maker, str(source), binder)))

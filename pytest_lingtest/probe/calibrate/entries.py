@@ -31,10 +31,14 @@ _REQUEST_KEYS = (
 )
 
 
+def is_changeable(entry: Entry) -> bool:
+    return is_ours(entry) and not entry.hand_edited
+
+
 def sketch_of(entry: Entry, spec: Spec) -> Sketch | None:
-    """The entry as a sketch, or None if it is not ours to change."""
-    operation = spec.operation(entry.operation or "")
-    if not is_ours(entry) or entry.hand_edited or operation is None or operation.flaw:
+    """The entry as a sketch, or None if it is no request of the spec's."""
+    operation = spec.operation(entry.operation or "") or spec.match(entry.method, entry.path.partition("?")[0])
+    if operation is None or operation.flaw:
         return None
     try:
         draft = read(entry, operation, spec)
@@ -79,7 +83,7 @@ def resources_for(cases: Iterable[Sketch], registry: Registry, stored: Mapping[s
     names, read_keys = keys_read([*cases, *known], registry)
     resources = dict(stored)
     for name, old in stored.items():
-        if name in registry:
+        if name in registry and is_changeable(old):
             sketch = keeping(registry[name], {*read_keys[name], *old.let, *old.capture})
             resources[name] = resigned(old, with_request(old, sketch), confirmed=False)
     for name in names:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_lingtest.artifacts.cases import Resource
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.probe.calibrate.search import Search, Tactics
@@ -28,6 +28,10 @@ class Job:
     def found(self) -> Trial | None:
         return self.search.found if self.search else None
 
+    @property
+    def was_searched(self) -> bool:
+        return self.search is not None and self.search.found is not self.search.first
+
 
 class Fitting:
     def __init__(self, target: Target, binder: Binder, stored: Mapping[str, Resource], budget: int) -> None:
@@ -42,7 +46,8 @@ class Fitting:
 
     def add(self, sketch: Sketch) -> Job:
         for name in self._registry.lineage(sketch):
-            if name in self._registry and name not in (job := self._job(self._registry[name])).resources:
+            is_ours = name in self._registry and name not in self.trials.fixed
+            if is_ours and name not in (job := self._job(self._registry[name])).resources:
                 job.resources.append(name)
         return self._job(sketch)
 
@@ -54,7 +59,7 @@ class Fitting:
                 if not self._may_go_on():
                     return
                 self._fit(job, attempts * (3 if job.resources and job.start.writes else 1))
-                self._check_credentials(jobs)
+                self._check_access(jobs)
                 progress(sum(job.found is not None for job in jobs), len(jobs))
 
     def jobs_by_resource(self) -> dict[str, Job]:
@@ -85,7 +90,7 @@ class Fitting:
         self._adopt(job, found.sketch)
         before = self._registry.lineage(start)
         self.stock.helped.update(name for name in self._variants(found.sketch, before))
-        if found.sketch.identity != job.start.identity or found.sketch.cleanup != job.start.cleanup:
+        if job.was_searched:
             self._to_confirm += 2 * len(self._registry.lineage(found.sketch)) + 2
 
     def _variants(self, sketch: Sketch, before: list[str]) -> Iterable[str]:
@@ -121,9 +126,12 @@ class Fitting:
             self.stopped = f"the budget of {self._budget} requests is spent; --max-requests raises it"
         return self.stopped is None
 
-    def _check_credentials(self, jobs: list[Job]) -> None:
-        """Without credentials every case would become a skip."""
-        firsts = [job.search.first for job in jobs if job.search and job.search.first and job.search.first.status]
+    def _check_access(self, jobs: list[Job]) -> None:
+        """Without credentials, or without a server, every case would become a skip."""
+        tried = [job.search.first for job in jobs if job.search and job.search.first]
+        firsts = [trial for trial in tried if trial.status]
+        if not firsts and (self._target.down or jobs[-1].search) and (lost := [it.words for it in tried if it.words]):
+            raise TransportError(lost[0])
         refused = sum(trial.status in (401, 403) for trial in firsts)
         is_last = jobs[-1].search is not None
         if refused >= (1 if is_last else 10) and refused > 0.6 * len(firsts):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pytest_lingtest.generate.infer.slots import Slot
-from pytest_lingtest.generate.infer.unique import UNIQUE
+from pytest_lingtest.generate.infer.unique import PASSWORD, UNIQUE
 from pytest_lingtest.generate.infer.words import words
 
 _PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
@@ -19,7 +19,7 @@ _TEXTS: list[tuple[str, list[str]]] = [
     (r"\bssh\b|\bkey content\b|\bpublic key\b", [_SSH_KEY]),
     (r"\b(colou?r|hex)\b", ["#00aabb", "00aabb"]),
     (r"\be ?mail\b", [f"test{UNIQUE}@example.com"]),
-    (r"\bpassword\b", [f"Pw1!-{UNIQUE}"]),
+    (r"\bpassword\b", [PASSWORD]),
     (r"\bur[li]\b", ["https://example.com/"]),
     (r"\b[ug]uid\b", ["${uuid}"]),
     (r"\b(content|media|mime) type\b", ["application/json", "json"]),
@@ -42,8 +42,8 @@ _TEXTS: list[tuple[str, list[str]]] = [
 ]
 _TAKEN = re.compile(r"already|exists|duplicate|unique|taken|in use|conflict", re.IGNORECASE)
 _UNWANTED = re.compile(
-    r"not (allowed|permitted|supported|accepted)|unknown|unexpected|extra|unrecogni|read.?only|cannot be (set|changed)"
-    r"|not found|does not exist|mutually|only one",
+    r"not (allowed|permitted|supported|accepted|found)|unknown|unexpected|unrecogni|read.?only"
+    r"|cannot be (set|changed)|does not exist|mutually|only one",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"""(?<!\w)['"`“‘]([\w][\w./+:-]{0,40})['"`”’]""")

@@ -6,9 +6,11 @@ from pytest_lingtest.generate.infer.fields import Want
 from pytest_lingtest.generate.infer.keys import as_key_of, is_id, sent_source
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.slots import Slot
-from pytest_lingtest.generate.infer.words import Words, endings, split_key, words
+from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
 from pytest_lingtest.probe.calibrate.stock import Stock
 
+_NOT_KEYS = frozenset({"date", "date-time", "binary", "byte", "uri", "url"})
+_PROSE = frozenset({"pattern", "message", "title", "description", "body", "text", "content", "comment", "reason"})
 _NAMED_ALIKE = 37
 """The least score of a field, at any depth, that has the wanted name."""
 
@@ -22,14 +24,25 @@ class References:
         self._registry = stock.binder.registry
         self._keys = stock.binder.keys
 
-    def all(self, sketch: Sketch, slot: Slot, said: str = "") -> Iterator[Sketch]:
+    def sure(self, sketch: Sketch, slot: Slot) -> Iterator[Sketch]:
+        """Keys that the slot's own name asks for."""
+        want, (thing, key) = slot.want(self._binder.spec.schemas), split_key(slot.name)
+        if _takes_a_key(slot, want):
+            yield from self._from_the_path(sketch, slot)
+            if key or slot.place[0] == "path" or slot.type != "string" or ROLE_WORDS & {*thing}:
+                yield from self._by_noun(sketch, slot, want, endings(thing), surely=True)
+
+    def possible(self, sketch: Sketch, slot: Slot, said: str = "") -> Iterator[Sketch]:
+        """Keys that a field of the same name, a description or the server's words suggest."""
         want = slot.want(self._binder.spec.schemas)
-        if slot.is_choice or want.type not in ("string", "integer", "number", None) or want.format in _NOT_KEYS:
-            return
-        yield from self._from_the_path(sketch, slot)
-        yield from self._by_noun(sketch, slot, want, endings(split_key(slot.name)[0]), surely=True)
-        yield from self._by_field_name(sketch, slot, want)
-        yield from self._by_noun(sketch, slot, want, self._nouns_in(f"{slot.description[:120]} {said}", sketch))
+        if _takes_a_key(slot, want) and not _PROSE & {*words(slot.name)[-1:]}:
+            yield from self._by_field_name(sketch, slot, want)
+            nouns = self._nouns_in(f"{slot.name} {slot.description[:120]} {said}", sketch)
+            yield from self._by_noun(sketch, slot, want, nouns)
+
+    def all(self, sketch: Sketch, slot: Slot) -> Iterator[Sketch]:
+        yield from self.sure(sketch, slot)
+        yield from self.possible(sketch, slot)
 
     def _from_the_path(self, sketch: Sketch, slot: Slot) -> Iterator[Sketch]:
         for key in self._binder.catalog.route(sketch.operation).keys if slot.place[0] != "path" else ():
@@ -43,8 +56,17 @@ class References:
             if not surely and (is_id(slot.name) or want.type == "integer") and slot.place[0] == "path":
                 return  # a number fits any id, so only the parameter's own name may say whose it is
             for base, name in self._instances(sketch, slot, noun):
+                if self._registry[name].twin:
+                    yield from self._ready_made(sketch, slot, noun)
                 for _, source in self._keys.sources(self._registry[name], as_key_of(want, noun))[:2]:
                     yield self._put(base, slot, name, source)
+
+    def _ready_made(self, sketch: Sketch, slot: Slot, noun: Words) -> Iterator[Sketch]:
+        """A parent's `default_branch` saves making a second branch."""
+        want = Want(snake(("default", *noun)), slot.want(self._binder.spec.schemas).type)
+        for name in self._registry.lineage(sketch):
+            for source in self._named_alike(self._registry[name], want) if name in self._registry else ():
+                yield self._put(sketch, slot, name, source)
 
     def _instances(self, sketch: Sketch, slot: Slot, noun: Words) -> Iterator[tuple[Sketch, str]]:
         """One that the request has, or a new one; a second one first, if another field already names that."""
@@ -67,13 +89,16 @@ class References:
     def _by_field_name(self, sketch: Sketch, slot: Slot, want: Want) -> Iterator[Sketch]:
         """A `sha` or a `lease_id` in the response of a resource at hand, or of a write beside this one."""
         thing, key = split_key(slot.name)
-        if not thing and is_id(slot.name):
+        if not thing and (is_id(slot.name) or slot.place[0] != "path"):
             return
-        for name in reversed(self._registry.lineage(sketch)):
+        for name in reversed(self._registry.lineage(sketch)) if thing else ():
             for source in self._named_alike(self._registry[name], want) if name in self._registry else ():
                 yield self._put(sketch, slot, name, source)
         near = [maker for _, maker in self._stock.beside(sketch)]
         makers = near if key and not thing else near + [it for it in self._stock.writes() if key and it not in near]
+        makers = [
+            maker for maker in makers if len(self._registry.lineage(maker)) <= len(self._registry.lineage(sketch))
+        ]
         for maker in [maker for maker in makers if self._named_alike(maker, want)][:3]:
             base, name = self._stock.attached(sketch, maker)
             for source in self._named_alike(self._registry[name], want):
@@ -101,4 +126,5 @@ class References:
         return sketch.put(slot.place, slot.holding(self._registry.key(name, source)))
 
 
-_NOT_KEYS = frozenset({"date", "date-time", "binary", "byte", "uri", "url"})
+def _takes_a_key(slot: Slot, want: Want) -> bool:
+    return not slot.is_choice and want.type in ("string", "integer", "number", None) and want.format not in _NOT_KEYS

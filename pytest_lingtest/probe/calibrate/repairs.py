@@ -32,11 +32,14 @@ class Repairs:
         self._schemas = stock.binder.spec.schemas
         self._references = References(stock)
 
-    def as_told(self, sketch: Sketch, complaint: Complaint) -> Iterator[Sketch]:
+    def as_told(self, sketch: Sketch, complaint: Complaint, *, may_invent: bool) -> Iterator[Sketch]:
         """Mend the fields that the server names: all at once, then each in turn in other ways."""
         sketch = _open_to_a_body(sketch)
         named = [(slot, said) for slot in self._slots(sketch) if (said := complaint.about(slot))]
-        named += self._undeclared(sketch, complaint)
+        phrases = [" ".join(words(slot.name)) for slot, _ in named]
+        # "Invalid content type" is not about `type` as well.
+        named = [it for it, own in zip(named, phrases, strict=True) if not any(f" {own}" in other for other in phrases)]
+        named += self._undeclared(sketch, complaint) if may_invent else []
         named.sort(key=lambda pair: pair[0].is_sent)
         together = sketch
         for slot, said in named:
@@ -97,7 +100,7 @@ class Repairs:
             return
         if key := self._binder.pinned_key(sketch.operation, slot):
             yield sketch.put(slot.place, slot.holding(key))
-        droppable = [ABSENT] if slot.is_sent and (not slot.required or guesses.is_unwanted(said)) else []
+        droppable = [ABSENT] if slot.is_sent and not slot.required else []
         if guesses.is_taken(said) and (unique := made_unique(sketch, slot, self._schemas)):
             yield unique
         if slot.is_sent and said:
@@ -105,11 +108,13 @@ class Repairs:
             yield from put(guesses.by_rule(slot, said))
         if slot.type != "array" and slot.type != "object":
             yield from put(guesses.options_in(said, slot) if slot.type in ("string", None) else [])
-        yield from islice(self._references.all(sketch, slot, said if slot.is_sent else ""), 5)
+        yield from islice(self._references.sure(sketch, slot), 4)
         yield from put(self._described(slot))
+        yield from islice(self._references.possible(sketch, slot, said if slot.is_sent else ""), 5)
         if is_naming(slot) and (unique := made_unique(sketch, slot, self._schemas)):
             yield unique
         yield from put(self._plain(slot))
+        yield from put(guesses.by_rule(slot, said) if said else [])
         yield from put(droppable)
         if slot.is_free_text:
             yield from put(guesses.texts_like(context))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.probe.calibrate.repairs import Repairs
 from pytest_lingtest.probe.calibrate.stock import Stock
@@ -48,22 +49,23 @@ class Tactics:
         if trial.status is None:
             last_resort = [Moves(3, 0, around.without_needs(sketch))] if late else []
             return [Moves(0, 0.1, around.borrowed(sketch)), Moves(0.5, 0.1, around.other_keys(sketch)), *last_resort]
-        is_about_values = trial.status in (400, 409, 422) or trial.works
+        is_about_values = trial.status in (400, 403, 409, 422) or trial.works
         values, setting = (0, 1) if is_about_values else (1, 0)
         moves = [
-            Moves(values / 2, 0.25, repairs.as_told(sketch, complaint), told=True),
+            Moves(values / 2, 0.25, repairs.as_told(sketch, complaint, may_invent=not trial.works), told=True),
             Moves(values + 0.8, 0.2, repairs.untold(sketch, complaint)),
             Moves(values + 1.5, 0.1, repairs.additions(sketch, complaint)),
         ]
         if trial.works:
-            return moves
+            return moves if sketch.writes else [Moves(0, 0, around.proven(sketch))]
         return [
             *moves,
             Moves(setting + 0.1, 0.3, around.borrowed(sketch)),
             Moves(setting + 0.2, 0.3, around.proven(sketch)),
             Moves(setting + 0.3, 0.3, around.after_a_sibling(sketch, near=True)),
             Moves(setting + 0.4, 0.1, around.other_keys(sketch)),
-            Moves(setting + 1.5, 0.1, around.variants(sketch, complaint)),
+            Moves(0.3, 0.1, around.variants(sketch, complaint, named=True)),
+            Moves(setting + 1.5, 0.1, around.variants(sketch, complaint, named=False)),
             Moves(setting + 3, 0.1, around.after_a_sibling(sketch, near=False)),
         ]
 
@@ -81,6 +83,8 @@ class Search:
         self._leads: dict[tuple[int | None, str], Lead] = {}
         self._tried: set[str] = set()
         self._rounds = 0
+        self._insisted: set[Place] = set()
+        self._dead_ends: set[int] = set()
 
     @property
     def furthest(self) -> Trial | None:
@@ -101,7 +105,8 @@ class Search:
                 heapq.heappush(queue, (lead.cost + moves.cost, next(order), lead, moves))
 
         for lead in self._leads.values():
-            follow(lead)
+            if id(lead) not in self._dead_ends:
+                follow(lead)
         while queue and attempts > 0 and self._may_go_on() and (self.found is None or self.found.flawed):
             cost, _, lead, moves = heapq.heappop(queue)
             sketch = next((it for it in moves.sketches if it.identity not in self._tried), None)
@@ -113,8 +118,12 @@ class Search:
                 sketch, progress - 0.05, told=lead.told and (moves.told or not lead.trial.status)
             )
             attempts -= trial.status is not None
+            if moves.told and len(added := _added(sketch, lead.trial.sketch)) == 1:
+                self._insisted.update(added)
             if trial.works and not trial.flawed:
                 self.found = self._trimmed(trial, start)
+            elif new_lead and trial.status == 404 and lead.trial.status not in (None, 404) and not moves.told:
+                self._dead_ends.add(id(new_lead))  # the thing was found before, so this is a step back
             elif new_lead:
                 follow(new_lead)
 
@@ -135,16 +144,16 @@ class Search:
 
     def _trimmed(self, trial: Trial, start: Sketch) -> Trial:
         """Take back the changes that were made on the way and turn out not to be needed."""
-        added = [
-            (part, name)
-            for part, values in trial.sketch.draft.values.items()
-            if isinstance(values, dict)
-            for name in values
-        ]
-        added = [place for place in added if start.draft.get(place) is ABSENT]
+        added = [place for place in _added(trial.sketch, start) if place not in self._insisted]
         for place in added[:12] if len(added) > 1 else ():
             leaner = trial.sketch.put(place, ABSENT)
             if leaner.identity not in self._tried and self._may_go_on():
                 other = self._trials.run(leaner, self._wanted)
                 trial = other if other.works and not other.flawed else trial
         return trial
+
+
+def _added(sketch: Sketch, before: Sketch) -> list[Place]:
+    parts = sketch.draft.values.items()
+    places = [(part, name) for part, values in parts if isinstance(values, dict) for name in values]
+    return [place for place in places if before.draft.get(place) is ABSENT]

@@ -9,7 +9,7 @@ from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.generate.infer.assemble import keeping
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.sketch import Sketch
-from pytest_lingtest.probe.calibrate.entries import fitted_twin, registry_of, resources_for, sketch_of
+from pytest_lingtest.probe.calibrate.entries import fitted_twin, is_changeable, registry_of, resources_for, sketch_of
 from pytest_lingtest.probe.calibrate.fitting import Fitting, Job
 from pytest_lingtest.probe.calibrate.verdicts import Verdict, Verdicts
 from pytest_lingtest.run.runner import Runner
@@ -42,9 +42,9 @@ class Session:
         self._fitting = Fitting(target, self._binder, resources, target.sent + budget)
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
-        for name in self._registry:
+        for name in (name for name in self._registry if name not in self._fitting.trials.fixed):
             self._registry[name] = self._binder.pinned(self._registry[name])
-        sketches = [sketch_of(case, self._spec) for case in cases]
+        sketches = [sketch_of(case, self._spec) if is_changeable(case) else None for case in cases]
         jobs = [self._fitting.add(self._binder.pinned(sketch)) if sketch else None for sketch in sketches]
         try:
             self._fitting.run(progress)
@@ -59,7 +59,9 @@ class Session:
         twins = self._twins(cases, jobs)
         runner = Runner(self._target)
         try:
-            unconfirmed = self._confirm(runner, [*verdicts, *twins.values()])
+            # A request that only followed its resources, and worked at once, needed no fix of its own.
+            fixes = [it for it, job in zip(verdicts, jobs, strict=True) if job and job.was_searched]
+            unconfirmed = self._confirm(runner, [*fixes, *twins.values()])
         finally:
             leftovers = [*self._fitting.trials.leftovers, *runner.close()]
         for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):

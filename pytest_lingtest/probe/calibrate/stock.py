@@ -43,6 +43,15 @@ class Stock:
         near = [pair for pair in shared if pair[0] >= least and pair[1].operation.key != sketch.operation.key]
         yield from sorted(near, key=lambda pair: (-pair[0], len(self._registry.lineage(pair[1]))))
 
+    def rivals(self, name: str, sketch: Sketch) -> Iterator[str]:
+        """Resources of the same kind that other operations make."""
+        producer = self._catalog.producer(self._registry[name].operation)
+        for other in self._catalog.returning(producer.schema) if producer else ():
+            maker = self.working.get(other.operation.key)
+            is_other = other is not producer and other.operation is not sketch.operation
+            if maker and is_other and self.kind(name) not in map(self.kind, self._registry.lineage(maker)):
+                yield self.binder.register(maker)
+
     def kind(self, name: str) -> Words | str:
         """Resources of one kind can stand in for each other."""
         if name not in self._registry:

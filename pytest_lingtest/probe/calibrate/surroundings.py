@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.catalog import runs
+from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.keys import sent_source
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.routes import KEY, Key, noun_of
@@ -18,6 +20,8 @@ from pytest_lingtest.probe.calibrate.guesses import options_in
 from pytest_lingtest.probe.calibrate.references import References
 from pytest_lingtest.probe.calibrate.repairs import Repairs
 from pytest_lingtest.probe.calibrate.stock import Stock
+
+_MOST_BLIND_OFFERS = 3
 
 
 class Surroundings:
@@ -32,6 +36,7 @@ class Surroundings:
         self._catalog = stock.binder.catalog
         self._registry = stock.binder.registry
         self._keys = stock.binder.keys
+        self._offers: dict[str, set[str]] = {}
 
     def borrowed(self, sketch: Sketch) -> Iterator[Sketch]:
         """The keys, and what they need, with which another operation on the same thing worked."""
@@ -55,8 +60,10 @@ class Surroundings:
     def other_keys(self, sketch: Sketch) -> Iterator[Sketch]:
         route = self._catalog.route(sketch.operation)
         for run in reversed(runs(route)):
+            if self._is_known_good(sketch, run):
+                continue
             yield from self._of_other_producers(sketch, run)
-            for key in reversed(run) if run[-1] == route.keys[-1] or self._is_guessed(sketch, run) else ():
+            for key in reversed(run):
                 slot = self._slot(sketch, key)
                 if not self._binder.is_pinned(sketch.operation, slot):
                     yield from self._of_the_same_resource(sketch, key)
@@ -65,45 +72,69 @@ class Surroundings:
 
     def proven(self, sketch: Sketch) -> Iterator[Sketch]:
         """Stand on the variants of resources that other requests turned out to need."""
+        lineage = self._made(sketch)
         for better, _ in self._stock.helped.most_common(6):
-            for name in self._registry.lineage(sketch):
-                if name != better and name in self._registry and self._stock.kind(name) == self._stock.kind(better):
-                    if name not in self._registry.lineage(self._registry[better]):
-                        yield self._registry.swapped(sketch, name, better)
+            beneath = self._registry.lineage(self._registry[better])
+            for name in lineage if better not in lineage else ():
+                if self._stock.kind(name) == self._stock.kind(better) and name not in beneath:
+                    yield self._registry.swapped(sketch, name, better)
 
-    def variants(self, sketch: Sketch, complaint: Complaint) -> Iterator[Sketch]:
-        """Make a resource in another way: by another operation, with a flag flipped, or with another choice."""
-        lineage = [name for name in self._registry.lineage(sketch) if name in self._registry]
-        made = [name for name in lineage if self._registry[name].writes]
+    def variants(self, sketch: Sketch, complaint: Complaint, *, named: bool) -> Iterator[Sketch]:
+        """Make a resource with a flag flipped or another choice, which the server has `named` or not; or elsewhere."""
+        made = self._made(sketch)
         for name in reversed(made):
-            for variant, label in self._variants_of(self._registry[name], complaint):
-                other = self._registry.name_of(variant) or self._registry.add(variant, f"{name}_{label}")
-                yield self._registry.swapped(sketch, name, other)
-        for name in reversed(made):
-            for maker in self._stock.writes():
-                is_rival = (
-                    maker.operation is not self._registry[name].operation and maker.operation is not sketch.operation
-                )
-                if is_rival and self._catalog.producer(maker.operation) and name not in self._registry.lineage(maker):
-                    rival = self._binder.register(maker)
-                    if self._stock.kind(rival) == self._stock.kind(name):
-                        yield self._registry.swapped(sketch, name, rival)
+            for variant, label in self._variants_of(self._registry[name], complaint, named=named):
+                if named or name == made[-1] or self._is_worth_a_try(f"{self._stock.kind(name)} {label}", sketch):
+                    other = self._registry.name_of(variant) or self._registry.add(variant, f"{name}_{label}")
+                    yield self._registry.swapped(sketch, name, other)
+        for name in reversed(made) if not named else ():
+            for rival in self._stock.rivals(name, sketch):
+                if name == made[-1] or self._is_worth_a_try(rival, sketch):
+                    yield self._registry.swapped(sketch, name, rival)
 
     def after_a_sibling(self, sketch: Sketch, *, near: bool) -> Iterator[Sketch]:
-        """Run another write first. The `near` ones share the whole path, or all but its last segment."""
-        shape = self._catalog.route(sketch.operation).shape
-        siblings = [maker for shared, maker in self._stock.beside(sketch) if (shared >= self._near(shape)) == near]
-        for maker in siblings[:12]:
-            if (
-                maker.cleanup
-                and self._catalog.producer(maker.operation) is None
-                and owner_of(maker.cleanup.values.get("path"))
-            ):
-                continue  # it renames or moves the parent
+        """Run another write on the same thing first. The `near` ones share all but the last segment of the path."""
+        route = self._catalog.route(sketch.operation)
+        owned = [key.index + 1 for key in route.keys if owner_of(sketch.draft.get(key.place))]
+        least = owned[-1] if owned else self._near(route.shape)
+        siblings = [
+            maker
+            for shared, maker in self._stock.beside(sketch)
+            if shared >= least and (shared >= self._near(route.shape)) == near and not self._moves_its_subject(maker)
+        ]
+        for maker in siblings[:16]:
             base, name = self._stock.attached(sketch, maker)
             if near and (mirrored := self._mirroring(base, name)):
                 yield mirrored
             yield base.needing(name)
+
+    def _made(self, sketch: Sketch) -> list[str]:
+        lineage = self._registry.lineage(sketch)
+        return [name for name in lineage if name in self._registry and self._registry[name].writes]
+
+    def _is_worth_a_try(self, change: str, sketch: Sketch) -> bool:
+        """A blind change to an ancestor means making the whole lineage anew, so only a few operations get each."""
+        tried_for = self._offers.setdefault(change, set())
+        if len(tried_for) < _MOST_BLIND_OFFERS and len(self._made(sketch)) < 3:
+            tried_for.add(sketch.operation.key)
+        return sketch.operation.key in tried_for
+
+    def _is_known_good(self, sketch: Sketch, run: list[Key]) -> bool:
+        """Whether a request has worked with these keys of this kind of thing, on this very route."""
+
+        def keys_of(each: Sketch) -> list[object]:
+            keys = [key for key in self._catalog.route(each.operation).keys if key in run]
+            found = [it for key in keys for it in placeholders.find(each.draft.get(key.place))]
+            return [(self._stock.kind(it.owner), it.name) for it in found if it.owner]
+
+        item, ours = self._catalog.route(sketch.operation).shape[: run[-1].index + 1], keys_of(sketch)
+        others = (
+            it for it in self._stock.working.values() if self._catalog.route(it.operation).shape[: len(item)] == item
+        )
+        return len(ours) == len(run) and any(keys_of(other) == ours for other in others)
+
+    def _moves_its_subject(self, maker: Sketch) -> bool:
+        return maker.cleanup is not None and self._catalog.producer(maker.operation) is None
 
     @staticmethod
     def _near(shape: tuple[str, ...]) -> int:
@@ -124,15 +155,17 @@ class Surroundings:
                 )
         return mirrored.needing(name)
 
-    def _variants_of(self, maker: Sketch, complaint: Complaint) -> Iterator[tuple[Sketch, str]]:
+    def _variants_of(self, maker: Sketch, complaint: Complaint, *, named: bool) -> Iterator[tuple[Sketch, str]]:
         def is_switch(slot: Slot) -> bool:
             is_listed = slot.is_choice or (slot.is_free_text and len(options_in(slot.description, slot)) > 1)
             return slot.place[0] == "body" and (slot.type == "boolean" or is_listed)
 
         switches = [slot for slot in slots(maker.draft, self._binder.spec.schemas) if is_switch(slot)]
-        switches.sort(key=lambda slot: (not complaint.about(slot), slot.type != "boolean"))
+        # A flag that is set was set for a reason.
+        switches = [slot for slot in switches if bool(complaint.about(slot)) == named and slot.value is not True]
+        switches.sort(key=lambda slot: slot.type != "boolean")
         for slot in switches[:5]:
-            for variant in islice(self._repairs.options(maker, slot, ""), 1 if slot.type == "boolean" else 4):
+            for variant in islice(self._repairs.options(maker, slot, ""), 1 if slot.type == "boolean" else 3):
                 value = variant.draft.get(slot.place)
                 if value is not ABSENT and "${" not in str(value):
                     label = snake(words(slot.name)) if value is True else f"not_{snake(words(slot.name))}"
@@ -164,8 +197,9 @@ class Surroundings:
     def _of_the_same_resource(self, sketch: Sketch, key: Key) -> Iterator[Sketch]:
         name = owner_of(sketch.draft.get(key.place))
         if name is not None and name in self._registry:
-            for _, source in self._keys.sources(self._registry[name], self._keys.want(key))[:4]:
-                yield sketch.put(key.place, self._registry.key(name, source))
+            for score, source in self._keys.sources(self._registry[name], self._keys.want(key))[:4]:
+                if score >= OWN:
+                    yield sketch.put(key.place, self._registry.key(name, source))
 
     def _listed(self, sketch: Sketch, key: Key) -> Iterator[Sketch]:
         """For a read, take the key from a listing of the collection, or of one beside it that has such a field."""
@@ -190,9 +224,9 @@ class Surroundings:
         for listing in list(self._stock.working.values()):
             route = self._catalog.route(listing.operation)
             is_beside = route.shape[:start] == collection[:start] and len(route.keys) == len(parents)
-            if not listing.writes and is_beside and not route.ends_in_key:
-                if route.shape == collection or (parents and noun_of(route.shape) in nouns):
-                    yield listing
+            is_related = route.shape == collection or (parents and noun_of(route.shape) in nouns)
+            if not listing.writes and is_beside and is_related and not route.ends_in_key:
+                yield listing
 
     def _made_up(self, sketch: Sketch, slot: Slot) -> Iterator[Sketch]:
         """A POST may take any name; one that nothing has yet can hit nothing."""

@@ -13,16 +13,17 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.fill import success_status
 from pytest_lingtest.generate.infer.assemble import as_resource, keeping
 from pytest_lingtest.generate.infer.binder import Binder
-from pytest_lingtest.generate.infer.fields import Want
+from pytest_lingtest.generate.infer.fields import OWN, Want
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.probe.calibrate.aim import refusal
 from pytest_lingtest.probe.calibrate.bench import Bench, Blocked
 from pytest_lingtest.probe.calibrate.complaints import Complaint, Remark
+from pytest_lingtest.probe.calibrate.entries import is_changeable
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
 
-_MOST_BENCHES = 96
+_MOST_BENCHES = 200
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Trials:
 
     def __init__(self, target: Target, binder: Binder, stored: Mapping[str, Resource]) -> None:
         self.leftovers: list[Leftover] = []
+        self.fixed = {name for name, resource in stored.items() if not is_changeable(resource)}
         self._target = target
         self._binder = binder
         self._stored = stored
@@ -66,7 +68,7 @@ class Trials:
         return sum(bench.size for bench in self._benches.values())
 
     def resource(self, name: str) -> Resource:
-        if name not in self._registry:
+        if name not in self._registry or name in self.fixed:
             return self._stored[name]
         sketch = self._registry[name]
         if name not in self._rendered or self._rendered[name][0] is not sketch:
@@ -152,10 +154,14 @@ class Trials:
         sketch, missing = self._with_real_keys(sketch, response, wanted)
         bench.revise(handle, as_resource(sketch))
         trial = Trial(sketch, response.status, works=True)
+        again = None
         if self._binder.catalog.producer(sketch.operation) and not self._binder.guard.is_beneath_new(sketch):
-            trial = self._repeated(bench, trial, response)
+            again, second = bench.attempt(as_resource(sketch))
+            trial = self._repeated(bench, trial, response, second)
         if sketch.cleanup:
             trial = replace(trial, sketch=self._with_working_cleanup(bench, handle, sketch))
+        if again:
+            bench.revise(again, as_resource(trial.sketch))
         if missing and not trial.flawed:
             remarks = tuple(Remark("required", (name,)) for name in missing)
             return replace(trial, flawed=True, complaint=Complaint(remarks), words=f"no {', '.join(missing)}")
@@ -191,9 +197,8 @@ class Trials:
                 sketch = replace(sketch, let={**sketch.let, name: found[0].let})
         return self._binder.cleanups.added(sketch), missing
 
-    def _repeated(self, bench: Bench, trial: Trial, first: Response) -> Trial:
+    def _repeated(self, bench: Bench, trial: Trial, first: Response, second: Response) -> Trial:
         """Workers and reruns make the same thing side by side, so a second one must be possible, and be another."""
-        _, second = bench.attempt(as_resource(trial.sketch))
         if not _is_success(trial.sketch, second):
             return replace(self._refused(bench, trial.sketch, second), status=trial.status, works=True, flawed=True)
         keys = list(keeping(trial.sketch).capture.values())
@@ -219,7 +224,7 @@ class Trials:
         assert sketch.cleanup is not None
         keys, options = self._binder.keys, [sketch]
         key = self._binder.catalog.route(sketch.cleanup.operation).keys[-1]
-        for _, source in keys.sources(sketch, keys.want(key))[:4]:
+        for source in [source for score, source in keys.sources(sketch, keys.want(key)) if score >= OWN][:4]:
             is_unique = source.let is not None and any(it.owner is None for it in placeholders.find(source.let))
             if is_unique or self._binder.guard.is_beneath_new(sketch):
                 other, name = sketch.offering(source)

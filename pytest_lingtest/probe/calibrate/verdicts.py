@@ -52,9 +52,10 @@ class Verdicts:
         first = search.first
         if first.refusal:
             return self.kept(case, job.start, "unsafe", case.skip or first.refusal)
-        if cut_short or first.status in _PASSING or (first.status is None and not first.blocked_by):
-            return self.kept(case, job.start, "untried", first.words)
-        if (cause := self._cause(search.furthest or first)).crashed:
+        cause = self._cause(search.furthest or first)
+        if cut_short or cause.status in _PASSING or (cause.status is None and cause.words):
+            return self.kept(case, job.start, "untried", cause.words)
+        if cause.crashed:
             return self.kept(case, job.start, "red", self._answer(first))
         return self.skipped(case, job.start, f"{self._answer(search.furthest or first)}; {self._advice(cause)}")
 
