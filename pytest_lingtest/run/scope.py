@@ -248,13 +248,13 @@ class Scope:
         return self._target.redactor.url(f"{request.method} {request.target}")
 
     def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
-        step, sent_before = due.step, len(self.log)
+        step, sent_before, own = due.step, len(self.log), Shelf()
         if maker is None and self._is_deleted(due):
             return None
         try:
             if self._target.given_up:
                 raise CaseError(str(self._target.down))
-            outcome = self._perform(step, due.frame, "cleanup", Shelf(), maker)
+            outcome = self._perform(step, due.frame, "cleanup", own, maker)
             reason = "; ".join(failure.message for failure in outcome.failures[:3])
             # Some servers hide what does not exist behind a 400 or a 403.
             if 400 <= outcome.response.status < 500 and (not due.surely_made or self._is_gone(outcome.request)):
@@ -262,7 +262,7 @@ class Scope:
         except LingtestError as error:
             reason = str(error) if due.surely_made or self._aim(due) else ""
         if not reason:
-            return None
+            return own.pending[-1].undo(own.pending[-1]) if own.pending else None  # a cleanup may have one too
         evidence = Evidence(self.log[sent_before:], self._target.redactor)
         request = evidence.text(self._aim(due) or f"{step.method} {step.path}")
         return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))

@@ -163,6 +163,11 @@ def test_a_refusal_to_delete_is_no_leftover_if_the_thing_cannot_be_there(store):
     assert len(play(store.url, READ_POST, resources=RESOURCES).leftovers) == 1
 
 
+def test_a_cleanup_may_have_its_own(store):
+    play(store.url, step("PUT /a", cleanup=made_at("/trash")))
+    assert store.lines == ["PUT /a", "POST /trash", "DELETE /trash/1"]
+
+
 def test_what_a_case_deleted_is_not_deleted_again_unless_it_wrote_since(store):
     delete = step("DELETE /users/${user.id}")
     play(store.url, delete, delete | {"then": [WRITE_USER]}, resources=RESOURCES)
