@@ -13,6 +13,7 @@ from pytest_lingtest.agent.budget import Budget
 from pytest_lingtest.agent.reflection import Bug, reflect
 from pytest_lingtest.agent.static import check_code
 from pytest_lingtest.agent.subject import Subject, retrieve
+from pytest_lingtest.agent.syntax import parses
 from pytest_lingtest.agent.weakening import claims_of, weakenings
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.knowledge import Knowledge
@@ -92,14 +93,17 @@ class Authoring:
             prompt = prompts.repairing(state.sections, state.standard, state.problems[:_MOST_PROBLEMS], state.round)
         else:
             prompt = prompts.writing(state.sections, state.scenarios)
-        return {"code": prompts.code_in(self.assistant.ask_text(prompt)), "round": state.round + 1}
+        # The model saw its own code masked, so a line that it gives back unchanged is restored.
+        originals = {self.assistant.masker.mask(line): line for line in state.standard.split("\n")}
+        lines = prompts.code_in(self.assistant.ask_text(prompt)).split("\n")
+        return {"code": "\n".join(originals.get(line, line) for line in lines), "round": state.round + 1}
 
     def check(self, state: Progress) -> Update:
         problems = check_code(state.code)
-        try:
+        if parses(state.code):
             weaker = weakenings(state.standard, state.code, self.spec, frozen=sorted(state.frozen))
-        except SyntaxError:
-            weaker = problems if state.standard else []
+        else:  # it cannot be compared, so it may replace only what has never run either
+            weaker = problems if state.standard and parses(state.standard) else []
         if weaker or (problems and state.best):
             return _rejected(state, weaker or problems)
         if problems:

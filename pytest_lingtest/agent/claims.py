@@ -20,7 +20,8 @@ RESPONSE = "__response__"
 Locate = Callable[[str, str], str | None]
 """The key of the operation that a method and a path call."""
 
-_MAX_NODES = 400
+_MAX_NODES = 200
+_MAX_STACK = 5
 _MAX_CALLS = 200
 
 
@@ -76,8 +77,8 @@ class _Reader(ast.NodeTransformer):
         self.guards: frozenset[str] = frozenset()
         self.stack: list[str] = []
         self.calls = 0
-        self.block(module.body)
         self.globals = self.values
+        self.block(module.body)
 
     def read(self, test: Function) -> Claims:
         given: dict[str, ast.expr] = {}
@@ -103,7 +104,7 @@ class _Reader(ast.NodeTransformer):
     def call(self, function: Function, given: dict[str, ast.expr]) -> ast.expr:
         """Read a function's body, and give what it returns or yields. A parameter that is not given is a fixture."""
         self.calls += 1
-        if function.name in self.stack or self.calls > _MAX_CALLS:
+        if function.name in self.stack or len(self.stack) >= _MAX_STACK or self.calls > _MAX_CALLS:
             return _term(function.name)
         outer = self.values, self.results, self.guards
         self.stack.append(function.name)
@@ -209,6 +210,14 @@ class _Reader(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return self.values.get(node.id) or (node if node.id in self.known else ast.Name(UNKNOWN))
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        """As a sum of texts, since not every expression can be written inside an f-string."""
+        total: ast.expr = ast.Constant("")
+        for part in node.values:
+            piece = part.value if isinstance(part, ast.FormattedValue) else part
+            total = ast.BinOp(total, ast.Add(), self.visit(piece))
+        return total
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)

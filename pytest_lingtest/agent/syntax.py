@@ -19,7 +19,7 @@ MODULES = frozenset(
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options"})
 _MAX_LENGTH = 50_000
-_MAX_DEPTH = 60
+_MAX_DEPTH = 30
 
 
 def parse(code: str) -> ast.Module:
@@ -29,14 +29,23 @@ def parse(code: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(code)
+        ast.unparse(module)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error) or "the code is nested too deeply") from None
     level: list[ast.AST] = [module]
     for _ in range(_MAX_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
+    if level or any(isinstance(node, ast.JoinedStr) and len(node.values) > _MAX_DEPTH for node in ast.walk(module)):
         raise SyntaxError("the code is nested too deeply")
     return module
+
+
+def parses(code: str) -> bool:
+    try:
+        parse(code)
+    except SyntaxError:
+        return False
+    return True
 
 
 def tests_in(module: ast.Module) -> Iterator[tuple[str, Function]]:
@@ -83,9 +92,7 @@ def _text(node: ast.expr) -> str:
     match node:
         case ast.Constant(value=str() as text):
             return text
-        case ast.JoinedStr(values=parts):
-            return "".join(map(_text, parts))
-        case ast.FormattedValue(value=inner) | ast.Call(func=ast.Attribute(value=inner, attr="format")):
+        case ast.Call(func=ast.Attribute(value=inner, attr="format")):
             return _text(inner)
         case ast.BinOp(op=ast.Add()):
             return _text(node.left) + _text(node.right)

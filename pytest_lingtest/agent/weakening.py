@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pytest_lingtest.agent.claims import UNKNOWN, Claim, Claims, mentions_response, read_claims
 from pytest_lingtest.agent.promises import Promises, claimed_statuses, documents, field_at, literal
 from pytest_lingtest.agent.static import cannot_fail
-from pytest_lingtest.agent.syntax import parse, tests_in
+from pytest_lingtest.agent.syntax import parse, parses, tests_in
 from pytest_lingtest.spec.api import Spec
 
 _TIGHTER = {ast.Gt: operator.ge, ast.GtE: operator.ge, ast.Lt: operator.le, ast.LtE: operator.le}
@@ -29,11 +29,9 @@ def claims_of(code: str, spec: Spec) -> dict[str, Claims]:
 
 def weakenings(before: str, after: str, spec: Spec, *, frozen: Sequence[str] = ()) -> list[str]:
     """How `after`, which must parse, is weaker than `before`. The `frozen` tests show a bug and may not change."""
-    later = claims_of(after, spec)
-    try:
-        earlier = claims_of(before, spec)
-    except SyntaxError:
+    if not parses(before):
         return list(_lost_lines(before, after))
+    earlier, later = claims_of(before, spec), claims_of(after, spec)
     old_tests, new_tests = (dict(tests_in(parse(code))) for code in (before, after))
     problems = []
     for name, claims in earlier.items():

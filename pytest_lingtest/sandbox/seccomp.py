@@ -9,7 +9,7 @@ import socket
 import struct
 
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # a column below, and AUDIT_ARCH_*
-_CLONE, _CLONE3, _SOCKET = (56, 220), (435, 435), (41, 198)
+_CLONE, _CLONE3, _MMAP, _SOCKET = (56, 220), (435, 435), (9, 222), (41, 198)
 _DENIED = {
     "add_key": (248, 217),
     "bpf": (321, 280),
@@ -26,10 +26,11 @@ _DENIED = {
     "unshare": (272, 97),
 }
 _CLONE_NEWUSER = 0x10000000
+_MAP_SHARED = 0x1
 _X32_CALLS = 0x40000000
 
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16  # offsets in struct seccomp_data
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _FOURTH_ARGUMENT = 0, 4, 16, 40  # offsets in struct seccomp_data
 
 
 def _op(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
@@ -63,6 +64,7 @@ def call_filter(machine: str) -> bytes | None:
         *(op for numbers in _DENIED.values() for op in _when(_IF_EQUAL, numbers[column], _DENY)),
         *_when(_IF_EQUAL, _CLONE3[column], _UNKNOWN),  # a filter cannot read its flags; libc then falls back on clone
         *_when(_IF_EQUAL, _CLONE[column], argument, *_when(_IF_ANY_BIT, _CLONE_NEWUSER, _DENY), _ALLOW),
+        *_when(_IF_EQUAL, _MMAP[column], _op(_LOAD, _FOURTH_ARGUMENT), *_when(_IF_ANY_BIT, _MAP_SHARED, _DENY), _ALLOW),
         *_when(_IF_EQUAL, _SOCKET[column], argument, *families, _DENY),
         _ALLOW,
     ]

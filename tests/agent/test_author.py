@@ -53,7 +53,9 @@ def test_a_syntax_error_and_a_missing_import_are_repaired_and_the_draft_waits_fo
 
 
 def test_a_wrong_field_is_repaired_because_the_spec_shows_it(author):
-    done, prompts = author(GOOD.replace('json()["name"]', 'json()["title"]'), GOOD)
+    mine, as_shown = (GOOD.replace("uuid.uuid4().hex", f'"{note}"') for note in ("pat@shop.org", "[email]"))
+    done, prompts = author(mine.replace('json()["name"]', 'json()["title"]'), as_shown)
+    assert DRAFT.read_text().endswith(mine)
     assert done.code == 0, done.text
     assert "no field title" in prompts[2]
 
@@ -105,7 +107,7 @@ def test_a_wrong_answer_that_the_spec_cannot_judge_is_the_models_to_call(author,
 
 
 def test_a_test_that_sends_no_request_is_no_draft(author):
-    idle = 'def test_create(lingtest_client):\n    for _ in []:\n        assert lingtest_client.get("/items/7").is_success\n'
+    idle = 'def test_create(lingtest_client):\n    if []:\n        assert lingtest_client.get("/items/7").text\n'
     done, _ = author(idle, flags=["--rounds", "1"])
     assert (done.code, DRAFT.exists()) == (2, False)
     assert "passed without sending a request" in done.out

@@ -21,6 +21,8 @@ SOUND = {
     "cleanup in finally": GET
     + '    try:\n        assert response.json()\n    finally:\n        api.delete("/items/1")\n',
     "two answers compared": GET + '    again = api.get("/items/1")\n    assert response.json() == again.json()\n',
+    "a helper at the top": 'def path():\n    return "/items/1"\nPATH = path()\n' + GOOD.replace('"/items/1"', "PATH"),
+    "an escape in an f-string": GET + '    name = "a\\n"\n    assert response.text == f"{name}!"\n',
     "a recursive helper": "def again(reply):\n    return again(reply)\n" + GOOD + "    again(response)\n",
     "a value that doubles": GET + "    x = response.json()\n" + "    x = [x, x]\n" * 60 + "    assert x\n",
 }

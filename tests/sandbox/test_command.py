@@ -13,6 +13,14 @@ from tests.support.cli import lingtest
 from tests.support.server import Reply
 
 PING = "def test_ping(lingtest_client):\n    assert lingtest_client.get('/ping').json() == {'ok': True}\n"
+FORK_AND_WAIT = """\
+import os, time
+def test_wait(lingtest_client):
+    if os.fork():
+        lingtest_client.get("/ping")
+    time.sleep(30)
+    os._exit(0)
+"""
 
 
 @pytest.fixture
@@ -88,8 +96,7 @@ def test_the_sandbox_dies_with_the_command(bubblewrap, server, tmp_path, stop):
         pytest.skip("this kernel does not list a process's children")
     running = threading.Event()
     server.routes["GET /ping"] = lambda _: running.set()
-    code = "import os, time\ndef test_wait(lingtest_client):\n    if os.fork():\n        lingtest_client.get('/ping')\n    time.sleep(30)\n    os._exit(0)\n"
-    (tmp_path / "test_it.py").write_text(code)
+    (tmp_path / "test_it.py").write_text(FORK_AND_WAIT)
     command = [sys.executable, "-m", "pytest_lingtest.cli", "sandbox", "test_it.py", "--base-url", server.url]
     # A suite that was started in the background would hand down an ignored SIGINT.
     with subprocess.Popen(

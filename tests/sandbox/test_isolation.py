@@ -134,12 +134,15 @@ def test_printing_is_stopped(backend, run):
     assert len(trial.output) <= 2**20
 
 
-def test_nothing_of_the_home_or_the_project_is_mounted(bubblewrap, run):
+def test_bubblewrap_shows_no_home_or_project_and_gives_no_memory_that_the_cap_would_miss(bubblewrap, run):
     places = [str(Path.home()), str(Path(__file__).parents[2])]
     code = f"""
-        import importlib.util, os
+        import importlib.util, mmap, os, pytest
         def test_absent():
             assert not any(map(os.path.exists, {places!r}))
             assert importlib.util.find_spec("pytest_lingtest") is None
+        def test_shared_memory():
+            pytest.raises(PermissionError, os.memfd_create, "x")
+            pytest.raises(PermissionError, mmap.mmap, -1, 4096)
         """
-    assert verdicts(run(code)) == {"test_absent": "passed"}
+    assert verdicts(run(code)) == {"test_absent": "passed", "test_shared_memory": "passed"}
