@@ -102,14 +102,13 @@ def _far_pairs(parts: Sequence[Part], embedding_model: str | None) -> Iterator[s
         Passage("note", str(number), statement.line, "", statement.text)
         for number, part in enumerate(parts)
         for statement in part.statements
-        if statement.requirement
+        if not statement.is_heading
     ]
     seen: set[frozenset[str]] = set()
     with Index(embedding_model=embedding_model) as index:
         index.replace((), passages)
         for passage in passages:
-            far = [other for other in index.search(passage.text, 50) if other.file != passage.file]
-            for other in far[:_NEIGHBOURS]:
+            for other in index.search(passage.text, _NEIGHBOURS, without=[passage.file]):
                 if len(pair := frozenset({passage.text, other.text})) == 2 and pair not in seen:
                     seen.add(pair)
                     yield f"{passage.text}\n{other.text}"

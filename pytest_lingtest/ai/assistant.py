@@ -110,8 +110,8 @@ class Assistant:
         return without_reasoning(self._send(self._request(prompt, None))).strip()
 
     def _request(self, prompt: Prompt, answer: type[BaseModel] | None) -> Request:
-        schema = prompt.schema(answer) if answer else None
-        messages = prompt.messages(schema, self.masker.mask)
+        messages = prompt.messages(prompt.schema(answer) if answer else None, self.masker.mask)
+        schema = prompt.schema(answer, with_choices=True) if answer else None
         subject = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
         key = f"{prompt.name}-{digest(prompt.version, subject)}"
         return Request(key, prompt.label, messages, schema, self.room(prompt.name).output)

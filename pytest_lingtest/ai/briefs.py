@@ -13,15 +13,15 @@ from pytest_lingtest.ai.retrieval.index import Index
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
-_TOKENS_A_CASE = 200
+_TOKENS_A_CASE = 300
 _CASES_A_REQUIREMENT = 3
-_FEWEST_REQUIREMENTS = 5
+_FEWEST_REQUIREMENTS = 8
 _OPERATIONS_A_REQUIREMENT = 5
 
 
 @dataclass(frozen=True)
 class Brief:
-    """`offset` is where `requirements` starts in the document. `topics` are the queries for team knowledge."""
+    """`offset` is where `requirements` starts in the document. `topics` are its requirements, one by one."""
 
     requirements: str
     topics: Sequence[str]
@@ -42,7 +42,7 @@ def document_briefs(
 ) -> Iterator[Brief]:
     by_title = {headline(operation): operation for operation in operations}
     with Index(embedding_model=embedding_model if operations else None) as index:
-        index.replace((), (operation_passage(operation, "") for operation in operations))
+        index.replace((), (operation_passage(operation, spec) for operation in operations if spec))
         for part in split(document, room.prompt // 3, _most_requirements(room)):
             topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
             found = in_turn(index.search(topic, _OPERATIONS_A_REQUIREMENT) for topic in topics)
@@ -75,7 +75,7 @@ def spec_briefs(described: Sequence[str], room: Room) -> Iterator[Brief]:
     """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
     offset = 0
     share = 1 / _most_requirements(room)
-    for group in pack(described, lambda text: max(estimate_tokens(text) / (room.prompt * 3 // 4), share)):
+    for group in pack(described, lambda text: estimate_tokens(text) / (room.prompt * 3 // 4), lambda text: share):
         text = "\n".join(group)
         yield Brief(text, [each.partition("\n")[0] for each in group], offset=offset)
         offset += len(text) + 1

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from pytest_lingtest.ai.answers import Words, any_case, quotes_only
-from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.assistant import Assistant, Room
 from pytest_lingtest.ai.facts import Facts, identity
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt, digest
@@ -27,12 +27,6 @@ unknown: the facts do not tell.
 evidence holds short quotes from the failures, copied letter for letter. confidence is from 0 to 1.
 notes lists the numbers of the team's notes that you draw on. Be brief.
 """
-_BOUNDS: dict[str, dict[str, int]] = {
-    "evidence": {"minItems": 1, "maxItems": 3},
-    "diagnosis": {"maxLength": 300},
-    "suggestions": {"maxItems": 2},
-    "notes": {"maxItems": 5},
-}
 
 
 def _share(value: Any) -> Any:
@@ -114,7 +108,14 @@ def _question(cause: Cause, assistant: Assistant, knowledge: Knowledge) -> _Ques
     facts = Facts(cause, room.prompt // 2, assistant.masker.mask)
     notes = knowledge.notes([" ".join([cause.title, *cause.operations[:3]])], room.prompt // 3, with_operations=True)
     data = {"notes": notes.text, "failures": facts.text}
-    return _Question(facts, notes, Prompt("diagnose", 1, _DIAGNOSE, data, identity(cause), _BOUNDS))
+    return _Question(facts, notes, Prompt("diagnose", 1, _DIAGNOSE, data, identity(cause), _bounds(room, notes)))
+
+
+def _bounds(room: Room, notes: Notes) -> dict[str, dict[str, Any]]:
+    """Ask for no more than fits in the answer."""
+    text = {"type": "string", "maxLength": min(room.output // 2, 400)}
+    texts = {"items": text, "minItems": 1, "maxItems": min(max(room.output // 300, 1), 3)}
+    return {"evidence": texts, "diagnosis": text, "suggestions": texts, "notes": {"maxItems": len(notes.citations)}}
 
 
 def _by_model(answer: ProposedDiagnosis, evidence: list[str], notes: Notes) -> dict[str, Any]:

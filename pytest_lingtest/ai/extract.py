@@ -40,12 +40,21 @@ def extract(text: str, answer: type[Answer]) -> Answer:
     problems = [syntax_error] if syntax_error else []
     for size, found in reversed(objects):
         try:
-            return answer.model_validate(found)
+            return answer.model_validate(_unwrapped(found, answer))
         except ValidationError as error:
             problems.append((size, _explain(error)))
     if not problems:
         raise UnusableAnswer("the answer holds no JSON object" if text.strip() else "the answer is empty")
     raise UnusableAnswer(max(problems)[1])
+
+
+def _unwrapped(found: dict[str, Any], answer: type[BaseModel]) -> Any:
+    """Some models put the answer under one key of their own, such as "result"."""
+    if len(found) != 1 or found.keys() & answer.model_fields.keys():
+        return found
+    [inner] = found.values()
+    inner = inner[0] if isinstance(inner, list) and len(inner) == 1 else inner
+    return inner if isinstance(inner, dict) else found
 
 
 def _objects(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:

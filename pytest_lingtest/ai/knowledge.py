@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Index, Kind, Passage
+from pytest_lingtest.ai.retrieval.index import Index, Passage
 from pytest_lingtest.artifacts.files import relative_path
 from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.config.settings import Settings
@@ -45,14 +45,12 @@ class Knowledge:
 
     def notes(self, queries: Iterable[str], tokens: int, *, with_operations: bool) -> Notes:
         """Indexed operations are of use only where the prompt has no spec of its own."""
-        kinds: list[Kind] = ["note", "diagnosis", "operation"] if with_operations else ["note", "diagnosis"]
         if not self._exists:
             return Notes()
         with Index(self._path) as index:
-            found = (
-                [hit for hit in index.search(query, 20, kinds) if hit.file not in self._without] for query in queries
+            passages = in_turn(
+                index.search(query, _A_QUERY, operations=with_operations, without=self._without) for query in queries
             )
-            passages = in_turn(hits[:_A_QUERY] for hits in found)
         entries: list[str] = []
         citations = []
         for passage in passages:

@@ -11,6 +11,13 @@ from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
 
 _LONGEST_SCHEMA = 900
 _LONGEST_PROSE = 300
+_VERBS = {
+    "GET": "read show see find",
+    "POST": "create add new make",
+    "PUT": "update change set",
+    "PATCH": "update change edit",
+    "DELETE": "delete remove",
+}
 
 
 def headline(operation: Operation) -> str:
@@ -33,8 +40,11 @@ def describe_operation(operation: Operation, spec: Spec) -> str:
     return "\n  ".join(filter(None, lines))
 
 
-def operation_passage(operation: Operation, file: str) -> Passage:
-    names = [operation.operation_id or "", *operation.tags, *(parameter.name for parameter in operation.parameters)]
+def operation_passage(operation: Operation, spec: Spec, file: str = "") -> Passage:
+    """A requirement speaks of fields, and in its own verbs, more often than of paths."""
+    body = spec.schemas.flatten(operation.body.media[0].schema) if operation.body and operation.body.media else {}
+    names = [operation.operation_id or "", *operation.tags, _VERBS.get(operation.method, "")]
+    names += [*(each.name for each in operation.parameters if each.location != "path"), *body.get("properties", ())]
     return Passage("operation", file, None, headline(operation), f"{prose(operation.description)}\n{' '.join(names)}")
 
 

@@ -26,7 +26,8 @@ _WITH_REQUESTS = """\
 requests are the calls that run the case, to the given operations only; none if it cannot be automated.
 Keep {name} in a path, or write "{name}" as a field's value, for something that exists; it is made for you.
 Put ${unique} in names that must differ. capture maps a name to a JSONPath; later requests use it as ${this.name}.
-Credentials are added for you: never write one. "auth": false sends none."""
+Credentials are added for you: never write one. "auth": false sends none.
+Leave out the keys that a request does not need: {"method": "GET", "path": "/things/{id}", "expected_status": 200}"""
 _WITHOUT_REQUESTS = "Leave requests empty, unless a requirement or a note names a method and a path."
 _LONGEST_ID = 48
 
@@ -56,9 +57,9 @@ class ProposedRequest(_Answer):
     method: Annotated[str, BeforeValidator(lambda method: str(method).upper())]
     path: str
     expected_status: int = Field(ge=100, le=599)
+    body: Any = None
     query: dict[str, Any] = {}
     headers: dict[str, str | int] = {}
-    body: Any = None
     auth: Literal[False, True, "invalid"] = True
     assertions: list[ProposedAssertion] = []
     capture: dict[str, str] = {}
@@ -132,6 +133,7 @@ def plan_cases(
 
 def _prompt(brief: Brief, notes: Notes, requirements: Requirements, room: Room) -> Prompt:
     requests = _WITH_REQUESTS if "spec" in requirements.names else _WITHOUT_REQUESTS
+    longest_list = min(max(room.output // 500, 1), 8)
     return Prompt(
         "plan",
         1,
@@ -141,8 +143,11 @@ def _prompt(brief: Brief, notes: Notes, requirements: Requirements, room: Room) 
         identity=f"{sorted(requirements.names)} {brief.requirements}",
         bounds={
             "cases": {"maxItems": most_cases(room)},
-            **{name: {"maxItems": 5} for name in ("steps", "requests", "assertions", "notes", "risks")},
+            "notes": {"maxItems": len(notes.citations)},
+            **{name: {"maxItems": longest_list} for name in ("steps", "requests", "assertions", "risks")},
+            **{name: {"maxLength": 200} for name in ("title", "expected_result")},
         },
+        choices={"source_requirement": brief.topics},
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,8 @@ class Prompt:
 
     A recording finds an exchange by its data, or by `identity` where the data holds what differs from run to run.
     `bounds` adds keywords, such as maxItems, to the answer's properties by name. They steer the model and are not
-    checked, so that an answer is not thrown away for being generous.
+    checked, so that an answer is not thrown away for being generous. `choices` lists a property's values where they
+    are pieces of the data: a provider that enforces the schema then cannot misquote them.
     """
 
     name: str
@@ -30,17 +31,20 @@ class Prompt:
     data: Mapping[str, str]
     identity: str | None = None
     bounds: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
         return f"{self.name}/{self.version}"
 
-    def schema(self, answer: type[BaseModel]) -> dict[str, Any]:
+    def schema(self, answer: type[BaseModel], *, with_choices: bool = False) -> dict[str, Any]:
         schema = answer.model_json_schema()
         for part in (schema, *schema.get("$defs", {}).values()):
             for name, keywords in part.get("properties", {}).items():
                 # Ollama takes `{}` for any value, and refuses a schema that has annotations alone.
                 kept = {key: value for key, value in keywords.items() if key not in ("title", "default")}
+                if with_choices and self.choices.get(name):
+                    kept["enum"] = list(self.choices[name])
                 part["properties"][name] = kept | dict(self.bounds.get(name, {}))
         return schema
 

@@ -19,7 +19,7 @@ def summarize_analysis(analysis: Analysis) -> str:
     lines = [f"{counted(len(analysis.findings), 'finding')}, {len(waiting)} open ({counts})"]
     lines += _listed([f"{each.id}  {each.severity:<6}  line {_lines(each)}: {each.description}" for each in waiting])
     if analysis.dropped:
-        lines.append(f"{counted(analysis.dropped, 'finding')} dropped: their quotes are not in the document")
+        lines.append(f"{counted(analysis.dropped, 'finding')} dropped: not backed by quotes from the document")
     return _signed(lines, analysis)
 
 
@@ -27,6 +27,8 @@ def summarize_plan(plan: Plan) -> str:
     states = ", ".join(f"{count} {state}" for state, count in Counter(case.state for case in plan.cases).items())
     automated = sum(bool(case.requests) for case in plan.cases)
     lines = [f"{counted(len(plan.cases), 'case')}, {automated} with requests" + (f" ({states})" if states else "")]
+    if plan.document and (orphans := [case.id for case in plan.cases if not case.source_requirement.line]):
+        lines += ["Kept, though their requirement is no longer in the document:", *_listed(orphans)]
     if plan.held_back:
         lines.append(f"{counted(len(plan.held_back), 'case')} held back:")
         lines += _listed([f"{each.title}: {each.reason}" for each in plan.held_back])

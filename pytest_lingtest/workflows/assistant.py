@@ -48,9 +48,13 @@ def is_spec(path: Path, settings: Settings) -> bool:
 
 def earlier(output: Path | None, model: type[P], settings: Settings) -> P | None:
     """What the output holds now. It has people's decisions in it, so one that cannot be read is not replaced."""
-    if output is not None and output.is_dir():
-        raise InputError("this is a folder", where=output, remedy="Name a file to write.")
-    if output is None or not output.is_file() or not output.stat().st_size:
+    if output is None:
+        return None
+    # Found out now, before the model's answers have been paid for.
+    if output.is_dir() or any(map(Path.is_file, output.parents)):
+        problem = "this is a folder" if output.is_dir() else "a file stands where its folder should be"
+        raise InputError(problem, where=output, remedy="Name a file to write.")
+    if not output.is_file() or not output.stat().st_size:
         return None
     try:
         return read_artifact(output, model, settings)

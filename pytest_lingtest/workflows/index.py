@@ -78,7 +78,8 @@ def _files(sources: Iterable[str | Path]) -> Iterator[tuple[str | Path, bool]]:
 def _passages(source: str | Path, name: str, settings: Settings, masker: Masker) -> Iterator[Passage]:
     """Masked, since the index is a file too."""
     if isinstance(source, str) or is_spec(source, settings):
-        passages = [operation_passage(operation, name) for operation in open_spec(source, settings).operations]
+        spec = open_spec(source, settings)
+        passages = [operation_passage(operation, spec, name) for operation in spec.operations]
     elif (artifact := _artifact(source, settings)) == "diagnosis":
         passages = list(_diagnoses(read_artifact(source, Diagnosis, settings), name))
     elif artifact:

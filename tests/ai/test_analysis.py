@@ -54,7 +54,8 @@ def test_findings_that_are_not_grounded_are_dropped_and_counted():
 WORD = docx(
     '<w:p><w:pPr><w:pStyle w:val="Heading1"/></w:pPr><w:r><w:t>Shop</w:t></w:r></w:p>'
     "<w:tbl><w:tr><w:tc><w:p><w:r><w:t>R1</w:t></w:r></w:p></w:tc><w:tc><w:p><w:r><w:t>Give a suit</w:t></w:r>"
-    "<w:del><w:r><w:delText>UNSEEN</w:delText></w:r></w:del><w:r><w:t>able discount</w:t></w:r></w:p></w:tc></w:tr></w:tbl>"
+    "<w:del><w:r><w:delText>UNSEEN</w:delText></w:r></w:del><w:r><w:t>able discount</w:t></w:r>"
+    "</w:p></w:tc></w:tr></w:tbl>"
 )
 HTML = (
     "<html><style>UNSEEN</style>\n<h1>Shop</h1><!-- UNSEEN -->\n<ul><li>Give a <b>suitable</b>&nbsp;discount</li></ul>"

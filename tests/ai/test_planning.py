@@ -56,7 +56,7 @@ def test_a_big_spec_is_never_sent_whole():
 def test_a_spec_alone_is_planned_operation_by_operation():
     big_spec(40)
     _, sent = generate({"cases": [case("Full cart", "Make a cart", request("POST /carts", 201))]}, "api.json")
-    assert [each.text.count("POST /") for each in sent] == [13, 13, 13, 2]
+    assert [each.text.count("POST /") for each in sent] == [8, 8, 8, 8, 8, 1]
     plan = load("ai-cases.json")
     [planned] = plan["cases"]
     lines = Path("api.json").read_text().splitlines()
@@ -88,6 +88,9 @@ def test_planning_again_keeps_what_people_did():
         ["new", "pending"],
     ]
     assert load("ai-cases.json")["cases"][0]["source_requirement"]["line"] == 5
+
+    Path("prd.md").write_text(PRD.replace("most 20", "most 30"))
+    assert "no longer in the document:\n  a_21st_line_is_refused\n" in generate({"cases": []}, "prd.md")[0].out
 
 
 def test_requirements_are_found_in_tables_and_prose_but_not_in_code():

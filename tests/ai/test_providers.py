@@ -29,6 +29,7 @@ def keys(monkeypatch):
     "reply",
     [
         f"```json\n{TEXT}\n```",
+        {"result": GOOD},
         f"Sure! Here is the {{analysis}}:\n{TEXT}\nAnything else?",
         f"<think>Perhaps {json.dumps(analysis())}? No.</think>\n{TEXT}",
         f'{{"summary": maybe... I should look again.\n</think>\n{TEXT}',
@@ -37,7 +38,7 @@ def keys(monkeypatch):
             '["a suitable discount"]', '[{"quote": "a suitable discount", "line": 99}]'
         ),
     ],
-    ids=["fence", "prose", "reasoning", "closing tag alone", "example first", "habits of form"],
+    ids=["fence", "wrapped", "prose", "reasoning", "closing tag alone", "example first", "habits of form"],
 )
 def test_the_answer_is_extracted(reply):
     with scripted_provider(reply) as provider:

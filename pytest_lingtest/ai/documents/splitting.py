@@ -132,11 +132,13 @@ def _pieces(text: str, start: int, end: int, most_tokens: int, *, by_sentence: b
 def split(document: Document, most_tokens: int, most_requirements: int | None = None) -> list[Part]:
     text = document.text
 
-    def load(statement: Statement) -> float:
-        by_size = (estimate_tokens(text[statement.start : statement.end]) + 1) / most_tokens
-        return max(by_size, statement.requirement / most_requirements) if most_requirements else by_size
+    def size(statement: Statement) -> float:
+        return (estimate_tokens(text[statement.start : statement.end]) + 1) / most_tokens
 
-    return [_part(group, text) for group in pack(statements_of(document, most_tokens), load)]
+    def count(statement: Statement) -> float:
+        return statement.requirement / most_requirements if most_requirements else 0
+
+    return [_part(group, text) for group in pack(statements_of(document, most_tokens), size, count)]
 
 
 def passages_of(document: Document, most_tokens: int) -> Iterator[Part]:
@@ -152,15 +154,15 @@ def _part(statements: Sequence[Statement], text: str) -> Part:
     return Part(statements, body if body.lstrip().startswith(heading) else f"{heading}\n{body}")
 
 
-def pack(items: Iterable[T], load: Callable[[T], float]) -> list[list[T]]:
-    """Consecutive items, in groups whose loads add up to at most 1."""
+def pack(items: Iterable[T], *loads: Callable[[T], float]) -> list[list[T]]:
+    """Consecutive items, in groups in which each kind of load adds up to at most 1."""
     groups: list[list[T]] = []
-    total = 0.0
+    totals = [0.0] * len(loads)
     for item in items:
-        weight = load(item)
-        if not groups or total + weight > 1.0001:
+        weights = [load(item) for load in loads]
+        totals = [total + weight for total, weight in zip(totals, weights, strict=True)]
+        if not groups or max(totals) > 1.0001:
             groups.append([])
-            total = 0
+            totals = weights
         groups[-1].append(item)
-        total += weight
     return groups

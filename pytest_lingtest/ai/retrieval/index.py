@@ -1,8 +1,9 @@
 """Passages in SQLite, on disk or in memory."""
 
+import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ CREATE TABLE embedding (model);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {_VERSION};
 """
+_IN_SCOPE = "(? OR kind != 'operation') AND file NOT IN (SELECT value FROM json_each(?))"
+_REMEDY = "Choose another index_file, or delete this one and run `lingtest index` again."
 _TITLE_WEIGHT = 4
 _MOST_TERMS = 200
 _CANDIDATES = 50
@@ -43,6 +46,7 @@ class Index:
     """Once a file has been given an embedding model, it keeps it."""
 
     def __init__(self, path: Path | None = None, embedding_model: str | None = None) -> None:
+        self._path = path
         stored = _prepare(path) if path else None
         self.embedding_model = embedding_model or stored
         location = str(path or ":memory:")
@@ -55,8 +59,10 @@ class Index:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._db.close()
+        if type(error).__module__ in ("sqlite3", "apsw"):
+            raise InputError(f"the index cannot be used: {error}", where=self._path, remedy=_REMEDY) from None
 
     def files(self) -> list[str]:
         return [file for (file,) in self._db.execute("SELECT DISTINCT file FROM passages")]
@@ -86,42 +92,40 @@ class Index:
         self._db.execute("INSERT INTO embedding VALUES (?)", (model,))
         self._vectors_fit = True
 
-    def search(
-        self, query: str, limit: int, kinds: Sequence[Kind] = ("operation", "note", "diagnosis")
-    ) -> list[Passage]:
-        """The best passages first."""
+    def search(self, query: str, limit: int, *, operations: bool = True, without: Iterable[str] = ()) -> list[Passage]:
+        """The best passages first, from any file but those in `without`."""
+        scope = (operations, json.dumps(list(without)))
         scores: Counter[int] = Counter()
-        for ranking in (self._by_words(query, kinds), self._by_meaning(query, kinds)):
+        for ranking in (self._by_words(query, scope), self._by_meaning(query, scope)):
             scores.update({row: 1 / (_FUSION + rank) for rank, (row,) in enumerate(ranking)})
         select = "SELECT kind, file, line, title, text FROM passages WHERE id = ?"
         return [Passage(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
 
-    def _by_words(self, query: str, kinds: Sequence[Kind]) -> list[tuple[int]]:
+    def _by_words(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
         wanted = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms(query)))[:_MOST_TERMS])
-        select = f"""SELECT id FROM words JOIN passages ON id = words.rowid WHERE words MATCH ? AND instr(?, kind)
+        select = f"""SELECT id FROM words JOIN passages ON id = words.rowid WHERE words MATCH ? AND {_IN_SCOPE}
                      ORDER BY bm25(words, {_TITLE_WEIGHT}, 1), id LIMIT {_CANDIDATES}"""
-        return list(self._db.execute(select, (wanted, " ".join(kinds)))) if wanted else []
+        return list(self._db.execute(select, (wanted, *scope))) if wanted else []
 
-    def _by_meaning(self, query: str, kinds: Sequence[Kind]) -> list[tuple[int]]:
+    def _by_meaning(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
         if not (self.embedding_model and self._vectors_fit):
             return []
         select = f"""SELECT id FROM (SELECT id, vec_distance_cosine(vector, ?) AS distance FROM passages
-                     WHERE instr(?, kind)) WHERE distance < {_FARTHEST} ORDER BY distance, id LIMIT {_CANDIDATES}"""
-        return list(self._db.execute(select, (embed(self.embedding_model, [query])[0], " ".join(kinds))))
+                     WHERE {_IN_SCOPE}) WHERE distance < {_FARTHEST} ORDER BY distance, id LIMIT {_CANDIDATES}"""
+        return list(self._db.execute(select, (embed(self.embedding_model, [query])[0], *scope)))
 
 
 def _prepare(path: Path) -> str | None:
     """Make the file, or check that it is an index that we can read. Gives its embedding model."""
-    remedy = "Choose another index_file, or delete this one and run `lingtest index` again."
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path)) as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 db.executescript(f"BEGIN; {_TABLES} COMMIT;")
             if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                raise InputError("this database is not a lingtest index", where=path, remedy=remedy)
+                raise InputError("this database is not a lingtest index", where=path, remedy=_REMEDY)
             if db.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
                 raise InputError("the index is of a later version", where=path, remedy="Upgrade pytest-lingtest.")
             return next((model for (model,) in db.execute("SELECT model FROM embedding").fetchall()), None)
     except (sqlite3.Error, OSError) as error:
-        raise InputError(f"cannot be used as an index: {error}", where=path, remedy=remedy) from None
+        raise InputError(f"cannot be used as an index: {error}", where=path, remedy=_REMEDY) from None
