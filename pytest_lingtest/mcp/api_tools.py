@@ -136,8 +136,7 @@ class ApiTools:
         failures = check_response(spec, operation, status, body, self.session.redactor)
         documented = operation.response_for(status)
         note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
-        verdict = {"valid": not failures, "operation": operation.key, "mismatches": results.mismatches(failures)}
-        return verdict | present(note=note or operation.flaw)
+        return results.verdict("valid", failures) | present(operation=operation.key, note=note or operation.flaw)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def test_endpoint(
@@ -148,7 +147,9 @@ class ApiTools:
         query: Fields = None,
         headers: Fields = None,
         body: Body = None,
-        expectedStatus: Annotated[int | None, described("By default, any documented status below 500.")] = None,
+        expectedStatus: Annotated[
+            int | None, described("By default, any documented status below 500.", ge=100, le=599)
+        ] = None,
         auth: AuthArgument = None,
         timeoutMs: TimeoutMs = None,
         retries: Retries = None,
@@ -158,7 +159,7 @@ class ApiTools:
         step = self._step(method, path, pathParams, query, headers, body)
         step = step.changed(expected_status=expectedStatus) if expectedStatus else step
         called = self._call(step, Reach(auth, timeoutMs, retries, retryDelayMs))
-        verdict = {"passed": not called.failures, "mismatches": results.mismatches(called.failures)}
+        verdict = results.verdict("passed", called.failures)
         if not called.failures and not expectedStatus and called.response.status >= 400:
             verdict["note"] = "The request was refused, in a way that the spec documents. Its success is not tested."
         return verdict | results.response(called)
@@ -179,9 +180,9 @@ class ApiTools:
             return session.page("run_all_tests", page)
         spec = session.spec
         with session.target(Reach(auth, timeoutMs, retries, retryDelayMs, writes=includeMutating)) as target:
-            report = run_spec(spec, target)
-        summary = results.run_summary(report, mutating=includeMutating)
-        return session.keep("run_all_tests", summary, "results", results.run_results(report))
+            trial = run_spec(spec, target)
+        summary = results.run_summary(trial.report, trial.guessed, mutating=includeMutating)
+        return session.keep("run_all_tests", summary, "results", results.run_results(trial.report, trial.guessed))
 
     @tool(reads_only=True)
     def check_health(

@@ -19,16 +19,16 @@ class Auth(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     type: Literal["bearer", "apiKey", "basic"]
-    token: str | None = Field(None, repr=False)
-    name: str | None = None
-    value: str | None = Field(None, repr=False)
+    token: str = Field("", repr=False)
+    name: str = ""
+    value: str = Field("", repr=False)
     location: Literal["header", "query"] = Field("header", alias="in")
-    username: str | None = None
-    password: str | None = Field(None, repr=False)
+    username: str = ""
+    password: str = Field("", repr=False)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if any(getattr(self, key) is None for key in _NEEDS[self.type]):
+        if not self.model_fields_set.issuperset(_NEEDS[self.type]):
             raise ValueError(f"auth of type {self.type} needs {' and '.join(_NEEDS[self.type])}")
         return self
 
@@ -41,8 +41,8 @@ class Auth(BaseModel):
         if self.type == "apiKey" and not self.name:
             raise InputError("an apiKey for a spec's URL needs a name", remedy='Add one, such as "X-API-Key".')
         if self.type == "apiKey":
-            return Carried(self.location, self.name or "", self.secret)
-        value = basic(self.username or "", self.secret) if self.type == "basic" else f"Bearer {self.secret}"
+            return Carried(self.location, self.name, self.secret)
+        value = basic(self.username, self.secret) if self.type == "basic" else f"Bearer {self.secret}"
         return Carried("header", "Authorization", value)
 
     def credential(self) -> Credential:
@@ -52,7 +52,7 @@ class Auth(BaseModel):
             return Credential(type="basic", username=escape(self.username), password=secret)
         if self.type == "bearer":
             return Credential(type="bearer", token=secret)
-        place: dict[str, Any] = {self.location: escape(self.name)}
+        place: dict[str, Any] = {self.location: escape(self.name) or None}
         return Credential(type="api_key", key=secret, **place)
 
 

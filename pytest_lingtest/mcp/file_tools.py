@@ -100,7 +100,7 @@ class FileTools:
             outcome = calibrate([path], replace(target.settings, max_requests=most), target=target)
         summary = dict(Counter(case.fate for case in outcome.cases), requests=outcome.requests) | present(
             changedFiles=some([path.as_posix() for path in outcome.changed], 30),
-            stopped=outcome.stopped,
+            stopped=outcome.stopped and outcome.stopped.replace("--max-requests", "maxRequests"),
             leftOnServer=results.leftovers(outcome.leftovers),
         )
         notes = [{"case": case.case_id, "fate": case.fate, "note": brief(case.note, 300)} for case in outcome.cases]

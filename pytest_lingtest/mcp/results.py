@@ -1,21 +1,22 @@
 """What workflows return, as tools give it to an agent."""
 
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from pytest_lingtest.artifacts.jsontext import deeper_than
 from pytest_lingtest.artifacts.report import Failure, Leftover, RunReport, TestResult
 from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
-from pytest_lingtest.report.causes import group_by_cause
+from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import extent
 from pytest_lingtest.report.text import brief, clip
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.workflows.call import Called
 
-_GRAVEST_FIRST = ("failed", "error", "skipped", "xfailed", "passed")
 _MOST_HEADERS = 50
+_MOST_MISMATCHES = 100  # where the validator stops
+_DEEPEST_BODY = 50
 _MISMATCHES_OF_A_CASE = 5
 _BODY_OF_A_CASE = 400
 
@@ -42,28 +43,50 @@ def response(called: Called) -> dict[str, Any]:
     if message.cut or len(message.body) > BODY_CHARACTERS:
         size = len(called.response.content)
         shown["bodyCut"] = f"truncated to the first {len(shown['body']):,} characters of {size:,} bytes"
-    elif "json" in called.response.content_type.lower() and not called.response.json_problem():
-        with suppress(ValueError):
-            shown["body"] = json.loads(message.body)
+    elif "json" in called.response.content_type.lower():
+        shown["body"] = _as_json(message.body)
     if len(headers) > _MOST_HEADERS:
         shown["headersCut"] = f"truncated to the first {_MOST_HEADERS} of {len(headers):,} headers"
     return shown | {"durationMs": exchange.duration_ms} | present(retries=called.response.retries or None)
+
+
+def _as_json(text: str) -> Any:
+    """The text itself where the protocol could not carry the value: NaN, half a surrogate pair, deep nesting."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return text
+    return text if deeper_than(value, _DEEPEST_BODY) else value
 
 
 def mismatches(failures: Sequence[Failure]) -> list[dict[str, Any]]:
     return [failure.model_dump(include={"check", "pointer", "message"}, exclude_none=True) for failure in failures]
 
 
+def verdict(name: str, failures: Sequence[Failure]) -> dict[str, Any]:
+    full = sum(failure.check == "body" for failure in failures) >= _MOST_MISMATCHES
+    cut = f"truncated: checking stops after {_MOST_MISMATCHES} in one body" if full else None
+    return {name: not failures, "mismatches": mismatches(failures)} | present(mismatchesCut=cut)
+
+
 def leftovers(left: Sequence[Leftover]) -> list[str]:
     return some([f"{each.request}: {each.reason}" for each in left])
 
 
-def run_summary(report: RunReport, *, mutating: bool) -> dict[str, Any]:
+def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: bool) -> dict[str, Any]:
     counts = {"passed": report.count("passed"), "failed": report.count("failed"), "errors": report.count("error")}
     notes = [] if report.count("passed", "failed", "xfailed") else ["Nothing was judged, so this shows nothing yet."]
     if not mutating and any("read-only" in (result.reason or "") for result in report.results):
         notes.append("Cases that write, or that need something made first, were skipped. includeMutating runs them.")
-    causes = [f"{cause.title} ({extent(cause)})" for cause in group_by_cause(report.results)]
+    if guessed:
+        notes.append(
+            f"{len(guessed)} of the failures, marked guessedKey, are 404s for a made-up key and show no fault. "
+            "Give test_endpoint a real key, or use generate_cases and calibrate_cases."
+        )
+    if any(result.resource for result in report.results):
+        notes.append("An error is a case that could not be judged, as when the thing that it reads could not be had.")
+    causes = [f"{cause.title} ({extent(cause)})" for cause in _causes(report, guessed)]
     return (
         counts
         | {"skipped": report.count("skipped")}
@@ -72,8 +95,19 @@ def run_summary(report: RunReport, *, mutating: bool) -> dict[str, Any]:
     )
 
 
-def run_results(report: RunReport) -> list[dict[str, Any]]:
-    return [_result(each) for each in sorted(report.results, key=lambda each: _GRAVEST_FIRST.index(each.status))]
+def run_results(report: RunReport, guessed: Collection[str] = ()) -> list[dict[str, Any]]:
+    """The gravest first, so that the first page is the one worth reading."""
+    red = [result for cause in _causes(report, guessed) for result in cause.results]
+    rest = [result for result in report.results if result.status not in ("failed", "error")]
+    return [
+        *map(_result, sorted(red, key=lambda result: result.status == "error")),
+        *(_result(result) | {"guessedKey": True} for result in report.results if result.case_id in guessed),
+        *map(_result, sorted(rest, key=lambda result: result.status == "passed")),
+    ]
+
+
+def _causes(report: RunReport, guessed: Collection[str]) -> list[Cause]:
+    return group_by_cause(result for result in report.results if result.case_id not in guessed)
 
 
 def _result(result: TestResult) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The server: it offers the tools, takes one call at a time, and audits each."""
 
 import inspect
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,8 @@ class LingtestServer(MCPServer[Any]):
             except LingtestError as error:
                 text = clip(self._session.masked(str(error)), _LONGEST_ERROR)
                 return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
+            finally:
+                sys.stdout.flush()  # what a plugin printed must leave while the SDK still diverts it from the client
         return CallToolResult(content=[TextContent(type="text", text=compact(result))], structured_content=result)
 
     async def _audited_call(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
@@ -73,7 +76,7 @@ class LingtestServer(MCPServer[Any]):
                 raise
             finally:
                 entry["requests"] = session.bounds.sent - sent_before
-                entry["arguments"] = logged_arguments(session.masked(arguments), session.redactor)
+                entry["arguments"] = logged_arguments(arguments, session.redactor)
 
     def _refuse_unknown(self, name: str, arguments: dict[str, Any]) -> None:
         """The SDK would drop a misspelt argument, and the call would do something else than was meant."""
@@ -116,10 +119,15 @@ class LingtestServer(MCPServer[Any]):
             raise
 
 
-def _explained(error: ToolError) -> Exception:
+def _explained(error: ToolError) -> LingtestError:
     """The SDK hides the text of any error but its own."""
     cause = error.__cause__
     if isinstance(cause, ValidationError) and type(error) is ToolError:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in cause.errors()[:5])
         return InputError("; ".join(problems), remedy="Correct the arguments and call again.")
-    return cause if isinstance(cause, LingtestError) else error
+    if isinstance(cause, LingtestError):
+        return cause
+    if isinstance(cause, OSError):
+        return InputError(str(cause.strerror), where=clip(str(cause.filename), 200), remedy="Check the path.")
+    problem = f"LingTest itself failed, with {type(cause).__name__}: {cause}"
+    return LingtestError(problem, remedy="Tell the user; the same call will fail again.")

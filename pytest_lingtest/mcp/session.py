@@ -21,6 +21,8 @@ from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.workflows.hooks import load_hooks
 
+_FIXED_WORDS = frozenset({"status", "state", "check", "level", "rule", "fate"})
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -93,9 +95,16 @@ class Session:
         return self._redactors[0]
 
     def masked(self, value: Any) -> Any:
-        """Text or JSON without the secrets that were given for this call, or fetched during it."""
-        for redactor in self._redactors:
-            value = redactor.known(value)
+        """A last pass over a result for the secrets that were given for this call, or fetched during it.
+
+        Our own keys and fixed words are left alone, or the password "pass" would take "passed" with it.
+        """
+        if isinstance(value, dict):
+            return {key: item if key in _FIXED_WORDS else self.masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.masked(item) for item in value]
+        for redactor in self._redactors if isinstance(value, str) else ():
+            value = redactor.known(value).encode(errors="backslashreplace").decode()
         return value
 
     def begin(self, arguments: dict[str, Any]) -> None:
@@ -164,7 +173,7 @@ class Session:
     def _signed_in(self, settings: Settings, auth: Auth) -> Settings:
         """The engine lets a runtime header beat an identity, so the one in this credential's place must go."""
         self.redactor.add(auth.secret)
-        taken = {name.lower() for name in ("Authorization", auth.name or "", *self._key_names())}
+        taken = {name.lower() for name in ("Authorization", auth.name, *self._key_names())}
         header = tuple(line for line in settings.header if line.partition(":")[0].strip().lower() not in taken)
         identities = {**settings.identities, settings.identity: (auth.credential(),)}
         return replace(settings, header=header, identities=identities)

@@ -47,7 +47,7 @@ def find_operation(spec: Spec, method: str, path: str) -> Operation:
         return found
     close = get_close_matches(f"{method} {path}", list(spec.statuses()), n=3, cutoff=0.5)
     remedy = f"The nearest are: {', '.join(close)}." if close else "List the endpoints to find the right one."
-    raise InputError(f"the spec has no {method} {path}", remedy=f"Leave out the base URL's own path. {remedy}")
+    raise InputError(f"the spec has no {method} {path}", remedy=f"{remedy} Leave out the base URL's own path.")
 
 
 def find_operations(spec: Spec, text: str) -> list[Operation]:

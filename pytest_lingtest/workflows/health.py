@@ -101,7 +101,7 @@ def _check(step: Step, spec: Spec, target: Target) -> Check:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     endpoint = target.redactor.text(f"{step.method} {step.path}")
     if target.down:
-        return Check(now, endpoint, "down", None, None, target.redactor.text(target.down))
+        return Check(now, endpoint, "down", None, None, target.redactor.text(target.down.partition(": ")[2]))
     try:
         response = call(step.changed(contract=False), spec, target).response
     except CaseError as error:

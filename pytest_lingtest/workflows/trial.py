@@ -1,16 +1,30 @@
 """Generate a spec's cases in memory and run them."""
 
+from dataclasses import dataclass
+
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.artifacts.suite import suite_of
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.templates import variables
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.run import SpecCache, run
 
 
-def run_spec(spec: Spec, target: Target) -> RunReport:
+@dataclass(frozen=True)
+class Trial:
+    """`guessed` holds the ids of cases that got 404 for a key that nothing made or listed, which shows no fault."""
+
+    report: RunReport
+    guessed: frozenset[str]
+
+
+def run_spec(spec: Spec, target: Target) -> Trial:
     """One happy case an operation, as `generate` would write it. A read-only run finds its keys by listing."""
     settings = target.settings
     suite, specs = suite_of(build_cases(spec, settings, reads_only=settings.read_only)), SpecCache(settings)
     specs.add(suite, spec)
-    return run([suite], settings, target=target, specs=specs)
+    report = run([suite], settings, target=target, specs=specs)
+    unbound = {case.id for case in suite.cases if case.path.count("${") < len(variables(case.operation or ""))}
+    missed = {result.case_id for result in report.results if (result.status, result.actual_status) == ("failed", 404)}
+    return Trial(report, frozenset(unbound & missed))

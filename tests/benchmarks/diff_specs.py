@@ -5,6 +5,7 @@ python -m tests.benchmarks.diff_specs time OLD NEW     the whole command against
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -47,11 +48,12 @@ def against_json(old: str, new: str) -> None:
 
 
 def median(work: Callable[[], object]) -> float:
+    """CPU time, a child's included, so that a busy machine gives the same figure."""
     times = []
     for _ in range(5):
-        started = time.perf_counter()
+        started = sum(os.times()[:4])
         work()
-        times.append(time.perf_counter() - started)
+        times.append(sum(os.times()[:4]) - started)
     return statistics.median(times)
 
 

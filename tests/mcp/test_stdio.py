@@ -81,7 +81,7 @@ def test_every_tool_on_the_example_with_faults_off_and_on(project, monkeypatch):
             assert not agent.call("validate_response", **me, status=200, body=broken)["valid"]
             assert [each["pointer"] for each in agent.call("test_endpoint", **me)["mismatches"]] == ["/email"]
             assert not agent.call("check_health", endpoints=["GET /tasks/1/comments"])["healthy"]
-            assert agent.call("run_all_tests")["results"][0]["operation"] == "GET /me"
+            assert verdicts(agent.call("run_all_tests")["results"])["get_me"] == "failed"
             assert agent.call("run_all_tests", includeMutating=True)["failed"] == 2
             ran = agent.call("run_cases", includeMutating=True)
             assert (ran["failed"], len(agent.call("diagnose_failures")["causes"])) == (2, 2)

@@ -121,6 +121,7 @@ def test_a_body_goes_in_its_documented_media_type(agent, api):
         ("load_api_spec", {"source": "gone.yaml"}, "no such file"),
         ("load_api_spec", {"source": "notes.json", "baseUrl": "localhost"}, "Write it as http://HOST:PORT"),
         ("analyze_requirements", {"document": "notes.json"}, "restart the server with --provider"),
+        ("run_cases", {"cases": "x" * 5000}, "path"),
         ("approve", {}, "The tools are: load_api_spec"),
     ],
 )
@@ -143,6 +144,8 @@ def test_a_long_body_is_cut_and_still_judged_whole(agent, api):
     assert len(tested["body"]) == 8000
     assert tested["bodyCut"].startswith("truncated to the first 8,000 characters of 12")
     assert [each["pointer"] for each in tested["mismatches"]] == ["/999/id"]
+    api.routes["GET /notes"] = [1] * 101
+    assert "stops after 100" in agent.call("test_endpoint", method="GET", path="/notes")["mismatchesCut"]
 
 
 @pytest.mark.parametrize(
@@ -198,6 +201,18 @@ def test_each_kind_of_auth_arrives(agent, api):
     assert api.lines[3:] == ["GET /ping?k=k3y-2", "GET /ping?pass=k3y-3", "GET /ping"]
 
 
+def test_a_password_that_is_a_word_leaves_the_verdict_readable(agent):
+    auth = {"type": "basic", "username": "user", "password": "pass"}
+    assert agent.call("test_endpoint", method="GET", path="/ping", auth=auth)["passed"]
+    assert agent.call("run_all_tests", auth=auth)["results"][-1]["status"] == "passed"
+
+
+@pytest.mark.parametrize("text", ['{"a": "\\ud800"}', "[NaN]", "[1e999]", "[" * 300 + "]" * 300, '{"a": '])
+def test_a_body_that_the_protocol_cannot_carry_comes_as_text(agent, api, text):
+    api.routes["GET /ping"] = Reply(200, text, {"content-type": "application/json"})
+    assert agent.call("call_endpoint", method="GET", path="/ping")["body"] == text
+
+
 def test_reads_are_retried_and_writes_are_not(agent, api):
     api.routes["GET /ping"] = in_turn(Reply(503), Raw([]), Reply(200))
     api.routes["POST /search"] = Raw([])
@@ -226,6 +241,18 @@ def test_a_run_reads_only_unless_asked(agent, api):
     assert all(result["reason"] for result in reads["results"] if result["status"] == "skipped")
     assert agent.call("run_all_tests", includeMutating=True)["passed"] == 6
     assert "DELETE /notes/1" in api.lines
+
+
+def test_a_404_for_a_made_up_key_is_told_from_a_fault(agent, api):
+    ok = {"get": {"responses": {"200": {"description": ""}}}}
+    Path("guess.json").write_text(json.dumps(document({"/things/{id}": ok, "/gone": ok})))
+    agent.call("load_api_spec", source="guess.json", baseUrl=api.url)
+    ran = agent.call("run_all_tests")
+    assert [(each["operation"], "guessedKey" in each) for each in ran["results"]] == [
+        ("GET /gone", False),
+        ("GET /things/{id}", True),
+    ]
+    assert ran["notes"][0].startswith("1 of the failures")
 
 
 def test_later_pages_of_a_run_send_nothing(agent, api):

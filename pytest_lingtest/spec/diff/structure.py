@@ -14,6 +14,7 @@ from pytest_lingtest.spec.keywords import BROKEN, LISTS, MAPS, SINGLES, UNIONS
 from pytest_lingtest.spec.model import Schema
 
 _SCHEMA = (dict, bool)
+_MOST_COMBINED = 3
 _NESTING = frozenset({"$ref", "discriminator", *SINGLES, *LISTS, *MAPS})
 
 # keyword: the type that it applies to, and the step into the value. Its mere presence constrains.
@@ -64,6 +65,9 @@ class Comparison:
         yield from self._choices(old, new) if old.unions or new.unions else self._plain(old, new)
 
     def _choices(self, old: Shape, new: Shape) -> Found:
+        if max(len(old.unions), len(new.unions)) > _MOST_COMBINED:
+            yield from _choice_by_choice(old, new)
+            return
         before, after = variants.variants_of(old, self.before), variants.variants_of(new, self.after)
         pairs = variants.match(before, after)
         yield from variants.compare_choices(before, after, pairs, as_text=self.as_text)
@@ -174,6 +178,17 @@ def requirement(required: bool, path: str = "") -> Difference:
     """Something that was optional is now required, or the reverse."""
     word = "required" if required else "optional"
     return Difference(f"became-{word}", f"is now {word}", path)
+
+
+def _choice_by_choice(old: Shape, new: Shape) -> Iterator[Inner]:
+    """The combinations of many independent choices are too many to list. Those written alike are paired first."""
+    alike = [a.members for a in old.unions if any(a.members == b.members for b in new.unions)]
+    sides = (
+        sorted(shape.unions, key=lambda union: alike.index(union.members) if union.members in alike else len(alike))
+        for shape in (old, new)
+    )
+    for a, b in zip_longest(*sides):
+        yield Inner("", replace(old, unions=(a,) if a else ()), replace(new, unions=(b,) if b else ()))
 
 
 def _dependencies(old: Shape, new: Shape) -> Iterator[Difference]:

@@ -239,6 +239,16 @@ def test_an_heir_of_a_discriminated_parent_is_compared():
     assert verdicts(family(NUMBER), family(WHOLE)) == directed(*NARROWED)
 
 
+def test_many_independent_choices_are_not_multiplied_out():
+    def choices(last):
+        kinds = [TEXT] * 39 + [last]
+        return [{"oneOf": [thing(**{f"a{n}": TEXT}), thing(**{f"b{n}": kind})]} for n, kind in enumerate(kinds)]
+
+    assert verdicts(echoing({"allOf": choices(NUMBER)}), echoing({"allOf": choices(WHOLE)[::-1]})) == directed(
+        *NARROWED
+    )
+
+
 def test_a_long_chain_of_references_needs_no_deep_stack():
     def chain(last):
         return echoing(ref("S0"), {f"S{n}": thing(next=ref(f"S{n + 1}")) for n in range(1500)} | {"S1500": last})
