@@ -93,6 +93,13 @@ def test_planning_again_keeps_what_people_did():
     assert "no longer in the document:\n  a_21st_line_is_refused\n" in generate({"cases": []}, "prd.md")[0].out
 
 
+def test_an_html_tables_header_is_no_requirement():
+    rows = "<tr><th>Id</th><th>The rule in words</th></tr><tr><th>R1</th><td><p>Prices are whole cents</p></td></tr>"
+    Path("prd.html").write_text(f"<table>{rows}</table>")
+    generate({"cases": []}, "prd.html")
+    assert [each["quote"] for each in load("ai-cases.json")["uncovered"]] == ["R1 | Prices are whole cents"]
+
+
 def test_requirements_are_found_in_tables_and_prose_but_not_in_code():
     Path("prd.md").write_text(
         "Shop\n====\n\nThis page tells the story. A refund must take 3 days.\n\nThe rules are these:\n\n"

@@ -16,7 +16,9 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LimitError
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".html", ".htm", ".docx", ".yaml", ".yml", ".json")
-CHINESE = "\u3400-\u9fff"
+_CHINESE = "\u3400-\u9fff"
+_KANA = "\u3041-\u30ff"
+CJK = f"{_CHINESE}{_KANA}\uac00-\ud7a3"
 
 _SAVE_AS = "Save it as DOCX, HTML, Markdown or plain text."
 _OTHER_FORMATS = {b"%PDF": "a PDF", b"\xd0\xcf\x11\xe0": "an old or encrypted Office", b"{\\rtf": "an RTF"}
@@ -45,8 +47,8 @@ class Document:
     def language(self) -> str:
         """The language to answer in, as a prompt names it."""
         text = self.text
-        chinese, words = len(re.findall(f"[{CHINESE}]", text)), len(re.findall("[A-Za-z]+", text))
-        return "Chinese (中文)" if chinese > words and not re.search("[ぁ-ヿ]", text) else "the language of the data"
+        chinese, words = len(re.findall(f"[{_CHINESE}]", text)), len(re.findall("[A-Za-z]+", text))
+        return "Chinese (中文)" if chinese > words and not re.search(f"[{_KANA}]", text) else "the language of the data"
 
     def masked(self, mask: Callable[[str], str]) -> "Document":
         texts = mask(self.text).split("\n")
@@ -127,6 +129,7 @@ class _HtmlLines(HTMLParser):
         self._unseen = 0
         self._prefix = ""
         self._in_row = False
+        self._has_data_cell = False
 
     def read(self, text: str) -> tuple[Line, ...]:
         self.feed(text)
@@ -135,6 +138,7 @@ class _HtmlLines(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._unseen += tag in self._UNSEEN
+        self._has_data_cell = tag == "td" or (self._has_data_cell and tag != "tr")
         self._edge(tag)
         if re.fullmatch("h[1-6]", tag):
             self._prefix = "#" * int(tag[1]) + " "
@@ -146,6 +150,8 @@ class _HtmlLines(HTMLParser):
         self._in_row = self._in_row and tag not in ("tr", "table")
         if tag in ("td", "th"):
             self.handle_data(" | ")
+        elif tag == "tr" and not self._has_data_cell and self._lines:
+            self._lines.append(Line(self._lines[-1].number, "|---|"))  # as Markdown marks a table's header
         self._edge(tag)
 
     def _edge(self, tag: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import TypeVar
 
-from pytest_lingtest.ai.documents.reading import CHINESE, Document
+from pytest_lingtest.ai.documents.reading import CJK, Document
 from pytest_lingtest.ai.provider import estimate_tokens
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ def statements_of(document: Document, most_tokens: int) -> list[Statement]:
 
 
 def _says_something(words: str) -> bool:
-    long_enough = len(re.findall(r"[^\W\d_]+", words)) >= 3 or len(re.findall(f"[{CHINESE}]", words)) >= 4
+    long_enough = len(re.findall(r"[^\W\d_]+", words)) >= 3 or len(re.findall(f"[{CJK}]", words)) >= 4
     return long_enough and not words.endswith((":", "："))
 
 
@@ -87,7 +87,7 @@ def _blocks(document: Document) -> Iterator[tuple[str, int, int]]:
     kind, start, offset, fenced = "", 0, 0, False
     texts = [line.text for line in document.lines]
     for text, following in zip(texts, [*texts[1:], ""], strict=True):
-        fence = text.lstrip().startswith(("```", "~~~"))
+        fence = not document.keyed and text.lstrip().startswith(("```", "~~~"))
         found = "other" if fenced or fence else _kind(text, following, document.keyed)
         fenced ^= fence
         if not (found == "prose" and kind in ("prose", "item")):

@@ -2,10 +2,10 @@
 
 import re
 
-from pytest_lingtest.ai.documents.reading import CHINESE
+from pytest_lingtest.ai.documents.reading import CJK
 
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_TERM = re.compile(rf"([{CHINESE}]+)|[^\W_{CHINESE}]+")
+_TERM = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+")
 _COMMON = frozenset(
     re.findall(
         r"\w+",
