@@ -89,7 +89,7 @@ class Fitting:
             return
         self._adopt(job, found.sketch)
         before = self._registry.lineage(start)
-        self.stock.helped.update(name for name in self._variants(found.sketch, before))
+        self.stock.helped.update(self._variants(found.sketch, before))
         if job.was_searched:
             self._to_confirm += 2 * len(self._registry.lineage(found.sketch)) + 2
 

@@ -41,6 +41,7 @@ class Tactics:
     """The table of what to try after which answer."""
 
     def __init__(self, stock: Stock, trials: Trials) -> None:
+        self._guard = stock.binder.guard
         self._repairs = Repairs(stock)
         self._around = Surroundings(stock, self._repairs, trials.look)
 
@@ -58,12 +59,16 @@ class Tactics:
         ]
         if trial.works:
             return moves if sketch.writes else [Moves(0, 0, around.proven(sketch))]
+        moves += [
+            Moves(setting + 0.1, 0.3, around.borrowed(sketch)),
+            Moves(setting + 0.4, 0.1, around.other_keys(sketch)),
+        ]
+        if trial.status == 404 and self._guard.guessed(sketch):
+            return moves  # no setting will make a made-up key exist
         return [
             *moves,
-            Moves(setting + 0.1, 0.3, around.borrowed(sketch)),
             Moves(setting + 0.2, 0.3, around.proven(sketch)),
             Moves(setting + 0.3, 0.3, around.after_a_sibling(sketch, near=True)),
-            Moves(setting + 0.4, 0.1, around.other_keys(sketch)),
             Moves(0.3, 0.1, around.variants(sketch, complaint, named=True)),
             Moves(setting + 1.5, 0.1, around.variants(sketch, complaint, named=False)),
             Moves(setting + 3, 0.1, around.after_a_sibling(sketch, near=False)),

@@ -10,7 +10,7 @@ from pytest_lingtest.generate.infer.catalog import runs
 from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.keys import sent_source
 from pytest_lingtest.generate.infer.makers import candidates
-from pytest_lingtest.generate.infer.routes import KEY, Key, noun_of
+from pytest_lingtest.generate.infer.routes import KEY, Key, literals, noun_of
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import holds_unique, made_unique
@@ -72,25 +72,32 @@ class Surroundings:
 
     def proven(self, sketch: Sketch) -> Iterator[Sketch]:
         """Stand on the variants of resources that other requests turned out to need."""
-        lineage = self._made(sketch)
-        for better, _ in self._stock.helped.most_common(6):
+        plain = [name for name in self._made(sketch) if name not in self._stock.helped]
+        for rank, (better, times) in enumerate(self._stock.helped.most_common(6)):
             beneath = self._registry.lineage(self._registry[better])
-            for name in lineage if better not in lineage else ():
+            for name in plain if times > 1 or rank == 0 else ():
                 if self._stock.kind(name) == self._stock.kind(better) and name not in beneath:
                     yield self._registry.swapped(sketch, name, better)
 
     def variants(self, sketch: Sketch, complaint: Complaint, *, named: bool) -> Iterator[Sketch]:
-        """Make a resource with a flag flipped or another choice, which the server has `named` or not; or elsewhere."""
+        """Make a resource with a flag flipped, another choice or another operation; one the server `named`, or not."""
         made = self._made(sketch)
-        for name in reversed(made):
+        blind = [name for name in made if name not in self._stock.helped]
+        for name in reversed(made if named else blind):
             for variant, label in self._variants_of(self._registry[name], complaint, named=named):
-                if named or name == made[-1] or self._is_worth_a_try(f"{self._stock.kind(name)} {label}", sketch):
+                if named or self._is_worth_a_try(f"{name} {label}", name, sketch):
                     other = self._registry.name_of(variant) or self._registry.add(variant, f"{name}_{label}")
                     yield self._registry.swapped(sketch, name, other)
-        for name in reversed(made) if not named else ():
+        said = {*words(str(complaint))}
+        for name in reversed(made if named else blind):
             for rival in self._stock.rivals(name, sketch):
-                if name == made[-1] or self._is_worth_a_try(rival, sketch):
+                is_named = bool(said & (self._route_words(rival) - self._route_words(name)))
+                if is_named if named else self._is_worth_a_try(rival, name, sketch):
                     yield self._registry.swapped(sketch, name, rival)
+
+    def _route_words(self, name: str) -> set[str]:
+        route = self._catalog.route(self._registry[name].operation)
+        return {word for segment in literals(route.shape) for word in words(segment)}
 
     def after_a_sibling(self, sketch: Sketch, *, near: bool) -> Iterator[Sketch]:
         """Run another write on the same thing first. The `near` ones share all but the last segment of the path."""
@@ -112,10 +119,10 @@ class Surroundings:
         lineage = self._registry.lineage(sketch)
         return [name for name in lineage if name in self._registry and self._registry[name].writes]
 
-    def _is_worth_a_try(self, change: str, sketch: Sketch) -> bool:
-        """A blind change to an ancestor means making the whole lineage anew, so only a few operations get each."""
-        tried_for = self._offers.setdefault(change, set())
-        if len(tried_for) < _MOST_BLIND_OFFERS and len(self._made(sketch)) < 3:
+    def _is_worth_a_try(self, change: str, name: str, sketch: Sketch) -> bool:
+        """A blind change means making the whole lineage anew, so the longer that is, the fewer are tried."""
+        made, tried_for = self._made(sketch), self._offers.setdefault(change, set())
+        if len(made) == 1 or (len(tried_for) < _MOST_BLIND_OFFERS and (len(made) == 2 or name == made[-1])):
             tried_for.add(sketch.operation.key)
         return sketch.operation.key in tried_for
 
