@@ -14,13 +14,14 @@ WIDTH = 120
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _GAP = re.compile(r"[\s,:]*")
-_INVISIBLE = re.compile("[\x7f-\xa0\xad\u200b-\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile("[\x7f-\xa0\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
 _skip_value = json.JSONDecoder().raw_decode
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 # What the text at a syntax error looks like, what that means, and the remedy.
 _SLIPS = (
     (r"//|/\*|#", "JSON has no comments", 'Remove it, or keep the note under a key such as "x-note".'),
+    (r"```", "this is a Markdown fence, and not JSON", "Remove the lines with ```."),
     (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it."),
     (r"['“”‘’„]", "JSON strings take straight double quotes", 'Write "text".'),
     (r"(True|False|None)\b", "this is Python's spelling", "Write true, false or null."),

@@ -19,8 +19,8 @@ _WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
 
 
 def _status(value: object) -> int | str:
-    if type(value) is int and 100 <= value <= 599:
-        return value
+    if isinstance(value, int | float) and value in range(100, 600):
+        return int(value)
     text = str(value).strip().upper()
     if not re.fullmatch(r"[1-5]([0-9]{2}|XX)", text):
         raise ValueError(f'{value!r} is not a status; write a code such as 200 or a range such as "4XX"')

@@ -172,7 +172,10 @@ def is_case_file(text: str) -> bool:
 
 def format_case_file(file: CaseFile, redactor: "Redactor | None" = None) -> str:
     """A case file's text: a line for each key of a case, and none of the redactor's secrets."""
-    return format_json((masked(file, redactor.known) if redactor else file).to_json(), open_levels=3)
+    text = format_json(file.to_json(), open_levels=3)
+    if redactor is None or redactor.known(text) == text:
+        return text
+    return format_json(masked(file, redactor.known).to_json(), open_levels=3)
 
 
 def write_case_file(path: Path, file: CaseFile, redactor: "Redactor | None" = None) -> None:

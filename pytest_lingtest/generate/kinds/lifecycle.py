@@ -1,13 +1,12 @@
 """What was written can be read back, and what was deleted is gone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.cases import TestCase
 from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.fill import left_out, success_status
 from pytest_lingtest.generate.infer.fields import json_path, type_of
 from pytest_lingtest.generate.infer.slots import Slot
@@ -16,7 +15,6 @@ from pytest_lingtest.generate.infer.words import words
 from pytest_lingtest.generate.kinds.subject import Edit, Subject, label
 from pytest_lingtest.redact import looks_sensitive
 from pytest_lingtest.spec import templates
-from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation
 
 _MOST_ASSERTIONS = 5
@@ -38,23 +36,29 @@ def lifecycle_cases(subject: Subject) -> Iterator[TestCase]:
         yield from _updated(subject)
 
 
+def _case(subject: Subject, name: str, claim: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
+    """The write only has to work: a fault in its own response is the happy case's to report, once."""
+    expected = ["2XX", "3XX"] if subject.redirects else "2XX"
+    return subject.variant("lifecycle", name, claim, edits, expected_status=expected, contract=False, **keys)
+
+
 def _gone(subject: Subject) -> Iterator[TestCase]:
     path = subject.case.path.partition("?")[0]
     reader = _reader(subject, path)
     if reader is None or reader.path != subject.operation.path or subject.draft.get(("body",)) is not ABSENT:
         return
-    shown = _shown(subject, reader.responses, ()).get("properties", {})
+    shown = subject.shown(reader).get("properties", {})
     if subject.route.ends_in_key and not any(_MARKS_OF_DELETION.intersection(words(name)) for name in shown):
         # A server that checks permissions first cannot tell a deleted thing from a forbidden one.
         gone = [403, 404, 410] if "403" in reader.responses else [404, 410]
-        yield subject.variant("lifecycle", "gone", "it is gone afterwards", then=[_step(subject, reader, path, gone)])
+        yield _case(subject, "gone", "it is gone afterwards", then=[_step(subject, reader, path, gone)])
 
 
 def _created(subject: Subject) -> Iterator[TestCase]:
     cleanup, capture = subject.case.cleanup, subject.case.capture
     if cleanup is not None and cleanup.method == "DELETE":
         path = cleanup.path.partition("?")[0]
-    elif "id" in _shown(subject, subject.operation.responses, ()).get("properties", {}):
+    elif "id" in subject.shown(subject.operation).get("properties", {}):
         path, capture = f"{subject.case.path.partition('?')[0].rstrip('/')}/${{this.id}}", {"id": "$.id"} | capture
     else:
         return
@@ -63,7 +67,7 @@ def _created(subject: Subject) -> Iterator[TestCase]:
         if cleanup is None and words(variables[-1])[-1:] != ("id",):
             return
         step = _step(subject, reader, path, success_status(reader), _comparisons(subject, reader, []))
-        yield subject.variant("lifecycle", "read back", "it can be read back", then=[step], capture=capture or ABSENT)
+        yield _case(subject, "read back", "it can be read back", then=[step], capture=capture or ABSENT)
 
 
 def _listed(subject: Subject) -> Iterator[TestCase]:
@@ -72,7 +76,7 @@ def _listed(subject: Subject) -> Iterator[TestCase]:
     reader = _reader(subject, path)
     if reader and reader.path == subject.operation.path and not subject.route.keys and subject.case.cleanup:
         step = _step(subject, reader, path, success_status(reader))
-        yield subject.variant("lifecycle", "then list", "the list keeps its contract afterwards", then=[step])
+        yield _case(subject, "then list", "the list keeps its contract afterwards", then=[step])
 
 
 def _updated(subject: Subject) -> Iterator[TestCase]:
@@ -86,7 +90,7 @@ def _updated(subject: Subject) -> Iterator[TestCase]:
     if assertions := _comparisons(subject, reader, edits):
         step = _step(subject, reader, path, success_status(reader), assertions)
         claim = f"the new {label(edits[0][0])} can be read back" if edits else "the change can be read back"
-        yield subject.variant("lifecycle", "read back", claim, edits, then=[step])
+        yield _case(subject, "read back", claim, edits, then=[step])
 
 
 def _may_rename(subject: Subject) -> bool:
@@ -150,15 +154,5 @@ def _is_stable(slot: Slot, value: Any) -> bool:
 def _is_shown(subject: Subject, reader: Operation, slot: Slot) -> bool:
     if slot.place[0] != "body" or not subject.sends_json or looks_sensitive(slot.name) or slot.schema.get("writeOnly"):
         return False
-    shown = _shown(subject, reader.responses, slot.place[1:])
+    shown = subject.shown(reader, slot.place[1:])
     return slot.type is not None and type_of(shown) == slot.type and not shown.get("writeOnly")
-
-
-def _shown(subject: Subject, responses: Any, place: Place) -> dict[str, Any]:
-    """The schema of a successful JSON response, or of a property in it."""
-    successes = (response for status, response in responses.items() if status.startswith("2"))
-    schemas = (media.schema for response in successes for media in response.media if is_json(media.media_type))
-    flat = subject.spec.schemas.flatten(next(schemas, True))
-    for name in place:
-        flat = subject.spec.schemas.flatten(flat.get("properties", {}).get(name, True))
-    return flat

@@ -88,11 +88,23 @@ class Subject:
         return sorted(found, key=lambda slot: len(slot.place))
 
     @property
+    def redirects(self) -> bool:
+        expected = self.case.expected_status
+        return any(str(status).startswith("3") for status in (expected if isinstance(expected, list) else [expected]))
+
+    @property
     def not_a_crash(self) -> ExpectedStatus:
         """For a request that the server may accept or refuse."""
-        expected = self.case.expected_status
-        statuses = expected if isinstance(expected, list) else [expected]
-        return ["2XX", *(["3XX"] if any(str(status).startswith("3") for status in statuses) else []), "4XX"]
+        return ["2XX", "3XX", "4XX"] if self.redirects else ["2XX", "4XX"]
+
+    def shown(self, operation: Operation, place: Place = ()) -> dict[str, Any]:
+        """The schema of an operation's successful JSON response, or of a property in it."""
+        successes = (response for status, response in operation.responses.items() if status.startswith("2"))
+        schemas = (media.schema for response in successes for media in response.media if is_json(media.media_type))
+        flat = self.spec.schemas.flatten(next(schemas, True))
+        for name in place:
+            flat = self.spec.schemas.flatten(flat.get("properties", {}).get(name, True))
+        return flat
 
     def documents(self, *statuses: int) -> bool:
         return any(str(status) in self.operation.responses for status in statuses)

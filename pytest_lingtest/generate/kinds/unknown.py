@@ -6,6 +6,7 @@ from typing import Any
 from pytest_lingtest.artifacts.cases import TestCase
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.steps import ExpectedStatus
+from pytest_lingtest.generate.infer.fields import type_of
 from pytest_lingtest.generate.infer.slots import Slot
 from pytest_lingtest.generate.infer.unique import UNIQUE
 from pytest_lingtest.generate.kinds.subject import REFUSED, Edit, Subject, label
@@ -69,7 +70,8 @@ def _expected(subject: Subject, slot: Slot) -> ExpectedStatus:
     may_create = (
         names_the_thing and method in ("PUT", "POST") and (subject.documents(201) or bool(subject.case.cleanup))
     )
-    is_promised = subject.documents(404, 410) or (names_the_thing and method in ("GET", "HEAD"))
+    gets_one = names_the_thing and method in ("GET", "HEAD") and type_of(subject.shown(subject.operation)) != "array"
+    is_promised = gets_one or subject.documents(404, 410)
     return REFUSED if is_promised and not may_create else subject.not_a_crash
 
 
