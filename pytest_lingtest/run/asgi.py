@@ -44,7 +44,10 @@ class AsgiTransport(httpx.BaseTransport):
         if "crash" in start:
             return httpx.Response(500, headers={"content-type": "text/plain"}, content=crash_text(start["crash"]))
         headers = [(bytes(name), bytes(value)) for name, value in start.get("headers", ())]
-        return httpx.Response(start["status"], headers=headers, stream=call)
+        response = httpx.Response(start["status"], headers=headers, stream=call)
+        if response.status_code == 500 and response.headers.get("content-type", "").startswith("text/plain"):
+            call.tells_crash = True
+        return response
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -93,7 +96,8 @@ class _Call(httpx.SyncByteStream):
     def __init__(self, app: Any, request: httpx.Request, state: dict[str, Any], loop: asyncio.AbstractEventLoop):
         self._request, self._loop = request, loop
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._asked = self._complete = False
+        self._asked = self._complete = self.tells_crash = False
+        self._raised: Exception | None = None
         self._hung_up = asyncio.Event()
         self._task: Future[None] = asyncio.run_coroutine_threadsafe(self._run(app, state), loop)
 
@@ -111,6 +115,9 @@ class _Call(httpx.SyncByteStream):
             self._complete = not event.get("more_body", False)
             if self._request.method != "HEAD":
                 yield event.get("body", b"")
+        # Frameworks answer with a bare 500 and raise afterwards, for a server to log. Here there is no such log.
+        if self.tells_crash and wait([self._task], _GRACE_S).done and (crash := self._raised) is not None:
+            yield b"\n" + crash_text(crash)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._hung_up.set)
@@ -138,6 +145,7 @@ class _Call(httpx.SyncByteStream):
             await app(scope, self._receive, self._send)
             self._events.put({"crash": RuntimeError("the app returned without finishing a response")})
         except Exception as error:
+            self._raised = error
             self._events.put({"crash": error})
 
     async def _receive(self) -> Event:

@@ -52,7 +52,7 @@ def check_contract(operation: model.Operation, response: Response, spec: "Spec")
     documented = operation.response_for(response.status)
     if documented is not None:
         return [*_headers(documented, response, spec), *_body(operation, documented, response, spec)]
-    if not operation.responses:
+    if not operation.responses or operation.flaw:
         return []
     listed, status = ", ".join(operation.responses), str(response.status)
     message = f"the spec does not list {status} for {operation.key}"

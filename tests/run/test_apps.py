@@ -71,6 +71,7 @@ def test_an_app_takes_writes_and_its_crash_is_a_server_error(module, source, app
     module("served", source)
     report = play(None, ECHO, step("GET /crash"), ECHO, app=app, variables={"name": "é 名"}, workers=2)
     assert (statuses(report), checks(report.results[1])) == (["passed", "failed", "passed"], ["server_error"])
+    assert "KeyError: 'boom'" in report.results[1].exchanges[0].response.body
 
 
 def test_the_lifespan_surrounds_the_run_and_the_deadline_holds(module):
