@@ -7,15 +7,18 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from pytest_lingtest import run_cases
+from pytest_lingtest.config.declarations import declarations
 from tests.support.cli import lingtest
 from tests.support.project import USER_RESOURCE, Project, case, users_spec
 from tests.support.server import Raw, Reply, serve
 
+DOCS = Path(__file__).parents[1] / "docs"
 ROUTES = {
     "POST /users": {"id": 7},
     "DELETE /users/7": Reply(403),
@@ -175,3 +178,28 @@ def test_a_secret_that_the_server_echoes_is_in_no_output(project, monkeypatch):
         assert not re.findall(r".{0,60}canary(?:/|%2F|%252F)\w*|\w*(?:\+|%2B)9f3e|Y2FuYXJ5|NhbmFye|jYW5hcn", text), (
             place
         )
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_examples_of_the_docs_work(project, monkeypatch, capsys):
+    monkeypatch.setenv("API_TOKEN", "sesame-token")
+    project.write("openapi.json", users_spec())
+    project.write("lingtest.toml", *examples("configuration.md", "toml"))
+    conftest, by_hand = examples("pytest.md", "python")
+    project.conftest(conftest)
+    project.pytester.makepyfile(by_hand)
+    project.cases([case("a", "/${var.shop}")])
+    with serve({"*": {"id": 1}}) as server:
+        project.pytest("--lingtest-env=staging", f"--lingtest-base-url={server.url}").assert_outcomes(passed=2)
+        exec(examples("sdk.md", "python")[0].replace("http://127.0.0.1:8000", server.url), {})
+    assert server.lines[:2] == ["GET /north", "GET /health"]
+    assert capsys.readouterr().out.endswith("get_me passed []\nget_user passed []\n")
+
+
+def test_the_docs_name_every_setting_of_a_run():
+    groups = {"project", "target", "selection", "pace", "report", "evidence", "limits"}
+    named = set(re.findall(r"`(\w+)`", (DOCS / "configuration.md").read_text("utf-8")))
+    assert {name for name, declared in declarations().items() if declared.option.group in groups} <= named

@@ -26,6 +26,8 @@ def convert(declared: Declaration, value: Any, folder: Path | None = None) -> An
             raise ValueError(f"expected a table, such as [{declared.name}]")
         return dict(value)
     if declared.is_path:
+        if not _text(value):
+            raise ValueError("expected a path, and it is empty")
         return declared.type((folder or Path()) / Path(_text(value)).expanduser())
     return _scalar(declared.type, value)
 

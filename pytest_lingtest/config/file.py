@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,9 +78,13 @@ def _syntax_error(path: Path, text: str, message: str) -> InputError:
     lines = text.split("\n")
     number = int(found[1]) if (found := re.match(r"line (\d+)", position)) else len(text.rstrip().split("\n"))
     line = lines[number - 1]
+    column = re.search(r"column (\d+)", position)
+    culprit = line[int(column[1]) - 1 :][:1] if column else ""
     remedies = (
         ("overwrite" in problem or "twice" in problem, "Keep one of the two."),
         (bool(re.search("[“”‘’]", line)), "Use straight quotes."),
+        (not culprit.isascii(), f"Retype the {unicodedata.name(culprit or ' ', 'character').lower()}, or quote it."),
+        (line.startswith("```"), "Remove the Markdown fence."),
         ("\\" in line, "Write a path with / or in single quotes."),
         (bool(re.search(r"=\s*(True|False)\b", line)), "Write true and false in lower case."),
     )

@@ -43,7 +43,8 @@ def load_settings(
     general, environments = _from_file(file)
     stored = [general, _environment(chosen.get("env", general.get("env")), environments, file)]
     values = _merged(stored + typed)
-    settings = Settings(**values | {"config": file.path, "root": file.path.parent})
+    values.update(config=file.path, root=file.path.parent)
+    settings = Settings(**values)
     if settings.allow_writes and "allow_writes" not in chosen:
         settings = replace(settings, writable_url=_merged(stored).get("base_url", ""))
         settings = replace(settings, allow_writes=settings.allows_writes_to(settings.base_url or ""))
@@ -102,8 +103,8 @@ def _from_table(table: Mapping[str, Any], file: SettingsFile, *parents: str) -> 
             raise InputError(f'unknown setting "{key}"', where=place, remedy=remedy)
         if name in layer:
             raise InputError(f"{name} is set twice", where=place, remedy="Keep one of the two.")
-        if remedy := _misplaced(name, value, in_environment=bool(parents)):
-            raise InputError(f"{key} cannot be set here", where=place, remedy=remedy)
+        if advice := _misplaced(name, value, in_environment=bool(parents)):
+            raise InputError(f"{key} cannot be set here", where=place, remedy=advice)
         layer[name] = _converted(declarations()[name], value, f"{place}: {key}", file.path.parent)
     return layer
 

@@ -1,5 +1,9 @@
 """The engine as one pytest process holds it: opened by the first case, and let go before fixtures are torn down."""
 
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -86,6 +90,22 @@ class Connection:
             if isinstance(self._opened, tuple):
                 self._opened[0].close()
             self._opened = self._view = None
+
+
+@contextmanager
+def interrupt_after() -> Iterator[None]:
+    """Hold a first Ctrl-C until the block ends: between a write and its reply, we would not know what to clean up."""
+    usual = signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    try:
+        yield
+    finally:
+        was_pressed = signal.signal(signal.SIGINT, usual) is usual
+    if was_pressed:
+        raise KeyboardInterrupt
 
 
 def _process(config: pytest.Config) -> tuple[int, int]:

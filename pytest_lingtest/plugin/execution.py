@@ -1,6 +1,7 @@
 """Run cases through the engine, with what their fixtures give, and note each verdict."""
 
 from collections.abc import Generator
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,12 @@ from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import fixtures, verdicts
-from pytest_lingtest.plugin.connection import Connection
+from pytest_lingtest.plugin.connection import Connection, interrupt_after
 from pytest_lingtest.plugin.items import CASE, Case
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.run.results import result_of
+from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.run import SpecCache
 
@@ -51,12 +53,15 @@ class Execution:
         verdicts.raise_outcome(result)
 
     def _result(self, item: pytest.Function, bound: Case) -> TestResult:
-        base_url, auth, variables, client = (item.funcargs[name] for name in fixtures.NAMES)
+        values: list[Any] = [item.funcargs[name] for name in fixtures.NAMES]
+        base_url, auth, variables, client = values
         client = client if any(client is given for given in self._users_clients) else None
         target = self._connection.view(item, base_url, auth, variables, client)
-        case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail") else bound.case
+        case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
-        result = runner.run(case, bound.suite, self._spec_of(bound.suite), target=target)
+        spec = self._spec_of(bound.suite)
+        with interrupt_after() if case_writes(case, bound.suite.resources) else nullcontext():
+            result = runner.run(case, bound.suite, spec, target=target)
         if target.down and not self._outcome.circumstances.stopped:
             self._outcome.circumstances.stopped = target.down
             if all(CASE in other.stash for other in item.session.items):  # other tests may not need the server
@@ -116,8 +121,8 @@ class Execution:
         if result:
             del item.stash[_RESULT]
             verdicts.present(result, item, report)
-        if bound or "lingtest_client" in getattr(item, "fixturenames", ()):
-            verdicts.conceal(report, self._connection.mask)
+        if bound or any(name in getattr(item, "fixturenames", ()) for name in fixtures.NAMES):
+            verdicts.conceal(call, report, self._connection.mask)
         if bound and not result and call.when != "teardown" and not report.passed:
             result = bound.placed(_never_run(bound, report))
         if bound and result:

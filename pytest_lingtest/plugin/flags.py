@@ -57,13 +57,13 @@ class Flags:
         group = self._parser.getgroup("lingtest", "API cases (lingtest)")
         for name, (metavar, help) in _ACTIONS.items():
             how: dict[str, Any] = {"metavar": metavar} if metavar else {"action": "store_true"}
-            group.addoption(f"--lingtest-{name}", help=help, **how)
+            group.addoption(f"--lingtest-{name}", default=None, help=help, **how)
         for declared in _settings():
             how = {"action": "append" if declared.is_list else "store", "metavar": declared.option.metavar}
             if declared.is_switch:
                 how = {"action": "store_const", "const": not declared.default}
-            help = declared.help.replace("%", "%%")
-            group.addoption(f"--lingtest-{declared.flag}", dest=f"lingtest_{declared.name}", help=help, **how)
+            how |= {"dest": f"lingtest_{declared.name}", "default": None, "help": declared.help.replace("%", "%%")}
+            group.addoption(f"--lingtest-{declared.flag}", **how)
 
 
 def register_flags(parser: pytest.Parser, manager: pytest.PytestPluginManager) -> None:

@@ -79,7 +79,9 @@ class Publisher:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._lines += [f"warning: {worded(warning, self._config)}" for warning in sorted(self.circumstances.warnings)]
         refusal = self.circumstances.refusal
-        if self._results and not self._config.getoption("setuponly"):
+        only_looked = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
+        # A shard with no cases still owes its report to the job that merges them.
+        if (self._results or (settings_of(self._config).shard and not refusal)) and not only_looked:
             try:
                 self._publish(self._report(session))
             except LingtestError as error:
@@ -130,7 +132,7 @@ class Publisher:
         self._lines += [f"Wrote {shown(path)}" for path in published.written]
         if published.gate:
             self._problems.append(published.gate)
-        if report.count("skipped") == len(report.results):
+        if report.results and report.count("skipped") == len(report.results):
             self._problems.append("Nothing was tested: every case that was selected was skipped.")
 
 

@@ -83,7 +83,8 @@ class SpecCollection:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, pytest.CollectReport]:
         report: pytest.CollectReport = yield
         if isinstance(collector, pytest.Session) and report.passed:
-            parent = (report.result and report.result[0].getparent(pytest.Directory)) or collector
+            chain = report.result[0].listchain() if report.result else []
+            parent = next((node for node in reversed(chain) if isinstance(node, pytest.Directory)), collector)
             source = _located(collector.config.getoption("lingtest_spec"), collector.config)
             root = collector.config.rootpath
             path = source if isinstance(source, Path) else root / (Path(urlsplit(source).path).name or "openapi")

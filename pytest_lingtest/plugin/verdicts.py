@@ -57,11 +57,14 @@ def label(result: TestResult, item: pytest.Item) -> None:
             item.add_marker(pytest.mark.allure_label(value, label_type=label_type))
 
 
-def conceal(report: pytest.TestReport, mask: Callable[[str], str]) -> None:
+def conceal(call: pytest.CallInfo[None], report: pytest.TestReport, mask: Callable[[str], str]) -> None:
     """Mask secrets in what other code gave the report: captured output, and tracebacks with their locals."""
     report.sections = [(title, mask(text)) for title, text in report.sections]
     if report.longrepr is None or isinstance(report.longrepr, tuple):
         return
+    if call.excinfo:  # Allure reads the exception itself
+        error = call.excinfo.value
+        error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
     text = report.longreprtext
     if (masked := mask(text)) != text:
         crash = getattr(report.longrepr, "reprcrash", None)

@@ -39,6 +39,11 @@ def test_shards_cover_each_case_once(project, server):
     assert sorted(seen) == ["a", "b", "c"]
 
 
+def test_a_shard_without_cases_still_writes_its_report(project, server):
+    project.pytest("--lingtest-shard=9/9")
+    assert project.verdicts() == {}
+
+
 def test_what_failed_in_a_report_is_run_again(project, server):
     project.pytest("--lingtest-report=first.json")
     project.pytest("--lingtest-rerun-failed=first.json")

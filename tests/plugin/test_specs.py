@@ -32,6 +32,7 @@ def test_a_spec_at_a_url_is_checked_against_and_may_be_allowed_to_write(project,
     assert "POST /users" in server.lines
 
 
+@pytest.mark.skipif(pytest.version_tuple < (8, 1), reason="pytest 8.0 finds fixtures by node id, not by parent")
 def test_a_spec_gets_the_fixtures_of_the_folder_that_is_tested(project, server):
     project.conftest("import pytest\n@pytest.fixture\ndef lingtest_auth(): return 'sesame'", "tests")
     assert project.pytest("tests", "--lingtest-spec=openapi.json").ret == 0

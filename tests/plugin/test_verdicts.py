@@ -1,4 +1,5 @@
 import json
+import signal
 from xml.etree import ElementTree
 
 import pytest
@@ -128,6 +129,21 @@ def test_ctrl_c_cleans_up_and_leaves_a_partial_report(project, server):
     project.pytester.runpytest_inprocess("--lingtest-report=report.json", no_reraise_ctrlc=True)
     assert "DELETE /users/7" in server.lines
     assert (project.verdicts()["a"], project.read("report.json")["stopped"]) == ("passed", "interrupted")
+
+
+def test_ctrl_c_during_a_write_still_removes_what_it_made(project, server):
+    def create(_):
+        signal.raise_signal(signal.SIGINT)
+        return {"id": 7}
+
+    server.routes |= {"POST /users": create, "* /users/7": {}}
+    project.cases([case("a", "/users/${user.id}", "PUT"), case("never")], resources={"user": USER_RESOURCE})
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        result = project.pytester.runpytest_inprocess(no_reraise_ctrlc=True)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert (result.ret, server.lines[-1]) == (pytest.ExitCode.INTERRUPTED, "DELETE /users/7")
 
 
 def test_github_actions_gets_an_annotation_on_the_case_line(project, server, monkeypatch):

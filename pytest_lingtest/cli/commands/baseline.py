@@ -17,7 +17,7 @@ _MOST_LISTED = 20
 
 @with_settings("max_file_mb")
 def command(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT...", help="The JSON report of a run, or of shards.")],
+    reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="The JSON report of a run, or of shards.")],
     settings: Settings,
     reason: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The reason to write, such as a ticket. Default: the failure.")

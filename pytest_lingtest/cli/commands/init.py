@@ -20,7 +20,7 @@ from pytest_lingtest.workflows.init import Initialised, init
 def command(
     settings: Settings,
     spec: Annotated[
-        str | None, typer.Argument(metavar="[SPEC]", help="A file or URL. By default, the spec under this folder.")
+        str | None, typer.Argument(metavar="SPEC", help="A file or URL. By default, the spec under this folder.")
     ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="The folder, or the .json file, for the cases.")
@@ -47,4 +47,5 @@ def _summary(done: Initialised, output: Path, settings: Settings) -> Iterator[st
         yield f"Added our reports to {done.gitignore}."
     yield from ("", "Next:" if settings.app else "Next, with the API running:")
     yield from (f"  export {name}=..." for name in done.variables)
-    yield f"  pytest {shlex.quote(output.as_posix())}"
+    pytest_finds_them = output.suffix == ".json" or "cases" in output.parts
+    yield f"  {'pytest' if pytest_finds_them else 'lingtest run'} {shlex.quote(output.as_posix())}"

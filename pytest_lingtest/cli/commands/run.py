@@ -21,7 +21,7 @@ from pytest_lingtest.workflows.run import run
 
 @with_settings("target", "selection", "pace", "report", "evidence", "limits", near="cases")
 def command(
-    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")],
+    cases: Annotated[list[Path], typer.Argument(metavar="CASES", help="Case files, or folders of them.")],
     settings: Settings,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="List every case, and show every failure, not one for each cause.")
