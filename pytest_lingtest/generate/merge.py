@@ -171,7 +171,9 @@ class Regeneration:
     def _happy_cases(self) -> Iterator[tuple[Path, TestCase]]:
         for path, cases in self._cases.items():
             for case in cases.values():
-                if case.kind == "happy" and case.id in self._case_record and self._find(case.id) == path:
+                # A model's case of the same name must not gain offspring that nobody approved.
+                is_source = case.kind == "happy" and case.id in self._case_record and (is_ours(case) or not case.origin)
+                if is_source and self._find(case.id) == path:
                     yield path, case
 
     def _retire(self, is_stale: Callable[[TestCase], bool]) -> None:

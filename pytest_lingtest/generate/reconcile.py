@@ -136,7 +136,7 @@ def _with_value(
     for _ in resources:
         if value in link.capture or value in link.let:
             return None
-        if link.like not in resources:
+        if link.like is None or link.like not in resources:
             break
         link = resources[link.like]
     for spare in (spare[name] for spare in spares if name in spare):

@@ -118,7 +118,8 @@ def _subjects(suites: Sequence[Suite], target: Target) -> Iterator[Trials]:
 
 def _with_faults(output: Suite, faults: Sequence[Fault]) -> tuple[CaseFile, list[Finding]]:
     cases: dict[str, TestCase] = {case.id: case for case in output.cases}
-    resources, findings = dict(output.resources), {}
+    resources = dict(output.resources)
+    findings: dict[str, Finding] = {}
     for fault in faults:
         case, subject = fault.case(), fault.trials.subject
         summary = f"{subject.operation.key} with {describe(fault.trial)}: {fault.symptom}"

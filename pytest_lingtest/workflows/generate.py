@@ -10,7 +10,7 @@ from pytest_lingtest.artifacts.cases import KINDS, CaseFile, Kind, TestCase
 from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, relative_path, write_texts
 from pytest_lingtest.artifacts.jsontext import format_json
 from pytest_lingtest.artifacts.record import closest
-from pytest_lingtest.artifacts.suite import SuiteLoader, beside, format_case_file, parse_case_file
+from pytest_lingtest.artifacts.suite import SuiteLoader, beside, format_case_file, parse_case_file, read_if_ours
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.happy import happy_cases
@@ -139,8 +139,13 @@ def _same_spec(path: Path, file: CaseFile, other_path: Path, other: CaseFile | N
 
 def _changed_texts(files: Mapping[Path, CaseFile], settings: Settings, redactor: Redactor) -> dict[Path, str]:
     """The text of each file whose content would change. Layout alone is no change, so formatters are not fought."""
-    texts = {path: format_case_file(file, redactor) for path, file in files.items()}
-    changed = {path: text for path, text in texts.items() if not _says_the_same(path, text, settings)}
+    changed = {}
+    for path, file in files.items():
+        saved = _saved_content(path, settings)
+        if saved is None or saved != _content(file):
+            text = format_case_file(file, redactor)
+            if saved is None or saved != _content(parse_case_file(text, path, settings)[0]):
+                changed[path] = text
     loader = SuiteLoader(settings, changed)
     try:
         for path in files:
@@ -151,12 +156,13 @@ def _changed_texts(files: Mapping[Path, CaseFile], settings: Settings, redactor:
     return changed
 
 
-def _says_the_same(path: Path, text: str, settings: Settings) -> bool:
-    saved = read_text(path, settings) if path.is_file() else ""
-    if saved == text or not saved.lstrip().startswith("{") or '"schema_version"' not in saved:
-        return saved == text
-    ours, theirs = ({"cases": [], **parse_case_file(each, path, settings)[0].to_json()} for each in (text, saved))
-    return json.dumps(ours, sort_keys=True) == json.dumps(theirs, sort_keys=True)
+def _saved_content(path: Path, settings: Settings) -> str | None:
+    text = read_if_ours(path, settings) if path.is_file() else None
+    return _content(parse_case_file(text, path, settings)[0]) if text else None
+
+
+def _content(file: CaseFile) -> str:
+    return json.dumps({"cases": [], **file.to_json()}, sort_keys=True)
 
 
 def _spec_to_save(spec: Spec, layout: Layout, ledger: CaseFile | None, settings: Settings) -> dict[Path, str]:

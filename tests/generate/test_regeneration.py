@@ -245,6 +245,13 @@ def test_cases_of_lingtest_0_2_are_kept(tmp_path):
     assert set(project.cases()) > {"old", "get_user"}
 
 
+def test_calibration_leaves_a_file_that_it_did_not_change_as_it_is(folder):
+    old = '[{"id": "old", "method": "GET", "path": "/", "expected_status": 200}]'
+    (folder.output / "old.json").write_text(old)
+    folder.calibrate("get_status", query={"deep": True})
+    assert (folder.output / "old.json").read_text() == old
+
+
 def test_calibration_is_kept_and_derived_cases_follow_it(folder):
     def resources(user):
         user = user.changed(capture=user.capture | {"name": "$.name"}).signed("calibrate")

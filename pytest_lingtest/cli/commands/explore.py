@@ -1,5 +1,6 @@
 """`lingtest explore`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,8 @@ def command(
     """
     suites = load_suites(cases, settings)
     print_warnings(map(printable, warnings_of(suites)))
+    if sys.stderr.isatty():
+        typer.echo(f"Exploring for up to {max_time:g} s.", err=True)
     outcome = explore(suites, output, settings, max_time=max_time, seed=seed)
     print_warnings(brief(note, 300) for note in outcome.notes)
     for finding in outcome.findings:

@@ -211,7 +211,7 @@ class Subject:
             if self.refers(value):
                 draft = draft.put(place, self._stand_in(place))
         values, schemas = self.sample(dict(draft.values)), self.spec.schemas
-        faults = set()
+        faults: set[tuple[str, str]] = set()
         for parameter in self.operation.parameters:
             value = values.get(parameter.location, {}).get(parameter.name, ABSENT)
             if parameter.required if value is ABSENT else not schemas.is_valid(parameter.schema, value, "request"):
