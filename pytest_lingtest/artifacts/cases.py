@@ -1,14 +1,24 @@
 """The case file, version 1."""
 
 import re
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pytest_lingtest.artifacts.record import KeyFault, Record
 from pytest_lingtest.artifacts.steps import Cleanup, Method, RequestPath, Step  # noqa: F401  (for Step.cleanup)
 
+
+def _names_a_file(name: str) -> str:
+    if "://" in name:
+        raise ValueError("name a file, relative to this one; `lingtest generate URL` saves a spec beside its cases")
+    if re.search("[\\x00-\\x1f\\ud800-\\udfff]", name) or any(len(part.encode()) > 255 for part in name.split("/")):
+        raise ValueError("this cannot be the name of a file")
+    return name
+
+
 Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
+FileName = Annotated[str, AfterValidator(_names_a_file)]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
 
@@ -128,8 +138,8 @@ class CaseFile(Record):
 
     editor_schema: str | None = Field(None, alias="$schema")
     schema_version: Literal[1]
-    spec: str | None = None
-    include: list[str] = Field(default_factory=list)
+    spec: FileName | None = None
+    include: list[FileName] = Field(default_factory=list)
     resources: dict[str, Resource] = Field(default_factory=dict, json_schema_extra={"propertyNames": _NAME_SCHEMA})
     cases: list[TestCase] = Field(default_factory=list)
     generated: Generated | None = None

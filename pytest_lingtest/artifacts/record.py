@@ -38,6 +38,7 @@ class Record(BaseModel):
     model_config = ConfigDict(
         extra="allow",
         frozen=True,
+        allow_inf_nan=False,
         defer_build=True,
         json_schema_extra=_finish_schema,
     )

@@ -124,6 +124,9 @@ def test_a_fault_in_a_case_is_named_with_file_line_and_field(tmp_path, keys, fie
         ({"resources": {"a": {"like": "b"}, "b": {"like": "a"}}}, "copy each other"),
         ({"resources": {"a": {"like": "b"}}}, 'resources.a.like: no resource is called "b"'),
         ({"include": ["missing.json"]}, "include[0]: no such file"),
+        ({"include": ["a\x00b"]}, "include[0]: this cannot be the name of a file"),
+        ({"spec": "a" * 999}, "spec: this cannot be the name of a file"),
+        ({"spec": "https://api.test/openapi.json"}, "spec: name a file"),
         ({"include": ["cases.json"]}, "leads back to this file"),
         ({"include": ["a.json"], "resources": {"user": USER}}, 'an included file has a resource "user" too'),
         ({"include": ["a.json", "b.json"]}, 'two included files have a resource "user"'),
@@ -216,6 +219,12 @@ def test_encodings_line_ends_and_tabs_make_no_difference(tmp_path, encoding, new
     path.write_bytes(SAMPLE.read_text("utf-8").replace("  ", "\t").replace("\n", newline).encode(encoding))
     saved, clean = load_suite(path), load_suite(SAMPLE)
     assert (saved.file, saved.line_of("upload")) == (clean.file, clean.line_of("upload"))
+
+
+def test_a_number_that_no_float_holds_is_refused(tmp_path):
+    path = save(tmp_path / "cases.json", cases=[CASE | {"body": {"size": 1.5}}])
+    path.write_text(path.read_text().replace("1.5", "1e999"))
+    assert "cases[0].body.size: should be a finite number" in refusal(path)
 
 
 def test_methods_and_statuses_as_people_type_them(tmp_path):
