@@ -45,7 +45,7 @@ class View:
 
     def _of(self, schema: Schema, hidden: frozenset[str] = frozenset()) -> Schema:
         """`hidden` names the properties that an enclosing schema keeps out of this direction."""
-        if not isinstance(schema, dict):
+        if not isinstance(schema, dict) or schema.get("$ref", "").removeprefix(DEFS) in self._merged:
             return schema
         if "allOf" in schema or "required" in schema or "oneOf" in schema or "anyOf" in schema:
             hidden |= self._hidden(schema)

@@ -164,6 +164,14 @@ def test_a_mismatch_is_one_short_line(written, value, pointer, message):
     assert (found.pointer, found.message) == (pointer, message)
 
 
+@pytest.mark.parametrize("name", ["closed member", "closed and recursive", "parent lists its children"])
+def test_requests_get_the_same_verdicts_from_definitions_compiled_one_by_one(name):
+    written, right, wrong = VERDICTS[name]
+    spec, schema = schema_in_spec(ref("It"), It=written, **COMPONENTS)
+    verdicts = [spec.schemas.is_valid(schema, value, "request") for value in right + wrong]
+    assert verdicts == [True] * len(right) + [False] * len(wrong)
+
+
 def test_a_pattern_that_does_not_compile_is_passed_over_with_a_warning():
     spec, schema = schema_in_spec(TEXT | {"pattern": "(open"})
     assert spec.schemas.is_valid(schema, "x", "response")
