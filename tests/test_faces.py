@@ -78,7 +78,8 @@ def test_pytest_xdist_the_cli_and_the_sdk_agree(project):
         project.write("lingtest.toml", f'base_url = "{server.url}"')
         project.pytest("--lingtest-report=pytest.json").assert_outcomes(**outcomes)
         workers = ("-p", "xdist", "--dist=load", "--tx=popen", f"--tx={remote}")
-        spread = project.pytest(*workers, "--lingtest-report=xdist.json", "--lingtest-rate-limit=500", "-v")
+        # In a process of its own, since execnet leaves its socket open.
+        spread = project.pytester.runpytest_subprocess(*workers, "--lingtest-report=xdist.json", "-v")
         assert lingtest("run", "cases", "--workers", "4", "-o", "cli.json").code == 1
         run_cases("cases", report="sdk.json")
     spread.assert_outcomes(**outcomes)
@@ -187,13 +188,13 @@ def examples(page, language):
 def test_the_examples_of_the_docs_work(project, monkeypatch, capsys):
     monkeypatch.setenv("API_TOKEN", "sesame-token")
     project.write("openapi.json", users_spec())
-    project.write("lingtest.toml", *examples("configuration.md", "toml"))
     conftest, by_hand = examples("pytest.md", "python")
     project.conftest(conftest)
     project.pytester.makepyfile(by_hand)
     project.cases([case("a", "/${var.shop}")])
     with serve({"*": {"id": 1}}) as server:
-        project.pytest("--lingtest-env=staging", f"--lingtest-base-url={server.url}").assert_outcomes(passed=2)
+        project.write("lingtest.toml", re.sub('http[^"]+', server.url, *examples("configuration.md", "toml")))
+        project.pytest("--lingtest-env=staging").assert_outcomes(passed=2)
         exec(examples("sdk.md", "python")[0].replace("http://127.0.0.1:8000", server.url), {})
     assert server.lines[:2] == ["GET /north", "GET /health"]
     assert capsys.readouterr().out.endswith("get_me passed []\nget_user passed []\n")

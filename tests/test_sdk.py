@@ -71,8 +71,8 @@ def test_files_run_with_their_stored_settings_and_gate(project, server):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: run_cases([], "http://localhost"), "no cases"),
-        (lambda: run_cases([case("a")], "http://localhost"), "cannot run a dict"),
+        (lambda: run_cases([]), "no cases"),
+        (lambda: run_cases([case("a")]), "cannot run a dict"),
         (lambda: run_cases([TestCase(**case("a"))]), "no base URL"),
         (lambda: run_cases("cases", timout=1), 'Did you mean "timeout"'),
         (lambda: generate_cases("gone.yaml"), "no such file"),

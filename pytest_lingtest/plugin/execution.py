@@ -88,10 +88,15 @@ class Execution:
         _ = target.address  # without one, say so now and not at the test's first request
         return target.client()
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
         """Shared resources must be removed while the server, the client and the credentials are still there."""
-        value = yield
+        __tracebackhide__ = True
+        try:
+            value = yield
+        except Exception as error:
+            verdicts.conceal_message(error, self._connection.mask)
+            raise
         name = fixturedef.argname
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
         if overrides and name == "lingtest_auth":

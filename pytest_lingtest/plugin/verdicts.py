@@ -62,14 +62,18 @@ def conceal(call: pytest.CallInfo[None], report: pytest.TestReport, mask: Callab
     report.sections = [(title, mask(text)) for title, text in report.sections]
     if report.longrepr is None or isinstance(report.longrepr, tuple):
         return
-    if call.excinfo:  # Allure reads the exception itself
-        error = call.excinfo.value
-        error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
+    if call.excinfo:
+        conceal_message(call.excinfo.value, mask)
     text = report.longreprtext
     if (masked := mask(text)) != text:
         crash = getattr(report.longrepr, "reprcrash", None)
         where = (crash.path, crash.lineno) if crash else (report.location[0], (report.location[1] or 0) + 1)
         report.longrepr = _plain(masked, mask(crash.message) if crash else brief(masked), *where)
+
+
+def conceal_message(error: BaseException, mask: Callable[[str], str]) -> None:
+    """For reporters, such as Allure, that read the exception itself."""
+    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
 
 
 def _plain(text: str, summary: str, path: str, line: int) -> Any:

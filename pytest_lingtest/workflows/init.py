@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from pytest_lingtest.artifacts.files import read_text, write_text
+from pytest_lingtest.artifacts.jsontext import format_json, parse_json
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -17,6 +18,7 @@ from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.run import open_target
 
 _USUAL_SERVER = "http://127.0.0.1:8000"
 _IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json")
@@ -40,9 +42,9 @@ class Initialised:
 
 def init(source: str | None, folder: Path, output: Path, settings: Settings) -> Initialised:
     """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
-    source = source or shown(find_spec(folder))
     if settings.base_url:
         parse_address(settings.base_url)
+    source = source or shown(_find_spec(folder) or _ask_app(folder, settings))
     generated = generate(source, output, settings)
     if settings.config:
         return Initialised(source, generated)
@@ -54,19 +56,31 @@ def init(source: str | None, folder: Path, output: Path, settings: Settings) -> 
     return Initialised(source, generated, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
 
 
-def find_spec(folder: Path) -> Path:
+def _find_spec(folder: Path) -> Path | None:
     """The one spec under a folder. Among several, the shallowest with a customary name wins."""
     ranked: dict[tuple[int, bool], list[Path]] = {}
     for path in _specs_under(folder):
         ranked.setdefault((len(path.parts), path.stem.lower() not in ("openapi", "swagger")), []).append(path)
     if not ranked:
-        remedy = f"Name its file or URL, such as: lingtest init {_USUAL_SERVER}/openapi.json"
-        raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
+        return None
     best = ranked[min(ranked)]
     if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML is no dilemma
         names = ", ".join(map(shown, best[:_MOST_LISTED]))
         raise InputError(f"several specs were found: {names}", remedy=f"Name one: lingtest init {shown(best[0])}")
     return best[-1]
+
+
+def _ask_app(folder: Path, settings: Settings) -> Path:
+    """Save the spec that an app serves, as FastAPI's do."""
+    path = folder / "openapi.json"
+    if settings.app and not path.exists():
+        with open_target(settings) as target:
+            served = target.client().get(path.name)
+        if served.is_success and _VERSION_KEY.search(served.content):
+            write_text(path, format_json(parse_json(served.text, settings.app, settings), open_levels=3))
+            return path
+    remedy = f"Name its file or URL, as in `lingtest init {_USUAL_SERVER}/openapi.json`, or an --app that serves it."
+    raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
 
 
 def _specs_under(folder: Path) -> Iterator[Path]:

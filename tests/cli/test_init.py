@@ -41,6 +41,21 @@ def test_a_spec_from_a_running_server_points_at_that_server(project):
         assert lingtest("run", "cases").code == 0
 
 
+def test_an_app_is_asked_for_its_spec(project):
+    project.pytester.makepyfile(
+        shop=f"""
+        import json
+
+        def app(environ, start):
+            start("200 OK", [("Content-Type", "application/json")])
+            return [json.dumps({users_spec()} if environ["PATH_INFO"] == "/openapi.json" else {{"id": 1}}).encode()]
+        """
+    )
+    assert lingtest("init", "--app", "shop:app").code == 0
+    assert project.read("openapi.json") == users_spec()
+    project.pytest().assert_outcomes(passed=3)
+
+
 def test_a_remote_server_is_read_only_and_never_the_default(project):
     project.write("openapi.json", users_spec(servers=[{"url": "https://api.shop.test/v2/"}]))
     lingtest("init")

@@ -57,7 +57,7 @@ def test_a_run_that_tested_nothing_exits_2(project, server):
     [
         (["gone.json"], "gone.json: no such file"),
         (["cases", "--timeout", "soon"], "--timeout: expected a number"),
-        (["cases", "--base-url", "localhost:8000"], "not an http or https URL"),
+        (["cases", "--base-url", "/v1"], "not an http or https URL"),
         (["cases", "--tag", "nope"], "matches no case"),
         (["cases", "--env", "qa"], 'no environment "qa"'),
         (["cases", "-o", "cases/api.json"], "the output is also an input"),
