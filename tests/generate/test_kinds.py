@@ -124,6 +124,28 @@ def test_an_unknown_key_is_one_that_nothing_can_have(schema, key):
     assert [case.path for case in cases.values()] == ([f"/things/{key}"] if key else [])
 
 
+@pytest.mark.parametrize(
+    ("request_line", "answers", "refused"),
+    [
+        ("GET /things/{id}", operation(), True),
+        (
+            "GET /things/{id}",
+            {"responses": {"200": {"content": {"application/json": {"schema": {"type": "array"}}}}}},
+            False,
+        ),
+        ("DELETE /things/{id}", operation(204, 404), True),
+        ("DELETE /things/{id}", operation(204), False),
+        ("DELETE /things/{id}/labels/{label}", operation(204, 404), False),
+        ("PATCH /things/{id}/labels/{label}", operation(200, 404), True),
+    ],
+)
+def test_an_unknown_key_must_be_refused_only_where_that_is_promised(request_line, answers, refused):
+    method, path = request_line.split()
+    sent = request_line.replace("{id}", "${made.id}").replace("{label}", "${made.name}")
+    (case,) = derive({path: {method.lower(): answers}}, sent, needs=["found"]).values()
+    assert (case.expected_status, case.needs) == ("4XX" if refused else ["2XX", "4XX"], [])
+
+
 def test_a_put_to_an_unknown_key_removes_what_it_may_make():
     paths = {"/things/{id}": keyed(TEXT | {"format": "uuid"}, put=operation(200, 201, 404), delete=operation(204))}
     case = derive(paths, "PUT /things/${made.id}")["unknown_id"]

@@ -47,15 +47,17 @@ def _last_known_key(subject: Subject) -> Slot | None:
 
 
 def with_cleanup(subject: Subject, edits: Sequence[Edit]) -> tuple[list[Edit], dict[str, Any]]:
-    """The edits, and the keys that clean up after a request whose path they change: a PUT makes what it cannot find."""
+    """The edits, and the keys that go with a changed path. A PUT makes what it cannot find, so it gets a cleanup."""
     if not any(place[0] == "path" for place, _ in edits):
         return list(edits), {}
+    keys: dict[str, Any] = {"needs": ABSENT}  # they prepared the thing that the path no longer names
     deleter = subject.spec.operation(f"DELETE {subject.operation.path}")
-    if subject.case.method not in ("PUT", "POST") or deleter is None or not subject.route.ends_in_key:
-        return list(edits), {} if subject.reach.creates else {"cleanup": ABSENT}
+    if subject.case.method not in ("PUT", "POST") or not deleter or deleter.body or not subject.route.ends_in_key:
+        return list(edits), keys if subject.reach.creates else keys | {"cleanup": ABSENT}
     # Each ${uuid} is another, and the cleanup must name the same one.
     steady = [(place, "${this.unknown}" if value == "${uuid}" else value) for place, value in edits]
-    keys: dict[str, Any] = {} if steady == list(edits) else {"let": subject.case.let | {"unknown": "${uuid}"}}
+    if steady != list(edits):
+        keys["let"] = subject.case.let | {"unknown": "${uuid}"}
     path = render(subject.edited(steady))["path"].partition("?")[0]
     return steady, keys | {"cleanup": {"method": "DELETE", "path": path, "after_status": "2XX"}}
 
@@ -65,14 +67,15 @@ def _is_a_resources(subject: Subject, value: Any) -> bool:
 
 
 def _expected(subject: Subject, slot: Slot) -> ExpectedStatus:
-    method, is_last = subject.case.method, slot.place == subject.route.keys[-1].place
-    names_the_thing = is_last and subject.route.ends_in_key
-    may_create = (
-        names_the_thing and method in ("PUT", "POST") and (subject.documents(201) or bool(subject.case.cleanup))
-    )
-    gets_one = names_the_thing and method in ("GET", "HEAD") and type_of(subject.shown(subject.operation)) != "array"
-    is_promised = gets_one or subject.documents(404, 410)
-    return REFUSED if is_promised and not may_create else subject.not_a_crash
+    method, keys = subject.case.method, subject.route.keys
+    names_the_thing = slot.place == keys[-1].place and subject.route.ends_in_key
+    gives_a_list = type_of(subject.shown(subject.operation)) == "array"
+    if names_the_thing and method in ("GET", "HEAD") and not gives_a_list:
+        return REFUSED
+    may_create = names_the_thing and method in ("PUT", "POST") and (subject.documents(201) or subject.case.cleanup)
+    # With several keys, a listed 404 may be meant for the parent, while an idempotent write or a list says "nothing".
+    is_unclear = len(keys) > 1 and (method in ("PUT", "DELETE") or gives_a_list)
+    return REFUSED if subject.documents(404, 410) and not (may_create or is_unclear) else subject.not_a_crash
 
 
 def _case(subject: Subject, slot: Slot, expected: ExpectedStatus) -> Iterator[TestCase]:
