@@ -33,6 +33,7 @@ class Connection:
         self._hooks = _HooksOfTest(config.hook)
         self._opened: tuple[Target, Runner] | LingtestError | None = None
         self._view: tuple[tuple[Any, ...], Target] | None = None
+        self._client: tuple[tuple[Any, ...], httpx.Client] | None = None
         self._redactors = [redactor_for(settings_of(config))]
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
@@ -66,6 +67,13 @@ class Connection:
             outcome_of(self._config).circumstances.base_urls.add(self._view[1].base_url)
         return self._view[1]
 
+    def blank_client(self, item: pytest.Item, base_url: str | None, auth: Any) -> httpx.Client:
+        """A client to which nothing has been added. Cases pass one on, since making one costs a tenth of a case."""
+        if self._client is None or self._client[0] != (base_url, auth) or _is_changed(self._client[1]):
+            self._client = (base_url, auth), self.view(item, base_url, auth).client()
+        self._hooks.relay = item.ihook
+        return self._client[1]
+
     def learn(self, auth: Any) -> None:
         """Know the `lingtest_auth` fixture's secret before anything is sent, since a traceback can show it."""
         secrets = auth.values() if isinstance(auth, dict) else auth[1:] if isinstance(auth, tuple) else [auth]
@@ -89,7 +97,7 @@ class Connection:
         finally:
             if isinstance(self._opened, tuple):
                 self._opened[0].close()
-            self._opened = self._view = None
+            self._opened = self._view = self._client = None
 
 
 @contextmanager
@@ -106,6 +114,11 @@ def interrupt_after() -> Iterator[None]:
         was_pressed = signal.signal(signal.SIGINT, usual) is usual
     if was_pressed:
         raise KeyboardInterrupt
+
+
+def _is_changed(client: httpx.Client) -> bool:
+    added = client.headers or client.params or client.cookies or client.auth or any(client.event_hooks.values())
+    return bool(added) or client.is_closed
 
 
 def _process(config: pytest.Config) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Run cases through the engine, with what their fixtures give, and note each verdict."""
 
 from collections.abc import Generator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -35,8 +35,7 @@ class Execution:
         self._outcome = outcome_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
-        self._users_clients: list[Any] = []
-        self._cases_client: httpx.Client | None = None
+        self._suites_in_use: dict[Suite, None] = {}
 
     def run(self, item: pytest.Item) -> None:
         """The body of every case's test."""
@@ -55,7 +54,6 @@ class Execution:
     def _result(self, item: pytest.Function, bound: Case) -> TestResult:
         values: list[Any] = [item.funcargs[name] for name in fixtures.NAMES]
         base_url, auth, variables, client = values
-        client = client if any(client is given for given in self._users_clients) else None
         target = self._connection.view(item, base_url, auth, variables, client)
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
@@ -79,10 +77,9 @@ class Execution:
             raise
 
     def client_for(self, request: pytest.FixtureRequest, base_url: str | None, auth: Any) -> httpx.Client:
-        """The default `lingtest_client`. Cases do not send through it unless it is overridden, so they share one."""
+        """The default `lingtest_client`."""
         if CASE in request.node.stash:
-            self._cases_client = self._cases_client or self._connection.view(request.node, base_url, auth).client()
-            return self._cases_client
+            return self._connection.blank_client(request.node, base_url, auth)
         self._fixtures_in_use.update(request.fixturenames)
         target = self._connection.view(request.node, base_url, auth)
         _ = target.address  # without one, say so now and not at the test's first request
@@ -101,16 +98,12 @@ class Execution:
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
         if overrides and name == "lingtest_auth":
             self._connection.learn(value)
-        if overrides and name == "lingtest_client":
-            self._users_clients.append(value)
-            request.addfinalizer(partial(self._users_clients.remove, value))
         if overrides or request.scope != "function":
             request.addfinalizer(partial(self._before_teardown, name, request.scope))
         return value
 
     def _before_teardown(self, name: str, scope: str) -> None:
         if name in self._fixtures_in_use:
-            self._cases_client = None
             if scope == "session":
                 self._connection.close()
             else:
@@ -131,6 +124,7 @@ class Execution:
         if bound and not result and call.when != "teardown" and not report.passed:
             result = bound.placed(_never_run(bound, report))
         if bound and result:
+            self._suites_in_use[bound.suite] = None
             verdicts.label(result, item)
             self._outcome.record(result, report)
         return report
@@ -138,7 +132,11 @@ class Execution:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
         self._connection.close()
-        self._outcome.circumstances.operations |= self.specs.operations()
+        for suite in self._suites_in_use:
+            with suppress(LingtestError):  # its cases have said why
+                self._spec_of(suite)
+        readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
+        self._outcome.circumstances.operations |= self.specs.operations(readable)
         return (yield)
 
 

@@ -75,6 +75,25 @@ def test_an_override_may_extend_the_default_client_for_its_own_folder(project, s
     assert sent == [("one", "Bearer sesame"), ("one", None), (None, "Bearer sesame")]
 
 
+def test_an_autouse_fixture_gets_a_client_for_its_own_case(project, server):
+    project.cases([case("a"), case("b")])
+    project.conftest(f"""
+        import pytest
+
+        @pytest.fixture(scope="session", params=["one", "two"])
+        def lingtest_base_url(request): return "{server.url}/" + request.param
+
+        @pytest.fixture(autouse=True)
+        def seed(request, lingtest_client):
+            lingtest_client.post("/seed")
+            if request.node.originalname == "a":
+                lingtest_client.headers["X-Only"] = "a"
+    """)
+    project.pytest().assert_outcomes(passed=4)
+    assert server.lines == ["POST /one/seed", "GET /one/ok"] * 2 + ["POST /two/seed", "GET /two/ok"] * 2
+    assert [seen.headers["x-only"] for seen in server.seen] == [None, "a", None, None] * 2
+
+
 def test_a_hand_written_test_gets_the_client_with_credentials(project, server):
     project.write("lingtest.toml", f'base_url = "{server.url}"\n[identities.default]\ntype="bearer"\ntoken="sesame"')
     project.pytester.makepyfile(f"""
