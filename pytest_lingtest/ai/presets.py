@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +10,7 @@ from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.model_settings import ModelSettings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.redact import Redactor
+from pytest_lingtest.run.address import is_loopback
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def choose_endpoint(settings: ModelSettings) -> Endpoint:
         raise InputError(f"the provider {name} needs {' and '.join(needed)}")
     host = _host_of(url)
     _check_host(host, name, settings)
-    return Endpoint(name, preset, url, model, _is_loopback(host), _key(name, settings))
+    return Endpoint(name, preset, url, model, is_loopback(host), _key(name, settings))
 
 
 def hide_keys(redactor: Redactor, chosen: str | None = None) -> None:
@@ -107,18 +107,11 @@ def _check_host(host: str, name: str, settings: ModelSettings) -> None:
         raise SafetyError(f"{host} is not in provider_hosts, so nothing was sent", remedy="List it there to allow it.")
     own = PRESETS[name].hosts
     # A URL left in the configuration for one provider must not receive the key of the next one that is tried.
-    if own and not (listed or _is_loopback(host) or any(fnmatchcase(host, pattern) for pattern in own)):
+    if own and not (listed or is_loopback(host) or any(fnmatchcase(host, pattern) for pattern in own)):
         raise SafetyError(
             f"{host} is not a host of {name}, so it does not get {PRESETS[name].key_variable}",
             remedy="Use --provider custom with LINGTEST_API_KEY, or list the host in provider_hosts.",
         )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _key(name: str, settings: ModelSettings) -> str | None:
