@@ -45,8 +45,9 @@ class Bench:
                 raise
             self._close(key)
             return self.send(trials, trial)
-        self._scopes[key].log.clear()
-        if not subject.reach.only_reads:
+        if subject.reach.only_reads:
+            self._scopes[key].log.clear()  # this scope lasts, and would keep every response
+        else:
             self._writes += 1
             moves_it = case.method == "DELETE" or (case.cleanup is not None and not subject.reach.creates)
             hit_it = outcome.response.status // 100 != 4 and not any(place[0] == "path" for place, _ in trial)
