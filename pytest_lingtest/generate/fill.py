@@ -87,7 +87,7 @@ def _is_covered(parameter: Parameter, spec: Spec) -> bool:
 
 
 def _is_the_clients(parameter: Parameter) -> bool:
-    name = snake(parameter.name)
+    name = parameter.name.lower().replace("-", "_")
     is_optional_range = name == "range" and not parameter.required
     return parameter.location == "header" and bool(_NOT_OURS.fullmatch(name) or is_optional_range)
 

@@ -175,6 +175,7 @@ def test_an_optional_empty_body_goes_with_methods_that_have_bodies(method, is_se
         ("query", "token", True, True),
         ("query", "pageToken", False, True),
         ("header", "X-Next-Token", False, True),
+        ("header", "contentType", True, True),
         ("cookie", "author", True, True),
         ("query", "X-Tenant-Pass", True, True),
     ],
