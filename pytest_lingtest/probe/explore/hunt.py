@@ -17,8 +17,10 @@ from pytest_lingtest.run.scope import ResourceError
 _MOST_DRAWN = 300
 _MOST_CRASHES = 3
 _MOST_LITTER = 10
-# The share of the time that is kept for confirming and shrinking: a little always, and more for each suspect.
-_KEPT, _KEPT_A_SUSPECT, _MOST_KEPT = 0.1, 0.005, 0.3
+# The share of the time that is kept for confirming and shrinking: a little always, and more for each suspect,
+# at the pace that the server has shown.
+_KEPT, _MOST_KEPT = 0.1, 0.4
+_REQUESTS_A_SUSPECT = 12
 
 
 @dataclass
@@ -134,15 +136,18 @@ class Hunt:
             return len(fault.trial) > 1 and any((fault.trials, place) in singles for place, _ in fault.trial)
 
         crashes = [group for group in groups if group[0].symptom.is_crash and not is_explained(group[0])]
+        unconfirmed = 0
         for suspects in (crashes, [group for group in groups if not group[0].symptom.is_crash]):
             start = len(self.faults)
             for index, sightings in enumerate(suspects):
                 if self._time_left() <= 0 or self._bench.target.down:
-                    self.notes.append(f"suspected faults left unconfirmed: {len(suspects) - index}")
+                    unconfirmed += len(suspects) - index
                     break
                 self._confirm(sightings)
             for index in range(start, len(self.faults)):
                 self.faults[index] = self._shrink(self.faults[index])
+        if unconfirmed:
+            self.notes.append(f"suspected faults left unconfirmed, and not written: {unconfirmed}; raise --max-time")
 
     def _confirm(self, sightings: list[Fault]) -> None:
         """Keep the first that shows again on fresh resources, unless its happy case shows it by itself."""
@@ -170,7 +175,8 @@ class Hunt:
             return []
 
     def _share_kept(self) -> float:
-        return min(_KEPT + _KEPT_A_SUSPECT * len(self._suspects), _MOST_KEPT)
+        share_a_request = (1 - self._time_left() / self._seconds) / max(self._bench.target.sent, 1)
+        return min(_KEPT + _REQUESTS_A_SUSPECT * share_a_request * len(self._suspects), _MOST_KEPT)
 
     def _time_left(self) -> float:
         return self._ends_at - monotonic()
