@@ -21,10 +21,15 @@ class _HooksOfTest:
     """The hooks that apply to the running test, so that a conftest.py governs its own folder only."""
 
     def __init__(self, relay: Any) -> None:
-        self.relay = relay
+        self._relay = relay
+        self._file: object = None
+
+    def follow(self, item: pytest.Item) -> None:
+        if item.parent is not self._file:
+            self._file, self._relay = item.parent, item.ihook
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.relay, name)
+        return getattr(self._relay, name)
 
 
 class Connection:
@@ -33,12 +38,11 @@ class Connection:
         self._hooks = _HooksOfTest(config.hook)
         self._opened: tuple[Target, Runner] | LingtestError | None = None
         self._view: tuple[tuple[Any, ...], Target] | None = None
-        self._client: tuple[tuple[Any, ...], httpx.Client] | None = None
         self._redactors = [redactor_for(settings_of(config))]
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
         """An app that failed to start is not started again for each case."""
-        self._hooks.relay = item.ihook
+        self._hooks.follow(item)
         if self._opened is None:
             try:
                 target = Target(settings_of(self._config), hooks=self._hooks, process=_process(self._config))
@@ -67,13 +71,6 @@ class Connection:
             outcome_of(self._config).circumstances.base_urls.add(self._view[1].base_url)
         return self._view[1]
 
-    def blank_client(self, item: pytest.Item, base_url: str | None, auth: Any) -> httpx.Client:
-        """A client to which nothing has been added. Cases pass one on, since making one costs a tenth of a case."""
-        if self._client is None or self._client[0] != (base_url, auth) or _is_changed(self._client[1]):
-            self._client = (base_url, auth), self.view(item, base_url, auth).client()
-        self._hooks.relay = item.ihook
-        return self._client[1]
-
     def learn(self, auth: Any) -> None:
         """Know the `lingtest_auth` fixture's secret before anything is sent, since a traceback can show it."""
         secrets = auth.values() if isinstance(auth, dict) else auth[1:] if isinstance(auth, tuple) else [auth]
@@ -97,7 +94,7 @@ class Connection:
         finally:
             if isinstance(self._opened, tuple):
                 self._opened[0].close()
-            self._opened = self._view = self._client = None
+            self._opened = self._view = None
 
 
 @contextmanager
@@ -114,11 +111,6 @@ def interrupt_after() -> Iterator[None]:
         was_pressed = signal.signal(signal.SIGINT, usual) is usual
     if was_pressed:
         raise KeyboardInterrupt
-
-
-def _is_changed(client: httpx.Client) -> bool:
-    added = client.headers or client.params or client.cookies or client.auth or any(client.event_hooks.values())
-    return bool(added) or client.is_closed
 
 
 def _process(config: pytest.Config) -> tuple[int, int]:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 _RESULT = pytest.StashKey[TestResult]()
+_DEFAULT_CLIENT = pytest.StashKey[httpx.Client]()
 
 
 class Execution:
@@ -35,6 +36,8 @@ class Execution:
         self._outcome = outcome_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
+        self._overridden: set[str] = set()
+        self._files_run: set[object] = set()
         self._suites_in_use: dict[Suite, None] = {}
 
     def run(self, item: pytest.Item) -> None:
@@ -43,6 +46,7 @@ class Execution:
         assert isinstance(item, pytest.Function)
         bound = item.stash[CASE]
         self._fixtures_in_use.update(item.fixturenames)
+        self._files_run.add(item.parent)
         try:
             result = self._result(item, bound)
         except LingtestError as error:
@@ -52,9 +56,9 @@ class Execution:
         verdicts.raise_outcome(result)
 
     def _result(self, item: pytest.Function, bound: Case) -> TestResult:
-        values: list[Any] = [item.funcargs[name] for name in fixtures.NAMES]
+        values: list[Any] = [item.funcargs.get(name) for name in fixtures.NAMES]
         base_url, auth, variables, client = values
-        target = self._connection.view(item, base_url, auth, variables, client)
+        target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
         spec = self._spec_of(bound.suite)
@@ -78,12 +82,21 @@ class Execution:
 
     def client_for(self, request: pytest.FixtureRequest, base_url: str | None, auth: Any) -> httpx.Client:
         """The default `lingtest_client`."""
-        if CASE in request.node.stash:
-            return self._connection.blank_client(request.node, base_url, auth)
         self._fixtures_in_use.update(request.fixturenames)
         target = self._connection.view(request.node, base_url, auth)
+        if CASE in request.node.stash:
+            request.node.stash[_DEFAULT_CLIENT] = client = target.client()
+            request.addfinalizer(partial(request.node.stash.__delitem__, _DEFAULT_CLIENT))
+            return client
         _ = target.address  # without one, say so now and not at the test's first request
         return target.client()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """A client costs a tenth of a case, so once a file has shown no override, one is made only on request."""
+        spare = item.parent in self._files_run and "lingtest_client" not in self._overridden
+        if spare and isinstance(item, pytest.Function) and not hasattr(item, "callspec"):
+            item.fixturenames = [name for name in item.fixturenames if name != "lingtest_client"]
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
@@ -96,6 +109,8 @@ class Execution:
             raise
         name = fixturedef.argname
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
+        if overrides:
+            self._overridden.add(name)
         if overrides and name == "lingtest_auth":
             self._connection.learn(value)
         if overrides or request.scope != "function":
@@ -138,6 +153,14 @@ class Execution:
         readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
         self._outcome.circumstances.operations |= self.specs.operations(readable)
         return (yield)
+
+
+def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Client | None:
+    """An override's client, or the default one if a fixture has added something to it."""
+    default = item.stash.get(_DEFAULT_CLIENT, None)
+    if default is None or given not in (None, default):
+        return given
+    return default if default.headers or default.params or default.cookies or default.auth else None
 
 
 def _never_run(bound: Case, report: pytest.TestReport) -> TestResult:

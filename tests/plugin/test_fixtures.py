@@ -94,6 +94,19 @@ def test_an_autouse_fixture_gets_a_client_for_its_own_case(project, server):
     assert [seen.headers["x-only"] for seen in server.seen] == [None, "a", None, None] * 2
 
 
+def test_what_an_autouse_fixture_adds_to_the_client_is_sent_by_that_case(project, server):
+    project.cases([case("a"), case("b"), case("c")])
+    project.conftest("""
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def trace(request, lingtest_client):
+            lingtest_client.headers["X-Test"] = request.node.name
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
+    assert [seen.headers["x-test"] for seen in server.seen] == ["a", "b", "c"]
+
+
 def test_a_hand_written_test_gets_the_client_with_credentials(project, server):
     project.write("lingtest.toml", f'base_url = "{server.url}"\n[identities.default]\ntype="bearer"\ntoken="sesame"')
     project.pytester.makepyfile(f"""
