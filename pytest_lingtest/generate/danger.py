@@ -57,8 +57,8 @@ class Guard:
         """Whether a path key is a name that nothing can have yet, or that of something surely new."""
         value = sketch.draft.get(key.place)
         own = [sketch.let.get(found.name) for found in placeholders.find(value) if found.owner == "this"]
-        name = owner_of(value)
-        return holds_unique([value, *own]) or (name in self._registry and self.is_new(self._registry[str(name)]))
+        maker = self._registry.get(owner_of(value))
+        return holds_unique([value, *own]) or (maker is not None and self.is_new(maker))
 
     def is_new(self, sketch: Sketch) -> bool:
         """A POST can answer with what was already there; these are the ways to know that it did not."""

@@ -43,7 +43,10 @@ def happy_cases(spec: Spec, settings: GenerateSettings, *, reads_only: bool = Fa
             step = {"operation": operation.key, "method": operation.method, "path": path}
             cases.append(_case(operation, case_id, step, f"cannot be filled: {error}"))
             warnings += [] if operation.flaw else [f"{operation.key} is skipped: {error}"]
-    return Generation(resources_for(sketches, binder.registry), cases, warnings)
+    resources = resources_for(sketches, binder.registry)
+    # What other cases stand on comes first, so that a run that stops at its first failure stops at the cause.
+    makers = {resource.operation for resource in resources.values() if resource.writes}
+    return Generation(resources, sorted(cases, key=lambda case: case.operation not in makers), warnings)
 
 
 def case_ids(operations: Sequence[Operation]) -> list[str]:

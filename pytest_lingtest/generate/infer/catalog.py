@@ -85,12 +85,20 @@ class Catalog:
         """The GETs that need no key and list things of a schema."""
         return self._listings.get(schema or (), [])[:_MOST_CANDIDATES]
 
+    def listed_schema(self, operation: Operation) -> Words | None:
+        """What the items are of the list that an operation returns, bare or in an envelope."""
+        schemas = self.spec.schemas
+        flat = schemas.flatten(success_schema(operation) or True)
+        lists = [it for it in (flat, *map(schemas.flatten, flat.get("properties", {}).values())) if "items" in it]
+        return (
+            self._schema_name(lists[0]["items"]) if len(lists) == 1 and "id" not in flat.get("properties", ()) else None
+        )
+
     @cached_property
     def _listings(self) -> dict[Words, list[Operation]]:
         found: dict[Words, list[Operation]] = defaultdict(list)
         for shape, methods in self._at.items():
-            listed = self.spec.schemas.flatten(success_schema(methods["GET"]) or True) if "GET" in methods else {}
-            if KEY not in shape and (schema := self._schema_name(listed.get("items"))):
+            if KEY not in shape and "GET" in methods and (schema := self.listed_schema(methods["GET"])):
                 found[schema].append(methods["GET"])
         return found
 

@@ -39,7 +39,7 @@ class Cleanups:
         """Whether the request's path runs through something that is deleted afterwards."""
         for key in self._catalog.route(sketch.operation).keys:
             name = owner_of(sketch.draft.get(key.place))
-            parent = self._registry[name] if name in self._registry and name else None
+            parent = self._registry.get(name)
             if parent and (parent.cleanup or self.has_removable_parent(parent)):
                 return True
         return False

@@ -8,7 +8,7 @@ from pytest_lingtest.generate.infer.makers import nearest_first
 from pytest_lingtest.generate.infer.routes import KEY
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
-from pytest_lingtest.generate.infer.unique import is_naming, made_unique
+from pytest_lingtest.generate.infer.unique import is_naming, made_unique, names_own_id
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, split_key, words
 
 if TYPE_CHECKING:
@@ -92,10 +92,15 @@ class ForeignKeys:
         """The one name that a creation must have is its own, even if it is called `username`."""
         thing, key = split_key(slot.name)
         if is_id(slot.name) or not key:
-            return False
+            return len(slot.place) == 2 and slot.type == "string" and self._is_no_tie(sketch, slot)
         others = [other for other in every if other is not slot and other.is_sent and is_naming(other)]
         is_only_name = not others and len(slot.place) == 2 and slot.type == "string"
         return is_only_name or {*thing} <= {*self._keys.noun(sketch), "new"}
+
+    def _is_no_tie(self, sketch: Sketch, slot: Slot) -> bool:
+        """POST /users takes a `user_id` as its own; POST /teams/{id}/users takes that of a user who exists."""
+        noun, producer = self._keys.noun(sketch), self._catalog.producer(sketch.operation)
+        return names_own_id(slot.name, noun) and producer in self._catalog.making(noun)[:1]
 
     def _nouns(self, sketch: Sketch, slot: Slot) -> list[Words]:
         """The kinds of thing that a slot's name may refer to."""

@@ -130,6 +130,9 @@ class Registry:
     def __iter__(self) -> Iterator[str]:
         return iter(list(self._sketches))
 
+    def get(self, name: str | None) -> Sketch | None:
+        return self._sketches.get(name or "")
+
     def name_of(self, sketch: Sketch) -> str | None:
         return self._names.get(sketch.identity)
 

@@ -44,6 +44,11 @@ def is_naming(slot: Slot, noun: Words = ()) -> bool:
     return {*parts[:-1]} <= {*noun, "new"}
 
 
+def names_own_id(name: str, noun: Words) -> bool:
+    """In the creation of a connection, `id` and `connection_id` are the client's choice and no reference."""
+    return words(name)[:-1] in ((), noun) and bool(ID_WORDS & {*words(name)[-1:]})
+
+
 def made_unique(sketch: Sketch, slot: Slot, schemas: Schemas) -> Sketch | None:
     """The sketch with a unique value in the slot, or None if its schema admits none."""
     if slot.type not in ("string", None) or slot.is_choice:
@@ -61,7 +66,7 @@ def uniquely_named(sketch: Sketch, noun: Words, schemas: Schemas) -> Sketch:
     """A creation whose names are unique. If it sends none, it gains the best optional one."""
     own = [slot for slot in slots(sketch.draft, schemas) if _is_own(slot)]
     for slot in own:
-        is_own_id = len(words(slot.name)) == 1 and words(slot.name)[0] in ID_WORDS
+        is_own_id = names_own_id(slot.name, noun)
         if not slot.is_sent or any(placeholders.find(slot.value)):
             continue
         if is_own_id and not slot.required:
@@ -83,8 +88,13 @@ def uniquely_named(sketch: Sketch, noun: Words, schemas: Schemas) -> Sketch:
 def _is_own(slot: Slot) -> bool:
     """Deeper than an envelope, a name is that of some other thing."""
     names = [step for step in slot.place[1:] if isinstance(step, str)]
-    return slot.place[0] in ("body", "query") and (
-        len(names) == 1 or names[0] in ("data", "metadata") or (slot.required and slot.is_sent and len(names) == 2)
+    is_first = not any(isinstance(step, int) and step for step in slot.place)
+    return (
+        slot.place[0] in ("body", "query")
+        and is_first
+        and (
+            len(names) == 1 or names[0] in ("data", "metadata") or (slot.required and slot.is_sent and len(names) == 2)
+        )
     )
 
 

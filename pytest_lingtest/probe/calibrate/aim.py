@@ -48,7 +48,7 @@ def _is_its_own_key(sketch: Sketch, name: str, field: str, binder: Binder) -> bo
         return True
     is_number = binder.keys.want(key).type == "integer"
     is_beneath_ours = any(binder.guard.owns(sketch, parent) for parent in route.keys if parent not in run)
-    if is_beneath_ours and not is_number:
+    if (is_beneath_ours and not is_number) or _was_just_issued(sketch, maker, field, binder):
         return True
     found = candidates(binder.catalog, route, run, set(), for_write=True)
     if not any(candidate.producer.operation is maker.operation for candidate in found):
@@ -57,6 +57,15 @@ def _is_its_own_key(sketch: Sketch, name: str, field: str, binder: Binder) -> bo
     source = maker.capture.get(field)
     # Of two numbers, the second best may well be the first of something else.
     return source in own[:1] or (source in own and (is_beneath_ours or _is_text(maker, str(source), binder)))
+
+
+def _was_just_issued(sketch: Sketch, maker: Sketch, field: str, binder: Binder) -> bool:
+    """POST /locks/acquire answers with the `lease_id` that POST /locks/leases/{lease_id}/renew takes."""
+    route = binder.catalog.route(sketch.operation)
+    key, action = route.keys[-1], binder.catalog.route(maker.operation).shape
+    is_beside = len(action) > 1 and action[:-1] == route.collection_of(key)[:-1]
+    is_action = sketch.operation.method == "POST" and binder.catalog.producer(maker.operation) is None
+    return is_beside and is_action and maker.capture.get(field) == f"$.{key.name}"
 
 
 def _is_text(maker: Sketch, capture: str, binder: Binder) -> bool:

@@ -81,7 +81,7 @@ class Bench:
 
     def scrubbed(self, text: str) -> str:
         """Text without the keys of this run, which would differ in the next."""
-        for name in self._made:
+        for name in [*self._made, *list(self._bare)[-1:]]:
             for key, value in self._values(name).items():
                 if isinstance(value, str) and len(value) > 7 and key == _UNIQUE:
                     text = re.sub(rf"(test)?{re.escape(value)}", "…", text, flags=re.IGNORECASE)

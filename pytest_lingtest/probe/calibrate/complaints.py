@@ -19,7 +19,8 @@ _NOT_ABOUT_IT = re.compile(
 )
 _LOCATIONS = frozenset({"body", "query", "querystring", "path", "header", "cookie"})
 _VOLATILE = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=[a-f]*\d)[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d[T ][\d:.]+Z?",
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=[a-f]*\d)[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d[T ][\d:.]+Z?"
+    r"|(?<=id[:= ])\d+|(?<=id[:=] )\d+|(?<=#)\d+\b",
     re.IGNORECASE,
 )
 _LONGEST = 2000

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pytest_lingtest.artifacts.cases import Resource
+from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.probe.calibrate.members import with_a_faulty_member
 from pytest_lingtest.probe.calibrate.search import Search, Tactics
 from pytest_lingtest.probe.calibrate.stock import Stock
 from pytest_lingtest.probe.calibrate.trials import Trial, Trials
@@ -54,13 +57,15 @@ class Fitting:
     def run(self, progress: Callable[[int, int], None]) -> None:
         jobs = sorted(self._jobs.values(), key=self._turn)
         for attempts in _ATTEMPTS:
-            waiting = [job for job in jobs if job.found is None]
-            for job in waiting:
+            for job in [job for job in jobs if job.found is None]:
                 if not self._may_go_on():
                     return
                 self._fit(job, attempts * (3 if job.resources and job.start.writes else 1))
                 self._check_access(jobs)
                 progress(sum(job.found is not None for job in jobs), len(jobs))
+        for job in jobs:
+            if job.search and job.found and self._may_go_on():
+                job.search.found = with_a_faulty_member(job.found, self.stock, self.trials) or job.found
 
     def jobs_by_resource(self) -> dict[str, Job]:
         return {name: job for job in self._jobs.values() for name in job.resources}
@@ -106,18 +111,15 @@ class Fitting:
             old = self._registry[name]
             if name in lineage:
                 continue
-            let = {key: value for key, value in old.let.items() if self._still_holds(value, old, sketch)}
-            new = replace(sketch, let=let | dict(sketch.let), must_create=old.must_create, twin=old.twin)
+            # A listing that is empty today keeps its capture: nothing else depends on it.
+            capture = sketch.capture if sketch.writes else {**old.capture, **sketch.capture}
+            new = replace(
+                sketch, let=_let_after(old, sketch), capture=capture, must_create=old.must_create, twin=old.twin
+            )
             if new.identity != old.identity:
                 self.trials.forget(name)
             self._registry[name] = new
             self.trials.mark_mended(name)
-
-    @staticmethod
-    def _still_holds(value: object, old: Sketch, new: Sketch) -> bool:
-        """A `let` that hands on what was sent lapses when that is no longer sent."""
-        sent = [place for place, leaf in old.draft.leaves() if leaf == value]
-        return not sent or any(new.draft.get(place) == value for place in sent)
 
     def _may_go_on(self) -> bool:
         if self._target.down:
@@ -139,3 +141,13 @@ class Fitting:
                 f"the server refused {refused} of {len(firsts)} requests as not authorised",
                 remedy="Give credentials with -H, or an identity in lingtest.toml. Nothing was written.",
             )
+
+
+def _let_after(old: Sketch, new: Sketch) -> dict[str, Any]:
+    """A `let` that hands on what was sent follows it when it changes, and lapses when it is no longer sent."""
+    let = {**old.let, **new.let}
+    for name, value in old.let.items():
+        now = [new.draft.get(place) for place, leaf in old.draft.leaves() if leaf == value]
+        if now and value not in now:
+            let[name] = now[0]
+    return {name: value for name, value in let.items() if value is not ABSENT}

@@ -53,9 +53,11 @@ _LISTED = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,12}(?:\.\d+)?(?!\w)")
+_NAME = r"([A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*)"
 _MISSING = re.compile(
-    r"""(?:missing|required|requires?|specify|provide)\b[^.:'"`]{0,40}[:'"`]\s*['"`]?([A-Za-z_][\w-]*)"""
-    r"""|['"`\[]?([A-Za-z_][\w-]*)['"`\]]?:? (?:is |are )?(?:a )?(?:required|missing|mandatory)""",
+    rf"""(?:missing|required|requires?|specify|provide)\b[^.:'"`]{{0,40}}[:'"`]\s*['"`]?{_NAME}"""
+    rf"""|(?<![\w.-]){_NAME}['"`\]]?:? (?:is |are )?(?:a )?(?:required|missing|mandatory)"""
+    rf"""|must (?:include|contain|have) (?:the |an? )?['"`]?{_NAME}['"`]? (?:field|key|label|property)""",
     re.IGNORECASE,
 )
 
@@ -70,7 +72,7 @@ def is_unwanted(text: str) -> bool:
 
 def missing_names(text: str) -> list[str]:
     """The fields that a sentence asks for, declared or not."""
-    names = (first or second for first, second in _MISSING.findall(text))
+    names = ("".join(groups) for groups in _MISSING.findall(text))
     return [name for name in names if name.lower() not in ("field", "is", "are", "value", "parameter", "property", "a")]
 
 

@@ -96,9 +96,8 @@ class References:
                 yield self._put(sketch, slot, name, source)
         near = [maker for _, maker in self._stock.beside(sketch)]
         makers = near if key and not thing else near + [it for it in self._stock.writes() if key and it not in near]
-        makers = [
-            maker for maker in makers if len(self._registry.lineage(maker)) <= len(self._registry.lineage(sketch))
-        ]
+        longest = len(self._registry.lineage(sketch)) + is_id(slot.name)
+        makers = [maker for maker in makers if len(self._registry.lineage(maker)) <= longest]
         for maker in [maker for maker in makers if self._named_alike(maker, want)][:3]:
             base, name = self._stock.attached(sketch, maker)
             for source in self._named_alike(self._registry[name], want):

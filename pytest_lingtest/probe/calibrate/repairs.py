@@ -10,7 +10,7 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.fill import left_out
-from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique, is_naming, made_unique
 from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS
@@ -66,14 +66,14 @@ class Repairs:
     def additions(self, sketch: Sketch, complaint: Complaint) -> Iterator[Sketch]:
         """Add each optional field, and try other values for those that are sent."""
         sketch, said = _open_to_a_body(sketch), str(complaint)
-        has_body = sketch.draft.media is not None
-        every = [slot for slot in self._slots(sketch) if slot.place[0] == "body" or slot.is_sent or not has_body]
+        wider = "body" if sketch.draft.media else "query"
+        every = [slot for slot in self._slots(sketch) if slot.is_sent or slot.place[0] == wider]
         every = [slot for slot in every if sketch.writes or slot.is_sent or slot.type == "string"]
         yield from _in_turn([islice(self.options(sketch, slot, "", said), 3) for slot in every[:12]])
 
     def distinct(self, sketch: Sketch) -> Iterator[Sketch]:
         """Ways to make a creation differ from the one before."""
-        every = [slot for slot in self._slots(sketch) if not holds_unique(slot.value)]
+        every = [slot for slot in self._slots(sketch) if slot.place[0] == "body" and not holds_unique(slot.value)]
         texts = [slot for slot in every if slot.is_free_text and not any(placeholders.find(slot.value))]
         for slot in sorted(texts, key=lambda slot: (not slot.is_sent, not is_naming(slot)))[:8]:
             if unique := made_unique(sketch, slot, self._schemas):
@@ -109,6 +109,8 @@ class Repairs:
         if slot.type != "array" and slot.type != "object":
             yield from put(guesses.options_in(said, slot) if slot.type in ("string", None) else [])
         yield from islice(self._references.sure(sketch, slot), 4)
+        if owner_of(slot.value) and not said:
+            return  # a made-up value in place of a real key would pass by testing nothing
         yield from put(self._described(slot))
         yield from islice(self._references.possible(sketch, slot, said if slot.is_sent else ""), 5)
         if is_naming(slot) and (unique := made_unique(sketch, slot, self._schemas)):
@@ -171,7 +173,12 @@ class Repairs:
                 found += [((*home, *remark.field), remark.text)] if len(remark.field) < 4 else []
             else:
                 inside = (*home, *remark.field) if remark.field else next(iter(homes), home)
-                found += [((*inside, name), remark.text) for name in names]
+                is_nested = [words(name.partition(".")[0]) in known for name in names]
+                places = [
+                    (*home, *it.split(".")) if nested else (*inside, it)
+                    for it, nested in zip(names, is_nested, strict=True)
+                ]
+                found += [(place, remark.text) for place in places]
         return [(Slot(place, {}, False, ABSENT), text) for place, text in found if self._has_room(sketch, place)]
 
     @staticmethod

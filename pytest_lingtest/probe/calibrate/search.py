@@ -93,9 +93,9 @@ class Search:
 
     @property
     def furthest(self) -> Trial | None:
-        """The last answer that was reached by doing as the server said."""
-        answered = [lead.trial for lead in self._leads.values() if lead.told and lead.trial.status]
-        return answered[-1] if answered else self.first
+        """The deepest answer that was reached by doing as the server said."""
+        answered = [lead for lead in self._leads.values() if lead.told and lead.trial.status]
+        return min(answered, key=lambda lead: lead.cost).trial if answered else self.first
 
     def run(self, start: Sketch, attempts: int) -> None:
         self._rounds += 1

@@ -19,6 +19,7 @@ from pytest_lingtest.probe.calibrate.aim import refusal
 from pytest_lingtest.probe.calibrate.bench import Bench, Blocked
 from pytest_lingtest.probe.calibrate.complaints import Complaint, Remark
 from pytest_lingtest.probe.calibrate.entries import is_changeable
+from pytest_lingtest.run.contract import check_step
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
@@ -37,6 +38,7 @@ class Trial:
     status: int | None = None
     works: bool = False
     flawed: bool = False
+    breaks_contract: bool = False
     complaint: Complaint = field(default_factory=Complaint)
     words: str = ""
     blocked_by: str | None = None
@@ -139,12 +141,12 @@ class Trials:
         return bench
 
     def _close(self, lineage: tuple[str, ...]) -> bool:
-        """Whether something was left behind."""
+        """Whether the server refused to delete something, which may be the last request's doing."""
         bench = self._benches.get(lineage)
         left = bench.close() if bench else []
         self._benches.pop(lineage, None)
         self.leftovers += left
-        return bool(left)
+        return any(leftover.reason.startswith("answered 4") for leftover in left)
 
     def _on(self, bench: Bench, sketch: Sketch, wanted: Mapping[str, str]) -> Trial:
         handle, response = bench.attempt(as_resource(sketch))
@@ -153,7 +155,8 @@ class Trials:
         self._note(sketch, response)
         sketch, missing = self._with_real_keys(sketch, response, wanted)
         bench.revise(handle, as_resource(sketch))
-        trial = Trial(sketch, response.status, works=True)
+        faults = check_step(as_resource(sketch), sketch.operation, response, self._binder.spec)
+        trial = Trial(sketch, response.status, works=True, breaks_contract=bool(faults))
         again = None
         if self._binder.catalog.producer(sketch.operation) and not self._binder.guard.is_beneath_new(sketch):
             again, second = bench.attempt(as_resource(sketch))
@@ -189,7 +192,7 @@ class Trials:
                 sketch = replace(sketch, capture={**sketch.capture, name: path})
                 continue
             found = [source for score, source in self._binder.keys.sources(sketch, Want(name)) if score > 50]
-            if not found or (name not in ("id", "name") and found[0].name not in (name, "id") and path[:2] == "$."):
+            if not found or (name not in ("id", "name") and not found[0].name.endswith(name)):
                 missing.append(name)
             elif found[0].capture:
                 sketch = replace(sketch, capture={**sketch.capture, name: found[0].capture})

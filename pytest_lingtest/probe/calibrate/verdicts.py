@@ -42,7 +42,7 @@ class Verdicts:
         if search.first.crashed:
             return self._rewritten(case, search.first, "red")
         if search.found:
-            return self._rewritten(case, search.found, "fitted")
+            return self._rewritten(case, search.found, "red" if search.found.crashed else "fitted")
         if case.origin and case.origin.confirmed:
             return self.kept(case, job.start, "regressed", self._answer(search.first))
         if search.first.status in range(300, 400):
@@ -50,6 +50,8 @@ class Verdicts:
         if search.crash and search.crash.status not in _PASSING:
             return self._rewritten(case, search.crash, "red")
         first = search.first
+        if first.refusal and case.skip is None and self._binder.invented(first.sketch):
+            return self.skipped(case, job.start, first.refusal)
         if first.refusal:
             return self.kept(case, job.start, "unsafe", case.skip or first.refusal)
         cause = self._cause(search.furthest or first)
@@ -71,7 +73,7 @@ class Verdicts:
         sketch, registry = start, self._binder.registry
         for place, value in start.draft.leaves():
             for found in placeholders.find(value):
-                maker = registry[found.owner] if found.owner and found.owner in registry else None
+                maker = registry.get(found.owner)
                 if maker and found.name not in {*maker.let, *maker.capture}:
                     sketch = sketch.put(place, found.name)
         if sketch is not start:
@@ -97,10 +99,16 @@ class Verdicts:
     def _answer(self, trial: Trial) -> str:
         cause = self._cause(trial)
         if cause.status is None:
-            return cause.refusal or cause.words or f'the resource "{cause.blocked_by}" gave no key for it'
+            return cause.refusal or cause.words or self._keyless(str(cause.blocked_by))
         words = cause.words if len(cause.words) <= _LONGEST_QUOTE else f"{cause.words[: _LONGEST_QUOTE - 1]}…"
         who = "the server" if cause is trial else cause.sketch.operation.key
         return f"{who} answered {cause.status}" + (f' "{words}"' if words else "")
+
+    def _keyless(self, name: str) -> str:
+        maker = self._binder.registry.get(name)
+        if maker and not maker.writes:
+            return f"nothing makes what it needs, and {maker.operation.key} lists none"
+        return f'the resource "{name}" gave no key for it'
 
     def _advice(self, trial: Trial) -> str:
         """What a person could supply."""
@@ -111,7 +119,7 @@ class Verdicts:
         guessed = [key.place for key in self._binder.guard.guessed(sketch)]
         suspects = [slot for slot in every if slot.place in guessed]
         suspects += [slot for slot in every if slot.place[0] != "path" and trial.complaint.about(slot)]
-        suspects += [slot for slot in reversed(every) if slot.place[0] == "path" and trial.status in (None, 404)]
+        suspects += [slot for slot in reversed(every) if slot.place[0] == "path" and trial.status is None]
         if suspects:
             return pins.advice(sketch.operation, suspects[0])
         return "write the request, or the resource that it needs, by hand"

@@ -238,3 +238,16 @@ def test_ids_are_stable_and_distinct():
     twins = {"GET /c": op(operationId="same"), "GET /d": op(operationId="same")}
     ids = [case.id for case in infer(operations | twins)[0].values()]
     assert ids == ["list_api_keys", "get_b_id", "get_b_id_2", "get_c", "get_d"]
+
+
+def test_what_others_stand_on_comes_first():
+    assert list(infer({"GET /status": op()} | USERS)[0])[:2] == ["POST /users", "GET /status"]
+
+
+def test_an_id_that_the_client_picks_is_unique():
+    pools = collection("/pools", obj(pool_id_=TEXT), obj(pool_id=TEXT), key="pool_id")
+    cases, resources = infer(
+        pools | collection("/teams", NAMED, THING) | {"POST /teams/{id}/pools": op(obj(pool_id_=TEXT), status=201)}
+    )
+    assert resources["pool"].body == {"pool_id": "test${unique}"}
+    assert cases["POST /teams/{id}/pools"].body == {"pool_id": "${pool.pool_id}"}

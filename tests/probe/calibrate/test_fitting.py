@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op, ref
 from tests.support.server import Reply
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
@@ -131,3 +131,23 @@ def test_derived_cases_follow_and_regeneration_keeps_it_all(project):
     project.generate(operations, "--check")
     assert "No file changed" in project.calibrate(store).out
     assert project.file.read_text() == calibrated
+
+
+@pytest.mark.parametrize(("name", "needs"), [(TEXT, None), (NUMBER, ["user"])])
+def test_a_list_gets_a_member_only_if_that_shows_a_fault(project, name, needs):
+    operations = collection("/users", NAMED, ref("User")) | {"GET /users": op(returns=listing(ref("User")))}
+    project.generate(operations, User=obj(id=NUMBER, name=name))
+    project.calibrate(Store())
+    assert project.cases["get_users"].get("needs") == needs
+    assert project.run(Store())["get_users"] == ("failed" if needs else "passed")
+
+
+def test_a_key_from_the_response_of_an_action(project):
+    def store():
+        issued = f"lease-{id(leases := set())}"
+        acquire = lambda _: leases.add(issued) or {"lease_id": issued}  # noqa: E731
+        renew = lambda seen: Reply(200 if seen.path.split("/")[3] in leases else 410)  # noqa: E731
+        return Store({"POST /locks/acquire": acquire, "POST /locks/leases/.*": renew})
+
+    acquire = op(obj(holder_=TEXT), obj(lease_id=TEXT))
+    fits(project, {"POST /locks/acquire": acquire, "POST /locks/leases/{lease_id}/renew": op()}, store)
