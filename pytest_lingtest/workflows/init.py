@@ -13,7 +13,8 @@ from pytest_lingtest.artifacts.jsontext import format_json, parse_json
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.address import is_loopback, parse_address
+from pytest_lingtest.network import is_loopback
+from pytest_lingtest.run.address import parse_address
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
