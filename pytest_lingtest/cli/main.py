@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -73,9 +72,8 @@ def build_app(chosen: str | None) -> typer.Typer:
     )
     for name, listing in COMMANDS.items():
         module = f"pytest_lingtest.cli.commands.{name.replace('-', '_')}"
-        if find_spec(module):
-            command = import_module(module).command if name == chosen else _listed
-            app.command(name, short_help=listing.summary, rich_help_panel=listing.panel)(command)
+        command = import_module(module).command if name == chosen else _listed
+        app.command(name, short_help=listing.summary, rich_help_panel=listing.panel)(command)
     return app
 
 
