@@ -70,7 +70,7 @@ def open_history(path: Path) -> Iterator[History]:
             yield History(database)
     except (sqlite3.Error, OSError) as error:
         problem = f"cannot be used as a health history: {getattr(error, 'strerror', error)}"
-        raise InputError(problem, where=path, remedy="Name another file with --history.") from None
+        raise InputError(problem, where=path, remedy="Name another file with --history-file.") from None
 
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
@@ -87,4 +87,4 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
             raise sqlite3.DatabaseError("it is another program's database")
         elif version > VERSION:
             problem = f"this history is version {version}, and this LingTest reads version {VERSION}"
-            raise InputError(problem, where=path, remedy="Upgrade pytest-lingtest, or name another with --history.")
+            raise InputError(problem, where=path, remedy="Upgrade pytest-lingtest, or give another --history-file.")

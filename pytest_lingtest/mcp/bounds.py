@@ -31,7 +31,7 @@ class Bounds(Fence):
 
     @property
     def requests_left(self) -> int:
-        return max(0, self._settings.request_budget - self.sent)
+        return max(0, self._settings.budget_requests - self.sent)
 
     def reading(self, path: Path) -> None:
         self._inside(path)
@@ -56,9 +56,9 @@ class Bounds(Fence):
             elif self.halted:
                 raise SafetyError("the call was cancelled")
             elif not self.requests_left:
-                budget = self._settings.request_budget
+                budget = self._settings.budget_requests
                 raise SafetyError(
-                    f"the request budget of {budget} is spent", remedy=f"{_ASK}, or to raise --request-budget."
+                    f"the request budget of {budget} is spent", remedy=f"{_ASK}, or to raise --budget-requests."
                 )
             self.sent += 1
 

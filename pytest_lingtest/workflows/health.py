@@ -58,7 +58,7 @@ def health(source: str | Path, settings: Settings, *, endpoints: Sequence[str] =
     steps = health_steps(spec, endpoints)
     with open_target(settings) as target:
         base_url = target.redactor.url(target.address.text)
-        with open_history(settings.history or settings.root / ".lingtest" / "health.sqlite") as history:
+        with open_history(settings.history_file or settings.root / ".lingtest" / "health.sqlite") as history:
             checks = check_health(steps, spec, target)
             history.add(base_url, checks)
             return Health(base_url, [Trend(history.latest(base_url, check.endpoint, WINDOW)) for check in checks])

@@ -195,20 +195,20 @@ def test_read_only_holds_on_loopback(api):
 
 def test_the_budget_counts_specs_retries_and_runs(api):
     api.routes["GET /ping"] = Reply(503)
-    with agent_here(request_budget=4) as agent:
+    with agent_here(budget_requests=4) as agent:
         agent.call("load_api_spec", source=f"{api.url}/openapi.json")
         agent.call("call_endpoint", **PING, retries=1, retryDelayMs=1)
         assert "budget of 4 is spent" in agent.call("run_all_tests")["stopped"]
-        assert "--request-budget" in agent.refused("call_endpoint", **PING)
-        assert "--request-budget" in agent.refused("check_health")
-        assert "--request-budget" in agent.refused("load_api_spec", source=f"{api.url}/openapi.json")
+        assert "--budget-requests" in agent.refused("call_endpoint", **PING)
+        assert "--budget-requests" in agent.refused("check_health")
+        assert "--budget-requests" in agent.refused("load_api_spec", source=f"{api.url}/openapi.json")
     assert len(api.seen) == 4
     assert [entry["requests"] for entry in audit_log()] == [1, 2, 1, 0, 0, 0]
 
 
 def test_what_was_made_is_cleaned_up_when_the_budget_ends(api):
     made = {"method": "POST", "path": "/notes", "cleanup": {"method": "DELETE", "path": "/notes/1"}, "then": [PING]}
-    with agent_here(request_budget=1, base_url=api.url) as agent:
+    with agent_here(budget_requests=1, base_url=api.url) as agent:
         agent.call("run_cases", cases=case_file("cases.json", made), includeMutating=True)
     assert api.lines == ["POST /notes", "DELETE /notes/1"]
 

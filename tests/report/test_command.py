@@ -181,8 +181,8 @@ def test_a_stored_report_setting_does_not_make_the_input_an_output():
         (["a.json", "--html", "x", "--junit", "x"], "both `junit` and `html`"),
         (["a.json", "--html", "."], "is a folder"),
         (["a.json", "--min-coverage", "101"], "from 0 to 100"),
-        (["a.json", "--plan", "later.json"], "Add --html"),
-        (["a.json", "--junit", "x", "--html", "y", "--plan", "a.json"], "a plan file is needed"),
+        (["a.json", "--plan-file", "later.json"], "Add --html"),
+        (["a.json", "--junit", "x", "--html", "y", "--plan-file", "a.json"], "a plan file is needed"),
     ],
 )
 def test_bad_input_gets_one_message_and_writes_nothing(arguments, words):

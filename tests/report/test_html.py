@@ -141,7 +141,7 @@ def test_requirements_cases_results_and_diagnoses_are_one_matrix_with_its_gaps(p
     write_artifact(tmp_path / "r.json", report)
     write_artifact(tmp_path / "p.json", Plan.model_validate(plan))
     write_artifact(tmp_path / "d.json", Diagnosis.model_validate({"diagnoses": [entry]}))
-    inputs = [tmp_path / "r.json", "--plan", tmp_path / "p.json", "--diagnosis", tmp_path / "d.json"]
+    inputs = [tmp_path / "r.json", "--plan-file", tmp_path / "p.json", "--diagnosis-file", tmp_path / "d.json"]
     lingtest("report", *inputs, "--html", tmp_path / "report.html", "--no-annotations")
     visit()
 

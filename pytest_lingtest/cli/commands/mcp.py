@@ -21,7 +21,7 @@ def _enter(folder: Path | None) -> Path | None:
     return folder
 
 
-@with_settings("mcp", "target", "pace", "model", "limits", without=("app", "preview"))
+@with_settings("mcp", "budget_requests", "target", "pace", "model", "limits", without=("app", "preview"))
 def command(
     settings: Settings,
     folder: Annotated[
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Serve coding agents over the Model Context Protocol, on standard input and output.
 
-    The folder, `--allow-hosts`, `--allow-writes`, `--read-only` and `--request-budget` bound every tool.
+    The folder, `--allow-hosts`, `--allow-writes`, `--read-only` and `--budget-requests` bound every tool.
     """
     if not find_spec("mcp"):
         raise MissingExtraError.of("mcp", "lingtest mcp")

@@ -23,8 +23,10 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the merged JSON report here.")
     ] = None,
-    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Show this plan's gaps in the HTML.")] = None,
-    diagnosis: Annotated[Path | None, typer.Option(metavar="FILE", help="Show this diagnosis in the HTML.")] = None,
+    plan_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Show this plan's gaps in the HTML.")] = None,
+    diagnosis_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Show this diagnosis in the HTML.")
+    ] = None,
     format: Annotated[
         Literal["text", "markdown", "json", "yaml"], typer.Option(help="How to print the summary.")
     ] = "text",
@@ -33,11 +35,13 @@ def command(
 
     Exits as the run did: 0 if all passed, 1 if a case failed or a gate tripped, and 2 if nothing was tested.
     """
-    if (plan or diagnosis) and not settings.html:
+    if (plan_file or diagnosis_file) and not settings.html:
         raise InputError("a plan and a diagnosis are shown in the HTML report", remedy="Add --html FILE.")
     report = load_reports(reports, settings)
     # The stored `report` setting names what a run writes, which is usually what is being read here.
-    published = publish(report, replace(settings, report=output), inputs=reports, plan=plan, diagnosis=diagnosis)
+    published = publish(
+        report, replace(settings, report=output), inputs=reports, plan=plan_file, diagnosis=diagnosis_file
+    )
     if format == "markdown":
         typer.echo(render_markdown(report), nl=False)
     else:
