@@ -20,4 +20,4 @@ class Fence:
         """A request is about to be sent: to the API, for a token or for a spec."""
 
     def fetching(self, request: "httpx.Request") -> None:
-        """The request for a spec is ready, and may be given credentials and a timeout."""
+        """The request for a spec is ready, and may be given credentials."""

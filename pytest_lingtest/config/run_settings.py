@@ -36,7 +36,6 @@ class RunSettings:
     header: tuple[str, ...] = option(
         (), "A header for every request.", "target", metavar="NAME:VALUE", short="-H", adds=True
     )
-    timeout: float = option(10.0, "Deadline for a whole request, in seconds.", "target", metavar="S")
     allow_hosts: tuple[str, ...] = option((), "A host that the base URL may name.", "target", metavar="HOST")
     allow_writes: bool = option(False, "Send writes to a host that is not loopback.", "target")
     read_only: bool = option(False, "Skip cases that write.", "target")

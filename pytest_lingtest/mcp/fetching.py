@@ -23,7 +23,6 @@ class SpecFetching(Fence):
     settings: Settings
     sources: Sequence[str]
     auth: Auth | None
-    timeout_ms: int | None
 
     def reading(self, path: Path) -> None:
         self.bounds.reading(path)
@@ -40,8 +39,6 @@ class SpecFetching(Fence):
                 request.url = request.url.copy_set_param(field.name, field.value)
             else:
                 request.headers[field.name] = field.value
-        if self.timeout_ms:
-            request.extensions["timeout"] = httpx.Timeout(self.timeout_ms / 1000).as_dict()
 
 
 def origin(url: str) -> tuple[str, str, int | None] | None:

@@ -120,7 +120,8 @@ class Session:
     def reading_specs(self, auth: Auth | None, timeout_ms: int | None, *sources: str) -> Settings:
         """Settings under which `auth` goes along to the origins of these sources, and nowhere else."""
         self.redactor.add(auth.secret if auth else "")
-        return replace(self.settings, fence=SpecFetching(self.bounds, self.settings, sources, auth, timeout_ms))
+        timeout = timeout_ms / 1000 if timeout_ms else self.settings.timeout
+        return replace(self.settings, timeout=timeout, fence=SpecFetching(self.bounds, self.settings, sources, auth))
 
     def reaching(self, reach: Reach) -> Settings:
         """The settings of a call to the API. Without `reach.writes` they are read-only."""

@@ -1,6 +1,5 @@
 """The base URL: the one place that requests may go."""
 
-import ipaddress
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from functools import lru_cache
 import httpx
 
 from pytest_lingtest.errors import CaseError, InputError, SafetyError
+from pytest_lingtest.network import is_loopback
 
 _DOT_SEGMENT = re.compile(r"[/\\](\.|%2e){1,2}([/\\;]|$)", re.IGNORECASE)
 
@@ -70,11 +70,3 @@ def token_url(text: str) -> httpx.URL:
         if (url := httpx.URL(text)).scheme in ("http", "https") and url.host:
             return url
     raise CaseError("token_url is neither an http or https URL nor a path under the base URL")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified

@@ -15,23 +15,12 @@ import httpx
 from pytest_lingtest.artifacts.jsontext import deeper_than
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.network import Deadline
 
 _PIECE = 1 << 20
 _FIRST_EVENT_S = 1.0
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EVENT_END = re.compile(rb"\n\r?\n")
-
-
-@dataclass(slots=True)
-class Deadline:
-    """When a whole request must be over, on the monotonic clock."""
-
-    at: float
-
-    def left(self) -> float:
-        if (seconds := self.at - monotonic()) <= 0:
-            raise httpx.ReadTimeout("the deadline passed")
-        return seconds
 
 
 @dataclass(repr=False, eq=False)

@@ -12,13 +12,13 @@ import httpx
 from pytest_lingtest.artifacts.steps import READ_METHODS, ExpectedStatus, status_matches
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyError
+from pytest_lingtest.network import NetworkTransport
 from pytest_lingtest.run.address import Address, parse_address, token_url
 from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth import Keyring, Proof, Who
 from pytest_lingtest.run.client import ClientTransport, SendingTransport, fields_of, is_ours, serves_in_process
 from pytest_lingtest.run.flows import drive
 from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.run.network import NetworkTransport
 from pytest_lingtest.run.pace import may_repeat, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response

@@ -8,8 +8,9 @@ import httpx
 from pytest_lingtest.artifacts.steps import READ_METHODS
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, SafetyError, TransportError
+from pytest_lingtest.network import Deadline
 from pytest_lingtest.run.pace import RateLimit
-from pytest_lingtest.run.response import Deadline, Response, is_timeout, read_body
+from pytest_lingtest.run.response import Response, is_timeout, read_body
 
 _SILENCES_BEFORE_DOWN = 3
 # By name, since httpx, httpcore and a user's client each have their own classes.

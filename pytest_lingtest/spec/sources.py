@@ -10,11 +10,12 @@ from urllib.parse import urljoin, urlsplit
 from pytest_lingtest.artifacts.files import decode_text, read_text
 from pytest_lingtest.artifacts.jsontext import parse_json
 from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError, LimitError
 
 _PROJECT_MARKS = (".git", "lingtest.toml", "pyproject.toml")
 _HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
-_FETCH_SECONDS = 60
+_LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait
 _MOST_REDIRECTS = 5
 
 
@@ -88,17 +89,23 @@ def _origin(url: str) -> tuple[str, str | None, int]:
 
 
 def _fetch(url: str, limits: Limits) -> tuple[str, str]:
+    """Over the same transport as the cases: one deadline for all of it, and the user's proxy and certificates."""
+    import httpcore
     import httpx
 
-    where = shown(url)
+    from pytest_lingtest.network import Deadline, NetworkTransport
+
+    where, deadline = shown(url), Deadline(time.monotonic() + min(limits.timeout, _LONGEST_FETCH_S))
     headers = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding": "identity"}
+    transport = NetworkTransport(limits if isinstance(limits, RunSettings) else RunSettings())
+    remedy = "Check the URL, or save the spec and give the file."
     try:
         with httpx.Client(
-            headers=headers, timeout=_FETCH_SECONDS / 2, event_hooks={"request": [limits.fence.fetching]}
+            headers=headers, transport=transport, event_hooks={"request": [limits.fence.fetching]}
         ) as client:
             for _ in range(_MOST_REDIRECTS):
                 limits.fence.sending(url)
-                with client.stream("GET", url) as response:
+                with client.stream("GET", url, extensions={"deadline": deadline}) as response:
                     if response.has_redirect_location:
                         url = _redirected(url, response.headers["location"], limits)
                     elif response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
@@ -111,11 +118,18 @@ def _fetch(url: str, limits: Limits) -> tuple[str, str]:
                         break
             else:
                 problem = "the server keeps redirecting"
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+    except (httpx.TimeoutException, httpcore.TimeoutException):
+        problem, remedy = f"it is not complete within {limits.timeout:g} s", "Raise timeout to wait longer."
+    except (
+        httpx.HTTPError,
+        httpx.InvalidURL,
+        ValueError,
+        httpcore.NetworkError,
+        httpcore.ProtocolError,
+        httpcore.ProxyError,
+    ) as error:
         problem = str(error) or type(error).__name__
-    raise InputError(
-        f"cannot fetch the spec: {problem}", where=where, remedy="Check the URL, or save the spec and give the file."
-    )
+    raise InputError(f"cannot fetch the spec: {problem}", where=where, remedy=remedy)
 
 
 def _redirected(url: str, location: str, limits: Limits) -> str:
@@ -131,11 +145,8 @@ def _redirected(url: str, location: str, limits: Limits) -> str:
 
 def _body(chunks: Iterable[bytes], where: str, limits: Limits) -> bytes:
     body = bytearray()
-    deadline = time.monotonic() + _FETCH_SECONDS
     for chunk in chunks:
         body += chunk
         if len(body) > limits.max_file_mb * 2**20:
             raise LimitError(f"larger than {limits.max_file_mb:g} MB", where=where, remedy="Raise max_file_mb.")
-        if time.monotonic() > deadline:
-            raise InputError(f"not complete after {_FETCH_SECONDS} s", where=where, remedy="Save it and give the file.")
     return bytes(body)

@@ -15,7 +15,8 @@ import pytest
 import trustme
 
 from pytest_lingtest.errors import InputError
-from tests.support.engine import checks, play, play_one, statuses, step
+from pytest_lingtest.spec.load import load_spec
+from tests.support.engine import checks, play, play_one, settings_for, statuses, step
 from tests.support.server import Raw, Reply, serve
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -161,6 +162,16 @@ def test_a_private_authority_and_a_client_certificate(authority):
         assert "set ca_bundle" in play_one(server.url, step("GET /a"), **identified).error
         assert play_one(server.url, step("GET /a"), **trusting).status == "error"
         assert play_one(server.url, step("GET /a"), **trusting, **identified).status == "passed"
+
+
+def test_a_spec_is_fetched_with_the_same_certificates(authority):
+    folder, context = authority
+    files = {"ca_bundle": "ca.pem", "client_cert": "client.pem", "client_key": "client.key"}
+    settings = settings_for(None, **{name: str(folder / file) for name, file in files.items()})
+    with serve({"*": {"openapi": "3.1.0", "info": {"title": "Private"}, "paths": {}}}, tls=context) as server:
+        with pytest.raises(InputError, match="CERTIFICATE_VERIFY_FAILED"):
+            load_spec(server.url)
+        assert load_spec(server.url, settings).title == "Private"
 
 
 class Tunnel(socketserver.StreamRequestHandler):

@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.spec.load import load_spec, parse_spec
 from pytest_lingtest.spec.yamltext import parse_yaml
-from tests.support.server import Reply, serve
+from tests.support.server import Raw, Reply, serve
 from tests.support.small_specs import content, ref, schema_in_spec, spec_with
 
 CLEAN = """openapi: 3.0.3
@@ -286,3 +287,21 @@ def test_links_and_further_methods_are_read():
 def test_a_missing_file_is_named():
     with pytest.raises(InputError, match=r"gone\.yaml: no such file"):
         load_spec(Path("gone.yaml"))
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["head", "body"])
+def test_a_spec_that_drips_meets_the_deadline(start):
+    def drip():
+        yield start
+        for _ in range(1000):
+            time.sleep(0.02)
+            yield b"#"
+
+    with serve(lambda _: Raw(drip())) as server, pytest.raises(InputError, match=r"within 0.2 s.*timeout"):
+        load_spec(server.url, Limits(timeout=0.2))
+
+
+def test_a_connection_that_drops_gives_no_half_of_a_spec():
+    cut = Raw([b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n" + CLEAN.encode()])
+    with serve(lambda _: cut) as server, pytest.raises(InputError, match="cannot fetch the spec"):
+        load_spec(server.url)

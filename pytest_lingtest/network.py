@@ -1,31 +1,52 @@
 """The transport to real servers. Unlike httpx's own, its timeout is for the whole request and not for each read."""
 
+import ipaddress
 import socket
 import ssl
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
+from time import monotonic
 from typing import Any, cast
 
 import httpcore
 import httpx
 
 from pytest_lingtest.config.environment import proxy_for
-from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.address import is_loopback
-from pytest_lingtest.run.response import Deadline
 
 # Below the idle time of common servers, so that we never send on a connection as they close it.
 _KEEP_ALIVE_S = 1.0
 _WRITE_SIZE = 1 << 14
 
 
+@dataclass(slots=True)
+class Deadline:
+    """When a whole request must be over, on the monotonic clock."""
+
+    at: float
+
+    def left(self) -> float:
+        if (seconds := self.at - monotonic()) <= 0:
+            raise httpx.ReadTimeout("the deadline passed")
+        return seconds
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
 class NetworkTransport(httpx.BaseTransport):
     """Expects a `Deadline` in each request's extensions. A request has a line to itself, so threads never queue."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: RunSettings) -> None:
         self._settings = settings
         self._idle: dict[tuple[bytes, bytes, int | None], deque[_Line]] = {}
         self._lines: list[_Line] = []
@@ -42,7 +63,7 @@ class NetworkTransport(httpx.BaseTransport):
             line = idle.pop()
         except IndexError:
             line = self._new_line(url)
-        line.deadline, line.abortable = request.extensions["deadline"], request.extensions["abortable"]
+        line.deadline, line.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
         place = httpcore.URL(scheme=origin[0], host=origin[1], port=origin[2], target=url.raw_path)
         try:
             answer = line.connection().handle_request(
