@@ -59,7 +59,9 @@ class Keyring:
         if who is None or (who in ("default", self.settings.identity) and who not in self.settings.identities):
             proof = self._from_code(self.given) if self.given is not None else Proof()
             proof.fields += runtime
-            if self.given is None:
+            # Some frameworks write `security: []` everywhere, in a spec that knows nothing of their credentials.
+            is_public = who is None and operation is not None and operation.public and bool(known)
+            if self.given is None and not is_public:
                 self._add_identity(proof, self.settings.identity, operation, known, needed=False)
             return proof
         theirs = [one for one in runtime if self._is_credential(one, known)]

@@ -86,6 +86,7 @@ class Operation:
 
     `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
     are all needed; an empty alternative makes credentials optional. `scopes` has the OAuth scopes by scheme.
+    `public` is set where the operation itself says that it takes no credentials, and the spec does not just omit them.
     `unplaced` has the path parameters that the template lacks. `flaw` says why the operation could not be read.
     """
 
@@ -102,6 +103,7 @@ class Operation:
     responses: Mapping[str, Response] = field(default_factory=dict)
     security: tuple[tuple[str, ...], ...] = ()
     scopes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    public: bool = False
     flaw: str | None = None
 
     @property

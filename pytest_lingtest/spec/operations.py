@@ -95,6 +95,7 @@ class OperationReader:
             tags=tuple(dict.fromkeys(texts(node.get("tags")))),
             deprecated=flag(node.get("deprecated")),
             security=tuple(map(tuple, alternatives)),
+            public=isinstance(node.get("security"), list) and not any(alternatives),
             scopes={name: tuple(texts(scopes)) for needed in alternatives for name, scopes in needed.items() if scopes},
         )
 

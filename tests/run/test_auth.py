@@ -70,13 +70,28 @@ def secured(*security):
         ([["key", "app"]], {"x-key": "k1", "app": ["k2"]}),
         ([["key", "other"], ["app", "basic"]], {"app": ["k2"], "authorization": ANN}),
         ([[], ["key"]], {"x-key": "k1"}),
-        ([], {"authorization": "Bearer the-token", "x-key": "k1", "app": ["k2"]}),
+        ([["other"]], {"authorization": "Bearer the-token", "x-key": "k1", "app": ["k2"]}),
+        ([], {}),
     ],
 )
 def test_only_the_first_alternative_that_can_be_met_in_full_is_sent(server, security, sent):
     keys = [{"type": "api_key", "key": "k1", "scheme": "key"}, {"type": "api_key", "key": "k2", "scheme": "app"}]
     play(server.url, step("GET /a"), identities={"default": [BEARER, BASIC, *keys]}, spec=secured(*security))
     assert carried(server.seen[0]) == sent
+
+
+@pytest.mark.parametrize(
+    ("spec", "keys", "has_token"),
+    [
+        (secured(), {}, False),
+        (secured(), {"auth": "default"}, True),
+        (secured() | {"components": {}}, {}, True),
+        (secured() | {"security": [], "paths": {"/a": {"get": {"responses": {"200": {}}}}}}, {}, True),
+    ],
+)
+def test_an_operation_that_says_it_is_public_gets_runtime_headers_and_no_identity(server, spec, keys, has_token):
+    play(server.url, step("GET /a", **keys), identities={"default": BEARER}, header=("X-Tenant: typed",), spec=spec)
+    assert (server.seen[0].headers["x-tenant"], "authorization" in server.seen[0].headers) == ("typed", has_token)
 
 
 def test_a_key_takes_its_place_from_the_spec_and_says_so_without_one(server):
