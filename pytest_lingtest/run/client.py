@@ -57,6 +57,14 @@ class SendingTransport(httpx.BaseTransport):
         return httpx.Response(response.status, headers=kept, stream=httpx.ByteStream(response.content))
 
 
+class TargetClient(httpx.Client):
+    """Has no way of its own to the API, and no headers of its own."""
+
+    def __init__(self, target: "Target") -> None:
+        super().__init__(base_url=target.base_url, transport=SendingTransport(target), trust_env=False)
+        self.headers.clear()
+
+
 def fields_of(client: Any) -> list[Field]:
     """What a client would add to a request. We add it ourselves, so that `"auth": false` can leave it out."""
     return [
@@ -66,11 +74,9 @@ def fields_of(client: Any) -> list[Field]:
     ]
 
 
-def is_ours(client: Any) -> bool:
-    """Whether it came from `Target.client`, and so has no way of its own to the API."""
-    return isinstance(getattr(client, "_transport", None), SendingTransport)
-
-
 def serves_in_process(client_or_transport: Any) -> bool:
-    """Whether requests end in an app of this process. httpx has no public way to a client's transport."""
+    """Whether requests end in an app of this process.
+
+    httpx has no public way to a client's transport. Should it rename this one, writes are refused, never let through.
+    """
     return hasattr(client_or_transport, "app") or hasattr(getattr(client_or_transport, "_transport", None), "app")

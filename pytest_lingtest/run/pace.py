@@ -9,6 +9,7 @@ from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response
 
 _LONGEST_WAIT_S = 60.0
+_CLEANUP_RETRIES = 2
 
 
 class RateLimit:
@@ -36,9 +37,14 @@ class RateLimit:
         return turn - now
 
 
-def may_repeat(request: Request, response: Response) -> bool:
-    """A 429 is a refusal. A gateway's error can hide a write that went through."""
-    return response.status == 429 or (response.status in (502, 503, 504) and not request.writes)
+def most_retries(request: Request, response: Response, allowed: int, *, cleanup: bool) -> int:
+    """A 429 is a refusal. A gateway's error can hide a write that went through.
+
+    A cleanup that a busy server turns away is tried again unasked: it is no part of a verdict, and would leave litter.
+    """
+    if cleanup and (response.status == 429 or (response.status == 503 and request.method in ("DELETE", "PUT"))):
+        return max(allowed, _CLEANUP_RETRIES)
+    return allowed if response.status == 429 or (response.status in (502, 503, 504) and not request.writes) else 0
 
 
 def retry_wait(backoff: float, retried: int, response: Response | None) -> float | None:

@@ -16,10 +16,10 @@ from pytest_lingtest.network import NetworkTransport
 from pytest_lingtest.run.address import Address, parse_address, token_url
 from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth import Keyring, Proof, Who
-from pytest_lingtest.run.client import ClientTransport, SendingTransport, fields_of, is_ours, serves_in_process
+from pytest_lingtest.run.client import ClientTransport, TargetClient, fields_of, serves_in_process
 from pytest_lingtest.run.flows import drive
 from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.run.pace import may_repeat, retry_wait
+from pytest_lingtest.run.pace import most_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
@@ -100,7 +100,7 @@ class Target:
             if not hasattr(client, "build_request") or hasattr(client, "aclose"):
                 raise InputError(f"the client must be an httpx.Client, not {type(client).__name__}")
             self._extras = client
-            if not is_ours(client):
+            if not isinstance(client, TargetClient):
                 self._client, self._in_process = ClientTransport(client), serves_in_process(client)
             base_url = base_url or self.base_url or str(client.base_url) or None
             base_url = base_url or (_IN_PROCESS_URL if self._in_process else None)
@@ -198,8 +198,8 @@ class Target:
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
                 response.retries = retries
-                again = retries < self.settings.retries and not status_matches(errand.expected, response.status)
-                again = again and may_repeat(request, response)
+                again = retries < most_retries(request, response, self.settings.retries, cleanup=errand.cleanup)
+                again = again and not status_matches(errand.expected, response.status)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response
             self.wire.pause(wait or 0, cleanup=errand.cleanup)
@@ -207,9 +207,7 @@ class Target:
 
     def client(self) -> httpx.Client:
         """An ordinary client for hand-written tests, with this view's credentials and rules. Closing it is optional."""
-        client = httpx.Client(base_url=self.base_url, transport=SendingTransport(self), trust_env=False)
-        client.headers.clear()
-        return client
+        return TargetClient(self)
 
     def preview(self, request: Request, errand: Errand) -> httpx.Request:
         """What `send` would put on the wire, before hooks."""

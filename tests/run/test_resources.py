@@ -8,7 +8,7 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.scope import ResourceError
 from pytest_lingtest.run.target import Target
 from tests.support.engine import play, play_one, settings_for, statuses, step, suite
-from tests.support.server import Raw, Reply
+from tests.support.server import Raw, Reply, in_turn
 
 
 def made_at(path, **keys):
@@ -147,6 +147,22 @@ def test_a_failed_cleanup_is_reported_and_stops_neither_the_others_nor_the_verdi
     assert (statuses(report), list(store.things)) == (["passed"], ["/users/1/posts/2"])
     assert [(left.name, left.request) for left in report.leftovers] == [("post", "DELETE /users/1/posts/2")]
     assert "500" in report.leftovers[0].reason
+
+
+@pytest.mark.parametrize(
+    ("method", "answers", "sent", "left"),
+    [
+        ("DELETE", [503, 429, 204], 3, 0),
+        ("DELETE", [503], 3, 1),
+        ("DELETE", [504, 204], 1, 1),
+        ("POST", [429, 204], 2, 0),
+        ("POST", [503, 204], 1, 1),
+    ],
+)
+def test_a_cleanup_that_a_busy_server_turns_away_is_tried_again(server, method, answers, sent, left):
+    server.routes = {"* /undo": in_turn(*map(Reply, answers)), "*": {}}
+    report = play(server.url, step("POST /a", cleanup=step(f"{method} /undo")), backoff=0)
+    assert (len(server.seen) - 1, len(report.leftovers), report.results[0].retries) == (sent, left, 0)
 
 
 @pytest.mark.parametrize(("status", "left"), [(201, 1), (500, 0)])
