@@ -12,7 +12,7 @@ class Limits:
     max_depth: int = option(256, "Deepest nesting in a file or a response.", "limits", metavar="N")
     max_yaml_nodes: int = option(20_000_000, "Most nodes that YAML aliases may expand to.", "limits", metavar="N")
     max_response_mb: float = option(32.0, "Largest response, after decompression.", "limits", metavar="MB")
-    timeout: float = option(10.0, "Deadline for a whole request, in seconds.", "limits", metavar="S")
+    timeout: float = option(10.0, "Seconds for a whole request, to the API or for a spec.", "limits", metavar="S")
     allow_refs: tuple[str, ...] = option(
         (), "A further folder or origin that a spec may refer to.", "limits", metavar="PLACE"
     )

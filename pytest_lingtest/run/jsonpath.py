@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.operators import matches
 from pytest_lingtest.run.response import Response
 
 _PLAIN_STEP = r"\.([A-Za-z_][A-Za-z0-9_]*)|\[(0|[1-9][0-9]{0,8})\]"
@@ -36,9 +38,19 @@ def select(path: str, document: Any) -> list[Node]:
 def captured(source: str, response: Response) -> Any:
     """The header of `header:NAME`, or the first match of a JSONPath; ABSENT if there is none."""
     if source.startswith("header:"):
-        return response.headers.get(source.removeprefix("header:").strip(), ABSENT)
+        return _from_header(source.removeprefix("header:").strip(), response)
     nodes = [] if response.json is ABSENT else select(source, response.json)
     return nodes[0].value if nodes else ABSENT
+
+
+def _from_header(name: str, response: Response) -> Any:
+    """`Location/-1` is a segment of the path of the URL in that header."""
+    found = re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name)
+    if found is None:
+        return response.headers.get(name, ABSENT)
+    path = re.sub(r"^(\w+:)?//[^/]*|[?#].*", "", response.headers.get(found[1], ""))
+    segments, index = [unquote(segment) for segment in path.split("/") if segment], int(found[2])
+    return segments[index] if -len(segments) <= index < len(segments) else ABSENT
 
 
 @lru_cache(maxsize=4096)
@@ -60,9 +72,25 @@ def _select_with_library(path: str, document: Any) -> list[Node]:
 
 @lru_cache(maxsize=1024)
 def _compiled(path: str) -> Any:
-    import jsonpath_rfc9535
+    return _environment().compile(path)
 
-    return jsonpath_rfc9535.compile(path)
+
+@cache
+def _environment() -> Any:
+    """The library's own match() and search() would backtrack for ever."""
+    from jsonpath_rfc9535 import JSONPathEnvironment
+    from jsonpath_rfc9535.function_extensions import Search
+
+    class Bounded(Search):
+        def __init__(self, frame: str) -> None:
+            self._frame = frame
+
+        def __call__(self, string: object, pattern: object) -> bool:
+            return isinstance(string, str) and isinstance(pattern, str) and matches(string, self._frame % pattern)
+
+    environment = JSONPathEnvironment()
+    environment.function_extensions |= {"match": Bounded(r"\A(?:%s)\Z"), "search": Bounded("%s")}
+    return environment
 
 
 def _pointer(keys: Iterable[str | int]) -> str:

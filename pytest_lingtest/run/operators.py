@@ -35,7 +35,7 @@ def _contains(actual: Any, wanted: Any) -> bool:
     return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else covers(actual, wanted))
 
 
-def _matches(actual: Any, pattern: str) -> bool:
+def matches(actual: Any, pattern: str) -> bool:
     import regex
 
     if actual is None or isinstance(actual, dict | list):
@@ -90,7 +90,7 @@ OPERATORS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
     "equals": (same, ""),
     "not_equals": (lambda actual, wanted: not same(actual, wanted), "anything but "),
     "contains": (_contains, "something that contains "),
-    "matches": (_matches, "a match of "),
+    "matches": (matches, "a match of "),
     "type": (_has_type, "type "),
     "length": (_has_length, "length "),
     "lt": (_ordered(operator.lt), "less than "),

@@ -15,6 +15,7 @@ import pytest
 import trustme
 
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.run import jsonpath
 from pytest_lingtest.spec.load import load_spec
 from tests.support.engine import checks, play, play_one, settings_for, statuses, step
 from tests.support.server import Raw, Reply, serve
@@ -138,6 +139,15 @@ def test_a_pattern_that_backtracks_is_given_up(server, monkeypatch):
     server.routes = {"*": Reply(200, "a" * 60 + "!")}
     result = play_one(server.url, step("GET /a", assertions=[{"text": True, "matches": "^(a|aa)+$"}]))
     assert (result.status, checks(result), "backtrack" in result.error) == ("error", [], True)
+
+
+@pytest.mark.parametrize(("function", "found"), [("match", ["ab"]), ("search", ["ab", "abc"])])
+def test_a_pattern_in_a_jsonpath_is_bounded_too(server, monkeypatch, function, found):
+    server.routes = {"GET /a": ["ab", "abc", 1], "GET /long": ["a" * 60 + "!b"]}
+    assert [node.value for node in jsonpath.select(f"$[?{function}(@, 'x|a.')]", server.routes["GET /a"])] == found
+    monkeypatch.setattr("pytest_lingtest.run.operators._PATTERN_S", 0.05)
+    result = play_one(server.url, step("GET /long", capture={"slow": f"$[?{function}(@, '(a|aa)+b')]"}))
+    assert (result.status, "backtrack" in result.error) == ("error", True)
 
 
 @pytest.fixture(scope="module")
