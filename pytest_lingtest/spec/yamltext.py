@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,9 +41,19 @@ def parse_yaml(text: str, where: str, limits: Limits) -> Any:
             if "block scalar" not in str(error):
                 raise
             # libyaml refuses a description that starts with a tab, which YAML and the slower parser allow.
-            return _Builder(where, limits).build(yaml.parse(text, Loader=yaml.SafeLoader))
+            return _Builder(where, limits).build(_slow_events(text))
     except yaml.YAMLError as error:
         raise _explained(error, text, where, limits) from None
+
+
+def _slow_events(text: str) -> Iterator[yaml.Event]:
+    """Unlike libyaml, this parser does not check that an escape spells a character."""
+    try:
+        for event in yaml.parse(text, Loader=yaml.SafeLoader):
+            getattr(event, "value", "").encode()
+            yield event
+    except (ValueError, OverflowError):
+        raise yaml.YAMLError("a \\u or \\U escape spells no character") from None
 
 
 def _joined(pair: re.Match[str]) -> str:

@@ -305,3 +305,10 @@ def test_a_connection_that_drops_gives_no_half_of_a_spec():
     cut = Raw([b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n" + CLEAN.encode()])
     with serve(lambda _: cut) as server, pytest.raises(InputError, match="cannot fetch the spec"):
         load_spec(server.url)
+
+
+@pytest.mark.parametrize("escape", [r"\ud83d", r"\U00110000", r"\UFFFFFFFF"])
+@pytest.mark.parametrize("before", ["", "a: |\n  \ttext\n"], ids=["libyaml", "python"])
+def test_an_escape_that_spells_no_character_is_refused_by_both_parsers(before, escape):
+    with pytest.raises(InputError, match="escape"):
+        parse_yaml(f'{before}b: "{escape}"', "api.yaml", Limits())
