@@ -31,6 +31,9 @@ _SENSITIVE = re.compile(
 )
 _RECORD_ID = re.compile(r"[a-z]Id$")
 _SCHEME = re.compile(r"(Bearer|Basic|Token|Digest|ApiKey|JWT|OAuth) +(?=\S)", re.IGNORECASE)
+# What follows a scheme that we do not know: `SSWS abc`, or the values of `HMAC keyId="abc", signature=def`.
+_AFTER_A_SCHEME = re.compile(r"""(?:^\S+ +(?=[^\s=]+=*$)|(?:key|id|token|credential|signature)="?)([^\s,"]+)""", re.I)
+_JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}")
 _QUOTED_PAIR = re.compile(r"""(["'])(?P<name>[\w.-]{1,64})\1\s{0,8}:\s{0,8}(["'])(?P<value>(?:\\.|(?!\3)[^\\\n])+)""")
 _PLAIN_PAIR = re.compile(r"""(?<![\w.%\[\]-])(?P<name>[\w.%\[\]-]{1,64})=(?P<value>[^\s&;"'<>#?]+)""")
 _FORM_PART = re.compile(r'; name="(?P<name>[^"\r\n]{1,64})"\r\n\r\n(?P<value>[^\r\n]+)')
@@ -72,6 +75,10 @@ class Redactor:
             for pair in value.split(";")[: 1 if name.lower() == "set-cookie" else None]:
                 self.add(pair.partition("=")[2], pair.partition("=")[0].strip())
         self.add(value, name)
+        if name.lower().endswith("authorization") and not _SCHEME.match(value):
+            for part in _AFTER_A_SCHEME.findall(value):
+                if is_distinctive(part):
+                    self.add(part, "token")
 
     def learn(self, value: Any) -> None:
         """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""
@@ -117,8 +124,7 @@ class Redactor:
         elif isinstance(value, list):
             for item in value:
                 yield from self._named_values(item, under)
-        # A name is only a hint: `"password": "string"` must not take that word out of every message.
-        elif under and isinstance(value, str) and len(value) >= (12 if value.isalpha() else 6):
+        elif under and isinstance(value, str) and is_distinctive(value):
             yield under, value
 
     def _header(self, name: str, value: str) -> str:
@@ -159,6 +165,8 @@ class Redactor:
                     yield *pair.span("value"), name
         for pair in _USERINFO.finditer(text):
             yield *pair.span("value"), "password"
+        if "eyJ" in text:
+            yield from ((*token.span(), "token") for token in _JWT.finditer(text))
 
     def _masked(self, text: str, spans: list[tuple[int, int, str]]) -> str:
         """Spans that overlap become one mask, so that no piece of either secret is left between them."""
@@ -174,6 +182,11 @@ class Redactor:
 def looks_sensitive(name: str) -> bool:
     """Whether a name is one that credentials commonly travel under."""
     return bool(_SENSITIVE.search(name)) and not _RECORD_ID.search(name)
+
+
+def is_distinctive(value: str) -> bool:
+    """A name is only a hint: `"password": "string"` must not take that word out of every message."""
+    return len(value) >= (12 if value.isalpha() else 6)
 
 
 def _label_after(scheme: str, label: str) -> str:

@@ -78,6 +78,12 @@ class Entry(Step):
         """Whether a person wrote the entry, or changed it after a tool did."""
         return self.origin is None or self.origin.fingerprint != self.fingerprint()
 
+    @property
+    def lacks_approval(self) -> bool:
+        """Whether a model wrote the entry, and nobody has approved it as it now stands."""
+        origin = self.origin
+        return origin is not None and origin.by == "model" and (not origin.approved_by or self.hand_edited)
+
 
 class Resource(Entry):
     """A step that makes or finds something that cases need."""

@@ -10,7 +10,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.results import result_of, verdict
-from pytest_lingtest.run.scope import ResourceError, Scope
+from pytest_lingtest.run.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.sharing import Pool, writes
 from pytest_lingtest.run.target import Target
 
@@ -93,10 +93,7 @@ def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str
     """The reason to skip a case, if any. Raises if it may not or cannot be run."""
     entries: list[Entry] = [case, *resources]
     for entry in entries:
-        if entry.origin and entry.origin.by == "model" and (not entry.origin.approved_by or entry.hand_edited):
-            what = "this model-written case" if entry is case else "a model-written resource of this case"
-            why = "changed after it was approved" if entry.origin.approved_by else "has not been approved"
-            raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
+        require_approval(entry)
     if target.settings.read_only and any(map(writes, entries)):
         return "it writes, and this run is read-only"
     _ = target.address

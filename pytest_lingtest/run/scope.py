@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
-from pytest_lingtest.artifacts.cases import Resource, TestCase
+from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
 from pytest_lingtest.artifacts.lineage import direct_needs
 from pytest_lingtest.artifacts.placeholders import Placeholder
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
 from pytest_lingtest.artifacts.steps import Step, status_matches
 from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.redact import is_distinctive
 from pytest_lingtest.run import contract
 from pytest_lingtest.run.assertions import check_assertions
 from pytest_lingtest.run.cleanups import Frame, Pending, is_due, undo_all
@@ -23,6 +24,7 @@ from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environme
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.secrets import sent_as_credentials
 from pytest_lingtest.run.target import Errand, Target
 from pytest_lingtest.run.wire import NoResponse
 
@@ -134,12 +136,14 @@ class Scope:
         return Instance(frame.values, outcome.response)
 
     def _perform(self, step: Step, frame: Frame, role: Role, shelf: Shelf, auth: Any = None) -> Outcome:
+        require_approval(step)
         lookup = partial(self._lookup, frame)
         if step.cleanup is not None:
             _freeze(shelf, frame)
         for name, value in step.let.items():
             frame.values[name] = expand(value, lookup)
         request = build_request(step, lookup)
+        self._learn_credentials(step, lookup)
         operation = contract.operation_of(step, request.path, self._spec) if self._spec else None
         reads_body = bool(step.assertions or step.capture)
         auth = step.auth if step.has("auth") else auth
@@ -217,6 +221,13 @@ class Scope:
                 redactor.add(value, name)
         return value
 
+    def _learn_credentials(self, step: Step, lookup: Lookup) -> None:
+        if step.headers or step.query or step.cookies:
+            redactor, schemes = self._target.redactor, self._spec.security_schemes.values() if self._spec else ()
+            for placeholder in sent_as_credentials(step, schemes, redactor):
+                if isinstance(value := lookup(placeholder), str) and is_distinctive(value):
+                    redactor.add(value, placeholder.name)
+
     def _lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
@@ -278,6 +289,13 @@ class Scope:
         if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.auth:
             return False
         return self._aim(due) == self._last_deleted
+
+
+def require_approval(step: Step) -> None:
+    if isinstance(step, Entry) and step.origin and step.lacks_approval:
+        what = "this model-written case" if isinstance(step, TestCase) else "a model-written resource of this case"
+        why = "changed after it was approved" if step.origin.approved_by else "has not been approved"
+        raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
 
 
 def needs_of(step: Step) -> list[str]:

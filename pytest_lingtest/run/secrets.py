@@ -1,23 +1,27 @@
 """The secrets that the settings hold or name, gathered before anything is sent or printed."""
 
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from pytest_lingtest.artifacts.placeholders import find
+from pytest_lingtest.artifacts.placeholders import Placeholder, find
+from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.request import HEADER_NAME, UNSENDABLE, Field
+from pytest_lingtest.spec.model import SecurityScheme
 
 # Any other header that is given at run time is taken for a secret.
 _HARMLESS_HEADERS = frozenset(
     {"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection"}
     | {"content-length", "content-type", "host", "origin", "prefer", "user-agent", "x-requested-with"}
 )
+_TELLING = re.compile(r"session|(^|[-_.])(auth|sid|token)([-_.]|$)", re.IGNORECASE)
 # These say who is asking and prove nothing. Masked, they would take the owner out of every path in a report.
 _PUBLIC_KEYS = frozenset({"username", "client_id", "token_url", "scope", "path"})
 
@@ -54,6 +58,17 @@ def learn_fields(fields: Iterable[Field], redactor: Redactor) -> None:
             redactor.add(field.value, field.name)
         elif field.name.lower() not in _HARMLESS_HEADERS:
             redactor.add_field(field.name, field.value)
+
+
+def sent_as_credentials(step: Step, schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
+    """The captures that a step sends where credentials travel. They are secrets, whatever they are called."""
+    places = {(scheme.location, scheme.parameter.lower()) for scheme in schemes}
+    for location, fields in (("header", step.headers), ("query", step.query), ("cookie", step.cookies)):
+        for name, value in fields.items():
+            is_telling = location != "query" and _TELLING.search(name)
+            is_credential = is_telling or (location, name.lower()) in places or redactor.is_sensitive(name)
+            if is_credential and not redactor.reveals(name):
+                yield from (found for found in find(value) if found.owner not in (None, "env"))
 
 
 def runtime_headers(settings: Settings) -> list[Field]:

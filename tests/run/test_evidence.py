@@ -53,6 +53,36 @@ def test_a_captured_token_stays_a_secret_in_later_cases(server):
     assert report.results[1].exchanges[0].response.body == "last used: [redacted]"
 
 
+@pytest.mark.parametrize(
+    ("place", "shown"),
+    [
+        ({"headers": {"Authorization": "Bearer ${this.t}"}}, "[redacted]"),
+        ({"headers": {"X-Session": "${this.t}"}}, "[redacted]"),
+        ({"cookies": {"sid": "${this.t}"}}, "[redacted]"),
+        ({"query": {"k": "${this.t}"}}, "[redacted]"),
+        ({"query": {"session": "${this.t}"}, "headers": {"X-Author": "${this.t}"}}, "tok-9f3Kq"),
+    ],
+)
+def test_a_capture_of_any_name_is_a_secret_once_it_is_sent_as_a_credential(server, place, shown):
+    server.routes = {"POST /in": {"value": "tok-9f3Kq"}, "GET /me": {}, "*": Reply(500, "last used: tok-9f3Kq")}
+    spec = {"paths": {}, "components": {"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "k"}}}}
+    login = step("POST /in", capture={"t": "$.value"}, contract=False, then=[step("GET /me", contract=False, **place)])
+    report = play(server.url, login, step("GET /log"), spec=spec)
+    assert report.results[1].exchanges[0].response.body == f"last used: {shown}"
+
+
+@pytest.mark.parametrize("value", ["SSWS key-9f3Kq", 'HMAC keyId="key-9f3Kq", realm="shop-1"'])
+def test_the_key_of_an_unknown_scheme_is_masked_where_it_is_echoed_alone(server, value):
+    server.routes = {"*": Reply(401, "shop-1 has no key-9f3Kq")}
+    result = play_one(server.url, step("GET /a"), header=(f"Authorization: {value}",))
+    assert result.exchanges[0].response.body == "shop-1 has no [redacted]"
+
+
+def test_a_json_web_token_is_masked_under_any_name(server):
+    server.routes = {"*": Reply(500, {"refresh": "eyJhbGciOiJub25lIn0.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJl"})}
+    assert play_one(server.url, step("GET /a")).exchanges[0].response.body == '{"refresh": "[redacted]"}'
+
+
 @pytest.mark.parametrize("value", ["abc", 4711, {"inner": "abc"}])
 def test_a_failure_at_a_sensitive_field_does_not_quote_it(server, value):
     server.routes = {"*": {"secret": value}}

@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.support.engine import checks, play, play_one, statuses, step, suite
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.scope import Scope
+from pytest_lingtest.run.target import Target
+from tests.support.engine import checks, play, play_one, settings_for, statuses, step, suite
 from tests.support.server import Reply, in_turn
 
 BODY = {
@@ -174,3 +177,15 @@ def test_a_model_written_case_runs_only_as_it_was_approved(server):
     assert ([result.status for result in results], server.lines) == (["passed", "error", "error"], ["GET /a"])
     assert "changed after it was approved" in results[1].error
     assert "has not been approved" in results[2].error
+
+
+def test_a_bare_scope_sends_nothing_that_lacks_approval(server):
+    proposed = {"origin": {"by": "model"}}
+    loaded = suite(
+        [step("GET /a", **proposed), step("GET /b", needs=["thing"])], {"thing": step("POST /c", **proposed)}
+    )
+    with Target(settings_for(server.url)) as target, Scope(target, loaded.resources, None) as scope:
+        for case in loaded.cases:
+            with pytest.raises(CaseError, match="has not been approved"):
+                scope.perform(case)
+    assert server.seen == []
