@@ -7,6 +7,7 @@ from pytest_lingtest.ai.documents.quotes import Quotes
 from pytest_lingtest.ai.documents.reading import plain_document
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.artifacts.report import Exchange, TestResult
+from pytest_lingtest.report.bodies import servers_words
 from pytest_lingtest.report.causes import Cause
 from pytest_lingtest.report.failure import deciding_exchanges
 from pytest_lingtest.report.text import brief, requirement_of
@@ -43,11 +44,12 @@ class Facts:
 
 
 def identity(cause: Cause) -> str:
-    """What stays the same when the fault recurs in another run."""
+    """What stays the same when the fault recurs in another run: where it shows, and the shape of the server's words."""
     first = min(cause.results, key=lambda result: result.operation or result.case_id)
-    where = first.operation or first.case_id
-    pointer = re.sub(r"\d+", "", first.failures[0].pointer or "") if first.failures else ""
-    return f"{cause.category} {where} {first.actual_status} {pointer} {_PARTICULARS.sub('_', cause.title)}"
+    broken = [f"{each.check} {re.sub('[0-9]+', '', each.pointer or '')}" for each in first.failures[:1]]
+    said = [servers_words(each.response) for each in deciding_exchanges(first)[-1:] if (each.status or 0) >= 400]
+    words = _PARTICULARS.sub("_", "".join(said) or (first.error or "" if first.status == "error" else ""))
+    return " ".join([first.operation or first.case_id, str(first.actual_status), *broken, words])
 
 
 def _facts(result: TestResult) -> Iterator[tuple[str, str | None]]:
