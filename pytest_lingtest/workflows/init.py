@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.artifacts.jsontext import format_json, parse_json
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.network import is_loopback
 from pytest_lingtest.run.address import parse_address
 from pytest_lingtest.spec.api import Spec
@@ -21,6 +22,7 @@ from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run import open_target
 
+_SERVED = "openapi.json"
 _USUAL_SERVER = "http://127.0.0.1:8000"
 _IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json")
 _FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
@@ -31,10 +33,14 @@ _MOST_LISTED = 8
 
 @dataclass(frozen=True)
 class Initialised:
-    """`config` is None if settings were already there. `variables` are the secrets that the new ones need."""
+    """`config` is None if settings were already there. `variables` are the secrets that the new ones need.
+
+    `stale` says that the app serves another spec than the file, which is kept since a person may have written it.
+    """
 
     source: str
     generated: GenerateOutcome
+    stale: bool
     config: Path | None = None
     target: str | None = None
     variables: tuple[str, ...] = ()
@@ -45,16 +51,18 @@ def init(source: str | None, folder: Path, output: Path, settings: Settings) -> 
     """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
     if settings.base_url:
         parse_address(settings.base_url)
-    source = source or shown(_find_spec(folder) or _ask_app(folder, settings))
+    found = None if source else _find_spec(folder)
+    stale = found is not None and found == folder / _SERVED and _differs_from_app(found, settings)
+    source = source or shown(found or _save_from_app(folder, settings))
     generated = generate(source, output, settings)
     if settings.config:
-        return Initialised(source, generated)
+        return Initialised(source, generated, stale)
     spec = open_spec(source, settings)
     identities = "\n".join(_identities(spec))
     setting, target = ("app", settings.app) if settings.app else ("base_url", settings.base_url or _local(spec, source))
     write_text(folder / FILE_NAME, "\n".join([*_environments(setting, target, spec, source), identities]))
     variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
-    return Initialised(source, generated, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
+    return Initialised(source, generated, stale, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
 
 
 def _find_spec(folder: Path) -> Path | None:
@@ -71,15 +79,29 @@ def _find_spec(folder: Path) -> Path | None:
     return best[-1]
 
 
-def _ask_app(folder: Path, settings: Settings) -> Path:
-    """Save the spec that an app serves, as FastAPI's do."""
-    path = folder / "openapi.json"
-    if settings.app and not path.exists():
-        with open_target(settings) as target:
-            served = target.client().get(path.name)
-        if served.is_success and _VERSION_KEY.search(served.content):
-            write_text(path, format_json(parse_json(served.text, settings.app, settings), open_levels=3))
-            return path
+def _served_spec(settings: Settings) -> Any:
+    """The spec that the app serves, as FastAPI's do, or None."""
+    if not settings.app:
+        return None
+    with open_target(settings) as target:
+        served = target.client().get(_SERVED)
+    is_spec = served.is_success and _VERSION_KEY.search(served.content)
+    return parse_json(served.text, settings.app, settings) if is_spec else None
+
+
+def _differs_from_app(path: Path, settings: Settings) -> bool:
+    try:
+        served = _served_spec(settings)
+        return served is not None and served != parse_json(read_text(path, settings), str(path), settings)
+    except LingtestError:  # the file is enough to go on with, and a run will say what is wrong with the app
+        return False
+
+
+def _save_from_app(folder: Path, settings: Settings) -> Path:
+    path = folder / _SERVED
+    if not path.exists() and (served := _served_spec(settings)):
+        write_text(path, format_json(served, open_levels=3))
+        return path
     remedy = f"Name its file or URL, as in `lingtest init {_USUAL_SERVER}/openapi.json`, or an --app that serves it."
     raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
 

@@ -55,6 +55,12 @@ def test_an_app_is_asked_for_its_spec(project):
     assert project.read("openapi.json") == users_spec()
     project.pytest().assert_outcomes(passed=3)
 
+    assert not lingtest("init").err
+    older = users_spec(tags=[{"name": "older"}])
+    project.write("openapi.json", older)
+    assert "openapi.json is not the spec that shop:app serves" in lingtest("init").err
+    assert project.read("openapi.json") == older
+
 
 def test_a_remote_server_is_read_only_and_never_the_default(project):
     project.write("openapi.json", users_spec(servers=[{"url": "https://api.shop.test/v2/"}]))
