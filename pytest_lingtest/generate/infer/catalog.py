@@ -102,6 +102,14 @@ class Catalog:
                 found[schema].append(methods["GET"])
         return found
 
+    def has_route_for(self, noun: Words) -> bool:
+        """Whether things of a noun can be picked by key anywhere."""
+        return noun in self._keyed_nouns
+
+    @cached_property
+    def _keyed_nouns(self) -> set[Words]:
+        return set(map(noun_of, self._keyed))
+
     def is_stored(self, producer: Producer) -> bool:
         """Whether any route leads back to what the producer made."""
         return producer.collection in self._keyed or producer.schema in self._stored_schemas

@@ -152,5 +152,6 @@ def sent_source(sketch: Sketch, name: str, value: Any) -> Source:
 
 
 def _key_name(place: Place) -> str:
-    names = [step for step in place if isinstance(step, str) and step not in ("data", "items", "results")]
-    return "_".join(names[-2:]) or "key"
+    """`owner_login` for owner.login; the names of envelopes and lists say nothing."""
+    start = max((index + 1 for index, step in enumerate(place) if isinstance(step, int)), default=0)
+    return "_".join([str(step) for step in place[start:] if step not in ("data", "result")][-2:]) or "key"

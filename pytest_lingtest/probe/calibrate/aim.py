@@ -4,17 +4,34 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.catalog import last_run
 from pytest_lingtest.generate.infer.fields import OWN
+from pytest_lingtest.generate.infer.keys import is_id
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import slots
+from pytest_lingtest.generate.infer.verbs import QUERY_WORDS
+from pytest_lingtest.generate.infer.words import endings, split_key, words
 
 
 def refusal(sketch: Sketch, binder: Binder) -> str | None:
     """Why a request, or one that makes a resource for it, must not be sent."""
     makers = [binder.registry[name] for name in binder.registry.lineage(sketch) if name in binder.registry]
     for each in (sketch, *makers):
-        if reason := binder.reason_to_skip(each) or _wild_aim(each, binder):
+        if reason := binder.reason_to_skip(each) or _wild_aim(each, binder) or _guessed_target(each, binder):
             return reason
+    return None
+
+
+def _guessed_target(sketch: Sketch, binder: Binder) -> str | None:
+    """POST /refund acts on the `order_id` in its body. A creation only refers to one, and a search only reads."""
+    operation, shape = sketch.operation, binder.catalog.route(sketch.operation).shape
+    is_search = any(QUERY_WORDS & {*words(segment)} for segment in shape[-1:])
+    if not sketch.writes or is_search or binder.catalog.producer(operation) or binder.guard.is_beneath_new(sketch):
+        return None
+    for slot in slots(sketch.draft, binder.spec.schemas):
+        is_constant = slot.is_sent and slot.place[0] in ("body", "query") and not any(placeholders.find(slot.value))
+        is_stored = is_id(slot.name) and any(map(binder.catalog.has_route_for, endings(split_key(slot.name)[0])))
+        if is_constant and is_stored and not binder.is_pinned(operation, slot):
+            return f"{slot.name} is a guess; {binder.pins.advice(operation, slot)}"
     return None
 
 

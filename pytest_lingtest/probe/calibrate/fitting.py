@@ -136,7 +136,9 @@ class Fitting:
             raise TransportError(lost[0])
         refused = sum(trial.status in (401, 403) for trial in firsts)
         is_last = jobs[-1].search is not None
-        if refused >= (1 if is_last else 10) and refused > 0.6 * len(firsts):
+        # A 403 may only mean that these credentials are for a part of the API.
+        share = 0.6 if any(trial.status == 401 for trial in firsts) else 0.9
+        if refused >= (1 if is_last else 10) and refused > share * len(firsts):
             raise InputError(
                 f"the server refused {refused} of {len(firsts)} requests as not authorised",
                 remedy="Give credentials with -H, or an identity in lingtest.toml. Nothing was written.",

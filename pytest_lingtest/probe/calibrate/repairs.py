@@ -10,6 +10,7 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.fill import left_out
+from pytest_lingtest.generate.infer.keys import is_id
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique, is_naming, made_unique
@@ -21,6 +22,7 @@ from pytest_lingtest.probe.calibrate.complaints import Complaint
 from pytest_lingtest.probe.calibrate.references import References
 from pytest_lingtest.probe.calibrate.stock import Stock
 from pytest_lingtest.spec.media import is_json
+from pytest_lingtest.spec.model import Operation
 
 _RISKY = DESTROY_WORDS | {"force", "overwrite", "all", "cascade", "recursive"}
 """A flag or a choice with such a word could widen a write, so it is never tried."""
@@ -87,7 +89,7 @@ class Repairs:
         seen = {sketch.identity}
         for option in self._options(sketch, slot, said, context):
             value = option.draft.get(slot.place)
-            if option.identity not in seen and self._is_allowed(slot, value):
+            if option.identity not in seen and self._is_allowed(sketch.operation, slot, value):
                 seen.add(option.identity)
                 yield option
 
@@ -145,10 +147,12 @@ class Repairs:
             with suppress(Unfillable):
                 yield placeholders.escape(self._binder.values.value(each, slot.name))
 
-    def _is_allowed(self, slot: Slot, value: Any) -> bool:
+    def _is_allowed(self, operation: Operation, slot: Slot, value: Any) -> bool:
         """A request that breaks the spec would make no happy case, even if this server takes it."""
         if value is ABSENT:
             return True
+        if is_id(slot.name) and slot.type != "string" and not any(placeholders.find(value)):
+            return bool(self._binder.pins.value(operation, slot) == value)  # any other number may be someone's
         if (value is True and _RISKY & {*words(slot.name)}) or (isinstance(value, str) and _RISKY & {*words(value)}):
             return False
         return any(placeholders.find(value)) or self._schemas.is_valid(slot.schema, value, "request")

@@ -138,7 +138,7 @@ class Search:
             self._tried.add(sketch.identity)
         if trial.works and (self.found is None or not trial.flawed):
             self.found = trial
-        if trial.crashed:
+        if trial.crashed and trial.status not in _NOT_THE_REQUESTS_FAULT:
             self.crash = self.crash or trial
         answer = (trial.status, re.sub(r"\d+", "0", trial.words))
         is_dead_end = trial.status in _NOT_THE_REQUESTS_FAULT or (trial.status is None and (self._leads or trial.words))

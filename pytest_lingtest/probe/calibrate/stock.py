@@ -7,7 +7,8 @@ from dataclasses import replace
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.routes import Shape
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
-from pytest_lingtest.generate.infer.words import Words
+from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS, QUERY_WORDS
+from pytest_lingtest.generate.infer.words import Words, words
 
 
 class Stock:
@@ -22,7 +23,12 @@ class Stock:
 
     def writes(self) -> list[Sketch]:
         """The working requests that can serve as resources."""
-        return [sketch for sketch in self.working.values() if sketch.operation.method in ("POST", "PUT")]
+        found = (sketch for sketch in self.working.values() if sketch.operation.method in ("POST", "PUT"))
+        return [it for it in found if self._catalog.producer(it.operation) or not self._asks_or_removes(it)]
+
+    def _asks_or_removes(self, sketch: Sketch) -> bool:
+        last = self._catalog.route(sketch.operation).shape[-1:]
+        return bool((QUERY_WORDS | DESTROY_WORDS) & {word for segment in last for word in words(segment)})
 
     def makers_of(self, noun: Words, near: Sketch) -> list[Sketch]:
         """Working producers of a noun, those that share most of a request's lineage first."""

@@ -134,10 +134,11 @@ class Surroundings:
             found = [it for key in keys for it in placeholders.find(each.draft.get(key.place))]
             return [(self._stock.kind(it.owner), it.name) for it in found if it.owner]
 
-        item, ours = self._catalog.route(sketch.operation).shape[: run[-1].index + 1], keys_of(sketch)
-        others = (
-            it for it in self._stock.working.values() if self._catalog.route(it.operation).shape[: len(item)] == item
-        )
+        shape, ours = self._catalog.route(sketch.operation).shape, keys_of(sketch)
+        item = shape[: run[-1].index + 1]
+        # Some servers want the name on a thing's own route, and the id on those beneath it.
+        end = None if shape == item else len(item)
+        others = (it for it in self._stock.working.values() if self._catalog.route(it.operation).shape[:end] == item)
         return len(ours) == len(run) and any(keys_of(other) == ours for other in others)
 
     def _moves_its_subject(self, maker: Sketch) -> bool:

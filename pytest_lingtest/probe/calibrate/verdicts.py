@@ -47,10 +47,10 @@ class Verdicts:
             return self.kept(case, job.start, "regressed", self._answer(search.first))
         if search.first.status in range(300, 400):
             return self._rewritten(case, search.first, "red")
-        if search.crash and search.crash.status not in _PASSING:
+        if search.crash:
             return self._rewritten(case, search.crash, "red")
         first = search.first
-        if first.refusal and case.skip is None and self._binder.invented(first.sketch):
+        if first.refusal and case.skip is None and not self._rests_on_examples(first.sketch):
             return self.skipped(case, job.start, first.refusal)
         if first.refusal:
             return self.kept(case, job.start, "unsafe", case.skip or first.refusal)
@@ -81,6 +81,10 @@ class Verdicts:
             if case.skip is None and fate != "regressed":
                 return self.skipped(case, sketch, "no response has a key that it needs; pin a value or a producer")
         return Verdict(case, fate, sketch, note)
+
+    def _rests_on_examples(self, sketch: Sketch) -> bool:
+        """The spec's author may know that a key exists, so such a case is neither sent nor skipped."""
+        return bool(self._binder.guard.guessed(sketch)) and not self._binder.invented(sketch)
 
     def _rewritten(self, case: TestCase, trial: Trial, fate: Fate) -> Verdict:
         sketch = keeping(trial.sketch)

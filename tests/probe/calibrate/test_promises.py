@@ -84,6 +84,7 @@ def test_no_write_is_aimed_at_what_was_there_before(project):
     """The ids of users and of keys overlap, so a user's id would delete someone's key, and be answered 204."""
     keys = {"GET /keys": op(returns=listing(THING)), "GET /keys/{id}": op(), "DELETE /keys/{id}": op(status=204)}
     example = {"name": "id", "in": "path", "required": True, "schema": NUMBER, "example": 101}
+    keys |= {"POST /expire": op(obj(key_id_=NUMBER)), "POST /users/{id}/link": op(obj(key_id=NUMBER))}
     project.generate(USERS | keys | {"POST /keys/{id}/expire": op(parameters=[example]), "DELETE /users": op()})
     api = Store()
     before = {f"/keys/{number}": {"id": number} for number in range(1, 200)}
@@ -91,6 +92,7 @@ def test_no_write_is_aimed_at_what_was_there_before(project):
     project.calibrate(api)
     assert api.things == before
     assert [line for line in project.server.lines if "/keys" in line and not line.startswith("GET")] == []
+    assert not [seen for seen in project.server.seen if b"key_id" in seen.body]
     assert "DELETE /users" not in project.server.lines
 
 
