@@ -1,7 +1,8 @@
 """`author`: a draft test file for each chosen operation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from textwrap import wrap
 
@@ -37,15 +38,19 @@ class Authored:
     draft: Path | None = None
     evidence: Path | None = None
     passed_over: str | None = None
-    history: Sequence[str] = ()
     bugs: Sequence[Bug] = ()
     unmended: Sequence[str] = ()
     stopped: str | None = None
     spent: Spent = field(default_factory=Spent)
 
 
-def author(source: str, output: Path, settings: Settings, *, cases: Path | None = None) -> Iterator[Authored]:
-    """Each operation's outcome, as soon as its files are written. A spent budget ends the job with `stopped`."""
+def author(
+    source: str, output: Path, settings: Settings, tell: Callable[[str, str], None], *, cases: Path | None = None
+) -> Iterator[Authored]:
+    """Each operation's outcome, as soon as its files are written. A spent budget or Ctrl-C ends the job with `stopped`.
+
+    `tell` takes an operation and a line on how a round went.
+    """
     if output.is_file():
         raise InputError("is a file", where=output, remedy="Name a folder for the drafts.")
     budget = Budget(settings, Spent())
@@ -64,19 +69,17 @@ def author(source: str, output: Path, settings: Settings, *, cases: Path | None 
             if reason := _reason_to_pass_over(subject, draft, settings):
                 yield Authored(subject.operation.key, passed_over=reason, spent=budget.spent)
                 continue
-            work, trouble = (
-                Authoring(subject, draft.as_posix(), spec, assistant, backend, target, budget, settings),
-                None,
-            )
+            work = Authoring(subject, draft.as_posix(), spec, assistant, backend, target, budget, settings)
+            trouble = stopped = None
             try:
-                work.go()
-            except (BudgetSpent, ModelError) as error:
-                if isinstance(error, ModelError) and not work.progress.scenarios:
+                work.go(partial(tell, subject.operation.key))
+            except (BudgetSpent, KeyboardInterrupt) as stop:
+                trouble = stopped = str(stop) or "interrupted"
+            except ModelError as error:
+                if not work.progress.scenarios:
                     raise  # a provider that fails at the first question would fail for every operation
-                trouble = error
-            outcome = _saved(work.progress, subject, draft, str(trouble) if trouble else None)
-            stopped = str(trouble) if isinstance(trouble, BudgetSpent) else None
-            yield replace(outcome, stopped=stopped, spent=budget.spent)
+                trouble = str(error)
+            yield replace(_saved(work.progress, subject, draft, trouble), stopped=stopped, spent=budget.spent)
             if stopped:
                 return
 
@@ -113,7 +116,7 @@ def _reason_to_pass_over(subject: Subject, draft: Path, settings: Settings) -> s
 def _saved(progress: Progress, subject: Subject, draft: Path, trouble: str | None) -> Authored:
     bugs = list(progress.bugs.values())
     unmended = [flaw.splitlines()[0] for flaw in progress.flaws] + ([trouble] if trouble else [])
-    outcome = Authored(subject.operation.key, history=progress.history, bugs=bugs, unmended=unmended)
+    outcome = Authored(subject.operation.key, bugs=bugs, unmended=unmended)
     if trial := progress.best[1] if progress.best else progress.trial:
         # A bug stays in the evidence even if a later round did not meet it again.
         results = {result.case_id: result for result in trial.report.results}

@@ -4,6 +4,7 @@ retrieve -> plan -> write -> check -> run -> reflect -> (write again, or end)
                       ^--------'
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Any
@@ -66,7 +67,8 @@ class Authoring:
     settings: Settings
     progress: Progress = field(default_factory=Progress)
 
-    def go(self) -> None:
+    def go(self, tell: Callable[[str], None]) -> None:
+        """`tell` gets a line as each round ends."""
         from langgraph.graph import END, START, StateGraph
 
         def again(state: Progress) -> str:
@@ -80,7 +82,9 @@ class Authoring:
         graph.add_conditional_edges("reflect", again)
         limit = _STEPS_A_ROUND * (self.settings.rounds + 1)
         for values in graph.compile().stream(Progress(), {"recursion_limit": limit}, stream_mode="values"):
-            self.progress = Progress(**values)
+            told, self.progress = len(self.progress.history), Progress(**values)
+            for line in self.progress.history[told:]:
+                tell(line)
 
     def retrieve(self, state: Progress) -> Update:
         return {"sections": retrieve(self.subject, self.spec, Knowledge(self.settings))}

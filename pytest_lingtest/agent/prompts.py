@@ -11,8 +11,8 @@ from pytest_lingtest.ai.prompt import Prompt
 
 _RULES = f"""
 Rules for the code:
-- Each test is a function `def test_NAME({CLIENT}):`. The fixture is an httpx.Client that has the base URL and the
-  credentials. Call it with a path: `response = {CLIENT}.get("/path")`.
+- Each test is a function `def test_NAME({CLIENT}):`. That fixture already exists, so do not define it or make a
+  client of your own. It has the base URL and the credentials. Call it like httpx: `response = {CLIENT}.get("/path")`.
 - Assert `response.status_code` and fields of `response.json()`. Expect only what the operation promises.
 - Make what a test needs through the API, with unique names from `uuid`, and delete it afterwards. Change nothing else.
 - Import only pytest and plain modules such as uuid, json, re and datetime.

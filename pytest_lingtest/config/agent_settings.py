@@ -30,5 +30,7 @@ class AgentSettings:
 
     rounds: int = _bound(3, "Most attempts at one test file, or at an agent's plan.", "budget", "N")
     budget_tokens: int = _bound(500_000, "Model tokens that the whole job may use.", "budget", "N")
-    budget_requests: int = _bound(5_000, "Requests that the whole job may send to the API.", "budget", "N")
+    budget_requests: int = _bound(
+        10_000, "Requests that the whole job, or MCP server, may send to the API.", "budget", "N"
+    )
     budget_time: int = _bound(3_600, "Seconds that the whole job may work.", "budget", "S")

@@ -132,6 +132,6 @@ class _Teller:
 
 
 def gist(text: str) -> str:
-    """What pytest marks with E, without its account of each sub-expression."""
+    """What pytest marks with E, without its diff and its account of each sub-expression."""
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
-    return " ".join(line for line in marked if line and not line.startswith("+  ")) or text.strip()
+    return " ".join(line for line in marked if line and line[0] not in "+-?") or text.strip()

@@ -1,6 +1,9 @@
 """`lingtest author`, with a scripted model, the real SDK, a real sandbox and a real server."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,7 +37,7 @@ def author(bubblewrap, api, folder):
     return author
 
 
-def test_a_syntax_error_and_a_missing_import_are_repaired_and_the_draft_waits_for_review(pytester, author, api):
+def test_a_syntax_error_and_a_missing_import_are_repaired_and_the_draft_waits_for_review(author, api):
     no_import = GOOD.replace("import uuid\n", "")
     done, prompts = author(no_import.replace("client):", "client)"), no_import, GOOD)
 
@@ -45,11 +48,12 @@ def test_a_syntax_error_and_a_missing_import_are_repaired_and_the_draft_waits_fo
     assert "NameError: name 'uuid' is not defined" in prompts[3]
     assert DRAFT.read_text().endswith(GOOD)
 
-    drafts, url = DRAFT.parent.resolve(), f"--lingtest-base-url={api.url}"
-    assert pytester.runpytest(drafts, url, "-p", "no:langsmith_plugin").ret == pytest.ExitCode.NO_TESTS_COLLECTED
-    assert lingtest("review", drafts, "--approve", "test_create_item", "--by", "dev").code == 0
-    assert "accepted by dev" in (drafts / "test_create_item.py").read_text()
-    pytester.runpytest(drafts, url, "-p", "no:langsmith_plugin").assert_outcomes(passed=1)
+    DRAFT.with_name("test_pending.py.draft").write_text(DRAFT.read_text())
+    assert lingtest("review", "drafts", "--approve", "test_create_item", "--by", "dev").code == 0
+    assert "accepted by dev" in DRAFT.with_suffix("").read_text()
+    command = [sys.executable, "-m", "pytest", "-p", "pytest_lingtest.plugin.entry", f"--lingtest-base-url={api.url}"]
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert "= 1 passed in " in subprocess.run(command, env=variables, capture_output=True, text=True).stdout
 
 
 def test_a_wrong_field_is_repaired_because_the_spec_shows_it(author):
@@ -146,3 +150,12 @@ def test_a_preview_sends_nothing(author, api):
 def test_a_provider_that_fails_midway_costs_one_message_and_no_half_written_draft(author):
     done, _ = author(Raw(401, {"error": {"message": "bad key"}}))
     assert (done.code, "401" in done.text, DRAFT.parent.exists()) == (2, True, False)
+
+
+def test_ctrl_c_keeps_the_last_attempt_that_ran(author, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pytest_lingtest.agent.prompts.repairing", interrupt)
+    done, _ = author(GOOD.replace("import uuid\n", ""))
+    assert (done.code, "# Not mended: interrupted" in DRAFT.read_text()) == (1, True)

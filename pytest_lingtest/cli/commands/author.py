@@ -33,7 +33,7 @@ def command(
     """
     outcomes = []
     with previewing():
-        for outcome in author(spec, output, settings, cases=cases):
+        for outcome in author(spec, output, settings, _tell, cases=cases):
             outcomes.append(outcome)
             _print(outcome)
     drafts, bugs = sum(bool(each.draft) for each in outcomes), sum(len(each.bugs) for each in outcomes)
@@ -49,14 +49,17 @@ def command(
     raise typer.Exit(int(any(each.bugs or each.unmended for each in outcomes)))
 
 
+def _tell(operation: str, line: str) -> None:
+    typer.echo(f"{typer.style(brief(operation), bold=True)}: {brief(line, 400)}")
+
+
 def _print(outcome: Authored) -> None:
-    typer.secho(brief(outcome.operation), bold=True)
-    lines = [f"Passed over: {outcome.passed_over}"] if outcome.passed_over else list(outcome.history)
+    lines = [f"Passed over: {outcome.passed_over}"] if outcome.passed_over else []
     lines += [f"Not mended: {problem}" for problem in outcome.unmended]
     lines += [f"Wrote {path}" for path in (outcome.draft, outcome.evidence) if path]
     for line in lines:
-        typer.echo(f"  {brief(line, 400)}")
+        _tell(outcome.operation, line)
     for bug in outcome.bugs:
         ground = "in the model's view" if bug.by_model else "by the gateway's evidence"
-        typer.secho(f"  Suspected bug in the API, {ground}: {brief(bug.reason, 400)}", fg="red")
+        _tell(outcome.operation, f"Suspected bug in the API, {ground}: {bug.reason}")
         typer.echo("\n".join(f"    {line}".rstrip() for line in describe(bug.result).splitlines()))

@@ -27,6 +27,6 @@ def command(
     settings = replace(settings, report=settings.report or Path("lingtest-sandbox.json"), min_coverage=None)
     check_outputs(settings, [file])
     trial = run_sandboxed(file, settings)
-    for line in trial.output.splitlines():
+    for line in trial.output.rstrip().splitlines():
         typer.echo(f"| {printable(line)}")
     raise typer.Exit(conclude(trial.report, settings, [file], verbose=verbose))

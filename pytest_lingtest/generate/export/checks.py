@@ -27,9 +27,9 @@ def capture(source: str, scope: Scope) -> Code:
     """An expression that gives MISSING where the response has nothing."""
     if not source.startswith("header:"):
         return call("pick", "response", *translate(source, scope, live=False).steps)
-    name, slash, index = source.removeprefix("header:").strip().partition("/")
-    if slash:
-        return call("path_segment", call("response.headers.get", constant(name)), str(int(index)))
+    name = source.removeprefix("header:").strip()
+    if found := re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name):
+        return call("path_segment", call("response.headers.get", constant(found[1])), str(int(found[2])))
     return call("response.headers.get", constant(name), "MISSING")
 
 

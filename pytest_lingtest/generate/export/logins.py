@@ -11,6 +11,8 @@ from pytest_lingtest.generate.export.source import INDENT, Code, call, constant,
 from pytest_lingtest.generate.export.values import Scope
 from pytest_lingtest.redact import Redactor
 
+_MAY_BE_SECRET = ("token", "api_key", "password", "client_secret", "body", "form", "headers", "command")
+
 
 @dataclass(frozen=True)
 class Login:
@@ -44,7 +46,7 @@ def write_login(function: str, identity: str, logins: Sequence[Login], scope: Sc
             key: list(value) if isinstance(value, tuple) else value for key, value in vars(login.credential).items()
         }
         keys["api_key"] = keys.pop("key")
-        keys = without_secrets(keys, "", f"LINGTEST_{identity}", redactor)
+        keys |= without_secrets({key: keys[key] for key in _MAY_BE_SECRET}, "", f"LINGTEST_{identity}", redactor)
         secret = scope.names.new("secret")
         statements += _obtain(secret, keys, scope)
         value: Code = (constant(f"{login.prefix} "), f" + {secret}") if login.prefix else secret

@@ -109,7 +109,7 @@ CASES = [
         },
     },
     *({**ECHO, "auth": auth} for auth in (False, "invalid", "basic", "key", "oauth", "cookie")),
-    {**ECHO, "headers": {"Authorization": "mine"}},
+    {**ECHO, "headers": {"Authorization": "${var.name}"}},
     {
         **ECHO,
         "path": "/echo/${class.id}",
