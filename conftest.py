@@ -1,1 +1,16 @@
+import os
+
+import pytest
+
 pytest_plugins = ["pytester"]
+
+# A developer's own settings and keys, or a CI service's colours and job summary, must not reach the tests.
+_AMBIENT = ("LINGTEST_", "GITHUB_", "OPENAI_", "DEEPSEEK_", "DASHSCOPE_", "FORCE_COLOR", "PY_COLORS")
+
+
+def pytest_configure(config):
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    for name in list(os.environ):
+        if name.startswith(_AMBIENT) and not name.startswith("LINGTEST_TEST_"):
+            patch.delenv(name)

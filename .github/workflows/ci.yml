@@ -49,6 +49,8 @@ jobs:
       - if: matrix.variant == 'neighbours'
         run: python -m pip install -c .ci/constraints.txt pytest-randomly pytest-cov pytest-asyncio pytest-rerunfailures
       - run: pytest -n auto
+        env:
+          PYTHONUTF8: "1"  # the package names its encodings, but not every test does
 
   style:
     runs-on: ubuntu-24.04

@@ -16,8 +16,3 @@ def example(server, monkeypatch):
         monkeypatch.setenv(name, value)
     yield server
     server.set_faults()
-
-
-@pytest.fixture(autouse=True)
-def _not_on_github(monkeypatch):
-    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)

@@ -18,8 +18,6 @@ TWO_OPERATIONS = {"GET /a": ["200"], "GET /b": ["200"]}
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
-        monkeypatch.delenv(name, raising=False)
 
 
 def saved(name, *results, **fields):

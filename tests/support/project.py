@@ -7,8 +7,6 @@ from typing import Any
 
 import pytest
 
-from pytest_lingtest.config.declarations import declarations
-
 # pytester forgets the modules that a run imported; loading these once keeps runs quick, and classes the same.
 _LAZY = ("plugin.specs", "plugin.controller", "spec.load", "report.html", "report.junit", "config.load")
 for _name in (*(f"pytest_lingtest.{name}" for name in _LAZY), "jsonschema", "jsonschema_rs", "jsonpath_rfc9535"):
@@ -43,7 +41,7 @@ class Project:
     def __init__(self, pytester: pytest.Pytester, monkeypatch: pytest.MonkeyPatch) -> None:
         self.pytester, self.path = pytester, pytester.path
         monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-        for name in ("CI", "GITHUB_ACTIONS", "PYTEST_BASE_URL", *(each.variable for each in declarations().values())):
+        for name in ("CI", "PYTEST_BASE_URL"):
             monkeypatch.delenv(name, raising=False)
         self.write("pytest.ini", "[pytest]\naddopts = --strict-markers -p lingtest\n")
 
