@@ -122,6 +122,10 @@ class Scope:
             self.instance(name)
         return self._perform(step, self._frame, "step", self._own)
 
+    def clean_up(self, step: Step) -> Response:
+        """Send a step as a cleanup, which a spent budget does not stop and a busy server gets again."""
+        return self._perform(step, Frame("cleanup"), "cleanup", Shelf()).response
+
     def _make(self, name: str, shelf: Shelf) -> Instance:
         resource, frame = self._resources[name], Frame(name, is_resource=True)
         for parent in direct_needs(resource, name):
