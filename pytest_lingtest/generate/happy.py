@@ -51,10 +51,16 @@ def happy_cases(spec: Spec, settings: GenerateSettings, *, reads_only: bool = Fa
 
 def case_ids(operations: Sequence[Operation]) -> list[str]:
     """An id from `operationId`, or else from method and path. Namesakes all take the latter, whatever their order."""
-    short = [_slug(operation.operation_id or "") or _slug(operation.key) for operation in operations]
+    short = [_slug(_given_name(operation)) or _slug(operation.key) for operation in operations]
     uses = Counter(short)
     ids = [name if uses[name] == 1 else _slug(operation.key) for name, operation in zip(short, operations, strict=True)]
     return list(_numbered(ids))
+
+
+def _given_name(operation: Operation) -> str:
+    """Without the path and method that some frameworks append to a function's name."""
+    appended = re.sub(r"\W", "_", operation.path) + f"_{operation.method.lower()}"
+    return (operation.operation_id or "").removesuffix(appended)
 
 
 def _numbered(ids: list[str]) -> Iterable[str]:

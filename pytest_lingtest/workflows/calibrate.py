@@ -31,6 +31,8 @@ class Calibrated:
 @dataclass
 class CalibrateOutcome:
     cases: list[Calibrated] = field(default_factory=list)
+    resources: list[str] = field(default_factory=list)
+    """Those that were changed or added."""
     changed: list[Path] = field(default_factory=list)
     leftovers: list[Leftover] = field(default_factory=list)
     requests: int = 0
@@ -69,6 +71,7 @@ def calibrate(
                 Calibrated(path, case.id, verdict.fate, verdict.note)
                 for (path, case), verdict in zip(places, calibration.verdicts, strict=True)
             ]
+            outcome.resources += [name for name, it in calibration.resources.items() if it != resources.get(name)]
             outcome.leftovers += calibration.leftovers
             outcome.stopped = outcome.stopped or calibration.stopped
         outcome.requests = api.sent - sent_before

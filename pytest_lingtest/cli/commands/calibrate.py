@@ -57,6 +57,8 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
             yield from (f"         {case.case_id}: {brief(case.note, 160)}" for case in noted[:_LISTED])
             if len(noted) > _LISTED:
                 yield f"         and {len(noted) - _LISTED} more"
+    if outcome.resources:
+        yield f"{counted(len(outcome.resources), 'resource')} changed or added: {brief(', '.join(outcome.resources), 160)}"
     if outcome.leftovers:
         yield f"{counted(len(outcome.leftovers), 'cleanup')} failed:"
         examples = {(left.name, left.reason): left for left in outcome.leftovers}

@@ -56,6 +56,8 @@ def schema_noun(name: str) -> Words:
 def split_key(name: str) -> tuple[Words, Words]:
     """The thing that a key belongs to and the key itself: `flow_run_id` is ("flow", "run") and ("id",)."""
     parts = words(name)
+    if parts and parts[-1] in ID_WORDS and "or" not in parts:
+        return parts[:-1], parts[-1:]
     cut = len(parts)
     while cut and (parts[cut - 1] in KEY_WORDS or parts[cut - 1] == "or"):
         cut -= 1

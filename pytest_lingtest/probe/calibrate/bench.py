@@ -147,14 +147,12 @@ class Bench:
         written = placeholders.map_text(
             written, lambda text: re.sub(r"(?<!\$)\$\{unique\}", f"${{{name}.{_UNIQUE}}}", text)
         )
-        undoing = Step.model_validate(
-            {"auth": step.auth} | written | {"contract": False, "expected_status": _ANY_STATUS}
-        )
+        undoing = Step.model_validate({"auth": step.auth} | written)
         try:
             for found in references(undoing):
                 if found.owner in self._bare and self._value(found) is ABSENT:
                     return None
-            return self._scope.perform(undoing).response
+            return self._scope.clean_up(undoing)
         finally:
             self._made[name] = made
 

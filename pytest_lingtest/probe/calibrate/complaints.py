@@ -100,7 +100,7 @@ def _place(written: Any) -> Place:
         if len(steps) > 1 and steps[0] in _LOCATIONS
         else [step for step in steps if step != "body" or not isinstance(written, list)]
     )
-    return tuple(int(step) if str(step).isascii() and str(step).isdigit() else step for step in steps)
+    return tuple(int(step) if re.fullmatch("[0-9]{1,9}", str(step)) else step for step in steps)
 
 
 def _spelt(place: Place) -> list[str]:

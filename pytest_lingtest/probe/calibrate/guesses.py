@@ -1,6 +1,5 @@
 """Values that may satisfy a rule which a server, or a description, states in words."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -101,10 +100,7 @@ def _type_of_value(value: Any) -> str:
 
 
 def _limits(text: str) -> list[int | float]:
-    return [
-        json.loads(number.lstrip("0") or "0") if "." not in number else float(number)
-        for number in _NUMBER.findall(text.replace("-0", "-"))
-    ][:3]
+    return [float(number) if "." in number else int(number) for number in _NUMBER.findall(text)[:3]]
 
 
 def _for_number(slot: Slot, text: str) -> Iterator[Any]:

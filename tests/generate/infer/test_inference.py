@@ -235,9 +235,10 @@ def test_a_bad_pin_is_named(settings, message):
 
 def test_ids_are_stable_and_distinct():
     operations = {"GET /a": op(operationId="listAPIKeys"), "GET /b/{id}": op(), "GET /b/id": op()}
+    operations |= {"GET /e/{id}": op(operationId="read_book_e__id__get")}
     twins = {"GET /c": op(operationId="same"), "GET /d": op(operationId="same")}
     ids = [case.id for case in infer(operations | twins)[0].values()]
-    assert ids == ["list_api_keys", "get_b_id", "get_b_id_2", "get_c", "get_d"]
+    assert ids == ["list_api_keys", "get_b_id", "get_b_id_2", "read_book", "get_c", "get_d"]
 
 
 def test_what_others_stand_on_comes_first():

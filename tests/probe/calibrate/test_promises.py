@@ -4,7 +4,7 @@ import json
 
 from tests.support.cli import lingtest
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
-from tests.support.server import Reply
+from tests.support.server import Reply, in_turn
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 USERS = collection("/users", NAMED, THING)
@@ -168,3 +168,10 @@ def test_a_folder_of_cases(project):
     api = Store({"POST /users": lambda seen: None if "age" in seen.json else Reply(400, "age?")})
     assert project.calibrate(api).code == 0
     assert set(project.run(api).values()) == {"passed"}
+
+
+def test_a_cleanup_that_a_busy_server_turns_away_is_sent_again(project):
+    project.generate({key: USERS[key] for key in ("POST /users", "DELETE /users/{id}")})
+    api = Store({r"DELETE /users/\d+": in_turn(Reply(503, headers={"Retry-After": "0"}), None)})
+    done = project.calibrate(api)
+    assert (api.things, "failed" in done.out) == ({}, False)
