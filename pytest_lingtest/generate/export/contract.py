@@ -8,7 +8,12 @@ from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.generate.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
-from pytest_lingtest.spec.model import Media, Response, Schema
+from pytest_lingtest.spec.model import Media, Operation, Response, Schema
+
+
+def operation_called(step: Step, spec: Spec) -> Operation | None:
+    path = "".join(piece if isinstance(piece, str) else "0" for piece in parse(step.path)).partition("?")[0]
+    return spec.operation(step.operation or "") or spec.match(step.method, path)
 
 
 class Contract:
@@ -27,10 +32,9 @@ class Contract:
         if spec not in self._specs:
             self._specs.append(spec)
         prefix = f"{self._specs.index(spec) + 1}." if spec is not self._specs[0] else ""
-        path = "".join(piece if isinstance(piece, str) else "0" for piece in parse(step.path)).partition("?")[0]
-        operation = spec.operation(step.operation or "") or spec.match(step.method, path)
+        operation = operation_called(step, spec)
         if operation is None:
-            return f"{step.method} {path}"
+            return f"{step.method} {step.path}"
         if prefix + operation.key not in self._operations:
             described = {status: self._response(one, spec, prefix) for status, one in operation.responses.items()}
             self._operations[prefix + operation.key] = described

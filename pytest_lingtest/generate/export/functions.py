@@ -111,7 +111,7 @@ def _can_be_refused(step: Step) -> bool:
 
 
 def _require_approval(entry: Entry) -> None:
-    if entry.origin and entry.origin.by == "model" and (not entry.origin.approved_by or entry.hand_edited):
+    if entry.lacks_approval:
         raise NotExportable("a model wrote it, and it is not approved as it now stands")
 
 

@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.placeholders import escape
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.generate.export.contract import Contract
+from pytest_lingtest.generate.export.contract import Contract, operation_called
 from pytest_lingtest.generate.export.functions import write_fixture, write_refusal, write_test
 from pytest_lingtest.generate.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.generate.export.modules import (
@@ -94,7 +94,13 @@ class Exporter:
     def _scope(self, suite: Suite, entry: Step, name: str = "this") -> Scope:
         needed = [*lineage(entry, suite.resources), *([name] if name != "this" else [])]
         fixtures = {need: self._fixtures[id(suite.resources[need])] for need in needed}
-        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name)
+        spec = self._spec_of(suite) if self._settings.identities else None
+
+        def is_public(step: Step) -> bool:
+            operation = operation_called(step, spec) if spec else None
+            return bool(spec and spec.security_schemes and operation and operation.public)
+
+        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public)
 
     def _fixture(self, suite: Suite, name: str) -> Block:
         resource = suite.resources[name]

@@ -21,6 +21,8 @@ def request(step: Step, scope: Scope, inherited_auth: str | None = None) -> Code
         keys["content_type"] = scope.text(step.content_type)
     if (auth := step.auth if step.has("auth") else inherited_auth) is not None:
         keys["auth"] = constant(auth)
+    elif scope.is_public(step):
+        keys["public"] = "True"
     api = scope.use("api")
     if step.method in _SHORTHANDS:
         return call(f"{api}.{step.method.lower()}", path, **keys)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_lingtest.artifacts.placeholders import Placeholder, parse
+from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.export.source import Code, Names, constant, escaped, listing, mapping, quote_for, quoted
 
@@ -27,6 +28,7 @@ class Scope:
     fixtures: Mapping[str, str] = field(default_factory=dict)
     secrets: Collection[str] | None = None
     name: str = "this"
+    is_public: Callable[[Step], bool] = lambda step: False
     own: dict[str, str] = field(default_factory=dict)
     used: dict[str, None] = field(default_factory=dict)
     unique: str | None = None

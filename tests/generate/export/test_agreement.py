@@ -109,6 +109,7 @@ CASES = [
         },
     },
     *({**ECHO, "auth": auth} for auth in (False, "invalid", "basic", "key", "oauth", "cookie")),
+    {**ECHO, "path": "/echo/open"},
     {**ECHO, "headers": {"Authorization": "${var.name}"}},
     {
         **ECHO,
@@ -186,8 +187,14 @@ RESPONSES = {
 SPEC = {
     "openapi": "3.1.0",
     "info": {"title": "", "version": "1"},
-    "paths": {"/typed/{n}": {"get": {"responses": RESPONSES}}},
-    "components": {"schemas": {"Typed": {"type": "object", "properties": PROPERTIES}}},
+    "paths": {
+        "/typed/{n}": {"get": {"responses": RESPONSES}},
+        "/echo/open": {"post": {"security": [], "responses": {}}},
+    },
+    "components": {
+        "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        "schemas": {"Typed": {"type": "object", "properties": PROPERTIES}},
+    },
 }
 IDENTITIES = {
     "default": {"type": "bearer", "token": "literal-canary"},

@@ -101,13 +101,18 @@ class Api:
         self._undoing = False
 
     def request(self, method: str, path: str, **keys: Any) -> httpx.Response:
-        """Takes what `send` does. `auth` names an identity, "invalid" or False."""
+        """Takes what `send` does. `auth` names an identity, "invalid" or False.
+
+        A `public` operation gets LINGTEST_HEADER, and nobody is logged in for it.
+        """
         auth = keys.pop("auth", self._default)
         auth = self._default if auth == "default" else auth
         if method not in READS:
             self._may_write()
             if self._undoing and (method, path) == ("DELETE", self._last_deleted):
                 return httpx.Response(204)  # its id may be another thing's by now
+        if keys.pop("public", False):
+            return self.send(method, path, _headers_in("LINGTEST_HEADER"), **keys)
         response = self.send(method, path, self._fields(auth), **keys)
         logged_in_at = self._logins.get(auth, (time.monotonic(),))[0]
         if response.status_code == 401 and time.monotonic() - logged_in_at > 30:
