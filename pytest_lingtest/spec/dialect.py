@@ -21,6 +21,7 @@ _FLAGS = ("readOnly", "writeOnly", "deprecated", "uniqueItems")
 _NULLABLE = ("nullable", "x-nullable")
 _BESIDE_REF = frozenset({*_NULLABLE, "readOnly", "writeOnly", "description"})
 _HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
+_LARGEST_LISTING = 1_000_000  # characters
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
 
@@ -68,6 +69,10 @@ class Dialect:
         if isinstance(node.get("type"), str) and "type" not in schema and node["type"] != "any":
             self.warn(f'{where}: "{node["type"][:40]}" is not a type, so any type is allowed there')
         self._sub_schemas(node, schema, where)
+        for keyword in ("enum", "const"):
+            if keyword in schema and keywords.size_of(schema[keyword], _LARGEST_LISTING) > _LARGEST_LISTING:
+                self.warn(f"{where}: its {keyword} is too large, so it is not checked")
+                del schema[keyword]
         if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
             _enum_to_items(schema)
         if "properties" in node or "required" in node:

@@ -73,6 +73,19 @@ def number(written: Any) -> int | float | None:
     return written if isinstance(written, int) or math.isfinite(written) else None
 
 
+def size_of(written: Any, most: int) -> float:
+    """About how many characters a value takes, counted no further than `most`; YAML aliases can make it vast."""
+    size, pending = 0, [written]
+    while pending and size <= most:
+        value = pending.pop()
+        if isinstance(value, float) and not math.isfinite(value):
+            return math.inf
+        size += len(value) + 2 if isinstance(value, str | list | dict) else 4
+        if isinstance(value, list | dict):
+            pending += value.values() if isinstance(value, dict) else value
+    return size
+
+
 def flag(written: Any) -> bool:
     return written is True or (isinstance(written, str) and written.lower() in ("true", "yes"))
 

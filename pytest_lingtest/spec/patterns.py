@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 _BACKTRACK_LIMIT = 100_000
+_LARGEST_UNROLLED = 1_000_000
 _DELIMITED = re.compile(r"/(\^.*|.*\$)/([gimsux]*)", re.DOTALL)
 _PIECE = re.compile(r"\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\{\d+(?:,\d*)?\}|.", re.DOTALL)
 _JAVA_CLASSES = {
@@ -36,6 +37,8 @@ def usable(pattern: str) -> str | None:
     """The pattern in a spelling that compiles, or None."""
     if delimited := _DELIMITED.fullmatch(pattern):
         pattern = ("(?i)" if "i" in delimited[2] else "") + delimited[1]
+    if _unrolled_size(pattern) > _LARGEST_UNROLLED:
+        return None
     return next((spelling for spelling in (_respelt(pattern), pattern) if _matcher(spelling)), None)
 
 
@@ -43,6 +46,20 @@ def matches(pattern: str, text: str) -> bool:
     """Whether a pattern is found in a text, in bounded time. One that cannot be used rules nothing out."""
     spelling = usable(pattern)
     return spelling is None or bool(_matcher(spelling).is_valid(text))
+
+
+def _unrolled_size(pattern: str) -> int:
+    """The regex engine writes out counted repeats before it checks any limit, and aborts when memory runs out."""
+    sizes, last = [0], 0
+    for piece in _PIECE.findall(re.sub(r"(\\.)|\[(?:\\.|[^\]\\])*+\]", lambda found: found[1] or "x", pattern)):
+        if piece == "(":
+            sizes.append(0)
+        elif count := re.match(r"\{(\d{1,9})", piece):
+            sizes[-1] += last * max(int(count[1]) - 1, 0)
+        else:
+            last = sizes.pop() if piece == ")" and len(sizes) > 1 else 1
+            sizes[-1] += last
+    return sum(sizes)
 
 
 @lru_cache(maxsize=512)

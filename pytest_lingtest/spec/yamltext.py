@@ -12,6 +12,7 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CHARACTERS_A_NODE = 32  # A few aliases of a long text are a bomb too.
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -127,9 +128,10 @@ class _Builder:
 
     def _take(self, event: yaml.Event) -> None:
         if isinstance(event, yaml.ScalarEvent):
-            self._nodes += 1
+            weight = 1 + len(event.value) // _CHARACTERS_A_NODE
+            self._nodes += weight
             if event.anchor:
-                self._anchors[event.anchor] = (_scalar(event), 1, 0)
+                self._anchors[event.anchor] = (_scalar(event), weight, 0)
             self._add(event.value if self._wants_key() else _scalar(event), 0, event)
         elif isinstance(event, yaml.CollectionStartEvent):
             self._check_depth(1, event)

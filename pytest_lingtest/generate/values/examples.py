@@ -1,11 +1,10 @@
 """An example from a spec, made fit for a request."""
 
 import json
-import math
 from typing import Any
 
 from pytest_lingtest.spec.dialect import retyped
-from pytest_lingtest.spec.keywords import UNIONS, WANTED, types_of
+from pytest_lingtest.spec.keywords import UNIONS, WANTED, size_of, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -19,7 +18,7 @@ def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> A
         example = schemas.example(example)
     if isinstance(example, str) and {"object", "array"} & set(types_of(flat)) and "string" not in types_of(flat):
         example = _parsed(example)
-    return None if _size(example) > _MOST_CHARACTERS else _trimmed(example, schema, schemas, lean)
+    return None if size_of(example, _MOST_CHARACTERS) > _MOST_CHARACTERS else _trimmed(example, schema, schemas, lean)
 
 
 def _parsed(text: str) -> Any:
@@ -28,19 +27,6 @@ def _parsed(text: str) -> Any:
         return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
     except (ValueError, RecursionError):
         return text
-
-
-def _size(example: Any) -> float:
-    """About how many characters it takes, counted no further than needed; YAML aliases can make it vast."""
-    size, pending = 0, [example]
-    while pending and size <= _MOST_CHARACTERS:
-        value = pending.pop()
-        if isinstance(value, float) and not math.isfinite(value):
-            return math.inf
-        size += len(value) + 2 if isinstance(value, str | list | dict) else 4
-        if isinstance(value, list | dict):
-            pending += value.values() if isinstance(value, dict) else value
-    return size
 
 
 def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
