@@ -1,8 +1,10 @@
 """The `lingtest` program. Only the command that is run gets imported."""
 
+import gc
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Annotated
@@ -46,6 +48,18 @@ COMMANDS = {
 }
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Specs and cases are many objects that live to the end. Python would search them for garbage again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, 2, 2)  # old garbage still goes, which matters to a long `lingtest mcp`
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_fewer_collections()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)

@@ -82,6 +82,8 @@ def _paths(case: TestCase) -> list[str]:
 
 
 def _operations(case: TestCase, spec: "Spec | None") -> list[str]:
+    if spec and case.operation and (operation_id := spec.operation_ids.get(case.operation)):
+        return [case.operation, operation_id]  # reading every operation of a large spec would delay the first case
     found = spec.operation(case.operation) if spec and case.operation else None
     if spec and found is None:
         found = spec.match(case.method, re.sub(r"\$\{[^}]*\}", "x", case.path).partition("?")[0])

@@ -53,6 +53,11 @@ class Spec:
             items = self._paths(self._references.root.get("webhooks"))
             return tuple(map(self._reader.read, self._find_entries(items, "")))
 
+    @cached_property
+    def operation_ids(self) -> Mapping[str, str]:
+        """The `operationId` of every operation by its key, or "" where it has none, without reading the operations."""
+        return {key: text(self._object(entry.node).get("operationId")) for key, entry in self._entries.items()}
+
     def operation(self, key: str) -> Operation | None:
         """The operation with a key such as "GET /users/{id}"."""
         if key not in self._read:
@@ -105,7 +110,7 @@ class Spec:
 
     @cached_property
     def _keys_by_id(self) -> dict[str, str]:
-        return {text(self._object(entry.node).get("operationId")): key for key, entry in self._entries.items()}
+        return {operation_id: key for key, operation_id in self.operation_ids.items()}
 
     def _find_entries(self, items: dict[str, Any], prefix: str) -> Iterator[Entry]:
         for written, item in items.items():
