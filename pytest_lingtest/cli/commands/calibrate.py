@@ -58,7 +58,8 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
             if len(noted) > _LISTED:
                 yield f"         and {len(noted) - _LISTED} more"
     if outcome.resources:
-        yield f"{counted(len(outcome.resources), 'resource')} changed or added: {brief(', '.join(outcome.resources), 160)}"
+        names = brief(", ".join(outcome.resources), 160)
+        yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
     if outcome.leftovers:
         yield f"{counted(len(outcome.leftovers), 'cleanup')} failed:"
         examples = {(left.name, left.reason): left for left in outcome.leftovers}

@@ -9,6 +9,7 @@ from itertools import count
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.probe.calibrate.rekeying import Rekeying
 from pytest_lingtest.probe.calibrate.repairs import Repairs
 from pytest_lingtest.probe.calibrate.stock import Stock
 from pytest_lingtest.probe.calibrate.surroundings import Surroundings
@@ -41,15 +42,20 @@ class Tactics:
     """The table of what to try after which answer."""
 
     def __init__(self, stock: Stock, trials: Trials) -> None:
-        self._guard = stock.binder.guard
         self._repairs = Repairs(stock)
-        self._around = Surroundings(stock, self._repairs, trials.look)
+        self._around = Surroundings(stock, self._repairs)
+        self._keys = Rekeying(stock, trials.look)
+        self._stock = stock
 
     def after(self, trial: Trial, *, late: bool) -> list[Moves]:
         sketch, complaint, repairs, around = trial.sketch, trial.complaint, self._repairs, self._around
         if trial.status is None:
             last_resort = [Moves(3, 0, around.without_needs(sketch))] if late else []
-            return [Moves(0, 0.1, around.borrowed(sketch)), Moves(0.5, 0.1, around.other_keys(sketch)), *last_resort]
+            return [
+                Moves(0, 0.1, self._keys.borrowed(sketch)),
+                Moves(0.5, 0.1, self._keys.other_keys(sketch)),
+                *last_resort,
+            ]
         is_about_values = trial.status in (400, 403, 409, 422) or trial.works
         values, setting = (0, 1) if is_about_values else (1, 0)
         moves = [
@@ -58,16 +64,16 @@ class Tactics:
             Moves(values + 1.5, 0.1, repairs.additions(sketch, complaint)),
         ]
         if trial.works:
-            return moves if sketch.writes else [Moves(0, 0, around.proven(sketch))]
+            return moves if sketch.writes else [Moves(0, 0, self._stock.proven(sketch))]
         moves += [
-            Moves(setting + 0.1, 0.3, around.borrowed(sketch)),
-            Moves(setting + 0.4, 0.1, around.other_keys(sketch)),
+            Moves(setting + 0.1, 0.3, self._keys.borrowed(sketch)),
+            Moves(setting + 0.4, 0.1, self._keys.other_keys(sketch)),
         ]
-        if trial.status == 404 and self._guard.guessed(sketch):
+        if trial.status == 404 and self._stock.binder.guard.guessed(sketch):
             return moves  # no setting will make a made-up key exist
         return [
             *moves,
-            Moves(setting + 0.2, 0.3, around.proven(sketch)),
+            Moves(setting + 0.2, 0.3, self._stock.proven(sketch)),
             Moves(setting + 0.3, 0.3, around.after_a_sibling(sketch, near=True)),
             Moves(0.3, 0.1, around.variants(sketch, complaint, named=True)),
             Moves(setting + 1.5, 0.1, around.variants(sketch, complaint, named=False)),

@@ -49,6 +49,20 @@ class Stock:
         near = [pair for pair in shared if pair[0] >= least and pair[1].operation.key != sketch.operation.key]
         yield from sorted(near, key=lambda pair: (-pair[0], len(self._registry.lineage(pair[1]))))
 
+    def made(self, sketch: Sketch) -> list[str]:
+        """The resources in a lineage that are made, and not found."""
+        lineage = self._registry.lineage(sketch)
+        return [name for name in lineage if name in self._registry and self._registry[name].writes]
+
+    def proven(self, sketch: Sketch) -> Iterator[Sketch]:
+        """Stand on the variants of resources that other requests turned out to need."""
+        plain = [name for name in self.made(sketch) if name not in self.helped]
+        for rank, (better, times) in enumerate(self.helped.most_common(6)):
+            beneath = self._registry.lineage(self._registry[better])
+            for name in plain if times > 1 or rank == 0 else ():
+                if self.kind(name) == self.kind(better) and name not in beneath:
+                    yield self._registry.swapped(sketch, name, better)
+
     def rivals(self, name: str, sketch: Sketch) -> Iterator[str]:
         """Resources of the same kind that other operations make."""
         producer = self._catalog.producer(self._registry[name].operation)
