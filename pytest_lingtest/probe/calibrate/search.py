@@ -47,7 +47,8 @@ class Tactics:
         self._keys = Rekeying(stock, trials.look)
         self._stock = stock
 
-    def after(self, trial: Trial, *, late: bool) -> list[Moves]:
+    def after(self, lead: Lead, *, late: bool) -> list[Moves]:
+        trial = lead.trial
         sketch, complaint, repairs, around = trial.sketch, trial.complaint, self._repairs, self._around
         if trial.status is None:
             last_resort = [Moves(3, 0, around.without_needs(sketch))] if late else []
@@ -71,11 +72,15 @@ class Tactics:
         ]
         if trial.status == 404 and self._stock.binder.guard.guessed(sketch):
             return moves  # no setting will make a made-up key exist
-        return [
-            *moves,
+        moves += [
             Moves(setting + 0.2, 0.3, self._stock.proven(sketch)),
             Moves(setting + 0.3, 0.3, around.after_a_sibling(sketch, near=True)),
             Moves(0.3, 0.1, around.variants(sketch, complaint, named=True)),
+        ]
+        if not lead.told:
+            return moves  # one blind change on top of another is rarely worth its resources
+        return [
+            *moves,
             Moves(setting + 1.5, 0.1, around.variants(sketch, complaint, named=False)),
             Moves(setting + 3, 0.1, around.after_a_sibling(sketch, near=False)),
         ]
@@ -112,7 +117,7 @@ class Search:
         order = count()
 
         def follow(lead: Lead) -> None:
-            for moves in self._tactics.after(lead.trial, late=self._rounds > 2):
+            for moves in self._tactics.after(lead, late=self._rounds > 2):
                 heapq.heappush(queue, (lead.cost + moves.cost, next(order), lead, moves))
 
         for lead in self._leads.values():
