@@ -151,3 +151,12 @@ def test_a_key_from_the_response_of_an_action(project):
 
     acquire = op(obj(holder_=TEXT), obj(lease_id=TEXT))
     fits(project, {"POST /locks/acquire": acquire, "POST /locks/leases/{lease_id}/renew": op()}, store)
+
+
+def test_a_key_from_location_needs_no_calibration(project):
+    api = Store()
+    api.rules["POST /users"] = lambda seen: Reply(201, headers={"Location": f"/users/{api.create(seen)['id']}"})
+    creation = op(NAMED, None, 201, {"headers": {"Location": {"schema": TEXT}}})
+    project.generate(collection("/users", NAMED, THING) | {"POST /users": creation})
+    assert (set(project.run(api).values()), api.things) == ({"passed"}, {})
+    assert "4 worked as they were" in project.calibrate(api).out
