@@ -109,7 +109,8 @@ def test_a_killed_run_resumes_without_repeating_finished_steps_and_leaves_no_tra
         tracing = dict.fromkeys(switches, "true") | {"LANGSMITH_ENDPOINT": collector.url, "LANGSMITH_API_KEY": "key"}
         command = [sys.executable, "-m", "pytest_lingtest.cli", *arguments]
         with subprocess.Popen(command, env=os.environ | tracing) as process:
-            assert diagnosing.wait(60)
+            while not diagnosing.wait(0.1):
+                assert process.poll() is None
             process.kill()
         killed.set()
         sent = len(api.lines)
