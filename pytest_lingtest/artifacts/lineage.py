@@ -64,7 +64,7 @@ def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
     """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
     ordered: list[str] = []
     seen: set[str] = set()
-    trail = [("", iter(direct_needs(entry)))]
+    trail = [("", iter(direct_needs(entry) if resources else ()))]
     while trail:
         name = next(trail[-1][1], None)
         if name is None:

@@ -38,7 +38,7 @@ class Runner:
         target = target or self.target
         if case.skip:
             return result_of(case, suite, "skipped", reason=case.skip)
-        names = lineage(case, suite.resources) if suite.resources else []
+        names = lineage(case, suite.resources)
         try:
             if reason := _admit(case, [suite.resources[name] for name in names], target):
                 return result_of(case, suite, "skipped", reason=reason)

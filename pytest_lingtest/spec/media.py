@@ -1,6 +1,7 @@
 """Media types: what they mean, and which documented one a message falls under."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pytest_lingtest.spec.model import Media
 
@@ -12,6 +13,7 @@ def essence(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
+@lru_cache(maxsize=256)
 def is_json(media_type: str) -> bool:
     """Whether a body of this type is one JSON value."""
     subtype = essence(media_type).partition("/")[2]
@@ -24,6 +26,7 @@ def best_media(media: Sequence[Media], content_type: str | None) -> Media | None
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
+@lru_cache(maxsize=256)
 def _rank(documented: str, actual: str) -> int | None:
     ours, theirs = essence(documented), essence(actual)
     if ours == theirs:

@@ -14,7 +14,7 @@ from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError, LimitError
 
 _PROJECT_MARKS = (".git", "lingtest.toml", "pyproject.toml")
-_HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_HALF_A_PAIR = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait
 _MOST_REDIRECTS = 5
 
@@ -58,7 +58,7 @@ def _parse(text: str, where: str, limits: Limits) -> Any:
 def _parse_json(text: str, where: str, limits: Limits) -> Any:
     """Half a surrogate pair, from a description that was cut short, could be neither validated nor written."""
     if re.search(r"\\u[dD][89a-fA-F]", text):
-        text = _HALF_A_PAIR.sub(lambda found: found[1] or "\ufffd", text)
+        text = _HALF_A_PAIR.sub(lambda found: found[0] if found[1] else "\ufffd", text)
     return parse_json(text, where, limits)
 
 

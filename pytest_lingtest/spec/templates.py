@@ -49,8 +49,10 @@ class Router:
 
 
 def _children(node: _Node, segment: str) -> list[_Node]:
-    fitting = sorted((pieces for pieces in node.templated if _fits(pieces, segment)), key=lambda p: -len("".join(p)))
     literal = [node.literal[segment]] if segment in node.literal else []
+    if not node.templated:
+        return literal
+    fitting = sorted((pieces for pieces in node.templated if _fits(pieces, segment)), key=lambda p: -len("".join(p)))
     return literal + [node.templated[pieces] for pieces in fitting]
 
 

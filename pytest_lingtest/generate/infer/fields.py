@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
+from functools import lru_cache
 from typing import Any, Self
 
 from pytest_lingtest.generate.draft import Place
@@ -112,6 +113,7 @@ def ranked(fields: Iterable[Field], want: Want, nouns: set[Words]) -> list[tuple
     return sorted((pair for pair in scored if pair[0] > 0), key=lambda pair: (-pair[0], len(pair[1].place)))
 
 
+@lru_cache(maxsize=4096)
 def json_path(place: Place) -> str:
     return "$" + "".join(
         f".{step}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", str(step)) else f"[{json.dumps(step)}]" for step in place

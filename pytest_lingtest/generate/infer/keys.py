@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
@@ -151,6 +152,7 @@ def sent_source(sketch: Sketch, name: str, value: Any) -> Source:
     return Source(name, let=value)
 
 
+@lru_cache(maxsize=4096)
 def _key_name(place: Place) -> str:
     """`owner_login` for owner.login; the names of envelopes and lists say nothing."""
     start = max((index + 1 for index, step in enumerate(place) if isinstance(step, int)), default=0)

@@ -53,6 +53,7 @@ def schema_noun(name: str) -> Words:
     return noun
 
 
+@lru_cache(maxsize=65536)
 def split_key(name: str) -> tuple[Words, Words]:
     """The thing that a key belongs to and the key itself: `flow_run_id` is ("flow", "run") and ("id",)."""
     parts = words(name)
