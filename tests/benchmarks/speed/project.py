@@ -157,4 +157,4 @@ def _write_tenfold(spec: Path, copy: Path) -> None:
         tenfold["paths"] |= {f"/{version}{path}": item for path, item in document["paths"].items()}
         for kind, named in document["components"].items():
             tenfold["components"].setdefault(kind, {}).update({f"{version}.{name}": it for name, it in named.items()})
-    copy.write_text(json.dumps(tenfold, indent=2))
+    copy.write_text(json.dumps(tenfold, indent=2, ensure_ascii=False), encoding="utf-8")
