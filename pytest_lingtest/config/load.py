@@ -18,6 +18,13 @@ Layer = dict[str, Any]
 
 _ENVIRONMENTS = "environments"
 _TARGETS = frozenset({"base_url", "app"})
+# These are used as they are written, so a placeholder would reach the server as text.
+_INSTEAD_OF_A_SECRET = {
+    "header": 'Put it in an identity, such as type = "api_key" with `header` and `key`, or set LINGTEST_HEADER.',
+    "variables": "List NAME in `secrets`, and write ${env.NAME} in the case itself.",
+    "base_url": "Set LINGTEST_BASE_URL.",
+    "proxy": "Set LINGTEST_PROXY.",
+}
 
 
 def load_settings(
@@ -105,6 +112,10 @@ def _from_table(table: Mapping[str, Any], file: SettingsFile, *parents: str) -> 
             raise InputError(f"{name} is set twice", where=place, remedy="Keep one of the two.")
         if advice := _misplaced(name, value, in_environment=bool(parents)):
             raise InputError(f"{key} cannot be set here", where=place, remedy=advice)
+        if name in _INSTEAD_OF_A_SECRET and "${env." in str(value):
+            raise InputError(
+                f"${{env.NAME}} is not filled in under {key}", where=place, remedy=_INSTEAD_OF_A_SECRET[name]
+            )
         layer[name] = _converted(declarations()[name], value, f"{place}: {key}", file.path.parent)
     return layer
 

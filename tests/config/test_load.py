@@ -176,3 +176,17 @@ def test_no_credential_is_quoted_back_or_shown():
     assert "sesame" not in repr(load_settings({"header": "Authorization: sesame"}))
     store("header = [['Authorization', 'sesame']]")
     assert "sesame" not in refusal()
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ('header = ["Authorization: Bearer ${env.TOKEN}"]', "identity"),
+        ('[variables]\ntoken = "${env.TOKEN}"', "secrets"),
+        ('[environments.staging]\nbase_url = "${env.URL}"', "LINGTEST_BASE_URL"),
+    ],
+)
+def test_a_placeholder_that_would_be_sent_as_text_is_refused(text, remedy):
+    Path("lingtest.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=rf"lingtest.toml:\d: .* is not filled in .*{remedy}"):
+        load_settings()
