@@ -69,6 +69,14 @@ def test_a_request_outside_the_spec_is_not_passed_in_silence(server):
     assert play_one(server.url, step("GET /health", contract=False), spec=SPEC).status == "passed"
 
 
+@pytest.mark.parametrize("listed", ["https://api.example/v1/", "/v1"])
+def test_a_path_may_start_with_the_specs_base_path(server, listed):
+    server.routes = {"GET /v1/users/2": {"id": "two"}, "*": {"id": 1}}
+    cases = [step(f"GET {path}") for path in ("/v1/users/1", "/v1/users/2", "/v2/users/1")]
+    report = play(server.url, *cases, spec=SPEC | {"servers": [{"url": listed}]})
+    assert list(map(checks, report.results)) == [[], ["body"], ["undocumented_status"]]
+
+
 def test_a_resources_broken_contract_is_left_to_its_own_case(server):
     server.routes = {"GET /users/1": {"id": "wrong"}, "*": {"id": 2}}
     result = play_one(
