@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
@@ -49,13 +49,14 @@ class GeneratedCase(TestCase):
     _home: _Home = PrivateAttr(_NO_HOME)
 
 
-def generate_cases(spec: Place, **settings: Any) -> list[TestCase]:
-    """The cases for an OpenAPI file or URL. Nothing is written. `kind` asks for more than happy cases."""
+def generate_cases(spec: Place | Mapping[str, Any], **settings: Any) -> list[TestCase]:
+    """The cases for an OpenAPI file, URL or document. Nothing is written. `kind` asks for more than happy cases."""
+    from pytest_lingtest.spec.load import parse_spec
     from pytest_lingtest.workflows.generate import build_cases
     from pytest_lingtest.workflows.hooks import open_spec
 
     chosen = _settings(settings)
-    api = open_spec(fspath(spec), chosen)
+    api = parse_spec(dict(spec), limits=chosen) if isinstance(spec, Mapping) else open_spec(fspath(spec), chosen)
     file = build_cases(api, chosen, chosen.kind)
     home = _Home(file, api)
     cases = [GeneratedCase.model_validate(case.to_json()) for case in file.cases]

@@ -42,7 +42,7 @@ def test_pytest_collects_none_of_it(project):
 
 def test_generated_cases_run_with_their_contract(project, server):
     cases = generate_cases("openapi.json")
-    assert cases == generate_cases(project.path / "openapi.json")
+    assert cases == generate_cases(project.path / "openapi.json") == generate_cases(users_spec())
     report = run_cases(cases, server.url)
     assert verdicts(report) == {"get_me": "failed", "create_user": "passed", "get_user": "passed"}
     assert sorted(path.name for path in project.path.iterdir()) == ["openapi.json", "pytest.ini"]
