@@ -98,19 +98,31 @@ class Connection:
 
 
 @contextmanager
-def interrupt_after() -> Iterator[None]:
-    """Hold a first Ctrl-C until the block ends: between a write and its reply, we would not know what to clean up."""
+def orderly_interrupt(target: Target) -> Iterator[None]:
+    """A first Ctrl-C stops the target as the CLI does, and is raised when the block ends.
+
+    Raised between a write and its reply, it would leave us without the key of what to clean up.
+    """
     usual = signal.default_int_handler
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
         yield
         return
-    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    stoppers: list[threading.Thread] = []
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        stoppers.append(threading.Thread(target=target.stop))  # the interrupted code may hold the lock that it needs
+        stoppers[0].start()
+
+    signal.signal(signal.SIGINT, stop)
     try:
         yield
     finally:
-        was_pressed = signal.signal(signal.SIGINT, usual) is usual
-    if was_pressed:
-        raise KeyboardInterrupt
+        signal.signal(signal.SIGINT, usual)
+        if stoppers:
+            stoppers[0].join()
+            target.wire.stopping.clear()  # the user's fixtures may still send requests as they are torn down
+            raise KeyboardInterrupt from None
 
 
 def _process(config: pytest.Config) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import fixtures, verdicts
-from pytest_lingtest.plugin.connection import Connection, interrupt_after
+from pytest_lingtest.plugin.connection import Connection, orderly_interrupt
 from pytest_lingtest.plugin.items import CASE, Case
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
@@ -62,7 +62,7 @@ class Execution:
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
         spec = self._spec_of(bound.suite)
-        with interrupt_after() if case_writes(case, bound.suite.resources) else nullcontext():
+        with orderly_interrupt(target) if case_writes(case, bound.suite.resources) else nullcontext():
             result = runner.run(case, bound.suite, spec, target=target)
         if target.down and not self._outcome.circumstances.stopped:
             self._outcome.circumstances.stopped = target.down

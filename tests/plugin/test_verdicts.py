@@ -1,5 +1,6 @@
 import json
 import signal
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -146,6 +147,28 @@ def test_ctrl_c_during_a_write_still_removes_what_it_made(project, server):
     assert (result.ret, server.lines[-1]) == (pytest.ExitCode.INTERRUPTED, "DELETE /users/7")
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="a signal cannot be aimed at a thread here")
+def test_ctrl_c_does_not_wait_for_the_reads_of_a_case_that_writes(project, server):
+    def not_yet(_):
+        if server.lines.count("GET /users/7") == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return Reply(404)
+
+    server.routes |= {"POST /users": {"id": 7}, "GET /users/7": not_yet, "DELETE /users/7": {}}
+    project.cases(
+        [case("a", "/users/${user.id}", poll={"timeout_s": 30, "every_s": 10})], resources={"user": USER_RESOURCE}
+    )
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        result = project.pytester.runpytest_inprocess(no_reraise_ctrlc=True)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert (result.ret, server.lines) == (
+        pytest.ExitCode.INTERRUPTED,
+        ["POST /users", "GET /users/7", "DELETE /users/7"],
+    )
+
+
 def test_github_actions_gets_an_annotation_on_the_case_line(project, server, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_WORKSPACE", str(project.path))
@@ -168,3 +191,17 @@ def test_allure_gets_verdicts_and_labels(project, server):
     labels = {label["name"]: label["value"] for label in results["a"]["labels"]}
     assert (labels["feature"], labels["story"], results["a"]["description"]) == ("GET /bad", "R1", "It answers")
     assert "curl" in results["a"]["statusDetails"]["trace"]
+
+
+def test_a_secret_is_masked_in_the_reason_for_a_skip_or_a_known_failure(project, server):
+    server.routes = {"*": lambda seen: f"no access with {seen.headers['x-key']}"}
+    source = """
+        import pytest
+
+        @pytest.mark.parametrize("end", [pytest.skip, pytest.xfail])
+        def test_it(lingtest_client, end):
+            end(lingtest_client.get("/a").text)
+    """
+    project.pytester.makepyfile(test_own=source)
+    shown = project.pytest("-rsx", "--lingtest-header=X-Key: key-9f3Kq").stdout.str()
+    assert (shown.count("no access with [redacted]"), "9f3Kq" in shown) == (2, False)
