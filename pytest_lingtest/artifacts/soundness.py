@@ -29,7 +29,8 @@ class Soundness:
     def __init__(self, file: CaseFile, included: Mapping[str, Resource], source: Source) -> None:
         self._file, self._source = file, source
         self._check_likes(included)
-        self.resources = resolve_like({**included, **file.resources})
+        # What is included is resolved already, and hundreds of files may include the same thousand resources.
+        self.resources = resolve_like({**included, **file.resources}) if file.resources else dict(included)
         self.warnings: list[str] = []
 
     def check(self) -> None:
