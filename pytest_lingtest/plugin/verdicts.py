@@ -60,8 +60,8 @@ def label(result: TestResult, item: pytest.Item) -> None:
 def conceal(call: pytest.CallInfo[None], report: pytest.TestReport, mask: Callable[[str], str]) -> None:
     """Mask secrets in what other code gave the report: captured output, and tracebacks with their locals."""
     report.sections = [(title, mask(text)) for title, text in report.sections]
-    if hasattr(report, "wasxfail"):
-        report.wasxfail = mask(report.wasxfail)
+    if call.excinfo and isinstance(ended := call.excinfo.value, pytest.xfail.Exception):
+        ended.msg = mask(ended.msg or "")  # pytest copies it into the report later
     if isinstance(report.longrepr, tuple):
         report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
     if report.longrepr is None or isinstance(report.longrepr, tuple):
