@@ -119,7 +119,7 @@ def _fetch(url: str, limits: Limits) -> tuple[str, str]:
             else:
                 problem = "the server keeps redirecting"
     except (httpx.TimeoutException, httpcore.TimeoutException):
-        problem, remedy = f"it is not complete within {limits.timeout:g} s", "Raise timeout to wait longer."
+        problem, remedy = f"timed out, not complete within {limits.timeout:g} s", "Raise timeout to wait longer."
     except (
         httpx.HTTPError,
         httpx.InvalidURL,
