@@ -1,0 +1,22 @@
+"""Numbers in a server's words that JSON or Python would not read as they stand."""
+
+import json
+
+import httpx
+import pytest
+
+from pytest_lingtest.generate.infer.slots import Slot
+from pytest_lingtest.probe.calibrate.complaints import Complaint
+from pytest_lingtest.probe.calibrate.guesses import by_rule
+from pytest_lingtest.run.response import Response
+
+
+@pytest.mark.parametrize(("written", "limit"), [("-007", -7), ("-0.5", -0.5), ("010", 10)])
+def test_a_limit_is_read_however_it_is_padded(written, limit):
+    assert next(by_rule(Slot(("body", "size"), {}, True, 1), f"must be at least {written}")) == limit
+
+
+def test_a_field_whose_name_is_thousands_of_digits():
+    body = json.dumps({"field": "9" * 5000, "message": "is wrong"}).encode()
+    (remark,) = Complaint.of(Response(400, httpx.Headers(), body, httpx.Request("GET", "/"))).remarks
+    assert remark.text == "is wrong"
