@@ -1,5 +1,7 @@
 import os
 
+# httpx2 loads this on first use and keeps its exception classes, and pytester unloads whatever a test loaded.
+import httpcore2  # noqa: F401
 import pytest
 
 pytest_plugins = ["pytester"]

@@ -12,10 +12,11 @@ REAL_DOCKER = os.environ.get("LINGTEST_TEST_DOCKER") == "1"
 
 
 @pytest.fixture(autouse=True)
-def no_docker(request, monkeypatch, tmp_path):
+def no_docker(request, monkeypatch):
     """Keeps the SDK away from the machine's own engine, unless a test is for it and the user has opted in."""
     if not (REAL_DOCKER and "docker" in getattr(getattr(request.node, "callspec", None), "params", {}).values()):
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+        # Not a missing socket: the SDK leaks its own when it cannot connect, and the warning fails some later test.
+        monkeypatch.setenv("DOCKER_HOST", "none://")
 
 
 @pytest.fixture(scope="session")
