@@ -226,10 +226,12 @@ def test_reading_back_compares_only_what_must_come_back_the_same():
         "password": TEXT,
         "starts": TEXT | {"format": "date-time"},
         "url": TEXT,
+        "etag": TEXT,
         "done": {"type": "boolean"},
     }
     paths = {"/things/{id}": keyed(put=operation(body=fields | {"hidden": TEXT}), get=operation(shows=fields))}
     body = {"title": "a", "password": "b", "starts": "${now}", "url": "HTTP://a", "done": False, "hidden": "c"}
+    body |= {"etag": "v1"}
     case = derive(paths, "PUT /things/${made.id}", body=body)["read_back"]
     assert case.body == body | {"title": "changed ${unique}"}
     assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.title", "equals": "changed ${unique}"}]

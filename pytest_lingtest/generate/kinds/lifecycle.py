@@ -22,6 +22,8 @@ _PROSE = ("description", "note", "summary", "comment", "body", "text", "title", 
 _MARKS_OF_DELETION = {"deleted", "archived", "trashed", "removed"}
 # Servers write these in a spelling of their own.
 _RESPELT = {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}
+# A write sends these to say which state it builds on, and so makes them old.
+_PRECONDITIONS = {"sha", "etag", "version", "revision", "rev", "hash", "checksum"}
 
 
 def lifecycle_cases(subject: Subject) -> Iterator[TestCase]:
@@ -144,6 +146,8 @@ def _is_stable(slot: Slot, value: Any) -> bool:
     if not value or not isinstance(value, str | int) or any(isinstance(step, int) for step in slot.place):
         return False
     if any(found.owner is None and found.name != "unique" for found in placeholders.find(value)):
+        return False
+    if _PRECONDITIONS.intersection(words(slot.name)[-1:]):
         return False
     is_respelt = _RESPELT.intersection(words(slot.name)[-1:]) or "format" in slot.schema
     return (
