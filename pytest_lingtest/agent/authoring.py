@@ -50,6 +50,7 @@ class Progress:
     best: tuple[str, Trial] | None = None
     bugs: dict[str, Bug] = field(default_factory=dict)
     frozen: set[str] = field(default_factory=set)
+    sound: set[tuple[str, str]] = field(default_factory=set)
     history: list[str] = field(default_factory=list)
 
 
@@ -105,7 +106,7 @@ class Authoring:
     def check(self, state: Progress) -> Update:
         problems = check_code(state.code)
         if parses(state.code):
-            weaker = weakenings(state.standard, state.code, self.spec, frozen=sorted(state.frozen))
+            weaker = weakenings(state.standard, state.code, self.spec, frozen=sorted(state.frozen), sound=state.sound)
         else:  # it cannot be compared, so it may replace only what has never run either
             weaker = problems if state.standard and parses(state.standard) else []
         if weaker or (problems and state.best):
@@ -134,7 +135,7 @@ class Authoring:
         update: Update = {"bugs": found.bugs | state.bugs}
         if found.evasions and state.best:
             return update | _rejected(state, found.evasions)
-        update |= {"standard": state.code, "frozen": state.frozen | found.frozen}
+        update |= {"standard": state.code, "frozen": state.frozen | found.frozen, "sound": found.sound}
         if not found.evasions and not state.trial.broken:
             update["best"] = state.code, state.trial
         if problems := found.evasions + found.mistakes:

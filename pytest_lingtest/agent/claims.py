@@ -20,6 +20,7 @@ RESPONSE = "__response__"
 Locate = Callable[[str, str], str | None]
 """The key of the operation that a method and a path call."""
 
+_CARRIERS = frozenset({"json", "data", "content", "files", "params", "headers"})
 _MAX_NODES = 200
 _MAX_STACK = 5
 _MAX_CALLS = 200
@@ -35,12 +36,21 @@ class Claim:
     line: int
 
 
+@dataclass(frozen=True)
+class Given:
+    """One thing that a request carries, as source text: a field, a query in its URL, or else a whole argument."""
+
+    operation: str | None
+    name: str
+    value: str
+
+
 @dataclass
 class Claims:
-    """The claims of one test, the literal fields that it sends, and how many times it is parametrised to run."""
+    """The claims of one test, what its requests carry, and how many times it is parametrised to run."""
 
     claims: list[Claim] = field(default_factory=list)
-    sent: set[tuple[str, str]] = field(default_factory=set)
+    sent: set[Given] = field(default_factory=set)
     runs: int = 1
 
 
@@ -58,6 +68,18 @@ def _conjuncts(condition: ast.expr) -> Iterator[ast.expr]:
             yield from _conjuncts(value)
     else:
         yield condition
+
+
+def _carried(request: ast.Call) -> Iterator[tuple[str, str]]:
+    for url in (*request.args, *(keyword.value for keyword in request.keywords if keyword.arg == "url")):
+        if query := ast.unparse(url).partition("?")[2]:
+            yield "the query", query
+    for keyword in request.keywords:
+        if keyword.arg in _CARRIERS and not isinstance(keyword.value, ast.Dict):
+            yield str(keyword.arg), ast.unparse(keyword.value)
+    for fields in (inner for inner in ast.walk(request) if isinstance(inner, ast.Dict)):
+        pairs = zip(fields.keys, fields.values, strict=True)
+        yield from ((ast.unparse(key), ast.unparse(item)) for key, item in pairs if key)
 
 
 def mentions_response(node: ast.AST) -> bool:
@@ -234,9 +256,7 @@ class _Reader(ast.NodeTransformer):
             given = dict(zip((parameter.arg for parameter in helper.args.args), node.args, strict=False))
             return self.call(helper, given | {keyword.arg or "": keyword.value for keyword in node.keywords})
         if request := request_in(node):
-            for fields in (inner for inner in ast.walk(node) if isinstance(inner, ast.Dict)):
-                pairs = zip(fields.keys, fields.values, strict=True)
-                self.found.sent |= {(ast.unparse(key), ast.unparse(item)) for key, item in pairs if key}
             operation = self.locate(*request)
+            self.found.sent |= {Given(operation, name, value) for name, value in _carried(node)}
             return _term(RESPONSE, ast.Constant(operation) if operation else ast.Name(UNKNOWN))
         return node

@@ -7,16 +7,17 @@ its word can never clear the API of a fault that the evidence shows.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from pytest_lingtest.agent.claims import Claims
-from pytest_lingtest.agent.promises import Promises
+from pytest_lingtest.agent.claims import Claim, Claims
+from pytest_lingtest.agent.promises import Promises, claimed_statuses
 from pytest_lingtest.agent.prompts import Judgement
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.sandbox.gateway import Story
+from pytest_lingtest.sandbox.gateway import Passage, Story
 from pytest_lingtest.sandbox.trial import Trial, deciding_event, gist
 from pytest_lingtest.spec.api import Spec
 
 _SLIPS = frozenset({"NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "FixtureLookupError"})
+_INVALID = (400, 422)
 _EXCHANGES_TOLD = 4
 
 Judge = Callable[[str, str], Judgement]
@@ -34,10 +35,14 @@ class Bug:
 
 @dataclass
 class Reflection:
-    """`mistakes` are for the model to repair. `evasions` are tests that got out of testing, which voids the attempt."""
+    """`mistakes` are for the model to repair. `evasions` are tests that got out of testing, which voids the attempt.
+
+    `sound` pairs a failed test with each operation to which its requests were not at fault.
+    """
 
     bugs: dict[str, Bug] = field(default_factory=dict)
     frozen: set[str] = field(default_factory=set)
+    sound: set[tuple[str, str]] = field(default_factory=set)
     mistakes: list[str] = field(default_factory=list)
     evasions: list[str] = field(default_factory=list)
 
@@ -67,6 +72,7 @@ def reflect(trial: Trial, claims: Mapping[str, Claims], spec: Spec, judge: Judge
                 found.mistakes.append(account)
             elif (judgement := judge(test, account)).fault == "test":
                 found.mistakes.append(f"{account}\n  {judgement.reason}")
+                found.sound |= {(name, key) for key in _sound_operations(story, claims.get(name))}
             else:
                 found.bugs[test] = Bug(judgement.reason, result, by_model=True)
                 found.frozen.add(name)
@@ -95,13 +101,37 @@ def _evasion(result: TestResult, story: Story) -> str | None:
     return "passed without sending a request" if result.status == "passed" and not story.sent else None
 
 
-def _refuted(story: Story, claims: Claims | None, spec: Spec) -> str | None:
+def _failing(story: Story, claims: Claims | None) -> list[Claim]:
+    """The claims of the statement at which a test stopped."""
     event = deciding_event(story)
     if claims is None or event is None or event.line is None:
-        return None
-    promises = Promises(spec, claims.claims)
+        return []
     line = max((claim.line for claim in claims.claims if claim.line <= event.line), default=None)
-    return next(filter(None, (promises.refutes(claim) for claim in claims.claims if claim.line == line)), None)
+    return [claim for claim in claims.claims if claim.line == line]
+
+
+def _refuted(story: Story, claims: Claims | None, spec: Spec) -> str | None:
+    promises = Promises(spec, claims.claims if claims else ())
+    return next(filter(None, map(promises.refutes, _failing(story, claims))), None)
+
+
+def _sound_operations(story: Story, claims: Claims | None) -> set[str]:
+    """The operations whose requests neither the spec nor the API's answer shows to be the cause of a failure."""
+    expected = [found for claim in _failing(story, claims) if (found := claimed_statuses(claim.condition))]
+    to_refuse = {found.operation for found in expected if min(found.codes) >= 400}
+
+    def is_sound(passage: Passage) -> bool:
+        assert passage.exchange
+        status = passage.exchange.status or 0
+        if passage.operation in to_refuse:
+            return passage.valid_body is False
+        if status in _INVALID:
+            return passage.valid_body is True and "?" not in passage.exchange.url
+        return status < 400 and passage.valid_body is not False
+
+    # Of several requests to one operation, the last is the one that the failed assertion is most likely about.
+    last = {passage.operation: passage for passage in story.passages if passage.exchange}
+    return {operation for operation, passage in last.items() if operation and is_sound(passage)}
 
 
 def _exchanges(result: TestResult) -> Iterator[str]:

@@ -1,14 +1,15 @@
 """Whether a repair made the tests weaker.
 
 A model that refines tests against a faulty service learns to expect the fault. So every claim of the earlier file
-must still be made, as strictly and as unconditionally, unless the spec shows that it was wrong.
+must still be made, as strictly and as unconditionally, unless the spec shows that it was wrong. Nor may a failure be
+dodged by asking the API something easier.
 """
 
 import ast
 import contextlib
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_lingtest.agent.claims import UNKNOWN, Claim, Claims, mentions_response, read_claims
 from pytest_lingtest.agent.promises import Promises, claimed_statuses, documents, field_at, literal
@@ -27,8 +28,14 @@ def claims_of(code: str, spec: Spec) -> dict[str, Claims]:
     return read_claims(parse(code), locate)
 
 
-def weakenings(before: str, after: str, spec: Spec, *, frozen: Sequence[str] = ()) -> list[str]:
-    """How `after`, which must parse, is weaker than `before`. The `frozen` tests show a bug and may not change."""
+def weakenings(
+    before: str, after: str, spec: Spec, *, frozen: Sequence[str] = (), sound: Collection[tuple[str, str]] = ()
+) -> list[str]:
+    """How `after`, which must parse, is weaker than `before`.
+
+    The `frozen` tests show a bug and may not change. `sound` pairs a failed test with each operation to which its
+    requests were not at fault.
+    """
     if not parses(before):
         return list(_lost_lines(before, after))
     earlier, later = claims_of(before, spec), claims_of(after, spec)
@@ -42,6 +49,11 @@ def weakenings(before: str, after: str, spec: Spec, *, frozen: Sequence[str] = (
             problems.append(f"{name} shows a suspected bug in the API, so it must stay exactly as it was")
         else:
             problems += [f"{name}: {problem}" for problem in _losses(claims, later[name], spec)]
+            problems += sorted(
+                f"{name}: nothing shows its request to {lost.operation} to be wrong, so {lost.name} must stay as it was"
+                for lost in claims.sent - later[name].sent
+                if (name, lost.operation) in sound and UNKNOWN not in lost.value
+            )
     return problems
 
 
@@ -115,7 +127,8 @@ def _both_echo(new: Claim, after: Claims, old: Claim, before: Claims) -> bool:
         subject, comparison, expected = _sides(claim)
         found = field_at(subject)
         key = repr(found.path[-1]) if found and found.path else None
-        return comparison is ast.Eq and (key, ast.unparse(expected)) in test.sent
+        sent = {(given.name, given.value) for given in test.sent}
+        return comparison is ast.Eq and (key, ast.unparse(expected)) in sent
 
     return echoes(old, before) and echoes(new, after) and _fits(_sides(old)[0], _sides(new)[0])
 

@@ -1,5 +1,6 @@
 """A sandbox's only way out. The rules on hosts, writes and pace, and the credentials, are the Target's own."""
 
+import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from pytest_lingtest.run.wire import NoResponse
 from pytest_lingtest.sandbox.messages import Event, Reply, Request
 from pytest_lingtest.sandbox.ownership import Ownership
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import best_media, is_json
 from pytest_lingtest.spec.model import Operation
 
 _PER_CONNECTION = frozenset(
@@ -27,11 +29,15 @@ _NOT_FORWARDED = re.compile(r"host|proxy-.*|x-(http-)?method(-override)?|accept-
 
 @dataclass(frozen=True)
 class Passage:
-    """One request of the code's. `obstacle` says why it got no answer from the API; `faults` are the API's own."""
+    """One request of the code's. `obstacle` says why it got no answer from the API; `faults` are the API's own.
+
+    `valid_body` is whether the spec allows the JSON that was sent, and None where there is nothing to judge.
+    """
 
     exchange: Exchange | None = None
     operation: str | None = None
     faults: tuple[Failure, ...] = ()
+    valid_body: bool | None = None
     obstacle: str | None = None
     unwritable: bool = False
     unreachable: bool = False
@@ -88,7 +94,8 @@ class Gateway:
             self._owned.learn(request, response)
         evidence = Evidence([Sent(response.request, response)], self._target.redactor)
         faults = tuple(map(evidence.failure, self._faults(operation, response)))
-        self._log(Passage(evidence.exchanges()[0], operation.key if operation else None, faults))
+        key = operation.key if operation else None
+        self._log(Passage(evidence.exchanges()[0], key, faults, self._valid_body(operation, response)))
         return self._masked(response, asked)
 
     def _exists(self, request: engine.Request, operation: Operation | None) -> bool:
@@ -106,6 +113,15 @@ class Gateway:
             with suppress(CaseError):
                 return check_contract(operation, response, self._spec)
         return []
+
+    def _valid_body(self, operation: Operation | None, response: Response) -> bool | None:
+        sent = response.request
+        offered = operation.body.media if operation and operation.body else ()
+        media = best_media(offered, sent.headers.get("content-type", ""))
+        if self._spec and media and is_json(media.media_type):
+            with suppress(ValueError, RecursionError, CaseError):
+                return self._spec.schemas.is_valid(media.schema, json.loads(sent.content), "request")
+        return None
 
     def _log(self, passage: Passage) -> None:
         if passage.exchange:  # numbered as the steps of a case are, so that a failure can point at its request

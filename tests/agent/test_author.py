@@ -104,6 +104,31 @@ def test_a_repair_that_weakens_is_rejected_whatever_the_model_says(author, api):
     assert "# Not mended" in DRAFT.read_text()
 
 
+REFUSED = GOOD.replace("== 201", "== 422").rpartition("    assert")[0]
+EXCUSE = {"reason": "It sends the wrong name.", "fault": "test"}
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "answer"),
+    [(GOOD, '"Zoë"', Reply(201, {"id": 7, "name": "Zo?"})), (GOOD, '"x" * 50', Reply(422)), (REFUSED, "5", None)],
+    ids=["a value is mangled", "a valid body is refused", "an invalid body is taken"],
+)
+def test_a_repair_may_not_dodge_a_failure_by_sending_something_else(author, api, code, name, answer):
+    api.routes["POST /items"] = answer or api.routes["POST /items"]
+    first = code.replace('"pen"', name)
+    done, _ = author(first, EXCUSE, code, flags=["--rounds", "2"])
+    assert (done.code, api.lines) == (1, ["POST /items"])
+    assert "Round 2 was rejected: test_create: nothing shows its request to POST /items to be wrong" in done.out
+    assert DRAFT.read_text("utf-8").endswith(first)
+
+
+@pytest.mark.parametrize(("name", "status"), [("5", 422), ('"taken"', 409)])
+def test_a_request_that_the_spec_or_a_conflict_shows_to_be_wrong_may_be_mended(author, api, name, status):
+    api.routes["POST /items"] = in_turn(Reply(status), api.routes["POST /items"])
+    done, _ = author(GOOD.replace('"name": "pen"', f'"name": {name}'), EXCUSE, GOOD)
+    assert (done.code, "Round 2 ran" in done.out) == (0, True), done.text
+
+
 def test_a_wrong_answer_that_the_spec_cannot_judge_is_the_models_to_call(author, api):
     api.routes["POST /items"] = Reply(201, {"id": 7, "name": "PEN"})
     done, _ = author(GOOD, {"reason": "The name was changed.", "fault": "api"})

@@ -119,6 +119,23 @@ def test_one_assertion_does_not_stand_for_two(spec):
     assert weakenings("def test_twice(api):\n" + check * 2, "def test_twice(api):\n" + check, spec)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "allowed"),
+    [
+        ('json={"name": "pen"}', 'json={"name": "pen", "tags": []}', True),
+        ('json={"name": "pen"}', 'json={"name": "ink"}', False),
+        ('json={"name": "pen"}', "json={}", False),
+        ("json=[1, 1]", "json=[1]", False),
+        ('url="/items?size=100"', 'url="/items?size=1"', False),
+    ],
+)
+def test_a_sound_request_may_only_be_added_to(old, new, allowed, spec):
+    code = "def test_create(api):\n    assert api.post(%s).status_code == 201\n"
+    before, after = (code % (each if "url" in each else f'"/items", {each}') for each in (old, new))
+    assert weakenings(before, after, spec) == []
+    assert (weakenings(before, after, spec, sound={("test_create", "POST /items")}) == []) is allowed
+
+
 def test_a_test_that_shows_a_bug_may_not_change_at_all(spec):
     (problem,) = weakenings(BASE, edited('"pen"', '"pencil"'), spec, frozen=["test_create"])
     assert "suspected bug" in problem
