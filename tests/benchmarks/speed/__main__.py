@@ -60,9 +60,15 @@ COMPARISONS = {
         repeats=7,
     ),
     "tavern": Comparison(
-        "Tavern / 2,000 cases in pytest",
+        "Tavern checking status and types / 2,000 cases in pytest",
         at_least(4),
-        lambda project, python: (project.tavern(2_000, python), project.pytest(2_000)),
+        lambda project, python: (project.tavern(2_000, python, with_types=True), project.pytest(2_000)),
+        needs=["tavern"],
+    ),
+    "tavern-status": Comparison(
+        "Tavern checking the status alone / 2,000 cases in pytest",
+        at_least(4),
+        lambda project, python: (project.tavern(2_000, python, with_types=False), project.pytest(2_000)),
         needs=["tavern"],
     ),
     "run": Comparison(

@@ -49,8 +49,9 @@ test_name: user {number}
 stages:
   - name: get
     request: {{method: GET, url: "{url}/fast/{number}"}}
-    response: {{status_code: 200}}
+    response: {{status_code: 200{more}}}
 """
+_TAVERN_TYPES = ", json: {id: !anyint '', name: !anystr '', email: !anystr '', roles: !anylist ''}"
 _NO_CASES = """
 import sys
 
@@ -93,8 +94,9 @@ class Project:
     def by_hand(self, count: int) -> Command:
         return self._pytest(self._write("test_by_hand.py", _BY_HAND.format(url=self.url, count=count)), "no:lingtest")
 
-    def tavern(self, count: int, python: Path) -> Command:
-        tests = "".join(_TAVERN_TEST.format(url=self.url, number=number) for number in range(count))
+    def tavern(self, count: int, python: Path, *, with_types: bool) -> Command:
+        more = _TAVERN_TYPES if with_types else ""
+        tests = "".join(_TAVERN_TEST.format(url=self.url, number=number, more=more) for number in range(count))
         return self._pytest(self._write("test_users.tavern.yaml", tests), "tavern", python=python)
 
     def no_cases(self, plugin: str) -> Command:
