@@ -2,8 +2,10 @@
 
 import re
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-from pytest_lingtest.artifacts.report import TestResult
+if TYPE_CHECKING:  # `lingtest --help` comes through here, and should not wait for Pydantic
+    from pytest_lingtest.artifacts.report import TestResult
 
 # Control codes, marks that reorder or break a line, and code points that XML or UTF-8 cannot hold.
 _ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -42,17 +44,17 @@ def duration(milliseconds: float) -> str:
     return f"{milliseconds:.0f} ms" if milliseconds >= 10 else f"{milliseconds:.1f} ms"
 
 
-def node_id(result: TestResult) -> str:
+def node_id(result: "TestResult") -> str:
     """The case's name as pytest takes it."""
     return f"{result.file}::{result.case_id}" if result.file else result.case_id
 
 
-def requirement_of(result: TestResult) -> str | None:
+def requirement_of(result: "TestResult") -> str | None:
     source = result.source_requirement
     return source if source is None or isinstance(source, str) else source.quote
 
 
-def properties(result: TestResult) -> list[tuple[str, str]]:
+def properties(result: "TestResult") -> list[tuple[str, str]]:
     """What JUnit carries beside the verdict, from pytest and from the CLI alike."""
     known = {
         "operation": result.operation,
