@@ -70,7 +70,7 @@ def shown(path: Path) -> str:
 def _read(path: Path) -> str:
     from pytest_lingtest.artifacts.files import read_text
 
-    return read_text(path, Limits()).replace("\r\n", "\n").replace("\r", "\n")
+    return read_text(path, Limits())
 
 
 def _syntax_error(path: Path, text: str, message: str) -> InputError:

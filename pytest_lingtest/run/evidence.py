@@ -81,11 +81,6 @@ class Evidence:
         return Message(headers=self._redactor.headers(written_headers(headers)), body=_encodable(body), cut=cut)
 
 
-def exchange_of(response: Response, redactor: Redactor) -> Exchange:
-    """One request and its response, redacted and capped."""
-    return Evidence([Sent(response.request, response)], redactor).exchanges()[0]
-
-
 def _encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no file could hold."""
     return text.encode(errors="backslashreplace").decode()

@@ -19,6 +19,7 @@ from pytest_lingtest.generate.merge import Changes, Regeneration
 from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.workflows.hooks import open_spec
 
 
@@ -72,7 +73,7 @@ def generate(
     outside = outside_resources(before, layout.ledger, settings)
     regeneration = Regeneration(before, layout.ledger, spec, wanted, outside)
     regeneration.take_happy(happy.resources, happy.cases, layout.home)
-    from_url = str(source).lower().startswith(("http://", "https://"))
+    from_url = is_url(str(source))
     files = _linked(regeneration.finish(), before, layout, layout.saved_spec if from_url else Path(source))
 
     redactor = redactor_for(settings)
