@@ -7,7 +7,7 @@ from typing import Any
 _PLACES = ("header", "query", "cookie")
 _CARRIED = (*_PLACES, "prefix")
 
-# type: (the keys that it needs, those that it may have)
+# For each type of credential, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "bearer": (("token",), _CARRIED),
     "basic": (("username", "password"), ()),
