@@ -1,5 +1,6 @@
 """Read case files for pytest, and apply the selection that every face shares."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +23,8 @@ from pytest_lingtest.workflows.report import check_outputs
 class SuiteCollector(CaseModule):
     """Collects the cases of one suite, wherever `load` gets it from."""
 
-    def load(self, collection: "Collection") -> Suite:
-        raise NotImplementedError
+    @abstractmethod
+    def load(self, collection: "Collection") -> Suite: ...
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
