@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import typer
 
+from pytest_lingtest.report.text import printable
+
 Format = Literal["text", "json", "yaml"]
 
 
@@ -22,7 +24,11 @@ def print_data(data: Any, format: Format, text: str) -> None:
 
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        typer.echo(f"{typer.style('warning:', fg='yellow')} {warning}", err=True)
+        print_warning(warning)
+
+
+def print_warning(warning: str) -> None:
+    typer.echo(f"{typer.style('warning:', fg='yellow')} {printable(warning)}", err=True)
 
 
 def print_error(error: object) -> None:

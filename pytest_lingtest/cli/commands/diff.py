@@ -9,7 +9,6 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.changes import render_markdown, render_text
-from pytest_lingtest.report.text import printable
 from pytest_lingtest.workflows.diff import diff
 
 
@@ -28,7 +27,7 @@ def command(
     For example: `lingtest diff main:openapi.yaml openapi.yaml --cases cases/`
     """
     found = diff(old, new, settings, cases=cases or ())
-    print_warnings(map(printable, found.warnings))
+    print_warnings(found.warnings)
     if format == "markdown":
         typer.echo(render_markdown(found.changes))
     elif format == "text":

@@ -32,7 +32,7 @@ def command(
     A written case is red until the server is fixed. Exits 1 if a fault was found.
     """
     suites = load_suites(cases, settings)
-    print_warnings(map(printable, warnings_of(suites)))
+    print_warnings(warnings_of(suites))
     if sys.stderr.isatty():
         typer.echo(f"Exploring for up to {max_time:g} s.", err=True)
     outcome = explore(suites, output, settings, max_time=max_time, seed=seed)

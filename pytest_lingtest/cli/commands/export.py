@@ -8,7 +8,7 @@ import typer
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.report.text import counted
 from pytest_lingtest.workflows.export import export
 
 
@@ -21,6 +21,6 @@ def command(
 ) -> None:
     """Turn cases into plain pytest modules, which need only pytest, httpx and jsonschema. No model is used."""
     done = export(cases, output, settings, force=force)
-    print_warnings(map(printable, done.warnings))
+    print_warnings(done.warnings)
     typer.echo(f"Wrote {counted(len(done.tests), 'test')} to {output}.")
     typer.echo(f"They read {', '.join(done.variables)} and, if it is set, LINGTEST_HEADER.")

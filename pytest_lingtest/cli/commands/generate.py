@@ -35,7 +35,7 @@ def command(
     deleted stay deleted, and the kinds are remembered.
     """
     outcome = generate(spec, output, settings, kinds=kind or (), check=check)
-    print_warnings(map(printable, outcome.warnings))
+    print_warnings(outcome.warnings)
     for line in _summary(outcome, output, check):
         typer.echo(printable(line))
     if check and outcome.changed:

@@ -8,7 +8,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import brief, counted, printable
+from pytest_lingtest.report.text import brief, counted
 from pytest_lingtest.workflows.index import index, search
 
 
@@ -30,7 +30,7 @@ def command(
         raise InputError("there is nothing to index", remedy="Name files or folders, or use --search.")
     if paths:
         indexed = index(paths, settings)
-        print_warnings(map(printable, indexed.warnings))
+        print_warnings(indexed.warnings)
         typer.echo(
             f"Indexed {counted(indexed.passages, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
         )

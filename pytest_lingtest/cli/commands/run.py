@@ -8,12 +8,11 @@ import typer
 
 from pytest_lingtest.artifacts.suite import load_suites
 from pytest_lingtest.cli.options import with_settings
-from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.cli.output import print_warning, print_warnings
 from pytest_lingtest.cli.progress import progress
 from pytest_lingtest.cli.results import conclude
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.dry_run import describe_dry_run
-from pytest_lingtest.report.text import printable
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.report import check_outputs
 from pytest_lingtest.workflows.run import run
@@ -32,12 +31,12 @@ def command(
     Exits 0 if all passed, 1 if a case failed or a gate tripped, and 2 on bad input or if nothing was tested.
     """
     suites = load_suites(cases, settings)
-    _warn(*warnings_of(suites))
+    print_warnings(warnings_of(suites))
     settings = replace(settings, report=settings.report or _default_report(settings))
     inputs = inputs_of(suites, settings)
     check_outputs(settings, inputs)
     with progress() as bar:
-        report = run(suites, settings, on_start=bar.start, on_result=bar.advance, on_warning=_warn)
+        report = run(suites, settings, on_start=bar.start, on_result=bar.advance, on_warning=print_warning)
     if settings.dry_run:
         typer.echo(describe_dry_run(report))
         raise typer.Exit(1 if report.count("error") else 0)
@@ -49,7 +48,3 @@ def _default_report(settings: Settings) -> Path:
     usual = Path("lingtest-report.json")
     taken = settings.rerun_failed and Path(settings.rerun_failed).resolve() == usual.resolve()
     return Path("lingtest-rerun.json") if taken else usual
-
-
-def _warn(*warnings: str) -> None:
-    print_warnings(map(printable, warnings))
