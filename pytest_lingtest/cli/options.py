@@ -13,6 +13,8 @@ from pytest_lingtest.config.load import load_settings
 
 Command = Callable[..., None]
 
+_MATCHED = ("tag", "operation", "path", "method")
+OPERATION_FILTERS = (*_MATCHED, *(f"exclude_{name}" for name in _MATCHED))
 _ALIASES = {"report": ["--output"]}  # what -o stands for in every other command
 
 

@@ -8,16 +8,14 @@ import typer
 
 from pytest_lingtest.agent.author import Authored, author
 from pytest_lingtest.cli.model import previewing
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.text import brief, counted
 
-_FILTERS = ("tag", "operation", "path", "method", "exclude_tag", "exclude_operation", "exclude_path", "exclude_method")
 
-
-@with_settings("target", *_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")
+@with_settings("target", *OPERATION_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")
 def command(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
     settings: Settings,

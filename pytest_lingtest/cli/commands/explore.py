@@ -7,17 +7,15 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.artifacts.suite import load_suites
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import brief, counted, printable
 from pytest_lingtest.workflows.explore import explore
 from pytest_lingtest.workflows.inputs import warnings_of
 
-_FILTERS = ("tag", "operation", "path", "method")
 
-
-@with_settings("target", *_FILTERS, *(f"exclude_{name}" for name in _FILTERS), "rate_limit", "limits", near="cases")
+@with_settings("target", *OPERATION_FILTERS, "rate_limit", "limits", near="cases")
 def command(
     cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")],
     settings: Settings,
