@@ -8,6 +8,7 @@ from pytest_lingtest.artifacts.cases import Kind, SourceRequirement
 from pytest_lingtest.artifacts.steps import ExpectedStatus
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed"]
+RED: tuple[Status, ...] = ("failed", "error")
 
 
 class _Model(BaseModel):

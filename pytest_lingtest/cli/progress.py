@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.artifacts.report import RED, TestResult
 
 if TYPE_CHECKING:
     import rich.progress
@@ -34,7 +34,7 @@ class _Bar(Progress):
         self._display.update(self._task, total=total)
 
     def advance(self, result: TestResult) -> None:
-        self._red += result.status in ("failed", "error")
+        self._red += result.status in RED
         self._display.update(self._task, advance=1, description=f"[red]{self._red} red" if self._red else "")
 
     def show(self, done: int, total: int) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
@@ -40,13 +40,13 @@ def _print_results(report: RunReport, *, verbose: bool) -> None:
         for result in report.results:
             status = typer.style(f"{result.status.upper():<7}", fg=_COLOURS[result.status])
             typer.echo(f"{status} {printable(node_id(result))}")
-        examples = [result for result in report.results if result.status in ("failed", "error")]
+        examples = [result for result in report.results if result.status in RED]
     else:
         examples = [cause.results[0] for cause in group_by_cause(report.results)[:_MOST_EXAMPLES]]
     for result in examples:
         typer.secho(f" {printable(node_id(result))} ".center(79, "_"), fg="red", bold=True)
         typer.echo(f"{describe(result)}\n")
-    if len(examples) < report.count("failed", "error"):
-        typer.echo(f"Shown: {len(examples)} of {report.count('failed', 'error'):,} red cases. Add -v to see all.\n")
+    if len(examples) < report.count(*RED):
+        typer.echo(f"Shown: {len(examples)} of {report.count(*RED):,} red cases. Add -v to see all.\n")
     if summary := summarize(report, with_totals=False):
         typer.echo(summary)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from pytest_lingtest.artifacts.report import Exchange, Failure, TestResult
+from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
 from pytest_lingtest.report.bodies import servers_words
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
 from pytest_lingtest.report.text import brief, status_line
@@ -51,7 +51,7 @@ class _Symptom:
 
 def group_by_cause(results: Iterable[TestResult]) -> list[Cause]:
     """Each failed or errored result is in exactly one cause: that of its gravest, then most widespread, symptom."""
-    red = [(result, _symptoms(result)) for result in results if result.status in ("failed", "error")]
+    red = [(result, _symptoms(result)) for result in results if result.status in RED]
     spread = Counter(symptom for _, symptoms in red for symptom in symptoms)
     groups: dict[_Symptom, list[tuple[TestResult, list[_Symptom]]]] = {}
     for result, symptoms in red:

@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
-from pytest_lingtest.artifacts.report import Exchange, Message, RunReport, TestResult
+from pytest_lingtest.artifacts.report import RED, Exchange, Message, RunReport, TestResult
 from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
@@ -86,7 +86,7 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
 
 
 def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, Any]:
-    red = result.status in ("failed", "error")
+    red = result.status in RED
     deciding = deciding_exchanges(result)
     shown = {"file", "line", "case_id", "title", "kind", "tags", "operation", "status", "actual_status", "reason"}
     return result.model_dump(include={*shown, "retries", "failures", "calls", "duration_ms"}) | {

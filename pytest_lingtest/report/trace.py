@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pytest_lingtest.artifacts.cases import SourceRequirement
 from pytest_lingtest.artifacts.plan import Plan, PlannedCase
-from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.report import RED, RunReport
 
 _WHY_NOT_RUN = {
     "pending": "waits for review",
@@ -50,7 +50,7 @@ def trace(report: RunReport, plan: Plan | None = None) -> list[Traced]:
 def _links(report: RunReport, plan: Plan | None) -> Iterator[tuple[SourceRequirement, Link]]:
     for number, result in enumerate(report.results):
         source = result.source_requirement or ""
-        if source or result.status in ("failed", "error"):
+        if source or result.status in RED:
             placed = SourceRequirement(quote=source) if isinstance(source, str) else source
             yield placed, Link(result.case_id, result.title, number)
     if plan is None:

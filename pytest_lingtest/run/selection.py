@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts.cases import KINDS, TestCase
 from pytest_lingtest.artifacts.record import closest
-from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.artifacts.store import read_artifact
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.config.settings import Settings
@@ -114,7 +114,7 @@ def _failed_before(chosen: Sequence[Chosen], path: Path, settings: Settings) -> 
     report = read_artifact(path, RunReport, settings)
     files: dict[str, list[tuple[str, ...]]] = {}
     for result in report.results:
-        if result.status in ("failed", "error"):
+        if result.status in RED:
             files.setdefault(result.case_id, []).append(tuple(part for part in Path(result.file).parts if part != ".."))
     if not files:
         raise InputError("no case failed in this report, so there is nothing to run again", where=path)

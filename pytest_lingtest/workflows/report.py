@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_lingtest.artifacts.files import refuse_overwrite, write_texts
-from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.artifacts.store import read_artifact, write_artifact
 from pytest_lingtest.config.environment import on_github_actions, read_variable
 from pytest_lingtest.config.settings import Settings
@@ -96,7 +96,7 @@ def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: P
 
 
 def _exit_code(report: RunReport, gate: str | None) -> int:
-    if report.count("failed", "error") or report.stopped:
+    if report.count(*RED) or report.stopped:
         return 1
     if not report.count("passed", "xfailed"):
         return 2
