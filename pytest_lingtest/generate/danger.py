@@ -9,7 +9,7 @@ from pytest_lingtest.generate.infer.sketch import Registry, Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.unique import has_unique_name, holds_unique
 from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS, SELF_WORDS
-from pytest_lingtest.generate.infer.words import is_plural, words
+from pytest_lingtest.generate.infer.words import ends_in, is_plural, words
 from pytest_lingtest.spec.model import Operation
 
 _OWN_ACCOUNT = "it would change the caller's own account"
@@ -85,7 +85,7 @@ class Guard:
         said |= {"".join(words(token)) for token in literals(shape)[-1:]}
         if not producer:
             said |= {*words(operation.summary)[:1], *words(operation.operation_id or "")[:1]}
-        if QUERY_WORDS & {*words(shape[-1] if shape else "")[-1:]}:
+        if ends_in(shape[-1] if shape else "", QUERY_WORDS):
             return None
         if verbs := sorted(said & DESTROY_WORDS):
             return f"it would {verbs[0]} what this run did not make"

@@ -13,6 +13,7 @@ from pytest_lingtest.generate.infer.words import (
     CREATE_WORDS,
     NAME_WORDS,
     Words,
+    ends_in,
     is_plural,
     schema_noun,
     split_key,
@@ -146,7 +147,7 @@ class Catalog:
         """Whether the body has a property that names the thing."""
         media = operation.body.media if operation.body else ()
         properties = self.spec.schemas.flatten(media[0].schema).get("properties", ()) if media else ()
-        return any(NAME_WORDS & {*words(name)[-1:]} for name in properties)
+        return any(ends_in(name, NAME_WORDS) for name in properties)
 
     def _index_route(self, operation: Operation, route: Route) -> None:
         self._at[route.shape].setdefault(operation.method, operation)
@@ -198,7 +199,7 @@ class Catalog:
         if operation.method == "PUT":
             is_only_write = "POST" not in self.at(route.shape)
             return is_only_write and route.shape in self._keyed and self.has_own_name(operation)
-        if (QUERY_WORDS | DESTROY_WORDS) & {*words(last)[-1:]} and not is_plural(last):
+        if ends_in(last, QUERY_WORDS | DESTROY_WORDS) and not is_plural(last):
             return False
         if route.collection() in self._keyed:
             return True

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.generate.infer.keys import as_key_of, is_id
+from pytest_lingtest.generate.infer.keys import as_key_of
 from pytest_lingtest.generate.infer.makers import nearest_first
 from pytest_lingtest.generate.infer.routes import KEY
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import is_naming, made_unique, names_own_id
-from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, split_key, words
+from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, is_id, split_key, words
 
 if TYPE_CHECKING:
     from pytest_lingtest.generate.infer.binder import Binder

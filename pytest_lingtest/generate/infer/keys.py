@@ -22,7 +22,7 @@ from pytest_lingtest.generate.infer.fields import (
 from pytest_lingtest.generate.infer.routes import Key, noun_of
 from pytest_lingtest.generate.infer.sketch import Registry, Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import admits
-from pytest_lingtest.generate.infer.words import ID_WORDS, ROLE_WORDS, Words, endings, snake, split_key, words
+from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
 
 LOCATION = "header:Location/-1"
 GUESS = 10
@@ -138,10 +138,6 @@ def as_key_of(want: Want, noun: Words) -> Want:
     if not key and noun == ("user",) and want.type == "string":
         key = ("name",)
     return replace(want, name=snake((*noun, *key)))
-
-
-def is_id(name: str) -> bool:
-    return bool(ID_WORDS & {*words(name)[-1:]})
 
 
 def sent_source(sketch: Sketch, name: str, value: Any) -> Source:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from pytest_lingtest.generate.infer.words import CREATE_WORDS, Words, split_key, words
+from pytest_lingtest.generate.infer.words import CREATE_WORDS, Words, ends_in, split_key, words
 from pytest_lingtest.spec.model import Operation, Parameter
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -86,5 +86,9 @@ def noun_of(shape: Shape) -> Words:
 
 
 def _is_choice(parameter: Parameter, schema: dict[str, Any]) -> bool:
-    last = words(parameter.name)[-1:]
-    return "enum" in schema or "const" in schema or schema.get("type") == "boolean" or bool(_PLAIN_VALUES & {*last})
+    return (
+        "enum" in schema
+        or "const" in schema
+        or schema.get("type") == "boolean"
+        or ends_in(parameter.name, _PLAIN_VALUES)
+    )

@@ -6,7 +6,7 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
 from pytest_lingtest.generate.infer.slots import Slot, slots
-from pytest_lingtest.generate.infer.words import ID_WORDS, Words, words
+from pytest_lingtest.generate.infer.words import Words, ends_in, is_id, words
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -46,7 +46,7 @@ def is_naming(slot: Slot, noun: Words = ()) -> bool:
 
 def names_own_id(name: str, noun: Words) -> bool:
     """In the creation of a connection, `id` and `connection_id` are the client's choice and no reference."""
-    return words(name)[:-1] in ((), noun) and bool(ID_WORDS & {*words(name)[-1:]})
+    return words(name)[:-1] in ((), noun) and is_id(name)
 
 
 def made_unique(sketch: Sketch, slot: Slot, schemas: Schemas) -> Sketch | None:
@@ -81,7 +81,7 @@ def uniquely_named(sketch: Sketch, noun: Words, schemas: Schemas) -> Sketch:
         return sketch
     spare = [slot for slot in own if words(slot.name) in (("name",), ("title",), (*noun, "name"))]
     if "201" not in sketch.operation.responses:
-        spare += [slot for slot in own if slot.is_free_text and _PROSE & {*words(slot.name)[-1:]}]
+        spare += [slot for slot in own if slot.is_free_text and ends_in(slot.name, _PROSE)]
     return next((named for slot in spare if (named := made_unique(sketch, slot, schemas))), sketch)
 
 

@@ -1,6 +1,7 @@
 """Names as words, so that `flowRunId`, `flow_runs` and `FlowRunResponse` can be seen to speak of one thing."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 
 Words = tuple[str, ...]
@@ -38,6 +39,16 @@ def _singular(word: str) -> str:
     if word.endswith("s") and len(word) > 2 and not word.endswith(("ss", "us", "sis", "alias")):
         return word[:-1]
     return word
+
+
+def ends_in(name: str, wanted: Container[str]) -> bool:
+    """Whether a name's last word, which says what sort of thing it is, is one of these."""
+    parts = words(name)
+    return bool(parts) and parts[-1] in wanted
+
+
+def is_id(name: str) -> bool:
+    return ends_in(name, ID_WORDS)
 
 
 def is_plural(name: str) -> bool:

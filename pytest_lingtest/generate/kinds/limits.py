@@ -10,7 +10,7 @@ from pytest_lingtest.artifacts.placeholders import escape
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.slots import Slot
 from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique
-from pytest_lingtest.generate.infer.words import ID_WORDS, words
+from pytest_lingtest.generate.infer.words import is_id
 from pytest_lingtest.generate.kinds.subject import Subject, label
 from pytest_lingtest.generate.values import Unfillable, Values
 from pytest_lingtest.generate.values.plausible import WORD
@@ -48,7 +48,7 @@ def limits(subject: Subject) -> list[Limit]:
     """Upper limits first, since those are the ones that get written wrong."""
     found: list[Limit] = []
     for slot in subject.slots:
-        is_key = subject.refers(slot.value) or ID_WORDS & {*words(slot.name)[-1:]}
+        is_key = subject.refers(slot.value) or is_id(slot.name)
         if not is_key and not slot.is_choice and slot.type in _BY_TYPE:
             found += _BY_TYPE[slot.type](subject, slot)
     return sorted(found, key=lambda limit: not limit.is_upper)

@@ -11,7 +11,15 @@ from pytest_lingtest.generate.draft import Draft, Place, leaves
 from pytest_lingtest.generate.infer.routes import Route, literals
 from pytest_lingtest.generate.infer.unique import holds_unique
 from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS
-from pytest_lingtest.generate.infer.words import ID_WORDS, KEY_WORDS, NUMBER_WORDS, ROLE_WORDS, is_plural, words
+from pytest_lingtest.generate.infer.words import (
+    ID_WORDS,
+    KEY_WORDS,
+    NUMBER_WORDS,
+    ROLE_WORDS,
+    ends_in,
+    is_plural,
+    words,
+)
 
 _POINTING = KEY_WORDS | ROLE_WORDS | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
 
@@ -26,7 +34,7 @@ class Reach:
     @cached_property
     def only_reads(self) -> bool:
         """A search is a read, even when it is sent as a POST."""
-        is_search = self._case.method == "POST" and bool(QUERY_WORDS & {*words(self._last)[-1:]})
+        is_search = self._case.method == "POST" and ends_in(self._last, QUERY_WORDS)
         return not self._case.writes or (is_search and not self._route.ends_in_key and not self._alters)
 
     @cached_property
@@ -101,4 +109,4 @@ class Reach:
 
 def _has_pointing_name(place: Place) -> bool:
     names = [step for step in place[1:] if isinstance(step, str)]
-    return bool(names) and bool(_POINTING & {*words(names[-1])[-1:]})
+    return bool(names) and ends_in(names[-1], _POINTING)

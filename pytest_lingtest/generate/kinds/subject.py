@@ -16,7 +16,7 @@ from pytest_lingtest.generate.fill import left_out
 from pytest_lingtest.generate.infer.routes import Route
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import holds_unique
-from pytest_lingtest.generate.infer.words import NAME_WORDS, words
+from pytest_lingtest.generate.infer.words import NAME_WORDS, ends_in
 from pytest_lingtest.generate.kinds.reach import Reach
 from pytest_lingtest.generate.render import read, render
 from pytest_lingtest.generate.values import Unfillable
@@ -185,7 +185,7 @@ class Subject:
             return False
         holders = [other for other, value in self.draft.leaves() if value == old]
         in_let = [other for other in holders if other[-1] in self.case.let]
-        named = [other for other in holders if NAME_WORDS & {*words(str(other[-1]))[-1:]}]
+        named = [other for other in holders if ends_in(str(other[-1]), NAME_WORDS)]
         return (in_let or named or holders)[:1] == [place] and not self.refers(old)
 
     def refers(self, value: Any) -> bool:

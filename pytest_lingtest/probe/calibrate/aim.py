@@ -4,12 +4,11 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.catalog import last_run
 from pytest_lingtest.generate.infer.fields import OWN
-from pytest_lingtest.generate.infer.keys import is_id
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.verbs import QUERY_WORDS
-from pytest_lingtest.generate.infer.words import endings, split_key, words
+from pytest_lingtest.generate.infer.words import endings, is_id, split_key, words
 
 
 def refusal(sketch: Sketch, binder: Binder) -> str | None:

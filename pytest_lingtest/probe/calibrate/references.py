@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pytest_lingtest.generate.infer.fields import Want
-from pytest_lingtest.generate.infer.keys import as_key_of, is_id, sent_source
+from pytest_lingtest.generate.infer.keys import as_key_of, sent_source
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.slots import Slot
-from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
+from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, ends_in, is_id, snake, split_key, words
 from pytest_lingtest.probe.calibrate.stock import Stock
 
 _NOT_KEYS = frozenset({"date", "date-time", "binary", "byte", "uri", "url"})
@@ -35,7 +35,7 @@ class References:
     def possible(self, sketch: Sketch, slot: Slot, said: str = "") -> Iterator[Sketch]:
         """Keys that a field of the same name, a description or the server's words suggest."""
         want = slot.want(self._binder.spec.schemas)
-        if _takes_a_key(slot, want) and not _PROSE & {*words(slot.name)[-1:]}:
+        if _takes_a_key(slot, want) and not ends_in(slot.name, _PROSE):
             yield from self._by_field_name(sketch, slot, want)
             nouns = self._nouns_in(f"{slot.name} {slot.description[:120]} {said}", sketch)
             yield from self._by_noun(sketch, slot, want, nouns)

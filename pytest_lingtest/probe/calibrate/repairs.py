@@ -10,12 +10,11 @@ from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.fill import left_out
-from pytest_lingtest.generate.infer.keys import is_id
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique, is_naming, made_unique
 from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS
-from pytest_lingtest.generate.infer.words import words
+from pytest_lingtest.generate.infer.words import is_id, words
 from pytest_lingtest.generate.values import Unfillable
 from pytest_lingtest.probe.calibrate import guesses
 from pytest_lingtest.probe.calibrate.complaints import Complaint
