@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from pytest_lingtest.generate.infer.fields import ENVELOPES, success_schema, type_of
-from pytest_lingtest.generate.infer.routes import KEY, Key, Route, Shape, literals, noun_of
+from pytest_lingtest.generate.infer.routes import KEY, Key, Route, Shape, last_run, literals, noun_of
 from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS, QUERY_WORDS, UPDATE_WORDS
 from pytest_lingtest.generate.infer.words import (
     CREATE_WORDS,
@@ -243,21 +242,6 @@ class Catalog:
                     return schema_noun(wrapped)
         own = schemas.name_of(schema)
         return schema_noun(own) if own else None
-
-
-def runs(route: Route) -> list[list[Key]]:
-    """Keys grouped where they stand side by side, as {owner}/{name} do: such keys name one thing together."""
-    groups = [[key] for key in route.keys[:1]]
-    for before, key in pairwise(route.keys):
-        if key.index == before.index + 1:
-            groups[-1].append(key)
-        else:
-            groups.append([key])
-    return groups
-
-
-def last_run(route: Route) -> list[Key]:
-    return runs(route)[-1]
 
 
 def _simplest_first(producer: Producer) -> tuple[bool, bool, int, int]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.generate.infer.catalog import Producer, runs
+from pytest_lingtest.generate.infer.catalog import Producer
 from pytest_lingtest.generate.infer.fields import success_schema, type_of
 from pytest_lingtest.generate.infer.keys import Binding, as_key_of, sent_source
 from pytest_lingtest.generate.infer.makers import candidates, nearest_first, nouns_of_key
-from pytest_lingtest.generate.infer.routes import KEY, Key, Route
+from pytest_lingtest.generate.infer.routes import KEY, Key, Route, runs
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.unique import made_unique

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Self
 
 from pytest_lingtest.generate.infer.words import CREATE_WORDS, Words, ends_in, split_key, words
@@ -73,6 +74,21 @@ class Route:
         """The shape that a POST adds to: /pages for /pages, and also for /pages/new."""
         last = words(self.shape[-1]) if self.shape else ()
         return self.shape[:-1] if len(last) == 1 and last[0] in CREATE_WORDS else self.shape
+
+
+def runs(route: Route) -> list[list[Key]]:
+    """Keys grouped where they stand side by side, as {owner}/{name} do: such keys name one thing together."""
+    groups = [[key] for key in route.keys[:1]]
+    for before, key in pairwise(route.keys):
+        if key.index == before.index + 1:
+            groups[-1].append(key)
+        else:
+            groups.append([key])
+    return groups
+
+
+def last_run(route: Route) -> list[Key]:
+    return runs(route)[-1]
 
 
 def literals(shape: Shape) -> list[str]:

@@ -2,9 +2,9 @@
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.binder import Binder
-from pytest_lingtest.generate.infer.catalog import last_run
 from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.makers import candidates
+from pytest_lingtest.generate.infer.routes import last_run
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.verbs import QUERY_WORDS

@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.generate.infer.catalog import runs
 from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.makers import candidates
-from pytest_lingtest.generate.infer.routes import Key, noun_of
+from pytest_lingtest.generate.infer.routes import Key, noun_of, runs
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import made_unique
