@@ -8,8 +8,16 @@ from pytest_lingtest.generate.infer.routes import Key, literals
 from pytest_lingtest.generate.infer.sketch import Registry, Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.unique import has_unique_name, holds_unique
-from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS, SELF_WORDS
-from pytest_lingtest.generate.infer.words import ends_in, is_plural, words
+from pytest_lingtest.generate.infer.verbs import (
+    ALTER_WORDS,
+    BULK_WORDS,
+    DESTROY_WORDS,
+    QUERY_WORDS,
+    SELF_WORDS,
+    said_in_path,
+    said_in_title,
+)
+from pytest_lingtest.generate.infer.words import ends_in, words
 from pytest_lingtest.spec.model import Operation
 
 _OWN_ACCOUNT = "it would change the caller's own account"
@@ -81,10 +89,10 @@ class Guard:
         operation = sketch.operation
         shape = self._catalog.route(operation).shape
         producer = self._catalog.producer(operation)
-        said = {word for token in literals(shape)[-2:] if not is_plural(token) for word in words(token)}
+        said = said_in_path(shape)
         said |= {"".join(words(token)) for token in literals(shape)[-1:]}
         if not producer:
-            said |= {*words(operation.summary)[:1], *words(operation.operation_id or "")[:1]}
+            said |= said_in_title(operation)
         if ends_in(shape[-1] if shape else "", QUERY_WORDS):
             return None
         if verbs := sorted(said & DESTROY_WORDS):

@@ -10,7 +10,14 @@ from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Draft, Place, leaves
 from pytest_lingtest.generate.infer.routes import Route, literals
 from pytest_lingtest.generate.infer.unique import holds_unique
-from pytest_lingtest.generate.infer.verbs import ALTER_WORDS, BULK_WORDS, DESTROY_WORDS, QUERY_WORDS
+from pytest_lingtest.generate.infer.verbs import (
+    ALTER_WORDS,
+    BULK_WORDS,
+    DESTROY_WORDS,
+    QUERY_WORDS,
+    said_in_path,
+    said_in_title,
+)
 from pytest_lingtest.generate.infer.words import (
     ID_WORDS,
     KEY_WORDS,
@@ -90,8 +97,8 @@ class Reach:
     @cached_property
     def _alters(self) -> bool:
         operation = self._draft.operation
-        said = {word for token in literals(self._route.shape)[-2:] if not is_plural(token) for word in words(token)}
-        said |= {*words(operation.summary)[:1], *words(operation.operation_id or "")[:1]} & DESTROY_WORDS
+        said = said_in_path(self._route.shape)
+        said |= said_in_title(operation) & DESTROY_WORDS
         said |= {*words(self._last)} & BULK_WORDS
         return operation.method != "POST" or bool(said & (DESTROY_WORDS | ALTER_WORDS | BULK_WORDS))
 
