@@ -53,7 +53,7 @@ class Guard:
     def secured(self, sketch: Sketch) -> Sketch:
         """Where only a 201 can show that a write's target is new, the write gets a resource that insists on one."""
         keys = self._catalog.route(sketch.operation).keys
-        name = owner_of(sketch.draft.get(keys[-1].place)) if keys else None
+        name = sketch.owner_at(keys[-1].place) if keys else None
         if name is None or name not in self._registry or self.danger(sketch) is None:
             return sketch
         maker = self._registry[name]

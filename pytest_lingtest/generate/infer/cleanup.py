@@ -38,7 +38,7 @@ class Cleanups:
     def has_removable_parent(self, sketch: Sketch) -> bool:
         """Whether the request's path runs through something that is deleted afterwards."""
         for key in self._catalog.route(sketch.operation).keys:
-            name = owner_of(sketch.draft.get(key.place))
+            name = sketch.owner_at(key.place)
             parent = self._registry.get(name)
             if parent and (parent.cleanup or self.has_removable_parent(parent)):
                 return True
@@ -46,7 +46,7 @@ class Cleanups:
 
     def _goes_with_its_parent(self, sketch: Sketch, producer: Producer) -> bool:
         """A tie between two things ends when one of them is deleted."""
-        is_tie = owner_of(sketch.draft.get(producer.route.keys[-1].place)) is not None
+        is_tie = sketch.owner_at(producer.route.keys[-1].place) is not None
         return is_tie and self.has_removable_parent(sketch)
 
     def _deleted_by(self, sketch: Sketch, producer: Producer, deleter: Operation) -> Sketch | None:
@@ -90,7 +90,7 @@ class Cleanups:
     def _following_a_rename(self, sketch: Sketch) -> Sketch:
         """A rename or a transfer defeats the resource's cleanup, so the case deletes the thing by its new key."""
         keys = self._catalog.route(sketch.operation).keys
-        name = owner_of(sketch.draft.get(keys[-1].place)) if keys else None
+        name = sketch.owner_at(keys[-1].place) if keys else None
         body = sketch.draft.get(("body",))
         if not name or name not in self._registry or not isinstance(body, dict) or sketch.operation.method == "DELETE":
             return sketch

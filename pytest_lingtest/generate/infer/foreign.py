@@ -6,7 +6,7 @@ from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.keys import as_key_of
 from pytest_lingtest.generate.infer.makers import nearest_first
 from pytest_lingtest.generate.infer.routes import KEY
-from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
+from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import is_naming, made_unique, names_own_id
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, is_id, split_key, words
@@ -73,7 +73,7 @@ class ForeignKeys:
     def _in_an_update(self, sketch: Sketch, slot: Slot) -> Sketch | None:
         """An update repeats the keys of its path, keeps the names that are keys, and makes other names unique."""
         keys = self._catalog.route(sketch.operation).keys
-        subject = owner_of(sketch.draft.get(keys[-1].place)) if keys else None
+        subject = sketch.owner_at(keys[-1].place) if keys else None
         if subject is None or len(slot.place) != 2 or slot.place[0] != "body":
             return None
         is_replacement = sketch.operation.method in ("PUT", "PATCH")

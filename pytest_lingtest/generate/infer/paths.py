@@ -10,7 +10,7 @@ from pytest_lingtest.generate.infer.keys import Binding, as_key_of, sent_source
 from pytest_lingtest.generate.infer.makers import candidates, nearest_first, nouns_of_key
 from pytest_lingtest.generate.infer.routes import KEY, Key, Route, runs
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
-from pytest_lingtest.generate.infer.slots import slots
+from pytest_lingtest.generate.infer.slots import slot_at
 from pytest_lingtest.generate.infer.unique import made_unique
 from pytest_lingtest.generate.infer.words import split_key
 
@@ -127,7 +127,7 @@ class PathKeys:
                 value = maker.draft.get(by_index[key.index].place)
                 if owner_of(value) is None and "${" in str(value):
                     value = self._registry.key(name, sent_source(maker, key.name, value))
-                if owner_of(value) != owner_of(sketch.draft.get(key.place)) or owner_of(value) is None:
+                if owner_of(value) != sketch.owner_at(key.place) or owner_of(value) is None:
                     sketch = sketch.put(key.place, value)
         return sketch
 
@@ -135,7 +135,7 @@ class PathKeys:
         if "201" not in sketch.operation.responses and len(own.route.keys) == 1:
             return None
         schemas = self._catalog.spec.schemas
-        slot = next(slot for slot in slots(sketch.draft, schemas) if slot.place == key.place)
+        slot = slot_at(sketch.draft, key.place, schemas)
         return made_unique(sketch, slot, schemas)
 
     def _by_other_means(self, sketch: Sketch, route: Route, key: Key) -> Sketch:

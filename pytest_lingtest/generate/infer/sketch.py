@@ -51,9 +51,7 @@ class Sketch:
     @cached_property
     def parents(self) -> tuple[str, ...]:
         """The resources that the request refers to or needs."""
-        owners = (found.owner for found in placeholders.find(dict(self.draft.values)))
-        named = (owner for owner in owners if owner and owner not in RESERVED_NAMES)
-        return tuple(dict.fromkeys((*named, *self.needs)))
+        return tuple(dict.fromkeys((*_owners(dict(self.draft.values)), *self.needs)))
 
     @cached_property
     def identity(self) -> str:
@@ -61,6 +59,10 @@ class Sketch:
         media = self.draft.media and self.draft.media.media_type
         content = [self.operation.key, media, self.draft.values, self.needs, self.must_create, self.twin]
         return json.dumps(content, sort_keys=True, default=str)
+
+    def owner_at(self, place: Place) -> str | None:
+        """The resource that the value at a place comes from."""
+        return owner_of(self.draft.get(place))
 
     def put(self, place: Place, value: Any) -> Self:
         return replace(self, draft=self.draft.put(place, value))
@@ -183,8 +185,11 @@ class Registry:
 
 def owner_of(value: Any) -> str | None:
     """The resource that a value comes from."""
-    owners = (found.owner for found in placeholders.find(value))
-    return next((owner for owner in owners if owner and owner not in RESERVED_NAMES), None)
+    return next(_owners(value), None)
+
+
+def _owners(value: Any) -> Iterator[str]:
+    return (found.owner for found in placeholders.find(value) if found.owner and found.owner not in RESERVED_NAMES)
 
 
 def free_name(wishes: Iterable[str], taken: Mapping[str, Any] | set[str]) -> str:

@@ -63,6 +63,10 @@ def slots(draft: Draft, schemas: Schemas) -> Iterator[Slot]:
         yield from _body_slots(draft, ("body",), draft.media.schema, schemas)
 
 
+def slot_at(draft: Draft, place: Place, schemas: Schemas) -> Slot:
+    return next(slot for slot in slots(draft, schemas) if slot.place == place)
+
+
 def _body_slots(draft: Draft, place: Place, schema: Schema, schemas: Schemas) -> Iterator[Slot]:
     value = draft.get(place)
     flat = _variant_in_use(schemas.flatten(schema), value, schemas)

@@ -6,7 +6,7 @@ from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.routes import last_run
 from pytest_lingtest.generate.infer.sketch import Sketch
-from pytest_lingtest.generate.infer.slots import slots
+from pytest_lingtest.generate.infer.slots import slot_at, slots
 from pytest_lingtest.generate.infer.verbs import QUERY_WORDS
 from pytest_lingtest.generate.infer.words import endings, is_id, split_key, words
 
@@ -39,7 +39,7 @@ def _wild_aim(sketch: Sketch, binder: Binder) -> str | None:
     if not sketch.writes or not route.keys:
         return None
     key = route.keys[-1]
-    slot = next(slot for slot in slots(sketch.draft, binder.spec.schemas) if slot.place == key.place)
+    slot = slot_at(sketch.draft, key.place, binder.spec.schemas)
     if binder.is_pinned(sketch.operation, slot):
         return None
     if key in binder.guard.guessed(sketch):

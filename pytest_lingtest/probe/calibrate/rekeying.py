@@ -9,7 +9,7 @@ from pytest_lingtest.generate.infer.fields import OWN
 from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.routes import Key, noun_of, runs
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
-from pytest_lingtest.generate.infer.slots import Slot, slots
+from pytest_lingtest.generate.infer.slots import Slot, slot_at, slots
 from pytest_lingtest.generate.infer.unique import made_unique
 from pytest_lingtest.generate.infer.words import snake, split_key
 from pytest_lingtest.probe.calibrate.references import References
@@ -49,7 +49,7 @@ class Rekeying:
                 continue
             yield from self._of_other_producers(sketch, run)
             for key in reversed(run):
-                slot = self._slot(sketch, key)
+                slot = slot_at(sketch.draft, key.place, self._binder.spec.schemas)
                 if not self._binder.is_pinned(sketch.operation, slot):
                     yield from self._of_the_same_resource(sketch, key)
                     yield from islice(self._references.all(sketch, slot), 8)
@@ -76,7 +76,7 @@ class Rekeying:
         makers = [self._stock.working.get(key) for key in dict.fromkeys(it.producer.operation.key for it in found)]
         if self._is_guessed(sketch, run) and run[-1] == route.keys[-1]:
             makers += self._writes_into(sketch, run[0])
-        current = owner_of(sketch.draft.get(run[-1].place))
+        current = sketch.owner_at(run[-1].place)
         for maker in makers[:4]:
             if maker and maker.operation is not sketch.operation and (run[-1] == route.keys[-1] or current is None):
                 base, name = self._stock.attached(replace(sketch, needs=()), maker)
@@ -94,7 +94,7 @@ class Rekeying:
                 yield from (made_unique(maker, slot, self._binder.spec.schemas) for slot in named)
 
     def _of_the_same_resource(self, sketch: Sketch, key: Key) -> Iterator[Sketch]:
-        name = owner_of(sketch.draft.get(key.place))
+        name = sketch.owner_at(key.place)
         if name is not None and name in self._registry:
             for score, source in self._keys.sources(self._registry[name], self._keys.want(key))[:4]:
                 if score >= OWN:
@@ -134,6 +134,3 @@ class Rekeying:
 
     def _is_guessed(self, sketch: Sketch, run: list[Key]) -> bool:
         return any(key in run for key in self._binder.guard.guessed(sketch))
-
-    def _slot(self, sketch: Sketch, key: Key) -> Slot:
-        return next(slot for slot in slots(sketch.draft, self._binder.spec.schemas) if slot.place == key.place)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.routes import Shape
-from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
+from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS, QUERY_WORDS
 from pytest_lingtest.generate.infer.words import Words, words
 
@@ -112,7 +112,7 @@ class Stock:
     def _common_parents(self, sketch: Sketch, maker: Sketch) -> Iterator[tuple[str, str]]:
         ours, theirs = self._catalog.route(sketch.operation), self._catalog.route(maker.operation)
         for key, other in zip(ours.keys, theirs.keys, strict=False):
-            pair = owner_of(sketch.draft.get(key.place)), owner_of(maker.draft.get(other.place))
+            pair = sketch.owner_at(key.place), maker.owner_at(other.place)
             if ours.shape[: key.index + 1] == theirs.shape[: other.index + 1] and pair[0] and pair[1]:
                 yield pair[0], pair[1]
 

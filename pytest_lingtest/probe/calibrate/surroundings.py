@@ -7,7 +7,7 @@ from itertools import islice
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.keys import sent_source
 from pytest_lingtest.generate.infer.routes import KEY, literals
-from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
+from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import holds_unique
 from pytest_lingtest.generate.infer.words import snake, words
@@ -56,7 +56,7 @@ class Surroundings:
     def after_a_sibling(self, sketch: Sketch, *, near: bool) -> Iterator[Sketch]:
         """Run another write on the same thing first. The `near` ones share all but the last segment of the path."""
         route = self._catalog.route(sketch.operation)
-        owned = [key.index + 1 for key in route.keys if owner_of(sketch.draft.get(key.place))]
+        owned = [key.index + 1 for key in route.keys if sketch.owner_at(key.place)]
         least = owned[-1] if owned else self._near(route.shape)
         siblings = [
             maker
