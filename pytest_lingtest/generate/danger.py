@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.catalog import Catalog
+from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.routes import Key, literals
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch, owner_of
+from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.generate.infer.unique import has_unique_name, holds_unique
 from pytest_lingtest.generate.infer.verbs import (

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.cases import Resource
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch
+from pytest_lingtest.generate.infer.registry import Registry
+from pytest_lingtest.generate.infer.sketch import Sketch
 
 
 def resources_for(cases: Iterable[Sketch], registry: Registry) -> dict[str, Resource]:
@@ -22,7 +23,7 @@ def keys_read(sketches: Iterable[Sketch], registry: Registry) -> tuple[list[str]
     for sketch in sketches:
         _note_reads(sketch, "this", read)
         if not all(parent in names for parent in sketch.parents):
-            names |= dict.fromkeys(name for name in registry.lineage(sketch) if name in registry)
+            names |= dict.fromkeys(registry.ancestors(sketch))
     for name in names:
         _note_reads(registry[name], name, read)
     return list(names), read

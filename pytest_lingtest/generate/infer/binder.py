@@ -15,8 +15,9 @@ from pytest_lingtest.generate.infer.keys import Keys
 from pytest_lingtest.generate.infer.links import Linked, Links
 from pytest_lingtest.generate.infer.paths import PathKeys
 from pytest_lingtest.generate.infer.pins import Pins
+from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.routes import Shape, literals, noun_of
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch, Source
+from pytest_lingtest.generate.infer.sketch import Sketch, Source
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import uniquely_named
 from pytest_lingtest.generate.infer.verbs import LOGIN_WORDS
@@ -87,7 +88,7 @@ class Binder:
 
     def held(self, sketch: Sketch) -> set[Shape]:
         """The collections of which the sketch already has a member."""
-        makers = (self.registry[name] for name in self.registry.lineage(sketch) if name in self.registry)
+        makers = (self.registry[name] for name in self.registry.ancestors(sketch))
         return {producer.collection for maker in makers if (producer := self.catalog.producer(maker.operation))}
 
     def linked_key(self, links: Sequence[Linked], *, for_write: bool) -> str | None:

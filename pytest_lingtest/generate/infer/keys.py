@@ -19,8 +19,9 @@ from pytest_lingtest.generate.infer.fields import (
     success_schema,
     type_of,
 )
+from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.routes import Key, noun_of
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch, Source, owner_of
+from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import admits
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
 

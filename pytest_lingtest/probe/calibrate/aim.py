@@ -13,7 +13,7 @@ from pytest_lingtest.generate.infer.words import endings, is_id, split_key, word
 
 def refusal(sketch: Sketch, binder: Binder) -> str | None:
     """Why a request, or one that makes a resource for it, must not be sent."""
-    makers = [binder.registry[name] for name in binder.registry.lineage(sketch) if name in binder.registry]
+    makers = [binder.registry[name] for name in binder.registry.ancestors(sketch)]
     for each in (sketch, *makers):
         if reason := binder.reason_to_skip(each) or _wild_aim(each, binder) or _guessed_target(each, binder):
             return reason

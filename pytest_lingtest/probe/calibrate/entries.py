@@ -9,7 +9,8 @@ from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.steps import BODY_KEYS, Step
 from pytest_lingtest.generate.draft import Draft
 from pytest_lingtest.generate.infer.assemble import as_resource, keeping, keys_read
-from pytest_lingtest.generate.infer.sketch import Registry, Sketch
+from pytest_lingtest.generate.infer.registry import Registry
+from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.reconcile import is_ours
 from pytest_lingtest.generate.render import read
 from pytest_lingtest.generate.values import Unfillable

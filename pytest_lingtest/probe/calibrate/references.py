@@ -64,13 +64,13 @@ class References:
     def _ready_made(self, sketch: Sketch, slot: Slot, noun: Words) -> Iterator[Sketch]:
         """A parent's `default_branch` saves making a second branch."""
         want = Want(snake(("default", *noun)), slot.want(self._binder.spec.schemas).type)
-        for name in self._registry.lineage(sketch):
-            for source in self._named_alike(self._registry[name], want) if name in self._registry else ():
+        for name in self._registry.ancestors(sketch):
+            for source in self._named_alike(self._registry[name], want):
                 yield self._put(sketch, slot, name, source)
 
     def _instances(self, sketch: Sketch, slot: Slot, noun: Words) -> Iterator[tuple[Sketch, str]]:
         """One that the request has, or a new one; a second one first, if another field already names that."""
-        held = [name for name in self._registry.lineage(sketch) if name in self._registry]
+        held = self._registry.ancestors(sketch)
         held = [name for name in held if noun in self._keys.nouns(self._registry[name]) and self._registry[name].writes]
         makers = [maker for maker in self._stock.makers_of(noun, sketch) if maker.operation is not sketch.operation]
         for base, name in [
@@ -91,8 +91,8 @@ class References:
         thing, key = split_key(slot.name)
         if not thing and (is_id(slot.name) or slot.place[0] != "path"):
             return
-        for name in reversed(self._registry.lineage(sketch)) if thing else ():
-            for source in self._named_alike(self._registry[name], want) if name in self._registry else ():
+        for name in reversed(self._registry.ancestors(sketch)) if thing else ():
+            for source in self._named_alike(self._registry[name], want):
                 yield self._put(sketch, slot, name, source)
         near = [maker for _, maker in self._stock.beside(sketch)]
         makers = near if key and not thing else near + [it for it in self._stock.writes() if key and it not in near]

@@ -51,8 +51,7 @@ class Stock:
 
     def made(self, sketch: Sketch) -> list[str]:
         """The resources in a lineage that are made, and not found."""
-        lineage = self._registry.lineage(sketch)
-        return [name for name in lineage if name in self._registry and self._registry[name].writes]
+        return [name for name in self._registry.ancestors(sketch) if self._registry[name].writes]
 
     def proven(self, sketch: Sketch) -> Iterator[Sketch]:
         """Stand on the variants of resources that other requests turned out to need."""
@@ -100,9 +99,7 @@ class Stock:
 
     def aligned(self, sketch: Sketch) -> Sketch:
         """Once a resource has moved to another parent, what uses both must follow it."""
-        for name in self._registry.lineage(sketch):
-            if name not in self._registry:
-                continue
+        for name in self._registry.ancestors(sketch):
             maker = self._registry[name]
             for ours, theirs in self._common_parents(sketch, maker):
                 if ours != theirs and ours in self._registry.lineage(sketch) and self.kind(ours) == self.kind(theirs):
