@@ -6,10 +6,10 @@ from typing import Any
 from pytest_lingtest.artifacts.cases import RESERVED_NAMES, Resource, TestCase
 from pytest_lingtest.artifacts.jsontext import Location
 from pytest_lingtest.artifacts.placeholders import Placeholder, find
-from pytest_lingtest.artifacts.steps import BODY_KEYS, OPERATORS, SUBJECTS, Step
+from pytest_lingtest.artifacts.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step
 
 # The fields whose text is expanded, with their keys in a file: those of a step, then of its assertions and parts.
-_LIVE = {name: name for name in ("let", "path", "query", "headers", "cookies", "content_type", *BODY_KEYS)}
+_LIVE = {name: name for name in ("let", *REQUEST_KEYS)}
 _LIVE |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {"json_value": "json"}
 
 

@@ -12,6 +12,7 @@ from pytest_lingtest.artifacts.record import Record
 
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 BODY_KEYS = ("body", "form", "multipart", "raw")
+REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEYS)
 SUBJECTS = ("jsonpath", "header", "text")
 OPERATORS = ("equals", "not_equals", "contains", "matches", "exists", "type", "length", "lt", "lte", "gt", "gte")
 

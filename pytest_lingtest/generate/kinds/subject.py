@@ -9,7 +9,7 @@ from typing import Any, Self
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.cases import Kind, Resource, TestCase
 from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.artifacts.steps import BODY_KEYS, ExpectedStatus
+from pytest_lingtest.artifacts.steps import REQUEST_KEYS, ExpectedStatus
 from pytest_lingtest.generate import styles
 from pytest_lingtest.generate.draft import Draft, Place
 from pytest_lingtest.generate.fill import left_out
@@ -29,8 +29,7 @@ Edit = tuple[Place, Any]
 
 REFUSED: ExpectedStatus = "4XX"
 
-_REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEYS)
-_INHERITED = ("operation", "tags", "needs", "let", "method", "auth", "contract", "capture", "cleanup", *_REQUEST_KEYS)
+_INHERITED = ("operation", "tags", "needs", "let", "method", "auth", "contract", "capture", "cleanup", *REQUEST_KEYS)
 _SAMPLES = {"unique": "a1b2c3d4e5f6", "uuid": "3f2b8c1e-7a4d-4e9b-8c5f-1d6a9e0b7c24", "now": "2030-01-31T09:00:00Z"}
 
 
@@ -136,7 +135,7 @@ class Subject:
         if edits:
             after = render(self.edited(edits))
             # Keys that the edits do not touch stay as they are written, which matters after a hand edit.
-            for key in _REQUEST_KEYS:
+            for key in REQUEST_KEYS:
                 if repr(after.get(key, ABSENT)) != repr(self._rendered.get(key, ABSENT)):
                     case[key] = after.get(key, ABSENT)
             self._keep_cleanup_true(case, edits)

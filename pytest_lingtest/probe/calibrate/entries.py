@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
 from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.artifacts.steps import BODY_KEYS, Step
+from pytest_lingtest.artifacts.steps import REQUEST_KEYS, Step
 from pytest_lingtest.generate.draft import Draft
 from pytest_lingtest.generate.infer.assemble import as_resource, keeping, keys_read
 from pytest_lingtest.generate.infer.registry import Registry
@@ -18,18 +18,7 @@ from pytest_lingtest.spec.api import Spec
 
 E = TypeVar("E", bound=Entry)
 
-_REQUEST_KEYS = (
-    "needs",
-    "let",
-    "path",
-    "query",
-    "headers",
-    "cookies",
-    "content_type",
-    *BODY_KEYS,
-    "capture",
-    "cleanup",
-)
+_FITTED_KEYS = ("needs", "let", *REQUEST_KEYS, "capture", "cleanup")
 
 
 def is_changeable(entry: Entry) -> bool:
@@ -64,7 +53,7 @@ def registry_of(resources: Mapping[str, Resource], spec: Spec) -> Registry:
 def with_request(entry: E, sketch: Sketch) -> E:
     """The entry with another request, and with all that it expects as it was."""
     step = sketch.step()
-    return entry.changed(**{key: step.get(key, ABSENT) for key in _REQUEST_KEYS})
+    return entry.changed(**{key: step.get(key, ABSENT) for key in _FITTED_KEYS})
 
 
 def resigned(old: E, new: E, *, confirmed: bool) -> E:
