@@ -131,6 +131,11 @@ class TestCase(Entry):
         return [self, *self.then]
 
 
+def known_failure(case: TestCase) -> ExpectedFailure | None:
+    """A case's `xfail` in its long form."""
+    return ExpectedFailure(reason=case.xfail) if isinstance(case.xfail, str) else case.xfail
+
+
 class Generated(Record):
     """What regeneration remembers: the kinds, and the fingerprint of each entry as the spec alone gave it."""
 

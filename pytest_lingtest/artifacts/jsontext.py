@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_lingtest.config.limits import Limits
@@ -165,6 +165,22 @@ def _members(text: str, position: int) -> Iterator[tuple[str | int, int]]:
 def _past_gap(text: str, position: int) -> int:
     gap = _GAP.match(text, position)
     return gap.end() if gap else position
+
+
+def compact_json(value: Any) -> str:
+    """JSON as it is sent."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def plain_json(value: Any) -> Any:
+    """Python data as JSON values. Dates from TOML and objects from fixtures become their text."""
+    return json.loads(json.dumps(value, default=_spelled))
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
 def format_json(value: Any, *, open_levels: int = 1) -> str:

@@ -60,6 +60,11 @@ def direct_needs(entry: Step, own_name: str | None = None) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in RESERVED_NAMES and name != own_name]
 
 
+def needs_of(step: Step) -> list[str]:
+    """The resources that must exist before a step is sent. Those of a case's later steps wait their turn."""
+    return direct_needs(step.model_copy(update={"then": []}) if isinstance(step, TestCase) and step.then else step)
+
+
 def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
     """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
     ordered: list[str] = []

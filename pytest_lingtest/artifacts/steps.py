@@ -62,9 +62,13 @@ Scalar = str | bool | int | float
 JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
 
 
+def listed_statuses(expected: ExpectedStatus) -> list[int | str]:
+    return expected if isinstance(expected, list) else [expected]
+
+
 def status_matches(expected: ExpectedStatus, status: int) -> bool:
     """Whether a status is the code, in the range, or in the list."""
-    options = expected if isinstance(expected, list) else [expected]
+    options = listed_statuses(expected)
     return status in options or f"{status // 100}XX" in options
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.jsontext import compact_json
 from pytest_lingtest.spec.headers import DELIMITERS, paired, typed
 from pytest_lingtest.spec.keywords import types_of
 from pytest_lingtest.spec.media import is_json
@@ -17,7 +18,7 @@ def text(value: Any) -> str:
     """Text as it is, null as nothing, and anything else in its JSON spelling."""
     if isinstance(value, str | None):
         return value or ""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return compact_json(value)
 
 
 def encoded(value: Any, safe: str = "") -> str:
@@ -124,7 +125,7 @@ def _field(value: Any) -> Any:
 
 
 def _in_media_type(media_type: str, value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) if is_json(media_type) else text(value)
+    return compact_json(value) if is_json(media_type) else text(value)
 
 
 def _from_media_type(media_type: str, written: str) -> Any:

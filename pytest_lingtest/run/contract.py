@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts.report import Failure
-from pytest_lingtest.artifacts.steps import ExpectedStatus, Step, status_matches
+from pytest_lingtest.artifacts.steps import ExpectedStatus, Step, listed_statuses, status_matches
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
 from pytest_lingtest.spec.headers import header_value
-from pytest_lingtest.spec.media import best_media, essence, is_json
+from pytest_lingtest.spec.media import best_media, describes_json, essence, is_json
 
 if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
@@ -20,7 +20,7 @@ _WITHOUT_BODY = frozenset({204, 205, 304})
 
 
 def status_text(expected: ExpectedStatus) -> str:
-    return " or ".join(map(str, expected if isinstance(expected, list) else [expected]))
+    return " or ".join(map(str, listed_statuses(expected)))
 
 
 def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
@@ -94,7 +94,7 @@ def _body(
     if media is None:
         listed, got = " or ".join(one.media_type for one in documented.media), essence(content_type) or "none"
         yield Failure(check="content_type", message=f"expected {listed}, got {got}", expected=listed, actual=got)
-    elif is_json(content_type) and (is_json(media.media_type) or _describes_json(media, spec)):
+    elif is_json(content_type) and describes_json(media, spec.schemas):
         if problem := response.json_problem():
             yield Failure(check="body", message=problem, pointer="")
             return
@@ -102,9 +102,3 @@ def _body(
             yield Failure(
                 check="body", message=wrong.message, pointer=wrong.pointer, expected=wrong.expected, actual=wrong.actual
             )
-
-
-def _describes_json(media: model.Media, spec: "Spec") -> bool:
-    """Under a wildcard, a schema for bytes or for anything says nothing of a file that happens to be JSON."""
-    flat = spec.schemas.flatten(media.schema)
-    return bool(flat) and flat.get("type") != "string"

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
+from pytest_lingtest.artifacts.jsontext import compact_json, plain_json
 from pytest_lingtest.artifacts.placeholders import Placeholder, map_text, parse
 from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.config.environment import read_variable
@@ -35,7 +36,7 @@ def new_unique() -> str:
 
 def as_text(value: Any) -> str:
     """Text as it is, and anything else in its JSON spelling."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else compact_json(value)
 
 
 def expand(value: Any, lookup: Lookup) -> Any:
@@ -74,14 +75,7 @@ def variable(name: str, variables: Mapping[str, Any]) -> Any:
             remedy = f"Did you mean ${{var.{close}}}?" if close else "Set it under [variables] in lingtest.toml."
             raise CaseError(f"${{var.{name}}} is not set", remedy=remedy)
         value = value[key]
-    # Dates from TOML and objects from fixtures are sent as their text.
-    return value if isinstance(value, str | int) else json.loads(json.dumps(value, default=_spelled))
-
-
-def _spelled(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+    return value if isinstance(value, str | int) else plain_json(value)
 
 
 def environment_variable(name: str) -> str:

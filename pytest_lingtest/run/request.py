@@ -1,7 +1,6 @@
 """A step, written out as the bytes of a request."""
 
 import base64
-import json
 import re
 import secrets
 from collections.abc import Iterator, Mapping
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_plus
 
+from pytest_lingtest.artifacts.jsontext import compact_json
 from pytest_lingtest.artifacts.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
@@ -147,7 +147,7 @@ def _body(step: Step, declared: str | None, lookup: Lookup) -> tuple[str | None,
 
 def _json_bytes(value: Any) -> bytes:
     # Half of a surrogate pair has no UTF-8; backslashreplace writes it as JSON's own escape.
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+    return compact_json(value).encode(errors="backslashreplace")
 
 
 def _text_bytes(text: str, content_type: str | None) -> bytes:

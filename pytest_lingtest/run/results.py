@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import ExpectedFailure, TestCase
+from pytest_lingtest.artifacts.cases import ExpectedFailure, TestCase, known_failure
 from pytest_lingtest.artifacts.report import Call, Failure, Status, TestResult
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.errors import LingtestError
@@ -61,8 +61,7 @@ def verdict(
     if not failures and error is None and case.xfail is None:
         return "passed", fields
     status: Status = "failed" if failures else "error"
-    if case.xfail is not None:
-        known = ExpectedFailure(reason=case.xfail) if isinstance(case.xfail, str) else case.xfail
+    if known := known_failure(case):
         status, failures = _against_known(known, failures, complete=error is None)
         fields["reason"] = known.reason
     evidence = Evidence(log, redactor)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import httpx
 
 from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
-from pytest_lingtest.artifacts.lineage import direct_needs
+from pytest_lingtest.artifacts.lineage import direct_needs, needs_of
 from pytest_lingtest.artifacts.placeholders import Placeholder
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
@@ -300,11 +300,6 @@ def require_approval(step: Step) -> None:
         what = "this model-written case" if isinstance(step, TestCase) else "a model-written resource of this case"
         why = "changed after it was approved" if step.origin.approved_by else "has not been approved"
         raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
-
-
-def needs_of(step: Step) -> list[str]:
-    """The resources that must exist before a step is sent. Those of a case's later steps wait their turn."""
-    return direct_needs(step.model_copy(update={"then": []}) if isinstance(step, TestCase) and step.then else step)
 
 
 def _freeze(shelf: Shelf, frame: Frame) -> None:

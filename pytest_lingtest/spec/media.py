@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from pytest_lingtest.spec.model import Media
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.schemas import Schemas
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -18,6 +22,14 @@ def is_json(media_type: str) -> bool:
     """Whether a body of this type is one JSON value."""
     subtype = essence(media_type).partition("/")[2]
     return subtype in ("json", "x-json") or subtype.endswith("+json") or subtype.startswith("x-amz-json")
+
+
+def describes_json(media: Media, schemas: "Schemas") -> bool:
+    """Under a wildcard, a schema for bytes or for anything says nothing of a file that happens to be JSON."""
+    if is_json(media.media_type):
+        return True
+    flat = schemas.flatten(media.schema)
+    return bool(flat) and flat.get("type") != "string"
 
 
 def best_media(media: Sequence[Media], content_type: str | None) -> Media | None:

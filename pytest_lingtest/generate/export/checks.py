@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.artifacts.placeholders import find, parse
-from pytest_lingtest.artifacts.steps import OPERATORS, Assertion, ExpectedStatus
+from pytest_lingtest.artifacts.steps import OPERATORS, Assertion, ExpectedStatus, listed_statuses
 from pytest_lingtest.generate.export.paths import translate
 from pytest_lingtest.generate.export.source import INDENT, WIDTH, Code, call, constant, flat, lines, row, width
 from pytest_lingtest.generate.export.values import NotExportable, Scope, as_text
@@ -16,7 +16,7 @@ _RANGES = {"2XX": "response.is_success", "4XX": "response.is_client_error"}
 
 
 def status_condition(expected: ExpectedStatus) -> Code:
-    statuses = expected if isinstance(expected, list) else [expected]
+    statuses = listed_statuses(expected)
     if all(isinstance(status, int) for status in statuses):
         codes = [str(status) for status in statuses]
         return ("response.status_code in ", row(*codes)) if len(codes) > 1 else f"response.status_code == {codes[0]}"

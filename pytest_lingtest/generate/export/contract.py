@@ -7,8 +7,8 @@ from pytest_lingtest.artifacts.placeholders import parse
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.generate.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.media import is_json
-from pytest_lingtest.spec.model import Media, Operation, Response, Schema
+from pytest_lingtest.spec.media import describes_json
+from pytest_lingtest.spec.model import Operation, Response, Schema
 
 
 def operation_called(step: Step, spec: Spec) -> Operation | None:
@@ -53,7 +53,7 @@ class Contract:
             if header.name.lower() != "content-type"
         }
         content = {
-            media.media_type: self._schema(media.schema, spec, prefix) if _describes_json(media, spec) else None
+            media.media_type: self._schema(media.schema, spec, prefix) if describes_json(media, spec.schemas) else None
             for media in response.media
         }
         return {key: value for key, value in {"headers": headers, "content": content}.items() if value}
@@ -62,11 +62,6 @@ class Contract:
         whole: dict[str, Any] = _prefixed(spec.schemas.standalone(schema, "response"), prefix)
         self._definitions |= {prefix + name: definition for name, definition in whole.pop("$defs", {}).items()}
         return whole
-
-
-def _describes_json(media: Media, spec: Spec) -> bool:
-    flat = spec.schemas.flatten(media.schema)
-    return is_json(media.media_type) or (bool(flat) and flat.get("type") != "string")
 
 
 def _prefixed(value: Any, prefix: str) -> Any:

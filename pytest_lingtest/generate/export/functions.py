@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pytest_lingtest.artifacts.cases import Entry, ExpectedFailure, Resource, TestCase
-from pytest_lingtest.artifacts.lineage import direct_needs, references
+from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase, known_failure
+from pytest_lingtest.artifacts.lineage import direct_needs, needs_of, references
 from pytest_lingtest.artifacts.steps import Step, status_matches
 from pytest_lingtest.generate.export.checks import assertion_lines, capture, status_condition
 from pytest_lingtest.generate.export.sending import request
@@ -142,10 +142,10 @@ def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) 
 
 def write_test(name: str, case: TestCase, scope: Scope, violations: Violations) -> list[str]:
     _require_approval(case)
-    known = ExpectedFailure(reason=case.xfail) if isinstance(case.xfail, str) else case.xfail
+    known = known_failure(case)
     body = _Body(scope)
     wanted = {found.name for found in references(case) if found.owner == "this"}
-    first = direct_needs(case.model_copy(update={"then": []}))
+    first = needs_of(case)
 
     def statements() -> Iterator[str]:
         if known:

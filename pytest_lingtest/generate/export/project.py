@@ -1,12 +1,11 @@
 """Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_lingtest.artifacts.cases import TestCase
-from pytest_lingtest.artifacts.jsontext import format_json
+from pytest_lingtest.artifacts.jsontext import format_json, plain_json
 from pytest_lingtest.artifacts.lineage import lineage
 from pytest_lingtest.artifacts.placeholders import escape
 from pytest_lingtest.artifacts.steps import Step
@@ -139,9 +138,7 @@ class Exporter:
         code = "\n".join([*self._export.files.values(), *(line for block in (*blocks, *shared) for line in block)])
         used = {
             name: without_secrets(escape(value), name.rpartition(".")[2], f"LINGTEST_VAR_{name}", self._redactor)
-            for name, value in _by_dotted_name(
-                json.loads(json.dumps(self._settings.variables, default=_spelled))
-            ).items()
+            for name, value in _by_dotted_name(plain_json(self._settings.variables)).items()
             if f"variables[{quoted(name)}]" in code or f"variables['{name}']" in code
         }
         variables = Scope(Names()).value(used)
@@ -151,12 +148,6 @@ class Exporter:
 
 def _needed(cases: Sequence[TestCase], suite: Suite) -> list[str]:
     return list(dict.fromkeys(name for case in cases for name in lineage(case, suite.resources)))
-
-
-def _spelled(value: Any) -> Any:
-    return (
-        dict(value) if isinstance(value, Mapping) else value.isoformat() if hasattr(value, "isoformat") else str(value)
-    )
 
 
 def _by_dotted_name(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.cases import Kind, Resource, TestCase
 from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.artifacts.steps import REQUEST_KEYS, ExpectedStatus
+from pytest_lingtest.artifacts.steps import REQUEST_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.generate import styles
 from pytest_lingtest.generate.draft import Draft, Place
 from pytest_lingtest.generate.fill import left_out
@@ -88,8 +88,7 @@ class Subject:
 
     @property
     def redirects(self) -> bool:
-        expected = self.case.expected_status
-        return any(str(status).startswith("3") for status in (expected if isinstance(expected, list) else [expected]))
+        return any(str(status).startswith("3") for status in listed_statuses(self.case.expected_status))
 
     @property
     def not_a_crash(self) -> ExpectedStatus:
