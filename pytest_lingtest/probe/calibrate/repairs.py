@@ -20,6 +20,7 @@ from pytest_lingtest.probe.calibrate import guesses
 from pytest_lingtest.probe.calibrate.complaints import Complaint
 from pytest_lingtest.probe.calibrate.references import References
 from pytest_lingtest.probe.calibrate.stock import Stock
+from pytest_lingtest.probe.turns import in_turn
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation
 
@@ -47,7 +48,7 @@ class Repairs:
             if not slot.is_sent or named[0][0].is_sent:
                 together = next(self.options(together, slot, said), together)
         yield together
-        yield from _in_turn([islice(self.options(sketch, slot, said), 8) for slot, said in named])
+        yield from in_turn(*[islice(self.options(sketch, slot, said), 8) for slot, said in named])
 
     def untold(self, sketch: Sketch, complaint: Complaint) -> Iterator[Sketch]:
         """Where the server names no field: send less, or unique names, or something instead of nothing."""
@@ -70,7 +71,7 @@ class Repairs:
         wider = "body" if sketch.draft.media else "query"
         every = [slot for slot in self._slots(sketch) if slot.is_sent or slot.place[0] == wider]
         every = [slot for slot in every if sketch.writes or slot.is_sent or slot.type == "string"]
-        yield from _in_turn([islice(self.options(sketch, slot, "", said), 3) for slot in every[:12]])
+        yield from in_turn(*[islice(self.options(sketch, slot, "", said), 3) for slot in every[:12]])
 
     def distinct(self, sketch: Sketch) -> Iterator[Sketch]:
         """Ways to make a creation differ from the one before."""
@@ -212,13 +213,3 @@ def _open_to_a_body(sketch: Sketch) -> Sketch:
     if sketch.draft.media or media is None or not sketch.writes:
         return sketch
     return replace(sketch, draft=replace(sketch.draft, media=media))
-
-
-def _in_turn(sources: list[Any]) -> Iterator[Sketch]:
-    """The first of each, then the second of each, and so on."""
-    while sources:
-        for source in list(sources):
-            if (item := next(source, None)) is None:
-                sources.remove(source)
-            else:
-                yield item

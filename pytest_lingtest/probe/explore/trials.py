@@ -1,10 +1,10 @@
 """What to try on one operation: a sweep of known oddities, then whatever Hypothesis draws."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, zip_longest
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 from pytest_lingtest.artifacts.cases import TestCase
 from pytest_lingtest.artifacts.placeholders import escape
@@ -18,8 +18,8 @@ from pytest_lingtest.generate.kinds.unknown import unknown_key, with_cleanup
 from pytest_lingtest.generate.values import Unfillable, Values
 from pytest_lingtest.probe.explore import oddities
 from pytest_lingtest.probe.explore.oddities import Oddities
+from pytest_lingtest.probe.turns import in_turn
 
-T = TypeVar("T")
 Trial = tuple[Edit, ...]
 
 # Places that a draft does not have: the bytes of the body, and the media type that they are sent under.
@@ -59,8 +59,8 @@ class Trials:
         if self.base:
             return (self.base + more for more in chain([()], self._bodies()))
         declared, common = self._headers()
-        first = _in_turn(self._paths(), self._packs(), self._bodies(), declared, self._singles(self.slots[:_PACKED]))
-        return chain(first, _in_turn(self._singles(self.slots[_PACKED:]), common))
+        first = in_turn(self._paths(), self._packs(), self._bodies(), declared, self._singles(self.slots[:_PACKED]))
+        return chain(first, in_turn(self._singles(self.slots[_PACKED:]), common))
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -83,7 +83,7 @@ class Trials:
         special = oddities.BY_FORMAT.get(str(slot.schema.get("format")), {})
         general = oddities.BY_TYPE.get(slot.type, oddities.BY_TYPE[None])
         found = self._valid(slot) | special | (oddities.IN_JSON if in_json else {}) | left_out
-        found = {name: found.get(name, general.get(name)) for name in _in_turn(general, found)}
+        found = {name: found.get(name, general.get(name)) for name in in_turn(general, found)}
         if slot.place[0] in ("header", "cookie"):
             return {name: it for name, it in found.items() if styles.text(it if it is not ABSENT else "").isprintable()}
         return found
@@ -153,12 +153,12 @@ class Trials:
 
     def _singles(self, chosen: Sequence[Slot]) -> Iterator[Trial]:
         each = [[((slot.place, value),) for value in self.oddities(slot).values()] for slot in chosen]
-        return _in_turn(*each)
+        return in_turn(*each)
 
     def _packs(self) -> Iterator[Trial]:
         """One oddity in every place where the spec allows it, as nothing there should make the server refuse."""
         tables = [(slot, self.oddities(slot)) for slot in self.slots]
-        for name in dict.fromkeys(["huge", "null", "valid", *_in_turn(*(table for _, table in tables))]):
+        for name in dict.fromkeys(["huge", "null", "valid", *in_turn(*(table for _, table in tables))]):
             pack: dict[Place, Any] = {}
             for slot, table in tables:
                 is_inside = any(slot.place[: len(place)] == place for place in pack)
@@ -184,7 +184,7 @@ class Trials:
         groups: dict[bool, list[list[Trial]]] = {True: [], False: []}
         for name, values in oddities.HEADERS.items():
             groups[name.lower() in declared].append([((("header", name), value),) for value in values])
-        return _in_turn(*groups[True]), _in_turn(*groups[False])
+        return in_turn(*groups[True]), in_turn(*groups[False])
 
 
 def is_of_http(place: Place) -> bool:
@@ -207,8 +207,3 @@ def describe(trial: Trial) -> str:
         )
 
     return " and ".join(one(*edit) for edit in trial)
-
-
-def _in_turn(*sources: Iterable[T]) -> Iterator[T]:
-    gap: Any = object()
-    return (item for row in zip_longest(*sources, fillvalue=gap) for item in row if item is not gap)
