@@ -30,7 +30,8 @@ class Pins:
         self._producers = {name: self._read_producer(name, pin) for name, pin in _dotted(settings.producers).items()}
         for name, value in settings.values.items():
             if any(found.owner not in (None, "var", "env") for found in placeholders.find(value)):
-                raise InputError("a pinned value cannot refer to a resource", where=f"values.{name}", remedy=_USE)
+                remedy = "Use ${var.NAME}, ${env.NAME} or ${unique}, or pin a producer."
+                raise InputError("a pinned value cannot refer to a resource", where=f"values.{name}", remedy=remedy)
 
     @property
     def has_producers(self) -> bool:
@@ -80,9 +81,6 @@ class Pins:
             remedy = f'Did you mean "{close}"?' if close else "Give a method and a path template, or an operationId."
             raise InputError(f'the spec has no operation "{key}"', where=f"producers.{name}", remedy=remedy)
         return PinnedProducer(found, capture)
-
-
-_USE = "Use ${var.NAME}, ${env.NAME} or ${unique}, or pin a producer."
 
 
 def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:

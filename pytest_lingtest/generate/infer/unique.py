@@ -89,13 +89,9 @@ def _is_own(slot: Slot) -> bool:
     """Deeper than an envelope, a name is that of some other thing."""
     names = [step for step in slot.place[1:] if isinstance(step, str)]
     is_first = not any(isinstance(step, int) and step for step in slot.place)
-    return (
-        slot.place[0] in ("body", "query")
-        and is_first
-        and (
-            len(names) == 1 or names[0] in ("data", "metadata") or (slot.required and slot.is_sent and len(names) == 2)
-        )
-    )
+    if slot.place[0] not in ("body", "query") or not is_first:
+        return False
+    return len(names) == 1 or names[0] in ("data", "metadata") or (slot.required and slot.is_sent and len(names) == 2)
 
 
 def _spellings(slot: Slot) -> list[str]:

@@ -43,10 +43,9 @@ def _wild_aim(sketch: Sketch, binder: Binder) -> str | None:
     if binder.is_pinned(sketch.operation, slot):
         return None
     if key in binder.guard.guessed(sketch):
-        adds_to_an_example = binder.catalog.producer(sketch.operation) and slot.has_example
-        return (
-            None if adds_to_an_example else f"{{{key.name}}} is a guess; {binder.pins.advice(sketch.operation, slot)}"
-        )
+        if binder.catalog.producer(sketch.operation) and slot.has_example:
+            return None  # it only adds to what the spec's own example names
+        return f"{{{key.name}}} is a guess; {binder.pins.advice(sketch.operation, slot)}"
     for found in placeholders.find(slot.value):
         if found.owner in binder.registry and not _is_its_own_key(sketch, str(found.owner), found.name, binder):
             return f"{{{key.name}}} would be the key of another kind of thing"

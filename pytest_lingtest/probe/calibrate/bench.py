@@ -96,10 +96,9 @@ class Bench:
             step = self._made[name] or self._lookup(name)
             try:
                 response = self._clean(name, step)
-                is_clean = not (response and step.cleanup) or status_matches(
-                    step.cleanup.expected_status, response.status
-                )
-                reason = "" if is_clean or not response else f"answered {response.status}"
+                reason = ""
+                if response and step.cleanup and not status_matches(step.cleanup.expected_status, response.status):
+                    reason = f"answered {response.status}"
             except CaseError as error:
                 reason = str(error)
             if reason and step.cleanup:
@@ -131,7 +130,8 @@ class Bench:
 
     def _prepare(self, step: Step, own_name: str | None = None) -> None:
         for parent in direct_needs(step, own_name):
-            self.make(parent) if not parent.startswith("attempt-") else None
+            if not parent.startswith("attempt-"):
+                self.make(parent)
         for found in references(step):
             if found.owner in self._bare and found.owner != own_name and self._value(found) is ABSENT:
                 raise Blocked(str(found.owner))

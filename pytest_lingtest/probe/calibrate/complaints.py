@@ -88,18 +88,17 @@ def _is_field_name(key: str, value: Any) -> bool:
         return bool(value) and all(isinstance(step, str | int) for step in value)
     if not isinstance(value, str) or not value:
         return False
-    return not (key == "path" and value.startswith("/")) and not (
-        key == "name" and value.endswith(("Error", "Exception"))
-    )
+    if key == "path":
+        return not value.startswith("/")
+    return key != "name" or not value.endswith(("Error", "Exception"))
 
 
 def _place(written: Any) -> Place:
     steps = written if isinstance(written, list) else re.findall(r"[^./\[\]#$]+", str(written))
-    steps = (
-        steps[1:]
-        if len(steps) > 1 and steps[0] in _LOCATIONS
-        else [step for step in steps if step != "body" or not isinstance(written, list)]
-    )
+    if len(steps) > 1 and steps[0] in _LOCATIONS:
+        steps = steps[1:]
+    elif isinstance(written, list):
+        steps = [step for step in steps if step != "body"]
     return tuple(int(step) if re.fullmatch("[0-9]{1,9}", str(step)) else step for step in steps)
 
 

@@ -73,10 +73,8 @@ class References:
         held = self._registry.ancestors(sketch)
         held = [name for name in held if noun in self._keys.nouns(self._registry[name]) and self._registry[name].writes]
         makers = [maker for maker in self._stock.makers_of(noun, sketch) if maker.operation is not sketch.operation]
-        for base, name in [
-            *((sketch, name) for name in held[:1]),
-            *(self._stock.attached(sketch, it) for it in makers[:1]),
-        ]:
+        instances = [(sketch, name) for name in held[:1]] + [self._stock.attached(sketch, it) for it in makers[:1]]
+        for base, name in instances:
             others = (
                 value
                 for place, value in base.draft.leaves()
