@@ -15,10 +15,6 @@ def obj(**properties):
     return schema | ({"required": required} if required else {})
 
 
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
 def listing(item):
     return {"type": "array", "items": item}
 

@@ -31,10 +31,6 @@ def thing(*required: str, **properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-def ref(name: str) -> dict[str, str]:
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
     before, after = (parse_spec(spec, "openapi.json", Limits()) for spec in (old, new))
     return [located.change for located in compare_specs(before, after)]

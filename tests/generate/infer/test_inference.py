@@ -4,7 +4,8 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.spec.load import parse_spec
-from tests.support.rest import NUMBER, TEXT, collection, document, listing, obj, op, ref
+from tests.support.rest import NUMBER, TEXT, collection, document, listing, obj, op
+from tests.support.small_specs import ref
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 USERS = collection("/users", NAMED, THING)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op, ref
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
+from tests.support.small_specs import ref
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.specs_to_diff import changes, echoing, ref, thing, verdicts
+from tests.support.small_specs import ref
+from tests.support.specs_to_diff import changes, echoing, thing, verdicts
 
 TEXT, WHOLE, NUMBER, NULL = ({"type": name} for name in ("string", "integer", "number", "null"))
 LIST = {"type": "array", "items": TEXT}

@@ -1,0 +1,86 @@
+"""A small spec with its generated cases, and the ways in which people and calibration change either."""
+
+import copy
+import json
+
+from pytest_lingtest.artifacts.suite import load_suites, with_includes
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.spec.load import load_spec
+from pytest_lingtest.workflows.generate import generate, save_calibrated
+from tests.support.cli import lingtest
+
+ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
+USER = {"type": "object", "required": ["name"], "properties": {"id": {"type": "integer"}, "name": {"type": "string"}}}
+
+
+def operation(name, tag, status="200", **keys):
+    response = {"description": "", "content": {"application/json": {"schema": USER}}}
+    return {"operationId": name, "tags": [tag], "responses": {status: response}, **keys}
+
+
+SPEC = {
+    "openapi": "3.1.0",
+    "info": {"title": "t", "version": "1"},
+    "paths": {
+        "/users": {
+            "post": operation(
+                "create_user", "users", "201", requestBody={"content": {"application/json": {"schema": USER}}}
+            )
+        },
+        "/users/{id}": {
+            "parameters": [ID],
+            "get": operation("get_user", "users"),
+            "delete": operation("delete_user", "users"),
+        },
+        "/status": {"get": operation("get_status", "System Status")},
+    },
+}
+
+
+class Project:
+    def __init__(self, folder, output="cases.json"):
+        self.folder, self.output, self.spec = folder, folder / output, copy.deepcopy(SPEC)
+
+    def save_spec(self):
+        (self.folder / "spec.json").write_text(json.dumps(self.spec))
+        return self.folder / "spec.json"
+
+    def generate(self, *flags):
+        return lingtest("generate", self.save_spec(), "-o", self.output, *flags)
+
+    def is_settled(self):
+        return not generate(self.save_spec(), self.output, Settings(), check=True).changed
+
+    def cases(self):
+        return {case.id: case for suite in load_suites([self.output]) for case in suite.cases}
+
+    def bytes(self):
+        return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*.json")}
+
+    def edit(self, change, path=None):
+        path = path or self.output
+        data = json.loads(path.read_text("utf-8"))
+        change(data)
+        path.write_text(json.dumps(data, indent=4))
+
+    def edit_case(self, case_id, **keys):
+        self.edit(lambda data: next(case for case in data["cases"] if case["id"] == case_id).update(keys))
+
+    def delete_case(self, case_id):
+        self.edit(lambda data: data.update(cases=[case for case in data["cases"] if case["id"] != case_id]))
+
+    def set_status(self, path, method, status):
+        responses = self.spec["paths"][path][method]["responses"]
+        responses[status] = responses.popitem()[1]
+
+    def calibrate(self, case_id, resources=None, **keys):
+        files = {}
+        for suite in with_includes(load_suites([self.output])):
+            cases = [
+                it.changed(**keys).signed("calibrate", confirmed=True) if it.id == case_id else it for it in suite.cases
+            ]
+            update = {"cases": cases}
+            if suite.file.generated and resources:
+                update["resources"] = suite.file.resources | resources(suite.file.resources["user"])
+            files[suite.path] = suite.file.model_copy(update=update)
+        save_calibrated(files, load_spec(self.save_spec()), Settings())
