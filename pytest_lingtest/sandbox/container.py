@@ -57,6 +57,8 @@ class Docker:
                 connection = getattr(stream, "_sock", stream)  # on a Unix socket the SDK gives a read-only wrapper
                 stack.callback(connection.close)
                 stack.callback(stream.close)
+                if hasattr(stream, "_response"):  # collected after its stream has closed, it would print an error
+                    stack.callback(stream._response.close)
                 client.api.start(name)
 
             def kill() -> None:

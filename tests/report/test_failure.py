@@ -108,7 +108,7 @@ def test_a_routine_header_is_shown_when_a_check_names_it():
 
 def test_a_body_that_was_cut_or_is_too_deep_is_shown_as_text():
     assert body_lines(Message(body='{"a": [1, ', cut=2048)) == ['{"a": [1, ', "... 2,048 more bytes"]
-    assert body_lines(Message(body="[" * 5000 + "]" * 5000))[0].startswith("[[[")
+    assert body_lines(Message(body="[" * 100_000 + "]" * 100_000))[0].startswith("[[[")
 
 
 def test_the_servers_words_are_found_in_the_usual_wrappings():

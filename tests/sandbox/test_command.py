@@ -69,7 +69,6 @@ def test_leaving_early_is_not_a_pass(bubblewrap, sandbox):
     assert sandbox(f"{PING}def test_leave():\n    import os\n    os._exit(0)\n").code == 1
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")  # the Docker SDK leaves a socket open when it cannot connect
 def test_without_a_back_end_nothing_runs_and_both_ways_to_get_one_are_told(sandbox, server, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     done = sandbox(PING)
