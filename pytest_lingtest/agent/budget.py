@@ -1,13 +1,15 @@
 """What a job may spend. Each budget is asked before the spending, so a job stops short of it."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
 from pytest_lingtest.ai.assistant import Assistant
-from pytest_lingtest.ai.provider import Request, Usage, prompt_tokens
+from pytest_lingtest.ai.provider import Reply, Request, prompt_tokens
 from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
@@ -32,22 +34,21 @@ class Spent:
 
 
 class Budget(Fence):
-    """Stands as the settings' fence, which every request passes, and is asked before each model call.
+    """Stands as the settings' fence, which every request passes, and stands around each model call.
 
-    `earlier` is what the job spent before it was resumed. `usage` tells what the model has used since.
+    `earlier` is what the job spent before it was resumed.
     """
 
     def __init__(self, settings: Settings, earlier: Spent, note: Callable[..., Any] = lambda *_, **__: None) -> None:
-        self.usage: Callable[[], Usage] = Usage
         self._settings, self._earlier, self._note = settings, earlier, note
-        self._requests = 0
+        self._tokens = self._requests = 0
         self._started = monotonic()
         self._refusal: BudgetSpent | None = None
 
     @property
     def spent(self) -> Spent:
         seconds = round(self._earlier.seconds + monotonic() - self._started, 2)
-        return Spent(self._earlier.tokens + self.usage().tokens, self._earlier.requests + self._requests, seconds)
+        return Spent(self._earlier.tokens + self._tokens, self._earlier.requests + self._requests, seconds)
 
     @property
     def seconds_left(self) -> float:
@@ -60,13 +61,20 @@ class Budget(Fence):
         if self._refusal:
             raise self._refusal
 
-    def asking(self, request: Request, _: Usage) -> None:
+    def asking(self, request: Request, send: Callable[[], Reply]) -> Reply:
         most = prompt_tokens(request.messages) + request.max_tokens
         if self.spent.tokens + most > self._settings.budget_tokens:
             detail = f"; {self.spent.tokens} are used, and the next call could take {most}"
             self._refusal = BudgetSpent("budget_tokens", self._settings.budget_tokens, detail)
         self.check()
         self._note("model_call", prompt=request.prompt)
+        call = _in_background(send)
+        if not wait([call], min(self.seconds_left, threading.TIMEOUT_MAX)).done:
+            self._tokens += prompt_tokens(request.messages)  # the provider has read them, though it never said so
+            self._refusal = BudgetSpent("budget_time", self._settings.budget_time)
+            raise self._refusal
+        self._tokens += call.result().usage.tokens
+        return call.result()
 
     def sending(self, url: str, *, cleanup: bool = False) -> None:
         if not cleanup:  # what a run made is removed, whatever that costs
@@ -77,11 +85,23 @@ class Budget(Fence):
         self._note("request", url=url, cleanup=cleanup)
 
 
+def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
+    """On a daemon thread, so that a call that was given up cannot keep the process alive, as an executor's would."""
+    call: Future[Reply] = Future()
+
+    def work() -> None:
+        try:
+            call.set_result(send())
+        except BaseException as error:
+            call.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return call
+
+
 @contextmanager
 def budgeted(settings: Settings, budget: Budget) -> Iterator[tuple[Settings, Assistant]]:
     """Settings and a model session that spend nothing without asking the budget."""
-    patience = min(settings.provider_timeout, max(budget.seconds_left, 1))
-    settings = replace(settings, fence=budget, provider_timeout=patience)
-    with open_assistant(settings, before=budget.asking) as assistant:
-        budget.usage = lambda: assistant.usage
+    settings = replace(settings, fence=budget)
+    with open_assistant(settings, around=budget.asking) as assistant:
         yield settings, assistant

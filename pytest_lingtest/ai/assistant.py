@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from pydantic import BaseModel
@@ -10,12 +11,15 @@ from pytest_lingtest.ai.extract import Answer, UnusableAnswer, extract, without_
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.presets import choose_endpoint, hide_keys
 from pytest_lingtest.ai.prompt import Prompt, digest
-from pytest_lingtest.ai.provider import Message, Provider, Request, Usage, prompt_tokens
+from pytest_lingtest.ai.provider import Message, Provider, Reply, Request, Usage, prompt_tokens
 from pytest_lingtest.ai.recording import ReplayProvider, record
 from pytest_lingtest.artifacts.proposal import Provenance
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, ModelError
 from pytest_lingtest.redact import Redactor
+
+Around = Callable[[Request, Callable[[], Reply]], Reply]
+"""Gets each request with the function that sends it. By raising, a caller can keep a budget."""
 
 
 class Preview(LingtestError):
@@ -40,23 +44,17 @@ class Room:
 
 
 class Assistant:
-    """A session with the chosen provider, which is not reached for until the first question.
+    """A session with the chosen provider, which is not reached for until the first question."""
 
-    `before` sees each request and the usage so far, and may raise, which is how a caller keeps a budget.
-    """
-
-    def __init__(
-        self, settings: Settings, redactor: Redactor, *, before: Callable[[Request, Usage], None] | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, redactor: Redactor, *, around: Around | None = None) -> None:
         if settings.record and settings.replay:
             raise InputError("--record and --replay cannot be used together")
         hide_keys(redactor)
         self.usage = Usage()
-        self.repairs = 0
         self.masker = Masker(redactor, settings.mask)
         self._settings = settings
         self._redactor = redactor
-        self._before = before
+        self._around = around
         self._replay = ReplayProvider(settings.replay, settings) if settings.replay else None
         self._provider: Provider | None = self._replay
 
@@ -94,7 +92,6 @@ class Assistant:
         try:
             return extract(text, answer)
         except UnusableAnswer as problem:
-            self.repairs += 1
             text = self._send(self._repair(request, text, problem))
         try:
             return extract(text, answer)
@@ -126,9 +123,8 @@ class Assistant:
 
     def _send(self, request: Request) -> str:
         provider = self._connect()
-        if self._before:
-            self._before(request, self.usage)
-        reply = provider.complete(request)
+        send = partial(provider.complete, request)
+        reply = self._around(request, send) if self._around else send()
         reply = replace(reply, text=self.masker.mask_reply(reply.text))
         self.usage += reply.usage
         if self._settings.record:

@@ -1,14 +1,12 @@
 """What the workflows that use a model share: the session, their documents and their earlier output."""
 
 import re
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_lingtest.ai.assistant import Assistant
+from pytest_lingtest.ai.assistant import Around, Assistant
 from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
-from pytest_lingtest.ai.provider import Request, Usage
 from pytest_lingtest.artifacts.files import read_text, relative_path
 from pytest_lingtest.artifacts.proposal import Proposal
 from pytest_lingtest.artifacts.store import read_artifact
@@ -20,9 +18,9 @@ from pytest_lingtest.workflows.hooks import parse_document
 P = TypeVar("P", bound=Proposal)
 
 
-def open_assistant(settings: Settings, *, before: Callable[[Request, Usage], None] | None = None) -> Assistant:
+def open_assistant(settings: Settings, *, around: Around | None = None) -> Assistant:
     """A session that masks every secret that the settings name."""
-    return Assistant(settings, redactor_for(settings), before=before)
+    return Assistant(settings, redactor_for(settings), around=around)
 
 
 def session(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:

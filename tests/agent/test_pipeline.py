@@ -11,7 +11,7 @@ import pytest
 
 from pytest_lingtest.agent import budget
 from tests.support.cli import lingtest
-from tests.support.provider import scripted_provider
+from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, serve
 
 RULE = "An item must have a name, or the request is refused."
@@ -146,6 +146,17 @@ def test_the_time_budget_stops_the_job(arguments, provider, monkeypatch):
     monkeypatch.setattr(budget, "monotonic", lambda: 61.0 * len(provider.requests))  # each call takes a minute
     done = lingtest(*arguments, "--budget-time", "60")
     assert (done.code, "budget_time = 60" in done.out, finished()) == (1, True, ["analyze"])
+
+
+def test_the_time_budget_cuts_a_model_call_and_the_job_can_go_on(arguments, provider, monkeypatch):
+    provider.replies = [Raw(hang=True)]
+    ticks = iter([0.0])
+    monkeypatch.setattr(budget, "monotonic", lambda: next(ticks, 59.9))  # a tenth of a second is left
+    done = lingtest(*arguments, "--budget-time", "60")
+    assert (done.code, "budget_time = 60" in done.out, finished()) == (1, True, [])
+
+    provider.replies = [answer]
+    assert "Waiting for approval" in lingtest(*arguments).out
 
 
 def test_the_rounds_stop_planning_anew_after_everything_was_rejected(arguments, api):

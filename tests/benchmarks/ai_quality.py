@@ -36,7 +36,9 @@ class Tally:
 
     def attempt(self, job: Callable[..., Any], *arguments: Any) -> Any:
         keys: list[str] = []
-        with open_assistant(self.settings, before=lambda request, usage: keys.append(request.key)) as assistant:
+        with open_assistant(
+            self.settings, around=lambda request, send: keys.append(request.key) or send()
+        ) as assistant:
             try:
                 return job(*arguments, self.settings, assistant=assistant)
             except ModelError as error:
