@@ -1,6 +1,7 @@
 """The provider protocol on the `openai` SDK, for every server that speaks its chat API."""
 
 import json
+from time import monotonic
 from typing import Any
 
 import httpx2
@@ -79,20 +80,32 @@ class CompatibleProvider:
         messages: Any = request.messages
         try:
             # The raw reply, since the SDK lets HTML pages and error objects through as completions.
-            return self._client.chat.completions.with_raw_response.create(
+            with self._client.chat.completions.with_streaming_response.create(
                 model=self.model, messages=messages, extra_body=body
-            ).text
-        except openai.APITimeoutError:
+            ) as response:
+                return self._read(response.http_response)
+        except (openai.APITimeoutError, httpx2.TimeoutException):
             problem = f"timed out after {self._timeout:g} s"
             raise self._error(problem, "Raise --provider-timeout, or lower --max-output-tokens.") from None
         except openai.APIConnectionError as error:
             remedy = "Check --provider-url, and that the server is running."
             raise self._error("cannot be reached", remedy, str(error.__cause__ or "")) from None
+        except httpx2.RequestError as error:
+            raise self._error("broke off its answer", "Run again.", str(error)) from None
         except openai.APIStatusError as error:
             fallback = ("failed", "Try again later." if error.status_code >= 500 else "Check --model and the URL.")
             problem, remedy = _STATUSES.get(error.status_code, fallback)
             remedy = remedy.format(key=preset.key_variable or "the server's access rules")
             raise self._error(f"{problem} (HTTP {error.status_code})", remedy, error.response.text) from None
+
+    def _read(self, response: httpx2.Response) -> str:
+        """A busy provider sends blank lines to keep the connection alive, which a timeout on each read never ends."""
+        deadline, pieces = monotonic() + self._timeout, []
+        for piece in response.iter_text():
+            if monotonic() > deadline:
+                raise httpx2.ReadTimeout("the deadline passed")
+            pieces.append(piece)
+        return "".join(pieces)
 
     def _check_prompt_was_read(self, request: Request, usage: Usage) -> None:
         """Ollama silently drops what does not fit its context, which is never under 1,024 tokens."""

@@ -2,11 +2,13 @@
 
 import json
 import socket
+import time
 from pathlib import Path
 
 import keyring
 import pytest
 
+from tests.support import server
 from tests.support.cli import lingtest
 from tests.support.proposals import analysis, finding, load
 from tests.support.provider import Raw, completion, scripted_provider
@@ -102,6 +104,20 @@ def test_a_timeout_names_its_setting():
     assert done.code == 2
     assert "timed out after 0.1 s. Raise --provider-timeout" in done.err
     assert not Path("analysis.json").exists()
+
+
+@pytest.mark.parametrize(("blank_lines", "words"), [(2000, "timed out after 0.5 s"), (0, "broke off its answer")])
+def test_an_answer_that_drips_or_breaks_off(blank_lines, words):
+    def chunks():
+        yield b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"
+        for _ in range(blank_lines):
+            time.sleep(0.01)
+            yield b"\n"
+
+    with server.serve({"POST /chat/completions": lambda _: server.Raw(chunks())}) as provider:
+        flags = ["--provider", "custom", "--provider-url", provider.url, "--model", "m", "--provider-timeout", "0.5"]
+        done = lingtest("analyze", "prd.md", *flags)
+    assert (done.code, words in done.err) == (2, True), done.text
 
 
 def test_a_provider_that_is_down():
