@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
@@ -12,7 +12,7 @@ from pytest_lingtest.ai.briefs import Brief, most_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
 from pytest_lingtest.ai.requirements import Requirements
-from pytest_lingtest.artifacts.plan import CaseType, HeldBack, Plan, PlannedCase, Review
+from pytest_lingtest.artifacts.plan import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
 from pytest_lingtest.artifacts.steps import Assertion
 
 _PLAN = """
@@ -63,6 +63,12 @@ class ProposedRequest(_Answer):
     auth: Literal[False, True, "invalid"] = True
     assertions: list[ProposedAssertion] = []
     capture: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _fits_a_plan(self) -> Self:
+        """Found out here, what a plan cannot hold is sent back for repair."""
+        PlannedRequest.model_validate(self.keys())
+        return self
 
     def keys(self) -> dict[str, Any]:
         checks = [each.assertion().to_json() for each in self.assertions]

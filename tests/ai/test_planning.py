@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from tests.support.cli import lingtest
@@ -44,6 +45,14 @@ def test_cases_are_located_and_the_ungrounded_and_uncovered_are_listed():
     assert [each["title"] for each in plan["held_back"]] == ["Gift wrap", "Vague"]
     assert [each["line"] for each in plan["uncovered"]] == [5, 6, 11]
     assert "3 requirements with no case" in done.out
+
+
+def test_a_number_that_no_file_can_hold_is_sent_back_for_repair():
+    good = json.dumps({"cases": [case("Big", "a cart holds at most 20 lines", request("POST /c", body={"n": 12345}))]})
+    with scripted_provider(good.replace("12345", "1e999"), good) as provider:
+        assert lingtest("ai-generate", "prd.md", *provider.flags).code == 0
+    assert "finite number" in provider.requests[1].text
+    assert load("ai-cases.json")["cases"][0]["body"] == {"n": 12345}
 
 
 def test_a_big_spec_is_never_sent_whole():
