@@ -17,6 +17,7 @@ from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.mcp.api_tools import ApiTools
+from pytest_lingtest.mcp.arguments import Auth
 from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
@@ -124,7 +125,8 @@ def _explained(error: ToolError) -> LingtestError:
     cause = error.__cause__
     if isinstance(cause, ValidationError) and type(error) is ToolError:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in cause.errors()[:5])
-        return InputError("; ".join(problems), remedy="Correct the arguments and call again.")
+        shapes = f" The types of auth are {Auth.__doc__}" if any("auth" in e["loc"][:1] for e in cause.errors()) else ""
+        return InputError("; ".join(problems), remedy=f"Correct the arguments and call again.{shapes}")
     if isinstance(cause, LingtestError):
         return cause
     if isinstance(cause, OSError):

@@ -116,6 +116,7 @@ def test_a_body_goes_in_its_documented_media_type(agent, api):
             "needs username and password",
         ),
         ("call_endpoint", {"method": "GET", "path": "/notes", "timeoutMs": 0}, "timeoutMs: Input should be greater"),
+        ("check_health", {"auth": {"type": "apiKey", "key": "k"}}, "apiKey: value, and name and in"),
         ("check_health", {"endpoints": ["DELETE /notes/1"]}, "only reads"),
         ("run_all_tests", {"page": 2}, "without a page first"),
         ("load_api_spec", {"source": "gone.yaml"}, "no such file"),
