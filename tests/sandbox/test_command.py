@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import signal
@@ -72,7 +71,6 @@ def test_leaving_early_is_not_a_pass(bubblewrap, sandbox):
 def test_without_a_back_end_nothing_runs_and_both_ways_to_get_one_are_told(sandbox, server, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     done = sandbox(PING)
-    gc.collect()
     assert (done.code, server.lines) == (2, [])
     assert "bubblewrap: " in done.err
     assert "Install and start Docker" in done.err
