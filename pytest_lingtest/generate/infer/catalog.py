@@ -185,9 +185,12 @@ class Catalog:
         route = self.route(operation)
         schema = self._schema_name(success_schema(operation))
         if route.ends_in_key:
-            if not self._names_a_new_thing(operation, route):
-                return None
-            return Producer(operation, route, route.shape[:-1], noun_of(route.shape), schema, named=True)
+            if self._names_a_new_thing(operation, route):
+                return Producer(operation, route, route.shape[:-1], noun_of(route.shape), schema, named=True)
+            # POST /folders/{path} makes another of the same kind inside it.
+            is_nested = operation.method == "POST" and "201" in operation.responses
+            is_nested = is_nested and schema is not None and schema == self.schema_at(route.shape)
+            return Producer(operation, route, route.shape, noun_of(route.shape), schema) if is_nested else None
         collection = route.collection()
         if not self._adds(operation, route, schema):
             return None

@@ -253,3 +253,16 @@ def test_an_id_that_the_client_picks_is_unique():
     )
     assert resources["pool"].body == {"pool_id": "test${unique}"}
     assert cases["POST /teams/{id}/pools"].body == {"pool_id": "${pool.pool_id}"}
+
+
+def test_what_is_made_inside_a_thing_of_its_own_kind_is_cleaned_up():
+    made, item = op(obj(), ref("Node"), 201), "/nodes/{path}"
+    operations = {
+        f"PUT {item}": made,
+        f"POST {item}": made,
+        f"GET {item}": op(returns=ref("Node")),
+        f"DELETE {item}": op(),
+    }
+    case = infer(operations, Node=obj(name=TEXT, path=TEXT))[0][f"POST {item}"]
+    assert (case.path, case.capture) == ("/nodes/${node.path}", {"path": "$.path"})
+    assert (case.cleanup.path, case.cleanup.after_status) == ("/nodes/${this.path}", 201)
