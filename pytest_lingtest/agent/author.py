@@ -17,7 +17,6 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
 from pytest_lingtest.generate.export.source import Names
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.run.contract import operation_of
 from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
@@ -88,7 +87,7 @@ def _subjects(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[S
     """For each operation, its first happy case, and one that runs before one that is skipped."""
     found: dict[str, Subject] = {}
     for suite, case in select(suites, settings, lambda _: spec):
-        operation = operation_of(case, case.path.partition("?")[0], spec)
+        operation = spec.called(case.method, case.path, case.operation)
         if operation and case.kind == "happy" and (operation.key not in found or found[operation.key].case.skip):
             found[operation.key] = Subject(operation, case, suite)
     if not found:

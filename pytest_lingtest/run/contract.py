@@ -1,6 +1,5 @@
 """Judges a response by its status, and by what the spec promises for it."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -28,18 +27,6 @@ def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
         return []
     check, wanted = "server_error" if status >= 500 else "status", status_text(expected)
     return [Failure(check=check, message=f"expected {wanted}, got {status}", expected=wanted, actual=str(status))]
-
-
-def operation_of(step: Step, path: str, spec: "Spec") -> model.Operation | None:
-    """The operation that a step names, or else the one that its path falls under.
-
-    The path may start with the spec's base path, as it must where the base URL is only an origin.
-    """
-    if found := (spec.operation(step.operation) if step.operation else None) or spec.match(step.method, path):
-        return found
-    bases = (re.sub(r"^[^/]*//[^/]*", "", server).rstrip("/") for server in spec.servers)
-    rests = (path.removeprefix(base) for base in bases if base and path.startswith(f"{base}/"))
-    return next(filter(None, (spec.match(step.method, rest) for rest in rests)), None)
 
 
 def check_step(step: Step, operation: model.Operation | None, response: Response, spec: "Spec") -> list[Failure]:

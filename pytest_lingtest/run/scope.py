@@ -148,7 +148,7 @@ class Scope:
             frame.values[name] = expand(value, lookup)
         request = build_request(step, lookup)
         self._learn_credentials(step, lookup)
-        operation = contract.operation_of(step, request.path, self._spec) if self._spec else None
+        operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
         reads_body = bool(step.assertions or step.capture)
         auth = step.auth if step.has("auth") else auth
         errand = Errand(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)

@@ -1,6 +1,5 @@
 """Which cases a run is about. A case must pass every filter, and within one filter any value will do."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -84,9 +83,7 @@ def _paths(case: TestCase) -> list[str]:
 def _operations(case: TestCase, spec: "Spec | None") -> list[str]:
     if spec and case.operation and (operation_id := spec.operation_ids.get(case.operation)):
         return [case.operation, operation_id]  # reading every operation of a large spec would delay the first case
-    found = spec.operation(case.operation) if spec and case.operation else None
-    if spec and found is None:
-        found = spec.match(case.method, re.sub(r"\$\{[^}]*\}", "x", case.path).partition("?")[0])
+    found = spec.called(case.method, case.path, case.operation) if spec else None
     names = [case.operation, found.key if found else f"{case.method} {case.path}", found and found.operation_id]
     return [name for name in names if isinstance(name, str)]
 

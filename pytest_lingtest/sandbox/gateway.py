@@ -77,7 +77,7 @@ class Gateway:
         if method not in READ_METHODS and self._target.settings.read_only:
             return self._refuse(f"{method} {place} would write, and this run is read-only", unwritable=True)
         request = engine.Request(method, place if place.startswith("/") else f"/{place}", _headers(asked), asked.body)
-        operation = self._spec.match(method, request.path) if self._spec else None
+        operation = self._spec.called(method, request.path) if self._spec else None
         try:
             if self._owned and self._owned.endangers(request) and self._exists(request, operation):
                 return self._refuse(f"{method} {request.path} would change something that the tests did not make")
@@ -102,7 +102,7 @@ class Gateway:
         self._target.refuse_writes(f"{request.method} {self._target.redactor.text(request.path)}")
         look = self._target.send(engine.Request("GET", request.path), Errand(operation=operation, spec=self._spec))
         # A 404 proves nothing where the spec has no GET for the path.
-        can_be_read = self._spec is None or self._spec.match("GET", request.path) is not None
+        can_be_read = self._spec is None or self._spec.called("GET", request.path) is not None
         return not (can_be_read and look.status in (400, 404, 410, 422))
 
     def _faults(self, operation: Operation | None, response: Response) -> list[Failure]:

@@ -73,6 +73,19 @@ class Spec:
         keys = (f"{method.upper()} {template}" for template in self._router.candidates(path))
         return next((self.operation(key) for key in keys if key in self._entries), None)
 
+    def called(self, method: str, path: str, stated: str | None = None) -> Operation | None:
+        """The operation that a step states, or else the one that its path falls under.
+
+        The path may hold placeholders and a query. It may start with the spec's base path, as it must where the base
+        URL is only an origin.
+        """
+        if found := self.operation(stated) if stated else None:
+            return found
+        path = re.sub(r"\$\{[^{}]*\}", "0", path.partition("?")[0])
+        bases = (re.sub(r"^[^/]*//[^/]*", "", server).rstrip("/") for server in self.servers)
+        rests = (path.removeprefix(base) for base in bases if base and path.startswith(f"{base}/"))
+        return self.match(method, path) or next(filter(None, (self.match(method, rest) for rest in rests)), None)
+
     def statuses(self) -> dict[str, list[str]]:
         """The documented statuses of every operation, without reading the operations."""
         return {

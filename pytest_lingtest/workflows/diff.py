@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_lingtest.artifacts.cases import Entry
 from pytest_lingtest.artifacts.lineage import lineage, steps_of
-from pytest_lingtest.artifacts.steps import Cleanup, Step
+from pytest_lingtest.artifacts.steps import Cleanup
 from pytest_lingtest.artifacts.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.spec.api import Spec
@@ -63,15 +63,9 @@ def _uses(suites: Sequence[Suite], spec: Spec) -> dict[str | None, list[_Use]]:
                 for _, step in steps_of(entry):
                     judged = entry is case and not isinstance(step, Cleanup)
                     captures = None if judged else tuple(step.capture.values())
-                    if key := _operation_key(step, spec):
-                        uses.setdefault(key, []).append(_Use(name, captures))
+                    if operation := spec.called(step.method, step.path, step.operation):
+                        uses.setdefault(operation.key, []).append(_Use(name, captures))
     return uses
-
-
-def _operation_key(step: Step, spec: Spec) -> str | None:
-    stated = spec.operation(step.operation) if step.operation else None
-    found = stated or spec.match(step.method, re.sub(r"\$\{[^{}]*\}", "0", step.path.partition("?")[0]))
-    return found.key if found else None
 
 
 def _touched(located: Located, uses: dict[str | None, list[_Use]]) -> tuple[str, ...]:

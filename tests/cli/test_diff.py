@@ -148,6 +148,12 @@ def test_a_reference_that_cannot_be_read_is_not_passed_in_silence():
     assert "gone.json" in diff(broken, broken).err
 
 
+def test_a_case_whose_path_has_the_specs_base_path_is_named_too():
+    old, new = (document({path: {"get": {}}}) | {"servers": [{"url": "/v1"}]} for path in ("/notes", "/memos"))
+    save("cases/notes.json", {"schema_version": 1, "cases": [{"id": "list", "method": "GET", "path": "/v1/notes"}]})
+    assert "case cases/notes.json::list" in diff(old, new, "--cases", "cases").out
+
+
 def test_cases_are_named_for_the_changes_that_touch_them():
     def spec(sent=TEXT, key=WHOLE, words=TEXT, parameter="id", removable=True):
         one = {"get": {"responses": {"200": {"description": ""}}}} | ({"delete": {}} if removable else {})

@@ -3,17 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_lingtest.artifacts.placeholders import parse
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.generate.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import describes_json
-from pytest_lingtest.spec.model import Operation, Response, Schema
-
-
-def operation_called(step: Step, spec: Spec) -> Operation | None:
-    path = "".join(piece if isinstance(piece, str) else "0" for piece in parse(step.path)).partition("?")[0]
-    return spec.operation(step.operation or "") or spec.match(step.method, path)
+from pytest_lingtest.spec.model import Response, Schema
 
 
 class Contract:
@@ -32,7 +26,7 @@ class Contract:
         if spec not in self._specs:
             self._specs.append(spec)
         prefix = f"{self._specs.index(spec) + 1}." if spec is not self._specs[0] else ""
-        operation = operation_called(step, spec)
+        operation = spec.called(step.method, step.path, step.operation)
         if operation is None:
             return f"{step.method} {step.path}"
         if prefix + operation.key not in self._operations:

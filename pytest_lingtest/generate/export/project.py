@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.placeholders import escape
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.generate.export.contract import Contract, operation_called
+from pytest_lingtest.generate.export.contract import Contract
 from pytest_lingtest.generate.export.functions import write_fixture, write_refusal, write_test
 from pytest_lingtest.generate.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.generate.export.modules import (
@@ -96,7 +96,7 @@ class Exporter:
         spec = self._spec_of(suite) if self._settings.identities else None
 
         def is_public(step: Step) -> bool:
-            operation = operation_called(step, spec) if spec else None
+            operation = spec.called(step.method, step.path, step.operation) if spec else None
             return bool(spec and spec.security_schemes and operation and operation.public)
 
         return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public)

@@ -32,6 +32,15 @@ def test_a_case_reads_as_a_person_would_write_it():
     ]
 
 
+def test_a_path_that_starts_with_the_specs_base_path_is_checked_against_its_operation():
+    paths = {"/ping": {"get": {"responses": {"200": {"description": ""}}}}}
+    Path("spec.json").write_text(json.dumps({"openapi": "3.1.0", "servers": [{"url": "/v1"}], "paths": paths}))
+    cases = [PING | {"path": "/v1/ping"}]
+    Path("cases.json").write_text(json.dumps({"schema_version": 1, "spec": "spec.json", "cases": cases}))
+    assert lingtest("export", "cases.json", "-o", "out").code == 0
+    assert 'contract.violations(response, "GET /ping")' in Path("out/test_cases.py").read_text()
+
+
 def test_exporting_again_replaces_our_files_and_never_a_persons():
     export(PING, name="old.json")
     assert export(PING).code == 0
