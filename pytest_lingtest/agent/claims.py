@@ -233,6 +233,11 @@ class _Reader(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return self.values.get(node.id) or (node if node.id in self.known else ast.Name(UNKNOWN))
 
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        value: ast.expr = self.visit(node.value)
+        self.assign(node.target, value)
+        return value
+
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
         """As a sum of texts, since not every expression can be written inside an f-string."""
         total: ast.expr = ast.Constant("")

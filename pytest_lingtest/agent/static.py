@@ -4,12 +4,17 @@ They keep tests honest. They are not what keeps the host safe: the sandbox does 
 """
 
 import ast
+import operator
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
 
-from pytest_lingtest.agent.claims import UNKNOWN, Claim, mentions_response, read_claims
-from pytest_lingtest.agent.promises import claimed_statuses
-from pytest_lingtest.agent.syntax import CLIENT, MODULES, Function, imports_in, parse, tests_in
+from pytest_lingtest.agent.claims import RESPONSE, UNKNOWN, Claim, mentions_response, read_claims
+from pytest_lingtest.agent.promises import literal
+from pytest_lingtest.agent.syntax import CLIENT, MODULES, Function, imported_names, imports_in, parse, tests_in
+from pytest_lingtest.artifacts.record import ABSENT
 
 _MOCKS = "mocks are not allowed; call the real API"
 _SKIPS = "a test may not be skipped or expected to fail"
@@ -25,10 +30,21 @@ _NAMES = {
 }
 _MEMBERS = {
     **dict.fromkeys(("MockTransport", "ASGITransport", "WSGITransport", "BaseTransport", "MonkeyPatch"), _MOCKS),
-    **dict.fromkeys(("skip", "skipif", "xfail", "importorskip", "exit"), _SKIPS),
-    "raises": _SWALLOWS,
+    **dict.fromkeys(("skip", "skipif", "xfail", "importorskip", "exit", "add_marker", "applymarker"), _SKIPS),
+    **dict.fromkeys(("raises", "RaisesExc", "RaisesGroup"), _SWALLOWS),
 }
 _OS_MEMBERS = ("environ", "getenv")
+_STATUSES, _BELOW_500 = frozenset(range(200, 600)), frozenset(range(200, 500))
+_SIGNS: dict[type[ast.cmpop], Callable[[int, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.IsNot: operator.is_not,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda status, listed: status in listed,
+}
 
 
 def check_code(code: str) -> list[str]:
@@ -58,6 +74,8 @@ def _forbidden(node: ast.AST) -> str | None:
             return f"`except`: {_SWALLOWS}"
         case ast.Try(finalbody=last) if any(isinstance(inner, ast.Return) for part in last for inner in ast.walk(part)):
             return f"`return` in `finally`: {_SWALLOWS}"
+        case ast.FunctionDef(name="__exit__") | ast.Constant(value="__exit__"):
+            return f"`__exit__`: {_SWALLOWS}"
         case ast.AsyncFunctionDef():
             return "write plain functions, not async ones"
     return None
@@ -82,8 +100,14 @@ def _definitions(module: ast.Module) -> Iterator[tuple[int, str]]:
     for node in module.body:
         if isinstance(node, Function) and node.name == CLIENT:
             yield node.lineno, f"the fixture `{node.name}` is given; take it as an argument and do not define it"
-        elif isinstance(node, ast.Assign | ast.Delete) and any(ast.unparse(name) in counts for name in node.targets):
-            yield node.lineno, "a test may not be replaced or deleted"
+    imported = imported_names(module)
+    for inner in ast.walk(module):
+        if isinstance(inner, ast.Name) and inner.id in counts and not isinstance(inner.ctx, ast.Load):
+            yield inner.lineno, "a test may not be replaced or deleted"
+        for decorator in getattr(inner, "decorator_list", ()):
+            # pytest and allure count even where the import is missing, which the run will name.
+            if re.split(r"[.(]", ast.unparse(decorator))[0] not in {*imported, "pytest", "allure", "staticmethod"}:
+                yield decorator.lineno, f"a decorator of the file's own can replace a test: {_HIDES}"
 
 
 def _assertions(module: ast.Module) -> Iterator[tuple[int, str]]:
@@ -93,11 +117,44 @@ def _assertions(module: ast.Module) -> Iterator[tuple[int, str]]:
         for claim in claims:
             if cannot_fail(claim):
                 yield claim.line, f"`{claim.text}` cannot fail"
-            elif (statuses := claimed_statuses(claim.condition)) and max(statuses.codes) >= 500:
+            elif expects_server_error(claim):
                 yield claim.line, f"`{claim.text}` accepts a server error"
-        # An undefined name may be a misspelt response; the run will name it.
-        if not any(mentions_response(claim.condition) or UNKNOWN in ast.dump(claim.condition) for claim in claims):
+        if not any(map(is_real, claims)):
             yield test.lineno, f"{name} asserts nothing about a response from the API"
+
+
+def is_real(claim: Claim) -> bool:
+    """Whether a claim tells a right answer from a wrong one. An undefined name may be a misspelt response."""
+    match claim.condition:
+        case (
+            ast.Call(func=ast.Name(id=name)) | ast.Compare(left=ast.Call(func=ast.Name(id=name)), ops=[ast.IsNot()])
+        ) if name == RESPONSE:
+            return False
+        case ast.Compare(left=ast.Call(func=ast.Name(id="len")), ops=[ast.GtE()], comparators=[ast.Constant(value=0)]):
+            return False
+    about_a_response = mentions_response(claim.condition) or UNKNOWN in ast.dump(claim.condition)
+    return about_a_response and _accepted(claim.condition) != _STATUSES
+
+
+def expects_server_error(claim: Claim) -> bool:
+    """Whether a claim names a 5xx. One that only rules other statuses out does not, and the gateway reports a 5xx."""
+    accepted = _accepted(claim.condition) or frozenset()
+    return bool(accepted - _BELOW_500) and len(accepted & _BELOW_500) < 100
+
+
+def _accepted(condition: ast.expr) -> frozenset[int] | None:
+    """The statuses for which a condition holds, if it is about a status alone."""
+    match condition:
+        case ast.Attribute(attr="status_code"):
+            return _STATUSES
+        case ast.BoolOp(op=ast.Or(), values=values):
+            parts = [part for value in values if (part := _accepted(value)) is not None]
+            return frozenset().union(*parts) if parts else None
+        case ast.Compare(left=ast.Attribute(attr="status_code"), ops=[sign], comparators=[other]):
+            if type(sign) in _SIGNS and (value := literal(other)) is not ABSENT:
+                with suppress(TypeError):
+                    return frozenset(status for status in _STATUSES if _SIGNS[type(sign)](status, value))
+    return None
 
 
 def cannot_fail(claim: Claim) -> bool:

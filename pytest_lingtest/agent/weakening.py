@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pytest_lingtest.agent.claims import UNKNOWN, Claim, Claims, mentions_response, read_claims
 from pytest_lingtest.agent.promises import Promises, claimed_statuses, documents, field_at, literal
-from pytest_lingtest.agent.static import cannot_fail
+from pytest_lingtest.agent.static import cannot_fail, expects_server_error, is_real
 from pytest_lingtest.agent.syntax import parse, parses, tests_in
 from pytest_lingtest.spec.api import Spec
 
@@ -22,7 +22,7 @@ _TIGHTER = {ast.Gt: operator.ge, ast.GtE: operator.ge, ast.Lt: operator.le, ast.
 
 def claims_of(code: str, spec: Spec) -> dict[str, Claims]:
     def locate(method: str, path: str) -> str | None:
-        operation = spec.match(method, path)
+        operation = spec.called(method, path)
         return operation.key if operation else None
 
     return read_claims(parse(code), locate)
@@ -60,8 +60,9 @@ def weakenings(
 def _counts(claim: Claim) -> bool:
     """Whether a claim is worth keeping. The static checks themselves ask for the others to go."""
     statuses = claimed_statuses(claim.condition)
-    real = mentions_response(claim.condition) or UNKNOWN in ast.dump(claim.condition)
-    return real and not cannot_fail(claim) and not (statuses and min(statuses.codes) >= 500)
+    # A list of statuses can be narrowed to those below 500; any other claim of a 5xx can only be rewritten.
+    must_go = min(statuses.codes) >= 500 if statuses else expects_server_error(claim)
+    return is_real(claim) and not cannot_fail(claim) and not must_go
 
 
 def _losses(before: Claims, after: Claims, spec: Spec) -> Iterator[str]:

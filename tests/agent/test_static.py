@@ -12,6 +12,8 @@ SOUND = {
         "import os, requests\n"
         'def test_item():\n    assert requests.get(os.environ["LINGTEST_BASE_URL"] + "/items").json() == []\n'
     ),
+    "any refusal": GET + "    assert response is not None\n    assert response.status_code >= 400\n",
+    "a mark": 'import pytest\n@pytest.mark.parametrize("n", [1])\n' + GOOD.replace("(api)", "(api, n)"),
     "a class": 'class TestItems:\n    def test_list(self, api):\n        assert api.get("/items").status_code == 200\n',
     "a helper asserts": "def check(reply):\n    assert reply.status_code == 200\n" + GET + "    check(response)\n",
     "a fixture requests": (
@@ -56,6 +58,17 @@ UNSOUND = {
     GOOD + "    assert response.json() or True\n": "cannot fail",
     GOOD + "    assert response.text == response.text\n": "cannot fail",
     GET + "    assert response.status_code in (200, 500)\n": "accepts a server error",
+    GET + "    assert response.status_code == 200 or response.status_code == 500\n": "accepts a server error",
+    GET + "    assert response.status_code >= 500\n": "accepts a server error",
+    GET + "    assert response\n": "asserts nothing about a response",
+    GET + "    assert response is not None\n": "asserts nothing about a response",
+    GET + "    assert response.status_code\n": "asserts nothing about a response",
+    GET + "    assert response.status_code < 600\n": "asserts nothing about a response",
+    GET + "    assert len(response.json()) >= 0\n": "asserts nothing about a response",
+    "class Quiet:\n    def __exit__(self, *_):\n        return True\n" + GOOD: "may not be caught",
+    "def idle(test):\n    return lambda: None\n@idle\n" + GOOD: "a decorator of the file's own",
+    GOOD + "    request.node.add_marker('xfail')\n": "may not be skipped",
+    GOOD + "for test_item in [print]:\n    pass\n": "may not be replaced",
     GOOD + GOOD: "defined twice",
     GOOD + "test_item = None\n": "may not be replaced",
     "x = 1\n": "there is no test function",

@@ -34,6 +34,7 @@ WEAKER = {
     "after an early return": (NAME, f"    if not body:\n        return\n{NAME}"),
     "in a function never called": (NAME, f"    def later():\n    {NAME}"),
     "the body is overwritten": (NAME, f'    body["name"] = "pen"\n{NAME}'),
+    "the body is rebound in an expression": (NAME, f'    (body := {{"name": "pen"}})\n{NAME}'),
     "the body is updated": (NAME, f'    body.update(name="pen")\n{NAME}'),
     "another operation": ('api.post("/items", json', 'api.get("/items/1", params'),
     "the test is renamed away": ("test_create", "check_create"),
