@@ -204,4 +204,5 @@ def test_a_secret_is_masked_in_the_reason_for_a_skip_or_a_known_failure(project,
     """
     project.pytester.makepyfile(test_own=source)
     shown = project.pytest("-rsx", "--lingtest-header=X-Key: key-9f3Kq").stdout.str()
-    assert (shown.count("no access with [redacted]"), "9f3Kq" in shown) == (2, False)
+    summary = shown.partition("short test summary")[2]  # pytest 8.0 also shows an xfail's traceback
+    assert (summary.count("no access with [redacted]"), "9f3Kq" in shown) == (2, False)
