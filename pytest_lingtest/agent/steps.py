@@ -15,7 +15,8 @@ from pytest_lingtest.artifacts.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.summary import summarize, totals
-from pytest_lingtest.report.text import brief, counted
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose

@@ -7,7 +7,8 @@ from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis,
 from pytest_lingtest.artifacts.diagnosis import Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
 from pytest_lingtest.artifacts.proposal import Proposal
-from pytest_lingtest.report.text import brief, counted
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.wording import counted
 
 _LISTED = 10
 _BY = {"rule": "by rule", "model": "by model", "none": "not diagnosed"}

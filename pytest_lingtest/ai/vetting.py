@@ -11,12 +11,12 @@ from pytest_lingtest.artifacts.plan import PlannedRequest
 from pytest_lingtest.artifacts.steps import ExpectedStatus
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.fill import left_out
+from pytest_lingtest.pointers import pointer
 from pytest_lingtest.redact import looks_sensitive
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
-from pytest_lingtest.spec.references import pointer
 
 _ROUTING = re.compile(r"host|forwarded|x-(forwarded|original|rewrite|http-method|method|host).*", re.IGNORECASE)
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/\s@?#]*@)?([^/\s:?#\"\\]*)", re.IGNORECASE)

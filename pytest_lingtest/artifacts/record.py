@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from typing import Any, ClassVar, Final, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from pytest_lingtest.wording import closest
 
 ABSENT: Final[Any] = object()
 """Given to `Record.changed` to take a key out; None would mean JSON null."""
@@ -17,15 +18,6 @@ class KeyFault(ValueError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
         self.key = key
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that differs from this one by a slip of the hand, if any does."""
-    from difflib import get_close_matches
-
-    by_lower_case = {name.lower(): name for name in known}
-    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
-    return by_lower_case[close[0]] if close else None
 
 
 def _finish_schema(schema: dict[str, Any], model: type[Any]) -> None:

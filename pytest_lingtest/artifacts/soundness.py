@@ -12,11 +12,11 @@ from pytest_lingtest.artifacts.jsontext import Location
 from pytest_lingtest.artifacts.like import resolve_like
 from pytest_lingtest.artifacts.lineage import direct_needs, live_texts, steps_of
 from pytest_lingtest.artifacts.placeholders import Placeholder
-from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.artifacts.store import Source
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.redact import looks_sensitive
+from pytest_lingtest.wording import closest
 
 _PLAIN_JSONPATH = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*|\[(0|[1-9][0-9]{0,8})\])*")
 _NOT_CREDENTIALS = re.compile(r"page|next|continu|cursor|sync|client.?token|idempoten|csrf|signature", re.I)

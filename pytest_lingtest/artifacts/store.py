@@ -9,9 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.artifacts.jsontext import Location, format_json, line_of, parse_json
-from pytest_lingtest.artifacts.record import Record, closest
+from pytest_lingtest.artifacts.record import Record
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.wording import closest
 
 SCHEMA_VERSION = 1
 

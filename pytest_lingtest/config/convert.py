@@ -1,8 +1,7 @@
 """Turn what a person typed, in a flag, a variable or a file, into a setting's own type."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
 from typing import Any, Literal, get_args, get_origin
 
@@ -30,12 +29,6 @@ def convert(declared: Declaration, value: Any, folder: Path | None = None) -> An
             raise ValueError("expected a path, and it is empty")
         return declared.type((folder or Path()) / Path(_text(value)).expanduser())
     return _scalar(declared.type, value)
-
-
-def suggestion(word: str, known: Iterable[str]) -> str | None:
-    """A question that names the known word which was probably meant."""
-    close = get_close_matches(word.lower(), list(known), n=1)
-    return f'Did you mean "{close[0]}"?' if close else None
 
 
 def _items(value: Any) -> tuple[Any, ...]:

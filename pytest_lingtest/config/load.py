@@ -7,12 +7,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from pytest_lingtest.config.convert import convert, suggestion
+from pytest_lingtest.config.convert import convert
 from pytest_lingtest.config.declarations import Declaration, declarations
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.file import FILE_NAME, SettingsFile, find_settings_file, read_settings_file, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.wording import suggestion
 
 Layer = dict[str, Any]
 

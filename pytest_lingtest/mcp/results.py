@@ -10,8 +10,9 @@ from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import extent
-from pytest_lingtest.report.text import brief, clip
+from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.wording import clip
 from pytest_lingtest.workflows.call import Called
 
 _MOST_HEADERS = 50

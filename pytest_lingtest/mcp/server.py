@@ -13,7 +13,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent
 from pydantic import ValidationError
 
-from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.mcp.api_tools import ApiTools
@@ -22,7 +21,7 @@ from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.sizing import compact
-from pytest_lingtest.report.text import clip
+from pytest_lingtest.wording import clip, closest
 
 _INSTRUCTIONS = """\
 Finds out whether an HTTP API does what its OpenAPI spec says. Start with load_api_spec, then run_all_tests.

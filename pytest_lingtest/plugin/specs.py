@@ -15,8 +15,8 @@ from pytest_lingtest.plugin.collection import Collection, SuiteCollector
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import worded
-from pytest_lingtest.report.text import counted
 from pytest_lingtest.run.runner import case_writes
+from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.generate import build_cases, generate
 from pytest_lingtest.workflows.hooks import load_hooks, open_spec
 

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Message
-from pytest_lingtest.report.text import clip, counted, printable
+from pytest_lingtest.report.text import printable
+from pytest_lingtest.wording import clip, counted
 
 _WIDTH = 100
 _MOST_LINES = 24

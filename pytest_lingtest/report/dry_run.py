@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pytest_lingtest.artifacts.report import Exchange, RunReport, TestResult
 from pytest_lingtest.report.bodies import body_lines
-from pytest_lingtest.report.text import brief, counted, node_id, printable
+from pytest_lingtest.report.text import brief, node_id, printable
+from pytest_lingtest.wording import counted
 
 _IMPLIED_HEADERS = frozenset({"accept-encoding", "connection", "content-length", "host", "user-agent"})
 

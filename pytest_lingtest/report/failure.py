@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
 from pytest_lingtest.report.bodies import body_lines
-from pytest_lingtest.report.text import brief, counted, duration, printable, requirement_of, status_line
+from pytest_lingtest.report.text import brief, duration, printable, requirement_of, status_line
+from pytest_lingtest.wording import counted
 
 _MOST_FAILURES = 10
 # Headers that every exchange has. They are shown only when a broken check names them.

@@ -7,7 +7,8 @@ from typing import Any, get_args
 from pytest_lingtest.artifacts.report import RunReport, Status
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
-from pytest_lingtest.report.text import brief, counted, duration, node_id
+from pytest_lingtest.report.text import brief, duration, node_id
+from pytest_lingtest.wording import counted
 
 _MOST_CAUSES = 25
 _MOST_LISTED = 3

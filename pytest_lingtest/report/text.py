@@ -4,6 +4,8 @@ import re
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
+from pytest_lingtest.wording import clip
+
 if TYPE_CHECKING:  # `lingtest --help` comes through here, and should not wait for Pydantic
     from pytest_lingtest.artifacts.report import TestResult
 
@@ -18,17 +20,9 @@ def printable(text: str) -> str:
     return _RUNNER_COMMAND.sub(r"\1\\", _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
-def clip(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 3]}..."
-
-
 def brief(text: str, width: int = 160) -> str:
     """Any text as one short, printable line."""
     return clip(printable(" ".join(text.split())), width)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def status_line(status: int) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pytest_lingtest.artifacts.placeholders import Placeholder, map_text
-from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError
@@ -19,6 +18,7 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_fields
 from pytest_lingtest.run.tokens import Fetcher, Lease, Token, basic
 from pytest_lingtest.spec.model import Operation, SecurityScheme
+from pytest_lingtest.wording import closest
 
 Who = str | Literal[False] | None
 

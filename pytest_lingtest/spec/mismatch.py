@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.keywords import json_type
-from pytest_lingtest.spec.references import pointer
 
 _WIDTH = 80
 _MOST_LISTED = 8

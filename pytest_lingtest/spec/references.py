@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.sources import is_url, may_refer, read_document, shown
 
 BUNDLE_KEY = "x-lingtest-files"
@@ -35,11 +36,6 @@ class Target:
     @property
     def place(self) -> str:
         return f"{self.file}#{pointer(*self.tokens)}"
-
-
-def pointer(*tokens: object) -> str:
-    """A JSON pointer."""
-    return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens)
 
 
 class References:

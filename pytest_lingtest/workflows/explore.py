@@ -19,10 +19,10 @@ from pytest_lingtest.probe.explore.bench import Bench
 from pytest_lingtest.probe.explore.faults import Fault
 from pytest_lingtest.probe.explore.hunt import Hunt
 from pytest_lingtest.probe.explore.trials import Trials, describe
-from pytest_lingtest.report.text import counted
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.inputs import inputs_of
 from pytest_lingtest.workflows.run import SpecCache, open_target
 

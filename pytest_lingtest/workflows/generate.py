@@ -9,7 +9,6 @@ from typing import Any
 from pytest_lingtest.artifacts.cases import KINDS, CaseFile, Kind, TestCase
 from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, relative_path, write_texts
 from pytest_lingtest.artifacts.jsontext import format_json
-from pytest_lingtest.artifacts.record import closest
 from pytest_lingtest.artifacts.suite import SuiteLoader, beside, format_case_file, parse_case_file, read_if_ours
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
@@ -20,6 +19,7 @@ from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
+from pytest_lingtest.wording import closest
 from pytest_lingtest.workflows.hooks import open_spec
 
 

@@ -14,7 +14,8 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.github import annotations
 from pytest_lingtest.report.markdown import render_markdown
 from pytest_lingtest.report.merge import merge_reports
-from pytest_lingtest.report.text import brief, counted, printable
+from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.wording import counted
 
 _MOST_MISSED = 10
 

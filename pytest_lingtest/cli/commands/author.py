@@ -12,7 +12,8 @@ from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.text import brief, counted
+from pytest_lingtest.report.text import brief
+from pytest_lingtest.wording import counted
 
 
 @with_settings("target", *OPERATION_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")

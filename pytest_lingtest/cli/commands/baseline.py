@@ -8,7 +8,8 @@ import typer
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.report.text import counted, printable
+from pytest_lingtest.report.text import printable
+from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.baseline import baseline
 from pytest_lingtest.workflows.report import load_reports
 

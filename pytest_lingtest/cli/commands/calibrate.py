@@ -12,7 +12,8 @@ from pytest_lingtest.cli.progress import progress
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.probe.calibrate.verdicts import Fate
-from pytest_lingtest.report.text import brief, counted, printable
+from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
 _LISTED = 15

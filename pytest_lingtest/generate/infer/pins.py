@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.record import ABSENT, closest
+from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.infer.catalog import Catalog
@@ -13,6 +13,7 @@ from pytest_lingtest.generate.infer.routes import literals
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.wording import closest
 
 
 @dataclass(frozen=True)
