@@ -22,6 +22,10 @@ _MARKS = (
 
 def read_text(path: Path, limits: Limits | None = None) -> str:
     """A file's text, whatever its encoding, with "\\n" line ends."""
+    return decode_text(read_bytes(path, limits), path)
+
+
+def read_bytes(path: Path, limits: Limits | None = None) -> bytes:
     limits = limits or Limits()
     limits.fence.reading(Path(path))
     megabytes = limits.max_file_mb
@@ -39,7 +43,7 @@ def read_text(path: Path, limits: Limits | None = None) -> str:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}", where=path) from None
     if max(size, len(data)) > most:
         raise LimitError(f"the file is over {megabytes:g} MB", where=path, remedy="Raise max_file_mb to read it.")
-    return decode_text(data, path)
+    return data
 
 
 def decode_text(data: bytes, where: object = None) -> str:

@@ -4,7 +4,10 @@ import gc
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+import jiter
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
@@ -13,6 +16,7 @@ Location = Sequence[str | int]
 
 WIDTH = 120
 
+_DEEPEST_TRIED = 256
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _GAP = re.compile(r"[\s,:]*")
 _INVISIBLE = re.compile("[\x7f-\xa0\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -37,7 +41,47 @@ def parse_json(
     text: str, where: object, limits: Limits | None = None, *, warn: Callable[[str], object] | None = None
 ) -> Any:
     """The value of strict JSON text. With `warn`, a duplicate key is passed to it and the last value wins."""
-    max_depth = (limits or Limits()).max_depth
+    limits = limits or Limits()
+    value = flawless_json(text.encode(errors="surrogatepass"), limits)
+    return _parse_and_explain(text, where, limits.max_depth, warn) if value is None else value
+
+
+def flawless_json(data: bytes, limits: Limits) -> Any:
+    """The value of UTF-8 JSON that gives no cause for a message, or else None: `parse_json` has the last word.
+
+    It never makes a `str` of the whole, which takes four bytes a character as soon as one of them is an emoji.
+    """
+    try:
+        with collector_paused():
+            value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError:
+        return None
+    return value if _jiter_stops_within(limits.max_depth) or not deeper_than(value, limits.max_depth) else None
+
+
+def _jiter_stops_within(levels: int) -> bool:
+    """Whether jiter's own bound on nesting is as tight as ours, which saves a walk over the value."""
+    too_deep = min(levels, _DEEPEST_TRIED) + 1
+    try:
+        jiter.from_json(b"[" * too_deep + b"]" * too_deep)
+    except ValueError:
+        return True
+    return False
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A parser makes many containers and no garbage, and Python would search them again and again as they pile up."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _parse_and_explain(text: str, where: object, max_depth: int, warn: Callable[[str], object] | None) -> Any:
     duplicated = False
 
     def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Any
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.documents import read_document
 from pytest_lingtest.spec.operations import text
-from pytest_lingtest.spec.sources import read_document, shown
+from pytest_lingtest.spec.sources import shown
 
 _DEFAULT_LIMITS = Limits()
 _OTHER_DOCUMENTS = {

@@ -13,8 +13,9 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.pointers import pointer
-from pytest_lingtest.spec.sources import is_url, may_refer, read_document, shown
+from pytest_lingtest.pointers import pointer, tokens_of
+from pytest_lingtest.spec.documents import read_document
+from pytest_lingtest.spec.sources import is_url, may_refer, shown
 
 BUNDLE_KEY = "x-lingtest-files"
 _MOST_DOCUMENTS = 20_000
@@ -74,7 +75,7 @@ class References:
         reference = holder["$ref"]
         if not isinstance(reference, str) or reference.partition("/")[0] != "#":
             return reference
-        tokens = _tokens(unquote(reference[1:]))
+        tokens = tokens_of(unquote(reference[1:]))
         if tokens and tokens[0] in self.root:
             return reference
         place = self._places.get(id(holder), ())
@@ -115,7 +116,7 @@ class References:
                 raise
             start = identified
         for spelling in (unquote(fragment), fragment):
-            tokens = _tokens(spelling)
+            tokens = tokens_of(spelling)
             if (node := _descend(start.node, tokens)) is not _MISSING:
                 return Target(node, start.file, (*start.tokens, *tokens))
         found = _names(start).get(f"#{fragment}") if start.file or start.tokens else self._names.get(f"#{fragment}")
@@ -184,11 +185,6 @@ def _absolute(base: str, reference: str) -> str:
         return urljoin(base, address.replace("\\", "/")) + "#" + fragment
     except ValueError:
         return reference
-
-
-def _tokens(fragment: str) -> list[str]:
-    written = fragment.removeprefix("/")
-    return [token.replace("~1", "/").replace("~0", "~") for token in written.split("/")] if written else []
 
 
 def _descend(node: Any, tokens: Sequence[str]) -> Any:
