@@ -41,6 +41,19 @@ class CalibrateOutcome:
     def having(self, fate: Fate) -> list[Calibrated]:
         return [case for case in self.cases if case.fate == fate]
 
+    @property
+    def is_red(self) -> bool:
+        return bool(self.having("red") or self.having("regressed") or self.stopped)
+
+    def add(
+        self, places: Sequence[tuple[Path, TestCase]], before: Mapping[str, Resource], calibration: Calibration
+    ) -> None:
+        for (path, case), verdict in zip(places, calibration.verdicts, strict=True):
+            self.cases.append(Calibrated(path, case.id, verdict.fate, verdict.note))
+        self.resources += [name for name, resource in calibration.resources.items() if resource != before.get(name)]
+        self.leftovers += calibration.leftovers
+        self.stopped = self.stopped or calibration.stopped
+
 
 def calibrate(
     paths: Sequence[Path],
@@ -59,22 +72,18 @@ def calibrate(
         _ = api.address
         api.refuse_writes("calibration")
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
+        unsaved = []
         for (spec_path, _), suites in groups.items():
             spec = specs.load(spec_path)
             resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
             places = list(_generated_cases(suites))
             calibration = Session(api, spec, resources, budget).calibrate([case for _, case in places], on_progress)
-            files = _updated_files(suites, places, resources, calibration)
-            outcome.changed += save_calibrated(files, spec, settings, api.redactor)
-            outcome.cases += [
-                Calibrated(path, case.id, verdict.fate, verdict.note)
-                for (path, case), verdict in zip(places, calibration.verdicts, strict=True)
-            ]
-            outcome.resources += [name for name, it in calibration.resources.items() if it != resources.get(name)]
-            outcome.leftovers += calibration.leftovers
-            outcome.stopped = outcome.stopped or calibration.stopped
+            unsaved.append((_updated_files(suites, places, resources, calibration), spec))
+            outcome.add(places, resources, calibration)
         outcome.requests = api.sent - sent_before
+    for files, spec in unsaved:
+        outcome.changed += save_calibrated(files, spec, settings, api.redactor)
     return outcome
 
 

@@ -16,7 +16,7 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import expand
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.scope import Scope
+from pytest_lingtest.run.scope import ResourceError, Scope
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
 
@@ -64,7 +64,11 @@ class Bench:
         """Send a request that has no name yet. Gives a handle for `undo`."""
         self._tried += 1
         handle = f"attempt-{self._tried}"
-        response = self._send(handle, step, own=True)
+        try:
+            response = self._send(handle, step, own=True)
+        except ResourceError as error:
+            # Only the engine takes an attempt for a resource; its handle would mean nothing in a message.
+            raise CaseError(str(error).removeprefix(f'the resource "{handle}" could not be made: ')) from None
         if step.method == "DELETE" and response.status in (200, 204) and not step.has("body"):
             self._deleted.add(self._shown(handle, step.path))
         return handle, response
@@ -128,7 +132,7 @@ class Bench:
             self._made[name] = step if own else None
         return response
 
-    def _prepare(self, step: Step, own_name: str | None = None) -> None:
+    def _prepare(self, step: Step, own_name: str) -> None:
         for parent in direct_needs(step, own_name):
             if not parent.startswith("attempt-"):
                 self.make(parent)
@@ -164,8 +168,9 @@ class Bench:
         name = str(found.owner)
         instance, step = self._scope.instance(name), self._made.get(name) or self._lookup(name)
         if found.name in step.capture:
-            value = captured(step.capture[found.name], instance.response)
-            if isinstance(value, str) and self._redactor.is_sensitive(found.name):
+            source = step.capture[found.name]
+            value, names = captured(source, instance.response), (found.name, *re.findall(r"[\w-]+", source)[-1:])
+            if isinstance(value, str) and any(map(self._redactor.is_sensitive, names)):
                 self._redactor.add(value, found.name)
         elif found.name in instance.values or found.name not in step.let:
             value = instance.values.get(found.name, ABSENT)

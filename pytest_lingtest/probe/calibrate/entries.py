@@ -27,7 +27,7 @@ def is_changeable(entry: Entry) -> bool:
 
 def sketch_of(entry: Entry, spec: Spec) -> Sketch | None:
     """The entry as a sketch, or None if it is no request of the spec's."""
-    operation = spec.operation(entry.operation or "") or spec.match(entry.method, entry.path.partition("?")[0])
+    operation = spec.called(entry.method, entry.path, entry.operation)
     if operation is None or operation.flaw:
         return None
     try:
@@ -89,7 +89,7 @@ def fitted_twin(case: TestCase, sketch: Sketch) -> TestCase:
 
 
 def _cleanup_draft(cleanup: Step, spec: Spec) -> Draft:
-    operation = spec.match(cleanup.method, cleanup.path.partition("?")[0])
+    operation = spec.called(cleanup.method, cleanup.path, cleanup.operation)
     if operation is None:
         raise Unfillable(f"{cleanup.path} is not in the spec")
     return read(cleanup, operation, spec)

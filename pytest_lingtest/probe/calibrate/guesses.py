@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pytest_lingtest.generate.bodies import PIXEL
 from pytest_lingtest.generate.infer.slots import Slot
 from pytest_lingtest.generate.infer.unique import PASSWORD, UNIQUE
 from pytest_lingtest.generate.infer.words import words
 
-_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
 # Any 32 bytes make a well-formed Ed25519 public key, and ${unique} is valid base64.
 _SSH_KEY = f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA{UNIQUE * 3}AAAAAA"
 
 _TEXTS: list[tuple[str, list[str]]] = [
-    (r"\b(image|avatar|picture|photo)\b", [_PIXEL]),
+    (r"\b(image|avatar|picture|photo)\b", [PIXEL]),
     (r"\bbase ?64\b", ["ZXhhbXBsZQ=="]),
     (r"\bssh\b|\bkey content\b|\bpublic key\b", [_SSH_KEY]),
     (r"\b(colou?r|hex)\b", ["#00aabb", "00aabb"]),

@@ -1,6 +1,6 @@
 """Changes to the values of a request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -14,10 +14,10 @@ from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique, is_naming, made_unique
 from pytest_lingtest.generate.infer.verbs import DESTROY_WORDS
-from pytest_lingtest.generate.infer.words import is_id, words
+from pytest_lingtest.generate.infer.words import Words, is_id, words
 from pytest_lingtest.generate.values import Unfillable
 from pytest_lingtest.probe.calibrate import guesses
-from pytest_lingtest.probe.calibrate.complaints import Complaint
+from pytest_lingtest.probe.calibrate.complaints import Complaint, Remark
 from pytest_lingtest.probe.calibrate.references import References
 from pytest_lingtest.probe.calibrate.stock import Stock
 from pytest_lingtest.probe.turns import in_turn
@@ -94,7 +94,7 @@ class Repairs:
                 yield option
 
     def _options(self, sketch: Sketch, slot: Slot, said: str, context: str) -> Iterator[Sketch]:
-        def put(values: Iterator[Any] | list[Any]) -> Iterator[Sketch]:
+        def put(values: Iterable[Any]) -> Iterator[Sketch]:
             return (sketch.put(slot.place, value) for value in values)
 
         if (pinned := self._binder.pins.value(sketch.operation, slot)) is not ABSENT:
@@ -108,8 +108,8 @@ class Repairs:
         if slot.is_sent and said:
             yield from put(droppable if guesses.is_unwanted(said) else [])
             yield from put(guesses.by_rule(slot, said))
-        if slot.type != "array" and slot.type != "object":
-            yield from put(guesses.options_in(said, slot) if slot.type in ("string", None) else [])
+        if slot.type in ("string", None):
+            yield from put(guesses.options_in(said, slot))
         yield from islice(self._references.sure(sketch, slot), 4)
         if owner_of(slot.value) and not said:
             return  # a made-up value in place of a real key would pass by testing nothing
@@ -168,22 +168,13 @@ class Repairs:
         every = self._slots(sketch)
         known = {words(slot.name) for slot in every}
         open_objects = [slot.place for slot in every if slot.type == "object" and "properties" not in slot.schema]
-        found: list[tuple[Place, str]] = []
-        for remark in complaint.remarks:
-            names = [name for name in guesses.missing_names(remark.text) if words(name) not in known]
-            homes = [place for place in open_objects if words(str(place[-1]))[0] in words(remark.text)]
-            home: Place = ("body",) if sketch.draft.media else ("query",)
-            if remark.field and isinstance(remark.field[-1], str) and words(remark.field[-1]) not in known:
-                found += [((*home, *remark.field), remark.text)] if len(remark.field) < 4 else []
-            else:
-                inside = (*home, *remark.field) if remark.field else next(iter(homes), home)
-                is_nested = [words(name.partition(".")[0]) in known for name in names]
-                places = [
-                    (*home, *it.split(".")) if nested else (*inside, it)
-                    for it, nested in zip(names, is_nested, strict=True)
-                ]
-                found += [(place, remark.text) for place in places]
-        return [(Slot(place, {}, False, ABSENT), text) for place, text in found if self._has_room(sketch, place)]
+        home: Place = ("body",) if sketch.draft.media else ("query",)
+        return [
+            (Slot(place, {}, False, ABSENT), remark.text)
+            for remark in complaint.remarks
+            for place in _asked_for(remark, home, known, open_objects)
+            if self._has_room(sketch, place)
+        ]
 
     @staticmethod
     def _has_room(sketch: Sketch, place: Place) -> bool:
@@ -204,6 +195,20 @@ class Repairs:
         for slot in unwanted:
             sketch = sketch.put(slot.place, ABSENT)
         return sketch
+
+
+def _asked_for(remark: Remark, home: Place, known: set[Words], open_objects: list[Place]) -> list[Place]:
+    """Where the unknown fields of one remark go: under its own field, in an open object that it names, or at `home`."""
+    if remark.field and isinstance(remark.field[-1], str) and words(remark.field[-1]) not in known:
+        return [(*home, *remark.field)] if len(remark.field) < 4 else []
+    said = {*words(remark.text)}
+    named = (place for place in open_objects if said.intersection(words(str(place[-1]))[:1]))
+    inside = (*home, *remark.field) if remark.field else next(named, home)
+    return [
+        (*home, *name.split(".")) if words(name.partition(".")[0]) in known else (*inside, name)
+        for name in guesses.missing_names(remark.text)
+        if words(name) not in known
+    ]
 
 
 def _open_to_a_body(sketch: Sketch) -> Sketch:

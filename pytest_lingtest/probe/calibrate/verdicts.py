@@ -13,6 +13,7 @@ from pytest_lingtest.generate.infer.slots import slots
 from pytest_lingtest.probe.calibrate.entries import resigned, with_request
 from pytest_lingtest.probe.calibrate.fitting import Job
 from pytest_lingtest.probe.calibrate.trials import Trial
+from pytest_lingtest.wording import clip
 
 Fate = Literal["worked", "fitted", "red", "regressed", "skipped", "unsafe", "untried", "edited"]
 
@@ -64,9 +65,8 @@ class Verdicts:
     def skipped(self, case: TestCase, start: Sketch, reason: str) -> Verdict:
         if case.origin and case.origin.confirmed:
             return self.kept(case, start, "regressed", reason)
-        return self.kept(
-            resigned(case, case.changed(skip=f"calibrate: {reason}"), confirmed=False), start, "skipped", reason
-        )
+        marked = resigned(case, case.changed(skip=f"calibrate: {reason}"), confirmed=False)
+        return self.kept(marked, start, "skipped", reason)
 
     def kept(self, case: TestCase, start: Sketch, fate: Fate, note: str = "") -> Verdict:
         """The request stays, but for keys that the server has shown not to exist."""
@@ -104,7 +104,7 @@ class Verdicts:
         cause = self._cause(trial)
         if cause.status is None:
             return cause.refusal or cause.words or self._keyless(str(cause.blocked_by))
-        words = cause.words if len(cause.words) <= _LONGEST_QUOTE else f"{cause.words[: _LONGEST_QUOTE - 1]}…"
+        words = clip(cause.words, _LONGEST_QUOTE)
         who = "the server" if cause is trial else cause.sketch.operation.key
         return f"{who} answered {cause.status}" + (f' "{words}"' if words else "")
 

@@ -59,6 +59,6 @@ class Fault:
     def case(self) -> TestCase:
         """A case that is red until the fault is fixed. Its id is the same whenever the same fault is found."""
         places = " ".join(str(step) for place, _ in self.trial for step in place[1:] or place)
-        crash, symptom = f"crash on {places}", self.symptom
-        name = crash if symptom.is_crash else f"contract {symptom.status} {symptom.check}"
+        symptom = self.symptom
+        name = f"crash on {places}" if symptom.is_crash else f"contract {symptom.status} {symptom.check}"
         return self.trials.case(self.trial, name)

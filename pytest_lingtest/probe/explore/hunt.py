@@ -17,6 +17,9 @@ from pytest_lingtest.run.scope import ResourceError
 _MOST_DRAWN = 300
 _MOST_CRASHES = 3
 _MOST_LITTER = 10
+_MOST_UNSENT = 3
+_MOST_SYMPTOMS = 3
+_MOST_SIGHTINGS = 3
 # The share of the time that is kept for confirming and shrinking: a little always, and more for each suspect,
 # at the pace that the server has shown.
 _KEPT, _MOST_KEPT = 0.1, 0.4
@@ -94,7 +97,7 @@ class Hunt:
             self.notes.append(f"{subject.operation.key} with {describe(trial)}: {error}")
             return False
         except CaseError as error:
-            if not lead.trials.base and subject.operation.key not in self.tried and len(lead.tried) >= _MOST_CRASHES:
+            if not lead.trials.base and subject.operation.key not in self.tried and len(lead.tried) >= _MOST_UNSENT:
                 self.notes.append(f"{subject.operation.key} was not explored: {error}")
                 return False
             return True
@@ -102,7 +105,7 @@ class Hunt:
         if outcome.response.status < 300:
             self.reached.add(subject.operation.key)
             lead.litter += subject.reach.creates and not subject.reach.is_inside_own and subject.case.cleanup is None
-        for symptom in Symptom.all_of(outcome)[:_MOST_CRASHES]:
+        for symptom in Symptom.all_of(outcome)[:_MOST_SYMPTOMS]:
             self._suspect(lead, Fault(lead.trials, trial, symptom))
         # Where a key that nothing has is refused, nothing else in the request is looked at.
         return not lead.trials.base or (outcome.response.status not in (403, 404, 410) and not lead.crashes)
@@ -151,7 +154,7 @@ class Hunt:
 
     def _confirm(self, sightings: list[Fault]) -> None:
         """Keep the first that shows again on fresh resources, unless its happy case shows it by itself."""
-        for fault in sightings[:_MOST_CRASHES]:
+        for fault in sightings[:_MOST_SIGHTINGS]:
             if fault.trials not in self._usual:
                 self._usual[fault.trials] = [] if fault.trials.base else self._symptoms(fault.trials, ())
             if fault.symptom not in self._usual[fault.trials] and self._shows(fault, fault.trial):

@@ -19,6 +19,7 @@ from pytest_lingtest.generate.values import Unfillable, Values
 from pytest_lingtest.probe.explore import oddities
 from pytest_lingtest.probe.explore.oddities import Oddities
 from pytest_lingtest.probe.turns import in_turn
+from pytest_lingtest.wording import clip
 
 Trial = tuple[Edit, ...]
 
@@ -44,11 +45,8 @@ class Trials:
         by_calibration = case.origin is not None and case.origin.by == "calibrate"
         if case.skip and case.hand_edited:
             return None
-        if (
-            not subject.reach.is_guessed
-            and (not case.skip or by_calibration)
-            and "destructive" not in (case.skip or "")
-        ):
+        may_run = not case.skip or (by_calibration and "destructive" not in case.skip)
+        if may_run and not subject.reach.is_guessed:
             return cls(subject)
         keys = [subject.all_slots[key.place] for key in subject.route.keys]
         base = tuple((slot.place, unknown_key(subject, slot)) for slot in keys)
@@ -68,10 +66,9 @@ class Trials:
         subject = self.subject
         found = [] if self.base else list(subject.slots)
         for slot in found:
-            if slot.place[0] == "body" and slot.type == "object" and not slot.is_sent and len(slot.place) < _DEEPEST:
-                opened = (
-                    slots(subject.draft.put(slot.place, {}), subject.spec.schemas) if len(found) < _MOST_SLOTS else ()
-                )
+            is_closed = slot.place[0] == "body" and slot.type == "object" and not slot.is_sent
+            if is_closed and len(slot.place) < _DEEPEST and len(found) < _MOST_SLOTS:
+                opened = slots(subject.draft.put(slot.place, {}), subject.spec.schemas)
                 found += [it for it in opened if it.place[:-1] == slot.place and subject.reach.may_change(it.place)]
         return found[:_MOST_SLOTS]
 
@@ -199,11 +196,8 @@ def describe(trial: Trial) -> str:
         name = "Content-Type" if place == CONTENT_TYPE else label(place)
         if value is ABSENT:
             return f"no {name.removeprefix('the ')}"
-        written = json.dumps(value)
-        return (
-            f"{name} of {len(value)} characters"
-            if isinstance(value, str) and len(value) > 40
-            else f"{name} = {written[:60]}"
-        )
+        if isinstance(value, str) and len(value) > 40:
+            return f"{name} of {len(value)} characters"
+        return f"{name} = {clip(json.dumps(value), 60)}"
 
     return " and ".join(one(*edit) for edit in trial)

@@ -4,7 +4,7 @@ import json
 
 from tests.support.cli import lingtest
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
-from tests.support.server import Reply, in_turn
+from tests.support.server import Raw, Reply, in_turn
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 USERS = collection("/users", NAMED, THING)
@@ -123,6 +123,17 @@ def test_no_id_or_secret_of_the_run_is_written(project):
     assert not [text for text in (project.file.read_text(), done.text) if "canary-1234" in text or "98765" in text]
 
 
+def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
+    project.generate(USERS)
+    content = project.content
+    content["resources"]["user"]["capture"] = {"id": "$.access_token"}
+    project.file.write_text(json.dumps(content))
+    issued = Reply(201, {"id": 1, "access_token": "canary-zyxwvuts"})
+    done = project.calibrate(lambda seen: issued if seen.method == "POST" else Reply(409, {"message": seen.path}))
+    assert "409" in project.cases["get_users_id"]["skip"]
+    assert "canary" not in project.file.read_text() + done.text
+
+
 def test_the_budget_holds_and_what_was_not_reached_is_left(project):
     many = {key: it for name in "abcdefgh" for key, it in collection(f"/{name}{name}s", NAMED, THING).items()}
     project.generate(many)
@@ -142,8 +153,29 @@ def test_without_credentials_or_a_server_nothing_changes(project):
     url = project.server.url
     project.server.shutdown()
     project.server.server_close()
-    assert lingtest("calibrate", project.file, "--base-url", url).code == 2
+    done = lingtest("calibrate", project.file, "--base-url", url)
+    assert (done.code, "attempt-" in done.err) == (2, False)
     assert project.file.read_text() == before
+
+
+def test_a_refusal_in_the_second_api_leaves_the_files_of_the_first(project):
+    project.generate(USERS)
+    first, before = project.file, project.file.read_text()
+    project.file, project.spec = first.with_name("more-cases.json"), first.with_name("more.json")
+    project.generate(collection("/vaults", NAMED, THING))
+    second, project.file = project.file, first
+    done = project.calibrate(Store({r"\w+ /vaults.*": always(401)}), second)
+    assert (done.code, "Nothing was written" in done.err) == (2, True)
+    assert first.read_text() == before
+
+
+def test_a_server_that_goes_down_before_a_fix_is_confirmed_makes_no_skip(project):
+    aged = obj(name_=TEXT, age=NUMBER)
+    project.generate({key: it for name in "abcdef" for key, it in collection(f"/{name}{name}s", aged, THING).items()})
+    store = Store({r"POST /\w+": lambda seen: None if "age" in seen.json else Reply(400, "age?")})
+    done = project.calibrate(lambda seen: Raw([]) if "POST /ccs" in project.server.lines else store(seen))
+    assert (done.code, "the server is down" in done.out) == (1, True)
+    assert [name for name, case in project.cases.items() if "skip" in case] == []
 
 
 def test_a_failed_cleanup_is_reported(project):
