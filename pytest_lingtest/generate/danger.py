@@ -83,8 +83,7 @@ class Guard:
 
     def guessed(self, sketch: Sketch) -> list[Key]:
         """The path keys that hold a constant, which may be the id of anything or of nothing."""
-        keys = self._catalog.route(sketch.operation).keys
-        return [key for key in keys if not any(placeholders.find(sketch.draft.get(key.place)))]
+        return [key for key in self._catalog.route(sketch.operation).keys if sketch.draft.is_constant(key.place)]
 
     def _danger_of_post(self, sketch: Sketch) -> str | None:
         operation = sketch.operation

@@ -2,9 +2,10 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
+from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.spec.model import Media, Operation
 
@@ -32,11 +33,15 @@ class Draft:
             value = value[key]
         return value
 
+    def is_constant(self, place: Place) -> bool:
+        """Whether the value at a place holds no placeholder, and so is the same in every run."""
+        return not any(placeholders.find(self.get(place)))
+
     def put(self, place: Place, value: Any) -> Self:
         """A copy with a value set, and the containers above it made. `ABSENT` removes the value."""
         if value is ABSENT and self.get(place) is ABSENT:
             return self
-        return replace(self, values=_put(self.values, place, value))
+        return type(self)(self.operation, self.media, _put(self.values, place, value))
 
     def leaves(self) -> Iterator[tuple[Place, Any]]:
         """Every scalar, with its place."""

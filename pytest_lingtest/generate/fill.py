@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.steps import ExpectedStatus
 from pytest_lingtest.generate import bodies, styles
 from pytest_lingtest.generate.draft import Draft, leaves
+from pytest_lingtest.generate.memo import by_identity
 from pytest_lingtest.generate.values import Unfillable, Values
 from pytest_lingtest.generate.values.plausible import WORD, snake
 from pytest_lingtest.spec.api import Spec
@@ -34,31 +36,51 @@ _SESSION_COOKIE = re.compile(r"\w*(session|sessid|token|csrf|xsrf)\w*|(\w+_)?(si
 _LINES = ("ndjson", "jsonl", "jsonlines")
 
 
-def fill(operation: Operation, spec: Spec, values: Values, *, lean: bool = False) -> Draft:
-    """A valid request, with its text escaped. With `lean`, it holds only what is required."""
-    if operation.flaw:
-        raise Unfillable(operation.flaw)
-    for response in operation.responses.values():
-        for media in response.media:
-            spec.schemas.visit(media.schema)
-    found: dict[str, Any] = {}
-    for parameter in operation.parameters:
-        if not left_out(parameter, operation, spec):
-            for value in _parameter(parameter, values, lean):
+class Filler:
+    """Valid requests to the operations of one spec, with their text escaped. Raises `Unfillable`."""
+
+    def __init__(self, spec: Spec, values: Values) -> None:
+        self._spec = spec
+        self._values = values
+        self._draft = by_identity(self._new_draft)
+        self._value = by_identity(self._new_value)
+
+    def fill(self, operation: Operation, *, lean: bool = False) -> Draft:
+        """With `lean`, the request holds only what is required."""
+        return self._draft(operation, lean)
+
+    def _new_draft(self, operation: Operation, lean: bool) -> Draft:
+        if operation.flaw:
+            raise Unfillable(operation.flaw)
+        for response in operation.responses.values():
+            for media in response.media:
+                self._spec.schemas.visit(media.schema)
+        found: dict[str, Any] = {}
+        for parameter in operation.parameters:
+            if (value := self._value(parameter, lean)) is not ABSENT:
                 found.setdefault(parameter.location, {})[parameter.name] = value
-        elif parameter.required and not _is_covered(parameter, spec) and not _is_the_clients(parameter):
-            spec.warn(
+        body = operation.body and _body(operation.method, operation.body, self._spec, self._values, lean)
+        if body:
+            return Draft(operation, body[0], found | {"body": placeholders.escape(body[1])})
+        return Draft(operation, None, found)
+
+    def _new_value(self, parameter: Parameter, lean: bool) -> Any:
+        if not _stays_out(parameter, self._spec):
+            return placeholders.escape(_parameter(parameter, self._values, lean))
+        if parameter.required and not _is_covered(parameter, self._spec) and not _is_the_clients(parameter):
+            self._spec.warn(
                 f'the required {parameter.location} parameter "{parameter.name}" looks like a credential and is left '
                 "out of cases; give it at run time, as with --header"
             )
-    body = operation.body and _body(operation.method, operation.body, spec, values, lean)
-    if body:
-        return Draft(operation, body[0], placeholders.escape(found | {"body": body[1]}))
-    return Draft(operation, None, placeholders.escape(found))
+        return ABSENT
 
 
 def left_out(parameter: Parameter, operation: Operation, spec: Spec) -> bool:
     """Whether a parameter stays out of cases: a credential, a conditional header, or one that the client sets."""
+    return _stays_out(parameter, spec)
+
+
+def _stays_out(parameter: Parameter, spec: Spec) -> bool:
     if parameter.location in ("path", "querystring"):
         return False
     name = snake(parameter.name)
@@ -92,12 +114,11 @@ def _is_the_clients(parameter: Parameter) -> bool:
     return parameter.location == "header" and bool(_NOT_OURS.fullmatch(name) or is_optional_range)
 
 
-def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
-    """Its value in a list, which is empty for an optional parameter without a usable example."""
+def _parameter(parameter: Parameter, values: Values, lean: bool) -> Any:
+    """Its value, or `ABSENT` for an optional parameter without a usable example."""
     suits = _SUITS.get(parameter.location, _shows)
     if not parameter.required:
-        shown = [] if lean else [*filter(suits, values.examples(parameter.schema, parameter.examples))]
-        return shown[:1]
+        return ABSENT if lean else next(filter(suits, values.examples(parameter.schema, parameter.examples)), ABSENT)
     if parameter.location == "query" and parameter.examples == ("",):
         suits = _is_sent
     if parameter.location == "header" and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", parameter.name, re.ASCII):
@@ -109,7 +130,7 @@ def _parameter(parameter: Parameter, values: Values, lean: bool) -> list[Any]:
     reasons = []
     for schema, test in attempts:
         try:
-            return [values.value(schema, parameter.name, lean=lean, examples=parameter.examples, suits=test)]
+            return values.value(schema, parameter.name, lean=lean, examples=parameter.examples, suits=test)
         except Unfillable as reason:
             reasons.append(reason)
     raise Unfillable(f"the {parameter.location} parameter {reasons[0]}")

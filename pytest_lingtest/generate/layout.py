@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +22,7 @@ class Layout:
 
     ledger: Path
     by_tag: bool
+    _homes: dict[str, Path] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, output: Path) -> Self:
@@ -41,8 +42,10 @@ class Layout:
         """The file that a new case goes into."""
         if not self.by_tag:
             return self.ledger
-        stem = re.sub(r"\W+", "-", case.tags[0].lower()).strip("-")[:60] if case.tags else ""
-        return self.ledger.with_name(f"{stem}-tag.json" if _TAKEN.fullmatch(stem) else f"{stem or 'untagged'}.json")
+        tag = case.tags[0] if case.tags else ""
+        if tag not in self._homes:
+            self._homes[tag] = self.ledger.with_name(_file_name(tag))
+        return self._homes[tag]
 
     def read(self, homes: set[Path], limits: Limits) -> dict[Path, CaseFile]:
         """The suite's files that exist: the ledger, the `homes` of cases, and those that include one of them."""
@@ -76,6 +79,11 @@ def outside_resources(files: dict[Path, CaseFile], ledger: Path, limits: Limits)
         if included not in members
         for name, resource in loader.load(included).file.resources.items()
     }
+
+
+def _file_name(tag: str) -> str:
+    stem = re.sub(r"\W+", "-", tag.lower()).strip("-")[:60]
+    return f"{stem}-tag.json" if _TAKEN.fullmatch(stem) else f"{stem or 'untagged'}.json"
 
 
 def _existing(path: Path, limits: Limits) -> CaseFile | None:

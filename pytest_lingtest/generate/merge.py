@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 from pytest_lingtest.artifacts.cases import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
 from pytest_lingtest.artifacts.like import resolve_like
-from pytest_lingtest.generate.kinds import derive_cases
-from pytest_lingtest.generate.reconcile import is_ours, is_untouched, mended, notes_of, reconcile, renamed
+from pytest_lingtest.generate.reconcile import is_ours, is_untouched, mended, notes_of, reconcile, renamed, signature
 from pytest_lingtest.spec.api import Spec
 
 E = TypeVar("E", bound=Entry)
@@ -89,7 +88,7 @@ class Regeneration:
 
     def _free_names(self, fresh: Mapping[str, Resource]) -> dict[str, str]:
         """Other names for generated resources, where a person or calibration has used the name for something else."""
-        unknown = {name for name, it in self._before.items() if name not in self._resource_record}
+        unknown = {name for name in self._before if name not in self._resource_record}
         taken = {*self._outside, *(name for name in unknown if not is_untouched(self._before[name], None))}
         used = {*taken, *fresh}
         return {
@@ -110,7 +109,7 @@ class Regeneration:
                 self._resources[name] = self._reconcile(f"resource {name}", self._before[name], new, remembered)
             elif remembered is None:
                 self._resources[name] = new
-            self._resource_record[name] = new.fingerprint()
+            self._resource_record[name] = signature(new)
 
     def _take_case(
         self, new: TestCase, path: Path, after: str | None, home: Callable[[TestCase], Path] | None = None
@@ -118,7 +117,7 @@ class Regeneration:
         """Add a case to a file, or update it where it is. Gives the file that holds it, if one does."""
         remembered = self._case_record.get(new.id)
         found = self._find(new.id, path)
-        self._case_record[new.id] = new.fingerprint()
+        self._case_record[new.id] = signature(new)
         if found is None and remembered is not None:
             return None  # someone deleted it
         if found is not None:
@@ -149,15 +148,7 @@ class Regeneration:
 
     def _take_derived(self) -> None:
         sources = [*self._unwritten, *self._happy_cases()] if self._kinds != ["happy"] else []
-        resources = mended(self._resources, [happy for _, happy in sources], self._before, self._fresh)
-        resources = resolve_like({**self._outside, **resources})
-        given = set()
-        for path, happy in sources:
-            previous = happy.id
-            for case in derive_cases([happy], resources, self._spec, self._kinds):
-                given.add(case.id)
-                if self._take_case(case.signed("generate"), path, previous) == path:
-                    previous = case.id
+        given = self._derive_from(sources) if sources else set()
         # With its happy case deleted, or in a file that is not at hand, a case has nothing to follow, and stays.
         followed = {happy.operation for _, happy in sources}
         self._retire(
@@ -167,6 +158,21 @@ class Regeneration:
                 and (case.operation in followed or case.kind not in self._kinds or self._is_gone(case))
             )
         )
+
+    def _derive_from(self, sources: Sequence[tuple[Path, TestCase]]) -> set[str]:
+        """Take in what these happy cases give, and return the ids."""
+        from pytest_lingtest.generate.kinds import derive_cases
+
+        resources = mended(self._resources, [happy for _, happy in sources], self._before, self._fresh)
+        resources = resolve_like({**self._outside, **resources})
+        given = set()
+        for path, happy in sources:
+            previous = happy.id
+            for case in derive_cases([happy], resources, self._spec, self._kinds):
+                given.add(case.id)
+                if self._take_case(case.signed("generate"), path, previous) == path:
+                    previous = case.id
+        return given
 
     def _happy_cases(self) -> Iterator[tuple[Path, TestCase]]:
         for path, cases in self._cases.items():

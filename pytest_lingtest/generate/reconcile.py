@@ -32,9 +32,15 @@ def notes_of(entry: Record) -> dict[str, Any]:
     return {key: value for key, value in entry.to_json().items() if key == "xfail" or key.startswith("x-")}
 
 
+def signature(entry: Entry) -> str:
+    """The fingerprint of an entry that has just been signed, without working it out again."""
+    assert entry.origin is not None and entry.origin.fingerprint is not None
+    return entry.origin.fingerprint
+
+
 def reconcile(old: E, new: E, remembered: str | None) -> tuple[E, str | None]:
     """The entry to keep, and the conflict, if both sides changed. `remembered` is what the spec gave last time."""
-    given = new.fingerprint()
+    given = signature(new)
     if old.fingerprint() == given:
         return old, None
     if is_untouched(old, remembered):
@@ -92,6 +98,8 @@ def mended(
 ) -> dict[str, Resource]:
     """The resources, with each one and each value back that is still referred to. Kept and new entries may disagree."""
     resources = dict(merged)
+    if all(merged.get(name) is resource for spare in (before, fresh) for name, resource in spare.items()):
+        return resources  # there is no other version to take anything from
     while True:
         _restore(resources, cases, (before, fresh))
         try:

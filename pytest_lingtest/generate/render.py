@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -63,7 +64,7 @@ def read(step: Step, operation: Operation, spec: Spec) -> Draft:
 def _parameter(operation: Operation, location: Location, name: str) -> Parameter:
     """The declared parameter, or one in the default style."""
     for parameter in operation.parameters:
-        if (parameter.location, parameter.name) == (location, name):
+        if parameter.name == name and parameter.location == location:
             return parameter
     is_form = location in ("query", "cookie")
     return Parameter(name, location, False, True, "form" if is_form else "simple", is_form)
@@ -101,16 +102,18 @@ def _filled(template: str, draft: Draft) -> str:
     given, written, position = draft.values.get("path", {}), "", 0
     for variable in templates.VARIABLE.finditer(template):
         parameter = _parameter(draft.operation, "path", variable[1])
-        safe = "/" if parameter.allow_reserved or re.search(r"^\{[+*]|[+*]\}$", variable[0]) else ""
+        spans_segments = parameter.allow_reserved or variable[0][1] in "+*" or variable[0][-2] in "+*"
+        write = partial(styles.encoded, safe="/") if spans_segments else styles.encoded
         written += _literal(template[position : variable.start()])
-        written += styles.as_one(parameter, given.get(variable[1]), lambda item, safe=safe: styles.encoded(item, safe))  # type: ignore[misc]
+        written += styles.as_one(parameter, given.get(variable[1]), write)
         position = variable.end()
     return written + _literal(template[position:])
 
 
 def _literal(text: str) -> str:
     """A `$` before a placeholder would escape it."""
-    return re.sub(r"\$$", "%24", quote(text, _IN_A_PATH, errors="replace"))
+    written = quote(text, _IN_A_PATH, errors="replace")
+    return f"{written[:-1]}%24" if written.endswith("$") else written
 
 
 def _header(parameter: Parameter, value: Any) -> Any:

@@ -107,8 +107,9 @@ def _marks(parameter: Parameter) -> tuple[str, str]:
         return ".", "." if parameter.explode else ","
     if parameter.style == "matrix":
         return f";{parameter.name}=", f";{parameter.name}=" if parameter.explode else ","
-    separator = DELIMITERS.get(parameter.style, ",")
-    return "", quote(separator, ",") if parameter.location == "path" else separator
+    if separator := DELIMITERS.get(parameter.style):
+        return "", quote(separator) if parameter.location == "path" else separator
+    return "", ","
 
 
 def _inverse(read: Callable[[str], str]) -> Callable[[Any], str]:

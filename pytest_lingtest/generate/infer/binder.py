@@ -1,13 +1,12 @@
 """Binds the keys of a request to resources, and makes those resources."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.generate.danger import Guard
-from pytest_lingtest.generate.fill import fill
+from pytest_lingtest.generate.fill import Filler
 from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.cleanup import Cleanups
 from pytest_lingtest.generate.infer.foreign import ForeignKeys
@@ -18,7 +17,7 @@ from pytest_lingtest.generate.infer.pins import Pins
 from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.routes import Shape, literals, noun_of
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
-from pytest_lingtest.generate.infer.slots import Slot, slots
+from pytest_lingtest.generate.infer.slots import Slot, parameter_slot, slots
 from pytest_lingtest.generate.infer.unique import uniquely_named
 from pytest_lingtest.generate.infer.verbs import LOGIN_WORDS
 from pytest_lingtest.generate.infer.words import snake, words
@@ -39,11 +38,12 @@ class Binder:
         self._reads_only = reads_only
         self.spec = spec
         self.values = Values(spec.schemas)
+        self._filler = Filler(spec, self.values)
         self.registry = registry or Registry()
         self.catalog = Catalog(spec)
         self.keys = Keys(self.catalog, self.registry)
         self.guard = Guard(self.catalog, self.registry)
-        self.cleanups = Cleanups(self.keys, self.guard, self.values)
+        self.cleanups = Cleanups(self.keys, self.guard, self._filler)
         self.pins = Pins(settings, self.catalog)
         self.links = Links(self.catalog)
         self.foreign = ForeignKeys(self)
@@ -150,13 +150,14 @@ class Binder:
     def invented(self, sketch: Sketch) -> list[Slot]:
         """The path keys for which neither a resource, a person nor the spec gave a value."""
         places = {key.place for key in self.guard.guessed(sketch)}
-        found = (slot for slot in slots(replace(sketch.draft, media=None), self.spec.schemas) if slot.place in places)
+        guessed = (it for it in sketch.operation.parameters if (it.location, it.name) in places)
+        found = (parameter_slot(sketch.draft, parameter, self.spec.schemas) for parameter in guessed)
         return [slot for slot in found if not slot.has_example and not self.is_pinned(sketch.operation, slot)]
 
     def _sketch(self, operation: Operation, *, named: bool) -> Sketch:
         self._underway.append(operation.key)
         try:
-            sketch = self.paths.bound(Sketch(fill(operation, self.spec, self.values)))
+            sketch = self.paths.bound(Sketch(self._filler.fill(operation)))
             sketch = self.foreign.bound(sketch)
             if named and not self._is_named_by_its_path(sketch):
                 sketch = uniquely_named(sketch, self.keys.noun(sketch), self.spec.schemas)

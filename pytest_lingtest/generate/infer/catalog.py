@@ -40,6 +40,11 @@ class Producer:
     def parent_keys(self) -> tuple[Key, ...]:
         return self.route.keys[:-1] if self.named else self.route.keys
 
+    @cached_property
+    def parent_collections(self) -> set[Shape]:
+        """The collections of the nearest things that it adds to."""
+        return {self.route.collection_of(key) for key in self.parent_keys[-2:]}
+
 
 class Catalog:
     """Indexes of a spec's operations by route, by noun and by response schema."""

@@ -5,28 +5,29 @@ from dataclasses import replace
 from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.danger import Guard
 from pytest_lingtest.generate.draft import Draft
-from pytest_lingtest.generate.fill import fill
+from pytest_lingtest.generate.fill import Filler
 from pytest_lingtest.generate.infer.catalog import Producer
 from pytest_lingtest.generate.infer.keys import Keys
 from pytest_lingtest.generate.infer.routes import Route, last_run
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import has_unique_name
 from pytest_lingtest.generate.infer.words import is_id, words
-from pytest_lingtest.generate.values import Unfillable, Values
+from pytest_lingtest.generate.values import Unfillable
 from pytest_lingtest.spec.model import Operation
 
 
 class Cleanups:
-    def __init__(self, keys: Keys, guard: Guard, values: Values) -> None:
+    def __init__(self, keys: Keys, guard: Guard, filler: Filler) -> None:
         self._keys = keys
         self._catalog = keys.catalog
         self._registry = keys.registry
         self._guard = guard
-        self._values = values
+        self._filler = filler
 
     def added(self, sketch: Sketch) -> Sketch:
         """The sketch with its cleanup, if the spec offers one."""
-        sketch = replace(sketch, cleanup=None, only_if_created=False)
+        if sketch.cleanup or sketch.only_if_created:
+            sketch = replace(sketch, cleanup=None, only_if_created=False)
         producer = self._catalog.producer(sketch.operation)
         if producer is None or (producer.named and self._goes_with_its_parent(sketch, producer)):
             return self._following_a_rename(sketch)
@@ -38,8 +39,7 @@ class Cleanups:
     def has_removable_parent(self, sketch: Sketch) -> bool:
         """Whether the request's path runs through something that is deleted afterwards."""
         for key in self._catalog.route(sketch.operation).keys:
-            name = sketch.owner_at(key.place)
-            parent = self._registry.get(name)
+            parent = self._registry.get(sketch.owner_at(key.place))
             if parent and (parent.cleanup or self.has_removable_parent(parent)):
                 return True
         return False
@@ -51,7 +51,7 @@ class Cleanups:
 
     def _deleted_by(self, sketch: Sketch, producer: Producer, deleter: Operation) -> Sketch | None:
         try:
-            draft = fill(deleter, self._catalog.spec, self._values, lean=True)
+            draft = self._filler.fill(deleter, lean=True)
         except Unfillable:
             return None
         if draft.get(("body",)) and draft.media and self.has_removable_parent(sketch):
@@ -89,10 +89,11 @@ class Cleanups:
 
     def _following_a_rename(self, sketch: Sketch) -> Sketch:
         """A rename or a transfer defeats the resource's cleanup, so the case deletes the thing by its new key."""
-        keys = self._catalog.route(sketch.operation).keys
-        name = sketch.owner_at(keys[-1].place) if keys else None
-        body = sketch.draft.get(("body",))
-        if not name or name not in self._registry or not isinstance(body, dict) or sketch.operation.method == "DELETE":
+        keys, body = self._catalog.route(sketch.operation).keys, sketch.draft.get(("body",))
+        if not keys or not isinstance(body, dict) or sketch.operation.method == "DELETE":
+            return sketch
+        name = sketch.owner_at(keys[-1].place)
+        if not name or name not in self._registry:
             return sketch
         subject = self._registry[name]
         if subject.cleanup is None or not self._guard.is_new(subject):

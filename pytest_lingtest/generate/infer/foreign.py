@@ -24,12 +24,13 @@ class ForeignKeys:
         self._schemas = binder.spec.schemas
 
     def bound(self, sketch: Sketch) -> Sketch:
-        every = [slot for slot in slots(sketch.draft, self._schemas) if slot.place[0] != "path"]
+        every = list(slots(sketch.draft, self._schemas, with_path=False))
+        linked = self._binder.links.to_parameters(sketch.operation)
         for slot in every:
             if slot.is_sent and sketch.draft.get(slot.place) is ABSENT:
                 continue
-            links = self._binder.links.to_parameter(sketch.operation, slot.name) if len(slot.place) == 2 else []
-            if key := self._binder.linked_key(links, for_write=sketch.writes):
+            links = linked.get(slot.name) if linked and len(slot.place) == 2 else None
+            if links and (key := self._binder.linked_key(links, for_write=sketch.writes)):
                 sketch = sketch.put(slot.place, slot.holding(key))
             elif (slot.is_sent or self._names_the_subject(sketch, slot)) and self._can_hold_a_key(slot):
                 sketch = self._bound_slot(sketch, slot, every)
@@ -51,8 +52,8 @@ class ForeignKeys:
     def _names_the_subject(self, sketch: Sketch, slot: Slot) -> bool:
         """PUT /pets says in its body which pet it means, though the schema leaves `id` optional."""
         operation = sketch.operation
-        is_update = operation.method in ("PUT", "PATCH") and self._catalog.producer(operation) is None
-        return is_update and slot.place == ("body", "id") and not self._catalog.route(operation).keys
+        is_candidate = slot.place == ("body", "id") and operation.method in ("PUT", "PATCH")
+        return is_candidate and not self._catalog.producer(operation) and not self._catalog.route(operation).keys
 
     def _bound_slot(self, sketch: Sketch, slot: Slot, every: list[Slot]) -> Sketch:
         is_creation = self._catalog.producer(sketch.operation) is not None

@@ -24,6 +24,8 @@ from pytest_lingtest.generate.infer.routes import Key, noun_of
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import admits
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
+from pytest_lingtest.generate.memo import by_identity
+from pytest_lingtest.spec.model import Parameter
 
 LOCATION = "header:Location/-1"
 GUESS = 10
@@ -42,6 +44,8 @@ class Keys:
         self.located: set[str] = set()
         """Operations whose real response had a `Location`."""
         self._declared: dict[tuple[str, Want], list[tuple[int, Field]]] = {}
+        self._sources_by_spec = by_identity(self._sources)
+        self._want = by_identity(self._new_want)
 
     def noun(self, sketch: Sketch) -> Words:
         producer = self.catalog.producer(sketch.operation)
@@ -52,8 +56,11 @@ class Keys:
         producer = self.catalog.producer(sketch.operation)
         return {self.noun(sketch), *([producer.schema] if producer and producer.schema else [])}
 
-    def sources(self, sketch: Sketch, want: Want) -> list[tuple[int, Source]]:
+    def sources(self, sketch: Sketch, want: Want) -> Sequence[tuple[int, Source]]:
         """The places that may hold the wanted key, each with a score, best first."""
+        return self._sources(sketch, want) if sketch.operation.key in self.seen else self._sources_by_spec(sketch, want)
+
+    def _sources(self, sketch: Sketch, want: Want) -> Sequence[tuple[int, Source]]:
         nouns = self.nouns(sketch)
         found = [
             (score, Source(_key_name(field.place), capture=json_path(field.place)))
@@ -104,11 +111,14 @@ class Keys:
         return self.registry.key(name, found[0][1]) if found else None
 
     def want(self, key: Key) -> Want:
+        return self._want(key.parameter)
+
+    def _new_want(self, parameter: Parameter) -> Want:
         """A bare {tag} is taken at its description's word, as in "name of the tag"."""
-        said = [word for word in words(key.parameter.description)[:3] if word in ("name", "id", "slug", "number")]
-        is_bare = not split_key(key.name)[1] and not ROLE_WORDS & {*words(key.name)}
-        name = f"{key.name}_{said[0]}" if said and is_bare else key.name
-        return Want.of(name, key.parameter.schema, self.catalog.spec.schemas)
+        said = [word for word in words(parameter.description)[:3] if word in ("name", "id", "slug", "number")]
+        is_bare = not split_key(parameter.name)[1] and not ROLE_WORDS & {*words(parameter.name)}
+        name = f"{parameter.name}_{said[0]}" if said and is_bare else parameter.name
+        return Want.of(name, parameter.schema, self.catalog.spec.schemas)
 
     def _ranked(self, sketch: Sketch, want: Want, nouns: set[Words]) -> list[tuple[int, Field]]:
         operation = sketch.operation

@@ -39,7 +39,7 @@ class Links:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._by_prefix: dict[Shape, list[Linked]] = {}
-        self._by_name: dict[tuple[str, str], list[Linked]] = {}
+        self._by_name: dict[str, dict[str, list[Linked]]] = {}
         for operation in catalog.spec.operations:
             for status, response in operation.responses.items():
                 for link in response.links if status.startswith("2") else ():
@@ -50,8 +50,9 @@ class Links:
         found = self._by_prefix.get(self._catalog.route(operation).shape[: key.index + 1], [])
         return sorted(found, key=lambda linked: linked.operation.method != "POST")
 
-    def to_parameter(self, operation: Operation, name: str) -> list[Linked]:
-        return self._by_name.get((operation.key, name), [])
+    def to_parameters(self, operation: Operation) -> dict[str, list[Linked]]:
+        """The links to what is not a path key, by its name."""
+        return self._by_name.get(operation.key, {})
 
     def _add(self, source: Operation, target_key: str, name: str, expression: Any) -> None:
         target = self._catalog.spec.operation(target_key)
@@ -63,7 +64,7 @@ class Links:
         if key := next((key for key in route.keys if key.name == name), None):
             self._by_prefix.setdefault(route.shape[: key.index + 1], []).append(linked)
         else:
-            self._by_name.setdefault((target_key, name), []).append(linked)
+            self._by_name.setdefault(target_key, {}).setdefault(name, []).append(linked)
 
 
 def _place(pointer: str) -> Place:

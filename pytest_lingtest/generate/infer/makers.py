@@ -49,8 +49,4 @@ def nouns_of_key(key: Key) -> list[Words]:
 
 def nearest_first(producers: Sequence[Producer], held: set[Shape]) -> list[Producer]:
     """Those that add to something at hand come first, so that all keys are of one lineage."""
-
-    def is_beneath_held(producer: Producer) -> bool:
-        return any(producer.route.collection_of(key) in held for key in producer.parent_keys[-2:])
-
-    return sorted(producers, key=lambda producer: not is_beneath_held(producer))
+    return sorted(producers, key=lambda producer: held.isdisjoint(producer.parent_collections))

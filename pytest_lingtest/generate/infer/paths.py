@@ -31,20 +31,22 @@ class PathKeys:
             made = self._by_link(sketch, run) or self._by_producer(sketch, route, run)
             sketch = made or self._by_listing_of_its_schema(sketch, route, run) or sketch
             for key in run:
-                if key in self._binder.guard.guessed(sketch):
+                if sketch.draft.is_constant(key.place):
                     sketch = self._by_other_means(sketch, route, key)
         return self._after_its_opposite(sketch, route)
 
     def with_a_member(self, sketch: Sketch) -> Sketch:
         """Beneath a new parent a list is empty, and the schema of its items would never be checked."""
         route = self._catalog.route(sketch.operation)
-        if sketch.operation.method != "GET" or route.ends_in_key or not self._binder.guard.is_beneath_new(sketch):
+        producers = self._catalog.adding_to(route.shape)
+        if sketch.operation.method != "GET" or route.ends_in_key or not producers:
             return sketch
-        for producer in self._catalog.adding_to(route.shape)[:1]:
-            maker = self._binder.maker(producer.operation) if self._catalog.is_stored(producer) else None
-            # A request with nothing in it says too little to count on.
-            if maker and maker.draft.get(("body",)) != {} and {*sketch.parents} <= {*self._registry.lineage(maker)}:
-                return sketch.needing(self._binder.register(maker))
+        if not self._catalog.is_stored(producers[0]) or not self._binder.guard.is_beneath_new(sketch):
+            return sketch
+        maker = self._binder.maker(producers[0].operation)
+        # A request with nothing in it says too little to count on.
+        if maker and maker.draft.get(("body",)) != {} and {*sketch.parents} <= {*self._registry.lineage(maker)}:
+            return sketch.needing(self._binder.register(maker))
         return sketch
 
     def _runs(self, route: Route) -> Iterator[list[Key]]:
@@ -60,7 +62,7 @@ class PathKeys:
         linked = sketch
         for key in run:
             links = self._binder.links.to_key(sketch.operation, key)
-            if value := self._binder.linked_key(links, for_write=sketch.writes):
+            if links and (value := self._binder.linked_key(links, for_write=sketch.writes)):
                 linked = self._beneath(linked.put(key.place, value), str(owner_of(value)), key)
         return None if linked is sketch else linked
 
@@ -113,9 +115,10 @@ class PathKeys:
         return {ours[key.index]: source for key, source in self._keys.bind(maker, keys, guess=False).items()}
 
     def _with(self, sketch: Sketch, name: str, binding: Binding) -> Sketch:
+        draft = sketch.draft
         for key, source in binding.items():
-            sketch = sketch.put(key.place, self._registry.key(name, source) if isinstance(source, Source) else source)
-        return sketch
+            draft = draft.put(key.place, self._registry.key(name, source) if isinstance(source, Source) else source)
+        return replace(sketch, draft=draft)
 
     def _beneath(self, sketch: Sketch, name: str, first: Key) -> Sketch:
         """Earlier keys must name the very parents that the resource was made under."""

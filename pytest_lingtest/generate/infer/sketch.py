@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -72,6 +72,8 @@ class Sketch:
 
     def offering(self, source: Source) -> tuple[Self, str]:
         """A copy that hands a key on, and the name under which it does."""
+        if source.capture and self.capture.get(source.name) == source.capture:
+            return self, source.name
         offered = {name: Source(name, capture=path) for name, path in self.capture.items()}
         offered |= {name: Source(name, let=value) for name, value in self.let.items()}
         for name, known in offered.items():
@@ -110,11 +112,12 @@ class Sketch:
 
 def owner_of(value: Any) -> str | None:
     """The resource that a value comes from."""
-    return next(_owners(value), None)
+    owners = _owners(value)
+    return owners[0] if owners else None
 
 
-def _owners(value: Any) -> Iterator[str]:
-    return (found.owner for found in placeholders.find(value) if found.owner and found.owner not in RESERVED_NAMES)
+def _owners(value: Any) -> list[str]:
+    return [found.owner for found in placeholders.find(value) if found.owner and found.owner not in RESERVED_NAMES]
 
 
 def free_name(wishes: Iterable[str], taken: Mapping[str, Any] | set[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Draft, Place
 from pytest_lingtest.generate.infer.fields import Want, type_of
-from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.model import Parameter
 from pytest_lingtest.spec.schemas import Schemas
 
 _DEEPEST = 6
@@ -52,42 +52,46 @@ class Slot:
         return [key] if self.type == "array" else key
 
 
-def slots(draft: Draft, schemas: Schemas) -> Iterator[Slot]:
+def slots(draft: Draft, schemas: Schemas, *, with_path: bool = True) -> Iterator[Slot]:
     """The parameters, and the properties of each object that the body has or could have at its top."""
     for parameter in draft.operation.parameters:
-        place = (parameter.location, parameter.name)
-        flat = schemas.flatten(parameter.schema)
-        has_example = bool(parameter.examples) or _has_example(flat)
-        yield Slot(place, flat, parameter.required, draft.get(place), parameter.description, has_example)
+        if with_path or parameter.location != "path":
+            yield parameter_slot(draft, parameter, schemas)
     if draft.media:
-        yield from _body_slots(draft, ("body",), draft.media.schema, schemas)
+        is_shown = bool(draft.media.examples)
+        yield from _body_slots(draft.get(("body",)), ("body",), schemas.flatten(draft.media.schema), is_shown, schemas)
+
+
+def parameter_slot(draft: Draft, parameter: Parameter, schemas: Schemas) -> Slot:
+    place, flat = (parameter.location, parameter.name), schemas.flatten(parameter.schema)
+    has_example = bool(parameter.examples) or _has_example(flat)
+    return Slot(place, flat, parameter.required, draft.get(place), parameter.description, has_example)
 
 
 def slot_at(draft: Draft, place: Place, schemas: Schemas) -> Slot:
     return next(slot for slot in slots(draft, schemas) if slot.place == place)
 
 
-def _body_slots(draft: Draft, place: Place, schema: Schema, schemas: Schemas) -> Iterator[Slot]:
-    value = draft.get(place)
-    flat = _variant_in_use(schemas.flatten(schema), value, schemas)
+def _body_slots(value: Any, place: Place, flat: dict[str, Any], is_shown: bool, schemas: Schemas) -> Iterator[Slot]:
+    """With `is_shown`, the body as a whole has an example."""
     if len(place) > _DEEPEST:
         return
     if isinstance(value, list):
-        for index in range(len(value)):
-            yield from _body_slots(draft, (*place, index), flat.get("items", True), schemas)
-    elif isinstance(value, dict) or (value is ABSENT and len(place) == 1):
-        is_bound_together = bool(flat.keys() & {"oneOf", "anyOf", "minProperties"}) and isinstance(value, dict)
-        required = [*flat.get("required", ()), *(value if is_bound_together else ())]
-        properties = dict(flat.get("properties", {}))
-        properties |= {name: True for name in (value if isinstance(value, dict) else ()) if name not in properties}
-        for name, inner in properties.items():
+        items = schemas.flatten(flat.get("items", True))
+        for index, item in enumerate(value):
+            yield from _body_slots(item, (*place, index), items, is_shown, schemas)
+    elif isinstance(value, dict) or value is ABSENT:
+        flat, sent = _variant_in_use(flat, value, schemas), {} if value is ABSENT else value
+        is_bound_together = flat.keys() & {"oneOf", "anyOf", "minProperties"}
+        required = {*flat.get("required", ()), *(sent if is_bound_together else ())}
+        declared = flat.get("properties", {})
+        for name, inner in (declared | {name: True for name in sent if name not in declared}).items():
             own = schemas.flatten(inner)
             if not own.get("readOnly"):
-                here = (*place, name)
-                description = str(own.get("description", ""))
-                has_example = _has_example(own) or bool(draft.media and draft.media.examples)
-                yield Slot(here, own, name in required, draft.get(here), description, has_example)
-                yield from _body_slots(draft, here, inner, schemas)
+                here, item, description = (*place, name), sent.get(name, ABSENT), str(own.get("description", ""))
+                yield Slot(here, own, name in required, item, description, is_shown or _has_example(own))
+                if isinstance(item, dict | list):
+                    yield from _body_slots(item, here, own, is_shown, schemas)
 
 
 def _variant_in_use(flat: dict[str, Any], value: Any, schemas: Schemas) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def holds_unique(value: Any) -> bool:
 
 def admits(schema: Schema, text: str, schemas: Schemas) -> bool:
     """Whether a text is valid whatever ${unique} turns out to be. Other placeholders get the benefit of the doubt."""
-    filled = [text.replace(UNIQUE, sample) for sample in _SAMPLES]
+    filled = {text.replace(UNIQUE, sample) for sample in _SAMPLES}
     return all("${" in each or schemas.is_valid(schema, each, "request") for each in filled)
 
 

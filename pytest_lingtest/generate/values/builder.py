@@ -3,7 +3,7 @@
 import copy
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, Self
 
@@ -52,7 +52,10 @@ class _Spot:
     effort: _Effort = field(default_factory=_Effort)
 
     def inside(self, name: str) -> Self:
-        return replace(self, names=(*self.names, name))
+        return type(self)((*self.names, name), self.lean, self.above, self.effort)
+
+    def beneath(self, shape: int) -> Self:
+        return type(self)(self.names, self.lean, (*self.above, shape), self.effort)
 
     def spend(self, steps: int = 1) -> None:
         self.effort.steps += steps
@@ -122,7 +125,7 @@ class Values:
         if shape in spot.above or len(spot.above) > _MOST_LEVELS:
             spot.blame("must contain itself without end")
         else:
-            yield from self._accepted(schema, flat, replace(spot, above=(*spot.above, shape)))
+            yield from self._accepted(schema, flat, spot.beneath(shape))
         if is_nested and self._schemas.is_valid(schema, None, "request"):
             yield None
         return spot.blame(f"has no value that we can find for {_constraints(flat)}")
@@ -168,7 +171,7 @@ class Values:
             if "discriminator" in flat and (tags := tags_of(branch, flat, self._schemas)):
                 combined = self._with_tag(combined, flat["discriminator"]["propertyName"], tags[0])
             shown = self._shown(branch, [*own.get("examples", ()), own.get("default")], spot.lean)
-            made = self._proposals(combined, replace(spot, above=(*spot.above, id(own))))
+            made = self._proposals(combined, spot.beneath(id(own)))
             for value in islice(chain(() if "discriminator" in flat else shown, made), _TRIES_A_BRANCH):
                 others = (other for other in flat[union] if other is not branch and union == "oneOf")
                 if any(self._schemas.is_valid(other, value, "request") for other in others):

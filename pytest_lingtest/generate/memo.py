@@ -1,0 +1,21 @@
+"""Work that is done once for each part of a spec, however many operations share that part."""
+
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+
+def by_identity(function: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result]:
+    """Like `functools.cache`, for arguments that never change but cannot be hashed. Do not change a result."""
+    known: dict[tuple[int, ...], tuple[object, Result]] = {}
+
+    def remembered(*arguments: *Arguments) -> Result:
+        key = tuple(map(id, arguments))
+        if key not in known:
+            # The arguments are kept too, so that no other object can take their ids.
+            known[key] = (arguments, function(*arguments))
+        return known[key][1]
+
+    return remembered
