@@ -12,11 +12,10 @@ from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.settings import amend, settings_of
+from pytest_lingtest.plugin.settings import amend, hooks_of, settings_of
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
 from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
-from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
 
 
@@ -48,7 +47,7 @@ class ModelSteps:
     def _analyze(self, document: Path) -> str:
         settings = settings_of(self._config)
         output = settings.analysis_file or self._here / DEFAULT_ANALYSIS
-        analysis = analyze(document, output, settings, hooks=load_hooks(settings, self._config.pluginmanager))
+        analysis = analyze(document, output, settings, hooks=hooks_of(self._config))
         self._gate = gate(analysis, settings)
         return f"{summarize_analysis(analysis)}\nWrote {shown(output)}"
 
@@ -56,7 +55,7 @@ class ModelSteps:
         settings = settings_of(self._config)
         output = settings.plan_file or self._here / DEFAULT_PLAN
         spec = self._config.getoption("lingtest_generate") or self._config.getoption("lingtest_spec")
-        planned = plan(document, spec, output, settings, hooks=load_hooks(settings, self._config.pluginmanager))
+        planned = plan(document, spec, output, settings, hooks=hooks_of(self._config))
         amend(self._config, plan_file=output)
         return f"{summarize_plan(planned)}\nWrote {shown(output)}; none of it runs before `lingtest review`"
 

@@ -12,6 +12,7 @@ import pytest
 from pytest_lingtest import hookspecs
 from pytest_lingtest.plugin.fixtures import lingtest_auth, lingtest_base_url, lingtest_client, lingtest_variables
 from pytest_lingtest.plugin.flags import flags_of, register_flags, typed_actions, typed_settings
+from pytest_lingtest.plugin.importing import import_as_usual
 
 __all__ = ["lingtest_auth", "lingtest_base_url", "lingtest_client", "lingtest_variables"]
 
@@ -33,6 +34,11 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    import_as_usual(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -15,10 +15,9 @@ from pytest_lingtest.plugin import fixtures, verdicts
 from pytest_lingtest.plugin.connection import Connection, orderly_interrupt
 from pytest_lingtest.plugin.items import CASE, Case
 from pytest_lingtest.plugin.outcome import outcome_of
-from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.run.results import result_of
 from pytest_lingtest.run.runner import case_writes
-from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.run import SpecCache
 
 if TYPE_CHECKING:
@@ -30,19 +29,22 @@ _DEFAULT_CLIENT = pytest.StashKey[httpx.Client]()
 
 class Execution:
     def __init__(self, config: pytest.Config) -> None:
-        self.hooks = load_hooks(settings_of(config), config.pluginmanager)
+        self.hooks = hooks_of(config)
         self.specs = SpecCache(settings_of(config), self.hooks)
         self._connection = Connection(config)
         self._outcome = outcome_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
         self._overridden: set[str] = set()
+        self._defaults: dict[str, Any] = {}
+        self._item: pytest.Item | None = None
         self._files_run: set[object] = set()
         self._suites_in_use: dict[Suite, None] = {}
 
-    def run(self, item: pytest.Item) -> None:
+    def run(self) -> None:
         """The body of every case's test."""
         __tracebackhide__ = True
+        item = self._item
         assert isinstance(item, pytest.Function)
         bound = item.stash[CASE]
         self._fixtures_in_use.update(item.fixturenames)
@@ -56,7 +58,7 @@ class Execution:
         verdicts.raise_outcome(result)
 
     def _result(self, item: pytest.Function, bound: Case) -> TestResult:
-        values: list[Any] = [item.funcargs.get(name) for name in fixtures.NAMES]
+        values: list[Any] = [item.funcargs.get(name, self._defaults.get(name)) for name in fixtures.NAMES]
         base_url, auth, variables, client = values
         target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
@@ -93,10 +95,11 @@ class Execution:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        """A client costs a tenth of a case, so once a file has shown no override, one is made only on request."""
-        spare = item.parent in self._files_run and "lingtest_client" not in self._overridden
-        if spare and isinstance(item, pytest.Function) and not hasattr(item, "callspec"):
-            item.fixturenames = [name for name in item.fixturenames if name != "lingtest_client"]
+        """Our fixtures cost a fifth of a case. Those that a file's first case found not overridden are left out."""
+        self._item = item
+        if item.parent in self._files_run and isinstance(item, pytest.Function) and not hasattr(item, "callspec"):
+            spare = {*fixtures.NAMES, "request"} - self._overridden
+            item.fixturenames = [name for name in item.fixturenames if name not in spare]
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
@@ -111,6 +114,8 @@ class Execution:
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
         if overrides:
             self._overridden.add(name)
+        elif name in fixtures.NAMES and request.scope == "session":
+            self._defaults[name] = value
         if overrides and name == "lingtest_auth":
             self._connection.learn(value)
         if overrides or request.scope != "function":

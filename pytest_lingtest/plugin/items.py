@@ -37,6 +37,19 @@ class Case:
 CASE = pytest.StashKey[Case]()
 
 
+@dataclass(frozen=True)
+class _Pattern:
+    """What pytest made of a case that nothing parametrises. Asking again for each like it would double collection."""
+
+    test: Callable[[], None]
+    fixture_names: tuple[str, ...]
+
+    def item(self, parent: pytest.Module, name: str) -> pytest.Function:
+        item = pytest.Function.from_parent(parent, name=name, callobj=self.test)
+        item.fixturenames = list(self.fixture_names)
+        return item
+
+
 class CaseModule(pytest.Module):
     """A suite as a module, which is the only parent under which pytest parametrises a test by its fixtures."""
 
@@ -48,36 +61,34 @@ class CaseModule(pytest.Module):
     def funcnamefilter(self, name: str) -> bool:
         return True
 
-    def items_of(self, suite: Suite, run: Callable[[pytest.Item], None]) -> Iterator[pytest.Function]:
+    def items_of(self, suite: Suite, run: Callable[[], None]) -> Iterator[pytest.Function]:
         """An item for each case, or several under a parametrised fixture."""
         file = file_name(self.path)
-        plain: dict[tuple[str, ...], Callable[..., None]] = {}
+        patterns: dict[tuple[str, ...], _Pattern] = {}
         for case in suite.cases:
             name, marks = printable(case.id), _marks_of(case)
-            if marks in plain:
-                items = [pytest.Function.from_parent(self, name=name, callobj=plain[marks])]
+            if marks in patterns:
+                items = [patterns[marks].item(self, name)]
             else:
-                test = self._test_function(run, marks)
-                items = self._generate(name, test)
+                items = self._generate(name, pytest.mark.usefixtures(*fixtures.NAMES)(self._test_function(run, marks)))
                 if len(items) == 1 and not hasattr(items[0], "callspec"):
-                    plain[marks] = test  # nothing parametrises cases with these marks, so the rest need not ask
+                    patterns[marks] = _Pattern(self._test_function(run, marks), tuple(items[0].fixturenames))
             for item in items:
                 self._bind(item, Case(suite, case, self.path, file))
                 yield item
 
-    def _test_function(self, run: Callable[[pytest.Item], None], marks: Sequence[str]) -> Callable[..., None]:
+    def _test_function(self, run: Callable[[], None], marks: Sequence[str]) -> Callable[[], None]:
         # The fixtures are not parameters, since a traceback would print their values.
-        @pytest.mark.usefixtures(*fixtures.NAMES)
-        def case(request: pytest.FixtureRequest) -> None:
+        def case() -> None:
             __tracebackhide__ = True
-            run(request.node)
+            run()
 
         for mark in marks:
             register_mark(self.config, mark)
             getattr(pytest.mark, mark)(case)
         return case
 
-    def _generate(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
+    def _generate(self, name: str, test: Callable[[], None]) -> list[pytest.Function]:
         """The items that pytest makes of a test function of this name."""
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(vars(self.obj), name, test)

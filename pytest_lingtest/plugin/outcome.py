@@ -11,13 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.report import publish
 from pytest_lingtest.workflows.run import hand_to_reporters
 
@@ -119,7 +118,7 @@ class Publisher:
         if settings_of(self._config).dry_run:
             self._lines.append(describe_dry_run(report))
             return
-        report = hand_to_reporters(report, Hooks(load_hooks(settings_of(self._config), self._config.pluginmanager)))
+        report = hand_to_reporters(report, Hooks(hooks_of(self._config)))
         settings = settings_of(self._config)  # a reporter may have amended them
         published = publish(
             report,

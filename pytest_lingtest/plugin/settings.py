@@ -1,4 +1,4 @@
-"""The settings of a pytest session."""
+"""The settings of a pytest session, and the plugins that they name."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.plugin.flags import typed_settings
 
 _SETTINGS = pytest.StashKey[Settings]()
+_HOOKS = pytest.StashKey[Any]()
 
 
 def settings_of(config: pytest.Config) -> Settings:
@@ -20,6 +21,15 @@ def settings_of(config: pytest.Config) -> Settings:
         here = config.invocation_params.dir
         config.stash[_SETTINGS] = load_settings(flags, _start(config), prefix="--lingtest-", folder=here)
     return config.stash[_SETTINGS]
+
+
+def hooks_of(config: pytest.Config) -> Any:
+    """pytest's hook relay, once the plugins of our entry points and of the `plugins` setting have joined it."""
+    from pytest_lingtest.workflows.hooks import load_hooks
+
+    if _HOOKS not in config.stash:
+        config.stash[_HOOKS] = load_hooks(settings_of(config), config.pluginmanager)
+    return config.stash[_HOOKS]
 
 
 def amend(config: pytest.Config, **changes: Any) -> None:

@@ -13,12 +13,12 @@ from pytest_lingtest.artifacts.suite import Suite, suite_of
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.collection import Collection, SuiteCollector
 from pytest_lingtest.plugin.outcome import outcome_of
-from pytest_lingtest.plugin.settings import settings_of
+from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.generate import build_cases, generate
-from pytest_lingtest.workflows.hooks import load_hooks, open_spec
+from pytest_lingtest.workflows.hooks import open_spec
 
 _UNREVIEWED = "it writes, and nobody has reviewed it; add --lingtest-allow-writes to run it"
 
@@ -48,9 +48,8 @@ class Generation:
     def _generate(self, config: pytest.Config, output: Path) -> None:
         settings = settings_of(config)
         try:
-            hooks = load_hooks(settings, config.pluginmanager)
             source = _located(config.getoption("lingtest_generate"), config)
-            outcome = generate(source, output, settings, kinds=settings.kind, hooks=hooks)
+            outcome = generate(source, output, settings, kinds=settings.kind, hooks=hooks_of(config))
         except LingtestError as error:
             raise pytest.UsageError(worded(error, config)) from None
         notes = outcome.changes.conflicts.items(), outcome.changes.gone.items()

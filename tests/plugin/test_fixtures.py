@@ -75,6 +75,28 @@ def test_an_override_may_extend_the_default_client_for_its_own_folder(project, s
     assert sent == [("one", "Bearer sesame"), ("one", None), (None, "Bearer sesame")]
 
 
+def test_later_cases_of_a_file_get_what_the_first_one_got(project, server):
+    project.write("lingtest.toml", f'base_url = "{server.url}"')
+    project.cases([case(name, "/${var.turn}") for name in "abc"])
+    project.conftest("""
+        import itertools, pytest
+
+        turns = itertools.count(1)
+
+        @pytest.fixture
+        def token(lingtest_variables):
+            lingtest_variables["turn"] = turn = next(turns)
+            return f"sesame-{turn}"
+
+        @pytest.fixture
+        def lingtest_auth(lingtest_auth, token):
+            return token
+    """)
+    project.pytest().assert_outcomes(passed=3)
+    assert server.lines == ["GET /1", "GET /2", "GET /3"]
+    assert [seen.headers["authorization"] for seen in server.seen] == [f"Bearer sesame-{turn}" for turn in (1, 2, 3)]
+
+
 def test_an_autouse_fixture_gets_a_client_for_its_own_case(project, server):
     project.cases([case("a"), case("b")])
     project.conftest(f"""

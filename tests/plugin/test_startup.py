@@ -17,8 +17,22 @@ def test_a_suite_without_cases_loads_next_to_nothing(project):
             assert not {"httpx", "pydantic", "hypothesis", "openai"} & set(sys.modules)
             ours = {name.partition(".")[2] for name in sys.modules if name.startswith("pytest_lingtest.")}
             assert {name.removeprefix("plugin.") for name in ours} == {
-                "hookspecs", "plugin", "entry", "fixtures", "flags", "discovery"
+                "hookspecs", "plugin", "entry", "fixtures", "flags", "importing", "discovery"
             }
+    """)
+    project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_pytest_rewrites_the_users_asserts_and_not_ours(project):
+    project.pytester.makeconftest("import pytest; pytest.register_assert_rewrite('pytest_lingtest.run')")
+    project.pytester.makepyfile("""
+        from importlib.machinery import SourceFileLoader
+
+        from pytest_lingtest.run import runner
+
+        def test_loaders():
+            assert isinstance(runner.__loader__, SourceFileLoader)
+            assert not isinstance(__loader__, SourceFileLoader)
     """)
     project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
 

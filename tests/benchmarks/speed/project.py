@@ -124,7 +124,7 @@ class Project:
 
     def _pytest(self, tests: Path | str, plugin: str, *options: str, python: Path | str = sys.executable) -> Command:
         self._write("pytest.ini", "[pytest]\n")
-        return [python, "-m", "pytest", "-q", "-p", plugin, tests, *options]
+        return [python, "-m", "pytest", "-q", "-p", plugin, f"--override-ini=cache_dir={OUTPUT}", tests, *options]
 
     def _cases(self, count: int, speed: str) -> Path:
         self._write("openapi.json", json.dumps(_SPEC))
