@@ -1,13 +1,12 @@
 """What the workflows that use a model share: the session, their documents and their earlier output."""
 
-import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_lingtest.ai.assistant import Around, Assistant
 from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
-from pytest_lingtest.artifacts.files import read_text, relative_path
+from pytest_lingtest.artifacts.files import relative_path
 from pytest_lingtest.artifacts.proposal import Proposal
 from pytest_lingtest.artifacts.store import read_artifact
 from pytest_lingtest.config.settings import Settings
@@ -35,13 +34,6 @@ def open_document(path: Path, settings: Settings, hooks: Any = None) -> Document
     if not text.strip():
         raise InputError("the document holds no text", where=path)
     return plain_document(text)
-
-
-def is_spec(path: Path, settings: Settings) -> bool:
-    """Whether a file is an OpenAPI document rather than prose."""
-    if path.suffix.lower() not in (".json", ".yaml", ".yml"):
-        return False
-    return bool(re.search(r"""(^|["'])(openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", read_text(path, settings), re.M))
 
 
 def earlier(output: Path | None, model: type[P], settings: Settings) -> P | None:

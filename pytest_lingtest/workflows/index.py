@@ -20,7 +20,8 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.sources import is_url, shown
-from pytest_lingtest.workflows.assistant import is_spec, open_document
+from pytest_lingtest.workflows.assistant import open_document
+from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
 
 _PASSAGE_TOKENS = 160

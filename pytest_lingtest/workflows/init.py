@@ -1,9 +1,8 @@
 """Set a project up: find its spec, and write its cases and a lingtest.toml that can run them."""
 
 import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,29 +17,23 @@ from pytest_lingtest.network import is_loopback
 from pytest_lingtest.run.address import parse_address
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.workflows.discovery import find_spec, names_a_version
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run import open_target
 
 _SERVED = "openapi.json"
 _USUAL_SERVER = "http://127.0.0.1:8000"
-_IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json")
-_FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
-_VERSION_KEY = re.compile(rb"""(?:^|["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.MULTILINE)
-_PEEK = 1 << 16
-_MOST_LISTED = 8
+_IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json", "lingtest-sandbox.json")
 
 
 @dataclass(frozen=True)
 class Initialised:
-    """`config` is None if settings were already there. `variables` are the secrets that the new ones need.
-
-    `stale` says that the app serves another spec than the file, which is kept since a person may have written it.
-    """
+    """`config` is None if settings were already there. `variables` are the secrets that the new ones need."""
 
     source: str
     generated: GenerateOutcome
-    stale: bool
+    warnings: Sequence[str]
     config: Path | None = None
     target: str | None = None
     variables: tuple[str, ...] = ()
@@ -49,34 +42,26 @@ class Initialised:
 
 def init(source: str | None, folder: Path, output: Path, settings: Settings) -> Initialised:
     """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
-    if settings.base_url:
-        parse_address(settings.base_url)
-    found = None if source else _find_spec(folder)
-    stale = found is not None and found == folder / _SERVED and _differs_from_app(found, settings)
+    address = parse_address(settings.base_url) if settings.base_url else None
+    found = None if source else find_spec(folder)
+    is_stale = found is not None and found == folder / _SERVED and _differs_from_app(found, settings)
     source = source or shown(found or _save_from_app(folder, settings))
     generated = generate(source, output, settings)
+    warnings = list(generated.warnings)
+    if is_stale:  # the file is kept, since a person may have written it
+        remedy = "To take the app's, delete the file and run this again."
+        warnings.append(f"{source} is not the spec that {settings.app} serves. {remedy}")
     if settings.config:
-        return Initialised(source, generated, stale)
+        return Initialised(source, generated, warnings)
+    if address and address.userinfo:
+        warnings.append(f"the base URL's user and password are left out of {FILE_NAME}. Give them as a basic identity.")
     spec = open_spec(source, settings)
     identities = "\n".join(_identities(spec))
-    setting, target = ("app", settings.app) if settings.app else ("base_url", settings.base_url or _local(spec, source))
+    base_url = address.text if address else _local(spec, source)
+    setting, target = ("app", settings.app) if settings.app else ("base_url", base_url)
     write_text(folder / FILE_NAME, "\n".join([*_environments(setting, target, spec, source), identities]))
     variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
-    return Initialised(source, generated, stale, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
-
-
-def _find_spec(folder: Path) -> Path | None:
-    """The one spec under a folder. Among several, the shallowest with a customary name wins."""
-    ranked: dict[tuple[int, bool], list[Path]] = {}
-    for path in _specs_under(folder):
-        ranked.setdefault((len(path.parts), path.stem.lower() not in ("openapi", "swagger")), []).append(path)
-    if not ranked:
-        return None
-    best = ranked[min(ranked)]
-    if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML is no dilemma
-        names = ", ".join(map(shown, best[:_MOST_LISTED]))
-        raise InputError(f"several specs were found: {names}", remedy=f"Name one: lingtest init {shown(best[0])}")
-    return best[-1]
+    return Initialised(source, generated, warnings, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
 
 
 def _served_spec(settings: Settings) -> Any:
@@ -85,7 +70,7 @@ def _served_spec(settings: Settings) -> Any:
         return None
     with open_target(settings) as target:
         served = target.client().get(_SERVED)
-    is_spec = served.is_success and _VERSION_KEY.search(served.content)
+    is_spec = served.is_success and names_a_version(served.text)
     return parse_json(served.text, settings.app, settings) if is_spec else None
 
 
@@ -106,32 +91,19 @@ def _save_from_app(folder: Path, settings: Settings) -> Path:
     raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
 
 
-def _specs_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        ours = (name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS)
-        folders[:] = sorted(name for name in ours if not Path(parent, name, "pyvenv.cfg").exists())
-        for path in (Path(parent, name) for name in sorted(files)):
-            if path.suffix.lower() in (".json", ".yaml", ".yml") and _names_a_version(path):
-                yield path
-
-
-def _names_a_version(path: Path) -> bool:
-    """Looks at both ends, since a tool that sorts keys puts the version near the last."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(_PEEK)
-            file.seek(max(path.stat().st_size - _PEEK, 0))
-            text = start + b"\n" + file.read()
-    except OSError:
-        return False
-    return bool(_VERSION_KEY.search(text.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")))
-
-
 def _servers(spec: Spec, source: str) -> list[str]:
     """The spec's servers as whole URLs. One that is only a path is on the host that serves the spec."""
     home = urljoin(source, "/") if "://" in source else _USUAL_SERVER
-    urls = (urlsplit(urljoin(home, server)) for server in spec.servers or ("/",))
-    return [f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}" for url in urls]
+    return [_whole(server, home) for server in spec.servers or ("/",)]
+
+
+def _whole(server: str, home: str) -> str:
+    try:
+        url = urlsplit(urljoin(home, server))
+        parse_address(f"{url.scheme}://{url.netloc}")
+    except (ValueError, InputError):  # a host such as [your-host] is for the reader to fill in, but the path holds
+        url = urlsplit(urljoin(home, re.sub(r"^([^/]*//)?[^/]*/*", "/", server)))
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
 
 
 def _local(spec: Spec, source: str) -> str:

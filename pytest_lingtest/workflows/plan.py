@@ -19,7 +19,8 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.spec.sources import is_url
-from pytest_lingtest.workflows.assistant import earlier, is_spec, name_from, open_document, session
+from pytest_lingtest.workflows.assistant import earlier, name_from, open_document, session
+from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
 
 DEFAULT_PLAN = Path("ai-cases.json")

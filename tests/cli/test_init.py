@@ -74,6 +74,21 @@ def test_a_remote_server_is_read_only_and_never_the_default(project):
     }
 
 
+@pytest.mark.parametrize("server", ["https://[your-host]/v2", "https://shop.test:port/v2", "localhost:8080/v2"])
+def test_a_server_that_is_no_address_gives_only_its_path(project, server):
+    project.write("openapi.json", users_spec(servers=[{"url": server}]))
+    assert lingtest("init").code == 0
+    assert stored(project)["environments"] == {"local": {"base_url": "http://127.0.0.1:8000/v2"}}
+
+
+def test_a_password_in_the_base_url_is_neither_written_nor_shown(project):
+    project.write("openapi.json", users_spec())
+    done = lingtest("init", "--base-url", "http://bob:hunter22@127.0.0.1:8001")
+    assert stored(project)["environments"] == {"local": {"base_url": "http://127.0.0.1:8001"}}
+    assert "hunter22" not in done.text
+    assert "user and password" in done.err
+
+
 def test_schemes_that_go_together_become_one_identity(project):
     schemes = {"key": {"type": "apiKey", "in": "query", "name": "k"}, "login": {"type": "http", "scheme": "basic"}}
     project.write("openapi.json", users_spec(**secured(schemes)))

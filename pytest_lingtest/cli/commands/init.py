@@ -29,10 +29,7 @@ def command(
 ) -> None:
     """Find the spec, and write lingtest.toml and cases. Settings that exist are left as they are."""
     done = init(spec, Path(), output, settings)
-    print_warnings(done.generated.warnings)
-    if done.stale:
-        remedy = "To take the app's, delete the file and run this again."
-        print_warnings([f"{done.source} is not the spec that {settings.app} serves. {remedy}"])
+    print_warnings(done.warnings)
     for line in _summary(done, output, settings):
         typer.echo(printable(line))
 

@@ -17,13 +17,16 @@ from pytest_lingtest.artifacts.suite import beside
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, SafetyError
 from pytest_lingtest.wording import clip, closest
-from pytest_lingtest.workflows.assistant import is_spec, open_document
+from pytest_lingtest.workflows.assistant import open_document
+from pytest_lingtest.workflows.discovery import is_spec
 
 Decision = Literal["approve", "reject", "resolve"]
 F = TypeVar("F", bound=Record)
 E = TypeVar("E", bound=Record)
 
 _CONTEXT = 2
+# Keys that say which item this is and who decided on it. An edit cannot change them.
+_OURS = frozenset({"id", "file", "case_id", "cause", "by", "status", "review", "origin"})
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,3 @@ class FileDesk(Desk, Generic[F, E]):
             except LingtestError as error:
                 self._documents[name] = f"(cannot be shown: {error.problem})"
         return self._documents[name]
-
-
-# Keys that say which item this is and who decided on it. An edit cannot change them.
-_OURS = frozenset({"id", "file", "case_id", "cause", "by", "status", "review", "origin"})
