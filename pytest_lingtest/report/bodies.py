@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Message
+from pytest_lingtest.pointers import pointer
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.wording import clip, counted
 
@@ -31,12 +32,12 @@ def body_lines(message: Message, notes: Mapping[str, str] | None = None) -> list
 
 def _json_lines(value: Any, notes: Mapping[str, str]) -> list[str]:
     rows = list(_rows(value, "", "", "", 0, notes))
-    numbers = {pointer: number for number, (pointer, _) in enumerate(rows) if pointer is not None}
+    numbers = {place: number for number, (place, _) in enumerate(rows) if place is not None}
     lines = [clip(printable(text), 2 * _WIDTH) for _, text in rows]
     marked = []
-    for pointer, note in notes.items():
+    for noted, note in notes.items():
         # A missing property has no line of its own, so its note goes on the object that lacks it.
-        place = pointer if pointer in numbers else pointer.rpartition("/")[0]
+        place = noted if noted in numbers else noted.rpartition("/")[0]
         if place in numbers:
             lines[numbers[place]] += f"  <-- {note}"
             marked.append(numbers[place])
@@ -44,21 +45,20 @@ def _json_lines(value: Any, notes: Mapping[str, str]) -> list[str]:
 
 
 def _rows(
-    value: Any, pointer: str, label: str, comma: str, depth: int, notes: Mapping[str, str]
+    value: Any, place: str, label: str, comma: str, depth: int, notes: Mapping[str, str]
 ) -> Iterator[tuple[str | None, str]]:
     """Each line with the pointer of the value that starts on it. What is short and has no note stays on one line."""
     indent = "  " * depth
     flat = f"{indent}{label}{json.dumps(value, ensure_ascii=False)}{comma}"
-    fits = len(flat) <= _WIDTH and not any(noted.startswith(f"{pointer}/") for noted in notes)
+    fits = len(flat) <= _WIDTH and not any(noted.startswith(f"{place}/") for noted in notes)
     if fits or not isinstance(value, dict | list) or not value or depth >= _MOST_DEPTH:
-        yield pointer, flat
+        yield place, flat
         return
     is_object = isinstance(value, dict)
-    yield pointer, f"{indent}{label}{'{' if is_object else '['}"
+    yield place, f"{indent}{label}{'{' if is_object else '['}"
     for number, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value), 1):
-        segment = str(key).replace("~", "~0").replace("/", "~1")
         name = f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
-        yield from _rows(item, f"{pointer}/{segment}", name, "," if number < len(value) else "", depth + 1, notes)
+        yield from _rows(item, place + pointer(key), name, "," if number < len(value) else "", depth + 1, notes)
     yield None, f"{indent}{'}' if is_object else ']'}{comma}"
 
 

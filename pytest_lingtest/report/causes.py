@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
+from pytest_lingtest.pointers import tokens_of
 from pytest_lingtest.report.bodies import servers_words
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
 from pytest_lingtest.report.text import brief, status_line
@@ -71,9 +72,8 @@ def _cause(chief: _Symptom, results: list[TestResult], also: list[str]) -> Cause
     blocked = list(dict.fromkeys(result.resource for result in results if result.resource))
     if blocked and category in ("server_error", "status"):
         category = "resource" if category == "status" else category
-        title = (
-            f"{'Resources' if blocked[1:] else 'Resource'} {brief(', '.join(blocked), 60)} could not be made. {title}"
-        )
+        noun = "Resources" if len(blocked) > 1 else "Resource"
+        title = f"{noun} {brief(', '.join(blocked), 60)} could not be made. {title}"
     results.sort(key=lambda result: (bool(result.resource), any(failure.step for failure in result.failures)))
     return Cause(category, title, tuple(results), tuple(also))
 
@@ -148,7 +148,7 @@ def _is_telling(words: str, status: int) -> bool:
 
 def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
     """One schema serves many operations at many depths, so a fault is known by its field and not by its whole path."""
-    names = [segment for segment in (failure.pointer or "").split("/") if segment and not segment.isdigit()]
+    names = [name for name in tokens_of(failure.pointer or "") if name and not name.isdigit()]
     status = (exchange.status if exchange else result.actual_status) or 200
     subject = f"field {names[-1]}" if names else "body"
     title = brief(f"{'Response' if status < 300 else 'Error response'} {subject}: {failure.message}")

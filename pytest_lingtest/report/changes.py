@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pytest_lingtest.report.markdown import code
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.spec.diff.rules import LEVELS, Change, Level
+from pytest_lingtest.wording import listed
 
 _HEADINGS: dict[Level, str] = {"breaking": "Breaking", "warning": "Warnings", "safe": "Safe"}
 _MOST_NAMED = 10
@@ -71,6 +72,4 @@ def _entries(changes: Sequence[Change], level: Level) -> list[_Entry]:
 
 
 def _named(names: Iterable[str], show: Callable[[str], str]) -> str:
-    every = list(names)
-    rest = f" and {len(every) - _MOST_NAMED:,} more" if len(every) > _MOST_NAMED else ""
-    return ", ".join(map(show, every[:_MOST_NAMED])) + rest
+    return listed([show(name) for name in names], _MOST_NAMED)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.report.failure import headline
 from pytest_lingtest.report.text import brief
 
 
@@ -73,10 +72,8 @@ def _cover(key: str, statuses: Sequence[str], seen: Counter[int], cases: Sequenc
 def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:
     # The happy case is the one that was meant to get there, so it explains best.
     for result in sorted(cases, key=lambda result: result.kind != "happy"):
-        if result.status == "skipped":
-            return f"skipped: {brief(result.reason or 'no reason given', 300)}"
-        if result.status == "error":
-            return f"error: {headline(result)}"
+        if result.status in ("skipped", "error"):
+            return f"{result.status}: {brief(result.error or result.reason or 'no reason given', 300)}"
         if result.status != "passed":
             break
     if seen:

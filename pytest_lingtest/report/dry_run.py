@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from pytest_lingtest.artifacts.report import Exchange, RunReport, TestResult
-from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.text import brief, node_id, printable
 from pytest_lingtest.wording import counted
 
@@ -26,6 +25,8 @@ def _case(result: TestResult) -> Iterator[str]:
 
 
 def _request(exchange: Exchange) -> Iterator[str]:
+    from pytest_lingtest.report.bodies import body_lines
+
     role = "" if exchange.role == "step" else f"  ({' '.join(filter(None, (exchange.role, exchange.name)))})"
     yield printable(f"  {exchange.method} {exchange.url}{role}")
     for name, value in exchange.request.headers.items():

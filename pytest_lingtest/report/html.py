@@ -20,7 +20,7 @@ from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import deciding_exchanges, headline, notes_on, role_of
 from pytest_lingtest.report.summary import extent, summarize, totals
-from pytest_lingtest.report.text import duration, printable, requirement_of, status_line
+from pytest_lingtest.report.text import duration, printable, printable_lines, requirement_of, status_line
 from pytest_lingtest.report.trace import trace
 
 _SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
@@ -59,7 +59,7 @@ def _as_text(value: Any) -> Any:
         return {key: _as_text(item) for key, item in value.items() if item is not None and item != ""}
     if isinstance(value, list | tuple):
         return [_as_text(item) for item in value]
-    return "\n".join(map(printable, value.split("\n"))) if isinstance(value, str) and not value.isprintable() else value
+    return printable_lines(value) if isinstance(value, str) and not value.isprintable() else value
 
 
 def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from pytest_lingtest.artifacts.report import RunReport, Status
-from pytest_lingtest.report.causes import Cause, group_by_cause
+from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import brief, duration, node_id
-from pytest_lingtest.wording import counted
+from pytest_lingtest.wording import counted, first_lines
+
+if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
+    from pytest_lingtest.report.causes import Cause
 
 _MOST_CAUSES = 25
+_MOST_LEFTOVERS = 25
 _MOST_LISTED = 3
 
 
@@ -23,12 +26,15 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
         closing.append(f"{counted(retried, 'case')} passed only after a retry")
     if with_totals:
         closing.append(totals(report))
-    blocks = [list(_causes(group_by_cause(report.results))), list(_skips(report)), list(_leftovers(report)), closing]
+    causes = list(_causes(report)) if report.count(*RED) else []
+    blocks = [causes, list(_skips(report)), describe_leftovers(report.leftovers), closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def digest(report: RunReport) -> dict[str, Any]:
     """The summary as data, with nothing left out."""
+    from pytest_lingtest.report.causes import group_by_cause
+
     coverage = measure_coverage(report)
     return {
         "counts": {status: report.count(status) for status in get_args(Status)},
@@ -62,7 +68,7 @@ def totals(report: RunReport) -> str:
     return f"{', '.join(parts) or 'No cases ran'} in {duration(report.duration_ms)}"
 
 
-def extent(cause: Cause) -> str:
+def extent(cause: "Cause") -> str:
     """Such as "20 cases in 18 operations"."""
     operations = cause.operations
     if len(operations) == 1 and operations[0] in cause.title:
@@ -71,15 +77,24 @@ def extent(cause: Cause) -> str:
     return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
 
 
-def _causes(causes: Sequence[Cause]) -> Iterator[str]:
-    if causes:
-        red = sum(len(cause.results) for cause in causes)
-        yield f"{counted(len(causes), 'cause')} behind {counted(red, 'red case')}:"
+def describe_leftovers(leftovers: Sequence[Leftover]) -> list[str]:
+    if not leftovers:
+        return []
+    lines = [f"- {brief(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in leftovers]
+    heading = f"Left on the server, because {counted(len(leftovers), 'cleanup')} failed:"
+    return [heading, *first_lines(lines, _MOST_LEFTOVERS, "  ")]
+
+
+def _causes(report: RunReport) -> Iterator[str]:
+    from pytest_lingtest.report.causes import group_by_cause
+
+    causes = group_by_cause(report.results)
+    yield f"{counted(len(causes), 'cause')} behind {counted(report.count(*RED), 'red case')}:"
     for number, cause in enumerate(causes[:_MOST_CAUSES], 1):
         yield f"{number:>3}. {cause.title}"
-        yield from _some([f"also: {title}" for title in cause.also], "     ")
+        yield from first_lines([f"also: {title}" for title in cause.also], _MOST_LISTED, "     ")
         yield f"     {extent(cause)}:"
-        yield from _some([f"- {brief(node_id(result))}" for result in cause.results], "     ")
+        yield from first_lines([f"- {brief(node_id(result))}" for result in cause.results], _MOST_LISTED, "     ")
     if len(causes) > _MOST_CAUSES:
         yield f"... and {counted(len(causes) - _MOST_CAUSES, 'more cause')}; the HTML report lists all"
 
@@ -88,16 +103,5 @@ def _skips(report: RunReport) -> Iterator[str]:
     reasons = Counter(result.reason or "no reason given" for result in report.results if result.status == "skipped")
     if reasons:
         yield f"{counted(reasons.total(), 'case')} skipped:"
-    yield from _some([f"{count} x {brief(reason)}" for reason, count in reasons.most_common()], "  ")
-
-
-def _leftovers(report: RunReport) -> Iterator[str]:
-    if report.leftovers:
-        yield f"Left on the server, because {counted(len(report.leftovers), 'cleanup')} failed:"
-    lines = [f"- {brief(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in report.leftovers]
-    yield from _some(lines, "  ", _MOST_CAUSES)
-
-
-def _some(lines: Sequence[str], indent: str, most: int = _MOST_LISTED) -> Iterator[str]:
-    shown = lines if len(lines) <= most + 1 else [*lines[:most], f"... and {len(lines) - most:,} more"]
-    return (indent + line for line in shown)
+    lines = [f"{count} x {brief(reason)}" for reason, count in reasons.most_common()]
+    yield from first_lines(lines, _MOST_LISTED, "  ")

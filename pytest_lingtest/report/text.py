@@ -20,6 +20,10 @@ def printable(text: str) -> str:
     return _RUNNER_COMMAND.sub(r"\1\\", _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def brief(text: str, width: int = 160) -> str:
     """Any text as one short, printable line."""
     return clip(printable(" ".join(text.split())), width)

@@ -11,8 +11,6 @@ from pytest_lingtest.config.environment import on_github_actions, read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.coverage import measure_coverage
-from pytest_lingtest.report.github import annotations
-from pytest_lingtest.report.markdown import render_markdown
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.text import brief, printable
 from pytest_lingtest.wording import counted
@@ -121,6 +119,9 @@ def _gate(report: RunReport, minimum: float | None) -> str | None:
 
 
 def _tell_github(report: RunReport, root: Path) -> list[str]:
+    from pytest_lingtest.report.github import annotations
+    from pytest_lingtest.report.markdown import render_markdown
+
     lines = annotations(report, root, Path(read_variable("GITHUB_WORKSPACE") or "."))
     if summary := read_variable("GITHUB_STEP_SUMMARY"):
         try:

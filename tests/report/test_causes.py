@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from pytest_lingtest.artifacts.report import Failure, Leftover
@@ -32,6 +35,12 @@ def test_one_broken_field_behind_18_operations_is_one_cause():
 
 def test_different_fields_are_different_causes():
     assert sizes([failed(wrong_type("/size")), failed(wrong_type("/id"))]) == [("body", 1), ("body", 1)]
+
+
+def test_a_field_is_named_as_the_body_spells_it():
+    (cause,) = group_by_cause([failed(wrong_type("/sizes/image~1png"))])
+
+    assert "field image/png:" in cause.title
 
 
 def test_a_failed_resource_behind_50_errors_is_one_cause():
@@ -153,3 +162,20 @@ def test_the_summary_tells_causes_skips_leftovers_and_totals():
         "1 case passed only after a retry",
         "6 failed, 1 passed, 1 skipped in 1.2 s",
     ]
+
+
+def test_a_run_that_passes_loads_nothing_that_explains_failures():
+    script = """
+import sys
+from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.summary import summarize
+from pytest_lingtest.workflows.report import publish
+
+report = RunReport(started_at="", base_url="", results=[TestResult(case_id="one", status="passed")])
+summarize(report), publish(report, Settings(annotations=False))
+print(*sorted(name.rpartition(".")[2] for name in sys.modules if name.startswith("pytest_lingtest.report.")))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True)
+
+    assert done.stdout.split() == ["coverage", "merge", "summary", "text"]
