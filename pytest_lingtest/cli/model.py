@@ -9,7 +9,7 @@ import typer
 
 from pytest_lingtest.ai.assistant import Assistant, Preview
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.report.text import printable
+from pytest_lingtest.report.text import printable_lines
 from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.assistant import open_assistant
 
@@ -25,7 +25,7 @@ def previewing() -> Iterator[None]:
     try:
         yield
     except Preview as preview:
-        typer.echo("\n".join(map(printable, str(preview).expandtabs().split("\n"))))
+        typer.echo(printable_lines(str(preview).expandtabs()))
         raise typer.Exit from None
 
 

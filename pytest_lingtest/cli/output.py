@@ -1,24 +1,27 @@
 """What commands print: data on standard output, and notes on standard error."""
 
 import json
+import sys
 from collections.abc import Iterable
 from typing import Any, Literal
 
 import typer
 
-from pytest_lingtest.report.text import printable
+from pytest_lingtest.report.text import printable, printable_lines
 
 Format = Literal["text", "json", "yaml"]
 
 
-def print_data(data: Any, format: Format, text: str) -> None:
+def print_data(data: Any, format: Format, text: str = "") -> None:
     """Print JSON-like `data` for a program, or `text` for a person."""
+    # Where the output cannot hold every character, only the format's own escapes keep the data readable.
+    is_unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
     if format == "json":
-        text = json.dumps(data, indent=2, ensure_ascii=False)
+        text = json.dumps(data, indent=2, ensure_ascii=not is_unicode)
     elif format == "yaml":
         import yaml
 
-        text = yaml.safe_dump(json.loads(json.dumps(data)), sort_keys=False, allow_unicode=True).rstrip("\n")
+        text = yaml.safe_dump(json.loads(json.dumps(data)), sort_keys=False, allow_unicode=is_unicode).rstrip("\n")
     typer.echo(text)
 
 
@@ -32,4 +35,4 @@ def print_warning(warning: str) -> None:
 
 
 def print_error(error: object) -> None:
-    typer.echo(f"{typer.style('error:', fg='red', bold=True)} {error}", err=True)
+    typer.echo(f"{typer.style('error:', fg='red', bold=True)} {printable_lines(str(error))}", err=True)

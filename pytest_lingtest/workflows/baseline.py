@@ -11,6 +11,7 @@ from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.artifacts.suite import format_case_file, load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.report.failure import statement
 from pytest_lingtest.report.text import brief, node_id
 
 _FIXED = "xfail"  # the check that fails when an expected failure no longer happens
@@ -67,13 +68,14 @@ def _updated(case: TestCase, results: list[TestResult], reason: str | None, done
         return case
     failures = [failure for result in results for failure in result.failures if failure.check != _FIXED]
     if not failures:
-        done.cleared.extend([node_id(results[0])] if case.xfail else [])
+        if case.xfail:
+            done.cleared.append(node_id(results[0]))
         return case.changed(xfail=ABSENT)
     kept = case.xfail.reason if isinstance(case.xfail, ExpectedFailure) else case.xfail
     checks = list(dict.fromkeys(failure.check for failure in failures))
-    first = failures[0]
-    found = brief(f"{first.check}{f' at {first.pointer}' if first.pointer else ''}: {first.message}", 120)
+    found = brief(statement(failures[0]), 120)
     notes = case.xfail.to_json() if isinstance(case.xfail, ExpectedFailure) else {}
     marked = case.changed(xfail=notes | {"reason": kept or reason or found, "checks": checks})
-    done.marked.extend([node_id(results[0])] if marked != case else [])
+    if marked != case:
+        done.marked.append(node_id(results[0]))
     return marked

@@ -59,9 +59,8 @@ def find_operations(spec: Spec, text: str) -> list[Operation]:
     def has(operation: Operation, word: str) -> bool:
         if word in methods:
             return word == operation.method.lower()
-        return (
-            word in " ".join((operation.path, operation.operation_id or "", operation.summary, *operation.tags)).lower()
-        )
+        names = (operation.path, operation.operation_id or "", operation.summary, *operation.tags)
+        return word in " ".join(names).lower()
 
     return [operation for operation in spec.operations if all(has(operation, word) for word in text.lower().split())]
 
@@ -145,8 +144,8 @@ def _media(operation: Operation, headers: Mapping[str, Any], spec: Spec) -> Medi
     asked = next((str(value) for name, value in headers.items() if name.lower() == "content-type"), None)
     if asked:
         return bodies.concrete(replace(best_media(offered, asked) or Media(asked), media_type=asked), spec.schemas)
-    preferred = (media for media in (*filter(lambda media: is_json(media.media_type), offered), *offered))
-    return bodies.concrete(next(preferred, Media(bodies.JSON)), spec.schemas)
+    preferred = min(offered, key=lambda media: not is_json(media.media_type), default=Media(bodies.JSON))
+    return bodies.concrete(preferred, spec.schemas)
 
 
 def _documented(operation: Operation) -> ExpectedStatus:

@@ -57,11 +57,12 @@ def convert(
     destination = _Destination(output, plan, spec, cases, settings)
     done = Conversion()
     for case in planned.cases:
-        if case.state != "approved":
-            (done.refused if case.state == "lapsed" else done.waiting)[case.id] = (
-                _LAPSED if case.state == "lapsed" else case.state
-            )
-            destination.withdraw(case, f"the planned case {_LAPSED}" if case.state == "lapsed" else None)
+        if case.state == "lapsed":
+            done.refused[case.id] = _LAPSED
+            destination.withdraw(case, f"the planned case {_LAPSED}")
+        elif case.state != "approved":
+            done.waiting[case.id] = case.state
+            destination.withdraw(case, None)
         elif not case.requests:
             done.manual[case.id] = f"{case.title} (it has no request)"
             destination.withdraw(case, None)

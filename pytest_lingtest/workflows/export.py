@@ -50,8 +50,9 @@ def export(cases: Sequence[Path], output: Path, settings: Settings, *, force: bo
     credentials = tuple(header for header in settings.header if looks_sensitive(header.partition(":")[0].strip()))
     redactor = redactor_for(replace(settings, header=credentials))
     done = Exporter(settings, specs.of, redactor).export(chosen, _logins(settings, known))
+    inputs = inputs_of(suites, settings)
     for name in done.files:
-        refuse_overwrite(output / name, inputs_of(suites, settings))
+        refuse_overwrite(output / name, inputs)
     _save(done.files, output, settings, force=force)
     read = sorted({name for text in done.files.values() for name in re.findall(r"""\benv\(["']([\w.-]+)""", text)})
     unexported = ["the `header` setting is not exported; give it in LINGTEST_HEADER"] if settings.header else []

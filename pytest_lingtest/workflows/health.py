@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pytest_lingtest.artifacts.history import Check, State, open_history
 from pytest_lingtest.artifacts.steps import Step
@@ -20,6 +21,7 @@ from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run import open_target
 
 WINDOW = 100
+_RECENT = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Trend:
         return self.checks[-1]
 
     @property
+    def recent(self) -> Sequence[Check]:
+        return self.checks[-_RECENT:]
+
+    @property
     def uptime(self) -> float:
         """The percentage of checks in which it was not down."""
         return round(100 * sum(check.state != "down" for check in self.checks) / len(self.checks), 1)
@@ -42,6 +48,15 @@ class Trend:
         times = sorted(c.latency_ms for c in self.checks if c.state != "down" and c.latency_ms is not None)
         return times[math.ceil(len(times) * percent / 100) - 1] if times else None
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self.now) | {
+            "checks": len(self.checks),
+            "uptime_percent": self.uptime,
+            "p50_ms": self.percentile(50),
+            "p95_ms": self.percentile(95),
+            "trend": [{"state": check.state, "latency_ms": check.latency_ms} for check in self.recent],
+        }
+
 
 @dataclass(frozen=True)
 class Health:
@@ -50,6 +65,10 @@ class Health:
 
     def count(self, state: State) -> int:
         return sum(trend.now.state == state for trend in self.trends)
+
+    def to_json(self) -> dict[str, Any]:
+        endpoints = [trend.to_json() for trend in self.trends]
+        return {"base_url": self.base_url, "healthy": not self.count("down"), "endpoints": endpoints}
 
 
 def health(source: str | Path, settings: Settings, *, endpoints: Sequence[str] = ()) -> Health:

@@ -9,7 +9,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.wording import counted, first_lines
 from pytest_lingtest.workflows.baseline import baseline
 from pytest_lingtest.workflows.report import load_reports
 
@@ -37,8 +37,6 @@ def command(
     ):
         if names:
             typer.echo(heading.format(counted(len(names), "case")) + ":")
-        for name in names[:_MOST_LISTED]:
-            typer.echo(f"  {printable(name)}")
-        if len(names) > _MOST_LISTED:
-            typer.echo(f"  ... and {len(names) - _MOST_LISTED:,} more")
+        for line in first_lines(names, _MOST_LISTED, "  "):
+            typer.echo(printable(line))
     typer.echo(f"Wrote {', '.join(map(shown, done.written))}" if done.written else "No case file needed a change.")

@@ -13,7 +13,7 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.probe.calibrate.verdicts import Fate
 from pytest_lingtest.report.text import brief, printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
 _LISTED = 15
@@ -45,7 +45,7 @@ def command(
         outcome = calibrate(cases, settings, on_progress=bar.show)
     for line in _summary(outcome):
         typer.echo(printable(line))
-    if outcome.having("red") or outcome.having("regressed") or outcome.stopped:
+    if outcome.is_red:
         raise typer.Exit(1)
 
 
@@ -54,10 +54,8 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
     for fate, meaning in _FATES.items():
         if found := outcome.having(fate):
             yield f"{len(found):>6} {meaning}"
-            noted = [case for case in found if case.note and fate != "unsafe"]
-            yield from (f"         {case.case_id}: {brief(case.note, 160)}" for case in noted[:_LISTED])
-            if len(noted) > _LISTED:
-                yield f"         and {len(noted) - _LISTED} more"
+            notes = [f"{case.case_id}: {brief(case.note)}" for case in found if case.note and fate != "unsafe"]
+            yield from first_lines(notes, _LISTED, " " * 9)
     if outcome.resources:
         names = brief(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"

@@ -39,9 +39,9 @@ def command(
     }
     for heading, reasons in sections.items():
         if reasons:
-            typer.echo(
-                "\n".join([f"{heading}:", *(f"  {brief(f'{name}: {why}', 300)}" for name, why in reasons.items())])
-            )
+            typer.echo(f"{heading}:")
+        for name, why in reasons.items():
+            typer.echo(f"  {brief(f'{name}: {why}', 300)}")
     if done.path:
         typer.echo(f"Converted {counted(len(done.converted), 'case')} into {done.path}.")
     if done.refused:

@@ -33,6 +33,6 @@ def command(
     elif format == "text":
         typer.echo(render_text(found.changes))
     else:
-        print_data(found.to_json(), format, "")
+        print_data(found.to_json(), format)
     if found.count("breaking"):
         raise typer.Exit(1)

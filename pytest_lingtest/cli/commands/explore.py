@@ -10,6 +10,7 @@ from pytest_lingtest.artifacts.suite import load_suites
 from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.summary import describe_leftovers
 from pytest_lingtest.report.text import brief, printable
 from pytest_lingtest.wording import counted
 from pytest_lingtest.workflows.explore import explore
@@ -39,10 +40,8 @@ def command(
     for finding in outcome.findings:
         typer.echo(brief(finding.summary, 300))
         typer.echo(printable(f"  {outcome.path}::{finding.case_id}{'' if finding.is_new else ' (already there)'}"))
-    if outcome.leftovers:
-        typer.echo(f"Left on the server, because {counted(len(outcome.leftovers), 'cleanup')} failed:")
-    for leftover in outcome.leftovers:
-        typer.echo(f"  {brief(f'{leftover.request}: {leftover.reason}', 300)}")
+    for line in describe_leftovers(outcome.leftovers):
+        typer.echo(line)
     if outcome.stopped:
         typer.echo(printable(f"Stopped early: {outcome.stopped}"))
     effort = f"{counted(outcome.requests, 'request')} to {counted(outcome.operations, 'operation')}"

@@ -1,7 +1,7 @@
 """`lingtest generate`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.wording import counted, listed
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 
 _LISTED = 10
@@ -47,9 +47,13 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
     changes, cases = outcome.changes, outcome.cases
     resources = sum(len(file.resources) for file in outcome.files.values())
     if len(changes.added) < len(cases) + resources or changes.removed:
-        for verb, names in (("add", changes.added), ("update", changes.updated), ("remove", changes.removed)):
+        for would, did, names in (
+            ("Would add", "Added", changes.added),
+            ("Would update", "Updated", changes.updated),
+            ("Would remove", "Removed", changes.removed),
+        ):
             if names:
-                yield f"{f'Would {verb}' if check else verb.removesuffix('e').capitalize() + 'ed'} {_some(names)}"
+                yield f"{would if check else did} {listed(names, _LISTED)}"
     for heading, notes in (("Conflicts", changes.conflicts), ("Cases whose operation is gone", changes.gone)):
         if notes:
             yield f"{heading}:"
@@ -57,13 +61,9 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
     if not outcome.changed:
         yield f"{output} is up to date: {counted(len(cases), 'case')}."
     elif check:
-        yield f"Out of date: {_some(list(map(str, outcome.changed)))}. Run again without --check."
+        yield f"Out of date: {listed(list(map(str, outcome.changed)), _LISTED)}. Run again without --check."
     else:
         kinds = ", ".join(f"{number} {kind}" for kind, number in Counter(case.kind for case in cases).most_common())
         yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
         if skipped := [case.id for case in cases if case.skip]:
-            yield f'{len(skipped)} marked "skip", each with its reason: {_some(skipped)}'
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _LISTED)}'

@@ -1,8 +1,7 @@
 """`lingtest health`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +13,6 @@ from pytest_lingtest.report.text import brief, duration, printable
 from pytest_lingtest.workflows.health import Health, Trend, health
 
 _BARS = "▁▂▃▄▅▆▇█"
-_DRAWN = 20
 _HEADINGS = ("state", "endpoint", "status", "now", "p50", "p95", "uptime", "checks", "trend")
 
 
@@ -32,20 +30,9 @@ def command(
 ) -> None:
     """Check that an API is up, keep the outcome, and show each endpoint's trend. Exits 1 if something is down."""
     found = health(spec, settings, endpoints=endpoint or ())
-    data = {"base_url": found.base_url, "healthy": not found.count("down"), "endpoints": list(map(_data, found.trends))}
-    print_data(data, format, _text(found))
+    print_data(found.to_json(), format, _text(found))
     if found.count("down"):
         raise typer.Exit(1)
-
-
-def _data(trend: Trend) -> dict[str, Any]:
-    return asdict(trend.now) | {
-        "checks": len(trend.checks),
-        "uptime_percent": trend.uptime,
-        "p50_ms": trend.percentile(50),
-        "p95_ms": trend.percentile(95),
-        "trend": [{"state": check.state, "latency_ms": check.latency_ms} for check in trend.checks[-_DRAWN:]],
-    }
 
 
 def _text(found: Health) -> str:
@@ -61,7 +48,7 @@ def _text(found: Health) -> str:
 def _row(trend: Trend) -> tuple[str, ...]:
     now = trend.now
     times = ("-" if ms is None else duration(ms) for ms in (now.latency_ms, trend.percentile(50), trend.percentile(95)))
-    history = (f"{trend.uptime:g}%", str(len(trend.checks)), _sparkline(trend.checks[-_DRAWN:]))
+    history = (f"{trend.uptime:g}%", str(len(trend.checks)), _sparkline(trend.recent))
     return (now.state, brief(now.endpoint, 80), str(now.status or "-"), *times, *history)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
@@ -36,8 +37,9 @@ def command(
             f"Indexed {counted(indexed.passages, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
         )
     if query:
-        found = [
-            brief(f"{each.file}{f':{each.line}' if each.line else ''}: {each.title}")
-            for each in search(query, settings)
-        ]
-        typer.echo("\n".join(found) or "Nothing matches.")
+        typer.echo("\n".join(map(_line, search(query, settings))) or "Nothing matches.")
+
+
+def _line(found: Citation) -> str:
+    place = f"{found.file}:{found.line}" if found.line else found.file
+    return brief(f"{place}: {found.title}")

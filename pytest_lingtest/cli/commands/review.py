@@ -20,11 +20,11 @@ from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.report.text import brief, printable, printable_lines
 from pytest_lingtest.workflows.review import open_review
 from pytest_lingtest.workflows.review.desk import Decision, Desk, Item
 
-_KEYS: dict[Decision, str] = {"approve": "[a]pprove", "reject": "[r]eject", "resolve": "res[o]lve"}
+_KEYS: dict[Decision, str] = {"approve": "a", "reject": "r", "resolve": "o"}
 _SIDE_BY_SIDE = 100
 
 
@@ -67,19 +67,19 @@ def _walk(desk: Desk, by: str | None) -> None:
         if outcome is None:
             break
         tally[outcome] += 1
-    typer.echo(
-        ", ".join(f"{count} {outcome}" for outcome, count in tally.items()) if waiting else "Nothing is waiting."
-    )
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in tally.items())
+    typer.echo(counts if waiting else "Nothing is waiting.")
 
 
 def _settle(desk: Desk, name: str, place: str, by: str | None) -> str | None:
     """What became of the item, or None to stop."""
-    keys = {_KEYS[decision].partition("[")[2][0]: decision for decision in desk.outcomes}
-    question = ", ".join([*(_KEYS[decision] for decision in desk.outcomes), "[e]dit, [s]kip or [q]uit? "])
+    answers = {answer: decision for decision in desk.outcomes for answer in (decision, _KEYS[decision])}
+    offers = [decision.replace(_KEYS[decision], f"[{_KEYS[decision]}]", 1) for decision in desk.outcomes]
+    question = ", ".join([*offers, "[e]dit, [s]kip or [q]uit? "])
     _show(desk.item(name), place)
     while True:
         answer = _ask(question)
-        if decision := keys.get(answer) or next((each for each in desk.outcomes if each == answer), None):
+        if decision := answers.get(answer):
             desk.decide(name, decision, by)
             return desk.outcomes[decision]
         if answer in ("s", "skip", "q", "quit"):
@@ -102,15 +102,15 @@ def _ask(question: str) -> str:
 
 def _show(item: Item, place: str) -> None:
     console = Console(highlight=False)
-    columns = {f"{item.id} ({item.state}, {place})": item.text} | (
-        {item.source_name: item.source} if item.source else {}
-    )
+    columns = {f"{item.id} ({item.state}, {place})": item.text}
+    if item.source:
+        columns[item.source_name] = item.source
     # Side by side where there is room, else one above the other.
     for shown in [columns] if console.width >= _SIDE_BY_SIDE else [{name: text} for name, text in columns.items()]:
         table = Table(expand=True)
         for place_in_row, heading in enumerate(shown):
             table.add_column(Text(printable(heading)), overflow="fold", ratio=3 - place_in_row)
-        table.add_row(*(Text("\n".join(map(printable, text.expandtabs(4).split("\n")))) for text in shown.values()))
+        table.add_row(*(Text(printable_lines(text.expandtabs(4))) for text in shown.values()))
         console.print(table)
 
 

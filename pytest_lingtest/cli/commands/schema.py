@@ -13,4 +13,4 @@ def command(
     format: Annotated[Literal["json", "yaml"], typer.Option(help="How to print it.")] = "json",
 ) -> None:
     """Print the JSON Schema of one of our files, for an editor or a validator."""
-    print_data(json_schema(name), format, text="")
+    print_data(json_schema(name), format)

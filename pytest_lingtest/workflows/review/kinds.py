@@ -1,6 +1,6 @@
 """How each kind of proposal is shown, and what a decision does to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -117,11 +117,10 @@ class DiagnosisDesk(FileDesk[Diagnosis, CaseDiagnosis]):
         return entry.changed(status=self.outcomes[decision], review=_signature(entry, by, at))
 
     def with_entries(self, entries: Mapping[str, CaseDiagnosis]) -> Diagnosis:
-        def updated() -> Iterator[CaseDiagnosis]:
-            for old in self.file.diagnoses:
-                yield entries.get(old.cause, old).changed(file=old.file, case_id=old.case_id)
-
-        return self.file.model_copy(update={"diagnoses": list(updated())})
+        updated = [
+            entries.get(old.cause, old).changed(file=old.file, case_id=old.case_id) for old in self.file.diagnoses
+        ]
+        return self.file.model_copy(update={"diagnoses": updated})
 
 
 class CaseDesk(FileDesk[CaseFile, TestCase]):
