@@ -118,8 +118,7 @@ def _saved(progress: Progress, subject: Subject, draft: Path, trouble: str | Non
     outcome = Authored(subject.operation.key, bugs=bugs, unmended=unmended)
     if trial := progress.best[1] if progress.best else progress.trial:
         # A bug stays in the evidence even if a later round did not meet it again.
-        results = {result.case_id: result for result in trial.report.results}
-        results |= {bug.result.case_id: bug.result for bug in bugs}
+        results = {**trial.results, **{test: bug.result for test, bug in progress.bugs.items()}}
         evidence = draft.with_name(draft.name.removesuffix(SUFFIX) + ".report.json")
         write_artifact(evidence, trial.report.model_copy(update={"results": list(results.values())}))
         outcome = replace(outcome, evidence=evidence)

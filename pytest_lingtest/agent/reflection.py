@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pytest_lingtest.agent.claims import Claim, Claims
 from pytest_lingtest.agent.promises import Promises, claimed_statuses
 from pytest_lingtest.agent.prompts import Judgement
-from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.artifacts.report import RED, TestResult
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.sandbox.gateway import Passage, Story
 from pytest_lingtest.sandbox.trial import Trial, deciding_event, gist
@@ -52,25 +52,24 @@ def reflect(trial: Trial, claims: Mapping[str, Claims], spec: Spec, judge: Judge
     found = Reflection()
     if problem := trial.broken or trial.report.stopped:
         found.mistakes.append(f"the file did not run to its end: {gist(problem)}")
-    results = {result.case_id: result for result in trial.report.results}
     for test, story in trial.stories.items():
-        if test not in results:
+        if not test:
             continue
-        result, name, event = results[test], test.partition("[")[0], deciding_event(story)
+        result, name, event = trial.results[test], test.partition("[")[0], deciding_event(story)
         slipped = event is not None and event.exception in _SLIPS
         if bug := _shown_by_evidence(result, story):
             found.bugs[test] = bug
         if bug and not slipped:
             found.frozen.add(name)
         elif evasion := _evasion(result, story):
-            found.evasions.append(f"{test} {evasion}")
-        elif result.status in ("failed", "error") and name not in settled:
-            account = "\n".join([f"{test}: {result.error}", *_exchanges(result)])
+            found.evasions.append(f"{result.case_id} {evasion}")
+        elif result.status in RED and name not in settled:
+            account = "\n".join([f"{result.case_id}: {result.error}", *_exchanges(result)])
             if refuted := _refuted(story, claims.get(name), spec):
                 found.mistakes.append(f"{account}\n  The test is wrong: {refuted}.")
             elif result.status == "error" or event is None or event.exception != "AssertionError":
                 found.mistakes.append(account)
-            elif (judgement := judge(test, account)).fault == "test":
+            elif (judgement := judge(result.case_id, account)).fault == "test":
                 found.mistakes.append(f"{account}\n  {judgement.reason}")
                 found.sound |= {(name, key) for key in _sound_operations(story, claims.get(name))}
             else:

@@ -51,6 +51,10 @@ class Story:
     passages: list[Passage] = field(default_factory=list)
     sent: int = 0
 
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [passage.exchange for passage in self.passages if passage.exchange]
+
 
 class Gateway:
     """`stories` is the evidence, by test; "" holds what happened outside any.

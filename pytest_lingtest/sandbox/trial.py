@@ -28,10 +28,14 @@ _NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
 
 @dataclass(frozen=True)
 class Trial:
-    """`broken` says why the file could not be collected. `output` is what it printed."""
+    """`broken` says why the file could not be collected. `output` is what it printed.
+
+    `stories` and `results` go by a test's own name, which its result shows redacted. "" is what happened outside any.
+    """
 
     report: RunReport
     stories: Mapping[str, Story]
+    results: Mapping[str, TestResult]
     broken: str | None
     output: str
 
@@ -54,21 +58,16 @@ def try_code(
     outside = gateway.stories[""]
     broken = next((teller.words(event.text) for event in outside.events if event.outcome == "failed"), None)
     stopped = None if broken else _why_stopped(ending, settings)
-    results = [teller.result(test, story, stopped) for test, story in gateway.stories.items() if test]
-    if outside.passages:  # requests at import time are evidence too, but no test that could pass
-        exchanges = [passage.exchange for passage in outside.passages if passage.exchange]
-        reason = "requests that the file sent outside any test"
-        results.insert(
-            0, TestResult(file=name, case_id="(import)", status="skipped", reason=reason, exchanges=exchanges)
-        )
+    results = {"": teller.at_import(outside)} if outside.passages else {}
+    results |= {test: teller.result(test, story, stopped) for test, story in gateway.stories.items() if test}
     report = RunReport(
         started_at=started_at,
         base_url=target.base_url,
         duration_ms=round((monotonic() - started) * 1000, 1),
         stopped=stopped,
-        results=results,
+        results=list(results.values()),
     )
-    return Trial(report, gateway.stories, broken, teller.words(ending.output))
+    return Trial(report, gateway.stories, results, broken, teller.words(ending.output))
 
 
 def _why_stopped(ending: Ending, settings: Settings) -> str | None:
@@ -91,8 +90,15 @@ class _Teller:
     def words(self, text: str) -> str:
         return self.redactor.text(text.replace(f"/tmp/{FILE_NAME}", self.name).replace(FILE_NAME, self.name))
 
+    def at_import(self, story: Story) -> TestResult:
+        """Requests at import time are evidence too, but no test that could pass."""
+        reason = "requests that the file sent outside any test"
+        return TestResult(
+            file=self.name, case_id="(import)", status="skipped", reason=reason, exchanges=story.exchanges
+        )
+
     def result(self, test: str, story: Story, stopped: str | None) -> TestResult:
-        exchanges = [passage.exchange for passage in story.passages if passage.exchange]
+        exchanges = story.exchanges
         calls = [
             Call(operation=passage.operation, status=passage.exchange.status, duration_ms=passage.exchange.duration_ms)
             for passage in story.passages

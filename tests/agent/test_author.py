@@ -184,3 +184,17 @@ def test_ctrl_c_keeps_the_last_attempt_that_ran(author, monkeypatch):
     monkeypatch.setattr("pytest_lingtest.agent.prompts.repairing", interrupt)
     done, _ = author(GOOD.replace("import uuid\n", ""))
     assert (done.code, "# Not mended: interrupted" in DRAFT.read_text()) == (1, True)
+
+
+def test_a_failure_counts_when_the_name_of_its_test_is_redacted(author):
+    code = """\
+import pytest
+
+
+@pytest.mark.parametrize("query", ["token=abc123"])
+def test_read(lingtest_client, query):
+    assert lingtest_client.get(f"/items/7?{query}").json()["title"] == "pen"
+"""
+    done, _ = author(code, flags=["--rounds", "1"])
+    assert (done.code, "KeyError" in done.text) == (1, True), done.text
+    assert "abc123" not in done.text
