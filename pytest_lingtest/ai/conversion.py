@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.vetting import body_media, check_safe, check_valid, is_refusal, operation_of
 from pytest_lingtest.artifacts.cases import Kind, Resource, TestCase
-from pytest_lingtest.artifacts.placeholders import find, map_text
+from pytest_lingtest.artifacts.placeholders import Placeholder, find, map_text
 from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
 from pytest_lingtest.artifacts.steps import READ_METHODS
 from pytest_lingtest.artifacts.store import Source, validate
@@ -81,7 +81,7 @@ class _Scenario:
         spec = self._converter.spec
         operation = operation_of(request, spec)
         path, _, query = (request.path or "").partition("?")
-        request = request.model_copy(update={"query": dict(parse_qsl(query, keep_blank_values=True)) | request.query})
+        request = request.model_copy(update={"query": _fields(query) | request.query})
         check_safe(request, spec, self._converter.masker)
         twin = _Twin(self._converter.twins.get(operation.key), operation, len(self.steps))
         step: dict[str, Any] = {"operation": operation.key, "method": operation.method, "path": self._path(path, twin)}
@@ -144,15 +144,21 @@ class _Scenario:
         return f"destructive: {operation.method} {step['path']} would change what this run did not make"
 
     def _is_new(self, key: str) -> bool:
-        resources = self._converter.resources
-        return any(
-            found.name in ("unique", "uuid")
-            if found.owner is None
-            else self._captured.get(found.name)
-            if found.owner == "this"
-            else found.owner in resources and resources[found.owner].cleanup is not None
-            for found in find(key)
-        )
+        return any(map(self._names_something_new, find(key)))
+
+    def _names_something_new(self, placeholder: Placeholder) -> bool:
+        if placeholder.owner is None:
+            return placeholder.name in ("unique", "uuid")
+        if placeholder.owner == "this":
+            return self._captured.get(placeholder.name, False)
+        resource = self._converter.resources.get(placeholder.owner)
+        return resource is not None and resource.cleanup is not None
+
+
+def _fields(query: str) -> dict[str, Any]:
+    """A key that is repeated becomes a list, which a case sends by repeating it."""
+    given = parse_qs(query, keep_blank_values=True)
+    return {name: values if len(values) > 1 else values[0] for name, values in given.items()}
 
 
 def _body(value: Any, operation: Operation) -> dict[str, Any]:

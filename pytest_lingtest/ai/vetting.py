@@ -14,7 +14,7 @@ from pytest_lingtest.generate.fill import left_out
 from pytest_lingtest.pointers import pointer
 from pytest_lingtest.redact import looks_sensitive
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.headers import header_value
+from pytest_lingtest.spec.headers import header_value, typed
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
 
@@ -107,6 +107,8 @@ def _faults(step: dict[str, Any], operation: Operation, spec: Spec) -> Iterator[
 
 def _typed(value: Any, parameter: Parameter, spec: Spec) -> Any:
     """Parameters travel as text, so 5 and "5" are the same."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return typed(value, parameter.schema, spec.schemas)
     if isinstance(value, dict | list) or "${" in str(value):
         return value
     return header_value(value if isinstance(value, str) else json.dumps(value), parameter, spec.schemas)
@@ -125,6 +127,6 @@ def _mismatches(schema: Schema, value: Any, spec: Spec) -> Iterator[str]:
 def _live_places(value: Any, place: str) -> Iterator[str]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _live_places(item, place + pointer(str(key)))
+            yield from _live_places(item, place + pointer(key))
     elif any(find(value)):
         yield place

@@ -9,6 +9,7 @@ from tests.support.cli import lingtest
 from tests.support.example import SPEC, example_server
 from tests.support.proposals import case, load, request, save
 from tests.support.provider import scripted_provider
+from tests.support.specs_to_diff import document
 
 QUOTE = "A cart holds at most 20 lines"
 NAMED = {"name": "p-${unique}"}
@@ -182,3 +183,15 @@ def test_other_cases_in_the_output_stay():
     assert "another case with this id" in convert().out
     assert [mine, "read"] == [each if each["id"] == "mine" else each["id"] for each in load("out.json")["cases"]]
     assert "also an input" in convert("ai-cases.json").err
+
+
+def test_a_key_that_a_planned_path_repeats_keeps_every_value():
+    ids = {"name": "id", "in": "query", "schema": {"type": "array", "items": {"type": "integer"}}}
+    save("list.json", document({"/things": {"get": {"parameters": [ids], "responses": {"200": {"description": ""}}}}}))
+    planned = [case(title, QUOTE, request(f"GET /things?id=1&id={last}")) for title, last in (("A", 2), ("B", "x"))]
+    with scripted_provider({"cases": planned}) as provider:
+        lingtest("ai-generate", "prd.md", "--spec", "list.json", *provider.flags)
+    lingtest("review", "ai-cases.json", "--approve=a", "--approve=b")
+
+    assert "id is invalid: /1" in convert().text
+    assert [each["query"] for each in load("out.json")["cases"]] == [{"id": ["1", "2"]}]
