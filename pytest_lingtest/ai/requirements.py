@@ -66,11 +66,14 @@ class Requirements:
 
     def _find(self, quote: str, near: int) -> Span | None:
         span = self._quotes.find(quote, near)
-        for statement in self._statements if span else ():
-            if span and statement.is_heading and statement.start <= span.start and span.end <= statement.end:
-                later = self._quotes.find(quote, statement.end)
-                return self._find(quote, statement.end) if later and later.start >= statement.end else None
+        while span and (heading := self._heading_around(span)):
+            later = self._quotes.find(quote, heading.end)
+            span = later if later and later.start >= heading.end else None
         return span
+
+    def _heading_around(self, span: Span) -> Statement | None:
+        headings = (statement for statement in self._statements if statement.is_heading)
+        return next((each for each in headings if each.start <= span.start and span.end <= each.end), None)
 
     def _source(self, quote: str, line: int) -> SourceRequirement:
         return SourceRequirement(quote=quote, file=self._file, line=line or None)

@@ -1,14 +1,14 @@
 """An analysis, a plan or a diagnosis in a few lines, for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis, Finding
-from pytest_lingtest.artifacts.diagnosis import Diagnosis
+from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
 from pytest_lingtest.artifacts.proposal import Proposal
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted
+from pytest_lingtest.wording import counted, first_lines, listed
 
 _LISTED = 10
 _BY = {"rule": "by rule", "model": "by model", "none": "not diagnosed"}
@@ -44,26 +44,26 @@ def summarize_diagnosis(diagnosis: Diagnosis) -> str:
     if not causes:
         return "Nothing failed, so there is nothing to diagnose."
     lines = [f"{counted(len(diagnosis.diagnoses), 'failure')}, {counted(len(causes), 'cause')}"]
-    for first, *others in list(causes.values())[:_LISTED]:
-        cases = first.case_id + (f" and {len(others)} more" if others else "")
-        verdict = f"{first.failure_type} ({_BY[first.by]}" + (f", {first.confidence:.0%})" if first.confidence else ")")
-        lines += [f"  {brief(f'{first.cause} {verdict}: {cases}')}", f"    {brief(first.diagnosis, 300)}"]
-        lines += [f"    try: {brief(suggestion)}" for suggestion in first.suggestions[:1]]
-    if len(causes) > _LISTED:
-        lines.append(f"  ... and {len(causes) - _LISTED} more")
+    lines += first_lines([_cause(entries) for entries in causes.values()], _LISTED, "  ")
     if diagnosis.dropped:
         lines.append(f"{counted(diagnosis.dropped, 'quote')} dropped: not in the report")
     return _signed(lines, diagnosis)
+
+
+def _cause(entries: Sequence[CaseDiagnosis]) -> str:
+    first, cases = entries[0], listed([entry.case_id for entry in entries], 1)
+    how = _BY[first.by] + (f", {first.confidence:.0%}" if first.confidence else "")
+    advice = [f"try: {brief(suggestion)}" for suggestion in first.suggestions[:1]]
+    heading = brief(f"{first.cause} {first.failure_type} ({how}): {cases}")
+    return "\n    ".join([heading, brief(first.diagnosis, 300), *advice])
 
 
 def _lines(finding: Finding) -> str:
     return ", ".join(dict.fromkeys(str(piece.line) for piece in finding.evidence))
 
 
-def _listed(lines: Sequence[str]) -> Iterator[str]:
-    yield from (f"  {brief(line)}" for line in lines[:_LISTED])
-    if len(lines) > _LISTED:
-        yield f"  ... and {len(lines) - _LISTED} more"
+def _listed(lines: Sequence[str]) -> list[str]:
+    return first_lines([brief(line) for line in lines], _LISTED, "  ")
 
 
 def _signed(lines: list[str], proposal: Proposal) -> str:

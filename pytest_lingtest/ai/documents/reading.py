@@ -20,6 +20,7 @@ _CHINESE = "\u3400-\u9fff"
 _KANA = "\u3041-\u30ff"
 CJK = f"{_CHINESE}{_KANA}\uac00-\ud7a3"
 
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
 _SAVE_AS = "Save it as DOCX, HTML, Markdown or plain text."
 _OTHER_FORMATS = {b"%PDF": "a PDF", b"\xd0\xcf\x11\xe0": "an old or encrypted Office", b"{\\rtf": "an RTF"}
 
@@ -98,9 +99,6 @@ def _parse(text: str, path: Path, settings: Settings) -> Document:
     if suffix in (".yaml", ".yml"):
         return Document(plain_document(re.sub(_STRING, _unescaped, text)).lines, keyed=True)
     return plain_document(text)
-
-
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 
 def _unescaped(found: re.Match[str]) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from pytest_lingtest.ai.documents.reading import CJK
+from pytest_lingtest.names import split_humps
 
-_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _TERM = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+")
 _COMMON = frozenset(
     re.findall(
@@ -19,7 +19,7 @@ _COMMON = frozenset(
 def terms(text: str) -> list[str]:
     """Words, with identifiers taken apart. Chinese has no spaces, so each pair of neighbours stands for a word."""
     found: list[str] = []
-    for term in _TERM.finditer(_CAMEL.sub(" ", text).lower()):
+    for term in _TERM.finditer(split_humps(text, " ").lower()):
         if run := term[1]:
             found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
         elif term[0] not in _COMMON:
