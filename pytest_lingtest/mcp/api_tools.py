@@ -34,6 +34,7 @@ from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
 from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.wording import clip
 from pytest_lingtest.workflows.call import Called, call, check_response, find_operation, find_operations, step_for
 from pytest_lingtest.workflows.diff import diff
 from pytest_lingtest.workflows.health import check_health, health_steps
@@ -98,7 +99,7 @@ class ApiTools:
         endpoints = [results.endpoint(operation) for operation in found]
         if len(found) <= _DETAILED:
             for entry, operation in zip(endpoints, found, strict=True):
-                entry["details"] = describe_operation(operation, spec)[:4000]
+                entry["details"] = clip(describe_operation(operation, spec), 4000)
         note = None if found else "Nothing matches. Try fewer words, or no filter."
         return paged("endpoints", endpoints, page) | present(note=note)
 

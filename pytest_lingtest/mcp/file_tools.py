@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.cases import Kind
 from pytest_lingtest.artifacts.report import RunReport
@@ -139,7 +140,9 @@ class FileTools:
         session = self.session
         if page > 1:
             return session.page("analyze_requirements", page)
-        analysis = analyze(session.bounds.readable(document), self._output(output), session.with_model)
+        text, path = session.bounds.readable(document), self._output(output)
+        session.require_model()
+        analysis = analyze(text, path, session.settings)
         findings = [
             {"category": category} | finding.model_dump(exclude={"review"}) for category, finding in analysis.findings
         ]
@@ -152,15 +155,22 @@ class FileTools:
         source: SpecSource = None,
         operations: Annotated[list[str] | None, described("Only these, by id, tag or 'METHOD /path'.")] = None,
         output: Output = "ai-cases.json",
+        auth: AuthArgument = None,
+        timeoutMs: TimeoutMs = None,
         page: LaterPage = 1,
     ) -> Result:
         """Have the server's model provider plan tests from requirements, a spec or both. A person must approve them."""
         session = self.session
         if page > 1:
             return session.page("plan_tests", page)
-        source = source or (session.loaded.source if session.loaded else None)
-        text = session.bounds.readable(document) if document else None
-        planned = plan(text, source, self._output(output), session.with_model, operations=operations or ())
+        if not source and session.loaded:
+            source, auth = session.loaded.source, auth or session.loaded.auth
+        text, path = session.bounds.readable(document) if document else None, self._output(output)
+        session.require_model()
+        settings = session.reading_specs(auth, timeoutMs, *filter(None, [source]))
+        # With this call's redactor, since a spec can echo the credential that fetched it.
+        with Assistant(settings, session.redactor) as assistant:
+            planned = plan(text, source, path, settings, operations=operations or (), assistant=assistant)
         cases = [
             case.model_dump(include={"id", "title", "case_type", "priority"}) | {"state": case.state}
             for case in planned.cases

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pytest_lingtest.artifacts.jsontext import deeper_than
-from pytest_lingtest.artifacts.report import Failure, Leftover, RunReport, TestResult
+from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
 from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
@@ -99,7 +99,7 @@ def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: b
 def run_results(report: RunReport, guessed: Collection[str] = ()) -> list[dict[str, Any]]:
     """The gravest first, so that the first page is the one worth reading."""
     red = [result for cause in _causes(report, guessed) for result in cause.results]
-    rest = [result for result in report.results if result.status not in ("failed", "error")]
+    rest = [result for result in report.results if result.status not in RED]
     return [
         *map(_result, sorted(red, key=lambda result: result.status == "error")),
         *(_result(result) | {"guessedKey": True} for result in report.results if result.case_id in guessed),
@@ -112,7 +112,7 @@ def _causes(report: RunReport, guessed: Collection[str]) -> list[Cause]:
 
 
 def _result(result: TestResult) -> dict[str, Any]:
-    red = result.status in ("failed", "error")
+    red = result.status in RED
     shown = present(
         case=result.case_id,
         file=result.file,

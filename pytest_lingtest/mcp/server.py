@@ -21,7 +21,7 @@ from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.sizing import compact
-from pytest_lingtest.wording import clip, closest
+from pytest_lingtest.wording import clip, suggestion
 
 _INSTRUCTIONS = """\
 Finds out whether an HTTP API does what its OpenAPI spec says. Start with load_api_spec, then run_all_tests.
@@ -83,10 +83,9 @@ class LingtestServer(MCPServer[Any]):
         if name not in self._parameters:
             raise InputError(f"there is no tool {name}", remedy=f"The tools are: {', '.join(self._parameters)}.")
         known = self._parameters[name]
-        for unknown in sorted(arguments.keys() - set(known)):
-            close = closest(unknown, known)
-            remedy = f"Did you mean {close}?" if close else f"It takes: {', '.join(known)}."
-            raise InputError(f"{name} has no argument {unknown}", remedy=remedy)
+        if unknown := sorted(arguments.keys() - set(known)):
+            remedy = suggestion(unknown[0], known) or f"It takes: {', '.join(known)}."
+            raise InputError(f"{name} has no argument {unknown[0]}", remedy=remedy)
 
     async def _watched(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
         """Run a tool in its thread, beside a task that reports progress and hears of cancellation."""

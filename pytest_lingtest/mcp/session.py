@@ -82,13 +82,11 @@ class Session:
     def has_credentials(self) -> bool:
         return bool(self.settings.header or self.settings.identities or self.settings.client_cert)
 
-    @property
-    def with_model(self) -> Settings:
+    def require_model(self) -> None:
         """Only whoever starts the server can choose where documents are sent."""
         if not (self.settings.provider or self.settings.replay):
             remedy = "Ask the user to restart the server with --provider, or to set it in lingtest.toml."
             raise InputError("this tool needs a model, and no provider is chosen", remedy=remedy)
-        return self.reading_specs(None, None)
 
     @property
     def redactor(self) -> Redactor:

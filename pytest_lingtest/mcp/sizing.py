@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.wording import clip, first_lines
 
 PAGE_ITEMS = 100
 PAGE_CHARACTERS = 12_000
@@ -36,8 +37,7 @@ def capped(name: str, value: Any, most: int = BODY_CHARACTERS) -> dict[str, Any]
 
 def some(items: Sequence[str], most: int = 10) -> list[str]:
     """The first few lines, and one that counts the rest."""
-    rest = [f"... and {len(items) - most:,} more"] if len(items) > most else []
-    return [line if len(line) <= 400 else f"{line[:397]}..." for line in items[:most]] + rest
+    return [clip(line, 400) for line in first_lines(items, most)]
 
 
 def compact(value: Any) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.mcp_client import agent_here
+from tests.support.provider import scripted_provider
 from tests.support.server import Reply
 from tests.support.specs_to_diff import content, document
 
@@ -313,3 +314,20 @@ def test_a_call_that_cannot_be_audited_is_not_made(api):
     with agent_here(audit_log="notes.json/audit.jsonl") as agent:
         assert "--audit-log" in agent.refused("load_api_spec", source=f"{api.url}/openapi.json")
     assert api.seen == []
+
+
+def test_a_plan_is_made_from_a_spec_that_needs_auth_and_the_model_never_sees_it(api, other):
+    auth, source = {"type": "bearer", "token": CANARY}, f"{api.url}/openapi.json"
+    spec = document({"/ping": {"get": {"summary": f"Shown to {CANARY}", "responses": {"200": {"description": ""}}}}})
+    api.routes["GET /openapi.json"] = lambda seen: Reply(200, spec) if seen.headers["authorization"] else Reply(401)
+    with (
+        scripted_provider({"cases": []}) as model,
+        agent_here(provider="custom", provider_url=model.url, model="scripted") as agent,
+    ):
+        agent.call("load_api_spec", source=source, auth=auth)
+        agent.call("plan_tests")
+        assert "401" in agent.refused("plan_tests", source=source)
+        agent.call("plan_tests", source=source, auth=auth, timeoutMs=5000)
+        assert CANARY not in Path("ai-cases.json").read_text() + "".join(each.text for each in model.requests)
+        agent.call("plan_tests", source=f"{other.url}/openapi.json")
+    assert (len(model.requests), other.seen[0].headers["authorization"]) == (3, None)

@@ -37,7 +37,7 @@ def test_names_arguments_and_hints_are_kept(agent):
         "calibrate_cases": f"cases baseUrl maxRequests {reach} page",
         "run_cases": f"cases baseUrl includeMutating output {retry} page",
         "analyze_requirements": "document output page",
-        "plan_tests": "document source operations output page",
+        "plan_tests": f"document source operations output {reach} page",
         "diagnose_failures": "report output page",
     }
     tools = agent.tools()
@@ -108,7 +108,7 @@ def test_a_body_goes_in_its_documented_media_type(agent, api):
         ("call_endpoint", {"method": "GET", "path": "/notes/{id}"}, "needs a usable value for {id}"),
         ("call_endpoint", {"method": "GET", "path": "/notes/.."}, "needs a usable value for {id}"),
         ("call_endpoint", {"method": "GET", "path": "/notes/1", "pathParams": {"id": 2}}, "has no {id}"),
-        ("call_endpoint", {"method": "GET", "path": "/notes", "path_params": {}}, "Did you mean pathParams?"),
+        ("call_endpoint", {"method": "GET", "path": "/notes", "path_params": {}}, 'Did you mean "pathParams"?'),
         ("call_endpoint", {"method": "GET"}, "path: Field required"),
         (
             "call_endpoint",
