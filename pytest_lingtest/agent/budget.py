@@ -44,6 +44,7 @@ class Budget(Fence):
         self._tokens = self._requests = 0
         self._started = monotonic()
         self._refusal: BudgetSpent | None = None
+        self._lock = threading.Lock()
 
     @property
     def spent(self) -> Spent:
@@ -77,12 +78,13 @@ class Budget(Fence):
         return call.result()
 
     def sending(self, url: str, *, cleanup: bool = False) -> None:
-        if not cleanup:  # what a run made is removed, whatever that costs
-            if self.spent.requests >= self._settings.budget_requests:
-                self._refusal = BudgetSpent("budget_requests", self._settings.budget_requests)
-            self.check()
-        self._requests += 1
-        self._note("request", url=url, cleanup=cleanup)
+        with self._lock:
+            if not cleanup:  # what a run made is removed, whatever that costs
+                if self.spent.requests >= self._settings.budget_requests:
+                    self._refusal = BudgetSpent("budget_requests", self._settings.budget_requests)
+                self.check()
+            self._requests += 1
+            self._note("request", url=url, cleanup=cleanup)
 
 
 def _in_background(send: Callable[[], Reply]) -> Future[Reply]:

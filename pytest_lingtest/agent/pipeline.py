@@ -1,15 +1,14 @@
 """`agent`: the steps from requirements to a diagnosed run, as one graph that can stop and go on."""
 
 import hashlib
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.agent.audit import Audit
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
+from pytest_lingtest.agent.checkpoint import RESTART, open_checkpoint, unusable
 from pytest_lingtest.agent.offline import untraced
 from pytest_lingtest.agent.steps import Job, RunStopped, State, Steps
 from pytest_lingtest.config.settings import Settings
@@ -22,7 +21,6 @@ from pytest_lingtest.workflows.run import open_target
 _BEFORE_APPROVAL = ("analyze", "plan", "approve")
 _AFTER_APPROVAL = ("generate", "convert", "run", "diagnose", "report")  # converted cases use the generated resources
 _THREAD = "job"
-_RESTART = "Add --restart to begin again; decisions on what has not changed are kept."
 
 
 @dataclass(frozen=True)
@@ -39,16 +37,16 @@ def advance(job: Job, settings: Settings, tell: Callable[[str, str], None], *, r
     """Do the steps that are not done yet, until the end, a person's turn, or a spent budget."""
     inputs = _check(job, settings)
     audit = Audit(job.folder / "audit.jsonl", redactor_for(settings))
-    earlier, checkpoint = audit.resume(), job.folder / "checkpoint.sqlite"
+    earlier = audit.resume()
 
     def note(event: str, **facts: Any) -> None:
         audit.note(event, budget.spent, **facts)
 
-    budget = Budget(settings, earlier if checkpoint.exists() and not restart else Spent(), note)
+    budget = Budget(settings, earlier if job.checkpoint.exists() and not restart else Spent(), note)
     with untraced("`lingtest agent`"), budgeted(settings, budget) as (settings, assistant):
         note("start", document=str(job.document), spec=job.spec, base_url=settings.base_url, restart=restart)
         try:
-            with _saver(checkpoint, restart=restart) as saver:
+            with open_checkpoint(job.checkpoint, restart=restart) as saver:
                 graph = _graph(Steps(job, settings, assistant, budget, tell), note).compile(checkpointer=saver)
                 outcome = _invoke(graph, inputs, job, settings)
         except (BudgetSpent, RunStopped) as stop:
@@ -75,21 +73,6 @@ def _check(job: Job, settings: Settings) -> str:
     return hashlib.sha256("\n".join(line.text for line in lines).encode(errors="replace")).hexdigest()
 
 
-@contextmanager
-def _saver(path: Path, *, restart: bool) -> Iterator[Any]:
-    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-    from langgraph.checkpoint.sqlite import SqliteSaver
-
-    for suffix in ("", "-wal", "-shm") if restart else ():
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
-    try:
-        with closing(sqlite3.connect(path, check_same_thread=False)) as database:
-            # By default, reading a checkpoint can import and call what the file names.
-            yield SqliteSaver(database, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"the checkpoint cannot be used: {error}", where=path, remedy=_RESTART) from None
-
-
 def _graph(steps: Steps, note: Callable[..., None]) -> Any:
     from langgraph.graph import START, StateGraph
 
@@ -113,11 +96,14 @@ def _graph(steps: Steps, note: Callable[..., None]) -> Any:
 
 def _invoke(graph: Any, inputs: str, job: Job, settings: Settings) -> dict[str, Any]:
     config = {"configurable": {"thread_id": _THREAD}, "recursion_limit": 2 * settings.rounds + 12}
-    saved = graph.get_state(config)
+    try:
+        saved = graph.get_state(config)
+    except (ValueError, LookupError, TypeError, NotImplementedError) as error:  # LangGraph's decoders share no root
+        raise unusable(job.checkpoint, error) from None
     if "exit_code" in saved.values:
-        raise InputError("this job has finished", where=job.folder, remedy=f"Its cases are in {job.cases}. {_RESTART}")
+        raise InputError("this job has finished", where=job.folder, remedy=f"Its cases are in {job.cases}. {RESTART}")
     if saved.values and saved.values["inputs"] != inputs:
-        raise InputError("has changed since the job began", where=job.document, remedy=_RESTART)
+        raise InputError("has changed since the job began", where=job.document, remedy=RESTART)
     outcome: dict[str, Any] = graph.invoke(
         None if saved.values else State(inputs=inputs, round=0), config, durability="sync"
     )

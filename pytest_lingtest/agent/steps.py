@@ -67,6 +67,10 @@ class Job:
     def diagnosis(self) -> Path:
         return self.folder / DEFAULT_DIAGNOSIS
 
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.sqlite"
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -132,10 +136,8 @@ class Steps:
 
     def report(self, state: State) -> State:
         job, report = self.job, load_reports([self.job.report], self.settings)
-        settings = replace(self.settings, report=None)
-        settings = replace(
-            settings, html=settings.html or job.folder / "report.html", junit=settings.junit or job.folder / "junit.xml"
-        )
+        html, junit = self.settings.html or job.folder / "report.html", self.settings.junit or job.folder / "junit.xml"
+        settings = replace(self.settings, report=None, html=html, junit=junit)
         published = publish(report, settings, inputs=[job.document, job.report], plan=job.plan, diagnosis=job.diagnosis)
         written = f"Wrote {', '.join(map(str, published.written))}"
         self.tell(

@@ -2,14 +2,19 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from pytest_lingtest.agent import budget
+from pytest_lingtest.config.settings import Settings
 from tests.support.cli import lingtest
 from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, serve
@@ -185,3 +190,17 @@ def test_changed_requirements_or_a_broken_checkpoint_need_a_restart(arguments, f
     done = lingtest(*arguments)
     assert (done.code, "--restart" in done.err) == (2, True)
     assert "Waiting for approval" in lingtest(*arguments, "--restart").out
+
+
+def test_a_checkpoint_is_marked_with_its_version(arguments):
+    lingtest(*arguments)
+    with closing(sqlite3.connect(JOB / "checkpoint.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_workers_cannot_pass_the_request_budget_together(monkeypatch):
+    shared = budget.Budget(Settings(budget_requests=3), budget.Spent())
+    monkeypatch.setattr(budget, "monotonic", lambda: time.sleep(0.002) or 0.0)  # hands the turn to another worker
+    with ThreadPoolExecutor(8) as workers:
+        calls = [workers.submit(shared.sending, "/items") for _ in range(8)]
+    assert sum(call.exception() is None for call in calls) == shared.spent.requests == 3
