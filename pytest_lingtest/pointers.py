@@ -1,4 +1,9 @@
-"""JSON pointers (RFC 6901)."""
+"""JSON pointers (RFC 6901), and the JSONPaths that say no more than a pointer does."""
+
+import re
+from functools import lru_cache
+
+_PLAIN_STEP = r"\.([A-Za-z_][A-Za-z0-9_]*)|\[(0|[1-9][0-9]{0,8})\]"
 
 
 def pointer(*tokens: object) -> str:
@@ -9,3 +14,11 @@ def tokens_of(text: str) -> list[str]:
     """The keys that a pointer names. The first slash may be missing, as it is in some specs."""
     written = text.removeprefix("/")
     return [token.replace("~1", "/").replace("~0", "~") for token in written.split("/")] if written else []
+
+
+@lru_cache(maxsize=4096)
+def plain_keys(path: str) -> tuple[str | int, ...] | None:
+    """The names and indexes of a JSONPath that has nothing else. Most are such, and need no library."""
+    if not re.fullmatch(rf"\$(?:{_PLAIN_STEP})*", path):
+        return None
+    return tuple(name or int(index) for name, index in re.findall(_PLAIN_STEP, path))

@@ -1,15 +1,15 @@
 """Keeps secrets out of every output: by the name that they travel under, and by value wherever they turn up."""
 
 import base64
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from html.entities import codepoint2name
 from itertools import islice
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
+
+from pytest_lingtest.spellings import occurrences
 
 MASK = "[redacted]"
 
@@ -18,10 +18,6 @@ _SHORTEST = 4
 _COMMON = frozenset({"true", "false", "null", "none"})
 # Each known value is sought in every text, so a listing of thousands of tokens is masked by name alone.
 _MOST_LEARNT = 32
-
-_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
-_BACKSLASHES = r"(?:\\|%(?:25)*5[Cc]){0,64}+"
-_SHORT_ESCAPES = {" ": "+", "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f", "/": "~1", "~": "~0"}
 
 _SENSITIVE = re.compile(
     r"(password|passwd|passphrase|secret|token|credential|authori[sz]ation|cookie|signature|jwt|sess(ion)?id"
@@ -155,7 +151,7 @@ class Redactor:
     def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for secret, label in self._secrets.copy().items():
             if len(secret) <= len(text):
-                yield from ((start, end, label) for start, end in _occurrences(secret, text))
+                yield from ((start, end, label) for start, end in occurrences(secret, text))
 
     def _named_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for pattern in (_QUOTED_PAIR, _PLAIN_PAIR, _FORM_PART):
@@ -201,58 +197,3 @@ def _basic_password(encoded: str) -> str:
         return base64.b64decode(encoded, validate=True).decode().partition(":")[2]
     except ValueError:
         return ""
-
-
-def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    forms, anchor = _forms(secret)
-    for form in forms:
-        start = text.find(form)
-        while start >= 0:
-            yield start, start + len(form)
-            start = text.find(form, start + 1)
-    if anchor != secret and anchor in text:
-        yield from (found.span() for found in _escaped(secret).finditer(text) if found[0])
-
-
-@lru_cache(maxsize=16384)
-def _forms(secret: str) -> tuple[frozenset[str], str]:
-    """The secret as it is, in hex and in base64; and its longest piece that no escaping changes.
-
-    What a server echoes in base64 is what it got, so that is also made of the ways in which we send a value.
-    """
-    raw = secret.encode(errors="replace")
-    sent = {quote(raw, safe=""), quote(raw, safe=","), quote_plus(raw), json.dumps(secret, ensure_ascii=False)[1:-1]}
-    in_base64 = (form for text in {secret, *sent} for form in _in_base64(text.encode(errors="replace")))
-    return frozenset({secret, raw.hex(), *in_base64}), max(_NEVER_ESCAPED.findall(secret), key=len, default="")
-
-
-@lru_cache(maxsize=1024)
-def _escaped(secret: str) -> re.Pattern[str]:
-    """Matches the secret however its signs are escaped, also one escaping inside another."""
-    return re.compile("".join(re.escape(sign) if _NEVER_ESCAPED.match(sign) else _spellings(sign) for sign in secret))
-
-
-def _spellings(sign: str) -> str:
-    if sign == "\\":
-        return _BACKSLASHES
-    raw, units = sign.encode(errors="replace"), sign.encode("utf-16-be", errors="replace").hex(" ", 2).split()
-    escapes = [
-        "".join(f"%(?:25)*{byte:02x}" for byte in raw),
-        _BACKSLASHES.join(f"u{unit}" for unit in units),
-        _BACKSLASHES.join(f"x{byte:02x}" for byte in raw),
-        _BACKSLASHES.join(f"u{byte:04x}" for byte in raw),  # UTF-8 that a server read as Latin-1
-        f"x{ord(sign):02x}|u{ord(sign):08x}",
-        rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{codepoint2name.get(ord(sign), 'apos')});",
-        *map(re.escape, (sign, raw.decode("latin-1"), _SHORT_ESCAPES.get(sign, sign))),
-    ]
-    return f"{_BACKSLASHES}(?i:{'|'.join(dict.fromkeys(escapes))})"
-
-
-def _in_base64(raw: bytes) -> Iterator[str]:
-    """Alone, and at each of the three offsets at which it can lie inside a longer text."""
-    for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        yield encode(raw).decode()
-        for offset in range(3):
-            inner = encode(bytes(offset) + raw).decode()[-(-offset * 4 // 3) : (offset + len(raw)) * 4 // 3]
-            if len(inner) >= 2 * _SHORTEST:
-                yield inner

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.server import Raw, Reply, serve
+from tests.support.server import Raw, Reply, drip, serve
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
@@ -20,6 +20,7 @@ from tests.support.cli import lingtest
 json.dump({name: vars(lingtest(*words)) for name, words in json.load(sys.stdin).items()}, sys.stdout)
 """
 OK = b"HTTP/1.1 200 OK\r\n"
+EVENTS = OK + b"Content-Type: text/event-stream\r\n\r\n"
 
 
 def aliases(levels, leaf="x"):
@@ -62,6 +63,15 @@ REPLIES = {
     "deep": (Reply(200, "[" * 1_000_000), 1, "max_depth"),
     "endless-head": (Raw(itertools.chain([OK], itertools.repeat(b"X-More: a\r\n" * 999))), 1, "garbled"),
     "backtracking": (Reply(200, json.dumps("a" * 80 + "!")), 1, "backtrack"),
+    "endless-events": (Raw(itertools.chain([EVENTS], itertools.repeat(b"data: a\n\n" * 9999))), 1, "max_response_mb"),
+    "dropped": (Raw([OK + b"Content-Length: 999999999999\r\n\r\n{"]), 1, "dropped"),
+    "no-charset": (Reply(200, "a-" + "a" * 9_000_000, {"content-type": "text/plain; charset=punycode"}), 1, "not JSON"),
+}
+# These wait for the deadline, which is short for them.
+SLOW_REPLIES = {
+    "dripping": (Raw(drip(OK + b"\r\n", b"a")), 1, "Raise timeout"),
+    "dripping-head": (Raw(drip(OK + b"X-Slow: ", b"a")), 1, "Raise timeout"),
+    "dripping-events": (Raw(drip(EVENTS, b"data: a\n\n")), 1, "not JSON"),
 }
 FILES = {"large spec": (None, 2, "max_file_mb"), "large cases": (None, 2, "max_file_mb")}
 
@@ -75,14 +85,14 @@ def outcomes(tmp_path_factory, pytestconfig):
     with (folder / "large.json").open("wb") as large:
         large.truncate(1 << 30)
     commands["large spec"] = ["generate", f"{folder}/large.json", "-o", f"{folder}/never.json"]
-    with serve({f"GET /{name}": reply for name, (reply, _, _) in REPLIES.items()}) as server:
-        target = ["--base-url", server.url, "-o", f"{folder}/report.json", "--timeout", "120"]
+    with serve({f"GET /{name}": reply for name, (reply, _, _) in (REPLIES | SLOW_REPLIES).items()}) as server:
+        target = ["--base-url", server.url, "-o", f"{folder}/report.json"]
         commands["large cases"] = ["run", f"{folder}/large.json", *target]
-        for name in REPLIES:
+        for name in REPLIES | SLOW_REPLIES:
             assertion = {"jsonpath": "$", "matches": "^(a|aa)+$"}
             case = {"id": "it", "method": "GET", "path": f"/{name}", "assertions": [assertion]}
             (folder / f"{name}.json").write_text(json.dumps({"schema_version": 1, "cases": [case]}), encoding="utf-8")
-            commands[name] = ["run", f"{folder / name}.json", *target]
+            commands[name] = ["run", f"{folder / name}.json", *target, f"--timeout={120 if name in REPLIES else 1}"]
         done = subprocess.run(
             [sys.executable, "-c", CAPPED],
             input=json.dumps(commands),
@@ -95,8 +105,8 @@ def outcomes(tmp_path_factory, pytestconfig):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("name", [*SPECS, *FILES, *REPLIES])
+@pytest.mark.parametrize("name", [*SPECS, *FILES, *REPLIES, *SLOW_REPLIES])
 def test_it_is_dealt_with_and_the_cause_is_named(outcomes, name):
-    _, code, said = (SPECS | FILES | REPLIES)[name]
+    _, code, said = (SPECS | FILES | REPLIES | SLOW_REPLIES)[name]
     assert outcomes[name]["code"] == code
     assert said in outcomes[name]["out"] + outcomes[name]["err"]

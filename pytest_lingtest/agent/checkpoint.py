@@ -38,7 +38,7 @@ def unusable(path: Path, error: Exception) -> InputError:
 def _settle_version(database: sqlite3.Connection, path: Path) -> None:
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > _VERSION:
-        problem = f"this checkpoint is version {version}, and this LingTest reads version {_VERSION}"
+        problem = f"this checkpoint is version {version}, and this pytest-lingtest reads version {_VERSION}"
         raise InputError(problem, where=path, remedy="Upgrade pytest-lingtest, or add --restart to begin again.")
     if not version:
         database.execute(f"PRAGMA user_version = {_VERSION}")

@@ -86,5 +86,5 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         elif owner != _APPLICATION_ID:
             raise sqlite3.DatabaseError("it is another program's database")
         elif version > VERSION:
-            problem = f"this history is version {version}, and this LingTest reads version {VERSION}"
+            problem = f"this history is version {version}, and this pytest-lingtest reads version {VERSION}"
             raise InputError(problem, where=path, remedy="Upgrade pytest-lingtest, or give another --history-file.")

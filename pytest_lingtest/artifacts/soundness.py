@@ -15,10 +15,10 @@ from pytest_lingtest.artifacts.placeholders import Placeholder
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.artifacts.store import Source
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.pointers import plain_keys
 from pytest_lingtest.redact import looks_sensitive
-from pytest_lingtest.wording import closest
+from pytest_lingtest.wording import suggestion
 
-_PLAIN_JSONPATH = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*|\[(0|[1-9][0-9]{0,8})\])*")
 _NOT_CREDENTIALS = re.compile(r"page|next|continu|cursor|sync|client.?token|idempoten|csrf|signature", re.I)
 _PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|redacted|^\W*$|^(bearer|basic)\s*$", re.I)
 
@@ -108,8 +108,7 @@ class Soundness:
                     )
 
     def _no_resource(self, location: Location, name: str, known: Iterable[str]) -> InputError:
-        close = closest(name, known)
-        remedy = f'Did you mean "{close}"?' if close else 'Add it to "resources", or "include" the file that has it.'
+        remedy = suggestion(name, known) or 'Add it to "resources", or "include" the file that has it.'
         return self._fault(location, f'no resource is called "{name}"', remedy)
 
     def _fault(self, location: Location, problem: str, remedy: str | None = None) -> InputError:
@@ -151,7 +150,7 @@ def _filled(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _jsonpath_fault(path: str) -> str | None:
-    if _PLAIN_JSONPATH.fullmatch(path):
+    if plain_keys(path) is not None:
         return None
     import jsonpath_rfc9535
 

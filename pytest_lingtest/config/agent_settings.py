@@ -1,19 +1,13 @@
 """Settings of the sandbox, and the budgets of `author` and `agent`."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from pytest_lingtest.config.option import option
-
-
-def _count(value: Any) -> int:
-    if not str(value).strip().isdecimal() or int(value) < 1:
-        raise ValueError("give a whole number above 0")
-    return int(value)
+from pytest_lingtest.config.option import at_least, option
 
 
 def _bound(default: int, help: str, group: str, metavar: str) -> int:
-    return option(default, help, group, metavar=metavar, parse=_count)
+    return option(default, help, group, metavar=metavar, parse=at_least(1))
 
 
 @dataclass(frozen=True, kw_only=True)

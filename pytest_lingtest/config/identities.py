@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from pytest_lingtest.wording import closest
+
 _PLACES = ("header", "query", "cookie")
 _CARRIED = (*_PLACES, "prefix")
 
@@ -86,11 +88,9 @@ def _key_problem(given: Mapping[str, Any]) -> str | None:
     allowed = ["type", "scheme", *needed, *optional]
     for key in given:
         if key not in allowed:
-            from difflib import get_close_matches
-
             is_known = key in {known.name for known in fields(Credential)}
-            close = [] if is_known else get_close_matches(key, allowed, n=1)
-            advice = f'did you mean "{close[0]}"?' if close else f"it takes {', '.join(allowed[1:])}"
+            close = None if is_known else closest(key, allowed)
+            advice = f'did you mean "{close}"?' if close else f"it takes {', '.join(allowed[1:])}"
             return f'unknown key "{key}"; {advice}'
     return next((f'"{key}" is missing' for key in needed if key not in given), None)
 

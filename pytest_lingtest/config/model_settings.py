@@ -1,17 +1,10 @@
 """Settings of the AI layer."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pytest_lingtest.config.option import option
-
-
-def _token_count(value: Any) -> int:
-    if not re.fullmatch(r"[0-9]+", str(value)) or int(value) < 200:
-        raise ValueError(f"{value!r} is not a whole number of at least 200")
-    return int(value)
+from pytest_lingtest.config.option import at_least, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +19,9 @@ class ModelSettings:
     provider_retries: int = option(2, "Further tries after a 429, a 5xx or no reply.", "model", metavar="N")
     keyring: bool = option(False, "Look for the provider's key in the system keyring too.", "model")
     max_prompt_tokens: int = option(
-        3000, "Most text in one prompt; longer input is split.", "model", metavar="N", parse=_token_count
+        3000, "Most text in one prompt; longer input is split.", "model", metavar="N", parse=at_least(200)
     )
-    max_output_tokens: int = option(8000, "Longest answer to one prompt.", "model", metavar="N", parse=_token_count)
+    max_output_tokens: int = option(8000, "Longest answer to one prompt.", "model", metavar="N", parse=at_least(200))
     mask: tuple[str, ...] = option(
         (), "A pattern for further text to keep from models.", "model", metavar="REGEX", adds=True
     )

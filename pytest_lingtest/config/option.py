@@ -29,3 +29,14 @@ def option(default: T, help: str, group: str, **details: Any) -> T:
     """A dataclass field that is `--NAME`, `--lingtest-NAME`, `LINGTEST_NAME` and `NAME` in lingtest.toml."""
     metadata = {"option": Option(help, group, **details)}
     return field(default_factory=lambda: default, metadata=metadata)
+
+
+def at_least(least: int) -> Callable[[Any], int]:
+    """A `parse` for a whole number."""
+
+    def parse(value: Any) -> int:
+        if not str(value).strip().isdecimal() or int(value) < least:
+            raise ValueError(f"expected a whole number of at least {least}, not {value!r}")
+        return int(value)
+
+    return parse

@@ -18,7 +18,7 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_fields
 from pytest_lingtest.run.tokens import Fetcher, Lease, Token, basic
 from pytest_lingtest.spec.model import Operation, SecurityScheme
-from pytest_lingtest.wording import closest
+from pytest_lingtest.wording import suggestion
 
 Who = str | Literal[False] | None
 
@@ -97,8 +97,7 @@ class Keyring:
             proof.fields += from_hook.fields
             proof.flow = from_hook.flow
         elif needed or name != "default":
-            close = closest(name, self.settings.identities)
-            remedy = f'Did you mean "{close}"?' if close else f"Add [identities.{name}] to lingtest.toml."
+            remedy = suggestion(name, self.settings.identities) or f"Add [identities.{name}] to lingtest.toml."
             raise CaseError(f'no identity is called "{name}"', remedy=remedy)
 
     def _add_credential(self, proof: Proof, name: str, written: Credential, scheme: SecurityScheme | None) -> None:

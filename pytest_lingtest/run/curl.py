@@ -7,6 +7,7 @@ import shlex
 
 import httpx
 
+from pytest_lingtest.names import split_humps
 from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.bodies import redacted_body
 
@@ -47,7 +48,7 @@ def written_headers(headers: httpx.Headers) -> dict[str, str]:
 
 def _variable(label: str) -> str:
     name = re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_")
-    name = name if name.isupper() else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper()
+    name = name if name.isupper() else split_humps(name).upper()
     return name if name[:1].isalpha() and name not in _TAKEN else f"SECRET_{name}"
 
 

@@ -1,7 +1,6 @@
 """Picks values out of a response: by JSONPath (RFC 9535), or by header."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -9,10 +8,9 @@ from urllib.parse import unquote
 
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.pointers import plain_keys, pointer
 from pytest_lingtest.run.operators import matches
 from pytest_lingtest.run.response import Response
-
-_PLAIN_STEP = r"\.([A-Za-z_][A-Za-z0-9_]*)|\[(0|[1-9][0-9]{0,8})\]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +20,7 @@ class Node:
 
 
 def select(path: str, document: Any) -> list[Node]:
-    keys = _plain_keys(path)
+    keys = plain_keys(path)
     if keys is None:
         return _select_with_library(path, document)
     for key in keys:
@@ -32,7 +30,7 @@ def select(path: str, document: Any) -> list[Node]:
         if not has_it:
             return []
         document = document[key]
-    return [Node(document, _pointer(keys))]
+    return [Node(document, pointer(*keys))]
 
 
 def captured(source: str, response: Response) -> Any:
@@ -53,19 +51,11 @@ def _from_header(name: str, response: Response) -> Any:
     return segments[index] if -len(segments) <= index < len(segments) else ABSENT
 
 
-@lru_cache(maxsize=4096)
-def _plain_keys(path: str) -> tuple[str | int, ...] | None:
-    """Most paths are a row of names and indexes, which are not worth the time that the library takes to import."""
-    if not re.fullmatch(rf"\$(?:{_PLAIN_STEP})*", path):
-        return None
-    return tuple(name or int(index) for name, index in re.findall(_PLAIN_STEP, path))
-
-
 def _select_with_library(path: str, document: Any) -> list[Node]:
     import jsonpath_rfc9535
 
     try:
-        return [Node(node.value, _pointer(node.location)) for node in _compiled(path).finditer(document)]
+        return [Node(node.value, pointer(*node.location)) for node in _compiled(path).finditer(document)]
     except (jsonpath_rfc9535.JSONPathError, RecursionError) as error:
         raise CaseError(f"the JSONPath {path} cannot be evaluated: {str(error).splitlines()[0]}") from None
 
@@ -91,7 +81,3 @@ def _environment() -> Any:
     environment = JSONPathEnvironment()
     environment.function_extensions |= {"match": Bounded(r"\A(?:%s)\Z"), "search": Bounded("%s")}
     return environment
-
-
-def _pointer(keys: Iterable[str | int]) -> str:
-    return "".join(f"/{str(key).replace('~', '~0').replace('/', '~1')}" for key in keys)

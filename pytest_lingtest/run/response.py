@@ -1,5 +1,6 @@
 """A complete response, and how one is read within the limits on time and size."""
 
+import codecs
 import json
 import re
 import zlib
@@ -19,6 +20,8 @@ from pytest_lingtest.network import Deadline
 
 _PIECE = 1 << 20
 _FIRST_EVENT_S = 1.0
+# Python has these codecs too. The first two take quadratic time.
+_NOT_CHARSETS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape"})
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EVENT_END = re.compile(rb"\n\r?\n")
 
@@ -49,10 +52,9 @@ class Response:
         declared = re.search(r"charset=\"?([\w.:-]+)", self.content_type, re.IGNORECASE)
         charsets = ["utf-8-sig"] if "json" in self.content_type.lower() else []
         for charset in (*charsets, *([declared[1]] if declared else [])):
-            try:
-                return self.content.decode(charset)
-            except (LookupError, ValueError):
-                continue
+            with suppress(LookupError, ValueError):
+                if codecs.lookup(charset).name not in _NOT_CHARSETS:
+                    return self.content.decode(charset)
         return self.content.decode(errors="replace")
 
     @property

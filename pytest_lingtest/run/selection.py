@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.store import read_artifact
 from pytest_lingtest.artifacts.suite import Suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import closest
+from pytest_lingtest.wording import listed, suggestion
 
 if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
@@ -102,8 +102,7 @@ def _idle(setting: str, patterns: Sequence[str], known: set[str]) -> Iterator[st
     for pattern in patterns:
         if not _matches(known, pattern):
             values = sorted(known - {"all"} if setting.endswith("kind") else known)
-            some = (", ".join(values[:8]) or "none") + ", ..." * (len(values) > 8)
-            advice = f'Did you mean "{close}"?' if (close := closest(pattern, values)) else f"The cases have: {some}."
+            advice = suggestion(pattern, values) or f"The cases have: {listed(values, 8) or 'none'}."
             yield f'the filter {setting} "{pattern}" matches no case. {advice}'
 
 

@@ -65,7 +65,7 @@ def test_a_later_version_is_refused_and_left_alone(api):
     done = resume(api)
 
     assert (done.code, api.lines) == (2, [])
-    assert "is version 2, and this LingTest reads version 1. Upgrade pytest-lingtest" in done.err
+    assert "is version 2, and this pytest-lingtest reads version 1. Upgrade pytest-lingtest" in done.err
     assert CHECKPOINT.read_bytes() == later
 
 

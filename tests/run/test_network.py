@@ -7,7 +7,6 @@ import socket
 import socketserver
 import ssl
 import threading
-import time
 import tracemalloc
 import zlib
 
@@ -18,17 +17,10 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.run import jsonpath
 from pytest_lingtest.spec.load import load_spec
 from tests.support.engine import checks, play, play_one, settings_for, statuses, step
-from tests.support.server import Raw, Reply, serve
+from tests.support.server import Raw, Reply, drip, serve
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HAS_ID = [{"jsonpath": "$.id", "equals": 1}]
-
-
-def drip(start, piece, pause=0.01):
-    yield start
-    while True:
-        time.sleep(pause)
-        yield piece
 
 
 @pytest.mark.parametrize(

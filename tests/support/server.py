@@ -7,6 +7,7 @@ with serve({"GET /users/*": {"id": 1}, "POST /users": Reply(201, {"id": 1})}) as
 import json
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -125,6 +126,14 @@ class Server(ThreadingHTTPServer):
         route = next((route for pattern, route in self.routes.items() if fnmatchcase(line, pattern)), Reply(404))
         reply = route(seen) if callable(route) else route
         return reply if isinstance(reply, Reply | Raw) else Reply(200, reply)
+
+
+def drip(start: bytes, piece: bytes) -> Iterator[bytes]:
+    """Chunks for `Raw` that come slowly and never end."""
+    yield start
+    while True:
+        time.sleep(0.01)
+        yield piece
 
 
 def in_turn(*replies: Any) -> Callable[[Seen], Any]:
