@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.pointers import tokens_of
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.model import Operation, SecurityScheme
 from pytest_lingtest.spec.operations import Entry, OperationReader, mapping, status_key, text
@@ -82,8 +83,7 @@ class Spec:
         if found := self.operation(stated) if stated else None:
             return found
         path = re.sub(r"\$\{[^{}]*\}", "0", path.partition("?")[0])
-        bases = (re.sub(r"^[^/]*//[^/]*", "", server).rstrip("/") for server in self.servers)
-        rests = (path.removeprefix(base) for base in bases if base and path.startswith(f"{base}/"))
+        rests = (path.removeprefix(base) for base in self.base_paths if base and path.startswith(f"{base}/"))
         return self.match(method, path) or next(filter(None, (self.match(method, rest) for rest in rests)), None)
 
     def statuses(self) -> dict[str, list[str]]:
@@ -110,6 +110,11 @@ class Spec:
         root = self._references.root
         listed = root["servers"] if isinstance(root.get("servers"), list) else []
         return tuple(filter(None, map(_server_url, listed))) or swagger_servers(root)
+
+    @cached_property
+    def base_paths(self) -> tuple[str, ...]:
+        """The path of each server, without a last slash."""
+        return tuple(re.sub(r"^[^/]*//[^/]*", "", server).rstrip("/") for server in self.servers)
 
     @cached_property
     def security_schemes(self) -> Mapping[str, SecurityScheme]:
@@ -160,7 +165,7 @@ class Spec:
         if operation_id := text(link.get("operationId")):
             return self._keys_by_id.get(operation_id)
         found = re.search(r"#/paths/([^/]+)/(\w+)$", unquote(text(link.get("operationRef"))))
-        key = f"{found[2].upper()} {found[1].replace('~1', '/').replace('~0', '~')}" if found else None
+        key = f"{found[2].upper()} {tokens_of(found[1])[0]}" if found else None
         return key if key in self._entries else None
 
 

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from pytest_lingtest.spec.dialect import Dialect
-from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNIONS, is_annotation, references_in, types_of
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNIONS, is_annotation, is_null, references_in
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 
@@ -75,7 +75,7 @@ class Definitions:
         """Generators for Java and .NET put a `oneOf`'s discriminator on the parent that its branches share."""
         if "oneOf" not in schema or "discriminator" in schema:
             return schema
-        inherited = [self.flatten(branch).get("discriminator") for branch in schema["oneOf"] if not _is_null(branch)]
+        inherited = [self.flatten(branch).get("discriminator") for branch in schema["oneOf"] if not is_null(branch)]
         is_shared = inherited and inherited[0] and all(one == inherited[0] for one in inherited)
         return schema | {"discriminator": inherited[0]} if is_shared else schema
 
@@ -98,7 +98,7 @@ class Definitions:
         members += schema.get("allOf", ())
         for union in UNIONS:
             if union in flat:
-                branches = [branch for branch in flat.pop(union) if not _is_null(branch)]
+                branches = [branch for branch in flat.pop(union) if not is_null(branch)]
                 if len(branches) == 1:
                     members += branches
                 else:
@@ -195,11 +195,5 @@ def _as_object(schema: Schema) -> dict[str, Any]:
     return schema if isinstance(schema, dict) else {} if schema else {"not": {}}
 
 
-def _is_null(schema: Schema) -> bool:
-    return isinstance(schema, dict) and (
-        types_of(schema) == ["null"] or schema.get("enum") == [None] or schema.get("const", 0) is None
-    )
-
-
 def _has_a_shape(schema: Schema) -> bool:
-    return isinstance(schema, dict) and not _is_null(schema) and not all(map(is_annotation, schema))
+    return isinstance(schema, dict) and not is_null(schema) and not all(map(is_annotation, schema))

@@ -16,11 +16,12 @@ from pytest_lingtest.spec.keywords import BROKEN, DEFS, WANTED, flag, is_annotat
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.references import BUNDLE_KEY, Flaw, References, Target, is_reference
 
-_TEXTS = ("title", "description", "format", "pattern", "contentMediaType", "contentEncoding")
-_FLAGS = ("readOnly", "writeOnly", "deprecated", "uniqueItems")
-_NULLABLE = ("nullable", "x-nullable")
-_BESIDE_REF = frozenset({*_NULLABLE, "readOnly", "writeOnly", "description"})
+_TEXTS = frozenset({"title", "description", "format", "pattern", "contentMediaType", "contentEncoding"})
+_FLAGS = frozenset({"readOnly", "writeOnly", "deprecated", "uniqueItems"})
+_BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "description"})
 _HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
+_NESTING = _HOLDERS | {"dependentRequired"}
+_VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
 _LARGEST_LISTING = 1_000_000  # characters
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
@@ -57,24 +58,20 @@ class Dialect:
         if not isinstance(node, dict):
             return node if isinstance(node, bool) else self._shorthand(node)
         if id(node) in self._seen and not _HOLDERS.isdisjoint(node):
-            # A YAML alias becomes a reference, or aliases of aliases would multiply.
-            name = self._aliases.setdefault(id(node), f"alias-{len(self._aliases)}-")
-            self.targets[name] = Target(node, where, ())
-            return {"$ref": DEFS + name}
+            return self._alias(node, where)
         self._seen.add(id(node))
         reference = self._references.in_scope(node) if "$ref" in node else node.get("$dynamicRef")
         if "$ref" in node and not self._ref_has_siblings:
             node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
+        if "$ref" in node and len(node) == 1:
+            return self._reference(reference, where)
         schema = _plain_keywords(node)
         if isinstance(node.get("type"), str) and "type" not in schema and node["type"] != "any":
             self.warn(f'{where}: "{node["type"][:40]}" is not a type, so any type is allowed there')
-        self._sub_schemas(node, schema, where)
-        for keyword in ("enum", "const"):
-            if keyword in schema and keywords.size_of(schema[keyword], _LARGEST_LISTING) > _LARGEST_LISTING:
-                self.warn(f"{where}: its {keyword} is too large, so it is not checked")
-                del schema[keyword]
-        if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
-            _enum_to_items(schema)
+        if not _NESTING.isdisjoint(node):
+            self._sub_schemas(node, schema, where)
+        if "enum" in schema or "const" in schema:
+            self._allowed_values(schema, where)
         if "properties" in node or "required" in node:
             _required(node, schema)
         if "discriminator" in node:
@@ -82,6 +79,20 @@ class Dialect:
         if "$ref" in node or "$dynamicRef" in node:
             schema = self._reference(reference, where) | schema
         return _or_null(schema) if _says_nullable(node) else schema
+
+    def _alias(self, node: dict[str, Any], where: str) -> Schema:
+        """A YAML alias becomes a reference, or aliases of aliases would multiply."""
+        name = self._aliases.setdefault(id(node), f"alias-{len(self._aliases)}-")
+        self.targets[name] = Target(node, where, ())
+        return {"$ref": DEFS + name}
+
+    def _allowed_values(self, schema: dict[str, Any], where: str) -> None:
+        for keyword in ("enum", "const"):
+            if keyword in schema and keywords.size_of(schema[keyword], _LARGEST_LISTING) > _LARGEST_LISTING:
+                self.warn(f"{where}: its {keyword} is too large, so it is not checked")
+                del schema[keyword]
+        if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
+            _enum_to_items(schema)
 
     def _shorthand(self, node: Any) -> Schema:
         """`name: string`, where `name: {type: string}` was meant."""
@@ -191,7 +202,8 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
         schema["format"] = "binary"
     if node.get("format") == "int-or-string":
         schema["type"] = ["string", "integer"]
-    _listed_values(node, schema)
+    if not _VALUES.isdisjoint(node):
+        _listed_values(node, schema)
     return schema
 
 
@@ -262,7 +274,7 @@ def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
 
 
 def _says_nullable(node: dict[str, Any]) -> bool:
-    if any(flag(node.get(key)) for key in _NULLABLE):
+    if flag(node.get("nullable")) or flag(node.get("x-nullable")):
         return True
     members = node.get("allOf")
     # allOf: [{$ref: ...}, {nullable: true}] is how people get round the rule on keywords beside $ref.

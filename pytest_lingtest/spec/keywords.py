@@ -20,6 +20,7 @@ SINGLES = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
     *("unevaluatedProperties", "unevaluatedItems"),
 )
+CLOSING = ("additionalProperties", "unevaluatedProperties")
 COUNTS = (
     *("minLength", "maxLength", "minItems", "maxItems"),
     *("minProperties", "maxProperties", "minContains", "maxContains"),
@@ -38,6 +39,7 @@ _TYPE_NAMES = {
     **dict.fromkeys(("object", "dict", "map"), "object"),
     **dict.fromkeys(("null", "none"), "null"),
 }
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 _NUMBER = re.compile(r"[-+]?([0-9]{1,400}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -51,17 +53,25 @@ def types_of(schema: Schema) -> list[str]:
     return [named] if isinstance(named, str) else named
 
 
+def is_null(schema: Schema) -> bool:
+    """Whether a schema stands for null alone."""
+    return isinstance(schema, dict) and (
+        types_of(schema) == ["null"] or schema.get("enum") == [None] or schema.get("const", 0) is None
+    )
+
+
 def type_names(written: Any) -> list[str]:
     """`type` as people write it. A name that we do not know lifts the restriction."""
-    names = [
-        _TYPE_NAMES.get(str(name).strip().lower()) for name in (written if isinstance(written, list) else [written])
-    ]
+    if not isinstance(written, list):
+        name = _TYPE_NAMES.get(str(written).strip().lower())
+        return [name] if name else []
+    names = [_TYPE_NAMES.get(str(name).strip().lower()) for name in written]
     return [] if None in names else [name for name in dict.fromkeys(names) if name]
 
 
 def json_type(value: Any) -> str:
-    kinds = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
-    return next((name for kind, name in kinds.items() if isinstance(value, kind)), "null")
+    exact = _JSON_TYPES.get(type(value))
+    return exact or next((name for kind, name in _JSON_TYPES.items() if isinstance(value, kind)), "null")
 
 
 def number(written: Any) -> int | float | None:

@@ -1,5 +1,6 @@
 """From a file, a URL or a parsed document to a `Spec`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +59,17 @@ def _spec(document: Any, source: str, limits: Limits) -> Spec:
 
 def _as_json(value: Any) -> Any:
     """Python data may have integer keys, tuples and dates, as what PyYAML loads does."""
-    if isinstance(value, dict):
-        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return _whole(value)
+    if isinstance(value, Mapping):
+        return {_whole(str(key)): _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
-    if isinstance(value, str | int | float | None):
+    if isinstance(value, int | float | None):
         return value
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+    return value.isoformat() if hasattr(value, "isoformat") else _whole(str(value))
+
+
+def _whole(written: str) -> str:
+    """As in a file, a surrogate pair is one character, and half of one is replaced."""
+    return written if written.isascii() else written.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.keywords import json_type
+from pytest_lingtest.wording import counted, listed
 
 _WIDTH = 80
 _MOST_LISTED = 8
@@ -26,20 +27,29 @@ class Mismatch:
 def explain(errors: Iterable[Any]) -> Iterator[Mismatch]:
     """Mismatches for the validator's errors. A failed union is explained by the branch that came closest."""
     for error in errors:
-        kind = type(error.kind).__name__.rpartition("_")[2]
+        kind = _kind(error)
         if kind in _SPECIAL:
             yield from _SPECIAL[kind](error)
         elif kind in _EXPECTED:
             yield _mismatch(error, _EXPECTED[kind](error.kind), _actual(error, kind))
-        elif kind not in ("BacktrackLimitExceeded", "RegexEngineFailure"):  # A pattern that gives up proves nothing.
+        elif not gave_up(error):
             yield _mismatch(error, f"a value that satisfies {error.kind.name}", _short(error.instance))
+
+
+def gave_up(error: Any) -> bool:
+    """Whether an error says only that a pattern met its limit, which proves nothing about the value."""
+    return _kind(error) in ("BacktrackLimitExceeded", "RegexEngineFailure")
 
 
 def distinct(found: Iterable[Mismatch]) -> list[Mismatch]:
     """Each mismatch once. Where the type is wrong, that is all there is to say."""
-    listed = list(dict.fromkeys(found))
-    mistyped = {mismatch.pointer for mismatch in listed if mismatch.keyword == "type"}
-    return [mismatch for mismatch in listed if mismatch.keyword == "type" or mismatch.pointer not in mistyped]
+    once = list(dict.fromkeys(found))
+    mistyped = {mismatch.pointer for mismatch in once if mismatch.keyword == "type"}
+    return [mismatch for mismatch in once if mismatch.keyword == "type" or mismatch.pointer not in mistyped]
+
+
+def _kind(error: Any) -> str:
+    return type(error.kind).__name__.rpartition("_")[2]
 
 
 def _mismatch(error: Any, expected: str, actual: str) -> Mismatch:
@@ -52,19 +62,14 @@ def _short(value: Any) -> str:
     if isinstance(value, dict):
         return f"an object with {_listed(list(value), 4)}" if value else "{}"
     if isinstance(value, list):
-        return f"an array of {_count(len(value), 'item')}" if value else "[]"
+        return f"an array of {counted(len(value), 'item')}" if value else "[]"
     if isinstance(value, str) and len(value) > _WIDTH:
         return f"a text of {len(value)} characters"
     return json.dumps(value, ensure_ascii=False, default=float)
 
 
 def _listed(values: list[Any], most: int = _MOST_LISTED) -> str:
-    rest = f" and {len(values) - most} more" if len(values) > most else ""
-    return ", ".join(map(_short, values[:most])) + rest
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun.replace('property', 'propertie')}s"
+    return listed([*map(_short, values[:most]), *values[most:]], most)  # The rest are only counted.
 
 
 def _actual(error: Any, kind: str) -> str:
@@ -141,12 +146,12 @@ _EXPECTED: dict[str, Callable[[Any], str]] = {
     "ExclusiveMinimum": lambda kind: f"more than {kind.limit}",
     "ExclusiveMaximum": lambda kind: f"less than {kind.limit}",
     "MultipleOf": lambda kind: f"a multiple of {kind.multiple_of}",
-    "MinLength": lambda kind: f"at least {_count(kind.limit, 'character')}",
-    "MaxLength": lambda kind: f"at most {_count(kind.limit, 'character')}",
-    "MinItems": lambda kind: f"at least {_count(kind.limit, 'item')}",
-    "MaxItems": lambda kind: f"at most {_count(kind.limit, 'item')}",
-    "MinProperties": lambda kind: f"at least {_count(kind.limit, 'property')}",
-    "MaxProperties": lambda kind: f"at most {_count(kind.limit, 'property')}",
+    "MinLength": lambda kind: f"at least {counted(kind.limit, 'character')}",
+    "MaxLength": lambda kind: f"at most {counted(kind.limit, 'character')}",
+    "MinItems": lambda kind: f"at least {counted(kind.limit, 'item')}",
+    "MaxItems": lambda kind: f"at most {counted(kind.limit, 'item')}",
+    "MinProperties": lambda kind: f"at least {counted(kind.limit, 'property', 'properties')}",
+    "MaxProperties": lambda kind: f"at most {counted(kind.limit, 'property', 'properties')}",
     "UniqueItems": lambda kind: "no repeated item",
     "FalseSchema": lambda kind: "no value here",
     "Not": lambda kind: 'a value that "not" does not rule out',

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, cast, get_args
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
 
 from pytest_lingtest.spec import swagger
 from pytest_lingtest.spec.dialect import Dialect, retyped
@@ -21,8 +22,7 @@ _STYLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """An operation as the document has it, with its path item."""
 
     method: str
@@ -36,15 +36,16 @@ def mapping(node: Any) -> dict[str, Any]:
 
 
 def text(node: Any) -> str:
-    return "" if isinstance(node, dict | list | None) else str(node).strip()
+    return "" if node is None or isinstance(node, dict | list) else str(node).strip()
 
 
 def texts(node: Any) -> list[str]:
     return [text(item) for item in (node if isinstance(node, list) else [node]) if text(item)]
 
 
+@lru_cache(maxsize=256)
 def status_key(written: str) -> str | None:
-    """ "200", "2XX" or "default"; None for an extension or anything else."""
+    """A key such as "200", "2XX" or "default"; None for an extension or anything else."""
     key = written.strip().upper()
     return "default" if key == "DEFAULT" else key if re.fullmatch(r"[1-5]([0-9]{2}|XX)", key) else None
 
@@ -68,8 +69,7 @@ class OperationReader:
             operation = self._outline(operation, node)
             self._dialect.broken.clear()
             operation = self._with_request(operation, node, entry.item)
-            responses = self._responses(node)
-            operation = replace(operation, responses=responses)
+            operation = replace(operation, responses=self._responses(node))
             if self._dialect.broken:
                 return replace(operation, flaw=self._dialect.broken[0])
         except (Flaw, RecursionError) as error:
@@ -101,17 +101,7 @@ class OperationReader:
 
     def _with_request(self, operation: Operation, node: dict[str, Any], item: dict[str, Any]) -> Operation:
         written = [self._object(one, "a parameter") for owner in (item, node) for one in self._listed(owner)]
-        found: dict[tuple[str, str], Parameter] = {}
-        for one in written:
-            location, name = text(one.get("in")).lower(), text(one.get("name"))
-            if location in get_args(Location) and (name or location == "querystring"):
-                key = name.lower() if location == "header" else name
-                found[location, key] = self._parameter(one, name, cast(Location, location))
-            elif location not in ("body", "formdata"):
-                problem = f'the parameter "{name}" has no usable "in"' if name else "a parameter has no name"
-                if flag(one.get("required")):
-                    raise Flaw(problem)
-                self._dialect.warn(f"{self._where}: {problem}, so it is left out")
+        found = self._parameters(written)
         # The template decides which path parameters there are, whatever is declared.
         names = variables(operation.path)
         parameters = [one for one in found.values() if one.location != "path" or one.name in names]
@@ -122,6 +112,21 @@ class OperationReader:
         for stray in unplaced:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
         return replace(operation, parameters=tuple(parameters), unplaced=unplaced, body=self._body(body))
+
+    def _parameters(self, written: list[dict[str, Any]]) -> dict[tuple[str, str], Parameter]:
+        """By location and name, so that an operation's own replace those of its path."""
+        found: dict[tuple[str, str], Parameter] = {}
+        for one in written:
+            location, name = text(one.get("in")).lower(), text(one.get("name"))
+            if location in _STYLES and (name or location == "querystring"):
+                key = name.lower() if location == "header" else name
+                found[location, key] = self._parameter(one, name, cast(Location, location))
+            elif location not in ("body", "formdata"):
+                problem = f'the parameter "{name}" has no usable "in"' if name else "a parameter has no name"
+                if flag(one.get("required")):
+                    raise Flaw(problem)
+                self._dialect.warn(f"{self._where}: {problem}, so it is left out")
+        return found
 
     def _listed(self, owner: dict[str, Any]) -> list[Any]:
         listed = self._follow(owner.get("parameters")) or []

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-_BACKTRACK_LIMIT = 100_000
+# The generator tries many short texts. A response may hold a long one, where a look-around takes a step a character.
+_MOST_STEPS = {"request": 100_000, "response": 1_000_000}
 _LARGEST_UNROLLED = 1_000_000
 _DELIMITED = re.compile(r"/(\^.*|.*\$)/([gimsux]*)", re.DOTALL)
 _PIECE = re.compile(r"\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\{\d+(?:,\d*)?\}|.", re.DOTALL)
@@ -22,14 +23,15 @@ _JAVA_CLASSES = {
     "Blank": r" \t",
     "Punct": r"!-/:-@\x5b-\x60\x7b-\x7e",
 }
+_POSIX_CLASSES = {f"[:{name.lower()}:]": members for name, members in _JAVA_CLASSES.items()} | {"[:word:]": r"\w"}
 _ANCHORS = {r"\A": "^", r"\Z": "$", r"\z": "$"}
 _CLASS_ESCAPES = frozenset({r"\w", r"\d", r"\s", r"\W", r"\D", r"\S"})
 
 
-def regex_options() -> Any:
+def regex_options(direction: str) -> Any:
     import jsonschema_rs
 
-    return jsonschema_rs.FancyRegexOptions(backtrack_limit=_BACKTRACK_LIMIT)
+    return jsonschema_rs.FancyRegexOptions(backtrack_limit=_MOST_STEPS[direction])
 
 
 @lru_cache(maxsize=4096)
@@ -67,7 +69,7 @@ def _matcher(pattern: str) -> Any:
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=regex_options())
+        return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=regex_options("request"))
     except ValueError:
         return None
 
@@ -79,6 +81,8 @@ def _respelt(pattern: str) -> str:
     for index, piece in enumerate(pieces):
         if piece[:3] == r"\p{" and (members := _JAVA_CLASSES.get(piece[3:-1])):
             written.append(members if in_class else f"[{members}]")
+        elif in_class and piece in _POSIX_CLASSES:
+            written.append(_POSIX_CLASSES[piece])
         elif len(piece) == 2 and not piece[1].isalnum() and piece[1] not in r"\^$.|?*+()[]{}/-":
             written.append(piece[1])
         elif in_class:

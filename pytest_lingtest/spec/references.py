@@ -66,7 +66,7 @@ class References:
                 raise Flaw(f"$ref {self._named(seen[0])} leads back to itself")
             seen.append(node["$ref"])
             target = self.lookup(node["$ref"]).node
-            beside = {key: value for key, value in node.items() if key != "$ref"}
+            beside = {key: value for key, value in node.items() if key != "$ref"} if len(node) > 1 else None
             node = beside | target if beside and isinstance(target, dict) else target
         return node
 
@@ -75,6 +75,8 @@ class References:
         reference = holder["$ref"]
         if not isinstance(reference, str) or reference.partition("/")[0] != "#":
             return reference
+        if reference.startswith("#/components/") and "components" in self.root:
+            return reference  # Nearly all are like this, and need not be taken apart.
         tokens = tokens_of(unquote(reference[1:]))
         if tokens and tokens[0] in self.root:
             return reference

@@ -6,11 +6,13 @@ import weakref
 from itertools import islice
 from typing import Any
 
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import DEFS
-from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain
+from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.patterns import regex_options
 from pytest_lingtest.spec.views import Direction, View
@@ -42,14 +44,25 @@ class Schemas(Definitions):
             return False  # It is not JSON that can be sent: half a surrogate pair, say.
 
     def mismatches(self, schema: Schema, value: Any, direction: Direction) -> list[Mismatch]:
-        """What is wrong with a value, in reading order; nothing if it is valid."""
+        """What is wrong with a value, in reading order; nothing if it is valid.
+
+        Raises CaseError if a pattern gives up on a response that is otherwise right.
+        """
         if self.is_valid(schema, value, direction):
             return []
         try:
-            errors = self._validator(schema, direction, whole=True).iter_errors(_well_formed(value))
-            return distinct(explain(islice(errors, 10 * _MOST_MISMATCHES)))[:_MOST_MISMATCHES]
+            validator = self._validator(schema, direction, whole=True)
+            errors = list(islice(validator.iter_errors(_well_formed(value)), 10 * _MOST_MISMATCHES))
+            found = distinct(explain(errors))[:_MOST_MISMATCHES]
         except (ValueError, RecursionError) as error:
             return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
+        if not found and direction == "response" and (undecided := next(filter(gave_up, errors), None)):
+            place = f" at {pointer(*undecided.instance_path)}" if undecided.instance_path else ""
+            raise CaseError(
+                f"the response cannot be judged: a pattern in the spec takes too many steps on a text{place}",
+                remedy='Simplify the pattern, or set "contract": false.',
+            )
+        return found
 
     def standalone(self, schema: Schema, direction: Direction) -> dict[str, Any]:
         """A self-contained 2020-12 schema that gives the same verdicts."""
@@ -79,7 +92,7 @@ class Schemas(Definitions):
                 {"allOf": [root], "$defs": definitions},
                 validate_formats=True,
                 formats=RESPONSE_CHECKS if direction == "response" else None,
-                pattern_options=regex_options(),
+                pattern_options=regex_options(direction),
                 keywords={_LATER: self._later(direction)} if None in found.values() else None,
                 offline=True,
             )

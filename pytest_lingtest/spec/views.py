@@ -7,12 +7,11 @@ from typing import Any, Literal
 from pytest_lingtest.spec import patterns
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.formats import INTEGER_RANGES, RESPONSE_FORMATS
-from pytest_lingtest.spec.keywords import DEFS, UNIONS, is_annotation, references_in, types_of, with_children
+from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNIONS, is_annotation, references_in, types_of, with_children
 from pytest_lingtest.spec.model import Schema
 
 Direction = Literal["request", "response"]
 _HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
-_CLOSED = ("additionalProperties", "unevaluatedProperties")
 
 
 class View:
@@ -138,7 +137,7 @@ class View:
         if "patternProperties" in view:
             members = {self._usable(pattern): item for pattern, item in view["patternProperties"].items()}
             if members.pop(None, None) is not None:
-                for keyword in _CLOSED:
+                for keyword in CLOSING:
                     view.pop(keyword, None)
             view["patternProperties"] = members
 

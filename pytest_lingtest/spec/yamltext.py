@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from pytest_lingtest.artifacts.jsontext import collector_paused
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 
@@ -122,8 +123,9 @@ class _Builder:
         self._nodes = 0
 
     def build(self, events: Iterable[yaml.Event]) -> Any:
-        for event in events:
-            self._take(event)
+        with collector_paused():
+            for event in events:
+                self._take(event)
         return self._document
 
     def _take(self, event: yaml.Event) -> None:

@@ -1,3 +1,4 @@
+import gc
 import json
 
 import pytest
@@ -9,7 +10,8 @@ from pytest_lingtest.artifacts.cases import CaseFile
 from pytest_lingtest.artifacts.jsontext import format_json, line_of, parse_json
 from pytest_lingtest.artifacts.placeholders import Placeholder
 from pytest_lingtest.artifacts.suite import format_case_file, parse_case_file, suite_of
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError, LimitError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 tricky = st.lists(st.sampled_from(["$", "{", "}", "${", "$${", "a", ".", "${unique}", "${a.b}", '"', "\\"])).map(
@@ -52,6 +54,32 @@ def test_a_slip_is_named_with_its_line(line, words):
 def test_other_broken_text(text, words):
     with pytest.raises(InputError, match=words):
         parse_json(text, "f.json")
+
+
+@pytest.mark.parametrize("most", [1, 199, 200, 201, 202, 256, 300])
+@pytest.mark.parametrize("brackets", [("[", "[]", "]"), ('{"a":', "{}", "}")])
+def test_depth_is_bounded_exactly_on_either_side_of_the_fast_parsers_own_bound(most, brackets):
+    def nested(levels):
+        return brackets[0] * (levels - 1) + brackets[1] + brackets[2] * (levels - 1)
+
+    assert parse_json(nested(most), "f", Limits(max_depth=most)) == json.loads(nested(most))
+    with pytest.raises(LimitError, match="max_depth"):
+        parse_json(nested(most + 1), "f", Limits(max_depth=most))
+
+
+@pytest.mark.parametrize("text", ["null", '"\\ud83d"', '"\ud83d"', "[-0, -0.0, 1e999, 1E2, 0.1e-400]", "9" * 400])
+def test_odd_values_are_read_as_python_reads_them(text):
+    assert repr(parse_json(text, "f")) == repr(json.loads(text))
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_collector_is_left_as_it_was(enabled, request):
+    request.addfinalizer(gc.enable)
+    if not enabled:
+        gc.disable()
+    with pytest.raises(InputError):
+        parse_json("[1,", "f")
+    assert gc.isenabled() is enabled
 
 
 def test_short_values_stay_on_one_line_and_invisible_characters_show():

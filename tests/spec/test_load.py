@@ -1,6 +1,7 @@
 import json
 import time
 from pathlib import Path
+from types import MappingProxyType
 
 import pytest
 
@@ -74,6 +75,17 @@ def test_text_that_parsers_stumble_over_is_read(save):
     assert spec.title == "😀 \\ud83d \ufffd"
 
 
+def test_half_a_surrogate_pair_in_python_data_is_read_as_in_a_file():
+    spec, schema = schema_in_spec({"properties": {"\ud83d": {"enum": ["\ud83d\ude00", "a\ude00"]}}})
+    assert schema == {"properties": {"\ufffd": {"enum": ["😀", "a\ufffd"]}}}
+    assert not spec.schemas.is_valid(schema, {"\ufffd": "other"}, "response")
+
+
+def test_any_mapping_is_an_object():
+    paths = MappingProxyType({"/a": {"get": {}}})
+    assert parse_spec(MappingProxyType({"openapi": "3.0.3", "paths": paths})).operations[0].key == "GET /a"
+
+
 def test_a_path_parameter_that_the_template_lacks_is_pointed_out():
     spec = spec_with({"parameters": [{"name": "id", "in": "path"}]}, "GET /users/:id")
     assert spec.operations[0].parameters == ()
@@ -124,9 +136,10 @@ def bomb(levels, member):
         (HEAD + "a: " + "[" * 100_000, Limits(), "max_depth"),
         (HEAD + "a: &a [[[1]]]\nb: [[[*a]]]", Limits(max_depth=6), "max_depth"),
         ('{"a": ' + "[" * 100_000, Limits(), "max_depth"),
+        ('{"openapi": "3.0.3", "paths": {}, "a": [[[[]]]]}', Limits(max_depth=4), "max_depth"),
         (HEAD + "#" * 2000, Limits(max_file_mb=0.001), "max_file_mb"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_limit_names_its_setting(save, text, limits, setting):
     with pytest.raises(LimitError, match=setting):

@@ -1,14 +1,20 @@
 import gc
+import json
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
 
+from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import CaseError
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import best_media
 from pytest_lingtest.spec.model import Media
-from tests.support.small_specs import ref, schema_in_spec, spec_with
+from pytest_lingtest.workflows.run import run
+from tests.support.server import serve
+from tests.support.small_specs import content, ref, schema_in_spec, spec_with
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 
@@ -99,7 +105,8 @@ VERDICTS = {
     "sloppy class": ({"pattern": r"^[\w-.[]+{x}$"}, ["a-.[{x}"], ["a b{x}"]),
     "look-ahead": ({"pattern": r"^(?!admin)\w+$"}, ["user"], ["admin"]),
     "nested repeats": ({"pattern": "^(a+)+$"}, ["a" * 5000], ["a" * 5000 + "!"]),
-    "pattern that gives up": ({"pattern": r"^(a|aa)+\1(?=b)$"}, ["a" * 200], []),
+    "POSIX classes": ({"pattern": "^[[:alpha:]][[:digit:]_]+$"}, ["a1_"], ["1a", "a]"]),
+    "look-ahead on a long text": ({"pattern": "^((?!no).)*$"}, ["a" * 150_000], ["a" * 150_000 + "no"]),
 }
 NEW_VERDICTS = {
     "keywords beside $ref": (ref("Text") | {"maxLength": 2}, ["ab"], ["abc", 1]),
@@ -177,6 +184,43 @@ def test_a_pattern_that_does_not_compile_is_passed_over_with_a_warning():
     assert spec.schemas.is_valid(schema, "x", "response")
     assert not spec.schemas.is_valid(schema, 1, "response")
     assert spec.warnings == ["the pattern (open does not compile, so it is not checked"]
+
+
+ENDLESS, LONG = {"pattern": r"^(a|aa)+\1(?=b)$"}, "a" * 200
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ENDLESS,
+        {"not": ENDLESS},
+        {"anyOf": [WHOLE, ENDLESS]},
+        {"oneOf": [TEXT, ENDLESS]},
+        {"if": ENDLESS, "else": WHOLE},
+    ],
+)
+def test_a_response_that_a_pattern_gives_up_on_is_neither_right_nor_wrong(written):
+    spec, schema = schema_in_spec(having(name=written))
+    with pytest.raises(CaseError, match="too many steps"):
+        spec.schemas.mismatches(schema, {"name": LONG}, "response")
+    assert spec.schemas.mismatches(schema, {"name": LONG}, "request") == []
+
+
+def test_a_pattern_that_gives_up_hides_no_fault_beside_it():
+    spec, schema = schema_in_spec(having(name=ENDLESS, size=WHOLE))
+    (found,) = spec.schemas.mismatches(schema, {"name": LONG, "size": ""}, "response")
+    assert found.pointer == "/size"
+
+
+def test_a_case_whose_pattern_gives_up_is_an_error(tmp_path):
+    paths = {"/a": {"get": {"responses": {"200": content(having(name=ENDLESS))}}}}
+    (tmp_path / "spec.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    cases = [{"id": "a", "method": "GET", "path": "/a", "expected_status": 200}]
+    (tmp_path / "cases.json").write_text(json.dumps({"schema_version": 1, "spec": "spec.json", "cases": cases}))
+    with serve({"GET /a": {"name": LONG}}) as server:
+        (result,) = run(load_suites([tmp_path / "cases.json"]), Settings(base_url=server.url)).results
+    assert (result.status, result.failures) == ("error", [])
+    assert "at /name. Simplify the pattern" in result.error
 
 
 def test_an_unknown_type_is_passed_over_with_a_warning():

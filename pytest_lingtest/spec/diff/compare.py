@@ -1,6 +1,5 @@
 """Match the operations of two specs, and list what changed in each."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -97,5 +96,4 @@ def _without_names(path: str) -> str:
 
 def _base_path(spec: Spec) -> str:
     """The least of the servers' paths, so that their order does not matter."""
-    paths = (re.sub(r"^(?:[^/]*//)[^/]*", "", url).rstrip("/") for url in spec.servers)
-    return min(paths, default="")
+    return min(spec.base_paths, default="")

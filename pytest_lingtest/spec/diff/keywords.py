@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
+from pytest_lingtest import wording
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, type_list
 from pytest_lingtest.spec.keywords import BOUNDS
@@ -59,9 +60,7 @@ def compare_values(old: Shape, new: Shape, *, as_text: bool) -> Iterator[Differe
 
 def listed(values: Iterable[str]) -> str:
     """Some values for a message, without letting a long enum swamp it."""
-    every = list(values)
-    rest = f" and {len(every) - _MOST_LISTED} more" if len(every) > _MOST_LISTED else ""
-    return ", ".join(every[:_MOST_LISTED]) + rest
+    return wording.listed(list(values), _MOST_LISTED)
 
 
 def _enums(old: Shape, new: Shape, spell: Callable[[Any], str]) -> Iterator[Difference]:

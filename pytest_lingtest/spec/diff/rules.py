@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal, get_args
 
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.wording import suggestion
 
 Level = Literal["breaking", "warning", "safe"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -122,8 +122,7 @@ def levels_with(overrides: Mapping[str, str]) -> dict[str, Level]:
     levels = dict(RULES)
     for rule, wanted in overrides.items():
         if rule not in RULES:
-            close = get_close_matches(rule, RULES, n=1)
-            remedy = f'Did you mean "{close[0]}"?' if close else "docs/diff.md lists the rules."
+            remedy = suggestion(rule, RULES) or "docs/diff.md lists the rules."
             raise InputError(f'there is no rule "{rule}"', where="diff_levels", remedy=remedy)
         level = next((level for level in LEVELS if level == wanted), None)
         if level is None:

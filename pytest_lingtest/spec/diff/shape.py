@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from pytest_lingtest.spec.keywords import is_annotation, json_type
+from pytest_lingtest.spec.keywords import is_annotation, is_null, json_type
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -162,7 +162,7 @@ class Shapes:
 
     def _gather_union(self, schema: dict[str, Any], keyword: str, found: _Gathered) -> bool:
         listed = schema[keyword]
-        members = [member for member in listed if not _is_null(self._target(member))]
+        members = [member for member in listed if not is_null(self._target(member))]
         if len(members) == 1:
             return self._gather(members[0], found) or len(listed) > 1
         if (enum := self._as_enum(listed, members)) is not None:
@@ -207,10 +207,6 @@ def _type_of(value: Any) -> str:
 
 def _is_reference(schema: Schema) -> bool:
     return isinstance(schema, dict) and len(schema) == 1 and "$ref" in schema
-
-
-def _is_null(schema: Schema) -> bool:
-    return isinstance(schema, dict) and (schema.get("type") in ("null", ["null"]) or _constants(schema) == [None])
 
 
 def _members(schema: dict[str, Any], keyword: str) -> list[Schema]:
