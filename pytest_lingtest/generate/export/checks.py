@@ -39,6 +39,8 @@ def assertion_lines(assertion: Assertion, scope: Scope, depth: int) -> Iterator[
     if assertion.max_ms is not None:
         yield from lines(f"assert milliseconds(response) <= {flat(constant(assertion.max_ms))}", depth)
     elif assertion.json_schema is not None:
+        for pattern in _patterns_in(assertion.json_schema):
+            _require_python_pattern(pattern, pattern)
         yield from lines(("assert not ", call("mismatches", "response.json()", constant(assertion.json_schema))), depth)
     elif assertion.jsonpath is not None:
         yield from _of_json(assertion, assertion.jsonpath, scope, depth)
@@ -135,9 +137,22 @@ def is_python_pattern(pattern: str) -> bool:
     return True
 
 
+def _require_python_pattern(pattern: str, written: str) -> None:
+    if not is_python_pattern(pattern):
+        raise NotExportable(f"the pattern {written} needs more than Python's `re`")
+
+
+def _patterns_in(node: Any) -> Iterator[str]:
+    """A case's own schema may be of any draft, so every object in it is looked at."""
+    if isinstance(node, dict):
+        yield from [node["pattern"]] if isinstance(node.get("pattern"), str) else ()
+        yield from node["patternProperties"] if isinstance(node.get("patternProperties"), dict) else ()
+    for item in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _patterns_in(item)
+
+
 def _pattern(pattern: str, scope: Scope) -> str:
-    if not is_python_pattern("".join(piece if isinstance(piece, str) else "x" for piece in parse(pattern))):
-        raise NotExportable(f"the pattern {pattern} needs more than Python's `re`")
+    _require_python_pattern("".join(piece if isinstance(piece, str) else "x" for piece in parse(pattern)), pattern)
     return scope.text(pattern, lambda expression, is_text: f"re.escape({as_text(expression, is_text)})")
 
 

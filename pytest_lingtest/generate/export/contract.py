@@ -1,11 +1,12 @@
 """The part of a spec that exported tests check responses against."""
 
-from collections.abc import Iterator
+from itertools import filterfalse
 from typing import Any
 
 from pytest_lingtest.artifacts.steps import Step
 from pytest_lingtest.generate.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.keywords import CLOSING, DEFS, with_children
 from pytest_lingtest.spec.media import describes_json
 from pytest_lingtest.spec.model import Response, Schema
 
@@ -14,6 +15,7 @@ class Contract:
     """Grows by each operation that a step calls. The tests of several specs share one, told apart by a prefix."""
 
     def __init__(self) -> None:
+        self.left_out: set[str] = set()
         self._operations: dict[str, Any] = {}
         self._definitions: dict[str, Any] = {}
         self._specs: list[Spec] = []
@@ -37,9 +39,6 @@ class Contract:
     def to_json(self) -> dict[str, Any]:
         return {"operations": self._operations, "$defs": dict(sorted(self._definitions.items()))}
 
-    def unusable_patterns(self) -> list[str]:
-        return sorted({pattern for pattern in _patterns(self.to_json()) if not is_python_pattern(pattern)})
-
     def _response(self, response: Response, spec: Spec, prefix: str) -> dict[str, Any]:
         headers = {
             header.name: {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
@@ -52,25 +51,25 @@ class Contract:
         }
         return {key: value for key, value in {"headers": headers, "content": content}.items() if value}
 
-    def _schema(self, schema: Schema, spec: Spec, prefix: str) -> dict[str, Any]:
-        whole: dict[str, Any] = _prefixed(spec.schemas.standalone(schema, "response"), prefix)
-        self._definitions |= {prefix + name: definition for name, definition in whole.pop("$defs", {}).items()}
-        return whole
+    def _schema(self, schema: Schema, spec: Spec, prefix: str) -> Schema:
+        whole = dict(spec.schemas.standalone(schema, "response"))
+        for name, definition in whole.pop("$defs", {}).items():
+            if prefix + name not in self._definitions:
+                self._definitions[prefix + name] = self._portable(definition, prefix)
+        return self._portable(whole, prefix)
 
-
-def _prefixed(value: Any, prefix: str) -> Any:
-    if isinstance(value, dict):
-        return {
-            key: item.replace("#/$defs/", f"#/$defs/{prefix}")
-            if key == "$ref" and isinstance(item, str)
-            else _prefixed(item, prefix)
-            for key, item in value.items()
-        }
-    return [_prefixed(item, prefix) for item in value] if isinstance(value, list) else value
-
-
-def _patterns(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and isinstance(value.get("pattern"), str):
-        yield value["pattern"]
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _patterns(item)
+    def _portable(self, schema: Schema, prefix: str) -> Schema:
+        """A copy that refers to the shared definitions, and has no pattern that `re` would refuse or misread."""
+        if not isinstance(schema, dict):
+            return schema
+        result = with_children(schema, lambda child: self._portable(child, prefix))
+        if "$ref" in result:
+            result["$ref"] = DEFS + prefix + result["$ref"].removeprefix(DEFS)
+        if "pattern" in result and not is_python_pattern(result["pattern"]):
+            self.left_out.add(result.pop("pattern"))
+        for pattern in list(filterfalse(is_python_pattern, result.get("patternProperties", ()))):
+            self.left_out.add(pattern)
+            del result["patternProperties"][pattern]
+            for keyword in CLOSING:  # The properties that it stood for would count as additional ones.
+                result.pop(keyword, None)
+        return result

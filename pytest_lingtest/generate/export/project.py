@@ -1,6 +1,6 @@
 """Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,15 +32,8 @@ from pytest_lingtest.spec.api import Spec
 _TAKEN = (
     *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
     *("actual", "expected", "command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
-    *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown"),
-    *(
-        "setup_module",
-        "teardown_module",
-        "setup_function",
-        "teardown_function",
-        "collect_ignore",
-        "collect_ignore_glob",
-    ),
+    *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
+    *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
 
 
@@ -62,33 +55,30 @@ class Exporter:
         self._export = Export()
 
     def export(self, chosen: Mapping[Suite, Sequence[TestCase]], logins: Mapping[str, Sequence[Login]]) -> Export:
-        needs = {suite: _needed(cases, suite) for suite, cases in chosen.items()}
-        users: dict[int, list[tuple[Suite, str]]] = {}
-        for suite, names in needs.items():
-            for name in names:
-                users.setdefault(id(suite.resources[name]), []).append((suite, name))
+        users = _users_of_resources(chosen)
         for key, ((_, name), *_) in users.items():
-            self._fixtures[key] = self._names.new(
-                f"the_{name}" if name.lower().startswith(("test", "pytest")) else name
-            )
-        shared = [self._fixture(*first) for first, *others in users.values() if others]
+            is_collected = name.lower().startswith(("test", "pytest"))
+            self._fixtures[key] = self._names.new(f"the_{name}" if is_collected else name)
+        shared = {key: self._fixture(*first) for key, (first, *others) in users.items() if others}
         stems = Names()
         for suite, cases in chosen.items():
-            source = suite.path.name if suite.path else "cases"
-            file = stems.new(suite.path.stem if suite.path else source, "test_") + ".py"
-            blocks = [self._fixture(suite, name) for name in needs[suite] if len(users[id(suite.resources[name])]) == 1]
-            tests = Names()
-            blocks += [self._test(file, tests.new(case.id, "test_"), case, suite) for case in cases]
-            self._export.files[file] = module_text(f"Exported by `lingtest export` from {source}", blocks)
-        self._export.files["conftest.py"] = self._conftest(logins, shared)
+            file = stems.new(suite.path.stem if suite.path else "cases", "test_") + ".py"
+            self._export.files[file] = self._module(file, suite, cases, shared)
+        self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files |= {f"{module}.py": runtime_source(module) for module in RUNTIME}
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
-            f"the spec's pattern {pattern} needs more than Python's `re`, so the exported tests may not check it"
-            for pattern in self._contract.unusable_patterns()
+            f"the spec's pattern {pattern} needs more than Python's `re`, so the exported tests do not check it"
+            for pattern in sorted(self._contract.left_out)
         ]
         return self._export
+
+    def _module(self, file: str, suite: Suite, cases: Sequence[TestCase], shared: Collection[int]) -> str:
+        own = [name for name in _needed(cases, suite) if id(suite.resources[name]) not in shared]
+        blocks, tests = [self._fixture(suite, name) for name in own], Names()
+        blocks += [self._test(file, tests.new(case.id, "test_"), case, suite) for case in cases]
+        return module_text(f"Exported by `lingtest export` from {suite.path.name if suite.path else 'cases'}", blocks)
 
     def _scope(self, suite: Suite, entry: Step, name: str = "this") -> Scope:
         needed = [*lineage(entry, suite.resources), *([name] if name != "this" else [])]
@@ -121,7 +111,8 @@ class Exporter:
         try:
             return write_test(name, self._masked(case), self._scope(suite, case), violations)
         except NotExportable as error:
-            self._export.warnings += [] if case.skip else [f'the case "{case.id}" fails in Python, since {error}']
+            if not case.skip:
+                self._export.warnings.append(f'the case "{case.id}" fails in Python, since {error}')
             return write_refusal(name, str(error), case)
 
     def _masked(self, entry: Any) -> Any:
@@ -144,6 +135,15 @@ class Exporter:
         variables = Scope(Names()).value(used)
         blocks += common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
         return module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
+
+
+def _users_of_resources(chosen: Mapping[Suite, Sequence[TestCase]]) -> dict[int, list[tuple[Suite, str]]]:
+    """By a resource's identity, the suites that need it and their name for it."""
+    users: dict[int, list[tuple[Suite, str]]] = {}
+    for suite, cases in chosen.items():
+        for name in _needed(cases, suite):
+            users.setdefault(id(suite.resources[name]), []).append((suite, name))
+    return users
 
 
 def _needed(cases: Sequence[TestCase], suite: Suite) -> list[str]:

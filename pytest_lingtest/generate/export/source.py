@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_lingtest.names import split_humps
+
 WIDTH = 88
 INDENT = "    "
 
@@ -80,8 +82,7 @@ def docstring(text: str) -> str:
 
 def identifier(text: str) -> str:
     """Text as a snake_case name, which may still be empty or start with a digit."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text)
-    letters = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", spaced).lower())
+    letters = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", split_humps(text)).lower())
     return re.sub("_+", "_", "".join(sign if f"a{sign}".isidentifier() else "_" for sign in letters)).strip("_")
 
 

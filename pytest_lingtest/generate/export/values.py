@@ -21,7 +21,7 @@ class Scope:
     """The names in one function.
 
     `fixtures` gives each resource's fixture, and `own` the expression of each value of `this`, or of the resource
-    `name`. `used` gathers the fixtures that the function must take, in order.
+    `name`. `used` gathers the fixtures that the function must take.
     """
 
     names: Names
@@ -30,11 +30,11 @@ class Scope:
     name: str = "this"
     is_public: Callable[[Step], bool] = lambda step: False
     own: dict[str, str] = field(default_factory=dict)
-    used: dict[str, None] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
     unique: str | None = None
 
     def use(self, fixture: str) -> str:
-        self.used[fixture] = None
+        self.used.add(fixture)
         return fixture
 
     def lookup(self, placeholder: Placeholder) -> str:

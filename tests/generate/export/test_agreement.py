@@ -147,6 +147,7 @@ PROPERTIES = {
         name: {"type": "string", "format": name}
         for name in ("date", "date-time", "time", "uuid", "email", "uri", "ipv4")
     },
+    "either": {"oneOf": [{"type": "integer", "nullable": True}, {"type": "number", "nullable": True}]},
 }
 JSON = {"Content-Type": "application/json"}
 TEXTS = [
@@ -164,8 +165,9 @@ TEXTS = [
 ]
 TYPED = [
     *(Reply(200, {"count": count}) for count in (1, "1", True, 1.0)),
+    *(Reply(200, {"either": either}) for either in (None, 1, 0.5)),
     *(Reply(200, {"inner": {"price": price}}) for price in (0.07, 0.075)),
-    *(Reply(200, {name: text}) for name in list(PROPERTIES)[2:] if name != "inner" for text in TEXTS),
+    *(Reply(200, {name: text}) for name in list(PROPERTIES)[2:-1] if name != "inner" for text in TEXTS),
     *(Reply(200, {}, {"X-Limit": limit}) for limit in ("5", "five", "0")),
     *(Reply(200, body, JSON) for body in ("", "{", '{"price": NaN}')),
     Reply(200, "{}", {"Content-Type": "text/html"}),

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.cli import lingtest
 from tests.support.server import serve
+from tests.support.small_specs import content
 
 PING = {"id": "ping", "title": "Ping", "method": "GET", "path": "/ping", "expected_status": 200}
 
@@ -41,6 +42,17 @@ def test_a_path_that_starts_with_the_specs_base_path_is_checked_against_its_oper
     assert 'contract.violations(response, "GET /ping")' in Path("out/test_cases.py").read_text()
 
 
+def test_a_pattern_of_the_spec_that_python_cannot_read_is_left_out_with_a_warning(run_exported):
+    schema = {"patternProperties": {r"^\p{L}+$": {"pattern": r"\p{Lu}"}}, "additionalProperties": False}
+    paths = {"/ping": {"get": {"responses": {"200": content(schema)}}}}
+    Path("spec.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    Path("cases.json").write_text(json.dumps({"schema_version": 1, "spec": "spec.json", "cases": [PING]}))
+    assert r"^\p{L}+$ needs more than Python's `re`" in lingtest("export", "cases.json", "-o", "out").err
+    with serve({"GET /ping": {"état": "Up"}}) as server:
+        plan, environment = [("test_cases.py::test_ping", None)], {"LINGTEST_BASE_URL": server.url}
+        assert run_exported(Path("out").resolve(), plan, environment) == ["passed"]
+
+
 def test_exporting_again_replaces_our_files_and_never_a_persons():
     export(PING, name="old.json")
     assert export(PING).code == 0
@@ -57,6 +69,7 @@ def test_exporting_again_replaces_our_files_and_never_a_persons():
     [
         ({"assertions": [{"check": "mine"}]}, "comes from a plugin"),
         ({"assertions": [{"text": True, "matches": r"\p{L}"}]}, "needs more than Python's `re`"),
+        ({"assertions": [{"schema": {"items": {"pattern": r"\p{L}"}}}]}, "needs more than Python's `re`"),
         ({"query": {"a": "${env.HOME}"}}, "`secrets` does not list"),
         ({"origin": {"by": "model"}}, "not approved"),
     ],

@@ -48,9 +48,8 @@ def _format(validator: Any, name: str, value: Any, _: Any) -> Iterator[Exception
 def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[Exception]:
     # In JSON Schema, $ does not match before a last line break.
     exact = re.sub(r"(?<!\\)\$$", r"\\Z", pattern)
-    with suppress(re.error):
-        if isinstance(value, str) and not re.search(exact, value, re.ASCII):
-            yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
+    if isinstance(value, str) and not re.search(exact, value, re.ASCII):
+        yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def _multiple(validator: Any, step: float, value: Any, _: Any) -> Iterator[Exception]:
@@ -58,12 +57,19 @@ def _multiple(validator: Any, step: float, value: Any, _: Any) -> Iterator[Excep
         yield jsonschema.ValidationError(f"{value!r} is not a multiple of {step}")
 
 
-def mismatches(value: Any, schema: Any) -> list[str]:
+def _one_of(validator: Any, branches: Any, value: Any, schema: Any) -> Any:
+    # Marking each branch nullable is how OpenAPI 3.0 is made to admit null.
+    keyword = "anyOf" if value is None else "oneOf"
+    check = jsonschema.Draft202012Validator.VALIDATORS[keyword]
+    return check(validator, branches, value, schema)
+
+
+def mismatches(value: Any, schema: Any, **keywords: Any) -> list[str]:
     """What is wrong with a value, each with its JSON pointer."""
     dialect = jsonschema.validators.validator_for(
         schema, jsonschema.Draft202012Validator
     )
-    keywords = {"format": _format, "pattern": _pattern, "multipleOf": _multiple}
+    keywords |= {"format": _format, "pattern": _pattern, "multipleOf": _multiple}
     validator = jsonschema.validators.extend(dialect, keywords)(schema)  # type: ignore[no-untyped-call]
     return [
         f"/{'/'.join(map(str, error.absolute_path))}: {error.message[:300]}"
@@ -88,7 +94,8 @@ class Contract:
         return [f"undocumented_status: the spec does not list {status} for {operation}"]
 
     def _mismatches(self, value: Any, schema: Any) -> list[str]:
-        return mismatches(value, {"allOf": [schema], "$defs": self._definitions})
+        whole = {"allOf": [schema], "$defs": self._definitions}
+        return mismatches(value, whole, oneOf=_one_of)
 
     def _headers(self, response: httpx.Response, headers: Any) -> Iterator[str]:
         for name, header in headers.items():
