@@ -1,24 +1,27 @@
-"""Whether a request could harm something that the run did not make."""
+"""Whether a request could harm something that the run did not make, and so is written with `skip`.
+
+This asks for proof that the target is new. What may be varied in a case that does run is for `kinds/reach.py` to say.
+"""
 
 from dataclasses import replace
 
-from pytest_lingtest.artifacts import placeholders
 from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.routes import Key, literals
 from pytest_lingtest.generate.infer.sketch import Sketch, owner_of
 from pytest_lingtest.generate.infer.slots import slots
-from pytest_lingtest.generate.infer.unique import has_unique_name, holds_unique
+from pytest_lingtest.generate.infer.unique import becomes_unique, has_unique_name
 from pytest_lingtest.generate.infer.verbs import (
     ALTER_WORDS,
     BULK_WORDS,
     DESTROY_WORDS,
     QUERY_WORDS,
     SELF_WORDS,
+    is_search,
     said_in_path,
     said_in_title,
 )
-from pytest_lingtest.generate.infer.words import ends_in, words
+from pytest_lingtest.generate.infer.words import words
 from pytest_lingtest.spec.model import Operation
 
 _OWN_ACCOUNT = "it would change the caller's own account"
@@ -65,9 +68,8 @@ class Guard:
     def owns(self, sketch: Sketch, key: Key) -> bool:
         """Whether a path key is a name that nothing can have yet, or that of something surely new."""
         value = sketch.draft.get(key.place)
-        own = [sketch.let.get(found.name) for found in placeholders.find(value) if found.owner == "this"]
         maker = self._registry.get(owner_of(value))
-        return holds_unique([value, *own]) or (maker is not None and self.is_new(maker))
+        return becomes_unique(value, sketch.let) or (maker is not None and self.is_new(maker))
 
     def is_new(self, sketch: Sketch) -> bool:
         """A POST can answer with what was already there; these are the ways to know that it did not."""
@@ -88,16 +90,17 @@ class Guard:
     def _danger_of_post(self, sketch: Sketch) -> str | None:
         operation = sketch.operation
         shape = self._catalog.route(operation).shape
+        if is_search(operation, shape):
+            return None
         producer = self._catalog.producer(operation)
         said = said_in_path(shape)
         said |= {"".join(words(token)) for token in literals(shape)[-1:]}
         if not producer:
             said |= said_in_title(operation)
-        if ends_in(shape[-1] if shape else "", QUERY_WORDS):
-            return None
         if verbs := sorted(said & DESTROY_WORDS):
             return f"it would {verbs[0]} what this run did not make"
-        if said & BULK_WORDS and said & ALTER_WORDS:
+        is_bulk = said & BULK_WORDS or ("by" in said and said & QUERY_WORDS)
+        if is_bulk and said & ALTER_WORDS:
             return "it would change in bulk what this run did not make"
         is_stored = producer is not None and self._catalog.is_stored(producer)
         replaces = (len(self._catalog.at(shape)) > 1 and operation.body is not None) or "password" in said

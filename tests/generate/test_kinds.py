@@ -172,6 +172,13 @@ def test_no_write_is_aimed_at_a_guess_or_loses_what_bounds_it(request_line, body
     assert [case.id for case in cases if case.body.get("ids") != body["ids"] or "notify" not in case.path] == []
 
 
+@pytest.mark.parametrize(("path", "is_a_write"), [("/lists", True), ("/things/list", False)])
+def test_a_post_to_a_collection_of_lists_is_no_search(path, is_a_write):
+    paths = {path: {"post": operation(body={"owner_id": NUMBER, "parent": NUMBER | {"minimum": 1}})}}
+    cases = derive(paths, f"POST {path}", body={})
+    assert ("min_parent" in cases) is not is_a_write
+
+
 def test_an_update_does_not_rename_a_thing_away_from_its_cleanup():
     body = {"name": TEXT | {"maxLength": 40}, "note": TEXT | {"maxLength": 40}}
     cases = derive(
@@ -243,6 +250,11 @@ def test_reading_back_compares_only_what_must_come_back_the_same():
 def test_gone_is_not_expected_of_a_deferred_or_soft_delete(status, shows, checked):
     paths = {"/things/{id}": keyed(delete=operation(status), get=operation(shows=shows))}
     assert ("gone" in derive(paths, "DELETE /things/${made.id}")) is checked
+
+
+def test_a_case_whose_stated_operation_is_gone_is_placed_by_its_path():
+    paths = {"/things/{key}": keyed(name="key", get=operation(query={"page": NUMBER}))}
+    assert "page_overflow" in derive(paths, "GET /things/${made.id}", operation="GET /things/{id}")
 
 
 def test_a_skipped_case_gives_nothing():

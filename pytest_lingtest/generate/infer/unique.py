@@ -1,5 +1,6 @@
 """Names that no other run, worker or person has used."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_lingtest.artifacts import placeholders
@@ -22,6 +23,12 @@ _PROSE = frozenset({"description", "text", "note", "comment", "message", "body",
 
 def holds_unique(value: Any) -> bool:
     return any(found.owner is None and found.name in ("unique", "uuid") for found in placeholders.find(value))
+
+
+def becomes_unique(value: Any, let: Mapping[str, Any]) -> bool:
+    """Whether a value is one that nothing can have yet, in itself or through its step's `let`."""
+    own = [let.get(found.name) for found in placeholders.find(value) if found.owner == "this"]
+    return holds_unique([value, *own])
 
 
 def admits(schema: Schema, text: str, schemas: Schemas) -> bool:

@@ -1,4 +1,8 @@
-"""What a write is aimed at, so that no change to it lands on something that the run did not make."""
+"""What a write is aimed at, so that no change to it lands on something that the run did not make.
+
+Whether the write may run at all was settled before, by `danger.py` and then by whoever enabled or edited the case. So
+here a target that a resource writes counts as the run's own, without proof that it is new.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,15 +13,8 @@ from pytest_lingtest.artifacts.cases import Resource, TestCase
 from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.draft import Draft, Place, leaves
 from pytest_lingtest.generate.infer.routes import Route, literals
-from pytest_lingtest.generate.infer.unique import holds_unique
-from pytest_lingtest.generate.infer.verbs import (
-    ALTER_WORDS,
-    BULK_WORDS,
-    DESTROY_WORDS,
-    QUERY_WORDS,
-    said_in_path,
-    said_in_title,
-)
+from pytest_lingtest.generate.infer.unique import becomes_unique
+from pytest_lingtest.generate.infer.verbs import alters, is_search
 from pytest_lingtest.generate.infer.words import (
     ID_WORDS,
     KEY_WORDS,
@@ -41,8 +38,7 @@ class Reach:
     @cached_property
     def only_reads(self) -> bool:
         """A search is a read, even when it is sent as a POST."""
-        is_search = self._case.method == "POST" and ends_in(self._last, QUERY_WORDS)
-        return not self._case.writes or (is_search and not self._route.ends_in_key and not self._alters)
+        return not self._case.writes or is_search(self._draft.operation, self._route.shape)
 
     @cached_property
     def is_inside_own(self) -> bool:
@@ -67,7 +63,7 @@ class Reach:
     @cached_property
     def may_change_keys(self) -> bool:
         """A write with a constant among its path keys is safe only through the very keys that it has."""
-        return self.only_reads or all(any(placeholders.find(self._draft.get(key.place))) for key in self._route.keys)
+        return self.only_reads or not any(self._draft.is_constant(key.place) for key in self._route.keys)
 
     def may_change(self, place: Place) -> bool:
         """Whether the value at a place can be dropped or replaced without widening the write."""
@@ -82,7 +78,7 @@ class Reach:
 
     def points(self, place: Place) -> bool:
         """Whether a value at this place could pick a write's target, and so must be one that nothing can have."""
-        is_bound = place[0] == "path" or (len(place) > 1 and any(placeholders.find(self._draft.get(place))))
+        is_bound = place[0] == "path" or (len(place) > 1 and not self._draft.is_constant(place))
         return not self.only_reads and (is_bound or _has_pointing_name(place))
 
     def _would_escape_cleanup(self, place: Place) -> bool:
@@ -96,18 +92,10 @@ class Reach:
 
     @cached_property
     def _alters(self) -> bool:
-        operation = self._draft.operation
-        said = said_in_path(self._route.shape)
-        said |= said_in_title(operation) & DESTROY_WORDS
-        said |= {*words(self._last)} & BULK_WORDS
-        return operation.method != "POST" or bool(said & (DESTROY_WORDS | ALTER_WORDS | BULK_WORDS))
+        return alters(self._draft.operation, self._route.shape)
 
     def _is_own(self, value: Any) -> bool:
-        for found in placeholders.find(value):
-            own = self._case.let.get(found.name) if found.owner == "this" else None
-            if holds_unique([str(found), own]) or self._is_made(found.owner):
-                return True
-        return False
+        return becomes_unique(value, self._case.let) or any(self._is_made(it.owner) for it in placeholders.find(value))
 
     def _is_made(self, name: str | None) -> bool:
         """A resource that only reads has found something that was there before."""

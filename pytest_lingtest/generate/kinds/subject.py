@@ -1,6 +1,5 @@
 """A happy case, as the thing that other cases are each a change to."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,11 +14,12 @@ from pytest_lingtest.generate.draft import Draft, Place
 from pytest_lingtest.generate.fill import left_out
 from pytest_lingtest.generate.infer.routes import Route
 from pytest_lingtest.generate.infer.slots import Slot, slots
-from pytest_lingtest.generate.infer.unique import holds_unique
+from pytest_lingtest.generate.infer.unique import becomes_unique
 from pytest_lingtest.generate.infer.words import NAME_WORDS, ends_in
 from pytest_lingtest.generate.kinds.reach import Reach
 from pytest_lingtest.generate.render import read, render
 from pytest_lingtest.generate.values import Unfillable
+from pytest_lingtest.names import snake_case
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation
@@ -43,7 +43,7 @@ class Subject:
     @classmethod
     def of(cls, case: TestCase, resources: Mapping[str, Resource], spec: Spec) -> Self | None:
         """None if the case is not a request to an operation of the spec."""
-        operation = spec.operation(case.operation) if case.operation else spec.match(case.method, case.path)
+        operation = spec.called(case.method, case.path, case.operation)
         if operation is None or operation.flaw or operation.method != case.method:
             return None
         try:
@@ -138,9 +138,8 @@ class Subject:
                 if repr(after.get(key, ABSENT)) != repr(self._rendered.get(key, ABSENT)):
                     case[key] = after.get(key, ABSENT)
             self._keep_cleanup_true(case, edits)
-        slug = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)).strip("_").lower()
         about = {
-            "id": f"{self.case.id}__{slug}",
+            "id": f"{self.case.id}__{snake_case(name)}",
             "title": f"{self.case.title.rstrip('.') or self.operation.key}: {claim}",
         }
         case |= about | {"kind": kind, "expected_status": self.case.expected_status} | keys
@@ -153,9 +152,7 @@ class Subject:
         return not self._is_unique(self.edited(edits))
 
     def _is_unique(self, draft: Draft) -> bool:
-        values = dict(draft.values)
-        own = [self.case.let.get(found.name) for found in placeholders.find(values) if found.owner == "this"]
-        return holds_unique([values, own])
+        return becomes_unique(dict(draft.values), self.case.let)
 
     def _keep_cleanup_true(self, case: dict[str, Any], edits: Sequence[Edit]) -> None:
         """A request that is wrongly accepted must still be undone, and must not undo what was there before."""
