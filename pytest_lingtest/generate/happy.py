@@ -14,6 +14,7 @@ from pytest_lingtest.generate.infer.assemble import resources_for
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.values import Unfillable
+from pytest_lingtest.names import snake_case
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
@@ -76,8 +77,7 @@ def _numbered(ids: list[str]) -> Iterable[str]:
 
 def _slug(text: str) -> str:
     """In snake case, which `pytest -k` can match."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", unicodedata.normalize("NFC", text))
-    return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
+    return snake_case(unicodedata.normalize("NFC", text))
 
 
 def _case(operation: Operation, case_id: str, step: dict[str, Any], skip: str | None) -> TestCase:

@@ -34,8 +34,8 @@ def notes_of(entry: Record) -> dict[str, Any]:
 
 def signature(entry: Entry) -> str:
     """The fingerprint of an entry that has just been signed, without working it out again."""
-    assert entry.origin is not None and entry.origin.fingerprint is not None
-    return entry.origin.fingerprint
+    signed = entry.origin.fingerprint if entry.origin else None
+    return signed or entry.fingerprint()
 
 
 def reconcile(old: E, new: E, remembered: str | None) -> tuple[E, str | None]:

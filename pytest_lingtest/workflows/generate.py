@@ -19,7 +19,7 @@ from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
-from pytest_lingtest.wording import closest
+from pytest_lingtest.wording import suggestion
 from pytest_lingtest.workflows.hooks import open_spec
 
 
@@ -41,8 +41,7 @@ def read_kinds(names: Iterable[str]) -> list[Kind]:
     """Kinds as people name them: repeated or with commas, or as "all"."""
     words = {word.strip().lower() for name in names for word in name.split(",")}
     for word in sorted(words - {*KINDS, "all"}):
-        close = closest(word, KINDS)
-        remedy = f"Did you mean {close}?" if close else f"Choose from {', '.join(KINDS)} and all."
+        remedy = suggestion(word, KINDS) or f"Choose from {', '.join(KINDS)} and all."
         raise InputError(f"{word!r} is not a kind of case", remedy=remedy)
     return [kind for kind in KINDS if kind in words or "all" in words]
 

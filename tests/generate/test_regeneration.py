@@ -237,7 +237,7 @@ def test_an_output_that_cannot_be_merged_is_left_as_it_was(tmp_path, content, wo
         ("spec.json", [], "also an input"),
         ("cases.yaml", [], "case files are JSON"),
         ("spec.json/cases", [], "cannot be written"),
-        ("cases", ["--kind", "negativ"], "Did you mean negative?"),
+        ("cases", ["--kind", "negativ"], 'Did you mean "negative"?'),
     ],
 )
 def test_bad_arguments_get_one_message(tmp_path, output, flags, words):

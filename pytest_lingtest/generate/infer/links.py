@@ -10,6 +10,7 @@ from pytest_lingtest.generate.infer.fields import json_path
 from pytest_lingtest.generate.infer.keys import sent_source
 from pytest_lingtest.generate.infer.routes import Key, Shape
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
+from pytest_lingtest.pointers import tokens_of
 from pytest_lingtest.spec.model import Operation
 
 
@@ -68,5 +69,4 @@ class Links:
 
 
 def _place(pointer: str) -> Place:
-    steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
-    return tuple(int(step) if step.isascii() and step.isdigit() else step for step in steps)
+    return tuple(int(step) if step.isascii() and step.isdigit() else step for step in tokens_of(pointer))

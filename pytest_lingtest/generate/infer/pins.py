@@ -13,7 +13,7 @@ from pytest_lingtest.generate.infer.routes import literals
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.spec.model import Operation
-from pytest_lingtest.wording import closest
+from pytest_lingtest.wording import suggestion
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,11 @@ class Pins:
             remedy = 'Write "POST /things", or { operation = "POST /things", capture = "$.id" }.'
             raise InputError("this is not a producer", where=f"producers.{name}", remedy=remedy)
         operations = self._catalog.spec.operations
-        method, _, path = key.partition(" ")
-        found = self._catalog.spec.operation(f"{method.upper()} {path.strip()}")
+        found = self._catalog.spec.operation(key)
         found = found or next((operation for operation in operations if operation.operation_id == key), None)
         if found is None:
-            close = closest(key, [operation.key for operation in operations])
-            remedy = f'Did you mean "{close}"?' if close else "Give a method and a path template, or an operationId."
+            hint = suggestion(key, [operation.key for operation in operations])
+            remedy = hint or "Give a method and a path template, or an operationId."
             raise InputError(f'the spec has no operation "{key}"', where=f"producers.{name}", remedy=remedy)
         return PinnedProducer(found, capture)
 

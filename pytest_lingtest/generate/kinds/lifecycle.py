@@ -113,8 +113,8 @@ def _a_change(subject: Subject, reader: Operation) -> list[Edit]:
 
 def _reader(subject: Subject, path: str) -> Operation | None:
     """The GET of a path, if it takes nothing but that path."""
-    reader = subject.spec.match("GET", path)
-    deleter = subject.spec.match("DELETE", path)
+    reader = subject.spec.called("GET", path)
+    deleter = subject.spec.called("DELETE", path)
     if reader is None or reader.flaw or (deleter and deleter.path != reader.path):
         return None
     asked = (it for it in reader.parameters if it.required and it.location != "path")

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from pytest_lingtest.names import snake_case
+
 WORD = "example"
 _BASE64 = "ZXhhbXBsZQ=="
 _EMAIL = "user@example.com"
@@ -81,8 +83,8 @@ _PAST = re.compile(r"birth|dob|since|after|from|start|begin|created|updated|modi
 
 @lru_cache(maxsize=4096)
 def snake(name: str) -> str:
-    """`pageSize` and `X-Page-Size` as `page_size` and `x_page_size`."""
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name[:200])).strip("_").lower()
+    """A name in the form that patterns are tried on. It is cut short, since some take quadratic time."""
+    return snake_case(name[:200])
 
 
 def texts(flat: dict[str, Any], name: str) -> list[str]:
