@@ -59,6 +59,13 @@ def _fewer_collections() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+def script() -> int:
+    """`main`, in a process that ends with it."""
+    code = main()
+    gc.freeze()  # or Python would take a large spec apart on its way out, which is a fifth of the whole command
+    return code
+
+
 @_fewer_collections()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
