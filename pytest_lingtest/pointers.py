@@ -16,6 +16,11 @@ def tokens_of(text: str) -> list[str]:
     return [token.replace("~1", "/").replace("~0", "~") for token in written.split("/")] if written else []
 
 
+def without_indexes(text: str) -> str:
+    """One pointer for the same place in every item of a list."""
+    return re.sub(r"/\d+(?=/|$)", "/*", text)
+
+
 @lru_cache(maxsize=4096)
 def plain_keys(path: str) -> tuple[str | int, ...] | None:
     """The names and indexes of a JSONPath that has nothing else. Most are such, and need no library."""

@@ -104,11 +104,8 @@ class Redactor:
         return self._walk(value, None, by_name=True)
 
     def text(self, text: str) -> str:
-        """Any text: a message, a body, a prompt."""
+        """Any text: a message, a URL, a body, a prompt."""
         return self._masked(text, [*self._known_spans(text), *self._named_spans(text)])
-
-    def url(self, url: str) -> str:
-        return self.text(url)
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {self.known(name): self._header(name, value) for name, value in headers.items()}

@@ -22,7 +22,7 @@ from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
 from pytest_lingtest.workflows.generate import generate
 from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
-from pytest_lingtest.workflows.report import load_reports, publish
+from pytest_lingtest.workflows.report import DEFAULT_REPORT, load_reports, publish
 from pytest_lingtest.workflows.run import run
 
 
@@ -61,7 +61,7 @@ class Job:
 
     @property
     def report(self) -> Path:
-        return self.folder / "lingtest-report.json"
+        return self.folder / DEFAULT_REPORT
 
     @property
     def diagnosis(self) -> Path:

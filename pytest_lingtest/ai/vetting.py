@@ -96,7 +96,7 @@ def _faults(step: dict[str, Any], operation: Operation, spec: Spec) -> Iterator[
         if (key := name.lower() if parameter.location == "header" else name) in values:
             value = _typed(values[key], parameter, spec)
             yield from (f"{name} is invalid: {fault}" for fault in _mismatches(parameter.schema, value, spec))
-        elif parameter.required and parameter.location != "path" and not left_out(parameter, operation, spec):
+        elif parameter.required and parameter.location != "path" and not left_out(parameter, spec):
             yield f'the {parameter.location} parameter "{name}" is required'
     media, keys = body_media(operation), [key for key in ("body", "form", "multipart", "raw") if key in step]
     if keys and media:

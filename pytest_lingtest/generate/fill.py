@@ -65,7 +65,7 @@ class Filler:
         return Draft(operation, None, found)
 
     def _new_value(self, parameter: Parameter, lean: bool) -> Any:
-        if not _stays_out(parameter, self._spec):
+        if not left_out(parameter, self._spec):
             return placeholders.escape(_parameter(parameter, self._values, lean))
         if parameter.required and not _is_covered(parameter, self._spec) and not _is_the_clients(parameter):
             self._spec.warn(
@@ -75,12 +75,8 @@ class Filler:
         return ABSENT
 
 
-def left_out(parameter: Parameter, operation: Operation, spec: Spec) -> bool:
+def left_out(parameter: Parameter, spec: Spec) -> bool:
     """Whether a parameter stays out of cases: a credential, a conditional header, or one that the client sets."""
-    return _stays_out(parameter, spec)
-
-
-def _stays_out(parameter: Parameter, spec: Spec) -> bool:
     if parameter.location in ("path", "querystring"):
         return False
     name = snake(parameter.name)

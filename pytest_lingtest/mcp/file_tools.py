@@ -36,9 +36,10 @@ from pytest_lingtest.workflows.diagnose import diagnose
 from pytest_lingtest.workflows.generate import generate
 from pytest_lingtest.workflows.inputs import warnings_of
 from pytest_lingtest.workflows.plan import plan
+from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import run
 
-_REPORT = "lingtest-report.json"
+_REPORT = DEFAULT_REPORT.name
 SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]
 Document = Annotated[str, described("A requirements document: Markdown, text, HTML or DOCX.")]
 

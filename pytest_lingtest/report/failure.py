@@ -1,9 +1,9 @@
 """The text of one failure, as pytest, the CLI and JUnit show it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
+from pytest_lingtest.pointers import without_indexes
 from pytest_lingtest.report.text import brief, duration, printable, requirement_of, status_line
 from pytest_lingtest.wording import counted
 
@@ -108,7 +108,7 @@ def _alike(failures: Sequence[Failure]) -> list[list[Failure]]:
     """The same fault in each item of an array is told once."""
     groups: dict[object, list[Failure]] = {}
     for failure in failures:
-        place = re.sub(r"/\d+(?=/|$)", "/*", failure.pointer or "")
+        place = without_indexes(failure.pointer or "")
         what = failure.expected if failure.expected and "*" in place else (failure.message, failure.expected)
         groups.setdefault((failure.step, failure.check, place, what), []).append(failure)
     return list(groups.values())

@@ -46,7 +46,7 @@ class SendingTransport(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         base, url = self._target.base_url, str(request.url)
         if not url.startswith((f"{base}/", f"{base}?")) and url != base:
-            raise SafetyError(f"{self._target.redactor.url(url)} is not under the base URL", remedy="Give a path.")
+            raise SafetyError(f"{self._target.redactor.text(url)} is not under the base URL", remedy="Give a path.")
         given = {name.decode(): value.decode(errors="replace") for name, value in request.headers.raw}
         headers = {name: value for name, value in given.items() if name.lower() not in _SET_ON_SENDING}
         place = "/" + url.removeprefix(base).removeprefix("/")

@@ -21,7 +21,7 @@ def curl_line(request: httpx.Request, redactor: Redactor) -> str:
     fence = f"Z{secrets.token_hex(8)}Z"  # passes unchanged through JSON and URLs, and no response can forge it
     marking = redactor.copy(lambda label: f"{fence}{_variable(label)}{fence}")
     words = {"GET": [], "HEAD": ["--head"]}.get(request.method, ["-X", request.method])
-    url = marking.url(str(request.url))
+    url = marking.text(str(request.url))
     words = ["curl", *(["-g"] if re.search(r"[\[\]{}]", url) else []), *words, url]
     routine = {"accept": "*/*", "host": request.url.netloc.decode(), "user-agent": "pytest-lingtest"}
     for name, value in marking.headers(written_headers(request.headers)).items():

@@ -68,7 +68,7 @@ class Evidence:
             step=sent.step,
             operation=sent.operation,
             method=request.method,
-            url=self._redactor.url(str(request.url)),
+            url=self._redactor.text(str(request.url)),
             request=self._message(request.headers, request.content.decode(errors="replace")),
             status=response.status if response else None,
             response=self._message(response.headers, response.text) if response else None,

@@ -24,7 +24,7 @@ from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environme
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.secrets import sent_as_credentials
+from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.target import Errand, Target
 from pytest_lingtest.run.wire import NoResponse
 
@@ -204,7 +204,8 @@ class Scope:
         for name, source in step.capture.items():
             value = captured(source, response)
             if value is not ABSENT:
-                frame.values[name] = self._kept(name, value, source)
+                learn_capture(name, source, value, self._target.redactor)
+                frame.values[name] = value
             elif status_matches(step.expected_status, response.status) and response.status < 400:
                 why = None if source.startswith("header:") else response.json_problem()
                 message = f'cannot capture "{name}": {why or f"the response has nothing at {source}"}'
@@ -215,15 +216,6 @@ class Scope:
             lookup: Lookup = partial(self._lookup, frame)
             failures += check_assertions(step.assertions, response, lookup, self._target.hooks)
         return failures
-
-    def _kept(self, name: str, value: Any, source: str) -> Any:
-        """A captured token is a secret from here on, under whatever name a server echoes it."""
-        redactor = self._target.redactor
-        if isinstance(value, str):
-            last_key = source.rstrip("']\"").replace("'", ".").replace('"', ".").replace(":", ".").rpartition(".")[2]
-            if redactor.is_sensitive(name) or redactor.is_sensitive(last_key.strip()):
-                redactor.add(value, name)
-        return value
 
     def _learn_credentials(self, step: Step, lookup: Lookup) -> None:
         if step.headers or step.query or step.cookies:
@@ -260,7 +252,7 @@ class Scope:
             request = build_request(due.step, partial(self._lookup, due.frame))
         except LingtestError:
             return None
-        return self._target.redactor.url(f"{request.method} {request.target}")
+        return self._target.redactor.text(f"{request.method} {request.target}")
 
     def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
         step, sent_before, own = due.step, len(self.log), Shelf()

@@ -60,6 +60,13 @@ def learn_fields(fields: Iterable[Field], redactor: Redactor) -> None:
             redactor.add_field(field.name, field.value)
 
 
+def learn_capture(name: str, source: str, value: object, redactor: Redactor) -> None:
+    """A captured token is a secret from here on, under whatever name a server echoes it."""
+    last_key = re.split(r"""['".:]""", source.rstrip("']\""))[-1].strip()
+    if isinstance(value, str) and (redactor.is_sensitive(name) or redactor.is_sensitive(last_key)):
+        redactor.add(value, name)
+
+
 def sent_as_credentials(step: Step, schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
     """The captures that a step sends where credentials travel. They are secrets, whatever they are called."""
     places = {(scheme.location, scheme.parameter.lower()) for scheme in schemes}

@@ -76,7 +76,7 @@ def health(source: str | Path, settings: Settings, *, endpoints: Sequence[str] =
     spec = open_spec(source, settings)
     steps = health_steps(spec, endpoints)
     with open_target(settings) as target:
-        base_url = target.redactor.url(target.address.text)
+        base_url = target.redactor.text(target.address.text)
         with open_history(settings.history_file or settings.root / ".lingtest" / "health.sqlite") as history:
             checks = check_health(steps, spec, target)
             history.add(base_url, checks)
@@ -111,7 +111,7 @@ def _without_input(spec: Spec) -> list[str]:
         operation.key
         for operation in spec.operations
         if operation.method == "GET" and not operation.flaw and not (operation.body and operation.body.required)
-        if all(left_out(parameter, operation, spec) for parameter in operation.parameters if parameter.required)
+        if all(left_out(parameter, spec) for parameter in operation.parameters if parameter.required)
         if not ends_session(operation)
     ]
 

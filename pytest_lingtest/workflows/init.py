@@ -20,11 +20,12 @@ from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.workflows.discovery import find_spec, names_a_version
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import open_target
 
 _SERVED = "openapi.json"
 _USUAL_SERVER = "http://127.0.0.1:8000"
-_IGNORED = (".lingtest/", "lingtest-report.json", "lingtest-rerun.json", "lingtest-sandbox.json")
+_IGNORED = (".lingtest/", DEFAULT_REPORT.name, "lingtest-rerun.json", "lingtest-sandbox.json")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from pytest_lingtest.wording import counted
 
 _MOST_MISSED = 10
 
+DEFAULT_REPORT = Path("lingtest-report.json")
+
 
 @dataclass(frozen=True)
 class Published:

@@ -81,7 +81,7 @@ def run(
         results = crew.run(chosen)
     report = RunReport(
         started_at=started_at,
-        base_url=api.redactor.url(api.base_url),
+        base_url=api.redactor.text(api.base_url),
         duration_ms=round((monotonic() - started) * 1000, 1),
         stopped=crew.stopped,
         results=results,

@@ -14,7 +14,7 @@ from pytest_lingtest.cli.results import conclude
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
-from pytest_lingtest.workflows.report import check_outputs
+from pytest_lingtest.workflows.report import DEFAULT_REPORT, check_outputs
 from pytest_lingtest.workflows.run import run
 
 
@@ -45,6 +45,5 @@ def command(
 
 def _default_report(settings: Settings) -> Path:
     """A rerun must not replace the report that it reads."""
-    usual = Path("lingtest-report.json")
-    taken = settings.rerun_failed and Path(settings.rerun_failed).resolve() == usual.resolve()
-    return Path("lingtest-rerun.json") if taken else usual
+    taken = settings.rerun_failed and Path(settings.rerun_failed).resolve() == DEFAULT_REPORT.resolve()
+    return Path("lingtest-rerun.json") if taken else DEFAULT_REPORT

@@ -118,7 +118,7 @@ def _reader(subject: Subject, path: str) -> Operation | None:
     if reader is None or reader.flaw or (deleter and deleter.path != reader.path):
         return None
     asked = (it for it in reader.parameters if it.required and it.location != "path")
-    return reader if all(left_out(parameter, reader, subject.spec) for parameter in asked) else None
+    return reader if all(left_out(parameter, subject.spec) for parameter in asked) else None
 
 
 def _step(

@@ -75,7 +75,7 @@ class Subject:
     def slots(self) -> list[Slot]:
         """What can be changed safely, outermost first: not the path, credentials, files, or what aims a write."""
         parameters = self.operation.parameters
-        barred: set[Place] = {(it.location, it.name) for it in parameters if left_out(it, self.operation, self.spec)}
+        barred: set[Place] = {(it.location, it.name) for it in parameters if left_out(it, self.spec)}
         encodings = self.draft.media.encoding if self.draft.media else {}
         barred |= {("body", name) for name, how in encodings.items() if how.filename}
         places = ("query", "header", "cookie") if self.case.has("raw") else ("query", "header", "cookie", "body")

@@ -7,8 +7,8 @@ from pytest_lingtest.generate.infer.makers import candidates
 from pytest_lingtest.generate.infer.routes import last_run
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import slot_at, slots
-from pytest_lingtest.generate.infer.verbs import QUERY_WORDS
-from pytest_lingtest.generate.infer.words import endings, is_id, split_key, words
+from pytest_lingtest.generate.infer.verbs import is_search
+from pytest_lingtest.generate.infer.words import endings, is_id, split_key
 
 
 def refusal(sketch: Sketch, binder: Binder) -> str | None:
@@ -23,8 +23,9 @@ def refusal(sketch: Sketch, binder: Binder) -> str | None:
 def _guessed_target(sketch: Sketch, binder: Binder) -> str | None:
     """POST /refund acts on the `order_id` in its body. A creation only refers to one, and a search only reads."""
     operation, shape = sketch.operation, binder.catalog.route(sketch.operation).shape
-    is_search = any(QUERY_WORDS & {*words(segment)} for segment in shape[-1:])
-    if not sketch.writes or is_search or binder.catalog.producer(operation) or binder.guard.is_beneath_new(sketch):
+    if not sketch.writes or is_search(operation, shape):
+        return None
+    if binder.catalog.producer(operation) or binder.guard.is_beneath_new(sketch):
         return None
     for slot in slots(sketch.draft, binder.spec.schemas):
         is_constant = slot.is_sent and slot.place[0] in ("body", "query") and not any(placeholders.find(slot.value))

@@ -17,6 +17,7 @@ from pytest_lingtest.run.expansion import expand
 from pytest_lingtest.run.jsonpath import captured
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.scope import ResourceError, Scope
+from pytest_lingtest.run.secrets import learn_capture
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
 
@@ -169,9 +170,8 @@ class Bench:
         instance, step = self._scope.instance(name), self._made.get(name) or self._lookup(name)
         if found.name in step.capture:
             source = step.capture[found.name]
-            value, names = captured(source, instance.response), (found.name, *re.findall(r"[\w-]+", source)[-1:])
-            if isinstance(value, str) and any(map(self._redactor.is_sensitive, names)):
-                self._redactor.add(value, found.name)
+            value = captured(source, instance.response)
+            learn_capture(found.name, source, value, self._redactor)
         elif found.name in instance.values or found.name not in step.let:
             value = instance.values.get(found.name, ABSENT)
         else:
@@ -197,4 +197,4 @@ class Bench:
             except Blocked:
                 return str(found)
 
-        return self._redactor.url(str(expand(path, value_of)))
+        return self._redactor.text(str(expand(path, value_of)))

@@ -159,7 +159,7 @@ class Repairs:
 
     def _slots(self, sketch: Sketch) -> list[Slot]:
         operation, spec = sketch.operation, self._binder.spec
-        closed = {(it.location, it.name) for it in operation.parameters if left_out(it, operation, spec)}
+        closed = {(it.location, it.name) for it in operation.parameters if left_out(it, spec)}
         choices = [slot for slot in slots(sketch.draft, self._schemas) if slot.place[0] != "path" or slot.is_choice]
         return [slot for slot in choices if slot.place not in closed]
 

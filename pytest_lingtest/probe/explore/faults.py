@@ -1,10 +1,10 @@
 """What counts as a fault, and when two are the same one."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
 from pytest_lingtest.artifacts.cases import TestCase
+from pytest_lingtest.pointers import without_indexes
 from pytest_lingtest.probe.explore.trials import Trial, Trials, is_of_http
 from pytest_lingtest.run.scope import Outcome
 
@@ -26,7 +26,7 @@ class Symptom:
         if status >= 500:
             return [] if status in _DELIBERATE else [cls(status, "server_error")]
         broken = (failure for failure in outcome.failures if failure.check in _OF_THE_CONTRACT)
-        return [cls(status, it.check, re.sub(r"/\d+(?=/|$)", "/*", it.pointer or "")) for it in broken]
+        return [cls(status, it.check, without_indexes(it.pointer or "")) for it in broken]
 
     @property
     def is_crash(self) -> bool:

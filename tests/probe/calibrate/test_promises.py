@@ -85,6 +85,7 @@ def test_no_write_is_aimed_at_what_was_there_before(project):
     keys = {"GET /keys": op(returns=listing(THING)), "GET /keys/{id}": op(), "DELETE /keys/{id}": op(status=204)}
     example = {"name": "id", "in": "path", "required": True, "schema": NUMBER, "example": 101}
     keys |= {"POST /expire": op(obj(key_id_=NUMBER)), "POST /users/{id}/link": op(obj(key_id=NUMBER))}
+    keys |= {"POST /check_out": op(obj(key_id_=NUMBER))}  # no search, though it has the word of one
     project.generate(USERS | keys | {"POST /keys/{id}/expire": op(parameters=[example]), "DELETE /users": op()})
     api = Store()
     before = {f"/keys/{number}": {"id": number} for number in range(1, 200)}
