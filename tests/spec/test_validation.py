@@ -12,6 +12,7 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import best_media
 from pytest_lingtest.spec.model import Media
+from pytest_lingtest.spec.patterns import usable
 from pytest_lingtest.workflows.run import run
 from tests.support.server import serve
 from tests.support.small_specs import content, ref, schema_in_spec, spec_with
@@ -184,6 +185,10 @@ def test_a_pattern_that_does_not_compile_is_passed_over_with_a_warning():
     assert spec.schemas.is_valid(schema, "x", "response")
     assert not spec.schemas.is_valid(schema, 1, "response")
     assert spec.warnings == ["the pattern (open does not compile, so it is not checked"]
+
+
+def test_groups_nested_too_deeply_for_the_generator_make_a_pattern_unusable():
+    assert usable("(" * 300 + "a" + ")" * 300) is None
 
 
 ENDLESS, LONG = {"pattern": r"^(a|aa)+\1(?=b)$"}, "a" * 200
