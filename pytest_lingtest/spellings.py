@@ -54,10 +54,12 @@ def _spellings(sign: str) -> str:
         _BACKSLASHES.join(f"u{unit}" for unit in units),
         _BACKSLASHES.join(f"x{byte:02x}" for byte in raw),
         _BACKSLASHES.join(f"u{byte:04x}" for byte in raw),  # UTF-8 that a server read as Latin-1
-        f"x{ord(sign):02x}|u{ord(sign):08x}",
+        f"x{ord(sign):02x}",
+        f"u{ord(sign):08x}",
         rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{codepoint2name.get(ord(sign), 'apos')});",
         *map(re.escape, (sign, raw.decode("latin-1"), _SHORT_ESCAPES.get(sign, sign))),
     ]
+    # An alternative that is listed twice would double the backtracking with each sign.
     return f"{_BACKSLASHES}(?i:{'|'.join(dict.fromkeys(escapes))})"
 
 

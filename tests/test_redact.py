@@ -125,3 +125,9 @@ def test_a_value_too_short_to_tell_from_chance_is_masked_by_name_alone():
     redactor = Redactor()
     redactor.add_field("X-Version", "2")
     assert redactor.headers({"x-version": "2", "age": "2"}) == {"x-version": MASK, "age": "2"}
+
+
+@pytest.mark.parametrize("spelling", [r"\x2f", r"\u002f", r"\U0000002f", "%2F", "&#47;", r"\/", "~1", "/"])
+def test_a_near_miss_of_a_secret_with_many_signs_does_not_backtrack_for_ever(spelling):
+    redactor, start = Redactor(["abcd" + "/" * 60 + "Z"]), "abcd" + spelling * 60
+    assert redactor.text(f"{start}Y {start}Z") == f"{start}Y [redacted]"

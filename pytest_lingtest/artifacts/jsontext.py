@@ -4,13 +4,13 @@ import gc
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import jiter
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.garbage import collector_paused
 
 Location = Sequence[str | int]
 
@@ -67,18 +67,6 @@ def _jiter_stops_within(levels: int) -> bool:
     except ValueError:
         return True
     return False
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A parser makes many containers and no garbage, and Python would search them again and again as they pile up."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _parse_and_explain(text: str, where: object, max_depth: int, warn: Callable[[str], object] | None) -> Any:

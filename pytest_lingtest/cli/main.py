@@ -3,8 +3,7 @@
 import gc
 import io
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Annotated
@@ -13,6 +12,7 @@ import typer
 
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.garbage import fewer_collections
 
 BAD_INPUT = 2
 
@@ -48,17 +48,6 @@ COMMANDS = {
 }
 
 
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Specs and cases are many objects that live to the end. Python would search them for garbage again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000, 2, 2)  # old garbage still goes, which matters to a long `lingtest mcp`
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
 def script() -> int:
     """`main`, in a process that ends with it."""
     code = main()
@@ -66,7 +55,7 @@ def script() -> int:
     return code
 
 
-@_fewer_collections()
+@fewer_collections()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)

@@ -157,6 +157,7 @@ class Execution:
                 self._spec_of(suite)
         readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
         self._outcome.circumstances.operations |= self.specs.operations(readable)
+        self.specs.clear()  # pytest ends by searching all that is left for garbage, twice
         return (yield)
 
 

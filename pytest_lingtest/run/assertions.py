@@ -131,7 +131,7 @@ def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterat
 
 
 def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
-    from pytest_lingtest.spec.mismatch import explain
+    from pytest_lingtest.spec.mismatch import explain, gave_up
 
     try:
         errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MOST_FAILURES))
@@ -140,7 +140,7 @@ def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
         raise CaseError(f"the assertion's schema cannot be used: {str(error).splitlines()[0]}", remedy=remedy) from None
     for wrong in explain(errors):
         yield {"message": wrong.message, "pointer": wrong.pointer, "expected": wrong.expected, "actual": wrong.actual}
-    if any(type(error.kind).__name__.endswith("BacktrackLimitExceeded") for error in errors):
+    if any(map(gave_up, errors)):
         raise CaseError("a pattern in the assertion's schema backtracks too much to give an answer")
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from pytest_lingtest.artifacts.jsontext import collector_paused
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.garbage import collector_paused
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CHARACTERS_A_NODE = 32  # A few aliases of a long text are a bomb too.

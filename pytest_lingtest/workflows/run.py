@@ -17,6 +17,7 @@ from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import Chosen, select
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.run.workers import Crew
+from pytest_lingtest.wording import listed
 from pytest_lingtest.workflows.hooks import load_hooks, open_spec
 
 if TYPE_CHECKING:
@@ -51,6 +52,10 @@ class SpecCache:
             if (key := path.resolve()) not in self._by_path:
                 self._by_path[key] = open_spec(path, self._settings, self._hooks)
             return self._by_path[key]
+
+    def clear(self) -> None:
+        self._by_suite.clear()
+        self._by_path.clear()
 
     def operations(self, suites: Iterable[Suite] | None = None) -> dict[str, list[str]]:
         """The documented statuses of every operation, for coverage: in the specs of these suites, or all seen."""
@@ -106,5 +111,4 @@ def _check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
         return
     writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]
     if writing:
-        others = f" and {len(writing) - 1} more" if len(writing) > 1 else ""
-        target.refuse_writes(f'the case "{writing[0]}"{others}')
+        target.refuse_writes("the case " + listed([f'"{name}"' for name in writing], 1))
