@@ -1,5 +1,5 @@
 """`python -m pytest_lingtest.cli`, for where the `lingtest` script is not on the path."""
 
-from pytest_lingtest.cli.main import script
+from pytest_lingtest.cli.main import main
 
-raise SystemExit(script())
+raise SystemExit(main())

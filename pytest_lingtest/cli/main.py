@@ -1,6 +1,5 @@
 """The `lingtest` program. Only the command that is run gets imported."""
 
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -46,13 +45,6 @@ COMMANDS = {
     "agent": _Listing("Code and agents", "Go from requirements to a diagnosed run."),
     "mcp": _Listing("Code and agents", "Serve coding agents over the Model Context Protocol."),
 }
-
-
-def script() -> int:
-    """`main`, in a process that ends with it."""
-    code = main()
-    gc.freeze()  # or Python would take a large spec apart on its way out, which is a fifth of the whole command
-    return code
 
 
 @fewer_collections()

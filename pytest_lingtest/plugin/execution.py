@@ -16,6 +16,7 @@ from pytest_lingtest.plugin.connection import Connection, orderly_interrupt
 from pytest_lingtest.plugin.items import CASE, Case
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
+from pytest_lingtest.plugin.shortcut import Shortcut
 from pytest_lingtest.run.results import result_of
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.workflows.run import SpecCache
@@ -35,10 +36,8 @@ class Execution:
         self._outcome = outcome_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
-        self._overridden: set[str] = set()
-        self._defaults: dict[str, Any] = {}
+        self._shortcut = Shortcut()
         self._item: pytest.Item | None = None
-        self._files_run: set[object] = set()
         self._suites_in_use: dict[Suite, None] = {}
 
     def run(self) -> None:
@@ -48,7 +47,7 @@ class Execution:
         assert isinstance(item, pytest.Function)
         bound = item.stash[CASE]
         self._fixtures_in_use.update(item.fixturenames)
-        self._files_run.add(item.parent)
+        self._shortcut.learn_from(item)
         try:
             result = self._result(item, bound)
         except LingtestError as error:
@@ -58,7 +57,7 @@ class Execution:
         verdicts.raise_outcome(result)
 
     def _result(self, item: pytest.Function, bound: Case) -> TestResult:
-        values: list[Any] = [item.funcargs.get(name, self._defaults.get(name)) for name in fixtures.NAMES]
+        values: list[Any] = [item.funcargs.get(name) for name in fixtures.NAMES]
         base_url, auth, variables, client = values
         target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
@@ -95,11 +94,8 @@ class Execution:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        """Our fixtures cost a fifth of a case. Those that a file's first case found not overridden are left out."""
         self._item = item
-        if item.parent in self._files_run and isinstance(item, pytest.Function) and not hasattr(item, "callspec"):
-            spare = {*fixtures.NAMES, "request"} - self._overridden
-            item.fixturenames = [name for name in item.fixturenames if name not in spare]
+        self._shortcut.apply_to(item)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
@@ -112,10 +108,8 @@ class Execution:
             raise
         name = fixturedef.argname
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
-        if overrides:
-            self._overridden.add(name)
-        elif name in fixtures.NAMES and request.scope == "session":
-            self._defaults[name] = value
+        if name in fixtures.NAMES:
+            self._shortcut.watch(name, request, overrides=overrides)
         if overrides and name == "lingtest_auth":
             self._connection.learn(value)
         if overrides or request.scope != "function":
@@ -157,8 +151,12 @@ class Execution:
                 self._spec_of(suite)
         readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
         self._outcome.circumstances.operations |= self.specs.operations(readable)
-        self.specs.clear()  # pytest ends by searching all that is left for garbage, twice
         return (yield)
+
+    def forget_suites(self) -> None:
+        self._suites_in_use.clear()
+        self._bad_specs.clear()
+        self.specs.clear()
 
 
 def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Client | None:

@@ -39,7 +39,11 @@ CASE = pytest.StashKey[Case]()
 
 @dataclass(frozen=True)
 class _Pattern:
-    """What pytest made of a case that nothing parametrises. Asking again for each like it would double collection."""
+    """What pytest made of a case that nothing parametrises, for the other cases with its marks.
+
+    They get the same fixtures, but declare only overrides, which other plugins must see: pytest-rerunfailures tries a
+    failed one again. Having pytest look up our defaults for each would add a twentieth to a run.
+    """
 
     test: Callable[[], None]
     fixture_names: tuple[str, ...]
@@ -70,19 +74,22 @@ class CaseModule(pytest.Module):
             if marks in patterns:
                 items = [patterns[marks].item(self, name)]
             else:
-                items = self._generate(name, pytest.mark.usefixtures(*fixtures.NAMES)(self._test_function(run, marks)))
+                items = self._generate(name, self._test_function(run, marks, fixtures.NAMES))
                 if len(items) == 1 and not hasattr(items[0], "callspec"):
-                    patterns[marks] = _Pattern(self._test_function(run, marks), tuple(items[0].fixturenames))
+                    test = self._test_function(run, marks, fixtures.overridden(self.config))
+                    patterns[marks] = _Pattern(test, tuple(items[0].fixturenames))
             for item in items:
                 self._bind(item, Case(suite, case, self.path, file))
                 yield item
 
-    def _test_function(self, run: Callable[[], None], marks: Sequence[str]) -> Callable[[], None]:
+    def _test_function(self, run: Callable[[], None], marks: Sequence[str], uses: Sequence[str]) -> Callable[[], None]:
         # The fixtures are not parameters, since a traceback would print their values.
         def case() -> None:
             __tracebackhide__ = True
             run()
 
+        if uses:
+            pytest.mark.usefixtures(*uses)(case)
         for mark in marks:
             register_mark(self.config, mark)
             getattr(pytest.mark, mark)(case)
@@ -102,6 +109,12 @@ class CaseModule(pytest.Module):
             item.add_marker(pytest.mark.allure_description(bound.case.title))
         if bound.case.skip:
             item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
+
+
+def release(item: pytest.Item) -> None:
+    """Undo an item's tie to its case."""
+    if CASE in item.stash:
+        del item.stash[CASE], item.reportinfo
 
 
 def register_mark(config: pytest.Config, name: str) -> None:

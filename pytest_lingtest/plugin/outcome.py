@@ -85,6 +85,7 @@ class Publisher:
                 self._publish(self._report(session))
             except LingtestError as error:
                 refusal = str(error)
+        self._results.clear()  # or the garbage collector would search them several times as the process ends
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if refusal:
             self._problems.append(worded(refusal, self._config))

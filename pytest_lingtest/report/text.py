@@ -17,6 +17,8 @@ _RUNNER_COMMAND = re.compile(r"(^\s*:(?=:)|##(?:vso)?(?=\[))")
 
 def printable(text: str) -> str:
     """One line in which whatever a terminal or a CI runner would act on is escaped."""
+    if not _ACTIVE.search(text) and not _RUNNER_COMMAND.search(text):
+        return text
     return _RUNNER_COMMAND.sub(r"\1\\", _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 

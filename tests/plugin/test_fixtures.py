@@ -97,6 +97,47 @@ def test_later_cases_of_a_file_get_what_the_first_one_got(project, server):
     assert [seen.headers["authorization"] for seen in server.seen] == [f"Bearer sesame-{turn}" for turn in (1, 2, 3)]
 
 
+def test_a_hook_finds_the_fixtures_of_every_case(project, server):
+    project.cases([case(name) for name in "abc"])
+    project.conftest("""
+        def pytest_runtest_call(item):
+            assert item.funcargs["request"].node is item
+            assert item.funcargs["lingtest_base_url"].startswith("http://127.0.0.1")
+            assert "lingtest_auth" in item.funcargs["request"].fixturenames
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
+
+
+def test_a_session_fixture_that_was_torn_down_early_is_set_up_again(project, server):
+    project.cases([case(name) for name in "abc"])
+    project.conftest(f"""
+        import itertools, pytest
+
+        turns = itertools.count(1)
+
+        @pytest.fixture(scope="session")
+        def lingtest_base_url(): return f"{server.url}/{{next(turns)}}"
+
+        def pytest_runtestloop(session):
+            a, b, c = session.items
+            for item, following in ((a, b), (b, None), (c, None)):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            return True
+    """)
+    project.pytest().assert_outcomes(passed=3)
+    assert server.lines == ["GET /1/ok", "GET /1/ok", "GET /2/ok"]
+
+
+def test_each_folder_keeps_its_own_session_fixture_when_their_cases_take_turns(project, server):
+    override = "import pytest\n@pytest.fixture(scope='session')\ndef lingtest_base_url(): return {!r}"
+    for folder in ("one", "two"):
+        project.write(f"cases/{folder}/api.json", {"schema_version": 1, "cases": [case("a"), case("b")]})
+        project.write(f"cases/{folder}/conftest.py", override.format(f"{server.url}/{folder}"))
+    project.conftest("def pytest_collection_modifyitems(items): items.sort(key=lambda item: item.name)")
+    project.pytest().assert_outcomes(passed=4)
+    assert server.lines == ["GET /one/ok", "GET /two/ok"] * 2
+
+
 def test_an_autouse_fixture_gets_a_client_for_its_own_case(project, server):
     project.cases([case("a"), case("b")])
     project.conftest(f"""

@@ -23,3 +23,23 @@ def test_beside_randomly_cov_asyncio_and_rerunfailures(pytester, monkeypatch):
     in_file_order = [*((each["id"], "passed") for each in reads), ("flaky", "passed"), ("broken", "failed")]
     assert list(project.verdicts().items()) == in_file_order
     assert server.lines.count("POST /users") == server.lines.count("DELETE /users/7")
+
+
+def test_rerunfailures_tries_a_failed_login_again_for_any_case(pytester, monkeypatch):
+    pytest.importorskip("pytest_rerunfailures")
+    project = Project(pytester, monkeypatch)
+    project.cases([case("first"), case("second")])
+    project.conftest("""
+        import pytest
+
+        tokens = ["sesame-token", None]
+
+        @pytest.fixture(scope="session")
+        def lingtest_auth():
+            return tokens.pop().strip()
+    """)
+    with serve({"*": {}}) as server:
+        result = pytester.runpytest_subprocess(
+            "-prerunfailures", "--reruns=1", "-k", "second", f"--lingtest-base-url={server.url}"
+        )
+    assert result.parseoutcomes() == {"passed": 1, "rerun": 1, "deselected": 1}

@@ -57,7 +57,13 @@ COMPARISONS = {
         "2,000 cases in pytest / a hand-written test",
         at_most(1.2),
         lambda project: (project.pytest(2_000), project.by_hand(2_000)),
-        repeats=7,
+        repeats=21,
+    ),
+    "pytest-fixtures": Comparison(
+        "the same, with base URL and token from a conftest.py / a hand-written test",
+        at_most(1.2),
+        lambda project: (project.pytest_with_fixtures(2_000), project.by_hand(2_000)),
+        repeats=21,
     ),
     "tavern": Comparison(
         "Tavern checking status and types / 2,000 cases in pytest",

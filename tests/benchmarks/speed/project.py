@@ -37,6 +37,17 @@ def client():
 def test_user(client, number):
     assert client.get(f"/fast/{{number}}").status_code == 200
 """
+_FIXTURES = """
+import pytest
+
+@pytest.fixture(scope="session")
+def lingtest_base_url():
+    return "{url}"
+
+@pytest.fixture(scope="session")
+def lingtest_auth():
+    return "open-sesame"
+"""
 _BARE_LOOP = """
 import httpx
 
@@ -91,6 +102,11 @@ class Project:
     def pytest(self, count: int) -> Command:
         return self._pytest(self._cases(count, "fast"), "lingtest", f"--lingtest-base-url={self.url}")
 
+    def pytest_with_fixtures(self, count: int) -> Command:
+        cases = self._cases(count, "fast", "with-fixtures")
+        (cases / "conftest.py").write_text(_FIXTURES.format(url=self.url), encoding="utf-8")
+        return self._pytest(cases, "lingtest")
+
     def by_hand(self, count: int) -> Command:
         return self._pytest(self._write("test_by_hand.py", _BY_HAND.format(url=self.url, count=count)), "no:lingtest")
 
@@ -126,9 +142,9 @@ class Project:
         self._write("pytest.ini", "[pytest]\n")
         return [python, "-m", "pytest", "-q", "-p", plugin, f"--override-ini=cache_dir={OUTPUT}", tests, *options]
 
-    def _cases(self, count: int, speed: str) -> Path:
+    def _cases(self, count: int, speed: str, name: str = "plain") -> Path:
         self._write("openapi.json", json.dumps(_SPEC))
-        cases = self._write(f"{speed}-{count}/cases/users.json", "")
+        cases = self._write(f"{name}-{speed}-{count}/cases/users.json", "")
         _apart(_write_cases, cases, count, speed)
         return cases.parent
 
