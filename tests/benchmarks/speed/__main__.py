@@ -88,10 +88,10 @@ COMPARISONS = {
         lambda project: (project.run(1_000, "slow"), project.run(1_000, "slow", workers=16)),
     ),
     "no-cases": Comparison(
-        "a suite with no cases, the plugin on / off",
+        "a suite with no cases, the plugin / an empty module in its place",
         at_most(1.05),
-        lambda project: (project.no_cases("lingtest"), project.no_cases("no:lingtest")),
-        repeats=41,
+        lambda project: (project.no_cases("lingtest"), project.no_cases("empty")),
+        repeats=201,
     ),
     "generate": Comparison(
         "GitHub's spec, Schemathesis / lingtest generate",

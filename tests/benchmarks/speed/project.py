@@ -116,6 +116,8 @@ class Project:
         return self._pytest(self._write("test_users.tavern.yaml", tests), "tavern", python=python)
 
     def no_cases(self, plugin: str) -> Command:
+        """Any `-p NAME` has pytest search the installed packages, as it always does outside this benchmark."""
+        self._write("empty.py", "")
         return self._pytest(self._write("plain/test_plain.py", _NO_CASES).parent, plugin)
 
     def generate(self, spec: Path, output: str = OUTPUT) -> Command:
