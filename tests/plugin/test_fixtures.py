@@ -97,6 +97,19 @@ def test_later_cases_of_a_file_get_what_the_first_one_got(project, server):
     assert [seen.headers["authorization"] for seen in server.seen] == [f"Bearer sesame-{turn}" for turn in (1, 2, 3)]
 
 
+@pytest.mark.parametrize("scope", SCOPES)
+def test_an_override_under_another_function_name_holds_for_every_case(project, server, scope):
+    project.cases([case(name) for name in "abc"])
+    project.conftest(f"""
+        import pytest
+
+        @pytest.fixture(name="lingtest_auth", scope="{scope}")
+        def token(): return "sesame-token"
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
+    assert [seen.headers["authorization"] for seen in server.seen] == ["Bearer sesame-token"] * 3
+
+
 def test_a_hook_finds_the_fixtures_of_every_case(project, server):
     project.cases([case(name) for name in "abc"])
     project.conftest("""
