@@ -1,0 +1,5 @@
+"""What lingtest reaches on four real servers. docs/calibration.md has the figures."""
+
+
+class BenchmarkError(Exception):
+    """The benchmark cannot go on. The message is shown without a traceback."""
