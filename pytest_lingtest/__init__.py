@@ -9,8 +9,8 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from pytest_lingtest.artifacts.cases import TestCase
     from pytest_lingtest.artifacts.report import RunReport, TestResult
+    from pytest_lingtest.cases.format import TestCase
     from pytest_lingtest.errors import LingtestError
     from pytest_lingtest.sdk import analyze, diagnose, diff_specs, generate_cases, plan, run_cases
 else:
@@ -37,7 +37,7 @@ __all__ = [
 _HOMES = {
     "LingtestError": "errors",
     "RunReport": "artifacts.report",
-    "TestCase": "artifacts.cases",
+    "TestCase": "cases.format",
     "TestResult": "artifacts.report",
 }
 

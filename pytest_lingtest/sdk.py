@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import PrivateAttr
 
-from pytest_lingtest.artifacts.cases import CaseFile, TestCase
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.steps import Cleanup  # noqa: F401  (pydantic resolves GeneratedCase.cleanup here)
-from pytest_lingtest.artifacts.suite import Suite, load_suites, suite_of
+from pytest_lingtest.cases.format import CaseFile, TestCase
+from pytest_lingtest.cases.steps import Cleanup  # noqa: F401  (pydantic resolves GeneratedCase.cleanup here)
+from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.errors import InputError
 

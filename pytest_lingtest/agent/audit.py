@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_lingtest.agent.budget import Spent
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 
 
 class Audit:

@@ -11,18 +11,18 @@ from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
 from pytest_lingtest.agent.offline import untraced
 from pytest_lingtest.agent.reflection import Bug
 from pytest_lingtest.agent.subject import Subject
-from pytest_lingtest.artifacts.store import write_artifact
-from pytest_lingtest.artifacts.suite import Suite, load_suites, suite_of
+from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
-from pytest_lingtest.generate.export.source import Names
+from pytest_lingtest.export.source import Names
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
-from pytest_lingtest.run.target import Errand, Target
+from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.sandbox.choice import choose_backend
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.drafts import SUFFIX, save_draft
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.hooks import open_spec
@@ -100,7 +100,7 @@ def _check_target(subjects: Sequence[Subject], target: Target, spec: Spec) -> No
         if not subject.case.skip and case_writes(subject.case, subject.suite.resources):
             target.refuse_writes(f"the tests of {subject.operation.key}")
     if not target.settings.preview:
-        target.preview(Request("GET", "/"), Errand(spec=spec))  # logs in, so that wrong credentials cost no tokens
+        target.preview(Request("GET", "/"), SendOptions(spec=spec))  # logs in, so that wrong credentials cost no tokens
 
 
 def _reason_to_pass_over(subject: Subject, draft: Path, settings: Settings) -> str | None:

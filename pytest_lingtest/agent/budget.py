@@ -13,7 +13,7 @@ from pytest_lingtest.ai.provider import Reply, Request, prompt_tokens
 from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.assistant import open_assistant
 
 

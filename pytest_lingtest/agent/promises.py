@@ -7,10 +7,10 @@ from http import HTTPStatus
 from typing import Any
 
 from pytest_lingtest.agent.claims import RESPONSE, Claim
-from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation, Schema
+from pytest_lingtest.text.record import ABSENT
 
 
 @dataclass(frozen=True)

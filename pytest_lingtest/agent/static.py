@@ -14,7 +14,7 @@ from typing import Any
 from pytest_lingtest.agent.claims import RESPONSE, UNKNOWN, Claim, mentions_response, read_claims
 from pytest_lingtest.agent.promises import literal
 from pytest_lingtest.agent.syntax import CLIENT, MODULES, Function, imported_names, imports_in, parse, tests_in
-from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.text.record import ABSENT
 
 _MOCKS = "mocks are not allowed; call the real API"
 _SKIPS = "a test may not be skipped or expected to fail"

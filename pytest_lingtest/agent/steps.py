@@ -10,13 +10,13 @@ from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.analysis import Analysis
 from pytest_lingtest.artifacts.plan import Plan
-from pytest_lingtest.artifacts.store import read_artifact, write_artifact
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.summary import summarize, totals
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.store import read_artifact, write_artifact
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.ai.operations import describe_operation
-from pytest_lingtest.artifacts.cases import TestCase
-from pytest_lingtest.artifacts.lineage import lineage
-from pytest_lingtest.artifacts.steps import Step
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 

@@ -16,7 +16,7 @@ from pytest_lingtest.ai.recording import ReplayProvider, record
 from pytest_lingtest.artifacts.proposal import Provenance
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, ModelError
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 
 Around = Callable[[Request, Callable[[], Reply]], Reply]
 """Gets each request with the function that sends it. By raising, a caller can keep a budget."""

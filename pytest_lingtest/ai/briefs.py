@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pytest_lingtest.ai.assistant import Room
 from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import pack, split
-from pytest_lingtest.ai.knowledge import in_turn
+from pytest_lingtest.ai.knowledge import roundrobin
 from pytest_lingtest.ai.operations import describe_operation, headline, operation_passage
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.ai.retrieval.index import Index
@@ -45,7 +45,7 @@ def document_briefs(
         index.replace((), (operation_passage(operation, spec) for operation in operations if spec))
         for part in split(document, room.prompt // 3, _most_requirements(room)):
             topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
-            found = in_turn(index.search(topic, _OPERATIONS_A_REQUIREMENT) for topic in topics)
+            found = roundrobin(index.search(topic, _OPERATIONS_A_REQUIREMENT) for topic in topics)
             needed = [by_title[passage.title] for passage in found]
             described = (
                 _fitting(needed, operations, spec, room.prompt * 3 // 4 - estimate_tokens(part.text)) if spec else ""

@@ -11,7 +11,7 @@ from pytest_lingtest.ai.presets import Endpoint
 from pytest_lingtest.ai.provider import Reply, Request, Usage, estimate_tokens, prompt_tokens
 from pytest_lingtest.config.model_settings import ModelSettings
 from pytest_lingtest.errors import ModelError
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 
 # The SDK reads the last one back from its own request.
 _PLAIN_HEADERS = frozenset({"host", "content-length", "x-stainless-raw-response"})

@@ -7,15 +7,15 @@ from urllib.parse import parse_qs
 
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.vetting import body_media, check_safe, check_valid, is_refusal, operation_of
-from pytest_lingtest.artifacts.cases import Kind, Resource, TestCase
-from pytest_lingtest.artifacts.placeholders import Placeholder, find, map_text
 from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
-from pytest_lingtest.artifacts.steps import READ_METHODS
-from pytest_lingtest.artifacts.store import Source, validate
+from pytest_lingtest.cases.format import Kind, Resource, TestCase
+from pytest_lingtest.cases.placeholders import Placeholder, find, map_text
+from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import FORM, essence, is_json
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.store import Source, validate
 
 _OPEN = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 _BODY_KEYS = {FORM: "form", "multipart/form-data": "multipart"}

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.ai.retrieval.index import Index, Passage
-from pytest_lingtest.artifacts.files import relative_path
 from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.files import relative_path
 
 _A_QUERY = 3
 _MOST_NOTES = 6
@@ -48,7 +48,7 @@ class Knowledge:
         if not self._exists:
             return Notes()
         with Index(self._path) as index:
-            passages = in_turn(
+            passages = roundrobin(
                 index.search(query, _A_QUERY, operations=with_operations, without=self._without) for query in queries
             )
         entries: list[str] = []
@@ -70,7 +70,7 @@ class Knowledge:
         return Citation(file=file, line=passage.line, title=passage.title)
 
 
-def in_turn(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
+def roundrobin(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     """Every query's best passage, then every query's second, so that each has its share of a prompt."""
     return list(dict.fromkeys(passage for rank in zip_longest(*rankings) for passage in rank if passage))
 

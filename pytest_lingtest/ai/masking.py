@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import regex
 
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.redact import MASK, Redactor
+from pytest_lingtest.secrets.redact import MASK, Redactor
 
 MASKS = (MASK, "[email]", "[phone]", "[card]", "[id number]", "[masked]")
 _PATTERN_SECONDS = 2

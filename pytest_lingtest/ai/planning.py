@@ -13,7 +13,7 @@ from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
 from pytest_lingtest.ai.requirements import Requirements
 from pytest_lingtest.artifacts.plan import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
-from pytest_lingtest.artifacts.steps import Assertion
+from pytest_lingtest.cases.steps import Assertion
 
 _PLAN = """
 You plan tests. For each requirement write the cases that prove it, at its limits and in failure too.

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.model_settings import ModelSettings
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.network import is_loopback
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.http.transport import is_loopback
+from pytest_lingtest.secrets.redact import Redactor
 
 
 @dataclass(frozen=True)

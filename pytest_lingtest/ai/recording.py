@@ -7,11 +7,11 @@ from pydantic import BaseModel
 
 from pytest_lingtest.ai.prompt import digest
 from pytest_lingtest.ai.provider import Provider, Reply, Request, Usage
-from pytest_lingtest.artifacts.files import write_text
-from pytest_lingtest.artifacts.jsontext import format_json
-from pytest_lingtest.artifacts.store import read_artifact
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
+from pytest_lingtest.text.files import write_text
+from pytest_lingtest.text.jsontext import format_json
+from pytest_lingtest.text.store import read_artifact
 
 
 class RecordedExchange(BaseModel):

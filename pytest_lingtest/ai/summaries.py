@@ -8,7 +8,7 @@ from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
 from pytest_lingtest.artifacts.proposal import Proposal
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted, first_lines, listed
+from pytest_lingtest.text.wording import counted, first_lines, listed
 
 _LISTED = 10
 _BY = {"rule": "by rule", "model": "by model", "none": "not diagnosed"}

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.ai.masking import MASKS, Masker
-from pytest_lingtest.artifacts.placeholders import find, map_text
 from pytest_lingtest.artifacts.plan import PlannedRequest
-from pytest_lingtest.artifacts.steps import ExpectedStatus
+from pytest_lingtest.cases.placeholders import find, map_text
+from pytest_lingtest.cases.steps import ExpectedStatus
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.fill import left_out
-from pytest_lingtest.pointers import pointer
-from pytest_lingtest.redact import looks_sensitive
+from pytest_lingtest.request.fill import left_out
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.headers import header_value, typed
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
+from pytest_lingtest.text.pointers import pointer
 
 _ROUTING = re.compile(r"host|forwarded|x-(forwarded|original|rewrite|http-method|method|host).*", re.IGNORECASE)
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/\s@?#]*@)?([^/\s:?#\"\\]*)", re.IGNORECASE)

@@ -1,1 +1,1 @@
-"""The files that users keep: their models, and how they are read and written."""
+"""The other files that users keep: reports, analyses, plans, diagnoses and the health history."""

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from pytest_lingtest.artifacts.proposal import Proposal, Signature
-from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.text.record import Record
 
 Category = Literal["ambiguities", "contradictions", "missing_requirements", "testability_risks"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)

@@ -9,11 +9,11 @@ from pytest_lingtest.errors import InputError
 
 # Models are imported on demand, so that telling one file from another costs nothing.
 _MODELS = {
-    "cases": "cases:CaseFile",
-    "report": "report:RunReport",
-    "analysis": "analysis:Analysis",
-    "plan": "plan:Plan",
-    "diagnosis": "diagnosis:Diagnosis",
+    "cases": "cases.format:CaseFile",
+    "report": "artifacts.report:RunReport",
+    "analysis": "artifacts.analysis:Analysis",
+    "plan": "artifacts.plan:Plan",
+    "diagnosis": "artifacts.diagnosis:Diagnosis",
 }
 NAMES = tuple(_MODELS)
 
@@ -23,7 +23,7 @@ def model_of(name: str) -> type[BaseModel]:
     if name not in _MODELS:
         raise InputError(f"no kind of file is called {name!r}", remedy=f"Choose one of: {', '.join(NAMES)}.")
     module, _, attribute = _MODELS[name].partition(":")
-    model: type[BaseModel] = getattr(import_module(f"{__package__}.{module}"), attribute)
+    model: type[BaseModel] = getattr(import_module(f"pytest_lingtest.{module}"), attribute)
     return model
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pytest_lingtest.artifacts.proposal import Citation, Proposal, Signature
-from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.text.record import Record
 
 FailureType = Literal["product", "test", "environment", "data", "dependency", "unknown"]
 

@@ -4,10 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from pytest_lingtest.artifacts.cases import SourceRequirement
 from pytest_lingtest.artifacts.proposal import Citation, Proposal, Signature
-from pytest_lingtest.artifacts.record import Record
-from pytest_lingtest.artifacts.steps import Assertion, ExpectedStatus, Scalar
+from pytest_lingtest.cases.format import SourceRequirement
+from pytest_lingtest.cases.steps import Assertion, ExpectedStatus, Scalar
+from pytest_lingtest.text.record import Record
 
 CaseType = Literal["functional", "boundary", "exception", "api"]
 Priority = Literal["high", "medium", "low"]

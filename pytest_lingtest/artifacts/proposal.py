@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pytest_lingtest.artifacts.record import Record
+from pytest_lingtest.text.record import Record
 
 
 class Provenance(Record):

@@ -4,8 +4,8 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pytest_lingtest.artifacts.cases import Kind, SourceRequirement
-from pytest_lingtest.artifacts.steps import ExpectedStatus
+from pytest_lingtest.cases.format import Kind, SourceRequirement
+from pytest_lingtest.cases.steps import ExpectedStatus
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed"]
 RED: tuple[Status, ...] = ("failed", "error")

@@ -1,4 +1,4 @@
-"""`python -m pytest_lingtest.cli`, for where the `lingtest` script is not on the path."""
+"""`python -m pytest_lingtest.cli`, the released spelling of `python -m pytest_lingtest`."""
 
 from pytest_lingtest.cli.main import main
 

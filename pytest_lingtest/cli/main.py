@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
+from pytest_lingtest.cli.garbage import fewer_collections
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.garbage import fewer_collections
 
 BAD_INPUT = 2
 

@@ -10,7 +10,7 @@ import typer
 from pytest_lingtest.ai.assistant import Assistant, Preview
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable_lines
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.assistant import open_assistant
 
 # Only a typed flag means the provider. The `base_url` setting and LINGTEST_BASE_URL are the API's.

@@ -68,7 +68,7 @@ def shown(path: Path) -> str:
 
 
 def _read(path: Path) -> str:
-    from pytest_lingtest.artifacts.files import read_text
+    from pytest_lingtest.text.files import read_text
 
     return read_text(path, Limits())
 

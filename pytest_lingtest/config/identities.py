@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from pytest_lingtest.wording import closest
+from pytest_lingtest.text.wording import closest
 
 _PLACES = ("header", "query", "cookie")
 _CARRIED = (*_PLACES, "prefix")

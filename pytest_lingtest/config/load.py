@@ -13,7 +13,7 @@ from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.file import FILE_NAME, SettingsFile, find_settings_file, read_settings_file, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import suggestion
+from pytest_lingtest.text.wording import suggestion
 
 Layer = dict[str, Any]
 

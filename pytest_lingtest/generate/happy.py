@@ -7,16 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import Resource, TestCase
+from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.config.generate_settings import GenerateSettings
-from pytest_lingtest.generate.fill import success_status
 from pytest_lingtest.generate.infer.assemble import resources_for
 from pytest_lingtest.generate.infer.binder import Binder
 from pytest_lingtest.generate.infer.sketch import Sketch
-from pytest_lingtest.generate.values import Unfillable
-from pytest_lingtest.names import snake_case
+from pytest_lingtest.request.fill import success_status
+from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.names import snake_case
 
 
 @dataclass(frozen=True)

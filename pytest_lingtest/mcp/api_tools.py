@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urljoin
 
 from pytest_lingtest.ai.operations import describe_operation
-from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.mcp import results
 from pytest_lingtest.mcp.arguments import (
@@ -34,7 +33,8 @@ from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
 from pytest_lingtest.spec.sources import is_url, shown
-from pytest_lingtest.wording import clip
+from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import Called, call, check_response, find_operation, find_operations, step_for
 from pytest_lingtest.workflows.diff import diff
 from pytest_lingtest.workflows.health import check_health, health_steps

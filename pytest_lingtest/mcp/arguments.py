@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pytest_lingtest.artifacts.placeholders import escape
+from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.auth.tokens import basic
 from pytest_lingtest.run.request import Field as Carried
-from pytest_lingtest.run.tokens import basic
 
 _NEEDS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_lingtest.errors import SafetyError
 from pytest_lingtest.mcp.sizing import capped
-from pytest_lingtest.redact import MASK, Redactor
+from pytest_lingtest.secrets.redact import MASK, Redactor
 
 
 @contextmanager

@@ -9,8 +9,8 @@ import httpx
 from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.redact import Redactor
-from pytest_lingtest.run.address import Address, parse_address
+from pytest_lingtest.http.address import Address, parse_address
+from pytest_lingtest.secrets.redact import Redactor
 
 _ASK = "No tool argument changes this: ask the user to restart the server"
 

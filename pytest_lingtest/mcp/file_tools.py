@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
-from pytest_lingtest.artifacts.cases import Kind
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.store import read_artifact, write_artifact
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.format import Kind
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.generate.layout import Layout
+from pytest_lingtest.generate.regenerate.layout import Layout
 from pytest_lingtest.mcp import results
 from pytest_lingtest.mcp.arguments import (
     AuthArgument,
@@ -30,6 +29,7 @@ from pytest_lingtest.mcp.session import Reach, Session
 from pytest_lingtest.mcp.sizing import present, some
 from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.text import brief
+from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.workflows.analyze import analyze
 from pytest_lingtest.workflows.calibrate import calibrate
 from pytest_lingtest.workflows.diagnose import diagnose

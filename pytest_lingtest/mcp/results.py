@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from pytest_lingtest.artifacts.jsontext import deeper_than
 from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
 from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
 from pytest_lingtest.report.causes import Cause, group_by_cause
@@ -12,7 +11,8 @@ from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import extent
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.model import Operation
-from pytest_lingtest.wording import clip
+from pytest_lingtest.text.jsontext import deeper_than
+from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import Called
 
 _MOST_HEADERS = 50

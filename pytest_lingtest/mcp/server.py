@@ -21,7 +21,7 @@ from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.sizing import compact
-from pytest_lingtest.wording import clip, suggestion
+from pytest_lingtest.text.wording import clip, suggestion
 
 _INSTRUCTIONS = """\
 Finds out whether an HTTP API does what its OpenAPI spec says. Start with load_api_spec, then run_all_tests.

@@ -15,9 +15,9 @@ from pytest_lingtest.mcp.arguments import Auth
 from pytest_lingtest.mcp.bounds import Bounds
 from pytest_lingtest.mcp.fetching import SpecFetching, origin
 from pytest_lingtest.mcp.sizing import paged
-from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.workflows.hooks import load_hooks
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import clip, first_lines
+from pytest_lingtest.text.wording import clip, first_lines
 
 PAGE_ITEMS = 100
 PAGE_CHARACTERS = 12_000

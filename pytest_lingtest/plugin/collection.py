@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from pytest_lingtest.artifacts.files import read_text
-from pytest_lingtest.artifacts.suite import Suite, SuiteLoader, is_case_file
+from pytest_lingtest.cases.suite import Suite, SuiteLoader, is_case_file
+from pytest_lingtest.cli.garbage import collector_paused
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.garbage import collector_paused
 from pytest_lingtest.plugin.execution import Execution, execution_of
 from pytest_lingtest.plugin.items import CASE, CaseModule, release
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.run.selection import select
+from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.report import check_outputs
 

@@ -64,7 +64,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
     if not may_hold_cases(file_path, parent.session):
         return None
-    from pytest_lingtest.garbage import collector_paused
+    from pytest_lingtest.cli.garbage import collector_paused
 
     with collector_paused():
         from pytest_lingtest.plugin.collection import collect_file

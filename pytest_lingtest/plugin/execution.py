@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from pytest_lingtest.artifacts.report import TestResult
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import fixtures, verdicts
 from pytest_lingtest.plugin.connection import Connection, orderly_interrupt

@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-from pytest_lingtest.artifacts.cases import TestCase
 from pytest_lingtest.artifacts.report import TestResult
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.plugin import fixtures
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.results import file_name

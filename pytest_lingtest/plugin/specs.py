@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from pytest_lingtest.artifacts.cases import TestCase
-from pytest_lingtest.artifacts.suite import Suite, suite_of
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.collection import Collection, SuiteCollector
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import worded
 from pytest_lingtest.run.runner import case_writes
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.generate import build_cases, generate
 from pytest_lingtest.workflows.hooks import open_spec
 

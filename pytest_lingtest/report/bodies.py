@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Message
-from pytest_lingtest.pointers import pointer
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.wording import clip, counted
+from pytest_lingtest.text.pointers import pointer
+from pytest_lingtest.text.wording import clip, counted
 
 _WIDTH = 100
 _MOST_LINES = 24

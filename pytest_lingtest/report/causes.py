@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
-from pytest_lingtest.pointers import tokens_of
 from pytest_lingtest.report.bodies import servers_words
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
 from pytest_lingtest.report.text import brief, status_line
+from pytest_lingtest.text.pointers import tokens_of
 
 Category = Literal["server_error", "body", "resource", "error", "status", "assertion", "contract"]
 _GRAVEST_FIRST: tuple[Category, ...] = get_args(Category)

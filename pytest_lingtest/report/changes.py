@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pytest_lingtest.report.markdown import code
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.spec.diff.rules import LEVELS, Change, Level
-from pytest_lingtest.wording import listed
+from pytest_lingtest.text.wording import listed
 
 _HEADINGS: dict[Level, str] = {"breaking": "Breaking", "warning": "Warnings", "safe": "Safe"}
 _MOST_NAMED = 10

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_lingtest.artifacts.report import Exchange, RunReport, TestResult
 from pytest_lingtest.report.text import brief, node_id, printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 
 _IMPLIED_HEADERS = frozenset({"accept-encoding", "connection", "content-length", "host", "user-agent"})
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
-from pytest_lingtest.pointers import without_indexes
 from pytest_lingtest.report.text import brief, duration, printable, requirement_of, status_line
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.pointers import without_indexes
+from pytest_lingtest.text.wording import counted
 
 _MOST_FAILURES = 10
 # Headers that every exchange has. They are shown only when a broken check names them.

@@ -7,7 +7,7 @@ from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.text import brief, printable
-from pytest_lingtest.wording import clip
+from pytest_lingtest.text.wording import clip
 
 _MOST_ANNOTATIONS = 50
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

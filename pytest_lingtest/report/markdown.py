@@ -8,7 +8,7 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.summary import extent, totals
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import clip, counted
+from pytest_lingtest.text.wording import clip, counted
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
 _MOST_LISTED = 12

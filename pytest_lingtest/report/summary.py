@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import brief, duration, node_id
-from pytest_lingtest.wording import counted, first_lines
+from pytest_lingtest.text.wording import counted, first_lines
 
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
     from pytest_lingtest.report.causes import Cause

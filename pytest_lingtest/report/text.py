@@ -4,7 +4,7 @@ import re
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.wording import clip
+from pytest_lingtest.text.wording import clip
 
 if TYPE_CHECKING:  # `lingtest --help` comes through here, and should not wait for Pydantic
     from pytest_lingtest.artifacts.report import TestResult

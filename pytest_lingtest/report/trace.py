@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pytest_lingtest.artifacts.cases import SourceRequirement
 from pytest_lingtest.artifacts.plan import Plan, PlannedCase
 from pytest_lingtest.artifacts.report import RED, RunReport
+from pytest_lingtest.cases.format import SourceRequirement
 
 _WHY_NOT_RUN = {
     "pending": "waits for review",

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 
 LONGEST_SHOWN = 16_384
 _LONGEST_READ = 1 << 18

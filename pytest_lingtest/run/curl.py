@@ -7,9 +7,9 @@ import shlex
 
 import httpx
 
-from pytest_lingtest.names import split_humps
-from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.bodies import redacted_body
+from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.text.names import split_humps
 
 _SET_BY_CURL = frozenset({"content-length", "accept-encoding", "connection"})
 _LONGEST_BODY = 16_000

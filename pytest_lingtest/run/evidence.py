@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message
-from pytest_lingtest.redact import MASK, Redactor
 from pytest_lingtest.run.bodies import parsed, shown_body
 from pytest_lingtest.run.curl import curl_line, written_headers
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.secrets.redact import MASK, Redactor
 
 Role = Literal["resource", "step", "cleanup"]
 

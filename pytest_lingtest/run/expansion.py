@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pytest_lingtest.artifacts.jsontext import compact_json, plain_json
-from pytest_lingtest.artifacts.placeholders import Placeholder, map_text, parse
+from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.wording import closest
+from pytest_lingtest.text.jsontext import compact_json, plain_json
+from pytest_lingtest.text.wording import closest
 
 Lookup = Callable[[Placeholder], Any]
 

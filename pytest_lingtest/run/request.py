@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_plus
 
-from pytest_lingtest.artifacts.jsontext import compact_json
-from pytest_lingtest.artifacts.steps import READ_METHODS, Binary, Part, Step
+from pytest_lingtest.cases.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
+from pytest_lingtest.text.jsontext import compact_json
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

@@ -13,10 +13,10 @@ from typing import Any, NoReturn, cast
 
 import httpx
 
-from pytest_lingtest.artifacts.jsontext import deeper_than
-from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.errors import CaseError, TransportError
-from pytest_lingtest.network import Deadline
+from pytest_lingtest.http.transport import Deadline
+from pytest_lingtest.text.jsontext import deeper_than
+from pytest_lingtest.text.record import ABSENT
 
 _PIECE = 1 << 20
 _FIRST_EVENT_S = 1.0

@@ -6,13 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import ExpectedFailure, TestCase, known_failure
 from pytest_lingtest.artifacts.report import Call, Failure, Status, TestResult
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.format import ExpectedFailure, TestCase, known_failure
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.evidence import Evidence, Sent
-from pytest_lingtest.run.scope import ResourceError
+from pytest_lingtest.run.resources.scope import ResourceError
+from pytest_lingtest.secrets.redact import Redactor
 
 
 def result_of(case: TestCase, suite: Suite, status: Status, **fields: Any) -> TestResult:

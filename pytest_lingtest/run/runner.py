@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.artifacts.cases import Entry, Resource, TestCase
-from pytest_lingtest.artifacts.lineage import lineage
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.format import Entry, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
+from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
+from pytest_lingtest.run.resources.sharing import Pool, writes
 from pytest_lingtest.run.results import result_of, verdict
-from pytest_lingtest.run.scope import ResourceError, Scope, require_approval
-from pytest_lingtest.run.sharing import Pool, writes
 from pytest_lingtest.run.target import Target
 
 if TYPE_CHECKING:

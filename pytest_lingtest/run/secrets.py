@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from pytest_lingtest.artifacts.placeholders import Placeholder, find
-from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.cases.placeholders import Placeholder, find
+from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.request import HEADER_NAME, UNSENDABLE, Field
+from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.model import SecurityScheme
 
 # Any other header that is given at run time is taken for a secret.

@@ -5,13 +5,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.artifacts.cases import KINDS, TestCase
 from pytest_lingtest.artifacts.report import RED, RunReport
-from pytest_lingtest.artifacts.store import read_artifact
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.format import KINDS, TestCase
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import listed, suggestion
+from pytest_lingtest.text.store import read_artifact
+from pytest_lingtest.text.wording import listed, suggestion
 
 if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
-from pytest_lingtest.artifacts.steps import READ_METHODS, ExpectedStatus, status_matches
+from pytest_lingtest.cases.steps import READ_METHODS, ExpectedStatus, status_matches
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyError
-from pytest_lingtest.network import NetworkTransport
-from pytest_lingtest.run.address import Address, parse_address, token_url
+from pytest_lingtest.http.address import Address, parse_address, token_url
+from pytest_lingtest.http.transport import NetworkTransport
 from pytest_lingtest.run.apps import app_transport
-from pytest_lingtest.run.auth import Keyring, Proof, Who
+from pytest_lingtest.run.auth.flows import drive
+from pytest_lingtest.run.auth.keyring import Keyring, Proof, Who
+from pytest_lingtest.run.auth.tokens import Lease
 from pytest_lingtest.run.client import ClientTransport, TargetClient, fields_of, serves_in_process
-from pytest_lingtest.run.flows import drive
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.pace import most_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
-from pytest_lingtest.run.tokens import Lease
 from pytest_lingtest.run.wire import NoResponse, Wire
 from pytest_lingtest.spec.model import Operation
 
@@ -39,7 +39,7 @@ _USUAL_HEADERS = [
 
 
 @dataclass(frozen=True, slots=True)
-class Errand:
+class SendOptions:
     """What sending needs to know beyond the bytes. A status that is `expected` is never a reason to try again."""
 
     auth: Who = None
@@ -180,7 +180,7 @@ class Target:
             )
             raise SafetyError(f"{what} would write to {self.address.url.host}, which is not loopback", remedy=remedy)
 
-    def send(self, request: Request, errand: Errand = Errand()) -> Response:
+    def send(self, request: Request, options: SendOptions = SendOptions()) -> Response:
         """Send with credentials, hooks and retries. Raises CaseError, or SafetyError if a rule forbids it."""
         if request.writes:
             self.refuse_writes(f"{request.method} {self.redactor.text(request.path)}")
@@ -189,7 +189,7 @@ class Target:
         retries = 0
         while True:
             try:
-                response = self._send_as_someone(request, errand)
+                response = self._send_as_someone(request, options)
             except NoResponse as error:
                 error.retries = retries
                 harmless = not error.reached or (not request.writes and error.status is None)
@@ -198,35 +198,35 @@ class Target:
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
                 response.retries = retries
-                again = retries < most_retries(request, response, self.settings.retries, cleanup=errand.cleanup)
-                again = again and not status_matches(errand.expected, response.status)
+                again = retries < most_retries(request, response, self.settings.retries, cleanup=options.cleanup)
+                again = again and not status_matches(options.expected, response.status)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response
-            self.wire.pause(wait or 0, cleanup=errand.cleanup)
+            self.wire.pause(wait or 0, cleanup=options.cleanup)
             retries += 1
 
     def client(self) -> httpx.Client:
         """An ordinary client for hand-written tests, with this view's credentials and rules. Closing it is optional."""
         return TargetClient(self)
 
-    def preview(self, request: Request, errand: Errand) -> httpx.Request:
+    def preview(self, request: Request, options: SendOptions) -> httpx.Request:
         """What `send` would put on the wire, before hooks."""
-        return self._outgoing(request, self._prove(errand).fields)
+        return self._outgoing(request, self._prove(options).fields)
 
-    def _send_as_someone(self, request: Request, errand: Errand) -> Response:
-        proof = self._prove(errand)
-        response = self._send_with(request, proof, errand)
-        refusal_expected = response.status == 401 and status_matches(errand.expected, 401)
+    def _send_as_someone(self, request: Request, options: SendOptions) -> Response:
+        proof = self._prove(options)
+        response = self._send_with(request, proof, options)
+        refusal_expected = response.status == 401 and status_matches(options.expected, 401)
         if proof.leased and not refusal_expected and proof.is_stale(response.status):
-            proof = self._prove(errand)
-            response = self._send_with(request, proof, errand)
+            proof = self._prove(options)
+            response = self._send_with(request, proof, options)
             proof.is_stale(response.status)
         return response
 
-    def _prove(self, errand: Errand) -> Proof:
-        schemes = errand.spec.security_schemes if errand.spec else {}
+    def _prove(self, options: SendOptions) -> Proof:
+        schemes = options.spec.security_schemes if options.spec else {}
         try:
-            return self._keyring.prove(errand.auth, self._runtime_fields(), errand.operation, schemes)
+            return self._keyring.prove(options.auth, self._runtime_fields(), options.operation, schemes)
         except NoResponse as error:  # the step itself was never sent, so it must not be cleaned up
             raise CaseError(f"cannot log in: {error}") from None
 
@@ -247,7 +247,7 @@ class Target:
         """`place` is a path under the base URL, or a token URL."""
         request = Request(method, place, headers, content)
         if place.startswith("/"):
-            return self._ask_for_token(self._outgoing(request, self._prove(Errand(auth=False)).fields))
+            return self._ask_for_token(self._outgoing(request, self._prove(SendOptions(auth=False)).fields))
         headers = request.filled_with(_USUAL_HEADERS).headers
         return self._ask_for_token(httpx.Request(method, token_url(place), headers=headers, content=content))
 
@@ -263,17 +263,17 @@ class Target:
         url = self.address.join(request.target)
         return httpx.Request(request.method, url, headers=request.raw_headers(), content=request.content or None)
 
-    def _send_with(self, request: Request, proof: Proof, errand: Errand) -> Response:
+    def _send_with(self, request: Request, proof: Proof, options: SendOptions) -> Response:
         outgoing = self._outgoing(request, proof.fields)
         own_credentials = any(name.lower() == "authorization" for name in request.headers)
         if proof.flow is None or own_credentials:
-            return self._dispatch(outgoing, errand)
-        return drive(proof.flow, outgoing, partial(self._dispatch_for_flow, errand), self.redactor)
+            return self._dispatch(outgoing, options)
+        return drive(proof.flow, outgoing, partial(self._dispatch_for_flow, options), self.redactor)
 
-    def _dispatch_for_flow(self, errand: Errand, request: httpx.Request) -> Response:
-        return self._dispatch(request, errand) if self.address.holds(request.url) else self._ask_for_token(request)
+    def _dispatch_for_flow(self, options: SendOptions, request: httpx.Request) -> Response:
+        return self._dispatch(request, options) if self.address.holds(request.url) else self._ask_for_token(request)
 
-    def _dispatch(self, request: httpx.Request, errand: Errand) -> Response:
+    def _dispatch(self, request: httpx.Request, options: SendOptions) -> Response:
         if self.hooks.has("before_request"):
             before = dict(request.headers)
             self.hooks.call("before_request", request=request)
@@ -283,7 +283,7 @@ class Target:
             if request.method.upper() not in READ_METHODS and not self.may_write:
                 raise CaseError(f"a hook made the request a {request.method}, and this run may not write")
         transport = self._client or self._transport
-        response = self.wire.send(request, transport, cleanup=errand.cleanup, patient=errand.patient)
+        response = self.wire.send(request, transport, cleanup=options.cleanup, patient=options.patient)
         if self.hooks.has("after_response"):
             try:
                 self.hooks.call("after_response", request=request, response=response.for_hooks)

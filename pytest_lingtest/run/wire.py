@@ -5,10 +5,10 @@ from time import monotonic
 
 import httpx
 
-from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, SafetyError, TransportError
-from pytest_lingtest.network import Deadline
+from pytest_lingtest.http.transport import Deadline
 from pytest_lingtest.run.pace import RateLimit
 from pytest_lingtest.run.response import Response, is_timeout, read_body
 

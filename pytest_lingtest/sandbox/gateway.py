@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from pytest_lingtest.artifacts.report import Exchange, Failure
-from pytest_lingtest.artifacts.steps import READ_METHODS
+from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run import request as engine
-from pytest_lingtest.run.contract import check_contract
+from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.target import Errand, Target
+from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.wire import NoResponse
 from pytest_lingtest.sandbox.messages import Event, Reply, Request
 from pytest_lingtest.sandbox.ownership import Ownership
@@ -85,7 +85,7 @@ class Gateway:
         try:
             if self._owned and self._owned.endangers(request) and self._exists(request, operation):
                 return self._refuse(f"{method} {request.path} would change something that the tests did not make")
-            response = self._target.send(request, Errand(operation=operation, spec=self._spec))
+            response = self._target.send(request, SendOptions(operation=operation, spec=self._spec))
         except NoResponse as error:
             evidence = Evidence([Sent(error.request)], self._target.redactor)
             self._log(
@@ -104,7 +104,7 @@ class Gateway:
 
     def _exists(self, request: engine.Request, operation: Operation | None) -> bool:
         self._target.refuse_writes(f"{request.method} {self._target.redactor.text(request.path)}")
-        look = self._target.send(engine.Request("GET", request.path), Errand(operation=operation, spec=self._spec))
+        look = self._target.send(engine.Request("GET", request.path), SendOptions(operation=operation, spec=self._spec))
         # A 404 proves nothing where the spec has no GET for the path.
         can_be_read = self._spec is None or self._spec.called("GET", request.path) is not None
         return not (can_be_read and look.status in (400, 404, 410, 422))

@@ -8,12 +8,12 @@ from typing import Any
 
 from pytest_lingtest.artifacts.report import Call, Failure, RunReport, TestResult
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.redact import Redactor
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.gateway import Gateway, Story
 from pytest_lingtest.sandbox.messages import Cap, Event
 from pytest_lingtest.sandbox.session import FILE_NAME, Ending, run_isolated
+from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 
 _CAPS: dict[Cap, str] = {

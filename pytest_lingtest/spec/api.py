@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from pytest_lingtest.config.limits import Limits
-from pytest_lingtest.pointers import tokens_of
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.model import Operation, SecurityScheme
 from pytest_lingtest.spec.operations import Entry, OperationReader, mapping, status_key, text
@@ -17,6 +16,7 @@ from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.spec.sources import shown
 from pytest_lingtest.spec.swagger import swagger_servers
 from pytest_lingtest.spec.templates import Router
+from pytest_lingtest.text.pointers import tokens_of
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
 _SCHEME_TYPES: dict[str, Any] = {

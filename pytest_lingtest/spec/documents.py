@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.artifacts.files import decode_text, read_bytes
-from pytest_lingtest.artifacts.jsontext import flawless_json, parse_json
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.text.files import decode_text, read_bytes
+from pytest_lingtest.text.jsontext import flawless_json, parse_json
 
 _HALF_A_PAIR = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ import httpx
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.network import Deadline, NetworkTransport
+from pytest_lingtest.http.transport import Deadline, NetworkTransport
 from pytest_lingtest.spec.sources import is_url, may_refer, shown
 
 _LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.keywords import json_type
-from pytest_lingtest.wording import counted, listed
+from pytest_lingtest.text.pointers import pointer
+from pytest_lingtest.text.wording import counted, listed
 
 _WIDTH = 80
 _MOST_LISTED = 8

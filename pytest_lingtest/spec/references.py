@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.pointers import pointer, tokens_of
 from pytest_lingtest.spec.documents import read_document
 from pytest_lingtest.spec.sources import is_url, may_refer, shown
+from pytest_lingtest.text.pointers import pointer, tokens_of
 
 BUNDLE_KEY = "x-lingtest-files"
 _MOST_DOCUMENTS = 20_000

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.pointers import pointer
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.formats import RESPONSE_CHECKS
@@ -16,6 +15,7 @@ from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.patterns import regex_options
 from pytest_lingtest.spec.views import Direction, View
+from pytest_lingtest.text.pointers import pointer
 
 __all__ = ["Direction", "Mismatch", "Schemas"]
 

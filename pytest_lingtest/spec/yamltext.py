@@ -10,7 +10,6 @@ import yaml
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.garbage import collector_paused
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CHARACTERS_A_NODE = 32  # A few aliases of a long text are a bomb too.
@@ -123,9 +122,8 @@ class _Builder:
         self._nodes = 0
 
     def build(self, events: Iterable[yaml.Event]) -> Any:
-        with collector_paused():
-            for event in events:
-                self._take(event)
+        for event in events:
+            self._take(event)
         return self._document
 
     def _take(self, event: yaml.Event) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 from pytest_lingtest.ai.analysis import analyze_document
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.artifacts.analysis import Analysis
-from pytest_lingtest.artifacts.files import refuse_overwrite
-from pytest_lingtest.artifacts.store import write_artifact
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.text.files import refuse_overwrite
+from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.assistant import earlier, name_from, open_document, session
 
 DEFAULT_ANALYSIS = Path("analysis.json")

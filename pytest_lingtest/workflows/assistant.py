@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from pytest_lingtest.ai.assistant import Around, Assistant
 from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
-from pytest_lingtest.artifacts.files import relative_path
 from pytest_lingtest.artifacts.proposal import Proposal
-from pytest_lingtest.artifacts.store import read_artifact
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.text.files import relative_path
+from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows.hooks import parse_document
 
 P = TypeVar("P", bound=Proposal)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_lingtest.artifacts.cases import ExpectedFailure, TestCase
-from pytest_lingtest.artifacts.files import write_texts
-from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.artifacts.suite import format_case_file, load_suite
+from pytest_lingtest.cases.format import ExpectedFailure, TestCase
+from pytest_lingtest.cases.suite import format_case_file, load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.failure import statement
 from pytest_lingtest.report.text import brief, node_id
+from pytest_lingtest.text.files import write_texts
+from pytest_lingtest.text.record import ABSENT
 
 _FIXED = "xfail"  # the check that fails when an expected failure no longer happens
 

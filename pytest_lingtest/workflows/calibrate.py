@@ -5,14 +5,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_lingtest.artifacts.cases import CaseFile, Resource, TestCase
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.artifacts.suite import Suite, load_suites, with_includes
+from pytest_lingtest.calibrate.session import Calibration, Session
+from pytest_lingtest.calibrate.verdicts import Fate
+from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.suite import Suite, load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.reconcile import is_ours
-from pytest_lingtest.probe.calibrate.session import Calibration, Session
-from pytest_lingtest.probe.calibrate.verdicts import Fate
+from pytest_lingtest.generate.regenerate.reconcile import is_ours
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.generate import save_calibrated
 from pytest_lingtest.workflows.run import SpecCache, open_target

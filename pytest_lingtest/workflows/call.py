@@ -10,25 +10,25 @@ from urllib.parse import unquote
 
 import httpx
 
-from pytest_lingtest.artifacts.placeholders import escape
-from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.artifacts.report import Exchange, Failure
-from pytest_lingtest.artifacts.steps import ExpectedStatus, Step
-from pytest_lingtest.artifacts.store import Source, validate
+from pytest_lingtest.cases.placeholders import escape
+from pytest_lingtest.cases.steps import ExpectedStatus, Step
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate import bodies
-from pytest_lingtest.generate.draft import Draft
-from pytest_lingtest.generate.render import render
-from pytest_lingtest.redact import Redactor
-from pytest_lingtest.run.contract import check_contract
+from pytest_lingtest.request import bodies
+from pytest_lingtest.request.draft import Draft
+from pytest_lingtest.request.render import render
+from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import best_media, is_json
 from pytest_lingtest.spec.model import Media, Operation
+from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.store import Source, validate
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,12 +7,10 @@ from typing import Any
 
 from pytest_lingtest.ai.conversion import Converter
 from pytest_lingtest.ai.masking import Masker
-from pytest_lingtest.artifacts.cases import CaseFile, Origin, Resource, TestCase
-from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, relative_path
-from pytest_lingtest.artifacts.lineage import lineage
 from pytest_lingtest.artifacts.plan import Plan, PlannedCase
-from pytest_lingtest.artifacts.store import read_artifact
-from pytest_lingtest.artifacts.suite import (
+from pytest_lingtest.cases.format import CaseFile, Origin, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.suite import (
     Suite,
     beside,
     case_files_under,
@@ -26,6 +24,8 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.sources import is_url
+from pytest_lingtest.text.files import read_text, refuse_overwrite, relative_path
+from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.hooks import open_spec
 

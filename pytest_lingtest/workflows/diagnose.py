@@ -6,10 +6,10 @@ from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.diagnosis import diagnose_report
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.artifacts.diagnosis import Diagnosis
-from pytest_lingtest.artifacts.files import refuse_overwrite
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.store import read_artifact, write_artifact
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.text.files import refuse_overwrite
+from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.workflows.assistant import earlier, name_from, session
 
 DEFAULT_DIAGNOSIS = Path("diagnosis.json")

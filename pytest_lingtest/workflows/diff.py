@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import Entry
-from pytest_lingtest.artifacts.lineage import lineage, steps_of
-from pytest_lingtest.artifacts.steps import Cleanup
-from pytest_lingtest.artifacts.suite import Suite, load_suites
+from pytest_lingtest.cases.format import Entry
+from pytest_lingtest.cases.lineage import lineage, steps_of
+from pytest_lingtest.cases.steps import Cleanup
+from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.compare import Located, compare_specs

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import read_text
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import listed
+from pytest_lingtest.text.files import read_text
+from pytest_lingtest.text.wording import listed
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _VERSION_KEY = re.compile(r"""(?:^|["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.MULTILINE)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.report.text import printable
+from pytest_lingtest.text.files import read_text, write_text
 
 SUFFIX = ".py.draft"
 

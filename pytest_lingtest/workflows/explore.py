@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from pytest_lingtest.artifacts.cases import CaseFile, Resource, TestCase
-from pytest_lingtest.artifacts.files import refuse_overwrite, relative_path
-from pytest_lingtest.artifacts.lineage import lineage
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.artifacts.suite import Suite, load_suite, suite_of, write_case_file
+from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.suite import Suite, load_suite, suite_of, write_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.kinds.subject import Subject
-from pytest_lingtest.generate.reconcile import renamed
-from pytest_lingtest.probe.explore.bench import Bench
-from pytest_lingtest.probe.explore.faults import Fault
-from pytest_lingtest.probe.explore.hunt import Hunt
-from pytest_lingtest.probe.explore.trials import Trials, describe
+from pytest_lingtest.explore.bench import Bench
+from pytest_lingtest.explore.faults import Fault
+from pytest_lingtest.explore.hunt import Hunt
+from pytest_lingtest.explore.trials import Trials, describe
+from pytest_lingtest.generate.oracles.subject import Subject
+from pytest_lingtest.generate.regenerate.reconcile import renamed
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.files import refuse_overwrite, relative_path
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.inputs import inputs_of
 from pytest_lingtest.workflows.run import SpecCache, open_target
 

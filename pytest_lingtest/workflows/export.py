@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_lingtest.artifacts.cases import TestCase
-from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, write_texts
-from pytest_lingtest.artifacts.suite import Suite, load_suites
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.generate.export.logins import Login
-from pytest_lingtest.generate.export.project import Exporter
-from pytest_lingtest.redact import looks_sensitive
-from pytest_lingtest.run import schemes
+from pytest_lingtest.export.logins import Login
+from pytest_lingtest.export.project import Exporter
+from pytest_lingtest.run.auth import schemes
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.selection import select
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.text.files import read_text, refuse_overwrite, write_texts
 from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.run import SpecCache

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import KINDS, CaseFile, Kind, TestCase
-from pytest_lingtest.artifacts.files import read_text, refuse_overwrite, relative_path, write_texts
-from pytest_lingtest.artifacts.jsontext import format_json
-from pytest_lingtest.artifacts.suite import SuiteLoader, beside, format_case_file, parse_case_file, read_if_ours
+from pytest_lingtest.cases.format import KINDS, CaseFile, Kind, TestCase
+from pytest_lingtest.cases.suite import SuiteLoader, beside, format_case_file, parse_case_file, read_if_ours
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.happy import happy_cases
-from pytest_lingtest.generate.layout import Layout, included_paths, outside_resources
-from pytest_lingtest.generate.merge import Changes, Regeneration
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.generate.regenerate.layout import Layout, included_paths, outside_resources
+from pytest_lingtest.generate.regenerate.merge import Changes, Regeneration
 from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
-from pytest_lingtest.wording import suggestion
+from pytest_lingtest.text.files import read_text, refuse_overwrite, relative_path, write_texts
+from pytest_lingtest.text.jsontext import format_json
+from pytest_lingtest.text.wording import suggestion
 from pytest_lingtest.workflows.hooks import open_spec
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.artifacts.history import Check, State, open_history
-from pytest_lingtest.artifacts.steps import Step
+from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.generate.danger import ends_session
-from pytest_lingtest.generate.fill import left_out
 from pytest_lingtest.report.text import status_line
+from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.workflows.call import call, step_for

@@ -12,7 +12,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.modules import import_module
-from pytest_lingtest.wording import closest
+from pytest_lingtest.text.wording import closest
 
 if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec

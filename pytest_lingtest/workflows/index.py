@@ -11,15 +11,15 @@ from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.operations import operation_passage
 from pytest_lingtest.ai.retrieval.index import Index, Passage
 from pytest_lingtest.artifacts.diagnosis import Diagnosis
-from pytest_lingtest.artifacts.files import read_text, relative_path
-from pytest_lingtest.artifacts.jsontext import parse_json
 from pytest_lingtest.artifacts.proposal import Citation
-from pytest_lingtest.artifacts.store import read_artifact
-from pytest_lingtest.artifacts.suite import is_case_file
+from pytest_lingtest.cases.suite import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.text.files import read_text, relative_path
+from pytest_lingtest.text.jsontext import parse_json
+from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec

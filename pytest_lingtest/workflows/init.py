@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from pytest_lingtest.artifacts.files import read_text, write_text
-from pytest_lingtest.artifacts.jsontext import format_json, parse_json
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
-from pytest_lingtest.network import is_loopback
-from pytest_lingtest.run.address import parse_address
+from pytest_lingtest.http.address import parse_address
+from pytest_lingtest.http.transport import is_loopback
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.jsontext import format_json, parse_json
 from pytest_lingtest.workflows.discovery import find_spec, names_a_version
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec

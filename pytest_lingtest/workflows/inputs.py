@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from pytest_lingtest.artifacts.suite import Suite, with_includes
+from pytest_lingtest.cases.suite import Suite, with_includes
 from pytest_lingtest.config.settings import Settings
 
 

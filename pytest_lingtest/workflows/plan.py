@@ -11,14 +11,14 @@ from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.ai.planning import plan_cases
 from pytest_lingtest.ai.requirements import Requirements
-from pytest_lingtest.artifacts.files import read_text, refuse_overwrite
 from pytest_lingtest.artifacts.plan import Plan
-from pytest_lingtest.artifacts.store import write_artifact
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.spec.sources import is_url
+from pytest_lingtest.text.files import read_text, refuse_overwrite
+from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.assistant import earlier, name_from, open_document, session
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import refuse_overwrite, write_texts
 from pytest_lingtest.artifacts.report import RED, RunReport
-from pytest_lingtest.artifacts.store import read_artifact, write_artifact
 from pytest_lingtest.config.environment import on_github_actions, read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.text import brief, printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.files import refuse_overwrite, write_texts
+from pytest_lingtest.text.store import read_artifact, write_artifact
+from pytest_lingtest.text.wording import counted
 
 _MOST_MISSED = 10
 

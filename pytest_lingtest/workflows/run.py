@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.artifacts.suite import Suite
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.run.hooks import Hooks
@@ -17,7 +17,7 @@ from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import Chosen, select
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.run.workers import Crew
-from pytest_lingtest.wording import listed
+from pytest_lingtest.text.wording import listed
 from pytest_lingtest.workflows.hooks import load_hooks, open_spec
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import read_text
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.sandbox.choice import choose_backend
 from pytest_lingtest.sandbox.trial import Trial, gist, try_code
+from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.run import open_target
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.suite import suite_of
+from pytest_lingtest.cases.suite import suite_of
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.templates import variables

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.cli import lingtest
 from tests.support.provider import Raw, scripted_provider
-from tests.support.server import Reply, in_turn
+from tests.support.server import Reply, roundrobin
 
 PLAN = {"scenarios": ["Creating an item answers 201 with its name."]}
 GOOD = """\
@@ -79,7 +79,7 @@ def test_a_500_is_reported_with_evidence_and_never_offered_for_repair(author, ap
 
 
 def test_a_500_that_a_passing_test_overlooks_and_that_does_not_recur_is_still_reported(author, api):
-    api.routes["DELETE /items/7"] = in_turn(Reply(500), Reply(204))
+    api.routes["DELETE /items/7"] = roundrobin(Reply(500), Reply(204))
     tidy = GOOD + '    lingtest_client.delete("/items/7")\n'
     other = (
         'def test_other(lingtest_client):\n    assert lingtest_client.get("/items/8").status_code == math.floor(404)\n'
@@ -124,7 +124,7 @@ def test_a_repair_may_not_dodge_a_failure_by_sending_something_else(author, api,
 
 @pytest.mark.parametrize(("name", "status"), [("5", 422), ('"taken"', 409)])
 def test_a_request_that_the_spec_or_a_conflict_shows_to_be_wrong_may_be_mended(author, api, name, status):
-    api.routes["POST /items"] = in_turn(Reply(status), api.routes["POST /items"])
+    api.routes["POST /items"] = roundrobin(Reply(status), api.routes["POST /items"])
     done, _ = author(GOOD.replace('"name": "pen"', f'"name": {name}'), EXCUSE, GOOD)
     assert (done.code, "Round 2 ran" in done.out) == (0, True), done.text
 

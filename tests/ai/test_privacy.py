@@ -6,7 +6,7 @@ from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.presets import choose_endpoint
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 from tests.support.cli import lingtest
 from tests.support.proposals import analysis, finding, load
 from tests.support.provider import scripted_provider

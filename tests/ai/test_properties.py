@@ -9,7 +9,7 @@ from pytest_lingtest.ai.documents.reading import plain_document
 from pytest_lingtest.ai.documents.splitting import split
 from pytest_lingtest.ai.extract import UnusableAnswer, extract
 from pytest_lingtest.ai.masking import Masker
-from pytest_lingtest.redact import Redactor
+from pytest_lingtest.secrets.redact import Redactor
 
 PIECES = ["\n", "\n\n", "# ", "- ", "1. ", "| ", "---", "```", " ", ". ", "。", "Word", "订单", "ß", "é", "**", "42"]
 PIECES += ["password: ", "a@b.example", "-----BEGIN PRIVATE KEY-----", '{"', '":', "}", "[", "</think>", "\u2028"]

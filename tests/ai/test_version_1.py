@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 
 from pytest_lingtest.artifacts.catalog import json_schema, model_of
-from pytest_lingtest.artifacts.store import read_artifact
-from pytest_lingtest.artifacts.suite import is_case_file
+from pytest_lingtest.cases.suite import is_case_file
+from pytest_lingtest.text.store import read_artifact
 from tests.support.cli import lingtest
 from tests.support.proposals import load, save
 

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from pytest_lingtest.artifacts import catalog
-from pytest_lingtest.artifacts.cases import CaseFile
+from pytest_lingtest.cases.format import CaseFile
 
 CASES = Draft202012Validator(catalog.json_schema("cases"))
 

@@ -9,9 +9,9 @@ import httpx
 
 from example_project.taskboard.faults import FAULTS, instead
 from example_project.taskboard.tampering import Fault, Reply
-from pytest_lingtest.artifacts.cases import CaseFile
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.suite import suite_of
+from pytest_lingtest.cases.format import CaseFile
+from pytest_lingtest.cases.suite import suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.workflows.run import run
 from tests.support.example import SPEC, example_server

@@ -20,21 +20,22 @@ import httpx
 
 with atheris.instrument_imports(include=["pytest_lingtest"]):
     from pytest_lingtest.ai.extract import UnusableAnswer, extract
-    from pytest_lingtest.artifacts import jsontext, placeholders, suite
     from pytest_lingtest.artifacts.analysis import Analysis
-    from pytest_lingtest.artifacts.files import decode_text
+    from pytest_lingtest.calibrate import guesses
+    from pytest_lingtest.calibrate.complaints import Complaint
+    from pytest_lingtest.cases import placeholders, suite
     from pytest_lingtest.config.settings import Settings
     from pytest_lingtest.errors import LingtestError
     from pytest_lingtest.generate.infer.slots import Slot
-    from pytest_lingtest.generate.values import matching
-    from pytest_lingtest.probe.calibrate import guesses
-    from pytest_lingtest.probe.calibrate.complaints import Complaint
-    from pytest_lingtest.redact import Redactor
+    from pytest_lingtest.request.values import matching
     from pytest_lingtest.run.response import Response
+    from pytest_lingtest.secrets.redact import Redactor
     from pytest_lingtest.spec import keywords, patterns
     from pytest_lingtest.spec.diff.compare import compare_specs
     from pytest_lingtest.spec.load import parse_spec
     from pytest_lingtest.spec.yamltext import parse_yaml
+    from pytest_lingtest.text import jsontext
+    from pytest_lingtest.text.files import decode_text
     from pytest_lingtest.workflows.generate import build_cases
 
 TESTS = Path(__file__).parents[1]

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.support.cli import lingtest
-from tests.support.server import Raw, Reply, in_turn, serve
+from tests.support.server import Raw, Reply, roundrobin, serve
 from tests.support.specs_to_diff import document
 
 SAMPLE = Path(__file__).with_name("health-history-v1.sql")
@@ -91,7 +91,7 @@ def test_a_login_that_fails_is_down_and_a_missing_variable_is_bad_input(api):
 
 
 def test_named_endpoints_and_retries(api):
-    api.routes = {"*": in_turn(Reply(503), Reply(200))}
+    api.routes = {"*": roundrobin(Reply(503), Reply(200))}
     (checked,) = endpoints(api, "--endpoint", "/users/7", "--retries", "1", "--backoff", "0")
     assert (checked["endpoint"], checked["state"], api.lines) == ("GET /users/7", "up", ["GET /users/7"] * 2)
 
@@ -105,7 +105,7 @@ def test_a_wrong_endpoint_sends_nothing(api, endpoint, message):
 
 
 def test_each_base_url_has_its_own_history(api):
-    api.routes = {"GET /ping": in_turn(Reply(200), Reply(500), Reply(200))} | api.routes
+    api.routes = {"GET /ping": roundrobin(Reply(200), Reply(500), Reply(200))} | api.routes
     runs = [endpoints(api)[0] for _ in range(4)]
     assert [(run["checks"], run["uptime_percent"]) for run in runs] == [(1, 100), (2, 50), (3, 66.7), (4, 75)]
     assert [each["state"] for each in runs[-1]["trend"]] == ["up", "down", "up", "up"]

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from pytest_lingtest.artifacts.store import write_artifact
+from pytest_lingtest.text.store import write_artifact
 from tests.support.cli import lingtest
 from tests.support.project import case
 from tests.support.results import passed, report_of

@@ -3,7 +3,7 @@
 import pytest
 
 from example_project.taskboard.faults import FAULTS
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.spec.load import load_spec

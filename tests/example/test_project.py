@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pytest_lingtest.artifacts.cases import KINDS
+from pytest_lingtest.cases.format import KINDS
 from tests.support.cli import lingtest
 from tests.support.example import CASES, ENVIRONMENT, PROJECT, SPEC
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pytest_lingtest.artifacts.cases import KINDS, Resource, TestCase
-from pytest_lingtest.artifacts.suite import suite_of
+from pytest_lingtest.cases.format import KINDS, Resource, TestCase
+from pytest_lingtest.cases.suite import suite_of
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.generate.kinds import derive_cases
+from pytest_lingtest.generate.oracles import derive_cases
 from pytest_lingtest.spec.load import parse_spec
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.run import run

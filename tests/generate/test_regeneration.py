@@ -9,7 +9,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from pytest_lingtest.artifacts.suite import load_suite, load_suites
+from pytest_lingtest.cases.suite import load_suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.generate import generate

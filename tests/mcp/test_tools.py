@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.mcp_client import agent_here
-from tests.support.server import Raw, Reply, in_turn
+from tests.support.server import Raw, Reply, roundrobin
 from tests.support.specs_to_diff import document
 
 
@@ -215,7 +215,7 @@ def test_a_body_that_the_protocol_cannot_carry_comes_as_text(agent, api, text):
 
 
 def test_reads_are_retried_and_writes_are_not(agent, api):
-    api.routes["GET /ping"] = in_turn(Reply(503), Raw([]), Reply(200))
+    api.routes["GET /ping"] = roundrobin(Reply(503), Raw([]), Reply(200))
     api.routes["POST /search"] = Raw([])
     again = {"retries": 3, "retryDelayMs": 1}
     answered = agent.call("call_endpoint", method="GET", path="/ping", **again)

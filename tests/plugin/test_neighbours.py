@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.project import USER_RESOURCE, Project, case
-from tests.support.server import Reply, in_turn, serve
+from tests.support.server import Reply, roundrobin, serve
 
 
 def test_beside_randomly_cov_asyncio_and_rerunfailures(pytester, monkeypatch):
@@ -16,7 +16,7 @@ def test_beside_randomly_cov_asyncio_and_rerunfailures(pytester, monkeypatch):
     project.conftest("import pytest\n@pytest.fixture(autouse=True, params=[1])\ndef prepare(): pass")
     plugins = [f"-p{name}" for name in ("randomly", "pytest_cov", "asyncio", "rerunfailures")]
     flags = ["-p", "no:cacheprovider", "--randomly-seed=1", "--cov=.", "--asyncio-mode=auto", "--reruns=1"]
-    with serve({"* /users*": {"id": 7}, "GET /flaky": in_turn(Reply(500), {})}) as server:
+    with serve({"* /users*": {"id": 7}, "GET /flaky": roundrobin(Reply(500), {})}) as server:
         ours = (f"--lingtest-base-url={server.url}", "--lingtest-report=report.json")
         result = pytester.runpytest_subprocess(*plugins, *flags, *ours)
     assert result.parseoutcomes() == {"passed": 10, "failed": 1, "rerun": 2}

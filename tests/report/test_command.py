@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.store import read_artifact, write_artifact
+from pytest_lingtest.text.store import read_artifact, write_artifact
 from tests.support.cli import lingtest
 from tests.support.results import failed, passed, report_of, unsent, wrong_status, wrong_type
 

@@ -7,8 +7,8 @@ import pytest
 from pytest_lingtest.artifacts.diagnosis import Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
 from pytest_lingtest.artifacts.report import Call
-from pytest_lingtest.artifacts.store import write_artifact
 from pytest_lingtest.report.html import render_html
+from pytest_lingtest.text.store import write_artifact
 from tests.support.cli import lingtest
 from tests.support.results import failed, passed, report_of, unruly_report, unsent, wrong_status, wrong_type
 

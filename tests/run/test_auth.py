@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from pytest_lingtest.config.identities import parse_identities
-from pytest_lingtest.run import tokens
+from pytest_lingtest.run.auth import tokens
 from tests.support.engine import play, play_one, statuses, step
 from tests.support.server import Reply
 

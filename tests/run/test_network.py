@@ -14,7 +14,7 @@ import pytest
 import trustme
 
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run import jsonpath
+from pytest_lingtest.run.checks import jsonpath
 from pytest_lingtest.spec.load import load_spec
 from tests.support.engine import checks, play, play_one, settings_for, statuses, step
 from tests.support.server import Raw, Reply, drip, serve
@@ -127,7 +127,7 @@ def test_a_large_body_is_capped_in_the_report(server):
 
 
 def test_a_pattern_that_backtracks_is_given_up(server, monkeypatch):
-    monkeypatch.setattr("pytest_lingtest.run.operators._PATTERN_S", 0.05)
+    monkeypatch.setattr("pytest_lingtest.run.checks.operators._PATTERN_S", 0.05)
     server.routes = {"*": Reply(200, "a" * 60 + "!")}
     result = play_one(server.url, step("GET /a", assertions=[{"text": True, "matches": "^(a|aa)+$"}]))
     assert (result.status, checks(result), "backtrack" in result.error) == ("error", [], True)
@@ -137,7 +137,7 @@ def test_a_pattern_that_backtracks_is_given_up(server, monkeypatch):
 def test_a_pattern_in_a_jsonpath_is_bounded_too(server, monkeypatch, function, found):
     server.routes = {"GET /a": ["ab", "abc", 1], "GET /long": ["a" * 60 + "!b"]}
     assert [node.value for node in jsonpath.select(f"$[?{function}(@, 'x|a.')]", server.routes["GET /a"])] == found
-    monkeypatch.setattr("pytest_lingtest.run.operators._PATTERN_S", 0.05)
+    monkeypatch.setattr("pytest_lingtest.run.checks.operators._PATTERN_S", 0.05)
     result = play_one(server.url, step("GET /long", capture={"slow": f"$[?{function}(@, '(a|aa)+b')]"}))
     assert (result.status, "backtrack" in result.error) == ("error", True)
 

@@ -15,7 +15,7 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.run.wire import Wire
 from tests.support.engine import play, play_one, settings_for, statuses, step, suite
-from tests.support.server import Raw, Reply, in_turn
+from tests.support.server import Raw, Reply, roundrobin
 
 USER = {"user": step("POST /users", capture={"id": "$.id"}, cleanup=step("DELETE /users/${user.id}"))}
 
@@ -56,7 +56,7 @@ def test_processes_take_turns_without_knowing_of_each_other(monkeypatch):
     ],
 )
 def test_only_what_cannot_have_had_an_effect_is_repeated(server, method, first, repeated):
-    server.routes = {"*": in_turn(first, {})}
+    server.routes = {"*": roundrobin(first, {})}
     result = play_one(server.url, step(f"{method} /a"), retries=2, backoff=0)
     assert (result.status == "passed", result.retries, len(server.seen)) == (repeated, repeated, 1 + repeated)
 
@@ -82,7 +82,7 @@ def test_waits_double_unless_the_server_names_one(server, monkeypatch):
         {"retry-after": "7"},
         {"retry-after": formatdate(time.time() + 50, usegmt=True)},
     ]
-    server.routes = {"*": in_turn(*(Reply(503, headers=headers) for headers in told), {})}
+    server.routes = {"*": roundrobin(*(Reply(503, headers=headers) for headers in told), {})}
     assert play_one(server.url, step("GET /a"), retries=4).status == "passed"
     assert [wait for wait in waits if wait] == [0.5, 1, 7, pytest.approx(40, abs=10)]
 

@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
+from pytest_lingtest.run.resources.scope import ResourceError
 from pytest_lingtest.run.runner import Runner
-from pytest_lingtest.run.scope import ResourceError
 from pytest_lingtest.run.target import Target
 from tests.support.engine import play, play_one, settings_for, statuses, step, suite
-from tests.support.server import Raw, Reply, in_turn
+from tests.support.server import Raw, Reply, roundrobin
 
 
 def made_at(path, **keys):
@@ -160,7 +160,7 @@ def test_a_failed_cleanup_is_reported_and_stops_neither_the_others_nor_the_verdi
     ],
 )
 def test_a_cleanup_that_a_busy_server_turns_away_is_tried_again(server, method, answers, sent, left):
-    server.routes = {"* /undo": in_turn(*map(Reply, answers)), "*": {}}
+    server.routes = {"* /undo": roundrobin(*map(Reply, answers)), "*": {}}
     report = play(server.url, step("POST /a", cleanup=step(f"{method} /undo")), backoff=0)
     assert (len(server.seen) - 1, len(report.leftovers), report.results[0].retries) == (sent, left, 0)
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from pytest_lingtest.artifacts.store import write_artifact
-from pytest_lingtest.artifacts.suite import load_suites, write_case_file
+from pytest_lingtest.cases.suite import load_suites, write_case_file
 from pytest_lingtest.config.run_settings import parse_shard
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.spec.load import parse_spec
+from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.run import run
 from tests.support.engine import step, suite
 

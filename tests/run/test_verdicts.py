@@ -3,10 +3,10 @@
 import pytest
 
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.scope import Scope
+from pytest_lingtest.run.resources.scope import Scope
 from pytest_lingtest.run.target import Target
 from tests.support.engine import checks, play, play_one, settings_for, statuses, step, suite
-from tests.support.server import Reply, in_turn
+from tests.support.server import Reply, roundrobin
 
 BODY = {
     "id": 1,
@@ -130,7 +130,7 @@ def test_a_case_goes_on_after_a_broken_assertion(server):
 
 
 def test_polling_ends_when_the_expectations_hold(server):
-    server.routes = {"*": in_turn(Reply(404), {"state": "busy"}, {"state": "done"})}
+    server.routes = {"*": roundrobin(Reply(404), {"state": "busy"}, {"state": "done"})}
     case = step(
         "GET /job", assertions=[{"jsonpath": "$.state", "equals": "done"}], poll={"timeout_s": 30, "every_s": 0.001}
     )

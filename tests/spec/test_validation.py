@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.spec.headers import header_value

@@ -4,9 +4,9 @@ import socket
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_lingtest.artifacts.cases import CaseFile
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.artifacts.suite import Suite, suite_of
+from pytest_lingtest.cases.format import CaseFile
+from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.config.identities import parse_identities
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.run.target import Target

@@ -3,7 +3,7 @@
 import copy
 import json
 
-from pytest_lingtest.artifacts.suite import load_suites, with_includes
+from pytest_lingtest.cases.suite import load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.generate import generate, save_calibrated

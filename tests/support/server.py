@@ -136,7 +136,7 @@ def drip(start: bytes, piece: bytes) -> Iterator[bytes]:
         yield piece
 
 
-def in_turn(*replies: Any) -> Callable[[Seen], Any]:
+def roundrobin(*replies: Any) -> Callable[[Seen], Any]:
     """A route that gives these replies one after another, and then repeats the last."""
     waiting = list(replies)
     return lambda _: waiting.pop(0) if len(waiting) > 1 else waiting[0]

@@ -10,10 +10,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pytest_lingtest.artifacts.files import read_text
-from pytest_lingtest.artifacts.jsontext import parse_json
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.text.files import read_text
+from pytest_lingtest.text.jsontext import parse_json
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".html", ".htm", ".docx", ".yaml", ".yml", ".json")
 _CHINESE = "\u3400-\u9fff"

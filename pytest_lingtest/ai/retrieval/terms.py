@@ -3,7 +3,7 @@
 import re
 
 from pytest_lingtest.ai.documents.reading import CJK
-from pytest_lingtest.names import split_humps
+from pytest_lingtest.text.names import split_humps
 
 _TERM = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+")
 _COMMON = frozenset(

@@ -13,7 +13,7 @@ from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 
 
 @with_settings("target", *OPERATION_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")

@@ -9,7 +9,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.wording import counted, first_lines
+from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.baseline import baseline
 from pytest_lingtest.workflows.report import load_reports
 

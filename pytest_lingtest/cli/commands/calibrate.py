@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from pytest_lingtest.calibrate.verdicts import Fate
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.progress import progress
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.probe.calibrate.verdicts import Fate
 from pytest_lingtest.report.text import brief, printable
-from pytest_lingtest.wording import counted, first_lines
+from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
 _LISTED = 15

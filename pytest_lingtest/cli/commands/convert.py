@@ -9,7 +9,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.convert import convert
 
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.summary import describe_leftovers
 from pytest_lingtest.report.text import brief, printable
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.explore import explore
 from pytest_lingtest.workflows.inputs import warnings_of
 

@@ -11,7 +11,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.wording import counted, listed
+from pytest_lingtest.text.wording import counted, listed
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 
 _LISTED = 10

@@ -10,7 +10,7 @@ from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.index import index, search
 
 

@@ -13,7 +13,7 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.spec.sources import shown as without_credentials
-from pytest_lingtest.wording import counted
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.init import Initialised, init
 
 

@@ -14,13 +14,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pytest_lingtest.artifacts.files import read_text, write_text
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.text import brief, printable, printable_lines
+from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.workflows.review import open_review
 from pytest_lingtest.workflows.review.desk import Decision, Desk, Item
 

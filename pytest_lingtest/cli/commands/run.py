@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.artifacts.suite import load_suites
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warning, print_warnings
 from pytest_lingtest.cli.progress import progress

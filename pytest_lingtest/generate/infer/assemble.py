@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.cases import Resource
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import Resource
 from pytest_lingtest.generate.infer.registry import Registry
 from pytest_lingtest.generate.infer.sketch import Sketch
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.generate.danger import Guard
-from pytest_lingtest.generate.fill import Filler
 from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.cleanup import Cleanups
 from pytest_lingtest.generate.infer.foreign import ForeignKeys
@@ -21,10 +19,12 @@ from pytest_lingtest.generate.infer.slots import Slot, parameter_slot, slots
 from pytest_lingtest.generate.infer.unique import uniquely_named
 from pytest_lingtest.generate.infer.verbs import LOGIN_WORDS
 from pytest_lingtest.generate.infer.words import snake, words
-from pytest_lingtest.generate.values import Unfillable, Values
-from pytest_lingtest.redact import looks_sensitive
+from pytest_lingtest.request.fill import Filler
+from pytest_lingtest.request.values import Unfillable, Values
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.record import ABSENT
 
 _LONGEST_CHAIN = 12
 

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from pytest_lingtest.artifacts import placeholders
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.danger import Guard
-from pytest_lingtest.generate.draft import Draft
-from pytest_lingtest.generate.fill import Filler
 from pytest_lingtest.generate.infer.catalog import Producer
 from pytest_lingtest.generate.infer.keys import Keys
 from pytest_lingtest.generate.infer.routes import Route, last_run
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import has_unique_name
 from pytest_lingtest.generate.infer.words import is_id, words
-from pytest_lingtest.generate.values import Unfillable
+from pytest_lingtest.request.draft import Draft
+from pytest_lingtest.request.fill import Filler
+from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
 
 

@@ -8,8 +8,8 @@ from dataclasses import field as dataclass_field
 from functools import lru_cache
 from typing import Any, Self
 
-from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.infer.words import ID_WORDS, NUMBER_WORDS, Words, split_key, words
+from pytest_lingtest.request.draft import Place
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation, Schema
 from pytest_lingtest.spec.schemas import Schemas

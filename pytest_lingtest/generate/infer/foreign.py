@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pytest_lingtest.artifacts.record import ABSENT
 from pytest_lingtest.generate.infer.keys import as_key_of
 from pytest_lingtest.generate.infer.makers import nearest_first
 from pytest_lingtest.generate.infer.routes import KEY
@@ -10,6 +9,7 @@ from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.unique import is_naming, made_unique, names_own_id
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, is_id, split_key, words
+from pytest_lingtest.text.record import ABSENT
 
 if TYPE_CHECKING:
     from pytest_lingtest.generate.infer.binder import Binder

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.generate.draft import Place
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.fields import (
     SURE,
@@ -24,7 +23,8 @@ from pytest_lingtest.generate.infer.routes import Key, noun_of
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, owner_of
 from pytest_lingtest.generate.infer.unique import admits
 from pytest_lingtest.generate.infer.words import ROLE_WORDS, Words, endings, snake, split_key, words
-from pytest_lingtest.generate.memo import by_identity
+from pytest_lingtest.request.draft import Place
+from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.spec.model import Parameter
 
 LOCATION = "header:Location/-1"

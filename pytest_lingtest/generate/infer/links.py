@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.generate.draft import Place
 from pytest_lingtest.generate.infer.catalog import Catalog
 from pytest_lingtest.generate.infer.fields import json_path
 from pytest_lingtest.generate.infer.keys import sent_source
 from pytest_lingtest.generate.infer.routes import Key, Shape
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
-from pytest_lingtest.pointers import tokens_of
+from pytest_lingtest.request.draft import Place
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.pointers import tokens_of
+from pytest_lingtest.text.record import ABSENT
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.infer.catalog import Catalog
@@ -13,7 +12,8 @@ from pytest_lingtest.generate.infer.routes import literals
 from pytest_lingtest.generate.infer.sketch import Sketch
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.spec.model import Operation
-from pytest_lingtest.wording import suggestion
+from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.wording import suggestion
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from pytest_lingtest.artifacts.cases import RESERVED_NAMES
+from pytest_lingtest.cases.format import RESERVED_NAMES
 from pytest_lingtest.generate.infer.sketch import Sketch, Source, free_name
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.cases import RESERVED_NAMES
-from pytest_lingtest.artifacts.steps import READ_METHODS
-from pytest_lingtest.generate.draft import Draft, Place
-from pytest_lingtest.generate.render import render
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import RESERVED_NAMES
+from pytest_lingtest.cases.steps import READ_METHODS
+from pytest_lingtest.request.draft import Draft, Place
+from pytest_lingtest.request.render import render
 from pytest_lingtest.spec.model import Operation
 
 

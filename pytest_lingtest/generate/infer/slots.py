@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_lingtest.artifacts.record import ABSENT
-from pytest_lingtest.generate.draft import Draft, Place
 from pytest_lingtest.generate.infer.fields import Want, type_of
+from pytest_lingtest.request.draft import Draft, Place
 from pytest_lingtest.spec.model import Parameter
 from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.record import ABSENT
 
 _DEEPEST = 6
 

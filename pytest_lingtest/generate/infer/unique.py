@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_lingtest.artifacts import placeholders
-from pytest_lingtest.artifacts.record import ABSENT
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.infer.sketch import Sketch, Source
 from pytest_lingtest.generate.infer.slots import Slot, slots
 from pytest_lingtest.generate.infer.words import Words, ends_in, is_id, words
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.record import ABSENT
 
 UNIQUE = "${unique}"
 PASSWORD = f"Pw1!-{UNIQUE}"

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
-from pytest_lingtest import wording
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, type_list
 from pytest_lingtest.spec.keywords import BOUNDS
+from pytest_lingtest.text import wording
 
 _SCALARS = frozenset({"string", "number", "integer", "boolean"})
 _MOST_LISTED = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.wording import suggestion
+from pytest_lingtest.text.wording import suggestion
 
 Level = Literal["breaking", "warning", "safe"]
 LEVELS: tuple[Level, ...] = get_args(Level)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from pytest_lingtest.artifacts.files import read_text
-from pytest_lingtest.artifacts.jsontext import parse_json
-from pytest_lingtest.artifacts.suite import is_case_file
+from pytest_lingtest.cases.suite import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.files import read_text
+from pytest_lingtest.text.jsontext import parse_json
 from pytest_lingtest.workflows.drafts import is_draft
 from pytest_lingtest.workflows.review.desk import Desk
 from pytest_lingtest.workflows.review.kinds import AnalysisDesk, CaseDesk, DiagnosisDesk, DraftDesk, PlanDesk

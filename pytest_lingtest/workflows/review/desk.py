@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from pytest_lingtest.ai.documents.reading import Document, plain_document
-from pytest_lingtest.artifacts.files import read_text, write_text
-from pytest_lingtest.artifacts.jsontext import format_json, parse_json
-from pytest_lingtest.artifacts.record import Record
-from pytest_lingtest.artifacts.store import Source, read_artifact, validate
-from pytest_lingtest.artifacts.suite import beside
+from pytest_lingtest.cases.suite import beside
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, SafetyError
-from pytest_lingtest.wording import clip, closest
+from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.jsontext import format_json, parse_json
+from pytest_lingtest.text.record import Record
+from pytest_lingtest.text.store import Source, read_artifact, validate
+from pytest_lingtest.text.wording import clip, closest
 from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
 

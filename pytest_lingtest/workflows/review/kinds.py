@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 import yaml
 
 from pytest_lingtest.artifacts.analysis import CATEGORIES, Analysis, Finding
-from pytest_lingtest.artifacts.cases import CaseFile, Origin, SourceRequirement, TestCase
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
-from pytest_lingtest.artifacts.files import write_text
 from pytest_lingtest.artifacts.plan import Plan, PlannedCase
-from pytest_lingtest.artifacts.record import Record
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.artifacts.store import read_artifact
-from pytest_lingtest.artifacts.suite import beside, suite_of
+from pytest_lingtest.cases.format import CaseFile, Origin, SourceRequirement, TestCase
+from pytest_lingtest.cases.suite import beside, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.failure import describe
+from pytest_lingtest.text.files import write_text
+from pytest_lingtest.text.record import Record
+from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows import drafts
 from pytest_lingtest.workflows.review.desk import Decision, Desk, FileDesk, Item
 

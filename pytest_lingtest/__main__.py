@@ -1,0 +1,5 @@
+"""`python -m pytest_lingtest`, for where the `lingtest` script is not on the path."""
+
+from pytest_lingtest.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The case format, with its one loader and its one editor."""

@@ -1,0 +1,80 @@
+"""Which resources a case or a resource stands on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pytest_lingtest.cases.format import RESERVED_NAMES, Resource, TestCase
+from pytest_lingtest.cases.placeholders import Placeholder, find
+from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step
+from pytest_lingtest.text.jsontext import Location
+
+# The fields whose text is expanded, with their keys in a file: those of a step, then of its assertions and parts.
+_LIVE = {name: name for name in ("let", *REQUEST_KEYS)}
+_LIVE |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {"json_value": "json"}
+
+
+def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
+    """An entry's own step, those that follow it and their cleanups, each with its place in the entry."""
+    for index, step in enumerate(entry.steps if isinstance(entry, TestCase) else [entry]):
+        location: tuple[str | int, ...] = ("then", index - 1) if index else ()
+        yield location, step
+        while step.cleanup is not None:
+            location, step = (*location, "cleanup"), step.cleanup
+            yield location, step
+
+
+def live_texts(step: Step) -> list[tuple[Location, str]]:
+    """The strings of one step that hold `${` and are expanded, each with its place in the step."""
+    found: list[tuple[Location, str]] = []
+    _collect(step, (), found)
+    return found
+
+
+def _collect(value: Any, location: tuple[str | int, ...], found: list[tuple[Location, str]]) -> None:
+    if isinstance(value, str):
+        if "${" in value:
+            found.append((location, value))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _collect(item, (*location, key), found)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _collect(item, (*location, index), found)
+    elif hasattr(value, "model_fields_set"):
+        written = value.model_fields_set
+        for name, item in vars(value).items():
+            if item and name in written and name in _LIVE:
+                _collect(item, (*location, _LIVE[name]), found)
+
+
+def references(entry: Step) -> Iterator[Placeholder]:
+    """Every placeholder of an entry, in its later steps and cleanups too."""
+    for _, step in steps_of(entry):
+        for _, text in live_texts(step):
+            yield from find(text)
+
+
+def direct_needs(entry: Step, own_name: str | None = None) -> list[str]:
+    """The resources that an entry lists in `needs` or refers to. A resource's cleanup may use its `own_name`."""
+    names = [*getattr(entry, "needs", ()), *(found.owner for found in references(entry) if found.owner)]
+    return [name for name in dict.fromkeys(names) if name not in RESERVED_NAMES and name != own_name]
+
+
+def needs_of(step: Step) -> list[str]:
+    """The resources that must exist before a step is sent. Those of a case's later steps wait their turn."""
+    return direct_needs(step.model_copy(update={"then": []}) if isinstance(step, TestCase) and step.then else step)
+
+
+def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
+    """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
+    ordered: list[str] = []
+    seen: set[str] = set()
+    trail = [("", iter(direct_needs(entry) if resources else ()))]
+    while trail:
+        name = next(trail[-1][1], None)
+        if name is None:
+            ordered.append(trail.pop()[0])
+        elif name not in seen and name in resources and resources[name] is not entry:
+            seen.add(name)
+            trail.append((name, iter(direct_needs(resources[name]))))
+    return ordered[:-1]

@@ -1,0 +1,183 @@
+"""Faults that a case file's model cannot see, found before anything is sent."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import CaseFile, Entry, Resource
+from pytest_lingtest.cases.like import resolve_like
+from pytest_lingtest.cases.lineage import direct_needs, live_texts, steps_of
+from pytest_lingtest.cases.placeholders import Placeholder
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.secrets.redact import looks_sensitive
+from pytest_lingtest.text.jsontext import Location
+from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.store import Source
+from pytest_lingtest.text.wording import suggestion
+
+_NOT_CREDENTIALS = re.compile(r"page|next|continu|cursor|sync|client.?token|idempoten|csrf|signature", re.I)
+_PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|redacted|^\W*$|^(bearer|basic)\s*$", re.I)
+
+
+class Soundness:
+    """Checks one file. `resources` is all that the file can use, with `like` resolved."""
+
+    def __init__(self, file: CaseFile, included: Mapping[str, Resource], source: Source) -> None:
+        self._file, self._source = file, source
+        self._check_likes(included)
+        # What is included is resolved already, and hundreds of files may include the same thousand resources.
+        self.resources = resolve_like({**included, **file.resources}) if file.resources else dict(included)
+        self.warnings: list[str] = []
+
+    def check(self) -> None:
+        own = {name: self.resources[name] for name in self._file.resources}
+        for name, resource in own.items():
+            self._check_entry(resource, ("resources", name), name)
+        self._refuse_cycle({name: direct_needs(resource, name) for name, resource in own.items()}, "need")
+        refuse_duplicate_ids(self._file, self._source)
+        for index, case in enumerate(self._file.cases):
+            self._check_entry(case, ("cases", index), "this")
+
+    def _check_likes(self, included: Mapping[str, Resource]) -> None:
+        own = self._file.resources
+        for name, resource in own.items():
+            if name in included:
+                raise self._fault(("resources", name), f'an included file has a resource "{name}" too', "Rename one.")
+            if resource.like is not None and resource.like not in own and resource.like not in included:
+                raise self._no_resource(("resources", name, "like"), resource.like, [*own, *included])
+        self._refuse_cycle({name: [resource.like] for name, resource in own.items() if resource.like}, "copy")
+
+    def _refuse_cycle(self, graph: Mapping[str, Iterable[str]], verb: str) -> None:
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            problem = f"these resources {verb} each other: {' -> '.join(cycle)}"
+            raise self._fault(("resources", cycle[0]), problem, "Break the cycle.") from None
+
+    def _check_entry(self, entry: Entry, location: Location, own_name: str) -> None:
+        for name in entry.needs:
+            if name == own_name != "this":
+                raise self._fault((*location, "needs"), "a resource cannot need itself")
+            if name not in self.resources:
+                raise self._no_resource((*location, "needs"), name, self.resources)
+        known: set[str] = set()
+        for inner, step in steps_of(entry):
+            place = (*location, *inner)
+            known.update(step.let)
+            for field, text in live_texts(step):
+                visible = {*known, *step.capture} if field[0] == "assertions" else known
+                self._check_text(text, (*place, *field), own_name, visible)
+            known.update(step.capture)
+            for field, problem in _bad_expressions(step):
+                raise self._fault((*place, *field), problem)
+            self._note_credentials(entry, step, place)
+
+    def _check_text(self, text: str, location: Location, own_name: str, own_values: set[str]) -> None:
+        try:
+            pieces = placeholders.parse(text)
+        except InputError as error:
+            raise self._fault(location, error.problem, error.remedy) from None
+        for piece in pieces:
+            if not isinstance(piece, Placeholder) or piece.owner in (None, "var", "env"):
+                continue
+            if piece.owner in ("this", own_name):
+                values = own_values
+            elif piece.owner in self.resources:
+                resource = self.resources[piece.owner]
+                values = {*resource.let, *resource.capture}
+            else:
+                raise self._no_resource(location, piece.owner, self.resources)
+            if piece.name not in values:
+                has = f"it has {', '.join(sorted(values))}" if values else "it has none"
+                problem = f'{piece} cannot be filled: "{piece.owner}" has no value "{piece.name}" at this point ({has})'
+                raise self._fault(location, problem, 'Give it one with "capture" or "let".')
+
+    def _note_credentials(self, entry: Entry, step: Step, location: Location) -> None:
+        for field, values in (("headers", step.headers), ("query", step.query), ("cookies", step.cookies)):
+            for name, value in values.items():
+                # What our tools write is made up, and one warning a file is enough.
+                if _is_credential(name, value) and not self.warnings and entry.hand_edited:
+                    self.warnings.append(
+                        f"{self._source.place((*location, field, name))}: this looks like a credential, and case files"
+                        " get committed. Use ${env.NAME}, or set it at run time."
+                    )
+
+    def _no_resource(self, location: Location, name: str, known: Iterable[str]) -> InputError:
+        remedy = suggestion(name, known) or 'Add it to "resources", or "include" the file that has it.'
+        return self._fault(location, f'no resource is called "{name}"', remedy)
+
+    def _fault(self, location: Location, problem: str, remedy: str | None = None) -> InputError:
+        return InputError(problem, where=self._source.place(location), remedy=remedy)
+
+
+def refuse_duplicate_ids(file: CaseFile, source: Source) -> None:
+    ids: set[str] = set()
+    for index, case in enumerate(file.cases):
+        if case.id in ids:
+            where = source.place(("cases", index, "id"))
+            raise InputError(f'two cases have the id "{case.id}"', where=where, remedy="Rename one.")
+        ids.add(case.id)
+
+
+def _is_credential(name: str, value: object) -> bool:
+    if not isinstance(value, str) or "${" in value:
+        return False
+    return looks_sensitive(name) and not _NOT_CREDENTIALS.search(name) and not _PLAINLY_FAKE.search(value)
+
+
+def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
+    for name, capture in step.capture.items():
+        if not capture.startswith("header:") and (problem := _jsonpath_fault(capture)):
+            yield ("capture", name), f"{problem}; a capture is a JSONPath such as $.id, or header:NAME"
+    for index, assertion in enumerate(step.assertions):
+        if assertion.jsonpath is not None and (problem := _jsonpath_fault(_filled(assertion.jsonpath))):
+            yield ("assertions", index, "jsonpath"), problem
+        if assertion.matches is not None and (problem := _regex_fault(_filled(assertion.matches))):
+            yield ("assertions", index, "matches"), problem
+        if assertion.json_schema and (problem := _schema_fault(json.dumps(assertion.json_schema))):
+            yield ("assertions", index, "schema"), problem
+
+
+def _filled(text: str) -> str:
+    """The text with a stand-in for each placeholder, so that its syntax can be checked."""
+    return "".join(piece if isinstance(piece, str) else "1" for piece in placeholders.parse(text))
+
+
+@lru_cache(maxsize=4096)
+def _jsonpath_fault(path: str) -> str | None:
+    if plain_keys(path) is not None:
+        return None
+    import jsonpath_rfc9535
+
+    try:
+        jsonpath_rfc9535.compile(path)
+    except (jsonpath_rfc9535.JSONPathError, RecursionError, ValueError, OverflowError) as error:
+        return f"{path!r} is not a JSONPath (RFC 9535): {str(error).splitlines()[0]}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _regex_fault(pattern: str) -> str | None:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, ValueError, OverflowError) as error:
+        return f"{pattern!r} is not a regular expression: {error}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _schema_fault(schema: str) -> str | None:
+    import jsonschema_rs
+
+    try:
+        jsonschema_rs.validator_for(json.loads(schema), offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        return f"this is not a JSON Schema that stands alone: {str(error).splitlines()[0]}"
+    return None

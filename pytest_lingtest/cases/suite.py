@@ -1,0 +1,186 @@
+"""A case file, loaded with all that it includes and checked; and the way back to the disk."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_lingtest.cases import legacy
+from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.masking import masked
+from pytest_lingtest.cases.soundness import Soundness
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.jsontext import format_json, lines_of_items, parse_json
+from pytest_lingtest.text.store import Source, validate
+
+if TYPE_CHECKING:
+    from pytest_lingtest.secrets.redact import Redactor
+
+# Top-level keys of files that may mention ours: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
+_FOREIGN_KEYS = ("artifact", "results", "openapi", "swagger", "$defs")
+_FOREIGN = re.compile("|".join(re.escape(f'"{key}"') for key in _FOREIGN_KEYS))
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """`file` is what was written. `resources` also has those of included files, and each `like` written out."""
+
+    path: Path | None
+    file: CaseFile
+    resources: Mapping[str, Resource]
+    spec_path: Path | None = None
+    warnings: Sequence[str] = ()
+    includes: Sequence["Suite"] = ()
+    source: Source = field(default=Source("cases"), repr=False)
+
+    @property
+    def cases(self) -> Sequence[TestCase]:
+        return self.file.cases
+
+    def line_of(self, case_id: str) -> int | None:
+        """The line on which a case starts."""
+        return self._lines.get(case_id)
+
+    @cached_property
+    def _lines(self) -> dict[str, int]:
+        if self.source.text is None or not self.cases:
+            return {}
+        lines = lines_of_items(self.source.text, () if self.source.bare_array else ("cases",))
+        return {case.id: line for case, line in zip(self.cases, lines, strict=True)}
+
+
+class SuiteLoader:
+    """Reads each file once, so that suites which include the same file share its `Resource` objects.
+
+    `unsaved` holds texts that stand in for what is on the disk, so that files can be checked before they are written.
+    """
+
+    def __init__(self, limits: Limits | None = None, unsaved: Mapping[Path, str] | None = None) -> None:
+        self._limits = limits or Limits()
+        self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
+        self._loaded: dict[Path, Suite] = {}
+
+    def load(self, path: Path, text: str | None = None, *, including: tuple[Path, ...] = ()) -> Suite:
+        """The suite of a file, whose `text` the caller may have read already."""
+        key = path.resolve()
+        if key not in self._loaded:
+            text = text or self._unsaved.get(key) or read_text(path, self._limits)
+            file, source = parse_case_file(text, path, self._limits)
+            self._loaded[key] = self.assemble(file, path, source, (*including, key))
+        return self._loaded[key]
+
+    def clear(self) -> None:
+        self._loaded.clear()
+
+    def assemble(self, file: CaseFile, path: Path | None, source: Source, including: tuple[Path, ...] = ()) -> Suite:
+        folder = path.parent if path else Path()
+        includes: list[Suite] = []
+        included: dict[str, Resource] = {}
+        for index, name in enumerate(file.include):
+            target, where = beside(folder, name), source.place(("include", index))
+            self._limits.fence.reading(target)
+            if not target.is_file() and target.resolve() not in self._unsaved:
+                raise InputError(f"no such file: {target}", where=where, remedy="The path is relative to this file.")
+            if target.resolve() in including:
+                raise InputError(f"{name} leads back to this file", where=where, remedy="Break the cycle.")
+            includes.append(self.load(target, including=including))
+            for key, resource in includes[-1].resources.items():
+                if included.setdefault(key, resource) is not resource:
+                    raise InputError(f'two included files have a resource "{key}"', where=where, remedy="Rename one.")
+        soundness = Soundness(file, included, source)
+        soundness.check()
+        spec_path = beside(folder, file.spec) if file.spec else None
+        return Suite(path, file, soundness.resources, spec_path, soundness.warnings, includes, source)
+
+
+def beside(folder: Path, name: str) -> Path:
+    """The file that a case file in `folder` means by a name, which may have been typed on Windows."""
+    return folder / name.replace("\\", "/")
+
+
+def parse_case_file(text: str, where: object, limits: Limits | None = None) -> tuple[CaseFile, Source]:
+    """One file's text as its model, without following or checking what it refers to."""
+    data = parse_json(text, where, limits)
+    source = Source(where, text, bare_array=isinstance(data, list))
+    if isinstance(data, dict) and ("openapi" in data or "swagger" in data):
+        raise InputError("this is a spec, not a case file", where=where, remedy="Make cases with `lingtest generate`.")
+    return validate(legacy.upgrade(data) if source.bare_array else data, CaseFile, source), source
+
+
+def load_suite(path: Path, limits: Limits | None = None) -> Suite:
+    """One case file."""
+    return SuiteLoader(limits).load(Path(path))
+
+
+def load_suites(paths: Iterable[Path | str], limits: Limits | None = None) -> list[Suite]:
+    """The files that are named, and the case files under the folders that are, each once."""
+    loader, suites = SuiteLoader(limits), []
+    for path in map(Path, paths):
+        if not path.is_dir():
+            suites.append(loader.load(path))
+        elif found := [loader.load(file, text) for file, text in case_files_under(path, limits)]:
+            suites += found
+        else:
+            raise InputError("no case files are in this folder", where=path, remedy="Run `lingtest generate` first.")
+    return list(dict.fromkeys(suites))
+
+
+def case_files_under(folder: Path, limits: Limits | None = None) -> Iterator[tuple[Path, str]]:
+    """The path and text of each case file under a folder, in a stable order."""
+    for path in sorted(folder.rglob("*.json")):
+        foreign = any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
+        if not foreign and path.is_file() and (text := read_if_ours(path, limits)):
+            yield path, text
+
+
+def read_if_ours(path: Path, limits: Limits | None = None) -> str | None:
+    """A file's text if it is a case file. Another's file is no error, even if it is too large or is not text."""
+    try:
+        text = read_text(path, limits)
+    except InputError:
+        with contextlib.suppress(OSError), path.open("rb") as stream:
+            if not is_case_file(stream.read(2**16).decode("latin-1")):
+                return None
+        raise
+    return text if is_case_file(text) else None
+
+
+def suite_of(file: CaseFile, path: Path | None = None, limits: Limits | None = None) -> Suite:
+    """The suite of a file that is in memory. What it names is looked for beside `path`."""
+    return SuiteLoader(limits).assemble(file, path, Source(path or "cases"))
+
+
+def with_includes(suites: Iterable[Suite]) -> list[Suite]:
+    """The suites and all that they include, each once, included files first."""
+    return list(dict.fromkeys(each for suite in suites for each in (*with_includes(suite.includes), suite)))
+
+
+def is_case_file(text: str) -> bool:
+    """Whether JSON text is meant as a case file. It may still be broken."""
+    if '"expected_status"' not in text and not ('"schema_version"' in text and '"cases"' in text):
+        return False
+    if not _FOREIGN.search(text):
+        return True
+    try:
+        data = parse_json(text, "", warn=lambda _: None)
+    except InputError:
+        return not _FOREIGN.search(re.split(r'"cases"|"resources"|\[', text, maxsplit=1)[0])
+    return not isinstance(data, dict) or not any(key in data for key in _FOREIGN_KEYS)
+
+
+def format_case_file(file: CaseFile, redactor: "Redactor | None" = None) -> str:
+    """A case file's text: a line for each key of a case, and none of the redactor's secrets."""
+    text = format_json(file.to_json(), open_levels=3)
+    if redactor is None or redactor.known(text) == text:
+        return text
+    return format_json(masked(file, redactor.known).to_json(), open_levels=3)
+
+
+def write_case_file(path: Path, file: CaseFile, redactor: "Redactor | None" = None) -> None:
+    """Write a case file atomically."""
+    write_text(path, format_case_file(file, redactor))

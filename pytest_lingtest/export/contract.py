@@ -1,0 +1,75 @@
+"""The part of a spec that exported tests check responses against."""
+
+from itertools import filterfalse
+from typing import Any
+
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.export.checks import is_python_pattern
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.keywords import CLOSING, DEFS, with_children
+from pytest_lingtest.spec.media import describes_json
+from pytest_lingtest.spec.model import Response, Schema
+
+
+class Contract:
+    """Grows by each operation that a step calls. The tests of several specs share one, told apart by a prefix."""
+
+    def __init__(self) -> None:
+        self.left_out: set[str] = set()
+        self._operations: dict[str, Any] = {}
+        self._definitions: dict[str, Any] = {}
+        self._specs: list[Spec] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._specs)
+
+    def add(self, step: Step, spec: Spec) -> str:
+        """The name under which the step's operation is found; the spec may well lack it."""
+        if spec not in self._specs:
+            self._specs.append(spec)
+        prefix = f"{self._specs.index(spec) + 1}." if spec is not self._specs[0] else ""
+        operation = spec.called(step.method, step.path, step.operation)
+        if operation is None:
+            return f"{step.method} {step.path}"
+        if prefix + operation.key not in self._operations:
+            described = {status: self._response(one, spec, prefix) for status, one in operation.responses.items()}
+            self._operations[prefix + operation.key] = described
+        return prefix + operation.key
+
+    def to_json(self) -> dict[str, Any]:
+        return {"operations": self._operations, "$defs": dict(sorted(self._definitions.items()))}
+
+    def _response(self, response: Response, spec: Spec, prefix: str) -> dict[str, Any]:
+        headers = {
+            header.name: {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
+            for header in response.headers
+            if header.name.lower() != "content-type"
+        }
+        content = {
+            media.media_type: self._schema(media.schema, spec, prefix) if describes_json(media, spec.schemas) else None
+            for media in response.media
+        }
+        return {key: value for key, value in {"headers": headers, "content": content}.items() if value}
+
+    def _schema(self, schema: Schema, spec: Spec, prefix: str) -> Schema:
+        whole = dict(spec.schemas.standalone(schema, "response"))
+        for name, definition in whole.pop("$defs", {}).items():
+            if prefix + name not in self._definitions:
+                self._definitions[prefix + name] = self._portable(definition, prefix)
+        return self._portable(whole, prefix)
+
+    def _portable(self, schema: Schema, prefix: str) -> Schema:
+        """A copy that refers to the shared definitions, and has no pattern that `re` would refuse or misread."""
+        if not isinstance(schema, dict):
+            return schema
+        result = with_children(schema, lambda child: self._portable(child, prefix))
+        if "$ref" in result:
+            result["$ref"] = DEFS + prefix + result["$ref"].removeprefix(DEFS)
+        if "pattern" in result and not is_python_pattern(result["pattern"]):
+            self.left_out.add(result.pop("pattern"))
+        for pattern in list(filterfalse(is_python_pattern, result.get("patternProperties", ()))):
+            self.left_out.add(pattern)
+            del result["patternProperties"][pattern]
+            for keyword in CLOSING:  # The properties that it stood for would count as additional ones.
+                result.pop(keyword, None)
+        return result

@@ -1,0 +1,98 @@
+"""The configured identities as functions that read their secrets from the environment."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_lingtest.config.identities import Credential
+from pytest_lingtest.export.checks import capture
+from pytest_lingtest.export.source import INDENT, Code, call, constant, lines, listing, mapping, row
+from pytest_lingtest.export.values import Scope
+from pytest_lingtest.secrets.redact import Redactor
+
+_MAY_BE_SECRET = ("token", "api_key", "password", "client_secret", "body", "form", "headers", "command")
+
+
+@dataclass(frozen=True)
+class Login:
+    """A credential, where it travels, and the word before it, such as Bearer."""
+
+    credential: Credential
+    location: str
+    name: str
+    prefix: str
+
+
+def without_secrets(value: Any, name: str, variable: str, redactor: Redactor) -> Any:
+    """A setting's value, with each literal secret replaced by a placeholder that reads the environment."""
+    if isinstance(value, dict):
+        return {key: without_secrets(item, key, f"{variable}_{key}", redactor) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, name, f"{variable}_{index}", redactor) for index, item in enumerate(value)]
+    is_literal = type(value) is int or (
+        isinstance(value, str) and value != "" and not re.search(r"\$\{(env|var)\.", value)
+    )
+    if is_literal and (redactor.is_sensitive(name) or redactor.known(value) != value):
+        return "${env." + re.sub("[^A-Z0-9]+", "_", variable.upper()) + "}"
+    return value
+
+
+def write_login(function: str, identity: str, logins: Sequence[Login], scope: Scope, redactor: Redactor) -> list[str]:
+    statements: list[str] = []
+    fields = []
+    for login in logins:
+        keys = {
+            key: list(value) if isinstance(value, tuple) else value for key, value in vars(login.credential).items()
+        }
+        keys["api_key"] = keys.pop("key")
+        keys |= without_secrets({key: keys[key] for key in _MAY_BE_SECRET}, "", f"LINGTEST_{identity}", redactor)
+        secret = scope.names.new("secret")
+        statements += _obtain(secret, keys, scope)
+        value: Code = (constant(f"{login.prefix} "), f" + {secret}") if login.prefix else secret
+        fields.append(row(constant(login.location), constant(login.name), value))
+    unique = [f"{INDENT}{scope.unique} = unique()"] if scope.unique else []
+    return [f"def {function}(api, variables):", *unique, *statements, *lines(("return ", listing(fields)), 1)]
+
+
+def _obtain(secret: str, keys: dict[str, Any], scope: Scope) -> Iterator[str]:
+    value: Code
+    match keys["type"]:
+        case "basic":
+            value = call("basic", scope.text(keys["username"]), scope.text(keys["password"]))
+        case "command":
+            yield from lines(("command = ", listing(map(scope.text, keys["command"]))), 1)
+            value = "subprocess.check_output(command, text=True, timeout=60).strip()"
+        case "oauth2":
+            yield from lines(("response = ", _grant(keys, scope)), 1)
+            value = 'response.json()["access_token"]'
+        case "login":
+            given = {"json": keys["body"], "data": keys["form"], "headers": keys["headers"]}
+            sent = {key: scope.value(item) for key, item in given.items() if item is not None}
+            yield from lines(
+                ("response = ", call("api.log_in", constant(keys["method"].upper()), scope.text(keys["path"]), **sent)),
+                1,
+            )
+            cookie = keys["capture"].removeprefix("cookie:")
+            is_cookie = cookie != keys["capture"]
+            value = (
+                ("response.cookies[", constant(cookie.strip()), "]")
+                if is_cookie
+                else call("text", capture(keys["capture"], scope))
+            )
+        case _:
+            value = scope.text(keys["token"] or keys["api_key"])
+    yield from lines((f"{secret} = ", value), 1)
+
+
+def _grant(keys: dict[str, Any], scope: Scope) -> Code:
+    named = ["username", "password", "scope"]
+    headers: list[tuple[str, Code]] = [("Accept", constant("application/json"))]
+    if keys["client_secret"] and keys["client_auth"] == "basic":
+        halves = (call("urllib.parse.quote_plus", scope.text(keys[key])) for key in ("client_id", "client_secret"))
+        headers.append(("Authorization", call("basic", *halves)))
+    else:
+        named += ["client_id", "client_secret"]
+    form = {"grant_type": "password" if keys["username"] else "client_credentials"}
+    form |= {key: keys[key] for key in named if keys[key]} | (keys["form"] or {})
+    return call("api.log_in", '"POST"', scope.text(keys["token_url"]), headers=mapping(headers), data=scope.value(form))

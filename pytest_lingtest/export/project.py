@@ -1,0 +1,160 @@
+"""Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.placeholders import escape
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.suite import Suite
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.export.contract import Contract
+from pytest_lingtest.export.functions import write_fixture, write_refusal, write_test
+from pytest_lingtest.export.logins import Login, without_secrets, write_login
+from pytest_lingtest.export.modules import (
+    RUNTIME,
+    STANDARD,
+    Block,
+    common_fixtures,
+    helpers,
+    module_text,
+    runtime_source,
+)
+from pytest_lingtest.export.source import Code, Names, call, quoted
+from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.text.jsontext import format_json, plain_json
+
+# Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
+_TAKEN = (
+    *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
+    *("actual", "expected", "command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
+    *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
+    *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
+)
+
+
+@dataclass
+class Export:
+    """`files` maps names to text. `tests` gives the node id of each case, by its suite and id."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    tests: dict[tuple[Suite, str], str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Exporter:
+    def __init__(self, settings: Settings, spec_of: Callable[[Suite], Spec | None], redactor: Redactor) -> None:
+        self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
+        self._names = Names([*_TAKEN, *STANDARD, *helpers()])
+        self._contract = Contract()
+        self._fixtures: dict[int, str] = {}
+        self._export = Export()
+
+    def export(self, chosen: Mapping[Suite, Sequence[TestCase]], logins: Mapping[str, Sequence[Login]]) -> Export:
+        users = _users_of_resources(chosen)
+        for key, ((_, name), *_) in users.items():
+            is_collected = name.lower().startswith(("test", "pytest"))
+            self._fixtures[key] = self._names.new(f"the_{name}" if is_collected else name)
+        shared = {key: self._fixture(*first) for key, (first, *others) in users.items() if others}
+        stems = Names()
+        for suite, cases in chosen.items():
+            file = stems.new(suite.path.stem if suite.path else "cases", "test_") + ".py"
+            self._export.files[file] = self._module(file, suite, cases, shared)
+        self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
+        self._export.files |= {f"{module}.py": runtime_source(module) for module in RUNTIME}
+        if self._contract:
+            self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
+        self._export.warnings += [
+            f"the spec's pattern {pattern} needs more than Python's `re`, so the exported tests do not check it"
+            for pattern in sorted(self._contract.left_out)
+        ]
+        return self._export
+
+    def _module(self, file: str, suite: Suite, cases: Sequence[TestCase], shared: Collection[int]) -> str:
+        own = [name for name in _needed(cases, suite) if id(suite.resources[name]) not in shared]
+        blocks, tests = [self._fixture(suite, name) for name in own], Names()
+        blocks += [self._test(file, tests.new(case.id, "test_"), case, suite) for case in cases]
+        return module_text(f"Exported by `lingtest export` from {suite.path.name if suite.path else 'cases'}", blocks)
+
+    def _scope(self, suite: Suite, entry: Step, name: str = "this") -> Scope:
+        needed = [*lineage(entry, suite.resources), *([name] if name != "this" else [])]
+        fixtures = {need: self._fixtures[id(suite.resources[need])] for need in needed}
+        spec = self._spec_of(suite) if self._settings.identities else None
+
+        def is_public(step: Step) -> bool:
+            operation = spec.called(step.method, step.path, step.operation) if spec else None
+            return bool(spec and spec.security_schemes and operation and operation.public)
+
+        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public)
+
+    def _fixture(self, suite: Suite, name: str) -> Block:
+        resource = suite.resources[name]
+        family = [resource, *(suite.resources[parent] for parent in lineage(resource, suite.resources))]
+        shared = all(member.scope == "worker" for member in family)
+        try:
+            return write_fixture(name, self._masked(resource), self._scope(suite, resource, name), shared=shared)
+        except NotExportable as error:
+            self._export.warnings.append(f'the resource "{name}" fails in Python, since {error}')
+            return write_refusal(self._fixtures[id(resource)], str(error))
+
+    def _test(self, file: str, name: str, case: TestCase, suite: Suite) -> Block:
+        def violations(step: Step, scope: Scope) -> Code | None:
+            if not step.contract or (spec := self._spec_of(suite)) is None:
+                return None
+            return call(f"{scope.use('contract')}.violations", "response", quoted(self._contract.add(step, spec)))
+
+        self._export.tests[suite, case.id] = f"{file}::{name}"
+        try:
+            return write_test(name, self._masked(case), self._scope(suite, case), violations)
+        except NotExportable as error:
+            if not case.skip:
+                self._export.warnings.append(f'the case "{case.id}" fails in Python, since {error}')
+            return write_refusal(name, str(error), case)
+
+    def _masked(self, entry: Any) -> Any:
+        if self._redactor.known(written := entry.to_json()) != written:
+            raise NotExportable("it holds the value of a secret; write ${env.NAME} in its place")
+        return entry
+
+    def _conftest(self, logins: Mapping[str, Sequence[Login]], shared: Sequence[Block]) -> str:
+        functions = {identity: self._names.new(identity, "log_in_as_") for identity in logins}
+        blocks = [
+            write_login(functions[identity], identity, credentials, Scope(Names(self._names.taken)), self._redactor)
+            for identity, credentials in logins.items()
+        ]
+        code = "\n".join([*self._export.files.values(), *(line for block in (*blocks, *shared) for line in block)])
+        used = {
+            name: without_secrets(escape(value), name.rpartition(".")[2], f"LINGTEST_VAR_{name}", self._redactor)
+            for name, value in _by_dotted_name(plain_json(self._settings.variables)).items()
+            if f"variables[{quoted(name)}]" in code or f"variables['{name}']" in code
+        }
+        variables = Scope(Names()).value(used)
+        blocks += common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
+        return module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
+
+
+def _users_of_resources(chosen: Mapping[Suite, Sequence[TestCase]]) -> dict[int, list[tuple[Suite, str]]]:
+    """By a resource's identity, the suites that need it and their name for it."""
+    users: dict[int, list[tuple[Suite, str]]] = {}
+    for suite, cases in chosen.items():
+        for name in _needed(cases, suite):
+            users.setdefault(id(suite.resources[name]), []).append((suite, name))
+    return users
+
+
+def _needed(cases: Sequence[TestCase], suite: Suite) -> list[str]:
+    return list(dict.fromkeys(name for case in cases for name in lineage(case, suite.resources)))
+
+
+def _by_dotted_name(table: Mapping[str, Any]) -> dict[str, Any]:
+    inner = {
+        f"{key}.{name}": item
+        for key, value in table.items()
+        if isinstance(value, dict)
+        for name, item in _by_dotted_name(value).items()
+    }
+    return inner | dict(table)

@@ -1,0 +1,118 @@
+"""The limits that a schema sets on a value, each with the last value inside it and the first beyond."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_lingtest.cases.placeholders import escape
+from pytest_lingtest.generate.infer.slots import Slot
+from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique
+from pytest_lingtest.generate.infer.words import is_id
+from pytest_lingtest.generate.oracles.subject import Subject, label
+from pytest_lingtest.request.values import Unfillable, Values
+from pytest_lingtest.request.values.plausible import WORD
+from pytest_lingtest.text.record import ABSENT
+
+# Beyond these, a case would be unreadable, and the number is that of a machine type more than a rule of the API.
+_LONGEST_TEXT = 2048
+_LONGEST_LIST = 25
+_LARGEST_NUMBER = 2**31 - 2
+
+_PLAIN = re.compile(r"[\w ,.!'-]*")
+_SHAPED = re.compile(r".*\w\.\w.*|.*\d-\d.*")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`inside` is `ABSENT` where no value at the limit is sure to be acceptable in every other way."""
+
+    slot: Slot
+    is_upper: bool
+    inside: Any
+    beyond: Any
+    size: int | float
+    unit: str = ""
+
+    def phrase(self, size: int | float) -> str:
+        name = label(self.slot.place)
+        return f"{name} of {size} {self.unit}{'' if size == 1 else 's'}" if self.unit else f"{name} = {size}"
+
+    @property
+    def size_beyond(self) -> int | float:
+        return self.size + (1 if self.is_upper else -1) if self.unit else self.beyond
+
+
+def limits(subject: Subject) -> list[Limit]:
+    """Upper limits first, since those are the ones that get written wrong."""
+    found: list[Limit] = []
+    for slot in subject.slots:
+        is_key = subject.refers(slot.value) or is_id(slot.name)
+        if not is_key and not slot.is_choice and slot.type in _BY_TYPE:
+            found += _BY_TYPE[slot.type](subject, slot)
+    return sorted(found, key=lambda limit: not limit.is_upper)
+
+
+def _of_number(subject: Subject, slot: Slot) -> Iterator[Limit]:
+    for is_upper, keyword, exclusive in ((True, "maximum", "exclusiveMaximum"), (False, "minimum", "exclusiveMinimum")):
+        bound, step = slot.schema.get(exclusive, slot.schema.get(keyword)), 1 if is_upper else -1
+        if not isinstance(bound, int | float) or abs(bound) > _LARGEST_NUMBER:
+            continue
+        if exclusive in slot.schema:
+            inside, beyond = bound - step if slot.type == "integer" else ABSENT, bound
+        else:
+            inside, beyond = bound, (math.floor if is_upper else math.ceil)(bound) + step
+        inside, beyond = (int(it) if isinstance(it, float) and it.is_integer() else it for it in (inside, beyond))
+        if not subject.reach.points(slot.place):
+            yield Limit(slot, is_upper, inside, beyond, beyond if inside is ABSENT else inside)
+
+
+def _of_text(subject: Subject, slot: Slot) -> Iterator[Limit]:
+    longest, shortest = slot.schema.get("maxLength"), slot.schema.get("minLength")
+    if not (longest or shortest):
+        return
+    usual = _usual(subject, slot)
+    # A name must stay one that nothing else has, also when a server wrongly takes it.
+    must_be_unique = holds_unique(usual) or subject.reach.points(slot.place)
+    stem = usual if holds_unique(usual) else UNIQUE if must_be_unique else ""
+    sample = str(subject.sample(usual))
+    is_plain = "format" not in slot.schema and _PLAIN.fullmatch(sample) and not _SHAPED.fullmatch(sample)
+    is_plain = is_plain and (holds_unique(usual) or not must_be_unique or usual == WORD)
+
+    def of_length(length: int) -> Any:
+        for start in (stem, UNIQUE) if must_be_unique else ("",):
+            if (room := length - len(subject.sample(start))) >= 0:
+                return start + "x" * room
+        return ABSENT if length else ""
+
+    for is_upper, size, step in ((True, longest, 1), (False, shortest, -1)):
+        if size and size <= _LONGEST_TEXT:
+            is_free = is_plain and longest != shortest  # a fixed length means a code
+            yield Limit(
+                slot, is_upper, of_length(size) if is_free else ABSENT, of_length(size + step), size, "character"
+            )
+
+
+def _of_list(subject: Subject, slot: Slot) -> Iterator[Limit]:
+    items = slot.value if isinstance(slot.value, list) and slot.place[0] == "body" else []
+    most, least = slot.schema.get("maxItems"), slot.schema.get("minItems")
+    if items and most and most <= _LONGEST_LIST:
+        # A server may refuse equal items where the spec is silent, so only the excess is tried.
+        yield Limit(slot, True, ABSENT, [items[0]] * (most + 1), most, "item")
+    if items and least:
+        yield Limit(slot, False, items[:least], items[: least - 1], least, "item")
+
+
+def _usual(subject: Subject, slot: Slot) -> Any:
+    """What the happy case sends, with its `let` written out, or else what it would send."""
+    if slot.is_sent:
+        own = {f"${{this.{name}}}": value for name, value in subject.case.let.items()}
+        return own.get(slot.value, slot.value) if isinstance(slot.value, str) else slot.value
+    try:
+        return escape(Values(subject.spec.schemas).value(slot.schema, slot.name))
+    except Unfillable:
+        return "?"
+
+
+_BY_TYPE = {"integer": _of_number, "number": _of_number, "string": _of_text, "array": _of_list}

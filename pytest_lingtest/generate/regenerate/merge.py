@@ -1,0 +1,249 @@
+"""Regeneration: bring case files up to date without losing what people and calibration wrote."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pytest_lingtest.cases.format import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
+from pytest_lingtest.cases.like import resolve_like
+from pytest_lingtest.generate.regenerate.reconcile import (
+    is_ours,
+    is_untouched,
+    mended,
+    notes_of,
+    reconcile,
+    renamed,
+    signature,
+)
+from pytest_lingtest.spec.api import Spec
+
+E = TypeVar("E", bound=Entry)
+
+
+@dataclass
+class Changes:
+    """What regeneration did, by case id or as "resource NAME". `conflicts` and `gone` say more of each name."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    conflicts: dict[str, str] = field(default_factory=dict)
+    gone: dict[str, str] = field(default_factory=dict)
+
+
+class Regeneration:
+    """The files of one generated suite, as they take in what the spec gives now.
+
+    `ledger` is the file with the `generated` record, and `outside` holds the resources that the files include from
+    elsewhere. Call `take_happy`, unless only the files have changed, and then `finish`.
+    """
+
+    def __init__(
+        self,
+        files: Mapping[Path, CaseFile],
+        ledger: Path,
+        spec: Spec,
+        kinds: Iterable[Kind] = (),
+        outside: Mapping[str, Resource] | None = None,
+    ) -> None:
+        self._files = {ledger: CaseFile(schema_version=1), **files}
+        self._ledger, self._spec, self._outside = ledger, spec, outside or {}
+        self._record = self._files[ledger].generated or Generated()
+        wanted = {*self._record.kinds, *kinds} or {"happy"}
+        self._kinds = [kind for kind in KINDS if kind in wanted]
+        self._case_record, self._resource_record = dict(self._record.cases), dict(self._record.resources)
+        self._cases: dict[Path, dict[str, TestCase]] = defaultdict(dict)
+        self._cases.update({path: {case.id: case for case in file.cases} for path, file in self._files.items()})
+        self._places: dict[str, list[Path]] = defaultdict(list)
+        for path, file in self._files.items():
+            for case in file.cases:
+                self._places[case.id].append(path)
+        self._resource_places = {name: path for path, file in self._files.items() for name in file.resources}
+        self._before = {name: self._files[path].resources[name] for name, path in self._resource_places.items()}
+        self._resources = dict(self._before)
+        self._fresh: dict[str, Resource] = {}
+        self._unwritten: list[tuple[Path, TestCase]] = []
+        self._follows: dict[tuple[Path, str], str | None] = {}
+        self.changes = Changes()
+
+    def take_happy(
+        self, resources: Mapping[str, Resource], cases: Sequence[TestCase], home: Callable[[TestCase], Path]
+    ) -> None:
+        """Take in the unsigned resources and happy cases that the spec alone gives. `home` files a new case."""
+        names = self._free_names(resources)
+        self._fresh = {names.get(name, name): renamed(it, names).signed("generate") for name, it in resources.items()}
+        self._take_resources()
+        happy = [(home(case), renamed(case, names).signed("generate")) for case in cases]
+        if "happy" not in self._kinds:
+            self._unwritten, happy = happy, []
+        previous: dict[Path, str] = {}
+        for path, case in happy:
+            if self._take_case(case, path, previous.get(path), home) == path:
+                previous[path] = case.id
+        given = {case.id for _, case in happy}
+        self._retire(lambda case: case.kind == "happy" and case.id not in given)
+
+    def finish(self) -> dict[Path, CaseFile]:
+        """Derive the other kinds from the happy cases as they now stand, and give every file of the suite."""
+        self._take_derived()
+        cases = [case for cases in self._cases.values() for case in cases.values()]
+        self._resources = mended(self._resources, cases, self._before, self._fresh)
+        self._tally()
+        return {path: self._file(path) for path in self._cases}
+
+    def _free_names(self, fresh: Mapping[str, Resource]) -> dict[str, str]:
+        """Other names for generated resources, where a person or calibration has used the name for something else."""
+        unknown = {name for name in self._before if name not in self._resource_record}
+        taken = {*self._outside, *(name for name in unknown if not is_untouched(self._before[name], None))}
+        used = {*taken, *fresh}
+        return {
+            name: next(other for number in count(2) if (other := f"{name}_{number}") not in used)
+            for name in fresh
+            if name in taken
+        }
+
+    def _take_resources(self) -> None:
+        for name, old in self._before.items():
+            if name in self._fresh:
+                continue
+            if is_untouched(old, self._resource_record.pop(name, None)) and not notes_of(old):
+                del self._resources[name]
+        for name, new in self._fresh.items():
+            remembered = self._resource_record.get(name)
+            if name in self._before:
+                self._resources[name] = self._reconcile(f"resource {name}", self._before[name], new, remembered)
+            elif remembered is None:
+                self._resources[name] = new
+            self._resource_record[name] = signature(new)
+
+    def _take_case(
+        self, new: TestCase, path: Path, after: str | None, home: Callable[[TestCase], Path] | None = None
+    ) -> Path | None:
+        """Add a case to a file, or update it where it is. Gives the file that holds it, if one does."""
+        remembered = self._case_record.get(new.id)
+        found = self._find(new.id, path)
+        self._case_record[new.id] = signature(new)
+        if found is None and remembered is not None:
+            return None  # someone deleted it
+        if found is not None:
+            old = self._cases[found][new.id]
+            new = self._reconcile(new.id, old, new, remembered)
+            retagged = home is not None and home(old) == found != home(new) and new.id not in self._cases[path]
+            if not retagged:
+                self._cases[found][new.id] = new
+                return found
+            del self._cases[found][new.id]
+        self._cases[path][new.id] = new
+        self._places[new.id].append(path)
+        self._follows[path, new.id] = after
+        return path
+
+    def _find(self, case_id: str, home: Path | None = None) -> Path | None:
+        """The file that holds a generated case. People move cases, and an id is unique only within a file."""
+        places = [path for path in self._places.get(case_id, ()) if case_id in self._cases[path]]
+        ours = [path for path in places if is_ours(self._cases[path][case_id])]
+        candidates = ours or [path for path in places if path == home or case_id in self._case_record]
+        return home if home in candidates else next(iter(candidates), None)
+
+    def _reconcile(self, name: str, old: E, new: E, remembered: str | None) -> E:
+        kept, conflict = reconcile(old, new, remembered)
+        if conflict:
+            self.changes.conflicts[name] = conflict
+        return kept
+
+    def _take_derived(self) -> None:
+        sources = [*self._unwritten, *self._happy_cases()] if self._kinds != ["happy"] else []
+        given = self._derive_from(sources) if sources else set()
+        # With its happy case deleted, or in a file that is not at hand, a case has nothing to follow, and stays.
+        followed = {happy.operation for _, happy in sources}
+        self._retire(
+            lambda case: (
+                case.kind != "happy"
+                and case.id not in given
+                and (case.operation in followed or case.kind not in self._kinds or self._is_gone(case))
+            )
+        )
+
+    def _derive_from(self, sources: Sequence[tuple[Path, TestCase]]) -> set[str]:
+        """Take in what these happy cases give, and return the ids."""
+        from pytest_lingtest.generate.oracles import derive_cases
+
+        resources = mended(self._resources, [happy for _, happy in sources], self._before, self._fresh)
+        resources = resolve_like({**self._outside, **resources})
+        given = set()
+        for path, happy in sources:
+            previous = happy.id
+            for case in derive_cases([happy], resources, self._spec, self._kinds):
+                given.add(case.id)
+                if self._take_case(case.signed("generate"), path, previous) == path:
+                    previous = case.id
+        return given
+
+    def _happy_cases(self) -> Iterator[tuple[Path, TestCase]]:
+        for path, cases in self._cases.items():
+            for case in cases.values():
+                # A model's case of the same name must not gain offspring that nobody approved.
+                is_source = case.kind == "happy" and case.id in self._case_record and (is_ours(case) or not case.origin)
+                if is_source and self._find(case.id) == path:
+                    yield path, case
+
+    def _retire(self, is_stale: Callable[[TestCase], bool]) -> None:
+        """Remove the cases that are no longer generated, unless they hold someone's work."""
+        for path, cases in self._cases.items():
+            for case in [case for case in cases.values() if is_stale(case)]:
+                remembered = self._case_record.pop(case.id, None) if self._find(case.id) == path else None
+                removed = is_untouched(case, remembered) and not notes_of(case)
+                if removed:
+                    del cases[case.id]
+                if self._is_gone(case) and (case.kind == "happy" or not removed):
+                    fate = "removed" if removed else "kept, for you to change or delete"
+                    self.changes.gone[case.id] = f"{case.operation} is not in the spec; {fate}"
+
+    def _is_gone(self, case: TestCase) -> bool:
+        return case.operation is not None and self._spec.operation(case.operation) is None
+
+    def _tally(self) -> None:
+        before: dict[str, Entry] = {case.id: case for file in self._files.values() for case in file.cases}
+        after: dict[str, Entry] = {name: case for path in self._cases for name, case in self._cases[path].items()}
+        before |= {f"resource {name}": resource for name, resource in self._before.items()}
+        after |= {f"resource {name}": resource for name, resource in self._resources.items()}
+        self.changes.added = [name for name in after if name not in before]
+        self.changes.updated = [name for name in after if name in before and after[name] != before[name]]
+        self.changes.removed = [name for name in before if name not in after]
+
+    def _file(self, path: Path) -> CaseFile:
+        file = self._files.get(path, CaseFile(schema_version=1))
+        resources = {
+            name: resource
+            for name, resource in self._resources.items()
+            if self._resource_places.get(name, self._ledger) == path
+        }
+        keys: dict[str, Any] = {"cases": self._ordered(path), "resources": resources}
+        if path == self._ledger:
+            record = {"cases": self._case_record, "resources": self._resource_record}
+            record = {key: dict(sorted(value.items())) for key, value in record.items() if value}
+            keys["generated"] = Generated.model_validate(notes_of(self._record) | {"kinds": self._kinds} | record)
+        # A file without cases still says "cases", by which it is known as ours.
+        return file.model_copy(
+            update={key: value for key, value in keys.items() if value or file.has(key) or key == "cases"}
+        )
+
+    def _ordered(self, path: Path) -> list[TestCase]:
+        """Old cases keep their order. A new one comes after its neighbour, and after what is derived from that."""
+        cases = self._cases[path]
+        followers: dict[str | None, list[TestCase]] = defaultdict(list)
+        roots = [case for case in cases.values() if (path, case.id) not in self._follows]
+        last_of_family = {case.id.rpartition("__")[0]: case.id for case in roots if case.kind != "happy"}
+        for case in cases.values():
+            if (path, case.id) in self._follows:
+                after = self._follows[path, case.id]
+                after = last_of_family.get(after or "", after) if case.kind == "happy" else after
+                followers[after if after in cases else None].append(case)
+        ordered, waiting = [], [*followers[None], *roots][::-1]
+        while waiting:
+            ordered.append(waiting.pop())
+            waiting += sorted(followers[ordered[-1].id], key=lambda case: case.kind != "happy")
+        return ordered

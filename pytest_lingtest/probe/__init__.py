@@ -1,1 +1,0 @@
-"""Work against a live development server: calibration and exploration."""

@@ -1,0 +1,1 @@
+"""Valid values for an operation's request, and their serialisation."""

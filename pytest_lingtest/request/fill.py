@@ -1,0 +1,222 @@
+"""The request that an operation's spec suggests: what is required, and what has an example."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.steps import ExpectedStatus
+from pytest_lingtest.request import bodies, styles
+from pytest_lingtest.request.draft import Draft, leaves
+from pytest_lingtest.request.memo import by_identity
+from pytest_lingtest.request.values import Unfillable, Values
+from pytest_lingtest.request.values.plausible import WORD, snake
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.keywords import BROKEN, is_annotation, types_of
+from pytest_lingtest.spec.media import FORM, essence, is_json
+from pytest_lingtest.spec.model import Media, Operation, Parameter, RequestBody, Schema
+from pytest_lingtest.text.record import ABSENT
+
+# Headers that the HTTP client owns, or that make the answer depend on a state that a case cannot know.
+_NOT_OURS = re.compile(
+    r"accept|accept_encoding|content_(type|length|encoding)|host|connection|transfer_encoding|expect|te|cookie"
+    r"|(\w+_)?if_((none_)?match|(un)?modified_since|range)"
+)
+_CREDENTIAL = re.compile(
+    r"(\w+_)?(authorization|authentication|api_?key|api_?token|api_?secret|subscription_key|access_key|jwt"
+    r"|(access|auth|oauth|bearer|session|security|private|refresh|id|csrf|xsrf)_?token|(client|app)_secret|secret_key)|(x_)?auth"
+)
+# These are credentials as a rule. One that an operation requires may be its subject, such as a token to verify.
+_CREDENTIAL_IF_OPTIONAL = re.compile(
+    r"(x_\w+_|x_)?(token|secret|password|signature|credential|sudo|otp)|(\w+_)?(impersonate\w*|access_key_id)"
+)
+_CURSOR = re.compile(r"\w*(page|next|continuation|sync|idempotency|client|request)_token")
+_SESSION_COOKIE = re.compile(r"\w*(session|sessid|token|csrf|xsrf)\w*|(\w+_)?(sid|auth|sess)(_\w+)?")
+_LINES = ("ndjson", "jsonl", "jsonlines")
+
+
+class Filler:
+    """Valid requests to the operations of one spec, with their text escaped. Raises `Unfillable`."""
+
+    def __init__(self, spec: Spec, values: Values) -> None:
+        self._spec = spec
+        self._values = values
+        self._draft = by_identity(self._new_draft)
+        self._value = by_identity(self._new_value)
+
+    def fill(self, operation: Operation, *, lean: bool = False) -> Draft:
+        """With `lean`, the request holds only what is required."""
+        return self._draft(operation, lean)
+
+    def _new_draft(self, operation: Operation, lean: bool) -> Draft:
+        if operation.flaw:
+            raise Unfillable(operation.flaw)
+        for response in operation.responses.values():
+            for media in response.media:
+                self._spec.schemas.visit(media.schema)
+        found: dict[str, Any] = {}
+        for parameter in operation.parameters:
+            if (value := self._value(parameter, lean)) is not ABSENT:
+                found.setdefault(parameter.location, {})[parameter.name] = value
+        body = operation.body and _body(operation.method, operation.body, self._spec, self._values, lean)
+        if body:
+            return Draft(operation, body[0], found | {"body": placeholders.escape(body[1])})
+        return Draft(operation, None, found)
+
+    def _new_value(self, parameter: Parameter, lean: bool) -> Any:
+        if not left_out(parameter, self._spec):
+            return placeholders.escape(_parameter(parameter, self._values, lean))
+        if parameter.required and not _is_covered(parameter, self._spec) and not _is_the_clients(parameter):
+            self._spec.warn(
+                f'the required {parameter.location} parameter "{parameter.name}" looks like a credential and is left '
+                "out of cases; give it at run time, as with --header"
+            )
+        return ABSENT
+
+
+def left_out(parameter: Parameter, spec: Spec) -> bool:
+    """Whether a parameter stays out of cases: a credential, a conditional header, or one that the client sets."""
+    if parameter.location in ("path", "querystring"):
+        return False
+    name = snake(parameter.name)
+    if _is_covered(parameter, spec) or _is_the_clients(parameter):
+        return True
+    if parameter.location == "cookie" and _SESSION_COOKIE.fullmatch(name):
+        return True
+    is_subject = (parameter.required and parameter.location == "query") or _CURSOR.fullmatch(name)
+    return bool(_CREDENTIAL.fullmatch(name) or (_CREDENTIAL_IF_OPTIONAL.fullmatch(name) and not is_subject))
+
+
+def success_status(operation: Operation) -> ExpectedStatus:
+    """The documented successes. An operation that documents none but a redirect is expected to redirect."""
+    for family in ("2", "3"):
+        keys = sorted(key for key in operation.responses if key.startswith(family) and key != "304")
+        if f"{family}XX" in keys:
+            return f"{family}XX"
+        if keys:
+            return int(keys[0]) if len(keys) == 1 else [int(key) for key in keys]
+    return "2XX"
+
+
+def _is_covered(parameter: Parameter, spec: Spec) -> bool:
+    place = (parameter.location, parameter.name.lower())
+    return any((scheme.location, scheme.parameter.lower()) == place for scheme in spec.security_schemes.values())
+
+
+def _is_the_clients(parameter: Parameter) -> bool:
+    name = parameter.name.lower().replace("-", "_")
+    is_optional_range = name == "range" and not parameter.required
+    return parameter.location == "header" and bool(_NOT_OURS.fullmatch(name) or is_optional_range)
+
+
+def _parameter(parameter: Parameter, values: Values, lean: bool) -> Any:
+    """Its value, or `ABSENT` for an optional parameter without a usable example."""
+    suits = _SUITS.get(parameter.location, _shows)
+    if not parameter.required:
+        return ABSENT if lean else next(filter(suits, values.examples(parameter.schema, parameter.examples)), ABSENT)
+    if parameter.location == "query" and parameter.examples == ("",):
+        suits = _is_sent
+    if parameter.location == "header" and not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", parameter.name, re.ASCII):
+        raise Unfillable(f'"{parameter.name}" cannot be the name of a header')
+    # An empty object would send nothing at all, so it gets a property.
+    attempts: list[tuple[Schema, Callable[[Any], bool]]] = [(parameter.schema, suits)]
+    attempts += [({"allOf": [parameter.schema], "minProperties": 1}, suits)]
+    attempts += [(parameter.schema, _is_sent)] if parameter.location in ("query", "querystring") else []
+    reasons = []
+    for schema, test in attempts:
+        try:
+            return values.value(schema, parameter.name, lean=lean, examples=parameter.examples, suits=test)
+        except Unfillable as reason:
+            reasons.append(reason)
+    raise Unfillable(f"the {parameter.location} parameter {reasons[0]}")
+
+
+def _is_sent(value: Any) -> bool:
+    return value not in ([], {})
+
+
+def _shows(value: Any) -> bool:
+    return any(leaf not in ("", None) for _, leaf in leaves(value))
+
+
+def _suits_a_path(value: Any) -> bool:
+    return _shows(value) and not {".", ".."} & set(styles.text(value).split("/"))
+
+
+def _suits_a_header(value: Any) -> bool:
+    written = styles.text(value)
+    return _shows(value) and written.isascii() and written.isprintable() and written == written.strip()
+
+
+_SUITS: dict[str, Callable[[Any], bool]] = {"path": _suits_a_path, "header": _suits_a_header}
+
+
+def _body(method: str, body: RequestBody, spec: Spec, values: Values, lean: bool) -> tuple[Media, Any] | None:
+    """Authors forget `required`, so an optional body is sent too, with the methods that usually have one."""
+    if not body.required and method in ("GET", "HEAD"):
+        return None
+    reasons = []
+    for media in sorted((bodies.concrete(media, spec.schemas) for media in body.media), key=_preference):
+        try:
+            value = _without_credentials(_content(media, spec, values, lean), media, spec)
+        except Unfillable as reason:
+            reasons.append(str(reason))
+        else:
+            return None if method == "DELETE" and not body.required and not value else (media, value)
+    raise Unfillable(re.sub(r"^it ", "the body ", re.sub(r'^"', "the body's \"", reasons[0])))
+
+
+def _preference(media: Media) -> tuple[bool, ...]:
+    kind = essence(media.media_type)
+    has_files = any(how.filename for how in media.encoding.values())
+    wishes = (has_files, kind == bodies.JSON, is_json(kind), kind == FORM, kind == bodies.MULTIPART, "xml" in kind)
+    return tuple(not wish for wish in wishes)
+
+
+def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
+    kind, flat = essence(media.media_type), spec.schemas.flatten(media.schema)
+    is_open = all(map(is_annotation, flat)) and "examples" not in flat and BROKEN not in flat
+    if kind == FORM or kind.startswith("multipart/"):
+        return _fields({"type": "object"} if is_open else media.schema, media, values, lean)
+    if is_json(kind):
+        return {} if is_open and not media.examples else values.value(media.schema, lean=lean, examples=media.examples)
+    # An example of a body that is not JSON is usually the very text to send.
+    written = next((example for example in media.examples if isinstance(example, str)), None)
+    if written and "string" not in types_of(flat):
+        return written
+    return _as_text(values.value(media.schema, lean=lean, examples=media.examples), media, spec)
+
+
+def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
+    for name in [*value] if isinstance(value, dict) else ():
+        if _CREDENTIAL.fullmatch(snake(name)):
+            rest = {key: item for key, item in value.items() if key != name}
+            value = rest if spec.schemas.is_valid(media.schema, rest, "request") else value
+    return value
+
+
+def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
+    """An upload with no file is no upload, whatever `required` says; and a picture should be one."""
+    value = values.value(schema, lean=lean, examples=media.examples)
+    if not isinstance(value, dict):
+        return value
+    files = {name: how for name, how in media.encoding.items() if how.filename}
+    if files and not value:
+        with suppress(Unfillable):
+            value = values.value({"allOf": [schema], "required": [next(iter(files))]}, lean=lean)
+    for name, how in files.items():
+        if how.content_type == "image/png" and isinstance(value.get(name), str | list):
+            value[name] = [bodies.PIXEL] * len(value[name]) if isinstance(value[name], list) else bodies.PIXEL
+    return value
+
+
+def _as_text(value: Any, media: Media, spec: Spec) -> Any:
+    kind = essence(media.media_type)
+    if kind.endswith("xml") and (not isinstance(value, str) or value == WORD):
+        from pytest_lingtest.request.xmltext import as_xml
+
+        return as_xml(value, media.schema, spec.schemas)
+    if kind.endswith(_LINES) and isinstance(value, dict | list):
+        return bodies.as_lines(value)
+    return bodies.PIXEL if kind == "image/png" and value == WORD else styles.text(value)

@@ -1,0 +1,164 @@
+"""A draft as the keys of a step, with every style written out, so that a case is sent the same without its spec."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.request import bodies, styles
+from pytest_lingtest.request.draft import Draft
+from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.spec import templates
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import FORM, essence
+from pytest_lingtest.spec.model import Location, Media, Operation, Parameter
+from pytest_lingtest.spec.schemas import Schemas
+
+_IN_A_PATH = "/:@!$&'()*+,;=%"
+_RESERVED = ":/?@!'()*,;="
+_IN_A_COOKIE = "!#&'()*+/:<=>?@[]^`|"
+
+
+def render(draft: Draft) -> dict[str, Any]:
+    """`operation`, `method`, `path`, and what there is of `query`, `headers`, `cookies` and a body."""
+    operation = draft.operation
+    query, verbatim = _query(draft)
+    step: dict[str, Any] = {"operation": operation.key, "method": operation.method}
+    step["path"] = _path(draft, query, verbatim)
+    headers = {name: _header(parameter, value) for name, parameter, value in _given(draft, "header")}
+    cookies: dict[str, Any] = {}
+    for _, parameter, value in _given(draft, "cookie"):
+        cookies |= _cookies(parameter, value)
+    step |= {key: value for key, value in (("query", query), ("headers", headers), ("cookies", cookies)) if value}
+    if "body" in draft.values:
+        step |= bodies.write_body(draft.media, draft.values["body"])
+    return step
+
+
+def read(step: Step, operation: Operation, spec: Spec) -> Draft:
+    """The inverse of `render`. Raises `Unfillable` if the step's path does not fit the operation's."""
+    path, _, verbatim = step.path.partition("?")
+    fixed = {pair.partition("=")[0] for pair in templates.split(operation.path)[1].split("&")}
+    pairs = (pair.partition("=") for pair in verbatim.split("&") if pair)
+    query = {styles.decoded(key): styles.decoded(value) for key, _, value in pairs if key not in fixed}
+    whole = {
+        one.name: styles.from_one(one, verbatim, spec.schemas, styles.decoded)
+        for one in operation.parameters
+        if one.location == "querystring" and verbatim
+    }
+    cookies = {name: styles.decoded(v) if isinstance(v, str) else v for name, v in step.cookies.items()}
+    values: dict[str, Any] = {
+        "path": _read_path(step.path if "{" in templates.split(operation.path)[1] else path, operation, spec.schemas),
+        "query": _read_fields(({} if whole else query) | step.query, operation, "query", spec.schemas),
+        "querystring": whole,
+        "header": {name: _read_header(operation, name, value, spec.schemas) for name, value in step.headers.items()},
+        "cookie": _read_fields(cookies, operation, "cookie", spec.schemas),
+    }
+    values = {location: found for location, found in values.items() if found}
+    body = bodies.read_body(step, operation, spec.schemas)
+    return Draft(operation, body[0], values | {"body": body[1]}) if body else Draft(operation, None, values)
+
+
+def _parameter(operation: Operation, location: Location, name: str) -> Parameter:
+    """The declared parameter, or one in the default style."""
+    for parameter in operation.parameters:
+        if parameter.name == name and parameter.location == location:
+            return parameter
+    is_form = location in ("query", "cookie")
+    return Parameter(name, location, False, True, "form" if is_form else "simple", is_form)
+
+
+def _given(draft: Draft, location: Location) -> list[tuple[str, Parameter, Any]]:
+    given: Mapping[str, Any] = draft.values.get(location, {})
+    return [(name, _parameter(draft.operation, location, name), value) for name, value in given.items()]
+
+
+def _query(draft: Draft) -> tuple[dict[str, Any], list[str]]:
+    """The fields of `query`, and the text that must go in the path since `query` would encode it."""
+    fields: dict[str, Any] = {}
+    verbatim = []
+    for name, parameter, value in _given(draft, "query"):
+        if parameter.allow_reserved and isinstance(value, str) and set(value) & set(_RESERVED):
+            verbatim.append(f"{quote(name, '')}={styles.encoded(value, _RESERVED)}")
+        else:
+            fields |= styles.as_fields(parameter, value)
+    for _, parameter, value in _given(draft, "querystring"):
+        if essence(parameter.media_type or FORM) == FORM and isinstance(value, dict):
+            fields |= bodies.write_form(Media(FORM), value)
+        else:
+            verbatim.append(styles.as_one(parameter, value, styles.encoded))
+    return fields, verbatim
+
+
+def _path(draft: Draft, query: Mapping[str, Any], verbatim: list[str]) -> str:
+    path, fixed = templates.split(draft.operation.path)
+    pairs = [_filled(pair, draft) for pair in fixed.split("&") if pair and pair.partition("=")[0] not in query]
+    return "?".join(filter(None, [_filled(path, draft), "&".join([*pairs, *verbatim])]))
+
+
+def _filled(template: str, draft: Draft) -> str:
+    given, written, position = draft.values.get("path", {}), "", 0
+    for variable in templates.VARIABLE.finditer(template):
+        parameter = _parameter(draft.operation, "path", variable[1])
+        spans_segments = parameter.allow_reserved or variable[0][1] in "+*" or variable[0][-2] in "+*"
+        write = partial(styles.encoded, safe="/") if spans_segments else styles.encoded
+        written += _literal(template[position : variable.start()])
+        written += styles.as_one(parameter, given.get(variable[1]), write)
+        position = variable.end()
+    return written + _literal(template[position:])
+
+
+def _literal(text: str) -> str:
+    """A `$` before a placeholder would escape it."""
+    written = quote(text, _IN_A_PATH, errors="replace")
+    return f"{written[:-1]}%24" if written.endswith("$") else written
+
+
+def _header(parameter: Parameter, value: Any) -> Any:
+    is_plain = isinstance(value, str | int | float) and not parameter.media_type
+    return value if is_plain else styles.as_one(parameter, value)
+
+
+def _cookies(parameter: Parameter, value: Any) -> dict[str, Any]:
+    """A cookie's name cannot repeat, so a list is always joined."""
+
+    def write(item: Any) -> str:
+        return styles.text(item) if parameter.style == "cookie" else styles.encoded(item, _IN_A_COOKIE)
+
+    if isinstance(value, dict) and parameter.explode and not parameter.media_type:
+        return {name: item if isinstance(item, int | float) else write(item) for name, item in value.items()}
+    return {parameter.name: value if isinstance(value, int | float) else styles.as_one(parameter, value, write)}
+
+
+def _read_path(path: str, operation: Operation, schemas: Schemas) -> dict[str, Any]:
+    template = "?".join(filter(None, templates.split(operation.path))) if "?" in path else None
+    pieces = templates.VARIABLE.split(template or templates.split(operation.path)[0])
+    literals = [re.escape(_literal(piece).replace("%3F", "?")) for piece in pieces[::2]]
+    for slash in ("/", ""):
+        if found := re.fullmatch(rf"((?:\$\{{[^}}]*\}}|[^${slash}]|\$(?!\{{))*?)".join(literals), path):
+            parameters = [_parameter(operation, "path", name) for name in pieces[1::2]]
+            pairs = zip(parameters, found.groups(), strict=True)
+            return {one.name: styles.from_one(one, written, schemas, styles.decoded) for one, written in pairs}
+    raise Unfillable(f"the path {path} is not that of {operation.key}")
+
+
+def _read_fields(fields: dict[str, Any], operation: Operation, location: Location, schemas: Schemas) -> dict[str, Any]:
+    declared = [parameter for parameter in operation.parameters if parameter.location == location]
+    values: dict[str, Any] = {}
+    for parameter in sorted(declared, key=lambda parameter: parameter.name not in fields):
+        written = fields.get(parameter.name)
+        if location == "cookie" and isinstance(written, str):
+            values[parameter.name] = styles.from_one(parameter, fields.pop(parameter.name), schemas)
+        else:
+            values |= styles.from_fields(parameter, fields, schemas)
+    return values | fields
+
+
+def _read_header(operation: Operation, name: str, value: Any, schemas: Schemas) -> Any:
+    parameter = _parameter(operation, "header", name)
+    if not isinstance(value, str):
+        return value
+    found = styles.from_one(parameter, value, schemas)
+    return found if _header(parameter, found) == value else value

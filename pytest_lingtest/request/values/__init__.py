@@ -1,0 +1,5 @@
+"""Values that fit a schema, are the same every time, and read like something that a person would send."""
+
+from pytest_lingtest.request.values.builder import Unfillable, Values
+
+__all__ = ["Unfillable", "Values"]

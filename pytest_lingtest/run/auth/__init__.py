@@ -1,0 +1,1 @@
+"""What a request carries to say who sends it."""

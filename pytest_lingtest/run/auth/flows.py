@@ -1,0 +1,44 @@
+"""Drives a user's `httpx.Auth`, so that what it adds is redacted and what it sends obeys our limits."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import httpx
+
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.request import Field
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.secrets import learn_fields
+from pytest_lingtest.secrets.redact import Redactor
+
+
+class FunctionAuth:
+    """A function that signs a request, as httpx accepts in place of an Auth."""
+
+    def __init__(self, sign: Callable[[httpx.Request], httpx.Request | None]) -> None:
+        self._sign = sign
+
+    def sync_auth_flow(self, request: httpx.Request) -> Iterator[httpx.Request]:
+        yield self._sign(request) or request
+
+
+def drive(auth: Any, request: httpx.Request, send: Callable[[httpx.Request], Response], redactor: Redactor) -> Response:
+    """Send each request that the Auth asks for; the last response is the step's."""
+    plain = _fields(request)
+    flow, response = auth.sync_auth_flow(request), None
+    while True:
+        try:
+            request = flow.send(response.for_hooks) if response else next(flow)
+        except StopIteration:
+            if response is None:
+                raise CaseError("the httpx.Auth sent no request") from None
+            return response
+        except Exception as error:
+            raise CaseError(f"the httpx.Auth raised {type(error).__name__}: {error}") from None
+        learn_fields(_fields(request) - plain, redactor)
+        response = send(request)
+
+
+def _fields(request: httpx.Request) -> set[Field]:
+    headers = {Field("header", *pair) for pair in request.headers.items()}
+    return headers | {Field("query", *pair) for pair in request.url.params.multi_items()}

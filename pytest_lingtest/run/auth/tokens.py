@@ -1,0 +1,193 @@
+"""Credentials that must be fetched: by OAuth2, a login request or a command. Each is kept until it expires."""
+
+import base64
+import json
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from http.cookies import SimpleCookie
+from time import monotonic, time
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from pytest_lingtest.config.identities import Credential
+from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.run.checks.jsonpath import captured
+from pytest_lingtest.run.expansion import as_text
+from pytest_lingtest.run.request import urlencode
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.text.record import ABSENT
+
+_EARLY_S = 30.0
+_COOL_DOWN_S = 60.0
+_COMMAND_S = 60.0
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+@dataclass(frozen=True, repr=False)
+class Token:
+    value: Any
+    lifetime: float | None = None
+    refresh: str | None = None
+
+
+class Lease:
+    """Holds one token for all threads, and fetches the next when that one is old or has stopped working."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._token: Token | None = None
+        self._refusal: str | None = None
+        self._fetched_at = self._good_until = float("-inf")
+        self._has_worked = False
+
+    def current(self, fetch: Callable[[Token | None], Token]) -> Token:
+        with self._lock:
+            if monotonic() >= self._good_until:
+                self._renew(fetch)
+            if self._refusal or self._token is None:
+                raise CaseError(self._refusal or "there is no token")
+            return self._token
+
+    def answered(self, token: Token, status: int) -> bool:
+        """Note how a request with this token fared. The result says whether another token is worth a try."""
+        with self._lock:
+            if token is not self._token:
+                return status == 401
+            if status != 401:
+                self._has_worked = True
+            elif self._has_worked or monotonic() - self._fetched_at > _COOL_DOWN_S:
+                self._good_until = float("-inf")
+                return True
+            return False
+
+    def _renew(self, fetch: Callable[[Token | None], Token]) -> None:
+        self._fetched_at, self._has_worked, self._refusal = monotonic(), False, None
+        try:
+            self._token = fetch(self._token)
+        except TransportError:
+            raise
+        except CaseError as error:
+            # A wrong password tried once a case would lock the account.
+            self._refusal, self._good_until = str(error), monotonic() + _COOL_DOWN_S
+            return
+        lifetime = self._token.lifetime or _lifetime_of_jwt(self._token.value)
+        self._good_until = self._fetched_at + lifetime - min(_EARLY_S, lifetime / 10) if lifetime else float("inf")
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    """`send` takes a method, a URL or a path under the base URL, headers and a body."""
+
+    identity: str
+    credential: Credential
+    send: Callable[[str, str, dict[str, str], bytes], Response]
+    redactor: Redactor
+
+    def __call__(self, previous: Token | None) -> Token:
+        if self.credential.type == "oauth2":
+            token = self._oauth2(previous)
+        else:
+            token = self._login() if self.credential.type == "login" else self._command()
+        self.redactor.add(token.value, "token" if self.identity == "default" else f"{self.identity}_token")
+        self.redactor.add(token.refresh or "", "refresh_token")
+        return token
+
+    def _oauth2(self, previous: Token | None) -> Token:
+        credential = self.credential
+        if previous and previous.refresh:
+            with suppress(CaseError):
+                return self._grant({"grant_type": "refresh_token", "refresh_token": previous.refresh}, previous.refresh)
+        grant = {"grant_type": "client_credentials"}
+        if credential.username:
+            grant = {"grant_type": "password", "username": credential.username, "password": credential.password}
+        return self._grant(
+            grant | ({"scope": credential.scope} if credential.scope else {}) | dict(credential.form or {})
+        )
+
+    def _grant(self, form: dict[str, Any], refresh: str | None = None) -> Token:
+        credential, headers = self.credential, {"Accept": "application/json", **_FORM}
+        if credential.client_secret and credential.client_auth == "basic":
+            # RFC 6749, 2.3.1: each half is form-encoded first. Not every server reads + as a space, and all read %20.
+            headers["Authorization"] = basic(quote(credential.client_id, ""), quote(credential.client_secret, ""))
+            self.redactor.add(headers["Authorization"], "client_secret")
+        else:
+            secret = {"client_secret": credential.client_secret} if credential.client_secret else {}
+            form = form | {"client_id": credential.client_id} | secret
+        response = self.send("POST", credential.token_url, headers, urlencode(form).encode())
+        value = self._token_in(response, "$.access_token")
+        return Token(value, _expires_in(response), as_text(response.json.get("refresh_token") or refresh or "") or None)
+
+    def _login(self) -> Token:
+        credential = self.credential
+        self.redactor.learn([credential.body, credential.form, credential.headers])
+        usual, content = {}, b""
+        if credential.form is not None:
+            usual, content = _FORM, urlencode(credential.form).encode()
+        elif credential.body is not None:
+            usual, content = {"Content-Type": "application/json"}, json.dumps(credential.body, default=str).encode()
+        headers = httpx.Headers(usual)
+        headers.update({name: as_text(value) for name, value in (credential.headers or {}).items()})
+        response = self.send(credential.method.upper(), credential.path, dict(headers), content)
+        return Token(self._token_in(response, credential.capture), credential.expires_in or _expires_in(response))
+
+    def _token_in(self, response: Response, source: str) -> str:
+        if source.startswith("cookie:"):
+            jars = [SimpleCookie(line.partition(";")[0]) for line in response.headers.get_list("set-cookie")]
+            name = source.removeprefix("cookie:").strip()
+            value = next((jar[name].coded_value for jar in jars if name in jar), ABSENT)
+        else:
+            value = captured(source, response)
+        if response.status < 400 and value not in (ABSENT, None, ""):
+            return as_text(value)
+        asked = f"{response.request.method} {response.request.url.path}"
+        if response.status < 300:  # the body is not shown: the token is probably in it, under another name
+            keys = f"; it has {', '.join(response.json)}" if isinstance(response.json, dict) else ""
+            raise self._refusal(f"the answer to {asked} has nothing at {source}{keys}")
+        said = " ".join(self.redactor.text(response.text[:100_000]).split())[:200]
+        raise self._refusal(f"{asked} was answered {response.status} {said}".strip())
+
+    def _command(self) -> Token:
+        command = self.credential.command
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_S)
+        except subprocess.TimeoutExpired:
+            raise self._refusal(f"{command[0]} took over {_COMMAND_S:g} s") from None
+        except OSError as error:
+            raise self._refusal(f"{command[0]} cannot be run: {error.strerror}") from None
+        printed = done.stdout.decode(errors="replace").strip()
+        if done.returncode:
+            self.redactor.add(printed)
+            said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+            raise self._refusal(": ".join([f"{command[0]} exited with {done.returncode}", *said]))
+        if len(printed.splitlines()) != 1:
+            raise self._refusal(f"{command[0]} must print the token alone, on one line")
+        return Token(printed, self.credential.expires_in)
+
+    def _refusal(self, problem: str) -> CaseError:
+        return CaseError(f"cannot log in as {self.identity}: {problem}", remedy=f"Check [identities.{self.identity}].")
+
+
+def basic(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
+
+
+def _expires_in(response: Response) -> float | None:
+    try:
+        return float(response.json["expires_in"])
+    except (TypeError, KeyError, ValueError):
+        return None
+
+
+def _lifetime_of_jwt(value: Any) -> float | None:
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(value.split(".")[1] + "=="))
+        left = float(claims["exp"]) - time()
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+    return left if left > 0 else None  # one that is born expired shows a wrong clock; a 401 will tell

@@ -1,0 +1,151 @@
+"""Judges a response by a step's own assertions. All are evaluated, and every failure is told."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Failure
+from pytest_lingtest.cases.steps import Assertion
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.jsonpath import Node, select
+from pytest_lingtest.run.checks.operators import OPERATORS, as_number, covers
+from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
+from pytest_lingtest.run.hooks import Hooks
+from pytest_lingtest.run.response import Response
+
+_MOST_FAILURES = 100
+_LONGEST_SHOWN = 2000
+_ORDERINGS = ("lt", "lte", "gt", "gte")
+
+
+def check_assertions(assertions: list[Assertion], response: Response, lookup: Lookup, hooks: Hooks) -> list[Failure]:
+    failures: list[Failure] = []
+    for index, assertion in enumerate(assertions):
+        check = f"assertion[{index}]"
+        try:
+            found = islice(_check(assertion, response, lookup, hooks), _MOST_FAILURES)
+            failures += [Failure(check=check, **fields) for fields in found]
+        except Unset as error:  # it uses a capture that this wrong response did not give
+            failures.append(Failure(check=check, message=error.problem))
+    return failures
+
+
+def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hooks) -> Iterator[dict[str, Any]]:
+    if assertion.max_ms is not None:
+        if response.duration_ms > assertion.max_ms:
+            yield _differs("the response time", f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms")
+    elif assertion.check is not None:
+        yield from _by_plugin(assertion.check, expand(assertion.args, lookup), response, hooks)
+    elif assertion.header is not None:
+        name = expand_text(assertion.header, lookup)
+        nodes = [Node(response.headers[name], "")] if name in response.headers else []
+        yield from _by_operators(assertion, f"header {name}", nodes, lookup)
+    elif assertion.text:
+        absent = assertion.exists is not None and not response.content
+        yield from _by_operators(assertion, "the text", [] if absent else [Node(response.text, "")], lookup)
+    elif (problem := response.json_problem()) and (response.content or assertion.jsonpath is None):
+        yield {"message": problem, "pointer": ""}
+    elif assertion.jsonpath is not None:
+        path = expand_text(assertion.jsonpath, lookup, lambda text: _in_jsonpath(text, assertion.jsonpath or ""))
+        yield from _by_operators(assertion, path, [] if problem else select(path, response.json), lookup)
+    else:
+        yield from _by_schema(assertion.json_schema, response.json)
+
+
+def _in_jsonpath(text: str, path: str) -> str:
+    """A value stays inside the string literal that holds its placeholder."""
+    escaped = json.dumps(text, ensure_ascii=False)[1:-1]
+    return escaped.replace('\\"', "\\u0022").replace("'", "\\u0027") if re.search("['\"]", path) else escaped
+
+
+def _by_operators(assertion: Assertion, subject: str, nodes: list[Node], lookup: Lookup) -> Iterator[dict[str, Any]]:
+    """Each match must satisfy each operator, but for `contains` one match is enough."""
+    is_json = assertion.jsonpath is not None
+    if assertion.exists is False and nodes:
+        yield _differs(subject, "nothing", _shown(nodes[0].value), nodes[0].pointer if is_json else None)
+    if assertion.exists and not nodes:
+        yield _differs(subject, "a value", "nothing")
+    for name in filter(assertion.has, OPERATORS):
+        holds, words = OPERATORS[name]
+        wanted = _operand(name, getattr(assertion, name), lookup, is_json=is_json)
+        expected = words + (_shown(wanted) if name != "type" or not isinstance(wanted, str) else wanted)
+        if not nodes:
+            yield _differs(subject, expected, "nothing")
+        elif name == "contains" and is_json and re.search(r"\.\*|\.\.|\[[^\]'\"]*[*?:,]", subject):
+            if not any(covers(node.value, wanted) or _in_container(node.value, wanted) for node in nodes):
+                yield _differs(subject, expected, _shown([node.value for node in nodes]))
+        else:
+            for node in nodes:
+                if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
+                    yield _differs(subject, expected, _actual(node.value, name), node.pointer if is_json else None)
+
+
+def _in_container(value: Any, wanted: Any) -> bool:
+    return isinstance(value, list) and OPERATORS["contains"][0](value, wanted)
+
+
+def _operand(name: str, written: Any, lookup: Lookup, *, is_json: bool) -> Any:
+    if name == "matches":
+        return expand_text(written, lookup, re.escape)
+    wanted = expand(written, lookup)
+    return as_text(wanted) if not is_json and name in ("equals", "not_equals") else wanted
+
+
+def _typed(text: str, name: str, wanted: Any) -> Any:
+    """Headers and text have no types, so they are a number where the operator asks for one."""
+    numeric = name in _ORDERINGS or (name == "type" and "string" not in wanted)
+    number = as_number(text) if numeric else None
+    return text if number is None else number
+
+
+def _actual(value: Any, name: str) -> str:
+    return f"length {len(value)}" if name == "length" and isinstance(value, str | list | dict) else _shown(value)
+
+
+def _shown(value: Any) -> str:
+    """Whole or not at all, since part of a secret could not be recognised and redacted."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_SHOWN else f"a value of {len(text)} characters"
+
+
+def _differs(subject: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
+    message = f"expected {expected}, got {actual}"
+    return {
+        "message": message if pointer else f"{subject}: {message}",
+        "pointer": pointer,
+        "expected": expected,
+        "actual": actual,
+    }
+
+
+def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterator[dict[str, Any]]:
+    verdict = hooks.call("check", name=name, args=args, response=response.for_hooks)
+    if verdict is None:
+        remedy = "Implement pytest_lingtest_check in a conftest.py or, for the CLI too, in a module listed in plugins."
+        raise CaseError(f'no plugin provides the check "{name}"', remedy=remedy)
+    if isinstance(verdict, str) or not verdict:
+        yield {"message": f"{name}: {verdict or 'it does not hold'}"}
+
+
+def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
+    from pytest_lingtest.spec.mismatch import explain, gave_up
+
+    try:
+        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MOST_FAILURES))
+    except ValueError as error:
+        remedy = "It must be a JSON Schema that holds all that it refers to."
+        raise CaseError(f"the assertion's schema cannot be used: {str(error).splitlines()[0]}", remedy=remedy) from None
+    for wrong in explain(errors):
+        yield {"message": wrong.message, "pointer": wrong.pointer, "expected": wrong.expected, "actual": wrong.actual}
+    if any(map(gave_up, errors)):
+        raise CaseError("a pattern in the assertion's schema backtracks too much to give an answer")
+
+
+@lru_cache(maxsize=1024)
+def _validator(schema: str) -> Any:
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for(json.loads(schema), validate_formats=True, offline=True)

@@ -1,0 +1,83 @@
+"""Picks values out of a response: by JSONPath (RFC 9535), or by header."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.operators import matches
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.text.pointers import plain_keys, pointer
+from pytest_lingtest.text.record import ABSENT
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    value: Any
+    pointer: str
+
+
+def select(path: str, document: Any) -> list[Node]:
+    keys = plain_keys(path)
+    if keys is None:
+        return _select_with_library(path, document)
+    for key in keys:
+        has_it = (
+            key in document if isinstance(document, dict) else type(document) is list and key in range(len(document))
+        )
+        if not has_it:
+            return []
+        document = document[key]
+    return [Node(document, pointer(*keys))]
+
+
+def captured(source: str, response: Response) -> Any:
+    """The header of `header:NAME`, or the first match of a JSONPath; ABSENT if there is none."""
+    if source.startswith("header:"):
+        return _from_header(source.removeprefix("header:").strip(), response)
+    nodes = [] if response.json is ABSENT else select(source, response.json)
+    return nodes[0].value if nodes else ABSENT
+
+
+def _from_header(name: str, response: Response) -> Any:
+    """`Location/-1` is a segment of the path of the URL in that header."""
+    found = re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name)
+    if found is None:
+        return response.headers.get(name, ABSENT)
+    path = re.sub(r"^(\w+:)?//[^/]*|[?#].*", "", response.headers.get(found[1], ""))
+    segments, index = [unquote(segment) for segment in path.split("/") if segment], int(found[2])
+    return segments[index] if -len(segments) <= index < len(segments) else ABSENT
+
+
+def _select_with_library(path: str, document: Any) -> list[Node]:
+    import jsonpath_rfc9535
+
+    try:
+        return [Node(node.value, pointer(*node.location)) for node in _compiled(path).finditer(document)]
+    except (jsonpath_rfc9535.JSONPathError, RecursionError) as error:
+        raise CaseError(f"the JSONPath {path} cannot be evaluated: {str(error).splitlines()[0]}") from None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(path: str) -> Any:
+    return _environment().compile(path)
+
+
+@cache
+def _environment() -> Any:
+    """The library's own match() and search() would backtrack for ever."""
+    from jsonpath_rfc9535 import JSONPathEnvironment
+    from jsonpath_rfc9535.function_extensions import Search
+
+    class Bounded(Search):
+        def __init__(self, frame: str) -> None:
+            self._frame = frame
+
+        def __call__(self, string: object, pattern: object) -> bool:
+            return isinstance(string, str) and isinstance(pattern, str) and matches(string, self._frame % pattern)
+
+    environment = JSONPathEnvironment()
+    environment.function_extensions |= {"match": Bounded(r"\A(?:%s)\Z"), "search": Bounded("%s")}
+    return environment

@@ -1,0 +1,301 @@
+"""Performs steps, makes the resources that they need, and undoes it all at the end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Self
+
+import httpx
+
+from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
+from pytest_lingtest.cases.format import Entry, Resource, TestCase
+from pytest_lingtest.cases.lineage import direct_needs, needs_of
+from pytest_lingtest.cases.placeholders import Placeholder
+from pytest_lingtest.cases.steps import Step, status_matches
+from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.run.checks import contract
+from pytest_lingtest.run.checks.assertions import check_assertions
+from pytest_lingtest.run.checks.jsonpath import captured
+from pytest_lingtest.run.evidence import Evidence, Role, Sent
+from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
+from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.resources.cleanups import Frame, Pending, is_due, undo_all
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
+from pytest_lingtest.run.target import SendOptions, Target
+from pytest_lingtest.run.wire import NoResponse
+from pytest_lingtest.secrets.redact import is_distinctive
+from pytest_lingtest.text.record import ABSENT
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.api import Spec
+
+
+@dataclass(frozen=True, repr=False)
+class Instance:
+    """A resource that was made. `values` holds its `let` and its captures."""
+
+    values: dict[str, Any]
+    response: Response
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """How a step went. Nothing in it is redacted."""
+
+    request: httpx.Request
+    response: Response
+    failures: list[Failure]
+
+
+@dataclass(repr=False)
+class Shelf:
+    """Instances, and the cleanups that remove them. A scope has its own, and may borrow from a worker's."""
+
+    instances: dict[Any, Instance] = field(default_factory=dict)
+    pending: list[Pending] = field(default_factory=list)
+
+
+class ResourceError(CaseError):
+    """The resource `name` could not be made. `response` is None if none came."""
+
+    def __init__(self, name: str, problem: str, response: Response | None = None) -> None:
+        super().__init__(f'the resource "{name}" could not be made: {problem}')
+        self.name, self.response = name, response
+
+
+class Scope:
+    """One instance of each resource. `shared` gives the shelf and the key of those that outlive the scope."""
+
+    def __init__(
+        self,
+        target: Target,
+        resources: Mapping[str, Resource],
+        spec: "Spec | None",
+        shared: Mapping[str, tuple[Shelf, Any]] | None = None,
+    ) -> None:
+        self.leftovers: list[Leftover] = []
+        self.log: list[Sent] = []
+        self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
+        self._own = Shelf()
+        self._frame = Frame("step")
+        self._index = -1
+        self._making: list[str] = []
+        self._last_deleted: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        undo_all(self._own.pending, self.leftovers)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What `this` holds."""
+        return self._frame.values
+
+    def exchanges(self) -> list[Exchange]:
+        """All that was sent so far, redacted."""
+        return Evidence(self.log, self._target.redactor).exchanges()
+
+    def instance(self, name: str) -> Instance:
+        shelf, key = self._shared.get(name) or (self._own, name)
+        if key not in shelf.instances:
+            if name not in self._resources:
+                raise CaseError(f'no resource is called "{name}"')
+            if name in self._making:
+                raise CaseError(f"these resources need each other: {' -> '.join([*self._making, name])}")
+            self._making.append(name)
+            try:
+                shelf.instances[key] = self._make(name, shelf)
+            finally:
+                self._making.pop()
+        return shelf.instances[key]
+
+    def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
+        """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
+        if fresh:
+            self._frame, self._index = Frame(step.id if isinstance(step, TestCase) else "step"), -1
+        self._index += 1
+        for name in needs_of(step) if self._resources else ():
+            self.instance(name)
+        return self._perform(step, self._frame, "step", self._own)
+
+    def clean_up(self, step: Step) -> Response:
+        """Send a step as a cleanup, which a spent budget does not stop and a busy server gets again."""
+        return self._perform(step, Frame("cleanup"), "cleanup", Shelf()).response
+
+    def _make(self, name: str, shelf: Shelf) -> Instance:
+        resource, frame = self._resources[name], Frame(name, is_resource=True)
+        for parent in direct_needs(resource, name):
+            self.instance(parent)
+        try:
+            outcome = self._perform(resource, frame, "resource", shelf)
+        except CaseError as error:
+            raise ResourceError(name, str(error)) from None
+        if outcome.failures:
+            problems = "; ".join(failure.message for failure in outcome.failures[:3])
+            raise ResourceError(name, f"{resource.method} {resource.path}: {problems}", outcome.response)
+        return Instance(frame.values, outcome.response)
+
+    def _perform(self, step: Step, frame: Frame, role: Role, shelf: Shelf, auth: Any = None) -> Outcome:
+        require_approval(step)
+        lookup = partial(self._lookup, frame)
+        if step.cleanup is not None:
+            _freeze(shelf, frame)
+        for name, value in step.let.items():
+            frame.values[name] = expand(value, lookup)
+        request = build_request(step, lookup)
+        self._learn_credentials(step, lookup)
+        operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
+        reads_body = bool(step.assertions or step.capture)
+        auth = step.auth if step.has("auth") else auth
+        options = SendOptions(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
+        give_up_at = monotonic() + step.poll.timeout_s if step.poll else 0
+        while True:
+            response, failures = self._attempt(step, request, options, frame, role, shelf)
+            left = give_up_at - monotonic()
+            if not failures or step.poll is None or left <= 0:
+                break
+            self._target.wire.pause(min(step.poll.every_s, left), cleanup=options.cleanup)
+            self.log.pop()  # only the last try is evidence
+            _freeze(shelf, frame)
+        if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
+            statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
+            faults = contract.check_step(step, operation, response, self._spec)
+            failures = [*statuses, *faults, *failures[len(statuses) :]]
+        if role == "step" and self._index:
+            failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
+        return Outcome(response.request, response, failures)
+
+    def _attempt(
+        self, step: Step, request: Request, options: SendOptions, frame: Frame, role: Role, shelf: Shelf
+    ) -> tuple[Response, list[Failure]]:
+        name, index = (None, self._index) if role == "step" else (frame.name, 0)
+        key = options.operation.key if options.operation else None
+        if self._target.settings.dry_run:
+            outgoing = self._target.preview(request, options)
+            self.log.append(Sent(outgoing, None, role, name, index))
+            frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
+            self._register(step, frame, shelf, surely_made=True, due=step.cleanup is not None)
+            return Response(0, httpx.Headers(), b"", outgoing), []
+        if step.writes and role != "cleanup":
+            self._last_deleted = None
+        try:
+            response = self._target.send(request, options)
+        except NoResponse as error:
+            self.log.append(Sent(error.request, None, role, name, index, key, error.retries))
+            made = error.status is not None and error.status < 300
+            self._register(step, frame, shelf, surely_made=made, due=error.reached and is_due(step, error.status))
+            raise
+        except KeyboardInterrupt:
+            self._register(step, frame, shelf, surely_made=False, due=is_due(step, None))
+            raise
+        self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
+        self._register(step, frame, shelf, surely_made=response.status < 300, due=is_due(step, response.status))
+        is_plain = options.auth is None and not request.headers
+        if role == "step" and step.method == "DELETE" and response.status in (200, 204) and is_plain:
+            self._last_deleted = f"DELETE {request.target}"
+        return response, self._judge(step, response, frame)
+
+    def _judge(self, step: Step, response: Response, frame: Frame) -> list[Failure]:
+        failures = contract.check_status(step.expected_status, response.status)
+        for name, source in step.capture.items():
+            value = captured(source, response)
+            if value is not ABSENT:
+                learn_capture(name, source, value, self._target.redactor)
+                frame.values[name] = value
+            elif status_matches(step.expected_status, response.status) and response.status < 400:
+                why = None if source.startswith("header:") else response.json_problem()
+                message = f'cannot capture "{name}": {why or f"the response has nothing at {source}"}'
+                failures.append(Failure(check="capture", message=message, expected=source, actual="nothing"))
+        if response.hook_error is not None:
+            raise response.hook_error
+        if step.assertions:
+            lookup: Lookup = partial(self._lookup, frame)
+            failures += check_assertions(step.assertions, response, lookup, self._target.hooks)
+        return failures
+
+    def _learn_credentials(self, step: Step, lookup: Lookup) -> None:
+        if step.headers or step.query or step.cookies:
+            redactor, schemes = self._target.redactor, self._spec.security_schemes.values() if self._spec else ()
+            for placeholder in sent_as_credentials(step, schemes, redactor):
+                if isinstance(value := lookup(placeholder), str) and is_distinctive(value):
+                    redactor.add(value, placeholder.name)
+
+    def _lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
+        owner, name = placeholder.owner, placeholder.name
+        if owner is None:
+            return frame.unique if name == "unique" else FRESH_VALUES[name]()
+        if owner == "var":
+            return variable(name, self._target.variables)
+        if owner == "env":
+            if name not in self._target.settings.secrets:
+                remedy = f'To allow it, add secrets = ["{name}"] to lingtest.toml.'
+                raise CaseError(f"{placeholder} reads a variable that the configuration does not list", remedy=remedy)
+            self._target.redactor.add(value := environment_variable(name), name)
+            return value
+        is_own = owner == "this" or (frame.is_resource and owner == frame.name)
+        values = frame.values if is_own else self.instance(owner).values
+        if name not in values:
+            raise Unset(f"{placeholder} has no value: no response gave it")
+        return values[name]
+
+    def _register(self, step: Step, frame: Frame, shelf: Shelf, *, surely_made: bool, due: bool) -> None:
+        if due and step.cleanup is not None:
+            maker = step.auth if step.auth and step.auth != "invalid" else None
+            shelf.pending.append(Pending(step.cleanup, frame, surely_made, partial(self._undo, maker), self._aim))
+
+    def _aim(self, due: Pending) -> str | None:
+        try:
+            request = build_request(due.step, partial(self._lookup, due.frame))
+        except LingtestError:
+            return None
+        return self._target.redactor.text(f"{request.method} {request.target}")
+
+    def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
+        step, sent_before, own = due.step, len(self.log), Shelf()
+        if maker is None and self._is_deleted(due):
+            return None
+        try:
+            if self._target.given_up:
+                raise CaseError(str(self._target.down))
+            outcome = self._perform(step, due.frame, "cleanup", own, maker)
+            reason = "; ".join(failure.message for failure in outcome.failures[:3])
+            # Some servers hide what does not exist behind a 400 or a 403.
+            if 400 <= outcome.response.status < 500 and (not due.surely_made or self._is_gone(outcome.request)):
+                return None
+        except LingtestError as error:
+            reason = str(error) if due.surely_made or self._aim(due) else ""
+        if not reason:
+            return own.pending[-1].undo(own.pending[-1]) if own.pending else None  # a cleanup may have one too
+        evidence = Evidence(self.log[sent_before:], self._target.redactor)
+        request = evidence.text(self._aim(due) or f"{step.method} {step.path}")
+        return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))
+
+    def _is_gone(self, cleanup: httpx.Request) -> bool:
+        """Whether this scope has deleted what a cleanup aims at, or something above it."""
+        deletions = (sent for sent in self.log if sent.request.method == "DELETE" and not sent.request.url.query)
+        removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
+        return any(f"{cleanup.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
+
+    def _is_deleted(self, due: Pending) -> bool:
+        """A second DELETE could hit what another worker has since made under the same, reused, id."""
+        if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.auth:
+            return False
+        return self._aim(due) == self._last_deleted
+
+
+def require_approval(step: Step) -> None:
+    if isinstance(step, Entry) and step.origin and step.lacks_approval:
+        what = "this model-written case" if isinstance(step, TestCase) else "a model-written resource of this case"
+        why = "changed after it was approved" if step.origin.approved_by else "has not been approved"
+        raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
+
+
+def _freeze(shelf: Shelf, frame: Frame) -> None:
+    """A step that makes another thing may reuse the names that an earlier cleanup reads."""
+    for due in shelf.pending:
+        if due.frame is frame:
+            due.frame = frame.frozen()

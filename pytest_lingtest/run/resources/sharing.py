@@ -1,0 +1,135 @@
+"""Which resource instances a case may share with other cases of its worker, without the order mattering.
+
+A resource that writes beneath another can alter it: a comment changes its post's count. So resources that are joined
+by their needs form a family, and cases share a family only if they would make exactly the same one, in the same order.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.cases.format import Entry, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage, steps_of
+from pytest_lingtest.cases.placeholders import find
+from pytest_lingtest.run.request import is_write
+from pytest_lingtest.run.resources.cleanups import undo_all
+from pytest_lingtest.run.resources.scope import Shelf
+
+Identity = tuple[tuple[str, int], ...]
+
+_FAMILY = ("", 0)  # keeps a family's shelf apart from that of a pinned resource with the same members
+
+
+def writes(entry: Entry) -> bool:
+    """Whether any of an entry's own steps or cleanups writes."""
+    return any(is_write(step.method, step.path, step.headers, step.query) for _, step in steps_of(entry))
+
+
+@dataclass(frozen=True)
+class _Facts:
+    resource: Resource  # held, so that its id is not reused
+    ancestors: tuple[str, ...]
+    writes: bool
+
+
+class Pool:
+    """The shared instances of one worker."""
+
+    def __init__(self) -> None:
+        self.leftovers: list[Leftover] = []
+        self._contexts: list[Any] = []
+        self._shelves: dict[tuple[int, Identity], Shelf] = {}
+        self._facts: dict[tuple[int, int], tuple[Any, _Facts]] = {}
+
+    def places(
+        self, case: TestCase, names: Sequence[str], resources: Mapping[str, Resource], context: Any
+    ) -> dict[str, tuple[Shelf, Any]]:
+        """The shelf and key of each resource that the case may share. `names` is its lineage."""
+        facts = {name: self._facts_of(name, resources) for name in names}
+        if context not in self._contexts:
+            self._contexts.append(context)
+        number = self._contexts.index(context)
+
+        def identity(members: Sequence[str]) -> Identity:
+            return tuple((name, id(resources[name])) for name in members)
+
+        pinned = _pinned(facts)
+        shelves = {name: identity([*facts[name].ancestors, name]) for name in names if name in pinned}
+        if not writes(case) and not _makes_later(case, facts, resources):
+            families = _families([name for name in names if name not in pinned], facts)
+            shareable = [one for one in families if all(_is_shareable(facts[name], facts, pinned) for name in one)]
+            for family in shareable:
+                writers = [index for index, name in enumerate(family) if facts[name].writes]
+                # A mere look-up beside a private resource might find that one, which is gone after the case.
+                if writers or shareable == families:
+                    # What is looked up after the last write changes nothing, so it does not tell families apart.
+                    shelves |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))
+        return {
+            name: (self._shelves.setdefault((number, shelf), Shelf()), identity([*facts[name].ancestors, name]))
+            for name, shelf in shelves.items()
+        }
+
+    def evict_namesakes(self, name: str) -> bool:
+        """Clean up the shared instances of a resource whose name or key is fixed, so that another can be made."""
+        return self._evict({name})
+
+    def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
+        """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
+        pending = (due for shelf in self._shelves.values() for due in shelf.pending if due.frame.name in names)
+        self._evict({due.frame.name for due in pending if due.aim(due) in deleted})
+
+    def close(self) -> None:
+        shelves, self._shelves, self._contexts = self._shelves, {}, []
+        undo_all([due for shelf in shelves.values() for due in shelf.pending], self.leftovers)
+
+    def _evict(self, names: set[str]) -> bool:
+        if not names:
+            return False
+        keys = [
+            key for key, shelf in self._shelves.items() if any(names & dict(held).keys() for held in shelf.instances)
+        ]
+        undo_all([due for key in keys for due in self._shelves.pop(key).pending], self.leftovers)
+        return bool(keys)
+
+    def _facts_of(self, name: str, resources: Mapping[str, Resource]) -> _Facts:
+        resource = resources[name]
+        key = (id(resources), id(resource))
+        if key not in self._facts:
+            self._facts[key] = resources, _Facts(resource, tuple(lineage(resource, resources)), writes(resource))
+        return self._facts[key][1]
+
+
+def _pinned(facts: Mapping[str, _Facts]) -> set[str]:
+    """Those with `"scope": "worker"`, and what they stand on, unless some of that is for one case only."""
+    chains = [(*fact.ancestors, name) for name, fact in facts.items() if fact.resource.scope == "worker"]
+    return {name for chain in chains if all(facts[one].resource.scope != "case" for one in chain) for name in chain}
+
+
+def _makes_later(case: TestCase, facts: Mapping[str, _Facts], resources: Mapping[str, Resource]) -> bool:
+    """Whether the first step runs before some resource is made, and so must not see it."""
+    if not case.then:
+        return False
+    first = lineage(case.model_copy(update={"then": []}), resources)
+    return any(fact.writes and name not in first for name, fact in facts.items())
+
+
+def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[str]]:
+    groups: list[set[str]] = []
+    for name in names:
+        kin = {name, *(ancestor for ancestor in facts[name].ancestors if ancestor in names)}
+        joined = [group for group in groups if group & kin]
+        groups = [*(group for group in groups if not group & kin), kin.union(*joined)]
+    return [[name for name in names if name in group] for group in groups]
+
+
+def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], pinned: set[str]) -> bool:
+    """Not if it writes to, or beneath, something that cases outside its family read too."""
+    resource = fact.resource
+    if resource.scope == "case" or not resource.writes:
+        return resource.scope != "case"
+    parents = {found.owner for found in find(resource.path) if found.owner in fact.ancestors}
+    if parents:
+        behind = {name for parent in parents for name in (parent, *facts[parent].ancestors)}
+        return any(facts[name].writes for name in behind - pinned)
+    return resource.method == "POST" or (resource.method == "PUT" and bool(resource.let or resource.capture))

@@ -1,0 +1,1 @@
+"""Recognises secrets, and keeps them out of every output."""

@@ -1,0 +1,196 @@
+"""Keeps secrets out of every output: by the name that they travel under, and by value wherever they turn up."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote_plus
+
+from pytest_lingtest.secrets.spellings import occurrences
+
+MASK = "[redacted]"
+
+# Shorter values, and these words, occur by chance in any text; they are still masked by name.
+_SHORTEST = 4
+_COMMON = frozenset({"true", "false", "null", "none"})
+# Each known value is sought in every text, so a listing of thousands of tokens is masked by name alone.
+_MOST_LEARNT = 32
+
+_SENSITIVE = re.compile(
+    r"(password|passwd|passphrase|secret|token|credential|authori[sz]ation|cookie|signature|jwt|sess(ion)?id"
+    r"|(api|app|access|auth|private|secret|signing|subscription|functions)[-_ ]?key)s?(_?(confirmation|hash|\d))?$"
+    r"|(^|[-_])(auth|authentication|pwd|otp|csrf|xsrf)$",
+    re.IGNORECASE,
+)
+_RECORD_ID = re.compile(r"[a-z]Id$")
+_SCHEME = re.compile(r"(Bearer|Basic|Token|Digest|ApiKey|JWT|OAuth) +(?=\S)", re.IGNORECASE)
+# What follows a scheme that we do not know: `SSWS abc`, or the values of `HMAC keyId="abc", signature=def`.
+_AFTER_A_SCHEME = re.compile(r"""(?:^\S+ +(?=[^\s=]+=*$)|(?:key|id|token|credential|signature)="?)([^\s,"]+)""", re.I)
+_JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}")
+_QUOTED_PAIR = re.compile(r"""(["'])(?P<name>[\w.-]{1,64})\1\s{0,8}:\s{0,8}(["'])(?P<value>(?:\\.|(?!\3)[^\\\n])+)""")
+_PLAIN_PAIR = re.compile(r"""(?<![\w.%\[\]-])(?P<name>[\w.%\[\]-]{1,64})=(?P<value>[^\s&;"'<>#?]+)""")
+_FORM_PART = re.compile(r'; name="(?P<name>[^"\r\n]{1,64})"\r\n\r\n(?P<value>[^\r\n]+)')
+_USERINFO = re.compile(r"://(?P<name>[^\s/:@]{0,256}):(?P<value>[^\s/@]{1,1024})@")
+
+
+class Redactor:
+    """The one place that every output passes through. Safe to share between threads.
+
+    `names` adds patterns for headers, parameters and fields that hold secrets; `reveal` takes patterns out.
+    """
+
+    def __init__(self, secrets: Iterable[str] = (), *, names: Iterable[str] = (), reveal: Iterable[str] = ()) -> None:
+        self._names = [name.lower() for name in names]
+        self._reveal = [name.lower() for name in reveal]
+        self._secrets: dict[str, str] = {}
+        self._mask: Callable[[str], str] = lambda label: MASK
+        for secret in secrets:
+            self.add(secret)
+
+    def add(self, secret: str, label: str = "secret") -> None:
+        """Mask this value from now on. `label` names the shell variable that stands for it in a curl line."""
+        secret = secret.strip()
+        if scheme := _SCHEME.match(secret):
+            secret = secret[scheme.end() :]
+            label = _label_after(scheme[1], label)
+            if scheme[1].lower() == "basic":
+                self.add(_basic_password(secret), "password")
+        if len(secret) >= _SHORTEST and secret.lower() not in _COMMON:
+            self._secrets.setdefault(secret, label)
+
+    def add_field(self, name: str, value: str) -> None:
+        """Mask a header or parameter by its name, and its value wherever it is echoed."""
+        if self.reveals(name):
+            return
+        if not self.is_sensitive(name):
+            self._names.append(name.lower())
+        if name.lower() in ("cookie", "set-cookie"):
+            for pair in value.split(";")[: 1 if name.lower() == "set-cookie" else None]:
+                self.add(pair.partition("=")[2], pair.partition("=")[0].strip())
+        self.add(value, name)
+        if name.lower().endswith("authorization") and not _SCHEME.match(value):
+            for part in _AFTER_A_SCHEME.findall(value):
+                if is_distinctive(part):
+                    self.add(part, "token")
+
+    def learn(self, value: Any) -> None:
+        """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""
+        for name, secret in islice(self._named_values(value, None), _MOST_LEARNT):
+            self.add_field(name, secret)
+
+    def copy(self, mask: Callable[[str], str] | None = None) -> "Redactor":
+        """A redactor that knows what this one does and learns apart from it. `mask` turns a label into its stand-in."""
+        twin = Redactor(names=self._names, reveal=self._reveal)
+        twin._secrets, twin._mask = self._secrets.copy(), mask or self._mask
+        return twin
+
+    def reveals(self, name: str) -> bool:
+        return any(fnmatchcase(name.lower(), pattern) for pattern in self._reveal)
+
+    def is_sensitive(self, name: str) -> bool:
+        """Whether a header, parameter or field of this name holds a secret."""
+        if self.reveals(name):
+            return False
+        return looks_sensitive(name) or any(fnmatchcase(name.lower(), pattern) for pattern in self._names)
+
+    def known(self, value: Any) -> Any:
+        """Text or JSON with known secrets masked and nothing masked by name, as a case file needs."""
+        return self._walk(value, None, by_name=False)
+
+    def json(self, value: Any) -> Any:
+        return self._walk(value, None, by_name=True)
+
+    def text(self, text: str) -> str:
+        """Any text: a message, a URL, a body, a prompt."""
+        return self._masked(text, [*self._known_spans(text), *self._named_spans(text)])
+
+    def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return {self.known(name): self._header(name, value) for name, value in headers.items()}
+
+    def _named_values(self, value: Any, under: str | None) -> Iterator[tuple[str, str]]:
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from self._named_values(item, key if self.is_sensitive(str(key)) else None)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self._named_values(item, under)
+        elif under and isinstance(value, str) and is_distinctive(value):
+            yield under, value
+
+    def _header(self, name: str, value: str) -> str:
+        if not self.is_sensitive(name):
+            return self.text(value)
+        kept = scheme[0] if (scheme := _SCHEME.match(value)) else ""
+        return kept + self._mask(self._secrets.get(value.removeprefix(kept)) or _label_after(kept.strip(), name))
+
+    def _walk(self, value: Any, under: str | None, *, by_name: bool) -> Any:
+        if isinstance(value, Mapping):
+            return {
+                self.known(key): self._walk(
+                    item, key if by_name and self.is_sensitive(str(key)) else under, by_name=by_name
+                )
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._walk(item, under, by_name=by_name) for item in value]
+        if isinstance(value, str):
+            if under and value:
+                return self._mask(self._secrets.get(value, under))
+            return self.text(value) if by_name else self._masked(value, list(self._known_spans(value)))
+        # A number under a plural, such as max_tokens, is a count.
+        if type(value) is int and (str(value) in self._secrets or (under and not under.endswith("s"))):
+            return self._mask(self._secrets.get(str(value), under or "secret"))
+        return value
+
+    def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for secret, label in self._secrets.copy().items():
+            if len(secret) <= len(text):
+                yield from ((start, end, label) for start, end in occurrences(secret, text))
+
+    def _named_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for pattern in (_QUOTED_PAIR, _PLAIN_PAIR, _FORM_PART):
+            for pair in pattern.finditer(text):
+                name = unquote_plus(pair["name"]).rstrip("]")
+                if self.is_sensitive(name):
+                    yield *pair.span("value"), name
+        for pair in _USERINFO.finditer(text):
+            yield *pair.span("value"), "password"
+        if "eyJ" in text:
+            yield from ((*token.span(), "token") for token in _JWT.finditer(text))
+
+    def _masked(self, text: str, spans: list[tuple[int, int, str]]) -> str:
+        """Spans that overlap become one mask, so that no piece of either secret is left between them."""
+        pieces, position = [], 0
+        for start, end, label in sorted(spans, key=lambda span: (span[0], -span[1])):
+            if start >= position:
+                pieces += [text[position:start], self._mask(label)]
+            position = max(position, end)
+        return "".join(pieces) + text[position:]
+
+
+@lru_cache(maxsize=4096)
+def looks_sensitive(name: str) -> bool:
+    """Whether a name is one that credentials commonly travel under."""
+    return bool(_SENSITIVE.search(name)) and not _RECORD_ID.search(name)
+
+
+def is_distinctive(value: str) -> bool:
+    """A name is only a hint: `"password": "string"` must not take that word out of every message."""
+    return len(value) >= (12 if value.isalpha() else 6)
+
+
+def _label_after(scheme: str, label: str) -> str:
+    """`Bearer $TOKEN` reads better than `Bearer $AUTHORIZATION`."""
+    if not scheme or label.lower() != "authorization":
+        return label
+    return "basic_credentials" if scheme.lower() == "basic" else "token"
+
+
+def _basic_password(encoded: str) -> str:
+    try:
+        return base64.b64decode(encoded, validate=True).decode().partition(":")[2]
+    except ValueError:
+        return ""

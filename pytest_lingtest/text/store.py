@@ -1,0 +1,120 @@
+"""Read and write any of our JSON files through its model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.jsontext import Location, format_json, line_of, parse_json
+from pytest_lingtest.text.record import Record
+from pytest_lingtest.text.wording import closest
+
+SCHEMA_VERSION = 1
+
+M = TypeVar("M", bound=BaseModel)
+
+_WANTED = {
+    "bool": "true or false",
+    "dict": "an object",
+    "float": "a number",
+    "int": "a number",
+    "list": "an array",
+    "model": "an object",
+    "string": "a string",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a value came from, so that a message can name its file, line and field."""
+
+    name: object
+    text: str | None = None
+    bare_array: bool = False
+
+    def place(self, location: Location) -> str:
+        if self.bare_array:
+            location = location[1:]
+        file = self.name if self.text is None else f"{self.name}:{line_of(self.text, location)}"
+        field = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in location).removeprefix(".")
+        return f"{file}: {field}" if field else str(file)
+
+
+def read_artifact(path: Path, model: type[M], limits: Limits | None = None) -> M:
+    """The file as a model, or an error with its file, line and field."""
+    text = read_text(path, limits)
+    return validate(parse_json(text, path, limits), model, Source(path, text))
+
+
+def write_artifact(path: Path, model: BaseModel) -> None:
+    """Write a model atomically, as readable JSON."""
+    data = model.to_json() if isinstance(model, Record) else model.model_dump(mode="json", by_alias=True)
+    write_text(path, format_json(data, open_levels=3))
+
+
+def validate(data: Any, model: type[M], source: Source) -> M:
+    """Parsed JSON as a model. Files of a later version, or of another kind, are refused as such."""
+    if isinstance(data, dict):
+        _check_identity(data, model, source)
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        location, problem = _explain(error.errors(include_url=False), data)
+        raise InputError(problem, where=source.place(location)) from None
+
+
+def _check_identity(data: dict[str, Any], model: type[BaseModel], source: Source) -> None:
+    version = data.get("schema_version")
+    if isinstance(version, int | float) and version > SCHEMA_VERSION:
+        raise InputError(
+            f"the file is of version {version}, and this pytest-lingtest reads version {SCHEMA_VERSION}",
+            where=source.place(["schema_version"]),
+            remedy="Upgrade pytest-lingtest.",
+        )
+    wanted = model.model_fields["artifact"].default if "artifact" in model.model_fields else "case"
+    found = data.get("artifact", wanted)
+    if isinstance(wanted, str) and found != wanted:
+        raise InputError(f"this is a {found} file, and a {wanted} file is needed here", where=source.name)
+
+
+def _explain(errors: Sequence[Any], data: Any) -> tuple[Location, str]:
+    """The first fault. Pydantic reports one for each member of a union; the one that got furthest is the one meant."""
+    located = [(_in_data(error, data), error) for error in errors]
+    first = located[0][0]
+    related = [(location, error) for location, error in located if location[: len(first)] == first]
+    location, error = max(related, key=lambda pair: (len(pair[0]), _wanted(pair[1]) is None))
+    if error["type"] == "missing":
+        key = str(error["loc"][-1])
+        slip = closest(key, error["input"]) if isinstance(error["input"], dict) else None
+        if slip:
+            return [*location, slip], f'unknown key "{slip}"; did you mean "{key}"?'
+        return location, f'"{key}" is missing'
+    if error["type"] == "recursion_loop":
+        return location[:3], "the value is nested too deeply"
+    if _wanted(error):
+        kinds = dict.fromkeys(filter(None, (_wanted(other) for place, other in related if place == location)))
+        return location, f"should be {' or '.join(kinds)}"
+    cause = error.get("ctx", {}).get("error")
+    if key := getattr(cause, "key", ""):
+        location = [*location, key]
+    return location, str(cause or error["msg"].removeprefix("Input "))
+
+
+def _wanted(error: Any) -> str | None:
+    kind, _, fault = error["type"].partition("_")
+    return _WANTED.get(kind) if fault in ("type", "parsing") else None
+
+
+def _in_data(error: Any, data: Any) -> list[str | int]:
+    """An error's location without the names of union members, which are not in the file."""
+    location: list[str | int] = []
+    for key in error["loc"]:
+        if (isinstance(data, dict) and key in data) or (isinstance(data, list) and isinstance(key, int)):
+            location.append(key)
+            data = data[key]
+    return location

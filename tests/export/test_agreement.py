@@ -1,0 +1,272 @@
+"""Every part of the case format, run by the engine and by its export against one server."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from pytest_lingtest.cases.suite import load_suites
+from pytest_lingtest.config.identities import parse_identities
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.workflows.export import export
+from pytest_lingtest.workflows.run import run
+from tests.support.server import Reply, roundrobin, serve
+
+HOSTILE = "\"\"\"'''\\\n{__import__('os').abort()}\r\x00\u202e #$${x} \\N{DASH}"
+BODY = {
+    "one": 1,
+    "yes": True,
+    "none": None,
+    "word": "abc",
+    "day": "2024-05-01",
+    "odd key": HOSTILE.replace("$$", "$"),
+    "items": [{"id": 1, "name": "a.b", "tags": ["x"]}, {"id": 2, "name": "it's", "tags": []}],
+}
+OPERANDS = {
+    "equals": [1, True, None, "abc", 2, ["x"]],
+    "not_equals": [1, None],
+    "contains": ["b", "x", {"id": 2}],
+    "matches": ["^a", "tru"],
+    "exists": [True, False],
+    "type": ["integer", ["string", "null"]],
+    "length": [3],
+    "gt": [0, "2024-01-01"],
+    "lte": ["1"],
+}
+SUBJECTS = [
+    *({"jsonpath": path} for path in ("$.one", "$.yes", "$.none", "$.word", "$.word[0]", "$.day", "$.gone")),
+    *({"jsonpath": path} for path in ("$.items", "$.items[*].id", "$..tags")),
+    {"header": "X-Count"},
+    {"header": "X-Gone"},
+    {"text": True},
+]
+PATHS = [
+    *("$.items[-1].id", "$.items[0,1].id", "$.items[1:].id", "$.items[?@.id > 1].id", "$.items[?@.id == $.one].id"),
+    *("$.items[?!(@.id < 2 || @.gone) && @.name != 'x'].id", "$.items[?length(@.tags) == 0].id"),
+    *("$.items[?match(@.name, 'it.*')].id", "$.items[?search(@.name, 'b')].id", "$.items[?count(@.tags[*]) < 1].id"),
+    *(
+        '$.items[?value(@..name) == "it\'s"].id',
+        "$.items[?@.name == '${var.name}'].id",
+        "$.items[?@.id == ${var.two}].id",
+    ),
+]
+GET = {"method": "GET", "path": "/body", "contract": False}
+ECHO = {"method": "POST", "path": "/echo", "contract": False}
+WRONG = {"jsonpath": "$.one", "equals": 2}
+CASES = [
+    *(
+        {**GET, "assertions": [{**subject, name: one}]}
+        for subject in SUBJECTS
+        for name, some in OPERANDS.items()
+        for one in some
+    ),
+    *({**GET, "assertions": [{"jsonpath": path, "equals": 2}]} for path in PATHS),
+    *({**GET, "assertions": [{"schema": {"required": [key]}}]} for key in ("one", "gone")),
+    *({**GET, "assertions": [{"max_ms": limit}]} for limit in (0, 60_000)),
+    *({**GET, "expected_status": status} for status in (201, "4XX", [200, 404], ["3XX", 200])),
+    *({**GET, "capture": {"x": source}} for source in ("$.none", "$.gone", "header:X-Count", "header:X-Gone")),
+    {**GET, "capture": {"id": "header:Location/-1"}, "then": [{**ECHO, "body": "${this.id}"}]},
+    {**GET, "title": HOSTILE, "assertions": [{"jsonpath": "$['odd key']", "equals": HOSTILE}]},
+    {**GET, "skip": HOSTILE},
+    {**GET, "xfail": HOSTILE},
+    *(
+        {**GET, "assertions": [WRONG], "xfail": {"reason": "r", "checks": checks}}
+        for checks in ([], ["assertion[0]"], ["body"], ["assertion[0]", "status"])
+    ),
+    {"method": "GET", "path": "/typed/1", "xfail": {"reason": "r", "checks": ["body"]}},
+    {
+        **GET,
+        "expected_status": 404,
+        "xfail": {"reason": "r", "checks": ["status"]},
+        "then": [{**GET, "assertions": [WRONG]}],
+    },
+    {**GET, "needs": ["broken"], "xfail": "r"},
+    {**GET, "path": "/slow", "poll": {"timeout_s": 30, "every_s": 0.001}},
+    {**GET, "assertions": [WRONG], "poll": {"timeout_s": 0.001}},
+    {
+        **ECHO,
+        "body": {HOSTILE: [HOSTILE + "${var.two}", "${var.two}", 1e300, None, "${var.deep.key}", "${env.LISTED}"]},
+    },
+    {
+        **ECHO,
+        "body": None,
+        "query": {"a": [1, True, None], "b c": "é,&"},
+        "headers": {"X-A": True},
+        "cookies": {"c": "a b"},
+    },
+    {**ECHO, "path": "/echo/${var.name}?x=1", "query": {"y": 2}, "form": {"a": ["1", 2], "b": "x y"}},
+    {**ECHO, "raw": "é", "content_type": "text/plain; charset=latin-1"},
+    {**ECHO, "method": "PURGE", "raw": {"base64": "AAE="}},
+    {
+        **ECHO,
+        "multipart": {
+            "a": [1, "b"],
+            "f": {"filename": 'q".txt', "text": "t"},
+            "j": {"json": [1]},
+            "b": {"base64": "AAE="},
+        },
+    },
+    *({**ECHO, "auth": auth} for auth in (False, "invalid", "basic", "key", "oauth", "cookie")),
+    {**ECHO, "path": "/echo/open"},
+    {**ECHO, "headers": {"Authorization": "${var.name}"}},
+    {
+        **ECHO,
+        "path": "/echo/${class.id}",
+        "let": {"list": 1},
+        "then": [{**ECHO, "body": ["${this.list}", "${test-child.id}"]}],
+    },
+    {**ECHO, "method": "DELETE", "path": "/echo/${class.id}"},
+    {
+        **ECHO,
+        "expected_status": 400,
+        "capture": {"id": "$.id"},
+        "cleanup": {"method": "DELETE", "path": "/echo/${this.id}"},
+    },
+    {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/never", "after_status": 201}},
+    {**ECHO, "cleanup": {"method": "DELETE", "path": "/crash"}},
+]
+RESOURCES = {
+    "broken": {"method": "GET", "path": "/crash"},
+    "class": {**ECHO, "capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/echo/${class.id}"}},
+    "test-child": {
+        "like": "class",
+        "path": "/echo/${class.id}/children",
+        "let": {"n": 1},
+        "capture": {"id": "$.child"},
+    },
+}
+
+PROPERTIES = {
+    "count": {"type": "integer"},
+    "price": {"multipleOf": 0.01},
+    "code": {"pattern": "^[a-z]+$"},
+    "inner": {"$ref": "#/components/schemas/Typed"},
+    **{
+        name: {"type": "string", "format": name}
+        for name in ("date", "date-time", "time", "uuid", "email", "uri", "ipv4")
+    },
+    "either": {"oneOf": [{"type": "integer", "nullable": True}, {"type": "number", "nullable": True}]},
+}
+JSON = {"Content-Type": "application/json"}
+TEXTS = [
+    "",
+    "x y",
+    "2024-02-30",
+    "2024-02-03",
+    "2024-02-03 10:00",
+    "10:00:61",
+    "10:00Z",
+    "a@b",
+    "0" * 32,
+    "1.2.3.4",
+    "abc\n",
+]
+TYPED = [
+    *(Reply(200, {"count": count}) for count in (1, "1", True, 1.0)),
+    *(Reply(200, {"either": either}) for either in (None, 1, 0.5)),
+    *(Reply(200, {"inner": {"price": price}}) for price in (0.07, 0.075)),
+    *(Reply(200, {name: text}) for name in list(PROPERTIES)[2:-1] if name != "inner" for text in TEXTS),
+    *(Reply(200, {}, {"X-Limit": limit}) for limit in ("5", "five", "0")),
+    *(Reply(200, body, JSON) for body in ("", "{", '{"price": NaN}')),
+    Reply(200, "{}", {"Content-Type": "text/html"}),
+    Reply(200, "{}", {"Content-Type": "Application/JSON; charset=utf-8"}),
+    *(Reply(status) for status in (201, 202, 404, 418)),
+]
+CASES += [
+    {"method": "GET", "path": f"/typed/{index}", "expected_status": reply.status} for index, reply in enumerate(TYPED)
+]
+CASES += [{"method": "GET", "path": "/body"}]
+RESPONSES = {
+    "200": {
+        "description": "",
+        "headers": {"X-Limit": {"schema": {"type": "integer", "minimum": 1}}},
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Typed"}}},
+    },
+    "201": {"description": "", "headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
+}
+SPEC = {
+    "openapi": "3.1.0",
+    "info": {"title": "", "version": "1"},
+    "paths": {
+        "/typed/{n}": {"get": {"responses": RESPONSES}},
+        "/echo/open": {"post": {"security": [], "responses": {}}},
+    },
+    "components": {
+        "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        "schemas": {"Typed": {"type": "object", "properties": PROPERTIES}},
+    },
+}
+IDENTITIES = {
+    "default": {"type": "bearer", "token": "literal-canary"},
+    "basic": {"type": "basic", "username": "u", "password": "${env.LISTED}"},
+    "key": {"type": "api_key", "key": "${env.LISTED}", "query": "api_key"},
+    "oauth": {
+        "type": "oauth2",
+        "token_url": "/token",
+        "client_id": "c",
+        "client_secret": "${env.LISTED}",
+        "scope": "a b",
+    },
+    "cookie": {"type": "login", "path": "/token", "form": {"password": "${env.LISTED}"}, "capture": "cookie:sid"},
+}
+
+
+def routes():
+    return {
+        "GET /body": Reply(200, BODY, {"X-Count": "1", "Location": "/things/a%20b"}),
+        "GET /slow": roundrobin(Reply(404), Reply(404), Reply(200)),
+        "GET /typed/*": lambda seen: TYPED[int(seen.path.rpartition("/")[2])],
+        "POST /token": Reply(200, {"access_token": "issued-token"}, {"Set-Cookie": "sid=issued-cookie; Path=/"}),
+        "* /echo*": {"id": 5, "child": 6},
+        "* /crash": Reply(500),
+    }
+
+
+def writes(server):
+    """What went over the wire, less what differs by chance."""
+    names = ("Content-Type", "Authorization", "Cookie", "X-A")
+    seen = [(one.method, one.target, [one.headers[name] for name in names], one.body) for one in server.seen]
+    return [re.sub("[0-9a-f]{24}", "BOUNDARY", repr(request)) for request in seen if request[0] != "GET"]
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory, run_exported):
+    folder = tmp_path_factory.mktemp("agreement")
+    cases = [{"id": f"{index} {HOSTILE[:9]}" if index == 1 else str(index), **case} for index, case in enumerate(CASES)]
+    (folder / "spec.json").write_text(json.dumps(SPEC))
+    file = {"schema_version": 1, "spec": "spec.json", "resources": RESOURCES, "cases": cases}
+    (folder / "cases.json").write_text(json.dumps(file))
+    variables = {"name": "it's", "two": 2, "deep": {"key": [1]}}
+    settings = Settings(variables=variables, secrets=("LISTED",), identities=parse_identities(IDENTITIES))
+    with pytest.MonkeyPatch.context() as patch, serve(routes()) as first, serve(routes()) as second:
+        patch.setenv("LISTED", "listed-canary")
+        done = export([folder / "cases.json"], folder / "the-export", settings)
+        report = run(load_suites([folder / "cases.json"]), replace(settings, base_url=first.url))
+        environment = {"LINGTEST_BASE_URL": second.url, "LINGTEST_DEFAULT_TOKEN": "literal-canary"}
+        plan = [(node, None) for node in done.tests.values()]
+        found = run_exported(
+            folder / "the-export", plan, environment, "--import-mode=importlib", "--assert=plain", "--tb=no"
+        )
+    return done, [result.status for result in report.results], found, writes(first), writes(second)
+
+
+def test_the_verdicts_are_the_same(both):
+    done, expected, found, *_ = both
+    assert [row for row in zip(CASES, expected, found, strict=True) if row[1] != row[2]] == []
+    assert Counter(expected).keys() == {"passed", "failed", "error", "skipped", "xfailed"}
+    assert done.warnings == []
+
+
+def test_the_requests_are_the_same(both):
+    *_, by_engine, by_export = both
+    assert by_export == by_engine
+    assert len(by_engine) > 25
+
+
+def test_the_code_passes_ruff_and_holds_no_secret(both, ruff):
+    done, *_ = both
+    assert ruff("check", done.files[0].parent) == ""
+    assert not any("canary" in path.read_text("utf-8") for path in done.files)
+    assert done.variables == ["LINGTEST_BASE_URL", "LINGTEST_DEFAULT_TOKEN", "LISTED"]
