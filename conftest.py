@@ -16,3 +16,15 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith(_AMBIENT) and not name.startswith("LINGTEST_TEST_"):
             patch.delenv(name)
+    patch.setenv("PYTEST_ADDOPTS", _blocked_plugins(config))
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch, pytestconfig):
+    monkeypatch.setenv("PYTEST_ADDOPTS", _blocked_plugins(pytestconfig))  # pytester has cleared it
+    return pytester
+
+
+def _blocked_plugins(config):
+    """A pytest that a test starts does not read our `addopts`, and would load every installed plugin."""
+    return " ".join(f"-p {each}" for each in config.getini("addopts") if each.startswith("no:"))

@@ -26,7 +26,6 @@ jobs:
         variant: [pinned]
         include:
           - {os: ubuntu-24.04, python: "3.12", variant: oldest}
-          - {os: ubuntu-24.04, python: "3.13", variant: neighbours}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -46,8 +45,6 @@ jobs:
         run: |
           python -m pip install uv
           uv pip install --system --resolution lowest-direct -e ".[dev]"
-      - if: matrix.variant == 'neighbours'
-        run: python -m pip install -c .ci/constraints.txt pytest-randomly pytest-cov pytest-asyncio pytest-rerunfailures
       - run: pytest -n auto
         env:
           PYTHONUTF8: "1"  # the package names its encodings, but not every test does

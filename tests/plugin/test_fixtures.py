@@ -335,7 +335,6 @@ def test_an_app_is_tested_in_process(project, source, events):
     ("stored", "typed", "expected"), [(False, False, "/ini"), (True, False, "/stored"), (True, True, "/typed")]
 )
 def test_pytest_base_url_is_honoured(project, server, stored, typed, expected):
-    pytest.importorskip("pytest_base_url")
     project.cases([case("a")])
     project.write("lingtest.toml", f'base_url = "{server.url}/stored"' if stored else "")
     flags = ["--base-url", f"{server.url}/typed"] if typed else []

@@ -178,7 +178,6 @@ def test_github_actions_gets_an_annotation_on_the_case_line(project, server, mon
 
 
 def test_allure_gets_verdicts_and_labels(project, server):
-    pytest.importorskip("allure_pytest")
     cases = [
         case("a", "/bad", title="It answers", operation="GET /bad", source_requirement="R1"),
         case("b", "/${var.x}"),

@@ -6,7 +6,6 @@ from tests.support.server import serve
 
 @pytest.fixture
 def project(pytester, monkeypatch):
-    pytest.importorskip("xdist")
     return Project(pytester, monkeypatch)
 
 
