@@ -1,10 +1,12 @@
 """The case file, version 1."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.steps import Cleanup, Method, RequestPath, Step  # noqa: F401  (for Step.cleanup)
 from pytest_lingtest.text.record import KeyFault, Record
 
@@ -72,6 +74,27 @@ class Entry(Step):
         """A copy whose origin says that `by` wrote it as it now is."""
         signature = Origin(by=by, fingerprint=self.fingerprint(), **origin)
         return self.model_copy(update={"origin": signature})
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """A copy that refers to resources by other names. `names` maps old to new."""
+        if all(old == new for old, new in names.items()):
+            return self
+        written = self.to_json()
+        # In two passes, since a new name may also be the old name of another resource.
+        for old in names:
+            written = placeholders.rename(written, old, f"\0{old}")
+        for old, new in names.items():
+            written = placeholders.rename(written, f"\0{old}", new)
+        if "needs" in written:
+            written["needs"] = [names.get(name, name) for name in written["needs"]]
+        if "like" in written:
+            written["like"] = names.get(written["like"], written["like"])
+        return self.model_validate(written)
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether `generate` or `calibrate` wrote the entry. A person may have edited it since."""
+        return self.origin is not None and self.origin.by in ("generate", "calibrate")
 
     @property
     def hand_edited(self) -> bool:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import ExpectedFailure, TestCase
-from pytest_lingtest.cases.suite import format_case_file, load_suite
+from pytest_lingtest.cases.suite import load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.failure import statement
 from pytest_lingtest.report.text import brief, node_id
-from pytest_lingtest.text.files import write_texts
 from pytest_lingtest.text.record import ABSENT
 
 _FIXED = "xfail"  # the check that fails when an expected failure no longer happens
@@ -19,7 +19,7 @@ _FIXED = "xfail"  # the check that fails when an expected failure no longer happ
 
 @dataclass(frozen=True)
 class Baseline:
-    """Cases by what became of them. `errored` ones were not judged, so nothing is known to expect of them."""
+    """Node ids by result. `errored` cases were not judged, so they have no failure to expect."""
 
     marked: list[str] = field(default_factory=list)
     cleared: list[str] = field(default_factory=list)
@@ -31,15 +31,13 @@ class Baseline:
 def baseline(report: RunReport, folders: Sequence[Path], settings: Settings, *, reason: str | None = None) -> Baseline:
     """Mark what fails and unmark what is fixed. The report's files are looked for from each of `folders` upwards."""
     done = Baseline(errored=[node_id(result) for result in report.results if result.status == "error"])
-    texts = {}
+    editor = SuiteEditor(settings)
     for path, results in _by_file(report, folders).items():
-        file = load_suite(path, settings).file
-        cases = [_updated(case, results.pop(case.id, []), reason, done) for case in file.cases]
+        file = editor.open_suite(load_suite(path, settings))
+        file.put_cases([_updated(case, results.pop(case.id, []), reason, done) for case in file.cases.values()])
         done.missing.extend(node_id(first) for first, *_ in results.values())
-        if cases != file.cases:
-            texts[path] = format_case_file(file.model_copy(update={"cases": cases}))
-    write_texts(texts)
-    done.written.extend(texts)
+    # The report is redacted already, and masking could overwrite values that a person typed.
+    done.written.extend(editor.save(redactor=None))
     return done
 
 

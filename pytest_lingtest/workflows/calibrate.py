@@ -1,6 +1,6 @@
 """Fit generated cases to a development server."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,19 +8,19 @@ from pathlib import Path
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.session import Calibration, Session
 from pytest_lingtest.calibrate.verdicts import Fate
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
+from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.suite import Suite, load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.regenerate.reconcile import is_ours
+from pytest_lingtest.generate.regenerate import update_derived_cases
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.workflows.generate import save_calibrated
 from pytest_lingtest.workflows.run import SpecCache, open_target
 
 
 @dataclass(frozen=True)
-class Calibrated:
-    """What became of one generated happy case. `note` says why it is not green."""
+class CalibratedCase:
+    """The result for one generated happy case. `note` says why it is not green."""
 
     file: Path
     case_id: str
@@ -30,7 +30,7 @@ class Calibrated:
 
 @dataclass
 class CalibrateOutcome:
-    cases: list[Calibrated] = field(default_factory=list)
+    cases: list[CalibratedCase] = field(default_factory=list)
     resources: list[str] = field(default_factory=list)
     """Those that were changed or added."""
     changed: list[Path] = field(default_factory=list)
@@ -38,21 +38,12 @@ class CalibrateOutcome:
     requests: int = 0
     stopped: str | None = None
 
-    def having(self, fate: Fate) -> list[Calibrated]:
+    def having(self, fate: Fate) -> list[CalibratedCase]:
         return [case for case in self.cases if case.fate == fate]
 
     @property
     def is_red(self) -> bool:
         return bool(self.having("red") or self.having("regressed") or self.stopped)
-
-    def add(
-        self, places: Sequence[tuple[Path, TestCase]], before: Mapping[str, Resource], calibration: Calibration
-    ) -> None:
-        for (path, case), verdict in zip(places, calibration.verdicts, strict=True):
-            self.cases.append(Calibrated(path, case.id, verdict.fate, verdict.note))
-        self.resources += [name for name, resource in calibration.resources.items() if resource != before.get(name)]
-        self.leftovers += calibration.leftovers
-        self.stopped = self.stopped or calibration.stopped
 
 
 def calibrate(
@@ -63,67 +54,61 @@ def calibrate(
     target: Target | None = None,
 ) -> CalibrateOutcome:
     """Edit the case files in place. If it is interrupted, it cleans up and writes nothing."""
-    groups = _by_resources(load_suites(paths, settings))
+    groups = _generated_together(load_suites(paths, settings))
     if not groups:
         remedy = "Calibration fits the happy cases that `lingtest generate` wrote."
         raise InputError("there are no generated cases to calibrate", where=paths[0], remedy=remedy)
-    outcome = CalibrateOutcome()
+    outcome, editor = CalibrateOutcome(), SuiteEditor(settings)
     with nullcontext(target) if target else open_target(settings) as api:
         _ = api.address
         api.refuse_writes("calibration")
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
-        unsaved = []
-        for (spec_path, _), suites in groups.items():
+        for (spec_path, main), suites in groups.items():
             spec = specs.load(spec_path)
+            files = [editor.open_suite(suite) for suite in with_includes(suites)]
+            cases = [(editor.open_suite(suite), case) for suite in suites for case in _happy_cases(suite)]
             resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
-            places = list(_generated_cases(suites))
-            calibration = Session(api, spec, resources, budget).calibrate([case for _, case in places], on_progress)
-            unsaved.append((_updated_files(suites, places, resources, calibration), spec))
-            outcome.add(places, resources, calibration)
+            calibration = Session(api, spec, resources, budget).calibrate([case for _, case in cases], on_progress)
+
+            changed = {name: it for name, it in calibration.resources.items() if it != resources.get(name)}
+            outcome.cases += _put_cases(cases, calibration)
+            _put_resources(changed, files, editor.open_suite(main))
+            update_derived_cases(files, spec)
+            outcome.resources += changed
+            outcome.leftovers += calibration.leftovers
+            outcome.stopped = outcome.stopped or calibration.stopped
         outcome.requests = api.sent - sent_before
-    for files, spec in unsaved:
-        outcome.changed += save_calibrated(files, spec, settings, api.redactor)
+    outcome.changed = editor.save(api.redactor)
     return outcome
 
 
-def _by_resources(suites: Sequence[Suite]) -> dict[tuple[Path, Suite], list[Suite]]:
-    """Files that were generated together share a spec and resources, and are calibrated together."""
+def _generated_together(suites: Sequence[Suite]) -> dict[tuple[Path, Suite], list[Suite]]:
+    """Suites by their spec and the file with their `generated` record. Each group shares its resources."""
     groups: dict[tuple[Path, Suite], list[Suite]] = {}
     for suite in suites:
-        if suite.spec_path and any(_generated_cases([suite])):
-            groups.setdefault((suite.spec_path.resolve(), _ledger(suite)), []).append(suite)
+        if suite.spec_path and _happy_cases(suite):
+            main = next((each for each in (suite, *with_includes([suite])) if each.file.generated), suite)
+            groups.setdefault((suite.spec_path.resolve(), main), []).append(suite)
     return groups
 
 
-def _ledger(suite: Suite) -> Suite:
-    return next((each for each in (suite, *with_includes([suite])) if each.file.generated), suite)
+def _happy_cases(suite: Suite) -> list[TestCase]:
+    return [case for case in suite.cases if case.kind == "happy" and case.is_generated]
 
 
-def _generated_cases(suites: Sequence[Suite]) -> Iterator[tuple[Path, TestCase]]:
-    for suite in suites:
-        if suite.path:
-            yield from ((suite.path, case) for case in suite.cases if case.kind == "happy" and is_ours(case))
+def _put_cases(cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibration) -> list[CalibratedCase]:
+    results = []
+    for index, ((file, case), verdict) in enumerate(zip(cases, calibration.verdicts, strict=True)):
+        file.put_cases([verdict.case])
+        if (added := calibration.added.get(index)) and added.id not in file.cases:
+            file.put_cases([added], after=case.id)
+        results.append(CalibratedCase(file.path, case.id, verdict.fate, verdict.note))
+    return results
 
 
-def _updated_files(
-    suites: Sequence[Suite],
-    places: Sequence[tuple[Path, TestCase]],
-    before: Mapping[str, Resource],
-    calibration: Calibration,
-) -> dict[Path, CaseFile]:
-    successors = {
-        (path, case.id): [verdict.case, *filter(None, [calibration.added.get(index)])]
-        for index, ((path, case), verdict) in enumerate(zip(places, calibration.verdicts, strict=True))
-    }
-    changed = {name: resource for name, resource in calibration.resources.items() if resource != before.get(name)}
-    files = {}
-    for suite in with_includes(suites):
-        if suite.path:
-            cases = [new for case in suite.cases for new in successors.get((suite.path, case.id), [case])]
-            resources = {name: changed.get(name, resource) for name, resource in suite.file.resources.items()}
-            if suite is _ledger(suites[0]):
-                resources |= {name: resource for name, resource in changed.items() if name not in before}
-            keys = {"cases": cases, "resources": resources}
-            files[suite.path] = suite.file.model_copy(update={key: value for key, value in keys.items() if value})
-    return files
+def _put_resources(resources: Mapping[str, Resource], files: Sequence[OpenFile], main_file: OpenFile) -> None:
+    """A changed resource stays in its file, and a new one goes into the main file."""
+    for name, resource in resources.items():
+        for file in [file for file in files if name in file.resources] or [main_file]:
+            file.put_resources({name: resource})

@@ -1,4 +1,4 @@
-"""Hunt for faults on a live server, and write each as a case."""
+"""Search for faults on a live server, and write each as a case."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,10 @@ from itertools import count
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
+from pytest_lingtest.cases.format import Resource
 from pytest_lingtest.cases.lineage import lineage
-from pytest_lingtest.cases.suite import Suite, load_suite, suite_of, write_case_file
+from pytest_lingtest.cases.suite import Suite, load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.explore.bench import Bench
@@ -17,7 +18,6 @@ from pytest_lingtest.explore.faults import Fault
 from pytest_lingtest.explore.hunt import Hunt
 from pytest_lingtest.explore.trials import Trials, describe
 from pytest_lingtest.generate.oracles.subject import Subject
-from pytest_lingtest.generate.regenerate.reconcile import renamed
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
@@ -38,7 +38,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class ExploreOutcome:
-    """All text is redacted. `stopped` says why the hunt ended early, if it did."""
+    """All text is redacted. `stopped` says why exploring ended early, if it did."""
 
     path: Path
     findings: Sequence[Finding]
@@ -58,28 +58,28 @@ def explore(
     path = output / "explored.json" if output.is_dir() or output.suffix.lower() != ".json" else output
     sources = [suite for suite in suites if any(case.kind == "happy" for case in suite.cases)]
     refuse_overwrite(path, inputs_of(sources, settings))
-    spec_path = _the_spec(sources)
-    existing = _existing(path, spec_path, settings)
-    # One request that hangs must not use up the hunt.
+    spec_path, editor = _single_spec(sources), SuiteEditor(settings)
+    file = editor.open(path)
+    resources = _prepare_output(file, spec_path, settings)
+    # One request that hangs must not use up all the time.
     with open_target(replace(settings, timeout=min(settings.timeout, max(max_time / 10, 2)))) as target:
         subjects = list(_subjects(sources, target))
         bench = Bench(target)
         hunt = Hunt(subjects, bench, max_time, seed)
         hunt.run()
         stopped = "interrupted" if hunt.interrupted else target.down
-    hide = target.redactor.text
+    redact = target.redactor.text
     if not hunt.reached and not hunt.faults and not hunt.interrupted:
         why = stopped or next(iter(hunt.notes), "no request was answered 2xx")
-        raise InputError(hide(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
-    file, findings = _with_faults(existing, hunt.faults)
-    if file != existing.file or not path.exists():
-        write_case_file(path, file, target.redactor)
-    findings = [replace(finding, summary=hide(finding.summary)) for finding in findings]
-    notes = [hide(note) for note in hunt.notes]
+        raise InputError(redact(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
+    findings = _add_faults(file, resources, hunt.faults)
+    editor.save(target.redactor)
+    findings = [replace(finding, summary=redact(finding.summary)) for finding in findings]
+    notes = [redact(note) for note in hunt.notes]
     return ExploreOutcome(path, findings, len(hunt.tried), target.sent, notes, bench.leftovers, stopped)
 
 
-def _the_spec(sources: Sequence[Suite]) -> Path:
+def _single_spec(sources: Sequence[Suite]) -> Path:
     paths = {suite.spec_path.resolve() for suite in sources if suite.spec_path}
     if not paths:
         raise InputError("exploring needs happy cases that name their spec", remedy="Run `lingtest generate` first.")
@@ -88,24 +88,25 @@ def _the_spec(sources: Sequence[Suite]) -> Path:
     return paths.pop()
 
 
-def _existing(path: Path, spec_path: Path, settings: Settings) -> Suite:
-    """The output so far. Its cases are only ever added to."""
-    if not path.exists() or not path.stat().st_size:
-        return suite_of(CaseFile(schema_version=1, spec=relative_path(spec_path, path.parent), cases=[]), path)
-    suite = load_suite(path, settings)
+def _prepare_output(file: OpenFile, spec_path: Path, settings: Settings) -> dict[str, Resource]:
+    """Start the output file, or check the one that exists. Returns the resources that it can already use."""
+    if file.original is None:
+        file.set_keys(spec=relative_path(spec_path, file.path.parent))
+        return {}
+    suite = load_suite(file.path, settings)
     if suite.spec_path is None or suite.spec_path.resolve() != spec_path:
-        raise InputError("this file holds cases of another spec", where=path, remedy="Choose another output path.")
-    return suite
+        raise InputError("this file holds cases of another spec", where=file.path, remedy="Choose another output path.")
+    return dict(suite.resources)
 
 
 def _subjects(suites: Sequence[Suite], target: Target) -> Iterator[Trials]:
-    """The trials of each operation, from its first happy case that runs."""
+    """What to vary for each operation, from its first happy case that runs."""
     _ = target.address
     specs, seen = SpecCache(target.settings, target.hooks.relay), set()
     chosen = [(suite, case) for suite, case in select(suites, target.settings, specs.of) if case.kind == "happy"]
     for suite, case in sorted(chosen, key=lambda pair: (bool(pair[1].skip), pair[1].origin is None)):
-        spec, is_proposal = specs.of(suite), case.origin is not None and case.origin.by == "model"
-        subject = Subject.of(case, suite.resources, spec) if spec and not is_proposal else None
+        spec, by_model = specs.of(suite), case.origin is not None and case.origin.by == "model"
+        subject = Subject.of(case, suite.resources, spec) if spec and not by_model else None
         trials = Trials.of(subject) if subject and subject.operation.key not in seen else None
         if trials and case_writes(case, suite.resources):
             if target.settings.read_only:
@@ -116,31 +117,30 @@ def _subjects(suites: Sequence[Suite], target: Target) -> Iterator[Trials]:
             yield trials
 
 
-def _with_faults(output: Suite, faults: Sequence[Fault]) -> tuple[CaseFile, list[Finding]]:
-    cases: dict[str, TestCase] = {case.id: case for case in output.cases}
-    resources = dict(output.resources)
+def _add_faults(file: OpenFile, resources: dict[str, Resource], faults: Sequence[Fault]) -> list[Finding]:
+    """Add a case for each fault that has none yet, with the resources that it needs. No case is replaced."""
+    existing = set(resources)
     findings: dict[str, Finding] = {}
     for fault in faults:
         case, subject = fault.case(), fault.trials.subject
         summary = f"{subject.operation.key} with {describe(fault.trial)}: {fault.symptom}"
         if fault.elsewhere:
             summary += f" (seen in {counted(len(fault.elsewhere), 'other operation')} too)"
-        findings.setdefault(case.id, Finding(case.id, summary, case.id not in cases))
-        if case.id not in cases:
+        findings.setdefault(case.id, Finding(case.id, summary, case.id not in file.cases))
+        if case.id not in file.cases:
             names: dict[str, str] = {}
             for name in lineage(case, subject.resources):
-                names[name] = _adopt(name, subject.resources[name], names, resources)
-            cases[case.id] = renamed(case, names).signed("explore")
-    added = {name: resource for name, resource in resources.items() if name not in output.resources}
-    keys = {"cases": list(cases.values())} | ({"resources": output.file.resources | added} if added else {})
-    return output.file.model_copy(update=keys), list(findings.values())
+                names[name] = _copy_resource(name, subject.resources[name], names, resources)
+            file.put_cases([case.renamed(names).signed("explore")])
+    file.put_resources({name: resource for name, resource in resources.items() if name not in existing})
+    return list(findings.values())
 
 
-def _adopt(name: str, resource: Resource, names: dict[str, str], resources: dict[str, Resource]) -> str:
-    """Copy a resource, so that the output stands alone. It gets another name where its own means something else."""
+def _copy_resource(name: str, resource: Resource, names: dict[str, str], resources: dict[str, Resource]) -> str:
+    """Copy a resource, so that the output needs no other file. If its name is taken, it gets a number."""
     for number in count(1):
         free = name if number == 1 else f"{name}_{number}"
-        copy = renamed(resource, names | {name: free}).signed("explore")
+        copy = resource.renamed(names | {name: free}).signed("explore")
         if resources.setdefault(free, copy).fingerprint() == copy.fingerprint():
             break
     return free

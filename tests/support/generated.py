@@ -3,10 +3,12 @@
 import copy
 import json
 
+from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.suite import load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.generate.regenerate import update_derived_cases
 from pytest_lingtest.spec.load import load_spec
-from pytest_lingtest.workflows.generate import generate, save_calibrated
+from pytest_lingtest.workflows.generate import generate
 from tests.support.cli import lingtest
 
 ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
@@ -74,13 +76,12 @@ class Project:
         responses[status] = responses.popitem()[1]
 
     def calibrate(self, case_id, resources=None, **keys):
-        files = {}
-        for suite in with_includes(load_suites([self.output])):
-            cases = [
-                it.changed(**keys).signed("calibrate", confirmed=True) if it.id == case_id else it for it in suite.cases
-            ]
-            update = {"cases": cases}
-            if suite.file.generated and resources:
-                update["resources"] = suite.file.resources | resources(suite.file.resources["user"])
-            files[suite.path] = suite.file.model_copy(update=update)
-        save_calibrated(files, load_spec(self.save_spec()), Settings())
+        editor = SuiteEditor()
+        files = [editor.open_suite(suite) for suite in with_includes(load_suites([self.output]))]
+        for file in files:
+            if case_id in file.cases:
+                file.put_cases([file.cases[case_id].changed(**keys).signed("calibrate", confirmed=True)])
+            if file.content.generated and resources:
+                file.put_resources(resources(file.resources["user"]))
+        update_derived_cases(files, load_spec(self.save_spec()))
+        editor.save(None)

@@ -22,10 +22,10 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.text import brief, printable, printable_lines
 from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.workflows.review import open_review
-from pytest_lingtest.workflows.review.desk import Decision, Desk, Item
+from pytest_lingtest.workflows.review.base import Decision, Item, Review
 
 _KEYS: dict[Decision, str] = {"approve": "a", "reject": "r", "resolve": "o"}
-_SIDE_BY_SIDE = 100
+_SIDE_BY_SIDE_WIDTH = 100
 
 
 @with_settings("max_file_mb", "plugins", near="file")
@@ -45,48 +45,48 @@ def command(
     Each decision is saved at once, with who made it, when, and a digest of the item. Approving a finding accepts it as
     a known risk.
     """
-    desk = open_review(file, settings)
+    review = open_review(file, settings)
     named: dict[Decision, list[str] | None] = {"approve": approve, "reject": reject, "resolve": resolve}
     decisions = [(name, decision) for decision, names in named.items() for name in names or ()]
     if decisions:
-        desk.decide_all(decisions, by)
+        review.decide_all(decisions, by)
         for name, decision in decisions:
-            typer.echo(brief(f"{name}: {desk.outcomes[decision]}"))
+            typer.echo(brief(f"{name}: {review.outcomes[decision]}"))
     elif listing:
-        for item in desk.items():
+        for item in review.items():
             typer.echo(printable(f"{item.id}  {item.state}  {brief(item.title, 100)}"))
     else:
-        _walk(desk, by)
+        _review_interactively(review, by)
 
 
-def _walk(desk: Desk, by: str | None) -> None:
-    waiting = [item.id for item in desk.items() if item.waiting]
-    tally: Counter[str] = Counter()
+def _review_interactively(review: Review, by: str | None) -> None:
+    waiting = [item.id for item in review.items() if item.waiting]
+    outcomes: Counter[str] = Counter()
     for number, name in enumerate(waiting, 1):
-        outcome = _settle(desk, name, f"{number} of {len(waiting)}", by)
+        outcome = _ask_decision(review, name, f"{number} of {len(waiting)}", by)
         if outcome is None:
             break
-        tally[outcome] += 1
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in tally.items())
+        outcomes[outcome] += 1
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
     typer.echo(counts if waiting else "Nothing is waiting.")
 
 
-def _settle(desk: Desk, name: str, place: str, by: str | None) -> str | None:
-    """What became of the item, or None to stop."""
-    answers = {answer: decision for decision in desk.outcomes for answer in (decision, _KEYS[decision])}
-    offers = [decision.replace(_KEYS[decision], f"[{_KEYS[decision]}]", 1) for decision in desk.outcomes]
-    question = ", ".join([*offers, "[e]dit, [s]kip or [q]uit? "])
-    _show(desk.item(name), place)
+def _ask_decision(review: Review, name: str, progress: str, by: str | None) -> str | None:
+    """The item's new state, or None to stop."""
+    answers = {answer: decision for decision in review.outcomes for answer in (decision, _KEYS[decision])}
+    choices = [decision.replace(_KEYS[decision], f"[{_KEYS[decision]}]", 1) for decision in review.outcomes]
+    question = ", ".join([*choices, "[e]dit, [s]kip or [q]uit? "])
+    _show(review.item(name), progress)
     while True:
         answer = _ask(question)
         if decision := answers.get(answer):
-            desk.decide(name, decision, by)
-            return desk.outcomes[decision]
+            review.decide(name, decision, by)
+            return review.outcomes[decision]
         if answer in ("s", "skip", "q", "quit"):
             return "skipped" if answer[0] == "s" else None
         if answer in ("e", "edit"):
-            _edit(desk, name)
-            _show(desk.item(name), place)
+            _edit(review, name)
+            _show(review.item(name), progress)
 
 
 def _ask(question: str) -> str:
@@ -100,30 +100,32 @@ def _ask(question: str) -> str:
     return line.strip().lower() if line else "q"
 
 
-def _show(item: Item, place: str) -> None:
+def _show(item: Item, progress: str) -> None:
     console = Console(highlight=False)
-    columns = {f"{item.id} ({item.state}, {place})": item.text}
+    columns = {f"{item.id} ({item.state}, {progress})": item.text}
     if item.source:
         columns[item.source_name] = item.source
     # Side by side where there is room, else one above the other.
-    for shown in [columns] if console.width >= _SIDE_BY_SIDE else [{name: text} for name, text in columns.items()]:
+    for shown in (
+        [columns] if console.width >= _SIDE_BY_SIDE_WIDTH else [{name: text} for name, text in columns.items()]
+    ):
         table = Table(expand=True)
-        for place_in_row, heading in enumerate(shown):
-            table.add_column(Text(printable(heading)), overflow="fold", ratio=3 - place_in_row)
+        for column, heading in enumerate(shown):
+            table.add_column(Text(printable(heading)), overflow="fold", ratio=3 - column)
         table.add_row(*(Text(printable_lines(text.expandtabs(4))) for text in shown.values()))
         console.print(table)
 
 
-def _edit(desk: Desk, name: str) -> None:
+def _edit(review: Review, name: str) -> None:
     """A faulty edit goes back to the editor, so that the typing is not lost."""
     editor = read_variable("VISUAL") or read_variable("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"item{desk.suffix}"
-        write_text(path, desk.editable(name))
+        path = Path(folder) / f"item{review.suffix}"
+        write_text(path, review.editable(name))
         while True:
             try:
                 subprocess.run([*shlex.split(editor, posix=os.name != "nt"), str(path)], check=True)
-                return desk.edit(name, read_text(path))
+                return review.edit(name, read_text(path))
             except (OSError, ValueError, subprocess.CalledProcessError) as error:
                 return print_error(f"the editor failed: {error}. Set EDITOR to one that works.")
             except InputError as error:

@@ -1,28 +1,27 @@
 """Which files a generated suite consists of, and which of them each case belongs in."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
-from pytest_lingtest.cases.soundness import refuse_duplicate_ids
-from pytest_lingtest.cases.suite import SuiteLoader, beside, case_files_under, is_case_file, parse_case_file
+from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
+from pytest_lingtest.cases.format import CaseFile, TestCase
+from pytest_lingtest.cases.suite import beside, case_files_under, parse_case_file
 from pytest_lingtest.config.limits import Limits
-from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.text.files import read_text
+from pytest_lingtest.errors import InputError
 
-_TAKEN = re.compile(r"resources|openapi|con|prn|aux|nul|(com|lpt)\d")  # by us, or by Windows
+_RESERVED_STEMS = re.compile(r"resources|openapi|con|prn|aux|nul|(com|lpt)\d")  # by us, or by Windows
 
 
 @dataclass(frozen=True)
 class Layout:
-    """One file, or a folder with a file a tag. The `ledger` holds the resources and the `generated` record."""
+    """One file, or a folder with a file for each tag. `main_file` has the resources and the `generated` record."""
 
-    ledger: Path
+    main_file: Path
     by_tag: bool
-    _homes: dict[str, Path] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, output: Path) -> Self:
@@ -36,66 +35,36 @@ class Layout:
     @property
     def saved_spec(self) -> Path:
         """Where a spec that came from a URL is kept."""
-        return self.ledger.with_name("openapi.json" if self.by_tag else f"{self.ledger.stem}.openapi.json")
+        return self.main_file.with_name("openapi.json" if self.by_tag else f"{self.main_file.stem}.openapi.json")
 
-    def home(self, case: TestCase) -> Path:
+    def file_for(self, case: TestCase) -> Path:
         """The file that a new case goes into."""
-        if not self.by_tag:
-            return self.ledger
-        tag = case.tags[0] if case.tags else ""
-        if tag not in self._homes:
-            self._homes[tag] = self.ledger.with_name(_file_name(tag))
-        return self._homes[tag]
+        return _tag_file(self.main_file, case.tags[0] if case.tags else "") if self.by_tag else self.main_file
 
-    def read(self, homes: set[Path], limits: Limits) -> dict[Path, CaseFile]:
-        """The suite's files that exist: the ledger, the `homes` of cases, and those that include one of them."""
-        files = {path: file for path in sorted({self.ledger, *homes}) if (file := _existing(path, limits))}
-        others = dict(self._neighbours(files, limits)) if self.by_tag else {}
+    def open(self, editor: SuiteEditor, cases: Iterable[TestCase], limits: Limits) -> list[OpenFile]:
+        """The main file, the files for these cases, and the files in the folder that include one of those."""
+        files = [editor.open(path) for path in dict.fromkeys([self.main_file, *sorted(map(self.file_for, cases))])]
+        others = dict(self._other_files({file.path for file in files}, limits)) if self.by_tag else {}
         while True:
-            members = {path.resolve() for path in (self.ledger, *files)}
-            joining = [path for path, file in others.items() if members.intersection(included_paths(path, file))]
+            members = {file.path.resolve() for file in files}
+            joining = [path for path, included in others.items() if members.intersection(included)]
             if not joining:
                 return files
-            files |= {path: others.pop(path) for path in joining}
+            files += map(editor.open, joining)
+            others = {path: included for path, included in others.items() if path not in joining}
 
-    def _neighbours(self, files: dict[Path, CaseFile], limits: Limits) -> Iterator[tuple[Path, CaseFile]]:
-        for path, text in case_files_under(self.ledger.parent, limits):
-            if path not in files and (file := _parse(text, path, limits)).generated is None:
-                yield path, file
+    def _other_files(self, known: set[Path], limits: Limits) -> Iterator[tuple[Path, list[Path]]]:
+        """Each other case file of the folder that is not a generated suite of its own, with what it includes."""
+        for path, text in case_files_under(self.main_file.parent, limits):
+            if path not in known and (file := parse_case_file(text, path, limits)[0]).generated is None:
+                yield path, included_paths(path, file)
 
 
 def included_paths(path: Path, file: CaseFile) -> list[Path]:
     return [beside(path.parent, name).resolve() for name in file.include]
 
 
-def outside_resources(files: dict[Path, CaseFile], ledger: Path, limits: Limits) -> dict[str, Resource]:
-    """The resources that these files include from others, which regeneration can use and never changes."""
-    members = {path.resolve() for path in (ledger, *files)}
-    loader = SuiteLoader(limits)
-    return {
-        name: resource
-        for path, file in files.items()
-        for included in included_paths(path, file)
-        if included not in members
-        for name, resource in loader.load(included).file.resources.items()
-    }
-
-
-def _file_name(tag: str) -> str:
+@lru_cache(maxsize=1024)
+def _tag_file(main_file: Path, tag: str) -> Path:
     stem = re.sub(r"\W+", "-", tag.lower()).strip("-")[:60]
-    return f"{stem}-tag.json" if _TAKEN.fullmatch(stem) else f"{stem or 'untagged'}.json"
-
-
-def _existing(path: Path, limits: Limits) -> CaseFile | None:
-    text = read_text(path, limits) if path.exists() else ""
-    if text.strip() in ("", "[]", "{}"):
-        return None
-    if not is_case_file(text):
-        raise SafetyError("this is not a case file, so it is left alone", where=path, remedy="Choose another output.")
-    return _parse(text, path, limits)
-
-
-def _parse(text: str, path: Path, limits: Limits) -> CaseFile:
-    file, source = parse_case_file(text, path, limits)
-    refuse_duplicate_ids(file, source)
-    return file
+    return main_file.with_name(f"{stem}-tag.json" if _RESERVED_STEMS.fullmatch(stem) else f"{stem or 'untagged'}.json")

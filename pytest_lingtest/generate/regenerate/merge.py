@@ -10,13 +10,11 @@ from typing import Any, TypeVar
 from pytest_lingtest.cases.format import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
 from pytest_lingtest.cases.like import resolve_like
 from pytest_lingtest.generate.regenerate.reconcile import (
-    is_ours,
+    annotations_of,
     is_untouched,
-    mended,
-    notes_of,
     reconcile,
-    renamed,
-    signature,
+    signed_fingerprint,
+    with_references_restored,
 )
 from pytest_lingtest.spec.api import Spec
 
@@ -35,69 +33,69 @@ class Changes:
 
 
 class Regeneration:
-    """The files of one generated suite, as they take in what the spec gives now.
+    """Merges newly generated entries into the files of one generated suite.
 
-    `ledger` is the file with the `generated` record, and `outside` holds the resources that the files include from
-    elsewhere. Call `take_happy`, unless only the files have changed, and then `finish`.
+    `main_file` has the `generated` record, and `external` holds the resources that the files include from elsewhere.
+    Call `merge_happy`, unless only the files have changed, and then `finish`.
     """
 
     def __init__(
         self,
         files: Mapping[Path, CaseFile],
-        ledger: Path,
+        main_file: Path,
         spec: Spec,
         kinds: Iterable[Kind] = (),
-        outside: Mapping[str, Resource] | None = None,
+        external: Mapping[str, Resource] | None = None,
     ) -> None:
-        self._files = {ledger: CaseFile(schema_version=1), **files}
-        self._ledger, self._spec, self._outside = ledger, spec, outside or {}
-        self._record = self._files[ledger].generated or Generated()
+        self._files = {main_file: CaseFile(schema_version=1), **files}
+        self._main_file, self._spec, self._external = main_file, spec, external or {}
+        self._record = self._files[main_file].generated or Generated()
         wanted = {*self._record.kinds, *kinds} or {"happy"}
         self._kinds = [kind for kind in KINDS if kind in wanted]
         self._case_record, self._resource_record = dict(self._record.cases), dict(self._record.resources)
         self._cases: dict[Path, dict[str, TestCase]] = defaultdict(dict)
         self._cases.update({path: {case.id: case for case in file.cases} for path, file in self._files.items()})
-        self._places: dict[str, list[Path]] = defaultdict(list)
+        self._files_by_id: dict[str, list[Path]] = defaultdict(list)
         for path, file in self._files.items():
             for case in file.cases:
-                self._places[case.id].append(path)
-        self._resource_places = {name: path for path, file in self._files.items() for name in file.resources}
-        self._before = {name: self._files[path].resources[name] for name, path in self._resource_places.items()}
+                self._files_by_id[case.id].append(path)
+        self._resource_files = {name: path for path, file in self._files.items() for name in file.resources}
+        self._before = {name: self._files[path].resources[name] for name, path in self._resource_files.items()}
         self._resources = dict(self._before)
         self._fresh: dict[str, Resource] = {}
         self._unwritten: list[tuple[Path, TestCase]] = []
-        self._follows: dict[tuple[Path, str], str | None] = {}
+        self._predecessors: dict[tuple[Path, str], str | None] = {}
         self.changes = Changes()
 
-    def take_happy(
-        self, resources: Mapping[str, Resource], cases: Sequence[TestCase], home: Callable[[TestCase], Path]
+    def merge_happy(
+        self, resources: Mapping[str, Resource], cases: Sequence[TestCase], file_for: Callable[[TestCase], Path]
     ) -> None:
-        """Take in the unsigned resources and happy cases that the spec alone gives. `home` files a new case."""
+        """Merge the unsigned resources and happy cases that were generated. `file_for` places a new case."""
         names = self._free_names(resources)
-        self._fresh = {names.get(name, name): renamed(it, names).signed("generate") for name, it in resources.items()}
-        self._take_resources()
-        happy = [(home(case), renamed(case, names).signed("generate")) for case in cases]
+        self._fresh = {names.get(name, name): it.renamed(names).signed("generate") for name, it in resources.items()}
+        self._merge_resources()
+        happy = [(file_for(case), case.renamed(names).signed("generate")) for case in cases]
         if "happy" not in self._kinds:
             self._unwritten, happy = happy, []
         previous: dict[Path, str] = {}
         for path, case in happy:
-            if self._take_case(case, path, previous.get(path), home) == path:
+            if self._merge_case(case, path, previous.get(path), file_for) == path:
                 previous[path] = case.id
-        given = {case.id for _, case in happy}
-        self._retire(lambda case: case.kind == "happy" and case.id not in given)
+        generated_ids = {case.id for _, case in happy}
+        self._remove_stale(lambda case: case.kind == "happy" and case.id not in generated_ids)
 
     def finish(self) -> dict[Path, CaseFile]:
-        """Derive the other kinds from the happy cases as they now stand, and give every file of the suite."""
-        self._take_derived()
+        """Derive the other kinds from the happy cases as they now are, and return every file of the suite."""
+        self._merge_derived()
         cases = [case for cases in self._cases.values() for case in cases.values()]
-        self._resources = mended(self._resources, cases, self._before, self._fresh)
-        self._tally()
+        self._resources = with_references_restored(self._resources, cases, self._before, self._fresh)
+        self._list_changes()
         return {path: self._file(path) for path in self._cases}
 
     def _free_names(self, fresh: Mapping[str, Resource]) -> dict[str, str]:
         """Other names for generated resources, where a person or calibration has used the name for something else."""
         unknown = {name for name in self._before if name not in self._resource_record}
-        taken = {*self._outside, *(name for name in unknown if not is_untouched(self._before[name], None))}
+        taken = {*self._external, *(name for name in unknown if not is_untouched(self._before[name], None))}
         used = {*taken, *fresh}
         return {
             name: next(other for number in count(2) if (other := f"{name}_{number}") not in used)
@@ -105,107 +103,113 @@ class Regeneration:
             if name in taken
         }
 
-    def _take_resources(self) -> None:
+    def _merge_resources(self) -> None:
         for name, old in self._before.items():
             if name in self._fresh:
                 continue
-            if is_untouched(old, self._resource_record.pop(name, None)) and not notes_of(old):
+            if is_untouched(old, self._resource_record.pop(name, None)) and not annotations_of(old):
                 del self._resources[name]
         for name, new in self._fresh.items():
-            remembered = self._resource_record.get(name)
+            recorded = self._resource_record.get(name)
             if name in self._before:
-                self._resources[name] = self._reconcile(f"resource {name}", self._before[name], new, remembered)
-            elif remembered is None:
+                self._resources[name] = self._reconcile(f"resource {name}", self._before[name], new, recorded)
+            elif recorded is None:
                 self._resources[name] = new
-            self._resource_record[name] = signature(new)
+            self._resource_record[name] = signed_fingerprint(new)
 
-    def _take_case(
-        self, new: TestCase, path: Path, after: str | None, home: Callable[[TestCase], Path] | None = None
+    def _merge_case(
+        self, new: TestCase, path: Path, after: str | None, file_for: Callable[[TestCase], Path] | None = None
     ) -> Path | None:
-        """Add a case to a file, or update it where it is. Gives the file that holds it, if one does."""
-        remembered = self._case_record.get(new.id)
+        """Add a case to a file, or update it where it is. Returns the file that holds it, if one does."""
+        recorded = self._case_record.get(new.id)
         found = self._find(new.id, path)
-        self._case_record[new.id] = signature(new)
-        if found is None and remembered is not None:
+        self._case_record[new.id] = signed_fingerprint(new)
+        if found is None and recorded is not None:
             return None  # someone deleted it
         if found is not None:
             old = self._cases[found][new.id]
-            new = self._reconcile(new.id, old, new, remembered)
-            retagged = home is not None and home(old) == found != home(new) and new.id not in self._cases[path]
+            new = self._reconcile(new.id, old, new, recorded)
+            retagged = (
+                file_for is not None and file_for(old) == found != file_for(new) and new.id not in self._cases[path]
+            )
             if not retagged:
                 self._cases[found][new.id] = new
                 return found
             del self._cases[found][new.id]
         self._cases[path][new.id] = new
-        self._places[new.id].append(path)
-        self._follows[path, new.id] = after
+        self._files_by_id[new.id].append(path)
+        self._predecessors[path, new.id] = after
         return path
 
-    def _find(self, case_id: str, home: Path | None = None) -> Path | None:
+    def _find(self, case_id: str, preferred: Path | None = None) -> Path | None:
         """The file that holds a generated case. People move cases, and an id is unique only within a file."""
-        places = [path for path in self._places.get(case_id, ()) if case_id in self._cases[path]]
-        ours = [path for path in places if is_ours(self._cases[path][case_id])]
-        candidates = ours or [path for path in places if path == home or case_id in self._case_record]
-        return home if home in candidates else next(iter(candidates), None)
+        places = [path for path in self._files_by_id.get(case_id, ()) if case_id in self._cases[path]]
+        generated = [path for path in places if self._cases[path][case_id].is_generated]
+        candidates = generated or [path for path in places if path == preferred or case_id in self._case_record]
+        return preferred if preferred in candidates else next(iter(candidates), None)
 
-    def _reconcile(self, name: str, old: E, new: E, remembered: str | None) -> E:
-        kept, conflict = reconcile(old, new, remembered)
+    def _reconcile(self, name: str, old: E, new: E, recorded: str | None) -> E:
+        kept, conflict = reconcile(old, new, recorded)
         if conflict:
             self.changes.conflicts[name] = conflict
         return kept
 
-    def _take_derived(self) -> None:
+    def _merge_derived(self) -> None:
         sources = [*self._unwritten, *self._happy_cases()] if self._kinds != ["happy"] else []
-        given = self._derive_from(sources) if sources else set()
-        # With its happy case deleted, or in a file that is not at hand, a case has nothing to follow, and stays.
+        generated_ids = self._derive_from(sources) if sources else set()
+        # A derived case stays if its happy case was deleted, or is in a file that is not open.
         followed = {happy.operation for _, happy in sources}
-        self._retire(
+        self._remove_stale(
             lambda case: (
                 case.kind != "happy"
-                and case.id not in given
+                and case.id not in generated_ids
                 and (case.operation in followed or case.kind not in self._kinds or self._is_gone(case))
             )
         )
 
     def _derive_from(self, sources: Sequence[tuple[Path, TestCase]]) -> set[str]:
-        """Take in what these happy cases give, and return the ids."""
+        """Merge the cases that are derived from these happy cases, and return their ids."""
         from pytest_lingtest.generate.oracles import derive_cases
 
-        resources = mended(self._resources, [happy for _, happy in sources], self._before, self._fresh)
-        resources = resolve_like({**self._outside, **resources})
-        given = set()
+        resources = with_references_restored(
+            self._resources, [happy for _, happy in sources], self._before, self._fresh
+        )
+        resources = resolve_like({**self._external, **resources})
+        generated_ids = set()
         for path, happy in sources:
             previous = happy.id
             for case in derive_cases([happy], resources, self._spec, self._kinds):
-                given.add(case.id)
-                if self._take_case(case.signed("generate"), path, previous) == path:
+                generated_ids.add(case.id)
+                if self._merge_case(case.signed("generate"), path, previous) == path:
                     previous = case.id
-        return given
+        return generated_ids
 
     def _happy_cases(self) -> Iterator[tuple[Path, TestCase]]:
         for path, cases in self._cases.items():
             for case in cases.values():
-                # A model's case of the same name must not gain offspring that nobody approved.
-                is_source = case.kind == "happy" and case.id in self._case_record and (is_ours(case) or not case.origin)
+                # Nothing is derived from a model's case of the same name: nobody has approved the result.
+                is_source = (
+                    case.kind == "happy" and case.id in self._case_record and (case.is_generated or not case.origin)
+                )
                 if is_source and self._find(case.id) == path:
                     yield path, case
 
-    def _retire(self, is_stale: Callable[[TestCase], bool]) -> None:
-        """Remove the cases that are no longer generated, unless they hold someone's work."""
+    def _remove_stale(self, is_stale: Callable[[TestCase], bool]) -> None:
+        """Remove the cases that are no longer generated, unless a person or calibration changed them."""
         for path, cases in self._cases.items():
             for case in [case for case in cases.values() if is_stale(case)]:
-                remembered = self._case_record.pop(case.id, None) if self._find(case.id) == path else None
-                removed = is_untouched(case, remembered) and not notes_of(case)
+                recorded = self._case_record.pop(case.id, None) if self._find(case.id) == path else None
+                removed = is_untouched(case, recorded) and not annotations_of(case)
                 if removed:
                     del cases[case.id]
                 if self._is_gone(case) and (case.kind == "happy" or not removed):
-                    fate = "removed" if removed else "kept, for you to change or delete"
-                    self.changes.gone[case.id] = f"{case.operation} is not in the spec; {fate}"
+                    outcome = "removed" if removed else "kept, for you to change or delete"
+                    self.changes.gone[case.id] = f"{case.operation} is not in the spec; {outcome}"
 
     def _is_gone(self, case: TestCase) -> bool:
         return case.operation is not None and self._spec.operation(case.operation) is None
 
-    def _tally(self) -> None:
+    def _list_changes(self) -> None:
         before: dict[str, Entry] = {case.id: case for file in self._files.values() for case in file.cases}
         after: dict[str, Entry] = {name: case for path in self._cases for name, case in self._cases[path].items()}
         before |= {f"resource {name}": resource for name, resource in self._before.items()}
@@ -219,28 +223,28 @@ class Regeneration:
         resources = {
             name: resource
             for name, resource in self._resources.items()
-            if self._resource_places.get(name, self._ledger) == path
+            if self._resource_files.get(name, self._main_file) == path
         }
         keys: dict[str, Any] = {"cases": self._ordered(path), "resources": resources}
-        if path == self._ledger:
+        if path == self._main_file:
             record = {"cases": self._case_record, "resources": self._resource_record}
             record = {key: dict(sorted(value.items())) for key, value in record.items() if value}
-            keys["generated"] = Generated.model_validate(notes_of(self._record) | {"kinds": self._kinds} | record)
-        # A file without cases still says "cases", by which it is known as ours.
+            keys["generated"] = Generated.model_validate(annotations_of(self._record) | {"kinds": self._kinds} | record)
+        # A file without cases still says "cases", which identifies it as a case file.
         return file.model_copy(
             update={key: value for key, value in keys.items() if value or file.has(key) or key == "cases"}
         )
 
     def _ordered(self, path: Path) -> list[TestCase]:
-        """Old cases keep their order. A new one comes after its neighbour, and after what is derived from that."""
+        """Old cases keep their order. A new one comes after its predecessor and that one's derived cases."""
         cases = self._cases[path]
         followers: dict[str | None, list[TestCase]] = defaultdict(list)
-        roots = [case for case in cases.values() if (path, case.id) not in self._follows]
-        last_of_family = {case.id.rpartition("__")[0]: case.id for case in roots if case.kind != "happy"}
+        roots = [case for case in cases.values() if (path, case.id) not in self._predecessors]
+        last_derived = {case.id.rpartition("__")[0]: case.id for case in roots if case.kind != "happy"}
         for case in cases.values():
-            if (path, case.id) in self._follows:
-                after = self._follows[path, case.id]
-                after = last_of_family.get(after or "", after) if case.kind == "happy" else after
+            if (path, case.id) in self._predecessors:
+                after = self._predecessors[path, case.id]
+                after = last_derived.get(after or "", after) if case.kind == "happy" else after
                 followers[after if after in cases else None].append(case)
         ordered, waiting = [], [*followers[None], *roots][::-1]
         while waiting:

@@ -8,20 +8,20 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.files import read_text
 from pytest_lingtest.text.jsontext import parse_json
 from pytest_lingtest.workflows.drafts import is_draft
-from pytest_lingtest.workflows.review.desk import Desk
-from pytest_lingtest.workflows.review.kinds import AnalysisDesk, CaseDesk, DiagnosisDesk, DraftDesk, PlanDesk
+from pytest_lingtest.workflows.review.base import Review
+from pytest_lingtest.workflows.review.kinds import AnalysisReview, CaseReview, DiagnosisReview, DraftReview, PlanReview
 
-_DESKS: dict[str, type[Desk]] = {"plan": PlanDesk, "analysis": AnalysisDesk, "diagnosis": DiagnosisDesk}
+_BY_ARTIFACT: dict[str, type[Review]] = {"plan": PlanReview, "analysis": AnalysisReview, "diagnosis": DiagnosisReview}
 
 
-def open_review(path: Path, settings: Settings) -> Desk:
-    """The desk for a file, by what the file is."""
+def open_review(path: Path, settings: Settings) -> Review:
+    """The right kind of review for a file."""
     if is_draft(path):
-        return DraftDesk(path, settings)
+        return DraftReview(path, settings)
     text = read_text(path, settings)
     data = parse_json(text, path, settings)
-    if isinstance(data, dict) and str(data.get("artifact")) in _DESKS:
-        return _DESKS[data["artifact"]](path, settings)
+    if isinstance(data, dict) and str(data.get("artifact")) in _BY_ARTIFACT:
+        return _BY_ARTIFACT[data["artifact"]](path, settings)
     if is_case_file(text):
-        return CaseDesk(path, settings)
+        return CaseReview(path, settings)
     raise InputError("there is nothing to review here", where=path, remedy="Name a plan, an analysis or a diagnosis.")

@@ -11,8 +11,9 @@ from pytest_lingtest.artifacts.analysis import CATEGORIES, Analysis, Finding
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
 from pytest_lingtest.artifacts.plan import Plan, PlannedCase
 from pytest_lingtest.artifacts.report import RunReport
+from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, Origin, SourceRequirement, TestCase
-from pytest_lingtest.cases.suite import beside, suite_of
+from pytest_lingtest.cases.suite import beside
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.failure import describe
@@ -20,12 +21,12 @@ from pytest_lingtest.text.files import write_text
 from pytest_lingtest.text.record import Record
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows import drafts
-from pytest_lingtest.workflows.review.desk import Decision, Desk, FileDesk, Item
+from pytest_lingtest.workflows.review.base import Decision, FileReview, Item, Review
 
 REJECTED = "rejected in review"
 
 
-def _shown(entry: Record, *left_out: str) -> str:
+def _as_yaml(entry: Record, *left_out: str) -> str:
     keys = {key: value for key, value in entry.to_json().items() if key not in ("id", "review", *left_out)}
     return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=False, width=10_000).rstrip()
 
@@ -34,7 +35,7 @@ def _signature(entry: Record, by: str, at: str) -> dict[str, str]:
     return {"by": by, "at": at, "digest": entry.digest("status", "review", "file", "case_id")}
 
 
-class PlanDesk(FileDesk[Plan, PlannedCase]):
+class PlanReview(FileReview[Plan, PlannedCase]):
     model = Plan
 
     def entries(self) -> Mapping[str, PlannedCase]:
@@ -44,7 +45,7 @@ class PlanDesk(FileDesk[Plan, PlannedCase]):
         case = self.entries()[name]
         source, waiting = case.source_requirement, case.state in ("pending", "lapsed")
         lines = self.excerpt(source.file, [source.line])
-        text = _shown(case, "source_requirement")
+        text = _as_yaml(case, "source_requirement")
         return Item(
             name, case.title, case.state, waiting, text, source.file or "source", f'"{source.quote}"\n\n{lines}'
         )
@@ -58,7 +59,7 @@ class PlanDesk(FileDesk[Plan, PlannedCase]):
         return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
 
 
-class AnalysisDesk(FileDesk[Analysis, Finding]):
+class AnalysisReview(FileReview[Analysis, Finding]):
     model = Analysis
     outcomes: ClassVar[Mapping[Decision, str]] = {"approve": "accepted", "reject": "rejected", "resolve": "resolved"}
 
@@ -67,7 +68,7 @@ class AnalysisDesk(FileDesk[Analysis, Finding]):
 
     def item(self, name: str) -> Item:
         category, finding = next(pair for pair in self.file.findings if pair[1].id == name)
-        text = f"among: {category}\n{_shown(finding, 'status')}"
+        text = f"among: {category}\n{_as_yaml(finding, 'status')}"
         lines = self.excerpt(self.file.document, [piece.line for piece in finding.evidence])
         return Item(
             name, finding.description, finding.status, finding.status == "open", text, self.file.document, lines
@@ -83,7 +84,7 @@ class AnalysisDesk(FileDesk[Analysis, Finding]):
         return self.file.model_copy(update=lists)
 
 
-class DiagnosisDesk(FileDesk[Diagnosis, CaseDiagnosis]):
+class DiagnosisReview(FileReview[Diagnosis, CaseDiagnosis]):
     """An item is a cause, which can also be named by one of its cases."""
 
     model = Diagnosis
@@ -91,14 +92,14 @@ class DiagnosisDesk(FileDesk[Diagnosis, CaseDiagnosis]):
     def entries(self) -> Mapping[str, CaseDiagnosis]:
         return {cause: members[0] for cause, members in self.file.causes.items()}
 
-    def _known(self, name: str) -> str:
+    def _resolve_id(self, name: str) -> str:
         causes = {entry.cause for entry in self.file.diagnoses if entry.case_id == name}
-        return causes.pop() if len(causes) == 1 else super()._known(name)
+        return causes.pop() if len(causes) == 1 else super()._resolve_id(name)
 
     def item(self, name: str) -> Item:
         first, *_ = members = self.file.causes[name]
         text = f"cases: {', '.join(each.case_id for each in members)}\n"
-        text += _shown(first, "file", "case_id", "cause", "status")
+        text += _as_yaml(first, "file", "case_id", "cause", "status")
         results = self._report.results if self._report else []
         found = [describe(each) for each in results if (each.file, each.case_id) == (first.file, first.case_id)]
         source = found[0] if found else "(the report cannot be shown)"
@@ -123,8 +124,8 @@ class DiagnosisDesk(FileDesk[Diagnosis, CaseDiagnosis]):
         return self.file.model_copy(update={"diagnoses": updated})
 
 
-class CaseDesk(FileDesk[CaseFile, TestCase]):
-    """The converted cases of a case file, which wait again once they are edited."""
+class CaseReview(FileReview[CaseFile, TestCase]):
+    """The converted cases of a case file, which need a new approval after an edit."""
 
     model = CaseFile
 
@@ -138,7 +139,7 @@ class CaseDesk(FileDesk[CaseFile, TestCase]):
         source = case.source_requirement
         source = source if isinstance(source, SourceRequirement) else SourceRequirement(quote=source or "")
         lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
-        text = _shown(case, "origin", "source_requirement")
+        text = _as_yaml(case, "origin", "source_requirement")
         return Item(name, case.title, state, state == "lapsed", text, source.file or "source", lines)
 
     def decided(self, entry: TestCase, decision: Decision, by: str, at: str) -> TestCase:
@@ -150,11 +151,15 @@ class CaseDesk(FileDesk[CaseFile, TestCase]):
         return TestCase.model_validate(keys).signed("model", approved_by=by, approved_at=at)
 
     def with_entries(self, entries: Mapping[str, TestCase]) -> CaseFile:
-        file = self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
-        return suite_of(file, self.path, self.settings).file
+        return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
+
+    def _write(self, file: CaseFile) -> None:
+        editor = SuiteEditor(self.settings)
+        editor.open(self.path).put_cases(file.cases)
+        editor.save(redactor=None)  # what is saved must be exactly what the person approved
 
 
-class DraftDesk(Desk):
+class DraftReview(Review):
     """Model-written test code. Approving it makes it a module that pytest collects."""
 
     suffix = ".py"

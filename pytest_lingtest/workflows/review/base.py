@@ -1,4 +1,4 @@
-"""What every kind of review does alike."""
+"""The base classes of reviews."""
 
 import getpass
 from abc import ABC, abstractmethod
@@ -12,10 +12,10 @@ from pytest_lingtest.ai.documents.reading import Document, plain_document
 from pytest_lingtest.cases.suite import beside
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, SafetyError
-from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.files import read_text
 from pytest_lingtest.text.jsontext import format_json, parse_json
 from pytest_lingtest.text.record import Record
-from pytest_lingtest.text.store import Source, read_artifact, validate
+from pytest_lingtest.text.store import Source, read_artifact, validate, write_artifact
 from pytest_lingtest.text.wording import clip, closest
 from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
@@ -24,9 +24,9 @@ Decision = Literal["approve", "reject", "resolve"]
 F = TypeVar("F", bound=Record)
 E = TypeVar("E", bound=Record)
 
-_CONTEXT = 2
+_CONTEXT_LINES = 2
 # Keys that say which item this is and who decided on it. An edit cannot change them.
-_OURS = frozenset({"id", "file", "case_id", "cause", "by", "status", "review", "origin"})
+_PROTECTED_KEYS = frozenset({"id", "file", "case_id", "cause", "by", "status", "review", "origin"})
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Item:
     source: str = ""
 
 
-class Desk(ABC):
-    """`outcomes` names what each decision that can be made here turns an item into."""
+class Review(ABC):
+    """`outcomes` maps each possible decision to the state that it gives an item."""
 
     outcomes: ClassVar[Mapping[Decision, str]] = {"approve": "approved", "reject": "rejected"}
     suffix: ClassVar[str] = ".json"
@@ -81,11 +81,11 @@ class Desk(ABC):
         for name, decision in decisions:
             if decision not in self.outcomes:
                 raise InputError(f"only findings can be marked with --{decision}", where=self.path)
-            if checked.setdefault(self._known(name), decision) != decision:
+            if checked.setdefault(self._resolve_id(name), decision) != decision:
                 raise InputError(f"{name} is given two different decisions", remedy="Keep one.")
         self._record(checked, by or _login(), datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z")
 
-    def _known(self, name: str) -> str:
+    def _resolve_id(self, name: str) -> str:
         if name not in self.ids():
             close = closest(name, self.ids())
             remedy = f"Did you mean {close}?" if close else "--list shows the ids."
@@ -100,7 +100,7 @@ def _login() -> str:
         raise InputError("there is no login name to record", remedy="Say who decides with --by NAME.") from None
 
 
-class FileDesk(Desk, Generic[F, E]):
+class FileReview(Review, Generic[F, E]):
     """The entries of one JSON file. What is saved is what was shown, so a file that changes meanwhile is refused."""
 
     model: type[F]
@@ -125,12 +125,14 @@ class FileDesk(Desk, Generic[F, E]):
         return list(self.entries())
 
     def editable(self, name: str) -> str:
-        return format_json({key: value for key, value in self.entries()[name].to_json().items() if key not in _OURS})
+        return format_json(
+            {key: value for key, value in self.entries()[name].to_json().items() if key not in _PROTECTED_KEYS}
+        )
 
     def edit(self, name: str, text: str) -> None:
         entry, data = self.entries()[name], parse_json(text, "the edit", self.settings)
-        ours = {key: value for key, value in entry.to_json().items() if key in _OURS}
-        edited = validate(data | ours if isinstance(data, dict) else data, type(entry), Source("the edit", text))
+        protected = {key: value for key, value in entry.to_json().items() if key in _PROTECTED_KEYS}
+        edited = validate(data | protected if isinstance(data, dict) else data, type(entry), Source("the edit", text))
         self._save(self.with_entries({name: edited}))
 
     def _record(self, decisions: Mapping[str, Decision], by: str, at: str) -> None:
@@ -142,27 +144,30 @@ class FileDesk(Desk, Generic[F, E]):
     def _save(self, file: F) -> None:
         if read_text(self.path, self.settings) != self._text:
             raise SafetyError("changed while it was being reviewed", where=self.path, remedy="Review it again.")
-        self.file, self._text = file, format_json(file.to_json(), open_levels=3)
-        write_text(self.path, self._text)
+        self._write(file)
+        self.file, self._text = file, read_text(self.path, self.settings)
+
+    def _write(self, file: F) -> None:
+        write_artifact(self.path, file)
 
     def excerpt(self, name: str | None, numbers: Collection[int | None]) -> str:
-        """The cited lines of a document as it is now, marked, among their neighbours."""
+        """The cited lines of a document as it is now, marked, with the lines around them."""
         document = self._document(name) if name else ""
         if isinstance(document, str):
             return document
         return "\n".join(
             f"{'>' if line.number in numbers else ' '} {line.number:>3}  {clip(line.text, 600)}"
             for line in document.lines
-            if line.text.strip() and any(number and abs(line.number - number) <= _CONTEXT for number in numbers)
+            if line.text.strip() and any(number and abs(line.number - number) <= _CONTEXT_LINES for number in numbers)
         )
 
     def _document(self, name: str) -> Document | str:
         if name not in self._documents:
             path = beside(self.path.parent, name)
             try:
-                as_it_is = is_spec(path, self.settings)
+                is_plain = is_spec(path, self.settings)
                 self._documents[name] = (
-                    plain_document(read_text(path, self.settings)) if as_it_is else open_document(path, self.settings)
+                    plain_document(read_text(path, self.settings)) if is_plain else open_document(path, self.settings)
                 )
             except LingtestError as error:
                 self._documents[name] = f"(cannot be shown: {error.problem})"

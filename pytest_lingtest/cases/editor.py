@@ -1,0 +1,140 @@
+"""The one way to change case files: open them, edit them in memory, then save all of them or none."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.soundness import refuse_duplicate_ids
+from pytest_lingtest.cases.suite import Suite, SuiteLoader, format_case_file, is_case_file, parse_case_file
+from pytest_lingtest.config.limits import Limits
+from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.text.files import read_text, write_texts
+
+_EMPTY = CaseFile(schema_version=1, cases=[])
+
+
+class OpenFile:
+    """A case file in the editor: `original` as it was opened, and `content` as edited. None means no file."""
+
+    def __init__(self, path: Path, original: CaseFile | None) -> None:
+        self.path = path
+        self.original = original
+        self.content = original
+
+    @property
+    def cases(self) -> Mapping[str, TestCase]:
+        return {case.id: case for case in (self.content or _EMPTY).cases}
+
+    @property
+    def resources(self) -> Mapping[str, Resource]:
+        return (self.content or _EMPTY).resources
+
+    def set_keys(self, **keys: Any) -> None:
+        """Set top-level keys, such as `spec`. Like every edit, this creates the file if there is none."""
+        self.content = (self.content or _EMPTY).model_copy(update=keys)
+
+    def put_cases(self, cases: Iterable[TestCase], *, after: str | None = None) -> None:
+        """Replace the cases that have these ids. New ones follow the case `after`, or else go at the end."""
+        old, given = self.cases, {case.id: case for case in cases}
+        kept = [given.pop(case_id, case) for case_id, case in old.items()]
+        position = len(kept) if after is None else list(old).index(after) + 1
+        self.set_keys(cases=[*kept[:position], *given.values(), *kept[position:]])
+
+    def remove_case(self, case_id: str) -> None:
+        self.set_keys(cases=[case for case in self.cases.values() if case.id != case_id])
+
+    def put_resources(self, resources: Mapping[str, Resource]) -> None:
+        """Replace the resources that have these names, and add the others."""
+        if resources:
+            self.set_keys(resources={**self.resources, **resources})
+
+    def remove_resource(self, name: str) -> None:
+        self.set_keys(resources={key: resource for key, resource in self.resources.items() if key != name})
+
+
+class SuiteEditor:
+    """Holds the edits of one command. Every file comes in through `_track`, and goes out through `save`."""
+
+    def __init__(self, limits: Limits | None = None) -> None:
+        self._limits = limits
+        self._files: dict[Path, OpenFile] = {}
+        self._attachments: dict[Path, str] = {}
+
+    def open(self, path: Path) -> OpenFile:
+        """A case file, which may be empty or not exist yet. Any other file is refused."""
+        return self._files.get(path.resolve()) or self._track(path, self._read(path))
+
+    def open_suite(self, suite: Suite) -> OpenFile:
+        """The file of a suite that was loaded from the disk, as it was then."""
+        assert suite.path is not None
+        return self._files.get(suite.path.resolve()) or self._track(suite.path, suite.file)
+
+    def attach(self, path: Path, text: str) -> None:
+        """Save another file together with the case files, such as their spec."""
+        self._attachments[path] = text
+
+    def save(self, redactor: Redactor | None, *, dry_run: bool = False) -> list[Path]:
+        """Write the files whose content changed, with the redactor's secrets masked, if all open files then load.
+
+        Returns the paths that were written or removed, or with `dry_run` would be.
+        """
+        files = self._files.values()
+        texts = {file.path: text for file in files if (text := self._changed_text(file, redactor))}
+        removed = [file.path for file in files if file.original and not file.content]
+        self._check_loading(texts)
+        texts |= self._attachments
+        if not dry_run:
+            write_texts(texts)
+            for path in removed:
+                path.unlink()
+        return [*texts, *removed]
+
+    def _track(self, path: Path, original: CaseFile | None) -> OpenFile:
+        file = self._files[path.resolve()] = OpenFile(path, original)
+        return file
+
+    def _read(self, path: Path) -> CaseFile | None:
+        text = read_text(path, self._limits) if path.exists() else ""
+        if text.strip() in ("", "[]", "{}"):
+            return None
+        try:
+            file, source = parse_case_file(text, path, self._limits)
+        except InputError:
+            if is_case_file(text):
+                raise
+            problem = "this is not a case file, so it is left alone"
+            raise SafetyError(problem, where=path, remedy="Choose another output.") from None
+        refuse_duplicate_ids(file, source)
+        return file
+
+    def _changed_text(self, file: OpenFile, redactor: Redactor | None) -> str | None:
+        """The text to write, or None if the content is the same. So a user's own formatting is kept."""
+        if file.content is None or _same_content(file.content, file.original):
+            return None
+        text = format_case_file(file.content, redactor)
+        # The only change may have been a secret, which the original has masked too.
+        if file.original and _same_content(parse_case_file(text, file.path, self._limits)[0], file.original):
+            return None
+        return text
+
+    def _check_loading(self, texts: Mapping[Path, str]) -> None:
+        loader = SuiteLoader(self._limits, texts)
+        try:
+            for file in self._files.values():
+                if file.content:
+                    loader.load(file.path)
+        except InputError as error:
+            remedy = f"{error.remedy or ''} Nothing was written.".strip()
+            raise type(error)(error.problem, where=error.where, remedy=remedy) from None
+
+
+def _same_content(file: CaseFile, other: CaseFile | None) -> bool:
+    return other is not None and (file is other or _canonical(file) == _canonical(other))
+
+
+def _canonical(file: CaseFile) -> str:
+    """Compared as text, since in Python 1 equals true."""
+    return json.dumps({"cases": [], **file.to_json()}, sort_keys=True)
