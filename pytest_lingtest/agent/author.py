@@ -55,7 +55,7 @@ def author(
     budget = Budget(settings, Spent())
     with (
         untraced("`lingtest author`"),
-        budgeted(settings, budget) as (settings, assistant),
+        budgeted(settings, budget) as assistant,
         open_target(settings) as target,
     ):
         spec = open_spec(source, settings, target.hooks.relay)

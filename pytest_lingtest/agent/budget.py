@@ -4,15 +4,15 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.provider import Reply, Request, prompt_tokens
-from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
+from pytest_lingtest.text.access import AccessPolicy, enforce
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.assistant import open_assistant
 
@@ -33,8 +33,8 @@ class Spent:
         return f"{counted(self.tokens, 'token')}, {counted(self.requests, 'request')} and {self.seconds:.0f} s"
 
 
-class Budget(Fence):
-    """Stands as the settings' fence, which every request passes, and stands around each model call.
+class Budget(AccessPolicy):
+    """The access policy of a job: it counts every request, and wraps each model call.
 
     `earlier` is what the job spent before it was resumed.
     """
@@ -69,15 +69,16 @@ class Budget(Fence):
             self._refusal = BudgetSpent("budget_tokens", self._settings.budget_tokens, detail)
         self.check()
         self._note("model_call", prompt=request.prompt)
+        timeout = min(self.seconds_left, threading.TIMEOUT_MAX)
         call = _in_background(send)
-        if not wait([call], min(self.seconds_left, threading.TIMEOUT_MAX)).done:
+        if not wait([call], timeout).done:
             self._tokens += prompt_tokens(request.messages)  # the provider has read them, though it never said so
             self._refusal = BudgetSpent("budget_time", self._settings.budget_time)
             raise self._refusal
         self._tokens += call.result().usage.tokens
         return call.result()
 
-    def sending(self, url: str, *, cleanup: bool = False) -> None:
+    def before_send(self, url: str, *, cleanup: bool = False) -> None:
         with self._lock:
             if not cleanup:  # what a run made is removed, whatever that costs
                 if self.spent.requests >= self._settings.budget_requests:
@@ -102,8 +103,7 @@ def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
 
 
 @contextmanager
-def budgeted(settings: Settings, budget: Budget) -> Iterator[tuple[Settings, Assistant]]:
-    """Settings and a model session that spend nothing without asking the budget."""
-    settings = replace(settings, fence=budget)
-    with open_assistant(settings, around=budget.asking) as assistant:
-        yield settings, assistant
+def budgeted(settings: Settings, budget: Budget) -> Iterator[Assistant]:
+    """A model session. Inside the block, no request or model call is made without asking the budget."""
+    with enforce(budget), open_assistant(settings, around=budget.asking) as assistant:
+        yield assistant

@@ -43,7 +43,7 @@ def advance(job: Job, settings: Settings, tell: Callable[[str, str], None], *, r
         audit.note(event, budget.spent, **facts)
 
     budget = Budget(settings, earlier if job.checkpoint.exists() and not restart else Spent(), note)
-    with untraced("`lingtest agent`"), budgeted(settings, budget) as (settings, assistant):
+    with untraced("`lingtest agent`"), budgeted(settings, budget) as assistant:
         note("start", document=str(job.document), spec=job.spec, base_url=settings.base_url, restart=restart)
         try:
             with open_checkpoint(job.checkpoint, restart=restart) as saver:

@@ -10,6 +10,7 @@ from pytest_lingtest.ai.retrieval.index import Index, Passage
 from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import relative_path
 
 _A_QUERY = 3
@@ -39,7 +40,7 @@ class Knowledge:
         self._without = {relative_path(path, self._path.parent) for path in without if path}
         self._exists = self._path.is_file()
         if self._exists:
-            settings.fence.reading(self._path)
+            access_policy.get().before_read(self._path)
         elif settings.index_file:
             raise InputError("there is no index here", where=self._path, remedy="Make it with `lingtest index`.")
 

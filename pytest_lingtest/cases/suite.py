@@ -14,6 +14,7 @@ from pytest_lingtest.cases.masking import masked
 from pytest_lingtest.cases.soundness import Soundness
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.text.jsontext import format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
@@ -83,7 +84,7 @@ class SuiteLoader:
         included: dict[str, Resource] = {}
         for index, name in enumerate(file.include):
             target, where = beside(folder, name), source.place(("include", index))
-            self._limits.fence.reading(target)
+            access_policy.get().before_read(target)
             if not target.is_file() and target.resolve() not in self._unsaved:
                 raise InputError(f"no such file: {target}", where=where, remedy="The path is relative to this file.")
             if target.resolve() in including:

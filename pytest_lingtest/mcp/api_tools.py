@@ -33,6 +33,7 @@ from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
 from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import Called, call, check_response, find_operation, find_operations, step_for
@@ -64,26 +65,33 @@ class ApiTools:
         session, notes = self.session, []
         if baseUrl:
             session.bounds.address(baseUrl)
-        spec = open_spec(source, session.reading_specs(auth, timeoutMs, source))
-        endpoints = [results.endpoint(operation) for operation in spec.operations]
-        base_url = baseUrl or session.settings.base_url or _documented_base_url(spec, source)
-        try:
-            address = session.bounds.address(base_url) if base_url else None
-        except LingtestError as error:
-            address, notes = None, [error.problem]
-        if address is None:
-            base_url, notes = None, [*notes, "There is no base URL: to send requests, load the spec with baseUrl."]
-        elif session.has_credentials and not session.bounds.is_home(address.url):
-            notes.append("The configured credentials are not sent here, but only to the server's own --base-url.")
-        # Credentials that fetched a spec from one host are not handed on to another.
-        kept = auth if not is_url(source) or origin(source) == origin(base_url or "") else None
-        session.loaded = Loaded(source, spec, base_url, kept)
-        about = {"title": brief(spec.title), "version": brief(spec.version), "servers": some(spec.servers)}
-        schemes = [
-            f"{scheme.type} in {scheme.location} {scheme.parameter}" for scheme in spec.security_schemes.values()
-        ]
-        extras = present(securitySchemes=some(schemes), notes=notes, warnings=some(spec.warnings))
-        return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
+        with session.reading_specs(auth, timeoutMs, source) as settings:
+            spec = open_spec(source, settings)
+            endpoints = [results.endpoint(operation) for operation in spec.operations]
+            base_url = baseUrl or session.settings.base_url or _documented_base_url(spec, source)
+            try:
+                address = session.bounds.address(base_url) if base_url else None
+            except LingtestError as error:
+                address, notes = None, [error.problem]
+            if address is None:
+                base_url, notes = (
+                    None,
+                    [
+                        *notes,
+                        "There is no base URL: to send requests, load the spec with baseUrl.",
+                    ],
+                )
+            elif session.has_credentials and not session.bounds.is_home(address.url):
+                notes.append("The configured credentials are not sent here, but only to the server's own --base-url.")
+            # Credentials that fetched a spec from one host are not handed on to another.
+            kept = auth if not is_url(source) or origin(source) == origin(base_url or "") else None
+            session.loaded = Loaded(source, spec, base_url, kept, access_policy.get())
+            about = {"title": brief(spec.title), "version": brief(spec.version), "servers": some(spec.servers)}
+            schemes = [
+                f"{scheme.type} in {scheme.location} {scheme.parameter}" for scheme in spec.security_schemes.values()
+            ]
+            extras = present(securitySchemes=some(schemes), notes=notes, warnings=some(spec.warnings))
+            return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
 
     @tool(reads_only=True, network=False)
     def list_endpoints(
@@ -94,12 +102,12 @@ class ApiTools:
         timeoutMs: TimeoutMs = None,
     ) -> Result:
         """List the loaded spec's endpoints. When few match, as with "POST /users", each shows its schemas."""
-        spec = self.session.spec
-        found = find_operations(spec, filter)
-        endpoints = [results.endpoint(operation) for operation in found]
-        if len(found) <= _DETAILED:
-            for entry, operation in zip(endpoints, found, strict=True):
-                entry["details"] = clip(describe_operation(operation, spec), 4000)
+        with self.session.loaded_spec() as spec:
+            found = find_operations(spec, filter)
+            endpoints = [results.endpoint(operation) for operation in found]
+            if len(found) <= _DETAILED:
+                for entry, operation in zip(endpoints, found, strict=True):
+                    entry["details"] = clip(describe_operation(operation, spec), 4000)
         note = None if found else "Nothing matches. Try fewer words, or no filter."
         return paged("endpoints", endpoints, page) | present(note=note)
 
@@ -132,12 +140,14 @@ class ApiTools:
         timeoutMs: TimeoutMs = None,
     ) -> Result:
         """Check a response body against the spec's schema for that endpoint and status. Sends nothing."""
-        spec = self.session.spec
-        operation = find_operation(spec, method, path)
-        failures = check_response(spec, operation, status, body, self.session.redactor)
-        documented = operation.response_for(status)
-        note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
-        return results.verdict("valid", failures) | present(operation=operation.key, note=note or operation.flaw)
+        with self.session.loaded_spec() as spec:
+            operation = find_operation(spec, method, path)
+            failures = check_response(spec, operation, status, body, self.session.redactor)
+            documented = operation.response_for(status)
+            note = (
+                "The spec describes no body here, so none was checked." if documented and not documented.media else None
+            )
+            return results.verdict("valid", failures) | present(operation=operation.key, note=note or operation.flaw)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def test_endpoint(
@@ -179,8 +189,8 @@ class ApiTools:
         session = self.session
         if page > 1:
             return session.page("run_all_tests", page)
-        spec = session.spec
-        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs, writes=includeMutating)) as target:
+        reach = Reach(auth, timeoutMs, retries, retryDelayMs, writes=includeMutating)
+        with session.loaded_spec() as spec, session.target(reach) as target:
             trial = run_spec(spec, target)
         summary = results.run_summary(trial.report, trial.guessed, mutating=includeMutating)
         return session.keep("run_all_tests", summary, "results", results.run_results(trial.report, trial.guessed))
@@ -202,9 +212,10 @@ class ApiTools:
         if page > 1:
             return session.page("check_health", page)
         named = [each if isinstance(each, str) else f"{each.method} {each.path}" for each in endpoints or ()]
-        steps = health_steps(session.spec, named)
-        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs)) as target:
-            checks = check_health(steps, session.spec, target)
+        with session.loaded_spec() as spec:
+            steps = health_steps(spec, named)
+            with session.target(Reach(auth, timeoutMs, retries, retryDelayMs)) as target:
+                checks = check_health(steps, spec, target)
         states = ("down", "reachable", "up")
         counts = {state: sum(check.state == state for check in checks) for state in states}
         rows = [
@@ -227,7 +238,8 @@ class ApiTools:
         """Compare two specs. Each change is breaking, a warning or safe for existing clients; gravest first."""
         session = self.session
         suites = [session.bounds.readable(cases)] if cases else []
-        found = diff(old, new, session.reading_specs(auth, timeoutMs, old, new), cases=suites)
+        with session.reading_specs(auth, timeoutMs, old, new) as settings:
+            found = diff(old, new, settings, cases=suites)
         changes = [
             replace(change, cases=change.cases and tuple(some(change.cases))).to_json()
             for change in found.changes
@@ -238,11 +250,12 @@ class ApiTools:
 
     def _step(self, method: str, path: str, values: Fields, query: Fields, headers: Fields, body: Any) -> Step:
         sent = ABSENT if body is None else body
-        return step_for(self.session.spec, method, path, path_values=values, query=query, headers=headers, body=sent)
+        with self.session.loaded_spec() as spec:
+            return step_for(spec, method, path, path_values=values, query=query, headers=headers, body=sent)
 
     def _call(self, step: Step, reach: Reach) -> Called:
-        with self.session.target(replace(reach, writes=step.writes)) as target:
-            return call(step, self.session.spec, target)
+        with self.session.loaded_spec() as spec, self.session.target(replace(reach, writes=step.writes)) as target:
+            return call(step, spec, target)
 
 
 def _documented_base_url(spec: Spec, source: str) -> str | None:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import httpx
 
-from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.http.address import Address, parse_address
 from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.text.access import AccessPolicy
 
 _ASK = "No tool argument changes this: ask the user to restart the server"
 
 
-class Bounds(Fence):
-    """The folder, the hosts and the request budget. As a fence, it also sees what specs and case files refer to."""
+class Bounds(AccessPolicy):
+    """The folder, the hosts and the request budget. They also hold for what specs and case files refer to."""
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -33,7 +33,7 @@ class Bounds(Fence):
     def requests_left(self) -> int:
         return max(0, self._settings.budget_requests - self.sent)
 
-    def reading(self, path: Path) -> None:
+    def before_read(self, path: Path) -> None:
         self._inside(path)
 
     def readable(self, name: str) -> Path:
@@ -46,7 +46,7 @@ class Bounds(Fence):
             raise SafetyError("tools do not write hidden files or folders", where=name, remedy="Choose another path.")
         return Path(name)
 
-    def sending(self, url: str, *, cleanup: bool = False) -> None:
+    def before_send(self, url: str, *, cleanup: bool = False) -> None:
         if url not in self._token_urls:
             self.address(str(httpx.URL(url).copy_with(raw_path=b"/", fragment=None)))
         with self._lock:
@@ -77,7 +77,7 @@ class Bounds(Fence):
     def settings_for(self, base_url: str) -> Settings:
         """The settings for calls to a base URL. Away from home they hold no credential."""
         url = self.address(base_url).url
-        settings = replace(self._settings, fence=self, base_url=base_url, app=None)
+        settings = replace(self._settings, base_url=base_url, app=None)
         if self.is_home(url):
             return settings
         masked = Redactor(names=settings.redact, reveal=settings.reveal).json(settings.variables)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import httpx
 
-from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.mcp.arguments import Auth
 from pytest_lingtest.mcp.bounds import Bounds
 from pytest_lingtest.run.secrets import runtime_headers
 from pytest_lingtest.spec.sources import is_url
+from pytest_lingtest.text.access import AccessPolicy
 
 
 @dataclass(frozen=True, repr=False)
-class SpecFetching(Fence):
+class SpecFetching(AccessPolicy):
     """`auth` goes to the origins of `sources`, which the agent named; the configured headers go only home."""
 
     bounds: Bounds
@@ -24,13 +24,13 @@ class SpecFetching(Fence):
     sources: Sequence[str]
     auth: Auth | None
 
-    def reading(self, path: Path) -> None:
-        self.bounds.reading(path)
+    def before_read(self, path: Path) -> None:
+        self.bounds.before_read(path)
 
-    def sending(self, url: str, *, cleanup: bool = False) -> None:
-        self.bounds.sending(url, cleanup=cleanup)
+    def before_send(self, url: str, *, cleanup: bool = False) -> None:
+        self.bounds.before_send(url, cleanup=cleanup)
 
-    def fetching(self, request: httpx.Request) -> None:
+    def authorize_fetch(self, request: httpx.Request) -> None:
         fields = runtime_headers(self.settings) if self.bounds.is_home(request.url) else []
         if self.auth and origin(str(request.url)) in map(origin, self.sources):
             fields.append(self.auth.carried())

@@ -67,7 +67,8 @@ class FileTools:
         for path in (layout.saved_spec, *(Path(output).iterdir() if Path(output).is_dir() else ())):
             if path.is_symlink() and path.suffix.lower() == ".json":
                 session.bounds.writable(path)
-        outcome = generate(source, Path(output), session.reading_specs(auth, timeoutMs, source), kinds=kinds or ())
+        with session.reading_specs(auth, timeoutMs, source) as settings:
+            outcome = generate(source, Path(output), settings, kinds=kinds or ())
         changes = outcome.changes
         counts = {"cases": len(outcome.cases), "skipped": sum(bool(case.skip) for case in outcome.cases)}
         return (
@@ -168,9 +169,11 @@ class FileTools:
             source, auth = session.loaded.source, auth or session.loaded.auth
         text, path = session.bounds.readable(document) if document else None, self._output(output)
         session.require_model()
-        settings = session.reading_specs(auth, timeoutMs, *filter(None, [source]))
         # With this call's redactor, since a spec can echo the credential that fetched it.
-        with Assistant(settings, session.redactor) as assistant:
+        with (
+            session.reading_specs(auth, timeoutMs, *filter(None, [source])) as settings,
+            Assistant(settings, session.redactor) as assistant,
+        ):
             planned = plan(text, source, path, settings, operations=operations or (), assistant=assistant)
         cases = [
             case.model_dump(include={"id", "title", "case_type", "priority"}) | {"state": case.state}

@@ -19,6 +19,7 @@ from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
 from pytest_lingtest.workflows.hooks import load_hooks
 
 _FIXED_WORDS = frozenset({"status", "state", "check", "level", "rule", "fate"})
@@ -32,6 +33,7 @@ class Loaded:
     spec: Spec
     base_url: str | None
     auth: Auth | None
+    policy: AccessPolicy
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Session:
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.bounds = Bounds(settings, folder)
-        self.settings = replace(settings, fence=self.bounds, app=None)
+        self.settings = replace(settings, app=None)
         self._redactors = [redactor_for(settings)]
         self.loaded: Loaded | None = None
         self._results: dict[str, tuple[dict[str, Any], str, list[Any]]] = {}
@@ -74,9 +76,11 @@ class Session:
             raise InputError("no spec is loaded", remedy="Call load_api_spec first.")
         return self.loaded
 
-    @property
-    def spec(self) -> Spec:
-        return self.in_use.spec
+    @contextmanager
+    def loaded_spec(self) -> Iterator[Spec]:
+        """A spec fetches what it refers to on first use, so it is used under the policy that loaded it."""
+        with enforce(self.in_use.policy):
+            yield self.in_use.spec
 
     @property
     def has_credentials(self) -> bool:
@@ -107,6 +111,7 @@ class Session:
 
     def begin(self, arguments: dict[str, Any]) -> None:
         """Start a call, with a redactor that knows the secrets of the configuration and of its arguments."""
+        access_policy.set(self.bounds)  # for the task that serves this call, and the tool's thread
         self.bounds.halted = False
         self._redactors = [redactor_for(self.settings)]
         for name in self._key_names():
@@ -115,11 +120,13 @@ class Session:
         if self.loaded and self.loaded.auth:
             self.redactor.add(self.loaded.auth.secret)
 
-    def reading_specs(self, auth: Auth | None, timeout_ms: int | None, *sources: str) -> Settings:
-        """Settings under which `auth` goes along to the origins of these sources, and nowhere else."""
+    @contextmanager
+    def reading_specs(self, auth: Auth | None, timeout_ms: int | None, *sources: str) -> Iterator[Settings]:
+        """Inside the block, `auth` goes along to the origins of these sources, and nowhere else."""
         self.redactor.add(auth.secret if auth else "")
         timeout = timeout_ms / 1000 if timeout_ms else self.settings.timeout
-        return replace(self.settings, timeout=timeout, fence=SpecFetching(self.bounds, self.settings, sources, auth))
+        with enforce(SpecFetching(self.bounds, self.settings, sources, auth)):
+            yield replace(self.settings, timeout=timeout)
 
     def reaching(self, reach: Reach) -> Settings:
         """The settings of a call to the API. Without `reach.writes` they are read-only."""

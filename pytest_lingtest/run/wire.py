@@ -1,4 +1,4 @@
-"""One request over a transport: the fence, the rate limit, the deadline, and every lower error made ours."""
+"""One request over a transport: the access policy, the rate limit, the deadline, and every lower error made ours."""
 
 import threading
 from time import monotonic
@@ -11,6 +11,7 @@ from pytest_lingtest.errors import LingtestError, SafetyError, TransportError
 from pytest_lingtest.http.transport import Deadline
 from pytest_lingtest.run.pace import RateLimit
 from pytest_lingtest.run.response import Response, is_timeout, read_body
+from pytest_lingtest.text.access import access_policy
 
 _SILENCES_BEFORE_DOWN = 3
 # By name, since httpx, httpcore and a user's client each have their own classes.
@@ -39,6 +40,7 @@ class Wire:
         self.down: dict[bytes, str] = {}
         self.stopping = threading.Event()
         self._settings = settings
+        self._policy = access_policy.get()  # kept, so that it holds on whichever thread sends
         self._rate = RateLimit(settings.rate_limit, process) if settings.rate_limit else None
         self._silences: dict[bytes, int] = {}
         self._lock = threading.Lock()
@@ -71,7 +73,7 @@ class Wire:
         settings = self._settings
         if self._rate or not cleanup:
             self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
-        settings.fence.sending(str(request.url), cleanup=cleanup)
+        self._policy.before_send(str(request.url), cleanup=cleanup)
         with self._lock:
             self.sent += 1
         started = monotonic()

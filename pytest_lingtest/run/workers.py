@@ -5,6 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 
 from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.errors import SafetyError
@@ -34,7 +36,8 @@ class Crew:
         with _termination_as_interrupt():
             try:
                 for event in done:
-                    threading.Thread(target=self._work, args=(waiting, event), name="lingtest", daemon=True).start()
+                    work = partial(copy_context().run, self._work, waiting, event)  # with the access policy
+                    threading.Thread(target=work, name="lingtest", daemon=True).start()
             except KeyboardInterrupt:
                 self._stop(INTERRUPTED)
                 done = done[: done.index(event)]

@@ -11,6 +11,7 @@ from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.http.transport import Deadline, NetworkTransport
 from pytest_lingtest.spec.sources import is_url, may_refer, shown
+from pytest_lingtest.text.access import access_policy
 
 _LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait
 _MOST_REDIRECTS = 5
@@ -25,7 +26,7 @@ class _Unusable(Exception):
 def fetch(url: str, limits: Limits) -> tuple[bytes, str]:
     """The body, and where it was found. It comes over the cases' transport, with the user's proxy and certificates."""
     transport = NetworkTransport(limits if isinstance(limits, RunSettings) else RunSettings())
-    hooks = {"request": [limits.fence.fetching]}
+    hooks = {"request": [access_policy.get().authorize_fetch]}
     remedy = "Check the URL, or save the spec and give the file."
     try:
         with httpx.Client(headers=_HEADERS, transport=transport, event_hooks=hooks) as client:
@@ -41,7 +42,7 @@ def _follow(client: httpx.Client, url: str, limits: Limits) -> tuple[bytes, str]
     """One deadline holds for all of the redirects."""
     where, deadline = shown(url), Deadline(time.monotonic() + min(limits.timeout, _LONGEST_FETCH_S))
     for _ in range(_MOST_REDIRECTS):
-        limits.fence.sending(url)
+        access_policy.get().before_send(url)
         with client.stream("GET", url, extensions={"deadline": deadline}) as response:
             if not response.has_redirect_location:
                 return _body(response, where, limits), url

@@ -8,8 +8,9 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError, SafetyError
+from pytest_lingtest.text.access import access_policy
+from pytest_lingtest.text.limits import ReadLimits
 
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
 _MARKS = (
@@ -20,14 +21,14 @@ _MARKS = (
 )
 
 
-def read_text(path: Path, limits: Limits | None = None) -> str:
+def read_text(path: Path, limits: ReadLimits | None = None) -> str:
     """A file's text, whatever its encoding, with "\\n" line ends."""
     return decode_text(read_bytes(path, limits), path)
 
 
-def read_bytes(path: Path, limits: Limits | None = None) -> bytes:
-    limits = limits or Limits()
-    limits.fence.reading(Path(path))
+def read_bytes(path: Path, limits: ReadLimits | None = None) -> bytes:
+    limits = limits or ReadLimits()
+    access_policy.get().before_read(Path(path))
     megabytes = limits.max_file_mb
     most = int(megabytes * 2**20)
     try:

@@ -8,8 +8,8 @@ from typing import Any
 
 import jiter
 
-from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.text.limits import ReadLimits
 
 Location = Sequence[str | int]
 
@@ -37,15 +37,15 @@ _SLIPS = (
 
 
 def parse_json(
-    text: str, where: object, limits: Limits | None = None, *, warn: Callable[[str], object] | None = None
+    text: str, where: object, limits: ReadLimits | None = None, *, warn: Callable[[str], object] | None = None
 ) -> Any:
     """The value of strict JSON text. With `warn`, a duplicate key is passed to it and the last value wins."""
-    limits = limits or Limits()
+    limits = limits or ReadLimits()
     value = flawless_json(text.encode(errors="surrogatepass"), limits)
     return _parse_and_explain(text, where, limits.max_depth, warn) if value is None else value
 
 
-def flawless_json(data: bytes, limits: Limits) -> Any:
+def flawless_json(data: bytes, limits: ReadLimits) -> Any:
     """The value of UTF-8 JSON that gives no cause for a message, or else None: `parse_json` has the last word.
 
     It never makes a `str` of the whole, which takes four bytes a character as soon as one of them is an emoji.

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.text.jsontext import Location, format_json, line_of, parse_json
+from pytest_lingtest.text.limits import ReadLimits
 from pytest_lingtest.text.record import Record
 from pytest_lingtest.text.wording import closest
 
@@ -45,7 +45,7 @@ class Source:
         return f"{file}: {field}" if field else str(file)
 
 
-def read_artifact(path: Path, model: type[M], limits: Limits | None = None) -> M:
+def read_artifact(path: Path, model: type[M], limits: ReadLimits | None = None) -> M:
     """The file as a model, or an error with its file, line and field."""
     text = read_text(path, limits)
     return validate(parse_json(text, path, limits), model, Source(path, text))

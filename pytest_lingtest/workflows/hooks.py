@@ -12,6 +12,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.modules import import_module
+from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.wording import closest
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def _ask(hook: str, path: Path, settings: Settings, relay: Any) -> Any:
     hooks = Hooks(load_hooks(settings) if relay is None else relay)
     if not hooks.has(hook):
         return None
-    settings.fence.reading(path)
+    access_policy.get().before_read(path)
     try:
         return hooks.call(hook, path=path) if path.is_file() else None
     except CaseError as error:

@@ -5,14 +5,14 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
 from pytest_lingtest.workflows.hooks import open_spec
 
 if TYPE_CHECKING:
@@ -28,9 +28,10 @@ def open_revision(source: str | Path, settings: Settings) -> Iterator[Spec]:
         yield open_spec(source, settings)
         return
     with tempfile.TemporaryDirectory(prefix="lingtest-") as scratch:
-        checkout = _Checkout.of(revision, Path(scratch).resolve(), settings.fence, source)
+        checkout = _Checkout.of(revision, Path(scratch).resolve(), access_policy.get(), source)
         try:
-            yield open_spec(checkout.find(name, source), replace(settings, fence=checkout))
+            with enforce(checkout):
+                yield open_spec(checkout.find(name, source), settings)
         except LingtestError as error:
             problem, where, remedy = (
                 text and checkout.renamed(text) for text in (error.problem, error.where, error.remedy)
@@ -39,17 +40,17 @@ def open_revision(source: str | Path, settings: Settings) -> Iterator[Spec]:
 
 
 @dataclass(frozen=True)
-class _Checkout(Fence):
-    """A folder that gets each file of a revision at the moment that it is read, if the outer fence allows that file."""
+class _Checkout(AccessPolicy):
+    """A folder that gets each file of a revision when it is first read, if the outer policy allows that file."""
 
     revision: str
     tree: str
     repository: Path
     folder: Path
-    outer: Fence
+    outer: AccessPolicy
 
     @classmethod
-    def of(cls, revision: str, folder: Path, outer: Fence, source: str | Path) -> "_Checkout":
+    def of(cls, revision: str, folder: Path, outer: AccessPolicy, source: str | Path) -> "_Checkout":
         top = _git("rev-parse", "--show-toplevel")
         if top is None:
             remedy = "Check the path, or run in the repository to use REVISION:PATH."
@@ -70,27 +71,27 @@ class _Checkout(Fence):
             if path.is_relative_to(self.repository):
                 inside = path.relative_to(self.repository)
                 if _git("cat-file", "-t", f"{self.tree}:{inside.as_posix()}") == b"blob\n":
-                    self.reading(self.folder / inside)
+                    self.before_read(self.folder / inside)
                     return self.folder / inside
         remedy = f"`git ls-tree -r --name-only {self.revision}` lists its files."
         raise InputError(f"{self.revision} has no file {name}", where=source, remedy=remedy)
 
-    def reading(self, path: Path) -> None:
+    def before_read(self, path: Path) -> None:
         path = path.resolve()
         if not path.is_relative_to(self.folder):
-            self.outer.reading(path)
+            self.outer.before_read(path)
             return
         inside = path.relative_to(self.folder)
-        self.outer.reading(self.repository / inside)
+        self.outer.before_read(self.repository / inside)
         if not path.exists() and (content := _git("cat-file", "blob", f"{self.tree}:{inside.as_posix()}")) is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
 
-    def sending(self, url: str, *, cleanup: bool = False) -> None:
-        self.outer.sending(url, cleanup=cleanup)
+    def before_send(self, url: str, *, cleanup: bool = False) -> None:
+        self.outer.before_send(url, cleanup=cleanup)
 
-    def fetching(self, request: "httpx.Request") -> None:
-        self.outer.fetching(request)
+    def authorize_fetch(self, request: "httpx.Request") -> None:
+        self.outer.authorize_fetch(request)
 
     def renamed(self, text: str) -> str:
         """Text in which a file of this folder has the name that the user knows."""

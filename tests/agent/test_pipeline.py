@@ -202,5 +202,5 @@ def test_workers_cannot_pass_the_request_budget_together(monkeypatch):
     shared = budget.Budget(Settings(budget_requests=3), budget.Spent())
     monkeypatch.setattr(budget, "monotonic", lambda: time.sleep(0.002) or 0.0)  # hands the turn to another worker
     with ThreadPoolExecutor(8) as workers:
-        calls = [workers.submit(shared.sending, "/items") for _ in range(8)]
+        calls = [workers.submit(shared.before_send, "/items") for _ in range(8)]
     assert sum(call.exception() is None for call in calls) == shared.spent.requests == 3

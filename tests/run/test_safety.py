@@ -1,14 +1,15 @@
 """Hosts and writes. Hosts that are not loopback are played by a mock transport, so nothing leaves the process."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import httpx
 import pytest
 
-from pytest_lingtest.config.fence import Fence
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
 from tests.support.engine import play, settings_for, statuses, step, suite
 
 FAR = "https://api.invalid"
@@ -114,20 +115,38 @@ def test_a_bad_base_url_is_named_without_its_secrets(mocked, url):
 
 
 @dataclass
-class Budget(Fence):
+class Budget(AccessPolicy):
     left: int
 
-    def sending(self, url, *, cleanup=False):
+    def before_send(self, url, *, cleanup=False):
         self.left -= not cleanup
         if self.left < 0 and not cleanup:
             raise SafetyError("the budget is spent")
 
 
-def test_a_fence_stops_the_run_and_cleanups_still_go(server):
+def test_an_access_policy_stops_the_run_and_cleanups_still_go(server):
     cases = [step("GET /a"), step("GET /a", needs=["user"]), step("GET /b")]
-    report = play(server.url, *cases, resources=RESOURCES, fence=Budget(2))
+    with enforce(Budget(2)):
+        report = play(server.url, *cases, resources=RESOURCES)
     assert (report.stopped, statuses(report)) == ("the budget is spent", ["passed"])
     assert server.lines == ["GET /a", "POST /users", "DELETE /users/1"]
+
+
+def test_a_target_keeps_its_access_policy_on_any_thread(server):
+    with enforce(Budget(0)):
+        target = Target(settings_for(server.url))
+    with target, ThreadPoolExecutor() as pool, pytest.raises(SafetyError, match="budget is spent"):
+        pool.submit(target.client().get, "/a").result()
+    assert server.lines == []
+
+
+def test_workers_inherit_the_access_policy(server):
+    policy, seen = Budget(9), []
+    with enforce(policy):
+        play(
+            server.url, step("GET /a"), step("GET /b"), workers=2, on_result=lambda _: seen.append(access_policy.get())
+        )
+    assert seen == [policy, policy]
 
 
 def test_a_dry_run_shows_all_and_sends_nothing_not_even_a_login(mocked, sent):

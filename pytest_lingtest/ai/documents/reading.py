@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import read_text
 from pytest_lingtest.text.jsontext import parse_json
 
@@ -57,7 +58,7 @@ class Document:
 
 
 def read_document(path: Path, settings: Settings) -> Document:
-    settings.fence.reading(path)
+    access_policy.get().before_read(path)
     start, suffix = _first_bytes(path), path.suffix.lower()
     for mark, name in _OTHER_FORMATS.items():
         if start.startswith(mark):
