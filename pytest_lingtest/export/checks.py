@@ -7,116 +7,111 @@ from typing import Any
 
 from pytest_lingtest.cases.placeholders import find, parse
 from pytest_lingtest.cases.steps import OPERATORS, Assertion, ExpectedStatus, listed_statuses
-from pytest_lingtest.export.paths import translate
-from pytest_lingtest.export.source import INDENT, WIDTH, Code, call, constant, flat, lines, row, width
+from pytest_lingtest.export.jsonpath import translate
+from pytest_lingtest.export.source import call, indented, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope, as_text
 
-_SIGNS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+_COMPARISONS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _RANGES = {"2XX": "response.is_success", "4XX": "response.is_client_error"}
 
 
-def status_condition(expected: ExpectedStatus) -> Code:
+def status_condition(expected: ExpectedStatus) -> str:
     statuses = listed_statuses(expected)
     if all(isinstance(status, int) for status in statuses):
         codes = [str(status) for status in statuses]
-        return ("response.status_code in ", row(*codes)) if len(codes) > 1 else f"response.status_code == {codes[0]}"
-    return _RANGES.get(str(expected)) or call("has_status", "response", *map(constant, statuses))
+        return (
+            f"response.status_code in {tuple_of(*codes)}" if len(codes) > 1 else f"response.status_code == {codes[0]}"
+        )
+    return _RANGES.get(str(expected)) or call("has_status", "response", *map(literal, statuses))
 
 
-def capture(source: str, scope: Scope) -> Code:
+def capture(source: str, scope: Scope) -> str:
     """An expression that gives MISSING where the response has nothing."""
     if not source.startswith("header:"):
-        return call("pick", "response", *translate(source, scope, live=False).steps)
+        return call("pick", "response", *translate(source, scope, expand=False).steps)
     name = source.removeprefix("header:").strip()
     if found := re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name):
-        return call("path_segment", call("response.headers.get", constant(found[1])), str(int(found[2])))
-    return call("response.headers.get", constant(name), "MISSING")
+        return call("path_segment", call("response.headers.get", literal(found[1])), str(int(found[2])))
+    return call("response.headers.get", literal(name), "MISSING")
 
 
-def assertion_lines(assertion: Assertion, scope: Scope, depth: int) -> Iterator[str]:
+def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:
     if assertion.check is not None:
         raise NotExportable(f'the check "{assertion.check}" comes from a plugin')
     if assertion.max_ms is not None:
-        yield from lines(f"assert milliseconds(response) <= {flat(constant(assertion.max_ms))}", depth)
+        yield f"assert milliseconds(response) <= {literal(assertion.max_ms)}"
     elif assertion.json_schema is not None:
         for pattern in _patterns_in(assertion.json_schema):
             _require_python_pattern(pattern, pattern)
-        yield from lines(("assert not ", call("mismatches", "response.json()", constant(assertion.json_schema))), depth)
+        yield f"assert not mismatches(response.json(), {literal(assertion.json_schema)})"
     elif assertion.jsonpath is not None:
-        yield from _of_json(assertion, assertion.jsonpath, scope, depth)
+        yield from _jsonpath_lines(assertion, assertion.jsonpath, scope)
     else:
         name = None if assertion.header is None else scope.text(assertion.header)
         if assertion.exists is not None:
             negation = "" if assertion.exists else "not "
-            yield from lines(
-                f"assert {name} {negation}in response.headers" if name else f"assert {negation}response.content", depth
-            )
+            yield f"assert {name} {negation}in response.headers" if name else f"assert {negation}response.content"
+        actual = f"response.headers[{name}]" if name else "response.text"
         for operator in _operators(assertion):
-            subject = f"response.headers[{name}]" if name else "response.text"
-            yield from _statement(_condition(subject, operator, assertion, scope, is_json=False), depth)
+            yield f"assert {_condition(actual, operator, assertion, scope, is_json=False)}"
 
 
 def _operators(assertion: Assertion) -> list[str]:
     return [name for name in OPERATORS if name != "exists" and assertion.has(name)]
 
 
-def _of_json(assertion: Assertion, jsonpath: str, scope: Scope, depth: int) -> Iterator[str]:
+def _jsonpath_lines(assertion: Assertion, jsonpath: str, scope: Scope) -> Iterator[str]:
     path, operators = translate(jsonpath, scope), _operators(assertion)
-    if assertion.exists is False:  # an empty body has nothing, but any other must be JSON
-        yield from lines(("assert not ", call("select", "json_or_nothing(response)", *path.steps)), depth)
+    if assertion.exists is False:  # an empty body passes, but any other must be JSON
+        yield f"assert not {call('select', 'json_or_nothing(response)', *path.steps)}"
     elif assertion.exists and not operators:
-        yield from lines(("assert ", call("select", "response", *path.steps)), depth)
+        yield f"assert {call('select', 'response', *path.steps)}"
     if path.singular:
-        keys = "response.json()" + "".join(f"[{flat(step)}]" for step in path.steps)
-        subject = keys if path.plain and len(keys) < WIDTH / 2 else call("at", "response", *path.steps)
-        for operator in operators:
-            yield from _statement(_condition(subject, operator, assertion, scope), depth)
+        subscripts = "".join(f"[{step}]" for step in path.steps)
+        actual = f"response.json(){subscripts}" if path.plain else call("at", "response", *path.steps)
+        yield from (f"assert {_condition(actual, operator, assertion, scope)}" for operator in operators)
         return
     matches = call("every", "response", *path.steps)
     if "contains" in operators:
         operators.remove("contains")
-        yield from lines(("assert ", call("is_among", matches, scope.value(assertion.contains))), depth)
+        yield f"assert is_among({matches}, {scope.value(assertion.contains)})"
     if operators:
-        yield from lines(("for value in ", matches, ":"), depth)
-    for operator in operators:
-        yield from _statement(_condition("value", operator, assertion, scope), depth + 1)
+        yield f"for value in {matches}:"
+        yield from indented(f"assert {_condition('value', operator, assertion, scope)}" for operator in operators)
 
 
-Condition = tuple[Code] | tuple[Code, str, Code]
-"""A call, or two sides and the sign between them."""
-
-
-def _condition(subject: Code, operator: str, assertion: Assertion, scope: Scope, *, is_json: bool = True) -> Condition:
-    wanted = getattr(assertion, operator)
+def _condition(actual: str, operator: str, assertion: Assertion, scope: Scope, *, is_json: bool = True) -> str:
+    expected = getattr(assertion, operator)
     if operator in ("equals", "not_equals"):
-        return _equality(subject, wanted, scope, negated=operator == "not_equals", is_json=is_json)
+        return _equality(actual, expected, scope, negated=operator == "not_equals", is_json=is_json)
     if operator == "matches":
-        return (call("matches", subject, _pattern(wanted, scope)),)
+        return call("matches", actual, _pattern(expected, scope))
     if operator == "contains":
-        is_text = not is_json and isinstance(wanted, str)
-        return (scope.text(wanted), "in", subject) if is_text else (call("contains", subject, scope.value(wanted)),)
+        is_text = not is_json and isinstance(expected, str)
+        return f"{scope.text(expected)} in {actual}" if is_text else call("contains", actual, scope.value(expected))
     if operator == "length":
-        length = scope.value(wanted)
-        return call("len", subject), "==", length if isinstance(wanted, int) else call("numeric", length)
-    types = [wanted] if isinstance(wanted, str) else wanted
+        length = scope.value(expected)
+        return f"len({actual}) == {length if isinstance(expected, int) else call('numeric', length)}"
+    types = [expected] if isinstance(expected, str) else expected
     if not is_json and (operator != "type" or "string" not in types):
-        subject = call("numeric", subject)
+        actual = call("numeric", actual)
     if operator == "type":
-        return (call("has_type", subject, *map(constant, types)),)
-    if isinstance(wanted, str):
-        return (call("is_ordered", subject, constant(_SIGNS[operator]), scope.value(wanted)),)
-    return call("number", subject), _SIGNS[operator], constant(wanted)
+        return call("has_type", actual, *map(literal, types))
+    if isinstance(expected, str):
+        return call("is_ordered", actual, literal(_COMPARISONS[operator]), scope.value(expected))
+    return f"number({actual}) {_COMPARISONS[operator]} {literal(expected)}"
 
 
-def _equality(subject: Code, wanted: Any, scope: Scope, *, negated: bool, is_json: bool) -> Condition:
-    sign = "!=" if negated else "=="
+def _equality(actual: str, expected: Any, scope: Scope, *, negated: bool, is_json: bool) -> str:
+    operator = "!=" if negated else "=="
     if not is_json:
-        return subject, sign, scope.text(wanted) if isinstance(wanted, str) else call("text", scope.value(wanted))
-    if wanted is None or isinstance(wanted, bool):
-        return subject, "is not" if negated else "is", constant(wanted)
-    if _confusable(wanted):
-        return (("not " if negated else "", call("same", subject, scope.value(wanted))),)
-    return subject, sign, scope.value(wanted)
+        text = scope.text(expected) if isinstance(expected, str) else call("text", scope.value(expected))
+        return f"{actual} {operator} {text}"
+    if expected is None or isinstance(expected, bool):
+        return f"{actual} {'is not' if negated else 'is'} {expected}"
+    if _confusable(expected):
+        return ("not " if negated else "") + call("same", actual, scope.value(expected))
+    return f"{actual} {operator} {scope.value(expected)}"
 
 
 def _confusable(value: Any) -> bool:
@@ -154,16 +149,3 @@ def _patterns_in(node: Any) -> Iterator[str]:
 def _pattern(pattern: str, scope: Scope) -> str:
     _require_python_pattern("".join(piece if isinstance(piece, str) else "x" for piece in parse(pattern)), pattern)
     return scope.text(pattern, lambda expression, is_text: f"re.escape({as_text(expression, is_text)})")
-
-
-def _statement(condition: Condition, depth: int) -> Iterator[str]:
-    if len(condition) == 1:
-        yield from lines(("assert ", condition[0]), depth)
-        return
-    left, sign, right = condition
-    whole = f"{INDENT * depth}assert {flat(left)} {sign} {flat(right)}"
-    if width(whole) <= WIDTH:
-        yield whole
-        return
-    yield from (*lines(("actual = ", left), depth), *lines(("expected = ", right), depth))
-    yield f"{INDENT * depth}assert actual {sign} expected"

@@ -12,7 +12,7 @@ from pytest_lingtest.spec.model import Response, Schema
 
 
 class Contract:
-    """Grows by each operation that a step calls. The tests of several specs share one, told apart by a prefix."""
+    """Collects the operations that steps call. Names from a second or later spec get a prefix."""
 
     def __init__(self) -> None:
         self.left_out: set[str] = set()
@@ -24,7 +24,7 @@ class Contract:
         return bool(self._specs)
 
     def add(self, step: Step, spec: Spec) -> str:
-        """The name under which the step's operation is found; the spec may well lack it."""
+        """Returns the operation's key in the contract, or the step's method and path if the spec lacks it."""
         if spec not in self._specs:
             self._specs.append(spec)
         prefix = f"{self._specs.index(spec) + 1}." if spec is not self._specs[0] else ""
@@ -70,6 +70,6 @@ class Contract:
         for pattern in list(filterfalse(is_python_pattern, result.get("patternProperties", ()))):
             self.left_out.add(pattern)
             del result["patternProperties"][pattern]
-            for keyword in CLOSING:  # The properties that it stood for would count as additional ones.
+            for keyword in CLOSING:  # The properties that it matched would count as additional ones.
                 result.pop(keyword, None)
         return result

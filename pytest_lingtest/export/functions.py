@@ -1,101 +1,84 @@
 """A case as a test function, and a resource as a yield fixture."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
 from pytest_lingtest.cases.steps import Step, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, status_condition
-from pytest_lingtest.export.sending import request
-from pytest_lingtest.export.source import INDENT, Code, call, constant, docstring, lines, mapping, quoted
+from pytest_lingtest.export.request import request
+from pytest_lingtest.export.source import call, docstring, indented, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 
-Violations = Callable[[Step, Scope], Code | None]
-"""The call that checks a step's response against the spec, if it is to be checked."""
+ContractCheck = Callable[[Step, Scope], str | None]
+"""Gives the call that checks a step's response against the spec, or None if it is not checked."""
 
-_GIVEN = ("api", "contract", "variables", "undo_later", "request")
+_COMMON_FIXTURES = ("api", "contract", "variables", "undo_later", "request")
 
 
 @dataclass
-class _Body:
+class _FunctionWriter:
     """Writes the statements of one function. `holder` names the dict in which a resource keeps its values."""
 
     scope: Scope
     holder: str | None = None
-    frozen: set[str] = field(default_factory=set)
+    read_by_cleanup: set[str] = field(default_factory=set)
 
-    def assign(self, name: str, value: Code, depth: int) -> list[str]:
+    def assign(self, name: str, value: str) -> str:
         """A test's values are variables. One that an earlier cleanup reads is not assigned again."""
         if self.holder:
-            self.scope.own[name] = f"{self.holder}[{quoted(name)}]"
-        elif name not in self.scope.own or name in self.frozen:
+            self.scope.own[name] = f"{self.holder}[{literal(name)}]"
+        elif name not in self.scope.own or name in self.read_by_cleanup:
             self.scope.own[name] = self.scope.names.new(
                 f"new_{name}" if name.lower() in self.scope.names.taken else name
             )
-            self.frozen.discard(name)
-        return lines((f"{self.scope.own[name]} = ", value), depth)
+            self.read_by_cleanup.discard(name)
+        return f"{self.scope.own[name]} = {value}"
 
-    def send(self, step: Step, wanted: set[str], *, strict: bool) -> Iterator[str]:
-        """Up to the captures. If `strict`, a step that polls is judged in its loop."""
+    def send(self, step: Step, used: set[str], *, strict: bool) -> Iterator[str]:
+        """A step's `let`, request and captures. If `strict`, a polling loop raises its last failure."""
         if step.cleanup:
-            self.frozen = set(self.scope.own)
-        for name, value in step.let.items():
-            if name in wanted:
-                yield from self.assign(name, self.scope.value(value), 1)
-        depth = 3 if step.poll else 1
-        if step.poll:
-            times = {"timeout_s": constant(step.poll.timeout_s), "every_s": constant(step.poll.every_s)}
-            yield from lines(
-                ("for attempt in ", call("polling", **times, **{} if strict else {"strict": "False"}), ":"), 1
-            )
-            yield f"{INDENT * 2}with attempt:"
-        yield from lines(("response = ", request(step, self.scope)), depth)
+            self.read_by_cleanup = set(self.scope.own)
+        yield from (self.assign(name, self.scope.value(value)) for name, value in step.let.items() if name in used)
+        statements = [f"response = {request(step, self.scope)}"]
         for name, source in step.capture.items():
-            if name in wanted or _can_succeed(step):
-                yield from self.assign(name, capture(source, self.scope), depth)
-        if step.poll:
-            yield from self.expectations(step, depth, recorded=False)
+            if name in used or _can_succeed(step):
+                statements.append(self.assign(name, capture(source, self.scope)))
+        if not step.poll:
+            yield from statements
+            return
+        times = {"timeout_s": literal(step.poll.timeout_s), "every_s": literal(step.poll.every_s)}
+        yield f"for attempt in {call('polling', **times, **{} if strict else {'strict': 'False'})}:"
+        yield from indented(["with attempt:", *indented([*statements, *self.expectations(step)])])
 
-    def expectations(self, step: Step, depth: int, *, recorded: bool) -> Iterator[str]:
-        """If `recorded`, a failure is noted by its check's name and the test goes on."""
-        inner = depth + recorded
-        condition = status_condition(step.expected_status)
-        status = lines(("assert ", condition, ", response.text"), inner)
-        checks = {"known.status(response)": status if len(status) == 1 else lines(("assert ", condition), inner)}
+    def expectations(self, step: Step, *, xfail: bool = False) -> Iterator[str]:
+        """If `xfail`, a failure is recorded under its check's name and the test goes on."""
+        checks = {"known.status(response)": [f"assert {status_condition(step.expected_status)}, response.text"]}
         if _can_succeed(step):
-            excuse = "response.is_error or " if _can_be_refused(step) else ""
-            values = [self.scope.own[name] for name in step.capture]
+            unless_refused = "response.is_error or " if _can_be_refused(step) else ""
             checks['known.check("capture")'] = [
-                f"{INDENT * inner}assert {excuse}{value} is not MISSING" for value in values
+                f"assert {unless_refused}{self.scope.own[name]} is not MISSING" for name in step.capture
             ]
         for index, assertion in enumerate(step.assertions):
-            checks[f'known.check("assertion[{index}]")'] = list(assertion_lines(assertion, self.scope, inner))
-        for guard, statements in checks.items():
-            yield from [f"{INDENT * depth}with {guard}:"] if recorded and statements else []
-            yield from statements
+            checks[f'known.check("assertion[{index}]")'] = list(assertion_lines(assertion, self.scope))
+        for context, statements in checks.items():
+            yield from [f"with {context}:", *indented(statements)] if xfail and statements else statements
 
-    def undo(self, step: Step, function: str, depth: int) -> list[str]:
+    def cleanup(self, step: Step, function: str) -> list[str]:
         cleanup, own = step.cleanup, dict(self.scope.own)
         if cleanup is None:
             return []
-        statements = [
-            line for name, value in cleanup.let.items() for line in self.assign(name, self.scope.value(value), depth)
-        ]
-        sending = request(cleanup, self.scope, step.auth if step.auth and step.auth != "invalid" else None)
+        statements = [self.assign(name, self.scope.value(value)) for name, value in cleanup.let.items()]
+        send = request(cleanup, self.scope, step.auth if step.auth and step.auth != "invalid" else None)
         when = {"when": status_condition(cleanup.after_status)} if cleanup.after_status else {}
         self.scope.own |= own
-        return statements + lines(call(function, "response", ("lambda: ", sending), **when), depth)
+        return [*statements, call(function, "response", f"lambda: {send}", **when)]
 
-    def function(self, name: str, title: str, statements: Iterable[str], needs: Sequence[str]) -> list[str]:
-        written = list(statements)
-        parameters = [*(given for given in _GIVEN if given in self.scope.used), *needs]
-        return [
-            *lines((call(f"def {name}", *parameters), ":")),
-            *([INDENT + docstring(title)] if title.strip() else []),
-            *([f"{INDENT}{self.scope.unique} = unique()"] if self.scope.unique else []),
-            *written,
-        ]
+    def function(self, name: str, title: str, statements: Sequence[str], needs: Sequence[str]) -> list[str]:
+        parameters = [*(fixture for fixture in _COMMON_FIXTURES if fixture in self.scope.used), *needs]
+        body = [*([docstring(title)] if title.strip() else []), *self.scope.preamble(), *statements]
+        return [f"def {call(name, *parameters)}:", *indented(body)]
 
 
 def _statuses(step: Step) -> list[int]:
@@ -117,67 +100,56 @@ def _require_approval(entry: Entry) -> None:
 
 def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) -> list[str]:
     _require_approval(resource)
-    fixture = scope.fixtures[name]
-    body = _Body(scope, holder=scope.names.new("made"))
-
-    def statements() -> Iterator[str]:
-        values = {*resource.let, *resource.capture}
-        yield from lines((f"{body.holder} = ", mapping(())), 1) if values else ()
-        strict = resource.poll is not None and resource.cleanup is None
-        yield from body.send(resource, values, strict=strict)
-        depth = 2 if resource.cleanup else 1
-        yield from [f"{INDENT}try:"] if resource.cleanup else []
-        yield from () if strict else body.expectations(resource, depth, recorded=False)
-        yield f"{INDENT * depth}{'yield' if resource.cleanup else 'return'} {body.holder if values else 'response'}"
-        if resource.cleanup:
-            yield f"{INDENT}finally:"
-            yield from body.undo(resource, "api.undo", 2)
-
+    writer = _FunctionWriter(scope, holder=scope.names.new("made"))
+    values = {*resource.let, *resource.capture}
+    strict = resource.poll is not None and resource.cleanup is None
+    statements = [f"{writer.holder} = {{}}"] if values else []
+    statements += writer.send(resource, values, strict=strict)
+    checks = [] if strict else list(writer.expectations(resource))
+    result = writer.holder if values else "response"
+    if resource.cleanup:
+        statements += ["try:", *indented([*checks, f"yield {result}"])]
+        statements += ["finally:", *indented(writer.cleanup(resource, "api.undo"))]
+    else:
+        statements += [*checks, f"return {result}"]
     needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
     return [
         '@pytest.fixture(scope="session")' if shared else "@pytest.fixture",
-        *body.function(fixture, "", statements(), needs),
+        *writer.function(scope.fixtures[name], "", statements, needs),
     ]
 
 
-def write_test(name: str, case: TestCase, scope: Scope, violations: Violations) -> list[str]:
+def write_test(name: str, case: TestCase, scope: Scope, contract_check: ContractCheck) -> list[str]:
     _require_approval(case)
     known = known_failure(case)
-    body = _Body(scope)
-    wanted = {found.name for found in references(case) if found.owner == "this"}
-    first = needs_of(case)
-
-    def statements() -> Iterator[str]:
-        if known:
-            yield from lines(("known = ", call("KnownFailure", *map(constant, [known.reason, *known.checks]))), 1)
-        made = set(first)
-        for index, step in enumerate(case.steps):
-            if index:
-                yield from [f"{INDENT}known.settle_if_stuck()", ""] if known else [""]
-                yield from _made_late([need for need in direct_needs(step) if need not in made], scope)
-                made |= set(direct_needs(step))
-            strict = step.poll is not None and step.cleanup is None and not known
-            yield from body.send(step, wanted, strict=strict)
-            yield from body.undo(step, scope.use("undo_later"), 1) if step.cleanup else ()
-            yield from () if strict else body.expectations(step, 1, recorded=bool(known))
-            if check := violations(step, scope):
-                yield from lines(call("known.contract", check) if known else ("assert not ", check), 1)
-        yield from [f"{INDENT}known.settle()"] if known else []
-
-    return [*_skip_mark(case), *body.function(name, case.title, statements(), [scope.fixtures[need] for need in first])]
-
-
-def _made_late(needs: Sequence[str], scope: Scope) -> Iterator[str]:
-    """The earlier steps must not see these resources, so they are not the test's arguments."""
-    for fixture in (scope.fixtures[need] for need in needs):
-        yield from lines((f"{fixture} = ", call(f"{scope.use('request')}.getfixturevalue", quoted(fixture))), 1)
+    writer = _FunctionWriter(scope)
+    used = {found.name for found in references(case) if found.owner == "this"}
+    needs = [scope.fixtures[need] for need in needs_of(case)]
+    made = set(needs)
+    statements = [f"known = {call('KnownFailure', *map(literal, [known.reason, *known.checks]))}"] if known else []
+    for index, step in enumerate(case.steps):
+        if index:
+            statements += ["known.finish_if_blocked()", ""] if known else [""]
+            # The earlier steps must not see these resources, so they are not the test's parameters.
+            for fixture in (scope.fixtures[need] for need in direct_needs(step)):
+                if fixture not in made:
+                    statements.append(f"{fixture} = {scope.use('request')}.getfixturevalue({literal(fixture)})")
+                    made.add(fixture)
+        strict = step.poll is not None and step.cleanup is None and not known
+        statements += writer.send(step, used, strict=strict)
+        statements += writer.cleanup(step, scope.use("undo_later")) if step.cleanup else ()
+        statements += () if strict else writer.expectations(step, xfail=bool(known))
+        if check := contract_check(step, scope):
+            statements.append(f"known.contract({check})" if known else f"assert not {check}")
+    statements += ["known.finish()"] if known else []
+    return [*_skip_mark(case), *writer.function(name, case.title, statements, needs)]
 
 
 def _skip_mark(case: TestCase) -> list[str]:
-    return lines(call("@pytest.mark.skip", reason=quoted(case.skip))) if case.skip else []
+    return [f"@pytest.mark.skip(reason={literal(case.skip)})"] if case.skip else []
 
 
-def write_refusal(name: str, reason: str, case: TestCase | None = None) -> list[str]:
-    """In place of what cannot be exported, so that its absence is red and not silent."""
+def write_failing_stub(name: str, reason: str, case: TestCase | None = None) -> list[str]:
+    """A test, or with no case a fixture, that fails in place of one that cannot be exported."""
     marks = _skip_mark(case) if case else ["@pytest.fixture"]
-    return [*marks, f"def {name}():", *lines(call("pytest.fail", quoted(f"not exported: {reason}")), 1)]
+    return [*marks, f"def {name}():", *indented([call("pytest.fail", literal(f"not exported: {reason}"))])]

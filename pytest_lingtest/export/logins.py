@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.export.checks import capture
-from pytest_lingtest.export.source import INDENT, Code, call, constant, lines, listing, mapping, row
+from pytest_lingtest.export.source import call, dict_of, indented, list_of, literal, tuple_of
 from pytest_lingtest.export.values import Scope
 from pytest_lingtest.secrets.redact import Redactor
 
@@ -16,7 +16,7 @@ _MAY_BE_SECRET = ("token", "api_key", "password", "client_secret", "body", "form
 
 @dataclass(frozen=True)
 class Login:
-    """A credential, where it travels, and the word before it, such as Bearer."""
+    """A credential, where in a request it goes, and its prefix, such as Bearer."""
 
     credential: Credential
     location: str
@@ -48,46 +48,40 @@ def write_login(function: str, identity: str, logins: Sequence[Login], scope: Sc
         keys["api_key"] = keys.pop("key")
         keys |= without_secrets({key: keys[key] for key in _MAY_BE_SECRET}, "", f"LINGTEST_{identity}", redactor)
         secret = scope.names.new("secret")
-        statements += _obtain(secret, keys, scope)
-        value: Code = (constant(f"{login.prefix} "), f" + {secret}") if login.prefix else secret
-        fields.append(row(constant(login.location), constant(login.name), value))
-    unique = [f"{INDENT}{scope.unique} = unique()"] if scope.unique else []
-    return [f"def {function}(api, variables):", *unique, *statements, *lines(("return ", listing(fields)), 1)]
+        statements += _secret_statements(secret, keys, scope)
+        value = f"{literal(login.prefix + ' ')} + {secret}" if login.prefix else secret
+        fields.append(tuple_of(literal(login.location), literal(login.name), value))
+    body = [*scope.preamble(), *statements, f"return {list_of(fields)}"]
+    return [f"def {function}(api, variables):", *indented(body)]
 
 
-def _obtain(secret: str, keys: dict[str, Any], scope: Scope) -> Iterator[str]:
-    value: Code
+def _secret_statements(secret: str, keys: dict[str, Any], scope: Scope) -> Iterator[str]:
+    """The statements that put a credential's value in the variable `secret`."""
     match keys["type"]:
         case "basic":
             value = call("basic", scope.text(keys["username"]), scope.text(keys["password"]))
         case "command":
-            yield from lines(("command = ", listing(map(scope.text, keys["command"]))), 1)
+            yield f"command = {list_of(map(scope.text, keys['command']))}"
             value = "subprocess.check_output(command, text=True, timeout=60).strip()"
         case "oauth2":
-            yield from lines(("response = ", _grant(keys, scope)), 1)
+            yield f"response = {_token_request(keys, scope)}"
             value = 'response.json()["access_token"]'
         case "login":
             given = {"json": keys["body"], "data": keys["form"], "headers": keys["headers"]}
             sent = {key: scope.value(item) for key, item in given.items() if item is not None}
-            yield from lines(
-                ("response = ", call("api.log_in", constant(keys["method"].upper()), scope.text(keys["path"]), **sent)),
-                1,
-            )
-            cookie = keys["capture"].removeprefix("cookie:")
-            is_cookie = cookie != keys["capture"]
-            value = (
-                ("response.cookies[", constant(cookie.strip()), "]")
-                if is_cookie
-                else call("text", capture(keys["capture"], scope))
-            )
+            yield f"response = {call('api.log_in', literal(keys['method'].upper()), scope.text(keys['path']), **sent)}"
+            if keys["capture"].startswith("cookie:"):
+                value = f"response.cookies[{literal(keys['capture'].removeprefix('cookie:').strip())}]"
+            else:
+                value = call("text", capture(keys["capture"], scope))
         case _:
             value = scope.text(keys["token"] or keys["api_key"])
-    yield from lines((f"{secret} = ", value), 1)
+    yield f"{secret} = {value}"
 
 
-def _grant(keys: dict[str, Any], scope: Scope) -> Code:
+def _token_request(keys: dict[str, Any], scope: Scope) -> str:
     named = ["username", "password", "scope"]
-    headers: list[tuple[str, Code]] = [("Accept", constant("application/json"))]
+    headers = [("Accept", literal("application/json"))]
     if keys["client_secret"] and keys["client_auth"] == "basic":
         halves = (call("urllib.parse.quote_plus", scope.text(keys[key])) for key in ("client_id", "client_secret"))
         headers.append(("Authorization", call("basic", *halves)))
@@ -95,4 +89,4 @@ def _grant(keys: dict[str, Any], scope: Scope) -> Code:
         named += ["client_id", "client_secret"]
     form = {"grant_type": "password" if keys["username"] else "client_credentials"}
     form |= {key: keys[key] for key in named if keys[key]} | (keys["form"] or {})
-    return call("api.log_in", '"POST"', scope.text(keys["token_url"]), headers=mapping(headers), data=scope.value(form))
+    return call("api.log_in", '"POST"', scope.text(keys["token_url"]), headers=dict_of(headers), data=scope.value(form))

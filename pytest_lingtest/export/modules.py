@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
 
-from pytest_lingtest.export.source import Brackets, Code, call, constant, docstring, lines, mapping
+from pytest_lingtest.export.source import dict_of, docstring, literal
 
-RUNTIME = ("api_checks", "api_client", "api_contract")
-STANDARD = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
+RUNTIME_MODULES = ("api_checks", "api_client", "api_contract")
+STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
 
 Block = list[str]
 
@@ -19,12 +19,12 @@ _SEARCH_PATH = [
 _UNDO_LATER = '''\
 @pytest.fixture
 def undo_later(api, request):
-    """`api.undo`, put off until the end of the test."""
+    """`api.undo`, deferred until the end of the test."""
 
-    def put_off(*arguments, **keys):
+    def defer(*arguments, **keys):
         request.node.addfinalizer(functools.partial(api.undo, *arguments, **keys))
 
-    return put_off'''
+    return defer'''
 _CONTRACT = """\
 @pytest.fixture(scope="session")
 def contract():
@@ -36,10 +36,10 @@ def runtime_source(module: str) -> str:
 
 
 @cache
-def helpers() -> dict[str, str]:
+def runtime_names() -> dict[str, str]:
     """Each public name of the runtime, and its module."""
     found = {}
-    for module in RUNTIME:
+    for module in RUNTIME_MODULES:
         for node in ast.parse(runtime_source(module)).body:
             target = node.target if isinstance(node, ast.AnnAssign) else node
             name = getattr(target, "name", None) or getattr(target, "id", "_")
@@ -48,16 +48,15 @@ def helpers() -> dict[str, str]:
     return found
 
 
-def common_fixtures(identities: Mapping[str, str], default: str, variables: Code, *, contract: bool) -> list[Block]:
-    """`identities` gives the function that logs each in."""
-    logins = mapping(identities.items())
+def common_fixtures(identities: Mapping[str, str], default: str, variables: str, *, contract: bool) -> list[Block]:
+    """`identities` maps each identity to its login function."""
     return [
-        ['@pytest.fixture(scope="session")', "def variables():", *lines(("return ", variables), 1)],
+        ['@pytest.fixture(scope="session")', "def variables():", f"    return {variables}"],
         [
             '@pytest.fixture(scope="session")',
             "def api(variables):",
-            *lines(("identities = ", logins), 1),
-            *lines(("api = ", call("Api", "identities", "variables", default=constant(default))), 1),
+            f"    identities = {dict_of(identities.items())}",
+            f"    api = Api(identities, variables, default={literal(default)})",
             "    yield api",
             "    api.client.close()",
         ],
@@ -70,18 +69,16 @@ def module_text(title: str, blocks: Sequence[Block], *, is_conftest: bool = Fals
     body = "\n\n\n".join("\n".join(block) for block in blocks)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     used |= {"sys", "Path"} if is_conftest else set()
-    standard = [f"import {name}" for name in STANDARD if name.partition(".")[0] in used]
+    standard = [f"import {name}" for name in STDLIB_MODULES if name.partition(".")[0] in used]
     standard += ["from pathlib import Path"] if "Path" in used else []
     own = []
-    for module in RUNTIME:
+    for module in RUNTIME_MODULES:
         names = sorted(
-            (name for name in used if helpers().get(name) == module), key=lambda name: (not name.isupper(), name)
+            (name for name in used if runtime_names().get(name) == module), key=lambda name: (not name.isupper(), name)
         )
         if names:
-            wrapped = lines((f"from {module} import ", Brackets("(", names, ")")))
-            one_line = f"from {module} import {', '.join(names)}"
-            own += [one_line] if len(wrapped) == 1 else wrapped
-    # Whether Ruff takes the helpers for the project's own depends on where it runs, so their place is fixed.
+            own.append(f"from {module} import {', '.join(names)}")
+    # Whether isort counts the helpers as first-party depends on where it runs, so fix their place.
     split = ["# isort: split"] if own and "pytest" in used and not is_conftest else []
     sections = [
         [docstring(title)],

@@ -11,27 +11,27 @@ from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.export.contract import Contract
-from pytest_lingtest.export.functions import write_fixture, write_refusal, write_test
+from pytest_lingtest.export.functions import write_failing_stub, write_fixture, write_test
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.export.modules import (
-    RUNTIME,
-    STANDARD,
+    RUNTIME_MODULES,
+    STDLIB_MODULES,
     Block,
     common_fixtures,
-    helpers,
     module_text,
+    runtime_names,
     runtime_source,
 )
-from pytest_lingtest.export.source import Code, Names, call, quoted
+from pytest_lingtest.export.source import Names, call, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.jsontext import format_json, plain_json
 
 # Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
-_TAKEN = (
+_RESERVED_NAMES = (
     *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
-    *("actual", "expected", "command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
+    *("command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
@@ -49,7 +49,7 @@ class Export:
 class Exporter:
     def __init__(self, settings: Settings, spec_of: Callable[[Suite], Spec | None], redactor: Redactor) -> None:
         self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
-        self._names = Names([*_TAKEN, *STANDARD, *helpers()])
+        self._names = Names([*_RESERVED_NAMES, *STDLIB_MODULES, *runtime_names()])
         self._contract = Contract()
         self._fixtures: dict[int, str] = {}
         self._export = Export()
@@ -65,7 +65,8 @@ class Exporter:
             file = stems.new(suite.path.stem if suite.path else "cases", "test_") + ".py"
             self._export.files[file] = self._module(file, suite, cases, shared)
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
-        self._export.files |= {f"{module}.py": runtime_source(module) for module in RUNTIME}
+        self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
+        self._export.files |= {f"{module}.py": runtime_source(module) for module in RUNTIME_MODULES}
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
@@ -96,29 +97,30 @@ class Exporter:
         family = [resource, *(suite.resources[parent] for parent in lineage(resource, suite.resources))]
         shared = all(member.scope == "worker" for member in family)
         try:
-            return write_fixture(name, self._masked(resource), self._scope(suite, resource, name), shared=shared)
+            self._refuse_secrets(resource)
+            return write_fixture(name, resource, self._scope(suite, resource, name), shared=shared)
         except NotExportable as error:
             self._export.warnings.append(f'the resource "{name}" fails in Python, since {error}')
-            return write_refusal(self._fixtures[id(resource)], str(error))
+            return write_failing_stub(self._fixtures[id(resource)], str(error))
 
     def _test(self, file: str, name: str, case: TestCase, suite: Suite) -> Block:
-        def violations(step: Step, scope: Scope) -> Code | None:
+        def contract_check(step: Step, scope: Scope) -> str | None:
             if not step.contract or (spec := self._spec_of(suite)) is None:
                 return None
-            return call(f"{scope.use('contract')}.violations", "response", quoted(self._contract.add(step, spec)))
+            return call(f"{scope.use('contract')}.violations", "response", literal(self._contract.add(step, spec)))
 
         self._export.tests[suite, case.id] = f"{file}::{name}"
         try:
-            return write_test(name, self._masked(case), self._scope(suite, case), violations)
+            self._refuse_secrets(case)
+            return write_test(name, case, self._scope(suite, case), contract_check)
         except NotExportable as error:
             if not case.skip:
                 self._export.warnings.append(f'the case "{case.id}" fails in Python, since {error}')
-            return write_refusal(name, str(error), case)
+            return write_failing_stub(name, str(error), case)
 
-    def _masked(self, entry: Any) -> Any:
+    def _refuse_secrets(self, entry: Step) -> None:
         if self._redactor.known(written := entry.to_json()) != written:
             raise NotExportable("it holds the value of a secret; write ${env.NAME} in its place")
-        return entry
 
     def _conftest(self, logins: Mapping[str, Sequence[Login]], shared: Sequence[Block]) -> str:
         functions = {identity: self._names.new(identity, "log_in_as_") for identity in logins}
@@ -130,7 +132,7 @@ class Exporter:
         used = {
             name: without_secrets(escape(value), name.rpartition(".")[2], f"LINGTEST_VAR_{name}", self._redactor)
             for name, value in _by_dotted_name(plain_json(self._settings.variables)).items()
-            if f"variables[{quoted(name)}]" in code or f"variables['{name}']" in code
+            if f"variables[{literal(name)}]" in code
         }
         variables = Scope(Names()).value(used)
         blocks += common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
@@ -138,7 +140,7 @@ class Exporter:
 
 
 def _users_of_resources(chosen: Mapping[Suite, Sequence[TestCase]]) -> dict[int, list[tuple[Suite, str]]]:
-    """By a resource's identity, the suites that need it and their name for it."""
+    """Maps `id(resource)` to each suite that needs it, with its name in that suite."""
     users: dict[int, list[tuple[Suite, str]]] = {}
     for suite, cases in chosen.items():
         for name in _needed(cases, suite):

@@ -1,78 +1,66 @@
-"""Python source, laid out as Ruff would lay it out.
+"""Pieces of Python source, one line each, and the formatter that lays a whole module out.
 
-Text from a case enters the code through `quoted`, `docstring` and `identifier` alone, so it cannot become code.
+Text from a case enters the code only through `literal`, `escaped` and `identifier`, so it cannot become code.
 """
 
 import builtins
 import keyword
 import math
 import re
+import subprocess
+import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.names import split_humps
 
-WIDTH = 88
 INDENT = "    "
 
 
-@dataclass(frozen=True)
-class Brackets:
-    """Items that go on one line if they fit, and otherwise on a line each."""
-
-    opening: str
-    items: Sequence["Code"]
-    closing: str
-
-
-Code = str | Brackets | tuple["Code", ...]
-"""A piece of source, or several in a row."""
+def format_module(source: str) -> str:
+    """Ruff's default style. -P and --isolated keep the project's own modules and Ruff settings out."""
+    command = [sys.executable, "-P", "-m", "ruff", "format", "--isolated", "--no-cache", "--target-version=py311", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        raise InputError(f"Ruff could not format the export: {done.stderr.strip()}")
+    return done.stdout
 
 
-def call(function: Code, *arguments: Code, **keywords: Code) -> Code:
-    return function, Brackets("(", [*arguments, *((f"{name}=", value) for name, value in keywords.items())], ")")
+def indented(lines: Iterable[str]) -> list[str]:
+    return [INDENT + line for line in lines]
 
 
-def listing(items: Iterable[Code]) -> Code:
-    return Brackets("[", list(items), "]")
+def call(function: str, *arguments: str, **keywords: str) -> str:
+    return f"{function}({', '.join([*arguments, *(f'{name}={value}' for name, value in keywords.items())])})"
 
 
-def row(*items: Code) -> Code:
+def list_of(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def tuple_of(*items: str) -> str:
     """A tuple of two items or more."""
-    return Brackets("(", items, ")")
+    return f"({', '.join(items)})"
 
 
-def mapping(items: Iterable[tuple[str, Code]]) -> Code:
-    return Brackets("{", [(quoted(key), ": ", value) for key, value in items], "}")
+def dict_of(items: Iterable[tuple[str, str]]) -> str:
+    return "{" + ", ".join(f"{literal(key)}: {value}" for key, value in items) + "}"
 
 
-def constant(value: Any) -> Code:
+def literal(value: Any) -> str:
     """A JSON value as a Python literal."""
     if isinstance(value, dict):
-        return mapping((key, constant(item)) for key, item in value.items())
+        return dict_of((key, literal(item)) for key, item in value.items())
     if isinstance(value, list):
-        return listing(map(constant, value))
-    if isinstance(value, float):
-        return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'
-    return quoted(value) if isinstance(value, str) else repr(value)
+        return list_of(map(literal, value))
+    return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 
-def escaped(text: str, quote: str = '"') -> str:
-    """Text as it stands between quotes."""
-    return "".join(
-        f"\\{sign}" if sign in (quote, "\\") else sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text
-    )
-
-
-def quote_for(text: str) -> str:
-    return "'" if text.count('"') > text.count("'") else '"'
-
-
-def quoted(text: str) -> str:
-    quote = quote_for(text)
-    return f"{quote}{escaped(text, quote)}{quote}"
+def escaped(text: str) -> str:
+    """Text that is safe between double quotes."""
+    return "".join('\\"' if char == '"' else repr(char)[1:-1] for char in text)
 
 
 def docstring(text: str) -> str:
@@ -83,17 +71,17 @@ def docstring(text: str) -> str:
 def identifier(text: str) -> str:
     """Text as a snake_case name, which may still be empty or start with a digit."""
     letters = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", split_humps(text)).lower())
-    return re.sub("_+", "_", "".join(sign if f"a{sign}".isidentifier() else "_" for sign in letters)).strip("_")
+    return re.sub("_+", "_", "".join(char if f"a{char}".isidentifier() else "_" for char in letters)).strip("_")
 
 
 class Names:
-    """Hands out names that differ from each other and from those that Python keeps."""
+    """Makes identifiers that differ from each other, and from Python's keywords and builtins."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self.taken = {*taken, *keyword.kwlist, *dir(builtins)}
 
-    def new(self, wish: str, prefix: str = "") -> str:
-        stem = prefix + (identifier(wish) or "unnamed")
+    def new(self, text: str, prefix: str = "") -> str:
+        stem = prefix + (identifier(text) or "unnamed")
         stem = stem if stem.isidentifier() else f"the_{stem}"
         name, number = stem, 1
         while name in self.taken:
@@ -101,41 +89,3 @@ class Names:
             name = f"{stem}_{number}"
         self.taken.add(name)
         return name
-
-
-def _pieces(code: Code) -> Iterator[str | Brackets]:
-    if isinstance(code, tuple):
-        for part in code:
-            yield from _pieces(part)
-    else:
-        yield code
-
-
-def flat(code: Code) -> str:
-    return "".join(
-        piece if isinstance(piece, str) else f"{piece.opening}{', '.join(map(flat, piece.items))}{piece.closing}"
-        for piece in _pieces(code)
-    )
-
-
-def width(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(sign) in "WF" for sign in text if not sign.isascii())
-
-
-def lines(code: Code, depth: int = 0) -> list[str]:
-    """One statement. If it is too long, its last brackets open up."""
-    indent, pieces = INDENT * depth, list(_pieces(code))
-    places = [index for index, piece in enumerate(pieces) if isinstance(piece, Brackets) and piece.items]
-    if width(indent + flat(code)) <= WIDTH:
-        return [indent + flat(code)]
-    if not places:
-        target, value = flat(tuple(pieces[:-1])), f"{indent}{INDENT}{flat(pieces[-1])}"
-        wraps = target.endswith(" = ") and width(value) <= WIDTH
-        return [f"{indent}{target}(", value, f"{indent})"] if wraps else [indent + flat(code)]
-    last = pieces[places[-1]]
-    assert isinstance(last, Brackets)
-    return [
-        *lines((*pieces[: places[-1]], last.opening), depth),
-        *(line for item in last.items for line in lines((item, ","), depth + 1)),
-        indent + last.closing + flat(tuple(pieces[places[-1] + 1 :])),
-    ]

@@ -22,7 +22,7 @@ from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.run import SpecCache
 
-_LEDGER = ".lingtest-export"
+_MANIFEST = ".lingtest-export"
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,20 @@ def _digest(text: str) -> str:
 
 
 def _save(files: Mapping[str, str], output: Path, settings: Settings, *, force: bool) -> None:
-    ledger = output / _LEDGER
-    lines = read_text(ledger, settings).splitlines() if ledger.is_file() else []
+    manifest = output / _MANIFEST
+    lines = read_text(manifest, settings).splitlines() if manifest.is_file() else []
     earlier = {name: digest for digest, _, name in (line.partition(" ") for line in lines) if name == Path(name).name}
     present = {
         name: _digest(read_text(output / name, settings)) for name in (*files, *earlier) if (output / name).is_file()
     }
     untouched = {name for name, digest in present.items() if digest == earlier.get(name)}
-    theirs = [
+    edited = [
         name for name in files if name in present and name not in untouched and present[name] != _digest(files[name])
     ]
-    if theirs and not force:
-        problem = f"{', '.join(theirs)} would be replaced, and a person has written or changed it"
+    if edited and not force:
+        problem = f"{', '.join(edited)} would be replaced, and a person has written or changed it"
         raise SafetyError(problem, where=output, remedy="Choose another folder, or add --force.")
     texts = {output / name: text for name, text in files.items()}
-    write_texts(texts | {ledger: "".join(f"{_digest(text)} {name}\n" for name, text in sorted(files.items()))})
+    write_texts(texts | {manifest: "".join(f"{_digest(text)} {name}\n" for name, text in sorted(files.items()))})
     for name in untouched - files.keys():
         (output / name).unlink()

@@ -2,11 +2,14 @@
 
 import json
 import re
+import sys
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from pytest_lingtest.cases.format import Resource, TestCase
+from pytest_lingtest.cases.steps import Assertion, Cleanup, Part, Poll
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.identities import parse_identities
 from pytest_lingtest.config.settings import Settings
@@ -33,6 +36,8 @@ OPERANDS = {
     "type": ["integer", ["string", "null"]],
     "length": [3],
     "gt": [0, "2024-01-01"],
+    "gte": [1],
+    "lt": [1],
     "lte": ["1"],
 }
 SUBJECTS = [
@@ -108,7 +113,19 @@ CASES = [
             "b": {"base64": "AAE="},
         },
     },
-    *({**ECHO, "auth": auth} for auth in (False, "invalid", "basic", "key", "oauth", "cookie")),
+    {**ECHO, "multipart": {}},
+    {**ECHO, "multipart": {"a": ["${var.deep.key}", True]}},
+    {**ECHO, "multipart": {"f": {"filename": "é.png", "content_type": "text/plain; charset=latin-1", "text": "é"}}},
+    *(
+        {**ECHO, "multipart": {"a": {"text": "t"}}, "content_type": label}
+        for label in ("multipart/mixed", 'multipart/related; boundary="b 1"', "multipart/form-data; boundary=b")
+    ),
+    {**ECHO, "auth": "cookie", "headers": {"Cookie": "a=1; sid=${var.two}"}, "cookies": {"a": 2, "b": 3}},
+    {**ECHO, "auth": "key", "query": {"api_key": ""}},
+    {**ECHO, "auth": "key", "path": "/echo?api_key="},
+    {**ECHO, "needs": ["shared"]},
+    {**ECHO, "needs": ["shared"], "operation": "POST /echo/open"},
+    *({**ECHO, "auth": auth} for auth in (False, "invalid", "basic", "key", "oauth", "cookie", "command")),
     {**ECHO, "path": "/echo/open"},
     {**ECHO, "headers": {"Authorization": "${var.name}"}},
     {
@@ -129,6 +146,7 @@ CASES = [
 ]
 RESOURCES = {
     "broken": {"method": "GET", "path": "/crash"},
+    "shared": {**ECHO, "path": "/echo/shared", "scope": "worker"},
     "class": {**ECHO, "capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/echo/${class.id}"}},
     "test-child": {
         "like": "class",
@@ -210,6 +228,7 @@ IDENTITIES = {
         "scope": "a b",
     },
     "cookie": {"type": "login", "path": "/token", "form": {"password": "${env.LISTED}"}, "capture": "cookie:sid"},
+    "command": {"type": "command", "command": [sys.executable, "-S", "-c", "print('printed')"]},
 }
 
 
@@ -224,11 +243,11 @@ def routes():
     }
 
 
-def writes(server):
-    """What went over the wire, less what differs by chance."""
+def requests(server):
+    """What went over the wire, without random boundaries and the polled GET /body, whose count depends on timing."""
     names = ("Content-Type", "Authorization", "Cookie", "X-A")
     seen = [(one.method, one.target, [one.headers[name] for name in names], one.body) for one in server.seen]
-    return [re.sub("[0-9a-f]{24}", "BOUNDARY", repr(request)) for request in seen if request[0] != "GET"]
+    return [re.sub("[0-9a-f]{24,32}", "BOUNDARY", repr(request)) for request in seen if request[1] != "/body"]
 
 
 @pytest.fixture(scope="module")
@@ -249,7 +268,22 @@ def both(tmp_path_factory, run_exported):
         found = run_exported(
             folder / "the-export", plan, environment, "--import-mode=importlib", "--assert=plain", "--tb=no"
         )
-    return done, [result.status for result in report.results], found, writes(first), writes(second)
+    return done, [result.status for result in report.results], found, requests(first), requests(second)
+
+
+def keys_in(value):
+    if isinstance(value, dict):
+        return {*value, *keys_in(list(value.values()))}
+    return {key for item in value for key in keys_in(item)} if isinstance(value, list) else set()
+
+
+def test_every_key_of_the_case_format_is_compared():
+    """A key that is added to the format fails here until the export has been compared on it."""
+    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll)
+    keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
+    only_describe = {"kind", "tags", "source_requirement"}
+    not_exported = {"check", "args", "origin"}  # see test_command.py
+    assert keys - keys_in([CASES, RESOURCES]) == only_describe | not_exported
 
 
 def test_the_verdicts_are_the_same(both):
@@ -267,6 +301,6 @@ def test_the_requests_are_the_same(both):
 
 def test_the_code_passes_ruff_and_holds_no_secret(both, ruff):
     done, *_ = both
-    assert ruff("check", done.files[0].parent) == ""
+    assert ruff("check", done.files[0].parent) + ruff("format", "--diff", done.files[0].parent) == ""
     assert not any("canary" in path.read_text("utf-8") for path in done.files)
     assert done.variables == ["LINGTEST_BASE_URL", "LINGTEST_DEFAULT_TOKEN", "LISTED"]

@@ -33,6 +33,16 @@ def test_a_case_reads_as_a_person_would_write_it():
     ]
 
 
+def test_the_projects_own_ruff_settings_do_not_change_the_export(monkeypatch):
+    export(PING)
+    expected = Path("out/test_cases.py").read_text()
+    Path("ruff.toml").write_text('required-version = "==0.0.1"\nline-length = 20\nunknown-key = 1\n')
+    Path("ruff.py").write_text("raise SystemExit(1)\n")
+    monkeypatch.setenv("RUFF_NO_CACHE", "1")
+    assert export(PING).code == 0
+    assert Path("out/test_cases.py").read_text() == expected
+
+
 def test_a_path_that_starts_with_the_specs_base_path_is_checked_against_its_operation():
     paths = {"/ping": {"get": {"responses": {"200": {"description": ""}}}}}
     Path("spec.json").write_text(json.dumps({"openapi": "3.1.0", "servers": [{"url": "/v1"}], "paths": paths}))
@@ -87,3 +97,18 @@ def test_an_export_takes_its_credentials_and_the_write_rules_from_the_environmen
         environment |= {"http_proxy": proxy.url, "HTTP_PROXY": proxy.url, "no_proxy": "", "NO_PROXY": ""}
         assert run_exported(Path("out").resolve(), plan, environment) == ["passed", "failed"]
     assert [(seen.method, seen.headers["Authorization"]) for seen in proxy.seen] == [("GET", "Bearer t")]
+
+
+def test_a_get_that_overrides_its_method_is_a_write(run_exported):
+    overrides = [
+        {"headers": {"X-HTTP-Method-Override": "DELETE"}},
+        {"query": {"_method": "put"}},
+        {"path": "/ping?_method=PUT"},
+        {"query": {"_method": "get"}},
+    ]
+    export(*(PING | {"id": str(index), **keys} for index, keys in enumerate(overrides)))
+    plan = [(f"test_cases.py::test_{index}", None) for index in range(len(overrides))]
+    with serve({"GET /ping": {}}) as server:
+        environment = {"LINGTEST_BASE_URL": server.url, "LINGTEST_READ_ONLY": "1"}
+        assert run_exported(Path("out").resolve(), plan, environment) == ["skipped"] * 3 + ["passed"]
+    assert server.lines == ["GET /ping?_method=get"]

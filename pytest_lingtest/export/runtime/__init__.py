@@ -1,4 +1,4 @@
 """Modules that are copied beside exported tests, and import nothing of ours.
 
-They restate the rules of the engine; a test holds the two to the same verdicts.
+They restate the rules of the engine; tests/export compares their verdicts.
 """

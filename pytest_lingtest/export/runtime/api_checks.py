@@ -1,4 +1,4 @@
-"""What the tests assert with, on JSON's terms: true is not 1, and "1" is not 1."""
+"""Helpers for assertions, with JSON's equality: true is not 1, and "1" is not 1."""
 
 import json
 import operator
@@ -18,7 +18,7 @@ ALL: Any = object()
 """Every item of an array, or every value of an object."""
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-WRONG_ANSWER = (AssertionError, LookupError, TypeError, ValueError)
+CHECK_FAILURES = (AssertionError, LookupError, TypeError, ValueError)
 TYPES = {str: "string", bool: "boolean", list: "array", dict: "object"}
 
 
@@ -30,7 +30,7 @@ class Anywhere:
 
 
 def select(value: Any, *steps: Any) -> list[Any]:
-    """All that lies along a path. A step is a key, an index, a slice, ALL, a filter,
+    """Every match of a path. A step is a key, an index, a slice, ALL, a filter,
     Anywhere, or a tuple of those."""
     if isinstance(value, httpx.Response):
         try:
@@ -62,12 +62,12 @@ def _children(value: Any, step: Any) -> list[Any]:
 
 
 def pick(value: Any, *steps: Any) -> Any:
-    """The first value along a path, or MISSING."""
+    """The first match of a path, or MISSING."""
     return next(iter(select(value, *steps)), MISSING)
 
 
 def every(value: Any, *steps: Any) -> list[Any]:
-    """The values along a path, of which there must be one at least."""
+    """Every match of a path. Fails if there is none."""
     found = select(value, *steps)
     assert found, f"there is nothing at {steps}"
     return found
@@ -94,40 +94,44 @@ def path_segment(url: str | None, index: int) -> Any:
     return pick(pieces, index)
 
 
-def same(actual: Any, wanted: Any) -> bool:
-    if isinstance(actual, dict) and isinstance(wanted, dict):
-        keys_agree = actual.keys() == wanted.keys()
-        return keys_agree and all(same(actual[key], wanted[key]) for key in actual)
-    if isinstance(actual, list) and isinstance(wanted, list):
-        return len(actual) == len(wanted) and all(map(same, actual, wanted))
-    return isinstance(actual, bool) == isinstance(wanted, bool) and actual == wanted
+def same(actual: Any, expected: Any) -> bool:
+    if isinstance(actual, dict) and isinstance(expected, dict):
+        keys_agree = actual.keys() == expected.keys()
+        return keys_agree and all(same(actual[key], expected[key]) for key in actual)
+    if isinstance(actual, list) and isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(same, actual, expected))
+    return isinstance(actual, bool) == isinstance(expected, bool) and actual == expected
 
 
-def covers(actual: Any, wanted: Any) -> bool:
-    """The same, but an object may have further keys."""
-    if isinstance(actual, dict) and isinstance(wanted, dict):
-        return all(covers(actual.get(key, MISSING), wanted[key]) for key in wanted)
-    return same(actual, wanted)
+def covers(actual: Any, expected: Any) -> bool:
+    """Like `same`, but an object may have more keys."""
+    if isinstance(actual, dict) and isinstance(expected, dict):
+        return all(covers(actual.get(key, MISSING), expected[key]) for key in expected)
+    return same(actual, expected)
 
 
-def contains(actual: Any, wanted: Any) -> bool:
+def contains(actual: Any, expected: Any) -> bool:
     if isinstance(actual, str):
-        return _spelled(wanted) in actual
+        return _as_text(expected) in actual
     if isinstance(actual, list):
-        return any(covers(item, wanted) for item in actual)
+        return any(covers(item, expected) for item in actual)
     if isinstance(actual, dict):
-        return wanted in actual if isinstance(wanted, str) else covers(actual, wanted)
+        return (
+            expected in actual
+            if isinstance(expected, str)
+            else covers(actual, expected)
+        )
     return False
 
 
-def is_among(values: list[Any], wanted: Any) -> bool:
+def is_among(values: list[Any], expected: Any) -> bool:
     lists = [values, *(value for value in values if isinstance(value, list))]
-    return any(contains(one, wanted) for one in lists)
+    return any(contains(one, expected) for one in lists)
 
 
 def matches(actual: Any, pattern: str) -> bool:
     is_scalar = isinstance(actual, str | int | float)
-    return is_scalar and re.search(pattern, _spelled(actual)) is not None
+    return is_scalar and re.search(pattern, _as_text(actual)) is not None
 
 
 def text_matches(actual: Any, pattern: Any, whole: bool = False) -> bool:
@@ -136,9 +140,9 @@ def text_matches(actual: Any, pattern: Any, whole: bool = False) -> bool:
     return (re.fullmatch if whole else re.search)(pattern, actual) is not None
 
 
-def _spelled(value: Any) -> str:
-    spelling = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return value if isinstance(value, str) else spelling
+def _as_text(value: Any) -> str:
+    as_json = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else as_json
 
 
 def has_type(actual: Any, *types: str) -> bool:
@@ -153,7 +157,7 @@ def number(value: Any) -> Any:
 
 
 def numeric(value: Any) -> Any:
-    """The number that a text spells, or else the value as it is."""
+    """A numeric string as a number, and any other value unchanged."""
     if isinstance(value, str) and re.fullmatch(
         r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*", value
     ):
@@ -164,7 +168,7 @@ def numeric(value: Any) -> Any:
 
 
 def compares(left: Any, sign: str, right: Any) -> bool:
-    """As a JSONPath filter compares: only numbers and texts have an order."""
+    """As a JSONPath filter compares: only numbers and strings have an order."""
     kinds = {type(left), type(right)}
     if kinds <= {int, float} or kinds == {str}:
         return bool(ORDERINGS[sign](left, right))
@@ -172,7 +176,7 @@ def compares(left: Any, sign: str, right: Any) -> bool:
 
 
 def is_ordered(actual: Any, sign: str, bound: Any) -> bool:
-    """Texts are compared as numbers if both spell one, and else as texts."""
+    """Two strings are compared as numbers if both are numeric."""
     pair = numeric(actual), numeric(bound)
     if isinstance(actual, str) and isinstance(bound, str):
         pair = (actual, bound) if str in map(type, pair) else pair
@@ -201,7 +205,7 @@ def polling(
     def attempt() -> Iterator[None]:
         try:
             yield
-        except WRONG_ANSWER as failure:
+        except CHECK_FAILURES as failure:
             failures.append(failure)
 
     while True:
@@ -215,7 +219,7 @@ def polling(
 
 
 class KnownFailure:
-    """A strict xfail by check: a new failure is red, and so is one that has gone."""
+    """A strict xfail for each check: a new failure fails, and so does a fixed one."""
 
     def __init__(self, reason: str, *checks: str) -> None:
         self.reason, self.checks = reason, set(checks)
@@ -225,7 +229,7 @@ class KnownFailure:
     def check(self, name: str) -> Iterator[None]:
         try:
             yield
-        except WRONG_ANSWER as failure:
+        except CHECK_FAILURES as failure:
             wrong_status = self.failures.keys() & {"status", "server_error"}
             if name != "capture" or not wrong_status:
                 self.failures[name] = f"{name}: {failure}"
@@ -234,17 +238,17 @@ class KnownFailure:
         return self.check("server_error" if response.is_server_error else "status")
 
     def contract(self, violations: list[str]) -> None:
-        """What would only repeat a wrong status is left out."""
+        """Skips violations that only follow from a wrong status."""
         for violation in [] if "server_error" in self.failures else violations:
             name = violation.partition(":")[0]
             if name != "undocumented_status" or "status" not in self.failures:
                 self.failures[name] = violation
 
-    def settle_if_stuck(self) -> None:
+    def finish_if_blocked(self) -> None:
         if self.failures.keys() & {"status", "server_error", "capture"}:
-            self.settle()
+            self.finish()
 
-    def settle(self) -> None:
+    def finish(self) -> None:
         new = self.failures.keys() - self.checks if self.checks else set()
         assert not new, "; ".join(self.failures[name] for name in sorted(new))
         assert self.failures, "this passes now, so it is no longer a known failure"

@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partialmethod
 from typing import Any
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qsl, quote
 
 import httpx
 import pytest
@@ -30,9 +30,10 @@ import pytest
 Field = tuple[str, str, str]  # "header", "query" or "cookie"; a name; a value
 
 READS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+METHOD_OVERRIDE = re.compile(r"(?i)x-http-method(-override)?|x-method-override|_method")
 LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|::1?|0\.0\.0\.0")
 CREDENTIAL = re.compile(r"auth|(?<!idempotency-)key|token|secret|session|cookie|jwt")
-WRONG = "lingtest-invalid-credential"
+INVALID = "lingtest-invalid-credential"
 
 
 def env(name: str) -> str:
@@ -55,7 +56,7 @@ def now() -> str:
 
 
 def text(value: Any) -> str:
-    """Text as it is, and anything else in its JSON spelling."""
+    """A string unchanged, and any other value as JSON."""
     return value if isinstance(value, str) else compact(value)
 
 
@@ -64,7 +65,7 @@ def compact(value: Any) -> str:
 
 
 def segment(value: Any) -> str:
-    """A value as one piece of a path."""
+    """A value as one percent-encoded path segment."""
     if value in (None, "", ".", ".."):
         raise RuntimeError(f"{value!r} in a path would name something else")
     return quote(text(value), safe="", errors="replace")
@@ -84,7 +85,7 @@ class Part:
 
 
 class Api:
-    """Sends each request alone: no cookie is kept, and no redirect is followed."""
+    """Requests are independent: no cookie is kept, and no redirect is followed."""
 
     def __init__(
         self,
@@ -107,10 +108,10 @@ class Api:
         """
         auth = keys.pop("auth", self._default)
         auth = self._default if auth == "default" else auth
-        if method not in READS:
-            self._may_write()
+        if _is_write(method, path, keys):
+            self._require_write_permission()
             if self._undoing and (method, path) == ("DELETE", self._last_deleted):
-                return httpx.Response(204)  # its id may be another thing's by now
+                return httpx.Response(204)  # the API may have reused its id
         if keys.pop("public", False):
             return self.send(method, path, _headers_in("LINGTEST_HEADER"), **keys)
         response = self.send(method, path, self._fields(auth), **keys)
@@ -154,13 +155,16 @@ class Api:
             headers[name] = text(value).strip()
         for location, name, value in fields:
             holder = {"header": headers, "query": params, "cookie": cookies}[location]
-            if location != "query" or name not in parse_qs(url.partition("?")[2]):
+            if location != "query" or name not in dict(_query_of(url)):
                 holder.setdefault(name, value)
         if query := _urlencode(params):
             url += ("&" if "?" in url else "?") + query
         if cookies:
-            own = [headers["Cookie"]] if "Cookie" in headers else []
-            headers["Cookie"] = "; ".join([*own, *map(_cookie, cookies.items())])
+            own = re.findall(r"[^;\s][^;]*", headers.get("Cookie", ""))
+            by_name: dict[str, str] = {}
+            for pair in (*own, *map(_cookie, cookies.items())):
+                by_name.setdefault(pair.partition("=")[0], pair.strip())
+            headers["Cookie"] = "; ".join(by_name.values())
         declared = keys.get("content_type") or headers.get("Content-Type")
         content_type, content = _body(keys, declared)
         if content_type:
@@ -192,7 +196,7 @@ class Api:
             with warnings.catch_warnings(action="always"):
                 warnings.warn(f"could not undo {origin}: {problem}", stacklevel=2)
 
-    def _may_write(self) -> None:
+    def _require_write_permission(self) -> None:
         if _is_on("LINGTEST_READ_ONLY"):
             pytest.skip("it writes, and this run is read-only")
         host = httpx.URL(self.base_url).host
@@ -209,7 +213,7 @@ class Api:
         if auth == "invalid":
             forms = own or self._credentials(self._default)
             forms = forms or [("header", "Authorization", "Bearer x")]
-            return [*map(_falsified, forms), *plain]
+            return [*map(_invalidated, forms), *plain]
         return (
             given if auth == self._default and own else self._credentials(auth) + plain
         )
@@ -226,6 +230,22 @@ class Api:
         return self._logins[name][1]
 
 
+def _is_write(method: str, path: str, keys: Mapping[str, Any]) -> bool:
+    """Many frameworks let a header or a parameter turn a GET into another method."""
+    pairs = _query_of(path) + [
+        (name, item)
+        for place in ("headers", "params")
+        for name, value in keys.get(place, {}).items()
+        for item in _each(value)
+    ]
+    overrides = [value for name, value in pairs if METHOD_OVERRIDE.fullmatch(name)]
+    return any(str(one).strip().upper() not in READS for one in (method, *overrides))
+
+
+def _query_of(url: str) -> list[tuple[str, str]]:
+    return parse_qsl(url.partition("?")[2], keep_blank_values=True)
+
+
 def _is_on(variable: str) -> bool:
     return os.getenv(variable, "").lower() in ("1", "true", "yes", "on")
 
@@ -235,13 +255,13 @@ def _headers_in(variable: str) -> list[Field]:
     return [("header", name.strip(), rest.strip()) for name, _, rest in pairs if name]
 
 
-def _falsified(field: Field) -> Field:
+def _invalidated(field: Field) -> Field:
     location, name, value = field
     if name.lower() == "cookie":
-        return location, name, re.sub("=[^;]*", f"={WRONG}", value)
+        return location, name, re.sub("=[^;]*", f"={INVALID}", value)
     if value.lower().startswith("basic "):
-        return location, name, basic(WRONG, WRONG)
-    return location, name, re.sub("^([A-Za-z]+ )?.+", rf"\1{WRONG}", value)
+        return location, name, basic(INVALID, INVALID)
+    return location, name, re.sub("^([A-Za-z]+ )?.+", rf"\1{INVALID}", value)
 
 
 def _each(value: Any) -> list[Any]:
@@ -285,21 +305,17 @@ def _body(keys: Mapping[str, Any], declared: str | None) -> tuple[str | None, by
 
 
 def _multipart(parts: Mapping[str, Any], content_type: str) -> tuple[str, bytes]:
-    def quoted(name: str) -> str:
-        return re.sub(r'["\r\n]', lambda sign: quote(sign[0]), name)
-
     found = re.search(r'boundary="?([^";]+)', content_type, re.IGNORECASE)
     boundary = found[1] if found else secrets.token_hex(12)
-    body = b""
+    files = []
     for name, value in parts.items():
-        for item in _each(value):
+        # A placeholder in a list of parts may be a list itself.
+        for item in (item for listed in _each(value) for item in _each(listed)):
             part = item if isinstance(item, Part) else Part(text(item))
-            head = f'Content-Disposition: form-data; name="{quoted(name)}"'
-            if part.filename is not None:
-                head += f'; filename="{quoted(part.filename)}"'
-            if part.content_type:
-                head += f"\r\nContent-Type: {part.content_type}"
-            body += f"--{boundary}\r\n{head}\r\n\r\n".encode()
-            body += _encoded(part.content, part.content_type) + b"\r\n"
+            content = _encoded(part.content, part.content_type)
+            files.append((name, (part.filename, content, part.content_type)))
+    # httpx takes a given boundary from a form-data header only.
+    form_data = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    body = httpx.Request("POST", "/", headers=form_data, files=files).read()
     label = content_type if found else f"{content_type}; boundary={boundary}"
-    return label, body + f"--{boundary}--\r\n".encode()
+    return label, body or f"--{boundary}--\r\n".encode()

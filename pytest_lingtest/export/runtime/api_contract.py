@@ -1,4 +1,4 @@
-"""Checks a response against contract.json, which is what the API's spec promises."""
+"""Checks a response against contract.json, an extract of the API's spec."""
 
 import json
 import re
@@ -100,8 +100,8 @@ class Contract:
     def _headers(self, response: httpx.Response, headers: Any) -> Iterator[str]:
         for name, header in headers.items():
             if name in response.headers:
-                readings = _readings(response.headers[name].strip())
-                found = [self._mismatches(one, header["schema"]) for one in readings]
+                parsings = _parsings(response.headers[name].strip())
+                found = [self._mismatches(one, header["schema"]) for one in parsings]
                 if all(found):
                     yield f"header: {name}{found[0][0].removeprefix('/')}"
             elif header["required"]:
@@ -114,7 +114,7 @@ class Contract:
         label = response.headers.get("Content-Type", "")
         if not label and not response.content and not all(map(_is_json, content)):
             return
-        fitting = [one for one in content if _falls_under(label, one)]
+        fitting = [one for one in content if _matches_range(label, one)]
         if not fitting:
             yield f"content_type: expected {' or '.join(content)}, got {label!r}"
             return
@@ -128,16 +128,16 @@ class Contract:
                 yield from (f"body: {one}" for one in self._mismatches(value, schema))
 
 
-def _essence(media_type: str) -> str:
+def _bare_type(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
 def _is_json(media_type: str) -> bool:
-    return bool(re.search(r"[/+]json$|/x-json$|/x-amz-json", _essence(media_type)))
+    return bool(re.search(r"[/+]json$|/x-json$|/x-amz-json", _bare_type(media_type)))
 
 
-def _falls_under(label: str, documented: str) -> bool:
-    return fnmatchcase(_essence(label) or "/", _essence(documented))
+def _matches_range(label: str, documented: str) -> bool:
+    return fnmatchcase(_bare_type(label) or "/", _bare_type(documented))
 
 
 def _distance(label: str, documented: str) -> tuple[int, bool, bool]:
@@ -148,8 +148,8 @@ def _distance(label: str, documented: str) -> tuple[int, bool, bool]:
     return documented.count("*"), not wanted <= given, wanted != given
 
 
-def _readings(text: str) -> list[Any]:
-    """A header has no type, so it is right if any way to read it is."""
+def _parsings(text: str) -> list[Any]:
+    """A header has no type, so it is valid if any way to parse it is."""
 
     def typed(piece: str) -> Any:
         with suppress(ValueError):
@@ -159,8 +159,8 @@ def _readings(text: str) -> list[Any]:
     pieces = [piece.strip() for piece in re.split("[,|]", text) if piece.strip()]
     flat = [typed(side) for piece in pieces for side in piece.split("=", 1)]
     pairs = dict(zip(map(str, flat[::2]), flat[1::2], strict=False))
-    readings = [typed(text), text, pieces, [*map(typed, pieces)], pairs]
+    parsings = [typed(text), text, pieces, [*map(typed, pieces)], pairs]
     with suppress(ValueError, OverflowError):
         moment = parsedate_to_datetime(text)
-        readings += [moment.isoformat(), moment.date().isoformat()]
-    return readings
+        parsings += [moment.isoformat(), moment.date().isoformat()]
+    return parsings
