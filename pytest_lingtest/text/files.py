@@ -12,8 +12,8 @@ from pytest_lingtest.errors import InputError, LimitError, SafetyError
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.limits import ReadLimits
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_MARKS = (
+# UTF-32 comes first, since its little-endian byte order mark starts with that of UTF-16.
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -49,11 +49,12 @@ def read_bytes(path: Path, limits: ReadLimits | None = None) -> bytes:
 
 def decode_text(data: bytes, where: object = None) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or GB18030, with "\\n" line ends. Any other encoding is refused, not guessed."""
+    # Not charset-normalizer: it misreads short UTF-16 and GB18030 files, and takes Western text for Chinese.
     encoding = _wide_encoding(data) or "utf-8"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        text = _chinese(data) if encoding == "utf-8" else ""
+        text = _decode_chinese(data) if encoding == "utf-8" else ""
         if not text:
             line = data.count(b"\n", 0, error.start) + 1
             problem = f"line {line} is not {encoding.upper()} text"
@@ -63,8 +64,9 @@ def decode_text(data: bytes, where: object = None) -> str:
 
 
 def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
+    """UTF-16 or UTF-32 by the byte order mark, or UTF-16 by the zero bytes of its ASCII characters."""
+    for bom, encoding in _BOMS:
+        if data.startswith(bom):
             return encoding
     even, odd = data[0:400:2].count(0), data[1:400:2].count(0)
     if max(even, odd) > len(data[:400]) / 8 + min(even, odd):
@@ -72,7 +74,7 @@ def _wide_encoding(data: bytes) -> str | None:
     return None
 
 
-def _chinese(data: bytes) -> str:
+def _decode_chinese(data: bytes) -> str:
     """The text as GB18030, if it reads as Chinese. Western text often decodes too, but into rare characters."""
     try:
         text = data.decode("gb18030")

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import charset_normalizer
 import pytest
 
 from pytest_lingtest.config.limits import Limits
@@ -10,6 +11,38 @@ from pytest_lingtest.errors import InputError, LimitError, SafetyError
 from pytest_lingtest.text.files import decode_text, read_text, refuse_overwrite, write_text, write_texts
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and devices")
+
+
+TEXTS = [
+    "{}",
+    '{"a": "用户"}',
+    "# 登录\n用户可以创建订单。\n- id: 1\n",
+    "用户\n- a: 1\n- b: 2\n",
+    "a = 1\n" * 500 + "# 订单",
+]
+UNICODE = ["utf-8", "utf-16-le", "utf-16-be"]
+
+
+@pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=["lf", "crlf", "cr"])
+@pytest.mark.parametrize(
+    ("bom", "encoding"),
+    [
+        *(("", name) for name in [*UNICODE, "gbk", "gb18030"]),
+        *(("\ufeff", name) for name in [*UNICODE, "utf-32-le", "utf-32-be"]),
+    ],
+)
+def test_each_encoding_gives_the_same_text(text, line_end, bom, encoding):
+    assert decode_text((bom + text.replace("\n", line_end)).encode(encoding)) == text
+
+
+def test_charset_normalizer_cannot_replace_our_decoding():
+    """Once this fails, try the library again."""
+    ours = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030"]
+    for text, encoding in [("{}", "utf-16-le"), ("a\nélève", "cp1252")]:
+        guess = charset_normalizer.from_bytes(text.encode(encoding), cp_isolation=ours).best()
+        assert guess is not None
+        assert str(guess) != text
 
 
 @pytest.mark.parametrize("text", ["a\nCafé crème", "a\nGröße ändern", "a\nélève"])
