@@ -3,13 +3,13 @@
 import ipaddress
 import socket
 import ssl
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
-from typing import Any, cast
+from typing import Any
 
 import httpcore
 import httpx
@@ -44,61 +44,52 @@ def is_loopback(host: str) -> bool:
 
 
 class NetworkTransport(httpx.BaseTransport):
-    """Expects a `Deadline` in each request's extensions. A request has a line to itself, so threads never queue."""
+    """Expects a `Deadline` in each request's extensions."""
 
     def __init__(self, settings: RunSettings) -> None:
         self._settings = settings
-        self._idle: dict[tuple[bytes, bytes, int | None], deque[_Line]] = {}
-        self._lines: list[_Line] = []
+        # A pool for each thread and origin, so that the pool's backend serves one request, and one deadline, at a time.
+        self._pools: dict[tuple[object, ...], tuple[httpcore.ConnectionPool, _DeadlineBackend]] = {}
         if settings.ca_bundle or settings.client_cert or settings.client_key:
-            _ = self._tls  # a bad file is bad input, to be told before anything is sent
+            _ = self._tls  # a bad file is bad input, so report it before anything is sent
         if settings.proxy:
             _proxy(settings.proxy)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        origin = (url.raw_scheme, url.raw_host, url.port)
-        idle = self._idle.setdefault(origin, deque())
-        try:
-            line = idle.pop()
-        except IndexError:
-            line = self._new_line(url)
-        line.deadline, line.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
-        place = httpcore.URL(scheme=origin[0], host=origin[1], port=origin[2], target=url.raw_path)
-        try:
-            answer = line.connection().handle_request(
-                httpcore.Request(request.method, place, headers=request.headers.raw, content=request.content)
-            )
-        except BaseException:
-            line.close()
-            idle.append(line)
-            raise
-
-        def release() -> None:
-            answer.close()
-            if answer.status >= 500:  # a server that has just crashed may reset the next request on this connection
-                line.close()
-            idle.append(line)
-
-        body = _Body(cast(Iterable[bytes], answer.stream), release)
-        return httpx.Response(answer.status, headers=answer.headers, stream=body)
+        pool, backend = self._pool_for(url)
+        backend.deadline, backend.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
+        core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        response = pool.handle_request(
+            httpcore.Request(request.method, core_url, headers=request.headers.raw, content=request.content)
+        )
+        return httpx.Response(response.status, headers=response.headers, stream=_Body(response, pool))
 
     def abort_reads(self) -> None:
         """End the requests in flight that change nothing. Writes are waited for: their cleanups need the reply."""
-        for line in self._lines:
-            if line.abortable and line.socket is not None:
+        for _, backend in self._pools.copy().values():
+            if backend.abortable and backend.socket is not None:
                 with suppress(OSError):
-                    socket.socket.shutdown(line.socket, socket.SHUT_RDWR)
+                    socket.socket.shutdown(backend.socket, socket.SHUT_RDWR)
 
     def close(self) -> None:
-        for line in self._lines:
-            line.close()
+        for pool, _ in self._pools.copy().values():
+            pool.close()
 
-    def _new_line(self, url: httpx.URL) -> "_Line":
-        proxy = self._settings.proxy or (None if is_loopback(url.host) else proxy_for(url.scheme, url.host))
-        line = _Line(url, self._tls if url.scheme == "https" else None, _proxy(proxy) if proxy else None)
-        self._lines.append(line)
-        return line
+    def _pool_for(self, url: httpx.URL) -> tuple[httpcore.ConnectionPool, "_DeadlineBackend"]:
+        key = (threading.get_ident(), url.raw_scheme, url.raw_host, url.port)
+        if key not in self._pools:
+            proxy = self._settings.proxy or (None if is_loopback(url.host) else proxy_for(url.scheme, url.host))
+            backend = _DeadlineBackend()
+            pool = httpcore.ConnectionPool(
+                self._tls if url.scheme == "https" else None,
+                proxy=_proxy(proxy) if proxy else None,
+                max_connections=None,
+                keepalive_expiry=_KEEP_ALIVE_S,
+                network_backend=backend,
+            )
+            self._pools[key] = pool, backend
+        return self._pools[key]
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -130,60 +121,48 @@ def _proxy(url: str) -> httpcore.Proxy:
 
 
 class _Body(httpx.SyncByteStream):
-    def __init__(self, pieces: Iterable[bytes], release: Callable[[], None]) -> None:
-        self._pieces, self._release = pieces, release
+    def __init__(self, response: httpcore.Response, pool: httpcore.ConnectionPool) -> None:
+        self._response, self._pool = response, pool
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self._pieces)
+        return self._response.iter_stream()
 
     def close(self) -> None:
-        self._release()
+        self._response.close()
+        if self._response.status >= 500:  # a server that has just crashed may reset the next request on this connection
+            self._pool.close()
 
 
-class _Line(httpcore.SyncBackend):
-    """One connection, and the deadline of the request that is using it."""
+class _DeadlineBackend(httpcore.SyncBackend):
+    """httpcore restarts its timeout at each read, so a server that sends a byte at a time would never time out."""
 
-    def __init__(self, url: httpx.URL, tls: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
+    def __init__(self) -> None:
         self.deadline, self.abortable = Deadline(0), False
         self.socket: socket.socket | None = None
-        self._origin = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=b"/").origin
-        # The pool only makes connections, direct or through the proxy. Its queue would cost a tenth of each request.
-        self._maker = httpcore.ConnectionPool(tls, proxy=proxy, keepalive_expiry=_KEEP_ALIVE_S, network_backend=self)
-        self._open: httpcore.ConnectionInterface | None = None
-
-    def connection(self) -> httpcore.ConnectionInterface:
-        if self._open is None or self._open.is_closed() or self._open.has_expired():
-            self.close()
-            self._open = self._maker.create_connection(self._origin)
-        return self._open
-
-    def close(self) -> None:
-        closing, self._open = self._open, None
-        if closing is not None:
-            closing.close()
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.NetworkStream:
-        return _Stream(super().connect_tcp(host, port, self.deadline.left()), self)
+        return _DeadlineStream(super().connect_tcp(host, port, self.deadline.left()), self)
 
 
-class _Stream(httpcore.NetworkStream):
+class _DeadlineStream(httpcore.NetworkStream):
     """Gives each socket call only the time that is left."""
 
-    def __init__(self, inner: httpcore.NetworkStream, line: _Line) -> None:
-        self._inner, self._line = inner, line
-        line.socket = inner.get_extra_info("socket")
+    def __init__(self, inner: httpcore.NetworkStream, backend: _DeadlineBackend) -> None:
+        self._inner, self._backend = inner, backend
+        backend.socket = inner.get_extra_info("socket")
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._inner.read(max_bytes, self._line.deadline.left())
+        return self._inner.read(max_bytes, self._backend.deadline.left())
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         for start in range(0, len(buffer), _WRITE_SIZE):
-            self._inner.write(buffer[start : start + _WRITE_SIZE], self._line.deadline.left())
+            self._inner.write(buffer[start : start + _WRITE_SIZE], self._backend.deadline.left())
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
-        return _Stream(self._inner.start_tls(ssl_context, server_hostname, self._line.deadline.left()), self._line)
+        secured = self._inner.start_tls(ssl_context, server_hostname, self._backend.deadline.left())
+        return _DeadlineStream(secured, self._backend)
 
     def get_extra_info(self, info: str) -> Any:
         return self._inner.get_extra_info(info)

@@ -2,7 +2,6 @@
 
 import inspect
 import threading
-import traceback
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import httpx
 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.modules import import_module
+from pytest_lingtest.run.response import crash_response
 
 
 def app_transport(reference: str, root: Path) -> httpx.BaseTransport:
@@ -47,22 +47,17 @@ def _is_async(app: Any) -> bool:
     return inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(type(app).__call__)
 
 
-def crash_text(error: BaseException) -> bytes:
-    """The body of the 500 that stands for an app's exception: the end of its traceback, where the app's code is."""
-    return "".join(traceback.format_exception(error, limit=-3, chain=False)).encode(errors="replace")
-
-
 class _WsgiTransport(httpx.WSGITransport):
     """Runs in the caller's thread, where a test's database transaction is."""
 
     def __init__(self, app: Any) -> None:
-        def as_a_server_would(environ: dict[str, Any], start_response: Any) -> Any:
+        def with_server_environ(environ: dict[str, Any], start_response: Any) -> Any:
             target = self._current.target.decode()
             environ["PATH_INFO"] = unquote(target.partition("?")[0], "latin-1")
             environ.update({"RAW_URI": target, "REQUEST_URI": target})
             return app(environ, start_response)
 
-        super().__init__(as_a_server_would, raise_app_exceptions=False)
+        super().__init__(with_server_environ, raise_app_exceptions=False)
         self._current = threading.local()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -70,4 +65,4 @@ class _WsgiTransport(httpx.WSGITransport):
         try:
             return super().handle_request(request)
         except Exception as error:
-            return httpx.Response(500, headers={"content-type": "text/plain"}, content=crash_text(error))
+            return crash_response(error)

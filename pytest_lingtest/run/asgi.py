@@ -1,4 +1,8 @@
-"""An ASGI server without a socket: one event loop in a thread, with the app's lifespan around all requests."""
+"""An ASGI server without a socket: one event loop in a thread, with the app's lifespan around all requests.
+
+httpx's ASGITransport has no lifespan and waits for the whole body, so it cannot test an event stream. anyio's blocking
+portal waits for the loop without a timeout, so an app that blocks the loop would outlast the deadline.
+"""
 
 import asyncio
 import queue
@@ -11,27 +15,27 @@ from typing import Any
 import httpx
 
 from pytest_lingtest.errors import InputError, TransportError
-from pytest_lingtest.run.apps import crash_text
+from pytest_lingtest.run.response import crash_response
 
 Event = dict[str, Any]
 
 _LIFESPAN_S = 60.0
 _GRACE_S = 2.0
-_AHEAD = 16
+_MAX_QUEUED_EVENTS = 16
 
 
 class AsgiTransport(httpx.BaseTransport):
     def __init__(self, app: Any) -> None:
         self._app = app
         self._state: dict[str, Any] = {}
-        self._orders: asyncio.Queue[Event] = asyncio.Queue()
-        self._replies: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._to_app: asyncio.Queue[Event] = asyncio.Queue()
+        self._from_app: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="lingtest-app", daemon=True)
+        self._thread = threading.Thread(target=self._run_loop, name="lingtest-app", daemon=True)
         self._thread.start()
-        self._lifespan = asyncio.run_coroutine_threadsafe(self._live(), self._loop)
-        if (problem := self._order("startup")) is not None:
-            self._stop()
+        self._lifespan = asyncio.run_coroutine_threadsafe(self._run_lifespan(), self._loop)
+        if (problem := self._send_lifespan("startup")) is not None:
+            self._stop_loop()
             raise InputError(f"the app did not start: {problem}")
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -42,63 +46,57 @@ class AsgiTransport(httpx.BaseTransport):
             call.close()
             raise
         if "crash" in start:
-            return httpx.Response(500, headers={"content-type": "text/plain"}, content=crash_text(start["crash"]))
+            return crash_response(start["crash"])
         headers = [(bytes(name), bytes(value)) for name, value in start.get("headers", ())]
         response = httpx.Response(start["status"], headers=headers, stream=call)
         if response.status_code == 500 and response.headers.get("content-type", "").startswith("text/plain"):
-            call.tells_crash = True
+            call.appends_traceback = True
         return response
 
     def close(self) -> None:
         if not self._loop.is_closed():
             if not self._lifespan.done():
-                self._order("shutdown")
-            self._stop()
+                self._send_lifespan("shutdown")
+            self._stop_loop()
 
-    async def _live(self) -> None:
-        async def reply(event: Event) -> None:
-            self._replies.put(event)
+    def _run_loop(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop):  # at its end, cancels the tasks that are left
+            self._loop.run_forever()
+
+    def _stop_loop(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(_GRACE_S)
+
+    async def _run_lifespan(self) -> None:
+        async def send(event: Event) -> None:
+            self._from_app.put(event)
 
         scope = {"type": "lifespan", "asgi": {"version": "3.0"}, "state": self._state}
         with suppress(Exception):  # by the ASGI specification, this is how an app without a lifespan says so
-            await self._app(scope, self._orders.get, reply)
-        self._replies.put({"type": "over"})
+            await self._app(scope, self._to_app.get, send)
+        self._from_app.put({"type": "ended"})
 
-    def _order(self, phase: str) -> str | None:
-        """Take the app through a phase of its lifespan; the result is what went wrong."""
-        self._loop.call_soon_threadsafe(self._orders.put_nowait, {"type": f"lifespan.{phase}"})
+    def _send_lifespan(self, phase: str) -> str | None:
+        """Send "startup" or "shutdown" to the app, and return what went wrong, if anything."""
+        self._loop.call_soon_threadsafe(self._to_app.put_nowait, {"type": f"lifespan.{phase}"})
         try:
-            reply = self._replies.get(timeout=_LIFESPAN_S)
+            reply = self._from_app.get(timeout=_LIFESPAN_S)
         except queue.Empty:
             return f"its lifespan took over {_LIFESPAN_S:g} s"
         if not reply["type"].endswith(".failed"):
             return None
         return str(reply.get("message") or "its lifespan failed").strip().splitlines()[-1]
 
-    def _stop(self) -> None:
-        async def cancel_the_rest() -> None:
-            tasks = asyncio.all_tasks() - {asyncio.current_task()}
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await self._loop.shutdown_asyncgens()
-
-        wait([asyncio.run_coroutine_threadsafe(cancel_the_rest(), self._loop)], _GRACE_S)
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join(_GRACE_S)
-        if not self._thread.is_alive():
-            self._loop.close()
-
 
 class _Call(httpx.SyncByteStream):
-    """One request to the app. Its body is read as the app sends it, so an endless one meets the deadline."""
+    """One request to the app. Its body is read as the app sends it, so an endless one ends at the deadline."""
 
     def __init__(self, app: Any, request: httpx.Request, state: dict[str, Any], loop: asyncio.AbstractEventLoop):
         self._request, self._loop = request, loop
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._asked = self._complete = self.tells_crash = False
+        self._body_received = self._complete = self.appends_traceback = False
         self._raised: Exception | None = None
-        self._hung_up = asyncio.Event()
+        self._disconnected = asyncio.Event()
         self._task: Future[None] = asyncio.run_coroutine_threadsafe(self._run(app, state), loop)
 
     def next_event(self) -> Event:
@@ -116,11 +114,11 @@ class _Call(httpx.SyncByteStream):
             if self._request.method != "HEAD":
                 yield event.get("body", b"")
         # Frameworks answer with a bare 500 and raise afterwards, for a server to log. Here there is no such log.
-        if self.tells_crash and wait([self._task], _GRACE_S).done and (crash := self._raised) is not None:
-            yield b"\n" + crash_text(crash)
+        if self.appends_traceback and wait([self._task], _GRACE_S).done and (crash := self._raised) is not None:
+            yield b"\n" + crash_response(crash).content
 
     def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._hung_up.set)
+        self._loop.call_soon_threadsafe(self._disconnected.set)
         if not self._complete:  # after a whole response the app may go on, with background tasks
             self._task.cancel()
 
@@ -149,15 +147,15 @@ class _Call(httpx.SyncByteStream):
             self._events.put({"crash": error})
 
     async def _receive(self) -> Event:
-        if self._asked:
-            await self._hung_up.wait()
+        if self._body_received:
+            await self._disconnected.wait()
             return {"type": "http.disconnect"}
-        self._asked = True
+        self._body_received = True
         return {"type": "http.request", "body": self._request.content, "more_body": False}
 
     async def _send(self, event: Event) -> None:
         self._events.put(event)
-        while self._events.qsize() > _AHEAD:
+        while self._events.qsize() > _MAX_QUEUED_EVENTS:
             await asyncio.sleep(0.001)
         if event.get("more_body"):
             await asyncio.sleep(0)  # lets a cancellation reach an app that never waits for anything else

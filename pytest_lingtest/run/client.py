@@ -1,18 +1,18 @@
 """Between httpx clients and a target, both ways. Starlette's TestClient is not httpx's, so clients are duck-typed."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import httpx
 
 from pytest_lingtest.errors import SafetyError
 from pytest_lingtest.run.request import Field, Request
-
-if TYPE_CHECKING:
-    from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.secrets.redact import Redactor
 
 _SET_ON_SENDING = frozenset({"host", "content-length", "transfer-encoding"})
-# What every httpx client sends unasked.
-_STOCK_HEADERS = frozenset({"accept-encoding", "connection"})
+_HTTPX_DEFAULT_HEADERS = frozenset({"accept-encoding", "connection"})
 
 
 class ClientTransport(httpx.BaseTransport):
@@ -37,20 +37,22 @@ class ClientTransport(httpx.BaseTransport):
         return answer
 
 
-class SendingTransport(httpx.BaseTransport):
-    """Sends a hand-written test's requests through a target."""
+@dataclass(repr=False)
+class TargetTransport(httpx.BaseTransport):
+    """Sends a hand-written test's requests through a target's `send`."""
 
-    def __init__(self, target: "Target") -> None:
-        self._target = target
+    base_url: str
+    send: Callable[[Request], Response]
+    redactor: Redactor
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        base, url = self._target.base_url, str(request.url)
+        base, url = self.base_url, str(request.url)
         if not url.startswith((f"{base}/", f"{base}?")) and url != base:
-            raise SafetyError(f"{self._target.redactor.text(url)} is not under the base URL", remedy="Give a path.")
+            raise SafetyError(f"{self.redactor.text(url)} is not under the base URL", remedy="Give a path.")
         given = {name.decode(): value.decode(errors="replace") for name, value in request.headers.raw}
         headers = {name: value for name, value in given.items() if name.lower() not in _SET_ON_SENDING}
-        place = "/" + url.removeprefix(base).removeprefix("/")
-        response = self._target.send(Request(request.method, place, headers, request.read()))
+        path = "/" + url.removeprefix(base).removeprefix("/")
+        response = self.send(Request(request.method, path, headers, request.read()))
         if response.hook_error is not None:
             raise response.hook_error
         kept = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
@@ -58,17 +60,17 @@ class SendingTransport(httpx.BaseTransport):
 
 
 class TargetClient(httpx.Client):
-    """Has no way of its own to the API, and no headers of its own."""
+    """Reaches the API only through a target, and has no default headers."""
 
-    def __init__(self, target: "Target") -> None:
-        super().__init__(base_url=target.base_url, transport=SendingTransport(target), trust_env=False)
+    def __init__(self, transport: TargetTransport) -> None:
+        super().__init__(base_url=transport.base_url, transport=transport, trust_env=False)
         self.headers.clear()
 
 
 def fields_of(client: Any) -> list[Field]:
     """What a client would add to a request. We add it ourselves, so that `"auth": false` can leave it out."""
     return [
-        *(Field("header", name, value) for name, value in client.headers.items() if name not in _STOCK_HEADERS),
+        *(Field("header", name, value) for name, value in client.headers.items() if name not in _HTTPX_DEFAULT_HEADERS),
         *(Field("query", name, value) for name, value in client.params.multi_items()),
         *(Field("cookie", cookie.name, cookie.value or "") for cookie in client.cookies.jar),
     ]

@@ -3,10 +3,12 @@
 import base64
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_plus
+
+import httpx
 
 from pytest_lingtest.cases.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
@@ -173,38 +175,33 @@ def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> t
     else:
         boundary = secrets.token_hex(12)
         content_type += f"; boundary={boundary}"
-    pieces = [
-        b"--%b\r\n%b\r\n" % (boundary.encode(), piece)
+    files = [
+        (name, file)
         for name, given in parts.items()
         for part in (given if isinstance(given, list) else [given])
-        for piece in _parts(name, part, lookup)
+        for file in _files(part, lookup)
     ]
-    return content_type, b"".join(pieces) + f"--{boundary}--\r\n".encode()
+    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}  # the only type that httpx reads it from
+    try:
+        body = httpx.Request("POST", "/", headers=headers, files=files).read()
+    except UnicodeError as error:
+        raise CaseError(f"the multipart boundary, or a part's name or filename, cannot be encoded: {error}") from None
+    return content_type, body or f"--{boundary}--\r\n".encode()
 
 
-def _parts(name: str, part: Any, lookup: Lookup) -> Iterator[bytes]:
-    head = f'Content-Disposition: form-data; name="{_in_quotes(name)}"'
+def _files(part: Any, lookup: Lookup) -> list[tuple[str | None, bytes, str | None]]:
+    """A part as httpx takes it: filename, content and content type. A placeholder for a list gives several."""
     if not isinstance(part, Part):
         value = expand(part, lookup)
-        for item in value if isinstance(value, list) else [value]:
-            yield f"{head}\r\n\r\n{as_text(item)}".encode(errors="replace")
-        return
+        items = value if isinstance(value, list) else [value]
+        return [(None, as_text(item).encode(errors="replace"), None) for item in items]
     content_type = part.content_type and UNSENDABLE.sub("", expand_text(part.content_type, lookup))
+    default_type: str | None
     if part.base64 is not None:
-        content, usual = _from_base64(part.base64, lookup), "application/octet-stream"
+        content, default_type = _from_base64(part.base64, lookup), "application/octet-stream"
     elif part.text is not None:
-        content, usual = (
-            _text_bytes(expand_text(part.text, lookup), content_type),
-            "text/plain" if part.filename else "",
-        )
+        content = _text_bytes(expand_text(part.text, lookup), content_type)
+        default_type = "text/plain" if part.filename else None
     else:
-        content, usual = _json_bytes(expand(part.json_value, lookup)), "application/json"
-    if part.filename is not None:
-        head += f'; filename="{_in_quotes(expand_text(part.filename, lookup))}"'
-    if content_type or usual:
-        head += f"\r\nContent-Type: {content_type or usual}"
-    yield f"{head}\r\n\r\n".encode(errors="replace") + content
-
-
-def _in_quotes(text: str) -> str:
-    return re.sub(r'["\r\n]', lambda sign: quote(sign[0]), text)
+        content, default_type = _json_bytes(expand(part.json_value, lookup)), "application/json"
+    return [(part.filename and expand_text(part.filename, lookup), content, content_type or default_type)]

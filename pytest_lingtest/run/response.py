@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+import traceback
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -48,7 +49,8 @@ class Response:
 
     @cached_property
     def text(self) -> str:
-        """The body in its declared charset, or in UTF-8 where that is unknown or plainly untrue."""
+        """The body in its declared charset, or in UTF-8 where that is unknown or wrong."""
+        # httpx's own `text` trusts a wrong charset, and raises on a codec such as "hex".
         declared = re.search(r"charset=\"?([\w.:-]+)", self.content_type, re.IGNORECASE)
         charsets = ["utf-8-sig"] if "json" in self.content_type.lower() else []
         for charset in (*charsets, *([declared[1]] if declared else [])):
@@ -101,6 +103,12 @@ def _refuse_constant(word: str) -> NoReturn:
 
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def crash_response(error: BaseException) -> httpx.Response:
+    """The 500 for an exception in an in-process app. Its body is the end of the traceback, where the app's code is."""
+    text = "".join(traceback.format_exception(error, limit=-3, chain=False))
+    return httpx.Response(500, headers={"content-type": "text/plain"}, content=text.encode(errors="replace"))
 
 
 def is_timeout(error: BaseException) -> bool:

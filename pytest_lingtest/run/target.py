@@ -18,7 +18,7 @@ from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth.flows import drive
 from pytest_lingtest.run.auth.keyring import Keyring, Proof, Who
 from pytest_lingtest.run.auth.tokens import Lease
-from pytest_lingtest.run.client import ClientTransport, TargetClient, fields_of, serves_in_process
+from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.pace import most_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
@@ -207,7 +207,7 @@ class Target:
 
     def client(self) -> httpx.Client:
         """An ordinary client for hand-written tests, with this view's credentials and rules. Closing it is optional."""
-        return TargetClient(self)
+        return TargetClient(TargetTransport(self.base_url, self.send, self.redactor))
 
     def preview(self, request: Request, options: SendOptions) -> httpx.Request:
         """What `send` would put on the wire, before hooks."""

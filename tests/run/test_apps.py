@@ -7,18 +7,19 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.errors import InputError, SafetyError, TransportError
 from pytest_lingtest.run.target import Target
 from tests.support.engine import checks, play, play_one, settings_for, statuses, step
 from tests.support.server import Reply
 
 ASGI = """
-import asyncio
+import asyncio, threading
 from contextlib import asynccontextmanager
 from fastapi import FastAPI, Request
 from fastapi.responses import StreamingResponse
 
 events = []
+unblocked = threading.Event()
 
 @asynccontextmanager
 async def lifespan(app):
@@ -40,6 +41,10 @@ def crash():
 @app.get("/hang")
 async def hang():
     await asyncio.sleep(600)
+
+@app.get("/block")
+async def block():
+    events.append(unblocked.wait(30))
 
 @app.get("/events")
 async def stream():
@@ -79,6 +84,16 @@ def test_the_lifespan_surrounds_the_run_and_the_deadline_holds(module):
     assert "timed out" in play_one(None, step("GET /hang"), app="served:app", timeout=0.05).error
     assert play_one(None, step("GET /events"), app="served:app").status == "passed"
     assert sys.modules["served"].events == ["up", "down"] * 2
+
+
+def test_the_deadline_holds_while_the_app_blocks_its_event_loop(module):
+    module("served", ASGI)
+    with Target(settings_for(None, app="served:app", timeout=0.5)) as target:
+        for _ in range(2):
+            with pytest.raises(TransportError, match="timed out"):
+                target.client().get("/block")
+        assert sys.modules["served"].events == ["up"]
+        sys.modules["served"].unblocked.set()
 
 
 def test_an_asgi_app_needs_no_lifespan_and_its_exception_is_shown(module):

@@ -35,6 +35,18 @@ def test_bodies(server, keys, content_type, body):
     assert (server.seen[0].headers["content-type"], server.seen[0].body) == (content_type, body)
 
 
+@pytest.mark.parametrize(
+    ("parts", "body"),
+    [({"a": "é"}, '--b\r\nContent-Disposition: form-data; name="a"\r\n\r\né\r\n--b--\r\n'), ({}, "--b--\r\n")],
+)
+def test_multipart_keeps_the_steps_own_type_and_boundary(server, parts, body):
+    play(server.url, step("POST /a", multipart=parts, content_type="multipart/mixed; boundary=b"))
+    assert (server.seen[0].headers["content-type"], server.seen[0].body) == (
+        "multipart/mixed; boundary=b",
+        body.encode(),
+    )
+
+
 def test_multipart_is_read_back_by_a_mime_parser(server):
     parts = {"n": [1, "two"], "meta": {"json": {"a": "${var.x}"}}, "scan": {"filename": 'a".png', "base64": "AP8="}}
     play(server.url, step("POST /a", multipart=parts), variables={"x": 5})
