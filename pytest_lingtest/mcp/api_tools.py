@@ -7,27 +7,23 @@ from urllib.parse import urljoin
 from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.http.address import Address
 from pytest_lingtest.mcp import results
 from pytest_lingtest.mcp.arguments import (
-    AuthArgument,
     BaseUrl,
-    Body,
+    ClientOptions,
     Endpoint,
     EndpointPath,
-    Fields,
+    EndpointRequest,
     IncludeMutating,
-    LaterPage,
     Method,
     Page,
-    PathParams,
-    Retries,
-    RetryDelayMs,
-    TimeoutMs,
+    RetryingClientOptions,
     described,
 )
 from pytest_lingtest.mcp.fetching import origin
-from pytest_lingtest.mcp.session import Loaded, Reach, Session
-from pytest_lingtest.mcp.sizing import paged, present, some
+from pytest_lingtest.mcp.session import LoadedSpec, Session
+from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.api import Spec
@@ -36,13 +32,13 @@ from pytest_lingtest.spec.sources import is_url, shown
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
-from pytest_lingtest.workflows.call import Called, call, check_response, find_operation, find_operations, step_for
+from pytest_lingtest.workflows.call import CallResult, call, check_response, find_operation, find_operations, step_for
 from pytest_lingtest.workflows.diff import diff
 from pytest_lingtest.workflows.health import check_health, health_steps
 from pytest_lingtest.workflows.hooks import open_spec
-from pytest_lingtest.workflows.trial import run_spec
+from pytest_lingtest.workflows.run_spec import run_spec
 
-_DETAILED = 5
+_MOST_WITH_DETAILS = 5
 Source = Annotated[str, described("A file, a URL, or REVISION:PATH in git.")]
 
 
@@ -55,79 +51,53 @@ class ApiTools:
         self,
         source: Annotated[str, described("A file or a URL, in JSON or YAML.")],
         baseUrl: BaseUrl = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
+        *,
+        client: ClientOptions,
     ) -> Result:
         """Load an OpenAPI or Swagger spec for the other tools, and return its title, servers and endpoints.
 
         Without baseUrl, the configured one is used, or else the spec's first server. auth is kept for later calls.
         """
-        session, notes = self.session, []
+        session = self.session
         if baseUrl:
             session.bounds.address(baseUrl)
-        with session.reading_specs(auth, timeoutMs, source) as settings:
+        with session.reading_specs(client, source) as settings:
             spec = open_spec(source, settings)
+            base_url = baseUrl or settings.base_url or _documented_base_url(spec, source)
+            address, notes = self._usable_address(base_url)
+            base_url = base_url if address else None
+            # Credentials that fetched a spec from one host are not sent to another.
+            auth = client.auth if not is_url(source) or origin(source) == origin(base_url or "") else None
             endpoints = [results.endpoint(operation) for operation in spec.operations]
-            base_url = baseUrl or session.settings.base_url or _documented_base_url(spec, source)
-            try:
-                address = session.bounds.address(base_url) if base_url else None
-            except LingtestError as error:
-                address, notes = None, [error.problem]
-            if address is None:
-                base_url, notes = (
-                    None,
-                    [
-                        *notes,
-                        "There is no base URL: to send requests, load the spec with baseUrl.",
-                    ],
-                )
-            elif session.has_credentials and not session.bounds.is_home(address.url):
-                notes.append("The configured credentials are not sent here, but only to the server's own --base-url.")
-            # Credentials that fetched a spec from one host are not handed on to another.
-            kept = auth if not is_url(source) or origin(source) == origin(base_url or "") else None
-            session.loaded = Loaded(source, spec, base_url, kept, access_policy.get())
-            about = {"title": brief(spec.title), "version": brief(spec.version), "servers": some(spec.servers)}
-            schemes = [
-                f"{scheme.type} in {scheme.location} {scheme.parameter}" for scheme in spec.security_schemes.values()
-            ]
-            extras = present(securitySchemes=some(schemes), notes=notes, warnings=some(spec.warnings))
-            return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
+            schemes = [f"{each.type} in {each.location} {each.parameter}" for each in spec.security_schemes.values()]
+            session.loaded = LoadedSpec(source, spec, base_url, auth, access_policy.get())
+        about = {"title": brief(spec.title), "version": brief(spec.version), "servers": first_few(spec.servers)}
+        extras = non_empty(securitySchemes=first_few(schemes), notes=notes, warnings=first_few(spec.warnings))
+        return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
 
     @tool(reads_only=True, network=False)
     def list_endpoints(
         self,
         filter: Annotated[str, described("Words that must all be in the method, path, tags, id or summary.")] = "",
         page: Page = 1,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
+        *,
+        client: ClientOptions,
     ) -> Result:
         """List the loaded spec's endpoints. When few match, as with "POST /users", each shows its schemas."""
         with self.session.loaded_spec() as spec:
             found = find_operations(spec, filter)
             endpoints = [results.endpoint(operation) for operation in found]
-            if len(found) <= _DETAILED:
+            if len(found) <= _MOST_WITH_DETAILS:
                 for entry, operation in zip(endpoints, found, strict=True):
                     entry["details"] = clip(describe_operation(operation, spec), 4000)
         note = None if found else "Nothing matches. Try fewer words, or no filter."
-        return paged("endpoints", endpoints, page) | present(note=note)
+        return paged("endpoints", endpoints, page) | non_empty(note=note)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
-    def call_endpoint(
-        self,
-        method: Method,
-        path: EndpointPath,
-        pathParams: PathParams = None,
-        query: Fields = None,
-        headers: Fields = None,
-        body: Body = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        retries: Retries = None,
-        retryDelayMs: RetryDelayMs = None,
-    ) -> Result:
+    def call_endpoint(self, request: EndpointRequest, client: RetryingClientOptions) -> Result:
         """Send one real request to a documented endpoint, and return the status, headers and body."""
-        step = self._step(method, path, pathParams, query, headers, body)
-        return results.response(self._call(step.changed(contract=False), Reach(auth, timeoutMs, retries, retryDelayMs)))
+        step = self._step(request)
+        return results.response(self._call(step.changed(contract=False), client))
 
     @tool(reads_only=True, network=False)
     def validate_response(
@@ -136,64 +106,44 @@ class ApiTools:
         path: EndpointPath,
         status: Annotated[int, described("The response's status.", ge=100, le=599)],
         body: Annotated[Any, described("The response's body.")] = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
+        *,
+        client: ClientOptions,
     ) -> Result:
         """Check a response body against the spec's schema for that endpoint and status. Sends nothing."""
         with self.session.loaded_spec() as spec:
             operation = find_operation(spec, method, path)
             failures = check_response(spec, operation, status, body, self.session.redactor)
             documented = operation.response_for(status)
-            note = (
-                "The spec describes no body here, so none was checked." if documented and not documented.media else None
-            )
-            return results.verdict("valid", failures) | present(operation=operation.key, note=note or operation.flaw)
+        note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
+        return results.verdict("valid", failures) | non_empty(operation=operation.key, note=note or operation.flaw)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def test_endpoint(
         self,
-        method: Method,
-        path: EndpointPath,
-        pathParams: PathParams = None,
-        query: Fields = None,
-        headers: Fields = None,
-        body: Body = None,
+        request: EndpointRequest,
         expectedStatus: Annotated[
             int | None, described("By default, any documented status below 500.", ge=100, le=599)
         ] = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        retries: Retries = None,
-        retryDelayMs: RetryDelayMs = None,
+        *,
+        client: RetryingClientOptions,
     ) -> Result:
         """Send one real request, and check its status, headers and body against the spec. Returns every mismatch."""
-        step = self._step(method, path, pathParams, query, headers, body)
+        step = self._step(request)
         step = step.changed(expected_status=expectedStatus) if expectedStatus else step
-        called = self._call(step, Reach(auth, timeoutMs, retries, retryDelayMs))
-        verdict = results.verdict("passed", called.failures)
-        if not called.failures and not expectedStatus and called.response.status >= 400:
+        result = self._call(step, client)
+        verdict = results.verdict("passed", result.failures)
+        if not result.failures and not expectedStatus and result.response.status >= 400:
             verdict["note"] = "The request was refused, in a way that the spec documents. Its success is not tested."
-        return verdict | results.response(called)
+        return verdict | results.response(result)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
-    def run_all_tests(
-        self,
-        includeMutating: IncludeMutating = False,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        retries: Retries = None,
-        retryDelayMs: RetryDelayMs = None,
-        page: LaterPage = 1,
-    ) -> Result:
+    def run_all_tests(self, includeMutating: IncludeMutating = False, *, client: RetryingClientOptions) -> PagedResult:
         """Test every endpoint against the spec, with reads only by default. Returns counts and reasons."""
         session = self.session
-        if page > 1:
-            return session.page("run_all_tests", page)
-        reach = Reach(auth, timeoutMs, retries, retryDelayMs, writes=includeMutating)
-        with session.loaded_spec() as spec, session.target(reach) as target:
-            trial = run_spec(spec, target)
-        summary = results.run_summary(trial.report, trial.guessed, mutating=includeMutating)
-        return session.keep("run_all_tests", summary, "results", results.run_results(trial.report, trial.guessed))
+        with session.loaded_spec() as spec, session.target(client, writes=includeMutating) as target:
+            run = run_spec(spec, target)
+        summary = results.run_summary(run.report, run.guessed, mutating=includeMutating)
+        return PagedResult(summary, "results", results.run_results(run.report, run.guessed))
 
     @tool(reads_only=True)
     def check_health(
@@ -201,28 +151,23 @@ class ApiTools:
         endpoints: Annotated[
             list[str | Endpoint] | None, described('Such as "GET /users/7". By default, every GET that needs no input.')
         ] = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        retries: Retries = None,
-        retryDelayMs: RetryDelayMs = None,
-        page: LaterPage = 1,
-    ) -> Result:
+        *,
+        client: RetryingClientOptions,
+    ) -> PagedResult:
         """Check reachability and latency. An endpoint is up, reachable (4xx), or down (5xx or no answer)."""
         session = self.session
-        if page > 1:
-            return session.page("check_health", page)
         named = [each if isinstance(each, str) else f"{each.method} {each.path}" for each in endpoints or ()]
         with session.loaded_spec() as spec:
             steps = health_steps(spec, named)
-            with session.target(Reach(auth, timeoutMs, retries, retryDelayMs)) as target:
+            with session.target(client) as target:
                 checks = check_health(steps, spec, target)
         states = ("down", "reachable", "up")
         counts = {state: sum(check.state == state for check in checks) for state in states}
         rows = [
-            present(endpoint=c.endpoint, state=c.state, status=c.status, latencyMs=c.latency_ms, reason=c.reason)
+            non_empty(endpoint=c.endpoint, state=c.state, status=c.status, latencyMs=c.latency_ms, reason=c.reason)
             for c in sorted(checks, key=lambda check: states.index(check.state))
         ]
-        return session.keep("check_health", {"healthy": not counts["down"]} | counts, "endpoints", rows)
+        return PagedResult({"healthy": not counts["down"]} | counts, "endpoints", rows)
 
     @tool(reads_only=True)
     def diff_api_specs(
@@ -232,29 +177,49 @@ class ApiTools:
         cases: Annotated[str | None, described("Case files, to name the cases that each change touches.")] = None,
         level: Annotated[Literal["breaking", "warning", "safe"] | None, described("List this level alone.")] = None,
         page: Page = 1,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
+        *,
+        client: ClientOptions,
     ) -> Result:
         """Compare two specs. Each change is breaking, a warning or safe for existing clients; gravest first."""
         session = self.session
         suites = [session.bounds.readable(cases)] if cases else []
-        with session.reading_specs(auth, timeoutMs, old, new) as settings:
+        with session.reading_specs(client, old, new) as settings:
             found = diff(old, new, settings, cases=suites)
         changes = [
-            replace(change, cases=change.cases and tuple(some(change.cases))).to_json()
+            replace(change, cases=change.cases and tuple(first_few(change.cases))).to_json()
             for change in found.changes
             if level in (None, change.level)
         ]
         counts = {name: found.count(name) for name in LEVELS}
-        return counts | present(specFlaws=some(found.warnings)) | paged("changes", changes, page)
+        return counts | non_empty(specFlaws=first_few(found.warnings)) | paged("changes", changes, page)
 
-    def _step(self, method: str, path: str, values: Fields, query: Fields, headers: Fields, body: Any) -> Step:
-        sent = ABSENT if body is None else body
+    def _usable_address(self, base_url: str | None) -> tuple[Address | None, list[str]]:
+        """The address, if the bounds allow it, and notes about it for the agent."""
+        session, missing = self.session, "There is no base URL: to send requests, load the spec with baseUrl."
+        if not base_url:
+            return None, [missing]
+        try:
+            address = session.bounds.address(base_url)
+        except LingtestError as error:
+            return None, [error.problem, missing]
+        if session.has_credentials and not session.bounds.is_trusted(address.url):
+            return address, ["The configured credentials are not sent here, but only to the server's own --base-url."]
+        return address, []
+
+    def _step(self, request: EndpointRequest) -> Step:
         with self.session.loaded_spec() as spec:
-            return step_for(spec, method, path, path_values=values, query=query, headers=headers, body=sent)
+            return step_for(
+                spec,
+                request.method,
+                request.path,
+                path_values=request.pathParams,
+                query=request.query,
+                headers=request.headers,
+                body=ABSENT if request.body is None else request.body,
+            )
 
-    def _call(self, step: Step, reach: Reach) -> Called:
-        with self.session.loaded_spec() as spec, self.session.target(replace(reach, writes=step.writes)) as target:
+    def _call(self, step: Step, client: ClientOptions) -> CallResult:
+        with self.session.loaded_spec() as spec, self.session.target(client, writes=step.writes) as target:
             return call(step, spec, target)
 
 

@@ -1,5 +1,6 @@
-"""The arguments that tools share. Their descriptions are all that an agent has to go by."""
+"""The arguments that tools share. An agent knows them only by these descriptions."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -8,9 +9,9 @@ from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.auth.tokens import basic
-from pytest_lingtest.run.request import Field as Carried
+from pytest_lingtest.run.request import Field as RequestField
 
-_NEEDS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
+_REQUIRED_KEYS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
 
 
 class Auth(BaseModel):
@@ -28,22 +29,22 @@ class Auth(BaseModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not self.model_fields_set.issuperset(_NEEDS[self.type]):
-            raise ValueError(f"auth of type {self.type} needs {' and '.join(_NEEDS[self.type])}")
+        if not self.model_fields_set.issuperset(_REQUIRED_KEYS[self.type]):
+            raise ValueError(f"auth of type {self.type} needs {' and '.join(_REQUIRED_KEYS[self.type])}")
         return self
 
     @property
     def secret(self) -> str:
-        return str(getattr(self, _NEEDS[self.type][-1]))
+        return str(getattr(self, _REQUIRED_KEYS[self.type][-1]))
 
-    def carried(self) -> Carried:
-        """Where it travels when no spec has been read that could say."""
+    def as_field(self) -> RequestField:
+        """The header or query parameter to send, for when there is no spec yet to name it."""
         if self.type == "apiKey" and not self.name:
             raise InputError("an apiKey for a spec's URL needs a name", remedy='Add one, such as "X-API-Key".')
         if self.type == "apiKey":
-            return Carried(self.location, self.name, self.secret)
+            return RequestField(self.location, self.name, self.secret)
         value = basic(self.username, self.secret) if self.type == "basic" else f"Bearer {self.secret}"
-        return Carried("header", "Authorization", value)
+        return RequestField("header", "Authorization", value)
 
     def credential(self) -> Credential:
         """Escaped, so that an agent cannot have ${env.NAME} read for it."""
@@ -67,18 +68,46 @@ def described(text: str, **limits: Any) -> Any:
     return Field(description=text, **limits)
 
 
-AuthArgument = Annotated[Auth | None, described("Credentials, in place of the configured ones.")]
-TimeoutMs = Annotated[int | None, described("Deadline for each request.", gt=0, le=600_000)]
-Retries = Annotated[int | None, described("Repeats of a request that cannot have had an effect.", ge=0, le=10)]
-RetryDelayMs = Annotated[int | None, described("Wait before the first retry; it doubles.", ge=0, le=60_000)]
 Page = Annotated[int, described("The page to return.", ge=1)]
 LaterPage = Annotated[int, described("Page 1 does the work; later pages show more of that same result.", ge=1)]
 BaseUrl = Annotated[str | None, described("Where the API is, with its base path.")]
 Method = Annotated[str, described("Such as GET.")]
 EndpointPath = Annotated[str, described("A template such as /users/{id}, or a path such as /users/7.")]
-PathParams = Annotated[dict[str, Any] | None, described("Values for the template.")]
-Fields = dict[str, Any] | None
-Body = Annotated[Any, described("A JSON value, the fields of a form, or text; sent in the documented media type.")]
 IncludeMutating = Annotated[bool, described("Also send writes. What the cases make is cleaned up.")]
 Cases = Annotated[str, described("A case file, or a folder of them.")]
 Output = Annotated[str, described("The file to write.")]
+
+
+@dataclass(frozen=True)
+class ClientOptions:
+    """None leaves a setting as it was configured."""
+
+    auth: Annotated[Auth | None, described("Credentials, in place of the configured ones.")] = None
+    timeoutMs: Annotated[int | None, described("Deadline for each request.", gt=0, le=600_000)] = None
+
+    def as_settings(self) -> dict[str, Any]:
+        return {"timeout": self.timeoutMs / 1000} if self.timeoutMs else {}
+
+
+@dataclass(frozen=True)
+class RetryingClientOptions(ClientOptions):
+    retries: Annotated[int | None, described("Repeats of a request that cannot have had an effect.", ge=0, le=10)] = (
+        None
+    )
+    retryDelayMs: Annotated[int | None, described("Wait before the first retry; it doubles.", ge=0, le=60_000)] = None
+
+    def as_settings(self) -> dict[str, Any]:
+        given = {"retries": self.retries, "backoff": self.retryDelayMs and self.retryDelayMs / 1000}
+        return super().as_settings() | {name: value for name, value in given.items() if value is not None}
+
+
+@dataclass(frozen=True, repr=False)
+class EndpointRequest:
+    method: Method
+    path: EndpointPath
+    pathParams: Annotated[dict[str, Any] | None, described("Values for the template.")] = None
+    query: dict[str, Any] | None = None
+    headers: dict[str, Any] | None = None
+    body: Annotated[
+        Any, described("A JSON value, the fields of a form, or text; sent in the documented media type.")
+    ] = None

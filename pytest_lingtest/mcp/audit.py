@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from pytest_lingtest.errors import SafetyError
-from pytest_lingtest.mcp.sizing import capped
+from pytest_lingtest.mcp.sizing import truncated
 from pytest_lingtest.secrets.redact import MASK, Redactor
 
 
@@ -40,5 +40,5 @@ def logged_arguments(arguments: dict[str, Any], redactor: Redactor) -> dict[str,
         if name == "headers" and isinstance(value, dict):
             logged[name] = dict.fromkeys(value, MASK)
         else:
-            logged |= capped(name, MASK if name in ("auth", "headers") else redactor.json({name: value})[name], 2000)
+            logged |= truncated(name, MASK if name in ("auth", "headers") else redactor.json({name: value})[name], 2000)
     return logged

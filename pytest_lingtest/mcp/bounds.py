@@ -1,4 +1,4 @@
-"""What whoever started the server allows. Nothing here can be changed by a tool's arguments."""
+"""What the user who started the server allows. Nothing here can be changed by a tool's arguments."""
 
 import threading
 from dataclasses import replace
@@ -12,7 +12,7 @@ from pytest_lingtest.http.address import Address, parse_address
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.text.access import AccessPolicy
 
-_ASK = "No tool argument changes this: ask the user to restart the server"
+_ASK_USER = "No tool argument changes this: ask the user to restart the server"
 
 
 class Bounds(AccessPolicy):
@@ -21,11 +21,11 @@ class Bounds(AccessPolicy):
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.folder = folder.resolve()
         self.sent = 0
-        self.halted = False
+        self.cancelled = False
         self._settings = settings
         self._cleanups = 0
         self._lock = threading.Lock()
-        self._home = parse_address(settings.base_url, settings.allow_hosts) if settings.base_url else None
+        self._base_address = parse_address(settings.base_url, settings.allow_hosts) if settings.base_url else None
         credentials = (credential for identity in settings.identities.values() for credential in identity)
         self._token_urls = {credential.token_url for credential in credentials}
 
@@ -34,15 +34,15 @@ class Bounds(AccessPolicy):
         return max(0, self._settings.budget_requests - self.sent)
 
     def before_read(self, path: Path) -> None:
-        self._inside(path)
+        self._relative_to_folder(path)
 
     def readable(self, name: str) -> Path:
-        self._inside(Path(name))
+        self._relative_to_folder(Path(name))
         return Path(name)
 
     def writable(self, name: str | Path) -> Path:
         """Hidden files are where git, editors and MCP clients keep their settings, so no tool writes there."""
-        if any(part.startswith(".") for part in self._inside(Path(name)).parts):
+        if any(part.startswith(".") for part in self._relative_to_folder(Path(name)).parts):
             raise SafetyError("tools do not write hidden files or folders", where=name, remedy="Choose another path.")
         return Path(name)
 
@@ -50,15 +50,15 @@ class Bounds(AccessPolicy):
         if url not in self._token_urls:
             self.address(str(httpx.URL(url).copy_with(raw_path=b"/", fragment=None)))
         with self._lock:
-            # What was made is still cleaned up, but never with more requests than it took to make it.
+            # Cleanups go on after the budget is spent, but never outnumber the other requests.
             if cleanup and self._cleanups < self.sent - self._cleanups:
                 self._cleanups += 1
-            elif self.halted:
+            elif self.cancelled:
                 raise SafetyError("the call was cancelled")
             elif not self.requests_left:
                 budget = self._settings.budget_requests
                 raise SafetyError(
-                    f"the request budget of {budget} is spent", remedy=f"{_ASK}, or to raise --budget-requests."
+                    f"the request budget of {budget} is spent", remedy=f"{_ASK_USER}, or to raise --budget-requests."
                 )
             self.sent += 1
 
@@ -67,18 +67,18 @@ class Bounds(AccessPolicy):
             return parse_address(base_url, self._settings.allow_hosts)
         except SafetyError:
             host, allowed = parse_address(base_url).url.netloc.decode(), ", ".join(self._settings.allow_hosts)
-            remedy = f"{_ASK} with it in --allow-hosts."
+            remedy = f"{_ASK_USER} with it in --allow-hosts."
             raise SafetyError(f"{host} is not among the allowed hosts ({allowed})", remedy=remedy) from None
 
-    def is_home(self, url: httpx.URL) -> bool:
+    def is_trusted(self, url: httpx.URL) -> bool:
         """Whether the configuration's credentials are meant for this origin."""
-        return self._home.holds(url) if self._home else bool(self._settings.allow_hosts)
+        return self._base_address.holds(url) if self._base_address else bool(self._settings.allow_hosts)
 
     def settings_for(self, base_url: str) -> Settings:
-        """The settings for calls to a base URL. Away from home they hold no credential."""
+        """The settings for calls to a base URL. For an origin that is not trusted, they hold no credential."""
         url = self.address(base_url).url
         settings = replace(self._settings, base_url=base_url, app=None)
-        if self.is_home(url):
+        if self.is_trusted(url):
             return settings
         masked = Redactor(names=settings.redact, reveal=settings.reveal).json(settings.variables)
         return replace(
@@ -90,22 +90,22 @@ class Bounds(AccessPolicy):
             client_cert=None,
             client_key=None,
             variables={name: value for name, value in settings.variables.items() if masked[name] == value},
-            allow_writes=settings.allow_writes and self._home is None,
+            allow_writes=settings.allow_writes and self._base_address is None,
         )
 
-    def refusal_to_write(self, host: str) -> SafetyError:
+    def write_error(self, host: str) -> SafetyError:
         if self._settings.read_only:
-            return SafetyError("this server is read-only", remedy=f"Send reads only. {_ASK} without --read-only.")
-        remedy = f"Send reads only. {_ASK} with --allow-writes and that --base-url."
+            return SafetyError("this server is read-only", remedy=f"Send reads only. {_ASK_USER} without --read-only.")
+        remedy = f"Send reads only. {_ASK_USER} with --allow-writes and that --base-url."
         return SafetyError(f"writes to {host} are not allowed, since it is not loopback", remedy=remedy)
 
-    def _inside(self, path: Path) -> Path:
-        """Where a path really leads, through every link, relative to the folder."""
+    def _relative_to_folder(self, path: Path) -> Path:
+        """The path with symbolic links resolved, relative to the folder."""
         try:
             real = path.resolve()
         except (OSError, RuntimeError, ValueError):
             raise InputError("this is not a usable path", where=ascii(str(path)), remedy="Check it.") from None
         if not real.is_relative_to(self.folder):
-            remedy = f"Use a file inside it. {_ASK} with another --folder."
+            remedy = f"Use a file inside it. {_ASK_USER} with another --folder."
             raise SafetyError(f"this leads outside the server's folder, {self.folder}", where=path, remedy=remedy)
         return real.relative_to(self.folder)

@@ -16,8 +16,8 @@ from pytest_lingtest.text.access import AccessPolicy
 
 
 @dataclass(frozen=True, repr=False)
-class SpecFetching(AccessPolicy):
-    """`auth` goes to the origins of `sources`, which the agent named; the configured headers go only home."""
+class SpecFetchPolicy(AccessPolicy):
+    """`auth` goes to the origins of `sources`, which the agent named; configured headers go only to trusted ones."""
 
     bounds: Bounds
     settings: Settings
@@ -31,9 +31,9 @@ class SpecFetching(AccessPolicy):
         self.bounds.before_send(url, cleanup=cleanup)
 
     def authorize_fetch(self, request: httpx.Request) -> None:
-        fields = runtime_headers(self.settings) if self.bounds.is_home(request.url) else []
+        fields = runtime_headers(self.settings) if self.bounds.is_trusted(request.url) else []
         if self.auth and origin(str(request.url)) in map(origin, self.sources):
-            fields.append(self.auth.carried())
+            fields.append(self.auth.as_field())
         for field in fields:
             if field.location == "query":
                 request.url = request.url.copy_set_param(field.name, field.value)

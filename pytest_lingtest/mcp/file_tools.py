@@ -1,4 +1,4 @@
-"""The tools that leave files behind, for a person to review and commit. None of them approves anything."""
+"""The tools that write files, for a person to review and commit. None of them approves anything."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -11,22 +11,19 @@ from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.format import Kind
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.generate.regenerate.layout import Layout
+from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.mcp import results
 from pytest_lingtest.mcp.arguments import (
-    AuthArgument,
     BaseUrl,
     Cases,
+    ClientOptions,
     IncludeMutating,
-    LaterPage,
     Output,
-    Retries,
-    RetryDelayMs,
-    TimeoutMs,
+    RetryingClientOptions,
     described,
 )
-from pytest_lingtest.mcp.session import Reach, Session
-from pytest_lingtest.mcp.sizing import present, some
+from pytest_lingtest.mcp.session import Session
+from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.text.store import read_artifact, write_artifact
@@ -54,30 +51,31 @@ class FileTools:
         source: SpecSource = None,
         output: Annotated[str, described("A folder, for a file a tag, or a .json file.")] = "cases",
         kinds: Annotated[list[Kind | Literal["all"]] | None, described("By default, happy.")] = None,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
+        *,
+        client: ClientOptions,
     ) -> Result:
         """Write case files from a spec, which `pytest` runs. Existing files are updated, and edits in them are kept."""
         session = self.session
-        source, auth = (source, auth) if source else (session.in_use.source, auth or session.in_use.auth)
+        if not source:
+            source, client = self._loaded_source(client)
         layout = Layout.of(session.bounds.writable(output))
         if not layout.by_tag:
             self._output(output)
-        # A link among the files that may be written must not carry the write elsewhere.
+        # A symbolic link among the files that may be written must not lead out of the folder.
         for path in (layout.saved_spec, *(Path(output).iterdir() if Path(output).is_dir() else ())):
             if path.is_symlink() and path.suffix.lower() == ".json":
                 session.bounds.writable(path)
-        with session.reading_specs(auth, timeoutMs, source) as settings:
+        with session.reading_specs(client, source) as settings:
             outcome = generate(source, Path(output), settings, kinds=kinds or ())
         changes = outcome.changes
         counts = {"cases": len(outcome.cases), "skipped": sum(bool(case.skip) for case in outcome.cases)}
         return (
             counts
             | {name: len(getattr(changes, name)) for name in ("added", "updated", "removed")}
-            | present(
-                changedFiles=some([path.as_posix() for path in outcome.changed], 30),
-                conflicts=some([f"{name}: {note}" for name, note in (changes.conflicts | changes.gone).items()]),
-                warnings=some(outcome.warnings),
+            | non_empty(
+                changedFiles=first_few([path.as_posix() for path in outcome.changed], 30),
+                conflicts=first_few([f"{name}: {note}" for name, note in (changes.conflicts | changes.gone).items()]),
+                warnings=first_few(outcome.warnings),
                 next="Call calibrate_cases to fit them to a development server, or run_cases.",
             )
         )
@@ -88,26 +86,23 @@ class FileTools:
         cases: Cases = "cases",
         baseUrl: BaseUrl = None,
         maxRequests: Annotated[int, described("It keeps what it has learnt by then.", ge=1)] = 5000,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        page: LaterPage = 1,
-    ) -> Result:
+        *,
+        client: ClientOptions,
+    ) -> PagedResult:
         """Fit generated cases to a development server. Sends writes and cleans up; never edits an expectation."""
         session = self.session
-        if page > 1:
-            return session.page("calibrate_cases", page)
         path = session.bounds.writable(cases)
-        with session.target(Reach(auth, timeoutMs, base_url=baseUrl, writes=True)) as target:
-            # Its own cap ends it with its work saved; running into the server's budget would not.
+        with session.target(client, baseUrl, writes=True) as target:
+            # Calibration saves its work when it reaches its own limit, but not when the server's budget stops it.
             most = min(maxRequests, target.settings.max_requests or maxRequests, session.bounds.requests_left or 1)
             outcome = calibrate([path], replace(target.settings, max_requests=most), target=target)
-        summary = dict(Counter(case.fate for case in outcome.cases), requests=outcome.requests) | present(
-            changedFiles=some([path.as_posix() for path in outcome.changed], 30),
+        summary = dict(Counter(case.fate for case in outcome.cases), requests=outcome.requests) | non_empty(
+            changedFiles=first_few([path.as_posix() for path in outcome.changed], 30),
             stopped=outcome.stopped and outcome.stopped.replace("--max-requests", "maxRequests"),
             leftOnServer=results.leftovers(outcome.leftovers),
         )
         notes = [{"case": case.case_id, "fate": case.fate, "note": brief(case.note, 300)} for case in outcome.cases]
-        return session.keep("calibrate_cases", summary, "notes", [entry for entry in notes if entry["note"]])
+        return PagedResult(summary, "notes", [entry for entry in notes if entry["note"]])
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def run_cases(
@@ -116,39 +111,32 @@ class FileTools:
         baseUrl: BaseUrl = None,
         includeMutating: IncludeMutating = False,
         output: Output = _REPORT,
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        retries: Retries = None,
-        retryDelayMs: RetryDelayMs = None,
-        page: LaterPage = 1,
-    ) -> Result:
+        *,
+        client: RetryingClientOptions,
+    ) -> PagedResult:
         """Run case files, with reads only by default, and save the report for diagnose_failures."""
         session = self.session
-        if page > 1:
-            return session.page("run_cases", page)
         suites, path = load_suites([session.bounds.readable(cases)], session.settings), self._output(output)
         if path.exists():
             self._refuse_unless_report(path)
-        with session.target(Reach(auth, timeoutMs, retries, retryDelayMs, baseUrl, includeMutating)) as target:
+        with session.target(client, baseUrl, writes=includeMutating) as target:
             report = run(suites, target.settings, target=target)
         write_artifact(path, report)
         summary = results.run_summary(report, mutating=includeMutating) | {"report": output}
-        summary |= present(warnings=some(warnings_of(suites)))
-        return session.keep("run_cases", summary, "results", results.run_results(report))
+        summary |= non_empty(warnings=first_few(warnings_of(suites)))
+        return PagedResult(summary, "results", results.run_results(report))
 
     @tool(reads_only=False, destructive=True, idempotent=False)
-    def analyze_requirements(self, document: Document, output: Output = "analysis.json", page: LaterPage = 1) -> Result:
+    def analyze_requirements(self, document: Document, output: Output = "analysis.json") -> PagedResult:
         """Find ambiguities, contradictions and gaps in requirements. Sends them to the server's model provider."""
         session = self.session
-        if page > 1:
-            return session.page("analyze_requirements", page)
         text, path = session.bounds.readable(document), self._output(output)
         session.require_model()
         analysis = analyze(text, path, session.settings)
         findings = [
             {"category": category} | finding.model_dump(exclude={"review"}) for category, finding in analysis.findings
         ]
-        return session.keep("analyze_requirements", _about(output, summarize_analysis(analysis)), "findings", findings)
+        return PagedResult(_file_summary(output, summarize_analysis(analysis)), "findings", findings)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def plan_tests(
@@ -157,21 +145,18 @@ class FileTools:
         source: SpecSource = None,
         operations: Annotated[list[str] | None, described("Only these, by id, tag or 'METHOD /path'.")] = None,
         output: Output = "ai-cases.json",
-        auth: AuthArgument = None,
-        timeoutMs: TimeoutMs = None,
-        page: LaterPage = 1,
-    ) -> Result:
+        *,
+        client: ClientOptions,
+    ) -> PagedResult:
         """Have the server's model provider plan tests from requirements, a spec or both. A person must approve them."""
         session = self.session
-        if page > 1:
-            return session.page("plan_tests", page)
         if not source and session.loaded:
-            source, auth = session.loaded.source, auth or session.loaded.auth
+            source, client = self._loaded_source(client)
         text, path = session.bounds.readable(document) if document else None, self._output(output)
         session.require_model()
         # With this call's redactor, since a spec can echo the credential that fetched it.
         with (
-            session.reading_specs(auth, timeoutMs, *filter(None, [source])) as settings,
+            session.reading_specs(client, *filter(None, [source])) as settings,
             Assistant(settings, session.redactor) as assistant,
         ):
             planned = plan(text, source, path, settings, operations=operations or (), assistant=assistant)
@@ -180,26 +165,28 @@ class FileTools:
             for case in planned.cases
         ]
         advice = f"No tool can approve these. Ask the user to run `lingtest review {output}`, then `lingtest convert`."
-        return session.keep("plan_tests", _about(output, summarize_plan(planned)) | {"next": advice}, "cases", cases)
+        return PagedResult(_file_summary(output, summarize_plan(planned)) | {"next": advice}, "cases", cases)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def diagnose_failures(
         self,
         report: Annotated[str, described("A report that run_cases saved.")] = _REPORT,
         output: Output = "diagnosis.json",
-        page: LaterPage = 1,
-    ) -> Result:
+    ) -> PagedResult:
         """Give the likely cause of each failure in a report: by rules, and by a model if the server has a provider."""
         session = self.session
-        if page > 1:
-            return session.page("diagnose_failures", page)
         diagnosis = diagnose(session.bounds.readable(report), self._output(output), session.settings)
         shared = {"cause", "by", "failure_type", "confidence", "diagnosis", "evidence", "suggestions"}
         causes = [
-            entries[0].model_dump(include=shared) | {"cases": some([entry.case_id for entry in entries])}
+            entries[0].model_dump(include=shared) | {"cases": first_few([entry.case_id for entry in entries])}
             for entries in diagnosis.causes.values()
         ]
-        return session.keep("diagnose_failures", _about(output, summarize_diagnosis(diagnosis)), "causes", causes)
+        return PagedResult(_file_summary(output, summarize_diagnosis(diagnosis)), "causes", causes)
+
+    def _loaded_source(self, client: ClientOptions) -> tuple[str, ClientOptions]:
+        """The source of the loaded spec, and options with the credentials that it was loaded with."""
+        loaded = self.session.require_loaded()
+        return loaded.source, replace(client, auth=client.auth or loaded.auth)
 
     def _refuse_unless_report(self, path: Path) -> None:
         try:
@@ -216,5 +203,5 @@ class FileTools:
         return path
 
 
-def _about(output: str, summary: str) -> Result:
+def _file_summary(output: str, summary: str) -> Result:
     return {"file": output, "summary": summary.partition("\n")[0]}

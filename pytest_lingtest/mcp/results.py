@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
-from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, capped, present, some
+from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, first_few, non_empty, truncated
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import extent
@@ -13,7 +13,7 @@ from pytest_lingtest.report.text import brief
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.wording import clip
-from pytest_lingtest.workflows.call import Called
+from pytest_lingtest.workflows.call import CallResult
 
 _MOST_HEADERS = 50
 _MOST_MISMATCHES = 100  # where the validator stops
@@ -23,7 +23,7 @@ _BODY_OF_A_CASE = 400
 
 
 def endpoint(operation: Operation) -> dict[str, Any]:
-    return present(
+    return non_empty(
         method=operation.method,
         path=operation.path,
         summary=brief(operation.summary, 100),
@@ -31,8 +31,8 @@ def endpoint(operation: Operation) -> dict[str, Any]:
     )
 
 
-def response(called: Called) -> dict[str, Any]:
-    exchange, message = called.exchange, called.exchange.response
+def response(result: CallResult) -> dict[str, Any]:
+    exchange, message = result.exchange, result.exchange.response
     assert message is not None
     headers = list(message.headers.items())
     shown: dict[str, Any] = {
@@ -42,13 +42,13 @@ def response(called: Called) -> dict[str, Any]:
         "body": message.body[:BODY_CHARACTERS],
     }
     if message.cut or len(message.body) > BODY_CHARACTERS:
-        size = len(called.response.content)
+        size = len(result.response.content)
         shown["bodyCut"] = f"truncated to the first {len(shown['body']):,} characters of {size:,} bytes"
-    elif "json" in called.response.content_type.lower():
+    elif "json" in result.response.content_type.lower():
         shown["body"] = _as_json(message.body)
     if len(headers) > _MOST_HEADERS:
         shown["headersCut"] = f"truncated to the first {_MOST_HEADERS} of {len(headers):,} headers"
-    return shown | {"durationMs": exchange.duration_ms} | present(retries=called.response.retries or None)
+    return shown | {"durationMs": exchange.duration_ms} | non_empty(retries=result.response.retries or None)
 
 
 def _as_json(text: str) -> Any:
@@ -68,11 +68,11 @@ def mismatches(failures: Sequence[Failure]) -> list[dict[str, Any]]:
 def verdict(name: str, failures: Sequence[Failure]) -> dict[str, Any]:
     full = sum(failure.check == "body" for failure in failures) >= _MOST_MISMATCHES
     cut = f"truncated: checking stops after {_MOST_MISMATCHES} in one body" if full else None
-    return {name: not failures, "mismatches": mismatches(failures)} | present(mismatchesCut=cut)
+    return {name: not failures, "mismatches": mismatches(failures)} | non_empty(mismatchesCut=cut)
 
 
 def leftovers(left: Sequence[Leftover]) -> list[str]:
-    return some([f"{each.request}: {each.reason}" for each in left])
+    return first_few([f"{each.request}: {each.reason}" for each in left])
 
 
 def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: bool) -> dict[str, Any]:
@@ -91,13 +91,13 @@ def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: b
     return (
         counts
         | {"skipped": report.count("skipped")}
-        | present(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=some(causes))
-        | present(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
+        | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=first_few(causes))
+        | non_empty(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
     )
 
 
 def run_results(report: RunReport, guessed: Collection[str] = ()) -> list[dict[str, Any]]:
-    """The gravest first, so that the first page is the one worth reading."""
+    """Failures first, so that the first page has what matters most."""
     red = [result for cause in _causes(report, guessed) for result in cause.results]
     rest = [result for result in report.results if result.status not in RED]
     return [
@@ -113,7 +113,7 @@ def _causes(report: RunReport, guessed: Collection[str]) -> list[Cause]:
 
 def _result(result: TestResult) -> dict[str, Any]:
     red = result.status in RED
-    shown = present(
+    shown = non_empty(
         case=result.case_id,
         file=result.file,
         operation=result.operation,
@@ -123,6 +123,6 @@ def _result(result: TestResult) -> dict[str, Any]:
         moreMismatches=len(result.failures[_MISMATCHES_OF_A_CASE:]) or None,
     )
     for exchange in deciding_exchanges(result)[:1] if red else ():
-        shown |= present(request=clip(f"{exchange.method} {exchange.url}", 300), responseStatus=exchange.status)
-        shown |= capped("body", exchange.response.body, _BODY_OF_A_CASE) if exchange.response else {}
+        shown |= non_empty(request=clip(f"{exchange.method} {exchange.url}", 300), responseStatus=exchange.status)
+        shown |= truncated("body", exchange.response.body, _BODY_OF_A_CASE) if exchange.response else {}
     return shown

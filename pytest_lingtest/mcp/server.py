@@ -21,6 +21,7 @@ from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.sizing import compact
+from pytest_lingtest.mcp.tool import tool_function
 from pytest_lingtest.text.wording import clip, suggestion
 
 _INSTRUCTIONS = """\
@@ -38,26 +39,26 @@ class LingtestServer(MCPServer[Any]):
         super().__init__("lingtest", instructions=instructions, version=version("pytest-lingtest"), log_level=None)
         self._session = session = Session(settings, folder)
         self._log = settings.audit_log or session.bounds.readable(str(folder / ".lingtest" / "mcp-audit.jsonl"))
-        self._turn = anyio.Lock()
+        self._lock = anyio.Lock()
         self._parameters: dict[str, list[str]] = {}
         for tools in (ApiTools(session), FileTools(session)):
-            for name, function in vars(type(tools)).items():
-                if hints := getattr(function, "hints", None):
-                    method = getattr(tools, name)
-                    self.add_tool(method, description=" ".join(function.__doc__.split()), annotations=hints)
-                    self._parameters[name] = list(inspect.signature(method).parameters)
+            for name, method in vars(type(tools)).items():
+                if hints := getattr(method, "hints", None):
+                    function = tool_function(getattr(tools, name), session)
+                    self.add_tool(function, description=" ".join(method.__doc__.split()), annotations=hints)
+                    self._parameters[name] = list(inspect.signature(function).parameters)
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult:
-        async with self._turn:
+        async with self._lock:
             try:
                 result = await self._audited_call(name, arguments, context)
             except LingtestError as error:
                 text = clip(self._session.masked(str(error)), _LONGEST_ERROR)
                 return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
             finally:
-                sys.stdout.flush()  # what a plugin printed must leave while the SDK still diverts it from the client
+                sys.stdout.flush()  # what a plugin printed, while the SDK still redirects it away from the client
         return CallToolResult(content=[TextContent(type="text", text=compact(result))], structured_content=result)
 
     async def _audited_call(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
@@ -67,11 +68,11 @@ class LingtestServer(MCPServer[Any]):
         with audited(self._log, name) as entry:
             try:
                 self._refuse_unknown(name, arguments)
-                result = session.masked(await self._watched(name, arguments, context))
+                result = session.masked(await self._call_with_progress(name, arguments, context))
                 entry["outcome"] = "ok"
                 return result
             except BaseException as error:
-                entry["outcome"] = "cancelled" if session.bounds.halted else "error"
+                entry["outcome"] = "cancelled" if session.bounds.cancelled else "error"
                 entry["error"] = clip(session.redactor.text(session.masked(str(error))), _LONGEST_ERROR)
                 raise
             finally:
@@ -79,7 +80,7 @@ class LingtestServer(MCPServer[Any]):
                 entry["arguments"] = logged_arguments(arguments, session.redactor)
 
     def _refuse_unknown(self, name: str, arguments: dict[str, Any]) -> None:
-        """The SDK would drop a misspelt argument, and the call would do something else than was meant."""
+        """The SDK would drop a misspelt argument, and the call would not do what was meant."""
         if name not in self._parameters:
             raise InputError(f"there is no tool {name}", remedy=f"The tools are: {', '.join(self._parameters)}.")
         known = self._parameters[name]
@@ -87,23 +88,23 @@ class LingtestServer(MCPServer[Any]):
             remedy = suggestion(unknown[0], known) or f"It takes: {', '.join(known)}."
             raise InputError(f"{name} has no argument {unknown[0]}", remedy=remedy)
 
-    async def _watched(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
-        """Run a tool in its thread, beside a task that reports progress and hears of cancellation."""
+    async def _call_with_progress(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
+        """Run a tool in its thread, beside a task that reports progress and notices cancellation."""
         failure: ToolError | None = None
         done = anyio.Event()
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._watch, done, context)
+            tasks.start_soon(self._report_progress, done, context)
             try:
                 result = await super().call_tool(name, arguments, context)
             except ToolError as error:
                 failure = error
             done.set()
         if failure is not None:
-            raise _explained(failure)
+            raise _as_our_error(failure)
         assert isinstance(result, CallToolResult)
         return result.structured_content
 
-    async def _watch(self, done: anyio.Event, context: Context[Any, Any] | None) -> None:
+    async def _report_progress(self, done: anyio.Event, context: Context[Any, Any] | None) -> None:
         bounds, ticks = self._session.bounds, 0
         sent_before = bounds.sent
         try:
@@ -114,11 +115,11 @@ class LingtestServer(MCPServer[Any]):
                 if context:
                     await context.report_progress(ticks, message=f"{bounds.sent - sent_before} requests sent")
         except anyio.get_cancelled_exc_class():
-            bounds.halted = True  # a thread cannot be cancelled, but it can be refused its next request
+            bounds.cancelled = True  # a thread cannot be cancelled, but it can be refused its next request
             raise
 
 
-def _explained(error: ToolError) -> LingtestError:
+def _as_our_error(error: ToolError) -> LingtestError:
     """The SDK hides the text of any error but its own."""
     cause = error.__cause__
     if isinstance(cause, ValidationError) and type(error) is ToolError:

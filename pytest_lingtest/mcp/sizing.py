@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.wording import clip, first_lines
@@ -12,8 +12,16 @@ PAGE_CHARACTERS = 12_000
 BODY_CHARACTERS = 8_000
 
 
+class PagedResult(NamedTuple):
+    """A result that is stored and given out in pages: `summary` on the first, and `items` under `name`."""
+
+    summary: dict[str, Any]
+    name: str
+    items: list[Any]
+
+
 def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
-    """One page of a list under `name`, with the page's number and the list's extent."""
+    """One page of a list under `name`, with the page number and the totals."""
     starts, size = [0], 0
     for index, item in enumerate(items):
         length = len(compact(item))
@@ -27,15 +35,15 @@ def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
     return {"total": len(items), "page": page, "pages": len(starts), name: list(items[start:end])}
 
 
-def capped(name: str, value: Any, most: int = BODY_CHARACTERS) -> dict[str, Any]:
-    """A value under `name` or, if it is too long, the start of its text and a statement of the cut."""
+def truncated(name: str, value: Any, most: int = BODY_CHARACTERS) -> dict[str, Any]:
+    """A value under `name` or, if it is too long, the start of its text and a note that it was cut."""
     text = value if isinstance(value, str) else compact(value)
     if len(text) <= most:
         return {name: value}
     return {name: text[:most], f"{name}Cut": f"truncated to the first {most:,} of {len(text):,} characters"}
 
 
-def some(items: Sequence[str], most: int = 10) -> list[str]:
+def first_few(items: Sequence[str], most: int = 10) -> list[str]:
     """The first few lines, and one that counts the rest."""
     return [clip(line, 400) for line in first_lines(items, most)]
 
@@ -44,6 +52,6 @@ def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def present(**fields: Any) -> dict[str, Any]:
-    """The fields that have something to say."""
+def non_empty(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None or empty."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}

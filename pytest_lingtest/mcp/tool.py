@@ -1,12 +1,19 @@
-"""How a method is declared to be a tool."""
+"""How a method is declared to be a tool, and the function that the MCP SDK gets for it."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from inspect import Parameter, Signature, signature
 from typing import Any, TypeVar
 
 from mcp.types import ToolAnnotations
 
+from pytest_lingtest.mcp.arguments import LaterPage
+from pytest_lingtest.mcp.session import Session
+from pytest_lingtest.mcp.sizing import PagedResult
+
 Result = dict[str, Any]
-F = TypeVar("F", bound=Callable[..., Result])
+F = TypeVar("F", bound=Callable[..., Result | PagedResult])
 
 
 def tool(
@@ -21,3 +28,35 @@ def tool(
         return method
 
     return declare
+
+
+def tool_function(method: Callable[..., Any], session: Session) -> Callable[..., Result]:
+    """The method as an agent calls it.
+
+    Each field of a dataclass parameter is an argument of its own. A method that returns a `PagedResult` also takes
+    `page`, and runs only for the first one.
+    """
+    declared = signature(method)
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in declared.parameters.items() if is_dataclass(each.annotation)
+    }
+    parameters: list[Parameter] = []
+    for name, parameter in declared.parameters.items():
+        parameters += signature(groups[name]).parameters.values() if name in groups else [parameter]
+    is_paged = declared.return_annotation is PagedResult
+    if is_paged:
+        parameters.append(Parameter("page", Parameter.KEYWORD_ONLY, default=1, annotation=LaterPage))
+
+    @functools.wraps(method)
+    def function(**arguments: Any) -> Any:
+        for name, group in groups.items():
+            arguments[name] = group(**{field.name: arguments.pop(field.name) for field in fields(group)})
+        if not is_paged:
+            return method(**arguments)
+        if (page := arguments.pop("page")) == 1:
+            session.store_result(method.__name__, method(**arguments))
+        return session.page(method.__name__, page)
+
+    keywords = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
+    function.__dict__["__signature__"] = Signature(keywords, return_annotation=Result)
+    return function

@@ -32,7 +32,7 @@ from pytest_lingtest.text.store import Source, validate
 
 
 @dataclass(frozen=True, repr=False)
-class Called:
+class CallResult:
     """`response` is as it came; `exchange` and `failures` are redacted."""
 
     response: Response
@@ -51,7 +51,7 @@ def find_operation(spec: Spec, method: str, path: str) -> Operation:
 
 
 def find_operations(spec: Spec, text: str) -> list[Operation]:
-    """The operation with this key, or else those that have every word: as their method, or in what names them."""
+    """The operation with this key, or else those with every word in their method, path, id, summary or tags."""
     if exact := spec.operation(text):
         return [exact]
     methods = {operation.method.lower() for operation in spec.operations}
@@ -88,15 +88,17 @@ def step_for(
     keys = render(Draft(operation, media, escape(values if body is ABSENT else values | {"body": body})))
     if "?" in path and path.strip() != operation.path:
         keys["path"] = f"{keys['path'].partition('?')[0]}?{escape(path.strip().partition('?')[2])}"
-    return validate(keys | {"expected_status": expected or _documented(operation)}, Step, Source("the request"))
+    return validate(
+        keys | {"expected_status": expected or _documented_statuses(operation)}, Step, Source("the request")
+    )
 
 
-def call(step: Step, spec: Spec, target: Target) -> Called:
+def call(step: Step, spec: Spec, target: Target) -> CallResult:
     """Send one step. Raises CaseError if no response comes, and SafetyError if it may not be sent."""
     with Runner(target).scope({}, spec) as scope:
         outcome = scope.perform(step)
     evidence = Evidence(scope.log[-1:], target.redactor)
-    return Called(outcome.response, evidence.exchanges()[0], list(map(evidence.failure, outcome.failures)))
+    return CallResult(outcome.response, evidence.exchanges()[0], list(map(evidence.failure, outcome.failures)))
 
 
 def check_response(
@@ -116,7 +118,7 @@ def check_response(
 
 
 def _path_values(operation: Operation, path: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Each of the template's variables, from the text that stands in its place or else from `given`."""
+    """Each of the template's variables, from the text in its place or else from `given`."""
     pieces = templates.VARIABLE.split(templates.split(operation.path)[0])
     written = {} if path == operation.path else _read_path(pieces, templates.split(path)[0])
     values, used = {}, set()
@@ -148,8 +150,8 @@ def _media(operation: Operation, headers: Mapping[str, Any], spec: Spec) -> Medi
     return bodies.concrete(preferred, spec.schemas)
 
 
-def _documented(operation: Operation) -> ExpectedStatus:
-    """`default` is taken for the success where none is listed, and for any refusal."""
+def _documented_statuses(operation: Operation) -> ExpectedStatus:
+    """`default` counts as success where none is listed, and as any 4xx."""
     listed = [status for status in operation.responses if status[0] in "234"]
     success = [] if any(status[0] in "23" for status in listed) else ["2XX"]
     return [*success, *listed, *(["4XX"] if "default" in operation.responses else [])]

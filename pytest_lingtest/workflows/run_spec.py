@@ -12,19 +12,21 @@ from pytest_lingtest.workflows.run import SpecCache, run
 
 
 @dataclass(frozen=True)
-class Trial:
-    """`guessed` holds the ids of cases that got 404 for a key that nothing made or listed, which shows no fault."""
+class SpecRun:
+    """`guessed` holds the ids of cases that got 404 for a key that was neither created nor listed. That is no fault."""
 
     report: RunReport
     guessed: frozenset[str]
 
 
-def run_spec(spec: Spec, target: Target) -> Trial:
-    """One happy case an operation, as `generate` would write it. A read-only run finds its keys by listing."""
+def run_spec(spec: Spec, target: Target) -> SpecRun:
+    """One happy case for each operation, as `generate` would write it. A read-only run finds its keys by listing."""
     settings = target.settings
     suite, specs = suite_of(build_cases(spec, settings, reads_only=settings.read_only)), SpecCache(settings)
     specs.add(suite, spec)
     report = run([suite], settings, target=target, specs=specs)
     unbound = {case.id for case in suite.cases if case.path.count("${") < len(variables(case.operation or ""))}
-    missed = {result.case_id for result in report.results if (result.status, result.actual_status) == ("failed", 404)}
-    return Trial(report, frozenset(unbound & missed))
+    not_found = {
+        result.case_id for result in report.results if (result.status, result.actual_status) == ("failed", 404)
+    }
+    return SpecRun(report, frozenset(unbound & not_found))
