@@ -1,4 +1,4 @@
-"""The table of settings, read from their declarations, from which each face builds its flags."""
+"""The table of settings, read from their declarations, from which the CLI and pytest build their flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -62,7 +62,7 @@ def declarations() -> Mapping[str, Declaration]:
     """Every setting by name, each group in the order in which it was declared."""
     defaults = Settings()
     return {
-        field.name: Declaration(field.name, _required(field.type), getattr(defaults, field.name), option)
+        field.name: Declaration(field.name, _without_none(field.type), getattr(defaults, field.name), option)
         for field in fields(Settings)
         if (option := field.metadata.get("option"))
     }
@@ -74,7 +74,7 @@ def flags_in(*groups: str) -> list[Declaration]:
     return [each for group in groups for each in declared if each.option.group == group and each.option.flag]
 
 
-def _required(annotation: Any) -> Any:
+def _without_none(annotation: Any) -> Any:
     if get_origin(annotation) in (Union, UnionType):
         return next(member for member in get_args(annotation) if member is not NoneType)
     return annotation

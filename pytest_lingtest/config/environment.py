@@ -1,4 +1,4 @@
-"""The one door to the process's environment."""
+"""The only module that reads environment variables."""
 
 import os
 from collections.abc import Iterator

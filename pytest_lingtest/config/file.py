@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 
 FILE_NAME = "lingtest.toml"
@@ -70,7 +69,7 @@ def shown(path: Path) -> str:
 def _read(path: Path) -> str:
     from pytest_lingtest.text.files import read_text
 
-    return read_text(path, Limits())
+    return read_text(path)
 
 
 def _syntax_error(path: Path, text: str, message: str) -> InputError:

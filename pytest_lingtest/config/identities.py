@@ -7,18 +7,18 @@ from typing import Any
 from pytest_lingtest.text.wording import closest
 
 _PLACES = ("header", "query", "cookie")
-_CARRIED = (*_PLACES, "prefix")
+_PLACE_KEYS = (*_PLACES, "prefix")
 
 # For each type of credential, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "bearer": (("token",), _CARRIED),
+    "bearer": (("token",), _PLACE_KEYS),
     "basic": (("username", "password"), ()),
-    "api_key": (("key",), _CARRIED),
+    "api_key": (("key",), _PLACE_KEYS),
     "oauth2": (("token_url", "client_id"), ("client_secret", "client_auth", "username", "password", "scope", "form")),
-    "login": (("path", "capture"), ("method", "body", "form", "headers", "expires_in", *_CARRIED)),
-    "command": (("command",), ("expires_in", *_CARRIED)),
+    "login": (("path", "capture"), ("method", "body", "form", "headers", "expires_in", *_PLACE_KEYS)),
+    "command": (("command",), ("expires_in", *_PLACE_KEYS)),
 }
-_SHAPES: dict[str, tuple[type | tuple[type, ...], str]] = {
+_VALUE_TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     "body": (object, "any value"),
     "form": (Mapping, "a table"),
     "headers": (Mapping, "a table"),
@@ -29,7 +29,7 @@ _SHAPES: dict[str, tuple[type | tuple[type, ...], str]] = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Credential:
-    """One way to prove an identity. `scheme` names the spec's security scheme, where the type alone would not tell."""
+    """One way to authenticate. `scheme` names the spec's security scheme, where the type alone would not tell."""
 
     type: str
     scheme: str | None = None
@@ -57,7 +57,7 @@ class Credential:
 
     @property
     def place(self) -> tuple[str, str] | None:
-        """The location and name under which it travels, if the configuration says."""
+        """The location and name under which it is sent, if the configuration says."""
         return next(((place, getattr(self, place)) for place in _PLACES if getattr(self, place)), None)
 
 
@@ -97,8 +97,8 @@ def _key_problem(given: Mapping[str, Any]) -> str | None:
 
 def _value_problem(given: Mapping[str, Any]) -> str | None:
     for key, value in given.items():
-        shape, described = _SHAPES.get(key, (str, "text"))
-        if not isinstance(value, shape) or (key == "command" and not value):
+        expected_type, described = _VALUE_TYPES.get(key, (str, "text"))
+        if not isinstance(value, expected_type) or (key == "command" and not value):
             return f'"{key}" must be {described}'
     rules = {
         "give one of header, query and cookie": sum(place in given for place in _PLACES) > 1,

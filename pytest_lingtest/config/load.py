@@ -20,7 +20,7 @@ Layer = dict[str, Any]
 _ENVIRONMENTS = "environments"
 _TARGETS = frozenset({"base_url", "app"})
 # These are used as they are written, so a placeholder would reach the server as text.
-_INSTEAD_OF_A_SECRET = {
+_PLACEHOLDER_REMEDIES = {
     "header": 'Put it in an identity, such as type = "api_key" with `header` and `key`, or set LINGTEST_HEADER.',
     "variables": "List NAME in `secrets`, and write ${env.NAME} in the case itself.",
     "base_url": "Set LINGTEST_BASE_URL.",
@@ -92,7 +92,7 @@ def _split(declared: Declaration, text: str) -> str | list[str]:
 
 
 def _from_file(file: SettingsFile) -> tuple[Layer, dict[str, Layer]]:
-    """The general settings and each environment's. All are checked, so a slip shows before the day it matters."""
+    """The general settings and each environment's. All are checked, so a typo in an unused one is found early."""
     general = dict(file.table)
     tables = general.pop(_ENVIRONMENTS, {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
@@ -113,9 +113,9 @@ def _from_table(table: Mapping[str, Any], file: SettingsFile, *parents: str) -> 
             raise InputError(f"{name} is set twice", where=place, remedy="Keep one of the two.")
         if advice := _misplaced(name, value, in_environment=bool(parents)):
             raise InputError(f"{key} cannot be set here", where=place, remedy=advice)
-        if name in _INSTEAD_OF_A_SECRET and "${env." in str(value):
+        if name in _PLACEHOLDER_REMEDIES and "${env." in str(value):
             raise InputError(
-                f"${{env.NAME}} is not filled in under {key}", where=place, remedy=_INSTEAD_OF_A_SECRET[name]
+                f"${{env.NAME}} is not filled in under {key}", where=place, remedy=_PLACEHOLDER_REMEDIES[name]
             )
         layer[name] = _converted(declarations()[name], value, f"{place}: {key}", file.path.parent)
     return layer

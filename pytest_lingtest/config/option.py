@@ -9,11 +9,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Option:
-    """What the faces need to offer a setting, beyond its name and type.
+    """What the CLI, pytest and the SDK need to offer a setting, beyond its name and type.
 
     `group` gathers the options that a command takes together. `flag` is false for tables, which only a file can hold.
     `parse` turns a value from any source into the setting's own, and raises ValueError.
-    A list replaces the one from a weaker source, unless it `adds` to it; tables are merged by key.
+    A list replaces the one from a source of lower priority, unless it `adds` to it; tables are merged by key.
     """
 
     help: str

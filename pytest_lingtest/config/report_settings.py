@@ -1,4 +1,4 @@
-"""Settings of what a run leaves behind: reports, annotations and the coverage gate."""
+"""Settings of a run's output: reports, annotations and the coverage gate."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -65,7 +65,7 @@ def _allows(pattern: str, url: httpx.URL) -> bool:
 
 
 def token_url(text: str) -> httpx.URL:
-    """The one place outside the base URL's origin that the user may send us to."""
+    """A token URL: the only URL outside the base URL's origin that a run may request."""
     with suppress(httpx.InvalidURL, UnicodeError):
         if (url := httpx.URL(text)).scheme in ("http", "https") and url.host:
             return url

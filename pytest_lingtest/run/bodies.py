@@ -5,15 +5,15 @@ from typing import Any
 
 from pytest_lingtest.secrets.redact import Redactor
 
-LONGEST_SHOWN = 16_384
-_LONGEST_READ = 1 << 18
+_MAX_SHOWN = 16_384
+_MAX_READ = 1 << 18
 _TAIL = 1 << 16
 
 
-def parsed(content: bytes) -> Any:
+def json_or_none(content: bytes) -> Any:
     """The JSON in a body of moderate size, or None."""
     try:
-        return json.loads(content) if 0 < len(content) <= _LONGEST_READ else None
+        return json.loads(content) if 0 < len(content) <= _MAX_READ else None
     except (ValueError, RecursionError):
         return None
 
@@ -30,11 +30,11 @@ def shown_body(text: str, redactor: Redactor) -> tuple[str, int]:
     """The start of a body, and how many bytes were left out."""
     if "\0" in text[:1024] or text.count("\ufffd", 0, 1024) > 32:
         return "(binary data)", 0
-    if len(text) > _LONGEST_READ:
-        shown = redactor.text(text[:_LONGEST_READ])[:-_TAIL][:LONGEST_SHOWN]
+    if len(text) > _MAX_READ:
+        shown = redactor.text(text[:_MAX_READ])[:-_TAIL][:_MAX_SHOWN]
         return shown, len(text) - len(shown)
     whole = _redacted(text, redactor)
-    return whole[:LONGEST_SHOWN], len(whole[LONGEST_SHOWN:].encode(errors="replace"))
+    return whole[:_MAX_SHOWN], len(whole[_MAX_SHOWN:].encode(errors="replace"))
 
 
 def _redacted(text: str, redactor: Redactor) -> str:

@@ -1,4 +1,4 @@
-"""Between httpx clients and a target, both ways. Starlette's TestClient is not httpx's, so clients are duck-typed."""
+"""Adapters between httpx clients and a target. Starlette's TestClient is not httpx's, so clients are duck-typed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,18 +23,21 @@ class ClientTransport(httpx.BaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         client, seconds = self.client, request.extensions["deadline"].left()
-        theirs = client.build_request(request.method, str(request.url), content=request.content, timeout=seconds)
-        theirs.url, theirs.headers = type(theirs.url)(str(request.url)), type(theirs.headers)(request.headers.raw)
+        outgoing = client.build_request(request.method, str(request.url), content=request.content, timeout=seconds)
+        outgoing.url, outgoing.headers = (
+            type(outgoing.url)(str(request.url)),
+            type(outgoing.headers)(request.headers.raw),
+        )
         cookies = list(client.cookies.jar)
         try:
-            answer: httpx.Response = client.send(theirs, stream=True, auth=None, follow_redirects=False)
+            response: httpx.Response = client.send(outgoing, stream=True, auth=None, follow_redirects=False)
         finally:
             # A cookie kept from one response would tie the next case to this one.
             client.cookies.clear()
             for cookie in cookies:
                 client.cookies.jar.set_cookie(cookie)
-            request.headers = httpx.Headers(theirs.headers.raw)  # with what the client's event hooks added
-        return answer
+            request.headers = httpx.Headers(outgoing.headers.raw)  # with what the client's event hooks added
+        return response
 
 
 @dataclass(repr=False)
@@ -79,6 +82,6 @@ def fields_of(client: Any) -> list[Field]:
 def serves_in_process(client_or_transport: Any) -> bool:
     """Whether requests end in an app of this process.
 
-    httpx has no public way to a client's transport. Should it rename this one, writes are refused, never let through.
+    httpx does not expose a client's transport. If it renames `_transport`, this is False and writes are refused.
     """
     return hasattr(client_or_transport, "app") or hasattr(getattr(client_or_transport, "_transport", None), "app")

@@ -1,4 +1,4 @@
-"""What a report keeps of requests and failures. It is built only for cases that need reading."""
+"""What a report keeps of requests and failures. It is built only for cases that did not simply pass."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +9,14 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message
-from pytest_lingtest.run.bodies import parsed, shown_body
-from pytest_lingtest.run.curl import curl_line, written_headers
+from pytest_lingtest.run.bodies import json_or_none, shown_body
+from pytest_lingtest.run.curl import curl_line, original_case_headers
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import MASK, Redactor
 
 Role = Literal["resource", "step", "cleanup"]
 
-_LONGEST_TEXT = 1000
+_MAX_TEXT = 1000
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -42,13 +42,13 @@ class Evidence:
             if "urlencoded" in sent.request.headers.get("content-type", ""):
                 self._redactor.learn(dict(parse_qsl(sent.request.content.decode(errors="replace"))))
             with suppress(RecursionError):
-                self._redactor.learn(parsed(sent.request.content))
+                self._redactor.learn(json_or_none(sent.request.content))
                 if sent.response is not None:
-                    self._redactor.learn([dict(sent.response.headers), parsed(sent.response.content)])
+                    self._redactor.learn([dict(sent.response.headers), json_or_none(sent.response.content)])
 
     def text(self, text: str) -> str:
         masked = self._redactor.text(text)
-        return _encodable(masked if len(masked) <= _LONGEST_TEXT else f"{masked[:_LONGEST_TEXT]}...")
+        return _encodable(masked if len(masked) <= _MAX_TEXT else f"{masked[:_MAX_TEXT]}...")
 
     def failure(self, failure: Failure) -> Failure:
         texts = {key: getattr(failure, key) for key in ("message", "pointer", "expected", "actual")}
@@ -78,9 +78,9 @@ class Evidence:
 
     def _message(self, headers: httpx.Headers, text: str) -> Message:
         body, cut = shown_body(text, self._redactor)
-        return Message(headers=self._redactor.headers(written_headers(headers)), body=_encodable(body), cut=cut)
+        return Message(headers=self._redactor.headers(original_case_headers(headers)), body=_encodable(body), cut=cut)
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no file could hold."""
+    """JSON can hold a lone surrogate, which UTF-8 cannot encode."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""Fills placeholders in: one pass, so what a value holds is never itself expanded."""
+"""Expands placeholders, in one pass: a placeholder inside a value is not expanded again."""
 
 import json
 import secrets
@@ -28,7 +28,7 @@ class Unset(CaseError):
 
 
 def new_unique() -> str:
-    """From the system's randomness, which plugins that seed `random` for each test cannot make repeat."""
+    """Uses `secrets`, since plugins such as pytest-randomly seed `random` before each test."""
     first, *rest = secrets.token_bytes(12)
     alphabet = string.ascii_lowercase + string.digits
     return alphabet[first % 26] + "".join(alphabet[byte % 36] for byte in rest)

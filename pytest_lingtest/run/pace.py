@@ -1,4 +1,4 @@
-"""How fast requests go, and when one is sent again."""
+"""The rate limit, and the rules for retries."""
 
 import math
 import threading
@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response
 
-_LONGEST_WAIT_S = 60.0
+_MAX_WAIT_S = 60.0
 _CLEANUP_RETRIES = 2
 
 
@@ -20,27 +20,27 @@ class RateLimit:
     """
 
     def __init__(self, per_second: float, process: tuple[int, int]) -> None:
-        self._gap = 1 / per_second
+        self._interval = 1 / per_second
         self._index, self._count = process
         self._next = 0.0
         self._lock = threading.Lock()
 
     def reserve(self) -> float:
-        """Take the next free turn, and return the seconds until it."""
+        """Reserve the next free slot, and return the seconds until it."""
         with self._lock:
             now = time.time()
-            turn = max(now, self._next)
+            send_at = max(now, self._next)
             if self._count > 1:
-                slot = math.ceil(turn / self._gap)
-                turn = (slot + (self._index - slot) % self._count) * self._gap
-            self._next = turn + self._gap
-        return turn - now
+                slot = math.ceil(send_at / self._interval)
+                send_at = (slot + (self._index - slot) % self._count) * self._interval
+            self._next = send_at + self._interval
+        return send_at - now
 
 
-def most_retries(request: Request, response: Response, allowed: int, *, cleanup: bool) -> int:
-    """A 429 is a refusal. A gateway's error can hide a write that went through.
+def max_retries(request: Request, response: Response, allowed: int, *, cleanup: bool) -> int:
+    """After a 429 nothing was done. After a gateway error a write may have been done, so only reads are retried.
 
-    A cleanup that a busy server turns away is tried again unasked: it is no part of a verdict, and would leave litter.
+    A cleanup that a busy server refuses is always retried: it affects no verdict, and would leave data behind.
     """
     if cleanup and (response.status == 429 or (response.status == 503 and request.method in ("DELETE", "PUT"))):
         return max(allowed, _CLEANUP_RETRIES)
@@ -49,10 +49,10 @@ def most_retries(request: Request, response: Response, allowed: int, *, cleanup:
 
 def retry_wait(backoff: float, retried: int, response: Response | None) -> float | None:
     """Seconds before the next try, or None if the server asks for more than a test should wait."""
-    asked = _retry_after(response.headers.get("retry-after", "")) if response else None
-    if asked is None:
-        return float(min(backoff * 2 ** min(retried, 16), _LONGEST_WAIT_S))
-    return asked if asked <= _LONGEST_WAIT_S else None
+    requested = _retry_after(response.headers.get("retry-after", "")) if response else None
+    if requested is None:
+        return float(min(backoff * 2 ** min(retried, 16), _MAX_WAIT_S))
+    return requested if requested <= _MAX_WAIT_S else None
 
 
 def _retry_after(text: str) -> float | None:

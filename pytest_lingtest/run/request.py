@@ -19,13 +19,13 @@ HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 _COOKIE_SAFE = "!#$%&'()*+,/:<=>?@[]^`{|}\""
-_OVERRIDES = frozenset({"x-http-method-override", "x-http-method", "x-method-override", "_method"})
-_NOT_FOR_CASES = {"host": "a case cannot name a host", "transfer-encoding": "it is set from the body"}
+_METHOD_OVERRIDES = frozenset({"x-http-method-override", "x-http-method", "x-method-override", "_method"})
+_FORBIDDEN_HEADERS = {"host": "a case cannot name a host", "transfer-encoding": "it is set from the body"}
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """Something that travels with a request: `location` is header, query or cookie."""
+    """A name and value in a request. `location` is header, query or cookie."""
 
     location: str
     name: str
@@ -49,7 +49,7 @@ class Request:
     def writes(self) -> bool:
         return is_write(self.method, self.target, self.headers)
 
-    def filled_with(self, fields: list[Field]) -> "Request":
+    def with_defaults(self, fields: list[Field]) -> "Request":
         """A copy with each field that it does not have yet: the request's own wins, and then the earlier one."""
         headers = {name.lower(): (name, value) for name, value in self.headers.items()}
         target = self.target
@@ -79,7 +79,9 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
         return True
     pairs = [*parse_qsl(target.partition("?")[2])] if "?" in target else []
     pairs += [pair for some in fields for pair in some.items()]
-    return any(name.lower() in _OVERRIDES and str(value).strip().upper() not in READ_METHODS for name, value in pairs)
+    return any(
+        name.lower() in _METHOD_OVERRIDES and str(value).strip().upper() not in READ_METHODS for name, value in pairs
+    )
 
 
 def build_request(step: Step, lookup: Lookup) -> Request:
@@ -88,8 +90,8 @@ def build_request(step: Step, lookup: Lookup) -> Request:
         target = _with_query(target, expand(step.query, lookup))
     request = Request(step.method, target)
     for name, value in step.headers.items():
-        if name.lower() in _NOT_FOR_CASES:
-            raise CaseError(f"a step cannot set the {name} header: {_NOT_FOR_CASES[name.lower()]}")
+        if name.lower() in _FORBIDDEN_HEADERS:
+            raise CaseError(f"a step cannot set the {name} header: {_FORBIDDEN_HEADERS[name.lower()]}")
         if name.lower() != "content-length":
             request.headers[name] = expand_text(as_text(value), lookup)
     own_type = next((name for name in request.headers if name.lower() == "content-type"), None)
@@ -101,7 +103,7 @@ def build_request(step: Step, lookup: Lookup) -> Request:
     if not step.cookies:
         return request
     cookies = expand(step.cookies, lookup)
-    return request.filled_with([Field("cookie", name, as_text(value)) for name, value in cookies.items()])
+    return request.with_defaults([Field("cookie", name, as_text(value)) for name, value in cookies.items()])
 
 
 def urlencode(fields: Mapping[str, Any]) -> str:

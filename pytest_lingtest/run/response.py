@@ -19,10 +19,10 @@ from pytest_lingtest.http.transport import Deadline
 from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.record import ABSENT
 
-_PIECE = 1 << 20
+_CHUNK_SIZE = 1 << 20
 _FIRST_EVENT_S = 1.0
-# Python has these codecs too. The first two take quadratic time.
-_NOT_CHARSETS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape"})
+# Python codecs that are not charsets. The first two take quadratic time.
+_UNSAFE_CODECS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape"})
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EVENT_END = re.compile(rb"\n\r?\n")
 
@@ -55,7 +55,7 @@ class Response:
         charsets = ["utf-8-sig"] if "json" in self.content_type.lower() else []
         for charset in (*charsets, *([declared[1]] if declared else [])):
             with suppress(LookupError, ValueError):
-                if codecs.lookup(charset).name not in _NOT_CHARSETS:
+                if codecs.lookup(charset).name not in _UNSAFE_CODECS:
                     return self.content.decode(charset)
         return self.content.decode(errors="replace")
 
@@ -84,15 +84,15 @@ class Response:
             return ABSENT, f"the body is not JSON: {error}"
         except RecursionError:
             return ABSENT, None
-        if _SURROGATE.search(self.content):  # half of a pair is no character, and validators cannot hold one
+        if _SURROGATE.search(self.content):  # validators cannot take a lone surrogate
             with suppress(RecursionError):
                 value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         could_be_deep = self.content.count(b"[") + self.content.count(b"{") > self.max_depth
         return ABSENT if could_be_deep and deeper_than(value, self.max_depth) else value, None
 
     @cached_property
-    def for_hooks(self) -> httpx.Response:
-        """The same response as the object that plugin authors know."""
+    def as_httpx(self) -> httpx.Response:
+        """The same response, for hooks and `httpx.Auth` flows."""
         response = httpx.Response(self.status, content=self.content, request=self.request)
         response.headers = self.headers  # set afterwards, or httpx would decompress a second time
         return response
@@ -116,18 +116,18 @@ def is_timeout(error: BaseException) -> bool:
     return "Timeout" in type(error).__name__
 
 
-def read_body(answer: httpx.Response, deadline: Deadline, max_mb: float, *, patient: bool) -> bytes:
-    """An event stream need not end: it is read to its first event or, if `patient`, until the deadline."""
-    is_stream = answer.headers.get("content-type", "").lower().startswith("text/event-stream")
-    if is_stream and not patient:
+def read_body(response: httpx.Response, deadline: Deadline, max_mb: float, *, whole_stream: bool) -> bytes:
+    """An event stream need not end: it is read to its first event or, if `whole_stream`, until the deadline."""
+    is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+    if is_stream and not whole_stream:
         deadline.at = min(deadline.at, monotonic() + _FIRST_EVENT_S)
     body = bytearray()
     try:
-        for piece in _decoded(answer, deadline):
-            body += piece
+        for chunk in _decoded(response, deadline):
+            body += chunk
             if len(body) > max_mb * 2**20:
                 raise TransportError(f"the response is over {max_mb:g} MB", remedy="Raise max_response_mb to read it.")
-            if is_stream and not patient and _EVENT_END.search(body, max(0, len(body) - len(piece) - 2)):
+            if is_stream and not whole_stream and _EVENT_END.search(body, max(0, len(body) - len(chunk) - 2)):
                 break
     except Exception as error:
         if not (is_stream and is_timeout(error)):
@@ -135,38 +135,38 @@ def read_body(answer: httpx.Response, deadline: Deadline, max_mb: float, *, pati
     return bytes(body)
 
 
-def _decoded(answer: httpx.Response, deadline: Deadline) -> Iterable[bytes]:
-    if answer.is_stream_consumed:
-        return [answer.content]
-    pieces = _in_time(cast(Iterable[bytes], answer.stream), deadline)
-    for coding in reversed(answer.headers.get("content-encoding", "").lower().replace(" ", "").split(",")[:8]):
+def _decoded(response: httpx.Response, deadline: Deadline) -> Iterable[bytes]:
+    if response.is_stream_consumed:
+        return [response.content]
+    chunks = _before_deadline(cast(Iterable[bytes], response.stream), deadline)
+    for coding in reversed(response.headers.get("content-encoding", "").lower().replace(" ", "").split(",")[:8]):
         if coding in ("gzip", "x-gzip", "deflate", "br", "zstd"):
-            pieces = _in_time(_inflated(pieces, coding), deadline)
-    return pieces
+            chunks = _before_deadline(_decompressed(chunks, coding), deadline)
+    return chunks
 
 
-def _in_time(pieces: Iterable[bytes], deadline: Deadline) -> Iterator[bytes]:
-    for piece in pieces:
+def _before_deadline(chunks: Iterable[bytes], deadline: Deadline) -> Iterator[bytes]:
+    for chunk in chunks:
         deadline.left()
-        yield piece
+        yield chunk
 
 
-def _inflated(pieces: Iterable[bytes], coding: str) -> Iterator[bytes]:
-    """A piece at a time, so that a small body that inflates to gigabytes meets the limit and not the memory's end."""
-    inflater = None
-    for piece in filter(None, pieces):
+def _decompressed(chunks: Iterable[bytes], coding: str) -> Iterator[bytes]:
+    """In bounded chunks. httpx decompresses a whole chunk at once, so a compression bomb would exhaust the memory."""
+    decompressor = None
+    for chunk in filter(None, chunks):
         if coding in ("br", "zstd"):
             raise TransportError(f"the response is compressed with {coding}; only gzip and deflate can be read")
         try:
-            while piece:
-                if inflater is None or inflater.eof:
-                    bare = coding == "deflate" and piece[0] & 0x0F != zlib.DEFLATED
-                    inflater = zlib.decompressobj(-zlib.MAX_WBITS if bare else zlib.MAX_WBITS | 32)
-                yield inflater.decompress(piece, _PIECE)
-                piece = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+            while chunk:
+                if decompressor is None or decompressor.eof:
+                    bare = coding == "deflate" and chunk[0] & 0x0F != zlib.DEFLATED
+                    decompressor = zlib.decompressobj(-zlib.MAX_WBITS if bare else zlib.MAX_WBITS | 32)
+                yield decompressor.decompress(chunk, _CHUNK_SIZE)
+                chunk = decompressor.unused_data if decompressor.eof else decompressor.unconsumed_tail
         except zlib.error:
             raise TransportError(f"the response says that it is compressed with {coding}, and is not") from None
-    if inflater is not None and not inflater.eof:
-        yield inflater.flush()
-        if not inflater.eof:
+    if decompressor is not None and not decompressor.eof:
+        yield decompressor.flush()
+        if not decompressor.eof:
             raise TransportError(f"the response's {coding} data is cut short")

@@ -16,7 +16,7 @@ from pytest_lingtest.secrets.redact import Redactor
 
 
 def result_of(case: TestCase, suite: Suite, status: Status, **fields: Any) -> TestResult:
-    """A result with all that the case itself tells, also for a case that was never sent."""
+    """A result with the fields that come from the case itself, also for a case that was never sent."""
     return TestResult(
         file=file_name(suite.path) if suite.path else "",
         line=suite.line_of(case.id),
@@ -32,8 +32,8 @@ def result_of(case: TestCase, suite: Suite, status: Status, **fields: Any) -> Te
 
 
 def file_name(path: Path) -> str:
-    """The same in every face: from the working folder where the file is under it, with forward slashes."""
-    return _from_folder(path, os.getcwd())  # noqa: PTH109  (once a case, so a Path would cost more than the call)
+    """As reports name a file: relative to the working folder if it is under it, with forward slashes."""
+    return _from_folder(path, os.getcwd())  # noqa: PTH109  (runs for each case, and Path.cwd() is slower)
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +62,7 @@ def verdict(
         return "passed", fields
     status: Status = "failed" if failures else "error"
     if known := known_failure(case):
-        status, failures = _against_known(known, failures, complete=error is None)
+        status, failures = _compare_with_xfail(known, failures, complete=error is None)
         fields["reason"] = known.reason
     evidence = Evidence(log, redactor)
     failures = [evidence.failure(failure) for failure in failures]
@@ -75,8 +75,10 @@ def verdict(
     }
 
 
-def _against_known(known: ExpectedFailure, failures: list[Failure], *, complete: bool) -> tuple[Status, list[Failure]]:
-    """Strict both ways: a new failure is red, and so is a known one that has gone."""
+def _compare_with_xfail(
+    known: ExpectedFailure, failures: list[Failure], *, complete: bool
+) -> tuple[Status, list[Failure]]:
+    """Strict both ways: a new failure fails the case, and so does an expected one that no longer occurs."""
     failing = {failure.check for failure in failures}
     if known.checks and (new := failing.difference(known.checks)):
         return "failed", sorted(failures, key=lambda failure: failure.check not in new)

@@ -21,8 +21,8 @@ _HARMLESS_HEADERS = frozenset(
     {"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection"}
     | {"content-length", "content-type", "host", "origin", "prefer", "user-agent", "x-requested-with"}
 )
-_TELLING = re.compile(r"session|(^|[-_.])(auth|sid|token)([-_.]|$)", re.IGNORECASE)
-# These say who is asking and prove nothing. Masked, they would take the owner out of every path in a report.
+_CREDENTIAL_NAME = re.compile(r"session|(^|[-_.])(auth|sid|token)([-_.]|$)", re.IGNORECASE)
+# These are not secret, and masking a username would remove it from every path in a report.
 _PUBLIC_KEYS = frozenset({"username", "client_id", "token_url", "scope", "path"})
 
 
@@ -68,12 +68,12 @@ def learn_capture(name: str, source: str, value: object, redactor: Redactor) -> 
 
 
 def sent_as_credentials(step: Step, schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
-    """The captures that a step sends where credentials travel. They are secrets, whatever they are called."""
+    """The captures that a step sends in a credential's place. They are secrets, whatever they are called."""
     places = {(scheme.location, scheme.parameter.lower()) for scheme in schemes}
     for location, fields in (("header", step.headers), ("query", step.query), ("cookie", step.cookies)):
         for name, value in fields.items():
-            is_telling = location != "query" and _TELLING.search(name)
-            is_credential = is_telling or (location, name.lower()) in places or redactor.is_sensitive(name)
+            has_credential_name = location != "query" and _CREDENTIAL_NAME.search(name)
+            is_credential = has_credential_name or (location, name.lower()) in places or redactor.is_sensitive(name)
             if is_credential and not redactor.reveals(name):
                 yield from (found for found in find(value) if found.owner not in (None, "env"))
 
@@ -103,8 +103,8 @@ class LogMask(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         # Response headers are logged before we have seen them, so a new token among them is not known yet.
-        told, is_cut, _ = record.getMessage().partition(" return_value=(b'HTTP/")
-        record.msg, record.args = self._redactor.text(told) + " ..." * bool(is_cut), None
+        message, is_cut, _ = record.getMessage().partition(" return_value=(b'HTTP/")
+        record.msg, record.args = self._redactor.text(message) + " ..." * bool(is_cut), None
         return True
 
     def remove(self) -> None:

@@ -31,11 +31,11 @@ def select(
     if settings.rerun_failed:
         chosen = _failed_before(chosen, Path(settings.rerun_failed), settings)
     if settings.shard:
-        # Dealt out by name, so that shards agree however their files were listed.
+        # Assigned by name, so that shards agree however their files were listed.
         files = {suite: suite.path.resolve().parts if suite.path else () for suite in suites}
         ranked = sorted(chosen, key=lambda pair: (files[pair[0]], pair[1].id))
-        mine = {id(pair) for pair in ranked[settings.shard[0] - 1 :: settings.shard[1]]}
-        chosen = [pair for pair in chosen if id(pair) in mine]
+        in_shard = {id(pair) for pair in ranked[settings.shard[0] - 1 :: settings.shard[1]]}
+        chosen = [pair for pair in chosen if id(pair) in in_shard]
     return chosen
 
 
@@ -49,25 +49,25 @@ def _filtered(
         "path": lambda _, case: _paths(case),
         "operation": lambda suite, case: _operations(case, spec_of(suite) if spec_of else None),
     }
-    chosen, idle = everything, []
+    chosen, unmatched = everything, []
     for name, read in readers.items():
         wanted, unwanted = (_patterns(name, getattr(settings, key)) for key in (name, f"exclude_{name}"))
         if everything and (wanted or unwanted):
             values = {id(pair): list(read(*pair)) for pair in everything}
             known = {value for some in values.values() for value in some}
-            idle += [*_idle(name, wanted, known), *_idle(f"exclude_{name}", unwanted, known)]
+            unmatched += [*_unmatched(name, wanted, known), *_unmatched(f"exclude_{name}", unwanted, known)]
             chosen = [pair for pair in chosen if _passes(values[id(pair)], wanted, unwanted)]
     if everything and not chosen:
-        raise InputError(" ".join(idle) or f"together, the filters match none of the {len(everything)} cases")
+        raise InputError(" ".join(unmatched) or f"together, the filters match none of the {len(everything)} cases")
     if warn:
-        for message in idle:
+        for message in unmatched:
             warn(message)
     return chosen
 
 
 def _patterns(name: str, given: Sequence[str]) -> list[str]:
-    spell = {"method": str.upper, "kind": str.lower}.get(name, str)
-    patterns = [spell(pattern.strip()) for pattern in given]
+    normalize = {"method": str.upper, "kind": str.lower}.get(name, str)
+    patterns = [normalize(pattern.strip()) for pattern in given]
     for kind in patterns if name == "kind" else ():
         if kind not in (*KINDS, "all"):
             raise InputError(f'"{kind}" is not a kind', remedy=f"The kinds are {', '.join(KINDS)} and all.")
@@ -97,7 +97,7 @@ def _passes(values: Sequence[str], wanted: Sequence[str], unwanted: Sequence[str
     return is_wanted and not any(_matches(values, pattern) for pattern in unwanted)
 
 
-def _idle(setting: str, patterns: Sequence[str], known: set[str]) -> Iterator[str]:
+def _unmatched(setting: str, patterns: Sequence[str], known: set[str]) -> Iterator[str]:
     """A misspelt filter would silently test less, or more, than was meant."""
     for pattern in patterns:
         if not _matches(known, pattern):
@@ -116,7 +116,7 @@ def _failed_before(chosen: Sequence[Chosen], path: Path, settings: Settings) -> 
         raise InputError("no case failed in this report, so there is nothing to run again", where=path)
 
     def is_named(suite: Suite, tail: tuple[str, ...]) -> bool:
-        # By its end, since the report may have been written in another folder or on another machine.
+        # By the path's last parts, since the report may have been written in another folder or on another machine.
         return not tail or suite.path is None or suite.path.resolve().parts[-len(tail) :] == tail
 
     again = [(suite, case) for suite, case in chosen if any(is_named(suite, tail) for tail in files.get(case.id, ()))]

@@ -15,12 +15,12 @@ from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyE
 from pytest_lingtest.http.address import Address, parse_address, token_url
 from pytest_lingtest.http.transport import NetworkTransport
 from pytest_lingtest.run.apps import app_transport
-from pytest_lingtest.run.auth.flows import drive
-from pytest_lingtest.run.auth.keyring import Keyring, Proof, Who
-from pytest_lingtest.run.auth.tokens import Lease
+from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth
+from pytest_lingtest.run.auth.flows import run_auth_flow
+from pytest_lingtest.run.auth.tokens import TokenCache
 from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
 from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.run.pace import most_retries, retry_wait
+from pytest_lingtest.run.pace import max_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 _IN_PROCESS_URL = "http://localhost"
-_USUAL_HEADERS = [
+_DEFAULT_HEADERS = [
     Field("header", "Accept", "*/*"),
     Field("header", "Accept-Encoding", "gzip, deflate"),
     Field("header", "User-Agent", "pytest-lingtest"),
@@ -42,12 +42,12 @@ _USUAL_HEADERS = [
 class SendOptions:
     """What sending needs to know beyond the bytes. A status that is `expected` is never a reason to try again."""
 
-    auth: Who = None
+    auth: StepAuth = None
     operation: Operation | None = None
     spec: "Spec | None" = None
     expected: ExpectedStatus = "2XX"
     cleanup: bool = False
-    patient: bool = False
+    whole_stream: bool = False
 
 
 class Target:
@@ -69,14 +69,14 @@ class Target:
         self.wire = Wire(settings, process)
         self.variables: Mapping[str, Any] = settings.variables
         self._headers = runtime_headers(settings)
-        self._leases: dict[tuple[object, ...], Lease] = {}
+        self._token_caches: dict[tuple[object, ...], TokenCache] = {}
         self._network = NetworkTransport(settings)
         self._address: Address | None = None
         self._auth: Any = None
         self._client: ClientTransport | None = None
-        self._extras: Any = None  # the client whose headers, cookies and auth are added; it may be one of our own
+        self._defaults_from: Any = None  # the client whose headers, cookies and auth are added
         self._in_process = bool(settings.app and transport is None) or serves_in_process(transport)
-        self._vary(settings.base_url or (_IN_PROCESS_URL if self._in_process else None), client, auth, variables)
+        self._override(settings.base_url or (_IN_PROCESS_URL if self._in_process else None), client, auth, variables)
         # Last, since an app that has started must be shut down.
         self._app = app_transport(settings.app, settings.root) if settings.app and transport is None else None
         self._transport = transport or self._app or self._network
@@ -89,17 +89,17 @@ class Target:
         auth: Any = None,
         variables: Mapping[str, Any] | None = None,
     ) -> Self:
-        """A view that differs in what is given. It shares connections, logins, pace and secrets; do not close it."""
+        """A view with these overrides. It shares connections, tokens, rate limit and secrets; do not close it."""
         view = copy.copy(self)
-        view.__dict__.pop("_keyring", None)
-        view._vary(base_url, client, auth, variables)
+        view.__dict__.pop("_authenticator", None)
+        view._override(base_url, client, auth, variables)
         return view
 
-    def _vary(self, base_url: str | None, client: Any, auth: Any, variables: Mapping[str, Any] | None) -> None:
+    def _override(self, base_url: str | None, client: Any, auth: Any, variables: Mapping[str, Any] | None) -> None:
         if client is not None:
             if not hasattr(client, "build_request") or hasattr(client, "aclose"):
                 raise InputError(f"the client must be an httpx.Client, not {type(client).__name__}")
-            self._extras = client
+            self._defaults_from = client
             if not isinstance(client, TargetClient):
                 self._client, self._in_process = ClientTransport(client), serves_in_process(client)
             base_url = base_url or self.base_url or str(client.base_url) or None
@@ -155,13 +155,13 @@ class Target:
 
     @property
     def given_up(self) -> bool:
-        """Whether the server, once down, has also ignored a further request."""
-        return self.down is not None and self.wire.has_ignored_more(self.address.url.netloc)
+        """Whether a further request got no response after the server was found to be down."""
+        return self.down is not None and self.wire.is_failing(self.address.url.netloc)
 
     @property
     def context(self) -> tuple[Any, ...]:
         """Equal for views that would make the same resources."""
-        extras = (fields_of(self._extras), self._extras.auth) if self._extras else ([], None)
+        extras = (fields_of(self._defaults_from), self._defaults_from.auth) if self._defaults_from else ([], None)
         plugins = self.hooks.implementations("auth"), self.hooks.implementations("before_request")
         return self._address, self._client and self._client.client, extras, plugins, self._auth, self.variables
 
@@ -189,16 +189,16 @@ class Target:
         retries = 0
         while True:
             try:
-                response = self._send_as_someone(request, options)
+                response = self._send_authenticated(request, options)
             except NoResponse as error:
                 error.retries = retries
-                harmless = not error.reached or (not request.writes and error.status is None)
-                if retries >= self.settings.retries or not harmless or self.down:
+                safe_to_retry = not error.reached or (not request.writes and error.status is None)
+                if retries >= self.settings.retries or not safe_to_retry or self.down:
                     raise
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
                 response.retries = retries
-                again = retries < most_retries(request, response, self.settings.retries, cleanup=options.cleanup)
+                again = retries < max_retries(request, response, self.settings.retries, cleanup=options.cleanup)
                 again = again and not status_matches(options.expected, response.status)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response
@@ -211,67 +211,67 @@ class Target:
 
     def preview(self, request: Request, options: SendOptions) -> httpx.Request:
         """What `send` would put on the wire, before hooks."""
-        return self._outgoing(request, self._prove(options).fields)
+        return self._outgoing(request, self._authenticate(options).fields)
 
-    def _send_as_someone(self, request: Request, options: SendOptions) -> Response:
-        proof = self._prove(options)
-        response = self._send_with(request, proof, options)
+    def _send_authenticated(self, request: Request, options: SendOptions) -> Response:
+        auth = self._authenticate(options)
+        response = self._send_with(request, auth, options)
         refusal_expected = response.status == 401 and status_matches(options.expected, 401)
-        if proof.leased and not refusal_expected and proof.is_stale(response.status):
-            proof = self._prove(options)
-            response = self._send_with(request, proof, options)
-            proof.is_stale(response.status)
+        if auth.cached and not refusal_expected and auth.record_status(response.status):
+            auth = self._authenticate(options)
+            response = self._send_with(request, auth, options)
+            auth.record_status(response.status)
         return response
 
-    def _prove(self, options: SendOptions) -> Proof:
+    def _authenticate(self, options: SendOptions) -> Authentication:
         schemes = options.spec.security_schemes if options.spec else {}
         try:
-            return self._keyring.prove(options.auth, self._runtime_fields(), options.operation, schemes)
+            return self._authenticator.authenticate(options.auth, self._runtime_fields(), options.operation, schemes)
         except NoResponse as error:  # the step itself was never sent, so it must not be cleaned up
             raise CaseError(f"cannot log in: {error}") from None
 
     def _runtime_fields(self) -> list[Field]:
-        if self._extras is None:
+        if self._defaults_from is None:
             return self._headers
-        learn_fields(fields := fields_of(self._extras), self.redactor)
+        learn_fields(fields := fields_of(self._defaults_from), self.redactor)
         return self._headers + fields
 
     @cached_property
-    def _keyring(self) -> Keyring:
-        given = self._auth if self._auth is not None else (self._extras and self._extras.auth)
+    def _authenticator(self) -> Authenticator:
+        given = self._auth if self._auth is not None else (self._defaults_from and self._defaults_from.auth)
         given = given if given is not None else self.address.userinfo
-        shared = (self.settings, self.hooks, self.redactor, self._leases)
-        return Keyring(*shared, self.base_url, self.variables, given, self._log_in)
+        shared = (self.settings, self.hooks, self.redactor, self._token_caches)
+        return Authenticator(*shared, self.base_url, self.variables, given, self._log_in)
 
     def _log_in(self, method: str, place: str, headers: dict[str, str], content: bytes) -> Response:
         """`place` is a path under the base URL, or a token URL."""
         request = Request(method, place, headers, content)
         if place.startswith("/"):
-            return self._ask_for_token(self._outgoing(request, self._prove(SendOptions(auth=False)).fields))
-        headers = request.filled_with(_USUAL_HEADERS).headers
-        return self._ask_for_token(httpx.Request(method, token_url(place), headers=headers, content=content))
+            return self._request_token(self._outgoing(request, self._authenticate(SendOptions(auth=False)).fields))
+        headers = request.with_defaults(_DEFAULT_HEADERS).headers
+        return self._request_token(httpx.Request(method, token_url(place), headers=headers, content=content))
 
-    def _ask_for_token(self, request: httpx.Request) -> Response:
-        """Not a write to the API's data, and due even while a stopped run cleans up."""
+    def _request_token(self, request: httpx.Request) -> Response:
+        """It does not count as a write, and is sent even after a stop, since cleanups need a token."""
         if down := self.wire.down.get(request.url.netloc):
             raise CaseError(f"cannot log in: {down}")
         transport = (self._client or self._transport) if self.address.holds(request.url) else self._network
         return self.wire.send(request, transport, cleanup=self.wire.stopping.is_set())
 
     def _outgoing(self, request: Request, fields: list[Field]) -> httpx.Request:
-        request = request.filled_with(fields + _USUAL_HEADERS)
+        request = request.with_defaults(fields + _DEFAULT_HEADERS)
         url = self.address.join(request.target)
         return httpx.Request(request.method, url, headers=request.raw_headers(), content=request.content or None)
 
-    def _send_with(self, request: Request, proof: Proof, options: SendOptions) -> Response:
-        outgoing = self._outgoing(request, proof.fields)
+    def _send_with(self, request: Request, auth: Authentication, options: SendOptions) -> Response:
+        outgoing = self._outgoing(request, auth.fields)
         own_credentials = any(name.lower() == "authorization" for name in request.headers)
-        if proof.flow is None or own_credentials:
+        if auth.flow is None or own_credentials:
             return self._dispatch(outgoing, options)
-        return drive(proof.flow, outgoing, partial(self._dispatch_for_flow, options), self.redactor)
+        return run_auth_flow(auth.flow, outgoing, partial(self._dispatch_for_flow, options), self.redactor)
 
     def _dispatch_for_flow(self, options: SendOptions, request: httpx.Request) -> Response:
-        return self._dispatch(request, options) if self.address.holds(request.url) else self._ask_for_token(request)
+        return self._dispatch(request, options) if self.address.holds(request.url) else self._request_token(request)
 
     def _dispatch(self, request: httpx.Request, options: SendOptions) -> Response:
         if self.hooks.has("before_request"):
@@ -283,10 +283,10 @@ class Target:
             if request.method.upper() not in READ_METHODS and not self.may_write:
                 raise CaseError(f"a hook made the request a {request.method}, and this run may not write")
         transport = self._client or self._transport
-        response = self.wire.send(request, transport, cleanup=options.cleanup, patient=options.patient)
+        response = self.wire.send(request, transport, cleanup=options.cleanup, whole_stream=options.whole_stream)
         if self.hooks.has("after_response"):
             try:
-                self.hooks.call("after_response", request=request, response=response.for_hooks)
+                self.hooks.call("after_response", request=request, response=response.as_httpx)
             except LingtestError as error:  # not raised yet: what the request made must still be cleaned up
                 response.hook_error = error
         return response

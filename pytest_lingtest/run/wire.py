@@ -1,4 +1,4 @@
-"""One request over a transport: the access policy, the rate limit, the deadline, and every lower error made ours."""
+"""Sends one request over a transport, with the access policy, rate limit and deadline. Errors become NoResponse."""
 
 import threading
 from time import monotonic
@@ -13,7 +13,7 @@ from pytest_lingtest.run.pace import RateLimit
 from pytest_lingtest.run.response import Response, is_timeout, read_body
 from pytest_lingtest.text.access import access_policy
 
-_SILENCES_BEFORE_DOWN = 3
+_FAILURES_BEFORE_DOWN = 3
 # By name, since httpx, httpcore and a user's client each have their own classes.
 _NEVER_SENT = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "PoolTimeout", "UnsupportedProtocol"})
 _DROPPED = frozenset({"ReadError", "WriteError", "RemoteProtocolError"})
@@ -42,7 +42,7 @@ class Wire:
         self._settings = settings
         self._policy = access_policy.get()  # kept, so that it holds on whichever thread sends
         self._rate = RateLimit(settings.rate_limit, process) if settings.rate_limit else None
-        self._silences: dict[bytes, int] = {}
+        self._failures: dict[bytes, int] = {}
         self._lock = threading.Lock()
 
     def pause(self, seconds: float, *, cleanup: bool = False) -> None:
@@ -53,22 +53,27 @@ class Wire:
             raise Stopped("the run was stopped")
 
     def send(
-        self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool = False, patient: bool = False
+        self,
+        request: httpx.Request,
+        transport: httpx.BaseTransport,
+        *,
+        cleanup: bool = False,
+        whole_stream: bool = False,
     ) -> Response:
         try:
-            response = self._exchange(request, transport, cleanup=cleanup, patient=patient)
+            response = self._exchange(request, transport, cleanup=cleanup, whole_stream=whole_stream)
         except NoResponse as error:
             if not cleanup and request.method in READ_METHODS:
                 self.pause(0)
             if error.status is None:
-                self._note_silence(error, transport, cleanup=cleanup)
+                self._record_failure(error, transport, cleanup=cleanup)
             raise
-        if self._silences:
-            self._note_life(request.url.netloc)
+        if self._failures:
+            self._record_success(request.url.netloc)
         return response
 
     def _exchange(
-        self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, patient: bool
+        self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, whole_stream: bool
     ) -> Response:
         settings = self._settings
         if self._rate or not cleanup:
@@ -79,21 +84,21 @@ class Wire:
         started = monotonic()
         deadline = Deadline(started + settings.timeout)
         request.extensions |= {"deadline": deadline, "abortable": request.method in READ_METHODS and not cleanup}
-        answer = None
+        raw = None
         try:
             request.read()
-            answer = transport.handle_request(request)
+            raw = transport.handle_request(request)
             try:
-                content = read_body(answer, deadline, settings.max_response_mb, patient=patient)
+                content = read_body(raw, deadline, settings.max_response_mb, whole_stream=whole_stream)
             finally:
-                answer.close()
+                raw.close()
         except Exception as error:
             problem, remedy = self._explain(error, request.url)
-            reached, status = type(error).__name__ not in _NEVER_SENT, answer.status_code if answer else None
+            reached, status = type(error).__name__ not in _NEVER_SENT, raw.status_code if raw else None
             raise NoResponse(problem, request, reached=reached, status=status, remedy=remedy) from None
-        headers = answer.headers if isinstance(answer.headers, httpx.Headers) else httpx.Headers(answer.headers.raw)
-        took = (monotonic() - started) * 1000
-        return Response(answer.status_code, headers, content, request, took, max_depth=settings.max_depth)
+        headers = raw.headers if isinstance(raw.headers, httpx.Headers) else httpx.Headers(raw.headers.raw)
+        duration_ms = (monotonic() - started) * 1000
+        return Response(raw.status_code, headers, content, request, duration_ms, max_depth=settings.max_depth)
 
     def _explain(self, error: Exception, url: httpx.URL) -> tuple[str, str | None]:
         kind, origin = type(error).__name__, f"{url.scheme}://{url.netloc.decode()}"
@@ -112,30 +117,30 @@ class Wire:
             return f"the connection was dropped or garbled: {error or kind}", None
         return f"the request failed: {kind}: {error}", None
 
-    def has_ignored_more(self, host: bytes) -> bool:
-        return self._silences.get(host, 0) > 0
+    def is_failing(self, host: bytes) -> bool:
+        return self._failures.get(host, 0) > 0
 
-    def _note_life(self, host: bytes) -> None:
-        self._silences.pop(host, None)
+    def _record_success(self, host: bytes) -> None:
+        self._failures.pop(host, None)
         self.down.pop(host, None)
 
-    def _note_silence(self, error: NoResponse, transport: httpx.BaseTransport, *, cleanup: bool) -> None:
+    def _record_failure(self, error: NoResponse, transport: httpx.BaseTransport, *, cleanup: bool) -> None:
         url = error.request.url
         with self._lock:
-            count = self._silences[url.netloc] = self._silences.get(url.netloc, 0) + 1
-        if count < _SILENCES_BEFORE_DOWN * (self._settings.retries + 1) or url.netloc in self.down:
+            count = self._failures[url.netloc] = self._failures.get(url.netloc, 0) + 1
+        if count < _FAILURES_BEFORE_DOWN * (self._settings.retries + 1) or url.netloc in self.down:
             return
-        if error.reached and self._answers_at_all(url, transport, cleanup=cleanup):
-            self._note_life(url.netloc)
+        if error.reached and self._is_reachable(url, transport, cleanup=cleanup):
+            self._record_success(url.netloc)
         else:
-            self._silences[url.netloc] = 0
+            self._failures[url.netloc] = 0
             self.down[url.netloc] = f"the server is down: {error}"
 
-    def _answers_at_all(self, url: httpx.URL, transport: httpx.BaseTransport, *, cleanup: bool) -> bool:
+    def _is_reachable(self, url: httpx.URL, transport: httpx.BaseTransport, *, cleanup: bool) -> bool:
         """A few endpoints that hang are not a server that is down."""
         try:
             self._exchange(
-                httpx.Request("HEAD", url.copy_with(raw_path=b"/")), transport, cleanup=cleanup, patient=False
+                httpx.Request("HEAD", url.copy_with(raw_path=b"/")), transport, cleanup=cleanup, whole_stream=False
             )
         except NoResponse:
             return False

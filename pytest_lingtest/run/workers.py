@@ -19,7 +19,7 @@ INTERRUPTED = "interrupted"
 
 
 class Crew:
-    """Even one worker has a thread of its own. Ctrl-C then never lands between a write and its reply."""
+    """Even one worker has a thread of its own. Ctrl-C then never interrupts between a write and its reply."""
 
     def __init__(self, target: Target, spec_of: SpecOf, on_result: Callable[[TestResult], object] | None) -> None:
         self.stopped: str | None = None
@@ -54,7 +54,7 @@ class Crew:
     def _wait(self, done: Sequence[threading.Event]) -> bool:
         try:
             for event in done:
-                while not event.wait(0.2):  # on Windows an endless wait is deaf to Ctrl-C
+                while not event.wait(0.2):  # on Windows a wait without a timeout ignores Ctrl-C
                     pass
         except KeyboardInterrupt:
             self._stop(INTERRUPTED)

@@ -1,4 +1,4 @@
-"""Keeps secrets out of every output: by the name that they travel under, and by value wherever they turn up."""
+"""Keeps secrets out of every output: by the name of their header, parameter or field, and by their value."""
 
 import base64
 import re
@@ -9,15 +9,15 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote_plus
 
-from pytest_lingtest.secrets.spellings import occurrences
+from pytest_lingtest.secrets.encodings import occurrences
 
 MASK = "[redacted]"
 
 # Shorter values, and these words, occur by chance in any text; they are still masked by name.
-_SHORTEST = 4
-_COMMON = frozenset({"true", "false", "null", "none"})
-# Each known value is sought in every text, so a listing of thousands of tokens is masked by name alone.
-_MOST_LEARNT = 32
+_MIN_LENGTH = 4
+_COMMON_WORDS = frozenset({"true", "false", "null", "none"})
+# Each known value is searched for in every text, so a listing of thousands of tokens is masked by name alone.
+_MAX_LEARNED = 32
 
 _SENSITIVE = re.compile(
     r"(password|passwd|passphrase|secret|token|credential|authori[sz]ation|cookie|signature|jwt|sess(ion)?id"
@@ -51,14 +51,14 @@ class Redactor:
             self.add(secret)
 
     def add(self, secret: str, label: str = "secret") -> None:
-        """Mask this value from now on. `label` names the shell variable that stands for it in a curl line."""
+        """Mask this value from now on. `label` names the shell variable that replaces it in a curl line."""
         secret = secret.strip()
         if scheme := _SCHEME.match(secret):
             secret = secret[scheme.end() :]
             label = _label_after(scheme[1], label)
             if scheme[1].lower() == "basic":
                 self.add(_basic_password(secret), "password")
-        if len(secret) >= _SHORTEST and secret.lower() not in _COMMON:
+        if len(secret) >= _MIN_LENGTH and secret.lower() not in _COMMON_WORDS:
             self._secrets.setdefault(secret, label)
 
     def add_field(self, name: str, value: str) -> None:
@@ -78,14 +78,14 @@ class Redactor:
 
     def learn(self, value: Any) -> None:
         """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""
-        for name, secret in islice(self._named_values(value, None), _MOST_LEARNT):
+        for name, secret in islice(self._named_values(value, None), _MAX_LEARNED):
             self.add_field(name, secret)
 
     def copy(self, mask: Callable[[str], str] | None = None) -> "Redactor":
-        """A redactor that knows what this one does and learns apart from it. `mask` turns a label into its stand-in."""
-        twin = Redactor(names=self._names, reveal=self._reveal)
-        twin._secrets, twin._mask = self._secrets.copy(), mask or self._mask
-        return twin
+        """A redactor that knows what this one does and learns separately. `mask` turns a label into its replacement."""
+        copied = Redactor(names=self._names, reveal=self._reveal)
+        copied._secrets, copied._mask = self._secrets.copy(), mask or self._mask
+        return copied
 
     def reveals(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern) for pattern in self._reveal)
@@ -110,15 +110,15 @@ class Redactor:
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {self.known(name): self._header(name, value) for name, value in headers.items()}
 
-    def _named_values(self, value: Any, under: str | None) -> Iterator[tuple[str, str]]:
+    def _named_values(self, value: Any, secret_name: str | None) -> Iterator[tuple[str, str]]:
         if isinstance(value, Mapping):
             for key, item in value.items():
                 yield from self._named_values(item, key if self.is_sensitive(str(key)) else None)
         elif isinstance(value, list):
             for item in value:
-                yield from self._named_values(item, under)
-        elif under and isinstance(value, str) and is_distinctive(value):
-            yield under, value
+                yield from self._named_values(item, secret_name)
+        elif secret_name and isinstance(value, str) and is_distinctive(value):
+            yield secret_name, value
 
     def _header(self, name: str, value: str) -> str:
         if not self.is_sensitive(name):
@@ -126,23 +126,23 @@ class Redactor:
         kept = scheme[0] if (scheme := _SCHEME.match(value)) else ""
         return kept + self._mask(self._secrets.get(value.removeprefix(kept)) or _label_after(kept.strip(), name))
 
-    def _walk(self, value: Any, under: str | None, *, by_name: bool) -> Any:
+    def _walk(self, value: Any, secret_name: str | None, *, by_name: bool) -> Any:
         if isinstance(value, Mapping):
             return {
                 self.known(key): self._walk(
-                    item, key if by_name and self.is_sensitive(str(key)) else under, by_name=by_name
+                    item, key if by_name and self.is_sensitive(str(key)) else secret_name, by_name=by_name
                 )
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self._walk(item, under, by_name=by_name) for item in value]
+            return [self._walk(item, secret_name, by_name=by_name) for item in value]
         if isinstance(value, str):
-            if under and value:
-                return self._mask(self._secrets.get(value, under))
+            if secret_name and value:
+                return self._mask(self._secrets.get(value, secret_name))
             return self.text(value) if by_name else self._masked(value, list(self._known_spans(value)))
         # A number under a plural, such as max_tokens, is a count.
-        if type(value) is int and (str(value) in self._secrets or (under and not under.endswith("s"))):
-            return self._mask(self._secrets.get(str(value), under or "secret"))
+        if type(value) is int and (str(value) in self._secrets or (secret_name and not secret_name.endswith("s"))):
+            return self._mask(self._secrets.get(str(value), secret_name or "secret"))
         return value
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -173,7 +173,7 @@ class Redactor:
 
 @lru_cache(maxsize=4096)
 def looks_sensitive(name: str) -> bool:
-    """Whether a name is one that credentials commonly travel under."""
+    """Whether a name is commonly used for credentials."""
     return bool(_SENSITIVE.search(name)) and not _RECORD_ID.search(name)
 
 

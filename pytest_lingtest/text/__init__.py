@@ -1,1 +1,1 @@
-"""Text and the files that hold it: decoding, JSON, records, name forms and shared wording."""
+"""Text and files: decoding, JSON, records, the access policy, name forms and shared wording."""

@@ -1,4 +1,4 @@
-"""Text on disk: read as people save it, written whole or not at all."""
+"""Text files: read in the common encodings, and written atomically."""
 
 import codecs
 import contextlib
@@ -30,19 +30,19 @@ def read_bytes(path: Path, limits: ReadLimits | None = None) -> bytes:
     limits = limits or ReadLimits()
     access_policy.get().before_read(Path(path))
     megabytes = limits.max_file_mb
-    most = int(megabytes * 2**20)
+    max_bytes = int(megabytes * 2**20)
     try:
         with Path(path).open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
             # A pipe has no size, so it is read up to the limit.
-            data = b"" if size > most else stream.read(size or most + 1)
+            data = b"" if size > max_bytes else stream.read(size or max_bytes + 1)
     except FileNotFoundError:
         raise InputError("no such file", where=path, remedy="Check the path.") from None
     except IsADirectoryError:
         raise InputError("this is a folder", where=path, remedy="Name a file.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}", where=path) from None
-    if max(size, len(data)) > most:
+    if max(size, len(data)) > max_bytes:
         raise LimitError(f"the file is over {megabytes:g} MB", where=path, remedy="Raise max_file_mb to read it.")
     return data
 
@@ -80,9 +80,9 @@ def _decode_chinese(data: bytes) -> str:
         text = data.decode("gb18030")
     except UnicodeDecodeError:
         return ""
-    foreign = "".join(character for character in text if not character.isascii())
-    common = len(foreign.encode("gb2312", "ignore")) // 2
-    return text if common >= 0.8 * len(foreign) else ""
+    non_ascii = "".join(character for character in text if not character.isascii())
+    common = len(non_ascii.encode("gb2312", "ignore")) // 2
+    return text if common >= 0.8 * len(non_ascii) else ""
 
 
 def write_text(path: Path, text: str) -> None:
@@ -92,7 +92,7 @@ def write_text(path: Path, text: str) -> None:
 
 def write_texts(texts: Mapping[Path, str]) -> None:
     """Write files that belong together: none is replaced until all of them are on the disk."""
-    drafts: dict[Path, Path] = {}
+    temporaries: dict[Path, Path] = {}
     try:
         for path, text in texts.items():
             with _writing(path):
@@ -101,22 +101,22 @@ def write_texts(texts: Mapping[Path, str]) -> None:
                     path.write_bytes(data)
                     continue
                 target = path.resolve()
-                drafts[target] = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
-                _write_draft(drafts[target], data, target)
-        for target, draft in drafts.items():
+                temporaries[target] = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+                _write_temporary(temporaries[target], data, target)
+        for target, temporary in temporaries.items():
             with _writing(target):
-                draft.replace(target)
+                temporary.replace(target)
     finally:
-        for draft in drafts.values():
+        for temporary in temporaries.values():
             with contextlib.suppress(OSError):
-                draft.unlink()
+                temporary.unlink()
 
 
-def _write_draft(draft: Path, data: bytes, target: Path) -> None:
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    with draft.open("xb") as stream:
+def _write_temporary(temporary: Path, data: bytes, target: Path) -> None:
+    temporary.parent.mkdir(parents=True, exist_ok=True)
+    with temporary.open("xb") as stream:
         if target.exists():
-            shutil.copymode(target, draft)
+            shutil.copymode(target, temporary)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())

@@ -13,17 +13,17 @@ from pytest_lingtest.text.limits import ReadLimits
 
 Location = Sequence[str | int]
 
-WIDTH = 120
+_WIDTH = 120
 
-_DEEPEST_TRIED = 256
+_MAX_PROBE_DEPTH = 256
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-_GAP = re.compile(r"[\s,:]*")
+_SEPARATORS = re.compile(r"[\s,:]*")
 _INVISIBLE = re.compile("[\x7f-\xa0\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
 _skip_value = json.JSONDecoder().raw_decode
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 # What the text at a syntax error looks like, what that means, and the remedy.
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r"//|/\*|#", "JSON has no comments", 'Remove it, or keep the note under a key such as "x-note".'),
     (r"```", "this is a Markdown fence, and not JSON", "Remove the lines with ```."),
     (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it."),
@@ -46,7 +46,7 @@ def parse_json(
 
 
 def flawless_json(data: bytes, limits: ReadLimits) -> Any:
-    """The value of UTF-8 JSON that gives no cause for a message, or else None: `parse_json` has the last word.
+    """The fast path: the value of valid UTF-8 JSON, or else None, and then `parse_json` explains the fault.
 
     It never makes a `str` of the whole, which takes four bytes a character as soon as one of them is an emoji.
     """
@@ -59,7 +59,7 @@ def flawless_json(data: bytes, limits: ReadLimits) -> Any:
 
 def _jiter_stops_within(levels: int) -> bool:
     """Whether jiter's own bound on nesting is as tight as ours, which saves a walk over the value."""
-    too_deep = min(levels, _DEEPEST_TRIED) + 1
+    too_deep = min(levels, _MAX_PROBE_DEPTH) + 1
     try:
         jiter.from_json(b"[" * too_deep + b"]" * too_deep)
     except ValueError:
@@ -123,7 +123,7 @@ def _syntax_error(text: str, where: object, error: json.JSONDecodeError) -> Inpu
     if re.compile(r",\s*[\]}]").match(text, comma):
         return InputError("trailing comma", where=f"{where}:{_line(text, comma)}", remedy="Remove it.")
     place = f"{where}:{error.lineno}"
-    for pattern, problem, remedy in _SLIPS:
+    for pattern, problem, remedy in _COMMON_MISTAKES:
         if re.compile(pattern).match(text, error.pos):
             return InputError(problem, where=place, remedy=remedy)
     if "escape" in error.msg:
@@ -167,7 +167,7 @@ def _line(text: str, position: int) -> int:
 
 
 def _position(text: str, location: Location) -> int:
-    position = _past_gap(text, 0)
+    position = _skip_separators(text, 0)
     for wanted in location:
         found = next((start for key, start in _members(text, position) if key == wanted), None)
         if found is None:
@@ -181,20 +181,20 @@ def _members(text: str, position: int) -> Iterator[tuple[str | int, int]]:
     opener, index = text[position], 0
     if opener not in "[{":
         return
-    position = _past_gap(text, position + 1)
+    position = _skip_separators(text, position + 1)
     while text[position] not in "]}":
         key: str | int = index
         if opener == "{":
             key, position = _skip_value(text, position)
-            position = _past_gap(text, position)
+            position = _skip_separators(text, position)
         yield key, position
-        position = _past_gap(text, _skip_value(text, position)[1])
+        position = _skip_separators(text, _skip_value(text, position)[1])
         index += 1
 
 
-def _past_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
+def _skip_separators(text: str, position: int) -> int:
+    separators = _SEPARATORS.match(text, position)
+    return separators.end() if separators else position
 
 
 def compact_json(value: Any) -> str:
@@ -204,10 +204,10 @@ def compact_json(value: Any) -> str:
 
 def plain_json(value: Any) -> Any:
     """Python data as JSON values. Dates from TOML and objects from fixtures become their text."""
-    return json.loads(json.dumps(value, default=_spelled))
+    return json.loads(json.dumps(value, default=_to_json_value))
 
 
-def _spelled(value: Any) -> Any:
+def _to_json_value(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
@@ -219,12 +219,12 @@ def format_json(value: Any, *, open_levels: int = 1) -> str:
     return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
-def _layout(value: Any, indent: str, taken: int, open_levels: int) -> str:
+def _layout(value: Any, indent: str, used_width: int, open_levels: int) -> str:
     if not value or not isinstance(value, dict | list):
         return _one_line(value)
     if open_levels <= 0 or (isinstance(value, list) and not any(isinstance(item, dict) for item in value)):
         flat = _one_line(value)
-        if len(indent) + taken + len(flat) < WIDTH:
+        if len(indent) + used_width + len(flat) < _WIDTH:
             return flat
     inner = indent + "  "
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""JSON pointers (RFC 6901), and the JSONPaths that say no more than a pointer does."""
+"""JSON pointers (RFC 6901), and the JSONPaths that are as simple as a pointer."""
 
 import re
 from functools import lru_cache
@@ -23,7 +23,7 @@ def without_indexes(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def plain_keys(path: str) -> tuple[str | int, ...] | None:
-    """The names and indexes of a JSONPath that has nothing else. Most are such, and need no library."""
+    """The names and indexes of a JSONPath that has nothing else. Most are that simple, and skip the slower library."""
     if not re.fullmatch(rf"\$(?:{_PLAIN_STEP})*", path):
         return None
     return tuple(name or int(index) for name, index in re.findall(_PLAIN_STEP, path))

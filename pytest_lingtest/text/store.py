@@ -18,7 +18,7 @@ SCHEMA_VERSION = 1
 
 M = TypeVar("M", bound=BaseModel)
 
-_WANTED = {
+_TYPE_NAMES = {
     "bool": "true or false",
     "dict": "an object",
     "float": "a number",
@@ -60,7 +60,7 @@ def write_artifact(path: Path, model: BaseModel) -> None:
 def validate(data: Any, model: type[M], source: Source) -> M:
     """Parsed JSON as a model. Files of a later version, or of another kind, are refused as such."""
     if isinstance(data, dict):
-        _check_identity(data, model, source)
+        _check_version_and_kind(data, model, source)
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -68,7 +68,7 @@ def validate(data: Any, model: type[M], source: Source) -> M:
         raise InputError(problem, where=source.place(location)) from None
 
 
-def _check_identity(data: dict[str, Any], model: type[BaseModel], source: Source) -> None:
+def _check_version_and_kind(data: dict[str, Any], model: type[BaseModel], source: Source) -> None:
     version = data.get("schema_version")
     if isinstance(version, int | float) and version > SCHEMA_VERSION:
         raise InputError(
@@ -87,17 +87,17 @@ def _explain(errors: Sequence[Any], data: Any) -> tuple[Location, str]:
     located = [(_in_data(error, data), error) for error in errors]
     first = located[0][0]
     related = [(location, error) for location, error in located if location[: len(first)] == first]
-    location, error = max(related, key=lambda pair: (len(pair[0]), _wanted(pair[1]) is None))
+    location, error = max(related, key=lambda pair: (len(pair[0]), _expected_type(pair[1]) is None))
     if error["type"] == "missing":
         key = str(error["loc"][-1])
-        slip = closest(key, error["input"]) if isinstance(error["input"], dict) else None
-        if slip:
-            return [*location, slip], f'unknown key "{slip}"; did you mean "{key}"?'
+        typo = closest(key, error["input"]) if isinstance(error["input"], dict) else None
+        if typo:
+            return [*location, typo], f'unknown key "{typo}"; did you mean "{key}"?'
         return location, f'"{key}" is missing'
     if error["type"] == "recursion_loop":
         return location[:3], "the value is nested too deeply"
-    if _wanted(error):
-        kinds = dict.fromkeys(filter(None, (_wanted(other) for place, other in related if place == location)))
+    if _expected_type(error):
+        kinds = dict.fromkeys(filter(None, (_expected_type(other) for place, other in related if place == location)))
         return location, f"should be {' or '.join(kinds)}"
     cause = error.get("ctx", {}).get("error")
     if key := getattr(cause, "key", ""):
@@ -105,9 +105,9 @@ def _explain(errors: Sequence[Any], data: Any) -> tuple[Location, str]:
     return location, str(cause or error["msg"].removeprefix("Input "))
 
 
-def _wanted(error: Any) -> str | None:
+def _expected_type(error: Any) -> str | None:
     kind, _, fault = error["type"].partition("_")
-    return _WANTED.get(kind) if fault in ("type", "parsing") else None
+    return _TYPE_NAMES.get(kind) if fault in ("type", "parsing") else None
 
 
 def _in_data(error: Any, data: Any) -> list[str | int]:

@@ -1,4 +1,4 @@
-"""Turns of phrase that messages in every layer share."""
+"""Helpers for the wording of messages."""
 
 from collections.abc import Iterable, Sequence
 
@@ -23,7 +23,7 @@ def first_lines(lines: Sequence[str], most: int, indent: str = "") -> list[str]:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that differs from this one by a slip of the hand, if any does."""
+    """The known word that this one is probably a typo of, if any."""
     from difflib import get_close_matches
 
     by_lower_case = {name.lower(): name for name in known}

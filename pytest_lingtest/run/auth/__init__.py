@@ -1,1 +1,1 @@
-"""What a request carries to say who sends it."""
+"""Authentication: which credentials a request carries, and how tokens are fetched."""

@@ -1,4 +1,4 @@
-"""Drives a user's `httpx.Auth`, so that what it adds is redacted and what it sends obeys our limits."""
+"""Runs a user's `httpx.Auth`, so that what it adds is redacted and what it sends obeys our limits."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -22,13 +22,15 @@ class FunctionAuth:
         yield self._sign(request) or request
 
 
-def drive(auth: Any, request: httpx.Request, send: Callable[[httpx.Request], Response], redactor: Redactor) -> Response:
+def run_auth_flow(
+    auth: Any, request: httpx.Request, send: Callable[[httpx.Request], Response], redactor: Redactor
+) -> Response:
     """Send each request that the Auth asks for; the last response is the step's."""
     plain = _fields(request)
     flow, response = auth.sync_auth_flow(request), None
     while True:
         try:
-            request = flow.send(response.for_hooks) if response else next(flow)
+            request = flow.send(response.as_httpx) if response else next(flow)
         except StopIteration:
             if response is None:
                 raise CaseError("the httpx.Auth sent no request") from None

@@ -1,4 +1,4 @@
-"""Fits an identity's credentials to an operation's security requirements."""
+"""Matches an identity's credentials to an operation's security requirements."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ Match = tuple[Credential, SecurityScheme | None]
 
 _AUTHORIZATION = ("header", "Authorization")
 _TOKEN_SCHEMES = frozenset({"bearer", "oauth2", "openIdConnect"})
-_WRONG = "lingtest-invalid-credential"
+_INVALID = "lingtest-invalid-credential"
 
 
 def choose(
@@ -24,13 +24,13 @@ def choose(
     """
     for alternative in operation.security if operation else ():
         needed = [schemes[name] for name in alternative if name in schemes and schemes[name].type != "mutualTLS"]
-        matches = _meet(needed, credentials)
+        matches = _match_all(needed, credentials)
         if matches:
             return matches
     return [(credential, _scheme_of(credential, schemes)) for credential in credentials]
 
 
-def _meet(needed: Sequence[SecurityScheme], credentials: Sequence[Credential]) -> list[Match]:
+def _match_all(needed: Sequence[SecurityScheme], credentials: Sequence[Credential]) -> list[Match]:
     free = sorted(credentials, key=lambda credential: (credential.scheme is None, credential.place is None))
     matches: list[Match] = []
     for scheme in needed:
@@ -75,26 +75,26 @@ def carry(credential: Credential, scheme: SecurityScheme | None, secret: str) ->
         return Field(*_AUTHORIZATION, basic(credential.username, secret))
     location, name = _place(credential, scheme)
     is_token = credential.type != "api_key" or (scheme is not None and scheme.type in _TOKEN_SCHEMES)
-    usual = "Bearer" if is_token and name.lower() == "authorization" and " " not in secret else ""
-    prefix = usual if credential.prefix is None else credential.prefix
+    default = "Bearer" if is_token and name.lower() == "authorization" and " " not in secret else ""
+    prefix = default if credential.prefix is None else credential.prefix
     return Field(location, name, f"{prefix.strip()} {secret}".strip())
 
 
-def falsify(field: Field) -> Field:
+def invalid_like(field: Field) -> Field:
     """A wrong credential in the same place and form. No real user is named, so no account gets locked."""
     word, space, _ = field.value.partition(" ")
     if field.name.lower() == "cookie":
         pairs = (pair.partition("=")[0].strip() for pair in field.value.split(";"))
-        return Field(field.location, field.name, "; ".join(f"{name}={_WRONG}" for name in pairs))
+        return Field(field.location, field.name, "; ".join(f"{name}={_INVALID}" for name in pairs))
     if word.lower() == "basic":
-        return Field(field.location, field.name, basic(_WRONG, _WRONG))
-    return Field(field.location, field.name, f"{word} {_WRONG}" if space and word.isalpha() else _WRONG)
+        return Field(field.location, field.name, basic(_INVALID, _INVALID))
+    return Field(field.location, field.name, f"{word} {_INVALID}" if space and word.isalpha() else _INVALID)
 
 
-def wrong_credentials(operation: Operation | None, schemes: Mapping[str, SecurityScheme]) -> list[Field]:
-    """Wrong credentials where no right ones show the form: by the operation's first requirement, or a bearer token."""
+def invalid_credentials(operation: Operation | None, schemes: Mapping[str, SecurityScheme]) -> list[Field]:
+    """With no real credential to imitate: in the form of the operation's first requirement, or a bearer token."""
     names = next(filter(None, operation.security), ()) if operation else ()
     needed = [schemes[name] for name in names if name in schemes and schemes[name].type != "mutualTLS"]
     forms = {"basic": "Basic x", "apiKey": "x"}
     fields = [Field(scheme.location, scheme.parameter, forms.get(scheme.type, "Bearer x")) for scheme in needed]
-    return [falsify(field) for field in fields or [Field(*_AUTHORIZATION, "Bearer x")]]
+    return [invalid_like(field) for field in fields or [Field(*_AUTHORIZATION, "Bearer x")]]

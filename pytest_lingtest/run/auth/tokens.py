@@ -23,9 +23,9 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.text.record import ABSENT
 
-_EARLY_S = 30.0
-_COOL_DOWN_S = 60.0
-_COMMAND_S = 60.0
+_RENEW_EARLY_S = 30.0
+_LOGIN_PAUSE_S = 60.0
+_COMMAND_TIMEOUT_S = 60.0
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
@@ -36,52 +36,54 @@ class Token:
     refresh: str | None = None
 
 
-class Lease:
-    """Holds one token for all threads, and fetches the next when that one is old or has stopped working."""
+class TokenCache:
+    """Holds one token for all threads, and fetches the next when it expires or gets a 401."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._token: Token | None = None
-        self._refusal: str | None = None
-        self._fetched_at = self._good_until = float("-inf")
+        self._login_error: str | None = None
+        self._fetched_at = self._valid_until = float("-inf")
         self._has_worked = False
 
     def current(self, fetch: Callable[[Token | None], Token]) -> Token:
         with self._lock:
-            if monotonic() >= self._good_until:
+            if monotonic() >= self._valid_until:
                 self._renew(fetch)
-            if self._refusal or self._token is None:
-                raise CaseError(self._refusal or "there is no token")
+            if self._login_error or self._token is None:
+                raise CaseError(self._login_error or "there is no token")
             return self._token
 
-    def answered(self, token: Token, status: int) -> bool:
-        """Note how a request with this token fared. The result says whether another token is worth a try."""
+    def record_status(self, token: Token, status: int) -> bool:
+        """Record the status that a request with this token got. True if it should be retried with a new token."""
         with self._lock:
             if token is not self._token:
                 return status == 401
             if status != 401:
                 self._has_worked = True
-            elif self._has_worked or monotonic() - self._fetched_at > _COOL_DOWN_S:
-                self._good_until = float("-inf")
+            elif self._has_worked or monotonic() - self._fetched_at > _LOGIN_PAUSE_S:
+                self._valid_until = float("-inf")
                 return True
             return False
 
     def _renew(self, fetch: Callable[[Token | None], Token]) -> None:
-        self._fetched_at, self._has_worked, self._refusal = monotonic(), False, None
+        self._fetched_at, self._has_worked, self._login_error = monotonic(), False, None
         try:
             self._token = fetch(self._token)
         except TransportError:
             raise
         except CaseError as error:
-            # A wrong password tried once a case would lock the account.
-            self._refusal, self._good_until = str(error), monotonic() + _COOL_DOWN_S
+            # A wrong password tried once for each case would lock the account.
+            self._login_error, self._valid_until = str(error), monotonic() + _LOGIN_PAUSE_S
             return
         lifetime = self._token.lifetime or _lifetime_of_jwt(self._token.value)
-        self._good_until = self._fetched_at + lifetime - min(_EARLY_S, lifetime / 10) if lifetime else float("inf")
+        self._valid_until = (
+            self._fetched_at + lifetime - min(_RENEW_EARLY_S, lifetime / 10) if lifetime else float("inf")
+        )
 
 
 @dataclass(frozen=True)
-class Fetcher:
+class TokenFetcher:
     """`send` takes a method, a URL or a path under the base URL, headers and a body."""
 
     identity: str
@@ -126,12 +128,12 @@ class Fetcher:
     def _login(self) -> Token:
         credential = self.credential
         self.redactor.learn([credential.body, credential.form, credential.headers])
-        usual, content = {}, b""
+        default, content = {}, b""
         if credential.form is not None:
-            usual, content = _FORM, urlencode(credential.form).encode()
+            default, content = _FORM, urlencode(credential.form).encode()
         elif credential.body is not None:
-            usual, content = {"Content-Type": "application/json"}, json.dumps(credential.body, default=str).encode()
-        headers = httpx.Headers(usual)
+            default, content = {"Content-Type": "application/json"}, json.dumps(credential.body, default=str).encode()
+        headers = httpx.Headers(default)
         headers.update({name: as_text(value) for name, value in (credential.headers or {}).items()})
         response = self.send(credential.method.upper(), credential.path, dict(headers), content)
         return Token(self._token_in(response, credential.capture), credential.expires_in or _expires_in(response))
@@ -145,31 +147,31 @@ class Fetcher:
             value = captured(source, response)
         if response.status < 400 and value not in (ABSENT, None, ""):
             return as_text(value)
-        asked = f"{response.request.method} {response.request.url.path}"
+        request_line = f"{response.request.method} {response.request.url.path}"
         if response.status < 300:  # the body is not shown: the token is probably in it, under another name
             keys = f"; it has {', '.join(response.json)}" if isinstance(response.json, dict) else ""
-            raise self._refusal(f"the answer to {asked} has nothing at {source}{keys}")
-        said = " ".join(self.redactor.text(response.text[:100_000]).split())[:200]
-        raise self._refusal(f"{asked} was answered {response.status} {said}".strip())
+            raise self._error(f"the answer to {request_line} has nothing at {source}{keys}")
+        detail = " ".join(self.redactor.text(response.text[:100_000]).split())[:200]
+        raise self._error(f"{request_line} was answered {response.status} {detail}".strip())
 
     def _command(self) -> Token:
         command = self.credential.command
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_S)
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_TIMEOUT_S)
         except subprocess.TimeoutExpired:
-            raise self._refusal(f"{command[0]} took over {_COMMAND_S:g} s") from None
+            raise self._error(f"{command[0]} took over {_COMMAND_TIMEOUT_S:g} s") from None
         except OSError as error:
-            raise self._refusal(f"{command[0]} cannot be run: {error.strerror}") from None
+            raise self._error(f"{command[0]} cannot be run: {error.strerror}") from None
         printed = done.stdout.decode(errors="replace").strip()
         if done.returncode:
             self.redactor.add(printed)
-            said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-            raise self._refusal(": ".join([f"{command[0]} exited with {done.returncode}", *said]))
+            detail = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+            raise self._error(": ".join([f"{command[0]} exited with {done.returncode}", *detail]))
         if len(printed.splitlines()) != 1:
-            raise self._refusal(f"{command[0]} must print the token alone, on one line")
+            raise self._error(f"{command[0]} must print the token alone, on one line")
         return Token(printed, self.credential.expires_in)
 
-    def _refusal(self, problem: str) -> CaseError:
+    def _error(self, problem: str) -> CaseError:
         return CaseError(f"cannot log in as {self.identity}: {problem}", remedy=f"Check [identities.{self.identity}].")
 
 
@@ -190,4 +192,4 @@ def _lifetime_of_jwt(value: Any) -> float | None:
         left = float(claims["exp"]) - time()
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
-    return left if left > 0 else None  # one that is born expired shows a wrong clock; a 401 will tell
+    return left if left > 0 else None  # already expired means a wrong clock, so wait for a 401

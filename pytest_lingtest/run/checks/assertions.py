@@ -1,4 +1,4 @@
-"""Judges a response by a step's own assertions. All are evaluated, and every failure is told."""
+"""Judges a response by a step's own assertions. All are evaluated, and every failure is reported."""
 
 import json
 import re
@@ -11,13 +11,13 @@ from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import Assertion
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.jsonpath import Node, select
-from pytest_lingtest.run.checks.operators import OPERATORS, as_number, covers
+from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
 
-_MOST_FAILURES = 100
-_LONGEST_SHOWN = 2000
+_MAX_FAILURES = 100
+_MAX_SHOWN = 2000
 _ORDERINGS = ("lt", "lte", "gt", "gte")
 
 
@@ -26,7 +26,7 @@ def check_assertions(assertions: list[Assertion], response: Response, lookup: Lo
     for index, assertion in enumerate(assertions):
         check = f"assertion[{index}]"
         try:
-            found = islice(_check(assertion, response, lookup, hooks), _MOST_FAILURES)
+            found = islice(_check(assertion, response, lookup, hooks), _MAX_FAILURES)
             failures += [Failure(check=check, **fields) for fields in found]
         except Unset as error:  # it uses a capture that this wrong response did not give
             failures.append(Failure(check=check, message=error.problem))
@@ -36,7 +36,7 @@ def check_assertions(assertions: list[Assertion], response: Response, lookup: Lo
 def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hooks) -> Iterator[dict[str, Any]]:
     if assertion.max_ms is not None:
         if response.duration_ms > assertion.max_ms:
-            yield _differs("the response time", f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms")
+            yield _mismatch("the response time", f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms")
     elif assertion.check is not None:
         yield from _by_plugin(assertion.check, expand(assertion.args, lookup), response, hooks)
     elif assertion.header is not None:
@@ -49,38 +49,40 @@ def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hook
     elif (problem := response.json_problem()) and (response.content or assertion.jsonpath is None):
         yield {"message": problem, "pointer": ""}
     elif assertion.jsonpath is not None:
-        path = expand_text(assertion.jsonpath, lookup, lambda text: _in_jsonpath(text, assertion.jsonpath or ""))
+        path = expand_text(
+            assertion.jsonpath, lookup, lambda text: _escape_for_jsonpath(text, assertion.jsonpath or "")
+        )
         yield from _by_operators(assertion, path, [] if problem else select(path, response.json), lookup)
     else:
         yield from _by_schema(assertion.json_schema, response.json)
 
 
-def _in_jsonpath(text: str, path: str) -> str:
+def _escape_for_jsonpath(text: str, path: str) -> str:
     """A value stays inside the string literal that holds its placeholder."""
     escaped = json.dumps(text, ensure_ascii=False)[1:-1]
     return escaped.replace('\\"', "\\u0022").replace("'", "\\u0027") if re.search("['\"]", path) else escaped
 
 
-def _by_operators(assertion: Assertion, subject: str, nodes: list[Node], lookup: Lookup) -> Iterator[dict[str, Any]]:
+def _by_operators(assertion: Assertion, label: str, nodes: list[Node], lookup: Lookup) -> Iterator[dict[str, Any]]:
     """Each match must satisfy each operator, but for `contains` one match is enough."""
     is_json = assertion.jsonpath is not None
     if assertion.exists is False and nodes:
-        yield _differs(subject, "nothing", _shown(nodes[0].value), nodes[0].pointer if is_json else None)
+        yield _mismatch(label, "nothing", _shown(nodes[0].value), nodes[0].pointer if is_json else None)
     if assertion.exists and not nodes:
-        yield _differs(subject, "a value", "nothing")
+        yield _mismatch(label, "a value", "nothing")
     for name in filter(assertion.has, OPERATORS):
         holds, words = OPERATORS[name]
         wanted = _operand(name, getattr(assertion, name), lookup, is_json=is_json)
         expected = words + (_shown(wanted) if name != "type" or not isinstance(wanted, str) else wanted)
         if not nodes:
-            yield _differs(subject, expected, "nothing")
-        elif name == "contains" and is_json and re.search(r"\.\*|\.\.|\[[^\]'\"]*[*?:,]", subject):
-            if not any(covers(node.value, wanted) or _in_container(node.value, wanted) for node in nodes):
-                yield _differs(subject, expected, _shown([node.value for node in nodes]))
+            yield _mismatch(label, expected, "nothing")
+        elif name == "contains" and is_json and re.search(r"\.\*|\.\.|\[[^\]'\"]*[*?:,]", label):
+            if not any(includes(node.value, wanted) or _in_container(node.value, wanted) for node in nodes):
+                yield _mismatch(label, expected, _shown([node.value for node in nodes]))
         else:
             for node in nodes:
                 if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
-                    yield _differs(subject, expected, _actual(node.value, name), node.pointer if is_json else None)
+                    yield _mismatch(label, expected, _actual(node.value, name), node.pointer if is_json else None)
 
 
 def _in_container(value: Any, wanted: Any) -> bool:
@@ -108,13 +110,13 @@ def _actual(value: Any, name: str) -> str:
 def _shown(value: Any) -> str:
     """Whole or not at all, since part of a secret could not be recognised and redacted."""
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_SHOWN else f"a value of {len(text)} characters"
+    return text if len(text) <= _MAX_SHOWN else f"a value of {len(text)} characters"
 
 
-def _differs(subject: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
+def _mismatch(label: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
     message = f"expected {expected}, got {actual}"
     return {
-        "message": message if pointer else f"{subject}: {message}",
+        "message": message if pointer else f"{label}: {message}",
         "pointer": pointer,
         "expected": expected,
         "actual": actual,
@@ -122,7 +124,7 @@ def _differs(subject: str, expected: str, actual: str, pointer: str | None = Non
 
 
 def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterator[dict[str, Any]]:
-    verdict = hooks.call("check", name=name, args=args, response=response.for_hooks)
+    verdict = hooks.call("check", name=name, args=args, response=response.as_httpx)
     if verdict is None:
         remedy = "Implement pytest_lingtest_check in a conftest.py or, for the CLI too, in a module listed in plugins."
         raise CaseError(f'no plugin provides the check "{name}"', remedy=remedy)
@@ -134,7 +136,7 @@ def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
     from pytest_lingtest.spec.mismatch import explain, gave_up
 
     try:
-        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MOST_FAILURES))
+        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MAX_FAILURES))
     except ValueError as error:
         remedy = "It must be a JSON Schema that holds all that it refers to."
         raise CaseError(f"the assertion's schema cannot be used: {str(error).splitlines()[0]}", remedy=remedy) from None

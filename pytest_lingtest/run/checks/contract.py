@@ -30,7 +30,7 @@ def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
 
 
 def check_step(step: Step, operation: model.Operation | None, response: Response, spec: "Spec") -> list[Failure]:
-    """The contract, less what would only repeat a wrong status."""
+    """The contract's failures, without those that only repeat a wrong status."""
     status, as_expected = response.status, status_matches(step.expected_status, response.status)
     if operation is not None and operation.response_for(status) is not None:
         return check_contract(operation, response, spec) if as_expected or status < 500 else []
@@ -76,7 +76,7 @@ def _body(
         return
     content_type = response.content_type
     if not content_type and not response.content and not all(is_json(one.media_type) for one in documented.media):
-        return  # an empty file or text needs no label
+        return  # an empty file or text needs no Content-Type
     media = best_media(documented.media, content_type)
     if media is None:
         listed, got = " or ".join(one.media_type for one in documented.media), essence(content_type) or "none"

@@ -67,17 +67,17 @@ def _compiled(path: str) -> Any:
 
 @cache
 def _environment() -> Any:
-    """The library's own match() and search() would backtrack for ever."""
+    """The library's own match() and search() have no timeout."""
     from jsonpath_rfc9535 import JSONPathEnvironment
     from jsonpath_rfc9535.function_extensions import Search
 
-    class Bounded(Search):
-        def __init__(self, frame: str) -> None:
-            self._frame = frame
+    class TimedSearch(Search):
+        def __init__(self, template: str) -> None:
+            self._template = template
 
         def __call__(self, string: object, pattern: object) -> bool:
-            return isinstance(string, str) and isinstance(pattern, str) and matches(string, self._frame % pattern)
+            return isinstance(string, str) and isinstance(pattern, str) and matches(string, self._template % pattern)
 
     environment = JSONPathEnvironment()
-    environment.function_extensions |= {"match": Bounded(r"\A(?:%s)\Z"), "search": Bounded("%s")}
+    environment.function_extensions |= {"match": TimedSearch(r"\A(?:%s)\Z"), "search": TimedSearch("%s")}
     return environment

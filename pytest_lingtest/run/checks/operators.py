@@ -12,27 +12,27 @@ from pytest_lingtest.spec.keywords import json_type
 _PATTERN_S = 1.0
 
 
-def same(actual: Any, wanted: Any) -> bool:
+def json_equal(actual: Any, wanted: Any) -> bool:
     if isinstance(actual, dict) and isinstance(wanted, dict):
-        return actual.keys() == wanted.keys() and all(same(actual[key], wanted[key]) for key in actual)
+        return actual.keys() == wanted.keys() and all(json_equal(actual[key], wanted[key]) for key in actual)
     if isinstance(actual, list) and isinstance(wanted, list):
-        return len(actual) == len(wanted) and all(map(same, actual, wanted))
+        return len(actual) == len(wanted) and all(map(json_equal, actual, wanted))
     return isinstance(actual, bool) == isinstance(wanted, bool) and bool(actual == wanted)
 
 
-def covers(actual: Any, wanted: Any) -> bool:
-    """The same, but an object may have further keys."""
+def includes(actual: Any, wanted: Any) -> bool:
+    """Equal, except that an object may have further keys."""
     if isinstance(actual, dict) and isinstance(wanted, dict):
-        return all(key in actual and covers(actual[key], item) for key, item in wanted.items())
-    return same(actual, wanted)
+        return all(key in actual and includes(actual[key], item) for key, item in wanted.items())
+    return json_equal(actual, wanted)
 
 
 def _contains(actual: Any, wanted: Any) -> bool:
     if isinstance(actual, str):
         return as_text(wanted) in actual
     if isinstance(actual, list):
-        return any(covers(item, wanted) for item in actual)
-    return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else covers(actual, wanted))
+        return any(includes(item, wanted) for item in actual)
+    return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else includes(actual, wanted))
 
 
 def matches(actual: Any, pattern: str) -> bool:
@@ -63,7 +63,7 @@ def _has_length(actual: Any, wanted: Any) -> bool:
 
 
 def as_number(value: Any) -> int | float | None:
-    """A number, or the one that a text spells, as headers and environment variables do."""
+    """A number, or one written as text, as in headers and environment variables."""
     if type(value) in (int, float):
         return value  # type: ignore[no-any-return]
     for read in (int, float) if isinstance(value, str) else ():
@@ -87,8 +87,8 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
 
 # name: (whether it holds, the words before what was wanted)
 OPERATORS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
-    "equals": (same, ""),
-    "not_equals": (lambda actual, wanted: not same(actual, wanted), "anything but "),
+    "equals": (json_equal, ""),
+    "not_equals": (lambda actual, wanted: not json_equal(actual, wanted), "anything but "),
     "contains": (_contains, "something that contains "),
     "matches": (matches, "a match of "),
     "type": (_has_type, "type "),

@@ -9,7 +9,7 @@ from html.entities import codepoint2name
 from urllib.parse import quote, quote_plus
 
 # A shorter piece of base64 occurs by chance.
-_SHORTEST_BASE64 = 8
+_MIN_BASE64 = 8
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
 _BACKSLASHES = r"(?:\\|%(?:25)*5[Cc]){0,64}+"
 _SHORT_ESCAPES = {" ": "+", "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f", "/": "~1", "~": "~0"}
@@ -31,7 +31,7 @@ def occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
 def _forms(secret: str) -> tuple[frozenset[str], str]:
     """The secret as it is, in hex and in base64; and its longest piece that no escaping changes.
 
-    What a server echoes in base64 is what it got, so that is also made of the ways in which we send a value.
+    A server may echo in base64 the bytes that it got, so each form in which we send a value is encoded too.
     """
     raw = secret.encode(errors="replace")
     sent = {quote(raw, safe=""), quote(raw, safe=","), quote_plus(raw), json.dumps(secret, ensure_ascii=False)[1:-1]}
@@ -41,25 +41,25 @@ def _forms(secret: str) -> tuple[frozenset[str], str]:
 
 @lru_cache(maxsize=1024)
 def _escaped(secret: str) -> re.Pattern[str]:
-    """Matches the secret however its signs are escaped, also one escaping inside another."""
-    return re.compile("".join(re.escape(sign) if _NEVER_ESCAPED.match(sign) else _spellings(sign) for sign in secret))
+    """Matches the secret however its characters are escaped, also one escaping inside another."""
+    return re.compile("".join(re.escape(char) if _NEVER_ESCAPED.match(char) else _escapes_of(char) for char in secret))
 
 
-def _spellings(sign: str) -> str:
-    if sign == "\\":
+def _escapes_of(char: str) -> str:
+    if char == "\\":
         return _BACKSLASHES
-    raw, units = sign.encode(errors="replace"), sign.encode("utf-16-be", errors="replace").hex(" ", 2).split()
+    raw, units = char.encode(errors="replace"), char.encode("utf-16-be", errors="replace").hex(" ", 2).split()
     escapes = [
         "".join(f"%(?:25)*{byte:02x}" for byte in raw),
         _BACKSLASHES.join(f"u{unit}" for unit in units),
         _BACKSLASHES.join(f"x{byte:02x}" for byte in raw),
         _BACKSLASHES.join(f"u{byte:04x}" for byte in raw),  # UTF-8 that a server read as Latin-1
-        f"x{ord(sign):02x}",
-        f"u{ord(sign):08x}",
-        rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{codepoint2name.get(ord(sign), 'apos')});",
-        *map(re.escape, (sign, raw.decode("latin-1"), _SHORT_ESCAPES.get(sign, sign))),
+        f"x{ord(char):02x}",
+        f"u{ord(char):08x}",
+        rf"&(?:amp;)*(?:#0*{ord(char)}|#x0*{ord(char):x}|{codepoint2name.get(ord(char), 'apos')});",
+        *map(re.escape, (char, raw.decode("latin-1"), _SHORT_ESCAPES.get(char, char))),
     ]
-    # An alternative that is listed twice would double the backtracking with each sign.
+    # An alternative that is listed twice would double the backtracking with each character.
     return f"{_BACKSLASHES}(?i:{'|'.join(dict.fromkeys(escapes))})"
 
 
@@ -69,5 +69,5 @@ def _in_base64(raw: bytes) -> Iterator[str]:
         yield encode(raw).decode()
         for offset in range(3):
             inner = encode(bytes(offset) + raw).decode()[-(-offset * 4 // 3) : (offset + len(raw)) * 4 // 3]
-            if len(inner) >= _SHORTEST_BASE64:
+            if len(inner) >= _MIN_BASE64:
                 yield inner

@@ -1,4 +1,4 @@
-"""Decides what a request carries to say who sends it."""
+"""Chooses the credentials of a request: from code, runtime headers, identities or a plugin."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,9 +8,9 @@ from pytest_lingtest.cases.placeholders import Placeholder, map_text
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.auth import schemes
 from pytest_lingtest.run.auth.flows import FunctionAuth
-from pytest_lingtest.run.auth.tokens import Fetcher, Lease, Token, basic
+from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
+from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
 from pytest_lingtest.run.expansion import FRESH_VALUES, environment_variable, expand, expand_text, new_unique, variable
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.request import Field
@@ -20,110 +20,126 @@ from pytest_lingtest.secrets.redact import Redactor, looks_sensitive
 from pytest_lingtest.spec.model import Operation, SecurityScheme
 from pytest_lingtest.text.wording import suggestion
 
-Who = str | Literal[False] | None
+StepAuth = str | Literal[False] | None
 
-_UNFETCHED = "not-fetched-in-a-dry-run"
+_DRY_RUN_TOKEN = "not-fetched-in-a-dry-run"
 
 
 @dataclass(repr=False)
-class Proof:
-    """`fields` are added to a request, strongest first; `flow` is an `httpx.Auth`; `leased` may need renewing."""
+class Authentication:
+    """`fields` go into a request, highest priority first; `flow` is an `httpx.Auth`; `cached` tokens may expire."""
 
     fields: list[Field] = field(default_factory=list)
     flow: Any = None
-    leased: list[tuple[Lease, Token]] = field(default_factory=list)
+    cached: list[tuple[TokenCache, Token]] = field(default_factory=list)
 
-    def is_stale(self, status: int) -> bool:
-        """Tell each lease how its token fared. True if the request should be sent again with new ones."""
-        return any([lease.answered(token, status) for lease, token in self.leased])  # noqa: C419  (all must be told)
+    def record_status(self, status: int) -> bool:
+        """Report the response's status to each token cache. True if the request should be retried with new tokens."""
+        return any([cache.record_status(token, status) for cache, token in self.cached])  # noqa: C419  (no short circuit)
 
 
 @dataclass(frozen=True, repr=False)
-class Keyring:
-    """The credentials of one view of a target. `given` came from code, and `leases` is shared by all views."""
+class Authenticator:
+    """The credentials of one view of a target. `given` came from code, and `token_caches` is shared by all views."""
 
     settings: Settings
     hooks: Hooks
     redactor: Redactor
-    leases: dict[tuple[object, ...], Lease]
+    token_caches: dict[tuple[object, ...], TokenCache]
     base_url: str
     variables: Mapping[str, Any]
     given: Any
     send: Callable[[str, str, dict[str, str], bytes], Response]
     _filled: dict[Credential, Credential] = field(default_factory=dict)
 
-    def prove(
-        self, who: Who, runtime: list[Field], operation: Operation | None, known: Mapping[str, SecurityScheme]
-    ) -> Proof:
+    def authenticate(
+        self,
+        identity: StepAuth,
+        runtime: list[Field],
+        operation: Operation | None,
+        schemes: Mapping[str, SecurityScheme],
+    ) -> Authentication:
         """`runtime` is what every request would carry. Its credentials belong to the default identity alone."""
-        if who is None or (who in ("default", self.settings.identity) and who not in self.settings.identities):
-            proof = self._from_code(self.given) if self.given is not None else Proof()
-            proof.fields += runtime
+        if identity is None or (
+            identity in ("default", self.settings.identity) and identity not in self.settings.identities
+        ):
+            auth = self._from_code(self.given) if self.given is not None else Authentication()
+            auth.fields += runtime
             # Some frameworks write `security: []` everywhere, in a spec that knows nothing of their credentials.
-            is_public = who is None and operation is not None and operation.public and bool(known)
+            is_public = identity is None and operation is not None and operation.public and bool(schemes)
             if self.given is None and not is_public:
-                self._add_identity(proof, self.settings.identity, operation, known, needed=False)
-            return proof
-        theirs = [one for one in runtime if self._is_credential(one, known)]
-        proof = Proof()
-        if who == "invalid":
-            forms = [*(self._from_code(self.given).fields if self.given is not None else ()), *theirs]
+                self._add_identity(auth, self.settings.identity, operation, schemes, needed=False)
+            return auth
+        runtime_credentials = [one for one in runtime if self._is_credential(one, schemes)]
+        auth = Authentication()
+        if identity == "invalid":
+            forms = [*(self._from_code(self.given).fields if self.given is not None else ()), *runtime_credentials]
             credentials = self.settings.identities.get(self.settings.identity, ())
-            forms += [schemes.carry(*match, "x") for match in schemes.choose(credentials, operation, known)]
-            proof.fields = [schemes.falsify(form) for form in forms] or schemes.wrong_credentials(operation, known)
-        elif who:
-            self._add_identity(proof, who, operation, known, needed=True)
-        proof.fields += [one for one in runtime if one not in theirs]
-        return proof
+            forms += [carry(*match, "x") for match in choose(credentials, operation, schemes)]
+            auth.fields = [invalid_like(form) for form in forms] or invalid_credentials(operation, schemes)
+        elif identity:
+            self._add_identity(auth, identity, operation, schemes, needed=True)
+        auth.fields += [one for one in runtime if one not in runtime_credentials]
+        return auth
 
-    def _is_credential(self, given: Field, known: Mapping[str, SecurityScheme]) -> bool:
+    def _is_credential(self, given: Field, schemes: Mapping[str, SecurityScheme]) -> bool:
         name = given.name.lower()
         if given.location == "cookie" or looks_sensitive(name) or name in map(str.lower, self.settings.redact):
             return True
         if any(word in name for word in ("auth", "key", "token", "secret", "session")):
             return name != "idempotency-key"
-        return any((scheme.location, scheme.parameter.lower()) == (given.location, name) for scheme in known.values())
+        return any((scheme.location, scheme.parameter.lower()) == (given.location, name) for scheme in schemes.values())
 
     def _add_identity(
-        self, proof: Proof, name: str, operation: Operation | None, known: Mapping[str, SecurityScheme], *, needed: bool
+        self,
+        auth: Authentication,
+        name: str,
+        operation: Operation | None,
+        schemes: Mapping[str, SecurityScheme],
+        *,
+        needed: bool,
     ) -> None:
         if name in self.settings.identities:
-            for credential, scheme in schemes.choose(self.settings.identities[name], operation, known):
-                self._add_credential(proof, name, credential, scheme)
+            for credential, scheme in choose(self.settings.identities[name], operation, schemes):
+                self._add_credential(auth, name, credential, scheme)
             return
         plugins = self.hooks.implementations("auth")
-        from_hook = self._leased(proof, (name, *plugins), lambda _: self._ask_hook(name)) if plugins else None
+        from_hook = self._cached_token(auth, (name, *plugins), lambda _: self._ask_hook(name)) if plugins else None
         if from_hook is not None:
-            proof.fields += from_hook.fields
-            proof.flow = from_hook.flow
+            auth.fields += from_hook.fields
+            auth.flow = from_hook.flow
         elif needed or name != "default":
             remedy = suggestion(name, self.settings.identities) or f"Add [identities.{name}] to lingtest.toml."
             raise CaseError(f'no identity is called "{name}"', remedy=remedy)
 
-    def _add_credential(self, proof: Proof, name: str, written: Credential, scheme: SecurityScheme | None) -> None:
-        place = schemes.carry(written, scheme, "")
-        if any((one.location, one.name.lower()) == (place.location, place.name.lower()) for one in proof.fields):
-            return  # a stronger source has its place, so there is no need to log in
+    def _add_credential(
+        self, auth: Authentication, name: str, written: Credential, scheme: SecurityScheme | None
+    ) -> None:
+        place = carry(written, scheme, "")
+        if any((one.location, one.name.lower()) == (place.location, place.name.lower()) for one in auth.fields):
+            return  # a source of higher priority has set this field, so there is no need to log in
         if written not in self._filled:
             self._filled[written] = self._fill(written)
         credential = self._filled[written]
         if credential.type in ("bearer", "api_key", "basic"):
             secret = credential.token or credential.key or credential.password
         elif self.settings.dry_run:
-            secret = _UNFETCHED
+            secret = _DRY_RUN_TOKEN
         else:
             key = (name, repr(vars(written)), repr(self.variables) if "${var." in repr(vars(written)) else "")
-            secret = self._leased(proof, key, Fetcher(name, credential, self.send, self.redactor))
-        carried = schemes.carry(credential, scheme, secret)
-        self.redactor.add(secret, carried.name)
-        learn_fields([carried], self.redactor)
-        proof.fields.append(carried)
+            secret = self._cached_token(auth, key, TokenFetcher(name, credential, self.send, self.redactor))
+        sent = carry(credential, scheme, secret)
+        self.redactor.add(secret, sent.name)
+        learn_fields([sent], self.redactor)
+        auth.fields.append(sent)
 
-    def _leased(self, proof: Proof, key: tuple[object, ...], fetch: Callable[[Token | None], Token]) -> Any:
-        lease = self.leases.setdefault((self.base_url, *key), Lease())
-        token = lease.current(fetch)
+    def _cached_token(
+        self, auth: Authentication, key: tuple[object, ...], fetch: Callable[[Token | None], Token]
+    ) -> Any:
+        cache = self.token_caches.setdefault((self.base_url, *key), TokenCache())
+        token = cache.current(fetch)
         if token.value is not None:
-            proof.leased.append((lease, token))
+            auth.cached.append((cache, token))
         return token.value
 
     def _fill(self, credential: Credential) -> Credential:
@@ -148,15 +164,15 @@ class Keyring:
 
     def _ask_hook(self, name: str) -> Token:
         if self.settings.dry_run:  # the hook may log in
-            return Token(None if name == "default" else self._from_code(_UNFETCHED))
+            return Token(None if name == "default" else self._from_code(_DRY_RUN_TOKEN))
         given = self.hooks.call("auth", identity=name, base_url=self.base_url)
         return Token(None if given is None else self._from_code(given))
 
-    def _from_code(self, given: Any) -> Proof:
+    def _from_code(self, given: Any) -> Authentication:
         if hasattr(given, "sync_auth_flow"):
-            return Proof(flow=given)
+            return Authentication(flow=given)
         if callable(given):
-            return Proof(flow=FunctionAuth(given))
+            return Authentication(flow=FunctionAuth(given))
         if isinstance(given, str):
             given = {"Authorization": given.strip() if " " in given.strip() else f"Bearer {given.strip()}"}
         elif isinstance(given, tuple | list) and len(given) == 2:
@@ -166,4 +182,4 @@ class Keyring:
             raise CaseError(f"credentials cannot be of type {type(given).__name__}", remedy=remedy)
         fields = [Field("header", str(name), str(value)) for name, value in given.items()]
         learn_fields(fields, self.redactor)
-        return Proof(fields)
+        return Authentication(fields)
