@@ -1,4 +1,4 @@
-"""The Python face. Keywords beyond a function's own are settings, by the names that they have in lingtest.toml."""
+"""The Python API. Keywords beyond a function's own are settings, by the names that they have in lingtest.toml."""
 
 from __future__ import annotations
 
@@ -30,23 +30,23 @@ Place = str | PathLike[str]
 
 
 @dataclass(frozen=True)
-class _Home:
+class _Context:
     """The resources and the spec that generated cases came with. They are no part of a case's value."""
 
     file: CaseFile = field(compare=False)
     spec: Spec | None = field(compare=False)
 
-    def __deepcopy__(self, memo: object) -> _Home:
+    def __deepcopy__(self, memo: object) -> _Context:
         return self
 
 
-_NO_HOME = _Home(CaseFile(schema_version=1), None)
+_NO_CONTEXT = _Context(CaseFile(schema_version=1), None)
 
 
 class GeneratedCase(TestCase):
     """A case that knows its resources and its spec, so that any selection of such cases can be run."""
 
-    _home: _Home = PrivateAttr(_NO_HOME)
+    _context: _Context = PrivateAttr(_NO_CONTEXT)
 
 
 def generate_cases(spec: Place | Mapping[str, Any], **settings: Any) -> list[TestCase]:
@@ -55,13 +55,13 @@ def generate_cases(spec: Place | Mapping[str, Any], **settings: Any) -> list[Tes
     from pytest_lingtest.workflows.generate import build_cases
     from pytest_lingtest.workflows.hooks import open_spec
 
-    chosen = _settings(settings)
-    api = parse_spec(dict(spec), limits=chosen) if isinstance(spec, Mapping) else open_spec(fspath(spec), chosen)
-    file = build_cases(api, chosen, chosen.kind)
-    home = _Home(file, api)
+    loaded = _settings(settings)
+    api = parse_spec(dict(spec), limits=loaded) if isinstance(spec, Mapping) else open_spec(fspath(spec), loaded)
+    file = build_cases(api, loaded, loaded.kind)
+    context = _Context(file, api)
     cases = [GeneratedCase.model_validate(case.to_json()) for case in file.cases]
     for case in cases:
-        case._home = home
+        case._context = context
     _warn(api.warnings)
     return list(cases)
 
@@ -74,21 +74,21 @@ def run_cases(
     from pytest_lingtest.workflows.report import check_outputs, publish
     from pytest_lingtest.workflows.run import SpecCache, run
 
-    paths, objects = _sorted_out(cases)
-    chosen = _settings(settings | {"base_url": base_url}, near=paths[0] if paths else None)
-    specs, suites = SpecCache(chosen), load_suites(paths, chosen)
+    paths, objects = _paths_and_cases(cases)
+    loaded = _settings(settings | {"base_url": base_url}, near=paths[0] if paths else None)
+    specs, suites = SpecCache(loaded), load_suites(paths, loaded)
     for suite, spec in _suites_of(objects):
         suites.append(suite)
         if spec:
             specs.add(suite, spec)
     notes = warnings_of(suites)
-    inputs = inputs_of(suites, chosen)
-    check_outputs(chosen, inputs)
-    report = run(suites, chosen, specs=specs, on_warning=notes.append)
+    inputs = inputs_of(suites, loaded)
+    check_outputs(loaded, inputs)
+    report = run(suites, loaded, specs=specs, on_warning=notes.append)
     _warn(notes)
-    if chosen.dry_run:
+    if loaded.dry_run:
         return report
-    published = publish(report, chosen, inputs=inputs)
+    published = publish(report, loaded, inputs=inputs)
     for line in published.annotations:
         print(line)
     return report.model_copy(update={"gate": published.gate})
@@ -138,7 +138,7 @@ def _warn(messages: Iterable[str]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def _sorted_out(cases: Place | Iterable[Place] | Iterable[TestCase]) -> tuple[list[Path], list[TestCase]]:
+def _paths_and_cases(cases: Place | Iterable[Place] | Iterable[TestCase]) -> tuple[list[Path], list[TestCase]]:
     given: list[Any] = [cases] if isinstance(cases, str | PathLike | TestCase) else list(cases)
     for each in given:
         if not isinstance(each, str | PathLike | TestCase):
@@ -151,8 +151,10 @@ def _sorted_out(cases: Place | Iterable[Place] | Iterable[TestCase]) -> tuple[li
 
 def _suites_of(cases: list[TestCase]) -> list[tuple[Suite, Spec | None]]:
     """One suite for each spec that the cases came from, and one for those that were made by hand."""
-    groups: dict[int, tuple[_Home, list[TestCase]]] = {}
+    groups: dict[int, tuple[_Context, list[TestCase]]] = {}
     for case in cases:
-        home = case._home if isinstance(case, GeneratedCase) else _NO_HOME
-        groups.setdefault(id(home), (home, []))[1].append(case)
-    return [(suite_of(home.file.model_copy(update={"cases": own})), home.spec) for home, own in groups.values()]
+        context = case._context if isinstance(case, GeneratedCase) else _NO_CONTEXT
+        groups.setdefault(id(context), (context, []))[1].append(case)
+    return [
+        (suite_of(context.file.model_copy(update={"cases": own})), context.spec) for context, own in groups.values()
+    ]

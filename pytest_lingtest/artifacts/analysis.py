@@ -14,7 +14,7 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 class Evidence(Record):
-    """Words that stand on this line of the document. In a DOCX file, lines are paragraphs."""
+    """A quote from this line of the document. In a DOCX file, lines are paragraphs."""
 
     quote: str
     line: int

@@ -1,4 +1,4 @@
-"""The health history, version 1: a SQLite file with one row a check."""
+"""The health history, version 1: a SQLite file with one row for each check."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ _CREATE = (
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """One look at one endpoint. `reachable` is a 4xx: the server is there, and turned the request away."""
+    """One request to one endpoint. `reachable` means a 4xx: the server answered, and refused the request."""
 
     checked_at: str
     endpoint: str
@@ -76,14 +76,14 @@ def open_history(path: Path) -> Iterator[History]:
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
     with database:
         database.execute("BEGIN IMMEDIATE")
-        (owner,), (version,), (tables,) = (
+        (application_id,), (version,), (tables,) = (
             database.execute(query).fetchone()
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
         )
-        if not (owner or version or tables):
+        if not (application_id or version or tables):
             for statement in _CREATE:
                 database.execute(statement)
-        elif owner != _APPLICATION_ID:
+        elif application_id != _APPLICATION_ID:
             raise sqlite3.DatabaseError("it is another program's database")
         elif version > VERSION:
             problem = f"this history is version {version}, and this pytest-lingtest reads version {VERSION}"

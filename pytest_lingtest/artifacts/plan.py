@@ -55,8 +55,8 @@ class PlannedCase(PlannedRequest):
 
     def to_json(self) -> dict[str, Any]:
         written = super().to_json()
-        words = ("id", "title", "case_type", "priority", "source_requirement", "steps", "expected_result")
-        return {key: written[key] for key in words} | written
+        first_keys = ("id", "title", "case_type", "priority", "source_requirement", "steps", "expected_result")
+        return {key: written[key] for key in first_keys} | written
 
     @property
     def requests(self) -> list[PlannedRequest]:
@@ -65,8 +65,8 @@ class PlannedCase(PlannedRequest):
 
     def fingerprint(self) -> str:
         """What an approval covers. A requirement that moves to another line is the same requirement."""
-        unplaced = self.changed(source_requirement=self.source_requirement.quote)
-        return unplaced.digest("review", "sources", *(self.model_extra or ()))
+        without_line = self.changed(source_requirement=self.source_requirement.quote)
+        return without_line.digest("review", "sources", *(self.model_extra or ()))
 
     @property
     def state(self) -> ReviewState:

@@ -1,4 +1,4 @@
-"""What the files that a model fills share: where they came from, and a person's decision."""
+"""What all files with a model's output share: their provenance, and a person's decision."""
 
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ class Provenance(Record):
 
 
 class Citation(Record):
-    """A passage of the local index."""
+    """A section of a file in the local index."""
 
     file: str
     line: int | None = None

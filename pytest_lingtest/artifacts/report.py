@@ -95,7 +95,7 @@ class TestResult(_Model):
 class RunReport(_Model):
     """Every result of a run. `operations` maps each operation of the specs to its documented statuses.
 
-    `stopped` says why the run ended early, and `gate` why it fails whatever its results.
+    `stopped` says why the run ended early, and `gate` why it fails regardless of its results.
     """
 
     schema_version: Literal[1] = 1

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
-from pytest_lingtest.cases.soundness import refuse_duplicate_ids
+from pytest_lingtest.cases.masking import masked
 from pytest_lingtest.cases.suite import Suite, SuiteLoader, format_case_file, is_case_file, parse_case_file
+from pytest_lingtest.cases.validation import refuse_duplicate_ids
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.secrets.redact import Redactor
@@ -82,7 +83,7 @@ class SuiteEditor:
         Returns the paths that were written or removed, or with `dry_run` would be.
         """
         files = self._files.values()
-        texts = {file.path: text for file in files if (text := self._changed_text(file, redactor))}
+        texts = {file.path: text for file in files if (text := _changed_text(file, redactor))}
         removed = [file.path for file in files if file.original and not file.content]
         self._check_loading(texts)
         texts |= self._attachments
@@ -110,16 +111,6 @@ class SuiteEditor:
         refuse_duplicate_ids(file, source)
         return file
 
-    def _changed_text(self, file: OpenFile, redactor: Redactor | None) -> str | None:
-        """The text to write, or None if the content is the same. So a user's own formatting is kept."""
-        if file.content is None or _same_content(file.content, file.original):
-            return None
-        text = format_case_file(file.content, redactor)
-        # The only change may have been a secret, which the original has masked too.
-        if file.original and _same_content(parse_case_file(text, file.path, self._limits)[0], file.original):
-            return None
-        return text
-
     def _check_loading(self, texts: Mapping[Path, str]) -> None:
         loader = SuiteLoader(self._limits, texts)
         try:
@@ -129,6 +120,18 @@ class SuiteEditor:
         except InputError as error:
             remedy = f"{error.remedy or ''} Nothing was written.".strip()
             raise type(error)(error.problem, where=error.where, remedy=remedy) from None
+
+
+def _changed_text(file: OpenFile, redactor: Redactor | None) -> str | None:
+    """The text to write, or None if the content is the same. So a user's own formatting is kept."""
+    if file.content is None or _same_content(file.content, file.original):
+        return None
+    text = format_case_file(file.content)
+    if redactor is None or redactor.known(text) == text:
+        return text
+    # The only change may have been a secret, which the original has masked too.
+    content = masked(file.content, redactor.known)
+    return None if _same_content(content, file.original) else format_case_file(content)
 
 
 def _same_content(file: CaseFile, other: CaseFile | None) -> bool:

@@ -11,7 +11,7 @@ from pytest_lingtest.cases.steps import Cleanup, Method, RequestPath, Step  # no
 from pytest_lingtest.text.record import KeyFault, Record
 
 
-def _names_a_file(name: str) -> str:
+def _check_file_name(name: str) -> str:
     if "://" in name:
         raise ValueError("name a file, relative to this one; `lingtest generate URL` saves a spec beside its cases")
     if re.search("[\\x00-\\x1f\\ud800-\\udfff]", name) or any(len(part.encode()) > 255 for part in name.split("/")):
@@ -20,12 +20,12 @@ def _names_a_file(name: str) -> str:
 
 
 Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
-FileName = Annotated[str, AfterValidator(_names_a_file)]
+FileName = Annotated[str, AfterValidator(_check_file_name)]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
 
 _NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
-_LEADING = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
+_FIRST_KEYS = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
 
 
 class Origin(Record):
@@ -46,7 +46,7 @@ class ExpectedFailure(Record):
 
 
 class SourceRequirement(Record):
-    """The words that a case was written to check."""
+    """The quoted requirement that a case checks."""
 
     quote: str
     file: str | None = None
@@ -61,7 +61,7 @@ class Entry(Step):
 
     def to_json(self) -> dict[str, Any]:
         written = super().to_json()
-        ordered = {key: written[key] for key in _LEADING if key in written} | written
+        ordered = {key: written[key] for key in _FIRST_KEYS if key in written} | written
         if "origin" in ordered:
             ordered["origin"] = ordered.pop("origin")
         return ordered
@@ -103,7 +103,7 @@ class Entry(Step):
 
     @property
     def lacks_approval(self) -> bool:
-        """Whether a model wrote the entry, and nobody has approved it as it now stands."""
+        """Whether a model wrote the entry, and nobody has approved it as it now is."""
         origin = self.origin
         return origin is not None and origin.by == "model" and (not origin.approved_by or self.hand_edited)
 
@@ -160,7 +160,7 @@ def known_failure(case: TestCase) -> ExpectedFailure | None:
 
 
 class Generated(Record):
-    """What regeneration remembers: the kinds, and the fingerprint of each entry as the spec alone gave it."""
+    """What regeneration remembers: the kinds, and the fingerprint of each entry as it was last generated."""
 
     kinds: list[Kind] = Field(default_factory=list)
     cases: dict[str, str] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Which resources a case or a resource stands on."""
+"""Which resources a case or a resource depends on."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,8 +9,10 @@ from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step
 from pytest_lingtest.text.jsontext import Location
 
 # The fields whose text is expanded, with their keys in a file: those of a step, then of its assertions and parts.
-_LIVE = {name: name for name in ("let", *REQUEST_KEYS)}
-_LIVE |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {"json_value": "json"}
+_TEMPLATED_FIELDS = {name: name for name in ("let", *REQUEST_KEYS)}
+_TEMPLATED_FIELDS |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {
+    "json_value": "json"
+}
 
 
 def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
@@ -23,7 +25,7 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
             yield location, step
 
 
-def live_texts(step: Step) -> list[tuple[Location, str]]:
+def templated_strings(step: Step) -> list[tuple[Location, str]]:
     """The strings of one step that hold `${` and are expanded, each with its place in the step."""
     found: list[tuple[Location, str]] = []
     _collect(step, (), found)
@@ -43,14 +45,14 @@ def _collect(value: Any, location: tuple[str | int, ...], found: list[tuple[Loca
     elif hasattr(value, "model_fields_set"):
         written = value.model_fields_set
         for name, item in vars(value).items():
-            if item and name in written and name in _LIVE:
-                _collect(item, (*location, _LIVE[name]), found)
+            if item and name in written and name in _TEMPLATED_FIELDS:
+                _collect(item, (*location, _TEMPLATED_FIELDS[name]), found)
 
 
 def references(entry: Step) -> Iterator[Placeholder]:
     """Every placeholder of an entry, in its later steps and cleanups too."""
     for _, step in steps_of(entry):
-        for _, text in live_texts(step):
+        for _, text in templated_strings(step):
             yield from find(text)
 
 
@@ -61,7 +63,7 @@ def direct_needs(entry: Step, own_name: str | None = None) -> list[str]:
 
 
 def needs_of(step: Step) -> list[str]:
-    """The resources that must exist before a step is sent. Those of a case's later steps wait their turn."""
+    """The resources that must exist before a step is sent. Those of a case's later steps are left out."""
     return direct_needs(step.model_copy(update={"then": []}) if isinstance(step, TestCase) and step.then else step)
 
 
@@ -69,12 +71,12 @@ def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
     """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
     ordered: list[str] = []
     seen: set[str] = set()
-    trail = [("", iter(direct_needs(entry) if resources else ()))]
-    while trail:
-        name = next(trail[-1][1], None)
+    stack = [("", iter(direct_needs(entry) if resources else ()))]
+    while stack:
+        name = next(stack[-1][1], None)
         if name is None:
-            ordered.append(trail.pop()[0])
+            ordered.append(stack.pop()[0])
         elif name not in seen and name in resources and resources[name] is not entry:
             seen.add(name)
-            trail.append((name, iter(direct_needs(resources[name]))))
+            stack.append((name, iter(direct_needs(resources[name]))))
     return ordered[:-1]

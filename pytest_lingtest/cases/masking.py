@@ -1,4 +1,4 @@
-"""Take known secrets out of a case file, and leave it one that loads and runs."""
+"""Mask known secrets in a case file, so that it still loads and runs."""
 
 from collections.abc import Callable, Collection
 from itertools import groupby
@@ -11,8 +11,8 @@ from pytest_lingtest.errors import InputError
 
 E = TypeVar("E", bound=Entry)
 
-# A development password is often a word such as "admin", which these keys may hold without giving it away.
-_NAMES = frozenset({"id", "kind", "operation", "tags", "like", "needs", "method", "auth", "capture", "origin"})
+# These keys hold names, which may equal a development password such as "admin" by chance.
+_UNMASKED_KEYS = frozenset({"id", "kind", "operation", "tags", "like", "needs", "method", "auth", "capture", "origin"})
 
 
 def masked(file: CaseFile, mask: Callable[[str], str]) -> CaseFile:
@@ -39,14 +39,14 @@ class _Masker:
         result = entry.model_validate(cleaned)
         if entry.origin is None or entry.hand_edited:
             return result
-        # Hiding a secret is our change, and must not pass for a person's.
+        # Signed again, so that masking does not count as a person's edit.
         return result.changed(origin=entry.origin.to_json() | {"fingerprint": result.fingerprint()})
 
     def _step(self, step: dict[str, Any]) -> dict[str, Any]:
         return {key: self._value(key, value) for key, value in step.items()}
 
     def _value(self, key: str, value: Any) -> Any:
-        if key in _NAMES or value is None:
+        if key in _UNMASKED_KEYS or value is None:
             return value
         if key == "cleanup":
             return self._step(value)

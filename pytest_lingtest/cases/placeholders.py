@@ -1,4 +1,4 @@
-"""The syntax of `${...}`. What a placeholder stands for is the engine's business."""
+"""The syntax of `${...}`. The engine fills in the values."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -72,7 +72,7 @@ def status_matches(expected: ExpectedStatus, status: int) -> bool:
     return status in options or f"{status // 100}XX" in options
 
 
-def _each_of(keys: Iterable[str]) -> list[dict[str, Any]]:
+def _required_each(keys: Iterable[str]) -> list[dict[str, Any]]:
     return [{"required": [key]} for key in keys]
 
 
@@ -80,10 +80,10 @@ class Assertion(Record):
     """A subject with operators, or one of `schema`, `max_ms` and `check`."""
 
     schema_rules: ClassVar[dict[str, Any]] = {
-        "oneOf": _each_of((*SUBJECTS, "schema", "max_ms", "check")),
-        "if": {"anyOf": _each_of(SUBJECTS)},
-        "then": {"anyOf": _each_of(OPERATORS)},
-        "else": {"not": {"anyOf": _each_of(OPERATORS)}},
+        "oneOf": _required_each((*SUBJECTS, "schema", "max_ms", "check")),
+        "if": {"anyOf": _required_each(SUBJECTS)},
+        "then": {"anyOf": _required_each(OPERATORS)},
+        "else": {"not": {"anyOf": _required_each(OPERATORS)}},
     }
 
     jsonpath: str | None = None
@@ -106,7 +106,7 @@ class Assertion(Record):
     args: JsonValue = None
 
     @model_validator(mode="after")
-    def _can_fail(self) -> Self:
+    def _has_subject_and_operator(self) -> Self:
         written = self.model_fields_set
         subjects = [name for name in written & _WHAT_IS_CHECKED if getattr(self, name) is not None]
         operators = written.intersection(OPERATORS)
@@ -129,7 +129,7 @@ class Binary(Record):
 class Part(Record):
     """A multipart part that is more than plain text. With `filename` it is a file."""
 
-    schema_rules: ClassVar[dict[str, Any]] = {"oneOf": _each_of(("text", "json", "base64"))}
+    schema_rules: ClassVar[dict[str, Any]] = {"oneOf": _required_each(("text", "json", "base64"))}
 
     filename: str | None = None
     content_type: str | None = None

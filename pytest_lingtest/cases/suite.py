@@ -1,4 +1,4 @@
-"""A case file, loaded with all that it includes and checked; and the way back to the disk."""
+"""Load a case file with all that it includes, and check it."""
 
 import contextlib
 import re
@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_lingtest.cases import legacy
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
-from pytest_lingtest.cases.masking import masked
-from pytest_lingtest.cases.soundness import Soundness
+from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.access import access_policy
@@ -19,10 +17,7 @@ from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.text.jsontext import format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
 
-if TYPE_CHECKING:
-    from pytest_lingtest.secrets.redact import Redactor
-
-# Top-level keys of files that may mention ours: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
+# Top-level keys of files that can look like case files: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
 _FOREIGN_KEYS = ("artifact", "results", "openapi", "swagger", "$defs")
 _FOREIGN = re.compile("|".join(re.escape(f'"{key}"') for key in _FOREIGN_KEYS))
 
@@ -58,7 +53,7 @@ class Suite:
 class SuiteLoader:
     """Reads each file once, so that suites which include the same file share its `Resource` objects.
 
-    `unsaved` holds texts that stand in for what is on the disk, so that files can be checked before they are written.
+    `unsaved` holds texts to use instead of what is on the disk, so that files can be checked before they are written.
     """
 
     def __init__(self, limits: Limits | None = None, unsaved: Mapping[Path, str] | None = None) -> None:
@@ -93,14 +88,14 @@ class SuiteLoader:
             for key, resource in includes[-1].resources.items():
                 if included.setdefault(key, resource) is not resource:
                     raise InputError(f'two included files have a resource "{key}"', where=where, remedy="Rename one.")
-        soundness = Soundness(file, included, source)
-        soundness.check()
+        validator = FileValidator(file, included, source)
+        validator.check()
         spec_path = beside(folder, file.spec) if file.spec else None
-        return Suite(path, file, soundness.resources, spec_path, soundness.warnings, includes, source)
+        return Suite(path, file, validator.resources, spec_path, validator.warnings, includes, source)
 
 
 def beside(folder: Path, name: str) -> Path:
-    """The file that a case file in `folder` means by a name, which may have been typed on Windows."""
+    """A file name relative to `folder`, as a path. The name may have been typed on Windows."""
     return folder / name.replace("\\", "/")
 
 
@@ -135,12 +130,12 @@ def case_files_under(folder: Path, limits: Limits | None = None) -> Iterator[tup
     """The path and text of each case file under a folder, in a stable order."""
     for path in sorted(folder.rglob("*.json")):
         foreign = any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
-        if not foreign and path.is_file() and (text := read_if_ours(path, limits)):
+        if not foreign and path.is_file() and (text := _read_if_case_file(path, limits)):
             yield path, text
 
 
-def read_if_ours(path: Path, limits: Limits | None = None) -> str | None:
-    """A file's text if it is a case file. Another's file is no error, even if it is too large or is not text."""
+def _read_if_case_file(path: Path, limits: Limits | None = None) -> str | None:
+    """A file's text if it is a case file. Any other file is no error, even if it is too large or is not text."""
     try:
         text = read_text(path, limits)
     except InputError:
@@ -174,14 +169,11 @@ def is_case_file(text: str) -> bool:
     return not isinstance(data, dict) or not any(key in data for key in _FOREIGN_KEYS)
 
 
-def format_case_file(file: CaseFile, redactor: "Redactor | None" = None) -> str:
-    """A case file's text: a line for each key of a case, and none of the redactor's secrets."""
-    text = format_json(file.to_json(), open_levels=3)
-    if redactor is None or redactor.known(text) == text:
-        return text
-    return format_json(masked(file, redactor.known).to_json(), open_levels=3)
+def format_case_file(file: CaseFile) -> str:
+    """A case file's text, with a line for each key of a case."""
+    return format_json(file.to_json(), open_levels=3)
 
 
-def write_case_file(path: Path, file: CaseFile, redactor: "Redactor | None" = None) -> None:
-    """Write a case file atomically."""
-    write_text(path, format_case_file(file, redactor))
+def write_case_file(path: Path, file: CaseFile) -> None:
+    """For tests. Commands write through `SuiteEditor`."""
+    write_text(path, format_case_file(file))

@@ -20,7 +20,7 @@ ProviderAlias = Annotated[
 
 
 @contextmanager
-def previewing() -> Iterator[None]:
+def exit_on_preview() -> Iterator[None]:
     """A preview is printed, and ends the command as a success."""
     try:
         yield
@@ -30,10 +30,10 @@ def previewing() -> Iterator[None]:
 
 
 @contextmanager
-def asking(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
-    """A session that tells what it used, also if it fails."""
+def assistant_for(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
+    """An assistant whose token usage is printed at the end, also if the command fails."""
     settings = replace(settings, provider_url=provider_url or settings.provider_url)
-    with previewing(), open_assistant(settings) as assistant:
+    with exit_on_preview(), open_assistant(settings) as assistant:
         try:
             yield assistant
         finally:

@@ -1,4 +1,4 @@
-"""Give a command the flags of the settings that it uses."""
+"""Options that commands share, and the flags of the settings that a command uses."""
 
 import functools
 import inspect
@@ -15,13 +15,20 @@ Command = Callable[..., None]
 
 _MATCHED = ("tag", "operation", "path", "method")
 OPERATION_FILTERS = (*_MATCHED, *(f"exclude_{name}" for name in _MATCHED))
-_ALIASES = {"report": ["--output"]}  # what -o stands for in every other command
+_ALIASES = {"report": ["--output"]}  # as -o is in every other command
+
+CasePaths = Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")]
+SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="An OpenAPI or Swagger document: a file or a URL.")]
+
+
+def output_option(help: str, metavar: str = "PATH") -> Any:
+    return typer.Option("--output", "-o", help=help, metavar=metavar)
 
 
 def with_settings(*groups: str, without: Collection[str] = (), near: str | None = None) -> Callable[[Command], Command]:
-    """Add these groups' flags to a command, which gets the outcome as its parameter `settings`.
+    """Add these groups' flags to a command, which gets the loaded settings as its parameter `settings`.
 
-    A single setting may stand for a group. A parameter of the command's own hides the setting of that name.
+    A group may also be the name of one setting. A parameter of the command's own hides the setting of that name.
     `near` names a parameter that holds paths, beside which the settings file is looked for first.
     """
 

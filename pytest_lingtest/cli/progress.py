@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    """Takes a run's events. This one shows nothing, which suits a log."""
+    """Receives a run's events. This base class shows nothing, for output that is not a terminal."""
 
     def start(self, total: int) -> None:
         """The number of cases is known."""
@@ -21,7 +21,7 @@ class Progress:
         """A case has its verdict."""
 
     def show(self, done: int, total: int) -> None:
-        """For work whose size is found out as it goes."""
+        """For work whose total changes while it runs."""
 
 
 class _Bar(Progress):

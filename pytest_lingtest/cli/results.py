@@ -19,8 +19,8 @@ _MOST_EXAMPLES = 10
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "skipped": "yellow", "xfailed": "yellow"}
 
 
-def conclude(report: RunReport, settings: Settings, inputs: Sequence[Path], *, verbose: bool) -> int:
-    """Print the report, write the files that the settings name, and give the exit code."""
+def finish_run(report: RunReport, settings: Settings, inputs: Sequence[Path], *, verbose: bool) -> int:
+    """Print the report, write the files that the settings name, and return the exit code."""
     _print_results(report, verbose=verbose)
     published = publish(report, settings, inputs=inputs)
     for line in published.annotations:

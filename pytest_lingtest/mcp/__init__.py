@@ -1,1 +1,1 @@
-"""The MCP face, for coding agents."""
+"""The MCP server, for coding agents."""

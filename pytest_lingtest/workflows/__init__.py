@@ -1,1 +1,1 @@
-"""One function a verb, shared by pytest, the command line, MCP and the SDK."""
+"""One function for each command, shared by pytest, the command line, MCP and the SDK."""

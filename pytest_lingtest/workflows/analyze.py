@@ -9,7 +9,7 @@ from pytest_lingtest.artifacts.analysis import Analysis
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.text.files import refuse_overwrite
 from pytest_lingtest.text.store import write_artifact
-from pytest_lingtest.workflows.assistant import earlier, name_from, open_document, session
+from pytest_lingtest.workflows.assistant import name_in_output, open_document, read_previous, use_assistant
 
 DEFAULT_ANALYSIS = Path("analysis.json")
 
@@ -17,11 +17,11 @@ DEFAULT_ANALYSIS = Path("analysis.json")
 def analyze(
     document: Path, output: Path | None, settings: Settings, *, assistant: Assistant | None = None, hooks: Any = None
 ) -> Analysis:
-    """Analyse the document. The marks that people made in `output` are carried over."""
+    """Analyse the document. People's decisions in `output` are kept."""
     refuse_overwrite(output, [document, settings.config])
-    text, before = open_document(document, settings, hooks), earlier(output, Analysis, settings)
-    with session(assistant, settings) as assistant:
-        analysis = analyze_document(text, name_from(output, document), assistant, before, settings.embedding_model)
+    text, before = open_document(document, settings, hooks), read_previous(output, Analysis, settings)
+    with use_assistant(assistant, settings) as assistant:
+        analysis = analyze_document(text, name_in_output(output, document), assistant, before, settings.embedding_model)
     if output:
         write_artifact(output, analysis)
     return analysis

@@ -1,4 +1,4 @@
-"""What the workflows that use a model share: the session, their documents and their earlier output."""
+"""What the workflows that use a model share: the assistant, their documents and their previous output."""
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -18,12 +18,12 @@ P = TypeVar("P", bound=Proposal)
 
 
 def open_assistant(settings: Settings, *, around: Around | None = None) -> Assistant:
-    """A session that masks every secret that the settings name."""
+    """An assistant that masks every secret that the settings name."""
     return Assistant(settings, redactor_for(settings), around=around)
 
 
-def session(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:
-    """The caller's session, which stays open, or else one of our own."""
+def use_assistant(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:
+    """The caller's assistant, which stays open, or else a new one."""
     return nullcontext(assistant) if assistant else open_assistant(settings)
 
 
@@ -36,11 +36,11 @@ def open_document(path: Path, settings: Settings, hooks: Any = None) -> Document
     return plain_document(text)
 
 
-def earlier(output: Path | None, model: type[P], settings: Settings) -> P | None:
+def read_previous(output: Path | None, model: type[P], settings: Settings) -> P | None:
     """What the output holds now. It has people's decisions in it, so one that cannot be read is not replaced."""
     if output is None:
         return None
-    # Found out now, before the model's answers have been paid for.
+    # Checked first, since model calls cost money.
     if output.is_dir() or any(map(Path.is_file, output.parents)):
         problem = "this is a folder" if output.is_dir() else "a file stands where its folder should be"
         raise InputError(problem, where=output, remedy="Name a file to write.")
@@ -53,6 +53,6 @@ def earlier(output: Path | None, model: type[P], settings: Settings) -> P | None
         raise type(error)(error.problem, where=error.where, remedy=remedy) from None
 
 
-def name_from(output: Path | None, path: Path) -> str:
+def name_in_output(output: Path | None, path: Path) -> str:
     """How the output names a file that it refers to."""
     return relative_path(path, output.parent if output else Path())

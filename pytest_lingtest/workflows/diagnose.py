@@ -10,7 +10,7 @@ from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.text.files import refuse_overwrite
 from pytest_lingtest.text.store import read_artifact, write_artifact
-from pytest_lingtest.workflows.assistant import earlier, name_from, session
+from pytest_lingtest.workflows.assistant import name_in_output, read_previous, use_assistant
 
 DEFAULT_DIAGNOSIS = Path("diagnosis.json")
 
@@ -18,13 +18,18 @@ DEFAULT_DIAGNOSIS = Path("diagnosis.json")
 def diagnose(
     report: Path | RunReport, output: Path | None, settings: Settings, *, assistant: Assistant | None = None
 ) -> Diagnosis:
-    """With no provider chosen, rules settle what they can and the rest is `unknown`."""
+    """With no provider chosen, rules explain what they can and the rest is `unknown`."""
     source = report if isinstance(report, Path) else settings.report
     refuse_overwrite(output, [source, settings.config])
     run = read_artifact(report, RunReport, settings) if isinstance(report, Path) else report
-    before, knowledge = earlier(output, Diagnosis, settings), Knowledge(settings, output.parent if output else Path())
-    with session(assistant, settings) as assistant:
-        diagnosis = diagnose_report(run, name_from(output, source) if source else None, assistant, knowledge, before)
+    before, knowledge = (
+        read_previous(output, Diagnosis, settings),
+        Knowledge(settings, output.parent if output else Path()),
+    )
+    with use_assistant(assistant, settings) as assistant:
+        diagnosis = diagnose_report(
+            run, name_in_output(output, source) if source else None, assistant, knowledge, before
+        )
     if output:
         write_artifact(output, diagnosis)
     return diagnosis

@@ -19,7 +19,7 @@ from pytest_lingtest.workflows.revisions import open_revision
 
 @dataclass(frozen=True)
 class SpecDiff:
-    """The changes between two specs, the gravest first. `warnings` names the flaws that the specs have."""
+    """The changes between two specs, the most severe first. `warnings` names the flaws that the specs have."""
 
     changes: Sequence[Change]
     warnings: Sequence[str] = ()
@@ -49,7 +49,7 @@ def diff(old: str | Path, new: str | Path, settings: Settings, *, cases: Iterabl
         if not suites:
             return SpecDiff([each.change for each in located], warnings)
         uses = _uses(suites, before)
-    return SpecDiff([replace(each.change, cases=_touched(each, uses)) for each in located], warnings)
+    return SpecDiff([replace(each.change, cases=_affected_cases(each, uses)) for each in located], warnings)
 
 
 def _uses(suites: Sequence[Suite], spec: Spec) -> dict[str | None, list[_Use]]:
@@ -61,14 +61,14 @@ def _uses(suites: Sequence[Suite], spec: Spec) -> dict[str | None, list[_Use]]:
             entries: list[Entry] = [case, *(suite.resources[needed] for needed in lineage(case, suite.resources))]
             for entry in entries:
                 for _, step in steps_of(entry):
-                    judged = entry is case and not isinstance(step, Cleanup)
-                    captures = None if judged else tuple(step.capture.values())
+                    is_checked = entry is case and not isinstance(step, Cleanup)
+                    captures = None if is_checked else tuple(step.capture.values())
                     if operation := spec.called(step.method, step.path, step.operation):
                         uses.setdefault(operation.key, []).append(_Use(name, captures))
     return uses
 
 
-def _touched(located: Located, uses: dict[str | None, list[_Use]]) -> tuple[str, ...]:
+def _affected_cases(located: Located, uses: dict[str | None, list[_Use]]) -> tuple[str, ...]:
     def reads(use: _Use) -> bool:
         if located.body_path is None or use.captures is None:
             return True

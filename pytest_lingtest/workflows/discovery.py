@@ -13,18 +13,18 @@ from pytest_lingtest.text.wording import listed
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _VERSION_KEY = re.compile(r"""(?:^|["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.MULTILINE)
-_FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
-_PEEK = 1 << 16
+_SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
+_BYTES_READ = 1 << 16
 _MOST_LISTED = 8
 
 
-def names_a_version(text: str) -> bool:
+def has_openapi_version(text: str) -> bool:
     return bool(_VERSION_KEY.search(text))
 
 
 def is_spec(path: Path, settings: Settings) -> bool:
     """Whether a file is an OpenAPI document rather than prose."""
-    return path.suffix.lower() in _SUFFIXES and names_a_version(read_text(path, settings))
+    return path.suffix.lower() in _SUFFIXES and has_openapi_version(read_text(path, settings))
 
 
 def find_spec(folder: Path) -> Path | None:
@@ -35,7 +35,7 @@ def find_spec(folder: Path) -> Path | None:
     if not ranked:
         return None
     best = ranked[min(ranked)]
-    if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML is no dilemma
+    if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML counts as one
         names = listed([shown(path) for path in best], _MOST_LISTED)
         raise InputError(f"several specs were found: {names}", remedy=f"Name one: lingtest init {shown(best[0])}")
     return best[-1]
@@ -43,19 +43,19 @@ def find_spec(folder: Path) -> Path | None:
 
 def _specs_under(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
-        ours = (name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS)
-        folders[:] = sorted(name for name in ours if not Path(parent, name, "pyvenv.cfg").exists())
+        searched = (name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        folders[:] = sorted(name for name in searched if not Path(parent, name, "pyvenv.cfg").exists())
         for path in (Path(parent, name) for name in sorted(files)):
-            if path.suffix.lower() in _SUFFIXES and names_a_version(_both_ends(path)):
+            if path.suffix.lower() in _SUFFIXES and has_openapi_version(_head_and_tail(path)):
                 yield path
 
 
-def _both_ends(path: Path) -> str:
-    """A tool that sorts keys puts the version near the last. Only ASCII is kept, which serves for every encoding."""
+def _head_and_tail(path: Path) -> str:
+    """A tool that sorts keys puts the version near the end. Only ASCII is kept, which works for every encoding."""
     try:
         with path.open("rb") as file:
-            start = file.read(_PEEK)
-            file.seek(max(path.stat().st_size - _PEEK, 0))
+            start = file.read(_BYTES_READ)
+            file.seek(max(path.stat().st_size - _BYTES_READ, 0))
             text = start + b"\n" + file.read()
     except OSError:
         return ""

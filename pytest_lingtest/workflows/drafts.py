@@ -32,7 +32,7 @@ class CodeDraft:
 
 
 def is_draft(path: Path) -> bool:
-    """Whether a path is a draft or a folder, which is the other thing that `load_drafts` takes."""
+    """Whether `load_drafts` takes this path: a draft, or a folder."""
     return path.name.endswith(SUFFIX) or path.is_dir()
 
 
@@ -66,6 +66,6 @@ def accept(draft: CodeDraft, by: str) -> Path:
 
 
 def reject(draft: CodeDraft) -> None:
-    """Set a draft aside. It is kept, since a person may have edited it."""
+    """Rename a draft to `.py.rejected`. It is kept, since a person may have edited it."""
     write_text(draft.accepted_path.with_suffix(".py.rejected"), draft.code)
     draft.path.unlink()

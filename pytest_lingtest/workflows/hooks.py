@@ -40,7 +40,7 @@ def load_hooks(settings: Settings, manager: pluggy.PluginManager | None = None) 
     if manager is None:
         manager = _Manager("pytest")
         manager.add_hookspecs(hookspecs)
-    installed = [_load(point) for point in entry_points(group=ENTRY_POINT_GROUP)]
+    installed = [_load_entry_point(point) for point in entry_points(group=ENTRY_POINT_GROUP)]
     for plugin in [*installed, *(import_module(name, settings.root, "plugins") for name in settings.plugins)]:
         if not manager.is_registered(plugin):
             try:
@@ -51,7 +51,7 @@ def load_hooks(settings: Settings, manager: pluggy.PluginManager | None = None) 
     return manager.hook
 
 
-def _load(point: Any) -> Any:
+def _load_entry_point(point: Any) -> Any:
     try:
         return point.load()
     except Exception as error:
@@ -63,19 +63,19 @@ def open_spec(source: str | Path, settings: Settings, hooks: Any = None) -> "Spe
     """A spec from a file or a URL. Plugins are asked first about a file."""
     from pytest_lingtest.spec.load import load_spec, parse_spec
 
-    document = None if "://" in str(source) else _ask("parse_spec", Path(source), settings, hooks)
+    document = None if "://" in str(source) else _call_parse_hook("parse_spec", Path(source), settings, hooks)
     return load_spec(source, settings) if document is None else parse_spec(document, str(source), settings)
 
 
 def parse_document(path: Path, settings: Settings, hooks: Any = None) -> str | None:
     """The text of a requirements document, if a plugin knows its format."""
-    text = _ask("parse_document", path, settings, hooks)
+    text = _call_parse_hook("parse_document", path, settings, hooks)
     if text is not None and not isinstance(text, str):
         raise InputError(f"the pytest_lingtest_parse_document hook gave {type(text).__name__}, not text", where=path)
     return text
 
 
-def _ask(hook: str, path: Path, settings: Settings, relay: Any) -> Any:
+def _call_parse_hook(hook: str, path: Path, settings: Settings, relay: Any) -> Any:
     hooks = Hooks(load_hooks(settings) if relay is None else relay)
     if not hooks.has(hook):
         return None

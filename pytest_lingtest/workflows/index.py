@@ -1,4 +1,4 @@
-"""Files into the local index that planning and diagnosis draw on."""
+"""Add files to the local index that planning and diagnosis search."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,19 +25,19 @@ from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
 
 _PASSAGE_TOKENS = 160
-_NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
+_SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
 @dataclass(frozen=True)
-class Indexed:
+class IndexOutcome:
     path: Path
     files: int
     passages: int
     warnings: Sequence[str]
 
 
-def index(sources: Iterable[str | Path], settings: Settings) -> Indexed:
-    """A file that is named must be readable; one that is found in a folder is passed over with a warning."""
+def index(sources: Iterable[str | Path], settings: Settings) -> IndexOutcome:
+    """A file that is named must be readable; one that is found in a folder is skipped with a warning."""
     path, masker = index_path(settings), Masker(redactor_for(settings), settings.mask)
     found: dict[str, list[Passage]] = {}
     warnings = []
@@ -54,7 +54,7 @@ def index(sources: Iterable[str | Path], settings: Settings) -> Indexed:
     with Index(path, settings.embedding_model) as store:
         gone = [name for name in store.files() if not is_url(name) and not (path.parent / name).exists()]
         store.replace([*found, *gone], (passage for passages in found.values() for passage in passages))
-    return Indexed(path, sum(map(bool, found.values())), sum(map(len, found.values())), warnings)
+    return IndexOutcome(path, sum(map(bool, found.values())), sum(map(len, found.values())), warnings)
 
 
 def search(query: str, settings: Settings) -> list[Citation]:
@@ -69,10 +69,10 @@ def _files(sources: Iterable[str | Path]) -> Iterator[tuple[str | Path, bool]]:
             yield folder, True
         else:
             for path in sorted(folder.rglob("*")):
-                foreign = any(
-                    part.startswith((".", "~$")) or part in _NOT_OURS for part in path.relative_to(folder).parts
+                skipped = any(
+                    part.startswith((".", "~$")) or part in _SKIPPED_FOLDERS for part in path.relative_to(folder).parts
                 )
-                if path.suffix.lower() in SUFFIXES and path.is_file() and not foreign:
+                if path.suffix.lower() in SUFFIXES and path.is_file() and not skipped:
                     yield path, False
 
 
@@ -81,23 +81,23 @@ def _passages(source: str | Path, name: str, settings: Settings, masker: Masker)
     if isinstance(source, str) or is_spec(source, settings):
         spec = open_spec(source, settings)
         passages = [operation_passage(operation, spec, name) for operation in spec.operations]
-    elif (artifact := _artifact(source, settings)) == "diagnosis":
+    elif (artifact := _artifact_kind(source, settings)) == "diagnosis":
         passages = list(_diagnoses(read_artifact(source, Diagnosis, settings), name))
     elif artifact:
-        return  # cases, reports and unreviewed proposals are not knowledge
+        return  # cases, reports and unreviewed proposals are not indexed
     else:
         parts = passages_of(open_document(source, settings).masked(masker.mask), _PASSAGE_TOKENS)
         passages = [Passage("note", name, part.line, part.title, part.text) for part in parts]
     yield from (replace(each, title=masker.mask(each.title), text=masker.mask(each.text)) for each in passages)
 
 
-def _artifact(path: Path, settings: Settings) -> str | None:
+def _artifact_kind(path: Path, settings: Settings) -> str | None:
     if path.suffix.lower() != ".json":
         return None
     text = read_text(path, settings)
     data = parse_json(text, path, settings)
-    ours = isinstance(data, dict) and "schema_version" in data and data.get("artifact")
-    return str(ours) if ours else "cases" if is_case_file(text) else None
+    kind = isinstance(data, dict) and "schema_version" in data and data.get("artifact")
+    return str(kind) if kind else "cases" if is_case_file(text) else None
 
 
 def _diagnoses(diagnosis: Diagnosis, name: str) -> Iterator[Passage]:

@@ -17,19 +17,19 @@ from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.text.jsontext import format_json, parse_json
-from pytest_lingtest.workflows.discovery import find_spec, names_a_version
+from pytest_lingtest.workflows.discovery import find_spec, has_openapi_version
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import open_target
 
-_SERVED = "openapi.json"
-_USUAL_SERVER = "http://127.0.0.1:8000"
+_SERVED_SPEC = "openapi.json"
+_DEFAULT_SERVER = "http://127.0.0.1:8000"
 _IGNORED = (".lingtest/", DEFAULT_REPORT.name, "lingtest-rerun.json", "lingtest-sandbox.json")
 
 
 @dataclass(frozen=True)
-class Initialised:
+class InitOutcome:
     """`config` is None if settings were already there. `variables` are the secrets that the new ones need."""
 
     source: str
@@ -41,11 +41,11 @@ class Initialised:
     gitignore: Path | None = None
 
 
-def init(source: str | None, folder: Path, output: Path, settings: Settings) -> Initialised:
+def init(source: str | None, folder: Path, output: Path, settings: Settings) -> InitOutcome:
     """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
     address = parse_address(settings.base_url) if settings.base_url else None
     found = None if source else find_spec(folder)
-    is_stale = found is not None and found == folder / _SERVED and _differs_from_app(found, settings)
+    is_stale = found is not None and found == folder / _SERVED_SPEC and _differs_from_app(found, settings)
     source = source or shown(found or _save_from_app(folder, settings))
     generated = generate(source, output, settings)
     warnings = list(generated.warnings)
@@ -53,16 +53,16 @@ def init(source: str | None, folder: Path, output: Path, settings: Settings) -> 
         remedy = "To take the app's, delete the file and run this again."
         warnings.append(f"{source} is not the spec that {settings.app} serves. {remedy}")
     if settings.config:
-        return Initialised(source, generated, warnings)
+        return InitOutcome(source, generated, warnings)
     if address and address.userinfo:
         warnings.append(f"the base URL's user and password are left out of {FILE_NAME}. Give them as a basic identity.")
     spec = open_spec(source, settings)
     identities = "\n".join(_identities(spec))
-    base_url = address.text if address else _local(spec, source)
+    base_url = address.text if address else _local_url(spec, source)
     setting, target = ("app", settings.app) if settings.app else ("base_url", base_url)
     write_text(folder / FILE_NAME, "\n".join([*_environments(setting, target, spec, source), identities]))
     variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
-    return Initialised(source, generated, warnings, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
+    return InitOutcome(source, generated, warnings, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
 
 
 def _served_spec(settings: Settings) -> Any:
@@ -70,8 +70,8 @@ def _served_spec(settings: Settings) -> Any:
     if not settings.app:
         return None
     with open_target(settings) as target:
-        served = target.client().get(_SERVED)
-    is_spec = served.is_success and names_a_version(served.text)
+        served = target.client().get(_SERVED_SPEC)
+    is_spec = served.is_success and has_openapi_version(served.text)
     return parse_json(served.text, settings.app, settings) if is_spec else None
 
 
@@ -84,37 +84,37 @@ def _differs_from_app(path: Path, settings: Settings) -> bool:
 
 
 def _save_from_app(folder: Path, settings: Settings) -> Path:
-    path = folder / _SERVED
+    path = folder / _SERVED_SPEC
     if not path.exists() and (served := _served_spec(settings)):
         write_text(path, format_json(served, open_levels=3))
         return path
-    remedy = f"Name its file or URL, as in `lingtest init {_USUAL_SERVER}/openapi.json`, or an --app that serves it."
+    remedy = f"Name its file or URL, as in `lingtest init {_DEFAULT_SERVER}/openapi.json`, or an --app that serves it."
     raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
 
 
 def _servers(spec: Spec, source: str) -> list[str]:
-    """The spec's servers as whole URLs. One that is only a path is on the host that serves the spec."""
-    home = urljoin(source, "/") if "://" in source else _USUAL_SERVER
-    return [_whole(server, home) for server in spec.servers or ("/",)]
+    """The spec's servers as absolute URLs. One that is only a path is on the host that serves the spec."""
+    origin = urljoin(source, "/") if "://" in source else _DEFAULT_SERVER
+    return [_absolute_url(server, origin) for server in spec.servers or ("/",)]
 
 
-def _whole(server: str, home: str) -> str:
+def _absolute_url(server: str, origin: str) -> str:
     try:
-        url = urlsplit(urljoin(home, server))
+        url = urlsplit(urljoin(origin, server))
         parse_address(f"{url.scheme}://{url.netloc}")
-    except (ValueError, InputError):  # a host such as [your-host] is for the reader to fill in, but the path holds
-        url = urlsplit(urljoin(home, re.sub(r"^([^/]*//)?[^/]*/*", "/", server)))
+    except (ValueError, InputError):  # a host such as [your-host] is for the reader to fill in, but the path is usable
+        url = urlsplit(urljoin(origin, re.sub(r"^([^/]*//)?[^/]*/*", "/", server)))
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
 
 
-def _local(spec: Spec, source: str) -> str:
+def _local_url(spec: Spec, source: str) -> str:
     """Never a remote server, which the spec's author may have meant as production."""
     servers = _servers(spec, source)
     base_path = urlsplit(servers[0]).path
     if "://" in source and is_loopback(urlsplit(source).hostname or ""):
         address = urlsplit(source)
         return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base_path}"
-    return next((url for url in servers if is_loopback(urlsplit(url).hostname or "")), _USUAL_SERVER + base_path)
+    return next((url for url in servers if is_loopback(urlsplit(url).hostname or "")), _DEFAULT_SERVER + base_path)
 
 
 def _environments(setting: str, target: str, spec: Spec, source: str) -> Iterator[str]:
@@ -131,9 +131,9 @@ def _environments(setting: str, target: str, spec: Spec, source: str) -> Iterato
 
 
 def _identities(spec: Spec) -> Iterator[str]:
-    """Credentials for the way of signing in that most operations accept."""
-    ways = [way for operation in spec.operations for way in operation.security if way]
-    usual = max(dict.fromkeys(ways), key=ways.count, default=())
+    """Credentials for the security requirement that most operations accept."""
+    requirements = [requirement for operation in spec.operations for requirement in operation.security if requirement]
+    usual = max(dict.fromkeys(requirements), key=requirements.count, default=())
     schemes = [spec.security_schemes[name] for name in usual if name in spec.security_schemes]
     credentials = [keys for scheme in schemes if (keys := _credential(scheme, alone=len(schemes) == 1))]
     for keys in credentials:

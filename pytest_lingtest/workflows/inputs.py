@@ -1,4 +1,4 @@
-"""What a run reads, as every face needs to know it."""
+"""The files that a run reads, and their warnings."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -19,7 +19,7 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.text.files import read_text, refuse_overwrite
 from pytest_lingtest.text.store import write_artifact
-from pytest_lingtest.workflows.assistant import earlier, name_from, open_document, session
+from pytest_lingtest.workflows.assistant import name_in_output, open_document, read_previous, use_assistant
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
 
@@ -36,19 +36,19 @@ def plan(
     assistant: Assistant | None = None,
     hooks: Any = None,
 ) -> Plan:
-    """Plan tests. A spec may stand as the document. `operations` narrows the spec by id, tag or "METHOD /path"."""
+    """Plan tests. The document may be a spec. `operations` narrows the spec by id, tag or "METHOD /path"."""
     refuse_overwrite(output, [document, spec, settings.config])
     if document and is_spec(document, settings) and (spec is None or Path(spec).resolve() == document.resolve()):
         document, spec = None, document
     text = open_document(document, settings, hooks) if document else None
     api = open_spec(spec, settings, hooks) if spec else None
     spec_file = Path(spec) if spec and not is_url(str(spec)) else None
-    names = {"document": name_from(output, document)} if document else {}
+    names = {"document": name_in_output(output, document)} if document else {}
     if api:
-        names["spec"] = name_from(output, spec_file) if spec_file else api.source
-    chosen, before = _chosen(api, operations), earlier(output, Plan, settings)
+        names["spec"] = name_in_output(output, spec_file) if spec_file else api.source
+    chosen, before = _matching_operations(api, operations), read_previous(output, Plan, settings)
     knowledge = Knowledge(settings, output.parent if output else Path(), without=[document, output])
-    with session(assistant, settings) as assistant:
+    with use_assistant(assistant, settings) as assistant:
         room, mask = assistant.room("plan"), assistant.masker.mask
         if text:
             text = text.masked(mask)
@@ -69,15 +69,15 @@ def plan(
     return planned
 
 
-def _chosen(spec: Spec | None, patterns: Sequence[str]) -> list[Operation]:
-    def fits(operation: Operation, pattern: str) -> bool:
+def _matching_operations(spec: Spec | None, patterns: Sequence[str]) -> list[Operation]:
+    def matches(operation: Operation, pattern: str) -> bool:
         names = (operation.key, operation.path, operation.operation_id or "", *operation.tags)
         return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
     operations = spec.operations if spec else ()
     for pattern in patterns:
-        if not any(fits(operation, pattern) for operation in operations):
+        if not any(matches(operation, pattern) for operation in operations):
             raise InputError(
                 f"no operation matches {pattern!r}", remedy="Give a spec, and an id, a tag or a path of it."
             )
-    return [each for each in operations if not patterns or any(fits(each, pattern) for pattern in patterns)]
+    return [each for each in operations if not patterns or any(matches(each, pattern) for pattern in patterns)]

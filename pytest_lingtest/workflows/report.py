@@ -1,4 +1,4 @@
-"""Turn a run's report into evidence and a verdict, alike for every face."""
+"""Write a run's report files, and decide its exit code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ DEFAULT_REPORT = Path("lingtest-report.json")
 
 @dataclass(frozen=True)
 class Published:
-    """`gate` says why the run fails whatever its results. `annotations` are lines for standard output."""
+    """`gate` says why the run fails regardless of its results. `annotations` are lines for standard output."""
 
     exit_code: int
     written: tuple[Path, ...] = ()
@@ -36,15 +36,15 @@ def load_reports(paths: Sequence[Path], settings: Settings) -> RunReport:
 
 
 def check_outputs(settings: Settings, inputs: Sequence[Path] = ()) -> None:
-    """Refuse outputs that would destroy an input or each other. Worth calling before a long run."""
-    taken: dict[Path, str] = {}
+    """Refuse outputs that would destroy an input or each other. Call it before a long run."""
+    names: dict[Path, str] = {}
     for name, value in {"report": settings.report, "junit": settings.junit, "html": settings.html}.items():
         if value:
             path = Path(value)
             refuse_overwrite(path, inputs)
             if path.is_dir():
                 raise InputError("is a folder", where=path, remedy=f"Give `{name}` the name of a file.")
-            if (other := taken.setdefault(path.resolve(), name)) != name:
+            if (other := names.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"is given for both `{other}` and `{name}`", where=path, remedy="Name two files.")
 
 
@@ -65,9 +65,9 @@ def publish(
         plan = settings.plan_file
     check_outputs(settings, [*inputs, *filter(None, (plan, diagnosis))])
     stored = [printable(line) for line in (report.gate or "").splitlines()]
-    gate = "\n".join(filter(None, (*stored, _gate(report, settings.min_coverage)))) or None
-    # People are shown the coverage gate, but the JSON does not keep it: merged shards are judged afresh.
-    judged = report.model_copy(update={"gate": gate})
+    gate = "\n".join(filter(None, (*stored, _coverage_gate(report, settings.min_coverage)))) or None
+    # People are shown the coverage gate, but the JSON does not keep it: it is worked out again when shards are merged.
+    with_gate = report.model_copy(update={"gate": gate})
     # Rendered first, so that a bad plan or diagnosis leaves every file as it was.
     texts = {}
     if settings.junit:
@@ -75,12 +75,12 @@ def publish(
 
         texts[Path(settings.junit)] = render_junit(report)
     if settings.html:
-        texts[Path(settings.html)] = _html(judged, settings, plan, diagnosis)
+        texts[Path(settings.html)] = _html(with_gate, settings, plan, diagnosis)
     if settings.report:
         write_artifact(Path(settings.report), report)
     write_texts(texts)
     written = [Path(settings.report), *texts] if settings.report else texts
-    lines = _tell_github(judged, root or Path()) if settings.annotations and on_github_actions() else []
+    lines = _report_to_github(with_gate, root or Path()) if settings.annotations and on_github_actions() else []
     return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
 
 
@@ -104,7 +104,7 @@ def _exit_code(report: RunReport, gate: str | None) -> int:
     return 1 if gate else 0
 
 
-def _gate(report: RunReport, minimum: float | None) -> str | None:
+def _coverage_gate(report: RunReport, minimum: float | None) -> str | None:
     if not minimum:
         return None
     if not report.operations:
@@ -120,7 +120,7 @@ def _gate(report: RunReport, minimum: float | None) -> str | None:
     return "\n".join(lines)
 
 
-def _tell_github(report: RunReport, root: Path) -> list[str]:
+def _report_to_github(report: RunReport, root: Path) -> list[str]:
     from pytest_lingtest.report.github import annotations
     from pytest_lingtest.report.markdown import render_markdown
 

@@ -97,7 +97,7 @@ def run(
 
 
 def hand_to_reporters(report: RunReport, hooks: Hooks) -> RunReport:
-    """A reporter that breaks fails the run through `gate`, and costs none of its results."""
+    """Call the report hook. If a plugin raises, the run fails through `gate` and keeps its results."""
     try:
         hooks.call("report", report=report)
     except LingtestError as error:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, TestCase
 from pytest_lingtest.cases.lineage import direct_needs, lineage
 from pytest_lingtest.cases.suite import (
@@ -11,7 +12,6 @@ from pytest_lingtest.cases.suite import (
     load_suite,
     load_suites,
     suite_of,
-    write_case_file,
 )
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
@@ -26,6 +26,12 @@ def save(path, **keys):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"schema_version": 1, **keys}, indent=2))
     return path
+
+
+def write(path, file, redactor):
+    editor = SuiteEditor()
+    editor.open(path).content = file
+    editor.save(redactor)
 
 
 def refusal(path, limits=None):
@@ -205,7 +211,7 @@ def test_secrets_are_not_written_and_the_file_still_works(tmp_path):
     keys = {"operation": "GET /admin/{a}/{b}", "path": "/admin/${admin.id}/s3/cret", "skip": "it said: s3/cret ${"}
     case = TestCase.model_validate(CASE | keys | {"body": {"admin": "${admin.id} admin"}}).signed("calibrate")
     file = CaseFile.model_validate({"schema_version": 1, "resources": {"admin": USER}, "cases": [case.to_json()]})
-    write_case_file(tmp_path / "cases.json", file, Redactor(["s3/cret", "admin"]))
+    write(tmp_path / "cases.json", file, Redactor(["s3/cret", "admin"]))
     written = load_suite(tmp_path / "cases.json").cases[0]
     assert (written.path, written.skip) == ("/admin/${admin.id}/[redacted]", "it said: [redacted] ${")
     assert written.body == {"admin": "${admin.id} [redacted]"}
@@ -244,4 +250,5 @@ def test_deep_nesting_names_the_setting(tmp_path, depth, setting):
 def test_nesting_just_under_the_limit_can_be_read_and_written(tmp_path):
     path = save(tmp_path / "cases.json", cases=[CASE | {"body": "HERE"}])
     path.write_text(path.read_text().replace('"HERE"', "[" * 250 + "]" * 250))
-    assert json.loads(format_case_file(load_suite(path).file, Redactor(["secret"]))) == json.loads(path.read_text())
+    write(tmp_path / "copy.json", load_suite(path).file, Redactor(["secret"]))
+    assert json.loads((tmp_path / "copy.json").read_text()) == json.loads(path.read_text())

@@ -1,1 +1,1 @@
-"""One module a command, each with a function `command`, imported only when it is run."""
+"""One module for each command, with a function `command`, imported only when it is run."""

@@ -9,9 +9,12 @@ import typer
 
 from pytest_lingtest.agent.pipeline import advance
 from pytest_lingtest.agent.steps import Job
-from pytest_lingtest.cli.main import main
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.commands.review import review_interactively
+from pytest_lingtest.cli.options import output_option, with_settings
+from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.workflows.review import open_review
 
 
 @with_settings(
@@ -30,9 +33,7 @@ def command(
     document: Annotated[Path, typer.Argument(metavar="DOC", help="The requirements.")],
     spec: Annotated[str, typer.Option(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
     settings: Settings,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The job's folder.")] = Path(
-        "lingtest-agent"
-    ),
+    output: Annotated[Path, output_option("The job's folder.", "DIR")] = Path("lingtest-agent"),
     kind: Annotated[list[str] | None, typer.Option(metavar="KIND", help="A kind of case to generate, or all.")] = None,
     restart: Annotated[bool, typer.Option("--restart", help="Begin again, and not from the checkpoint.")] = False,
 ) -> None:
@@ -41,13 +42,13 @@ def command(
     The same command goes on from where the job stopped. Exits as `run` does, and 1 while the job is not finished.
     """
     job = Job(document, spec, output, tuple(kind or ()))
-    halt, reviewed = advance(job, settings, _tell, restart=restart), set()
+    halt, reviewed = advance(job, settings, _print_step, restart=restart), set()
     while halt.review and halt.review not in reviewed and sys.stdin.isatty() and sys.stdout.isatty():
         typer.echo(halt.reason)
         reviewed.add(halt.review)
-        if main(["review", str(halt.review)]):
+        if not _review(halt.review, settings):
             break
-        halt = advance(job, settings, _tell)
+        halt = advance(job, settings, _print_step)
     typer.echo(f"Spent {halt.spent}.")
     if halt.reason:
         typer.secho(f"Stopped. {halt.reason[0].upper()}{halt.reason[1:]}", fg="yellow", bold=True)
@@ -56,5 +57,18 @@ def command(
     raise typer.Exit(halt.exit_code)
 
 
-def _tell(step: str, outcome: str) -> None:
+def _review(path: Path, settings: Settings) -> bool:
+    """Whether the review ended normally, so that the job can go on."""
+    try:
+        review_interactively(open_review(path, settings))
+    except LingtestError as error:
+        print_error(error)
+    except KeyboardInterrupt:
+        typer.echo()
+    else:
+        return True
+    return False
+
+
+def _print_step(step: str, outcome: str) -> None:
     typer.echo(f"{typer.style(f'{step}:', bold=True)} {outcome}")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.ai.summaries import summarize_plan
-from pytest_lingtest.cli.model import ProviderAlias, asking
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.model import ProviderAlias, assistant_for
+from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
 
@@ -17,9 +17,7 @@ def command(
     settings: Settings,
     document: Annotated[Path | None, typer.Argument(help="The requirements, or a spec.", metavar="DOC")] = None,
     spec: Annotated[str | None, typer.Option(help="The API's spec: a file or a URL.", metavar="SPEC")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write, if not ai-cases.json.", metavar="FILE")
-    ] = None,
+    output: Annotated[Path | None, output_option("The file to write, if not ai-cases.json.", "FILE")] = None,
     operation: Annotated[
         list[str] | None,
         typer.Option(help="Use only operations with this id, tag or path; * is a wildcard.", metavar="PATTERN"),
@@ -32,6 +30,6 @@ def command(
     person has reviewed or edited are kept when the plan is made again.
     """
     output = output or settings.plan_file or DEFAULT_PLAN
-    with asking(settings, base_url) as assistant:
+    with assistant_for(settings, base_url) as assistant:
         planned = plan(document, spec, output, settings, operations=operation or (), assistant=assistant)
     typer.echo(f"{summarize_plan(planned)}\nWrote {output}. Next: lingtest review {output}")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.agent.author import Authored, author
-from pytest_lingtest.cli.model import previewing
-from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
+from pytest_lingtest.cli.model import exit_on_preview
+from pytest_lingtest.cli.options import OPERATION_FILTERS, output_option, with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.failure import describe
@@ -20,7 +20,7 @@ from pytest_lingtest.text.wording import counted
 def command(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
     settings: Settings,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the drafts.")],
+    output: Annotated[Path, output_option("The folder for the drafts.", "DIR")],
     cases: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Working cases to learn from, if not freshly generated ones.")
     ] = None,
@@ -31,8 +31,8 @@ def command(
     model gave no usable code.
     """
     outcomes = []
-    with previewing():
-        for outcome in author(spec, output, settings, _tell, cases=cases):
+    with exit_on_preview():
+        for outcome in author(spec, output, settings, _print_step, cases=cases):
             outcomes.append(outcome)
             _print(outcome)
     drafts, bugs = sum(bool(each.draft) for each in outcomes), sum(len(each.bugs) for each in outcomes)
@@ -48,7 +48,7 @@ def command(
     raise typer.Exit(int(any(each.bugs or each.unmended for each in outcomes)))
 
 
-def _tell(operation: str, line: str) -> None:
+def _print_step(operation: str, line: str) -> None:
     typer.echo(f"{typer.style(brief(operation), bold=True)}: {brief(line, 400)}")
 
 
@@ -57,8 +57,8 @@ def _print(outcome: Authored) -> None:
     lines += [f"Not mended: {problem}" for problem in outcome.unmended]
     lines += [f"Wrote {path}" for path in (outcome.draft, outcome.evidence) if path]
     for line in lines:
-        _tell(outcome.operation, line)
+        _print_step(outcome.operation, line)
     for bug in outcome.bugs:
         ground = "in the model's view" if bug.by_model else "by the gateway's evidence"
-        _tell(outcome.operation, f"Suspected bug in the API, {ground}: {bug.reason}")
+        _print_step(outcome.operation, f"Suspected bug in the API, {ground}: {bug.reason}")
         typer.echo("\n".join(f"    {line}".rstrip() for line in describe(bug.result).splitlines()))

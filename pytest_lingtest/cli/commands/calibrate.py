@@ -16,7 +16,7 @@ from pytest_lingtest.report.text import brief, printable
 from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
-_LISTED = 15
+_MOST_LISTED = 15
 _FATES: dict[Fate, str] = {
     "worked": "worked as they were",
     "fitted": "fitted, and confirmed on fresh resources",
@@ -55,14 +55,14 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
         if found := outcome.having(fate):
             yield f"{len(found):>6} {meaning}"
             notes = [f"{case.case_id}: {brief(case.note)}" for case in found if case.note and fate != "unsafe"]
-            yield from first_lines(notes, _LISTED, " " * 9)
+            yield from first_lines(notes, _MOST_LISTED, " " * 9)
     if outcome.resources:
         names = brief(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
     if outcome.leftovers:
         yield f"{counted(len(outcome.leftovers), 'cleanup')} failed:"
         examples = {(left.name, left.reason): left for left in outcome.leftovers}
-        for cause, times in Counter((left.name, left.reason) for left in outcome.leftovers).most_common(_LISTED):
+        for cause, times in Counter((left.name, left.reason) for left in outcome.leftovers).most_common(_MOST_LISTED):
             yield f"  {examples[cause].request}: {cause[1]}" + (f" (and {times - 1} like it)" if times > 1 else "")
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"

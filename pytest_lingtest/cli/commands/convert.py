@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.text import brief
@@ -17,9 +17,9 @@ from pytest_lingtest.workflows.convert import convert
 def command(
     plan: Annotated[Path, typer.Argument(help="A plan that has been reviewed.", metavar="PLAN")],
     settings: Settings,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="A .json file, or a folder to put planned.json in.", metavar="PATH")
-    ] = Path("planned-cases.json"),
+    output: Annotated[Path, output_option("A .json file, or a folder to put planned.json in.")] = Path(
+        "planned-cases.json"
+    ),
     spec: Annotated[str | None, typer.Option(help="The spec, if not the plan's own.", metavar="SPEC")] = None,
     cases: Annotated[
         Path | None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.cases.suite import load_suites
-from pytest_lingtest.cli.options import OPERATION_FILTERS, with_settings
+from pytest_lingtest.cli.options import OPERATION_FILTERS, CasePaths, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.summary import describe_leftovers
@@ -19,11 +19,9 @@ from pytest_lingtest.workflows.inputs import warnings_of
 
 @with_settings("target", *OPERATION_FILTERS, "rate_limit", "limits", near="cases")
 def command(
-    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")],
+    cases: CasePaths,
     settings: Settings,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The case file that faults are added to.", metavar="PATH")
-    ] = Path("explored-cases.json"),
+    output: Annotated[Path, output_option("The case file that faults are added to.")] = Path("explored-cases.json"),
     max_time: Annotated[float, typer.Option(help="Seconds to spend.", metavar="S")] = 60,
     seed: Annotated[int, typer.Option(help="Another seed draws other values.", metavar="N")] = 0,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import CasePaths, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.text.wording import counted
@@ -14,9 +14,9 @@ from pytest_lingtest.workflows.export import export
 
 @with_settings("selection", "secrets", "identity", "plugins", "limits", without=("shard", "dry_run"), near="cases")
 def command(
-    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")],
+    cases: CasePaths,
     settings: Settings,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the modules.")],
+    output: Annotated[Path, output_option("The folder for the modules.", "DIR")],
     force: Annotated[bool, typer.Option("--force", help="Replace files that a person wrote or changed.")] = False,
 ) -> None:
     """Turn cases into plain pytest modules, which need only pytest, httpx and jsonschema. No model is used."""

@@ -7,23 +7,21 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import SpecArgument, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.text.wording import counted, listed
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 
-_LISTED = 10
+_MOST_LISTED = 10
 
 
 @with_settings("limits", "plugins")
 def command(
-    spec: Annotated[str, typer.Argument(help="An OpenAPI or Swagger document: a file or a URL.", metavar="SPEC")],
+    spec: SpecArgument,
     settings: Settings,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="A .json file, or a folder for a file a tag.", metavar="PATH")
-    ] = Path("lingtest-cases.json"),
+    output: Annotated[Path, output_option("A .json file, or a folder for a file a tag.")] = Path("lingtest-cases.json"),
     kind: Annotated[
         list[str] | None,
         typer.Option(help="happy (the default), boundary, negative, auth, lifecycle or all. Repeatable.", metavar="K"),
@@ -53,7 +51,7 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
             ("Would remove", "Removed", changes.removed),
         ):
             if names:
-                yield f"{would if check else did} {listed(names, _LISTED)}"
+                yield f"{would if check else did} {listed(names, _MOST_LISTED)}"
     for heading, notes in (("Conflicts", changes.conflicts), ("Cases whose operation is gone", changes.gone)):
         if notes:
             yield f"{heading}:"
@@ -61,9 +59,9 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
     if not outcome.changed:
         yield f"{output} is up to date: {counted(len(cases), 'case')}."
     elif check:
-        yield f"Out of date: {listed(list(map(str, outcome.changed)), _LISTED)}. Run again without --check."
+        yield f"Out of date: {listed(list(map(str, outcome.changed)), _MOST_LISTED)}. Run again without --check."
     else:
         kinds = ", ".join(f"{number} {kind}" for kind, number in Counter(case.kind for case in cases).most_common())
         yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
         if skipped := [case.id for case in cases if case.skip]:
-            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _LISTED)}'
+            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _MOST_LISTED)}'

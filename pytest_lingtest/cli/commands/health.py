@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.artifacts.history import Check
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import SpecArgument, with_settings
 from pytest_lingtest.cli.output import Format, print_data
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import brief, duration, printable
@@ -20,7 +20,7 @@ _HEADINGS = ("state", "endpoint", "status", "now", "p50", "p95", "uptime", "chec
     "target", "health", "retries", "backoff", "rate_limit", "limits", without=("allow_writes", "read_only"), near="spec"
 )
 def command(
-    spec: Annotated[str, typer.Argument(help="An OpenAPI or Swagger document: a file or a URL.", metavar="SPEC")],
+    spec: SpecArgument,
     settings: Settings,
     endpoint: Annotated[
         list[str] | None,
@@ -53,7 +53,7 @@ def _row(trend: Trend) -> tuple[str, ...]:
 
 
 def _sparkline(checks: Sequence[Check]) -> str:
-    """A bar a check, as high as its latency, or an x where it was down."""
+    """A bar for each check, as high as its latency, or an x where it was down."""
     times = [None if check.state == "down" else check.latency_ms or 0 for check in checks]
     slowest = max(filter(None, times), default=1)
     return "".join("x" if ms is None else _BARS[round(ms / slowest * (len(_BARS) - 1))] for ms in times)

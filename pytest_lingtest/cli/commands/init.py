@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.spec.sources import shown as without_credentials
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.init import Initialised, init
+from pytest_lingtest.workflows.init import InitOutcome, init
 
 
 @with_settings("base_url", "app", "limits")
@@ -23,9 +23,7 @@ def command(
     spec: Annotated[
         str | None, typer.Argument(metavar="SPEC", help="A file or URL. By default, the spec under this folder.")
     ] = None,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="PATH", help="The folder, or the .json file, for the cases.")
-    ] = Path("cases"),
+    output: Annotated[Path, output_option("The folder, or the .json file, for the cases.")] = Path("cases"),
 ) -> None:
     """Find the spec, and write lingtest.toml and cases. Settings that exist are left as they are."""
     done = init(spec, Path(), output, settings)
@@ -34,7 +32,7 @@ def command(
         typer.echo(printable(line))
 
 
-def _summary(done: Initialised, output: Path, settings: Settings) -> Iterator[str]:
+def _summary(done: InitOutcome, output: Path, settings: Settings) -> Iterator[str]:
     cases = done.generated.cases
     skipped = sum(bool(case.skip) for case in cases)
     note = f' ({skipped} marked "skip", each with its reason)' if skipped else ""

@@ -12,7 +12,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, MissingExtraError
 
 
-def _enter(folder: Path | None) -> Path | None:
+def _change_folder(folder: Path | None) -> Path | None:
     """As with `git -C`, the settings file and all relative paths are then found from there."""
     try:
         os.chdir((folder or Path()).expanduser())
@@ -26,7 +26,9 @@ def command(
     settings: Settings,
     folder: Annotated[
         Path | None,
-        typer.Option(help="The folder that tools may read and write, if not this one.", callback=_enter, metavar="DIR"),
+        typer.Option(
+            help="The folder that tools may read and write, if not this one.", callback=_change_folder, metavar="DIR"
+        ),
     ] = None,
 ) -> None:
     """Serve coding agents over the Model Context Protocol, on standard input and output.

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pytest_lingtest.cli.options import with_settings
+from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.cli.output import print_data, print_error
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
@@ -20,9 +20,7 @@ from pytest_lingtest.workflows.report import load_reports, publish
 def command(
     reports: Annotated[list[Path], typer.Argument(metavar="REPORT...", help="JSON reports; several are merged.")],
     settings: Settings,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the merged JSON report here.")
-    ] = None,
+    output: Annotated[Path | None, output_option("Write the merged JSON report here.", "FILE")] = None,
     plan_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Show this plan's gaps in the HTML.")] = None,
     diagnosis_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Show this diagnosis in the HTML.")

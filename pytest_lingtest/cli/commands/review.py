@@ -56,10 +56,10 @@ def command(
         for item in review.items():
             typer.echo(printable(f"{item.id}  {item.state}  {brief(item.title, 100)}"))
     else:
-        _review_interactively(review, by)
+        review_interactively(review, by)
 
 
-def _review_interactively(review: Review, by: str | None) -> None:
+def review_interactively(review: Review, by: str | None = None) -> None:
     waiting = [item.id for item in review.items() if item.waiting]
     outcomes: Counter[str] = Counter()
     for number, name in enumerate(waiting, 1):

@@ -10,7 +10,7 @@ from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warning, print_warnings
 from pytest_lingtest.cli.progress import progress
-from pytest_lingtest.cli.results import conclude
+from pytest_lingtest.cli.results import finish_run
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
@@ -40,7 +40,7 @@ def command(
     if settings.dry_run:
         typer.echo(describe_dry_run(report))
         raise typer.Exit(1 if report.count("error") else 0)
-    raise typer.Exit(conclude(report, settings, inputs, verbose=verbose))
+    raise typer.Exit(finish_run(report, settings, inputs, verbose=verbose))
 
 
 def _default_report(settings: Settings) -> Path:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.cli.options import with_settings
-from pytest_lingtest.cli.results import conclude
+from pytest_lingtest.cli.results import finish_run
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.workflows.report import check_outputs
@@ -29,4 +29,4 @@ def command(
     trial = run_sandboxed(file, settings)
     for line in trial.output.rstrip().splitlines():
         typer.echo(f"| {printable(line)}")
-    raise typer.Exit(conclude(trial.report, settings, [file], verbose=verbose))
+    raise typer.Exit(finish_run(trial.report, settings, [file], verbose=verbose))

@@ -1,4 +1,4 @@
-"""Faults that a case file's model cannot see, found before anything is sent."""
+"""The checks of a case file that its model cannot make: references, cycles and the syntax of expressions."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import CaseFile, Entry, Resource
 from pytest_lingtest.cases.like import resolve_like
-from pytest_lingtest.cases.lineage import direct_needs, live_texts, steps_of
+from pytest_lingtest.cases.lineage import direct_needs, steps_of, templated_strings
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import InputError
@@ -23,7 +23,7 @@ _NOT_CREDENTIALS = re.compile(r"page|next|continu|cursor|sync|client.?token|idem
 _PLAINLY_FAKE = re.compile(r"invalid|wrong|bad|expired|fake|example|redacted|^\W*$|^(bearer|basic)\s*$", re.I)
 
 
-class Soundness:
+class FileValidator:
     """Checks one file. `resources` is all that the file can use, with `like` resolved."""
 
     def __init__(self, file: CaseFile, included: Mapping[str, Resource], source: Source) -> None:
@@ -46,7 +46,7 @@ class Soundness:
         own = self._file.resources
         for name, resource in own.items():
             if name in included:
-                raise self._fault(("resources", name), f'an included file has a resource "{name}" too', "Rename one.")
+                raise self._error(("resources", name), f'an included file has a resource "{name}" too', "Rename one.")
             if resource.like is not None and resource.like not in own and resource.like not in included:
                 raise self._no_resource(("resources", name, "like"), resource.like, [*own, *included])
         self._refuse_cycle({name: [resource.like] for name, resource in own.items() if resource.like}, "copy")
@@ -57,31 +57,31 @@ class Soundness:
         except CycleError as error:
             cycle = error.args[1][::-1]
             problem = f"these resources {verb} each other: {' -> '.join(cycle)}"
-            raise self._fault(("resources", cycle[0]), problem, "Break the cycle.") from None
+            raise self._error(("resources", cycle[0]), problem, "Break the cycle.") from None
 
     def _check_entry(self, entry: Entry, location: Location, own_name: str) -> None:
         for name in entry.needs:
             if name == own_name != "this":
-                raise self._fault((*location, "needs"), "a resource cannot need itself")
+                raise self._error((*location, "needs"), "a resource cannot need itself")
             if name not in self.resources:
                 raise self._no_resource((*location, "needs"), name, self.resources)
         known: set[str] = set()
         for inner, step in steps_of(entry):
             place = (*location, *inner)
             known.update(step.let)
-            for field, text in live_texts(step):
+            for field, text in templated_strings(step):
                 visible = {*known, *step.capture} if field[0] == "assertions" else known
                 self._check_text(text, (*place, *field), own_name, visible)
             known.update(step.capture)
             for field, problem in _bad_expressions(step):
-                raise self._fault((*place, *field), problem)
-            self._note_credentials(entry, step, place)
+                raise self._error((*place, *field), problem)
+            self._warn_of_credentials(entry, step, place)
 
     def _check_text(self, text: str, location: Location, own_name: str, own_values: set[str]) -> None:
         try:
             pieces = placeholders.parse(text)
         except InputError as error:
-            raise self._fault(location, error.problem, error.remedy) from None
+            raise self._error(location, error.problem, error.remedy) from None
         for piece in pieces:
             if not isinstance(piece, Placeholder) or piece.owner in (None, "var", "env"):
                 continue
@@ -95,12 +95,12 @@ class Soundness:
             if piece.name not in values:
                 has = f"it has {', '.join(sorted(values))}" if values else "it has none"
                 problem = f'{piece} cannot be filled: "{piece.owner}" has no value "{piece.name}" at this point ({has})'
-                raise self._fault(location, problem, 'Give it one with "capture" or "let".')
+                raise self._error(location, problem, 'Give it one with "capture" or "let".')
 
-    def _note_credentials(self, entry: Entry, step: Step, location: Location) -> None:
+    def _warn_of_credentials(self, entry: Entry, step: Step, location: Location) -> None:
         for field, values in (("headers", step.headers), ("query", step.query), ("cookies", step.cookies)):
             for name, value in values.items():
-                # What our tools write is made up, and one warning a file is enough.
+                # Generated values are no real credentials, and one warning for each file is enough.
                 if _is_credential(name, value) and not self.warnings and entry.hand_edited:
                     self.warnings.append(
                         f"{self._source.place((*location, field, name))}: this looks like a credential, and case files"
@@ -109,9 +109,9 @@ class Soundness:
 
     def _no_resource(self, location: Location, name: str, known: Iterable[str]) -> InputError:
         remedy = suggestion(name, known) or 'Add it to "resources", or "include" the file that has it.'
-        return self._fault(location, f'no resource is called "{name}"', remedy)
+        return self._error(location, f'no resource is called "{name}"', remedy)
 
-    def _fault(self, location: Location, problem: str, remedy: str | None = None) -> InputError:
+    def _error(self, location: Location, problem: str, remedy: str | None = None) -> InputError:
         return InputError(problem, where=self._source.place(location), remedy=remedy)
 
 
@@ -132,24 +132,24 @@ def _is_credential(name: str, value: object) -> bool:
 
 def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
     for name, capture in step.capture.items():
-        if not capture.startswith("header:") and (problem := _jsonpath_fault(capture)):
+        if not capture.startswith("header:") and (problem := _jsonpath_problem(capture)):
             yield ("capture", name), f"{problem}; a capture is a JSONPath such as $.id, or header:NAME"
     for index, assertion in enumerate(step.assertions):
-        if assertion.jsonpath is not None and (problem := _jsonpath_fault(_filled(assertion.jsonpath))):
+        if assertion.jsonpath is not None and (problem := _jsonpath_problem(_with_dummy_values(assertion.jsonpath))):
             yield ("assertions", index, "jsonpath"), problem
-        if assertion.matches is not None and (problem := _regex_fault(_filled(assertion.matches))):
+        if assertion.matches is not None and (problem := _regex_problem(_with_dummy_values(assertion.matches))):
             yield ("assertions", index, "matches"), problem
-        if assertion.json_schema and (problem := _schema_fault(json.dumps(assertion.json_schema))):
+        if assertion.json_schema and (problem := _schema_problem(json.dumps(assertion.json_schema))):
             yield ("assertions", index, "schema"), problem
 
 
-def _filled(text: str) -> str:
-    """The text with a stand-in for each placeholder, so that its syntax can be checked."""
+def _with_dummy_values(text: str) -> str:
+    """The text with a dummy value for each placeholder, so that its syntax can be checked."""
     return "".join(piece if isinstance(piece, str) else "1" for piece in placeholders.parse(text))
 
 
 @lru_cache(maxsize=4096)
-def _jsonpath_fault(path: str) -> str | None:
+def _jsonpath_problem(path: str) -> str | None:
     if plain_keys(path) is not None:
         return None
     import jsonpath_rfc9535
@@ -162,7 +162,7 @@ def _jsonpath_fault(path: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _regex_fault(pattern: str) -> str | None:
+def _regex_problem(pattern: str) -> str | None:
     import regex
 
     try:
@@ -173,7 +173,7 @@ def _regex_fault(pattern: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _schema_fault(schema: str) -> str | None:
+def _schema_problem(schema: str) -> str | None:
     import jsonschema_rs
 
     try:
