@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from textwrap import wrap
 
-from pytest_lingtest.agent.authoring import Authoring, Progress
+from pytest_lingtest.agent.authoring import AuthoringGraph, Progress
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
-from pytest_lingtest.agent.offline import untraced
+from pytest_lingtest.agent.context import OperationExample
 from pytest_lingtest.agent.reflection import Bug
-from pytest_lingtest.agent.subject import Subject
+from pytest_lingtest.agent.tracing import untraced
 from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
@@ -31,7 +31,7 @@ from pytest_lingtest.workflows.run import open_target
 
 @dataclass(frozen=True)
 class Authored:
-    """What became of one operation. `unmended` is what was still wrong when the rounds or the model gave out."""
+    """The outcome for one operation. `unmended` lists the problems left when the rounds ran out or the model failed."""
 
     operation: str
     draft: Path | None = None
@@ -44,11 +44,11 @@ class Authored:
 
 
 def author(
-    source: str, output: Path, settings: Settings, tell: Callable[[str, str], None], *, cases: Path | None = None
+    source: str, output: Path, settings: Settings, notify: Callable[[str, str], None], *, cases: Path | None = None
 ) -> Iterator[Authored]:
     """Each operation's outcome, as soon as its files are written. A spent budget or Ctrl-C ends the job with `stopped`.
 
-    `tell` takes an operation and a line on how a round went.
+    `notify` takes an operation and a line on how a round went.
     """
     if output.is_file():
         raise InputError("is a file", where=output, remedy="Name a folder for the drafts.")
@@ -60,72 +60,72 @@ def author(
     ):
         spec = open_spec(source, settings, target.hooks.relay)
         suites = load_suites([cases], settings) if cases else [suite_of(build_cases(spec, settings))]
-        subjects = _subjects(suites, spec, settings)
-        _check_target(subjects, target, spec)
+        examples = _happy_cases(suites, spec, settings)
+        _check_target(examples, target, spec)
         backend, names = choose_backend(settings), Names()
-        for subject in subjects:
-            draft = output / (names.new(subject.case.id[:100], "test_") + SUFFIX)
-            if reason := _reason_to_pass_over(subject, draft, settings):
-                yield Authored(subject.operation.key, passed_over=reason, spent=budget.spent)
+        for example in examples:
+            draft = output / (names.new(example.case.id[:100], "test_") + SUFFIX)
+            if reason := _reason_to_skip(example, draft, settings):
+                yield Authored(example.operation.key, passed_over=reason, spent=budget.spent)
                 continue
-            work = Authoring(subject, draft.as_posix(), spec, assistant, backend, target, budget, settings)
-            trouble = stopped = None
+            graph = AuthoringGraph(example, draft.as_posix(), spec, assistant, backend, target, budget, settings)
+            error_text = stopped = None
             try:
-                work.go(partial(tell, subject.operation.key))
+                graph.invoke(partial(notify, example.operation.key))
             except (BudgetSpent, KeyboardInterrupt) as stop:
-                trouble = stopped = str(stop) or "interrupted"
+                error_text = stopped = str(stop) or "interrupted"
             except ModelError as error:
-                if not work.progress.scenarios:
+                if not graph.progress.scenarios:
                     raise  # a provider that fails at the first question would fail for every operation
-                trouble = str(error)
-            yield replace(_saved(work.progress, subject, draft, trouble), stopped=stopped, spent=budget.spent)
+                error_text = str(error)
+            yield replace(_saved(graph.progress, example, draft, error_text), stopped=stopped, spent=budget.spent)
             if stopped:
                 return
 
 
-def _subjects(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[Subject]:
-    """For each operation, its first happy case, and one that runs before one that is skipped."""
-    found: dict[str, Subject] = {}
+def _happy_cases(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[OperationExample]:
+    """For each operation, its first happy case that is not skipped, or else a skipped one."""
+    found: dict[str, OperationExample] = {}
     for suite, case in select(suites, settings, lambda _: spec):
         operation = spec.called(case.method, case.path, case.operation)
         if operation and case.kind == "happy" and (operation.key not in found or found[operation.key].case.skip):
-            found[operation.key] = Subject(operation, case, suite)
+            found[operation.key] = OperationExample(operation, case, suite)
     if not found:
         raise InputError("no happy case belongs to an operation of the spec", remedy="Check the spec and --cases.")
     return list(found.values())
 
 
-def _check_target(subjects: Sequence[Subject], target: Target, spec: Spec) -> None:
-    for subject in subjects if not target.settings.read_only else ():
-        if not subject.case.skip and case_writes(subject.case, subject.suite.resources):
-            target.refuse_writes(f"the tests of {subject.operation.key}")
+def _check_target(examples: Sequence[OperationExample], target: Target, spec: Spec) -> None:
+    for example in examples if not target.settings.read_only else ():
+        if not example.case.skip and case_writes(example.case, example.suite.resources):
+            target.refuse_writes(f"the tests of {example.operation.key}")
     if not target.settings.preview:
         target.preview(Request("GET", "/"), SendOptions(spec=spec))  # logs in, so that wrong credentials cost no tokens
 
 
-def _reason_to_pass_over(subject: Subject, draft: Path, settings: Settings) -> str | None:
-    if subject.case.skip:
-        return f"its case is skipped: {subject.case.skip}"
-    if settings.read_only and case_writes(subject.case, subject.suite.resources):
+def _reason_to_skip(example: OperationExample, draft: Path, settings: Settings) -> str | None:
+    if example.case.skip:
+        return f"its case is skipped: {example.case.skip}"
+    if settings.read_only and case_writes(example.case, example.suite.resources):
         return "it writes, and this run is read-only"
     existing = next((path for path in (draft, draft.with_suffix("")) if path.exists()), None)
     return f"{existing} is there already; remove it to write it anew" if existing else None
 
 
-def _saved(progress: Progress, subject: Subject, draft: Path, trouble: str | None) -> Authored:
+def _saved(progress: Progress, example: OperationExample, draft: Path, error: str | None) -> Authored:
     bugs = list(progress.bugs.values())
-    unmended = [flaw.splitlines()[0] for flaw in progress.flaws] + ([trouble] if trouble else [])
-    outcome = Authored(subject.operation.key, bugs=bugs, unmended=unmended)
-    if trial := progress.best[1] if progress.best else progress.trial:
+    unmended = [problem.splitlines()[0] for problem in progress.baseline_problems] + ([error] if error else [])
+    outcome = Authored(example.operation.key, bugs=bugs, unmended=unmended)
+    if sandbox_run := progress.best[1] if progress.best else progress.sandbox_run:
         # A bug stays in the evidence even if a later round did not meet it again.
-        results = {**trial.results, **{test: bug.result for test, bug in progress.bugs.items()}}
+        results = {**sandbox_run.results, **{test: bug.result for test, bug in progress.bugs.items()}}
         evidence = draft.with_name(draft.name.removesuffix(SUFFIX) + ".report.json")
-        write_artifact(evidence, trial.report.model_copy(update={"results": list(results.values())}))
+        write_artifact(evidence, sandbox_run.report.model_copy(update={"results": list(results.values())}))
         outcome = replace(outcome, evidence=evidence)
     if progress.best is None:
         return outcome
     notes = [
-        f"Tests of {subject.operation.key}:",
+        f"Tests of {example.operation.key}:",
         *(f"- {scenario}" for scenario in progress.scenarios),
         *(f"Suspected bug in the API, shown by {bug.result.case_id}: {bug.reason}" for bug in bugs),
         *(f"Not mended: {problem}" for problem in unmended),

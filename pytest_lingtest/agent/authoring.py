@@ -11,11 +11,11 @@ from typing import Any
 
 from pytest_lingtest.agent import prompts
 from pytest_lingtest.agent.budget import Budget
+from pytest_lingtest.agent.context import OperationExample, retrieve
 from pytest_lingtest.agent.reflection import Bug, reflect
 from pytest_lingtest.agent.static import check_code
-from pytest_lingtest.agent.subject import Subject, retrieve
 from pytest_lingtest.agent.syntax import parses
-from pytest_lingtest.agent.weakening import claims_of, weakenings
+from pytest_lingtest.agent.weakening import parse_tests, weakenings
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.config.settings import Settings
@@ -25,8 +25,8 @@ from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.trial import Trial, try_code
 from pytest_lingtest.spec.api import Spec
 
-_STEPS_A_ROUND = 4
-_MOST_PROBLEMS = 8
+_STEPS_PER_ROUND = 4
+_MAX_PROBLEMS = 8
 
 Update = dict[str, Any]
 
@@ -35,8 +35,8 @@ Update = dict[str, Any]
 class Progress:
     """The graph's state.
 
-    `code` is the latest attempt. `standard` is the attempt that a repair may not be weaker than, and `flaws` is what
-    was wrong with it. `best` is the last attempt that ran honestly, with its trial.
+    `code` is the latest attempt. A repair may not be weaker than the attempt `baseline`; `baseline_problems` is
+    what was wrong with that one. `best` is the last attempt in which every test really ran, with its run.
     """
 
     sections: dict[str, str] = field(default_factory=dict)
@@ -44,21 +44,21 @@ class Progress:
     round: int = 0
     code: str = ""
     problems: list[str] = field(default_factory=list)
-    trial: Trial | None = None
-    standard: str = ""
-    flaws: list[str] = field(default_factory=list)
+    sandbox_run: Trial | None = None
+    baseline: str = ""
+    baseline_problems: list[str] = field(default_factory=list)
     best: tuple[str, Trial] | None = None
     bugs: dict[str, Bug] = field(default_factory=dict)
     frozen: set[str] = field(default_factory=set)
-    sound: set[tuple[str, str]] = field(default_factory=set)
+    valid_requests: set[tuple[str, str]] = field(default_factory=set)
     history: list[str] = field(default_factory=list)
 
 
 @dataclass
-class Authoring:
+class AuthoringGraph:
     """The graph's nodes. `progress` outlives an error, so that what was found before it is not lost."""
 
-    subject: Subject
+    example: OperationExample
     file: str
     spec: Spec
     assistant: Assistant
@@ -68,8 +68,8 @@ class Authoring:
     settings: Settings
     progress: Progress = field(default_factory=Progress)
 
-    def go(self, tell: Callable[[str], None]) -> None:
-        """`tell` gets a line as each round ends."""
+    def invoke(self, notify: Callable[[str], None]) -> None:
+        """`notify` gets a line as each round ends."""
         from langgraph.graph import END, START, StateGraph
 
         def again(state: Progress) -> str:
@@ -81,74 +81,78 @@ class Authoring:
         graph.add_edge(START, "retrieve")
         graph.add_conditional_edges("check", lambda state: again(state) if state.problems else "run")
         graph.add_conditional_edges("reflect", again)
-        limit = _STEPS_A_ROUND * (self.settings.rounds + 1)
+        limit = _STEPS_PER_ROUND * (self.settings.rounds + 1)
         for values in graph.compile().stream(Progress(), {"recursion_limit": limit}, stream_mode="values"):
-            told, self.progress = len(self.progress.history), Progress(**values)
-            for line in self.progress.history[told:]:
-                tell(line)
+            reported, self.progress = len(self.progress.history), Progress(**values)
+            for line in self.progress.history[reported:]:
+                notify(line)
 
     def retrieve(self, state: Progress) -> Update:
-        return {"sections": retrieve(self.subject, self.spec, Knowledge(self.settings))}
+        return {"sections": retrieve(self.example, self.spec, Knowledge(self.settings))}
 
     def plan(self, state: Progress) -> Update:
-        return {"scenarios": self.assistant.ask(prompts.planning(state.sections), prompts.Scenarios).scenarios}
+        return {"scenarios": self.assistant.ask(prompts.plan_prompt(state.sections), prompts.Scenarios).scenarios}
 
     def write(self, state: Progress) -> Update:
         if state.round:
-            prompt = prompts.repairing(state.sections, state.standard, state.problems[:_MOST_PROBLEMS], state.round)
+            prompt = prompts.repair_prompt(state.sections, state.baseline, state.problems[:_MAX_PROBLEMS], state.round)
         else:
-            prompt = prompts.writing(state.sections, state.scenarios)
+            prompt = prompts.write_prompt(state.sections, state.scenarios)
         # The model saw its own code masked, so a line that it gives back unchanged is restored.
-        originals = {self.assistant.masker.mask(line): line for line in state.standard.split("\n")}
+        originals = {self.assistant.masker.mask(line): line for line in state.baseline.split("\n")}
         lines = prompts.code_in(self.assistant.ask_text(prompt)).split("\n")
         return {"code": "\n".join(originals.get(line, line) for line in lines), "round": state.round + 1}
 
     def check(self, state: Progress) -> Update:
         problems = check_code(state.code)
         if parses(state.code):
-            weaker = weakenings(state.standard, state.code, self.spec, frozen=sorted(state.frozen), sound=state.sound)
+            weaker = weakenings(
+                state.baseline, state.code, self.spec, frozen=sorted(state.frozen), valid_requests=state.valid_requests
+            )
         else:  # it cannot be compared, so it may replace only what has never run either
-            weaker = problems if state.standard and parses(state.standard) else []
+            weaker = problems if state.baseline and parses(state.baseline) else []
         if weaker or (problems and state.best):
             return _rejected(state, weaker or problems)
         if problems:
-            return {"standard": state.code, **_failed(state, "did not pass the static checks", problems)}
+            return {"baseline": state.code, **_failed(state, "did not pass the static checks", problems)}
         return {"problems": []}
 
     def run(self, state: Progress) -> Update:
         self.budget.check()
         caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
-        trial = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, careful=True)
-        if trial.report.stopped:
+        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, careful=True)
+        if sandbox_run.report.stopped:
             self.budget.check()
-        passages = [passage for story in trial.stories.values() for passage in story.passages]
-        if passages and all(passage.unreachable for passage in passages):  # no repair can mend that
+        passages = [request for log in sandbox_run.stories.values() for request in log.passages]
+        if passages and all(request.unreachable for request in passages):  # no repair can fix that
             raise TransportError(str(passages[0].obstacle))
-        return {"trial": trial}
+        return {"sandbox_run": sandbox_run}
 
     def reflect(self, state: Progress) -> Update:
         def judge(test: str, failure: str) -> prompts.Judgement:
-            return self.assistant.ask(prompts.judging(state.sections, state.code, test, failure), prompts.Judgement)
+            prompt = prompts.judge_prompt(state.sections, state.code, test, failure)
+            return self.assistant.ask(prompt, prompts.Judgement)
 
-        assert state.trial
-        found = reflect(state.trial, claims_of(state.code, self.spec), self.spec, judge, state.frozen)
+        assert state.sandbox_run
+        found = reflect(state.sandbox_run, parse_tests(state.code, self.spec), self.spec, judge, state.frozen)
         update: Update = {"bugs": found.bugs | state.bugs}
         if found.evasions and state.best:
             return update | _rejected(state, found.evasions)
-        update |= {"standard": state.code, "frozen": state.frozen | found.frozen, "sound": found.sound}
-        if not found.evasions and not state.trial.broken:
-            update["best"] = state.code, state.trial
+        frozen = state.frozen | found.frozen
+        update |= {"baseline": state.code, "frozen": frozen, "valid_requests": found.valid_requests}
+        if not found.evasions and not state.sandbox_run.broken:
+            update["best"] = state.code, state.sandbox_run
         if problems := found.evasions + found.mistakes:
             return update | _failed(state, "has faults of its own", problems)
-        return update | {"flaws": [], "history": [*state.history, f"Round {state.round} ran."]}
+        return update | {"baseline_problems": [], "history": [*state.history, f"Round {state.round} ran."]}
 
 
 def _failed(state: Progress, how: str, problems: list[str]) -> Update:
     line = f"Round {state.round} {how}: {problems[0].splitlines()[0]}"
-    return {"problems": problems, "flaws": problems, "history": [*state.history, line]}
+    return {"problems": problems, "baseline_problems": problems, "history": [*state.history, line]}
 
 
 def _rejected(state: Progress, reasons: list[str]) -> Update:
-    """The attempt is thrown away, and the next starts from the standard again."""
-    problems = [*state.flaws, *(f"your last repair was rejected: {reason}" for reason in reasons[:3])]
+    """The attempt is thrown away, and the next starts from the baseline again."""
+    problems = [*state.baseline_problems, *(f"your last repair was rejected: {reason}" for reason in reasons[:3])]
     return {"problems": problems, "history": [*state.history, f"Round {state.round} was rejected: {reasons[0]}"]}

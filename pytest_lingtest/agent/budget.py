@@ -1,4 +1,4 @@
-"""What a job may spend. Each budget is asked before the spending, so a job stops short of it."""
+"""What a job may spend. Each budget is checked before the spending, so a job stops before it is exceeded."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -62,10 +62,10 @@ class Budget(AccessPolicy):
         if self._refusal:
             raise self._refusal
 
-    def asking(self, request: Request, send: Callable[[], Reply]) -> Reply:
-        most = prompt_tokens(request.messages) + request.max_tokens
-        if self.spent.tokens + most > self._settings.budget_tokens:
-            detail = f"; {self.spent.tokens} are used, and the next call could take {most}"
+    def call_model(self, request: Request, send: Callable[[], Reply]) -> Reply:
+        max_tokens = prompt_tokens(request.messages) + request.max_tokens
+        if self.spent.tokens + max_tokens > self._settings.budget_tokens:
+            detail = f"; {self.spent.tokens} are used, and the next call could take {max_tokens}"
             self._refusal = BudgetSpent("budget_tokens", self._settings.budget_tokens, detail)
         self.check()
         self._note("model_call", prompt=request.prompt)
@@ -89,7 +89,7 @@ class Budget(AccessPolicy):
 
 
 def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
-    """On a daemon thread, so that a call that was given up cannot keep the process alive, as an executor's would."""
+    """On a daemon thread, so that an abandoned call cannot keep the process alive, as an executor's would."""
     call: Future[Reply] = Future()
 
     def work() -> None:
@@ -105,5 +105,5 @@ def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
 @contextmanager
 def budgeted(settings: Settings, budget: Budget) -> Iterator[Assistant]:
     """A model session. Inside the block, no request or model call is made without asking the budget."""
-    with enforce(budget), open_assistant(settings, around=budget.asking) as assistant:
+    with enforce(budget), open_assistant(settings, around=budget.call_model) as assistant:
         yield assistant

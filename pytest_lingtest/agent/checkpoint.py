@@ -1,4 +1,4 @@
-"""The file from which a job goes on: LangGraph's tables, under a version of our own."""
+"""The file from which a job resumes: LangGraph's tables, under a version of our own."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def open_checkpoint(path: Path, *, restart: bool) -> Iterator[Any]:
             Path(f"{path}{suffix}").unlink(missing_ok=True)
     try:
         with closing(sqlite3.connect(path, check_same_thread=False)) as database:
-            _settle_version(database, path)
+            _check_version(database, path)
             # By default, reading a checkpoint can import and call what the file names.
             yield SqliteSaver(database, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
     except sqlite3.DatabaseError as error:
@@ -35,7 +35,7 @@ def unusable(path: Path, error: Exception) -> InputError:
     return InputError(f"the checkpoint cannot be used: {error}", where=path, remedy=RESTART)
 
 
-def _settle_version(database: sqlite3.Connection, path: Path) -> None:
+def _check_version(database: sqlite3.Connection, path: Path) -> None:
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > _VERSION:
         problem = f"this checkpoint is version {version}, and this pytest-lingtest reads version {_VERSION}"

@@ -1,4 +1,4 @@
-"""`agent`: the steps from requirements to a diagnosed run, as one graph that can stop and go on."""
+"""`agent`: the steps from requirements to a diagnosed run, as one graph that can stop and resume."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,8 +9,8 @@ from typing import Any
 from pytest_lingtest.agent.audit import Audit
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
 from pytest_lingtest.agent.checkpoint import RESTART, open_checkpoint, unusable
-from pytest_lingtest.agent.offline import untraced
 from pytest_lingtest.agent.steps import Job, RunStopped, State, Steps
+from pytest_lingtest.agent.tracing import untraced
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.run.secrets import redactor_for
@@ -24,8 +24,8 @@ _THREAD = "job"
 
 
 @dataclass(frozen=True)
-class Halt:
-    """Where the job came to rest. `review` is the file on which it waits for a person."""
+class JobResult:
+    """How the job ended or paused. `review` is the file that a person must review before it can resume."""
 
     exit_code: int
     spent: Spent
@@ -33,8 +33,8 @@ class Halt:
     review: Path | None = None
 
 
-def advance(job: Job, settings: Settings, tell: Callable[[str, str], None], *, restart: bool = False) -> Halt:
-    """Do the steps that are not done yet, until the end, a person's turn, or a spent budget."""
+def advance(job: Job, settings: Settings, notify: Callable[[str, str], None], *, restart: bool = False) -> JobResult:
+    """Do the steps that are not done yet, until the end, a review, or a spent budget."""
     inputs = _check(job, settings)
     audit = Audit(job.folder / "audit.jsonl", redactor_for(settings))
     earlier = audit.resume()
@@ -47,19 +47,19 @@ def advance(job: Job, settings: Settings, tell: Callable[[str, str], None], *, r
         note("start", document=str(job.document), spec=job.spec, base_url=settings.base_url, restart=restart)
         try:
             with open_checkpoint(job.checkpoint, restart=restart) as saver:
-                graph = _graph(Steps(job, settings, assistant, budget, tell), note).compile(checkpointer=saver)
+                graph = _graph(Steps(job, settings, assistant, budget, notify), note).compile(checkpointer=saver)
                 outcome = _invoke(graph, inputs, job, settings)
         except (BudgetSpent, RunStopped) as stop:
             note("stopped", reason=str(stop))
-            return Halt(1, budget.spent, str(stop))
+            return JobResult(1, budget.spent, str(stop))
         except (LingtestError, KeyboardInterrupt) as error:
             note("stopped", reason=str(error) or "interrupted")
             raise
     if waits := outcome.get("__interrupt__"):
         note("waiting", **waits[0].value)
-        return Halt(1, budget.spent, waits[0].value["reason"], Path(waits[0].value["file"]))
+        return JobResult(1, budget.spent, waits[0].value["reason"], Path(waits[0].value["file"]))
     note("finished", exit_code=outcome["exit_code"])
-    return Halt(outcome["exit_code"], budget.spent)
+    return JobResult(outcome["exit_code"], budget.spent)
 
 
 def _check(job: Job, settings: Settings) -> str:

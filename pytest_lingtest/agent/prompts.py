@@ -19,7 +19,7 @@ Rules for the code:
 - No mocks, no try/except, no skip or xfail.
 Answer with the whole file in one ```python block, and nothing else.
 """
-_FENCED = re.compile(r"^[ \t]*```[\w ]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^[ \t]*```[\w ]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class Scenarios(BaseModel):
@@ -31,42 +31,42 @@ class Judgement(BaseModel):
     fault: Literal["test", "api"]
 
 
-def planning(subject: dict[str, str]) -> Prompt:
+def plan_prompt(sections: dict[str, str]) -> Prompt:
     instructions = (
         "You plan tests for one operation of an HTTP API. List 1 to 4 scenarios, each one sentence that says what is "
         "sent and what must come back. The first is the working case. Use only statuses and fields that are given. "
         "Leave out authentication."
     )
-    return Prompt("author-plan", 1, instructions, subject, bounds={"scenarios": {"minItems": 1, "maxItems": 4}})
+    return Prompt("author-plan", 1, instructions, sections, bounds={"scenarios": {"minItems": 1, "maxItems": 4}})
 
 
-def writing(subject: dict[str, str], scenarios: Sequence[str]) -> Prompt:
+def write_prompt(sections: dict[str, str], scenarios: Sequence[str]) -> Prompt:
     instructions = f"You write a pytest file for one operation of an HTTP API, one test for each scenario.{_RULES}"
-    return Prompt("author-write", 1, instructions, subject | {"scenarios": _listed(scenarios)})
+    return Prompt("author-write", 1, instructions, sections | {"scenarios": _listed(scenarios)})
 
 
-def repairing(subject: dict[str, str], code: str, problems: Sequence[str], attempt: int) -> Prompt:
+def repair_prompt(sections: dict[str, str], code: str, problems: Sequence[str], attempt: int) -> Prompt:
     instructions = (
         "You repair a pytest file. Mend the problems that are listed and change nothing else. Keep every test, under "
         f"its name, and every assertion: a repair that drops or loosens one is rejected.{_RULES}"
     )
-    data = subject | {"code": code, "problems": _listed(problems)}
+    data = sections | {"code": code, "problems": _listed(problems)}
     # Problems quote ids and times of one run, which would keep a recording from being found again.
     return Prompt("author-repair", 1, instructions, data, identity=f"{attempt}\n{code}")
 
 
-def judging(subject: dict[str, str], code: str, test: str, failure: str) -> Prompt:
+def judge_prompt(sections: dict[str, str], code: str, test: str, failure: str) -> Prompt:
     instructions = (
         'A test of an HTTP API failed. Say whose fault it is, with the reason in one sentence. It is "test" if the '
         'test sent a wrong request or expected what the operation does not promise. It is "api" if the request was '
         "right and the answer was not."
     )
-    return Prompt("author-judge", 1, instructions, subject | {"code": code, "failure": failure}, f"{test}\n{code}")
+    return Prompt("author-judge", 1, instructions, sections | {"code": code, "failure": failure}, f"{test}\n{code}")
 
 
 def code_in(answer: str) -> str:
     """The longest fenced block of an answer, or else all of it."""
-    return max(_FENCED.findall(answer), key=len, default=answer).strip("\n").rstrip() + "\n"
+    return max(_CODE_BLOCK.findall(answer), key=len, default=answer).strip("\n").rstrip() + "\n"
 
 
 def _listed(items: Sequence[str]) -> str:

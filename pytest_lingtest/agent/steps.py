@@ -74,28 +74,28 @@ class Job:
 
 @dataclass(frozen=True)
 class Steps:
-    """`tell` takes a step's name and what came of it."""
+    """`notify` takes a step's name and its outcome."""
 
     job: Job
     settings: Settings
     assistant: Assistant
     budget: Budget
-    tell: Callable[[str, str], None]
+    notify: Callable[[str, str], None]
 
     def analyze(self, state: State) -> State:
         analysis = analyze(self.job.document, self.job.analysis, self.settings, assistant=self.assistant)
-        self.tell("analyze", summarize_analysis(analysis))
+        self.notify("analyze", summarize_analysis(analysis))
         return {}
 
     def plan(self, state: State) -> State:
         if state["round"] >= self.settings.rounds:
             raise BudgetSpent("rounds", self.settings.rounds, "; no plan had a case to approve")
         planned = plan(self.job.document, self.job.spec, self.job.plan, self.settings, assistant=self.assistant)
-        self.tell("plan", summarize_plan(planned))
+        self.notify("plan", summarize_plan(planned))
         return {"round": state["round"] + 1}
 
     def approve(self, state: State) -> State:
-        """The decisions are read from the files, so resuming the graph cannot stand in for a person."""
+        """The decisions are read from the files, so resuming the graph approves nothing."""
         from langgraph.types import interrupt
 
         if reason := gate(read_artifact(self.job.analysis, Analysis, self.settings), self.settings):
@@ -106,18 +106,18 @@ class Steps:
             interrupt(
                 {"file": str(self.job.plan), "reason": f"Waiting for approval: {counted(waiting, 'planned case')}."}
             )
-        self.tell("approve", f"{approved} approved, {states.count('rejected')} rejected, {waiting} left waiting")
+        self.notify("approve", f"{approved} approved, {states.count('rejected')} rejected, {waiting} left waiting")
         return {"approved": approved}
 
     def generate(self, state: State) -> State:
         outcome = generate(self.job.spec, self.job.cases, self.settings, kinds=self.job.kinds)
-        self.tell("generate", f"{counted(len(outcome.cases), 'case')} in {self.job.cases}")
+        self.notify("generate", f"{counted(len(outcome.cases), 'case')} in {self.job.cases}")
         return {}
 
     def convert(self, state: State) -> State:
         done = convert(self.job.plan, self.job.cases, self.settings)
         refusals = [f"  {brief(f'{name} was refused: {why}', 300)}" for name, why in done.refused.items()]
-        self.tell("convert", "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals]))
+        self.notify("convert", "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals]))
         return {"refused": len(done.refused)}
 
     def run(self, state: State) -> State:
@@ -126,12 +126,12 @@ class Steps:
         if report.stopped:
             self.budget.check()
             raise RunStopped(f"the run stopped early: {report.stopped}")
-        self.tell("run", totals(report))
+        self.notify("run", totals(report))
         return {}
 
     def diagnose(self, state: State) -> State:
         diagnosis = diagnose(self.job.report, self.job.diagnosis, self.settings, assistant=self.assistant)
-        self.tell("diagnose", summarize_diagnosis(diagnosis))
+        self.notify("diagnose", summarize_diagnosis(diagnosis))
         return {}
 
     def report(self, state: State) -> State:
@@ -140,7 +140,7 @@ class Steps:
         settings = replace(self.settings, report=None, html=html, junit=junit)
         published = publish(report, settings, inputs=[job.document, job.report], plan=job.plan, diagnosis=job.diagnosis)
         written = f"Wrote {', '.join(map(str, published.written))}"
-        self.tell(
+        self.notify(
             "report", "\n".join(filter(None, [written, summarize(report), published.gate, *published.annotations]))
         )
         return {"exit_code": published.exit_code or int(state["refused"] > 0)}

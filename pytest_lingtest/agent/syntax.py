@@ -1,4 +1,4 @@
-"""Small questions about the syntax tree of a test file."""
+"""Helpers that parse a test file and search its syntax tree."""
 
 import ast
 import warnings

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel
 
-from pytest_lingtest.ai.answers import Level, Words, quotes_only
-from pytest_lingtest.ai.assistant import Assistant, Room
+from pytest_lingtest.ai.answers import Level, NonBlank, quotes_only
+from pytest_lingtest.ai.assistant import Assistant, TokenLimits
 from pytest_lingtest.ai.documents.quotes import Quotes, Span
 from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import Part, pack, split
@@ -30,15 +30,15 @@ Report only the pairs that cannot both hold; the list may be empty.
 evidence holds a quote from each of the two, copied letter for letter. question asks the owner which is right.
 Be brief. Write in {language}.
 """
-_TOKENS_A_FINDING = 150
+_TOKENS_PER_FINDING = 150
 _NEIGHBOURS = 2
 
 
 class ProposedFinding(BaseModel):
     evidence: Annotated[list[str], quotes_only]
-    description: Words
+    description: NonBlank
     severity: Level
-    question: Words
+    question: NonBlank
 
 
 class ProposedAnalysis(BaseModel):
@@ -56,15 +56,17 @@ class ProposedContradictions(BaseModel):
 def analyze_document(
     document: Document, name: str, assistant: Assistant, earlier: Analysis | None, embedding_model: str | None
 ) -> Analysis:
-    document, room = document.masked(assistant.masker.mask), assistant.room("analyze")
-    parts, language = split(document, room.prompt), document.language
+    document, limits = document.masked(assistant.masker.mask), assistant.room("analyze")
+    parts, language = split(document, limits.prompt), document.language
     prompts = [
-        Prompt("analyze", 1, _ANALYZE.format(language=language), {"document": part.text}, bounds=_bounds(room, 4))
+        Prompt("analyze", 1, _ANALYZE.format(language=language), {"document": part.text}, bounds=_bounds(limits, 4))
         for part in parts
     ]
     comparisons = [
-        Prompt("compare", 1, _COMPARE.format(language=language), {"pairs": "\n\n".join(pairs)}, bounds=_bounds(room, 1))
-        for pairs in pack(_far_pairs(parts, embedding_model), lambda pair: estimate_tokens(pair) / room.prompt)
+        Prompt(
+            "compare", 1, _COMPARE.format(language=language), {"pairs": "\n\n".join(pairs)}, bounds=_bounds(limits, 1)
+        )
+        for pairs in pack(_similar_pairs(parts, embedding_model), lambda pair: estimate_tokens(pair) / limits.prompt)
     ]
     assistant.preview((prompts, ProposedAnalysis), (comparisons, ProposedContradictions))
     findings, summaries = _Findings(Quotes(document)), []
@@ -77,7 +79,7 @@ def analyze_document(
         findings.add("contradictions", assistant.ask(prompt, ProposedContradictions).contradictions)
     for category, finding in earlier.findings if earlier else ():
         if finding.status != "open":
-            findings.keep_mark(category, finding)
+            findings.keep_reviewed(category, finding)
     return Analysis(
         model=assistant.provenance(prompts[0]),
         document=name,
@@ -87,14 +89,14 @@ def analyze_document(
     )
 
 
-def _bounds(room: Room, lists: int) -> dict[str, dict[str, int]]:
+def _bounds(limits: TokenLimits, lists: int) -> dict[str, dict[str, int]]:
     """Ask for no more than fits in the answer."""
-    most = max(room.output // (_TOKENS_A_FINDING * lists), 1)
+    most = max(limits.output // (_TOKENS_PER_FINDING * lists), 1)
     texts = {name: {"maxLength": 240} for name in ("summary", "description", "question")}
     return texts | {"evidence": {"minItems": 1, "maxItems": 2}} | {name: {"maxItems": most} for name in CATEGORIES}
 
 
-def _far_pairs(parts: Sequence[Part], embedding_model: str | None) -> Iterator[str]:
+def _similar_pairs(parts: Sequence[Part], embedding_model: str | None) -> Iterator[str]:
     """Each statement with those most like it in other parts: two that contradict speak of the same thing."""
     if len(parts) < 2:
         return
@@ -115,7 +117,7 @@ def _far_pairs(parts: Sequence[Part], embedding_model: str | None) -> Iterator[s
 
 
 class _Findings:
-    """Grounded findings, each once, with the places that they cite."""
+    """Distinct findings whose quotes are in the document, with the spans of those quotes."""
 
     def __init__(self, quotes: Quotes) -> None:
         self.dropped = 0
@@ -138,7 +140,7 @@ class _Findings:
             self._put(category, spans, finding)
 
     def _put(self, category: Category, spans: list[Span], finding: Finding) -> None:
-        """Of two findings on the same words the graver stays, so that a repeat cannot open the gate."""
+        """Of two findings on the same quotes the more severe stays, so that a duplicate cannot pass the gate."""
         found = self._found[category]
         for place, (_, other) in enumerate(found):
             if other.id == finding.id:
@@ -147,16 +149,16 @@ class _Findings:
                 return
         found.append((spans, finding))
 
-    def keep_mark(self, category: Category, marked: Finding) -> None:
-        """A person's mark lasts as long as the words that it is about, whether or not the model finds them again."""
-        places = [self._quotes.find(piece.quote, self._quotes.offset_of(piece.line)) for piece in marked.evidence]
+    def keep_reviewed(self, category: Category, reviewed: Finding) -> None:
+        """A reviewed finding stays while its quotes are in the document, even if the model does not report it again."""
+        places = [self._quotes.find(piece.quote, self._quotes.offset_of(piece.line)) for piece in reviewed.evidence]
         spans = [span for span in places if span]
         if len(spans) < len(places):
             return
-        others = [entry for entry in self._found[category] if not _same_words(entry[0], spans)]
+        others = [entry for entry in self._found[category] if not _overlap(entry[0], spans)]
         evidence = [piece.to_json() for span in spans for piece in self._quotes.evidence(span)]
-        marks = [entry for entry in self._found[category] if entry[1].status != "open" and entry not in others]
-        self._found[category] = [*others, *marks, (spans, marked.changed(evidence=evidence))]
+        also_reviewed = [entry for entry in self._found[category] if entry[1].status != "open" and entry not in others]
+        self._found[category] = [*others, *also_reviewed, (spans, reviewed.changed(evidence=evidence))]
 
     def by_category(self) -> dict[str, Any]:
         return {
@@ -171,8 +173,8 @@ class _Findings:
         return sorted(spans, key=lambda span: (span.start, span.end)) if all(places) else []
 
 
-def _same_words(one: Sequence[Span], other: Sequence[Span]) -> bool:
-    """A model seldom cuts its quotes the same way twice."""
+def _overlap(one: Sequence[Span], other: Sequence[Span]) -> bool:
+    """Overlap is enough, since a model seldom picks the same start and end twice."""
     return all(
         any(span.overlaps(theirs.start, theirs.end) for theirs in second)
         for first, second in ((one, other), (other, one))

@@ -1,4 +1,4 @@
-"""Field types for a model's answers. They forgive its habits of form, and nothing of substance."""
+"""Field types for a model's answers. They accept common variations of form, such as letter case."""
 
 from typing import Annotated, Any, Literal
 
@@ -24,5 +24,5 @@ any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(val
 quote_only = BeforeValidator(_quote)
 quotes_only = BeforeValidator(_quotes)
 
-Words = Annotated[str, AfterValidator(_not_blank)]
+NonBlank = Annotated[str, AfterValidator(_not_blank)]
 Level = Annotated[Literal["high", "medium", "low"], any_case]

@@ -1,4 +1,4 @@
-"""The one door to a model: mask, send, extract, validate, and repair once."""
+"""Every model call goes through here: mask, send, extract, validate, and repair once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from pytest_lingtest.errors import InputError, LingtestError, ModelError
 from pytest_lingtest.secrets.redact import Redactor
 
 Around = Callable[[Request, Callable[[], Reply]], Reply]
-"""Gets each request with the function that sends it. By raising, a caller can keep a budget."""
+"""Middleware: gets each request and the function that sends it. It can raise to enforce a budget."""
 
 
 class Preview(LingtestError):
@@ -36,7 +36,7 @@ class Preview(LingtestError):
 
 
 @dataclass(frozen=True)
-class Room:
+class TokenLimits:
     """The tokens that one prompt's data, and its answer, may take."""
 
     prompt: int
@@ -44,7 +44,7 @@ class Room:
 
 
 class Assistant:
-    """A session with the chosen provider, which is not reached for until the first question."""
+    """A session with the chosen provider, which is not contacted until the first prompt."""
 
     def __init__(self, settings: Settings, redactor: Redactor, *, around: Around | None = None) -> None:
         if settings.record and settings.replay:
@@ -70,9 +70,9 @@ class Assistant:
         """Whether the user has chosen anything that can answer."""
         return bool(self._settings.provider or self._settings.replay or self._settings.preview)
 
-    def room(self, name: str) -> Room:
+    def room(self, name: str) -> TokenLimits:
         limits = (self._replay and self._replay.recorded_with(name)) or self._settings
-        return Room(limits.max_prompt_tokens, limits.max_output_tokens)
+        return TokenLimits(limits.max_prompt_tokens, limits.max_output_tokens)
 
     def provenance(self, prompt: Prompt) -> Provenance:
         provider = self._connect()
@@ -109,15 +109,15 @@ class Assistant:
     def _request(self, prompt: Prompt, answer: type[BaseModel] | None) -> Request:
         messages = prompt.messages(prompt.schema(answer) if answer else None, self.masker.mask)
         schema = prompt.schema(answer, with_choices=True) if answer else None
-        subject = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
-        key = f"{prompt.name}-{digest(prompt.version, subject)}"
+        identity = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
+        key = f"{prompt.name}-{digest(prompt.version, identity)}"
         return Request(key, prompt.label, messages, schema, self.room(prompt.name).output)
 
     def _repair(self, request: Request, text: str, problem: UnusableAnswer) -> Request:
-        complaint = f"That cannot be used: {problem}. Answer again with the whole JSON object, corrected."
+        feedback = f"That cannot be used: {problem}. Answer again with the whole JSON object, corrected."
         follow_up: list[Message] = [
             {"role": "assistant", "content": without_reasoning(text).strip() or "(empty)"},
-            {"role": "user", "content": complaint},
+            {"role": "user", "content": feedback},
         ]
         return replace(request, key=f"{request.key}-repair", messages=[*request.messages, *follow_up])
 

@@ -1,26 +1,26 @@
-"""What each planning prompt is about: a few requirements, and the operations that they need."""
+"""Split the planning input into batches, one a prompt: a few requirements, and the operations that they need."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_lingtest.ai.assistant import Room
+from pytest_lingtest.ai.assistant import TokenLimits
 from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import pack, split
-from pytest_lingtest.ai.knowledge import roundrobin
+from pytest_lingtest.ai.knowledge import merge_rankings
 from pytest_lingtest.ai.operations import describe_operation, headline, operation_passage
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.ai.retrieval.index import Index
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
-_TOKENS_A_CASE = 300
-_CASES_A_REQUIREMENT = 3
-_FEWEST_REQUIREMENTS = 8
-_OPERATIONS_A_REQUIREMENT = 5
+_TOKENS_PER_CASE = 300
+_CASES_PER_REQUIREMENT = 3
+_MIN_REQUIREMENTS = 8
+_OPERATIONS_PER_REQUIREMENT = 5
 
 
 @dataclass(frozen=True)
-class Brief:
+class Batch:
     """`offset` is where `requirements` starts in the document. `topics` are its requirements, one by one."""
 
     requirements: str
@@ -29,32 +29,36 @@ class Brief:
     offset: int = 0
 
 
-def most_cases(room: Room) -> int:
-    return max(room.output // _TOKENS_A_CASE, 1)
+def max_cases(limits: TokenLimits) -> int:
+    return max(limits.output // _TOKENS_PER_CASE, 1)
 
 
-def _most_requirements(room: Room) -> int:
-    return max(most_cases(room) // _CASES_A_REQUIREMENT, _FEWEST_REQUIREMENTS)
+def _max_requirements(limits: TokenLimits) -> int:
+    return max(max_cases(limits) // _CASES_PER_REQUIREMENT, _MIN_REQUIREMENTS)
 
 
 def document_briefs(
-    document: Document, spec: Spec | None, operations: Sequence[Operation], room: Room, embedding_model: str | None
-) -> Iterator[Brief]:
+    document: Document,
+    spec: Spec | None,
+    operations: Sequence[Operation],
+    limits: TokenLimits,
+    embedding_model: str | None,
+) -> Iterator[Batch]:
     by_title = {headline(operation): operation for operation in operations}
     with Index(embedding_model=embedding_model if operations else None) as index:
         index.replace((), (operation_passage(operation, spec) for operation in operations if spec))
-        for part in split(document, room.prompt // 3, _most_requirements(room)):
+        for part in split(document, limits.prompt // 3, _max_requirements(limits)):
             topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
-            found = roundrobin(index.search(topic, _OPERATIONS_A_REQUIREMENT) for topic in topics)
+            found = merge_rankings(index.search(topic, _OPERATIONS_PER_REQUIREMENT) for topic in topics)
             needed = [by_title[passage.title] for passage in found]
             described = (
-                _fitting(needed, operations, spec, room.prompt * 3 // 4 - estimate_tokens(part.text)) if spec else ""
+                _fitting(needed, operations, spec, limits.prompt * 3 // 4 - estimate_tokens(part.text)) if spec else ""
             )
-            yield Brief(part.text, topics, described, part.start)
+            yield Batch(part.text, topics, described, part.start)
 
 
 def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
-    """The needed operations that fit. A spec that fits whole goes whole, since search can miss, as across languages."""
+    """The needed operations that fit. A spec that fits is sent whole, since search can miss, as across languages."""
     everything = []
     left = tokens
     for operation in operations:
@@ -71,11 +75,11 @@ def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec:
     return "\n".join(chosen)
 
 
-def spec_briefs(described: Sequence[str], room: Room) -> Iterator[Brief]:
+def spec_briefs(described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
     """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
     offset = 0
-    share = 1 / _most_requirements(room)
-    for group in pack(described, lambda text: estimate_tokens(text) / (room.prompt * 3 // 4), lambda text: share):
+    share = 1 / _max_requirements(limits)
+    for group in pack(described, lambda text: estimate_tokens(text) / (limits.prompt * 3 // 4), lambda text: share):
         text = "\n".join(group)
-        yield Brief(text, [each.partition("\n")[0] for each in group], offset=offset)
+        yield Batch(text, [each.partition("\n")[0] for each in group], offset=offset)
         offset += len(text) + 1

@@ -116,8 +116,8 @@ class CompatibleProvider:
                 "Lower --max-prompt-tokens, or raise OLLAMA_CONTEXT_LENGTH on the server.",
             )
 
-    def _error(self, problem: str, remedy: str, said: str = "") -> ModelError:
-        words = " ".join(self._redactor.text(_message_in(said)).split())[:200]
+    def _error(self, problem: str, remedy: str, body: str = "") -> ModelError:
+        words = " ".join(self._redactor.text(_message_in(body)).split())[:200]
         detail = "".join(filter(str.isprintable, f": {words}")) if words else ""
         return ModelError(f"the provider {self.name} at {self._endpoint.url} {problem}{detail}", remedy=remedy)
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from pytest_lingtest.ai.answers import Words, any_case, quotes_only
-from pytest_lingtest.ai.assistant import Assistant, Room
+from pytest_lingtest.ai.answers import NonBlank, any_case, quotes_only
+from pytest_lingtest.ai.assistant import Assistant, TokenLimits
 from pytest_lingtest.ai.facts import Facts, identity
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt, digest
-from pytest_lingtest.ai.rules import Run, settle
+from pytest_lingtest.ai.rules import RunStatuses, match_rule
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis, FailureType
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.report.causes import Cause, group_by_cause
@@ -29,16 +29,16 @@ notes lists the numbers of the team's notes that you draw on. Be brief.
 """
 
 
-def _share(value: Any) -> Any:
+def _as_fraction(value: Any) -> Any:
     """Some models answer in percent."""
     return value / 100 if isinstance(value, int | float) and 10 <= value <= 100 else value
 
 
 class ProposedDiagnosis(BaseModel):
     evidence: Annotated[list[str], quotes_only]
-    diagnosis: Words
+    diagnosis: NonBlank
     failure_type: Annotated[FailureType, any_case]
-    confidence: Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
+    confidence: Annotated[float, Field(ge=0, le=1), BeforeValidator(_as_fraction)]
     suggestions: list[str]
     notes: list[int] = []
 
@@ -53,7 +53,7 @@ class _Question:
 def diagnose_report(
     report: RunReport, name: str | None, assistant: Assistant, knowledge: Knowledge, earlier: Diagnosis | None
 ) -> Diagnosis:
-    causes, run = group_by_cause(report.results), Run(report)
+    causes, run = group_by_cause(report.results), RunStatuses(report)
     verdicts = [_by_rule(cause, run, assistant) for cause in causes]
     questions = {
         place: _question(cause, assistant, knowledge)
@@ -88,9 +88,9 @@ def _key(cause: Cause, entries: Sequence[CaseDiagnosis]) -> str:
     return f"{key}-{len(alike) + 1}" if alike else key
 
 
-def _by_rule(cause: Cause, run: Run, assistant: Assistant) -> dict[str, Any]:
-    if settled := settle(cause, run):
-        rule, evidence = settled
+def _by_rule(cause: Cause, run: RunStatuses, assistant: Assistant) -> dict[str, Any]:
+    if matched := match_rule(cause, run):
+        rule, evidence = matched
         found = {"failure_type": rule.failure_type, "confidence": rule.confidence, "diagnosis": rule.diagnosis}
         return {"by": "rule", **found, "evidence": [assistant.masker.mask(evidence)], "suggestions": [rule.suggestion]}
     return {
@@ -104,17 +104,17 @@ def _by_rule(cause: Cause, run: Run, assistant: Assistant) -> dict[str, Any]:
 
 
 def _question(cause: Cause, assistant: Assistant, knowledge: Knowledge) -> _Question:
-    room = assistant.room("diagnose")
-    facts = Facts(cause, room.prompt // 2, assistant.masker.mask)
-    notes = knowledge.notes([" ".join([cause.title, *cause.operations[:3]])], room.prompt // 3, with_operations=True)
+    limits = assistant.room("diagnose")
+    facts = Facts(cause, limits.prompt // 2, assistant.masker.mask)
+    notes = knowledge.notes([" ".join([cause.title, *cause.operations[:3]])], limits.prompt // 3, with_operations=True)
     data = {"notes": notes.text, "failures": facts.text}
-    return _Question(facts, notes, Prompt("diagnose", 1, _DIAGNOSE, data, identity(cause), _bounds(room, notes)))
+    return _Question(facts, notes, Prompt("diagnose", 1, _DIAGNOSE, data, identity(cause), _bounds(limits, notes)))
 
 
-def _bounds(room: Room, notes: Notes) -> dict[str, dict[str, Any]]:
+def _bounds(limits: TokenLimits, notes: Notes) -> dict[str, dict[str, Any]]:
     """Ask for no more than fits in the answer."""
-    text = {"type": "string", "maxLength": min(room.output // 2, 400)}
-    texts = {"items": text, "minItems": 1, "maxItems": min(max(room.output // 300, 1), 3)}
+    text = {"type": "string", "maxLength": min(limits.output // 2, 400)}
+    texts = {"items": text, "minItems": 1, "maxItems": min(max(limits.output // 300, 1), 3)}
     return {"evidence": texts, "diagnosis": text, "suggestions": texts, "notes": {"maxItems": len(notes.citations)}}
 
 
@@ -131,11 +131,11 @@ def _by_model(answer: ProposedDiagnosis, evidence: list[str], notes: Notes) -> d
 def _reviewed(
     key: str, verdict: dict[str, Any], cause: Cause, earlier: Diagnosis | None, assistant: Assistant
 ) -> dict[str, Any] | None:
-    """An approved diagnosis stands while its evidence does, and a rejected one is not offered again."""
+    """An approved diagnosis is kept while its evidence is in the report, and a rejected one is not offered again."""
     for entry in (earlier.causes.get(key, []) if earlier else [])[:1]:
         facts = Facts(cause, assistant.room("diagnose").prompt // 2, assistant.masker.mask)
-        stands = entry.status == "approved" and all(map(facts.confirm, entry.evidence))
-        if stands or (entry.status != "pending" and entry.diagnosis == verdict["diagnosis"]):
+        still_holds = entry.status == "approved" and all(map(facts.confirm, entry.evidence))
+        if still_holds or (entry.status != "pending" and entry.diagnosis == verdict["diagnosis"]):
             kept = {name: value for name, value in entry.to_json().items() if name not in ("file", "case_id", "cause")}
-            return kept if stands else kept | {"evidence": verdict["evidence"]}
+            return kept if still_holds else kept | {"evidence": verdict["evidence"]}
     return None

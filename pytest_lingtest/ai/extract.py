@@ -1,4 +1,4 @@
-"""Find the answer in what a model wrote: after its reasoning, inside a fence, or among prose."""
+"""Find the answer in what a model wrote: after its reasoning, inside a code block, or among prose."""
 
 import json
 import re
@@ -13,8 +13,8 @@ _OPENING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
 # Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
 _CLOSING = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
 _OBJECT = re.compile(r'\{\s*["}]')
-_MOST_OBJECTS = 50
-_MOST_ERRORS = 8
+_MAX_OBJECTS = 50
+_MAX_ERRORS = 8
 
 
 class UnusableAnswer(ValueError):
@@ -61,7 +61,7 @@ def _objects(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """Each outermost object with its size, or why it cannot be parsed."""
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
     position = 0
-    for _ in range(_MOST_OBJECTS):
+    for _ in range(_MAX_OBJECTS):
         start = _OBJECT.search(text, position)
         if start is None:
             return
@@ -75,5 +75,5 @@ def _objects(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
 
 
 def _explain(error: ValidationError) -> str:
-    errors = error.errors(include_url=False)[:_MOST_ERRORS]
+    errors = error.errors(include_url=False)[:_MAX_ERRORS]
     return "; ".join(f"{'.'.join(map(str, item['loc'])) or 'the object'}: {item['msg']}" for item in errors)

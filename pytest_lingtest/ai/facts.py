@@ -7,17 +7,17 @@ from pytest_lingtest.ai.documents.quotes import Quotes
 from pytest_lingtest.ai.documents.reading import plain_document
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.artifacts.report import Exchange, TestResult
-from pytest_lingtest.report.bodies import servers_words
+from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.report.causes import Cause
 from pytest_lingtest.report.failure import deciding_exchanges
 from pytest_lingtest.report.text import brief, requirement_of
 
 _SAMPLES = 3
-_MOST_CHECKS = 4
-_MOST_EARLIER = 5
+_MAX_CHECKS = 4
+_MAX_EARLIER = 5
 _ORIGIN = re.compile(r"^\w+://[^/]*")
 # Ports, times, ids and ${unique} names differ from run to run. So do words in quotes, which may be any of them.
-_PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|'[^']*'|[\w-]*\d[\w-]*|\b[a-z]{12}\b""")
+_VOLATILE = re.compile(r"""\w+://\S+|"[^"]*"|'[^']*'|[\w-]*\d[\w-]*|\b[a-z]{12}\b""")
 
 
 class Facts:
@@ -36,7 +36,7 @@ class Facts:
         self._quotes = Quotes(plain_document(self.text))
 
     def confirm(self, quote: str) -> str | None:
-        """The report's own words for a quote, if it has them. Our labels alone are no evidence."""
+        """The report's exact text for a quote, if it has it. Our labels alone are no evidence."""
         span = self._quotes.find(quote)
         if span is None or ": " not in self.text[self.text.rfind("\n", 0, span.end) + 1 : span.end]:
             return None
@@ -44,11 +44,11 @@ class Facts:
 
 
 def identity(cause: Cause) -> str:
-    """What stays the same when the fault recurs in another run: where it shows, and the shape of the server's words."""
+    """What stays the same when the fault recurs in another run: its operation, and the normalised error message."""
     first = min(cause.results, key=lambda result: result.operation or result.case_id)
     broken = [f"{each.check} {re.sub('[0-9]+', '', each.pointer or '')}" for each in first.failures[:1]]
-    said = [servers_words(each.response) for each in deciding_exchanges(first)[-1:] if (each.status or 0) >= 400]
-    words = _PARTICULARS.sub("_", "".join(said) or (first.error or "" if first.status == "error" else ""))
+    messages = [error_message(each.response) for each in deciding_exchanges(first)[-1:] if (each.status or 0) >= 400]
+    words = _VOLATILE.sub("_", "".join(messages) or (first.error or "" if first.status == "error" else ""))
     return " ".join([first.operation or first.case_id, str(first.actual_status), *broken, words])
 
 
@@ -59,11 +59,11 @@ def _facts(result: TestResult) -> Iterator[tuple[str, str | None]]:
     yield "expected_status", str(result.expected_status or "")
     yield "actual_status", str(result.actual_status or "")
     yield "error", result.error
-    for failure in result.failures[:_MOST_CHECKS]:
+    for failure in result.failures[:_MAX_CHECKS]:
         yield f"failed {failure.check}", f"{failure.pointer or ''} {failure.message}"
     deciding = deciding_exchanges(result)[-1:]
     earlier = [each for each in result.exchanges if each.role != "cleanup" and each not in deciding]
-    for exchange in earlier[-_MOST_EARLIER:]:
+    for exchange in earlier[-_MAX_EARLIER:]:
         yield "also sent", f"{_request(exchange)} -> {exchange.status}"
     for exchange in deciding:
         yield "request", f"{_request(exchange)} {exchange.request.body}"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
+
+from more_itertools import roundrobin
 
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.ai.retrieval.index import Index, Passage
@@ -13,8 +14,8 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import relative_path
 
-_A_QUERY = 3
-_MOST_NOTES = 6
+_HITS_PER_QUERY = 3
+_MAX_NOTES = 6
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def index_path(settings: Settings) -> Path:
 
 
 class Knowledge:
-    """Empty where there is no index. Citations are relative to `folder`; the files in `without` are not drawn on."""
+    """Empty where there is no index. Citations are relative to `folder`; the files in `without` are not searched."""
 
     def __init__(self, settings: Settings, folder: Path = Path(), without: Iterable[Path | None] = ()) -> None:
         self._path = index_path(settings)
@@ -49,14 +50,15 @@ class Knowledge:
         if not self._exists:
             return Notes()
         with Index(self._path) as index:
-            passages = roundrobin(
-                index.search(query, _A_QUERY, operations=with_operations, without=self._without) for query in queries
+            passages = merge_rankings(
+                index.search(query, _HITS_PER_QUERY, operations=with_operations, without=self._without)
+                for query in queries
             )
         entries: list[str] = []
         citations = []
         for passage in passages:
             entry = f"[{len(entries) + 1}] {passage.title}\n{passage.text}".strip()
-            if len(entries) < _MOST_NOTES and estimate_tokens(entry) <= tokens:
+            if len(entries) < _MAX_NOTES and estimate_tokens(entry) <= tokens:
                 tokens -= estimate_tokens(entry)
                 entries.append(entry)
                 citations.append(self._citation(passage))
@@ -64,16 +66,16 @@ class Knowledge:
 
     def search(self, query: str) -> list[Citation]:
         with Index(self._path) as index:
-            return [self._citation(passage) for passage in index.search(query, _MOST_NOTES)]
+            return [self._citation(passage) for passage in index.search(query, _MAX_NOTES)]
 
     def _citation(self, passage: Passage) -> Citation:
         file = passage.file if "://" in passage.file else relative_path(self._path.parent / passage.file, self._folder)
         return Citation(file=file, line=passage.line, title=passage.title)
 
 
-def roundrobin(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
+def merge_rankings(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     """Every query's best passage, then every query's second, so that each has its share of a prompt."""
-    return list(dict.fromkeys(passage for rank in zip_longest(*rankings) for passage in rank if passage))
+    return list(dict.fromkeys(roundrobin(*rankings)))
 
 
 def all_citations(notes: Iterable[Notes]) -> list[Citation]:

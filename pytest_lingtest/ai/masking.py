@@ -29,10 +29,10 @@ class _Rule:
         hidden = found.string[start:end]
         if not self.confirm(hidden):
             return found[0]
-        return found.string[found.start() : start] + _cover(hidden, self.mask) + found.string[end : found.end()]
+        return found.string[found.start() : start] + _mask_lines(hidden, self.mask) + found.string[end : found.end()]
 
 
-def _cover(text: str, mask: str) -> str:
+def _mask_lines(text: str, mask: str) -> str:
     return "\n".join([mask] * (text.count("\n") + 1))
 
 
@@ -93,7 +93,7 @@ class Masker:
             text = rule.apply(text)
         for pattern in self._patterns:
             try:
-                text = pattern.sub(_own_mask, text, timeout=_PATTERN_SECONDS)
+                text = pattern.sub(_custom_mask, text, timeout=_PATTERN_SECONDS)
             except TimeoutError:
                 raise InputError(f"{pattern.pattern!r} takes too long", where="mask", remedy="Simplify it.") from None
         return text
@@ -115,5 +115,5 @@ def _compile(pattern: str) -> regex.Pattern[str]:
         raise InputError(f"{pattern!r} is not a regular expression: {error}", where="mask") from None
 
 
-def _own_mask(found: regex.Match[str]) -> str:
-    return _cover(found[0], "[masked]") if found[0] else ""
+def _custom_mask(found: regex.Match[str]) -> str:
+    return _mask_lines(found[0], "[masked]") if found[0] else ""

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from pytest_lingtest.ai.compact_schema import compact_schema
 from pytest_lingtest.ai.retrieval.index import Passage
-from pytest_lingtest.ai.sketch import sketch
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
 
-_LONGEST_SCHEMA = 900
-_LONGEST_PROSE = 300
+_MAX_SCHEMA_CHARS = 900
+_MAX_DESCRIPTION_CHARS = 300
 _VERBS = {
     "GET": "read show see find",
     "POST": "create add new make",
@@ -25,7 +25,7 @@ def headline(operation: Operation) -> str:
 
 
 def describe_operation(operation: Operation, spec: Spec) -> str:
-    """What it takes and gives, with the schemas that it uses written in place."""
+    """An operation's parameters, body and responses, with their schemas inlined."""
     lines = [headline(operation), prose(operation.description)]
     for location in ("query", "header"):
         fields = [_parameter(each, spec) for each in operation.parameters if each.location == location]
@@ -41,7 +41,7 @@ def describe_operation(operation: Operation, spec: Spec) -> str:
 
 
 def operation_passage(operation: Operation, spec: Spec, file: str = "") -> Passage:
-    """A requirement speaks of fields, and in its own verbs, more often than of paths."""
+    """Adds field names and common verbs, since requirements use those more often than paths."""
     body = spec.schemas.flatten(operation.body.media[0].schema) if operation.body and operation.body.media else {}
     names = [operation.operation_id or "", *operation.tags, _VERBS.get(operation.method, "")]
     names += [*(each.name for each in operation.parameters if each.location != "path"), *body.get("properties", ())]
@@ -50,8 +50,8 @@ def operation_passage(operation: Operation, spec: Spec, file: str = "") -> Passa
 
 def prose(text: str) -> str:
     """The start of a description, without the addresses of its links."""
-    plain = " ".join(re.sub(r"\]\([^)\s]*\)", "]", text[: 4 * _LONGEST_PROSE]).split())
-    return plain if len(plain) <= _LONGEST_PROSE else plain[:_LONGEST_PROSE].rsplit(" ", 1)[0]
+    plain = " ".join(re.sub(r"\]\([^)\s]*\)", "]", text[: 4 * _MAX_DESCRIPTION_CHARS]).split())
+    return plain if len(plain) <= _MAX_DESCRIPTION_CHARS else plain[:_MAX_DESCRIPTION_CHARS].rsplit(" ", 1)[0]
 
 
 def _parameter(parameter: Parameter, spec: Spec) -> str:
@@ -66,7 +66,7 @@ def _body(media: Sequence[Media], spec: Spec, hide: str) -> str:
 def _fitted(schema: Schema, spec: Spec, hide: str) -> str:
     """As deep as fits. A response's limits are not ours to test, so they are left out."""
     for depth in (3, 2, 1):
-        text = sketch(schema, spec.schemas.flatten, depth, hide, rules=hide != "writeOnly")
-        if len(text) <= _LONGEST_SCHEMA:
+        text = compact_schema(schema, spec.schemas.flatten, depth, hide, rules=hide != "writeOnly")
+        if len(text) <= _MAX_SCHEMA_CHARS:
             return text
-    return text[:_LONGEST_SCHEMA].rpartition(', "')[0] + ", ...}"
+    return text[:_MAX_SCHEMA_CHARS].rpartition(', "')[0] + ", ...}"

@@ -1,4 +1,4 @@
-"""Ask for test cases, and keep those that rest on a requirement."""
+"""Ask for test cases, and keep those that quote a real requirement."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from pytest_lingtest.ai.answers import Level, Words, any_case, quote_only
-from pytest_lingtest.ai.assistant import Assistant, Room
-from pytest_lingtest.ai.briefs import Brief, most_cases
+from pytest_lingtest.ai.answers import Level, NonBlank, any_case, quote_only
+from pytest_lingtest.ai.assistant import Assistant, TokenLimits
+from pytest_lingtest.ai.briefs import Batch, max_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
 from pytest_lingtest.ai.requirements import Requirements
@@ -29,7 +29,7 @@ Put ${unique} in names that must differ. capture maps a name to a JSONPath; late
 Credentials are added for you: never write one. "auth": false sends none.
 Leave out the keys that a request does not need: {"method": "GET", "path": "/things/{id}", "expected_status": 200}"""
 _WITHOUT_REQUESTS = "Leave requests empty, unless a requirement or a note names a method and a path."
-_LONGEST_ID = 48
+_MAX_ID_CHARS = 48
 
 
 class _Answer(BaseModel):
@@ -66,7 +66,7 @@ class ProposedRequest(_Answer):
 
     @model_validator(mode="after")
     def _fits_a_plan(self) -> Self:
-        """Found out here, what a plan cannot hold is sent back for repair."""
+        """Validated here, so that the model can repair a request that a plan cannot hold."""
         PlannedRequest.model_validate(self.keys())
         return self
 
@@ -77,11 +77,11 @@ class ProposedRequest(_Answer):
 
 class ProposedCase(_Answer):
     source_requirement: Annotated[str, quote_only]
-    title: Words
+    title: NonBlank
     case_type: Annotated[CaseType, any_case]
     priority: Level
     steps: list[str] = Field(min_length=1)
-    expected_result: Words
+    expected_result: NonBlank
     requests: list[ProposedRequest]
     notes: list[int] = []
 
@@ -101,31 +101,33 @@ class ProposedPlan(_Answer):
 
 
 def plan_cases(
-    briefs: Sequence[Brief],
+    batches: Sequence[Batch],
     requirements: Requirements,
     assistant: Assistant,
     knowledge: Knowledge,
     earlier: Plan | None,
 ) -> Plan:
     """Cases that a person has decided on, edited or written stay as they are."""
-    room = assistant.room("plan")
-    specless = "spec" not in requirements.names
-    notes = [knowledge.notes(brief.topics, room.prompt // 4, with_operations=specless) for brief in briefs]
-    prompts = [_prompt(brief, noted, requirements, room) for brief, noted in zip(briefs, notes, strict=True)]
+    limits = assistant.room("plan")
+    has_no_spec = "spec" not in requirements.names
+    notes = [knowledge.notes(batch.topics, limits.prompt // 4, with_operations=has_no_spec) for batch in batches]
+    prompts = [
+        _prompt(batch, batch_notes, requirements, limits) for batch, batch_notes in zip(batches, notes, strict=True)
+    ]
     assistant.preview((prompts, ProposedPlan))
-    cases = [requirements.relocate(case) for case in (earlier.cases if earlier else ()) if _touched(case)]
+    cases = [requirements.relocate(case) for case in (earlier.cases if earlier else ()) if _reviewed_or_edited(case)]
     held_back: list[HeldBack] = []
     risks: list[str] = []
-    for brief, noted, prompt in zip(briefs, notes, prompts, strict=True):
+    for batch, batch_notes, prompt in zip(batches, notes, prompts, strict=True):
         answer = assistant.ask(prompt, ProposedPlan)
         risks += answer.risks
         for proposal in answer.cases:
-            source = requirements.locate(proposal.source_requirement, brief.offset)
+            source = requirements.locate(proposal.source_requirement, batch.offset)
             if source is None:
                 reason = "the quote is not in the requirements"
                 held_back.append(HeldBack(title=proposal.title, quote=proposal.source_requirement, reason=reason))
             elif not any(_repeats(case, proposal, source.quote) for case in cases):
-                cases.append(_planned(proposal, _new_id(proposal.title, cases), source.to_json(), noted))
+                cases.append(_planned(proposal, _new_id(proposal.title, cases), source.to_json(), batch_notes))
     return Plan(
         model=assistant.provenance(prompts[0]),
         **requirements.names,
@@ -137,40 +139,40 @@ def plan_cases(
     )
 
 
-def _prompt(brief: Brief, notes: Notes, requirements: Requirements, room: Room) -> Prompt:
+def _prompt(batch: Batch, notes: Notes, requirements: Requirements, limits: TokenLimits) -> Prompt:
     requests = _WITH_REQUESTS if "spec" in requirements.names else _WITHOUT_REQUESTS
-    longest_list = min(max(room.output // 500, 1), 8)
+    max_items = min(max(limits.output // 500, 1), 8)
     return Prompt(
         "plan",
         1,
         _PLAN.format(requests=requests, language=requirements.language),
-        {"operations": brief.operations, "notes": notes.text, "requirements": brief.requirements},
+        {"operations": batch.operations, "notes": notes.text, "requirements": batch.requirements},
         # Operations and notes only advise, and `convert` checks the answer against the spec of the day.
-        identity=f"{sorted(requirements.names)} {brief.requirements}",
+        identity=f"{sorted(requirements.names)} {batch.requirements}",
         bounds={
-            "cases": {"maxItems": most_cases(room)},
+            "cases": {"maxItems": max_cases(limits)},
             "notes": {"maxItems": len(notes.citations)},
-            **{name: {"maxItems": longest_list} for name in ("steps", "requests", "assertions", "risks")},
+            **{name: {"maxItems": max_items} for name in ("steps", "requests", "assertions", "risks")},
             **{name: {"maxLength": 200} for name in ("title", "expected_result")},
         },
-        choices={"source_requirement": brief.topics},
+        choices={"source_requirement": batch.topics},
     )
 
 
-def _touched(case: PlannedCase) -> bool:
+def _reviewed_or_edited(case: PlannedCase) -> bool:
     return case.review.status != "pending" or case.review.covers != case.fingerprint()
 
 
 def _repeats(case: PlannedCase, proposal: ProposedCase, quote: str) -> bool:
-    """A model that repeats itself, or a case that a person has dealt with, adds nothing."""
+    """Whether a proposal duplicates an earlier proposal, or a case that a person has reviewed or edited."""
     if case.source_requirement.quote != quote or case.title.casefold() != proposal.title.casefold():
         return False
-    return _touched(case) or (case.steps, case.expected_result) == (proposal.steps, proposal.expected_result)
+    return _reviewed_or_edited(case) or (case.steps, case.expected_result) == (proposal.steps, proposal.expected_result)
 
 
 def _new_id(title: str, cases: Iterable[PlannedCase]) -> str:
     words = "_".join(re.findall(r"[^\W_]+", title.lower())) or "case"
-    stem = words if len(words) <= _LONGEST_ID else words[: _LONGEST_ID + 1].rsplit("_", 1)[0]
+    stem = words if len(words) <= _MAX_ID_CHARS else words[: _MAX_ID_CHARS + 1].rsplit("_", 1)[0]
     taken = {case.id for case in cases}
     return next(name for name in (stem, *(f"{stem}_{n}" for n in range(2, len(taken) + 3))) if name not in taken)
 

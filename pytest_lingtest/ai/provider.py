@@ -1,4 +1,4 @@
-"""The one protocol behind which every model stands."""
+"""The interface that every model provider implements."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

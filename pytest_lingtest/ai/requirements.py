@@ -1,4 +1,4 @@
-"""The requirements of a plan: where a quote stands among them, and which have no case."""
+"""The requirements of a plan: where a quote is among them, and which have no case."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.plan import PlannedCase
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.spec.model import Operation
 
-_LONGEST_STATEMENT = 1000
+_MAX_STATEMENT_TOKENS = 1000
 
 
 class Requirements:
@@ -26,13 +26,13 @@ class Requirements:
 
     @classmethod
     def of_document(cls, document: Document, names: Mapping[str, str]) -> "Requirements":
-        return cls(document, statements_of(document, _LONGEST_STATEMENT), names)
+        return cls(document, statements_of(document, _MAX_STATEMENT_TOKENS), names)
 
     @classmethod
     def of_spec(
         cls, operations: Sequence[Operation], described: Sequence[str], text: str, names: Mapping[str, str]
     ) -> "Requirements":
-        """Each operation is one, on the line of the spec's `text` that declares it."""
+        """Each operation is one requirement, on the line of the spec's `text` that declares it."""
         lines, statements = [], []
         starts = accumulate((len(each) + 1 for each in described), initial=0)
         for number, description, start in zip(_lines_of(operations, text), described, starts, strict=False):
@@ -43,7 +43,7 @@ class Requirements:
         return cls(Document(tuple(lines)), statements, names)
 
     def locate(self, quote: str, near: int = 0) -> SourceRequirement | None:
-        """A heading names a subject and requires nothing, so a quote must reach beyond one."""
+        """A heading is no requirement, so a quote that lies inside one is not found."""
         span = self._find(quote, near)
         return None if span is None else self._source(self._quotes.words(span), self._quotes.line(span))
 

@@ -1,4 +1,4 @@
-"""Failures so plain that no model is needed."""
+"""Rules that diagnose common failures without a model."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,13 +8,13 @@ from pytest_lingtest.artifacts.diagnosis import FailureType
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import Cause
 
-_FEWEST_FOR_EVERYWHERE = 2
+_MIN_FOR_EVERYWHERE = 2
 
-Finder = Callable[[TestResult, "Run"], str | None]
+Finder = Callable[[TestResult, "RunStatuses"], str | None]
 
 
-class Run:
-    """What a rule may know of the whole run. A few public operations may answer while all others are locked."""
+class RunStatuses:
+    """The last status of each case in a run. Rules ask for a share, since public operations may still succeed."""
 
     def __init__(self, report: RunReport) -> None:
         self.statuses = [
@@ -25,18 +25,18 @@ class Run:
 
     def everywhere(self, statuses: Sequence[int], share: float) -> bool:
         count = sum(status in statuses for status in self.statuses)
-        return count >= max(_FEWEST_FOR_EVERYWHERE, share * len(self.statuses))
+        return count >= max(_MIN_FOR_EVERYWHERE, share * len(self.statuses))
 
 
 def last_status(result: TestResult) -> int | None:
-    """The answer at which the case stopped, also if that was a resource's."""
+    """The status at which the case stopped, also if that was a resource's."""
     sent = [exchange for exchange in result.exchanges if exchange.role != "cleanup"]
     return sent[-1].status if sent else result.actual_status
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`find` gives the words of a result that show the rule to hold, or None."""
+    """`find` returns the text in a result that is evidence for the rule, or None."""
 
     find: Finder
     failure_type: FailureType
@@ -46,9 +46,9 @@ class Rule:
 
 
 def _error(pattern: str) -> Finder:
-    """Only where nothing was answered, so that a server's own words cannot trigger a rule."""
+    """Matches only if no response came, so that a server's own message cannot trigger a rule."""
 
-    def find(result: TestResult, run: Run) -> str | None:
+    def find(result: TestResult, run: RunStatuses) -> str | None:
         unanswered = result.status == "error" and last_status(result) is None
         return result.error if unanswered and re.search(pattern, result.error or "", re.IGNORECASE) else None
 
@@ -56,7 +56,7 @@ def _error(pattern: str) -> Finder:
 
 
 def _answered(*statuses: int, share: float = 0) -> Finder:
-    def find(result: TestResult, run: Run) -> str | None:
+    def find(result: TestResult, run: RunStatuses) -> str | None:
         holds = last_status(result) in statuses and (not share or run.everywhere(statuses, share))
         unexpected = not result.failures or any(each.check in ("status", "server_error") for each in result.failures)
         return f"status: {last_status(result)}" if holds and unexpected else None
@@ -135,7 +135,7 @@ RULES = (
 )
 
 
-def settle(cause: Cause, run: Run) -> tuple[Rule, str] | None:
+def match_rule(cause: Cause, run: RunStatuses) -> tuple[Rule, str] | None:
     """The first rule that holds for every result of the cause, and its evidence."""
     for rule in RULES:
         evidence = [rule.find(result, run) for result in cause.results]

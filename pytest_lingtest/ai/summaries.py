@@ -21,7 +21,7 @@ def summarize_analysis(analysis: Analysis) -> str:
     lines += _listed([f"{each.id}  {each.severity:<6}  line {_lines(each)}: {each.description}" for each in waiting])
     if analysis.dropped:
         lines.append(f"{counted(analysis.dropped, 'finding')} dropped: not backed by quotes from the document")
-    return _signed(lines, analysis)
+    return _with_provenance(lines, analysis)
 
 
 def summarize_plan(plan: Plan) -> str:
@@ -36,7 +36,7 @@ def summarize_plan(plan: Plan) -> str:
     if plan.uncovered:
         lines.append(f"{counted(len(plan.uncovered), 'requirement')} with no case:")
         lines += _listed([f"line {each.line}: {each.quote}" if each.line else each.quote for each in plan.uncovered])
-    return _signed(lines, plan)
+    return _with_provenance(lines, plan)
 
 
 def summarize_diagnosis(diagnosis: Diagnosis) -> str:
@@ -47,7 +47,7 @@ def summarize_diagnosis(diagnosis: Diagnosis) -> str:
     lines += first_lines([_cause(entries) for entries in causes.values()], _LISTED, "  ")
     if diagnosis.dropped:
         lines.append(f"{counted(diagnosis.dropped, 'quote')} dropped: not in the report")
-    return _signed(lines, diagnosis)
+    return _with_provenance(lines, diagnosis)
 
 
 def _cause(entries: Sequence[CaseDiagnosis]) -> str:
@@ -66,7 +66,7 @@ def _listed(lines: Sequence[str]) -> list[str]:
     return first_lines([brief(line) for line in lines], _LISTED, "  ")
 
 
-def _signed(lines: list[str], proposal: Proposal) -> str:
+def _with_provenance(lines: list[str], proposal: Proposal) -> str:
     if source := proposal.model:
         how = "Replayed from a recording of" if source.replayed else "Proposed by"
         lines.append(brief(f"{how} the model {source.model} ({source.provider})."))

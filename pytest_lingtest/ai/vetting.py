@@ -8,7 +8,7 @@ from typing import Any
 from pytest_lingtest.ai.masking import MASKS, Masker
 from pytest_lingtest.artifacts.plan import PlannedRequest
 from pytest_lingtest.cases.placeholders import find, map_text
-from pytest_lingtest.cases.steps import ExpectedStatus
+from pytest_lingtest.cases.steps import BODY_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.secrets.redact import looks_sensitive
@@ -20,8 +20,8 @@ from pytest_lingtest.text.pointers import pointer
 
 _ROUTING = re.compile(r"host|forwarded|x-(forwarded|original|rewrite|http-method|method|host).*", re.IGNORECASE)
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/\s@?#]*@)?([^/\s:?#\"\\]*)", re.IGNORECASE)
-# These names are reserved, and lead to nobody's server.
-_NO_ONES_HOST = re.compile(r"(.+\.)?example\.(com|org|net)|.+\.(example|invalid)|", re.IGNORECASE)
+# Names that are reserved for examples (RFC 2606).
+_EXAMPLE_HOST = re.compile(r"(.+\.)?example\.(com|org|net)|.+\.(example|invalid)|", re.IGNORECASE)
 _SAMPLES = {"${unique}": "abcdefghijkl", "${uuid}": "3fa85f64-5717-4562-b3fc-2c963f66afa6"}
 
 
@@ -55,7 +55,7 @@ def check_safe(request: PlannedRequest, spec: Spec, masker: Masker) -> None:
     for mask in (mask for mask in MASKS if mask in text):
         raise InputError(f"it holds {mask}, which stood for masked text; write a value in its place")
     for host in _URL_HOST.findall(text):
-        if not _NO_ONES_HOST.fullmatch(host):
+        if not _EXAMPLE_HOST.fullmatch(host):
             raise InputError(f"it names another host, {host}; use example.com in test data")
 
 
@@ -64,8 +64,8 @@ def _is_cursor(name: str) -> bool:
 
 
 def is_refusal(expected: ExpectedStatus) -> bool:
-    """Whether a request is meant to be turned down."""
-    return all(str(status).startswith("4") for status in (expected if isinstance(expected, list) else [expected]))
+    """Whether a request expects only 4xx statuses."""
+    return all(str(status).startswith("4") for status in listed_statuses(expected))
 
 
 def body_media(operation: Operation) -> Media | None:
@@ -98,7 +98,7 @@ def _faults(step: dict[str, Any], operation: Operation, spec: Spec) -> Iterator[
             yield from (f"{name} is invalid: {fault}" for fault in _mismatches(parameter.schema, value, spec))
         elif parameter.required and parameter.location != "path" and not left_out(parameter, spec):
             yield f'the {parameter.location} parameter "{name}" is required'
-    media, keys = body_media(operation), [key for key in ("body", "form", "multipart", "raw") if key in step]
+    media, keys = body_media(operation), [key for key in BODY_KEYS if key in step]
     if keys and media:
         yield from (f"the body is invalid: {fault}" for fault in _mismatches(media.schema, step[keys[0]], spec))
     elif keys or (operation.body and operation.body.required):
@@ -106,7 +106,7 @@ def _faults(step: dict[str, Any], operation: Operation, spec: Spec) -> Iterator[
 
 
 def _typed(value: Any, parameter: Parameter, spec: Spec) -> Any:
-    """Parameters travel as text, so 5 and "5" are the same."""
+    """Parameters are sent as text, so 5 and "5" are the same."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return typed(value, parameter.schema, spec.schemas)
     if isinstance(value, dict | list) or "${" in str(value):
@@ -117,16 +117,16 @@ def _typed(value: Any, parameter: Parameter, spec: Spec) -> Any:
 def _mismatches(schema: Schema, value: Any, spec: Spec) -> Iterator[str]:
     """A value that is only known at run time cannot be judged here."""
     sample = map_text(value, lambda text: re.sub(r"\$\{\w+\}", lambda found: _SAMPLES.get(found[0], found[0]), text))
-    unknown = set(_live_places(sample, ""))
+    unknown = set(_placeholder_pointers(sample, ""))
     for mismatch in spec.schemas.mismatches(schema, sample, "request"):
         beneath = mismatch.keyword in ("anyOf", "oneOf") and any(each.startswith(mismatch.pointer) for each in unknown)
         if mismatch.pointer not in unknown and not beneath:
             yield f"{mismatch.pointer} {mismatch.message}".strip()
 
 
-def _live_places(value: Any, place: str) -> Iterator[str]:
+def _placeholder_pointers(value: Any, place: str) -> Iterator[str]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _live_places(item, place + pointer(key))
+            yield from _placeholder_pointers(item, place + pointer(key))
     elif any(find(value)):
         yield place

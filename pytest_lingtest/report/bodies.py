@@ -12,10 +12,10 @@ from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.wording import clip, counted
 
 _WIDTH = 100
-_MOST_LINES = 24
+_MAX_LINES = 24
 _CONTEXT = 4
-_MOST_DEPTH = 32
-_SERVERS_WORDS = ("message", "msg", "detail", "error_description", "error", "errors", "title", "exception_message")
+_MAX_DEPTH = 32
+_MESSAGE_KEYS = ("message", "msg", "detail", "error_description", "error", "errors", "title", "exception_message")
 
 
 def body_lines(message: Message, notes: Mapping[str, str] | None = None) -> list[str]:
@@ -51,7 +51,7 @@ def _rows(
     indent = "  " * depth
     flat = f"{indent}{label}{json.dumps(value, ensure_ascii=False)}{comma}"
     fits = len(flat) <= _WIDTH and not any(noted.startswith(f"{place}/") for noted in notes)
-    if fits or not isinstance(value, dict | list) or not value or depth >= _MOST_DEPTH:
+    if fits or not isinstance(value, dict | list) or not value or depth >= _MAX_DEPTH:
         yield place, flat
         return
     is_object = isinstance(value, dict)
@@ -63,10 +63,10 @@ def _rows(
 
 
 def _excerpt(lines: list[str], marked: list[int]) -> list[str]:
-    if len(lines) <= _MOST_LINES:
+    if len(lines) <= _MAX_LINES:
         return lines
     near = {number for mark in marked for number in range(mark - _CONTEXT, mark + _CONTEXT + 1)}
-    kept = sorted({0, len(lines) - 1} | (near & set(range(len(lines))) or set(range(_MOST_LINES - 2))))
+    kept = sorted({0, len(lines) - 1} | (near & set(range(len(lines))) or set(range(_MAX_LINES - 2))))
     shown = [lines[0]]
     for previous, number in pairwise(kept):
         gap = lines[previous + 1 : number]
@@ -75,11 +75,11 @@ def _excerpt(lines: list[str], marked: list[int]) -> list[str]:
     return shown
 
 
-def servers_words(response: Message | None) -> str:
-    """What an error response says went wrong, without the JSON or HTML around it."""
+def error_message(response: Message | None) -> str:
+    """The message of an error response, without the JSON or HTML around it."""
     text = response.body.strip() if response else ""
     try:
-        # A handler that goes on after an error writes more behind it.
+        # A handler that continues after an error writes more text after the JSON.
         value = json.JSONDecoder().raw_decode(text)[0] if text.startswith("{") else json.loads(text)
     except (ValueError, RecursionError):
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
@@ -87,8 +87,8 @@ def servers_words(response: Message | None) -> str:
             return re.split(r" [-|] ", title[1].strip())[0]  # without the name of the site
         lines = text.splitlines() or [""]
         return lines[-1] if text.startswith("Traceback") else lines[0]
-    # A message that the server left empty is not made up for by the fields around it.
-    has_message = isinstance(value, dict) and any(value.get(key) == "" for key in _SERVERS_WORDS)
+    # If the message field is empty, the other fields do not replace it.
+    has_message = isinstance(value, dict) and any(value.get(key) == "" for key in _MESSAGE_KEYS)
     return _message_in(value) or ("" if has_message else text)
 
 
@@ -96,5 +96,5 @@ def _message_in(value: Any) -> str:
     if isinstance(value, list):
         return _message_in(value[0]) if value else ""
     if isinstance(value, dict):
-        return next(filter(None, (_message_in(value.get(key)) for key in _SERVERS_WORDS)), "")
+        return next(filter(None, (_message_in(value.get(key)) for key in _MESSAGE_KEYS)), "")
     return value if isinstance(value, str) else ""

@@ -1,4 +1,4 @@
-"""Red results grouped by what is most likely behind them, the gravest first."""
+"""Failed and errored results grouped by their likely cause, the most severe first."""
 
 import re
 from collections import Counter
@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
-from pytest_lingtest.report.bodies import servers_words
+from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
 from pytest_lingtest.report.text import brief, status_line
 from pytest_lingtest.text.pointers import tokens_of
 
 Category = Literal["server_error", "body", "resource", "error", "status", "assertion", "contract"]
-_GRAVEST_FIRST: tuple[Category, ...] = get_args(Category)
+_BY_SEVERITY: tuple[Category, ...] = get_args(Category)
 
 # URLs, quoted values, and words with a digit or a ${unique} in them differ between cases of one cause.
-_PARTICULARS = re.compile(r"""\w+://\S+|"[^"]*"|(?<!\w)'[^']*'|(?<![\w-])(?=[\w-]*(\d|[a-z]{12}))[\w-]+""")
-# What a catch-all handler says of any crash. A detail after a colon or in quotes makes a message telling again.
+_VOLATILE = re.compile(r"""\w+://\S+|"[^"]*"|(?<!\w)'[^']*'|(?<![\w-])(?=[\w-]*(\d|[a-z]{12}))[\w-]+""")
+# What a catch-all handler says of any crash. A detail after a colon or in quotes makes a message specific again.
 _CATCH_ALL = re.compile(
     r"error (has )?occurred|(internal|server|unknown|unexpected|unhandled|uncaught) (error|exception)|went wrong"
     r"|try again|contact (the|your|support)|^error\W*$",
     re.IGNORECASE,
 )
-# These come from what stands in front of the operations: credentials, a rate limit, a gateway.
+# These come from a layer in front of the operations: credentials, a rate limit, a gateway.
 _SERVICE_WIDE = frozenset({401, 407, 429, 502, 503, 504})
 _CONTRACT = {"content_type": "Media type", "header": "Response headers", "undocumented_status": "Undocumented"}
 
@@ -51,24 +51,24 @@ class _Symptom:
 
 
 def group_by_cause(results: Iterable[TestResult]) -> list[Cause]:
-    """Each failed or errored result is in exactly one cause: that of its gravest, then most widespread, symptom."""
+    """Each failed or errored result is in exactly one cause: that of its most severe, then commonest, symptom."""
     red = [(result, _symptoms(result)) for result in results if result.status in RED]
-    spread = Counter(symptom for _, symptoms in red for symptom in symptoms)
+    frequency = Counter(symptom for _, symptoms in red for symptom in symptoms)
     groups: dict[_Symptom, list[tuple[TestResult, list[_Symptom]]]] = {}
     for result, symptoms in red:
-        chief = min(symptoms, key=lambda symptom: (_GRAVEST_FIRST.index(symptom.category), -spread[symptom]))
-        groups.setdefault(chief, []).append((result, symptoms))
+        main = min(symptoms, key=lambda symptom: (_BY_SEVERITY.index(symptom.category), -frequency[symptom]))
+        groups.setdefault(main, []).append((result, symptoms))
     causes = []
-    for chief, members in groups.items():
+    for main, members in groups.items():
         unlisted = dict.fromkeys(symptom for _, symptoms in members for symptom in symptoms if symptom not in groups)
         also = list(dict.fromkeys(symptom.title for symptom in unlisted))
-        causes.append(_cause(chief, [result for result, _ in members], also))
-    return sorted(causes, key=lambda cause: (_GRAVEST_FIRST.index(cause.category), -len(cause.results)))
+        causes.append(_cause(main, [result for result, _ in members], also))
+    return sorted(causes, key=lambda cause: (_BY_SEVERITY.index(cause.category), -len(cause.results)))
 
 
-def _cause(chief: _Symptom, results: list[TestResult], also: list[str]) -> Cause:
+def _cause(main: _Symptom, results: list[TestResult], also: list[str]) -> Cause:
     """The results that show the fault most plainly come first: those that met it themselves, in their first step."""
-    category, title = chief.category, chief.title
+    category, title = main.category, main.title
     blocked = list(dict.fromkeys(result.resource for result in results if result.resource))
     if blocked and category in ("server_error", "status"):
         category = "resource" if category == "status" else category
@@ -86,7 +86,7 @@ def _operation_at_fault(result: TestResult) -> str | None:
 def _symptoms(result: TestResult) -> list[_Symptom]:
     exchanges = deciding_exchanges(result)
     if result.status == "error" or not result.failures:
-        return [_unjudged(result, exchanges[-1] if exchanges else None)]
+        return [_error(result, exchanges[-1] if exchanges else None)]
     steps = {exchange.step: exchange for exchange in exchanges if exchange.role == "step"}
     # Once the status is wrong, whatever else is wrong with that response follows from it.
     wrong_status = {failure.step for failure in result.failures if failure.check in ("status", "server_error")}
@@ -101,15 +101,15 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
     return list(dict.fromkeys(symptoms))
 
 
-def _shape(text: str) -> str:
-    return _PARTICULARS.sub("_", brief(text, 400))
+def _template(text: str) -> str:
+    return _VOLATILE.sub("_", brief(text, 400))
 
 
-def _unjudged(result: TestResult, last: Exchange | None) -> _Symptom:
+def _error(result: TestResult, last: Exchange | None) -> _Symptom:
     """A resource that got no response at all shares its cause with the cases that got none."""
     if not (result.resource and last and last.status):
         problem = headline(result).partition("could not be made: ")[2] if result.resource else ""
-        return _Symptom("error", (_shape(problem or headline(result)),), problem or headline(result))
+        return _Symptom("error", (_template(problem or headline(result)),), problem or headline(result))
     if last.status >= 400:
         return _refusal(last.status, last, last.operation or result.resource)
     return _Symptom("resource", (result.resource, last.status), headline(result))
@@ -130,40 +130,40 @@ def _status(failure: Failure, result: TestResult, exchange: Exchange | None) -> 
 
 
 def _refusal(status: int, exchange: Exchange | None, where: str) -> _Symptom:
-    """An unexpected 4xx or 5xx. With no words to go by, only the same operation suggests the same cause."""
+    """An unexpected 4xx or 5xx. Without a specific error message, only the same operation suggests the same cause."""
     category: Category = "server_error" if status >= 500 else "status"
-    words = brief(servers_words(exchange.response), 120) if exchange else ""
-    if _is_telling(words, status):
-        return _Symptom(category, (status, "says", _shape(words)), f"Unexpected {status_line(status)}: {words}")
+    message = brief(error_message(exchange.response), 120) if exchange else ""
+    if _is_specific(message, status):
+        return _Symptom(category, (status, "says", _template(message)), f"Unexpected {status_line(status)}: {message}")
     if status in _SERVICE_WIDE:
         return _Symptom(category, (status,), f"Unexpected {status_line(status)}")
     return _Symptom(category, (status, where), f"{brief(where)} answered {status_line(status)}")
 
 
-def _is_telling(words: str, status: int) -> bool:
-    if _CATCH_ALL.search(words) and not re.search(r""":\s*\w|["`]""", words):
+def _is_specific(message: str, status: int) -> bool:
+    if _CATCH_ALL.search(message) and not re.search(r""":\s*\w|["`]""", message):
         return False
-    return not set(re.findall(r"[^\W\d]+", words.lower())) <= set(status_line(status).lower().split())
+    return not set(re.findall(r"[^\W\d]+", message.lower())) <= set(status_line(status).lower().split())
 
 
 def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
-    """One schema serves many operations at many depths, so a fault is known by its field and not by its whole path."""
+    """One schema serves many operations at many depths, so faults are grouped by field name, not by whole path."""
     names = [name for name in tokens_of(failure.pointer or "") if name and not name.isdigit()]
     status = (exchange.status if exchange else result.actual_status) or 200
-    subject = f"field {names[-1]}" if names else "body"
-    title = brief(f"{'Response' if status < 300 else 'Error response'} {subject}: {failure.message}")
-    key = (*names[-1:], failure.expected or _shape(failure.message))
+    what = f"field {names[-1]}" if names else "body"
+    title = brief(f"{'Response' if status < 300 else 'Error response'} {what}: {failure.message}")
+    key = (*names[-1:], failure.expected or _template(failure.message))
     return _Symptom("body" if status < 300 else "contract", key, title)
 
 
 def _contract(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
-    """A header's fault is known by its name, and that of a status or a media type by what came."""
-    key = _shape(failure.message) if failure.check == "header" else failure.actual or failure.message
+    """Header faults are grouped by header name, and the others by the status or media type that came."""
+    key = _template(failure.message) if failure.check == "header" else failure.actual or failure.message
     return _Symptom("contract", (failure.check, key), brief(f"{_CONTRACT[failure.check]}: {failure.message}"))
 
 
 def _other(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
-    key = (result.operation or result.case_id, failure.pointer, _shape(failure.message))
+    key = (result.operation or result.case_id, failure.pointer, _template(failure.message))
     return _Symptom("assertion", key, statement(failure))
 
 

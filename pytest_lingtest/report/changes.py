@@ -9,8 +9,8 @@ from pytest_lingtest.spec.diff.rules import LEVELS, Change, Level
 from pytest_lingtest.text.wording import listed
 
 _HEADINGS: dict[Level, str] = {"breaking": "Breaking", "warning": "Warnings", "safe": "Safe"}
-_MOST_NAMED = 10
-_LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
+_MAX_NAMED = 10
+_MAX_COMMENT_CHARS = 60_000  # GitHub takes 65,536 characters
 
 
 @dataclass
@@ -43,14 +43,14 @@ def render_text(changes: Sequence[Change]) -> str:
 
 def render_markdown(changes: Sequence[Change]) -> str:
     lines = [f"## API changes: {totals(changes)}"]
-    room, left_out = _LONGEST_COMMENT, 0
+    chars_left, left_out = _MAX_COMMENT_CHARS, 0
     for level, heading in _HEADINGS.items():
         for index, entry in enumerate(_entries(changes, level)):
             item = f"- {_named(entry.operations, code)}: {code(entry.message)} ({entry.rule})"
             if entry.cases:
                 item += f"\n  - cases: {_named(entry.cases, code)}"
-            room -= len(item) + 1
-            if room < 0:
+            chars_left -= len(item) + 1
+            if chars_left < 0:
                 left_out += len(entry.operations)
             else:
                 lines += [item] if index else ["", f"### {heading}", "", item]
@@ -63,7 +63,7 @@ def _entries(changes: Sequence[Change], level: Level) -> list[_Entry]:
     entries: dict[tuple[str, str, str], _Entry] = {}
     for change in changes:
         if change.level == level:
-            # Operations that came or went have nothing in common, and each must be seen.
+            # Each added or removed operation gets an entry of its own.
             apart = change.operation if change.rule.startswith("operation-") else ""
             entry = entries.setdefault((change.rule, change.message, apart), _Entry(change.rule, change.message))
             entry.operations.append(change.operation)
@@ -72,4 +72,4 @@ def _entries(changes: Sequence[Change], level: Level) -> list[_Entry]:
 
 
 def _named(names: Iterable[str], show: Callable[[str], str]) -> str:
-    return listed([show(name) for name in names], _MOST_NAMED)
+    return listed([show(name) for name in names], _MAX_NAMED)

@@ -70,7 +70,7 @@ def _cover(key: str, statuses: Sequence[str], seen: Counter[int], cases: Sequenc
 
 
 def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:
-    # The happy case is the one that was meant to get there, so it explains best.
+    # The happy case is the one that was meant to succeed, so it explains best.
     for result in sorted(cases, key=lambda result: result.kind != "happy"):
         if result.status in ("skipped", "error"):
             return f"{result.status}: {brief(result.error or result.reason or 'no reason given', 300)}"

@@ -7,7 +7,7 @@ from pytest_lingtest.report.text import brief, duration, printable, requirement_
 from pytest_lingtest.text.pointers import without_indexes
 from pytest_lingtest.text.wording import counted
 
-_MOST_FAILURES = 10
+_MAX_FAILURES = 10
 # Headers that every exchange has. They are shown only when a broken check names them.
 _ROUTINE_HEADERS = frozenset(
     {"accept-encoding", "cache-control", "connection", "content-length", "date", "host", "keep-alive", "server"}
@@ -16,7 +16,7 @@ _ROUTINE_HEADERS = frozenset(
 
 
 def headline(result: TestResult) -> str:
-    """Why the case is red, in one line."""
+    """Why the case failed or errored, in one line."""
     if result.status == "error" or not result.failures:
         return brief(result.error or result.reason or result.status, 300)
     others = len(result.failures) - 1
@@ -52,14 +52,16 @@ def role_of(exchange: Exchange) -> str:
 def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
     """A remark for each place in this response's body where a check broke."""
     failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
-    return {one.pointer or "": _note(one) for one, *_ in reversed(_alike(failures)[:_MOST_FAILURES]) if _has_place(one)}
+    return {
+        one.pointer or "": _note(one) for one, *_ in reversed(_grouped(failures)[:_MAX_FAILURES]) if _has_place(one)
+    }
 
 
 def statement(failure: Failure) -> str:
-    return f"{_subject(failure)}: {brief(failure.message, 300)}"
+    return f"{_check_label(failure)}: {brief(failure.message, 300)}"
 
 
-def _subject(failure: Failure) -> str:
+def _check_label(failure: Failure) -> str:
     return brief(f"{failure.check} at {failure.pointer or 'the root'}" if _has_place(failure) else failure.check)
 
 
@@ -83,29 +85,29 @@ def _case(result: TestResult) -> Iterator[str]:
 
 def _checks(result: TestResult) -> Iterator[str]:
     several_steps = any(each.step for each in result.exchanges) or any(each.step for each in result.failures)
-    alike = _alike(result.failures)
-    for first, *others in alike[:_MOST_FAILURES]:
+    alike = _grouped(result.failures)
+    for first, *others in alike[:_MAX_FAILURES]:
         step = f"step {first.step + 1}, " if several_steps else ""
         # The message is left out where the headline, or the two lines below, already say it.
-        is_said = len(result.failures) == 1 or first.message == f"expected {first.expected}, got {first.actual}"
-        is_said = is_said and result.status != "error" and first.expected is not None
-        yield f"  x {step}{_subject(first) if is_said else statement(first)}"
+        is_redundant = len(result.failures) == 1 or first.message == f"expected {first.expected}, got {first.actual}"
+        is_redundant = is_redundant and result.status != "error" and first.expected is not None
+        yield f"  x {step}{_check_label(first) if is_redundant else statement(first)}"
         if first.expected is not None:
             yield f"      expected: {brief(first.expected, 300)}"
         if first.actual is not None:
             yield f"      actual:   {brief(first.actual, 300)}"
         if others:
             yield f"      likewise in {counted(len(others), 'more item')}"
-    if len(alike) > _MOST_FAILURES:
-        yield f"  ... and {counted(len(alike) - _MOST_FAILURES, 'more check')}; the JSON report lists all"
+    if len(alike) > _MAX_FAILURES:
+        yield f"  ... and {counted(len(alike) - _MAX_FAILURES, 'more check')}; the JSON report lists all"
     # `error` often only repeats the headline or the failures.
     error = result.error or ""
     if error != headline(result) and not (result.failures and result.failures[0].message[:200] in error):
         yield from (f"  | {printable(line)}" for line in error.splitlines()[:40])
 
 
-def _alike(failures: Sequence[Failure]) -> list[list[Failure]]:
-    """The same fault in each item of an array is told once."""
+def _grouped(failures: Sequence[Failure]) -> list[list[Failure]]:
+    """Groups the same fault in several items of an array, so that it is shown once."""
     groups: dict[object, list[Failure]] = {}
     for failure in failures:
         place = without_indexes(failure.pointer or "")
@@ -118,9 +120,9 @@ def _earlier(result: TestResult, deciding: Sequence[Exchange]) -> Iterator[str]:
     others = [each for each in result.exchanges if each.role != "cleanup" and not any(each is one for one in deciding)]
     if others:
         yield "Also sent:"
-    if len(others) > _MOST_FAILURES:
-        yield f"  ... {counted(len(others) - _MOST_FAILURES, 'earlier request')}"
-    for exchange in others[-_MOST_FAILURES:]:
+    if len(others) > _MAX_FAILURES:
+        yield f"  ... {counted(len(others) - _MAX_FAILURES, 'earlier request')}"
+    for exchange in others[-_MAX_FAILURES:]:
         request = brief(f"{role_of(exchange)}: {exchange.method} {exchange.url}")
         yield f"  {request} -> {exchange.status or 'no response'}"
 

@@ -1,7 +1,9 @@
 """Workflow commands that make GitHub Actions annotate the line of each red case."""
 
-from itertools import zip_longest
+from itertools import islice
 from pathlib import Path
+
+from more_itertools import roundrobin
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import group_by_cause
@@ -9,7 +11,7 @@ from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.text import brief, printable
 from pytest_lingtest.text.wording import clip
 
-_MOST_ANNOTATIONS = 50
+_MAX_ANNOTATIONS = 50
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -19,9 +21,8 @@ def annotations(report: RunReport, root: Path, workspace: Path) -> list[str]:
 
     GitHub shows only the first few annotations of a step, so each cause gets one before any gets a second.
     """
-    rounds = zip_longest(*(cause.results[:_MOST_ANNOTATIONS] for cause in group_by_cause(report.results)))
-    results = [result for one_of_each in rounds for result in one_of_each if result]
-    return [_annotation(result, root, workspace) for result in results[:_MOST_ANNOTATIONS]]
+    results = roundrobin(*(cause.results for cause in group_by_cause(report.results)))
+    return [_annotation(result, root, workspace) for result in islice(results, _MAX_ANNOTATIONS)]
 
 
 def _annotation(result: TestResult, root: Path, workspace: Path) -> str:

@@ -11,8 +11,8 @@ from pytest_lingtest.report.text import brief
 from pytest_lingtest.text.wording import clip, counted
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
-_MOST_LISTED = 12
-_LONGEST_EXAMPLE = 3500
+_MAX_LISTED = 12
+_MAX_EXAMPLE_CHARS = 3500
 
 
 def code(text: str) -> str:
@@ -31,16 +31,16 @@ def render_markdown(report: RunReport) -> str:
     if report.operations:
         blocks.append(f"Coverage: {measure_coverage(report)}")
     causes = group_by_cause(report.results)
-    for number, cause in enumerate(causes[:_MOST_LISTED], 1):
-        example = clip(describe(cause.results[0]), _LONGEST_EXAMPLE)
+    for number, cause in enumerate(causes[:_MAX_LISTED], 1):
+        example = clip(describe(cause.results[0]), _MAX_EXAMPLE_CHARS)
         fence = _ticks(example, 3)
         blocks += [f"**{number}.** {code(cause.title)}: {code(extent(cause))}"]
         blocks += ["<details><summary>The first of them</summary>", f"{fence}text\n{example}\n{fence}", "</details>"]
-    if len(causes) > _MOST_LISTED:
-        blocks.append(f"... and {counted(len(causes) - _MOST_LISTED, 'more cause')}.")
+    if len(causes) > _MAX_LISTED:
+        blocks.append(f"... and {counted(len(causes) - _MAX_LISTED, 'more cause')}.")
     if report.leftovers:
         blocks.append(f"**Left on the server**, because {counted(len(report.leftovers), 'cleanup')} failed:")
-        blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MOST_LISTED]))
+        blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MAX_LISTED]))
     return "\n\n".join(blocks) + "\n"
 
 

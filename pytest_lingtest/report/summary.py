@@ -1,4 +1,4 @@
-"""The end of a run in a terminal: causes, what was left behind, coverage and totals."""
+"""The terminal summary of a run: causes, leftovers, coverage and totals."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,9 @@ from pytest_lingtest.text.wording import counted, first_lines
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
     from pytest_lingtest.report.causes import Cause
 
-_MOST_CAUSES = 25
-_MOST_LEFTOVERS = 25
-_MOST_LISTED = 3
+_MAX_CAUSES = 25
+_MAX_LEFTOVERS = 25
+_MAX_LISTED = 3
 
 
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
@@ -82,7 +82,7 @@ def describe_leftovers(leftovers: Sequence[Leftover]) -> list[str]:
         return []
     lines = [f"- {brief(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in leftovers]
     heading = f"Left on the server, because {counted(len(leftovers), 'cleanup')} failed:"
-    return [heading, *first_lines(lines, _MOST_LEFTOVERS, "  ")]
+    return [heading, *first_lines(lines, _MAX_LEFTOVERS, "  ")]
 
 
 def _causes(report: RunReport) -> Iterator[str]:
@@ -90,13 +90,13 @@ def _causes(report: RunReport) -> Iterator[str]:
 
     causes = group_by_cause(report.results)
     yield f"{counted(len(causes), 'cause')} behind {counted(report.count(*RED), 'red case')}:"
-    for number, cause in enumerate(causes[:_MOST_CAUSES], 1):
+    for number, cause in enumerate(causes[:_MAX_CAUSES], 1):
         yield f"{number:>3}. {cause.title}"
-        yield from first_lines([f"also: {title}" for title in cause.also], _MOST_LISTED, "     ")
+        yield from first_lines([f"also: {title}" for title in cause.also], _MAX_LISTED, "     ")
         yield f"     {extent(cause)}:"
-        yield from first_lines([f"- {brief(node_id(result))}" for result in cause.results], _MOST_LISTED, "     ")
-    if len(causes) > _MOST_CAUSES:
-        yield f"... and {counted(len(causes) - _MOST_CAUSES, 'more cause')}; the HTML report lists all"
+        yield from first_lines([f"- {brief(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
+    if len(causes) > _MAX_CAUSES:
+        yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
 
 
 def _skips(report: RunReport) -> Iterator[str]:
@@ -104,4 +104,4 @@ def _skips(report: RunReport) -> Iterator[str]:
     if reasons:
         yield f"{counted(reasons.total(), 'case')} skipped:"
     lines = [f"{count} x {brief(reason)}" for reason, count in reasons.most_common()]
-    yield from first_lines(lines, _MOST_LISTED, "  ")
+    yield from first_lines(lines, _MAX_LISTED, "  ")

@@ -1,4 +1,4 @@
-"""Wording that all reports share, and the rule that text from a spec or a server stays text."""
+"""Wording that all reports share, and the escaping of text that comes from a spec or a server."""
 
 import re
 from http import HTTPStatus
@@ -10,16 +10,16 @@ if TYPE_CHECKING:  # `lingtest --help` comes through here, and should not wait f
     from pytest_lingtest.artifacts.report import TestResult
 
 # Control codes, marks that reorder or break a line, and code points that XML or UTF-8 cannot hold.
-_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # CI runners read their logs for commands: "::" at the start of a line, and "##[" anywhere.
 _RUNNER_COMMAND = re.compile(r"(^\s*:(?=:)|##(?:vso)?(?=\[))")
 
 
 def printable(text: str) -> str:
     """One line in which whatever a terminal or a CI runner would act on is escaped."""
-    if not _ACTIVE.search(text) and not _RUNNER_COMMAND.search(text):
+    if not _UNSAFE.search(text) and not _RUNNER_COMMAND.search(text):
         return text
-    return _RUNNER_COMMAND.sub(r"\1\\", _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text))
+    return _RUNNER_COMMAND.sub(r"\1\\", _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
 def printable_lines(text: str) -> str:

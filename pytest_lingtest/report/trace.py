@@ -1,4 +1,4 @@
-"""Requirement, case and result side by side, with the gaps between them."""
+"""Traceability: each requirement with its cases and their results, or the reason why there are none."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Link:
 
 
 @dataclass
-class Traced:
+class TracedRequirement:
     """A requirement with its cases. Red cases that name no requirement are gathered under an empty quote."""
 
     quote: str
@@ -35,12 +35,12 @@ class Traced:
     links: list[Link] = field(default_factory=list)
 
 
-def trace(report: RunReport, plan: Plan | None = None) -> list[Traced]:
+def trace(report: RunReport, plan: Plan | None = None) -> list[TracedRequirement]:
     """The requirements in the order of their documents."""
-    found: dict[str, Traced] = {}
+    found: dict[str, TracedRequirement] = {}
     for source, link in _links(report, plan):
         quote = " ".join(source.quote.split())
-        traced = found.setdefault(quote, Traced(quote))
+        traced = found.setdefault(quote, TracedRequirement(quote))
         traced.links.append(link)
         if traced.line is None and source.line:
             traced.file, traced.line = source.file, source.line

@@ -1,4 +1,4 @@
-"""What a way of isolating code must offer."""
+"""The interface of a sandbox back end."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -18,7 +18,7 @@ class Channel:
 
 
 class Backend(Protocol):
-    """Making one raises SandboxError, with a remedy, where it cannot work."""
+    """The constructor raises SandboxError, with a remedy, if the back end cannot work on this machine."""
 
     name: str
     counted_by_cgroup: bool

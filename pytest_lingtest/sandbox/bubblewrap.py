@@ -31,19 +31,20 @@ class Bubblewrap:
     def __init__(self) -> None:
         if sys.platform != "linux":
             raise SandboxError("it runs on Linux alone")
-        from pytest_lingtest.sandbox.seccomp import call_filter
+        from pytest_lingtest.sandbox.seccomp import seccomp_filter
 
-        program, rules = shutil.which("bwrap"), call_filter(platform.machine())
+        program, rules = shutil.which("bwrap"), seccomp_filter(platform.machine())
         if program is None:
             raise SandboxError("`bwrap` is not on the PATH", remedy=_INSTALL)
         if rules is None:
             raise SandboxError(f"we have no system call filter for {platform.machine()}")
         self._program, self._rules = program, rules
         with self.start(["-S", "-c", "print('ready')"], AgentSettings()) as channel:
-            said = b"".join(channel.output).decode(errors="replace").strip()
-        if not said.endswith("ready"):
+            output = b"".join(channel.output).decode(errors="replace").strip()
+        if not output.endswith("ready"):
             raise SandboxError(
-                f"it cannot start here ({said})", remedy="It needs version 0.8 or later, and leave to make namespaces."
+                f"it cannot start here ({output})",
+                remedy="It needs version 0.8 or later, and leave to make namespaces.",
             )
 
     @contextlib.contextmanager
@@ -79,7 +80,7 @@ class Bubblewrap:
             finally:
                 process.kill()
                 stdin.close()
-                while stdout.read(65536):  # the pipe closes when process 1 is gone, and it takes the others along
+                while stdout.read(65536):  # the pipe closes when process 1 is gone, which ends all the others
                     pass
 
 
@@ -98,7 +99,7 @@ def _isolation() -> list[str]:
 
 
 def _file_system(caps: AgentSettings) -> list[str]:
-    """Libraries, the interpreter and a few packages, at paths that say nothing of where the host keeps them."""
+    """Libraries, the interpreter and a few packages, mounted at paths that hide the host's own."""
     prefix = Path(sys.base_prefix)
     mounts = {Path(path): Path(path) for path in _SYSTEM_LIBRARIES}
     mounts |= {_PREFIX / name: prefix / name for name in ("lib", "lib64")}

@@ -14,10 +14,10 @@ _BACK_ENDS: dict[str, Callable[[], Backend]] = {"bubblewrap": Bubblewrap, "docke
 
 def choose_backend(settings: AgentSettings) -> Backend:
     """The back end that the settings name, or else the first that works. There is no way to run without one."""
-    obstacles = []
+    problems = []
     for name in [settings.sandbox] if settings.sandbox else _BACK_ENDS:
         try:
             return _BACK_ENDS[name]()
         except (SandboxError, MissingExtraError) as error:
-            obstacles.append(f"\n  {name}: {error}")
-    raise SandboxError("there is no sandbox, and code that nobody has accepted runs nowhere else" + "".join(obstacles))
+            problems.append(f"\n  {name}: {error}")
+    raise SandboxError("there is no sandbox, and code that nobody has accepted runs nowhere else" + "".join(problems))

@@ -1,4 +1,4 @@
-"""What a sandbox says to the host. The code inside can shape all of it, so each message is validated."""
+"""Messages from a sandbox to the host. Untrusted code can forge them, so each message is validated."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -34,7 +34,7 @@ class Event(BaseModel):
     after: int = 0
 
 
-class Told(BaseModel):
+class EventMessage(BaseModel):
     kind: Literal["event"]
     event: Event
 
@@ -52,7 +52,7 @@ class End(BaseModel):
     cap: Cap | None = None
 
 
-Message = Request | Told | Output | End
+Message = Request | EventMessage | Output | End
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
 
 

@@ -1,14 +1,17 @@
-"""A system call filter for bubblewrap.
+"""A seccomp filter (a BPF program) for bubblewrap.
 
 It closes what namespaces and resource limits leave open: new user namespaces (and so new mounts), memory that belongs
 to no process, the kernel's key rings, and socket families, such as vsock, that no network namespace confines.
+
+It is assembled here because libseccomp's bindings would make users install that system library.
 """
 
 import errno
 import socket
 import struct
 
-_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # a column below, and AUDIT_ARCH_*
+# machine: (its index in each pair of system call numbers below, its AUDIT_ARCH_* value)
+_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _CLONE, _CLONE3, _MMAP, _SOCKET = (56, 220), (435, 435), (9, 222), (41, 198)
 _DENIED = {
     "add_key": (248, 217),
@@ -46,7 +49,7 @@ def _when(test: int, value: int, *then: bytes) -> list[bytes]:
     return [_op(test, value, skip_if_false=len(then)), *then]
 
 
-def call_filter(machine: str) -> bytes | None:
+def seccomp_filter(machine: str) -> bytes | None:
     """The BPF program for a processor, or None if we do not know its call numbers."""
     if machine not in _ARCHITECTURES:
         return None

@@ -1,4 +1,4 @@
-"""One life of a sandbox: hand over a test file, serve what it asks for, and destroy it."""
+"""One sandbox from start to end: send it a test file, serve its requests, and destroy it."""
 
 import base64
 import contextlib
@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pytest_lingtest.config.agent_settings import AgentSettings
 from pytest_lingtest.errors import SandboxError
 from pytest_lingtest.sandbox.backend import Backend, Channel
-from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, Output, Reply, Request, Told
+from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, EventMessage, Output, Reply, Request
 
 MB = 1024 * 1024
 FILE_NAME = "test_sandboxed.py"
@@ -38,7 +38,7 @@ class Host(Protocol):
 
 
 @dataclass(frozen=True)
-class Ending:
+class Exit:
     """pytest's exit code, or the cap that stopped it, and what was printed."""
 
     code: int | None
@@ -46,7 +46,7 @@ class Ending:
     output: str
 
 
-def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -> Ending:
+def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -> Exit:
     """Run the text of a test file with pytest. The sandbox is gone when this returns or raises."""
     output = bytearray()
     overdue = threading.Event()
@@ -68,7 +68,7 @@ def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -
     text = output.decode(errors="replace")
     if end is None and not overdue.is_set():
         raise SandboxError(f"the {backend.name} sandbox ended without a result: {text[-500:].strip() or 'no output'}")
-    return Ending(end.code, end.cap, text) if end else Ending(None, "time", text)
+    return Exit(end.code, end.cap, text) if end else Exit(None, "time", text)
 
 
 def _program(name: str) -> str:
@@ -95,11 +95,11 @@ def _job(code: str, backend: Backend, caps: AgentSettings, base_path: str) -> di
 
 
 def _serve(channel: Channel, host: Host, output: bytearray, max_output: int) -> End | None:
-    told = 0
+    event_bytes = 0
     for line in _lines(channel.output):
         try:
             message = MESSAGE.validate_json(line)
-        except ValidationError:  # the words of bubblewrap, or of Python when it cannot start
+        except ValidationError:  # an error message from bubblewrap, or from Python when it cannot start
             output += line + b"\n"
         else:
             match message:
@@ -107,14 +107,14 @@ def _serve(channel: Channel, host: Host, output: bytearray, max_output: int) -> 
                     return message
                 case Output():
                     output += message.data
-                case Told():
-                    told += len(line)
+                case EventMessage():
+                    event_bytes += len(line)
                     host.note(message.event)
                 case Request():
                     reply = host.forward(message)
                     body = base64.b64encode(reply.body).decode()
                     _send(channel, {"status": reply.status, "headers": reply.headers, "body": body})
-        if len(output) > max_output or told > _MAX_EVENT_BYTES:
+        if len(output) > max_output or event_bytes > _MAX_EVENT_BYTES:
             del output[max_output:]
             return End(cap="output")
     return None

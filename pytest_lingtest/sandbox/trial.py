@@ -1,4 +1,4 @@
-"""A test file's run in a sandbox, told as the same report that cases give."""
+"""Run a test file in a sandbox, and build the same report as for cases."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.gateway import Gateway, Story
 from pytest_lingtest.sandbox.messages import Cap, Event
-from pytest_lingtest.sandbox.session import FILE_NAME, Ending, run_isolated
+from pytest_lingtest.sandbox.session import FILE_NAME, Exit, run_isolated
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 
@@ -30,7 +30,7 @@ _NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
 class Trial:
     """`broken` says why the file could not be collected. `output` is what it printed.
 
-    `stories` and `results` go by a test's own name, which its result shows redacted. "" is what happened outside any.
+    `stories` and `results` are keyed by the unredacted test name. The key "" holds what happened outside any test.
     """
 
     report: RunReport
@@ -53,13 +53,13 @@ def try_code(
     """Run the text of a test file, which the report calls `name`."""
     gateway = Gateway(target, spec, careful=careful)
     started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
-    ending = run_isolated(code, backend, settings, gateway)
-    teller = _Teller(name, target.redactor)
+    ended = run_isolated(code, backend, settings, gateway)
+    builder = _ResultBuilder(name, target.redactor)
     outside = gateway.stories[""]
-    broken = next((teller.words(event.text) for event in outside.events if event.outcome == "failed"), None)
-    stopped = None if broken else _why_stopped(ending, settings)
-    results = {"": teller.at_import(outside)} if outside.passages else {}
-    results |= {test: teller.result(test, story, stopped) for test, story in gateway.stories.items() if test}
+    broken = next((builder.redacted(event.text) for event in outside.events if event.outcome == "failed"), None)
+    stopped = None if broken else _why_stopped(ended, settings)
+    results = {"": builder.at_import(outside)} if outside.passages else {}
+    results |= {test: builder.result(test, log, stopped) for test, log in gateway.stories.items() if test}
     report = RunReport(
         started_at=started_at,
         base_url=target.base_url,
@@ -67,67 +67,65 @@ def try_code(
         stopped=stopped,
         results=list(results.values()),
     )
-    return Trial(report, gateway.stories, results, broken, teller.words(ending.output))
+    return Trial(report, gateway.stories, results, broken, builder.redacted(ended.output))
 
 
-def _why_stopped(ending: Ending, settings: Settings) -> str | None:
-    if ending.cap:
-        setting = _CAPS[ending.cap]
-        return f"the sandbox reached its cap on {ending.cap} ({setting} = {getattr(settings, setting)})"
-    return None if ending.code in _NORMAL_EXITS else f"pytest ended with code {ending.code} in the sandbox"
+def _why_stopped(ended: Exit, settings: Settings) -> str | None:
+    if ended.cap:
+        setting = _CAPS[ended.cap]
+        return f"the sandbox reached its cap on {ended.cap} ({setting} = {getattr(settings, setting)})"
+    return None if ended.code in _NORMAL_EXITS else f"pytest ended with code {ended.code} in the sandbox"
 
 
-def deciding_event(story: Story) -> Event | None:
+def deciding_event(log: Story) -> Event | None:
     """The first phase of a test that did not pass."""
-    return next((event for event in story.events if event.outcome != "passed"), None)
+    return next((event for event in log.events if event.outcome != "passed"), None)
 
 
 @dataclass(frozen=True)
-class _Teller:
+class _ResultBuilder:
     name: str
     redactor: Redactor
 
-    def words(self, text: str) -> str:
+    def redacted(self, text: str) -> str:
         return self.redactor.text(text.replace(f"/tmp/{FILE_NAME}", self.name).replace(FILE_NAME, self.name))
 
-    def at_import(self, story: Story) -> TestResult:
-        """Requests at import time are evidence too, but no test that could pass."""
+    def at_import(self, log: Story) -> TestResult:
+        """Requests at import time are reported as skipped, since they belong to no test."""
         reason = "requests that the file sent outside any test"
-        return TestResult(
-            file=self.name, case_id="(import)", status="skipped", reason=reason, exchanges=story.exchanges
-        )
+        return TestResult(file=self.name, case_id="(import)", status="skipped", reason=reason, exchanges=log.exchanges)
 
-    def result(self, test: str, story: Story, stopped: str | None) -> TestResult:
-        exchanges = story.exchanges
+    def result(self, test: str, log: Story, stopped: str | None) -> TestResult:
+        exchanges = log.exchanges
         calls = [
             Call(operation=passage.operation, status=passage.exchange.status, duration_ms=passage.exchange.duration_ms)
-            for passage in story.passages
+            for passage in log.passages
             if passage.operation and passage.exchange and passage.exchange.status
         ]
         return TestResult(
             file=self.name,
-            line=story.events[0].line,
-            case_id=self.words(test),
-            duration_ms=round(sum(event.duration_ms for event in story.events), 1),
+            line=log.events[0].line,
+            case_id=self.redacted(test),
+            duration_ms=round(sum(event.duration_ms for event in log.events), 1),
             actual_status=exchanges[-1].status if exchanges else None,
             calls=calls,
             exchanges=exchanges,
-            **self.verdict(story, stopped),
+            **self.verdict(log, stopped),
         )
 
-    def verdict(self, story: Story, stopped: str | None) -> dict[str, Any]:
-        event = deciding_event(story)
-        # A refusal outweighs a pass: the test may have taken the gateway's 403 for the API's.
-        if blocked := next((passage for passage in story.passages if passage.obstacle), None):
+    def verdict(self, log: Story, stopped: str | None) -> dict[str, Any]:
+        event = deciding_event(log)
+        # A blocked request overrides a pass: the test may have mistaken the gateway's 403 for the API's.
+        if blocked := next((passage for passage in log.passages if passage.obstacle), None):
             if blocked.unwritable:
                 return {"status": "skipped", "reason": blocked.obstacle}
             return {"status": "error", "error": blocked.obstacle}
         if event is None:
-            finished = story.events[-1].phase == "teardown"
+            finished = log.events[-1].phase == "teardown"
             return (
                 {"status": "passed"} if finished else {"status": "error", "error": stopped or "the test ended pytest"}
             )
-        text = self.words(event.text)
+        text = self.redacted(event.text)
         if event.outcome != "failed":
             return {"status": event.outcome, "reason": gist(text)}
         if event.phase != "call":
@@ -138,6 +136,6 @@ class _Teller:
 
 
 def gist(text: str) -> str:
-    """What pytest marks with E, without its diff and its account of each sub-expression."""
+    """The lines that pytest marks with E, without its diff and its explanation of each sub-expression."""
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     return " ".join(line for line in marked if line and line[0] not in "+-?") or text.strip()

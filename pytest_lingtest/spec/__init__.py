@@ -1,1 +1,1 @@
-"""Every OpenAPI dialect, loaded into one model that can judge a value."""
+"""Every OpenAPI dialect, loaded into one model that can validate values."""

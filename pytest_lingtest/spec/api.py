@@ -11,7 +11,7 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.model import Operation, SecurityScheme
 from pytest_lingtest.spec.operations import Entry, OperationReader, mapping, status_key, text
-from pytest_lingtest.spec.references import Flaw, References
+from pytest_lingtest.spec.references import References, SpecError
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.spec.sources import shown
 from pytest_lingtest.spec.swagger import swagger_servers
@@ -136,8 +136,8 @@ class Spec:
                 continue
             try:
                 item = mapping(self._references.follow(item))
-            except Flaw as flaw:
-                self.warn(f"{written}: {flaw}, so its operations are left out")
+            except SpecError as error:
+                self.warn(f"{written}: {error}, so its operations are left out")
                 continue
             path = prefix + written.strip().removeprefix(prefix)
             for method, node in item.items():
@@ -150,15 +150,15 @@ class Spec:
     def _paths(self, node: Any) -> dict[str, Any]:
         try:
             return mapping(self._references.follow(node))
-        except Flaw as flaw:
-            self.warn(f"paths: {flaw}")
+        except SpecError as error:
+            self.warn(f"paths: {error}")
             return {}
 
     def _object(self, node: Any) -> dict[str, Any]:
         try:
             with self._lock:
                 return mapping(self._references.follow(node))
-        except Flaw:
+        except SpecError:
             return {}
 
     def _link_target(self, link: dict[str, Any]) -> str | None:

@@ -1,4 +1,4 @@
-"""The named schemas of a spec: converted on first use, free of loops that never reach into a value, and flattened."""
+"""The named schemas of a spec: converted on first use, with endless `$ref` cycles cut, and flattened."""
 
 import threading
 from typing import Any
@@ -8,9 +8,9 @@ from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNIONS, is_annotation, i
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 
-_MOST_CACHED = 200_000
-_HEAVIEST = 100_000
-_DEEPEST = 64
+_MAX_CACHED = 200_000
+_MAX_WEIGHT = 100_000
+_MAX_DEPTH = 64
 _SAME_VALUE = ("not", "if", "then", "else")
 
 
@@ -28,10 +28,12 @@ class Definitions:
     def definition(self, name: str) -> Schema:
         if name not in self._definitions:
             with self._lock:
-                schema = self._as_written(name)
-                if self._weight(name, 0) > _HEAVIEST:
+                schema = self._convert(name)
+                if self._weight(name, 0) > _MAX_WEIGHT:
                     schema = self._broken(name, "its references pile up too deeply or too widely to check")
-                self._definitions.setdefault(name, self._untied(schema, name) if self._loops(schema, name) else schema)
+                self._definitions.setdefault(
+                    name, self._cut_cycle(schema, name) if self._has_cycle(schema, name) else schema
+                )
         return self._definitions[name]
 
     def resolve(self, schema: Schema) -> Schema:
@@ -50,7 +52,7 @@ class Definitions:
         while isinstance(schema, dict):
             if "$ref" in schema:
                 return str(schema["$ref"])
-            members = [item for key in ("allOf", *UNIONS) for item in schema.get(key, ()) if _has_a_shape(item)]
+            members = [item for key in ("allOf", *UNIONS) for item in schema.get(key, ()) if _has_constraints(item)]
             if len(members) != 1:
                 break
             schema = members[0]
@@ -65,7 +67,7 @@ class Definitions:
         if not ("$ref" in schema or "allOf" in schema or "anyOf" in schema or "oneOf" in schema):
             return schema
         if (cached := self._flat.get(id(schema))) is None:
-            if len(self._flat) > _MOST_CACHED:
+            if len(self._flat) > _MAX_CACHED:
                 self._flat.clear()
             # The schema is kept too, so that no other object can take its id.
             cached = self._flat[id(schema)] = (schema, self._flattened(schema))
@@ -107,7 +109,7 @@ class Definitions:
             flat = merge(flat, self.flatten(member))
         return self.with_discriminator(flat)
 
-    def _as_written(self, name: str) -> Schema:
+    def _convert(self, name: str) -> Schema:
         if name not in self._converted:
             target = self._dialect.targets[name]
             try:
@@ -121,16 +123,16 @@ class Definitions:
         return {BROKEN: reason}
 
     def _weight(self, name: str, depth: int) -> int:
-        """How many definitions one value is judged by. A few lines of `allOf` can make that billions."""
-        if depth > _DEEPEST:
-            return _HEAVIEST + 1
+        """How many definitions one value is validated against. A few lines of `allOf` can make that billions."""
+        if depth > _MAX_DEPTH:
+            return _MAX_WEIGHT + 1
         if name not in self._weights:
             self._weights[name] = 1  # A loop is cut elsewhere.
-            self._weights[name] += sum(self._weight(other, depth + 1) for other in _applied(self._as_written(name)))
+            self._weights[name] += sum(self._weight(other, depth + 1) for other in _applied(self._convert(name)))
         return self._weights[name]
 
-    def _loops(self, schema: Schema, name: str) -> bool:
-        """Whether judging a value by a schema leads to judging the same value by the named one."""
+    def _has_cycle(self, schema: Schema, name: str) -> bool:
+        """Whether validating a value against a schema leads to validating the same value against the named one."""
         pending, seen = _applied(schema), set()
         for other in pending:
             if other == name:
@@ -138,47 +140,47 @@ class Definitions:
             if other not in seen:
                 seen.add(other)
                 if other not in self._neighbours:
-                    self._neighbours[other] = _applied(self._as_written(other))
+                    self._neighbours[other] = _applied(self._convert(other))
                 pending += self._neighbours[other]
         return False
 
-    def _untied(self, schema: Schema, name: str, inlined: tuple[str, ...] = ()) -> Schema:
+    def _cut_cycle(self, schema: Schema, name: str, inlined: tuple[str, ...] = ()) -> Schema:
         """Cuts a loop. The usual one is a parent that lists its children, each of which extends the parent.
 
         A child gets a copy of its parent without that list; the parent keeps it.
         """
-        if not isinstance(schema, dict) or not self._loops(schema, name):
+        if not isinstance(schema, dict) or not self._has_cycle(schema, name):
             return schema
         result = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
         for keyword in (*_SAME_VALUE, "dependentSchemas", *UNIONS):
-            if keyword in result and self._loops({keyword: result[keyword]}, name):
+            if keyword in result and self._has_cycle({keyword: result[keyword]}, name):
                 if keyword in UNIONS and not inlined:
-                    result[keyword] = [self._untied_branch(branch, name) for branch in result[keyword]]
+                    result[keyword] = [self._cut_branch_cycle(branch, name) for branch in result[keyword]]
                 else:
                     del result[keyword]
-        members = [self._untied(member, name, inlined) for member in schema.get("allOf", ())]
+        members = [self._cut_cycle(member, name, inlined) for member in schema.get("allOf", ())]
         if "$ref" in schema:
             parent = schema["$ref"].removeprefix(DEFS)
-            if not self._loops({"$ref": schema["$ref"]}, name):
+            if not self._has_cycle({"$ref": schema["$ref"]}, name):
                 members.insert(0, {"$ref": schema["$ref"]})
             elif parent not in (name, *inlined):
-                members.insert(0, self._untied(self._as_written(parent), name, (*inlined, parent)))
+                members.insert(0, self._cut_cycle(self._convert(parent), name, (*inlined, parent)))
         return result | {"allOf": members} if members else result
 
-    def _untied_branch(self, branch: Schema, name: str) -> Schema:
-        if not isinstance(branch, dict) or not self._loops(branch, name):
+    def _cut_branch_cycle(self, branch: Schema, name: str) -> Schema:
+        if not isinstance(branch, dict) or not self._has_cycle(branch, name):
             return branch
         child = branch.get("$ref", "").removeprefix(DEFS)
         if child == name:
             return False
-        written = self._as_written(child) if child else False
-        if isinstance(written, dict) and not self._loops({key: written.get(key, []) for key in UNIONS}, name):
+        written = self._convert(child) if child else False
+        if isinstance(written, dict) and not self._has_cycle({key: written.get(key, []) for key in UNIONS}, name):
             return branch  # It loops only by extending us, and its own definition cuts that.
-        return self._untied(branch, name, (name,))
+        return self._cut_cycle(branch, name, (name,))
 
 
 def _applied(schema: Schema) -> list[str]:
-    """The definitions that a schema applies to the very value that it judges."""
+    """The definitions that a schema applies to the same value, and not to a property or an item of it."""
     names, pending = [], [schema]
     for node in pending:
         if isinstance(node, dict):
@@ -195,5 +197,5 @@ def _as_object(schema: Schema) -> dict[str, Any]:
     return schema if isinstance(schema, dict) else {} if schema else {"not": {}}
 
 
-def _has_a_shape(schema: Schema) -> bool:
+def _has_constraints(schema: Schema) -> bool:
     return isinstance(schema, dict) and not is_null(schema) and not all(map(is_annotation, schema))

@@ -1,7 +1,7 @@
 """A schema in any OpenAPI dialect, rewritten as well-formed JSON Schema 2020-12.
 
-Where the letter of a standard and the plain intent of an author differ, the intent wins, since the letter would
-raise false alarms. A keyword that holds nonsense is dropped.
+Where a strict reading differs from what the author clearly meant, the meaning wins, since the strict reading would
+report false failures. A keyword with an invalid value is dropped.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import Any
 from pytest_lingtest.spec import keywords
 from pytest_lingtest.spec.keywords import BROKEN, DEFS, WANTED, flag, is_annotation, number
 from pytest_lingtest.spec.model import Schema
-from pytest_lingtest.spec.references import BUNDLE_KEY, Flaw, References, Target, is_reference
+from pytest_lingtest.spec.references import BUNDLE_KEY, References, SpecError, Target, is_reference
 
 _TEXTS = frozenset({"title", "description", "format", "pattern", "contentMediaType", "contentEncoding"})
 _FLAGS = frozenset({"readOnly", "writeOnly", "deprecated", "uniqueItems"})
@@ -22,7 +22,7 @@ _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "des
 _HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
 _NESTING = _HOLDERS | {"dependentRequired"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
-_LARGEST_LISTING = 1_000_000  # characters
+_MAX_ENUM_SIZE = 1_000_000  # characters
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
 
@@ -49,7 +49,7 @@ class Dialect:
     def example(self, written: Any) -> Any:
         try:
             found = self._references.follow(written)
-        except Flaw:
+        except SpecError:
             return None
         is_named = isinstance(found, dict) and "value" in found and found.keys() <= {"value", "summary", "description"}
         return found["value"] if is_named else found
@@ -88,7 +88,7 @@ class Dialect:
 
     def _allowed_values(self, schema: dict[str, Any], where: str) -> None:
         for keyword in ("enum", "const"):
-            if keyword in schema and keywords.size_of(schema[keyword], _LARGEST_LISTING) > _LARGEST_LISTING:
+            if keyword in schema and keywords.size_of(schema[keyword], _MAX_ENUM_SIZE) > _MAX_ENUM_SIZE:
                 self.warn(f"{where}: its {keyword} is too large, so it is not checked")
                 del schema[keyword]
         if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
@@ -120,8 +120,8 @@ class Dialect:
         if isinstance(members.get("$ref"), str):
             try:
                 members = self._references.follow(members)
-            except Flaw as flaw:
-                self.warn(f"{where}: {flaw}")
+            except SpecError as error:
+                self.warn(f"{where}: {error}")
                 return {}
         return {name: self._convert(member, where) for name, member in members.items()} if type(members) is dict else {}
 
@@ -139,17 +139,17 @@ class Dialect:
         for tag, to in written["mapping"].items() if isinstance(written.get("mapping"), dict) else ():
             try:
                 mapping[tag] = DEFS + self._name(to if is_reference(to) else f"{self._components}{to}")
-            except Flaw:
-                continue  # A mapping is only a hint; the branches themselves still judge.
+            except SpecError:
+                continue  # A mapping is only a hint; the branches themselves are still validated.
         schema["discriminator"] = {"propertyName": written["propertyName"], "mapping": mapping}
 
     def _reference(self, reference: Any, where: str) -> dict[str, Any]:
         try:
             return {"$ref": DEFS + self._name(reference)}
-        except Flaw as flaw:
-            self.broken.append(str(flaw))
-            self.warn(f"{where}: {flaw}")
-            return {BROKEN: str(flaw)}
+        except SpecError as error:
+            self.broken.append(str(error))
+            self.warn(f"{where}: {error}")
+            return {BROKEN: str(error)}
 
     def _name(self, reference: Any) -> str:
         if isinstance(reference, str) and reference in self._names:
@@ -265,7 +265,7 @@ def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
     listed = node.get("required")
     names = [str(name) for name in listed if not isinstance(name, dict | list)] if isinstance(listed, list) else []
     if isinstance(properties := node.get("properties"), dict):
-        # Such a flag is no valid OpenAPI, so it guides requests but is not held against a response.
+        # Such a flag is no valid OpenAPI, so it guides requests but is not required of a response.
         wanted = [name for name, item in properties.items() if isinstance(item, dict) and item.get("required") is True]
         if wanted:
             schema[WANTED] = wanted

@@ -10,7 +10,7 @@ from pytest_lingtest.spec.sources import is_url, shown
 from pytest_lingtest.text.files import decode_text, read_bytes
 from pytest_lingtest.text.jsontext import flawless_json, parse_json
 
-_HALF_A_PAIR = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_LONE_SURROGATE = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 def read_document(source: str, limits: Limits) -> tuple[Any, str]:
@@ -55,5 +55,5 @@ def _parse(text: str, where: str, limits: Limits) -> Any:
 def _parse_json(text: str, where: str, limits: Limits) -> Any:
     """Half a surrogate pair, from a description that was cut short, could be neither validated nor written."""
     if re.search(r"\\u[dD][89a-fA-F]", text):
-        text = _HALF_A_PAIR.sub(lambda found: found[0] if found[1] else "\ufffd", text)
+        text = _LONE_SURROGATE.sub(lambda found: found[0] if found[1] else "\ufffd", text)
     return parse_json(text, where, limits)

@@ -14,7 +14,7 @@ from pytest_lingtest.spec.sources import is_url, may_refer, shown
 from pytest_lingtest.text.access import access_policy
 
 _LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait
-_MOST_REDIRECTS = 5
+_MAX_REDIRECTS = 5
 _HEADERS = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding": "identity"}
 _CONNECTION_ERRORS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 
@@ -41,7 +41,7 @@ def fetch(url: str, limits: Limits) -> tuple[bytes, str]:
 def _follow(client: httpx.Client, url: str, limits: Limits) -> tuple[bytes, str]:
     """One deadline holds for all of the redirects."""
     where, deadline = shown(url), Deadline(time.monotonic() + min(limits.timeout, _LONGEST_FETCH_S))
-    for _ in range(_MOST_REDIRECTS):
+    for _ in range(_MAX_REDIRECTS):
         access_policy.get().before_send(url)
         with client.stream("GET", url, extensions={"deadline": deadline}) as response:
             if not response.has_redirect_location:

@@ -1,4 +1,4 @@
-"""The formats that a response is held to. Each check allows the spellings that well-behaved servers really send."""
+"""Checks of string formats in responses. Each allows the variants that well-behaved servers really send."""
 
 import re
 from collections.abc import Callable

@@ -21,6 +21,7 @@ SINGLES = (
     *("unevaluatedProperties", "unevaluatedItems"),
 )
 CLOSING = ("additionalProperties", "unevaluatedProperties")
+HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
 COUNTS = (
     *("minLength", "maxLength", "minItems", "maxItems"),
     *("minProperties", "maxProperties", "minContains", "maxContains"),
@@ -48,7 +49,7 @@ def is_annotation(keyword: str) -> bool:
 
 
 def types_of(schema: Schema) -> list[str]:
-    """The types that a schema names; none if it is silent."""
+    """The types that a schema names; empty if it has no `type`."""
     named = schema.get("type", []) if isinstance(schema, dict) else []
     return [named] if isinstance(named, str) else named
 

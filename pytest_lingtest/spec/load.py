@@ -60,16 +60,16 @@ def _spec(document: Any, source: str, limits: Limits) -> Spec:
 def _as_json(value: Any) -> Any:
     """Python data may have integer keys, tuples and dates, as what PyYAML loads does."""
     if isinstance(value, str):
-        return _whole(value)
+        return _without_lone_surrogates(value)
     if isinstance(value, Mapping):
-        return {_whole(str(key)): _as_json(item) for key, item in value.items()}
+        return {_without_lone_surrogates(str(key)): _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
     if isinstance(value, int | float | None):
         return value
-    return value.isoformat() if hasattr(value, "isoformat") else _whole(str(value))
+    return value.isoformat() if hasattr(value, "isoformat") else _without_lone_surrogates(str(value))
 
 
-def _whole(written: str) -> str:
+def _without_lone_surrogates(written: str) -> str:
     """As in a file, a surrogate pair is one character, and half of one is replaced."""
     return written if written.isascii() else written.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -10,12 +10,12 @@ from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.wording import counted, listed
 
 _WIDTH = 80
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    """`pointer` is a JSON pointer into the value, empty for the whole of it. `message` stands alone beside it."""
+    """`pointer` is a JSON pointer into the value, empty for the whole of it. `message` does not repeat it."""
 
     pointer: str
     message: str
@@ -68,7 +68,7 @@ def _short(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=float)
 
 
-def _listed(values: list[Any], most: int = _MOST_LISTED) -> str:
+def _listed(values: list[Any], most: int = _MAX_LISTED) -> str:
     return listed([*map(_short, values[:most]), *values[most:]], most)  # The rest are only counted.
 
 
@@ -108,7 +108,7 @@ def _no_branch(error: Any) -> Iterator[Mismatch]:
         wanted, actual = _types(name for names in expected for name in names.split(" or ")), _actual(error, "Type")
         yield Mismatch(here, f"expected {wanted}, got {actual}", "type", wanted, actual)
     elif len(fitting) > 1 and all(len(found) == 1 and found[0].pointer == here for found in fitting):
-        yield _mismatch(error, " or ".join(found[0].expected for found in fitting[:_MOST_LISTED]), fitting[0][0].actual)
+        yield _mismatch(error, " or ".join(found[0].expected for found in fitting[:_MAX_LISTED]), fitting[0][0].actual)
     else:
         yield from min(fitting, key=_distance)
 

@@ -1,4 +1,4 @@
-"""What an API promises, in one shape for every dialect.
+"""An API's operations, in one form for every OpenAPI dialect.
 
 Schemas are JSON Schema 2020-12. Their only references are `{"$ref": "#/$defs/NAME"}`, which `Schemas` resolves.
 """
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Schema = dict[str, Any] | bool
+Direction = Literal["request", "response"]
 Location = Literal["path", "query", "header", "cookie", "querystring"]
 
 
@@ -72,7 +73,7 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class SecurityScheme:
-    """`parameter` and `location` say where the credential travels."""
+    """`parameter` and `location` say where in a request the credential goes."""
 
     name: str
     type: Literal["basic", "bearer", "apiKey", "oauth2", "openIdConnect", "mutualTLS", "other"]

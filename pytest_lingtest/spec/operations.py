@@ -10,7 +10,7 @@ from pytest_lingtest.spec import swagger
 from pytest_lingtest.spec.dialect import Dialect, retyped
 from pytest_lingtest.spec.keywords import flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
-from pytest_lingtest.spec.references import Flaw, References
+from pytest_lingtest.spec.references import References, SpecError
 from pytest_lingtest.spec.templates import variables
 
 _STYLES = {
@@ -66,14 +66,14 @@ class OperationReader:
         self._where = operation.key
         try:
             node = self._object(entry.node, "the operation")
-            operation = self._outline(operation, node)
+            operation = self._with_metadata(operation, node)
             self._dialect.broken.clear()
             operation = self._with_request(operation, node, entry.item)
             operation = replace(operation, responses=self._responses(node))
             if self._dialect.broken:
                 return replace(operation, flaw=self._dialect.broken[0])
-        except (Flaw, RecursionError) as error:
-            flaw = str(error) if isinstance(error, Flaw) else "it is nested too deeply to read"
+        except (SpecError, RecursionError) as error:
+            flaw = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
             self._dialect.warn(f"{operation.key}: {flaw}")
             return replace(operation, flaw=flaw)
         return operation
@@ -81,10 +81,10 @@ class OperationReader:
     def _object(self, node: Any, what: str) -> dict[str, Any]:
         found = self._follow(node)
         if not isinstance(found, dict):
-            raise Flaw(f"{what} is not an object")
+            raise SpecError(f"{what} is not an object")
         return found
 
-    def _outline(self, operation: Operation, node: dict[str, Any]) -> Operation:
+    def _with_metadata(self, operation: Operation, node: dict[str, Any]) -> Operation:
         security = node["security"] if isinstance(node.get("security"), list) else self._root.get("security")
         alternatives = [mapping(needed) for needed in security] if isinstance(security, list) else []
         return replace(
@@ -124,14 +124,14 @@ class OperationReader:
             elif location not in ("body", "formdata"):
                 problem = f'the parameter "{name}" has no usable "in"' if name else "a parameter has no name"
                 if flag(one.get("required")):
-                    raise Flaw(problem)
+                    raise SpecError(problem)
                 self._dialect.warn(f"{self._where}: {problem}, so it is left out")
         return found
 
     def _listed(self, owner: dict[str, Any]) -> list[Any]:
         listed = self._follow(owner.get("parameters")) or []
         if not isinstance(listed, list):
-            raise Flaw('"parameters" is not a list')
+            raise SpecError('"parameters" is not a list')
         return [one for one in listed if one is not None]
 
     def _media_types(self, node: dict[str, Any], key: str) -> list[str]:
@@ -173,7 +173,7 @@ class OperationReader:
         for named in mapping(listed).values():
             try:
                 named = mapping(self._follow(named))
-            except Flaw:
+            except SpecError:
                 continue  # An example is only a hint.
             examples += [named[key] for key in ("dataValue", "value") if key in named]
         return tuple(examples)
@@ -205,9 +205,9 @@ class OperationReader:
             broken = len(self._dialect.broken)
             try:
                 responses[key] = self._response(mapping(self._follow(response)), produces, key[0] != "2")
-            except Flaw as flaw:
-                self._dialect.warn(f"{self._where}: response {key}: {flaw}")
-                self._dialect.broken.append(str(flaw))
+            except SpecError as error:
+                self._dialect.warn(f"{self._where}: response {key}: {error}")
+                self._dialect.broken.append(str(error))
                 responses[key] = Response()
             if not key.startswith("2"):
                 del self._dialect.broken[broken:]  # The success can still be tested.
@@ -238,7 +238,7 @@ class OperationReader:
         for link in mapping(written).values():
             try:
                 node = mapping(self._follow(link))
-            except Flaw:
+            except SpecError:
                 continue  # A link is only a hint.
             if target := self._link_target(node):
                 links.append(Link(target, mapping(node.get("parameters"))))

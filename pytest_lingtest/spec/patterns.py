@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 # The generator tries many short texts. A response may hold a long one, where a look-around takes a step a character.
-_MOST_STEPS = {"request": 100_000, "response": 1_000_000}
-_LARGEST_UNROLLED = 1_000_000
+_MAX_STEPS = {"request": 100_000, "response": 1_000_000}
+_MAX_UNROLLED_SIZE = 1_000_000
 _DELIMITED = re.compile(r"/(\^.*|.*\$)/([gimsux]*)", re.DOTALL)
 _PIECE = re.compile(r"\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\{\d+(?:,\d*)?\}|.", re.DOTALL)
 _JAVA_CLASSES = {
@@ -31,27 +31,27 @@ _CLASS_ESCAPES = frozenset({r"\w", r"\d", r"\s", r"\W", r"\D", r"\S"})
 def regex_options(direction: str) -> Any:
     import jsonschema_rs
 
-    return jsonschema_rs.FancyRegexOptions(backtrack_limit=_MOST_STEPS[direction])
+    return jsonschema_rs.FancyRegexOptions(backtrack_limit=_MAX_STEPS[direction])
 
 
 @lru_cache(maxsize=4096)
 def usable(pattern: str) -> str | None:
-    """The pattern in a spelling that compiles, or None."""
+    """The pattern in a form that compiles, or None."""
     if delimited := _DELIMITED.fullmatch(pattern):
         pattern = ("(?i)" if "i" in delimited[2] else "") + delimited[1]
-    if _unrolled_size(pattern) > _LARGEST_UNROLLED:
+    if _unrolled_size(pattern) > _MAX_UNROLLED_SIZE:
         return None
-    return next((spelling for spelling in (_respelt(pattern), pattern) if _matcher(spelling)), None)
+    return next((candidate for candidate in (_translated(pattern), pattern) if _matcher(candidate)), None)
 
 
 def matches(pattern: str, text: str) -> bool:
     """Whether a pattern is found in a text, in bounded time. One that cannot be used rules nothing out."""
-    spelling = usable(pattern)
-    return spelling is None or bool(_matcher(spelling).is_valid(text))
+    candidate = usable(pattern)
+    return candidate is None or bool(_matcher(candidate).is_valid(text))
 
 
 def _unrolled_size(pattern: str) -> int:
-    """The regex engine writes out counted repeats before it checks any limit, and aborts when memory runs out."""
+    """The regex engine unrolls counted repeats before it checks any limit, and aborts when memory runs out."""
     sizes, last = [0], 0
     for piece in _PIECE.findall(re.sub(r"(\\.)|\[(?:\\.|[^\]\\])*+\]", lambda found: found[1] or "x", pattern)):
         if piece == "(":
@@ -74,8 +74,8 @@ def _matcher(pattern: str) -> Any:
         return None
 
 
-def _respelt(pattern: str) -> str:
-    """Other languages' anchors and classes, and the sloppy escapes that JavaScript forgives."""
+def _translated(pattern: str) -> str:
+    """Other languages' anchors and classes, and the needless escapes that JavaScript allows."""
     pieces = _PIECE.findall(pattern)
     written, in_class = [], False
     for index, piece in enumerate(pieces):

@@ -18,12 +18,12 @@ from pytest_lingtest.spec.sources import is_url, may_refer, shown
 from pytest_lingtest.text.pointers import pointer, tokens_of
 
 BUNDLE_KEY = "x-lingtest-files"
-_MOST_DOCUMENTS = 20_000
+_MAX_DOCUMENTS = 20_000
 _MISSING: Any = object()
 
 
-class Flaw(Exception):
-    """A part of a spec cannot be read. It costs the operations that need that part, and no others."""
+class SpecError(Exception):
+    """A part of a spec cannot be read. Only the operations that need that part are affected."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,20 +50,20 @@ class References:
 
     def lookup(self, reference: Any) -> Target:
         if not isinstance(reference, str):
-            raise Flaw('a $ref is not text; in YAML, quote one that starts with "#"')
+            raise SpecError('a $ref is not text; in YAML, quote one that starts with "#"')
         if reference not in self._targets:
             try:
                 self._targets[reference] = self._find(reference.strip())
             except ValueError as error:
-                raise Flaw(f"$ref {shown(reference)} is not a valid reference ({error})") from None
+                raise SpecError(f"$ref {shown(reference)} is not a valid reference ({error})") from None
         return self._targets[reference]
 
     def follow(self, node: Any) -> Any:
-        """The object that a node stands for. Keys beside `$ref` fill in what the target lacks."""
+        """The target of a `$ref`, or else the node itself. Keys beside `$ref` fill in what the target lacks."""
         seen: list[Any] = []
         while isinstance(node, dict) and "$ref" in node:
             if node["$ref"] in seen:
-                raise Flaw(f"$ref {self._named(seen[0])} leads back to itself")
+                raise SpecError(f"$ref {self._named(seen[0])} leads back to itself")
             seen.append(node["$ref"])
             target = self.lookup(node["$ref"]).node
             beside = {key: value for key, value in node.items() if key != "$ref"} if len(node) > 1 else None
@@ -94,7 +94,7 @@ class References:
         def local(reference: str) -> str:
             try:
                 target = self.lookup(reference)
-            except Flaw:
+            except SpecError:
                 return reference
             if not target.file:
                 return reference if reference.startswith("#") else "#" + quote(pointer(*target.tokens))
@@ -113,7 +113,7 @@ class References:
         uri = urljoin(self._uri, address.replace("\\", "/")) if address else self._uri
         try:
             start = Target(self._document(uri), "" if uri == self._uri else self._named(uri), ())
-        except Flaw:
+        except SpecError:
             if (identified := self._identified(address)) is None:
                 raise
             start = identified
@@ -123,7 +123,7 @@ class References:
                 return Target(node, start.file, (*start.tokens, *tokens))
         found = _names(start).get(f"#{fragment}") if start.file or start.tokens else self._names.get(f"#{fragment}")
         if found is None:
-            raise Flaw(f"$ref {self._named(reference)} points at nothing")
+            raise SpecError(f"$ref {self._named(reference)} points at nothing")
         return found
 
     @cached_property
@@ -143,33 +143,33 @@ class References:
         if uri not in self._documents:
             try:
                 self._documents[uri] = self._read(uri)
-            except Flaw as flaw:
-                self._documents[uri] = flaw
-        if isinstance(self._documents[uri], Flaw):
-            raise Flaw(str(self._documents[uri]))
+            except SpecError as error:
+                self._documents[uri] = error
+        if isinstance(self._documents[uri], SpecError):
+            raise SpecError(str(self._documents[uri]))
         return self._documents[uri]
 
     def _read(self, uri: str) -> Any:
         from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
 
         if is_url(uri) and uri in self._names:
-            raise Flaw(f"{shown(uri)} is the $id of a schema")
+            raise SpecError(f"{shown(uri)} is the $id of a schema")
         if not is_url(uri) and not uri.startswith("file:///"):
-            raise Flaw(f"$ref {uri} names neither a local file nor an HTTP URL")
+            raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
         source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
         if not may_refer(self._source, source, self._limits):
             bounds = "origin" if is_url(self._source) else "project"
-            raise Flaw(
+            raise SpecError(
                 f"$ref {self._named(uri)} is outside the spec's {bounds}; to allow it, add its place to allow_refs"
             )
-        if len(self._documents) > _MOST_DOCUMENTS:
-            raise LimitError(f"refers to more than {_MOST_DOCUMENTS:,} documents", where=shown(self._source))
+        if len(self._documents) > _MAX_DOCUMENTS:
+            raise LimitError(f"refers to more than {_MAX_DOCUMENTS:,} documents", where=shown(self._source))
         try:
             document, found_at = read_document(source, self._limits)
         except LimitError:
             raise
         except InputError as error:
-            raise Flaw(str(error).replace(source, self._named(uri)).rstrip(".")) from None
+            raise SpecError(str(error).replace(source, self._named(uri)).rstrip(".")) from None
         return _rewritten(document, lambda reference: _absolute(found_at if is_url(uri) else uri, reference))
 
     def _named(self, uri: str) -> str:

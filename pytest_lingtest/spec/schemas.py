@@ -1,4 +1,4 @@
-"""Judges values by the schemas of one spec. Everything is compiled on first use."""
+"""Validates values against the schemas of one spec. Everything is compiled on first use."""
 
 import json
 import threading
@@ -12,18 +12,16 @@ from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import DEFS
 from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
-from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.model import Direction, Schema
 from pytest_lingtest.spec.patterns import regex_options
-from pytest_lingtest.spec.views import Direction, View
+from pytest_lingtest.spec.views import View
 from pytest_lingtest.text.pointers import pointer
 
-__all__ = ["Direction", "Mismatch", "Schemas"]
-
-_LATER = "x-lingtest-later"
+_DEFERRED = "x-lingtest-later"
 # In some specs every schema reaches thousands of others. Those past this count are compiled when a value gets there.
 _COMPILED_TOGETHER = {"request": 1, "response": 150}
-_MOST_VALIDATORS = 4096
-_MOST_MISMATCHES = 100
+_MAX_VALIDATORS = 4096
+_MAX_MISMATCHES = 100
 
 
 class Schemas(Definitions):
@@ -52,8 +50,8 @@ class Schemas(Definitions):
             return []
         try:
             validator = self._validator(schema, direction, whole=True)
-            errors = list(islice(validator.iter_errors(_well_formed(value)), 10 * _MOST_MISMATCHES))
-            found = distinct(explain(errors))[:_MOST_MISMATCHES]
+            errors = list(islice(validator.iter_errors(_well_formed(value)), 10 * _MAX_MISMATCHES))
+            found = distinct(explain(errors))[:_MAX_MISMATCHES]
         except (ValueError, RecursionError) as error:
             return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
         if not found and direction == "response" and (undecided := next(filter(gave_up, errors), None)):
@@ -74,7 +72,7 @@ class Schemas(Definitions):
         key = (bare or id(schema), direction, whole)
         if (cached := self._validators.get(key)) is None:
             with self._lock:
-                if len(self._validators) > _MOST_VALIDATORS:
+                if len(self._validators) > _MAX_VALIDATORS:
                     self._validators = {key: kept for key, kept in self._validators.items() if isinstance(key[0], str)}
                 cached = self._validators[key] = (schema, self._compile(schema, direction, whole))
         return cached[1]
@@ -87,13 +85,13 @@ class Schemas(Definitions):
             root, found = view.closure(schema, None if whole else _COMPILED_TOGETHER[direction])
             if None in found.values() and view.has_unevaluated:
                 root, found = view.closure(schema)  # Those keywords must see into every definition.
-            definitions = {name: {_LATER: name} if item is None else item for name, item in found.items()}
+            definitions = {name: {_DEFERRED: name} if item is None else item for name, item in found.items()}
             return jsonschema_rs.Draft202012Validator(
                 {"allOf": [root], "$defs": definitions},
                 validate_formats=True,
                 formats=RESPONSE_CHECKS if direction == "response" else None,
                 pattern_options=regex_options(direction),
-                keywords={_LATER: self._later(direction)} if None in found.values() else None,
+                keywords={_DEFERRED: self._deferred_keyword(direction)} if None in found.values() else None,
                 offline=True,
             )
         except (ValueError, RecursionError) as error:
@@ -101,11 +99,11 @@ class Schemas(Definitions):
             self._dialect.warn(f"{name} cannot be compiled, so it is not checked: {str(error).splitlines()[0][:160]}")
             return jsonschema_rs.Draft202012Validator(True)
 
-    def _later(self, direction: Direction) -> Any:
-        # The collector cannot see into a compiled validator, so a strong reference would keep the spec for good.
+    def _deferred_keyword(self, direction: Direction) -> Any:
+        # The garbage collector cannot see into a compiled validator, so a strong reference would leak the spec.
         schemas = weakref.proxy(self)
 
-        class Later:
+        class Deferred:
             def __init__(self, parent_schema: Any, value: str, schema_path: Any) -> None:
                 self.schema = {"$ref": DEFS + value}
 
@@ -113,7 +111,7 @@ class Schemas(Definitions):
                 if not schemas.is_valid(self.schema, instance, direction):
                     raise ValueError("it does not fit")
 
-        return Later
+        return Deferred
 
 
 def _well_formed(value: Any) -> Any:

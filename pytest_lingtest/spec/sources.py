@@ -29,7 +29,7 @@ def may_refer(root: str, target: str, limits: Limits) -> bool:
 
 
 def _project(spec: Path) -> Path:
-    """The nearest marked folder above a spec; failing that, the working folder if the spec is in it."""
+    """The nearest project root above a spec, or else the working directory if the spec is in it."""
     too_wide = (Path.home(), Path(spec.anchor))
     folders = [folder for folder in spec.parents if folder not in too_wide]
     for mark in _PROJECT_MARKS:

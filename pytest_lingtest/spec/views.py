@@ -1,17 +1,14 @@
-"""A schema as it applies in one direction, reduced to the keywords that judge."""
+"""A schema as it applies in one direction, reduced to its validation keywords."""
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
-from pytest_lingtest.spec import patterns
+from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.formats import INTEGER_RANGES, RESPONSE_FORMATS
 from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNIONS, is_annotation, references_in, types_of, with_children
-from pytest_lingtest.spec.model import Schema
-
-Direction = Literal["request", "response"]
-_HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
+from pytest_lingtest.spec.model import Direction, Schema
 
 
 class View:
@@ -36,7 +33,7 @@ class View:
                 found[name] = None
                 continue
             if name not in self._named:
-                view = self._as_one(name) if name in self._merged else self._of(self._definitions.definition(name))
+                view = self._merged_view(name) if name in self._merged else self._of(self._definitions.definition(name))
                 self._named[name] = (view, references_in(view))
             found[name], further = self._named[name]
             pending += further
@@ -53,12 +50,12 @@ class View:
             name = self._merged_names.setdefault(hidden | _parts(schema), f"merged-{len(self._merged)}-")
             self._merged.setdefault(name, (schema, hidden))
             return {"$ref": DEFS + name}
-        return self._judging(schema, hidden)
+        return self._validation_keywords(schema, hidden)
 
-    def _judging(self, schema: dict[str, Any], hidden: frozenset[str]) -> dict[str, Any]:
-        judging = {key: value for key, value in schema.items() if not is_annotation(key)}
-        applied = {key: judging.pop(key) for key in ("allOf", *UNIONS) if key in judging}
-        view = with_children(judging, self._of)
+    def _validation_keywords(self, schema: dict[str, Any], hidden: frozenset[str]) -> dict[str, Any]:
+        kept = {key: value for key, value in schema.items() if not is_annotation(key)}
+        applied = {key: kept.pop(key) for key in ("allOf", *UNIONS) if key in kept}
+        view = with_children(kept, self._of)
         view |= {key: [self._of(member, hidden) for member in members] for key, members in applied.items()}
         if hidden and "required" in view:
             view["required"] = [name for name in view["required"] if name not in hidden]
@@ -72,7 +69,7 @@ class View:
         return view
 
     def _hidden(self, schema: dict[str, Any]) -> frozenset[str]:
-        flatten, mark = self._definitions.flatten, _HIDDEN_BY[self._direction]
+        flatten, mark = self._definitions.flatten, keywords.HIDDEN_BY[self._direction]
         flat = flatten(schema)
         required = [*flat.get("required", ())]
         for branch in (branch for union in UNIONS for branch in flat.get(union, ())):
@@ -81,7 +78,7 @@ class View:
         return frozenset(name for name in required if name in properties and flatten(properties[name]).get(mark))
 
     def _must_merge(self, schema: dict[str, Any], hidden: frozenset[str]) -> bool:
-        """Whether the members, each judged alone, would refuse what they describe together."""
+        """Whether the members, each validated alone, would reject what they describe together."""
         flatten = self._definitions.flatten
         members = [*map(flatten, schema.get("allOf", ()))]
         if "$ref" in schema:
@@ -91,9 +88,9 @@ class View:
         closed = [member for member in (schema, *members) if member.get("additionalProperties", True) is not True]
         return any(one.get("properties", {}).keys() != flatten(schema).get("properties", {}).keys() for one in closed)
 
-    def _as_one(self, name: str) -> Schema:
+    def _merged_view(self, name: str) -> Schema:
         schema, hidden = self._merged[name]
-        view = self._judging(self._definitions.flatten(schema), hidden)
+        view = self._validation_keywords(self._definitions.flatten(schema), hidden)
         return {"anyOf": [view, {"type": "null"}]} if self._admits_null(schema) else view
 
     def _admits_null(self, schema: Schema) -> bool:

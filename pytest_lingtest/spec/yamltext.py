@@ -1,4 +1,4 @@
-"""YAML 1.2 as JSON values. Built from parser events, so depth and aliases are counted before they can cost anything."""
+"""YAML 1.2 as JSON values. Built from parser events, so that depth and aliases are limited before they expand."""
 
 import math
 import re
@@ -12,8 +12,8 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_CHARACTERS_A_NODE = 32  # A few aliases of a long text are a bomb too.
-_WORDS: dict[str, Any] = {
+_CHARACTERS_PER_NODE = 32  # A long string counts as many nodes, since its aliases expand too.
+_CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
@@ -25,7 +25,7 @@ _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("null", "bool",
 # Descriptions pasted from elsewhere hold these, and libyaml refuses them or takes them for line ends.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r" *\t", "YAML cannot be indented with tabs", "Indent with spaces."),
     (r"```", "the spec is inside a Markdown fence", "Remove the ``` lines."),
     (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it."),
@@ -48,7 +48,7 @@ def parse_yaml(text: str, where: str, limits: Limits) -> Any:
 
 
 def _slow_events(text: str) -> Iterator[yaml.Event]:
-    """Unlike libyaml, this parser does not check that an escape spells a character."""
+    """Unlike libyaml, this parser does not check that an escape is a valid character."""
     try:
         for event in yaml.parse(text, Loader=yaml.SafeLoader):
             getattr(event, "value", "").encode()
@@ -69,7 +69,7 @@ def _explained(error: yaml.YAMLError, text: str, where: str, limits: Limits) -> 
     place = f"{where}:{mark.line + 1}"
     if "nesting depth" in str(error):  # libyaml looks ahead, and can meet its own limit before we meet ours.
         return _too_deep(place, limits)
-    for pattern, problem, remedy in _SLIPS:
+    for pattern, problem, remedy in _COMMON_MISTAKES:
         if re.match(pattern, line):
             return InputError(problem, where=place, remedy=remedy)
     if space := re.search(r"(?m)(^ *|:)[\xa0\u3000]", text[: mark.index + len(line)]):
@@ -90,8 +90,8 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     text = event.value
     if event.tag not in _TYPED_TAGS and (event.style or event.tag):
         return text
-    if text in _WORDS:
-        return _WORDS[text]
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
     if text[0] in "0123456789+-.":
         if _INTEGER.fullmatch(text):
             return int(text, 0)
@@ -101,7 +101,7 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenNode:
     """A mapping or a sequence whose end has not come yet."""
 
     value: Any
@@ -117,7 +117,7 @@ class _Builder:
         self._document: Any = None
         self._where = where
         self._limits = limits
-        self._open: list[_Open] = []
+        self._open: list[_OpenNode] = []
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._nodes = 0
 
@@ -128,7 +128,7 @@ class _Builder:
 
     def _take(self, event: yaml.Event) -> None:
         if isinstance(event, yaml.ScalarEvent):
-            weight = 1 + len(event.value) // _CHARACTERS_A_NODE
+            weight = 1 + len(event.value) // _CHARACTERS_PER_NODE
             self._nodes += weight
             if event.anchor:
                 self._anchors[event.anchor] = (_scalar(event), weight, 0)
@@ -136,7 +136,7 @@ class _Builder:
         elif isinstance(event, yaml.CollectionStartEvent):
             self._check_depth(1, event)
             empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self._open.append(_Open(empty, event.anchor, self._nodes))
+            self._open.append(_OpenNode(empty, event.anchor, self._nodes))
             self._nodes += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             self._close(event)
@@ -198,7 +198,7 @@ class _Builder:
         if value is not None:
             self._document = value
 
-    def _key(self, value: Any, parent: _Open, event: yaml.Event) -> str:
+    def _key(self, value: Any, parent: _OpenNode, event: yaml.Event) -> str:
         if isinstance(value, dict | list):
             raise InputError(
                 "a key is a list or a mapping", where=self._place(event), remedy="Quote text that starts with { or [."

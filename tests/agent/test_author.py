@@ -181,7 +181,7 @@ def test_ctrl_c_keeps_the_last_attempt_that_ran(author, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("pytest_lingtest.agent.prompts.repairing", interrupt)
+    monkeypatch.setattr("pytest_lingtest.agent.prompts.repair_prompt", interrupt)
     done, _ = author(GOOD.replace("import uuid\n", ""))
     assert (done.code, "# Not mended: interrupted" in DRAFT.read_text()) == (1, True)
 

@@ -134,7 +134,7 @@ def test_a_sound_request_may_only_be_added_to(old, new, allowed, spec):
     code = "def test_create(api):\n    assert api.post(%s).status_code == 201\n"
     before, after = (code % (each if "url" in each else f'"/items", {each}') for each in (old, new))
     assert weakenings(before, after, spec) == []
-    assert (weakenings(before, after, spec, sound={("test_create", "POST /items")}) == []) is allowed
+    assert (weakenings(before, after, spec, valid_requests={("test_create", "POST /items")}) == []) is allowed
 
 
 def test_a_test_that_shows_a_bug_may_not_change_at_all(spec):

@@ -1,5 +1,5 @@
 from pytest_lingtest.artifacts.report import Failure, Message
-from pytest_lingtest.report.bodies import body_lines, servers_words
+from pytest_lingtest.report.bodies import body_lines, error_message
 from pytest_lingtest.report.failure import describe, headline
 from tests.support.results import exchange, failed, unsent, wrong_status, wrong_type
 
@@ -121,4 +121,4 @@ def test_the_servers_words_are_found_in_the_usual_wrappings():
         "no such bucket\nrequest 17",
     ]
 
-    assert {servers_words(Message(body=body)) for body in bodies} == {"no such bucket"}
+    assert {error_message(Message(body=body)) for body in bodies} == {"no such bucket"}

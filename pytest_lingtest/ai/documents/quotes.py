@@ -1,4 +1,4 @@
-"""Find a model's quote in the text that it was shown. The words must be there; their dress may differ."""
+"""Find a model's quote in the text that it was shown. Case, spacing and Markdown may differ."""
 
 import re
 import unicodedata
@@ -11,10 +11,10 @@ from pytest_lingtest.ai.masking import MASKS
 from pytest_lingtest.artifacts.analysis import Evidence
 
 # Models straighten quotation marks, drop Markdown and reflow lines when they quote.
-_UNSEEN = frozenset("*_`\\\"'“”‘’「」\u200b\u00ad")
-_SAME = str.maketrans({"–": "-", "—": "-", "‑": "-", "−": "-", "。": ".", "、": ","})
+_IGNORED = frozenset("*_`\\\"'“”‘’「」\u200b\u00ad")
+_EQUIVALENTS = str.maketrans({"–": "-", "—": "-", "‑": "-", "−": "-", "。": ".", "、": ","})
 _MASK = re.compile("|".join(map(re.escape, MASKS)))
-_FEWEST_BYTES = 4
+_MIN_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Quotes:
     def find(self, quote: str, near: int = 0) -> Span | None:
         """The first place at or after the offset `near`, or else the first of all."""
         wanted = _fold(quote)[0].strip(".,;:!?")
-        if len(wanted.encode()) < _FEWEST_BYTES or not any(map(str.isalnum, _MASK.sub("", quote))):
+        if len(wanted.encode()) < _MIN_BYTES or not any(map(str.isalnum, _MASK.sub("", quote))):
             return None
         for origin in (bisect_left(self._offsets, near), 0):
             at = self._folded.find(wanted, origin)
@@ -76,8 +76,8 @@ def _fold(text: str) -> tuple[str, list[int]]:
     """The text without case, spaces and emphasis, and where each of its characters came from."""
     folded, offsets = [], []
     for offset, character in enumerate(text):
-        for plain in unicodedata.normalize("NFKD", character).casefold().translate(_SAME):
-            if not plain.isspace() and plain not in _UNSEEN:
+        for plain in unicodedata.normalize("NFKD", character).casefold().translate(_EQUIVALENTS):
+            if not plain.isspace() and plain not in _IGNORED:
                 folded.append(plain)
                 offsets.append(offset)
     return "".join(folded), offsets

@@ -119,13 +119,13 @@ def _json_lines(text: str) -> Iterator[Line]:
 
 
 class _HtmlLines(HTMLParser):
-    _UNSEEN = frozenset({"script", "style", "template", "title", "svg", "del", "s", "strike"})
+    _HIDDEN_TAGS = frozenset({"script", "style", "template", "title", "svg", "del", "s", "strike"})
     _BLOCKS = frozenset({"p", "div", "br", "li", "tr", "dt", "dd", "pre", "section", "blockquote", "table", "ul", "ol"})
 
     def __init__(self) -> None:
         super().__init__()
         self._lines: list[Line] = []
-        self._unseen = 0
+        self._hidden_depth = 0
         self._prefix = ""
         self._in_row = False
         self._has_data_cell = False
@@ -136,31 +136,31 @@ class _HtmlLines(HTMLParser):
         return tuple(Line(line.number, " ".join(line.text.split())) for line in self._lines)
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._unseen += tag in self._UNSEEN
+        self._hidden_depth += tag in self._HIDDEN_TAGS
         self._has_data_cell = tag == "td" or (self._has_data_cell and tag != "tr")
-        self._edge(tag)
+        self._tag_boundary(tag)
         if re.fullmatch("h[1-6]", tag):
             self._prefix = "#" * int(tag[1]) + " "
         elif tag in ("li", "tr"):
             self._prefix, self._in_row = ("| ", True) if tag == "tr" else ("- ", self._in_row)
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(self._unseen - (tag in self._UNSEEN), 0)
+        self._hidden_depth = max(self._hidden_depth - (tag in self._HIDDEN_TAGS), 0)
         self._in_row = self._in_row and tag not in ("tr", "table")
         if tag in ("td", "th"):
             self.handle_data(" | ")
         elif tag == "tr" and not self._has_data_cell and self._lines:
             self._lines.append(Line(self._lines[-1].number, "|---|"))  # as Markdown marks a table's header
-        self._edge(tag)
+        self._tag_boundary(tag)
 
-    def _edge(self, tag: str) -> None:
+    def _tag_boundary(self, tag: str) -> None:
         if self._in_row and tag != "tr":
             self.handle_data(" " if tag in self._BLOCKS else "")
         elif (tag in self._BLOCKS or re.fullmatch("h[1-6]", tag)) and self._lines and self._lines[-1].text:
             self._lines.append(Line(self._lines[-1].number, ""))
 
     def handle_data(self, data: str) -> None:
-        for number, text in enumerate([] if self._unseen else data.split("\n"), self.getpos()[0]):
+        for number, text in enumerate([] if self._hidden_depth else data.split("\n"), self.getpos()[0]):
             last = self._lines[-1] if self._lines else Line(0, "")
             if last.text and (last.number == number or text.strip() in ("", "|")):
                 self._lines[-1] = Line(last.number, last.text + text)

@@ -18,7 +18,7 @@ _ITEM = re.compile(
 )
 _RULER = re.compile(r"[\s|:=*_-]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
-_BINDING = re.compile(
+_NORMATIVE = re.compile(
     r"\b(must|shall|should|may|can|cannot|will|never|only|required?|returns?|gets?)\b|\d|[应须需不可能只仅]|返回|支持",
     re.IGNORECASE,
 )
@@ -57,27 +57,27 @@ class Part:
         return self.statements[0].heading.lstrip("# ").partition("\n")[0] or self.statements[0].text[:80]
 
 
-def statements_of(document: Document, most_tokens: int) -> list[Statement]:
-    """Where a document lists its requirements, prose counts as one only if it reads as binding."""
+def statements_of(document: Document, max_tokens: int) -> list[Statement]:
+    """Where a document lists its requirements, prose counts as one only if it has a word such as "must"."""
     text, blocks = document.text, list(_blocks(document))
     has_items = any(kind == "item" for kind, _, _ in blocks)
     statements, heading, index, counted = [], "", 0, 0
     for kind, block_start, block_end in blocks:
         if kind == "heading":
             heading = text[block_start:block_end].strip()[:120]
-        for start, end in _pieces(text, block_start, block_end, most_tokens, by_sentence=kind == "prose"):
+        for start, end in _pieces(text, block_start, block_end, max_tokens, by_sentence=kind == "prose"):
             index, counted = index + text.count("\n", counted, start), start
             words = " ".join(text[start:end].split())
             if kind == "item" and (marker := _ITEM.match(words)):
                 words = words[marker.end() :].rstrip(" |")
-            binding = kind == "item" or (kind == "prose" and (not has_items or bool(_BINDING.search(words))))
-            requirement = binding and _says_something(words)
+            is_normative = kind == "item" or (kind == "prose" and (not has_items or bool(_NORMATIVE.search(words))))
+            requirement = is_normative and _is_sentence(words)
             line = document.lines[index].number
             statements.append(Statement(words, line, start, end, heading, requirement, kind == "heading"))
     return statements
 
 
-def _says_something(words: str) -> bool:
+def _is_sentence(words: str) -> bool:
     long_enough = len(re.findall(r"[^\W\d_]+", words)) >= 3 or len(re.findall(f"[{CJK}]", words)) >= 4
     return long_enough and not words.endswith((":", "："))
 
@@ -104,7 +104,7 @@ def _kind(text: str, following: str, keyed: bool) -> str:
         return ""
     if keyed:
         value = re.sub(r"^[\s{\[-]*(\"[^\"]*\"|[\w -]+):(\s|$|(?=[\"\[{\d]))", "", text)
-        return "item" if _says_something(value) and not text.lstrip().startswith("#") else "other"
+        return "item" if _is_sentence(value) and not text.lstrip().startswith("#") else "other"
     underlined = bool(following.strip()) and _RULER.fullmatch(following)
     if _HEADING.match(text) or (underlined and not _ITEM.match(text)):
         return "heading"
@@ -113,39 +113,38 @@ def _kind(text: str, following: str, keyed: bool) -> str:
     return "item" if _ITEM.match(text) else "prose"
 
 
-def _pieces(text: str, start: int, end: int, most_tokens: int, *, by_sentence: bool) -> Iterator[tuple[int, int]]:
+def _pieces(text: str, start: int, end: int, max_tokens: int, *, by_sentence: bool) -> Iterator[tuple[int, int]]:
     cuts = [start, end]
-    if by_sentence or estimate_tokens(text[start:end]) > most_tokens:
+    if by_sentence or estimate_tokens(text[start:end]) > max_tokens:
         cuts[1:1] = [found.end() for found in _SENTENCE_END.finditer(text, start, end)]
     for first, last in pairwise(cuts):
         while (
-            last - first > most_tokens
-            and estimate_tokens(text[first : min(last, first + 5 * most_tokens)]) > most_tokens
+            last - first > max_tokens and estimate_tokens(text[first : min(last, first + 5 * max_tokens)]) > max_tokens
         ):
-            cut = max(text.rfind(" ", first, first + most_tokens) + 1, first + most_tokens // 2)
+            cut = max(text.rfind(" ", first, first + max_tokens) + 1, first + max_tokens // 2)
             yield first, cut
             first = cut
         if text[first:last].strip():
             yield first, last
 
 
-def split(document: Document, most_tokens: int, most_requirements: int | None = None) -> list[Part]:
+def split(document: Document, max_tokens: int, max_requirements: int | None = None) -> list[Part]:
     text = document.text
 
     def size(statement: Statement) -> float:
-        return (estimate_tokens(text[statement.start : statement.end]) + 1) / most_tokens
+        return (estimate_tokens(text[statement.start : statement.end]) + 1) / max_tokens
 
     def count(statement: Statement) -> float:
-        return statement.requirement / most_requirements if most_requirements else 0
+        return statement.requirement / max_requirements if max_requirements else 0
 
-    return [_part(group, text) for group in pack(statements_of(document, most_tokens), size, count)]
+    return [_part(group, text) for group in pack(statements_of(document, max_tokens), size, count)]
 
 
-def passages_of(document: Document, most_tokens: int) -> Iterator[Part]:
+def passages_of(document: Document, max_tokens: int) -> Iterator[Part]:
     """Parts that each stay within one section, so that each is about one thing."""
     text = document.text
-    for _, section in groupby(statements_of(document, most_tokens), lambda statement: statement.heading):
-        for group in pack(section, lambda statement: estimate_tokens(statement.text) / most_tokens):
+    for _, section in groupby(statements_of(document, max_tokens), lambda statement: statement.heading):
+        for group in pack(section, lambda statement: estimate_tokens(statement.text) / max_tokens):
             yield _part(group, text)
 
 

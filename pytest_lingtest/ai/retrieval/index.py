@@ -27,10 +27,10 @@ PRAGMA user_version = {_VERSION};
 _IN_SCOPE = "(? OR kind != 'operation') AND file NOT IN (SELECT value FROM json_each(?))"
 _REMEDY = "Choose another index_file, or delete this one and run `lingtest index` again."
 _TITLE_WEIGHT = 4
-_MOST_TERMS = 200
+_MAX_TERMS = 200
 _CANDIDATES = 50
-_FUSION = 60  # the usual constant of reciprocal rank fusion
-_FARTHEST = 0.8  # beyond this cosine distance, texts have nothing to do with each other
+_RRF_K = 60  # the usual constant of reciprocal rank fusion
+_MAX_DISTANCE = 0.8  # beyond this cosine distance, texts have nothing to do with each other
 
 
 @dataclass(frozen=True)
@@ -96,22 +96,22 @@ class Index:
         """The best passages first, from any file but those in `without`."""
         scope = (operations, json.dumps(list(without)))
         scores: Counter[int] = Counter()
-        for ranking in (self._by_words(query, scope), self._by_meaning(query, scope)):
-            scores.update({row: 1 / (_FUSION + rank) for rank, (row,) in enumerate(ranking)})
+        for ranking in (self._full_text_search(query, scope), self._vector_search(query, scope)):
+            scores.update({row: 1 / (_RRF_K + rank) for rank, (row,) in enumerate(ranking)})
         select = "SELECT kind, file, line, title, text FROM passages WHERE id = ?"
         return [Passage(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
 
-    def _by_words(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
-        wanted = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms(query)))[:_MOST_TERMS])
+    def _full_text_search(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
+        wanted = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms(query)))[:_MAX_TERMS])
         select = f"""SELECT id FROM words JOIN passages ON id = words.rowid WHERE words MATCH ? AND {_IN_SCOPE}
                      ORDER BY bm25(words, {_TITLE_WEIGHT}, 1), id LIMIT {_CANDIDATES}"""
         return list(self._db.execute(select, (wanted, *scope))) if wanted else []
 
-    def _by_meaning(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
+    def _vector_search(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
         if not (self.embedding_model and self._vectors_fit):
             return []
         select = f"""SELECT id FROM (SELECT id, vec_distance_cosine(vector, ?) AS distance FROM passages
-                     WHERE {_IN_SCOPE}) WHERE distance < {_FARTHEST} ORDER BY distance, id LIMIT {_CANDIDATES}"""
+                     WHERE {_IN_SCOPE}) WHERE distance < {_MAX_DISTANCE} ORDER BY distance, id LIMIT {_CANDIDATES}"""
         return list(self._db.execute(select, (embed(self.embedding_model, [query])[0], *scope)))
 
 

@@ -1,6 +1,6 @@
 """A pytest plugin that tells the host how each test went.
 
-Its events take the same road as the tests' requests, so the host knows which test sent which request.
+Its events use the same channel as the tests' requests, so the host knows which test sent which request.
 """
 
 import http.client
@@ -17,7 +17,7 @@ MAX_TEXT = 6000
 _relay = urlsplit(os.environ["LINGTEST_BASE_URL"]).netloc
 
 
-def _tell(**event: Any) -> None:
+def _send_event(**event: Any) -> None:
     connection = http.client.HTTPConnection(_relay)
     connection.request("LINGTEST", "/", json.dumps(event))
     connection.getresponse()
@@ -43,17 +43,17 @@ def lingtest_client() -> Iterator[Any]:
 
 
 def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str]:
-    """No dots: the host tells the results, so the output is the tests' own."""
+    """No dots: the host reports the results, so the output is the tests' own."""
     return report.outcome, "", ""
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:
     if not report.passed:
-        _tell(phase="collect", outcome=report.outcome, text=_shortened(report.longreprtext))
+        _send_event(phase="collect", outcome=report.outcome, text=_shortened(report.longreprtext))
 
 
 def pytest_runtest_logstart(nodeid: str, location: tuple[str, int | None, str]) -> None:
-    _tell(phase="start", test=_name(nodeid), line=(location[1] or 0) + 1)
+    _send_event(phase="start", test=_name(nodeid), line=(location[1] or 0) + 1)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -64,7 +64,7 @@ def pytest_runtest_makereport(
     raised = call.excinfo
     lines = [entry.lineno + 1 for entry in raised.traceback if entry.path == item.path] if raised else []
     text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-    _tell(
+    _send_event(
         phase=report.when,
         test=_name(item.nodeid),
         outcome="xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome,

@@ -24,17 +24,17 @@ MAX_FILES = 10_000
 MAX_OPEN_FILES = 256
 PR_SET_DUMPABLE = 4
 
-_speaking = threading.Lock()
+_stdout_lock = threading.Lock()
 _replies: queue.Queue[dict[str, Any]] = queue.Queue()
 
 
-def tell(**message: Any) -> None:
-    with _speaking:
+def send(**message: Any) -> None:
+    with _stdout_lock:
         print(json.dumps(message), flush=True)
 
 
 def finish(**outcome: Any) -> NoReturn:
-    tell(kind="end", **outcome)
+    send(kind="end", **outcome)
     os._exit(0)
 
 
@@ -60,11 +60,11 @@ class Relay(BaseHTTPRequestHandler):
         if body is None:
             self.send_error(413, "The request is too large for the sandbox")
         elif self.command == "LINGTEST":
-            tell(kind="event", event=json.loads(body))
+            send(kind="event", event=json.loads(body))
             self.answer(204, [], b"")
         else:
             encoded = base64.b64encode(body).decode()
-            tell(kind="request", method=self.command, path=self.path, headers=self.headers.items(), body=encoded)
+            send(kind="request", method=self.command, path=self.path, headers=self.headers.items(), body=encoded)
             reply = _replies.get()
             if reply["status"]:  # without one, the connection just closes, as the target's did
                 self.answer(reply["status"], reply["headers"], base64.b64decode(reply["body"]))
@@ -97,13 +97,13 @@ class Server(HTTPServer):
     request_queue_size = 128
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A malformed request costs its own connection and nothing else."""
+        """A malformed request only closes its own connection."""
 
 
 def start(job: dict[str, Any], port: int) -> "subprocess.Popen[bytes]":
     limits = {
         resource.RLIMIT_AS: job["memory_mb"] * MB,
-        resource.RLIMIT_CPU: job["cpu"] + 1,  # a backstop: `watch` notices first, and can say why
+        resource.RLIMIT_CPU: job["cpu"] + 1,  # a last resort: `watch` notices first, and names the cap
         resource.RLIMIT_NPROC: job["processes"],
         resource.RLIMIT_FSIZE: job["disk_mb"] * MB,
         resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
@@ -139,11 +139,11 @@ def start(job: dict[str, Any], port: int) -> "subprocess.Popen[bytes]":
 
 def pass_output(stream: IO[bytes]) -> None:
     while chunk := os.read(stream.fileno(), 65536):
-        tell(kind="output", data=base64.b64encode(chunk).decode())
+        send(kind="output", data=base64.b64encode(chunk).decode())
 
 
 def exceeded(job: dict[str, Any]) -> str | None:
-    """The cap that the processes have passed together. The kernel's own limits hold for each alone."""
+    """The cap that the processes exceed in total, if any. The kernel's limits apply to each process alone."""
     ticks = pages = 0
     for entry in Path("/proc").iterdir():
         if entry.name.isdigit():
@@ -152,12 +152,12 @@ def exceeded(job: dict[str, Any]) -> str | None:
                 ticks += sum(map(int, fields[11:15]))
                 pages += int(fields[21]) if entry.name != "1" else 0
     disk = os.statvfs("/tmp")
-    passed = {
+    is_exceeded = {
         "cpu": ticks / os.sysconf("SC_CLK_TCK") > job["cpu"],
         "memory": pages * resource.getpagesize() > job["memory_mb"] * MB,
         "disk": disk.f_files - disk.f_ffree > MAX_FILES,
     }
-    return next((cap for cap, over in passed.items() if over), None)
+    return next((cap for cap, over in is_exceeded.items() if over), None)
 
 
 def watch(job: dict[str, Any], tests: "subprocess.Popen[bytes]") -> int:

@@ -27,7 +27,7 @@ class Located:
 
 
 def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> list[Located]:
-    """Every change, the gravest first and then in the old spec's order."""
+    """Every change, the most severe first and then in the old spec's order."""
     graph = SchemaGraph(Shapes(old.schemas), Shapes(new.schemas))
     bases = _base_path(old), _base_path(new)
     matches = _match(old.operations, new.operations)
@@ -47,11 +47,11 @@ def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> 
         for was, now in pairs:
             name = label.format(next(side.key for side in (now, was) if side))
             found += [(name, was.key if was else None, each) for each in _compare(was, now, comparison, old, new)]
-    graph.settle()
+    graph.compare_all()
     located = (
         Located(Change(finding.rule, levels[finding.rule], name, finding.message), old_key, finding.body_path)
         for name, old_key, each in found
-        for finding in _settled(each)
+        for finding in _findings(each)
     )
     return sorted(dict.fromkeys(located), key=lambda each: LEVELS.index(each.change.level))
 
@@ -72,7 +72,7 @@ def _compare(
         yield from comparison.compare(was, now)
 
 
-def _settled(found: Finding | Pending) -> Iterable[Finding]:
+def _findings(found: Finding | Pending) -> Iterable[Finding]:
     return [found] if isinstance(found, Finding) else map(found.place.finding, found.pair.found or ())
 
 

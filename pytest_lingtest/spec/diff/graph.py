@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from pytest_lingtest.spec.diff.rules import Difference, Direction
+from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import Shape, Shapes
 from pytest_lingtest.spec.diff.structure import Comparison, Inner
+from pytest_lingtest.spec.model import Direction
 
 
 @dataclass(eq=False, slots=True)
@@ -19,7 +20,7 @@ class Pair:
 
 
 class SchemaGraph:
-    """Call `ask` for each pair of schemas, then `settle`, then read each pair's `found`."""
+    """Call `add` for each pair of schemas, then `compare_all`, then read each pair's `found`."""
 
     def __init__(self, before: Shapes, after: Shapes) -> None:
         self.before = before
@@ -27,12 +28,12 @@ class SchemaGraph:
         self._pairs: dict[Hashable, Pair] = {}
         self._waiting: deque[tuple[Pair, Comparison, Shape, Shape]] = deque()
 
-    def ask(self, old: Shape, new: Shape, direction: Direction, *, as_text: bool) -> Pair:
+    def add(self, old: Shape, new: Shape, direction: Direction, *, as_text: bool) -> Pair:
         pair = self._pair(Comparison(self.before, self.after, direction, as_text), old, new)
         pair.found = {}
         return pair
 
-    def settle(self) -> None:
+    def compare_all(self) -> None:
         while self._waiting:
             pair, comparison, old, new = self._waiting.popleft()
             for found in comparison.compare(old, new):
@@ -42,7 +43,7 @@ class SchemaGraph:
                     pair.own.append(found)
         for pair in self._pairs.values():
             if pair.own:
-                _tell_ancestors(pair)
+                _propagate(pair)
 
     def _pair(self, comparison: Comparison, old: Shape, new: Shape) -> Pair:
         key = (old.key, new.key, comparison.direction, comparison.as_text)
@@ -52,8 +53,8 @@ class SchemaGraph:
         return self._pairs[key]
 
 
-def _tell_ancestors(changed: Pair) -> None:
-    """Breadth first, so that each hears of a difference once, at the shortest path to it."""
+def _propagate(changed: Pair) -> None:
+    """Breadth first, so that each ancestor gets a difference once, at the shortest path to it."""
     start: tuple[Pair, str | None] = (changed, None)
     paths = {start: ""}
     queue = deque([start])

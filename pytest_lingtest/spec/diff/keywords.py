@@ -12,9 +12,9 @@ from pytest_lingtest.spec.keywords import BOUNDS
 from pytest_lingtest.text import wording
 
 _SCALARS = frozenset({"string", "number", "integer", "boolean"})
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
-# keyword: the type that it bounds, 1 for a floor or -1 for a ceiling, and the value that says nothing
+# keyword: the type that it bounds, 1 for a floor or -1 for a ceiling, and the value that is no limit
 _SIZES: dict[str, tuple[str, int, float]] = {
     "minLength": ("string", 1, 0),
     "maxLength": ("string", -1, math.inf),
@@ -26,8 +26,8 @@ _SIZES: dict[str, tuple[str, int, float]] = {
     "maxProperties": ("object", -1, math.inf),
 }
 _WIDER_FORMATS = {("int32", "int64"), ("float", "double"), ("uri", "uri-reference"), ("email", "idn-email")}
-_IDLE_FORMATS = frozenset({"int64", "double", "password"})  # they refuse nothing that the bare type allows
-_IDLE_PATTERNS = frozenset({"", ".*", "^.*", "^.*$"})
+_NO_OP_FORMATS = frozenset({"int64", "double", "password"})  # they refuse nothing that the bare type allows
+_NO_OP_PATTERNS = frozenset({"", ".*", "^.*", "^.*$"})
 
 
 def compare_types(old: frozenset[str], new: frozenset[str], *, as_text: bool) -> Difference | None:
@@ -60,13 +60,13 @@ def compare_values(old: Shape, new: Shape, *, as_text: bool) -> Iterator[Differe
 
 def listed(values: Iterable[str]) -> str:
     """Some values for a message, without letting a long enum swamp it."""
-    return wording.listed(list(values), _MOST_LISTED)
+    return wording.listed(list(values), _MAX_LISTED)
 
 
-def _enums(old: Shape, new: Shape, spell: Callable[[Any], str]) -> Iterator[Difference]:
+def _enums(old: Shape, new: Shape, serialize: Callable[[Any], str]) -> Iterator[Difference]:
     def values(shape: Shape) -> dict[str, None] | None:
         found = shape.enum if shape.enum is not None else next(iter(shape.every("x-extensible-enum", list)), None)
-        return None if found is None else dict.fromkeys(map(spell, found))
+        return None if found is None else dict.fromkeys(map(serialize, found))
 
     before, after = values(old), values(new)
     if before is None or after is None:
@@ -89,7 +89,7 @@ def _enums(old: Shape, new: Shape, spell: Callable[[Any], str]) -> Iterator[Diff
 def _formats(old: Shape, new: Shape) -> Iterator[Difference]:
     for keyword in ("format", "contentEncoding", "contentMediaType"):
         before, after = (shape.first(keyword) for shape in (old, new))
-        if before == after or (None in (before, after) and (before or after) in _IDLE_FORMATS):
+        if before == after or (None in (before, after) and (before or after) in _NO_OP_FORMATS):
             continue
         if before is None:
             yield Difference("format-added", f"{keyword} {after} was added")
@@ -104,7 +104,7 @@ def _formats(old: Shape, new: Shape) -> Iterator[Difference]:
 def _patterns(old: Shape, new: Shape) -> Iterator[Difference]:
     if "string" not in old.types & new.types:
         return
-    before, after = (set(shape.every("pattern", str)) - _IDLE_PATTERNS for shape in (old, new))
+    before, after = (set(shape.every("pattern", str)) - _NO_OP_PATTERNS for shape in (old, new))
     added, removed = listed(sorted(after - before)), listed(sorted(before - after))
     if added and removed:
         yield Difference("pattern-changed", f"pattern changed from {removed} to {added}")
@@ -115,9 +115,9 @@ def _patterns(old: Shape, new: Shape) -> Iterator[Difference]:
 
 
 def _sizes(old: Shape, new: Shape) -> Iterator[Difference]:
-    for keyword, (kind, sign, idle) in _SIZES.items():
+    for keyword, (kind, sign, neutral) in _SIZES.items():
         if keyword in old.keywords or keyword in new.keywords:
-            before, after = (max((sign * n for n in _numbers(s, keyword)), default=sign * idle) for s in (old, new))
+            before, after = (max((sign * n for n in _numbers(s, keyword)), default=sign * neutral) for s in (old, new))
             if before != after:
                 was, now = ("none" if value == -math.inf else str(sign * value) for value in (before, after))
                 yield from _applied(_bound(after > before, f"{keyword} changed from {was} to {now}"), kind, old, new)
@@ -134,7 +134,7 @@ def _ranges(old: Shape, new: Shape) -> Iterator[Difference]:
 
 
 def _applied(bound: Difference, kind: str, old: Shape, new: Shape) -> Iterator[Difference]:
-    """A bound beside a type that it cannot bound is a slip. Its author meant something, so a person should look."""
+    """A bound beside a type that it cannot bound is a mistake. Its author meant something, so a person should look."""
     if kind in old.types & new.types:
         yield bound
     elif old.types == new.types:
@@ -158,8 +158,8 @@ def _multiples(old: Shape, new: Shape) -> Iterator[Difference]:
     if before == after or "integer" not in old.types & new.types:
         return
     detail = f"multipleOf changed from {before or 'none'} to {after or 'none'}"
-    idle = None if "number" in old.types else 1
-    was, now = (Fraction(str(step)) if step else None for step in (before or idle, after or idle))
+    neutral = None if "number" in old.types else 1
+    was, now = (Fraction(str(step)) if step else None for step in (before or neutral, after or neutral))
     if now and (not was or was % now):
         yield _bound(True, detail)
     if was and (not now or now % was):

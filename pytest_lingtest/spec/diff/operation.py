@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_lingtest.spec.diff.graph import Pair, SchemaGraph
-from pytest_lingtest.spec.diff.rules import Difference, Direction
+from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape
 from pytest_lingtest.spec.diff.structure import requirement
 from pytest_lingtest.spec.media import best_media, is_json
-from pytest_lingtest.spec.model import Media, Operation, Parameter, RequestBody, Response
+from pytest_lingtest.spec.model import Direction, Media, Operation, Parameter, RequestBody, Response
 from pytest_lingtest.spec.templates import variables
 
 _LISTS_OF_ONE = ("form", "simple", "spaceDelimited", "pipeDelimited")  # styles that write [x] as they write x
@@ -25,7 +25,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A part of an operation, and the way that its values travel. `root` starts the paths within it."""
+    """A part of an operation, and the direction of its values. `root` starts the paths within it."""
 
     name: str
     direction: Direction
@@ -41,7 +41,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Pending:
-    """Two schemas whose differences are known once the graph has settled."""
+    """Two schemas whose differences are known after `SchemaGraph.compare_all`."""
 
     place: Place
     pair: Pair
@@ -91,9 +91,9 @@ class OperationComparison:
             if (least := max(after.every("minItems", int), default=0)) > 1:
                 yield place.finding(Difference("bound-tightened", f"now needs at least {least} values"))
             after = replace(self.graph.after.of(after.every("items")), nullable=before.nullable)
-        elif (was := _writing(old, before)) != (now := _writing(new, after)) and before.types == after.types:
+        elif (was := _style(old, before)) != (now := _style(new, after)) and before.types == after.types:
             yield place.finding(Difference("parameter-style-changed", f"style changed from {was} to {now}"))
-        yield Pending(place, self.graph.ask(before, after, place.direction, as_text=not new.media_type))
+        yield Pending(place, self.graph.add(before, after, place.direction, as_text=not new.media_type))
 
     def _body(self, old: RequestBody | None, new: RequestBody | None) -> Found:
         place = Place("request body", self.sent)
@@ -140,11 +140,11 @@ class OperationComparison:
         as_text = not is_json(new.media_type) and "*" not in new.media_type
         if as_text and before.types != after.types:  # a plain string stands for any document of such a type
             before, after = (Shape() if s.types == {"string"} and s.bare else s for s in (before, after))
-        return Pending(place, self.graph.ask(before, after, place.direction, as_text=as_text))
+        return Pending(place, self.graph.add(before, after, place.direction, as_text=as_text))
 
 
 def _by_identity(parameters: Sequence[Parameter], path: str = "") -> dict[Hashable, Parameter]:
-    """A path parameter is known by its position, and a header whatever its case."""
+    """A path parameter is identified by its position, and a header by its name in any letter case."""
     positions = {name: index for index, name in enumerate(variables(path))}
 
     def identity(parameter: Parameter) -> Hashable:
@@ -159,7 +159,7 @@ def _is_scalar(shape: Shape) -> bool:
     return not shape.unions and not shape.types & {"array", "object"}
 
 
-def _writing(parameter: Parameter, shape: Shape) -> str:
+def _style(parameter: Parameter, shape: Shape) -> str:
     """How a value is written, as far as that matters for its type."""
     if parameter.media_type:
         return parameter.media_type

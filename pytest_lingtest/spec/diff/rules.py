@@ -9,9 +9,8 @@ from pytest_lingtest.text.wording import suggestion
 
 Level = Literal["breaking", "warning", "safe"]
 LEVELS: tuple[Level, ...] = get_args(Level)
-Direction = Literal["request", "response"]
 
-_WHOLE: dict[str, Level] = {
+_UNDIRECTED: dict[str, Level] = {
     "base-path-changed": "warning",
     "operation-added": "safe",
     "operation-removed": "breaking",
@@ -86,10 +85,10 @@ _DIRECTED: dict[str, tuple[Level, Level]] = {
     "constraint-changed": ("warning", "warning"),
 }
 
-RULES: Mapping[str, Level] = _WHOLE | {
+RULES: Mapping[str, Level] = _UNDIRECTED | {
     f"{direction}-{name}": level
     for name, levels in _DIRECTED.items()
-    for direction, level in zip(get_args(Direction), levels, strict=True)
+    for direction, level in zip(("request", "response"), levels, strict=True)
 }
 
 

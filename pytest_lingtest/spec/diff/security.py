@@ -1,4 +1,4 @@
-"""Whether the credentials that a client holds still get it in."""
+"""Whether the credentials that a client holds are still accepted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pytest_lingtest.spec.model import Operation, SecurityScheme
 
 @dataclass(frozen=True)
 class _Option:
-    """Credentials that are enough together. Each is known by how it travels, so renaming a scheme changes nothing."""
+    """Credentials that are enough together. They are compared by where they are sent, not by scheme name."""
 
     credentials: frozenset[str]
     scopes: frozenset[str]

@@ -8,13 +8,13 @@ from itertools import zip_longest
 
 from pytest_lingtest.spec.diff import variants
 from pytest_lingtest.spec.diff.keywords import compare_null, compare_types, compare_values, listed
-from pytest_lingtest.spec.diff.rules import Difference, Direction
+from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, Shapes
-from pytest_lingtest.spec.keywords import BROKEN, LISTS, MAPS, SINGLES, UNIONS
-from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.keywords import BROKEN, HIDDEN_BY, LISTS, MAPS, SINGLES, UNIONS
+from pytest_lingtest.spec.model import Direction, Schema
 
 _SCHEMA = (dict, bool)
-_MOST_COMBINED = 3
+_MAX_COMBINED = 3
 _NESTING = frozenset({"$ref", "discriminator", *SINGLES, *LISTS, *MAPS})
 
 # keyword: the type that it applies to, and the step into the value. Its mere presence constrains.
@@ -44,7 +44,7 @@ Found = Iterator[Difference | Inner]
 
 @dataclass(frozen=True)
 class Comparison:
-    """Compares the shapes of two specs, for values that travel one way. `as_text` is for values outside JSON."""
+    """Compares the shapes of two specs, for requests or for responses. `as_text` is for values outside JSON."""
 
     before: Shapes
     after: Shapes
@@ -65,7 +65,7 @@ class Comparison:
         yield from self._choices(old, new) if old.unions or new.unions else self._plain(old, new)
 
     def _choices(self, old: Shape, new: Shape) -> Found:
-        if max(len(old.unions), len(new.unions)) > _MOST_COMBINED:
+        if max(len(old.unions), len(new.unions)) > _MAX_COMBINED:
             yield from _choice_by_choice(old, new)
             return
         before, after = variants.variants_of(old, self.before), variants.variants_of(new, self.after)
@@ -88,13 +88,13 @@ class Comparison:
         if "object" in shared:
             yield from self._properties(old, new)
             yield from self._other_properties(old, new)
-            yield from self._heirs(old, new)
+            yield from self._subtypes(old, new)
             yield from _dependencies(old, new)
         if "array" in shared:
             yield from self._items(old, new)
 
     def _properties(self, old: Shape, new: Shape) -> Found:
-        before, after = self._travelling(old, self.before), self._travelling(new, self.after)
+        before, after = self._properties_in_direction(old, self.before), self._properties_in_direction(new, self.after)
         for name in before | after:
             step = _step(name)
             was, now = name in old.required, name in new.required
@@ -115,9 +115,9 @@ class Comparison:
             return Difference("required-property-removed", "required property was removed", step)
         return Difference("property-removed", "optional property was removed", step)
 
-    def _travelling(self, shape: Shape, shapes: Shapes) -> dict[str, list[Schema]]:
+    def _properties_in_direction(self, shape: Shape, shapes: Shapes) -> dict[str, list[Schema]]:
         """The properties that go in this direction, with those that are required and not described."""
-        absent = "readOnly" if self.direction == "request" else "writeOnly"
+        absent = HIDDEN_BY[self.direction]
         undescribed: dict[str, list[Schema]] = {name: [] for name in sorted(shape.required - shape.properties.keys())}
         return {
             name: found for name, found in shape.properties.items() if not shapes.of(found).flag(absent)
@@ -134,9 +134,9 @@ class Comparison:
                 step = ".*" if keyword == "patternProperties" else ""
                 yield from self._constraint(f"{keyword} {name}", step, before.get(name, []), after.get(name, []))
 
-    def _heirs(self, old: Shape, new: Shape) -> Found:
-        """A parent with a discriminator stands for the schemas that inherit from it."""
-        before, after = _heirs_of(old), _heirs_of(new)
+    def _subtypes(self, old: Shape, new: Shape) -> Found:
+        """A parent with a discriminator can be any of its subtypes."""
+        before, after = _subtypes_of(old), _subtypes_of(new)
         for tag in before:
             if tag in after:
                 yield Inner("", self.before.of([{"$ref": before[tag]}]), self.after.of([{"$ref": after[tag]}]))
@@ -156,7 +156,7 @@ class Comparison:
     def _constraint(self, keyword: str, step: str, before: list[Schema], after: list[Schema]) -> Found:
         # Several of one keyword, from the members of an allOf, are separate constraints in no particular order.
         before, after = (
-            sorted(side, key=lambda schema: (schema not in before or schema not in after, _spelling(schema)))
+            sorted(side, key=lambda schema: (schema not in before or schema not in after, _canonical_json(schema)))
             for side in (before, after)
         )
         for a, b in zip_longest(before, after):
@@ -207,8 +207,8 @@ def _dependencies(old: Shape, new: Shape) -> Iterator[Difference]:
             yield Difference("constraint-removed", f"no longer needs {listed(removed)} beside it", _step(name))
 
 
-def _heirs_of(shape: Shape) -> dict[str, str]:
-    """An heir has its parent's discriminator among its parts, but does not stand for its siblings."""
+def _subtypes_of(shape: Shape) -> dict[str, str]:
+    """A subtype inherits its parent's discriminator, but its siblings are not its subtypes."""
     owner = shape.parts[0] if shape.parts else {}
     return {} if owner.keys() & UNIONS else dict(owner.get("discriminator", {}).get("mapping", {}))
 
@@ -218,11 +218,11 @@ def _is_closed(shape: Shape) -> bool:
 
 
 def _is_flat(schema: Schema) -> bool:
-    """Whether it is plain at a glance that no reference lies within."""
+    """Whether a schema has no sub-schema, and so no reference."""
     return not isinstance(schema, dict) or _NESTING.isdisjoint(schema)
 
 
-def _spelling(schema: Schema) -> str:
+def _canonical_json(schema: Schema) -> str:
     return json.dumps(schema, sort_keys=True, default=str)
 
 

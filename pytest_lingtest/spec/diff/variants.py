@@ -61,7 +61,7 @@ def variants_of(shape: Shape, shapes: Shapes) -> list[Variant]:
 
 
 def match(old: list[Variant], new: list[Variant]) -> list[tuple[Variant, Variant]]:
-    """Pair the members that are written alike, then the rest by likeness, the most alike first."""
+    """Pair the members that are written alike, then the rest by similarity, the most similar first."""
     pairs: list[tuple[Variant, Variant]] = []
     before, after = [], list(new)
     for variant in old:
@@ -71,7 +71,7 @@ def match(old: list[Variant], new: list[Variant]) -> list[tuple[Variant, Variant
         else:
             pairs.append((variant, twin))
             after.remove(twin)
-    scored = [(score, a, b) for a in before for b in after if (score := _likeness(a, b))]
+    scored = [(score, a, b) for a in before for b in after if (score := _similarity(a, b))]
     for _, a, b in sorted(scored, key=lambda entry: -entry[0]):
         if a in before and b in after:
             pairs.append((a, b))
@@ -83,7 +83,7 @@ def match(old: list[Variant], new: list[Variant]) -> list[tuple[Variant, Variant
 def compare_choices(
     old: list[Variant], new: list[Variant], pairs: list[tuple[Variant, Variant]], *, as_text: bool
 ) -> Iterator[Difference]:
-    """The variants that came and went. Where whole types did, that is the change."""
+    """The variants that were added or removed. If a whole type was, that is reported instead."""
     before, after = (frozenset[str]().union(*(variant.shape.types for variant in side)) for side in (old, new))
     if types := compare_types(before, after, as_text=as_text):
         yield types
@@ -132,7 +132,7 @@ def _fits(value: Variant, variant: Variant) -> bool:
     return objects and not closed and shape.required <= value.shape.required and not variant.excludes(value)
 
 
-def _likeness(old: Variant, new: Variant) -> float:
+def _similarity(old: Variant, new: Variant) -> float:
     """0 for two different things."""
     if old.name and old.name == new.name:
         return 10

@@ -1,4 +1,4 @@
-"""LangGraph, with nothing sent to its maker."""
+"""Turn off LangSmith tracing, so that LangGraph sends nothing to a third party."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

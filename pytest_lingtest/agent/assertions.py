@@ -1,7 +1,7 @@
-"""What each test in a file claims of the API, read from its syntax tree. Nothing is run.
+"""What each test in a file asserts about the API, read from its syntax tree. Nothing is run.
 
-Variables, helpers and fixtures are written out in place, so a claim reads the same however the code is arranged,
-and reads differently when a value behind it is changed.
+Variables, helpers and fixtures are inlined. So an assertion stays equal when the code is only rearranged,
+and differs when a value that it uses is changed.
 """
 
 import ast
@@ -14,20 +14,20 @@ from dataclasses import dataclass, field
 from pytest_lingtest.agent.syntax import CLIENT, Function, imported_names, request_in, tests_in
 
 UNKNOWN = "__unknown__"
-"""Stands for a name that is not defined or a path that the spec lacks: a repair may put anything there."""
+"""A wildcard for a name that is not defined or a path that the spec lacks: a repair may put anything there."""
 RESPONSE = "__response__"
 
 Locate = Callable[[str, str], str | None]
 """The key of the operation that a method and a path call."""
 
-_CARRIERS = frozenset({"json", "data", "content", "files", "params", "headers"})
+_REQUEST_ARGUMENTS = frozenset({"json", "data", "content", "files", "params", "headers"})
 _MAX_NODES = 200
 _MAX_STACK = 5
 _MAX_CALLS = 200
 
 
 @dataclass(frozen=True)
-class Claim:
+class Assertion:
     """One condition that a test asserts. `guards` are the branches and loops on which it depends."""
 
     condition: ast.expr
@@ -37,8 +37,8 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Given:
-    """One thing that a request carries, as source text: a field, a query in its URL, or else a whole argument."""
+class SentValue:
+    """One value that a request sends, as source text: a field, a query in its URL, or else a whole argument."""
 
     operation: str | None
     name: str
@@ -46,15 +46,15 @@ class Given:
 
 
 @dataclass
-class Claims:
-    """The claims of one test, what its requests carry, and how many times it is parametrised to run."""
+class ParsedTest:
+    """The assertions of one test, what its requests send, and how many times it is parametrised to run."""
 
-    claims: list[Claim] = field(default_factory=list)
-    sent: set[Given] = field(default_factory=set)
+    assertions: list[Assertion] = field(default_factory=list)
+    sent: set[SentValue] = field(default_factory=set)
     runs: int = 1
 
 
-def read_claims(module: ast.Module, locate: Locate) -> dict[str, Claims]:
+def read_tests(module: ast.Module, locate: Locate) -> dict[str, ParsedTest]:
     return {name: _Reader(module, locate).read(test) for name, test in tests_in(module)}
 
 
@@ -70,12 +70,12 @@ def _conjuncts(condition: ast.expr) -> Iterator[ast.expr]:
         yield condition
 
 
-def _carried(request: ast.Call) -> Iterator[tuple[str, str]]:
+def _sent_values(request: ast.Call) -> Iterator[tuple[str, str]]:
     for url in (*request.args, *(keyword.value for keyword in request.keywords if keyword.arg == "url")):
         if query := ast.unparse(url).partition("?")[2]:
             yield "the query", query
     for keyword in request.keywords:
-        if keyword.arg in _CARRIERS and not isinstance(keyword.value, ast.Dict):
+        if keyword.arg in _REQUEST_ARGUMENTS and not isinstance(keyword.value, ast.Dict):
             yield str(keyword.arg), ast.unparse(keyword.value)
     for fields in (inner for inner in ast.walk(request) if isinstance(inner, ast.Dict)):
         pairs = zip(fields.keys, fields.values, strict=True)
@@ -93,7 +93,7 @@ class _Reader(ast.NodeTransformer):
         self.locate = locate
         self.functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
         self.known = {*dir(builtins), *imported_names(module), CLIENT, "self"}
-        self.found = Claims()
+        self.found = ParsedTest()
         self.values: dict[str, ast.expr] = {}
         self.results: list[ast.expr] = []
         self.guards: frozenset[str] = frozenset()
@@ -102,7 +102,7 @@ class _Reader(ast.NodeTransformer):
         self.globals = self.values
         self.block(module.body)
 
-    def read(self, test: Function) -> Claims:
+    def read(self, test: Function) -> ParsedTest:
         given: dict[str, ast.expr] = {}
         for mark in test.decorator_list:
             if isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith("parametrize") and len(mark.args) > 1:
@@ -162,7 +162,7 @@ class _Reader(ast.NodeTransformer):
         match statement:
             case ast.Assert(test=test):
                 for condition in _conjuncts(test):
-                    self.claim(self.value(condition), f"assert {ast.unparse(condition)}", statement.lineno)
+                    self.assertion(self.value(condition), f"assert {ast.unparse(condition)}", statement.lineno)
             case ast.Assign(targets=targets, value=value):
                 result = self.value(value)
                 for target in targets:
@@ -195,14 +195,14 @@ class _Reader(ast.NodeTransformer):
             case ast.Try():
                 self.block([*statement.body, *statement.orelse, *statement.finalbody])
 
-    def claim(self, condition: ast.expr, text: str, line: int) -> None:
-        self.found.claims.append(Claim(condition, self.guards, text, line))
+    def assertion(self, condition: ast.expr, text: str, line: int) -> None:
+        self.found.assertions.append(Assertion(condition, self.guards, text, line))
 
     def effect(self, expression: ast.expr) -> None:
         result = self.value(expression)
         match expression:
             case ast.Call(func=ast.Attribute(attr="raise_for_status")):
-                self.claim(result, ast.unparse(expression), expression.lineno)
+                self.assertion(result, ast.unparse(expression), expression.lineno)
             case ast.Call(func=ast.Attribute(value=ast.Name(id=name))) if name in self.values:
                 if not request_in(expression):  # such as body.update(...), which changes what is asserted later
                     self.values[name] = _term("changed", result)
@@ -225,7 +225,7 @@ class _Reader(ast.NodeTransformer):
                 bound = ast.walk(node.target if isinstance(node, ast.comprehension) else node.args)
                 self.known |= {getattr(name, "id", None) or getattr(name, "arg", "") for name in bound}
         result: ast.expr = self.visit(copy.deepcopy(expression))
-        if sum(1 for _ in ast.walk(result)) > _MAX_NODES:  # writing variables out in place can double at each step
+        if sum(1 for _ in ast.walk(result)) > _MAX_NODES:  # inlining can double the size at each step
             digest = ast.Constant(hashlib.sha256(ast.unparse(result).encode()).hexdigest())
             return _term("large", digest, *([ast.Name(RESPONSE)] if mentions_response(result) else []))
         return result
@@ -239,7 +239,7 @@ class _Reader(ast.NodeTransformer):
         return value
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
-        """As a sum of texts, since not every expression can be written inside an f-string."""
+        """As a concatenation, since not every expression can be written inside an f-string."""
         total: ast.expr = ast.Constant("")
         for part in node.values:
             piece = part.value if isinstance(part, ast.FormattedValue) else part
@@ -262,6 +262,6 @@ class _Reader(ast.NodeTransformer):
             return self.call(helper, given | {keyword.arg or "": keyword.value for keyword in node.keywords})
         if request := request_in(node):
             operation = self.locate(*request)
-            self.found.sent |= {Given(operation, name, value) for name, value in _carried(node)}
+            self.found.sent |= {SentValue(operation, name, value) for name, value in _sent_values(node)}
             return _term(RESPONSE, ast.Constant(operation) if operation else ast.Name(UNKNOWN))
         return node

@@ -16,22 +16,24 @@ _RULES = (
     "minItems",
     "maxItems",
 )
-_MOST_VALUES = 12
-_MOST_OPTIONS = 4
+_MAX_VALUES = 12
+_MAX_OPTIONS = 4
 
 
-def sketch(schema: Any, resolve: Callable[[Any], Any], depth: int, hide: str = "", *, rules: bool = True) -> str:
+def compact_schema(
+    schema: Any, resolve: Callable[[Any], Any], depth: int, hide: str = "", *, rules: bool = True
+) -> str:
     """Objects below `depth` show no properties. Properties marked `hide` (readOnly, writeOnly) are left out."""
 
     def inner(part: Any) -> str:
-        return sketch(part, resolve, depth - 1, hide, rules=rules)
+        return compact_schema(part, resolve, depth - 1, hide, rules=rules)
 
     schema = resolve(schema)
     if not isinstance(schema, Mapping):
         return "any"
     if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
-        shown = "|".join(json.dumps(value, ensure_ascii=False) for value in values[:_MOST_VALUES])
-        return shown + ("|..." if len(values) > _MOST_VALUES else "")
+        shown = "|".join(json.dumps(value, ensure_ascii=False) for value in values[:_MAX_VALUES])
+        return shown + ("|..." if len(values) > _MAX_VALUES else "")
     if "properties" in schema and depth > 0:
         fields = [
             f'"{name}"{"" if name in schema.get("required", ()) else "?"}: {inner(field)}'
@@ -40,7 +42,7 @@ def sketch(schema: Any, resolve: Callable[[Any], Any], depth: int, hide: str = "
         ]
         return "{" + ", ".join(fields) + "}"
     if (options := schema.get("anyOf") or schema.get("oneOf")) and depth > 0:
-        return "|".join(dict.fromkeys(map(inner, options[:_MOST_OPTIONS])))
+        return "|".join(dict.fromkeys(map(inner, options[:_MAX_OPTIONS])))
     kind = schema.get("type", "any")
     shown = "|".join(map(str, kind)) if isinstance(kind, list) else str(kind)
     if "items" in schema and depth > 0:

@@ -1,4 +1,4 @@
-"""What a model is told of the operation that it writes tests for."""
+"""The context that a model gets about the operation that it writes tests for."""
 
 import json
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _LEGEND = (
 
 
 @dataclass(frozen=True)
-class Subject:
+class OperationExample:
     """An operation, and a case of it that works."""
 
     operation: Operation
@@ -28,21 +28,21 @@ class Subject:
     suite: Suite
 
 
-def retrieve(subject: Subject, spec: Spec, knowledge: Knowledge) -> dict[str, str]:
+def retrieve(example: OperationExample, spec: Spec, knowledge: Knowledge) -> dict[str, str]:
     """The sections of a prompt: the operation's schemas, its working case, and what the team has indexed on it."""
-    resources = subject.suite.resources
-    steps = [_told(name, resources[name]) for name in lineage(subject.case, resources)]
-    steps += [_told("this", step) for step in subject.case.steps]
+    resources = example.suite.resources
+    steps = [_describe_step(name, resources[name]) for name in lineage(example.case, resources)]
+    steps += [_describe_step("this", step) for step in example.case.steps]
     return {
-        "operation": describe_operation(subject.operation, spec),
+        "operation": describe_operation(example.operation, spec),
         "working_case": "\n".join([_LEGEND, *steps]),
         "notes": knowledge.notes(
-            [f"{subject.operation.key} {subject.operation.summary}"], _NOTE_TOKENS, with_operations=False
+            [f"{example.operation.key} {example.operation.summary}"], _NOTE_TOKENS, with_operations=False
         ).text,
     }
 
 
-def _told(name: str, step: Step) -> str:
+def _describe_step(name: str, step: Step) -> str:
     keys = {
         key: value for key, value in step.step_json().items() if key not in ("method", "path", "operation", "cleanup")
     }

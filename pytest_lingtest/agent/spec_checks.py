@@ -1,4 +1,4 @@
-"""Where a claim contradicts the spec. That is the only ground on which a repair may give a claim up."""
+"""Where an assertion contradicts the spec. That is the only reason for which a repair may drop one."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
-from pytest_lingtest.agent.claims import RESPONSE, Claim
+from pytest_lingtest.agent.assertions import RESPONSE, Assertion
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation, Schema
@@ -15,7 +15,7 @@ from pytest_lingtest.text.record import ABSENT
 
 @dataclass(frozen=True)
 class Statuses:
-    """The codes that a claim accepts from an operation, which is None if the spec lacks it."""
+    """The codes that an assertion accepts from an operation, which is None if the spec lacks it."""
 
     operation: str | None
     codes: frozenset[int]
@@ -30,7 +30,7 @@ class Field:
 
 
 def literal(node: ast.expr) -> Any:
-    """The value that an expression spells out, or `ABSENT`."""
+    """The value of a literal expression, or `ABSENT`."""
     match node:
         case ast.Attribute(value=ast.Name(id="HTTPStatus") | ast.Attribute(attr="HTTPStatus" | "codes"), attr=name):
             return HTTPStatus.__members__.get(name, ABSENT)
@@ -43,7 +43,7 @@ def literal(node: ast.expr) -> Any:
         return ABSENT
 
 
-def claimed_statuses(condition: ast.expr) -> Statuses | None:
+def asserted_statuses(condition: ast.expr) -> Statuses | None:
     match condition:
         case ast.Compare(
             left=ast.Attribute(value=ast.Call(func=ast.Name(id=name), args=[operation]), attr="status_code"),
@@ -88,35 +88,35 @@ class _Member(str):
     """The left side of `in`, which names a field only if the right side is an object."""
 
 
-class Promises:
+class SpecChecker:
     """What the spec says of the responses that one test expects."""
 
-    def __init__(self, spec: Spec, claims: Sequence[Claim]) -> None:
+    def __init__(self, spec: Spec, assertions: Sequence[Assertion]) -> None:
         self._spec = spec
-        self._expected = [found for claim in claims if (found := claimed_statuses(claim.condition))]
+        self._expected = [found for assertion in assertions if (found := asserted_statuses(assertion.condition))]
 
-    def refutes(self, claim: Claim) -> str | None:
-        """Why the spec shows a claim to be wrong, if it does."""
-        return self.wrong_status(claim) or self.wrong_field(claim) or self.wrong_value(claim)
+    def refutes(self, assertion: Assertion) -> str | None:
+        """Why the spec shows an assertion to be wrong, if it does."""
+        return self.wrong_status(assertion) or self.wrong_field(assertion) or self.wrong_value(assertion)
 
-    def wrong_status(self, claim: Claim) -> str | None:
-        statuses = claimed_statuses(claim.condition)
+    def wrong_status(self, assertion: Assertion) -> str | None:
+        statuses = asserted_statuses(assertion.condition)
         operation = self._spec.operation(statuses.operation or "") if statuses else None
         if not statuses or not operation or any(documents(operation, code) for code in statuses.codes):
             return None
-        # Specs leave many statuses out, so silence proves nothing: it must name another status of the same class.
+        # Specs leave many statuses out, so it must list another status of the same class.
         classes = {str(code // 100) for code in statuses.codes}
         listed = [status for status in operation.responses if status[0] in classes]
         return f"the spec says that {operation.key} answers {' or '.join(listed)}" if listed else None
 
-    def wrong_field(self, claim: Claim) -> str | None:
-        for node in ast.walk(claim.condition):
+    def wrong_field(self, assertion: Assertion) -> str | None:
+        for node in ast.walk(assertion.condition):
             if isinstance(node, ast.expr) and (found := field_at(node)) and self._schemas_at(found) == []:
                 return f"the spec gives the response of {found.operation} no field {'.'.join(map(str, found.path))}"
         return None
 
-    def wrong_value(self, claim: Claim) -> str | None:
-        match claim.condition:
+    def wrong_value(self, assertion: Assertion) -> str | None:
+        match assertion.condition:
             case ast.Compare(left=left, ops=[ast.Eq() | ast.Is()], comparators=[right]):
                 found, value = field_at(left), literal(right)
                 schemas = self._schemas_at(found) if found and isinstance(value, str | int | float | None) else None
@@ -157,6 +157,6 @@ class Promises:
             yield properties[key]
         else:
             is_open = flat.get("additionalProperties") or "patternProperties" in flat or key in flat.get("required", ())
-            is_silent = not properties and not branches and (kind != "array" or isinstance(key, _Member))
-            if is_open or is_silent:
+            is_unspecified = not properties and not branches and (kind != "array" or isinstance(key, _Member))
+            if is_open or is_unspecified:
                 yield True
