@@ -137,12 +137,14 @@ def test_printing_is_stopped(backend, run):
 def test_bubblewrap_shows_no_home_or_project_and_gives_no_memory_that_the_cap_would_miss(bubblewrap, run):
     places = [str(Path.home()), str(Path(__file__).parents[2])]
     code = f"""
-        import importlib.util, mmap, os, pytest
+        import importlib.util, mmap, os, pytest, socket
         def test_absent():
             assert not any(map(os.path.exists, {places!r}))
             assert importlib.util.find_spec("pytest_lingtest") is None
         def test_shared_memory():
             pytest.raises(PermissionError, os.memfd_create, "x")
             pytest.raises(PermissionError, mmap.mmap, -1, 4096)
+        def test_socket_family():
+            pytest.raises(PermissionError, socket.socket, socket.AF_NETLINK, socket.SOCK_DGRAM)
         """
-    assert verdicts(run(code)) == {"test_absent": "passed", "test_shared_memory": "passed"}
+    assert verdicts(run(code)) == dict.fromkeys(["test_absent", "test_shared_memory", "test_socket_family"], "passed")
