@@ -114,7 +114,7 @@ CASES = [
         },
     },
     {**ECHO, "multipart": {}},
-    {**ECHO, "multipart": {"a": ["${var.deep.key}", True]}},
+    {**ECHO, "multipart": {"a\\b": ["${var.deep.key}", True], "c": {"filename": "", "text": "é"}}},
     {**ECHO, "multipart": {"f": {"filename": "é.png", "content_type": "text/plain; charset=latin-1", "text": "é"}}},
     *(
         {**ECHO, "multipart": {"a": {"text": "t"}}, "content_type": label}
