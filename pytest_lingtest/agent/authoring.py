@@ -20,6 +20,7 @@ from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import TransportError
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.trial import Trial, try_code
@@ -120,12 +121,13 @@ class AuthoringGraph:
     def run(self, state: Progress) -> Update:
         self.budget.check()
         caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
-        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, careful=True)
+        model = ApiModel(self.spec, self.settings)
+        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, model=model)
         if sandbox_run.report.stopped:
             self.budget.check()
-        passages = [request for log in sandbox_run.stories.values() for request in log.passages]
-        if passages and all(request.unreachable for request in passages):  # no repair can fix that
-            raise TransportError(str(passages[0].obstacle))
+        requests = [request for log in sandbox_run.logs.values() for request in log.requests]
+        if requests and all(request.unreachable for request in requests):  # no repair can fix that
+            raise TransportError(str(requests[0].error))
         return {"sandbox_run": sandbox_run}
 
     def reflect(self, state: Progress) -> Update:

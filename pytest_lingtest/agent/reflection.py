@@ -12,7 +12,7 @@ from pytest_lingtest.agent.prompts import Judgement
 from pytest_lingtest.agent.spec_checks import SpecChecker, asserted_statuses
 from pytest_lingtest.artifacts.report import RED, TestResult
 from pytest_lingtest.report.text import brief
-from pytest_lingtest.sandbox.gateway import Passage, Story
+from pytest_lingtest.sandbox.gateway import RequestRecord, TestLog
 from pytest_lingtest.sandbox.trial import Trial, deciding_event, gist
 from pytest_lingtest.spec.api import Spec
 
@@ -54,7 +54,7 @@ def reflect(
     found = Reflection()
     if problem := sandbox_run.broken or sandbox_run.report.stopped:
         found.mistakes.append(f"the file did not run to its end: {gist(problem)}")
-    for test, log in sandbox_run.stories.items():
+    for test, log in sandbox_run.logs.items():
         if not test:
             continue
         result, name, event = sandbox_run.results[test], test.partition("[")[0], deciding_event(log)
@@ -78,14 +78,14 @@ def reflect(
                 found.bugs[test] = Bug(judgement.reason, result, by_model=True)
                 found.frozen.add(name)
     if not problem:
-        ran = {test.partition("[")[0] for test in sandbox_run.stories}
+        ran = {test.partition("[")[0] for test in sandbox_run.logs}
         found.evasions += [f"{name} did not run" for name in tests if name not in ran]
     return found
 
 
-def _shown_by_evidence(result: TestResult, log: Story) -> Bug | None:
+def _shown_by_evidence(result: TestResult, log: TestLog) -> Bug | None:
     """A server error or a broken contract is a bug even where the test did not notice it."""
-    faulty = [request for request in log.passages if request.faults and request.exchange]
+    faulty = [request for request in log.requests if request.faults and request.exchange]
     if not faulty:
         return None
     fault, exchange = faulty[0].faults[0], faulty[0].exchange
@@ -96,13 +96,13 @@ def _shown_by_evidence(result: TestResult, log: Story) -> Bug | None:
     return Bug(reason, result.model_copy(update={"status": "failed", "failures": failures, "error": reason}))
 
 
-def _evasion(result: TestResult, log: Story) -> str | None:
+def _evasion(result: TestResult, log: TestLog) -> str | None:
     if result.status in ("skipped", "xfailed"):
         return f"was {result.status}: {result.reason}"
     return "passed without sending a request" if result.status == "passed" and not log.sent else None
 
 
-def _failing(log: Story, parsed: ParsedTest | None) -> list[Assertion]:
+def _failing(log: TestLog, parsed: ParsedTest | None) -> list[Assertion]:
     """The assertions of the statement at which a test stopped."""
     event = deciding_event(log)
     if parsed is None or event is None or event.line is None:
@@ -111,17 +111,17 @@ def _failing(log: Story, parsed: ParsedTest | None) -> list[Assertion]:
     return [assertion for assertion in parsed.assertions if assertion.line == line]
 
 
-def _refuted(log: Story, parsed: ParsedTest | None, spec: Spec) -> str | None:
+def _refuted(log: TestLog, parsed: ParsedTest | None, spec: Spec) -> str | None:
     checker = SpecChecker(spec, parsed.assertions if parsed else ())
     return next(filter(None, map(checker.refutes, _failing(log, parsed))), None)
 
 
-def _validly_called(log: Story, parsed: ParsedTest | None) -> set[str]:
+def _validly_called(log: TestLog, parsed: ParsedTest | None) -> set[str]:
     """The operations whose requests neither the spec nor the API's answer shows to be the cause of a failure."""
     expected = [found for assertion in _failing(log, parsed) if (found := asserted_statuses(assertion.condition))]
     to_refuse = {found.operation for found in expected if min(found.codes) >= 400}
 
-    def is_valid(request: Passage) -> bool:
+    def is_valid(request: RequestRecord) -> bool:
         assert request.exchange
         status = request.exchange.status or 0
         if request.operation in to_refuse:
@@ -131,7 +131,7 @@ def _validly_called(log: Story, parsed: ParsedTest | None) -> set[str]:
         return status < 400 and request.valid_body is not False
 
     # Of several requests to one operation, the last is the one that the failed assertion is most likely about.
-    last = {request.operation: request for request in log.passages if request.exchange}
+    last = {request.operation: request for request in log.requests if request.exchange}
     return {operation for operation, request in last.items() if operation and is_valid(request)}
 
 

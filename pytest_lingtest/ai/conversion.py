@@ -1,7 +1,9 @@
-"""A planned case as an ordinary one. What it leaves open comes from the generated case of each operation, its twin."""
+"""A planned case as an ordinary one. Its blanks are filled from the generated case of each operation, its template."""
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import count
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -9,29 +11,30 @@ from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.vetting import body_media, check_safe, check_valid, is_refusal, operation_of
 from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
 from pytest_lingtest.cases.format import Kind, Resource, TestCase
-from pytest_lingtest.cases.placeholders import Placeholder, find, map_text
-from pytest_lingtest.cases.steps import READ_METHODS
+from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.generate.binding import graph_of, judge_step, step_of
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.media import FORM, essence, is_json
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.store import Source, validate
 
-_OPEN = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+_BLANK = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 _BODY_KEYS = {FORM: "form", "multipart/form-data": "multipart"}
 
 
 class Converter:
     def __init__(
-        self, spec: Spec, generated: Iterable[TestCase], resources: Mapping[str, Resource], masker: Masker
+        self, model: ApiModel, generated: Iterable[TestCase], resources: Mapping[str, Resource], masker: Masker
     ) -> None:
-        self.spec = spec
+        self.spec = model.spec
+        self.graph, self.numbers = graph_of(resources, model), count()
         self.resources = resources
         self.masker = masker
-        self.twins: dict[str | None, TestCase] = {}
+        self.templates: dict[str | None, TestCase] = {}
         for case in generated:
             if case.kind == "happy" and case.origin and case.origin.by in ("generate", "calibrate"):
-                self.twins.setdefault(case.operation, case)
+                self.templates.setdefault(case.operation, case)
 
     def convert(self, planned: PlannedCase) -> TestCase:
         """Unsigned. Raises InputError with the reason if the case fails a check."""
@@ -75,7 +78,7 @@ class _Scenario:
         self.needs: list[str] = []
         self.skip: str | None = None
         self._converter = converter
-        self._captured: dict[str, bool] = {}  # each name, and whether it is of something that this case made
+        self._captured: dict[str, str] = {}  # each name, and the name in the graph of the step that captures it
 
     def add(self, request: PlannedRequest) -> None:
         spec = self._converter.spec
@@ -83,76 +86,73 @@ class _Scenario:
         path, _, query = (request.path or "").partition("?")
         request = request.model_copy(update={"query": _fields(query) | request.query})
         check_safe(request, spec, self._converter.masker)
-        twin = _Twin(self._converter.twins.get(operation.key), operation, len(self.steps))
-        step: dict[str, Any] = {"operation": operation.key, "method": operation.method, "path": self._path(path, twin)}
+        template = _Template(self._converter.templates.get(operation.key), operation, len(self.steps))
+        step: dict[str, Any] = {
+            "operation": operation.key,
+            "method": operation.method,
+            "path": self._path(path, template),
+        }
         for key in ("query", "headers"):
             if given := getattr(request, key):
-                step[key] = self._filled(given, twin.keys.get(key), twin)
+                step[key] = self._filled(given, template.keys.get(key), template)
         if request.body is not None:
-            step |= _body(self._filled(request.body, twin.body, twin), operation)
+            step |= _body(self._filled(request.body, template.body, template), operation)
         step |= request.model_dump(include={"auth", "expected_status"}, exclude_none=True)
         check_valid(step, operation, spec)
         own = {"assertions": [each.to_json() for each in request.assertions], "capture": request.capture}
         step |= {key: value for key, value in own.items() if value}
-        self.steps.append(twin.with_cleanup(step))
-        self.needs += twin.case.needs if twin.case and twin.used else []
-        self.skip = self.skip or self._danger(step, operation, twin)
-        self._captured |= dict.fromkeys(
-            request.capture, operation.method not in READ_METHODS and "cleanup" in twin.keys
-        )
+        self.steps.append(template.with_cleanup(step))
+        self.needs += template.needs
+        reason = self._reason_to_skip(self.steps[-1], operation, template)
+        self.skip = self.skip or reason
 
-    def _path(self, path: str, twin: "_Twin") -> str:
+    def _path(self, path: str, template: "_Template") -> str:
         segments = []
         for place, segment in enumerate(path.split("/")):
-            segment = _OPEN.sub(
+            segment = _BLANK.sub(
                 lambda found: f"${{this.{found[1]}}}" if found[1] in self._captured else found[0], segment
             )
-            opened = _OPEN.search(segment)
-            segments.append(twin.lend(opened[0], twin.segment(place)) if opened else segment)
+            blank = _BLANK.search(segment)
+            segments.append(template.value_for(blank[0], template.segment(place)) if blank else segment)
         return "/".join(segments)
 
-    def _filled(self, value: Any, theirs: Any, twin: "_Twin") -> Any:
-        """The value with each "{name}" replaced by an earlier capture, or by what the twin has in the same place."""
+    def _filled(self, value: Any, theirs: Any, template: "_Template") -> Any:
+        """The value with each "{name}" replaced by an earlier capture, or by the template's value in that place."""
         if isinstance(value, dict):
             others = theirs if isinstance(theirs, dict) else {}
-            return {key: self._filled(item, others.get(key), twin) for key, item in value.items()}
+            return {key: self._filled(item, others.get(key), template) for key, item in value.items()}
         if isinstance(value, list):
             return [
-                self._filled(item, theirs[0] if theirs and isinstance(theirs, list) else None, twin) for item in value
+                self._filled(item, theirs[0] if theirs and isinstance(theirs, list) else None, template)
+                for item in value
             ]
-        if isinstance(value, str) and (opened := _OPEN.fullmatch(value)):
-            return f"${{this.{opened[1]}}}" if opened[1] in self._captured else twin.lend(value, theirs)
+        if isinstance(value, str) and (blank := _BLANK.fullmatch(value)):
+            return f"${{this.{blank[1]}}}" if blank[1] in self._captured else template.value_for(value, theirs)
         return value
 
-    def _danger(self, step: dict[str, Any], operation: Operation, twin: "_Twin") -> str | None:
-        """Why a person must enable the case: its twin is skipped, or it changes what this run did not make."""
-        reason = twin.case.skip if twin.case else None
-        pairs = zip(operation.path.split("/"), step["path"].split("/"), strict=False)
-        keys = [ours for template, ours in pairs if "{" in template]
-        if keys and not twin.used and self._is_new(keys[-1]):
-            return None
-        if reason and (twin.used or reason.startswith("destructive")):
-            return reason
-        if operation.method in READ_METHODS:
-            return None
-        # The generator has judged its own request to be harmless; a key that the plan chose may be anyone's.
-        harmless = twin.case is not None and (
-            twin.creates or not keys or keys[-1] in twin.segments or self._is_new(keys[-1])
+    def _reason_to_skip(self, step: dict[str, Any], operation: Operation, template: "_Template") -> str | None:
+        """Why a person must enable the case. The step joins the graph, so that later keys are traced back to it."""
+        graph, name = self._converter.graph, f"planned-{next(self._converter.numbers)}"
+        keys = {key: value for key, value in step.items() if key != "cleanup"} | {"needs": template.needs}
+        for captured, owner in self._captured.items():
+            keys = map_text(keys, partial(_with_owner, captured, owner))
+        self._captured |= dict.fromkeys(step.get("capture", ()), name)
+        endpoint, bound = (
+            graph.model.endpoint(operation),
+            step_of(validate(keys, Resource, Source("the case")), graph.model),
         )
-        if harmless and (keys or operation.method == "POST" or twin.lent):
-            return None
-        return f"destructive: {operation.method} {step['path']} would change what this run did not make"
+        if bound is None:
+            return f"its path is not that of {operation.key}, so it cannot be judged" if endpoint.may_write else None
+        graph[name] = bound
+        if not (verdict := judge_step(bound, graph)).is_allowed:
+            return f"{verdict} (in {keys['method']} {keys['path']})"
+        if template.case is None and endpoint.may_write and not verdict.is_confined:
+            return f"there is no generated case of {operation.key} that shows how to undo it"
+        return template.case.skip if template.case and template.used else None
 
-    def _is_new(self, key: str) -> bool:
-        return any(map(self._names_something_new, find(key)))
 
-    def _names_something_new(self, placeholder: Placeholder) -> bool:
-        if placeholder.owner is None:
-            return placeholder.name in ("unique", "uuid")
-        if placeholder.owner == "this":
-            return self._captured.get(placeholder.name, False)
-        resource = self._converter.resources.get(placeholder.owner)
-        return resource is not None and resource.cleanup is not None
+def _with_owner(name: str, owner: str, text: str) -> str:
+    return text.replace(f"${{this.{name}}}", f"${{{owner}.{name}}}")
 
 
 def _fields(query: str) -> dict[str, Any]:
@@ -170,37 +170,40 @@ def _body(value: Any, operation: Operation) -> dict[str, Any]:
     return typed | {"raw" if isinstance(value, str) and not is_json(media_type) else "body": value}
 
 
-class _Twin:
+class _Template:
     """The generated case of a step's operation. Its names get a prefix, so as not to clash with the plan's."""
 
     def __init__(self, case: TestCase | None, operation: Operation, step: int) -> None:
         self.case = case
-        self.lent: list[Any] = []
+        self._taken: list[Any] = []
         self._prefix = f"made{step + 1}_"
         written = case.step_json() if case else {}
         self.keys = map_text(written, lambda text: text.replace("${this.", f"${{this.{self._prefix}"))
         self.body = next((self.keys[key] for key in ("body", "form", "multipart") if key in self.keys), None)
         self.segments: list[str] = self.keys.get("path", "").partition("?")[0].split("/")
-        self.creates = operation.method == "POST" and "cleanup" in self.keys
         self._operation = operation
 
     @property
     def used(self) -> bool:
-        return bool(self.lent)
+        return bool(self._taken)
+
+    @property
+    def needs(self) -> list[str]:
+        return self.case.needs if self.case and self.used else []
 
     def segment(self, place: int) -> str | None:
         return self.segments[place] if len(self.segments) == self._operation.path.count("/") + 1 else None
 
-    def lend(self, wanted: str, value: Any) -> Any:
-        if value is None or (isinstance(value, str) and _OPEN.search(value)):
+    def value_for(self, wanted: str, value: Any) -> Any:
+        if value is None or (isinstance(value, str) and _BLANK.search(value)):
             raise InputError(
                 f"nothing stands for {wanted}: no generated case of {self._operation.key} has a value there"
             )
-        self.lent.append(value)
+        self._taken.append(value)
         return value
 
     def with_cleanup(self, step: dict[str, Any]) -> dict[str, Any]:
-        """The step with the twin's cleanup, aimed at what this step makes, and with the values that it takes."""
+        """The step with the template's cleanup, adapted to what this step makes, and with the values that it takes."""
         lets = {self._prefix + name: value for name, value in self.keys.get("let", {}).items()}
         captures = {self._prefix + name: path for name, path in self.keys.get("capture", {}).items()}
         if cleanup := self._cleanup(step, lets):
@@ -219,7 +222,7 @@ class _Twin:
         if isinstance(self.body, dict) and isinstance(ours, dict):
             swaps |= {theirs: ours.get(name) for name, theirs in self.body.items() if isinstance(theirs, str)}
         for name in lets.keys() & {found.name for found in find(self.keys["cleanup"])}:
-            # The twin's request holds the key that it chose either by name or written out.
+            # The template's request holds the key that it chose either by name or written out.
             reference = f"${{this.{name}}}"
             chosen = swaps.pop(reference, None) or swaps.get(str(lets[name]))
             if not isinstance(chosen, str | int) or chosen == "":
@@ -229,7 +232,7 @@ class _Twin:
         cleanup["path"] = "/".join(
             str(swaps.get(each) or each) if "${" in each else each for each in cleanup["path"].split("/")
         )
-        # Only a 201 shows that the thing is new. The twin's proof was in values that the plan may have changed.
+        # Only a 201 shows that the thing is new. The template's proof was in values that the plan may have changed.
         named = [lets.get(found.name) for found in find(cleanup["path"]) if found.owner == "this"]
         surely_new = "${unique}" in str(named) or ("${unique}" in str(ours) and "after_status" not in cleanup)
         return cleanup if surely_new else cleanup | {"after_status": 201}

@@ -1,4 +1,4 @@
-"""Looks for a request that works, trying the likeliest changes first."""
+"""A best-first search for a request that works. Each new answer of the server is a node, from which repairs lead on."""
 
 import heapq
 import re
@@ -6,170 +6,129 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
-from pytest_lingtest.calibrate.rekeying import Rekeying
-from pytest_lingtest.calibrate.repairs import Repairs
-from pytest_lingtest.calibrate.stock import Stock
-from pytest_lingtest.calibrate.surroundings import Surroundings
-from pytest_lingtest.calibrate.trials import Trial, Trials
-from pytest_lingtest.generate.infer.sketch import Sketch
-from pytest_lingtest.request.draft import Place
+from pytest_lingtest.calibrate.attempts import Attempt, Sender
+from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.calibrate.repairs import AS_TOLD, REPAIRS, Repair
+from pytest_lingtest.generate.binding import BoundStep
+from pytest_lingtest.request.data import Place
 from pytest_lingtest.text.record import ABSENT
 
 _NOT_THE_REQUESTS_FAULT = (401, 429, 501, 502, 503, 504)
-_MOST_LEADS = 16
+_MAX_NODES = 16
+_MAX_TRIMMED = 12
+_DEPTH_BONUS = 0.05  # a new answer is followed before the one that led to it
+_GUESS_PENALTY = 0.3
 
 
-@dataclass(frozen=True)
-class Lead:
-    """An answer that was not seen before, and so is worth following. `told` is set while each step was asked for."""
+@dataclass(eq=False)
+class _Node:
+    """`repairs` are those that led here. `as_told` is set while each was one that the server asked for."""
 
-    trial: Trial
+    attempt: Attempt
     cost: float = 0
-    told: bool = True
-
-
-@dataclass(frozen=True)
-class Moves:
-    """Changes of one sort. `cost` orders the sorts, and each change that fails adds `step` to it."""
-
-    cost: float
-    step: float
-    sketches: Iterator[Sketch]
-    told: bool = False
-
-
-class Tactics:
-    """The table of what to try after which answer."""
-
-    def __init__(self, stock: Stock, trials: Trials) -> None:
-        self._repairs = Repairs(stock)
-        self._around = Surroundings(stock, self._repairs)
-        self._keys = Rekeying(stock, trials.look)
-        self._stock = stock
-
-    def after(self, lead: Lead, *, late: bool) -> list[Moves]:
-        trial = lead.trial
-        sketch, complaint, repairs, around = trial.sketch, trial.complaint, self._repairs, self._around
-        if trial.status is None:
-            last_resort = [Moves(3, 0, around.without_needs(sketch))] if late else []
-            return [
-                Moves(0, 0.1, self._keys.borrowed(sketch)),
-                Moves(0.5, 0.1, self._keys.other_keys(sketch)),
-                *last_resort,
-            ]
-        is_about_values = trial.status in (400, 403, 409, 422) or trial.works
-        values, setting = (0, 1) if is_about_values else (1, 0)
-        moves = [
-            Moves(values / 2, 0.25, repairs.as_told(sketch, complaint, may_invent=not trial.works), told=True),
-            Moves(values + 0.8, 0.2, repairs.untold(sketch, complaint)),
-            Moves(values + 1.5, 0.1, repairs.additions(sketch, complaint)),
-        ]
-        if trial.works:
-            return moves if sketch.writes else [Moves(0, 0, self._stock.proven(sketch))]
-        moves += [
-            Moves(setting + 0.1, 0.3, self._keys.borrowed(sketch)),
-            Moves(setting + 0.4, 0.1, self._keys.other_keys(sketch)),
-        ]
-        if trial.status == 404 and self._stock.binder.guard.guessed(sketch):
-            return moves  # no setting will make a made-up key exist
-        moves += [
-            Moves(setting + 0.2, 0.3, self._stock.proven(sketch)),
-            Moves(setting + 0.3, 0.3, around.after_a_sibling(sketch, near=True)),
-            Moves(0.3, 0.1, around.variants(sketch, complaint, named=True)),
-        ]
-        if not lead.told:
-            return moves  # one blind change on top of another is rarely worth its resources
-        return [
-            *moves,
-            Moves(setting + 1.5, 0.1, around.variants(sketch, complaint, named=False)),
-            Moves(setting + 3, 0.1, around.after_a_sibling(sketch, near=False)),
-        ]
+    as_told: bool = True
+    repairs: tuple[Repair, ...] = ()
+    is_dead_end: bool = False
 
 
 class Search:
-    """The search for one request. It can be taken up again when more resources work, and repeats nothing."""
+    """The search for one request. It can be resumed when more resources work, and repeats nothing."""
 
     def __init__(
-        self, trials: Trials, tactics: Tactics, wanted: Mapping[str, str], may_go_on: Callable[[], bool]
+        self, sender: Sender, known: Knowledge, wanted: Mapping[str, str], may_go_on: Callable[[], bool]
     ) -> None:
-        self.first: Trial | None = None
-        self.found: Trial | None = None
-        self.crash: Trial | None = None
-        self._trials, self._tactics, self._wanted, self._may_go_on = trials, tactics, wanted, may_go_on
-        self._leads: dict[tuple[int | None, str], Lead] = {}
+        self.first: Attempt | None = None
+        self.found: Attempt | None = None
+        self.crash: Attempt | None = None
+        self.rules: list[str] = []
+        """The names of the repairs, and of their rules, that led to what was found."""
+        self._sender, self._known, self._wanted, self._may_go_on = sender, known, wanted, may_go_on
+        self._nodes: dict[tuple[int | None, str], _Node] = {}
         self._tried: set[str] = set()
-        self._rounds = 0
-        self._insisted: set[Place] = set()
-        self._dead_ends: set[int] = set()
+        self._round = 0
+        self._demanded: set[Place] = set()
 
     @property
-    def furthest(self) -> Trial | None:
+    def furthest(self) -> Attempt | None:
         """The deepest answer that was reached by doing as the server said."""
-        answered = [lead for lead in self._leads.values() if lead.told and lead.trial.status]
-        return min(answered, key=lambda lead: lead.cost).trial if answered else self.first
+        answered = [node for node in self._nodes.values() if node.as_told and node.attempt.status]
+        return min(answered, key=lambda node: node.cost).attempt if answered else self.first
 
-    def run(self, start: Sketch, attempts: int) -> None:
-        self._rounds += 1
+    def run(self, start: BoundStep, attempts: int) -> None:
+        self._round += 1
         if self.first is None or self.first.blocked_by:
-            self._leads.pop((None, ""), None)
-            self.first = self._try(start, 0, told=True)[0]
-        queue: list[tuple[float, int, Lead, Moves]] = []
+            self._nodes.pop((None, ""), None)
+            self.first = self._send(start)
+            self._add(_Node(self.first))
+        queue: list[tuple[float, int, _Node, Repair, Iterator[BoundStep]]] = []
         order = count()
 
-        def follow(lead: Lead) -> None:
-            for moves in self._tactics.after(lead, late=self._rounds > 2):
-                heapq.heappush(queue, (lead.cost + moves.cost, next(order), lead, moves))
+        def expand(node: _Node) -> None:
+            for repair, cost in self._repairs_after(node):
+                heapq.heappush(queue, (cost, next(order), node, repair, repair.propose(node.attempt, self._known)))
 
-        for lead in self._leads.values():
-            if id(lead) not in self._dead_ends:
-                follow(lead)
+        for node in self._nodes.values():
+            expand(node)
         while queue and attempts > 0 and self._may_go_on() and (self.found is None or self.found.flawed):
-            cost, _, lead, moves = heapq.heappop(queue)
-            sketch = next((it for it in moves.sketches if it.identity not in self._tried), None)
-            if sketch is None:
-                continue
-            heapq.heappush(queue, (cost + moves.step, next(order), lead, moves))
-            progress = lead.cost if moves.told or lead.trial.status is None else (lead.cost + cost) / 2 + 0.3
-            trial, new_lead = self._try(
-                sketch, progress - 0.05, told=lead.told and (moves.told or not lead.trial.status)
-            )
-            attempts -= trial.status is not None
-            if moves.told and len(added := _added(sketch, lead.trial.sketch)) == 1:
-                self._insisted.update(added)
-            if trial.works and not trial.flawed:
-                self.found = self._trimmed(trial, start)
-            elif new_lead and trial.status == 404 and lead.trial.status not in (None, 404) and not moves.told:
-                self._dead_ends.add(id(new_lead))  # the thing was found before, so this is a step back
-            elif new_lead:
-                follow(new_lead)
+            cost, _, node, repair, proposals = heapq.heappop(queue)
+            if step := next((it for it in proposals if it.identity not in self._tried), None):
+                heapq.heappush(queue, (cost + repair.increase, next(order), node, repair, proposals))
+                child = self._follow(node, repair, step, cost)
+                attempts -= child.attempt.status is not None
+                if child.attempt.works and not child.attempt.flawed:
+                    self._finish(child, start)
+                elif self._add(child):
+                    expand(child)
 
-    def _try(self, sketch: Sketch, cost: float, *, told: bool) -> tuple[Trial, Lead | None]:
-        trial = self._trials.run(sketch, self._wanted)
-        if not trial.blocked_by:
-            self._tried.add(sketch.identity)
-        if trial.works and (self.found is None or not trial.flawed):
-            self.found = trial
-        if trial.crashed and trial.status not in _NOT_THE_REQUESTS_FAULT:
-            self.crash = self.crash or trial
-        answer = (trial.status, re.sub(r"\d+", "0", trial.words))
-        is_dead_end = trial.status in _NOT_THE_REQUESTS_FAULT or (trial.status is None and (self._leads or trial.words))
-        if answer in self._leads or len(self._leads) >= _MOST_LEADS or is_dead_end:
-            return trial, None
-        self._leads[answer] = Lead(trial, cost, told)
-        return trial, self._leads[answer]
+    def _repairs_after(self, node: _Node) -> Iterator[tuple[Repair, float]]:
+        for repair in () if node.is_dead_end else REPAIRS:
+            cost = repair.cost_after(node.attempt)
+            if cost is not None and self._round >= repair.first_round and (node.as_told or not repair.is_blind):
+                yield repair, node.cost + cost
 
-    def _trimmed(self, trial: Trial, start: Sketch) -> Trial:
-        """Take back the changes that were made on the way and turn out not to be needed."""
-        added = [place for place in _added(trial.sketch, start) if place not in self._insisted]
-        for place in added[:12] if len(added) > 1 else ():
-            leaner = trial.sketch.put(place, ABSENT)
+    def _follow(self, node: _Node, repair: Repair, step: BoundStep, cost: float) -> _Node:
+        attempt, before = self._send(step), node.attempt.status
+        is_guess = repair is not AS_TOLD and before is not None
+        if repair is AS_TOLD and len(added := _added(step, node.attempt.step)) == 1:
+            self._demanded.update(added)
+        cost = ((node.cost + cost) / 2 + _GUESS_PENALTY if is_guess else node.cost) - _DEPTH_BONUS
+        is_step_back = is_guess and attempt.status == 404 != before  # the thing was found before
+        return _Node(attempt, cost, node.as_told and not is_guess, (*node.repairs, repair), is_step_back)
+
+    def _send(self, step: BoundStep) -> Attempt:
+        attempt = self._sender.send(step, self._wanted)
+        if not attempt.blocked_by:
+            self._tried.add(step.identity)
+        if attempt.works and (self.found is None or not attempt.flawed):
+            self.found = attempt
+        if attempt.crashed and attempt.status not in _NOT_THE_REQUESTS_FAULT:
+            self.crash = self.crash or attempt
+        return attempt
+
+    def _add(self, node: _Node) -> bool:
+        """Whether its answer is new, and one that a repair could change."""
+        status, text = node.attempt.status, node.attempt.text
+        answer = (status, re.sub(r"\d+", "0", text))
+        is_hopeless = status in _NOT_THE_REQUESTS_FAULT or (status is None and (self._nodes or text))
+        if answer in self._nodes or len(self._nodes) >= _MAX_NODES or is_hopeless:
+            return False
+        self._nodes[answer] = node
+        return True
+
+    def _finish(self, node: _Node, start: BoundStep) -> None:
+        """Take back the fields that were added on the way and turn out not to be needed."""
+        found = node.attempt
+        added = [place for place in _added(found.step, start) if place not in self._demanded]
+        for place in added[:_MAX_TRIMMED] if len(added) > 1 else ():
+            leaner = found.step.put(place, ABSENT)
             if leaner.identity not in self._tried and self._may_go_on():
-                other = self._trials.run(leaner, self._wanted)
-                trial = other if other.works and not other.flawed else trial
-        return trial
+                other = self._sender.send(leaner, self._wanted)
+                found = other if other.works and not other.flawed else found
+        kept = [why.rule for place, why in found.step.evidence.items() if found.step.get(place) != start.get(place)]
+        self.found, self.rules = found, [*dict.fromkeys([*(it.propose.__name__ for it in node.repairs), *kept])]
 
 
-def _added(sketch: Sketch, before: Sketch) -> list[Place]:
-    parts = sketch.draft.values.items()
+def _added(step: BoundStep, before: BoundStep) -> list[Place]:
+    parts = step.request.values.items()
     places = [(part, name) for part, values in parts if isinstance(values, dict) for name in values]
-    return [place for place in places if before.draft.get(place) is ABSENT]
+    return [place for place in places if before.get(place) is ABSENT]

@@ -4,29 +4,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import Leftover, TestResult
-from pytest_lingtest.calibrate.entries import fitted_twin, is_changeable, registry_of, resources_for, sketch_of
-from pytest_lingtest.calibrate.fitting import Fitting, Job
-from pytest_lingtest.calibrate.verdicts import Verdict, Verdicts
+from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for
+from pytest_lingtest.calibrate.results import CaseResult, Results
+from pytest_lingtest.calibrate.scheduler import Job, Scheduler
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.generate.infer.assemble import keeping
-from pytest_lingtest.generate.infer.binder import Binder
-from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.generate.binding import graph_of, pruned, resource_factory, step_of, with_pins
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.spec.api import Spec
 
 Progress = Callable[[int, int], None]
 
 _REQUESTS_AN_OPERATION = 30
-_LEAST_BUDGET = 500
+_MIN_BUDGET = 500
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`verdicts` has one entry for each case given, in order, and `added` the cases that go after some of them."""
+    """`results` has one entry for each case given, in order, and `added` the cases that go after some of them."""
 
-    verdicts: list[Verdict]
+    results: list[CaseResult]
     added: dict[int, TestCase]
     resources: dict[str, Resource]
     leftovers: list[Leftover]
@@ -34,85 +32,82 @@ class Calibration:
 
 
 class Session:
-    def __init__(self, target: Target, spec: Spec, resources: Mapping[str, Resource], budget: int | None) -> None:
-        self._target, self._spec, self._stored = target, spec, resources
-        self._registry = registry_of(resources, spec)
-        self._binder = Binder(spec, target.settings, self._registry)
-        budget = budget or max(_LEAST_BUDGET, _REQUESTS_AN_OPERATION * len(spec.operations))
-        self._fitting = Fitting(target, self._binder, resources, target.sent + budget)
-        self._leftovers: list[Leftover] = []
+    def __init__(self, target: Target, model: ApiModel, resources: Mapping[str, Resource], budget: int | None) -> None:
+        self._target, self._model, self._graph = target, model, graph_of(resources, model)
+        self._factory = resource_factory(self._graph)
+        budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
+        self._scheduler = Scheduler(target, self._factory, target.sent + budget)
+        self._leftovers = self._scheduler.sender.scopes.leftovers
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
         jobs = self._fit(cases, progress)
-        judge = Verdicts(self._binder, self._fitting.jobs_by_resource())
-        cut_short = self._fitting.stopped is not None
-        verdicts = [
-            judge.of(case, job, cut_short=cut_short) if job else Verdict(case, "edited")
+        decide = Results(self._graph, self._scheduler.jobs_by_resource())
+        cut_short = self._scheduler.stopped is not None
+        results = [
+            decide.of(case, job, cut_short=cut_short) if job else CaseResult(case, "edited")
             for case, job in zip(cases, jobs, strict=True)
         ]
-        twins = self._twins(cases, jobs)
-        # A request that only followed its resources, and worked at once, needed no fix of its own.
-        fixes = [verdict for verdict, job in zip(verdicts, jobs, strict=True) if job and job.was_searched]
-        unconfirmed = self._confirm([*fixes, *twins.values()])
+        copies = _fitted_copies(cases, jobs)
+        # A request that only followed its resources, and worked at once, needed no repair of its own.
+        repaired = [result for result, job in zip(results, jobs, strict=True) if job and job.was_searched]
+        unconfirmed = self._confirm([*repaired, *copies.values()])
         for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
-            if job and (reason := unconfirmed.get(id(verdicts[index]))):
-                verdicts[index] = self._withdrawn(case, job, reason, judge)
-        twins = {index: twin for index, twin in twins.items() if id(twin) not in unconfirmed}
-        resources = self._resources([*verdicts, *twins.values()])
-        added = {index: twin.case for index, twin in twins.items()}
-        leftovers = [*self._fitting.trials.leftovers, *self._leftovers]
-        return Calibration(verdicts, added, resources, leftovers, self._fitting.stopped or self._target.down)
+            if job and (reason := unconfirmed.get(id(results[index]))):
+                # A server that has gone down says nothing about a request, so it makes no skip.
+                is_down = self._target.down
+                results[index] = (
+                    decide.kept(case, job.start, "untried", reason)
+                    if is_down
+                    else decide.skipped(case, job.start, reason)
+                )
+        copies = {index: copy for index, copy in copies.items() if id(copy) not in unconfirmed}
+        resources = self._resources([*results, *copies.values()])
+        added = {index: copy.case for index, copy in copies.items()}
+        return Calibration(results, added, resources, self._leftovers, self._scheduler.stopped or self._target.down)
 
     def _fit(self, cases: Sequence[TestCase], progress: Progress) -> list[Job | None]:
         """The finished job of each case, or None for one that must be left alone."""
-        for name in self._registry:
-            if name not in self._fitting.trials.fixed:
-                self._registry[name] = self._binder.pinned(self._registry[name])
-        sketches = [sketch_of(case, self._spec) if is_changeable(case) else None for case in cases]
-        jobs = [self._fitting.add(self._binder.pinned(sketch)) if sketch else None for sketch in sketches]
+        for name in self._graph:
+            if name not in self._scheduler.sender.fixed:
+                self._graph[name] = with_pins(self._graph[name], self._factory)
+        steps = [step_of(case, self._model) if is_changeable(case) else None for case in cases]
+        jobs = [self._scheduler.add(with_pins(step, self._factory)) if step else None for step in steps]
         try:
-            self._fitting.run(progress)
+            self._scheduler.run(progress)
         finally:
-            self._fitting.trials.close()
+            self._scheduler.sender.scopes.close_all()
         return jobs
 
-    def _twins(self, cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dict[int, Verdict]:
-        """A 5xx stays red, so a request that works for the same operation gets a case of its own."""
-        ids, twins = {case.id for case in cases}, {}
-        for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
-            if job and job.found and job.search and job.search.first and job.search.first.crashed:
-                sketch = keeping(job.found.sketch)
-                twin = fitted_twin(case, sketch)
-                if twin.id not in ids and not case.id.endswith("_fitted"):
-                    twins[index] = Verdict(twin, "fitted", sketch)
-        return twins
-
-    def _confirm(self, verdicts: Sequence[Verdict]) -> dict[int, str]:
+    def _confirm(self, results: Sequence[CaseResult]) -> dict[int, str]:
         """Run each changed case as a user would, now that all else is cleaned up. Gives why some did not work."""
-        runner, suite = Runner(self._target), Suite(None, CaseFile(schema_version=1), self._resources(verdicts))
+        runner, suite = Runner(self._target), Suite(None, CaseFile(schema_version=1), self._resources(results))
         unconfirmed = {}
         try:
-            for verdict in verdicts:
-                if verdict.fate == "fitted":
-                    result = runner.run(verdict.case.model_copy(update={"xfail": None}), suite, self._spec)
-                    if setback := _setback(result):
-                        unconfirmed[id(verdict)] = f"a request worked once, but on fresh resources it {setback}"
+            for result in (result for result in results if result.status == "fitted"):
+                run = runner.run(result.case.model_copy(update={"xfail": None}), suite, self._model.spec)
+                if failure := _failure(run):
+                    unconfirmed[id(result)] = f"a request worked once, but on fresh resources it {failure}"
         finally:
             self._leftovers += runner.close()
         return unconfirmed
 
-    def _withdrawn(self, case: TestCase, job: Job, reason: str, judge: Verdicts) -> Verdict:
-        """A server that has gone down says nothing about a request, so it makes no skip."""
-        if self._target.down:
-            return judge.kept(case, job.start, "untried", reason)
-        return judge.skipped(case, job.start, reason)
-
-    def _resources(self, verdicts: Sequence[Verdict]) -> dict[str, Resource]:
-        sketches: list[Sketch] = [verdict.sketch for verdict in verdicts if verdict.sketch]
-        return resources_for(sketches, self._registry, self._stored)
+    def _resources(self, results: Sequence[CaseResult]) -> dict[str, Resource]:
+        return resources_for([result.step for result in results if result.step], self._graph)
 
 
-def _setback(result: TestResult) -> str | None:
+def _fitted_copies(cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dict[int, CaseResult]:
+    """A 5xx stays red, so a request that works for the same operation gets a case of its own."""
+    ids, copies = {case.id for case in cases}, {}
+    for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
+        if job and job.found and job.search and job.search.first and job.search.first.crashed:
+            step = pruned(job.found.step)
+            copy = fitted_copy(case, step)
+            if copy.id not in ids and not case.id.endswith("_fitted"):
+                copies[index] = CaseResult(copy, "fitted", step)
+    return copies
+
+
+def _failure(result: TestResult) -> str | None:
     is_refused = any(failure.check == "status" for failure in result.failures)
     if result.status == "error" or (is_refused and (result.actual_status or 0) >= 300):
         return f"was answered {result.actual_status}" if is_refused else "could not be sent"

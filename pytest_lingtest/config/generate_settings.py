@@ -13,4 +13,5 @@ class GenerateSettings:
     max_requests: int | None = option(
         None, "Most requests to send; by default 30 an operation.", "calibrate", metavar="N"
     )
-    producers: Mapping[str, Any] = option({}, "Operations pinned as the makers of keys.", "pins", flag=False)
+    producers: Mapping[str, Any] = option({}, "Operations pinned as the producers of keys.", "pins", flag=False)
+    effects: Mapping[str, Any] = option({}, "Effects pinned by operation.", "pins", flag=False)

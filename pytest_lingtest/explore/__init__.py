@@ -1,1 +1,7 @@
-"""Hunt for faults by varying working cases, and reduce each to a small case that shows it."""
+"""Exploration: varies happy cases on a live server, to find crashes and breaches of the contract."""
+
+from pytest_lingtest.explore.explorer import Explorer
+from pytest_lingtest.explore.faults import Fault
+from pytest_lingtest.explore.mutations import Mutator, describe
+
+__all__ = ["Explorer", "Fault", "Mutator", "describe"]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.explore.trials import Trial, Trials, is_of_http
-from pytest_lingtest.run.resources.scope import Outcome
+from pytest_lingtest.explore.mutations import Mutation, Mutator, is_of_http
+from pytest_lingtest.run.resources import Outcome
 from pytest_lingtest.text.pointers import without_indexes
 
 _OF_THE_CONTRACT = ("body", "content_type", "header")
@@ -41,8 +41,8 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Fault:
-    trials: Trials
-    trial: Trial
+    mutator: Mutator
+    mutation: Mutation
     symptom: Symptom
     elsewhere: tuple[str, ...] = ()
     """Other operations that showed the same fault."""
@@ -50,15 +50,15 @@ class Fault:
     @property
     def identity(self) -> tuple[object, ...]:
         """Crashes differ by what was changed. What reads headers, parses bodies or words errors serves every route."""
-        operation = self.trials.subject.operation.key
+        operation = self.mutator.base.operation.key
         if not self.symptom.is_crash:
             return (operation if self.symptom.status < 400 else None, self.symptom.status, self.symptom.check)
-        places = frozenset(place for place, _ in self.trial)
+        places = frozenset(place for place, _ in self.mutation)
         return (None if all(is_of_http(place) for place in places) else operation, self.symptom, places)
 
     def case(self) -> TestCase:
         """A case that is red until the fault is fixed. Its id is the same whenever the same fault is found."""
-        places = " ".join(str(step) for place, _ in self.trial for step in place[1:] or place)
+        places = " ".join(str(step) for place, _ in self.mutation for step in place[1:] or place)
         symptom = self.symptom
         name = f"crash on {places}" if symptom.is_crash else f"contract {symptom.status} {symptom.check}"
-        return self.trials.case(self.trial, name)
+        return self.mutator.case(self.mutation, name)

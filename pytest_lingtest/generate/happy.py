@@ -8,46 +8,57 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.config.generate_settings import GenerateSettings
-from pytest_lingtest.generate.infer.assemble import resources_for
-from pytest_lingtest.generate.infer.binder import Binder
-from pytest_lingtest.generate.infer.sketch import Sketch
+from pytest_lingtest.generate.binding import (
+    BoundStep,
+    ResourceGraph,
+    as_resource,
+    happy_step,
+    outputs_read,
+    pruned,
+    reason_to_skip,
+    resource_factory,
+)
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.request.values import Unfillable
-from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.names import snake_case
 
 
 @dataclass(frozen=True)
 class Generation:
+    """`steps` has each case's bound step, by operation, and `graph` the resources that those refer to."""
+
     resources: dict[str, Resource]
     cases: list[TestCase]
     warnings: list[str]
+    steps: dict[str, BoundStep]
+    graph: ResourceGraph
 
 
-def happy_cases(spec: Spec, settings: GenerateSettings, *, reads_only: bool = False) -> Generation:
+def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     """With `reads_only`, no resource writes: keys are found by listing."""
-    binder = Binder(spec, settings, reads_only=reads_only)
+    spec, graph = model.spec, ResourceGraph(model)
+    factory = resource_factory(graph, reads_only=reads_only)
     cases: list[TestCase] = []
-    sketches: list[Sketch] = []
+    steps: dict[str, BoundStep] = {}
     warnings: list[str] = []
     for operation, case_id in zip(spec.operations, case_ids(spec.operations), strict=True):
         try:
-            if operation.flaw:
-                raise Unfillable(operation.flaw)
-            sketch = binder.case(operation)
-            cases.append(_case(operation, case_id, sketch.step(), binder.reason_to_skip(sketch)))
-            sketches.append(sketch)
+            step = happy_step(model.endpoint(operation), factory)
+            cases.append(_case(operation, case_id, step.to_json(), reason_to_skip(step, graph)))
+            steps[operation.key] = step
         except Unfillable as error:
             path = "/" + operation.path.lstrip("/").replace("${", "$${")
-            step = {"operation": operation.key, "method": operation.method, "path": path}
-            cases.append(_case(operation, case_id, step, f"cannot be filled: {error}"))
+            keys = {"operation": operation.key, "method": operation.method, "path": path}
+            cases.append(_case(operation, case_id, keys, f"cannot be filled: {error}"))
             warnings += [] if operation.flaw else [f"{operation.key} is skipped: {error}"]
-    resources = resources_for(sketches, binder.registry)
-    # What other cases stand on comes first, so that a run that stops at its first failure stops at the cause.
-    makers = {resource.operation for resource in resources.values() if resource.writes}
-    return Generation(resources, sorted(cases, key=lambda case: case.operation not in makers), warnings)
+    read = outputs_read(steps.values(), graph)
+    resources = {name: as_resource(pruned(graph[name], outputs)) for name, outputs in read.items()}
+    # The cases of producers come first, so that a run that stops at its first failure stops at the cause.
+    producers = {resource.operation for resource in resources.values() if resource.writes}
+    cases.sort(key=lambda case: case.operation not in producers)
+    return Generation(resources, cases, warnings, steps, graph)
 
 
 def case_ids(operations: Sequence[Operation]) -> list[str]:

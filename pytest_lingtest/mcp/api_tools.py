@@ -158,7 +158,7 @@ class ApiTools:
         session = self.session
         named = [each if isinstance(each, str) else f"{each.method} {each.path}" for each in endpoints or ()]
         with session.loaded_spec() as spec:
-            steps = health_steps(spec, named)
+            steps = health_steps(spec, session.settings, named)
             with session.target(client) as target:
                 checks = check_health(steps, spec, target)
         states = ("down", "reachable", "up")

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.steps import ExpectedStatus
 from pytest_lingtest.request import bodies, styles
-from pytest_lingtest.request.draft import Draft, leaves
+from pytest_lingtest.request.data import RequestData, leaves
 from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.request.values import Unfillable, Values
 from pytest_lingtest.request.values.plausible import WORD, snake
@@ -39,17 +39,17 @@ _LINES = ("ndjson", "jsonl", "jsonlines")
 class Filler:
     """Valid requests to the operations of one spec, with their text escaped. Raises `Unfillable`."""
 
-    def __init__(self, spec: Spec, values: Values) -> None:
+    def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._values = values
-        self._draft = by_identity(self._new_draft)
+        self.values = Values(spec.schemas)
+        self._request = by_identity(self._new_request)
         self._value = by_identity(self._new_value)
 
-    def fill(self, operation: Operation, *, lean: bool = False) -> Draft:
+    def fill(self, operation: Operation, *, lean: bool = False) -> RequestData:
         """With `lean`, the request holds only what is required."""
-        return self._draft(operation, lean)
+        return self._request(operation, lean)
 
-    def _new_draft(self, operation: Operation, lean: bool) -> Draft:
+    def _new_request(self, operation: Operation, lean: bool) -> RequestData:
         if operation.flaw:
             raise Unfillable(operation.flaw)
         for response in operation.responses.values():
@@ -59,14 +59,14 @@ class Filler:
         for parameter in operation.parameters:
             if (value := self._value(parameter, lean)) is not ABSENT:
                 found.setdefault(parameter.location, {})[parameter.name] = value
-        body = operation.body and _body(operation.method, operation.body, self._spec, self._values, lean)
+        body = operation.body and _body(operation.method, operation.body, self._spec, self.values, lean)
         if body:
-            return Draft(operation, body[0], found | {"body": placeholders.escape(body[1])})
-        return Draft(operation, None, found)
+            return RequestData(operation, body[0], found | {"body": placeholders.escape(body[1])})
+        return RequestData(operation, None, found)
 
     def _new_value(self, parameter: Parameter, lean: bool) -> Any:
         if not left_out(parameter, self._spec):
-            return placeholders.escape(_parameter(parameter, self._values, lean))
+            return placeholders.escape(_parameter(parameter, self.values, lean))
         if parameter.required and not _is_covered(parameter, self._spec) and not _is_the_clients(parameter):
             self._spec.warn(
                 f'the required {parameter.location} parameter "{parameter.name}" looks like a credential and is left '

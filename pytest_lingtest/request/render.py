@@ -1,4 +1,4 @@
-"""A draft as the keys of a step, with every style written out, so that a case is sent the same without its spec."""
+"""Request data as the keys of a step, with every style written out, so that sending a case needs no spec."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.request import bodies, styles
-from pytest_lingtest.request.draft import Draft
+from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.api import Spec
@@ -21,23 +21,23 @@ _RESERVED = ":/?@!'()*,;="
 _IN_A_COOKIE = "!#&'()*+/:<=>?@[]^`|"
 
 
-def render(draft: Draft) -> dict[str, Any]:
+def render(request: RequestData) -> dict[str, Any]:
     """`operation`, `method`, `path`, and what there is of `query`, `headers`, `cookies` and a body."""
-    operation = draft.operation
-    query, verbatim = _query(draft)
+    operation = request.operation
+    query, verbatim = _query(request)
     step: dict[str, Any] = {"operation": operation.key, "method": operation.method}
-    step["path"] = _path(draft, query, verbatim)
-    headers = {name: _header(parameter, value) for name, parameter, value in _given(draft, "header")}
+    step["path"] = _path(request, query, verbatim)
+    headers = {name: _header(parameter, value) for name, parameter, value in _given(request, "header")}
     cookies: dict[str, Any] = {}
-    for _, parameter, value in _given(draft, "cookie"):
+    for _, parameter, value in _given(request, "cookie"):
         cookies |= _cookies(parameter, value)
     step |= {key: value for key, value in (("query", query), ("headers", headers), ("cookies", cookies)) if value}
-    if "body" in draft.values:
-        step |= bodies.write_body(draft.media, draft.values["body"])
+    if "body" in request.values:
+        step |= bodies.write_body(request.media, request.values["body"])
     return step
 
 
-def read(step: Step, operation: Operation, spec: Spec) -> Draft:
+def read(step: Step, operation: Operation, spec: Spec) -> RequestData:
     """The inverse of `render`. Raises `Unfillable` if the step's path does not fit the operation's."""
     path, _, verbatim = step.path.partition("?")
     fixed = {pair.partition("=")[0] for pair in templates.split(operation.path)[1].split("&")}
@@ -58,7 +58,7 @@ def read(step: Step, operation: Operation, spec: Spec) -> Draft:
     }
     values = {location: found for location, found in values.items() if found}
     body = bodies.read_body(step, operation, spec.schemas)
-    return Draft(operation, body[0], values | {"body": body[1]}) if body else Draft(operation, None, values)
+    return RequestData(operation, body[0], values | {"body": body[1]}) if body else RequestData(operation, None, values)
 
 
 def _parameter(operation: Operation, location: Location, name: str) -> Parameter:
@@ -70,21 +70,21 @@ def _parameter(operation: Operation, location: Location, name: str) -> Parameter
     return Parameter(name, location, False, True, "form" if is_form else "simple", is_form)
 
 
-def _given(draft: Draft, location: Location) -> list[tuple[str, Parameter, Any]]:
-    given: Mapping[str, Any] = draft.values.get(location, {})
-    return [(name, _parameter(draft.operation, location, name), value) for name, value in given.items()]
+def _given(request: RequestData, location: Location) -> list[tuple[str, Parameter, Any]]:
+    given: Mapping[str, Any] = request.values.get(location, {})
+    return [(name, _parameter(request.operation, location, name), value) for name, value in given.items()]
 
 
-def _query(draft: Draft) -> tuple[dict[str, Any], list[str]]:
+def _query(request: RequestData) -> tuple[dict[str, Any], list[str]]:
     """The fields of `query`, and the text that must go in the path since `query` would encode it."""
     fields: dict[str, Any] = {}
     verbatim = []
-    for name, parameter, value in _given(draft, "query"):
+    for name, parameter, value in _given(request, "query"):
         if parameter.allow_reserved and isinstance(value, str) and set(value) & set(_RESERVED):
             verbatim.append(f"{quote(name, '')}={styles.encoded(value, _RESERVED)}")
         else:
             fields |= styles.as_fields(parameter, value)
-    for _, parameter, value in _given(draft, "querystring"):
+    for _, parameter, value in _given(request, "querystring"):
         if essence(parameter.media_type or FORM) == FORM and isinstance(value, dict):
             fields |= bodies.write_form(Media(FORM), value)
         else:
@@ -92,16 +92,16 @@ def _query(draft: Draft) -> tuple[dict[str, Any], list[str]]:
     return fields, verbatim
 
 
-def _path(draft: Draft, query: Mapping[str, Any], verbatim: list[str]) -> str:
-    path, fixed = templates.split(draft.operation.path)
-    pairs = [_filled(pair, draft) for pair in fixed.split("&") if pair and pair.partition("=")[0] not in query]
-    return "?".join(filter(None, [_filled(path, draft), "&".join([*pairs, *verbatim])]))
+def _path(request: RequestData, query: Mapping[str, Any], verbatim: list[str]) -> str:
+    path, fixed = templates.split(request.operation.path)
+    pairs = [_filled(pair, request) for pair in fixed.split("&") if pair and pair.partition("=")[0] not in query]
+    return "?".join(filter(None, [_filled(path, request), "&".join([*pairs, *verbatim])]))
 
 
-def _filled(template: str, draft: Draft) -> str:
-    given, written, position = draft.values.get("path", {}), "", 0
+def _filled(template: str, request: RequestData) -> str:
+    given, written, position = request.values.get("path", {}), "", 0
     for variable in templates.VARIABLE.finditer(template):
-        parameter = _parameter(draft.operation, "path", variable[1])
+        parameter = _parameter(request.operation, "path", variable[1])
         spans_segments = parameter.allow_reserved or variable[0][1] in "+*" or variable[0][-2] in "+*"
         write = partial(styles.encoded, safe="/") if spans_segments else styles.encoded
         written += _literal(template[position : variable.start()])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pytest_lingtest.artifacts.report import Exchange, Failure
 from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run import request as engine
 from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
@@ -20,6 +21,7 @@ from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import best_media, is_json
 from pytest_lingtest.spec.model import Operation
 
+_ABSENT = (400, 404, 410, 422)
 _PER_CONNECTION = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"}
 )
@@ -28,8 +30,8 @@ _NOT_FORWARDED = re.compile(r"host|proxy-.*|x-(http-)?method(-override)?|accept-
 
 
 @dataclass(frozen=True)
-class Passage:
-    """One request of the code's. `obstacle` says why it got no answer from the API; `faults` are the API's own.
+class RequestRecord:
+    """One request that the code sent. `error` says why it got no answer from the API; `faults` are the API's own.
 
     `valid_body` is whether the spec allows the JSON that was sent, and None where there is nothing to judge.
     """
@@ -38,40 +40,42 @@ class Passage:
     operation: str | None = None
     faults: tuple[Failure, ...] = ()
     valid_body: bool | None = None
-    obstacle: str | None = None
-    unwritable: bool = False
+    error: str | None = None
+    needs_writes: bool = False
     unreachable: bool = False
 
 
 @dataclass
-class Story:
+class TestLog:
     """All that happened in one test."""
 
+    __test__ = False
+
     events: list[Event] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
+    requests: list[RequestRecord] = field(default_factory=list)
     sent: int = 0
 
     @property
     def exchanges(self) -> list[Exchange]:
-        return [passage.exchange for passage in self.passages if passage.exchange]
+        return [record.exchange for record in self.requests if record.exchange]
 
 
 class Gateway:
-    """`stories` is the evidence, by test; "" holds what happened outside any.
+    """`logs` is the evidence, by test; "" holds what happened outside any.
 
-    With `careful`, the code may change or delete only what it made.
+    With a `model`, each request must pass the safety judge.
     """
 
-    def __init__(self, target: Target, spec: Spec | None = None, *, careful: bool = False) -> None:
+    def __init__(self, target: Target, spec: Spec | None = None, *, model: ApiModel | None = None) -> None:
         self.base_path = target.address.url.raw_path.decode().rstrip("/")
         self._target, self._spec = target, spec
-        self._story = Story()
-        self.stories = {"": self._story}
-        self._owned = Ownership() if careful else None
+        self._current = TestLog()
+        self.logs = {"": self._current}
+        self._owned = Ownership(model, self._is_absent) if model else None
 
     def note(self, event: Event) -> None:
-        self._story = self.stories.setdefault(event.test, Story())
-        self._story.events.append(event.model_copy(update={"after": self._story.sent}))
+        self._current = self.logs.setdefault(event.test, TestLog())
+        self._current.events.append(event.model_copy(update={"after": self._current.sent}))
 
     def forward(self, asked: Request) -> Reply:
         """Raises SafetyError for what the user must decide, such as writes off loopback; that ends the sandbox."""
@@ -79,17 +83,17 @@ class Gateway:
         if not asked.path.startswith(self.base_path) or place[:1] not in "/?" or not re.fullmatch("[A-Z]+", method):
             return self._refuse(f"{method} {asked.path} is not under the base URL")
         if method not in READ_METHODS and self._target.settings.read_only:
-            return self._refuse(f"{method} {place} would write, and this run is read-only", unwritable=True)
+            return self._refuse(f"{method} {place} would write, and this run is read-only", needs_writes=True)
         request = engine.Request(method, place if place.startswith("/") else f"/{place}", _headers(asked), asked.body)
         operation = self._spec.called(method, request.path) if self._spec else None
         try:
-            if self._owned and self._owned.endangers(request) and self._exists(request, operation):
-                return self._refuse(f"{method} {request.path} would change something that the tests did not make")
+            if self._owned and not (verdict := self._owned.judge(request)).is_allowed:
+                return self._refuse(f"{method} {request.path}: {verdict}")
             response = self._target.send(request, SendOptions(operation=operation, spec=self._spec))
         except NoResponse as error:
             evidence = Evidence([Sent(error.request)], self._target.redactor)
             self._log(
-                Passage(evidence.exchanges()[0], obstacle=evidence.text(str(error)), unreachable=not error.reached)
+                RequestRecord(evidence.exchanges()[0], error=evidence.text(str(error)), unreachable=not error.reached)
             )
             return Reply()
         except CaseError as error:
@@ -99,15 +103,15 @@ class Gateway:
         evidence = Evidence([Sent(response.request, response)], self._target.redactor)
         faults = tuple(map(evidence.failure, self._faults(operation, response)))
         key = operation.key if operation else None
-        self._log(Passage(evidence.exchanges()[0], key, faults, self._valid_body(operation, response)))
+        self._log(RequestRecord(evidence.exchanges()[0], key, faults, self._valid_body(operation, response)))
         return self._masked(response, asked)
 
-    def _exists(self, request: engine.Request, operation: Operation | None) -> bool:
-        self._target.refuse_writes(f"{request.method} {self._target.redactor.text(request.path)}")
-        look = self._target.send(engine.Request("GET", request.path), SendOptions(operation=operation, spec=self._spec))
+    def _is_absent(self, path: str) -> bool:
+        self._target.refuse_writes(f"a request to {self._target.redactor.text(path)}")
         # A 404 proves nothing where the spec has no GET for the path.
-        can_be_read = self._spec is None or self._spec.called("GET", request.path) is not None
-        return not (can_be_read and look.status in (400, 404, 410, 422))
+        read = self._spec.called("GET", path) if self._spec else None
+        options = SendOptions(operation=read, spec=self._spec)
+        return read is not None and self._target.send(engine.Request("GET", path), options).status in _ABSENT
 
     def _faults(self, operation: Operation | None, response: Response) -> list[Failure]:
         """What is wrong with a response, whatever was asked. An unlisted status may be the request's fault."""
@@ -127,17 +131,17 @@ class Gateway:
                 return self._spec.schemas.is_valid(media.schema, json.loads(sent.content), "request")
         return None
 
-    def _log(self, passage: Passage) -> None:
-        if passage.exchange:  # numbered as the steps of a case are, so that a failure can point at its request
-            exchange = passage.exchange.model_copy(update={"step": (step := self._story.sent)})
-            faults = tuple(fault.model_copy(update={"step": step}) for fault in passage.faults)
-            passage = replace(passage, exchange=exchange, faults=faults)
-            self._story.sent += 1
-        self._story.passages.append(passage)
+    def _log(self, record: RequestRecord) -> None:
+        if record.exchange:  # numbered as the steps of a case are, so that a failure can point at its request
+            exchange = record.exchange.model_copy(update={"step": (step := self._current.sent)})
+            faults = tuple(fault.model_copy(update={"step": step}) for fault in record.faults)
+            record = replace(record, exchange=exchange, faults=faults)
+            self._current.sent += 1
+        self._current.requests.append(record)
 
-    def _refuse(self, reason: str, *, unwritable: bool = False) -> Reply:
+    def _refuse(self, reason: str, *, needs_writes: bool = False) -> Reply:
         words = f"the gateway refused: {self._target.redactor.text(reason)}"
-        self._log(Passage(obstacle=words, unwritable=unwritable))
+        self._log(RequestRecord(error=words, needs_writes=needs_writes))
         body = words.encode(errors="replace")
         return Reply(403, (("content-type", "text/plain"), ("content-length", str(len(body)))), body)
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from pytest_lingtest.artifacts.report import Call, Failure, RunReport, TestResult
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
-from pytest_lingtest.sandbox.gateway import Gateway, Story
+from pytest_lingtest.sandbox.gateway import Gateway, TestLog
 from pytest_lingtest.sandbox.messages import Cap, Event
 from pytest_lingtest.sandbox.session import FILE_NAME, Exit, run_isolated
 from pytest_lingtest.secrets.redact import Redactor
@@ -30,11 +31,11 @@ _NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
 class Trial:
     """`broken` says why the file could not be collected. `output` is what it printed.
 
-    `stories` and `results` are keyed by the unredacted test name. The key "" holds what happened outside any test.
+    `logs` and `results` are keyed by the unredacted test name. The key "" holds what happened outside any test.
     """
 
     report: RunReport
-    stories: Mapping[str, Story]
+    logs: Mapping[str, TestLog]
     results: Mapping[str, TestResult]
     broken: str | None
     output: str
@@ -48,18 +49,18 @@ def try_code(
     settings: Settings,
     spec: Spec | None = None,
     *,
-    careful: bool = False,
+    model: ApiModel | None = None,
 ) -> Trial:
     """Run the text of a test file, which the report calls `name`."""
-    gateway = Gateway(target, spec, careful=careful)
+    gateway = Gateway(target, spec, model=model)
     started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
     ended = run_isolated(code, backend, settings, gateway)
     builder = _ResultBuilder(name, target.redactor)
-    outside = gateway.stories[""]
+    outside = gateway.logs[""]
     broken = next((builder.redacted(event.text) for event in outside.events if event.outcome == "failed"), None)
     stopped = None if broken else _why_stopped(ended, settings)
-    results = {"": builder.at_import(outside)} if outside.passages else {}
-    results |= {test: builder.result(test, log, stopped) for test, log in gateway.stories.items() if test}
+    results = {"": builder.at_import(outside)} if outside.requests else {}
+    results |= {test: builder.result(test, log, stopped) for test, log in gateway.logs.items() if test}
     report = RunReport(
         started_at=started_at,
         base_url=target.base_url,
@@ -67,7 +68,7 @@ def try_code(
         stopped=stopped,
         results=list(results.values()),
     )
-    return Trial(report, gateway.stories, results, broken, builder.redacted(ended.output))
+    return Trial(report, gateway.logs, results, broken, builder.redacted(ended.output))
 
 
 def _why_stopped(ended: Exit, settings: Settings) -> str | None:
@@ -77,7 +78,7 @@ def _why_stopped(ended: Exit, settings: Settings) -> str | None:
     return None if ended.code in _NORMAL_EXITS else f"pytest ended with code {ended.code} in the sandbox"
 
 
-def deciding_event(log: Story) -> Event | None:
+def deciding_event(log: TestLog) -> Event | None:
     """The first phase of a test that did not pass."""
     return next((event for event in log.events if event.outcome != "passed"), None)
 
@@ -90,17 +91,17 @@ class _ResultBuilder:
     def redacted(self, text: str) -> str:
         return self.redactor.text(text.replace(f"/tmp/{FILE_NAME}", self.name).replace(FILE_NAME, self.name))
 
-    def at_import(self, log: Story) -> TestResult:
+    def at_import(self, log: TestLog) -> TestResult:
         """Requests at import time are reported as skipped, since they belong to no test."""
         reason = "requests that the file sent outside any test"
         return TestResult(file=self.name, case_id="(import)", status="skipped", reason=reason, exchanges=log.exchanges)
 
-    def result(self, test: str, log: Story, stopped: str | None) -> TestResult:
+    def result(self, test: str, log: TestLog, stopped: str | None) -> TestResult:
         exchanges = log.exchanges
         calls = [
-            Call(operation=passage.operation, status=passage.exchange.status, duration_ms=passage.exchange.duration_ms)
-            for passage in log.passages
-            if passage.operation and passage.exchange and passage.exchange.status
+            Call(operation=record.operation, status=record.exchange.status, duration_ms=record.exchange.duration_ms)
+            for record in log.requests
+            if record.operation and record.exchange and record.exchange.status
         ]
         return TestResult(
             file=self.name,
@@ -113,13 +114,13 @@ class _ResultBuilder:
             **self.verdict(log, stopped),
         )
 
-    def verdict(self, log: Story, stopped: str | None) -> dict[str, Any]:
+    def verdict(self, log: TestLog, stopped: str | None) -> dict[str, Any]:
         event = deciding_event(log)
         # A blocked request overrides a pass: the test may have mistaken the gateway's 403 for the API's.
-        if blocked := next((passage for passage in log.passages if passage.obstacle), None):
-            if blocked.unwritable:
-                return {"status": "skipped", "reason": blocked.obstacle}
-            return {"status": "error", "error": blocked.obstacle}
+        if blocked := next((record for record in log.requests if record.error), None):
+            if blocked.needs_writes:
+                return {"status": "skipped", "reason": blocked.error}
+            return {"status": "error", "error": blocked.error}
         if event is None:
             finished = log.events[-1].phase == "teardown"
             return (

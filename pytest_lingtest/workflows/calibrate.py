@@ -6,26 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.calibrate.session import Calibration, Session
-from pytest_lingtest.calibrate.verdicts import Fate
+from pytest_lingtest.calibrate import Calibration, Session, Status
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.suite import Suite, load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import update_derived_cases
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.run import SpecCache, open_target
 
 
 @dataclass(frozen=True)
 class CalibratedCase:
-    """The result for one generated happy case. `note` says why it is not green."""
+    """The result for one generated happy case. `note` says why it is not green, and `rules` what mended it."""
 
     file: Path
     case_id: str
-    fate: Fate
+    fate: Status
     note: str = ""
+    rules: Sequence[str] = ()
 
 
 @dataclass
@@ -38,7 +39,7 @@ class CalibrateOutcome:
     requests: int = 0
     stopped: str | None = None
 
-    def having(self, fate: Fate) -> list[CalibratedCase]:
+    def having(self, fate: Status) -> list[CalibratedCase]:
         return [case for case in self.cases if case.fate == fate]
 
     @property
@@ -64,17 +65,17 @@ def calibrate(
         api.refuse_writes("calibration")
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
         for (spec_path, main), suites in groups.items():
-            spec = specs.load(spec_path)
+            model = ApiModel(specs.load(spec_path), settings)
             files = [editor.open_suite(suite) for suite in with_includes(suites)]
             cases = [(editor.open_suite(suite), case) for suite in suites for case in _happy_cases(suite)]
             resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
-            calibration = Session(api, spec, resources, budget).calibrate([case for _, case in cases], on_progress)
+            calibration = Session(api, model, resources, budget).calibrate([case for _, case in cases], on_progress)
 
             changed = {name: it for name, it in calibration.resources.items() if it != resources.get(name)}
             outcome.cases += _put_cases(cases, calibration)
             _put_resources(changed, files, editor.open_suite(main))
-            update_derived_cases(files, spec)
+            update_derived_cases(files, model)
             outcome.resources += changed
             outcome.leftovers += calibration.leftovers
             outcome.stopped = outcome.stopped or calibration.stopped
@@ -99,11 +100,11 @@ def _happy_cases(suite: Suite) -> list[TestCase]:
 
 def _put_cases(cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibration) -> list[CalibratedCase]:
     results = []
-    for index, ((file, case), verdict) in enumerate(zip(cases, calibration.verdicts, strict=True)):
-        file.put_cases([verdict.case])
+    for index, ((file, case), result) in enumerate(zip(cases, calibration.results, strict=True)):
+        file.put_cases([result.case])
         if (added := calibration.added.get(index)) and added.id not in file.cases:
             file.put_cases([added], after=case.id)
-        results.append(CalibratedCase(file.path, case.id, verdict.fate, verdict.note))
+        results.append(CalibratedCase(file.path, case.id, result.status, result.note, result.rules))
     return results
 
 

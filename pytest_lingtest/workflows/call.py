@@ -15,7 +15,7 @@ from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import ExpectedStatus, Step
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.request import bodies
-from pytest_lingtest.request.draft import Draft
+from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.render import render
 from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
@@ -85,7 +85,7 @@ def step_for(
     values["query"] = {name: value for name, value in (query or {}).items() if value is not None}
     values["header"] = {name: value for name, value in (headers or {}).items() if value is not None}
     media = None if body is ABSENT else _media(operation, values["header"], spec)
-    keys = render(Draft(operation, media, escape(values if body is ABSENT else values | {"body": body})))
+    keys = render(RequestData(operation, media, escape(values if body is ABSENT else values | {"body": body})))
     if "?" in path and path.strip() != operation.path:
         keys["path"] = f"{keys['path'].partition('?')[0]}?{escape(path.strip().partition('?')[2])}"
     return validate(

@@ -21,6 +21,7 @@ from pytest_lingtest.cases.suite import (
 )
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.text.files import refuse_overwrite, relative_path
@@ -114,7 +115,7 @@ class _Output:
             suites = self._suites or [suite_of(build_cases(spec, self._settings))]
             resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
             generated = [case for suite in suites for case in suite.cases]
-            self._converter = Converter(spec, generated, resources, Masker(self._redactor))
+            self._converter = Converter(ApiModel(spec, self._settings), generated, resources, Masker(self._redactor))
         return self._converter
 
     def _generated_suites(self) -> list[Suite]:

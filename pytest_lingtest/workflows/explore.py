@@ -13,11 +13,10 @@ from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite, load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.explore.bench import Bench
-from pytest_lingtest.explore.faults import Fault
-from pytest_lingtest.explore.hunt import Hunt
-from pytest_lingtest.explore.trials import Trials, describe
-from pytest_lingtest.generate.oracles.subject import Subject
+from pytest_lingtest.explore import Explorer, Fault, Mutator, describe
+from pytest_lingtest.generate.binding import graph_of
+from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
@@ -63,20 +62,18 @@ def explore(
     resources = _prepare_output(file, spec_path, settings)
     # One request that hangs must not use up all the time.
     with open_target(replace(settings, timeout=min(settings.timeout, max(max_time / 10, 2)))) as target:
-        subjects = list(_subjects(sources, target))
-        bench = Bench(target)
-        hunt = Hunt(subjects, bench, max_time, seed)
-        hunt.run()
-        stopped = "interrupted" if hunt.interrupted else target.down
+        explorer = Explorer(list(_mutators(sources, spec_path, target)), target, max_time, seed)
+        explorer.run()
+        stopped = "interrupted" if explorer.interrupted else target.down
     redact = target.redactor.text
-    if not hunt.reached and not hunt.faults and not hunt.interrupted:
-        why = stopped or next(iter(hunt.notes), "no request was answered 2xx")
+    if not explorer.reached and not explorer.faults and not explorer.interrupted:
+        why = stopped or next(iter(explorer.notes), "no request was answered 2xx")
         raise InputError(redact(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
-    findings = _add_faults(file, resources, hunt.faults)
+    findings = _add_faults(file, resources, explorer.faults)
     editor.save(target.redactor)
     findings = [replace(finding, summary=redact(finding.summary)) for finding in findings]
-    notes = [redact(note) for note in hunt.notes]
-    return ExploreOutcome(path, findings, len(hunt.tried), target.sent, notes, bench.leftovers, stopped)
+    notes = [redact(note) for note in explorer.notes]
+    return ExploreOutcome(path, findings, len(explorer.tried), target.sent, notes, explorer.scopes.leftovers, stopped)
 
 
 def _single_spec(sources: Sequence[Suite]) -> Path:
@@ -99,22 +96,25 @@ def _prepare_output(file: OpenFile, spec_path: Path, settings: Settings) -> dict
     return dict(suite.resources)
 
 
-def _subjects(suites: Sequence[Suite], target: Target) -> Iterator[Trials]:
+def _mutators(suites: Sequence[Suite], spec_path: Path, target: Target) -> Iterator[Mutator]:
     """What to vary for each operation, from its first happy case that runs."""
     _ = target.address
     specs, seen = SpecCache(target.settings, target.hooks.relay), set()
+    model = ApiModel(specs.load(spec_path), target.settings)
+    by_resources = {id(suite.resources): suite.resources for suite in suites if suite.spec_path}
+    graphs = {key: graph_of(resources, model) for key, resources in by_resources.items()}
     chosen = [(suite, case) for suite, case in select(suites, target.settings, specs.of) if case.kind == "happy"]
     for suite, case in sorted(chosen, key=lambda pair: (bool(pair[1].skip), pair[1].origin is None)):
-        spec, by_model = specs.of(suite), case.origin is not None and case.origin.by == "model"
-        subject = Subject.of(case, suite.resources, spec) if spec and not by_model else None
-        trials = Trials.of(subject) if subject and subject.operation.key not in seen else None
-        if trials and case_writes(case, suite.resources):
+        by_model = case.origin is not None and case.origin.by == "model"
+        base = BaseCase.of(case, graphs[id(suite.resources)]) if suite.spec_path and not by_model else None
+        mutator = Mutator.of(base) if base and base.operation.key not in seen else None
+        if mutator and case_writes(case, suite.resources):
             if target.settings.read_only:
                 continue
             target.refuse_writes(f'exploring "{case.id}"')
-        if trials:
-            seen.add(trials.subject.operation.key)
-            yield trials
+        if mutator:
+            seen.add(mutator.base.operation.key)
+            yield mutator
 
 
 def _add_faults(file: OpenFile, resources: dict[str, Resource], faults: Sequence[Fault]) -> list[Finding]:
@@ -122,15 +122,15 @@ def _add_faults(file: OpenFile, resources: dict[str, Resource], faults: Sequence
     existing = set(resources)
     findings: dict[str, Finding] = {}
     for fault in faults:
-        case, subject = fault.case(), fault.trials.subject
-        summary = f"{subject.operation.key} with {describe(fault.trial)}: {fault.symptom}"
+        case, base = fault.case(), fault.mutator.base
+        summary = f"{base.operation.key} with {describe(fault.mutation)}: {fault.symptom}"
         if fault.elsewhere:
             summary += f" (seen in {counted(len(fault.elsewhere), 'other operation')} too)"
         findings.setdefault(case.id, Finding(case.id, summary, case.id not in file.cases))
         if case.id not in file.cases:
             names: dict[str, str] = {}
-            for name in lineage(case, subject.resources):
-                names[name] = _copy_resource(name, subject.resources[name], names, resources)
+            for name in lineage(case, base.graph.stored):
+                names[name] = _copy_resource(name, base.graph.stored[name], names, resources)
             file.put_cases([case.renamed(names).signed("explore")])
     file.put_resources({name: resource for name, resource in resources.items() if name not in existing})
     return list(findings.values())

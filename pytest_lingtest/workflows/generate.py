@@ -11,6 +11,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.generate.regenerate import Changes, Layout, new_case_file, regenerate
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
@@ -45,8 +46,8 @@ def read_kinds(names: Iterable[str]) -> list[Kind]:
 
 def build_cases(spec: Spec, settings: Settings, kinds: Iterable[str] = (), *, reads_only: bool = False) -> CaseFile:
     """The cases of a spec, in memory and without a `spec` key. With `reads_only`, keys are listed, not created."""
-    happy = happy_cases(spec, settings, reads_only=reads_only)
-    return new_case_file(spec, happy.resources, happy.cases, read_kinds(kinds))
+    happy = happy_cases(model := ApiModel(spec, settings), reads_only=reads_only)
+    return new_case_file(model, happy.resources, happy.cases, read_kinds(kinds))
 
 
 def generate(
@@ -62,7 +63,7 @@ def generate(
     wanted, layout = read_kinds(kinds), Layout.of(output)
     refuse_overwrite(layout.main_file, [source])
     spec = open_spec(source, settings, hooks)
-    happy = happy_cases(spec, settings)
+    happy = happy_cases(model := ApiModel(spec, settings))
 
     editor, spec_path = SuiteEditor(settings), Path(source)
     files = layout.open(editor, happy.cases, settings)
@@ -70,7 +71,7 @@ def generate(
         spec_path = layout.saved_spec
         _attach_spec(editor, spec, spec_path, editor.open(layout.main_file), settings)
     changes = regenerate(
-        files, layout, spec, happy.resources, happy.cases, kinds=wanted, spec_path=spec_path, limits=settings
+        files, layout, model, happy.resources, happy.cases, kinds=wanted, spec_path=spec_path, limits=settings
     )
     redactor = redactor_for(settings)
     changed = editor.save(redactor, dry_run=check)

@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.history import Check, State, open_history
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
-from pytest_lingtest.generate.danger import ends_session
+from pytest_lingtest.model import ApiModel, ComposedRequest, judge
 from pytest_lingtest.report.text import status_line
 from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.run.target import Target
@@ -74,7 +74,7 @@ class Health:
 def health(source: str | Path, settings: Settings, *, endpoints: Sequence[str] = ()) -> Health:
     """Check the API, add the outcome to the history, and give each endpoint's trend."""
     spec = open_spec(source, settings)
-    steps = health_steps(spec, endpoints)
+    steps = health_steps(spec, settings, endpoints)
     with open_target(settings) as target:
         base_url = target.redactor.text(target.address.text)
         with open_history(settings.history_file or settings.root / ".lingtest" / "health.sqlite") as history:
@@ -83,10 +83,10 @@ def health(source: str | Path, settings: Settings, *, endpoints: Sequence[str] =
             return Health(base_url, [Trend(history.latest(base_url, check.endpoint, WINDOW)) for check in checks])
 
 
-def health_steps(spec: Spec, endpoints: Sequence[str] = ()) -> list[Step]:
+def health_steps(spec: Spec, settings: Settings, endpoints: Sequence[str] = ()) -> list[Step]:
     """The requests for endpoints written as "/path" or "METHOD /path", or else for every GET that needs no input."""
     steps = []
-    for endpoint in dict.fromkeys(endpoints or _without_input(spec)):
+    for endpoint in dict.fromkeys(endpoints or _without_input(ApiModel(spec, settings))):
         method, path = ("GET", endpoint) if endpoint.lstrip().startswith("/") else endpoint.strip().partition(" ")[::2]
         steps.append(step_for(spec, method, path))
         if steps[-1].writes:
@@ -106,13 +106,14 @@ def check_health(steps: Sequence[Step], spec: Spec, target: Target) -> list[Chec
     return checks
 
 
-def _without_input(spec: Spec) -> list[str]:
+def _without_input(model: ApiModel) -> list[str]:
+    spec = model.spec
     return [
         operation.key
         for operation in spec.operations
         if operation.method == "GET" and not operation.flaw and not (operation.body and operation.body.required)
         if all(left_out(parameter, spec) for parameter in operation.parameters if parameter.required)
-        if not ends_session(operation)
+        if judge(ComposedRequest(model.endpoint(operation))).is_allowed
     ]
 
 

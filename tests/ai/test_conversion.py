@@ -123,7 +123,7 @@ def test_a_write_to_something_that_the_run_did_not_make_is_left_to_a_person(exam
         case("Found", QUOTE, found, request("PATCH /projects/${this.first}", body=NAMED)),
         case("Own", QUOTE, request("DELETE /projects/{project_id}", 204)),
     )
-    assert "destructive: DELETE /projects/1" in convert().out
+    assert "a {project_id} that this run did not make (in DELETE /projects/1)" in convert().out
     assert verdicts(example) == {"guessed": "skipped", "found": "skipped", "own": "passed"}
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from pytest_lingtest.config.generate_settings import GenerateSettings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.generate.happy import happy_cases
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.load import load_spec
 from tests.benchmarks.corpus_judge import Judge
 
@@ -24,7 +25,7 @@ def measure(path: Path) -> dict[str, Any]:
     """What became of one spec: its outcome, its count of cases, and each case that is not a valid request."""
     started = time.process_time()
     try:
-        generation = happy_cases(load_spec(path), GenerateSettings())
+        generation = happy_cases(ApiModel(load_spec(path), GenerateSettings()))
     except LingtestError as error:
         return {"outcome": "refused", "detail": str(error)}
     except Exception:

@@ -21,12 +21,12 @@ import httpx
 with atheris.instrument_imports(include=["pytest_lingtest"]):
     from pytest_lingtest.ai.extract import UnusableAnswer, extract
     from pytest_lingtest.artifacts.analysis import Analysis
-    from pytest_lingtest.calibrate import guesses
-    from pytest_lingtest.calibrate.complaints import Complaint
+    from pytest_lingtest.calibrate import error_wording, suggested_values
+    from pytest_lingtest.calibrate.error_parser import ServerError
     from pytest_lingtest.cases import placeholders, suite
     from pytest_lingtest.config.settings import Settings
     from pytest_lingtest.errors import LingtestError
-    from pytest_lingtest.generate.infer.slots import Slot
+    from pytest_lingtest.request.slots import Slot
     from pytest_lingtest.request.values import matching
     from pytest_lingtest.run.response import Response
     from pytest_lingtest.secrets.redact import Redactor
@@ -130,11 +130,11 @@ def model_output(text):
 
 
 def complaint(text):
-    said = Complaint.of(Response(400, httpx.Headers(), text.encode(), httpx.Request("GET", "/")))
-    guesses.missing_names(str(said))
+    said = ServerError.of(Response(400, httpx.Headers(), text.encode(), httpx.Request("GET", "/")))
+    error_wording.missing_names(str(said))
     for value in ("text", 1, ["item"]):
         slot = Slot(("body", "name"), {}, True, value)
-        list(guesses.by_rule(slot, said.about(slot) or str(said)))
+        list(suggested_values.following(slot, said.about(slot) or str(said)))
 
 
 # name: (what is called, the texts that it starts from)

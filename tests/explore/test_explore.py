@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from pytest_lingtest.cases.suite import load_suite
-from pytest_lingtest.explore import hunt
+from pytest_lingtest.explore import explorer
 from tests.support.cli import lingtest
 from tests.support.server import Raw, Reply, serve
 
@@ -63,7 +63,7 @@ THINGS = {
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hunt, "_MOST_DRAWN", 25)  # so that a hunt ends by itself, whatever the machine's speed
+    monkeypatch.setattr(explorer, "_MAX_DRAWN", 25)  # so that a hunt ends by itself, whatever the machine's speed
 
 
 def explore(paths, server, *flags):
@@ -186,7 +186,7 @@ def test_the_output_is_added_to_and_holds_no_secret(tmp_path):
 
 def test_the_time_budget_ends_a_hunt(monkeypatch):
     with serve(lambda seen: {}) as server:
-        monkeypatch.setattr(hunt, "monotonic", lambda: 30.0 * len(server.seen))
+        monkeypatch.setattr(explorer, "monotonic", lambda: 30.0 * len(server.seen))
         assert explore(SEARCH, server).code == 0
     assert len(server.seen) == 9
 
@@ -197,7 +197,7 @@ def test_ctrl_c_cleans_up(monkeypatch):
             raise KeyboardInterrupt
         return 0
 
-    monkeypatch.setattr(hunt, "monotonic", clock)
+    monkeypatch.setattr(explorer, "monotonic", clock)
     with serve(store := Store()) as server:
         done = explore(THINGS, server)
     assert (done.code, store.ids) == (1, {1, 2, 3})

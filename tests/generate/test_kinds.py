@@ -5,7 +5,9 @@ import pytest
 from pytest_lingtest.cases.format import KINDS, Resource, TestCase
 from pytest_lingtest.cases.suite import suite_of
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.generate.binding import graph_of
 from pytest_lingtest.generate.oracles import derive_cases
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.load import parse_spec
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.run import run
@@ -41,7 +43,8 @@ def keyed(schema=NUMBER, name="id", **operations):
 def derive(paths, request, spec_keys=None, **keys):
     method, path = request.split()
     happy = TestCase.model_validate({"id": "it", "title": "It", "method": method, "path": path, **keys})
-    cases = derive_cases([happy], RESOURCES, spec_of(paths, **spec_keys or {}), KINDS)
+    model = ApiModel(spec_of(paths, **spec_keys or {}), Settings())
+    cases = derive_cases([happy], graph_of(RESOURCES, model), KINDS)
     return {case.id.removeprefix("it__"): case for case in cases}
 
 

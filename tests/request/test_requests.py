@@ -7,7 +7,7 @@ import pytest
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.request.fill import Filler, success_status
 from pytest_lingtest.request.render import read, render
-from pytest_lingtest.request.values import Unfillable, Values
+from pytest_lingtest.request.values import Unfillable
 from tests.support.small_specs import content, ref, spec_with
 
 TEXT, WHOLE, FILE = {"type": "string"}, {"type": "integer"}, {"type": "string", "format": "binary"}
@@ -24,7 +24,7 @@ def having(**properties):
 def request_for(operation, key="POST /things", *, put=None, **options):
     """The step's request, which must also read back as the draft that it came from."""
     spec = spec_with(operation, key, **options)
-    draft = Filler(spec, Values(spec.schemas)).fill(spec.operations[0])
+    draft = Filler(spec).fill(spec.operations[0])
     draft = draft.put(*put) if put else draft
     step = render(draft)
     back = read(Step.model_validate(step), draft.operation, spec)
@@ -188,13 +188,13 @@ def test_credentials_and_conditions_stay_out(location, name, required, stays):
 
 def test_a_required_credential_with_no_scheme_is_pointed_out():
     spec = spec_with(parameter("header", ONE, "X-Api-Key"))
-    Filler(spec, Values(spec.schemas)).fill(spec.operations[0])
+    Filler(spec).fill(spec.operations[0])
     assert '"X-Api-Key" looks like a credential' in spec.warnings[0]
 
 
 def test_a_broken_reference_deep_in_a_response_is_a_warning():
     spec = spec_with({"responses": {"200": content(ref("A"))}}, components={"schemas": {"A": having(b=ref("Gone"))}})
-    Filler(spec, Values(spec.schemas)).fill(spec.operations[0])
+    Filler(spec).fill(spec.operations[0])
     assert spec.warnings == ["#/components/schemas/A: $ref #/components/schemas/Gone points at nothing"]
 
 

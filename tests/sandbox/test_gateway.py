@@ -9,6 +9,7 @@ import pytest
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.gateway import Gateway
 from pytest_lingtest.sandbox.messages import Request
@@ -23,7 +24,8 @@ TOKEN = "canary-8c1f2e77"
 def gateway(server):
     def make(spec=None, careful=False, **settings):
         target = stack.enter_context(Target(Settings(**{"base_url": server.url} | settings)))
-        return Gateway(target, spec and parse_spec(spec, "spec"), careful=careful)
+        spec = spec and parse_spec(spec, "spec")
+        return Gateway(target, spec, model=ApiModel(spec, target.settings) if careful else None)
 
     with ExitStack() as stack:
         yield make
@@ -49,7 +51,7 @@ def test_credentials_are_added_and_masked_wherever_they_are_echoed(gateway, serv
     assert b'"sent": "Bearer [redacted]"' in reply.body
     assert b"page-2" in reply.body
     assert dict(reply.headers)["content-length"] == str(len(reply.body))
-    for place in (repr(reply), repr(gate.stories)):
+    for place in (repr(reply), repr(gate.logs)):
         assert TOKEN not in place
         assert b64encode(f"Bearer {TOKEN}".encode()).decode() not in place
 
@@ -100,7 +102,7 @@ def test_a_dropped_connection_is_passed_on_and_logged(gateway, server):
     server.routes["GET /drop"] = Raw([])
     gate = gateway()
     assert ask(gate, "GET /drop").status == 0
-    assert "dropped" in gate.stories[""].passages[0].obstacle
+    assert "dropped" in gate.logs[""].requests[0].error
 
 
 def test_a_careful_gateway_lets_code_delete_only_what_it_made_or_what_is_not_there(gateway, server):

@@ -7,6 +7,7 @@ from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.suite import load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.regenerate import update_derived_cases
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.generate import generate
 from tests.support.cli import lingtest
@@ -83,5 +84,5 @@ class Project:
                 file.put_cases([file.cases[case_id].changed(**keys).signed("calibrate", confirmed=True)])
             if file.content.generated and resources:
                 file.put_resources(resources(file.resources["user"]))
-        update_derived_cases(files, load_spec(self.save_spec()))
+        update_derived_cases(files, ApiModel(load_spec(self.save_spec()), Settings()))
         editor.save(None)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.calibrate.verdicts import Fate
+from pytest_lingtest.calibrate import Status
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.progress import progress
 from pytest_lingtest.config.file import shown
@@ -17,7 +17,7 @@ from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
 _MOST_LISTED = 15
-_FATES: dict[Fate, str] = {
+_FATES: dict[Status, str] = {
     "worked": "worked as they were",
     "fitted": "fitted, and confirmed on fresh resources",
     "red": "stay red: the server answered 5xx, or with an undocumented redirect",
@@ -56,6 +56,8 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
             yield f"{len(found):>6} {meaning}"
             notes = [f"{case.case_id}: {brief(case.note)}" for case in found if case.note and fate != "unsafe"]
             yield from first_lines(notes, _MOST_LISTED, " " * 9)
+    if rules := Counter(rule for case in outcome.having("fitted") for rule in case.rules):
+        yield "Repaired by: " + ", ".join(f"{rule} ({times})" for rule, times in rules.most_common())
     if outcome.resources:
         names = brief(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"

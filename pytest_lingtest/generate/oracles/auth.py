@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.generate.oracles.subject import Subject
+from pytest_lingtest.generate.oracles.base_case import BaseCase
 
 
-def auth_cases(subject: Subject) -> Iterator[TestCase]:
-    security, schemes = subject.operation.security, subject.spec.security_schemes
+def auth_cases(base: BaseCase) -> Iterator[TestCase]:
+    security, schemes = base.operation.security, base.spec.security_schemes
     is_certificate = any(schemes[name].type == "mutualTLS" for names in security for name in names if name in schemes)
-    if not security or not all(security) or is_certificate or subject.case.auth is False:
+    if not security or not all(security) or is_certificate or base.case.auth is False:
         return
     # HTTP lets a server hide, behind 404, that a forbidden thing exists.
-    expected = [401, 403, 404] if subject.route.keys else [401, 403]
-    yield subject.variant("auth", "no credentials", "needs credentials", auth=False, expected_status=expected)
-    yield subject.variant(
+    expected = [401, 403, 404] if base.route.keys else [401, 403]
+    yield base.variant("auth", "no credentials", "needs credentials", auth=False, expected_status=expected)
+    yield base.variant(
         "auth", "wrong credentials", "refuses wrong credentials", auth="invalid", expected_status=expected
     )

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.cases.placeholders import escape
-from pytest_lingtest.generate.infer.slots import Slot
-from pytest_lingtest.generate.infer.unique import UNIQUE, holds_unique
-from pytest_lingtest.generate.infer.words import is_id
-from pytest_lingtest.generate.oracles.subject import Subject, label
-from pytest_lingtest.request.values import Unfillable, Values
+from pytest_lingtest.generate.binding import UNIQUE, holds_unique
+from pytest_lingtest.generate.oracles.base_case import BaseCase, label
+from pytest_lingtest.model import WantedKey
+from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.request.values.plausible import WORD
 from pytest_lingtest.text.record import ABSENT
 
@@ -44,17 +44,17 @@ class Limit:
         return self.size + (1 if self.is_upper else -1) if self.unit else self.beyond
 
 
-def limits(subject: Subject) -> list[Limit]:
+def limits(base: BaseCase) -> list[Limit]:
     """Upper limits first, since those are the ones that get written wrong."""
     found: list[Limit] = []
-    for slot in subject.slots:
-        is_key = subject.refers(slot.value) or is_id(slot.name)
+    for slot in base.slots:
+        is_key = base.refers(slot.value) or WantedKey(slot.name).is_id
         if not is_key and not slot.is_choice and slot.type in _BY_TYPE:
-            found += _BY_TYPE[slot.type](subject, slot)
+            found += _BY_TYPE[slot.type](base, slot)
     return sorted(found, key=lambda limit: not limit.is_upper)
 
 
-def _of_number(subject: Subject, slot: Slot) -> Iterator[Limit]:
+def _of_number(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     for is_upper, keyword, exclusive in ((True, "maximum", "exclusiveMaximum"), (False, "minimum", "exclusiveMinimum")):
         bound, step = slot.schema.get(exclusive, slot.schema.get(keyword)), 1 if is_upper else -1
         if not isinstance(bound, int | float) or abs(bound) > _LARGEST_NUMBER:
@@ -64,25 +64,25 @@ def _of_number(subject: Subject, slot: Slot) -> Iterator[Limit]:
         else:
             inside, beyond = bound, (math.floor if is_upper else math.ceil)(bound) + step
         inside, beyond = (int(it) if isinstance(it, float) and it.is_integer() else it for it in (inside, beyond))
-        if not subject.reach.points(slot.place):
+        if not base.variation.may_select(slot.place):
             yield Limit(slot, is_upper, inside, beyond, beyond if inside is ABSENT else inside)
 
 
-def _of_text(subject: Subject, slot: Slot) -> Iterator[Limit]:
+def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     longest, shortest = slot.schema.get("maxLength"), slot.schema.get("minLength")
     if not (longest or shortest):
         return
-    usual = _usual(subject, slot)
+    usual = _usual(base, slot)
     # A name must stay one that nothing else has, also when a server wrongly takes it.
-    must_be_unique = holds_unique(usual) or subject.reach.points(slot.place)
+    must_be_unique = holds_unique(usual) or base.variation.may_select(slot.place)
     stem = usual if holds_unique(usual) else UNIQUE if must_be_unique else ""
-    sample = str(subject.sample(usual))
+    sample = str(base.sample(usual))
     is_plain = "format" not in slot.schema and _PLAIN.fullmatch(sample) and not _SHAPED.fullmatch(sample)
     is_plain = is_plain and (holds_unique(usual) or not must_be_unique or usual == WORD)
 
     def of_length(length: int) -> Any:
         for start in (stem, UNIQUE) if must_be_unique else ("",):
-            if (room := length - len(subject.sample(start))) >= 0:
+            if (room := length - len(base.sample(start))) >= 0:
                 return start + "x" * room
         return ABSENT if length else ""
 
@@ -94,7 +94,7 @@ def _of_text(subject: Subject, slot: Slot) -> Iterator[Limit]:
             )
 
 
-def _of_list(subject: Subject, slot: Slot) -> Iterator[Limit]:
+def _of_list(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     items = slot.value if isinstance(slot.value, list) and slot.place[0] == "body" else []
     most, least = slot.schema.get("maxItems"), slot.schema.get("minItems")
     if items and most and most <= _LONGEST_LIST:
@@ -104,13 +104,13 @@ def _of_list(subject: Subject, slot: Slot) -> Iterator[Limit]:
         yield Limit(slot, False, items[:least], items[: least - 1], least, "item")
 
 
-def _usual(subject: Subject, slot: Slot) -> Any:
+def _usual(base: BaseCase, slot: Slot) -> Any:
     """What the happy case sends, with its `let` written out, or else what it would send."""
     if slot.is_sent:
-        own = {f"${{this.{name}}}": value for name, value in subject.case.let.items()}
+        own = {f"${{this.{name}}}": value for name, value in base.case.let.items()}
         return own.get(slot.value, slot.value) if isinstance(slot.value, str) else slot.value
     try:
-        return escape(Values(subject.spec.schemas).value(slot.schema, slot.name))
+        return escape(base.graph.model.filler.values.value(slot.schema, slot.name))
     except Unfillable:
         return "?"
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pytest_lingtest.cases.format import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
 from pytest_lingtest.cases.like import resolve_like
+from pytest_lingtest.generate.binding import graph_of
 from pytest_lingtest.generate.regenerate.reconcile import (
     annotations_of,
     is_untouched,
@@ -16,7 +17,7 @@ from pytest_lingtest.generate.regenerate.reconcile import (
     signed_fingerprint,
     with_references_restored,
 )
-from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.model import ApiModel
 
 E = TypeVar("E", bound=Entry)
 
@@ -43,12 +44,12 @@ class Regeneration:
         self,
         files: Mapping[Path, CaseFile],
         main_file: Path,
-        spec: Spec,
+        model: ApiModel,
         kinds: Iterable[Kind] = (),
         external: Mapping[str, Resource] | None = None,
     ) -> None:
         self._files = {main_file: CaseFile(schema_version=1), **files}
-        self._main_file, self._spec, self._external = main_file, spec, external or {}
+        self._main_file, self._model, self._external = main_file, model, external or {}
         self._record = self._files[main_file].generated or Generated()
         wanted = {*self._record.kinds, *kinds} or {"happy"}
         self._kinds = [kind for kind in KINDS if kind in wanted]
@@ -174,11 +175,11 @@ class Regeneration:
         resources = with_references_restored(
             self._resources, [happy for _, happy in sources], self._before, self._fresh
         )
-        resources = resolve_like({**self._external, **resources})
+        graph = graph_of(resolve_like({**self._external, **resources}), self._model)
         generated_ids = set()
         for path, happy in sources:
             previous = happy.id
-            for case in derive_cases([happy], resources, self._spec, self._kinds):
+            for case in derive_cases([happy], graph, self._kinds):
                 generated_ids.add(case.id)
                 if self._merge_case(case.signed("generate"), path, previous) == path:
                     previous = case.id
@@ -207,7 +208,7 @@ class Regeneration:
                     self.changes.gone[case.id] = f"{case.operation} is not in the spec; {outcome}"
 
     def _is_gone(self, case: TestCase) -> bool:
-        return case.operation is not None and self._spec.operation(case.operation) is None
+        return case.operation is not None and self._model.spec.operation(case.operation) is None
 
     def _list_changes(self) -> None:
         before: dict[str, Entry] = {case.id: case for file in self._files.values() for case in file.cases}

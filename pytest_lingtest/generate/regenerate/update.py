@@ -10,16 +10,16 @@ from pytest_lingtest.cases.suite import SuiteLoader, beside
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.generate.regenerate.layout import Layout, included_paths
 from pytest_lingtest.generate.regenerate.merge import Changes, Regeneration
-from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.model import ApiModel
 from pytest_lingtest.text.files import relative_path
 
 
 def new_case_file(
-    spec: Spec, resources: Mapping[str, Resource], happy: Sequence[TestCase], kinds: Iterable[Kind]
+    model: ApiModel, resources: Mapping[str, Resource], happy: Sequence[TestCase], kinds: Iterable[Kind]
 ) -> CaseFile:
     """What a first generation gives, in memory and without a `spec` key."""
     path = Path()
-    regeneration = Regeneration({}, path, spec, kinds)
+    regeneration = Regeneration({}, path, model, kinds)
     regeneration.merge_happy(resources, happy, lambda _: path)
     return regeneration.finish()[path]
 
@@ -27,7 +27,7 @@ def new_case_file(
 def regenerate(
     files: Sequence[OpenFile],
     layout: Layout,
-    spec: Spec,
+    model: ApiModel,
     resources: Mapping[str, Resource],
     happy: Sequence[TestCase],
     *,
@@ -37,7 +37,7 @@ def regenerate(
 ) -> Changes:
     """Merge newly generated resources and happy cases into the `files` of a layout, and derive the other kinds."""
     before = _contents(files)
-    regeneration = Regeneration(before, layout.main_file, spec, kinds, _external_resources(files, limits))
+    regeneration = Regeneration(before, layout.main_file, model, kinds, _external_resources(files, limits))
     regeneration.merge_happy(resources, happy, layout.file_for)
     after = _without_emptied(regeneration.finish(), before, layout.main_file)
     old_spec = _spec_path(layout.main_file, before.get(layout.main_file))
@@ -48,7 +48,7 @@ def regenerate(
     return regeneration.changes
 
 
-def update_derived_cases(files: Sequence[OpenFile], spec: Spec) -> None:
+def update_derived_cases(files: Sequence[OpenFile], model: ApiModel) -> None:
     """Make derived cases follow the happy cases and resources as edited. `files` has their included files too."""
     for main_file in [path for path, content in _contents(files).items() if content.generated]:
         contents = _contents(files)
@@ -58,7 +58,7 @@ def update_derived_cases(files: Sequence[OpenFile], spec: Spec) -> None:
             if path == main_file or (not content.generated and main_file.resolve() in included_paths(path, content))
         }
         external = {name: it for file in files if file.path not in members for name, it in file.resources.items()}
-        updated = Regeneration(members, main_file, spec, external=external).finish()
+        updated = Regeneration(members, main_file, model, external=external).finish()
         for file in files:
             file.content = updated.get(file.path, file.content)
 

@@ -28,7 +28,7 @@ class Frame:
 
 
 @dataclass(repr=False, eq=False)
-class Pending:
+class DueCleanup:
     """A cleanup that is due. It is filled in only when it runs, so it follows a thing that a later step renamed.
 
     `surely_made` is false after a 5xx or a lost reply, when there may be nothing to remove.
@@ -37,8 +37,8 @@ class Pending:
     step: Cleanup
     frame: Frame
     surely_made: bool
-    undo: Callable[["Pending"], Leftover | None]
-    aim: Callable[["Pending"], str | None]
+    undo: Callable[["DueCleanup"], Leftover | None]
+    describe: Callable[["DueCleanup"], str | None]
 
 
 def is_due(step: Step, status: int | None) -> bool:
@@ -50,7 +50,7 @@ def is_due(step: Step, status: int | None) -> bool:
     )
 
 
-def undo_all(pending: list[Pending], leftovers: list[Leftover]) -> None:
+def undo_all(pending: list[DueCleanup], leftovers: list[Leftover]) -> None:
     """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left."""
     interruptions: list[BaseException] = []
     while pending:
@@ -66,6 +66,6 @@ def undo_all(pending: list[Pending], leftovers: list[Leftover]) -> None:
         raise interruptions[0]
 
 
-def _abandoned(due: Pending) -> Leftover:
-    request = due.aim(due) or f"{due.step.method} {due.step.path}"
+def _abandoned(due: DueCleanup) -> Leftover:
+    request = due.describe(due) or f"{due.step.method} {due.step.path}"
     return Leftover(name=due.frame.name, request=request, reason="its cleanup was interrupted")

@@ -1,6 +1,7 @@
 """Performs steps, makes the resources that they need, and undoes it all at the end."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
@@ -20,7 +21,7 @@ from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
 from pytest_lingtest.run.request import Request, build_request
-from pytest_lingtest.run.resources.cleanups import Frame, Pending, is_due, undo_all
+from pytest_lingtest.run.resources.cleanups import DueCleanup, Frame, is_due, undo_all
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.target import SendOptions, Target
@@ -33,28 +34,29 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Instance:
-    """A resource that was made. `values` holds its `let` and its captures."""
-
-    values: dict[str, Any]
-    response: Response
-
-
-@dataclass(frozen=True, repr=False)
 class Outcome:
-    """How a step went. Nothing in it is redacted."""
+    """How a step went, or how a resource was made. Nothing in it is redacted."""
 
-    request: httpx.Request
     response: Response
     failures: list[Failure]
+    frame: Frame
+
+    @property
+    def request(self) -> httpx.Request:
+        return self.response.request
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The step's `let` and captures."""
+        return self.frame.values
 
 
 @dataclass(repr=False)
-class Shelf:
-    """Instances, and the cleanups that remove them. A scope has its own, and may borrow from a worker's."""
+class Instances:
+    """Resources that were made, and their cleanups. A scope has its own, and may share a worker's."""
 
-    instances: dict[Any, Instance] = field(default_factory=dict)
-    pending: list[Pending] = field(default_factory=list)
+    by_key: dict[Any, Outcome] = field(default_factory=dict)
+    pending: list[DueCleanup] = field(default_factory=list)
 
 
 class ResourceError(CaseError):
@@ -66,19 +68,19 @@ class ResourceError(CaseError):
 
 
 class Scope:
-    """One instance of each resource. `shared` gives the shelf and the key of those that outlive the scope."""
+    """One instance of each resource. `shared` says where those that outlive the scope are kept, and under which key."""
 
     def __init__(
         self,
         target: Target,
         resources: Mapping[str, Resource],
         spec: "Spec | None",
-        shared: Mapping[str, tuple[Shelf, Any]] | None = None,
+        shared: Mapping[str, tuple[Instances, Any]] | None = None,
     ) -> None:
         self.leftovers: list[Leftover] = []
         self.log: list[Sent] = []
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
-        self._own = Shelf()
+        self._own = Instances()
         self._frame = Frame("step")
         self._index = -1
         self._making: list[str] = []
@@ -95,23 +97,27 @@ class Scope:
         """What `this` holds."""
         return self._frame.values
 
+    @property
+    def cleanups_due(self) -> int:
+        return len(self._own.pending)
+
     def exchanges(self) -> list[Exchange]:
         """All that was sent so far, redacted."""
         return Evidence(self.log, self._target.redactor).exchanges()
 
-    def instance(self, name: str) -> Instance:
-        shelf, key = self._shared.get(name) or (self._own, name)
-        if key not in shelf.instances:
+    def instance(self, name: str) -> Outcome:
+        made, key = self._shared.get(name) or (self._own, name)
+        if key not in made.by_key:
             if name not in self._resources:
                 raise CaseError(f'no resource is called "{name}"')
             if name in self._making:
                 raise CaseError(f"these resources need each other: {' -> '.join([*self._making, name])}")
             self._making.append(name)
             try:
-                shelf.instances[key] = self._make(name, shelf)
+                made.by_key[key] = self._make(name, made)
             finally:
                 self._making.pop()
-        return shelf.instances[key]
+        return made.by_key[key]
 
     def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
         """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
@@ -122,28 +128,47 @@ class Scope:
             self.instance(name)
         return self._perform(step, self._frame, "step", self._own)
 
-    def clean_up(self, step: Step) -> Response:
-        """Send a step as a cleanup, which a spent budget does not stop and a busy server gets again."""
-        return self._perform(step, Frame("cleanup"), "cleanup", Shelf()).response
+    def revise(self, outcome: Outcome, step: Step) -> None:
+        """Give what was already sent the `let`, captures and cleanup of a step. A capture may find nothing."""
+        frame, response, pending = outcome.frame, outcome.response, self._own.pending
+        for name, source in step.capture.items():
+            frame.values.pop(name, None)
+            if (value := captured(source, response)) not in (ABSENT, None, ""):
+                self._keep(frame, name, source, value)
+        for name in step.let.keys() - frame.values.keys():
+            with suppress(Unset):
+                frame.values[name] = expand(step.let[name], partial(self._lookup, frame))
+        position = next((index for index, due in enumerate(pending) if due.frame is frame), len(pending))
+        revised = Instances()
+        self._register(step, frame, revised, surely_made=response.status < 300, due=is_due(step, response.status))
+        pending[position : position + 1] = revised.pending
 
-    def _make(self, name: str, shelf: Shelf) -> Instance:
+    def clean_up_now(self, outcome: Outcome) -> Response | None:
+        """Send a step's cleanup once, and not again at the end. None if there is none, or it lacks a key."""
+        due = next((due for due in self._own.pending if due.frame is outcome.frame), None)
+        if due is None or self._describe(due) is None:
+            return None
+        self._own.pending.remove(due)
+        return self._perform(due.step, due.frame, "cleanup", self._own).response
+
+    def _make(self, name: str, made: Instances) -> Outcome:
         resource, frame = self._resources[name], Frame(name, is_resource=True)
         for parent in direct_needs(resource, name):
             self.instance(parent)
         try:
-            outcome = self._perform(resource, frame, "resource", shelf)
+            outcome = self._perform(resource, frame, "resource", made)
         except CaseError as error:
             raise ResourceError(name, str(error)) from None
         if outcome.failures:
             problems = "; ".join(failure.message for failure in outcome.failures[:3])
             raise ResourceError(name, f"{resource.method} {resource.path}: {problems}", outcome.response)
-        return Instance(frame.values, outcome.response)
+        return outcome
 
-    def _perform(self, step: Step, frame: Frame, role: Role, shelf: Shelf, auth: Any = None) -> Outcome:
+    def _perform(self, step: Step, frame: Frame, role: Role, made: Instances, auth: Any = None) -> Outcome:
         require_approval(step)
         lookup = partial(self._lookup, frame)
         if step.cleanup is not None:
-            _freeze(shelf, frame)
+            _freeze(made, frame)
         for name, value in step.let.items():
             frame.values[name] = expand(value, lookup)
         request = build_request(step, lookup)
@@ -154,23 +179,23 @@ class Scope:
         options = SendOptions(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
         give_up_at = monotonic() + step.poll.timeout_s if step.poll else 0
         while True:
-            response, failures = self._attempt(step, request, options, frame, role, shelf)
+            response, failures = self._attempt(step, request, options, frame, role, made)
             left = give_up_at - monotonic()
             if not failures or step.poll is None or left <= 0:
                 break
             self._target.wire.pause(min(step.poll.every_s, left), cleanup=options.cleanup)
             self.log.pop()  # only the last try is evidence
-            _freeze(shelf, frame)
+            _freeze(made, frame)
         if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
             statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
             faults = contract.check_step(step, operation, response, self._spec)
             failures = [*statuses, *faults, *failures[len(statuses) :]]
         if role == "step" and self._index:
             failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
-        return Outcome(response.request, response, failures)
+        return Outcome(response, failures, frame)
 
     def _attempt(
-        self, step: Step, request: Request, options: SendOptions, frame: Frame, role: Role, shelf: Shelf
+        self, step: Step, request: Request, options: SendOptions, frame: Frame, role: Role, made: Instances
     ) -> tuple[Response, list[Failure]]:
         name, index = (None, self._index) if role == "step" else (frame.name, 0)
         key = options.operation.key if options.operation else None
@@ -178,7 +203,7 @@ class Scope:
             outgoing = self._target.preview(request, options)
             self.log.append(Sent(outgoing, None, role, name, index))
             frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
-            self._register(step, frame, shelf, surely_made=True, due=step.cleanup is not None)
+            self._register(step, frame, made, surely_made=True, due=step.cleanup is not None)
             return Response(0, httpx.Headers(), b"", outgoing), []
         if step.writes and role != "cleanup":
             self._last_deleted = None
@@ -186,14 +211,14 @@ class Scope:
             response = self._target.send(request, options)
         except NoResponse as error:
             self.log.append(Sent(error.request, None, role, name, index, key, error.retries))
-            made = error.status is not None and error.status < 300
-            self._register(step, frame, shelf, surely_made=made, due=error.reached and is_due(step, error.status))
+            succeeded = error.status is not None and error.status < 300
+            self._register(step, frame, made, surely_made=succeeded, due=error.reached and is_due(step, error.status))
             raise
         except KeyboardInterrupt:
-            self._register(step, frame, shelf, surely_made=False, due=is_due(step, None))
+            self._register(step, frame, made, surely_made=False, due=is_due(step, None))
             raise
         self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
-        self._register(step, frame, shelf, surely_made=response.status < 300, due=is_due(step, response.status))
+        self._register(step, frame, made, surely_made=response.status < 300, due=is_due(step, response.status))
         is_plain = options.auth is None and not request.headers
         if role == "step" and step.method == "DELETE" and response.status in (200, 204) and is_plain:
             self._last_deleted = f"DELETE {request.target}"
@@ -204,8 +229,7 @@ class Scope:
         for name, source in step.capture.items():
             value = captured(source, response)
             if value is not ABSENT:
-                learn_capture(name, source, value, self._target.redactor)
-                frame.values[name] = value
+                self._keep(frame, name, source, value)
             elif status_matches(step.expected_status, response.status) and response.status < 400:
                 why = None if source.startswith("header:") else response.json_problem()
                 message = f'cannot capture "{name}": {why or f"the response has nothing at {source}"}'
@@ -216,6 +240,10 @@ class Scope:
             lookup: Lookup = partial(self._lookup, frame)
             failures += check_assertions(step.assertions, response, lookup, self._target.hooks)
         return failures
+
+    def _keep(self, frame: Frame, name: str, source: str, value: Any) -> None:
+        learn_capture(name, source, value, self._target.redactor)
+        frame.values[name] = value
 
     def _learn_credentials(self, step: Step, lookup: Lookup) -> None:
         if step.headers or step.query or step.cookies:
@@ -242,49 +270,51 @@ class Scope:
             raise Unset(f"{placeholder} has no value: no response gave it")
         return values[name]
 
-    def _register(self, step: Step, frame: Frame, shelf: Shelf, *, surely_made: bool, due: bool) -> None:
+    def _register(self, step: Step, frame: Frame, made: Instances, *, surely_made: bool, due: bool) -> None:
         if due and step.cleanup is not None:
-            maker = step.auth if step.auth and step.auth != "invalid" else None
-            shelf.pending.append(Pending(step.cleanup, frame, surely_made, partial(self._undo, maker), self._aim))
+            identity = step.auth if step.auth and step.auth != "invalid" else None
+            made.pending.append(
+                DueCleanup(step.cleanup, frame, surely_made, partial(self._undo, identity), self._describe)
+            )
 
-    def _aim(self, due: Pending) -> str | None:
+    def _describe(self, due: DueCleanup) -> str | None:
         try:
             request = build_request(due.step, partial(self._lookup, due.frame))
         except LingtestError:
             return None
         return self._target.redactor.text(f"{request.method} {request.target}")
 
-    def _undo(self, maker: str | None, due: Pending) -> Leftover | None:
-        step, sent_before, own = due.step, len(self.log), Shelf()
-        if maker is None and self._is_deleted(due):
+    def _undo(self, identity: str | None, due: DueCleanup) -> Leftover | None:
+        step, sent_before, own = due.step, len(self.log), Instances()
+        if identity is None and self._is_deleted(due):
             return None
         try:
             if self._target.given_up:
                 raise CaseError(str(self._target.down))
-            outcome = self._perform(step, due.frame, "cleanup", own, maker)
+            outcome = self._perform(step, due.frame, "cleanup", own, identity)
             reason = "; ".join(failure.message for failure in outcome.failures[:3])
             # Some servers hide what does not exist behind a 400 or a 403.
             if 400 <= outcome.response.status < 500 and (not due.surely_made or self._is_gone(outcome.request)):
                 return None
         except LingtestError as error:
-            reason = str(error) if due.surely_made or self._aim(due) else ""
+            reason = str(error) if due.surely_made or self._describe(due) else ""
         if not reason:
             return own.pending[-1].undo(own.pending[-1]) if own.pending else None  # a cleanup may have one too
         evidence = Evidence(self.log[sent_before:], self._target.redactor)
-        request = evidence.text(self._aim(due) or f"{step.method} {step.path}")
+        request = evidence.text(self._describe(due) or f"{step.method} {step.path}")
         return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))
 
     def _is_gone(self, cleanup: httpx.Request) -> bool:
-        """Whether this scope has deleted what a cleanup aims at, or something above it."""
+        """Whether this scope has deleted what a cleanup deletes, or something above it."""
         deletions = (sent for sent in self.log if sent.request.method == "DELETE" and not sent.request.url.query)
         removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
         return any(f"{cleanup.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
 
-    def _is_deleted(self, due: Pending) -> bool:
+    def _is_deleted(self, due: DueCleanup) -> bool:
         """A second DELETE could hit what another worker has since made under the same, reused, id."""
         if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.auth:
             return False
-        return self._aim(due) == self._last_deleted
+        return self._describe(due) == self._last_deleted
 
 
 def require_approval(step: Step) -> None:
@@ -294,8 +324,8 @@ def require_approval(step: Step) -> None:
         raise CaseError(f"{what} {why}", remedy="Approve it with `lingtest review FILE`.")
 
 
-def _freeze(shelf: Shelf, frame: Frame) -> None:
+def _freeze(made: Instances, frame: Frame) -> None:
     """A step that makes another thing may reuse the names that an earlier cleanup reads."""
-    for due in shelf.pending:
+    for due in made.pending:
         if due.frame is frame:
             due.frame = frame.frozen()

@@ -14,11 +14,11 @@ from pytest_lingtest.cases.lineage import lineage, steps_of
 from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.run.request import is_write
 from pytest_lingtest.run.resources.cleanups import undo_all
-from pytest_lingtest.run.resources.scope import Shelf
+from pytest_lingtest.run.resources.scope import Instances
 
 Identity = tuple[tuple[str, int], ...]
 
-_FAMILY = ("", 0)  # keeps a family's shelf apart from that of a pinned resource with the same members
+_FAMILY = ("", 0)  # tells a family's instances from those of a worker-scoped resource with the same members
 
 
 def writes(entry: Entry) -> bool:
@@ -39,13 +39,13 @@ class Pool:
     def __init__(self) -> None:
         self.leftovers: list[Leftover] = []
         self._contexts: list[Any] = []
-        self._shelves: dict[tuple[int, Identity], Shelf] = {}
+        self._groups: dict[tuple[int, Identity], Instances] = {}
         self._facts: dict[tuple[int, int], tuple[Any, _Facts]] = {}
 
     def places(
         self, case: TestCase, names: Sequence[str], resources: Mapping[str, Resource], context: Any
-    ) -> dict[str, tuple[Shelf, Any]]:
-        """The shelf and key of each resource that the case may share. `names` is its lineage."""
+    ) -> dict[str, tuple[Instances, Any]]:
+        """Where each resource that the case may share is kept, and under which key. `names` is its lineage."""
         facts = {name: self._facts_of(name, resources) for name in names}
         if context not in self._contexts:
             self._contexts.append(context)
@@ -54,20 +54,22 @@ class Pool:
         def identity(members: Sequence[str]) -> Identity:
             return tuple((name, id(resources[name])) for name in members)
 
-        pinned = _pinned(facts)
-        shelves = {name: identity([*facts[name].ancestors, name]) for name in names if name in pinned}
+        worker_scoped = _worker_scoped(facts)
+        groups = {name: identity([*facts[name].ancestors, name]) for name in names if name in worker_scoped}
         if not writes(case) and not _makes_later(case, facts, resources):
-            families = _families([name for name in names if name not in pinned], facts)
-            shareable = [one for one in families if all(_is_shareable(facts[name], facts, pinned) for name in one)]
+            families = _families([name for name in names if name not in worker_scoped], facts)
+            shareable = [
+                one for one in families if all(_is_shareable(facts[name], facts, worker_scoped) for name in one)
+            ]
             for family in shareable:
                 writers = [index for index, name in enumerate(family) if facts[name].writes]
                 # A mere look-up beside a private resource might find that one, which is gone after the case.
                 if writers or shareable == families:
                     # What is looked up after the last write changes nothing, so it does not tell families apart.
-                    shelves |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))
+                    groups |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))
         return {
-            name: (self._shelves.setdefault((number, shelf), Shelf()), identity([*facts[name].ancestors, name]))
-            for name, shelf in shelves.items()
+            name: (self._groups.setdefault((number, group), Instances()), identity([*facts[name].ancestors, name]))
+            for name, group in groups.items()
         }
 
     def evict_namesakes(self, name: str) -> bool:
@@ -76,20 +78,18 @@ class Pool:
 
     def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
         """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
-        pending = (due for shelf in self._shelves.values() for due in shelf.pending if due.frame.name in names)
-        self._evict({due.frame.name for due in pending if due.aim(due) in deleted})
+        pending = (due for made in self._groups.values() for due in made.pending if due.frame.name in names)
+        self._evict({due.frame.name for due in pending if due.describe(due) in deleted})
 
     def close(self) -> None:
-        shelves, self._shelves, self._contexts = self._shelves, {}, []
-        undo_all([due for shelf in shelves.values() for due in shelf.pending], self.leftovers)
+        groups, self._groups, self._contexts = self._groups, {}, []
+        undo_all([due for made in groups.values() for due in made.pending], self.leftovers)
 
     def _evict(self, names: set[str]) -> bool:
         if not names:
             return False
-        keys = [
-            key for key, shelf in self._shelves.items() if any(names & dict(held).keys() for held in shelf.instances)
-        ]
-        undo_all([due for key in keys for due in self._shelves.pop(key).pending], self.leftovers)
+        keys = [key for key, made in self._groups.items() if any(names & dict(held).keys() for held in made.by_key)]
+        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
         return bool(keys)
 
     def _facts_of(self, name: str, resources: Mapping[str, Resource]) -> _Facts:
@@ -100,8 +100,8 @@ class Pool:
         return self._facts[key][1]
 
 
-def _pinned(facts: Mapping[str, _Facts]) -> set[str]:
-    """Those with `"scope": "worker"`, and what they stand on, unless some of that is for one case only."""
+def _worker_scoped(facts: Mapping[str, _Facts]) -> set[str]:
+    """Those with `"scope": "worker"`, and what they need, unless some of that is for one case only."""
     chains = [(*fact.ancestors, name) for name, fact in facts.items() if fact.resource.scope == "worker"]
     return {name for chain in chains if all(facts[one].resource.scope != "case" for one in chain) for name in chain}
 
@@ -123,7 +123,7 @@ def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[st
     return [[name for name in names if name in group] for group in groups]
 
 
-def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], pinned: set[str]) -> bool:
+def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
     """Not if it writes to, or beneath, something that cases outside its family read too."""
     resource = fact.resource
     if resource.scope == "case" or not resource.writes:
@@ -131,5 +131,5 @@ def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], pinned: set[str]) -
     parents = {found.owner for found in find(resource.path) if found.owner in fact.ancestors}
     if parents:
         behind = {name for parent in parents for name in (parent, *facts[parent].ancestors)}
-        return any(facts[name].writes for name in behind - pinned)
+        return any(facts[name].writes for name in behind - worker_scoped)
     return resource.method == "POST" or (resource.method == "PUT" and bool(resource.let or resource.capture))

@@ -1,0 +1,258 @@
+"""Sends one request through the engine, and says how it went."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from pytest_lingtest.calibrate.entries import is_changeable
+from pytest_lingtest.calibrate.error_parser import Message, ServerError
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import Resource, TestCase
+from pytest_lingtest.cases.steps import status_matches
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.generate.binding import (
+    BoundStep,
+    Observed,
+    ResourceGraph,
+    as_resource,
+    has_parent_with_cleanup,
+    holds_unique,
+    is_under_new,
+    pruned,
+    reason_to_skip,
+    with_cleanup,
+    with_proven_target,
+)
+from pytest_lingtest.model import Score, WantedKey
+from pytest_lingtest.request.fill import success_status
+from pytest_lingtest.run.checks.jsonpath import captured
+from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.record import ABSENT
+
+Lineage = tuple[str, ...]
+
+_NOT_OF_THE_CONTRACT = ("status", "server_error", "capture")
+_WRONG_KEY = (400, 404, 422)
+_MAX_CLEANUP_KEYS = 4
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`status` is None if nothing was sent, or nothing came back. `text` is the error, fit to be shown.
+
+    A request `works` if the server took it. It is `flawed` if it cannot be repeated, or does not give a wanted key.
+    """
+
+    step: BoundStep
+    status: int | None = None
+    works: bool = False
+    flawed: bool = False
+    breaks_contract: bool = False
+    error: ServerError = field(default_factory=ServerError)
+    text: str = ""
+    blocked_by: str | None = None
+    skip_reason: str | None = None
+
+    @property
+    def crashed(self) -> bool:
+        return self.status is not None and self.status >= 500
+
+
+class Sender:
+    """A refused request changes nothing, so attempts of one lineage share a scope until a write succeeds."""
+
+    def __init__(self, target: Target, graph: ResourceGraph) -> None:
+        self.scopes = OpenScopes[Lineage](target)
+        self.fixed = {
+            name for name, resource in graph.stored.items() if name not in graph or not is_changeable(resource)
+        }
+        self._redactor, self._graph = target.redactor, graph
+        self._resources: dict[str, Resource] = {name: graph.stored[name] for name in self.fixed}
+        self._rendered: dict[str, tuple[BoundStep, Resource]] = {}
+        self._broken: set[str] = set()
+        self._listed: dict[str, Observed] = {}
+
+    def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
+        """`wanted` are the captures that others read from the response."""
+        graph = self._graph
+        step = with_proven_target(step, graph)
+        lineage = tuple(graph.lineage(step))
+        for each in (step, *(graph[name] for name in lineage if name in graph)):
+            if reason := reason_to_skip(each, graph):
+                return Attempt(step, skip_reason=reason)
+        if broken := next((name for name in lineage if self._identity(name) in self._broken), None):
+            return Attempt(step, blocked_by=broken)
+        scope = self.scopes.get(lineage, self._resources, graph.model.spec)
+        scope.log.clear()
+        try:
+            if keyless := self._make_resources(scope, lineage, step):
+                return Attempt(step, blocked_by=keyless)
+            attempt = self._perform(scope, with_cleanup(step, graph), wanted or {})
+        except CaseError as error:
+            self.scopes.close(lineage)
+            if isinstance(error, ResourceError) and error.response is not None:
+                self.mark(error.name, broken=True)
+                return Attempt(step, blocked_by=error.name)
+            return Attempt(step, text=self._redactor.text(str(error)))
+        if step.may_write and (attempt.works or attempt.crashed):
+            self.scopes.close(lineage)
+            # The request may be why the server now refuses to delete something.
+            statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
+            if scope.leftovers and any(400 <= status < 500 and status not in (404, 410) for status in statuses):
+                return replace(attempt, flawed=attempt.works)
+        return attempt
+
+    def observe(self, name: str) -> bool:
+        """Learn a listing's real response. One at the top is taken as it was before this run made anything."""
+        step, observed = self._graph[name], self._graph.outputs.observed
+        if not step.parents:
+            return step.operation.key in observed
+        if step.identity not in self._listed:
+            observed.pop(step.operation.key, None)
+            self.send(step)
+            self._listed[step.identity] = observed.get(step.operation.key, Observed(None))
+        observed[step.operation.key] = self._listed[step.identity]
+        return bool(self._listed[step.identity].body)
+
+    def mark(self, name: str, *, broken: bool) -> None:
+        """Nothing that needs a broken resource is sent, until the resource or one of its parents changes."""
+        (self._broken.add if broken else self._broken.discard)(self._identity(name))
+
+    def forget(self, name: str) -> None:
+        """Remove the live instances of a resource whose request has changed."""
+        for lineage in [lineage for lineage in self.scopes.by_key if name in lineage]:
+            self.scopes.close(lineage)
+
+    def _identity(self, name: str) -> str:
+        if name not in self._graph:
+            return name
+        return "\n".join([self._graph[name].identity, *map(self._identity, self._graph[name].parents)])
+
+    def _make_resources(self, scope: Scope, lineage: Lineage, step: BoundStep) -> str | None:
+        """Gives the name of a resource that lacks a key which is read from it.
+
+        Outputs are added to a resource as repairs guess at them, so one that is missing blocks only its readers.
+        """
+        for name in lineage:
+            if name in self.fixed:
+                scope.instance(name)
+                continue
+            resource = self._graph[name]
+            if keyless := _lacking_a_key(resource, scope):
+                return keyless
+            if name not in self._rendered or self._rendered[name][0] is not resource:
+                self._rendered[name] = resource, as_resource(resource)
+                self._resources[name] = as_resource(pruned(resource))
+            scope.revise(scope.instance(name), self._rendered[name][1])
+        return _lacking_a_key(step, scope)
+
+    def _perform(self, scope: Scope, step: BoundStep, wanted: Mapping[str, str]) -> Attempt:
+        outcome = scope.perform(_as_case(step))
+        response = outcome.response
+        if not _is_success(step, response):
+            return self._refused(scope, step, outcome)
+        observed = self._graph.outputs.observed
+        if step.may_write or step.parents or step.operation.key not in observed:
+            body = None if response.json is ABSENT else response.json
+            observed[step.operation.key] = Observed(body, "location" in response.headers)
+        step, missing = self._with_real_keys(step, response, wanted)
+        scope.revise(outcome, as_resource(step))
+        breaks_contract = any(failure.check not in _NOT_OF_THE_CONTRACT for failure in outcome.failures)
+        attempt = Attempt(step, response.status, works=True, breaks_contract=breaks_contract)
+        second = scope.perform(_as_case(step)) if step.producer and not is_under_new(step, self._graph) else None
+        if second:
+            attempt = self._repeated(scope, attempt, response, second)
+        if step.cleanup:
+            attempt = replace(attempt, step=self._with_working_cleanup(scope, outcome, step))
+        if second:
+            scope.revise(second, as_resource(attempt.step))
+        if missing and not attempt.flawed:
+            error = ServerError(tuple(Message("required", (name,)) for name in missing))
+            return replace(attempt, flawed=True, error=error, text=f"no {', '.join(missing)}")
+        return attempt
+
+    def _refused(self, scope: Scope, step: BoundStep, outcome: Outcome) -> Attempt:
+        error, made = ServerError.of(outcome.response), [*map(scope.instance, self._graph.lineage(step)), outcome]
+        return Attempt(
+            step, outcome.response.status, error=error, text=_without_keys(self._redactor.text(str(error)), made)
+        )
+
+    def _with_real_keys(
+        self, step: BoundStep, response: Response, wanted: Mapping[str, str]
+    ) -> tuple[BoundStep, list[str]]:
+        """Captures that find nothing are pointed at what the response has. Gives the names for which it has nothing."""
+        step, missing = replace(step, capture={}), []
+        for name, path in wanted.items():
+            if captured(path, response) not in (ABSENT, None, ""):
+                step = replace(step, capture={**step.capture, name: path})
+                continue
+            found = [it.output for it in self._graph.outputs.find(step, WantedKey(name)) if it.score > Score.BARE_VALUE]
+            if not found or (name not in ("id", "name") and not found[0].name.endswith(name)):
+                missing.append(name)
+            elif found[0].capture:
+                step = replace(step, capture={**step.capture, name: found[0].capture})
+            else:
+                step = replace(step, let={**step.let, name: found[0].let})
+        return with_cleanup(step, self._graph), missing
+
+    def _repeated(self, scope: Scope, attempt: Attempt, first: Response, second: Outcome) -> Attempt:
+        """Workers and reruns make the same thing side by side, so a second one must be possible, and be another."""
+        if not _is_success(attempt.step, second.response):
+            return replace(self._refused(scope, attempt.step, second), status=attempt.status, works=True, flawed=True)
+        keys = list(pruned(attempt.step).capture.values())
+        if keys and all(captured(path, first) == captured(path, second.response) for path in keys):
+            return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")
+        return attempt
+
+    def _with_working_cleanup(self, scope: Scope, outcome: Outcome, step: BoundStep) -> BoundStep:
+        """A cleanup with the wrong key is answered 404, which in a run would pass for success."""
+        for option in self._cleanup_options(step):
+            scope.revise(outcome, as_resource(option))
+            response = scope.clean_up_now(outcome)
+            if response is None or 200 <= response.status < 300:
+                return option
+            if response.status not in _WRONG_KEY:
+                break
+        if has_parent_with_cleanup(step, self._graph):
+            return replace(step, cleanup=None)
+        scope.revise(outcome, as_resource(step))
+        return step
+
+    def _cleanup_options(self, step: BoundStep) -> list[BoundStep]:
+        """The inferred cleanup, then the same with each other key that surely names this very thing."""
+        assert step.cleanup is not None
+        graph, options = self._graph, [step]
+        key = graph.model.index.route(step.cleanup.operation).keys[-1]
+        own = [it.output for it in graph.outputs.find(step, graph.model.wanted(key)) if it.score >= Score.OWN]
+        for output in own[:_MAX_CLEANUP_KEYS]:
+            if holds_unique(output.let) or is_under_new(step, graph):
+                other, name = step.with_output(output)
+                cleanup = step.cleanup.put(key.place, f"${{this.{name}}}")
+                options += [replace(other, cleanup=cleanup)] if cleanup != step.cleanup else []
+        return options
+
+
+def _as_case(step: BoundStep) -> TestCase:
+    return TestCase.model_validate({"id": step.operation.key} | step.to_json())
+
+
+def _is_success(step: BoundStep, response: Response) -> bool:
+    return 200 <= response.status < 300 or status_matches(success_status(step.operation), response.status)
+
+
+def _lacking_a_key(step: BoundStep, scope: Scope) -> str | None:
+    read = placeholders.find([dict(step.request.values), dict(step.let)])
+    return next(
+        (it.owner for it in read if it.owner in step.parents and it.name not in scope.instance(it.owner).values), None
+    )
+
+
+def _without_keys(text: str, made: Iterable[Outcome]) -> str:
+    """The text without this run's keys, which would differ in the next."""
+    for outcome in made:
+        text = re.sub(rf"(test)?{outcome.frame.unique}", "…", text, flags=re.IGNORECASE)
+        for number in (value for value in outcome.values.values() if type(value) is int):
+            text = re.sub(rf"(?<![\w.]){number}(?![\w.])", "…", text)
+    return text

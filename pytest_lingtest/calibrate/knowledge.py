@@ -1,0 +1,122 @@
+"""What is known to work on this server, and how it is brought into a request's lineage."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
+from pytest_lingtest.model import Words
+
+_MAX_PROVEN_VARIANTS = 6
+
+
+class Knowledge:
+    """`observe` sends a listing, so that its real response is known, and tells whether it had one."""
+
+    def __init__(self, factory: ResourceFactory, observe: Callable[[str], bool]) -> None:
+        self.factory, self.graph, self.model, self.observe = factory, factory.graph, factory.model, observe
+        self.working: dict[str, BoundStep] = {}
+        """A request that worked, by operation."""
+        self.helped: Counter[str] = Counter()
+        """How often each resource was what a request lacked."""
+        self.tried_blindly: dict[str, set[str]] = defaultdict(set)
+        """The operations for which each variant of a resource was tried with no hint."""
+
+    def writes(self) -> list[BoundStep]:
+        """The working requests that can serve as resources."""
+        return [step for step in self.working.values() if step.endpoint.adds_state]
+
+    def producers_of(self, noun: Words, near: BoundStep) -> list[BoundStep]:
+        """Working producers of a noun, those that share most of a request's lineage first."""
+        found = (self.working.get(producer.operation.key) for producer in self.model.producers.making(noun))
+        at_hand = {self.kind(name) for name in self.graph.lineage(near)}
+
+        def distance(step: BoundStep) -> tuple[int, int]:
+            kinds = {self.kind(name) for name in self.graph.lineage(step)}
+            return len(kinds - at_hand), -len(kinds)
+
+        return sorted(filter(None, found), key=distance)
+
+    def siblings(self, step: BoundStep) -> list[tuple[int, BoundStep]]:
+        """Working writes under the same parents, each with the length of the path that it shares; nearest first."""
+        shape, keys = step.route.shape, step.route.keys
+        least = keys[0].index + 1 if keys else max(len(shape) - 1, 1)
+        others = [other for other in self.writes() if other.endpoint is not step.endpoint]
+        shared = [
+            len([*takewhile(lambda it: it[0] == it[1], zip(shape, it.route.shape, strict=False))]) for it in others
+        ]
+        near = [pair for pair in zip(shared, others, strict=True) if pair[0] >= least]
+        return sorted(near, key=lambda pair: (-pair[0], len(self.graph.lineage(pair[1]))))
+
+    def made(self, step: BoundStep) -> list[str]:
+        """The resources in a lineage that are made, and not listed."""
+        return [name for name in self.graph.ancestors(step) if self.graph[name].may_write]
+
+    def on_proven_variants(self, step: BoundStep) -> Iterator[BoundStep]:
+        """The step with each variant of its resources that other requests turned out to need."""
+        plain = [name for name in self.made(step) if name not in self.helped]
+        for rank, (variant, times) in enumerate(self.helped.most_common(_MAX_PROVEN_VARIANTS)):
+            needed = self.graph.lineage(self.graph[variant])
+            for name in plain if times > 1 or rank == 0 else ():
+                if self.kind(name) == self.kind(variant) and name not in needed:
+                    yield self.graph.swapped(step, name, variant)
+
+    def alternatives(self, name: str, step: BoundStep) -> Iterator[str]:
+        """Resources of the same kind that other operations make."""
+        producer = self.graph[name].producer
+        for other in self.model.producers.returning(producer.schema) if producer else ():
+            working = self.working.get(other.operation.key)
+            is_other = other is not producer and other is not step.producer
+            if working and is_other and self.kind(name) not in map(self.kind, self.graph.lineage(working)):
+                yield self.graph.add(working)
+
+    def kind(self, name: str) -> Words | str:
+        """Resources of one kind can replace each other."""
+        if name not in self.graph:
+            return name
+        producer = self.graph[name].producer
+        if producer and producer.schema and producer in self.model.producers.returning(producer.schema):
+            return producer.schema
+        return self.graph[name].operation.key
+
+    def attached(self, step: BoundStep, resource: BoundStep) -> tuple[BoundStep, str]:
+        """The step, so changed that it has the same parents as a new resource; and the name of that."""
+        for theirs in self.graph.lineage(resource):
+            ours = self._counterpart(step, theirs)
+            if ours is None or theirs not in self.graph.lineage(resource):
+                continue
+            if self._is_richer(theirs, ours):
+                step = self.graph.swapped(step, ours, theirs)
+            else:
+                resource = self.graph.swapped(resource, theirs, ours)
+        return step, self.graph.add(resource)
+
+    def second_instance(self, name: str) -> str:
+        first = self.graph[name]
+        return self.graph.add(replace(first, instance=first.instance + 1), f"other_{name}")
+
+    def aligned(self, step: BoundStep) -> BoundStep:
+        """Once a resource has moved to another parent, a step that uses both must follow it."""
+        for name in self.graph.ancestors(step):
+            for ours, theirs in _common_parents(step, self.graph[name]):
+                if ours != theirs and ours in self.graph.lineage(step) and self.kind(ours) == self.kind(theirs):
+                    step = self.graph.swapped(step, ours, theirs)
+        return step
+
+    def _counterpart(self, step: BoundStep, name: str) -> str | None:
+        if name in self.graph.lineage(step) or name not in self.graph or self.graph[name].instance:
+            return None
+        return next((ours for ours in self.graph.ancestors(step) if self.kind(ours) == self.kind(name)), None)
+
+    def _is_richer(self, name: str, other: str) -> bool:
+        """Whether one resource is the other with something added, as a repository with a first commit is."""
+        one, two = self.graph[name], self.graph[other]
+        return one.endpoint is two.endpoint and len([*one.request.leaves()]) > len([*two.request.leaves()])
+
+
+def _common_parents(step: BoundStep, resource: BoundStep) -> Iterator[tuple[str, str]]:
+    for key, other in zip(step.route.keys, resource.route.keys, strict=False):
+        ours, theirs = step.owner_at(key.place), resource.owner_at(other.place)
+        if ours and theirs and step.route.through(key) == resource.route.through(other):
+            yield ours, theirs

@@ -1,0 +1,121 @@
+"""What becomes of a case once the search for its request is over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.entries import signed_again, with_request
+from pytest_lingtest.calibrate.scheduler import Job
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, pruned
+from pytest_lingtest.model import pin_advice
+from pytest_lingtest.request.slots import slots
+from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.wording import clip
+
+Status = Literal["worked", "fitted", "red", "regressed", "skipped", "unsafe", "untried", "edited"]
+
+_TEMPORARY = (429, 502, 503, 504)
+_MAX_QUOTE = 200
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """`step` is the request that the case now sends, `note` says why it is not green, and `rules` what mended it."""
+
+    case: TestCase
+    status: Status
+    step: BoundStep | None = None
+    note: str = ""
+    rules: Sequence[str] = ()
+
+
+class Results:
+    def __init__(self, graph: ResourceGraph, jobs_by_resource: dict[str, Job]) -> None:
+        self._graph, self._jobs = graph, jobs_by_resource
+
+    def of(self, case: TestCase, job: Job, *, cut_short: bool) -> CaseResult:
+        search = job.search
+        if search is None or (first := search.first) is None:
+            return self.kept(case, job.start, "untried")
+        if first.crashed:
+            return self._rewritten(case, first, "red")
+        if search.found:
+            return self._rewritten(case, search.found, "red" if search.found.crashed else "fitted", search.rules)
+        if case.origin and case.origin.confirmed:
+            return self.kept(case, job.start, "regressed", self._answer(first))
+        if red := first if first.status in range(300, 400) else search.crash:
+            return self._rewritten(case, red, "red")
+        if first.skip_reason and case.skip is None:
+            return self.skipped(case, job.start, first.skip_reason)
+        if first.skip_reason:
+            return self.kept(case, job.start, "unsafe", case.skip or "")
+        cause = self._cause(search.furthest or first)
+        if cut_short or cause.status in _TEMPORARY or (cause.status is None and cause.text):
+            return self.kept(case, job.start, "untried", cause.text)
+        if cause.crashed:
+            return self.kept(case, job.start, "red", self._answer(first))
+        return self.skipped(case, job.start, f"{self._answer(search.furthest or first)}; {self._advice(cause)}")
+
+    def skipped(self, case: TestCase, start: BoundStep, reason: str) -> CaseResult:
+        if case.origin and case.origin.confirmed:
+            return self.kept(case, start, "regressed", reason)
+        marked = signed_again(case, case.changed(skip=f"calibrate: {reason}"), confirmed=False)
+        return self.kept(marked, start, "skipped", reason)
+
+    def kept(self, case: TestCase, start: BoundStep, status: Status, note: str = "") -> CaseResult:
+        """The request stays, but for keys that the server has shown not to exist."""
+        step = start
+        for place, value in start.request.leaves():
+            for found in placeholders.find(value):
+                resource = self._graph.get(found.owner)
+                if resource and found.name not in {*resource.let, *resource.capture}:
+                    step = step.put(place, found.name)
+        if step is not start:
+            case = signed_again(case, with_request(case, step), confirmed=False)
+            if case.skip is None and status != "regressed":
+                return self.skipped(case, step, "no response has a key that it needs; pin a value or a producer")
+        return CaseResult(case, status, step, note)
+
+    def _rewritten(self, case: TestCase, attempt: Attempt, status: Status, rules: Sequence[str] = ()) -> CaseResult:
+        step = pruned(attempt.step)
+        new = with_request(case, step).changed(skip=ABSENT)
+        if status == "fitted" and new.fingerprint() == case.fingerprint():
+            status = "worked"
+        note = "" if attempt.works else self._answer(attempt)
+        return CaseResult(signed_again(case, new, confirmed=attempt.works), status, step, note, rules)
+
+    def _cause(self, attempt: Attempt) -> Attempt:
+        """The answer behind a request that could not be sent."""
+        job = self._jobs.get(attempt.blocked_by or "")
+        inner = job.search.furthest if job and job.search and not job.found else None
+        return self._cause(inner) if inner else attempt
+
+    def _answer(self, attempt: Attempt) -> str:
+        cause = self._cause(attempt)
+        if cause.status is None:
+            return cause.skip_reason or cause.text or self._keyless(str(cause.blocked_by))
+        quote = clip(cause.text, _MAX_QUOTE)
+        who = "the server" if cause is attempt else cause.step.operation.key
+        return f"{who} answered {cause.status}" + (f' "{quote}"' if quote else "")
+
+    def _keyless(self, name: str) -> str:
+        resource = self._graph.get(name)
+        if resource and not resource.may_write:
+            return f"nothing makes what it needs, and {resource.operation.key} lists none"
+        return f'the resource "{name}" gave no key for it'
+
+    def _advice(self, attempt: Attempt) -> str:
+        """What a person could supply."""
+        if attempt.status in (401, 403):
+            return "calibrate with credentials that may do this"
+        step = attempt.step
+        every = list(slots(step.request, self._graph.model.schemas))
+        suspects = [slot for slot in every if slot.place in [key.place for key in step.constant_keys]]
+        suspects += [slot for slot in every if slot.place[0] != "path" and attempt.error.about(slot)]
+        suspects += [slot for slot in reversed(every) if slot.place[0] == "path" and attempt.status is None]
+        if suspects:
+            return pin_advice(step.route, suspects[0])
+        return "write the request, or the resource that it needs, by hand"

@@ -1,0 +1,164 @@
+"""The order of work: resources before the requests that need them, and round after round while more comes to work."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pytest_lingtest.calibrate.attempts import Attempt, Sender
+from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.calibrate.search import Search
+from pytest_lingtest.errors import InputError, TransportError
+from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.record import ABSENT
+
+_ATTEMPTS_BY_ROUND = (12, 25, 25, 10)
+_ATTEMPTS_FACTOR_FOR_RESOURCES = 3
+_SPARE_REQUESTS = 12
+"""What one more attempt may cost, with its resources and their cleanups."""
+
+# The share of first attempts that may be refused as not authorised. A 403 alone may only mean a narrow role.
+_MAX_REFUSED_WITH_401, _MAX_REFUSED_WITH_403 = 0.6, 0.9
+_MIN_REFUSED = 10
+
+
+@dataclass(eq=False)
+class Job:
+    """A request to fit, for the resources that it defines and for any case that sends the same."""
+
+    start: BoundStep
+    resources: list[str] = field(default_factory=list)
+    search: Search | None = None
+
+    @property
+    def found(self) -> Attempt | None:
+        return self.search.found if self.search else None
+
+    @property
+    def was_searched(self) -> bool:
+        return self.search is not None and self.search.found is not self.search.first
+
+
+class Scheduler:
+    def __init__(self, target: Target, factory: ResourceFactory, budget: int) -> None:
+        self.sender = Sender(target, factory.graph)
+        self.stopped: str | None = None
+        self._known = Knowledge(factory, self.sender.observe)
+        self._target, self._graph, self._budget = target, factory.graph, budget
+        self._jobs: dict[str, Job] = {}
+        self._requests_to_confirm = 0
+
+    def add(self, step: BoundStep) -> Job:
+        for name in self._graph.ancestors(step):
+            if name not in self.sender.fixed and name not in (job := self._job(self._graph[name])).resources:
+                job.resources.append(name)
+        return self._job(step)
+
+    def run(self, progress: Callable[[int, int], None]) -> None:
+        jobs = sorted(self._jobs.values(), key=self._turn)
+        for attempts in _ATTEMPTS_BY_ROUND:
+            for job in [job for job in jobs if job.found is None]:
+                if not self._may_go_on():
+                    return
+                self._fit(
+                    job, attempts * (_ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1)
+                )
+                self._check_access(jobs)
+                progress(sum(job.found is not None for job in jobs), len(jobs))
+        for job in jobs:
+            if job.search and job.found and self._may_go_on():
+                job.search.found = self._with_a_faulty_member(job.found) or job.found
+
+    def jobs_by_resource(self) -> dict[str, Job]:
+        return {name: job for job in self._jobs.values() for name in job.resources}
+
+    def _job(self, step: BoundStep) -> Job:
+        plain = replace(step, expects_201=False, instance=0)
+        return self._jobs.setdefault(plain.identity, Job(plain))
+
+    def _turn(self, job: Job) -> tuple[int, int]:
+        """Reads that need nothing go first, so that none of them passes thanks to what this run has made."""
+        step, depth = job.start, len(self._graph.lineage(job.start))
+        if not step.may_write and not depth:
+            return 0, len(step.constant_keys)
+        return (1 if job.resources or step.producer else 3 if step.may_write else 2), depth
+
+    def _fit(self, job: Job, attempts: int) -> None:
+        if job.search is None:
+            wanted = {name: path for each in job.resources for name, path in self._graph[each].capture.items()}
+            job.search = Search(self.sender, self._known, wanted, self._may_go_on)
+        start = self._known.aligned(job.start)
+        job.search.run(start, attempts)
+        if (found := job.found) is None:
+            for name in job.resources:
+                self.sender.mark(name, broken=True)
+            return
+        self._adopt(job, found.step)
+        self._known.helped.update(self._variants(found.step, self._graph.lineage(start)))
+        if job.was_searched:
+            self._requests_to_confirm += 2 * (len(self._graph.lineage(found.step)) + 1)  # each with its cleanup
+
+    def _variants(self, step: BoundStep, before: list[str]) -> Iterable[str]:
+        """The resource that took the place of another, leaving out those that were only copied onto it."""
+        kind = self._known.kind
+        new = [name for name in self._graph.ancestors(step) if name not in before and kind(name) in map(kind, before)]
+        return [name for name in new if not self._graph[name].instance and not self._graph[name].expects_201][:1]
+
+    def _adopt(self, job: Job, step: BoundStep) -> None:
+        self._known.working.setdefault(step.operation.key, step)
+        lineage = self._graph.lineage(step)
+        for name in (name for name in job.resources if name not in lineage):
+            old = self._graph[name]
+            # A listing that is empty today keeps its capture: nothing else depends on it.
+            capture = step.capture if step.may_write else {**old.capture, **step.capture}
+            new = replace(
+                step, let=_let_after(old, step), capture=capture, expects_201=old.expects_201, instance=old.instance
+            )
+            if new.identity != old.identity:
+                self.sender.forget(name)
+            self._graph[name] = new
+            self.sender.mark(name, broken=False)
+
+    def _with_a_faulty_member(self, listing: Attempt) -> Attempt | None:
+        """A list that is valid only while it is empty would be green or red by what other cases leave in it."""
+        step, model = listing.step, self._graph.model
+        if listing.breaks_contract or step.parents or step.producer:
+            return None
+        producers = model.producers.returning(model.index.listed_schema(step.operation))
+        if member := next(filter(None, (self._known.working.get(it.operation.key) for it in producers)), None):
+            base, name = self._known.attached(step, member)
+            attempt = self.sender.send(base.needing(name))
+            return attempt if attempt.breaks_contract or attempt.crashed else None
+        return None
+
+    def _may_go_on(self) -> bool:
+        cleanups = sum(scope.cleanups_due for scope in self.sender.scopes.by_key.values())
+        if self._target.down:
+            self.stopped = self._target.down
+        elif self._target.sent + cleanups + self._requests_to_confirm + _SPARE_REQUESTS > self._budget:
+            self.stopped = f"the budget of {self._budget} requests is spent; --max-requests raises it"
+        return self.stopped is None
+
+    def _check_access(self, jobs: list[Job]) -> None:
+        """Without credentials, or without a server, every case would become a skip."""
+        tried = [job.search.first for job in jobs if job.search and job.search.first]
+        statuses, is_last = [it.status for it in tried if it.status], jobs[-1].search is not None
+        if not statuses and (self._target.down or is_last) and (errors := [it.text for it in tried if it.text]):
+            raise TransportError(errors[0])
+        refused = statuses.count(401) + statuses.count(403)
+        share = _MAX_REFUSED_WITH_401 if 401 in statuses else _MAX_REFUSED_WITH_403
+        if (is_last or refused >= _MIN_REFUSED) and refused > share * len(statuses):
+            raise InputError(
+                f"the server refused {refused} of {len(statuses)} requests as not authorised",
+                remedy="Give credentials with -H, or an identity in lingtest.toml. Nothing was written.",
+            )
+
+
+def _let_after(old: BoundStep, new: BoundStep) -> dict[str, Any]:
+    """A `let` that repeats what was sent follows it when it changes, and goes when it is no longer sent."""
+    let = {**old.let, **new.let}
+    for name, value in old.let.items():
+        now = [new.get(place) for place, leaf in old.request.leaves() if leaf == value]
+        if now and value not in now:
+            let[name] = now[0]
+    return {name: value for name, value in let.items() if value is not ABSENT}

@@ -1,0 +1,130 @@
+"""Repairs that change a request's set-up: how its resources are made, and which writes come before it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.error_parser import ServerError
+from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.calibrate.slot_values import Problem, other_values
+from pytest_lingtest.calibrate.suggested_values import options_in
+from pytest_lingtest.generate.binding import BoundStep, holds_unique
+from pytest_lingtest.model import KEY, literals, snake, words
+from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.text.record import ABSENT
+
+_MAX_BLIND_TRIES = 3
+_MAX_SIBLINGS = 16
+_MAX_SWITCHES = 5
+_MAX_CHOICES = 3
+
+
+def no_prerequisite(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """What was to be done first cannot be done; the request may work all the same."""
+    if attempt.step.needs:
+        yield replace(attempt.step, needs=())
+
+
+def proven_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Use a variant of a resource that other requests turned out to need."""
+    return known.on_proven_variants(attempt.step)
+
+
+def named_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource with another value of a flag or a choice, or by another operation, that the error names."""
+    step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
+    made = known.made(step)[::-1]
+    for name in made:
+        for variant, label in _variants(graph[name], attempt.error, known, named=True):
+            yield graph.swapped(step, name, graph.add(variant, f"{name}_{label}"))
+    for name in made:
+        for other in known.alternatives(name, step):
+            if said & (_path_words(graph[other]) - _path_words(graph[name])):
+                yield graph.swapped(step, name, other)
+
+
+def blind_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource with another value of any flag or choice, or by any other operation."""
+    step, graph = attempt.step, known.graph
+    plain = [name for name in reversed(known.made(step)) if name not in known.helped]
+    for name in plain:
+        for variant, label in _variants(graph[name], attempt.error, known, named=False):
+            if _is_affordable(f"{name} {label}", name, step, known):
+                yield graph.swapped(step, name, graph.add(variant, f"{name}_{label}"))
+    for name in plain:
+        for other in known.alternatives(name, step):
+            if _is_affordable(other, name, step, known):
+                yield graph.swapped(step, name, other)
+
+
+def near_sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Send first a write that shares all but the last segment of the path, as a start comes before a stop."""
+    for sibling in _siblings(attempt.step, known, near=True):
+        base, name = known.attached(attempt.step, sibling)
+        yield from filter(None, [_with_body_of(name, base, known), base.needing(name)])
+
+
+def far_sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Send first any other write to the same thing."""
+    for sibling in _siblings(attempt.step, known, near=False):
+        base, name = known.attached(attempt.step, sibling)
+        yield base.needing(name)
+
+
+def _siblings(step: BoundStep, known: Knowledge, *, near: bool) -> list[BoundStep]:
+    shape = step.route.shape
+    near_from = len(shape) if shape[-2:-1] == (KEY,) else len(shape) - 1
+    least = max((key.index + 1 for key in step.route.keys if step.owner_at(key.place)), default=near_from)
+    found = [it for shared, it in known.siblings(step) if shared >= least and (shared >= near_from) == near]
+    # One that has a cleanup and creates nothing has renamed or moved the thing.
+    return [it for it in found if it.producer or it.cleanup is None][:_MAX_SIBLINGS]
+
+
+def _with_body_of(name: str, step: BoundStep, known: Knowledge) -> BoundStep | None:
+    """A DELETE with a body names what the POST before it sent."""
+    sibling, body = known.graph[name], step.operation.body
+    sent = sibling.get(("body",))
+    if body is None or not isinstance(sent, dict) or not sent:
+        return None
+    step = replace(step, request=replace(step.request, media=step.request.media or body.media[0]))
+    for slot in slots(step.request, known.model.schemas):
+        if slot.place == ("body", slot.name) and (value := sent.get(slot.name, ABSENT)) is not ABSENT:
+            if holds_unique(value) or "${this." in str(value):
+                value = known.graph.placeholder(name, sibling.sent_output(slot.name, value))
+            step = step.put(slot.place, value)
+    return step.needing(name)
+
+
+def _variants(
+    resource: BoundStep, error: ServerError, known: Knowledge, *, named: bool
+) -> Iterator[tuple[BoundStep, str]]:
+    """The resource with one flag or choice changed, and a label for that."""
+    switches = [slot for slot in slots(resource.request, known.model.schemas) if _is_switch(slot)]
+    switches = [slot for slot in switches if bool(error.about(slot)) == named]
+    for slot in sorted(switches, key=lambda slot: slot.type != "boolean")[:_MAX_SWITCHES]:
+        variants = other_values(Problem(resource, slot, known))
+        for variant in islice(variants, 1 if slot.type == "boolean" else _MAX_CHOICES):
+            value = variant.get(slot.place)
+            if isinstance(value, bool):
+                yield variant, snake((*(() if value else ("not",)), *words(slot.name)))
+            elif value is not ABSENT and "${" not in str(value):
+                yield variant, snake(words(str(value)))
+
+
+def _is_switch(slot: Slot) -> bool:
+    """A flag that is set was set for a reason."""
+    has_options = slot.is_choice or (slot.is_free_text and len(options_in(slot.description, slot)) > 1)
+    return slot.place[0] == "body" and (slot.type == "boolean" or has_options) and slot.value is not True
+
+
+def _is_affordable(change: str, name: str, step: BoundStep, known: Knowledge) -> bool:
+    """A blind change means making the whole lineage anew, so the longer that is, the fewer are tried."""
+    made, tried_for = known.made(step), known.tried_blindly[change]
+    if len(made) == 1 or (len(tried_for) < _MAX_BLIND_TRIES and (len(made) == 2 or name == made[-1])):
+        tried_for.add(step.operation.key)
+    return step.operation.key in tried_for
+
+
+def _path_words(step: BoundStep) -> set[str]:
+    return {word for segment in literals(step.route.shape) for word in words(segment)}

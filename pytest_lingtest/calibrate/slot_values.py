@@ -1,0 +1,181 @@
+"""Other values for one slot, the likeliest first."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from pytest_lingtest.calibrate.error_wording import Meaning, says
+from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.calibrate.references import LIKELY, POSSIBLE, references
+from pytest_lingtest.calibrate.suggested_values import following, options_in, texts_like
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding import BoundStep, made_unique, owner_of, pinned_key
+from pytest_lingtest.model import evidence_of, traits
+from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.text.record import ABSENT
+
+MAX_PROPERTIES = 12
+_MAX_VARIANTS = 6
+_MAX_LIKELY_KEYS, _MAX_POSSIBLE_KEYS = 4, 5
+_DESCRIPTION_LENGTH = 80
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`said` is what the server said about this slot, and `context` what it said about the whole request."""
+
+    step: BoundStep
+    slot: Slot
+    known: Knowledge
+    said: str = ""
+    context: str = ""
+
+    def put(self, values: Iterable[Any]) -> Iterator[BoundStep]:
+        return (self.step.put(self.slot.place, value) for value in values)
+
+    def unique(self) -> list[BoundStep]:
+        return [*filter(None, [made_unique(self.step, self.slot, self.known.model.schemas)])]
+
+
+def pinned_producer(it: Problem) -> Iterable[BoundStep]:
+    """A person has said what makes it."""
+    key = pinned_key(it.step, it.slot, it.known.factory)
+    return it.put([it.slot.holding(key)] if key else [])
+
+
+def unique_where_taken(it: Problem) -> Iterable[BoundStep]:
+    """The server says that the value is taken."""
+    return it.unique() if says(it.said, Meaning.TAKEN) else ()
+
+
+def dropped_where_unwanted(it: Problem) -> Iterable[BoundStep]:
+    """The server says that it does not take the field, or does not know the value."""
+    return dropped(it) if says(it.said, Meaning.UNWANTED) else ()
+
+
+def stated_rule(it: Problem) -> Iterable[BoundStep]:
+    """The server states a limit, a form or the options for the value that it got."""
+    return it.put(following(it.slot, it.said) if it.slot.is_sent and it.said else ())
+
+
+def stated_options(it: Problem) -> Iterable[BoundStep]:
+    """The server lists the options for a text that it asks for."""
+    return it.put(options_in(it.said, it.slot) if it.slot.type in ("string", None) else ())
+
+
+def likely_key(it: Problem) -> Iterable[BoundStep]:
+    """The slot's name asks for the key of a real thing."""
+    return islice(references(LIKELY, it.step, it.slot, it.known), _MAX_LIKELY_KEYS)
+
+
+def described_value(it: Problem) -> Iterable[BoundStep]:
+    """The slot's enum, name or description suggests values."""
+    slot = it.slot
+    if slot.is_choice:
+        return it.put(placeholders.escape(slot.schema.get("enum", [])))
+    if slot.type not in ("string", None):
+        return ()
+    described = [*options_in(slot.description, slot), *texts_like(slot.description[:_DESCRIPTION_LENGTH])]
+    return it.put([*texts_like(slot.name), *described])
+
+
+def possible_key(it: Problem) -> Iterable[BoundStep]:
+    """Something else suggests that it is the key of a real thing."""
+    said = it.said if it.slot.is_sent else ""
+    return islice(references(POSSIBLE, it.step, it.slot, it.known, said), _MAX_POSSIBLE_KEYS)
+
+
+def unique_name(it: Problem) -> Iterable[BoundStep]:
+    """A name should be one that nothing has."""
+    return it.unique() if traits.is_name(it.slot) else ()
+
+
+def generated_value(it: Problem) -> Iterable[BoundStep]:
+    """What the generator would send if the slot were required; for a list or an object, with something in it."""
+    slot = it.slot
+    if slot.type == "boolean":
+        yield from it.put([not (slot.value if slot.is_sent else slot.schema.get("default"))])
+        return
+    schema = {key: value for key, value in slot.schema.items() if key != "default"}
+    filled: dict[str | None, dict[str, Any]] = {
+        "array": {"minItems": 1},
+        "object": {"required": list(schema.get("properties", {}))[:MAX_PROPERTIES]},
+    }
+    variants = [{"allOf": [variant]} for variant in (schema.get("oneOf") or schema.get("anyOf") or [])[:_MAX_VARIANTS]]
+    for each in ({"allOf": [schema], **filled.get(slot.type, {})}, schema, *variants):
+        with suppress(Unfillable):
+            yield from it.put([placeholders.escape(it.known.model.filler.values.value(each, slot.name))])
+
+
+def stated_rule_for_a_new_value(it: Problem) -> Iterable[BoundStep]:
+    """The server states a limit or a form for a value that it asks for."""
+    return it.put(following(it.slot, it.said) if it.said and not it.slot.is_sent else ())
+
+
+def dropped(it: Problem) -> Iterable[BoundStep]:
+    """An optional value may be what spoils the request."""
+    return it.put([ABSENT] if it.slot.is_sent and not it.slot.required else [])
+
+
+def form_in_the_error(it: Problem) -> Iterable[BoundStep]:
+    """An error that names no field may still name a form, such as base64 or a URL."""
+    return it.put(texts_like(it.context) if it.slot.is_free_text else ())
+
+
+def unique_text(it: Problem) -> Iterable[BoundStep]:
+    """Any text may have to be unique."""
+    return it.unique() if it.slot.is_free_text else ()
+
+
+Rule = Callable[[Problem], Iterable[BoundStep]]
+
+INFORMED_RULES: tuple[Rule, ...] = (
+    pinned_producer,
+    unique_where_taken,
+    dropped_where_unwanted,
+    stated_rule,
+    stated_options,
+    likely_key,
+)
+GUESSING_RULES: tuple[Rule, ...] = (
+    described_value,
+    possible_key,
+    unique_name,
+    generated_value,
+    stated_rule_for_a_new_value,
+    dropped,
+    form_in_the_error,
+    unique_text,
+)
+"""Not for a real key that the server has not faulted: a made-up value in its place would pass by testing nothing."""
+
+
+def other_values(problem: Problem) -> Iterator[BoundStep]:
+    """The step with each other value in the slot. A pinned value is the only one."""
+    step, slot = problem.step, problem.slot
+    if (pinned := problem.known.model.pins.value(step.route, slot)) is not ABSENT:
+        yield from problem.put([pinned] if pinned != step.get(slot.place) else [])
+        return
+    seen = {step.identity}
+    for rule in INFORMED_RULES + (() if owner_of(slot.value) and not problem.said else GUESSING_RULES):
+        for option in rule(problem):
+            if option.identity not in seen and _is_acceptable(option.get(slot.place), problem):
+                seen.add(option.identity)
+                has_reason = option.evidence.get(slot.place) is not step.evidence.get(slot.place)
+                yield option if has_reason else option.because(evidence_of(rule), slot.place)
+
+
+def _is_acceptable(value: Any, problem: Problem) -> bool:
+    """A request that breaks the spec would make no happy case, even if this server takes it."""
+    slot, model = problem.slot, problem.known.model
+    if value is ABSENT:
+        return True
+    if traits.widens_a_write(slot.name, value):
+        return False
+    is_made_up_id = model.wanted(slot).is_id and slot.type != "string"  # any number may be someone's
+    return any(placeholders.find(value)) or (
+        not is_made_up_id and model.schemas.is_valid(slot.schema, value, "request")
+    )

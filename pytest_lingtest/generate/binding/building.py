@@ -1,0 +1,73 @@
+"""From an operation to a bound step, for a case or for a resource."""
+
+from functools import partial
+
+from pytest_lingtest.generate.binding.cleanups import with_cleanup
+from pytest_lingtest.generate.binding.factory import ResourceFactory
+from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
+from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.paths import with_path_keys
+from pytest_lingtest.generate.binding.pins import with_pins
+from pytest_lingtest.generate.binding.prerequisites import after_its_opposite, with_a_member
+from pytest_lingtest.generate.binding.sources import judge_step, source_of, with_proven_target
+from pytest_lingtest.generate.binding.step import BoundStep
+from pytest_lingtest.generate.binding.unique import uniquely_named
+from pytest_lingtest.model import Endpoint, RoleKind, Source, pin_advice
+from pytest_lingtest.request.slots import Slot, slot_at, slots
+from pytest_lingtest.request.values import Unfillable
+
+
+def resource_factory(graph: ResourceGraph, *, reads_only: bool = False) -> ResourceFactory:
+    """With `reads_only`, no resource writes: keys are found by listing."""
+    return ResourceFactory(graph, partial(_resource_step, reads_only=reads_only))
+
+
+def happy_step(endpoint: Endpoint, factory: ResourceFactory) -> BoundStep:
+    """The request of an operation's happy case. Raises Unfillable."""
+    producer = endpoint.producer
+    may_collide = producer and (factory.model.producers.is_stored(producer) or "409" in endpoint.operation.responses)
+    step = with_a_member(_bound(endpoint, factory, unique=bool(may_collide)), factory)
+    return with_cleanup(with_proven_target(step, factory.graph), factory.graph)
+
+
+def reason_to_skip(step: BoundStep, graph: ResourceGraph) -> str | None:
+    """Why a step waits for a person: the judge refuses it, or it logs in."""
+    if not (verdict := judge_step(step, graph)).is_allowed:
+        return str(verdict)
+    if credential := missing_credential(step, graph):
+        return f"it logs in, which takes real credentials; {pin_advice(step.route, credential)}"
+    return None
+
+
+def missing_credential(step: BoundStep, graph: ResourceGraph) -> Slot | None:
+    model = graph.model
+    for slot in slots(step.request, model.schemas) if step.endpoint.logs_in else ():
+        is_made_up = slot.is_sent and slot.is_constant and not model.pins.covers(step.operation, step.route, slot)
+        if is_made_up and model.role(step.endpoint, slot)[0].kind == RoleKind.CREDENTIAL:
+            return slot
+    return None
+
+
+def _resource_step(endpoint: Endpoint, factory: ResourceFactory, *, reads_only: bool) -> BoundStep | None:
+    graph = factory.graph
+    if reads_only and endpoint.may_write:
+        return None
+    try:
+        step = _bound(endpoint, factory, unique=endpoint.may_write and endpoint.operation.method in ("POST", "PUT"))
+    except Unfillable:
+        return None
+    constants = (slot_at(step.request, key.place, graph.model.schemas) for key in step.constant_keys)
+    if any(source_of(slot, step, graph) == Source.GUESSED for slot in constants) or reason_to_skip(step, graph):
+        return None
+    return with_cleanup(step, graph)
+
+
+def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> BoundStep:
+    with factory.binding(endpoint):
+        step = with_path_keys(BoundStep(endpoint, factory.model.filler.fill(endpoint.operation)), factory)
+        step = with_foreign_keys(after_its_opposite(step, factory), factory)
+        # An empty body is given a name even where the path has one, as servers tend to take `{}` for no body.
+        is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
+        if unique and not is_named_by_path:
+            step = uniquely_named(step, factory.model.schemas)
+        return with_pins(step, factory)

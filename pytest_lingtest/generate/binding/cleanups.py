@@ -1,0 +1,107 @@
+"""How to undo a step: delete what it made, or what it renamed under the new key."""
+
+from dataclasses import replace
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.sources import is_new
+from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
+from pytest_lingtest.generate.binding.unique import is_marked
+from pytest_lingtest.model import ApiModel, PathKey, Producer, Route, WantedKey, Words, traits, words
+from pytest_lingtest.request.data import RequestData
+from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.spec.model import Operation
+
+
+def with_cleanup(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """The step with its cleanup, if the spec offers one."""
+    if step.cleanup or step.cleanup_needs_201:
+        step = replace(step, cleanup=None, cleanup_needs_201=False)
+    # An association ends when one of the two things is deleted.
+    is_association = step.producer and step.producer.takes_its_key and step.target
+    if step.producer is None or (is_association and has_parent_with_cleanup(step, graph)):
+        return _after_a_rename(step, graph)
+    undone = (
+        _deleted_by(delete, step, step.producer, graph) for delete in graph.model.producers.deletes(step.producer)
+    )
+    return next(filter(None, undone), step)
+
+
+def has_parent_with_cleanup(step: BoundStep, graph: ResourceGraph) -> bool:
+    parents = filter(None, (graph.get(step.owner_at(key.place)) for key in step.route.keys))
+    return any(parent.cleanup or has_parent_with_cleanup(parent, graph) for parent in parents)
+
+
+def _deleted_by(delete: Operation, step: BoundStep, producer: Producer, graph: ResourceGraph) -> BoundStep | None:
+    try:
+        cleanup = graph.model.filler.fill(delete, lean=True)
+    except Unfillable:
+        return None
+    if cleanup.get(("body",)) and cleanup.media and has_parent_with_cleanup(step, graph):
+        return None
+    route = graph.model.index.route(delete)
+    shared = _shared_keys(route, producer)
+    open_keys = [key for key in route.keys if key.index not in shared]
+    if any(key not in route.groups[-1] for key in open_keys) or not (open_keys or producer.takes_its_key):
+        return None
+    values = graph.keys_of(step, open_keys, guess=True)
+    if len(values) < len(open_keys) or (open_keys and not isinstance(values[open_keys[-1]], Output)):
+        return None
+    if any(isinstance(it, Output) and "[" in (it.capture or "") for it in values.values()) and not is_marked(step):
+        return None  # a list may be empty, or begin with what was there before
+    for key in route.keys:
+        value = step.get(shared[key.index].place) if key.index in shared else values[key]
+        if isinstance(value, Output):
+            step, name = step.with_output(value)
+            value = f"${{this.{name}}}"
+        cleanup = cleanup.put(key.place, value)
+    needs_201 = not is_marked(step) and ("201" in step.operation.responses or not is_new(step, graph))
+    return replace(step, cleanup=cleanup, cleanup_needs_201=needs_201)
+
+
+def _shared_keys(delete: Route, producer: Producer) -> dict[int, PathKey]:
+    """The producer's path keys that the DELETE repeats, by position."""
+    own = producer.route
+    shared = {key.index: key for key in own.keys if own.shape[: key.index] == delete.shape[: key.index]}
+    if (producer.takes_its_key and own.shape == delete.shape) or own.shape[: len(delete.shape)] != delete.shape:
+        return shared
+    # POST /repos/{name}/forks is undone by DELETE /repos/{name}, with the new name and not the parent's.
+    return {index: key for index, key in shared.items() if index < delete.groups[-1][0].index}
+
+
+def _after_a_rename(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """A rename or a transfer defeats the resource's cleanup, so the case deletes the thing by its new key."""
+    name, target, body = step.target, graph.get(step.target), step.get(("body",))
+    if not (name and target and target.cleanup and isinstance(body, dict)) or step.operation.method == "DELETE":
+        return step
+    if not is_new(target, graph):
+        return step
+    old = new = _cleanup_from_outside(name, target.cleanup, graph)
+    for field, value in body.items():
+        changed = traits.renames(field)
+        if changed is None and step.operation.method in ("PUT", "PATCH"):
+            changed = words(field)
+        if changed and isinstance(value, str) and any(placeholders.find(value)) and owner_of(value) != name:
+            key = _key_from(changed, target.cleanup, graph.model)
+            new = new.put(key.place, value) if key else new
+    return step if new == old else replace(step, cleanup=new)
+
+
+def _key_from(field: Words, cleanup: RequestData, model: ApiModel) -> PathKey | None:
+    """The path key of a cleanup that holds a field of the thing."""
+    group = next(reversed(model.index.route(cleanup.operation).groups), [])
+    for key in group:
+        names = [key.name, *(it.name for it in placeholders.find(cleanup.get(key.place)) if it.owner == "this")]
+        is_its_name = field == ("name",) and key is group[-1] and not any(WantedKey(name).is_id for name in names)
+        if model.wanted(key).type != "integer" and (is_its_name or field in map(words, names)):
+            return key
+    return None
+
+
+def _cleanup_from_outside(name: str, cleanup: RequestData, graph: ResourceGraph) -> RequestData:
+    """A resource's cleanup as another step must write it."""
+    values = placeholders.rename(dict(cleanup.values), "this", name)
+    for parameter, value in values.get("path", {}).items():
+        if any(found.owner is None for found in placeholders.find(value)):
+            values["path"][parameter] = graph.placeholder(name, Output(parameter, let=value))
+    return replace(cleanup, values=values)

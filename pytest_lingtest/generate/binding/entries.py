@@ -1,0 +1,87 @@
+"""Between bound steps and the entries of case files."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import Entry, Resource
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.step import BoundStep
+from pytest_lingtest.model import ApiModel
+from pytest_lingtest.request.data import RequestData
+from pytest_lingtest.request.render import read
+from pytest_lingtest.request.values import Unfillable
+
+
+def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
+    """The entry as a bound step, or None if it is no request of the spec's. A cleanup outside the spec is left out."""
+    request = _request_of(entry, model)
+    if request is None:
+        return None
+    return BoundStep(
+        model.endpoint(request.operation),
+        request,
+        tuple(entry.needs),
+        entry.let,
+        entry.capture,
+        cleanup=_request_of(entry.cleanup, model) if entry.cleanup else None,
+        cleanup_needs_201=bool(entry.cleanup and entry.cleanup.after_status),
+        expects_201=isinstance(entry, Resource) and entry.expected_status == 201,
+    )
+
+
+def graph_of(resources: Mapping[str, Resource], model: ApiModel) -> ResourceGraph:
+    graph = ResourceGraph(model, resources)
+    for name, resource in resources.items():
+        if step := step_of(resource, model):
+            while graph.name_of(step):
+                step = replace(step, instance=step.instance + 1)
+            graph[name] = step
+    return graph
+
+
+def as_resource(step: BoundStep) -> Resource:
+    return Resource.model_validate(step.to_json() | {"expected_status": 201 if step.expects_201 else "2XX"})
+
+
+def outputs_read(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str, set[str]]:
+    """The resources that some steps need, parents first, each with the names of its outputs that are read."""
+    read: dict[str, set[str]] = defaultdict(set)
+    names: dict[str, None] = {}
+    for step in steps:
+        _note_reads(step, "this", read)
+        if not all(parent in names for parent in step.parents):
+            names |= dict.fromkeys(graph.ancestors(step))
+    for name in names:
+        _note_reads(graph[name], name, read)
+    return {name: read[name] for name in names}
+
+
+def pruned(step: BoundStep, kept: Iterable[str] = ()) -> BoundStep:
+    """The step without its outputs, but for those that are `kept` or that it reads itself."""
+    read: dict[str, set[str]] = defaultdict(set, this=set(kept))
+    _note_reads(step, "this", read)
+    return replace(
+        step,
+        let={name: value for name, value in step.let.items() if name in read["this"]},
+        capture={name: path for name, path in step.capture.items() if name in read["this"]},
+    )
+
+
+def _request_of(step: Step, model: ApiModel) -> RequestData | None:
+    operation = model.spec.called(step.method, step.path, step.operation)
+    if operation is None or operation.flaw or operation.method != step.method:
+        return None
+    try:
+        return read(step, operation, model.spec)
+    except Unfillable:
+        return None
+
+
+def _note_reads(step: BoundStep, own_name: str, read: dict[str, set[str]]) -> None:
+    texts = [dict(step.request.values), dict(step.let), dict(step.cleanup.values) if step.cleanup else None]
+    for found in placeholders.find(texts):
+        if found.owner:
+            read[own_name if found.owner == "this" else found.owner].add(found.name)

@@ -1,0 +1,97 @@
+"""Binds the keys in queries, headers and bodies. The first rule of the table that can bind a slot does."""
+
+from collections.abc import Callable, Sequence
+
+from pytest_lingtest.generate.binding.factory import ResourceFactory
+from pytest_lingtest.generate.binding.step import BoundStep
+from pytest_lingtest.generate.binding.unique import made_unique
+from pytest_lingtest.model import Role, first_match, traits, words
+from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.text.record import ABSENT
+
+
+def openapi_link(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """A link in the spec says which response holds the key."""
+    links = factory.model.links.to_parameter(step.operation, slot.name) if slot.is_top_level else ()
+    key = factory.linked_key(step, links)
+    return step.put(slot.place, slot.holding(key)) if key else None
+
+
+def same_as_in_the_path(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """An update repeats the keys of its path, so that it moves nothing."""
+    keys = step.route.keys if _changes_its_target(step, slot) else ()
+    same = next((key for key in keys if words(key.name) == words(slot.name)), None)
+    return step.put(slot.place, step.get(same.place)) if same else None
+
+
+def kept_by_a_replacement(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """A PUT or a PATCH keeps a field that serves as its target's key."""
+    target = factory.graph.get(step.target) if _changes_its_target(step, slot) and _replaces(step) else None
+    is_key = target and (slot.name in target.let or slot.name in target.capture)
+    return step.put(slot.place, f"${{{step.target}.{slot.name}}}") if is_key else None
+
+
+def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """A name that an update gives its target is unique, so that it collides with nothing."""
+    target = factory.graph.get(step.target) if _changes_its_target(step, slot) else None
+    if target and (_replaces(step) or traits.renames(slot.name)) and traits.is_own_name(slot, target.endpoint.noun):
+        return made_unique(step, slot, factory.model.schemas)
+    return None
+
+
+SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None], ...] = (
+    openapi_link,
+    same_as_in_the_path,
+    kept_by_a_replacement,
+    new_name,
+)
+"""A slot that none of these binds is bound by its role in the model."""
+
+
+def with_foreign_keys(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    every = list(slots(step.request, factory.model.schemas, with_path=False))
+    for slot in every:
+        if slot.is_sent and step.get(slot.place) is ABSENT:
+            continue
+        if found := first_match(SLOT_RULES if slot.is_sent else SLOT_RULES[:1], step, slot, factory):
+            step = found[0].because(found[1], slot.place)
+        elif slot.is_sent or _names_the_target(step, slot):
+            step = _by_role(step, slot, every, factory)
+    return step
+
+
+def _by_role(step: BoundStep, slot: Slot, siblings: Sequence[Slot], factory: ResourceFactory) -> BoundStep:
+    model = factory.model
+    if not (found := model.key_role(step.endpoint, slot, siblings)):
+        return step
+    role, evidence = found
+    if key := _key_for(role, step, slot, factory):
+        return step.put(slot.place, slot.holding(key)).because(evidence, slot.place)
+    # An example's id of an entity that we know, but cannot make here, is an id of nothing.
+    is_stale = model.wanted(slot).is_id and not slot.required and any(map(model.producers.making, role.nouns))
+    return step.put(slot.place, ABSENT) if is_stale else step
+
+
+def _key_for(role: Role, step: BoundStep, slot: Slot, factory: ResourceFactory) -> str | None:
+    """That of a resource in the step's lineage, or else of a new one."""
+    want, graph = factory.model.wanted(slot), factory.graph
+    if role.producer:
+        name = factory.resource(role.producer.operation)
+        return graph.best_key(name, want) if name else None
+    keys = (graph.ancestor_key(step, want.of_entity(it)) or factory.new_key(step, it, want) for it in role.nouns)
+    return next(filter(None, keys), None)
+
+
+def _names_the_target(step: BoundStep, slot: Slot) -> bool:
+    """PUT /pets says in its body which pet it means, though the schema leaves `id` optional."""
+    return slot.place == ("body", "id") and _replaces(step) and not step.producer and not step.route.keys
+
+
+def _replaces(step: BoundStep) -> bool:
+    return step.operation.method in ("PUT", "PATCH")
+
+
+def _changes_its_target(step: BoundStep, slot: Slot) -> bool:
+    is_scalar = slot.type in ("string", "integer", "number", None) and not slot.is_choice
+    is_field = slot.is_top_level and slot.place[0] == "body" and is_scalar
+    return is_field and step.may_write and not step.producer and step.target is not None

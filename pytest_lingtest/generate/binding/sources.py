@@ -1,0 +1,151 @@
+"""Traces each key of a step to its source, which is what the safety judge goes by."""
+
+from dataclasses import replace
+from typing import Any
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.placeholders import Placeholder
+from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.step import BoundStep, owner_of
+from pytest_lingtest.generate.binding.unique import holds_unique, is_marked
+from pytest_lingtest.model import (
+    ComposedRequest,
+    Effect,
+    Field,
+    Refusal,
+    Score,
+    SentKey,
+    Source,
+    Verdict,
+    judge,
+    ranked,
+)
+from pytest_lingtest.request.data import leaves
+from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.text.pointers import plain_keys
+
+_BY_SAFETY = list(Source)
+
+
+def judge_step(step: BoundStep, graph: ResourceGraph) -> Verdict:
+    return judge(composed(step, graph) if step.may_write else ComposedRequest(step.endpoint))
+
+
+def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
+    model, every = graph.model, {slot.place: slot for slot in slots(step.request, graph.model.schemas)}
+    path = [SentKey(slot := every[key.place], source_of(slot, step, graph)) for key in step.route.keys]
+    if (
+        path
+        and path[-1].source in (Source.OWN, Source.UNPROVEN)
+        and not _is_key_of_its_target(step, path[-1].slot, graph)
+    ):
+        path[-1] = replace(path[-1], source=Source.OTHER_ENTITY)
+    # What comes before the target may be a plain value, such as a version.
+    path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
+    others = [
+        SentKey(slot, source_of(slot, step, graph), _selects(slot, step, graph))
+        for slot in every.values()
+        if slot.is_sent and slot.place[0] in ("body", "query") and not isinstance(slot.value, dict)
+        if owner_of(slot.value) or model.is_id_of_an_entity(slot)
+    ]
+    return ComposedRequest(step.endpoint, path, others, is_marked(step))
+
+
+def source_of(slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
+    """Of a list, the source of its least safe item. The constants in a list of objects are slots of their own."""
+    items = [item for _, item in leaves(slot.value)]
+    is_flat = not isinstance(slot.value, list) or items == slot.value
+    sources = [_source(item, slot, step, graph) for item in items if is_flat or owner_of(item)]
+    return max(sources, key=_BY_SAFETY.index, default=Source.GUESSED)
+
+
+def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
+    if holds_unique(value, step.let):
+        return Source.UNUSED
+    found = next((it for it in placeholders.find(value) if it.owner), None)
+    if found and found.owner == "this":
+        value = step.let.get(found.name)
+        found = next((it for it in placeholders.find(value) if it.owner not in (None, "this")), None)
+    if found is None:
+        return graph.model.source_of_constant(step.endpoint, slot)
+    if found.owner in ("var", "env"):
+        return Source.PINNED
+    if resource := graph.get(found.owner):
+        if resource.endpoint.effect == Effect.READS:
+            return Source.LISTED
+        return Source.OWN if is_new(resource, graph) else Source.UNPROVEN
+    outside = graph.stored.get(str(found.owner))
+    return Source.UNPROVEN if outside and outside.writes else Source.LISTED
+
+
+def is_new(step: BoundStep, graph: ResourceGraph) -> bool:
+    """A POST can answer with what was already there; these are the ways to know that it did not."""
+    if step.endpoint.effect == Effect.READS:
+        return False
+    if step.expects_201 or is_marked(step) or is_under_new(step, graph):
+        return True
+    parents = (graph[name] for name in step.parents if name in graph)
+    return "201" not in step.operation.responses and any(is_new(parent, graph) for parent in parents)
+
+
+def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None) -> bool:
+    """Whether one of the first `depth` path keys is a name that nothing has yet, or that of something surely new."""
+    for key in step.route.keys[:depth]:
+        resource = graph.get(step.owner_at(key.place))
+        if holds_unique(step.get(key.place), step.let) or (resource and is_new(resource, graph)):
+            return True
+    return False
+
+
+def with_proven_target(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """Where only a 201 can show that a write's target is new, the write gets a resource that expects one."""
+    name, resource = step.target, graph.get(step.target)
+    if not name or not resource or "201" not in resource.operation.responses or is_new(resource, graph):
+        return step
+    verdict = judge_step(step, graph)
+    if verdict.refusal is not Refusal.NOT_OWN or not verdict.key or verdict.key.source != Source.UNPROVEN:
+        return step
+    return graph.swapped(step, name, graph.add(replace(resource, expects_201=True), f"new_{name}"))
+
+
+def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:
+    """As `id` does in PUT /pets. A server may ignore an optional key of a DELETE, and delete all."""
+    resource, shape = graph.get(owner_of(slot.value)), step.route.shape
+    is_binding = slot.is_top_level and (slot.required or step.operation.method != "DELETE")
+    return bool(is_binding and resource and resource.producer and resource.producer.collection in (shape, shape[:-1]))
+
+
+def _is_key_of_its_target(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
+    """A user's id in the place of a token's may be the id of someone's real token."""
+    model = graph.model
+    if model.pins.covers(step.operation, step.route, slot):
+        return True
+    return all(_names_its_target(step, found, graph) for found in placeholders.find(slot.value) if found.owner in graph)
+
+
+def _names_its_target(step: BoundStep, found: Placeholder, graph: ResourceGraph) -> bool:
+    model, resource, group = graph.model, graph[str(found.owner)], step.route.groups[-1]
+    want, capture = model.wanted(group[-1]), resource.capture.get(found.name)
+    links = model.links.to_item(step.route.through(group[-1]))
+    if found.name in resource.let or any(link.operation is resource.operation for link in links):
+        return True
+    # Under a parent of our own, a name can reach only what is ours. A number can reach more.
+    is_confined = is_under_new(step, graph, -len(group))
+    if (is_confined and want.type != "integer") or _was_just_issued(step, resource, capture):
+        return True
+    if not any(producer is resource.producer for producer, _ in model.producers_of(step.endpoint, group)):
+        return False
+    own = [it for it in graph.outputs.find(resource, want) if it.output.capture and it.score >= Score.OWN]
+    if found_at := [it for it in own if it.output.capture == capture]:
+        # Of two numbers, the second best may well be the key of something else.
+        return found_at[0] is own[0] or is_confined or found_at[0].is_text
+    # The spec does not declare the field, so only its name can tell.
+    named = ranked([Field(plain_keys(capture or "") or (), None)], want, resource.endpoint.nouns)
+    return any(score >= (Score.SURE if own else Score.OWN) for score, _ in named)
+
+
+def _was_just_issued(step: BoundStep, resource: BoundStep, capture: str | None) -> bool:
+    """POST /locks/acquire answers with the `lease_id` that POST /locks/leases/{lease_id}/renew takes."""
+    key, action = step.route.keys[-1], resource.route.shape
+    is_sibling = len(action) > 1 and action[:-1] == step.route.collection_of(key)[:-1]
+    return is_sibling and step.operation.method == "POST" and resource.producer is None and capture == f"$.{key.name}"

@@ -1,0 +1,165 @@
+"""A request whose keys are bound to resources, before it is written into a case file."""
+
+import json
+import re
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import RESERVED_NAMES
+from pytest_lingtest.model import Endpoint, Evidence, PathKey, Producer, Route
+from pytest_lingtest.request.data import Place, RequestData
+from pytest_lingtest.request.render import render
+from pytest_lingtest.spec.model import Operation
+
+
+@dataclass(frozen=True)
+class Output:
+    """A value that a step offers to others: from its response (a capture), or from what it sent (a `let`)."""
+
+    name: str
+    capture: str | None = None
+    let: Any = None
+
+
+@dataclass(frozen=True)
+class BoundStep:
+    """A request with the resources that it needs, its outputs and its cleanup. It becomes a case or a resource."""
+
+    endpoint: Endpoint
+    request: RequestData
+    needs: tuple[str, ...] = ()
+    let: Mapping[str, Any] = field(default_factory=dict)
+    capture: Mapping[str, str] = field(default_factory=dict)
+    cleanup: RequestData | None = None
+    cleanup_needs_201: bool = False
+    """Set where nothing in the request proves that the thing is new."""
+    expects_201: bool = False
+    """Any other status is an error, which proves the thing new before a write is sent to it."""
+    instance: int = 0
+    """Tells apart resources that send the same request."""
+    evidence: Mapping[Place, Evidence] = field(default_factory=dict, compare=False)
+    """The rule that chose each value that a rule chose."""
+
+    @property
+    def operation(self) -> Operation:
+        return self.endpoint.operation
+
+    @property
+    def route(self) -> Route:
+        return self.endpoint.route
+
+    @property
+    def producer(self) -> Producer | None:
+        return self.endpoint.producer
+
+    @property
+    def may_write(self) -> bool:
+        return self.endpoint.may_write
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        """The resources that the request refers to or needs."""
+        return tuple(dict.fromkeys((*_owners(dict(self.request.values)), *self.needs)))
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for steps that send the same request after the same resources."""
+        media = self.request.media and self.request.media.media_type
+        content = [self.operation.key, media, self.request.values, self.needs, self.expects_201, self.instance]
+        return json.dumps(content, sort_keys=True, default=str)
+
+    @property
+    def constant_keys(self) -> list[PathKey]:
+        """The path keys that hold no placeholder, and so may be the id of anything or of nothing."""
+        return [key for key in self.route.keys if self.request.is_constant(key.place)]
+
+    @property
+    def target(self) -> str | None:
+        """The resource that the last key of the path comes from."""
+        return self.owner_at(self.route.keys[-1].place) if self.route.keys else None
+
+    def get(self, place: Place) -> Any:
+        return self.request.get(place)
+
+    def owner_at(self, place: Place) -> str | None:
+        return owner_of(self.get(place))
+
+    def put(self, place: Place, value: Any) -> Self:
+        return replace(self, request=self.request.put(place, value))
+
+    def because(self, evidence: Evidence, *places: Place) -> Self:
+        return replace(self, evidence={**self.evidence, **dict.fromkeys(places, evidence)})
+
+    def needing(self, name: str) -> Self:
+        return self if name in self.parents else replace(self, needs=(*self.needs, name))
+
+    def with_output(self, output: Output) -> tuple[Self, str]:
+        """A copy that has an output, and the name under which it has it."""
+        if output.capture and self.capture.get(output.name) == output.capture:
+            return self, output.name
+        known = {name: Output(name, capture=path) for name, path in self.capture.items()}
+        known |= {name: Output(name, let=value) for name, value in self.let.items()}
+        for name, other in known.items():
+            is_echo = name == output.name and bool(other.capture) != bool(output.capture)
+            if is_echo or (other.capture, other.let) == (output.capture, output.let):
+                return self, name
+        name = free_name([output.name], known)
+        if output.capture:
+            return replace(self, capture={**self.capture, name: output.capture}), name
+        return replace(self, let={**self.let, name: output.let}), name
+
+    def sent_output(self, name: str, value: Any) -> Output:
+        """An output for a value that the request holds."""
+        for own, held in self.let.items():
+            if value == f"${{this.{own}}}":
+                return Output(own, let=held)
+        return Output(name, let=value)
+
+    def renamed(self, old: str, new: str) -> Self:
+        """A copy that uses another resource."""
+
+        def rename(request: RequestData) -> RequestData:
+            return replace(request, values=placeholders.rename(dict(request.values), old, new))
+
+        return replace(
+            self,
+            request=rename(self.request),
+            needs=tuple(dict.fromkeys(new if name == old else name for name in self.needs)),
+            let=placeholders.rename(dict(self.let), old, new),
+            cleanup=self.cleanup and rename(self.cleanup),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The keys of a case or a resource."""
+        keys = render(self.request)
+        optional = {"needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
+        keys |= {key: value for key, value in optional.items() if value}
+        if self.cleanup:
+            keys["cleanup"] = render(self.cleanup) | ({"after_status": 201} if self.cleanup_needs_201 else {})
+            del keys["cleanup"]["operation"]
+        return keys
+
+
+def owner_of(value: Any) -> str | None:
+    """The resource that a value comes from."""
+    return next(iter(_owners(value)), None)
+
+
+def _owners(value: Any) -> list[str]:
+    return [found.owner for found in placeholders.find(value) if found.owner and found.owner not in RESERVED_NAMES]
+
+
+def free_name(wishes: Iterable[str], taken: Container[str]) -> str:
+    """The first wish that is free, or else the last with a number; as a name that a placeholder can hold."""
+    names = [re.sub(r"\W+", "_", wish).strip("_") for wish in wishes]
+    names = [name if re.match(r"[^\W\d]", name) else f"the_{name or 'thing'}" for name in names]
+    for name in names:
+        if name not in taken:
+            return name
+    number = 2
+    while f"{names[-1]}_{number}" in taken:
+        number += 1
+    return f"{names[-1]}_{number}"

@@ -1,0 +1,83 @@
+"""Names that no other run, worker or person has used."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding.step import BoundStep, Output
+from pytest_lingtest.model import traits
+from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.record import ABSENT
+
+UNIQUE = "${unique}"
+PASSWORD = f"Pw1!-{UNIQUE}"
+
+_SAMPLES = ("a1b2c3d4e5f6", "zyxwvutsrqpo", "q00000000000")
+
+
+def holds_unique(value: Any, let: Mapping[str, Any] | None = None) -> bool:
+    """Whether a value is one that nothing can have yet, in itself or through its step's `let`."""
+    for found in placeholders.find(value):
+        if found.owner is None and found.name in ("unique", "uuid"):
+            return True
+        if let and found.owner == "this" and holds_unique(let.get(found.name)):
+            return True
+    return False
+
+
+def is_marked(step: BoundStep) -> bool:
+    return holds_unique([dict(step.request.values), dict(step.let)])
+
+
+def admits(schema: Schema, text: str, schemas: Schemas) -> bool:
+    """Whether a text is valid whatever ${unique} turns out to be. Other placeholders are assumed to fit."""
+    filled = {text.replace(UNIQUE, sample) for sample in _SAMPLES}
+    return all("${" in each or schemas.is_valid(schema, each, "request") for each in filled)
+
+
+def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
+    """The step with a unique value in the slot, or None if its schema admits none."""
+    if slot.type not in ("string", None) or slot.is_choice:
+        return None
+    if slot.schema.get("format") == "uuid":
+        named, name = step.with_output(Output(slot.name, let="${uuid}"))
+        return named.put(slot.place, f"${{this.{name}}}")
+    text = next((text for text in _spellings(slot) if admits(slot.schema, text, schemas)), None)
+    return step.put(slot.place, text) if text else None
+
+
+def uniquely_named(step: BoundStep, schemas: Schemas) -> BoundStep:
+    """A creation whose names are unique. If it sends none, it gains the best optional one."""
+    noun, own = step.endpoint.noun, [slot for slot in slots(step.request, schemas) if traits.is_own_field(slot)]
+    for slot in (slot for slot in own if slot.is_sent and slot.is_constant):
+        is_own_id = traits.is_own_id(slot.name, noun)
+        if is_own_id and not slot.required:
+            step = step.put(slot.place, ABSENT)  # an example's id could overwrite what has it
+        elif is_own_id or traits.is_name(slot, noun):
+            step = made_unique(step, slot, schemas) or step
+    for slot in own:
+        # Specs call it optional for the sake of accounts that sign in elsewhere.
+        if not slot.is_sent and traits.is_account_password(slot.name, noun) and admits(slot.schema, PASSWORD, schemas):
+            step = step.put(slot.place, PASSWORD)
+    if holds_unique([step.request.values.get(part) for part in ("body", "query")]) or step.let:
+        return step
+    spare = [slot for slot in own if traits.is_title(slot.name, noun)]
+    if "201" not in step.operation.responses:
+        spare += [slot for slot in own if slot.is_free_text and traits.is_prose(slot.name)]
+    return next((named for slot in spare if (named := made_unique(step, slot, schemas))), step)
+
+
+def _spellings(slot: Slot) -> list[str]:
+    kind = slot.schema.get("format") or traits.last_word(slot.name)
+    if kind in ("email", "idn-email"):
+        return [f"test{UNIQUE}@example.com"]
+    if kind in ("uri", "url"):
+        return [f"https://example.com/{UNIQUE}"]
+    if kind in ("hostname", "domain"):
+        return [f"{UNIQUE}.example.com"]
+    known = slot.value if isinstance(slot.value, str) and "${" not in slot.value else ""
+    stem, dot, suffix = known.rpartition(".")
+    like_a_file = [f"test{UNIQUE}.{suffix}"] if stem and dot and suffix.isalpha() else []
+    return [*like_a_file, f"test{UNIQUE}", UNIQUE, f"{known}{UNIQUE}", f"{known}-{UNIQUE}"]

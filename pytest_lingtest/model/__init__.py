@@ -1,0 +1,74 @@
+"""What an API's entities and operations are, and which requests are safe. Nothing else guesses this from names."""
+
+from pytest_lingtest.model import traits
+from pytest_lingtest.model.api import ApiModel
+from pytest_lingtest.model.effects import Effect
+from pytest_lingtest.model.endpoint import Endpoint
+from pytest_lingtest.model.entities import Entity
+from pytest_lingtest.model.index import success_schema
+from pytest_lingtest.model.key_fields import Field, Score, declared_fields, observed_fields, ranked
+from pytest_lingtest.model.key_producers import nearest_first
+from pytest_lingtest.model.keys import WantedKey, nouns_in, nouns_of_parameter
+from pytest_lingtest.model.links import Link
+from pytest_lingtest.model.names import Words, snake, words
+from pytest_lingtest.model.pins import find_operation, pin_advice, pin_evidence, pin_name
+from pytest_lingtest.model.producers import Producer
+from pytest_lingtest.model.roles import Role, RoleKind
+from pytest_lingtest.model.routes import KEY, PathKey, Route, Shape, literals, noun_of
+from pytest_lingtest.model.rules import Evidence, evidence_of, first_match
+from pytest_lingtest.model.safety import (
+    UNUSED_INT32,
+    UNUSED_INT64,
+    ComposedRequest,
+    Refusal,
+    SentKey,
+    Source,
+    Verdict,
+    judge,
+)
+
+__all__ = [
+    "KEY",
+    "UNUSED_INT32",
+    "UNUSED_INT64",
+    "ApiModel",
+    "ComposedRequest",
+    "Effect",
+    "Endpoint",
+    "Entity",
+    "Evidence",
+    "Field",
+    "Link",
+    "PathKey",
+    "Producer",
+    "Refusal",
+    "Role",
+    "RoleKind",
+    "Route",
+    "Score",
+    "SentKey",
+    "Shape",
+    "Source",
+    "Verdict",
+    "WantedKey",
+    "Words",
+    "declared_fields",
+    "evidence_of",
+    "find_operation",
+    "first_match",
+    "judge",
+    "literals",
+    "nearest_first",
+    "noun_of",
+    "nouns_in",
+    "nouns_of_parameter",
+    "observed_fields",
+    "pin_advice",
+    "pin_evidence",
+    "pin_name",
+    "ranked",
+    "snake",
+    "success_schema",
+    "traits",
+    "words",
+]

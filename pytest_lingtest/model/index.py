@@ -1,0 +1,111 @@
+"""A spec's operations, indexed by the shape of their path and by the schema that they return."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model.names import Words, schema_noun
+from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
+from pytest_lingtest.request.slots import type_of
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.media import is_json
+from pytest_lingtest.spec.model import Operation, Schema
+
+MAX_CANDIDATES = 12
+"""Keeps inference linear on specs where hundreds of operations return one schema."""
+
+_MAX_ENVELOPE_PROPERTIES = 3
+
+
+class RouteIndex:
+    """A collection is a shape such as /users, and an item is one such as /users/{id}."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.schemas = spec.schemas
+        self.operations = [operation for operation in spec.operations if operation.flaw is None]
+        self.collections: set[Shape] = set()
+        """Those from which some route picks by key."""
+        self._routes = {operation.key: Route.of(operation, spec.schemas) for operation in self.operations}
+        self._at: dict[Shape, dict[str, Operation]] = defaultdict(dict)
+        self._on_items: dict[Shape, list[Operation]] = defaultdict(list)
+        for operation in self.operations:
+            self._add(operation, self.route(operation))
+        self.items = [shape for shape in self._at if shape[-1:] == (KEY,)]
+        reads = ((item, self._at[item].get("GET")) for item in self.items)
+        self._item_schemas = {item: name for item, read in reads if read and (name := self.returned_schema(read))}
+        self.stored_schemas = set(self._item_schemas.values())
+
+    def route(self, operation: Operation) -> Route:
+        return self._routes.get(operation.key) or Route.of(operation, self.schemas)
+
+    def at(self, shape: Shape) -> Mapping[str, Operation]:
+        """The operations on one shape, by method."""
+        return self._at.get(shape, {})
+
+    def on_items_of(self, collection: Shape) -> Sequence[Operation]:
+        return self._on_items.get(collection, ())
+
+    def schema_at(self, item: Shape) -> Words | None:
+        """The noun of the schema that a GET of this item returns."""
+        return self._item_schemas.get(item)
+
+    def returned_schema(self, operation: Operation) -> Words | None:
+        return self._noun_of_schema(success_schema(operation))
+
+    def listed_schema(self, operation: Operation) -> Words | None:
+        """The noun of the items in the list that an operation returns, bare or in an envelope."""
+        flat = self.schemas.flatten(success_schema(operation) or True)
+        properties = flat.get("properties", {})
+        lists = [it for it in (flat, *map(self.schemas.flatten, properties.values())) if "items" in it]
+        return self._noun_of_schema(lists[0]["items"]) if len(lists) == 1 and "id" not in properties else None
+
+    def listings(self, schema: Words | None) -> Sequence[Operation]:
+        """The GETs that need no key and list things of a schema."""
+        return self._listings.get(schema or (), [])[:MAX_CANDIDATES]
+
+    @cached_property
+    def nouns(self) -> set[Words]:
+        """The nouns of the things that can be picked by key."""
+        return set(map(noun_of, self.collections))
+
+    @cached_property
+    def _listings(self) -> dict[Words, list[Operation]]:
+        found: dict[Words, list[Operation]] = defaultdict(list)
+        for shape, methods in self._at.items():
+            if KEY not in shape and "GET" in methods and (schema := self.listed_schema(methods["GET"])):
+                found[schema].append(methods["GET"])
+        return found
+
+    def _add(self, operation: Operation, route: Route) -> None:
+        self._at[route.shape].setdefault(operation.method, operation)
+        for key in route.keys:
+            self.collections |= {route.collection_of(key), route.shape[: key.index]}
+        if route.ends_in_key:
+            first = route.groups[-1][0]
+            for collection in {route.collection_of(first), route.shape[: first.index], route.shape[:-1]}:
+                self._on_items[collection].append(operation)
+
+    def _noun_of_schema(self, schema: Schema | None) -> Words | None:
+        """Looks into an envelope such as {"data": ...}."""
+        if schema is None or type_of(flat := self.schemas.flatten(schema)) not in ("object", None):
+            return None
+        properties = flat.get("properties", {})
+        if len(properties) <= _MAX_ENVELOPE_PROPERTIES and "id" not in properties:
+            for name, inner in properties.items():
+                if (len(properties) == 1 or name in vocabulary.ENVELOPES) and (wrapped := self.schemas.name_of(inner)):
+                    return schema_noun(wrapped)
+        own = self.schemas.name_of(schema)
+        return schema_noun(own) if own else None
+
+
+def success_schema(operation: Operation) -> Schema | None:
+    """The schema of the operation's first successful JSON response."""
+    for status in sorted(operation.responses, key=lambda status: (status != "201", status)):
+        if status.startswith("2") or status == "default":
+            for media in operation.responses[status].media:
+                if is_json(media.media_type) or media.media_type == "*/*":
+                    return media.schema
+            if status == "201":
+                break
+    return None

@@ -1,0 +1,190 @@
+"""Which field of a response holds a wanted key. Each rule scores a field, and the highest score wins."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model.keys import WantedKey
+from pytest_lingtest.model.names import Words, snake, split_key, words
+from pytest_lingtest.model.rules import first_match
+from pytest_lingtest.model.vocabulary import HANDLE_FIELDS, ID_FIELDS, LOGIN_FIELDS, NAME_FIELDS, NUMBER_FIELDS
+from pytest_lingtest.request.data import Place
+from pytest_lingtest.request.slots import type_of
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.spec.schemas import Schemas
+
+_MAX_DEPTH = 4
+_MAX_KEY_LENGTH = 255
+
+
+class Score(IntEnum):
+    """What the rules give. A field loses a point for each likelier name, or for each object that it is nested in."""
+
+    SAME_NAME = 100
+    SAME_NAME_WITHOUT_NOUN = 96
+    USUAL_NAME = 94
+    SURE = 80  # from here up, a field is named like the key; below, it is a guess
+    LOCATION_HEADER = 79
+    USUAL_NAME_FOR_ANOTHER_NOUN = 59
+    BARE_VALUE = 50
+    OWN = 41  # from here up, a field is of the entity itself; below, of one that it embeds
+    EMBEDDED = 40
+    DEEPEST_EMBEDDED = 37
+    UNDECLARED_ID = 10
+    # Penalties.
+    SECOND_CHOICE = 29
+    SENT_AND_NOT_RETURNED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A scalar in a body. `type` is None where nothing says."""
+
+    place: Place
+    type: str | None
+    is_digits: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """`holder` has the words of the objects around a field, without envelopes and the entity's own nouns."""
+
+    field: Field
+    name: Words | None
+    holder: Words
+    want: WantedKey
+    own_words: frozenset[str]
+
+    def without_noun(self, name: Words) -> Words:
+        return tuple(word for word in name if word not in self.own_words)
+
+
+def bare_value(it: Match) -> int | None:
+    """A response that is one scalar, or a list of them, is probably the key."""
+    return None if it.name is not None else 0 if it.holder else Score.BARE_VALUE
+
+
+def same_name(it: Match) -> int | None:
+    """`owner_id` is in a field of that name, or in `owner.id`."""
+    return Score.SAME_NAME if (*it.holder, *(it.name or ())) == words(it.want.name) else None
+
+
+def key_of_named_object(it: Match) -> int | None:
+    """{owner} is the usual key of the object `owner`, such as `owner.login`."""
+    return _by_preference(it, it.name or (), (), Score.USUAL_NAME) if it.holder == words(it.want.name) else None
+
+
+def embedded(it: Match) -> int | None:
+    """A field inside another object is that object's, and is a last resort even under the wanted name."""
+    return None if not it.holder else Score.EMBEDDED - len(it.holder) if it.name == words(it.want.name) else 0
+
+
+def same_name_without_noun(it: Match) -> int | None:
+    """A ticket's `ticket_id` and its `id` are the same key; but a user's `name` is rarely the `username`."""
+    name, wanted = it.name or (), words(it.want.name)
+    is_same = (it.without_noun(name) or name) == it.without_noun(wanted) and wanted != vocabulary.USERNAME
+    return Score.SAME_NAME_WITHOUT_NOUN if is_same else None
+
+
+def usual_name(it: Match) -> int | None:
+    """Each sort of key has its usual fields: {index} is a `number` before an `id`, and {org} a `slug`."""
+    name, wanted = it.name or (), it.without_noun(words(it.want.name))
+    best = Score.USUAL_NAME_FOR_ANOTHER_NOUN if split_key(snake(wanted))[0] else Score.USUAL_NAME
+    return _by_preference(it, it.without_noun(name) or name, wanted, best)
+
+
+FIELD_RULES: tuple[Callable[[Match], int | None], ...] = (
+    bare_value,
+    same_name,
+    key_of_named_object,
+    embedded,
+    same_name_without_noun,
+    usual_name,
+)
+
+
+def ranked(fields: Iterable[Field], want: WantedKey, nouns: Collection[Words]) -> list[tuple[int, Field]]:
+    """The fields of an entity known by `nouns` that could be the wanted key, best first."""
+    found, own_words = [], frozenset(word for noun in nouns for word in noun)
+    for field in (field for field in fields if _has_the_type(field, want)):
+        names = [step for step in field.place if isinstance(step, str)]
+        name = words(names.pop()) if names and isinstance(field.place[-1], str) else None
+        holder = tuple(word for it in names if not _is_envelope(it) and words(it) not in nouns for word in words(it))
+        scored = first_match(FIELD_RULES, Match(field, name, holder, want, own_words))
+        if scored and scored[0] > 0:
+            found.append((scored[0], field))
+    return sorted(found, key=lambda it: (-it[0], len(it[1].place)))
+
+
+def declared_fields(schema: Schema, schemas: Schemas, nouns: Collection[Words], place: Place = ()) -> Iterator[Field]:
+    """The scalars of a schema. Only envelopes, and objects named by one of `nouns`, are opened."""
+    flat = schemas.flatten(schema)
+    variants = flat.get("oneOf") or flat.get("anyOf")
+    if variants and "properties" not in flat:
+        flat = schemas.flatten(variants[0])
+    kind = type_of(flat)
+    if kind not in ("object", "array"):
+        yield Field(place, kind)
+    elif len(place) >= _MAX_DEPTH:
+        return
+    elif kind == "array":
+        yield from declared_fields(flat.get("items", True), schemas, nouns, (*place, 0))
+    else:
+        properties = flat.get("properties", {})
+        for name, inner in properties.items():
+            inner_kind = type_of(schemas.flatten(inner))
+            if inner_kind not in ("object", "array"):
+                yield Field((*place, name), inner_kind)
+            elif _is_envelope(name) or words(name) in nouns or len(properties) == 1:
+                yield from declared_fields(inner, schemas, nouns, (*place, name))
+
+
+def observed_fields(value: Any, place: Place = ()) -> Iterator[Field]:
+    """The scalars of a real body that could be keys. Of a list, only the first item is read."""
+    if isinstance(value, dict) and len(place) < _MAX_DEPTH:
+        for name, inner in value.items():
+            yield from observed_fields(inner, (*place, name))
+    elif isinstance(value, list) and value:
+        yield from observed_fields(value[0], (*place, 0))
+    elif isinstance(value, str) and 0 < len(value) <= _MAX_KEY_LENGTH and "://" not in value:
+        yield Field(place, "string", value.isdigit())
+    elif isinstance(value, int) and not isinstance(value, bool) and value:
+        yield Field(place, "integer")
+
+
+def _is_envelope(name: str) -> bool:
+    parts = words(name)
+    return len(parts) == 1 and parts[0] in vocabulary.ENVELOPES
+
+
+def _has_the_type(field: Field, want: WantedKey) -> bool:
+    if field.type == "boolean":
+        return False
+    if want.type in ("integer", "number"):
+        return field.type != "string"
+    return want.format != "uuid" or field.type in ("string", None)
+
+
+def _by_preference(it: Match, name: Words, wanted: Words, best: int) -> int:
+    first, second = _usual_fields(it, wanted)
+    joined = "".join(name)
+    if joined in first:
+        return best - first.index(joined)
+    return max(best - Score.SECOND_CHOICE - second.index(joined), Score.OWN) if joined in second else 0
+
+
+def _usual_fields(it: Match, wanted: Words) -> tuple[Words, Words]:
+    """The first and the second choices for this sort of key."""
+    if words(it.want.name)[-2:] == vocabulary.USERNAME:
+        return LOGIN_FIELDS, ID_FIELDS
+    if vocabulary.NUMBER.intersection(wanted[-1:]):
+        return NUMBER_FIELDS + ID_FIELDS, ()
+    if vocabulary.ID.intersection(wanted) or it.want.type in ("integer", "number") or it.want.format == "uuid":
+        return ID_FIELDS, NUMBER_FIELDS + HANDLE_FIELDS + NAME_FIELDS
+    if wanted[-1:] == ("name",):
+        return ("name", *HANDLE_FIELDS, "title", "tag"), ID_FIELDS
+    if it.field.type == "string" and not wanted:
+        return ("id", *HANDLE_FIELDS, *NAME_FIELDS, *ID_FIELDS), ()
+    return HANDLE_FIELDS + NAME_FIELDS, ID_FIELDS

@@ -1,0 +1,79 @@
+"""Splits names into words, so that `flowRunId`, `flow_runs` and `FlowRunResponse` are seen to share a noun."""
+
+import re
+from collections.abc import Container
+from functools import lru_cache
+
+from pytest_lingtest.model import vocabulary
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
+# `username` and `userid` are two words each; `invalid`, `android`, `hybrid`, `liquid` and `prepaid` are one.
+_COMPOUND = re.compile(r"(\w{3,}?)(name|path)|(\w{4,}?)(?<!inval)(?<!andro)(?<!hybr)(?<!liqu)(?<!pa)(id)")
+
+
+@lru_cache(maxsize=65536)
+def words(name: str) -> Words:
+    """The singular, lower-case words of a name."""
+    found: list[str] = []
+    for word in map(_singular, map(str.lower, _WORD.findall(name))):
+        compound = _COMPOUND.fullmatch(word)
+        found += [part for part in compound.groups() if part] if compound else [word]
+    return tuple(vocabulary.ABBREVIATIONS.get(word, word) for word in found)
+
+
+def _singular(word: str) -> str:
+    if word in vocabulary.IRREGULAR_PLURALS:
+        return vocabulary.IRREGULAR_PLURALS[word]
+    if word.endswith("ies") and len(word) > 4:
+        return word[:-3] + "y"
+    if word.endswith(("sses", "ches", "shes", "xes", "statuses", "aliases")):
+        return word[:-2]
+    if word.endswith("s") and len(word) > 2 and not word.endswith(("ss", "us", "sis", "alias")):
+        return word[:-1]
+    return word
+
+
+def snake(parts: Words) -> str:
+    return "_".join(parts)
+
+
+def ends_in(name: str, wanted: Container[str]) -> bool:
+    parts = words(name)
+    return bool(parts) and parts[-1] in wanted
+
+
+def is_id(name: str) -> bool:
+    return ends_in(name, vocabulary.ID)
+
+
+def is_plural(name: str) -> bool:
+    pieces = _WORD.findall(name)
+    return bool(pieces) and _singular(pieces[-1].lower()) != pieces[-1].lower()
+
+
+def schema_noun(name: str) -> Words:
+    """What a schema describes, without a suffix such as `Response`."""
+    noun = words(name.rpartition(".")[2])
+    while len(noun) > 1 and noun[-1] in vocabulary.SCHEMA_SUFFIXES:
+        noun = noun[:-1]
+    return noun
+
+
+@lru_cache(maxsize=65536)
+def split_key(name: str) -> tuple[Words, Words]:
+    """A key's noun and its suffix: `flow_run_id` is ("flow", "run") and ("id",). Either may be empty."""
+    parts = words(name)
+    if is_id(name) and "or" not in parts:
+        return parts[:-1], parts[-1:]
+    cut = len(parts)
+    while cut and (parts[cut - 1] in vocabulary.KEY or parts[cut - 1] == "or"):
+        cut -= 1
+    return parts[:cut], parts[cut:]
+
+
+def generalisations(noun: Words) -> list[Words]:
+    """A noun and its more general forms, most exact first: a `new_owner` is an `owner`, and at last a `user`."""
+    forms = [noun[start:] for start in range(len(noun))]
+    return [*forms, vocabulary.USER] if noun and noun[-1] in vocabulary.PERSON else forms

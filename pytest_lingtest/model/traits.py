@@ -1,0 +1,113 @@
+"""What the name of a field or a parameter suggests about it. Other packages look at no word themselves."""
+
+from typing import Any
+
+from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model.names import Words, ends_in, is_id, split_key, words
+from pytest_lingtest.request.data import Place
+from pytest_lingtest.request.slots import Slot
+
+
+def is_name(slot: Slot, noun: Words = ()) -> bool:
+    """Whether it gives a `noun` its name, and does not pick from a set as `country_code` does."""
+    parts = words(slot.name)
+    if not (slot.is_free_text and parts and parts[-1] in vocabulary.NAMING):
+        return False
+    if parts[-1] in vocabulary.PERSONAL_NAMING:
+        return not slot.has_example or {*parts[:-1]} <= {*noun, *vocabulary.NAME_QUALIFIERS}
+    return {*parts[:-1]} <= {*noun, vocabulary.NEW}
+
+
+def is_own_name(slot: Slot, noun: Words) -> bool:
+    """Whether it is a name of the `noun` itself, or an email address, and so should be unique."""
+    is_own = {*split_key(slot.name)[0]} <= {*noun, vocabulary.NEW}
+    return is_name(slot, noun) and (is_own or last_word(slot.name) == "email")
+
+
+def is_title(name: str, noun: Words) -> bool:
+    parts = words(name)
+    return parts == (*noun, "name") or (len(parts) == 1 and parts[0] in vocabulary.TITLES)
+
+
+def is_own_id(name: str, noun: Words) -> bool:
+    """In the creation of a connection, `id` and `connection_id` are the client's choice and not foreign keys."""
+    return is_id(name) and words(name)[:-1] in ((), noun)
+
+
+def is_own_field(slot: Slot) -> bool:
+    """Whether it describes the thing being created. Deeper than an envelope, a name is that of some other thing."""
+    names = [step for step in slot.place[1:] if isinstance(step, str)]
+    is_in_later_item = any(isinstance(step, int) and step for step in slot.place)
+    if slot.place[0] not in ("body", "query") or is_in_later_item:
+        return False
+    is_required_part = slot.required and slot.is_sent and len(names) == 2
+    return len(names) == 1 or names[0] in vocabulary.REQUEST_ENVELOPES or is_required_part
+
+
+def is_account_password(name: str, noun: Words) -> bool:
+    return words(name) == (vocabulary.PASSWORD,) and bool(vocabulary.ACCOUNT.intersection(noun))
+
+
+def is_prose(name: str) -> bool:
+    return ends_in(name, vocabulary.PROSE)
+
+
+def is_never_a_key(name: str) -> bool:
+    return ends_in(name, vocabulary.NEVER_A_KEY)
+
+
+def remark_rank(name: str) -> int | None:
+    """How safe it is to change a field that is only free text; 0 is safest, and None is for any other field."""
+    parts = words(name)
+    return vocabulary.REMARKS.index(parts[0]) if len(parts) == 1 and parts[0] in vocabulary.REMARKS else None
+
+
+def renames(name: str) -> Words | None:
+    """The field that `new_name` or `newOwner` gives a new value."""
+    parts = words(name)
+    return parts[1:] if parts[:1] == (vocabulary.NEW,) else None
+
+
+def is_name_key(name: str) -> bool:
+    """A key that a rename changes, as `slug` is and `id` is not."""
+    return ends_in(name, vocabulary.NAME)
+
+
+def is_own_key(name: str) -> bool:
+    """Whether a field of a reply may be the key of the thing itself, and not of another."""
+    return name in vocabulary.OWN_KEY_FIELDS
+
+
+def is_stable_key(name: str) -> bool:
+    return is_id(name) or ends_in(name, vocabulary.NUMBER)
+
+
+def may_select_target(place: Place) -> bool:
+    """Whether a value here could decide which thing a write changes."""
+    names = [step for step in place[1:] if isinstance(step, str)]
+    return bool(names) and ends_in(names[-1], vocabulary.SELECTING)
+
+
+def widens_a_write(name: str, value: Any) -> bool:
+    """True of `force: true` and of `scope: "all"`."""
+    text = name if value is True else value if isinstance(value, str) else ""
+    return bool(vocabulary.WIDENING.intersection(words(text)))
+
+
+def marks_deletion(name: str) -> bool:
+    return bool(vocabulary.DELETED.intersection(words(name)))
+
+
+def is_normalised(name: str) -> bool:
+    """Whether servers tend to return it in a spelling of their own, as they do a URL or a colour."""
+    return ends_in(name, vocabulary.NORMALISED)
+
+
+def is_precondition(name: str) -> bool:
+    """Whether a write sends it to say which state it builds on, as with an ETag, and so makes it stale."""
+    return ends_in(name, vocabulary.PRECONDITIONS)
+
+
+def last_word(name: str) -> str:
+    """What sort of value it is: `email` for `contactEmail`."""
+    return "".join(words(name)[-1:])

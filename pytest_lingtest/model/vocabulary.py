@@ -1,0 +1,86 @@
+"""The English words that the model's rules look for. Each is lower case and singular, as `names.words` gives them."""
+
+# Keys
+
+ID = frozenset({"id", "uuid", "guid", "uid", "pk", "sid", "gid", "identifier"})
+NUMBER = frozenset({"number", "index", "no", "num", "iid"})
+NAME = frozenset({"name", "slug", "key", "login", "handle", "code", "alias", "sku"})
+KEY = ID | NUMBER | NAME
+"""A name that ends in one of these is a key: `order_id`, `issueNumber`, `slug`."""
+
+ID_FIELDS = ("id", "uuid", "uid", "guid", "pk", "sid", "gid", "identifier")
+NUMBER_FIELDS = ("number", "index", "iid")
+HANDLE_FIELDS = ("slug", "login", "username", "handle", "key")
+NAME_FIELDS = ("name", "title", "code", "tag", "path")
+LOGIN_FIELDS = ("login", "handle", "name")
+"""The response fields that may hold each sort of key, the likeliest first."""
+
+OWN_KEY_FIELDS = frozenset({"id", "uuid", "key", "slug", "name", "username", "number"})
+"""What a reply is searched for where no spec says which field is the key."""
+
+DESCRIBED_KEY = frozenset({"name", "id", "slug", "number"})
+"""How a description begins that says which key it means: "name of the tag"."""
+
+NOT_A_KEY = frozenset({"position", "rank", "format", "count", "level", "page", "size", "language", "locale"})
+"""Path parameters that are plain values."""
+
+# Entities
+
+USER = ("user",)
+USERNAME = ("user", "name")
+ACCOUNT = frozenset({"user", "account"})
+PERSON = frozenset({"owner", "assignee", "author", "member", "collaborator", "reviewer", "follower", "recipient"})
+"""Roles that a user plays."""
+
+ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
+IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
+SCHEMA_SUFFIXES = frozenset(
+    {"response", "result", "read", "out", "output", "dto", "model", "schema", "detail", "full", "public", "view"}
+)
+ENVELOPES = frozenset({"data", "result", "item", "value", "attribute", "content", "record", "payload", "metadata"})
+REQUEST_ENVELOPES = frozenset({"data", "metadata"})
+
+# Verbs
+
+CREATE = frozenset({"create", "new", "add", "register", "upload"})
+SEARCH = frozenset(
+    {"filter", "search", "query", "count", "list", "find", "paginate", "validate", "check", "preview", "lookup", "get"}
+)
+UPDATE = frozenset({"update", "edit", "modify", "replace", "change", "set", "patch"})
+CHANGE = UPDATE | {"cancel", "pause", "stop", "mark", "archive", "disable", "close", "move"}
+REMOVE = frozenset(
+    {"delete", "remove", "purge", "clear", "flush", "wipe", "destroy", "drop", "truncate", "erase", "prune", "cleanup"}
+)
+RESET = frozenset({"reset", "shutdown", "restart", "reboot", "uninstall", "restore"})
+LOG_OUT = frozenset({"logout", "signout", "logoff"})
+DESTRUCTIVE = (
+    REMOVE | RESET | LOG_OUT | {"terminate", "kill", "revoke", "rotate", "regenerate", "deactivate", "invalidate"}
+)
+SHUT_DOWN = frozenset({"shutdown"})
+LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
+BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
+SELF = frozenset({"me", "my", "self", "user", "account", "profile"})
+
+# Fields and parameters
+
+NEW = "new"
+PASSWORD = "password"
+NAMING = frozenset({"name", "slug", "login", "handle", "email", "title", "alias", "sku", "key", "code", "tag", "label"})
+PERSONAL_NAMING = frozenset({"name", "email", "slug"})
+NAME_QUALIFIERS = frozenset({NEW, "user", "display", "full"})
+TITLES = frozenset({"name", "title"})
+REMARKS = ("description", "note", "summary", "comment", "body", "text", "title", "subject")
+"""Free text that means nothing to the server, the safest to change first."""
+
+PROSE = frozenset({*REMARKS, "message", "content"})
+NEVER_A_KEY = PROSE | {"reason", "pattern"}
+
+SELECTING = KEY | PERSON | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
+WIDENING = DESTRUCTIVE | {"force", "overwrite", "all", "cascade", "recursive"}
+DELETED = frozenset({"deleted", "archived", "trashed", "removed"})
+NORMALISED = frozenset(
+    {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}
+)
+PRECONDITIONS = frozenset({"sha", "etag", "version", "revision", "rev", "hash", "checksum"})
+PAGING = frozenset({"limit", "offset", "page", "cursor", "skip", "top"})
+SORT = frozenset({("sort",), ("sort", "by"), ("order",), ("order", "by"), ("orderby",), ("ordering",), ("direction",)})

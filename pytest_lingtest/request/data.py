@@ -1,0 +1,90 @@
+"""A request before it is serialised: plain values by place."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Self
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.spec.model import Media, Operation
+from pytest_lingtest.text.record import ABSENT
+
+Place = tuple[str | int, ...]
+"""Where a value sits: ("path", "id"), ("query", "tags", 0), ("body",) or ("body", "owner", "name")."""
+
+
+@dataclass(frozen=True)
+class RequestData:
+    """`values` maps "path", "query", "header" and "cookie" to parameters by name, and "body" to the body.
+
+    Strings are case-file text: a placeholder is live, and literal text has been escaped.
+    """
+
+    operation: Operation
+    media: Media | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+    def get(self, place: Place) -> Any:
+        """The value at a place, or `ABSENT`."""
+        value: Any = self.values
+        for key in place:
+            if not _holds(value, key):
+                return ABSENT
+            value = value[key]
+        return value
+
+    def is_constant(self, place: Place) -> bool:
+        """Whether the value at a place holds no placeholder, and so is the same in every run."""
+        return not any(placeholders.find(self.get(place)))
+
+    def put(self, place: Place, value: Any) -> Self:
+        """A copy with a value set, and the containers above it made. `ABSENT` removes the value."""
+        if value is ABSENT and self.get(place) is ABSENT:
+            return self
+        return type(self)(self.operation, self.media, _put(self.values, place, value))
+
+    def leaves(self) -> Iterator[tuple[Place, Any]]:
+        """Every scalar, with its place."""
+        return leaves(self.values)
+
+
+def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Every scalar in a JSON value, with its place."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*place, key))
+    else:
+        yield place, value
+
+
+@lru_cache(maxsize=4096)
+def json_path(place: Place) -> str:
+    """The JSONPath of a place inside a body."""
+    return "$" + "".join(
+        f".{step}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", str(step)) else f"[{json.dumps(step)}]" for step in place
+    )
+
+
+def _holds(container: Any, key: str | int) -> bool:
+    if isinstance(key, int):
+        return isinstance(container, list) and key < len(container)
+    return isinstance(container, dict) and key in container
+
+
+def _put(container: Any, place: Place, value: Any) -> Any:
+    if not place:
+        return value
+    key = place[0]
+    kind = list if isinstance(key, int) else dict
+    result: Any = copy.copy(container) if isinstance(container, kind) else kind()
+    inner = _put(result[key] if _holds(result, key) else None, place[1:], value)
+    if inner is ABSENT:
+        del result[key]
+    elif isinstance(key, int) and not _holds(result, key):
+        result.append(inner)
+    else:
+        result[key] = inner
+    return result
