@@ -1,7 +1,8 @@
 """The changes between two specs, for a terminal or for a comment on a pull request."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from more_itertools import map_reduce
 
 from pytest_lingtest.report.markdown import code
 from pytest_lingtest.report.text import printable
@@ -13,16 +14,6 @@ _MAX_NAMED = 10
 _MAX_COMMENT_CHARS = 60_000  # GitHub takes 65,536 characters
 
 
-@dataclass
-class _Entry:
-    """One change to something shared is one entry, however many operations use it."""
-
-    rule: str
-    message: str
-    operations: list[str] = field(default_factory=list)
-    cases: dict[str, None] = field(default_factory=dict)
-
-
 def totals(changes: Sequence[Change]) -> str:
     counts = {level: sum(change.level == level for change in changes) for level in LEVELS}
     return ", ".join(f"{count:,} {level}" for level, count in counts.items()) if changes else "No changes"
@@ -31,12 +22,11 @@ def totals(changes: Sequence[Change]) -> str:
 def render_text(changes: Sequence[Change]) -> str:
     lines: list[str] = []
     for level, heading in _HEADINGS.items():
-        if entries := _entries(changes, level):
+        if entries := list(_entries(changes, level)):
             lines.append(heading)
-            for entry in entries:
-                lines.append(f"  {_named(entry.operations, printable)}")
-                lines.append(f"    {printable(entry.message)}  [{entry.rule}]")
-                lines += [f"    case {printable(case)}" for case in entry.cases]
+            for first, operations, cases in entries:
+                lines += [f"  {_named(operations, printable)}", f"    {printable(first.message)}  [{first.rule}]"]
+                lines += [f"    case {printable(case)}" for case in cases]
             lines.append("")
     return "\n".join([*lines, totals(changes)])
 
@@ -45,13 +35,13 @@ def render_markdown(changes: Sequence[Change]) -> str:
     lines = [f"## API changes: {totals(changes)}"]
     chars_left, left_out = _MAX_COMMENT_CHARS, 0
     for level, heading in _HEADINGS.items():
-        for index, entry in enumerate(_entries(changes, level)):
-            item = f"- {_named(entry.operations, code)}: {code(entry.message)} ({entry.rule})"
-            if entry.cases:
-                item += f"\n  - cases: {_named(entry.cases, code)}"
+        for index, (first, operations, cases) in enumerate(_entries(changes, level)):
+            item = f"- {_named(operations, code)}: {code(first.message)} ({first.rule})"
+            if cases:
+                item += f"\n  - cases: {_named(cases, code)}"
             chars_left -= len(item) + 1
             if chars_left < 0:
-                left_out += len(entry.operations)
+                left_out += len(operations)
             else:
                 lines += [item] if index else ["", f"### {heading}", "", item]
     if left_out:
@@ -59,16 +49,16 @@ def render_markdown(changes: Sequence[Change]) -> str:
     return "\n".join(lines)
 
 
-def _entries(changes: Sequence[Change], level: Level) -> list[_Entry]:
-    entries: dict[tuple[str, str, str], _Entry] = {}
-    for change in changes:
-        if change.level == level:
-            # Each added or removed operation gets an entry of its own.
-            apart = change.operation if change.rule.startswith("operation-") else ""
-            entry = entries.setdefault((change.rule, change.message, apart), _Entry(change.rule, change.message))
-            entry.operations.append(change.operation)
-            entry.cases |= dict.fromkeys(change.cases or ())
-    return list(entries.values())
+def _entries(changes: Sequence[Change], level: Level) -> Iterator[tuple[Change, list[str], list[str]]]:
+    """Each change with its operations and cases. One to something shared is listed once, however many use it."""
+
+    def key(change: Change) -> tuple[str, str, str]:
+        # Each added or removed operation gets an entry of its own.
+        return change.rule, change.message, change.operation if change.rule.startswith("operation-") else ""
+
+    for alike in map_reduce((change for change in changes if change.level == level), key).values():
+        cases = dict.fromkeys(case for change in alike for case in change.cases or ())
+        yield alike[0], [change.operation for change in alike], list(cases)
 
 
 def _named(names: Iterable[str], show: Callable[[str], str]) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from pytest_lingtest.artifacts.report import Exchange, RunReport, TestResult
+from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.failure import role_of
 from pytest_lingtest.report.text import brief, node_id, printable
 from pytest_lingtest.text.wording import counted
 
@@ -25,9 +27,7 @@ def _case(result: TestResult) -> Iterator[str]:
 
 
 def _request(exchange: Exchange) -> Iterator[str]:
-    from pytest_lingtest.report.bodies import body_lines
-
-    role = "" if exchange.role == "step" else f"  ({' '.join(filter(None, (exchange.role, exchange.name)))})"
+    role = "" if exchange.role == "step" else f"  ({role_of(exchange)})"
     yield printable(f"  {exchange.method} {exchange.url}{role}")
     for name, value in exchange.request.headers.items():
         if name.lower() not in _IMPLIED_HEADERS and value != "*/*":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
+from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.text import brief, duration, printable, requirement_of, status_line
 from pytest_lingtest.text.pointers import without_indexes
 from pytest_lingtest.text.wording import counted
@@ -128,8 +129,6 @@ def _earlier(result: TestResult, deciding: Sequence[Exchange]) -> Iterator[str]:
 
 
 def _exchange(exchange: Exchange, result: TestResult) -> Iterator[str]:
-    from pytest_lingtest.report.bodies import body_lines
-
     if exchange.role != "step" or exchange.step:
         yield f"In {printable(role_of(exchange))}:"
     yield f"> {printable(f'{exchange.method} {exchange.url}')}"

@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import junit_xml
+from more_itertools import map_reduce
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.failure import describe, headline
@@ -10,9 +11,7 @@ from pytest_lingtest.report.text import brief, printable, properties
 
 
 def render_junit(report: RunReport) -> str:
-    files: dict[str, list[TestResult]] = {}
-    for result in report.results:
-        files.setdefault(result.file or "lingtest", []).append(result)
+    files = map_reduce(report.results, lambda result: result.file or "lingtest")
     suites = [_suite(name, results, report) for name, results in files.items()]
     if report.stopped:
         # Without this, a CI page would show a run that was cut short as green.
