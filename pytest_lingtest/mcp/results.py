@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
-from pytest_lingtest.mcp.sizing import BODY_CHARACTERS, first_few, non_empty, truncated
+from pytest_lingtest.mcp.sizing import first_few, non_empty, truncated
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import extent
@@ -15,6 +15,7 @@ from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import CallResult
 
+_BODY_CHARACTERS = 8_000
 _MOST_HEADERS = 50
 _MOST_MISMATCHES = 100  # where the validator stops
 _DEEPEST_BODY = 50
@@ -39,9 +40,9 @@ def response(result: CallResult) -> dict[str, Any]:
         "request": clip(f"{exchange.method} {exchange.url}", 1000),
         "status": exchange.status,
         "headers": {clip(name, 100): clip(value, 500) for name, value in headers[:_MOST_HEADERS]},
-        "body": message.body[:BODY_CHARACTERS],
+        "body": message.body[:_BODY_CHARACTERS],
     }
-    if message.cut or len(message.body) > BODY_CHARACTERS:
+    if message.cut or len(message.body) > _BODY_CHARACTERS:
         size = len(result.response.content)
         shown["bodyCut"] = f"truncated to the first {len(shown['body']):,} characters of {size:,} bytes"
     elif "json" in result.response.content_type.lower():

@@ -20,8 +20,8 @@ from pytest_lingtest.mcp.arguments import Auth
 from pytest_lingtest.mcp.audit import audited, logged_arguments
 from pytest_lingtest.mcp.file_tools import FileTools
 from pytest_lingtest.mcp.session import Session
-from pytest_lingtest.mcp.sizing import compact
 from pytest_lingtest.mcp.tool import tool_function
+from pytest_lingtest.text.jsontext import compact_json
 from pytest_lingtest.text.wording import clip, suggestion
 
 _INSTRUCTIONS = """\
@@ -59,7 +59,7 @@ class LingtestServer(MCPServer[Any]):
                 return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
             finally:
                 sys.stdout.flush()  # what a plugin printed, while the SDK still redirects it away from the client
-        return CallToolResult(content=[TextContent(type="text", text=compact(result))], structured_content=result)
+        return CallToolResult(content=[TextContent(type="text", text=compact_json(result))], structured_content=result)
 
     async def _audited_call(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None) -> Any:
         session = self._session

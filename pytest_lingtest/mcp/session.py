@@ -14,7 +14,6 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.mcp.arguments import Auth, ClientOptions
 from pytest_lingtest.mcp.bounds import Bounds
 from pytest_lingtest.mcp.fetching import SpecFetchPolicy, origin
-from pytest_lingtest.mcp.sizing import PagedResult, paged
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
@@ -56,7 +55,6 @@ class Session:
         self.settings = replace(settings, app=None)
         self._redactors = [redactor_for(settings)]
         self.loaded: LoadedSpec | None = None
-        self._results: dict[str, PagedResult] = {}
 
     def require_loaded(self) -> LoadedSpec:
         if self.loaded is None:
@@ -131,16 +129,6 @@ class Session:
                 raise self.bounds.write_error(target.address.url.host)
             self._redactors.append(target.redactor)
             yield target
-
-    def store_result(self, tool: str, result: PagedResult) -> None:
-        """Masked now, since the call that asks for a later page does not know this call's secrets."""
-        self._results[tool] = PagedResult(self.masked(result.summary), result.name, self.masked(result.items))
-
-    def page(self, tool: str, page: int) -> dict[str, Any]:
-        if tool not in self._results:
-            raise InputError("there is no earlier result to page through", remedy=f"Call {tool} without a page first.")
-        summary, name, items = self._results[tool]
-        return (summary if page == 1 else {}) | paged(name, items, page)
 
     def _settings_for(self, client: ClientOptions, base_url: str, writes: bool) -> Settings:
         settings = self.bounds.settings_for(base_url)

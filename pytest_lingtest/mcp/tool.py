@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from mcp.types import ToolAnnotations
 
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.mcp.arguments import LaterPage
 from pytest_lingtest.mcp.session import Session
-from pytest_lingtest.mcp.sizing import PagedResult
+from pytest_lingtest.mcp.sizing import PagedResult, paged
 
 Result = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Result | PagedResult])
@@ -47,15 +48,23 @@ def tool_function(method: Callable[..., Any], session: Session) -> Callable[...,
     if is_paged:
         parameters.append(Parameter("page", Parameter.KEYWORD_ONLY, default=1, annotation=LaterPage))
 
+    last: PagedResult | None = None
+
     @functools.wraps(method)
     def function(**arguments: Any) -> Any:
+        nonlocal last
         for name, group in groups.items():
             arguments[name] = group(**{field.name: arguments.pop(field.name) for field in fields(group)})
         if not is_paged:
             return method(**arguments)
         if (page := arguments.pop("page")) == 1:
-            session.store_result(method.__name__, method(**arguments))
-        return session.page(method.__name__, page)
+            # Masked now, since the call that asks for a later page does not know this call's secrets.
+            summary, name, items = method(**arguments)
+            last = PagedResult(session.masked(summary), name, session.masked(items))
+        if last is None:
+            remedy = f"Call {method.__name__} without a page first."
+            raise InputError("there is no earlier result to page through", remedy=remedy)
+        return (last.summary if page == 1 else {}) | paged(last.name, last.items, page)
 
     keywords = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
     function.__dict__["__signature__"] = Signature(keywords, return_annotation=Result)
