@@ -24,6 +24,7 @@ class Event(BaseModel):
     `after` is set on the host: the number of requests that the test had sent by then.
     """
 
+    kind: Literal["event"]
     phase: Literal["collect", "start", "setup", "call", "teardown"]
     test: str = ""
     outcome: Literal["passed", "failed", "skipped", "xfailed"] = "passed"
@@ -32,11 +33,6 @@ class Event(BaseModel):
     text: str = ""
     duration_ms: float = Field(0, allow_inf_nan=False)
     after: int = 0
-
-
-class EventMessage(BaseModel):
-    kind: Literal["event"]
-    event: Event
 
 
 class Output(BaseModel):
@@ -52,7 +48,7 @@ class End(BaseModel):
     cap: Cap | None = None
 
 
-Message = Request | EventMessage | Output | End
+Message = Request | Event | Output | End
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
 
 

@@ -8,14 +8,15 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import ValidationError
 
 from pytest_lingtest.config.agent_settings import AgentSettings
 from pytest_lingtest.errors import SandboxError
 from pytest_lingtest.sandbox.backend import Backend, Channel
-from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, EventMessage, Output, Reply, Request
+from pytest_lingtest.sandbox.gateway import Gateway
+from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, Output, Request
 
 MB = 1024 * 1024
 FILE_NAME = "test_sandboxed.py"
@@ -27,16 +28,6 @@ _GRACE_S = 5
 _SPARE_UIDS = range(61184, 65520)  # systemd sets these aside for short-lived users, so no account has one
 
 
-class Host(Protocol):
-    """All that code in a sandbox can reach."""
-
-    base_path: str
-
-    def forward(self, request: Request) -> Reply: ...
-
-    def note(self, event: Event) -> None: ...
-
-
 @dataclass(frozen=True)
 class Exit:
     """pytest's exit code, or the cap that stopped it, and what was printed."""
@@ -46,7 +37,7 @@ class Exit:
     output: str
 
 
-def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -> Exit:
+def run_isolated(code: str, backend: Backend, caps: AgentSettings, gateway: Gateway) -> Exit:
     """Run the text of a test file with pytest. The sandbox is gone when this returns or raises."""
     output = bytearray()
     overdue = threading.Event()
@@ -61,8 +52,8 @@ def run_isolated(code: str, backend: Backend, caps: AgentSettings, host: Host) -
         timer.daemon = True
         timer.start()
         try:
-            _send(channel, _job(code, backend, caps, host.base_path))
-            end = _serve(channel, host, output, caps.sandbox_output_mb * MB)
+            _send(channel, _job(code, backend, caps, gateway.base_path))
+            end = _serve(channel, gateway, output, caps.sandbox_output_mb * MB)
         finally:
             timer.cancel()
     text = output.decode(errors="replace")
@@ -94,7 +85,7 @@ def _job(code: str, backend: Backend, caps: AgentSettings, base_path: str) -> di
     }
 
 
-def _serve(channel: Channel, host: Host, output: bytearray, max_output: int) -> End | None:
+def _serve(channel: Channel, gateway: Gateway, output: bytearray, max_output: int) -> End | None:
     event_bytes = 0
     for line in _lines(channel.output):
         try:
@@ -107,11 +98,11 @@ def _serve(channel: Channel, host: Host, output: bytearray, max_output: int) -> 
                     return message
                 case Output():
                     output += message.data
-                case EventMessage():
+                case Event():
                     event_bytes += len(line)
-                    host.note(message.event)
+                    gateway.note(message)
                 case Request():
-                    reply = host.forward(message)
+                    reply = gateway.forward(message)
                     body = base64.b64encode(reply.body).decode()
                     _send(channel, {"status": reply.status, "headers": reply.headers, "body": body})
         if len(output) > max_output or event_bytes > _MAX_EVENT_BYTES:

@@ -60,7 +60,7 @@ class Relay(BaseHTTPRequestHandler):
         if body is None:
             self.send_error(413, "The request is too large for the sandbox")
         elif self.command == "LINGTEST":
-            send(kind="event", event=json.loads(body))
+            send(kind="event", **json.loads(body))
             self.answer(204, [], b"")
         else:
             encoded = base64.b64encode(body).decode()
