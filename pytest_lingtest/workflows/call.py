@@ -74,11 +74,10 @@ def step_for(
     query: Mapping[str, Any] | None = None,
     headers: Mapping[str, Any] | None = None,
     body: Any = ABSENT,
-    expected: ExpectedStatus | None = None,
 ) -> Step:
     """A step in the operation's own styles and media type. No given text is read as a placeholder.
 
-    Unless `expected` says otherwise, any documented status below 500 is as expected.
+    Any documented status below 500 is as expected.
     """
     operation = find_operation(spec, method, path)
     values = {"path": _path_values(operation, path.strip(), path_values or {})}
@@ -88,9 +87,7 @@ def step_for(
     keys = render(RequestData(operation, media, escape(values if body is ABSENT else values | {"body": body})))
     if "?" in path and path.strip() != operation.path:
         keys["path"] = f"{keys['path'].partition('?')[0]}?{escape(path.strip().partition('?')[2])}"
-    return validate(
-        keys | {"expected_status": expected or _documented_statuses(operation)}, Step, Source("the request")
-    )
+    return validate(keys | {"expected_status": _documented_statuses(operation)}, Step, Source("the request"))
 
 
 def call(step: Step, spec: Spec, target: Target) -> CallResult:
@@ -101,15 +98,13 @@ def call(step: Step, spec: Spec, target: Target) -> CallResult:
     return CallResult(outcome.response, evidence.exchanges()[0], list(map(evidence.failure, outcome.failures)))
 
 
-def check_response(
-    spec: Spec, operation: Operation, status: int, body: Any, redactor: Redactor, content_type: str | None = None
-) -> list[Failure]:
+def check_response(spec: Spec, operation: Operation, status: int, body: Any, redactor: Redactor) -> list[Failure]:
     """How a body differs from what the spec promises for a status. Headers were not given, so they are not judged."""
     documented = operation.response_for(status)
     offered = [media.media_type for media in documented.media] if documented else []
-    content_type = content_type or next(filter(is_json, offered), None)
-    content_type = content_type or next((name for name in offered if "*" not in name), bodies.JSON)
-    text = "" if body is ABSENT else body if isinstance(body, str) and not is_json(content_type) else json.dumps(body)
+    concrete = (name for name in offered if "*" not in name)
+    content_type = next(filter(is_json, offered), None) or next(concrete, bodies.JSON)
+    text = body if isinstance(body, str) and not is_json(content_type) else json.dumps(body)
     request = httpx.Request(operation.method, "/")
     headers = httpx.Headers({"content-type": content_type}, encoding="utf-8")
     response = Response(status, headers, text.encode(errors="replace"), request)

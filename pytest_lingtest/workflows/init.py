@@ -23,7 +23,7 @@ from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import open_target
 
-_SERVED_SPEC = "openapi.json"
+_SERVED_SPEC = Path("openapi.json")
 _DEFAULT_SERVER = "http://127.0.0.1:8000"
 _IGNORED = (".lingtest/", DEFAULT_REPORT.name, "lingtest-rerun.json", "lingtest-sandbox.json")
 
@@ -41,12 +41,12 @@ class InitOutcome:
     gitignore: Path | None = None
 
 
-def init(source: str | None, folder: Path, output: Path, settings: Settings) -> InitOutcome:
-    """Write what is missing in `folder`. Settings that exist are left alone, and cases are only brought up to date."""
+def init(source: str | None, output: Path, settings: Settings) -> InitOutcome:
+    """Write what is missing in this folder. Settings that exist are left alone, and cases are only updated."""
     address = parse_address(settings.base_url) if settings.base_url else None
-    found = None if source else find_spec(folder)
-    is_stale = found is not None and found == folder / _SERVED_SPEC and _differs_from_app(found, settings)
-    source = source or shown(found or _save_from_app(folder, settings))
+    found = None if source else find_spec(Path())
+    is_stale = found == _SERVED_SPEC and _differs_from_app(settings)
+    source = source or shown(found or _save_from_app(settings))
     generated = generate(source, output, settings)
     warnings = list(generated.warnings)
     if is_stale:  # the file is kept, since a person may have written it
@@ -60,9 +60,9 @@ def init(source: str | None, folder: Path, output: Path, settings: Settings) -> 
     identities = "\n".join(_identities(spec))
     base_url = address.text if address else _local_url(spec, source)
     setting, target = ("app", settings.app) if settings.app else ("base_url", base_url)
-    write_text(folder / FILE_NAME, "\n".join([*_environments(setting, target, spec, source), identities]))
+    write_text(Path(FILE_NAME), "\n".join([*_environments(setting, target, spec, source), identities]))
     variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
-    return InitOutcome(source, generated, warnings, folder / FILE_NAME, target, variables, _ignore_outputs(folder))
+    return InitOutcome(source, generated, warnings, Path(FILE_NAME), target, variables, _ignore_outputs())
 
 
 def _served_spec(settings: Settings) -> Any:
@@ -70,26 +70,25 @@ def _served_spec(settings: Settings) -> Any:
     if not settings.app:
         return None
     with open_target(settings) as target:
-        served = target.client().get(_SERVED_SPEC)
+        served = target.client().get(_SERVED_SPEC.name)
     is_spec = served.is_success and has_openapi_version(served.text)
     return parse_json(served.text, settings.app, settings) if is_spec else None
 
 
-def _differs_from_app(path: Path, settings: Settings) -> bool:
+def _differs_from_app(settings: Settings) -> bool:
     try:
         served = _served_spec(settings)
-        return served is not None and served != parse_json(read_text(path, settings), str(path), settings)
+        return served is not None and served != parse_json(read_text(_SERVED_SPEC, settings), _SERVED_SPEC, settings)
     except LingtestError:  # the file is enough to go on with, and a run will say what is wrong with the app
         return False
 
 
-def _save_from_app(folder: Path, settings: Settings) -> Path:
-    path = folder / _SERVED_SPEC
-    if not path.exists() and (served := _served_spec(settings)):
-        write_text(path, format_json(served, open_levels=3))
-        return path
+def _save_from_app(settings: Settings) -> Path:
+    if not _SERVED_SPEC.exists() and (served := _served_spec(settings)):
+        write_text(_SERVED_SPEC, format_json(served, open_levels=3))
+        return _SERVED_SPEC
     remedy = f"Name its file or URL, as in `lingtest init {_DEFAULT_SERVER}/openapi.json`, or an --app that serves it."
-    raise InputError("no OpenAPI or Swagger spec was found", where=folder.resolve(), remedy=remedy)
+    raise InputError("no OpenAPI or Swagger spec was found", where=Path.cwd(), remedy=remedy)
 
 
 def _servers(spec: Spec, source: str) -> list[str]:
@@ -158,9 +157,9 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _ignore_outputs(folder: Path) -> Path | None:
-    path = folder / ".gitignore"
-    if not (path.is_file() or (folder / ".git").exists()):
+def _ignore_outputs() -> Path | None:
+    path = Path(".gitignore")
+    if not (path.is_file() or Path(".git").exists()):
         return None
     text = read_text(path) if path.is_file() else ""
     missing = [pattern for pattern in _IGNORED if pattern not in text.splitlines()]

@@ -1,5 +1,6 @@
 """Read a spec as it was in a git revision, with the files that it refers to."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -24,7 +25,8 @@ def open_revision(source: str | Path, settings: Settings) -> Iterator[Spec]:
     """The spec at a file, a URL or `REVISION:PATH`. It may read further files until the block ends."""
     revision, colon, name = str(source).partition(":")
     is_url_or_drive = name.startswith("//") or re.match(r"[A-Za-z]:[\\/]", str(source))
-    if not (revision and colon) or is_url_or_drive or _exists(Path(source)):
+    # Path.exists would raise for a name that is too long.
+    if not (revision and colon) or is_url_or_drive or os.path.exists(source):  # noqa: PTH110
         yield open_spec(source, settings)
         return
     with tempfile.TemporaryDirectory(prefix="lingtest-") as scratch:
@@ -96,13 +98,6 @@ class _Checkout(AccessPolicy):
     def renamed(self, text: str) -> str:
         """Text in which a file of this folder has the name that the user knows."""
         return re.sub(re.escape(str(self.folder)) + r"[\\/]?", lambda _: f"{self.revision}:", text)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
 
 
 def _git(*arguments: str) -> bytes | None:

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 
-def open_target(settings: Settings, **given: Any) -> Target:
-    """A target with the user's plugins. `given` is passed on to `Target`."""
-    return Target(settings, hooks=load_hooks(settings), **given)
+def open_target(settings: Settings) -> Target:
+    """A target with the user's plugins."""
+    return Target(settings, hooks=load_hooks(settings))
 
 
 class SpecCache:

@@ -9,7 +9,7 @@ import typer
 
 from pytest_lingtest.calibrate import Status
 from pytest_lingtest.cli.options import with_settings
-from pytest_lingtest.cli.progress import progress
+from pytest_lingtest.cli.progress import progress_bar
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import brief, printable
@@ -41,8 +41,8 @@ def command(
     Only requests change, never an expectation, and cases that you edited are left alone. Review the result as a diff.
     Exits 1 if a case stays red or the work was cut short.
     """
-    with progress() as bar:
-        outcome = calibrate(cases, settings, on_progress=bar.show)
+    with progress_bar() as update:
+        outcome = calibrate(cases, settings, on_progress=lambda done, total: update(completed=done, total=total))
     for line in _summary(outcome):
         typer.echo(printable(line))
     if outcome.is_red:

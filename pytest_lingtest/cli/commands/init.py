@@ -26,7 +26,7 @@ def command(
     output: Annotated[Path, output_option("The folder, or the .json file, for the cases.")] = Path("cases"),
 ) -> None:
     """Find the spec, and write lingtest.toml and cases. Settings that exist are left as they are."""
-    done = init(spec, Path(), output, settings)
+    done = init(spec, output, settings)
     print_warnings(done.warnings)
     for line in _summary(done, output, settings):
         typer.echo(printable(line))

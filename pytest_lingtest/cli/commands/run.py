@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.cases.suite import load_suites
+from pytest_lingtest.artifacts.report import RED, RunReport, TestResult
+from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warning, print_warnings
-from pytest_lingtest.cli.progress import progress
+from pytest_lingtest.cli.progress import progress_bar
 from pytest_lingtest.cli.results import finish_run
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.dry_run import describe_dry_run
@@ -35,12 +36,23 @@ def command(
     settings = replace(settings, report=settings.report or _default_report(settings))
     inputs = inputs_of(suites, settings)
     check_outputs(settings, inputs)
-    with progress() as bar:
-        report = run(suites, settings, on_start=bar.start, on_result=bar.advance, on_warning=print_warning)
+    report = _run_with_progress(suites, settings)
     if settings.dry_run:
         typer.echo(describe_dry_run(report))
         raise typer.Exit(1 if report.count("error") else 0)
     raise typer.Exit(finish_run(report, settings, inputs, verbose=verbose))
+
+
+def _run_with_progress(suites: list[Suite], settings: Settings) -> RunReport:
+    red = 0
+
+    def advance(result: TestResult) -> None:
+        nonlocal red
+        red += result.status in RED
+        update(advance=1, description=f"[red]{red} red" if red else "")
+
+    with progress_bar() as update:
+        return run(suites, settings, on_start=lambda n: update(total=n), on_result=advance, on_warning=print_warning)
 
 
 def _default_report(settings: Settings) -> Path:
