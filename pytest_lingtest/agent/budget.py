@@ -14,7 +14,6 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SafetyError
 from pytest_lingtest.text.access import AccessPolicy, enforce
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.assistant import open_assistant
 
 
 class BudgetSpent(SafetyError):
@@ -40,16 +39,15 @@ class Budget(AccessPolicy):
     """
 
     def __init__(self, settings: Settings, earlier: Spent, note: Callable[..., Any] = lambda *_, **__: None) -> None:
-        self._settings, self._earlier, self._note = settings, earlier, note
-        self._tokens = self._requests = 0
-        self._started = monotonic()
+        self._settings, self._note = settings, note
+        self._tokens, self._requests = earlier.tokens, earlier.requests
+        self._started = monotonic() - earlier.seconds
         self._refusal: BudgetSpent | None = None
         self._lock = threading.Lock()
 
     @property
     def spent(self) -> Spent:
-        seconds = round(self._earlier.seconds + monotonic() - self._started, 2)
-        return Spent(self._earlier.tokens + self._tokens, self._earlier.requests + self._requests, seconds)
+        return Spent(self._tokens, self._requests, round(monotonic() - self._started, 2))
 
     @property
     def seconds_left(self) -> float:
@@ -105,5 +103,5 @@ def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
 @contextmanager
 def budgeted(settings: Settings, budget: Budget) -> Iterator[Assistant]:
     """A model session. Inside the block, no request or model call is made without asking the budget."""
-    with enforce(budget), open_assistant(settings, around=budget.call_model) as assistant:
+    with enforce(budget), Assistant(settings, around=budget.call_model) as assistant:
         yield assistant

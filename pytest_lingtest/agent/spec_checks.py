@@ -70,9 +70,7 @@ def field_at(node: ast.expr) -> Field | None:
         case ast.Call(func=ast.Name(id="each"), args=[holder]):
             key: Any = 0
         case ast.Compare(left=index, ops=[ast.In()], comparators=[holder]):
-            key = literal(index)
-            outer = field_at(holder)
-            return Field(outer.operation, (*outer.path, _Member(key))) if outer and isinstance(key, str) else None
+            key = _Member(text) if isinstance(text := literal(index), str) else None
         case (
             ast.Subscript(value=holder, slice=index)
             | ast.Call(func=ast.Attribute(value=holder, attr="get"), args=[index, *_])

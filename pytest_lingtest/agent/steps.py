@@ -40,36 +40,17 @@ class RunStopped(LingtestError):
     """The run did not reach its end, so the step is still to do."""
 
 
-@dataclass(frozen=True)
 class Job:
-    document: Path
-    spec: str
-    folder: Path
-    kinds: tuple[str, ...] = ()
+    """A job's inputs, and the files in its folder."""
 
-    @property
-    def analysis(self) -> Path:
-        return self.folder / DEFAULT_ANALYSIS
-
-    @property
-    def plan(self) -> Path:
-        return self.folder / DEFAULT_PLAN
-
-    @property
-    def cases(self) -> Path:
-        return self.folder / "cases"
-
-    @property
-    def report(self) -> Path:
-        return self.folder / DEFAULT_REPORT
-
-    @property
-    def diagnosis(self) -> Path:
-        return self.folder / DEFAULT_DIAGNOSIS
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / "checkpoint.sqlite"
+    def __init__(self, document: Path, spec: str, folder: Path, kinds: tuple[str, ...]) -> None:
+        self.document, self.spec, self.folder, self.kinds = document, spec, folder, kinds
+        self.analysis = folder / DEFAULT_ANALYSIS
+        self.plan = folder / DEFAULT_PLAN
+        self.cases = folder / "cases"
+        self.report = folder / DEFAULT_REPORT
+        self.diagnosis = folder / DEFAULT_DIAGNOSIS
+        self.checkpoint = folder / "checkpoint.sqlite"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ a failure by changing a valid request.
 
 import ast
 import contextlib
+import glob
 import operator
 import re
 from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from pytest_lingtest.agent.assertions import UNKNOWN, Assertion, ParsedTest, mentions_response, read_tests
 from pytest_lingtest.agent.spec_checks import SpecChecker, asserted_statuses, documents, field_at, literal
@@ -81,18 +83,9 @@ def _losses(before: ParsedTest, after: ParsedTest, spec: Spec) -> Iterator[str]:
 
 
 def _matches(old: ast.expr | str, new: ast.expr | str) -> bool:
+    """Whether the two are the same code, where an `UNKNOWN` in the old one stands for anything."""
     old_text, new_text = (side if isinstance(side, str) else ast.unparse(side) for side in (old, new))
-    first, *rest = old_text.split(UNKNOWN)
-    if not rest:
-        return old_text == new_text
-    if not new_text.startswith(first) or not new_text.endswith(rest[-1]):
-        return False
-    remaining = new_text[len(first) :]
-    for piece in rest:
-        _, found, remaining = remaining.partition(piece) if piece else ("", "-", remaining)
-        if not found:
-            return False
-    return True
+    return fnmatchcase(new_text, glob.escape(old_text).replace(UNKNOWN, "*"))
 
 
 def _sides(assertion: Assertion) -> tuple[ast.expr, type[ast.cmpop] | None, ast.expr]:

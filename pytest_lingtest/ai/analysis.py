@@ -126,9 +126,10 @@ class _Findings:
 
     def add(self, category: Category, proposals: Iterable[ProposedFinding], near: int = 0) -> None:
         for proposal in proposals:
-            spans = self._locate(proposal.evidence, near)
+            places = [self._quotes.find(quote, near) for quote in proposal.evidence]
+            spans = sorted(set(filter(None, places)))
             one_sided = category == "contradictions" and spans and spans[0].overlaps(spans[-1].start, spans[-1].end)
-            if not spans or one_sided:
+            if not spans or None in places or one_sided:
                 self.dropped += 1
                 continue
             finding = Finding(
@@ -165,12 +166,6 @@ class _Findings:
             category: [finding for _, finding in sorted(found, key=lambda entry: entry[0][0].start)]
             for category, found in self._found.items()
         }
-
-    def _locate(self, quotes: Iterable[str], near: int) -> list[Span]:
-        """Empty unless every quote is found."""
-        places = [self._quotes.find(quote, near) for quote in quotes]
-        spans = {span for span in places if span}
-        return sorted(spans, key=lambda span: (span.start, span.end)) if all(places) else []
 
 
 def _overlap(one: Sequence[Span], other: Sequence[Span]) -> bool:

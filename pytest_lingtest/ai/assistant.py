@@ -16,6 +16,7 @@ from pytest_lingtest.ai.recording import ReplayProvider, record
 from pytest_lingtest.artifacts.proposal import Provenance
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, ModelError
+from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.secrets.redact import Redactor
 
 Around = Callable[[Request, Callable[[], Reply]], Reply]
@@ -32,7 +33,6 @@ class Preview(LingtestError):
             lines += [f"----- {message['role']} -----\n{message['content']}" for message in request.messages]
         tokens = sum(prompt_tokens(request.messages) for request in requests)
         super().__init__("\n".join([*lines, f"===== about {tokens} tokens; nothing was sent ====="]))
-        self.requests = requests
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,19 @@ class TokenLimits:
 
 
 class Assistant:
-    """A session with the chosen provider, which is not contacted until the first prompt."""
+    """A session with the chosen provider, which is not contacted until the first prompt.
 
-    def __init__(self, settings: Settings, redactor: Redactor, *, around: Around | None = None) -> None:
+    It masks what `redactor` knows: by default, every secret that the settings name.
+    """
+
+    def __init__(self, settings: Settings, redactor: Redactor | None = None, *, around: Around | None = None) -> None:
         if settings.record and settings.replay:
             raise InputError("--record and --replay cannot be used together")
-        hide_keys(redactor)
+        self._redactor = redactor or redactor_for(settings)
+        hide_keys(self._redactor)
         self.usage = Usage()
-        self.masker = Masker(redactor, settings.mask)
+        self.masker = Masker(self._redactor, settings.mask)
         self._settings = settings
-        self._redactor = redactor
         self._around = around
         self._replay = ReplayProvider(settings.replay, settings) if settings.replay else None
         self._provider: Provider | None = self._replay

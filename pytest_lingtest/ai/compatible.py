@@ -9,8 +9,10 @@ import openai
 
 from pytest_lingtest.ai.presets import Endpoint
 from pytest_lingtest.ai.provider import Reply, Request, Usage, estimate_tokens, prompt_tokens
+from pytest_lingtest.artifacts.report import Message
 from pytest_lingtest.config.model_settings import ModelSettings
 from pytest_lingtest.errors import ModelError
+from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.secrets.redact import Redactor
 
 # The SDK reads the last one back from its own request.
@@ -117,7 +119,8 @@ class CompatibleProvider:
             )
 
     def _error(self, problem: str, remedy: str, body: str = "") -> ModelError:
-        words = " ".join(self._redactor.text(_message_in(body)).split())[:200]
+        message = error_message(Message(body=" ".join(body.split())))
+        words = " ".join(self._redactor.text(message).split())[:200]
         detail = "".join(filter(str.isprintable, f": {words}")) if words else ""
         return ModelError(f"the provider {self.name} at {self._endpoint.url} {problem}{detail}", remedy=remedy)
 
@@ -128,11 +131,3 @@ class CompatibleProvider:
 def _usage(counted: dict[str, Any], request: Request, content: str) -> Usage:
     estimates = {"prompt_tokens": prompt_tokens(request.messages), "completion_tokens": estimate_tokens(content)}
     return Usage(1, *(int(counted.get(name) or estimate) for name, estimate in estimates.items()))
-
-
-def _message_in(text: str) -> str:
-    try:
-        error = json.loads(text)["error"]
-        return str(error["message"] if isinstance(error, dict) else error)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return text

@@ -11,7 +11,7 @@ from pytest_lingtest.ai.assistant import Assistant, TokenLimits
 from pytest_lingtest.ai.facts import Facts, identity
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt, digest
-from pytest_lingtest.ai.rules import RunStatuses, match_rule
+from pytest_lingtest.ai.rules import last_statuses, match_rule
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis, FailureType
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.report.causes import Cause, group_by_cause
@@ -53,7 +53,7 @@ class _Question:
 def diagnose_report(
     report: RunReport, name: str | None, assistant: Assistant, knowledge: Knowledge, earlier: Diagnosis | None
 ) -> Diagnosis:
-    causes, run = group_by_cause(report.results), RunStatuses(report)
+    causes, run = group_by_cause(report.results), last_statuses(report)
     verdicts = [_by_rule(cause, run, assistant) for cause in causes]
     questions = {
         place: _question(cause, assistant, knowledge)
@@ -88,7 +88,7 @@ def _key(cause: Cause, entries: Sequence[CaseDiagnosis]) -> str:
     return f"{key}-{len(alike) + 1}" if alike else key
 
 
-def _by_rule(cause: Cause, run: RunStatuses, assistant: Assistant) -> dict[str, Any]:
+def _by_rule(cause: Cause, run: Sequence[int], assistant: Assistant) -> dict[str, Any]:
     if matched := match_rule(cause, run):
         rule, evidence = matched
         found = {"failure_type": rule.failure_type, "confidence": rule.confidence, "diagnosis": rule.diagnosis}

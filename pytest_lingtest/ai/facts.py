@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from more_itertools import take, unique_everseen
+
 from pytest_lingtest.ai.documents.quotes import Quotes
 from pytest_lingtest.ai.documents.reading import plain_document
 from pytest_lingtest.ai.provider import estimate_tokens
@@ -24,9 +26,8 @@ class Facts:
     """The first result of a cause, and as many more of its operations as fit."""
 
     def __init__(self, cause: Cause, tokens: int, mask: Callable[[str], str]) -> None:
-        samples = list({result.operation: result for result in reversed(cause.results)}.values())[::-1]
         texts = []
-        for result in (cause.results[0], *(each for each in samples if each is not cause.results[0]))[:_SAMPLES]:
+        for result in take(_SAMPLES, unique_everseen(cause.results, key=lambda result: result.operation)):
             # Masked before it is cut short, so that no half of a secret gets through.
             lines = [f"{label}: {brief(mask(value), tokens // 3)}" for label, value in _facts(result) if value]
             texts.append("\n".join(lines))

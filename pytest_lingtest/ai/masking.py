@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import regex
 
@@ -13,13 +12,11 @@ MASKS = (MASK, "[email]", "[phone]", "[card]", "[id number]", "[masked]")
 _PATTERN_SECONDS = 2
 
 
-@dataclass(frozen=True)
 class _Rule:
     """The group `hide`, or else the whole match, becomes `mask` if `confirm` agrees."""
 
-    pattern: re.Pattern[str]
-    mask: str = MASK
-    confirm: Callable[[str], object] = bool
+    def __init__(self, pattern: str, mask: str = MASK, confirm: Callable[[str], object] = bool) -> None:
+        self.pattern, self.mask, self.confirm = re.compile(pattern, re.ASCII), mask, confirm
 
     def apply(self, text: str) -> str:
         return self.pattern.sub(self._replace, text)
@@ -34,10 +31,6 @@ class _Rule:
 
 def _mask_lines(text: str, mask: str) -> str:
     return "\n".join([mask] * (text.count("\n") + 1))
-
-
-def _rule(pattern: str, mask: str = MASK, confirm: Callable[[str], object] = bool) -> _Rule:
-    return _Rule(re.compile(pattern, re.ASCII), mask, confirm)
 
 
 def _is_not_a_word(value: str) -> bool:
@@ -57,26 +50,26 @@ _VALUE = r"(?P<hide>(?:(?![\"'`,;&\\])[!-~]){4,})"
 
 # Secrets that are known by their own shape.
 _KEYS = (
-    _rule(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
-    _rule(r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-    _rule(r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{12,}", confirm=_is_not_a_word),
-    _rule(r"\b(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{12,}"),
-    _rule(r"\b(?:[Bb]earer|Basic) +(?P<hide>[\w.~+/=-]{8,})", confirm=_is_not_a_word),
-    _rule(r"(?i)\bauthorization[\"']?: *[\"']?\w+ +(?P<hide>[\w.~+/=-]{8,})(?=[\"'`]|$|\n)"),
-    _rule(r"://[^\s/:@]{0,100}:(?P<hide>[^\s/]{1,200})@"),
+    _Rule(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
+    _Rule(r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+    _Rule(r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{12,}", confirm=_is_not_a_word),
+    _Rule(r"\b(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{12,}"),
+    _Rule(r"\b(?:[Bb]earer|Basic) +(?P<hide>[\w.~+/=-]{8,})", confirm=_is_not_a_word),
+    _Rule(r"(?i)\bauthorization[\"']?: *[\"']?\w+ +(?P<hide>[\w.~+/=-]{8,})(?=[\"'`]|$|\n)"),
+    _Rule(r"://[^\s/:@]{0,100}:(?P<hide>[^\s/]{1,200})@"),
 )
 # Secrets that are known by the name before them.
 _NAMED = (
-    _rule(rf"(?i){_SECRET_NAME}[\"'*`]* *[:=：] *[\"'`](?P<hide>[^\"'`\n|]{{4,200}})[\"'`](?!\|)"),
-    _rule(rf"(?i){_SECRET_NAME}[\"'*`]* *(?:[:=：|为是]|is )[ *`\"']*{_VALUE}", confirm=_is_not_a_word),
+    _Rule(rf"(?i){_SECRET_NAME}[\"'*`]* *[:=：] *[\"'`](?P<hide>[^\"'`\n|]{{4,200}})[\"'`](?!\|)"),
+    _Rule(rf"(?i){_SECRET_NAME}[\"'*`]* *(?:[:=：|为是]|is )[ *`\"']*{_VALUE}", confirm=_is_not_a_word),
 )
 _PERSONAL = (
-    _rule(r"(?<![\w.+-])[\w.+-]{1,64}(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}", "[email]"),
-    _rule(r"\b\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]\b|(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])", "[id number]"),
-    _rule(r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])", "[card]", _passes_luhn),
-    _rule(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4})(?: ?\d{4}){2,6}(?: ?\d{1,3})?\b", "[card]"),
-    _rule(r"(?<![\w+])\+\d(?:[ ()-]{0,2}\d){7,14}\b", "[phone]"),
-    _rule(r"(?<![\w.-])(?:1[3-9]\d[ -]?\d{4}[ -]?\d{4}|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])", "[phone]"),
+    _Rule(r"(?<![\w.+-])[\w.+-]{1,64}(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}", "[email]"),
+    _Rule(r"\b\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]\b|(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])", "[id number]"),
+    _Rule(r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])", "[card]", _passes_luhn),
+    _Rule(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4})(?: ?\d{4}){2,6}(?: ?\d{1,3})?\b", "[card]"),
+    _Rule(r"(?<![\w+])\+\d(?:[ ()-]{0,2}\d){7,14}\b", "[phone]"),
+    _Rule(r"(?<![\w.-])(?:1[3-9]\d[ -]?\d{4}[ -]?\d{4}|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])", "[phone]"),
 )
 
 

@@ -8,24 +8,16 @@ from pytest_lingtest.artifacts.diagnosis import FailureType
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import Cause
 
-_MIN_FOR_EVERYWHERE = 2
+_MIN_FOR_SHARE = 2
 
-Finder = Callable[[TestResult, "RunStatuses"], str | None]
+Finder = Callable[[TestResult, Sequence[int]], str | None]
+"""Takes a result and the run's `last_statuses`, and returns the text that is evidence for a rule, or None."""
 
 
-class RunStatuses:
+def last_statuses(report: RunReport) -> list[int]:
     """The last status of each case in a run. Rules ask for a share, since public operations may still succeed."""
-
-    def __init__(self, report: RunReport) -> None:
-        self.statuses = [
-            status
-            for result in report.results
-            if result.status != "skipped" and result.kind != "auth" and (status := last_status(result))
-        ]
-
-    def everywhere(self, statuses: Sequence[int], share: float) -> bool:
-        count = sum(status in statuses for status in self.statuses)
-        return count >= max(_MIN_FOR_EVERYWHERE, share * len(self.statuses))
+    judged = (result for result in report.results if result.status != "skipped" and result.kind != "auth")
+    return list(filter(None, map(last_status, judged)))
 
 
 def last_status(result: TestResult) -> int | None:
@@ -36,8 +28,6 @@ def last_status(result: TestResult) -> int | None:
 
 @dataclass(frozen=True)
 class Rule:
-    """`find` returns the text in a result that is evidence for the rule, or None."""
-
     find: Finder
     failure_type: FailureType
     confidence: float
@@ -48,7 +38,7 @@ class Rule:
 def _error(pattern: str) -> Finder:
     """Matches only if no response came, so that a server's own message cannot trigger a rule."""
 
-    def find(result: TestResult, run: RunStatuses) -> str | None:
+    def find(result: TestResult, run: Sequence[int]) -> str | None:
         unanswered = result.status == "error" and last_status(result) is None
         return result.error if unanswered and re.search(pattern, result.error or "", re.IGNORECASE) else None
 
@@ -56,8 +46,9 @@ def _error(pattern: str) -> Finder:
 
 
 def _answered(*statuses: int, share: float = 0) -> Finder:
-    def find(result: TestResult, run: RunStatuses) -> str | None:
-        holds = last_status(result) in statuses and (not share or run.everywhere(statuses, share))
+    def find(result: TestResult, run: Sequence[int]) -> str | None:
+        is_common = not share or sum(status in statuses for status in run) >= max(_MIN_FOR_SHARE, share * len(run))
+        holds = last_status(result) in statuses and is_common
         unexpected = not result.failures or any(each.check in ("status", "server_error") for each in result.failures)
         return f"status: {last_status(result)}" if holds and unexpected else None
 
@@ -135,7 +126,7 @@ RULES = (
 )
 
 
-def match_rule(cause: Cause, run: RunStatuses) -> tuple[Rule, str] | None:
+def match_rule(cause: Cause, run: Sequence[int]) -> tuple[Rule, str] | None:
     """The first rule that holds for every result of the cause, and its evidence."""
     for rule in RULES:
         evidence = [rule.find(result, run) for result in cause.results]

@@ -11,7 +11,6 @@ from pytest_lingtest.ai.assistant import Assistant, Preview
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable_lines
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.assistant import open_assistant
 
 # Only a typed flag means the provider. The `base_url` setting and LINGTEST_BASE_URL are the API's.
 ProviderAlias = Annotated[
@@ -33,7 +32,7 @@ def exit_on_preview() -> Iterator[None]:
 def assistant_for(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
     """An assistant whose token usage is printed at the end, also if the command fails."""
     settings = replace(settings, provider_url=provider_url or settings.provider_url)
-    with exit_on_preview(), open_assistant(settings) as assistant:
+    with exit_on_preview(), Assistant(settings) as assistant:
         try:
             yield assistant
         finally:

@@ -4,12 +4,11 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_lingtest.ai.assistant import Around, Assistant
+from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
 from pytest_lingtest.artifacts.proposal import Proposal
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.text.files import relative_path
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows.hooks import parse_document
@@ -17,14 +16,9 @@ from pytest_lingtest.workflows.hooks import parse_document
 P = TypeVar("P", bound=Proposal)
 
 
-def open_assistant(settings: Settings, *, around: Around | None = None) -> Assistant:
-    """An assistant that masks every secret that the settings name."""
-    return Assistant(settings, redactor_for(settings), around=around)
-
-
 def use_assistant(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:
     """The caller's assistant, which stays open, or else a new one."""
-    return nullcontext(assistant) if assistant else open_assistant(settings)
+    return nullcontext(assistant) if assistant else Assistant(settings)
 
 
 def open_document(path: Path, settings: Settings, hooks: Any = None) -> Document:

@@ -22,14 +22,10 @@ def diagnose(
     source = report if isinstance(report, Path) else settings.report
     refuse_overwrite(output, [source, settings.config])
     run = read_artifact(report, RunReport, settings) if isinstance(report, Path) else report
-    before, knowledge = (
-        read_previous(output, Diagnosis, settings),
-        Knowledge(settings, output.parent if output else Path()),
-    )
+    name, before = name_in_output(output, source) if source else None, read_previous(output, Diagnosis, settings)
+    knowledge = Knowledge(settings, output.parent if output else Path())
     with use_assistant(assistant, settings) as assistant:
-        diagnosis = diagnose_report(
-            run, name_in_output(output, source) if source else None, assistant, knowledge, before
-        )
+        diagnosis = diagnose_report(run, name, assistant, knowledge, before)
     if output:
         write_artifact(output, diagnosis)
     return diagnosis

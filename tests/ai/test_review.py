@@ -84,10 +84,10 @@ def test_findings_are_marked(key, status):
 
 
 def test_a_file_that_changes_during_a_review_is_not_overwritten():
-    desk = open_review(Path(PLAN), Settings())
+    review = open_review(Path(PLAN), Settings())
     save(PLAN, load(PLAN) | {"risks": ["Typed meanwhile"]})
     with pytest.raises(SafetyError, match="changed while it was being reviewed"):
-        desk.decide("one", "approve", "ann")
+        review.decide([("one", "approve")], "ann")
     assert load(PLAN)["risks"] == ["Typed meanwhile"]
 
 

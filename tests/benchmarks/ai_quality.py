@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
+from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.artifacts.analysis import Analysis
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, ModelError
 from pytest_lingtest.workflows.analyze import analyze
-from pytest_lingtest.workflows.assistant import open_assistant
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.diagnose import diagnose
 from pytest_lingtest.workflows.plan import plan
@@ -36,9 +36,7 @@ class Tally:
 
     def attempt(self, job: Callable[..., Any], *arguments: Any) -> Any:
         keys: list[str] = []
-        with open_assistant(
-            self.settings, around=lambda request, send: keys.append(request.key) or send()
-        ) as assistant:
+        with Assistant(self.settings, around=lambda request, send: keys.append(request.key) or send()) as assistant:
             try:
                 return job(*arguments, self.settings, assistant=assistant)
             except ModelError as error:
@@ -106,7 +104,7 @@ def measure_plan(tally: Tally, prds: Path, repeats: int) -> Iterator[str]:
                 {(case.source_requirement.line, case.case_type) for case in planned.cases} if planned else set()
             )
             if planned:
-                open_review(path, tally.settings).decide_all([(case.id, "approve") for case in planned.cases], "test")
+                open_review(path, tally.settings).decide([(case.id, "approve") for case in planned.cases], "test")
                 done = convert(path, path.with_name("cases.json"), tally.settings)
                 counts.update(kept=len(planned.cases), held=len(planned.held_back), uncovered=len(planned.uncovered))
                 counts.update(converted=len(done.converted), refused=len(done.refused))

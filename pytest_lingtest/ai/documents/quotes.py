@@ -17,7 +17,7 @@ _MASK = re.compile("|".join(map(re.escape, MASKS)))
 _MIN_BYTES = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Span:
     start: int
     end: int

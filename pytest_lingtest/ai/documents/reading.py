@@ -2,18 +2,18 @@
 
 import json
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
+from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.text.access import access_policy
-from pytest_lingtest.text.files import read_text
+from pytest_lingtest.text.files import decode_text, read_bytes
 from pytest_lingtest.text.jsontext import parse_json
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".html", ".htm", ".docx", ".yaml", ".yml", ".json")
@@ -22,6 +22,7 @@ _KANA = "\u3041-\u30ff"
 CJK = f"{_CHINESE}{_KANA}\uac00-\ud7a3"
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
+_DOCX_ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, EOFError, KeyError, OSError, RuntimeError, ValueError)
 _SAVE_AS = "Save it as DOCX, HTML, Markdown or plain text."
 _OTHER_FORMATS = {b"%PDF": "a PDF", b"\xd0\xcf\x11\xe0": "an old or encrypted Office", b"{\\rtf": "an RTF"}
 
@@ -58,15 +59,14 @@ class Document:
 
 
 def read_document(path: Path, settings: Settings) -> Document:
-    access_policy.get().before_read(path)
-    start, suffix = _first_bytes(path), path.suffix.lower()
+    data = read_bytes(path, settings)
     for mark, name in _OTHER_FORMATS.items():
-        if start.startswith(mark):
+        if data.startswith(mark):
             raise InputError(f"this is {name} file, which cannot be read", where=path, remedy=_SAVE_AS)
-    if start.startswith(b"PK\x03\x04") or (start and suffix == ".docx"):
-        document = Document(tuple(_docx_lines(path, settings)))
+    if data.startswith(b"PK\x03\x04") or (data and path.suffix.lower() == ".docx"):
+        document = Document(tuple(_docx_lines(data, path, settings)))
     else:
-        document = _parse(read_text(path, settings), path, settings)
+        document = _parse(decode_text(data, path), path, settings)
     if not any(character.isalnum() for line in document.lines for character in line.text):
         raise InputError("the document holds no text", where=path)
     return document
@@ -74,16 +74,6 @@ def read_document(path: Path, settings: Settings) -> Document:
 
 def plain_document(text: str) -> Document:
     return Document(tuple(Line(number, line) for number, line in enumerate(text.split("\n"), 1)))
-
-
-def _first_bytes(path: Path) -> bytes:
-    try:
-        if path.is_file():
-            with path.open("rb") as stream:
-                return stream.read(8)
-    except (OSError, ValueError):
-        pass  # read_text says why
-    return b""
 
 
 def _parse(text: str, path: Path, settings: Settings) -> Document:
@@ -169,16 +159,16 @@ class _HtmlLines(HTMLParser):
                 self._prefix = ""
 
 
-def _docx_lines(path: Path, settings: Settings) -> Iterator[Line]:
+def _docx_lines(data: bytes, path: Path, settings: Settings) -> Iterator[Line]:
     """A line for each paragraph or table row. Tracked deletions are in other elements, and so stay out."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with ZipFile(BytesIO(data)) as archive:
             if archive.getinfo("word/document.xml").file_size > settings.max_file_mb * 2**20:
                 problem = f"the document unpacks to over {settings.max_file_mb:g} MB"
                 raise LimitError(problem, where=path, remedy="Raise max_file_mb to read it.")
             root = ElementTree.fromstring(archive.read("word/document.xml"))
         texts = list(_docx_blocks(root))
-    except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, RuntimeError, EOFError, OSError):
+    except _DOCX_ERRORS:
         raise InputError("this is not a DOCX file, or it is damaged", where=path, remedy=_SAVE_AS) from None
     for number, text in enumerate(texts, 1):
         yield from (Line(number, text), Line(number, ""))

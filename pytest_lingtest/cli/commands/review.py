@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from more_itertools import chunked
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -49,7 +50,7 @@ def command(
     named: dict[Decision, list[str] | None] = {"approve": approve, "reject": reject, "resolve": resolve}
     decisions = [(name, decision) for decision, names in named.items() for name in names or ()]
     if decisions:
-        review.decide_all(decisions, by)
+        review.decide(decisions, by)
         for name, decision in decisions:
             typer.echo(brief(f"{name}: {review.outcomes[decision]}"))
     elif listing:
@@ -80,7 +81,7 @@ def _ask_decision(review: Review, name: str, progress: str, by: str | None) -> s
     while True:
         answer = _ask(question)
         if decision := answers.get(answer):
-            review.decide(name, decision, by)
+            review.decide([(name, decision)], by)
             return review.outcomes[decision]
         if answer in ("s", "skip", "q", "quit"):
             return "skipped" if answer[0] == "s" else None
@@ -102,17 +103,15 @@ def _ask(question: str) -> str:
 
 def _show(item: Item, progress: str) -> None:
     console = Console(highlight=False)
-    columns = {f"{item.id} ({item.state}, {progress})": item.text}
+    columns = [(f"{item.id} ({item.state}, {progress})", item.text)]
     if item.source:
-        columns[item.source_name] = item.source
+        columns.append((item.source_name, item.source))
     # Side by side where there is room, else one above the other.
-    for shown in (
-        [columns] if console.width >= _SIDE_BY_SIDE_WIDTH else [{name: text} for name, text in columns.items()]
-    ):
+    for row in chunked(columns, 2 if console.width >= _SIDE_BY_SIDE_WIDTH else 1):
         table = Table(expand=True)
-        for column, heading in enumerate(shown):
+        for column, (heading, _) in enumerate(row):
             table.add_column(Text(printable(heading)), overflow="fold", ratio=3 - column)
-        table.add_row(*(Text(printable_lines(text.expandtabs(4))) for text in shown.values()))
+        table.add_row(*(Text(printable_lines(text.expandtabs(4))) for _, text in row))
         console.print(table)
 
 

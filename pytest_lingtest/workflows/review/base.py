@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -72,10 +73,7 @@ class Review(ABC):
     def items(self) -> list[Item]:
         return [self.item(name) for name in self.ids()]
 
-    def decide(self, name: str, decision: Decision, by: str | None = None) -> None:
-        self.decide_all([(name, decision)], by)
-
-    def decide_all(self, decisions: Sequence[tuple[str, Decision]], by: str | None = None) -> None:
+    def decide(self, decisions: Sequence[tuple[str, Decision]], by: str | None = None) -> None:
         """Save all the decisions, or none if one of them cannot be made."""
         checked: dict[str, Decision] = {}
         for name, decision in decisions:
@@ -109,13 +107,14 @@ class FileReview(Review, Generic[F, E]):
         super().__init__(path, settings)
         self._text = read_text(path, settings)
         self.file = read_artifact(path, self.model, settings)
-        self._documents: dict[str, Document | str] = {}
+        self._document = cache(self._read_document)
 
     @abstractmethod
     def entries(self) -> Mapping[str, E]: ...
 
-    @abstractmethod
-    def decided(self, entry: E, decision: Decision, by: str, at: str) -> E: ...
+    def decided(self, entry: E, decision: Decision, by: str, at: str) -> E:
+        signature = {"by": by, "at": at, "digest": entry.digest("status", "review", "file", "case_id")}
+        return entry.changed(status=self.outcomes[decision], review=signature)
 
     @abstractmethod
     def with_entries(self, entries: Mapping[str, E]) -> F:
@@ -125,9 +124,8 @@ class FileReview(Review, Generic[F, E]):
         return list(self.entries())
 
     def editable(self, name: str) -> str:
-        return format_json(
-            {key: value for key, value in self.entries()[name].to_json().items() if key not in _PROTECTED_KEYS}
-        )
+        entry = self.entries()[name].to_json()
+        return format_json({key: value for key, value in entry.items() if key not in _PROTECTED_KEYS})
 
     def edit(self, name: str, text: str) -> None:
         entry, data = self.entries()[name], parse_json(text, "the edit", self.settings)
@@ -137,9 +135,8 @@ class FileReview(Review, Generic[F, E]):
 
     def _record(self, decisions: Mapping[str, Decision], by: str, at: str) -> None:
         entries = self.entries()
-        self._save(
-            self.with_entries({name: self.decided(entries[name], made, by, at) for name, made in decisions.items()})
-        )
+        decided = {name: self.decided(entries[name], decision, by, at) for name, decision in decisions.items()}
+        self._save(self.with_entries(decided))
 
     def _save(self, file: F) -> None:
         if read_text(self.path, self.settings) != self._text:
@@ -161,14 +158,12 @@ class FileReview(Review, Generic[F, E]):
             if line.text.strip() and any(number and abs(line.number - number) <= _CONTEXT_LINES for number in numbers)
         )
 
-    def _document(self, name: str) -> Document | str:
-        if name not in self._documents:
-            path = beside(self.path.parent, name)
-            try:
-                is_plain = is_spec(path, self.settings)
-                self._documents[name] = (
-                    plain_document(read_text(path, self.settings)) if is_plain else open_document(path, self.settings)
-                )
-            except LingtestError as error:
-                self._documents[name] = f"(cannot be shown: {error.problem})"
-        return self._documents[name]
+    def _read_document(self, name: str) -> Document | str:
+        """The document, or a note on why it cannot be shown."""
+        path = beside(self.path.parent, name)
+        try:
+            if is_spec(path, self.settings):
+                return plain_document(read_text(path, self.settings))
+            return open_document(path, self.settings)
+        except LingtestError as error:
+            return f"(cannot be shown: {error.problem})"

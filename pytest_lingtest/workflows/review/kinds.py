@@ -18,7 +18,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.text.files import write_text
-from pytest_lingtest.text.record import Record
+from pytest_lingtest.text.record import ABSENT, Record
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows import drafts
 from pytest_lingtest.workflows.review.base import Decision, FileReview, Item, Review
@@ -29,10 +29,6 @@ REJECTED = "rejected in review"
 def _as_yaml(entry: Record, *left_out: str) -> str:
     keys = {key: value for key, value in entry.to_json().items() if key not in ("id", "review", *left_out)}
     return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=False, width=10_000).rstrip()
-
-
-def _signature(entry: Record, by: str, at: str) -> dict[str, str]:
-    return {"by": by, "at": at, "digest": entry.digest("status", "review", "file", "case_id")}
 
 
 class PlanReview(FileReview[Plan, PlannedCase]):
@@ -74,9 +70,6 @@ class AnalysisReview(FileReview[Analysis, Finding]):
             name, finding.description, finding.status, finding.status == "open", text, self.file.document, lines
         )
 
-    def decided(self, entry: Finding, decision: Decision, by: str, at: str) -> Finding:
-        return entry.changed(status=self.outcomes[decision], review=_signature(entry, by, at))
-
     def with_entries(self, entries: Mapping[str, Finding]) -> Analysis:
         lists: dict[str, Any] = {
             name: [entries.get(each.id, each) for each in getattr(self.file, name)] for name in CATEGORIES
@@ -114,9 +107,6 @@ class DiagnosisReview(FileReview[Diagnosis, CaseDiagnosis]):
         except LingtestError:
             return None
 
-    def decided(self, entry: CaseDiagnosis, decision: Decision, by: str, at: str) -> CaseDiagnosis:
-        return entry.changed(status=self.outcomes[decision], review=_signature(entry, by, at))
-
     def with_entries(self, entries: Mapping[str, CaseDiagnosis]) -> Diagnosis:
         updated = [
             entries.get(old.cause, old).changed(file=old.file, case_id=old.case_id) for old in self.file.diagnoses
@@ -145,10 +135,8 @@ class CaseReview(FileReview[CaseFile, TestCase]):
     def decided(self, entry: TestCase, decision: Decision, by: str, at: str) -> TestCase:
         if decision == "reject":
             return entry.changed(skip=REJECTED, origin=Origin(by="model"))
-        keys: dict[str, Any] = {
-            key: value for key, value in entry.to_json().items() if (key, value) != ("skip", REJECTED)
-        }
-        return TestCase.model_validate(keys).signed("model", approved_by=by, approved_at=at)
+        enabled = entry.changed(skip=ABSENT) if entry.skip == REJECTED else entry
+        return enabled.signed("model", approved_by=by, approved_at=at)
 
     def with_entries(self, entries: Mapping[str, TestCase]) -> CaseFile:
         return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
