@@ -122,7 +122,7 @@ class AuthoringGraph:
         self.budget.check()
         caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
         model = ApiModel(self.spec, self.settings)
-        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, self.spec, model=model)
+        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, model)
         if sandbox_run.report.stopped:
             self.budget.check()
         requests = [request for log in sandbox_run.logs.values() for request in log.requests]

@@ -13,7 +13,7 @@ from pytest_lingtest.agent.spec_checks import SpecChecker, asserted_statuses
 from pytest_lingtest.artifacts.report import RED, TestResult
 from pytest_lingtest.report.text import brief
 from pytest_lingtest.sandbox.gateway import RequestRecord, TestLog
-from pytest_lingtest.sandbox.trial import Trial, deciding_event, gist
+from pytest_lingtest.sandbox.trial import Trial, gist
 from pytest_lingtest.spec.api import Spec
 
 _CODE_ERRORS = frozenset({"NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "FixtureLookupError"})
@@ -57,7 +57,7 @@ def reflect(
     for test, log in sandbox_run.logs.items():
         if not test:
             continue
-        result, name, event = sandbox_run.results[test], test.partition("[")[0], deciding_event(log)
+        result, name, event = sandbox_run.results[test], test.partition("[")[0], log.deciding_event
         has_code_error = event is not None and event.exception in _CODE_ERRORS
         if bug := _shown_by_evidence(result, log):
             found.bugs[test] = bug
@@ -104,7 +104,7 @@ def _evasion(result: TestResult, log: TestLog) -> str | None:
 
 def _failing(log: TestLog, parsed: ParsedTest | None) -> list[Assertion]:
     """The assertions of the statement at which a test stopped."""
-    event = deciding_event(log)
+    event = log.deciding_event
     if parsed is None or event is None or event.line is None:
         return []
     line = max((assertion.line for assertion in parsed.assertions if assertion.line <= event.line), default=None)

@@ -1,9 +1,9 @@
 """Every model call goes through here: mask, send, extract, validate, and repair once."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
 
 from pydantic import BaseModel
 
@@ -43,7 +43,7 @@ class TokenLimits:
     output: int
 
 
-class Assistant:
+class Assistant(AbstractContextManager["Assistant"]):
     """A session with the chosen provider, which is not contacted until the first prompt.
 
     It masks what `redactor` knows: by default, every secret that the settings name.
@@ -60,9 +60,6 @@ class Assistant:
         self._around = around
         self._replay = ReplayProvider(settings.replay, settings) if settings.replay else None
         self._provider: Provider | None = self._replay
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self._provider is not None:

@@ -122,10 +122,8 @@ class _Scenario:
             others = theirs if isinstance(theirs, dict) else {}
             return {key: self._filled(item, others.get(key), template) for key, item in value.items()}
         if isinstance(value, list):
-            return [
-                self._filled(item, theirs[0] if theirs and isinstance(theirs, list) else None, template)
-                for item in value
-            ]
+            first = theirs[0] if theirs and isinstance(theirs, list) else None
+            return [self._filled(item, first, template) for item in value]
         if isinstance(value, str) and (blank := _BLANK.fullmatch(value)):
             return f"${{this.{blank[1]}}}" if blank[1] in self._captured else template.value_for(value, theirs)
         return value
@@ -137,10 +135,8 @@ class _Scenario:
         for captured, owner in self._captured.items():
             keys = map_text(keys, partial(_with_owner, captured, owner))
         self._captured |= dict.fromkeys(step.get("capture", ()), name)
-        endpoint, bound = (
-            graph.model.endpoint(operation),
-            step_of(validate(keys, Resource, Source("the case")), graph.model),
-        )
+        endpoint = graph.model.endpoint(operation)
+        bound = step_of(validate(keys, Resource, Source("the case")), graph.model)
         if bound is None:
             return f"its path is not that of {operation.key}, so it cannot be judged" if endpoint.may_write else None
         graph[name] = bound
@@ -175,17 +171,13 @@ class _Template:
 
     def __init__(self, case: TestCase | None, operation: Operation, step: int) -> None:
         self.case = case
-        self._taken: list[Any] = []
+        self.used = False  # whether a value was taken from it
         self._prefix = f"made{step + 1}_"
         written = case.step_json() if case else {}
         self.keys = map_text(written, lambda text: text.replace("${this.", f"${{this.{self._prefix}"))
         self.body = next((self.keys[key] for key in ("body", "form", "multipart") if key in self.keys), None)
         self.segments: list[str] = self.keys.get("path", "").partition("?")[0].split("/")
         self._operation = operation
-
-    @property
-    def used(self) -> bool:
-        return bool(self._taken)
 
     @property
     def needs(self) -> list[str]:
@@ -199,7 +191,7 @@ class _Template:
             raise InputError(
                 f"nothing stands for {wanted}: no generated case of {self._operation.key} has a value there"
             )
-        self._taken.append(value)
+        self.used = True
         return value
 
     def with_cleanup(self, step: dict[str, Any]) -> dict[str, Any]:

@@ -59,6 +59,11 @@ class TestLog:
     def exchanges(self) -> list[Exchange]:
         return [record.exchange for record in self.requests if record.exchange]
 
+    @property
+    def deciding_event(self) -> Event | None:
+        """The first phase that did not pass."""
+        return next((event for event in self.events if event.outcome != "passed"), None)
+
 
 class Gateway:
     """`logs` is the evidence, by test; "" holds what happened outside any.

@@ -6,7 +6,6 @@ import json
 import random
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
@@ -16,7 +15,7 @@ from pytest_lingtest.config.agent_settings import AgentSettings
 from pytest_lingtest.errors import SandboxError
 from pytest_lingtest.sandbox.backend import Backend, Channel
 from pytest_lingtest.sandbox.gateway import Gateway
-from pytest_lingtest.sandbox.messages import MESSAGE, Cap, End, Event, Output, Request
+from pytest_lingtest.sandbox.messages import MESSAGE, End, Event, Output, Request
 
 MB = 1024 * 1024
 FILE_NAME = "test_sandboxed.py"
@@ -28,17 +27,8 @@ _GRACE_S = 5
 _SPARE_UIDS = range(61184, 65520)  # systemd sets these aside for short-lived users, so no account has one
 
 
-@dataclass(frozen=True)
-class Exit:
-    """pytest's exit code, or the cap that stopped it, and what was printed."""
-
-    code: int | None
-    cap: Cap | None
-    output: str
-
-
-def run_isolated(code: str, backend: Backend, caps: AgentSettings, gateway: Gateway) -> Exit:
-    """Run the text of a test file with pytest. The sandbox is gone when this returns or raises."""
+def run_isolated(code: str, backend: Backend, caps: AgentSettings, gateway: Gateway) -> tuple[End, str]:
+    """Run the text of a test file with pytest: how it ended, and its output. The sandbox is gone afterwards."""
     output = bytearray()
     overdue = threading.Event()
     with backend.start(["-S", "-c", _program("supervisor.py")], caps) as channel:
@@ -59,7 +49,7 @@ def run_isolated(code: str, backend: Backend, caps: AgentSettings, gateway: Gate
     text = output.decode(errors="replace")
     if end is None and not overdue.is_set():
         raise SandboxError(f"the {backend.name} sandbox ended without a result: {text[-500:].strip() or 'no output'}")
-    return Exit(end.code, end.cap, text) if end else Exit(None, "time", text)
+    return end or End(cap="time"), text
 
 
 def _program(name: str) -> str:

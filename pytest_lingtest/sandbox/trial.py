@@ -12,10 +12,9 @@ from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.gateway import Gateway, TestLog
-from pytest_lingtest.sandbox.messages import Cap, Event
-from pytest_lingtest.sandbox.session import FILE_NAME, Exit, run_isolated
+from pytest_lingtest.sandbox.messages import Cap, End
+from pytest_lingtest.sandbox.session import FILE_NAME, run_isolated
 from pytest_lingtest.secrets.redact import Redactor
-from pytest_lingtest.spec.api import Spec
 
 _CAPS: dict[Cap, str] = {
     "time": "sandbox_time",
@@ -42,19 +41,12 @@ class Trial:
 
 
 def try_code(
-    code: str,
-    name: str,
-    backend: Backend,
-    target: Target,
-    settings: Settings,
-    spec: Spec | None = None,
-    *,
-    model: ApiModel | None = None,
+    code: str, name: str, backend: Backend, target: Target, settings: Settings, model: ApiModel | None = None
 ) -> Trial:
-    """Run the text of a test file, which the report calls `name`."""
-    gateway = Gateway(target, spec, model=model)
+    """Run the text of a test file, which the report calls `name`. With a `model`, its requests are judged."""
+    gateway = Gateway(target, model.spec if model else None, model=model)
     started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
-    ended = run_isolated(code, backend, settings, gateway)
+    ended, output = run_isolated(code, backend, settings, gateway)
     builder = _ResultBuilder(name, target.redactor)
     outside = gateway.logs[""]
     broken = next((builder.redacted(event.text) for event in outside.events if event.outcome == "failed"), None)
@@ -68,19 +60,14 @@ def try_code(
         stopped=stopped,
         results=list(results.values()),
     )
-    return Trial(report, gateway.logs, results, broken, builder.redacted(ended.output))
+    return Trial(report, gateway.logs, results, broken, builder.redacted(output))
 
 
-def _why_stopped(ended: Exit, settings: Settings) -> str | None:
+def _why_stopped(ended: End, settings: Settings) -> str | None:
     if ended.cap:
         setting = _CAPS[ended.cap]
         return f"the sandbox reached its cap on {ended.cap} ({setting} = {getattr(settings, setting)})"
     return None if ended.code in _NORMAL_EXITS else f"pytest ended with code {ended.code} in the sandbox"
-
-
-def deciding_event(log: TestLog) -> Event | None:
-    """The first phase of a test that did not pass."""
-    return next((event for event in log.events if event.outcome != "passed"), None)
 
 
 @dataclass(frozen=True)
@@ -115,17 +102,16 @@ class _ResultBuilder:
         )
 
     def verdict(self, log: TestLog, stopped: str | None) -> dict[str, Any]:
-        event = deciding_event(log)
+        event = log.deciding_event
         # A blocked request overrides a pass: the test may have mistaken the gateway's 403 for the API's.
         if blocked := next((record for record in log.requests if record.error), None):
             if blocked.needs_writes:
                 return {"status": "skipped", "reason": blocked.error}
             return {"status": "error", "error": blocked.error}
         if event is None:
-            finished = log.events[-1].phase == "teardown"
-            return (
-                {"status": "passed"} if finished else {"status": "error", "error": stopped or "the test ended pytest"}
-            )
+            if log.events[-1].phase == "teardown":
+                return {"status": "passed"}
+            return {"status": "error", "error": stopped or "the test ended pytest"}
         text = self.redacted(event.text)
         if event.outcome != "failed":
             return {"status": event.outcome, "reason": gist(text)}

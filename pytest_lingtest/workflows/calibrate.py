@@ -22,7 +22,6 @@ from pytest_lingtest.workflows.run import SpecCache, open_target
 class CalibratedCase:
     """The result for one generated happy case. `note` says why it is not green, and `rules` what mended it."""
 
-    file: Path
     case_id: str
     fate: Status
     note: str = ""
@@ -104,7 +103,7 @@ def _put_cases(cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibrat
         file.put_cases([result.case])
         if (added := calibration.added.get(index)) and added.id not in file.cases:
             file.put_cases([added], after=case.id)
-        results.append(CalibratedCase(file.path, case.id, result.status, result.note, result.rules))
+        results.append(CalibratedCase(case.id, result.status, result.note, result.rules))
     return results
 
 

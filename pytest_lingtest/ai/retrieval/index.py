@@ -4,10 +4,10 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pytest_lingtest.ai.retrieval.embeddings import connect_with_vectors, embed
 from pytest_lingtest.ai.retrieval.terms import terms
@@ -42,7 +42,7 @@ class Passage:
     text: str
 
 
-class Index:
+class Index(AbstractContextManager["Index"]):
     """Once a file has been given an embedding model, it keeps it."""
 
     def __init__(self, path: Path | None = None, embedding_model: str | None = None) -> None:
@@ -55,9 +55,6 @@ class Index:
             for statement in _TABLES.split(";"):
                 self._db.execute(statement)
         self._vectors_fit = stored == self.embedding_model
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._db.close()
