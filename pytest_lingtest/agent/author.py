@@ -15,7 +15,7 @@ from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
 from pytest_lingtest.export.source import Names
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
@@ -30,22 +30,22 @@ from pytest_lingtest.workflows.run import open_target
 
 
 @dataclass(frozen=True)
-class Authored:
-    """The outcome for one operation. `unmended` lists the problems left when the rounds ran out or the model failed."""
+class AuthorOutcome:
+    """The outcome for one operation. `unfixed` lists the problems left when the rounds ran out or the model failed."""
 
     operation: str
     draft: Path | None = None
     evidence: Path | None = None
-    passed_over: str | None = None
+    skip_reason: str | None = None
     bugs: Sequence[Bug] = ()
-    unmended: Sequence[str] = ()
+    unfixed: Sequence[str] = ()
     stopped: str | None = None
     spent: Spent = field(default_factory=Spent)
 
 
 def author(
     source: str, output: Path, settings: Settings, notify: Callable[[str, str], None], *, cases: Path | None = None
-) -> Iterator[Authored]:
+) -> Iterator[AuthorOutcome]:
     """Each operation's outcome, as soon as its files are written. A spent budget or Ctrl-C ends the job with `stopped`.
 
     `notify` takes an operation and a line on how a round went.
@@ -66,7 +66,7 @@ def author(
         for example in examples:
             draft = output / (names.new(example.case.id[:100], "test_") + SUFFIX)
             if reason := _reason_to_skip(example, draft, settings):
-                yield Authored(example.operation.key, passed_over=reason, spent=budget.spent)
+                yield AuthorOutcome(example.operation.key, skip_reason=reason, spent=budget.spent)
                 continue
             graph = AuthoringGraph(example, draft.as_posix(), spec, assistant, backend, target, budget, settings)
             error_text = stopped = None
@@ -112,10 +112,10 @@ def _reason_to_skip(example: OperationExample, draft: Path, settings: Settings) 
     return f"{existing} is there already; remove it to write it anew" if existing else None
 
 
-def _saved(progress: Progress, example: OperationExample, draft: Path, error: str | None) -> Authored:
+def _saved(progress: Progress, example: OperationExample, draft: Path, error: str | None) -> AuthorOutcome:
     bugs = list(progress.bugs.values())
-    unmended = [problem.splitlines()[0] for problem in progress.baseline_problems] + ([error] if error else [])
-    outcome = Authored(example.operation.key, bugs=bugs, unmended=unmended)
+    unfixed = [problem.splitlines()[0] for problem in progress.baseline_problems] + ([error] if error else [])
+    outcome = AuthorOutcome(example.operation.key, bugs=bugs, unfixed=unfixed)
     if sandbox_run := progress.best[1] if progress.best else progress.sandbox_run:
         # A bug stays in the evidence even if a later round did not meet it again.
         results = {**sandbox_run.results, **{test: bug.result for test, bug in progress.bugs.items()}}
@@ -128,9 +128,8 @@ def _saved(progress: Progress, example: OperationExample, draft: Path, error: st
         f"Tests of {example.operation.key}:",
         *(f"- {scenario}" for scenario in progress.scenarios),
         *(f"Suspected bug in the API, shown by {bug.result.case_id}: {bug.reason}" for bug in bugs),
-        *(f"Not mended: {problem}" for problem in unmended),
+        *(f"Not mended: {problem}" for problem in unfixed),
     ]
-    save_draft(
-        draft, progress.best[0], [line for note in notes for line in wrap(brief(note, 600), 86, subsequent_indent="  ")]
-    )
+    lines = [line for note in notes for line in wrap(one_line(note, 600), 86, subsequent_indent="  ")]
+    save_draft(draft, progress.best[0], lines)
     return replace(outcome, draft=draft)

@@ -23,7 +23,7 @@ from pytest_lingtest.errors import TransportError
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
-from pytest_lingtest.sandbox.trial import Trial, try_code
+from pytest_lingtest.sandbox.runner import SandboxRun, run_in_sandbox
 from pytest_lingtest.spec.api import Spec
 
 _STEPS_PER_ROUND = 4
@@ -45,10 +45,10 @@ class Progress:
     round: int = 0
     code: str = ""
     problems: list[str] = field(default_factory=list)
-    sandbox_run: Trial | None = None
+    sandbox_run: SandboxRun | None = None
     baseline: str = ""
     baseline_problems: list[str] = field(default_factory=list)
-    best: tuple[str, Trial] | None = None
+    best: tuple[str, SandboxRun] | None = None
     bugs: dict[str, Bug] = field(default_factory=dict)
     frozen: set[str] = field(default_factory=set)
     valid_requests: set[tuple[str, str]] = field(default_factory=set)
@@ -122,7 +122,7 @@ class AuthoringGraph:
         self.budget.check()
         caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
         model = ApiModel(self.spec, self.settings)
-        sandbox_run = try_code(state.code, self.file, self.backend, self.target, caps, model)
+        sandbox_run = run_in_sandbox(state.code, self.file, self.backend, self.target, caps, model)
         if sandbox_run.report.stopped:
             self.budget.check()
         requests = [request for log in sandbox_run.logs.values() for request in log.requests]
@@ -142,7 +142,7 @@ class AuthoringGraph:
             return update | _rejected(state, found.evasions)
         frozen = state.frozen | found.frozen
         update |= {"baseline": state.code, "frozen": frozen, "valid_requests": found.valid_requests}
-        if not found.evasions and not state.sandbox_run.broken:
+        if not found.evasions and not state.sandbox_run.collection_error:
             update["best"] = state.code, state.sandbox_run
         if problems := found.evasions + found.mistakes:
             return update | _failed(state, "has faults of its own", problems)

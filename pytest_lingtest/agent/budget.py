@@ -103,5 +103,5 @@ def _in_background(send: Callable[[], Reply]) -> Future[Reply]:
 @contextmanager
 def budgeted(settings: Settings, budget: Budget) -> Iterator[Assistant]:
     """A model session. Inside the block, no request or model call is made without asking the budget."""
-    with enforce(budget), Assistant(settings, around=budget.call_model) as assistant:
+    with enforce(budget), Assistant(settings, middleware=budget.call_model) as assistant:
         yield assistant

@@ -11,9 +11,9 @@ from pytest_lingtest.agent.assertions import Assertion, ParsedTest
 from pytest_lingtest.agent.prompts import Judgement
 from pytest_lingtest.agent.spec_checks import SpecChecker, asserted_statuses
 from pytest_lingtest.artifacts.report import RED, TestResult
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.sandbox.gateway import RequestRecord, TestLog
-from pytest_lingtest.sandbox.trial import Trial, gist
+from pytest_lingtest.sandbox.runner import SandboxRun, error_lines
 from pytest_lingtest.spec.api import Spec
 
 _CODE_ERRORS = frozenset({"NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "FixtureLookupError"})
@@ -48,12 +48,12 @@ class Reflection:
 
 
 def reflect(
-    sandbox_run: Trial, tests: Mapping[str, ParsedTest], spec: Spec, judge: Judge, frozen: set[str]
+    sandbox_run: SandboxRun, tests: Mapping[str, ParsedTest], spec: Spec, judge: Judge, frozen: set[str]
 ) -> Reflection:
     """`frozen` names the tests that showed a bug in an earlier round."""
     found = Reflection()
-    if problem := sandbox_run.broken or sandbox_run.report.stopped:
-        found.mistakes.append(f"the file did not run to its end: {gist(problem)}")
+    if problem := sandbox_run.collection_error or sandbox_run.report.stopped:
+        found.mistakes.append(f"the file did not run to its end: {error_lines(problem)}")
     for test, log in sandbox_run.logs.items():
         if not test:
             continue
@@ -138,5 +138,5 @@ def _validly_called(log: TestLog, parsed: ParsedTest | None) -> set[str]:
 def _exchanges(result: TestResult) -> Iterator[str]:
     for exchange in result.exchanges[-_MAX_EXCHANGES:]:
         path = "/" + exchange.url.split("/", 3)[-1]
-        answer = brief(exchange.response.body, 300) if exchange.response else ""
-        yield f"  {exchange.method} {path} {brief(exchange.request.body, 200)} -> {exchange.status} {answer}"
+        answer = one_line(exchange.response.body, 300) if exchange.response else ""
+        yield f"  {exchange.method} {path} {one_line(exchange.request.body, 200)} -> {exchange.status} {answer}"

@@ -14,7 +14,7 @@ from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.report.summary import summarize, totals
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
@@ -97,7 +97,7 @@ class Steps:
 
     def convert(self, state: State) -> State:
         done = convert(self.job.plan, self.job.cases, self.settings)
-        refusals = [f"  {brief(f'{name} was refused: {why}', 300)}" for name, why in done.refused.items()]
+        refusals = [f"  {one_line(f'{name} was refused: {why}', 300)}" for name, why in done.refused.items()]
         self.notify("convert", "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals]))
         return {"refused": len(done.refused)}
 

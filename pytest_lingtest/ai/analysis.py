@@ -12,7 +12,7 @@ from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import Part, pack, split
 from pytest_lingtest.ai.prompt import Prompt, digest
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Index, Passage
+from pytest_lingtest.ai.retrieval.index import Chunk, Index
 from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis, Category, Finding
 
 _ANALYZE = """
@@ -56,7 +56,7 @@ class ProposedContradictions(BaseModel):
 def analyze_document(
     document: Document, name: str, assistant: Assistant, earlier: Analysis | None, embedding_model: str | None
 ) -> Analysis:
-    document, limits = document.masked(assistant.masker.mask), assistant.room("analyze")
+    document, limits = document.masked(assistant.masker.mask), assistant.token_limits("analyze")
     parts, language = split(document, limits.prompt), document.language
     prompts = [
         Prompt("analyze", 1, _ANALYZE.format(language=language), {"document": part.text}, bounds=_bounds(limits, 4))
@@ -100,20 +100,20 @@ def _similar_pairs(parts: Sequence[Part], embedding_model: str | None) -> Iterat
     """Each statement with those most like it in other parts: two that contradict speak of the same thing."""
     if len(parts) < 2:
         return
-    passages = [
-        Passage("note", str(number), statement.line, "", statement.text)
+    chunks = [
+        Chunk("note", str(number), statement.line, "", statement.text)
         for number, part in enumerate(parts)
         for statement in part.statements
         if not statement.is_heading
     ]
     seen: set[frozenset[str]] = set()
     with Index(embedding_model=embedding_model) as index:
-        index.replace((), passages)
-        for passage in passages:
-            for other in index.search(passage.text, _NEIGHBOURS, without=[passage.file]):
-                if len(pair := frozenset({passage.text, other.text})) == 2 and pair not in seen:
+        index.replace((), chunks)
+        for chunk in chunks:
+            for other in index.search(chunk.text, _NEIGHBOURS, without=[chunk.file]):
+                if len(pair := frozenset({chunk.text, other.text})) == 2 and pair not in seen:
                     seen.add(pair)
-                    yield f"{passage.text}\n{other.text}"
+                    yield f"{chunk.text}\n{other.text}"
 
 
 class _Findings:

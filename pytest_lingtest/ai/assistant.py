@@ -19,8 +19,8 @@ from pytest_lingtest.errors import InputError, LingtestError, ModelError
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.secrets.redact import Redactor
 
-Around = Callable[[Request, Callable[[], Reply]], Reply]
-"""Middleware: gets each request and the function that sends it. It can raise to enforce a budget."""
+Middleware = Callable[[Request, Callable[[], Reply]], Reply]
+"""Gets each request and the function that sends it. It can raise to enforce a budget."""
 
 
 class Preview(LingtestError):
@@ -49,7 +49,9 @@ class Assistant(AbstractContextManager["Assistant"]):
     It masks what `redactor` knows: by default, every secret that the settings name.
     """
 
-    def __init__(self, settings: Settings, redactor: Redactor | None = None, *, around: Around | None = None) -> None:
+    def __init__(
+        self, settings: Settings, redactor: Redactor | None = None, *, middleware: Middleware | None = None
+    ) -> None:
         if settings.record and settings.replay:
             raise InputError("--record and --replay cannot be used together")
         self._redactor = redactor or redactor_for(settings)
@@ -57,7 +59,7 @@ class Assistant(AbstractContextManager["Assistant"]):
         self.usage = Usage()
         self.masker = Masker(self._redactor, settings.mask)
         self._settings = settings
-        self._around = around
+        self._middleware = middleware
         self._replay = ReplayProvider(settings.replay, settings) if settings.replay else None
         self._provider: Provider | None = self._replay
 
@@ -70,7 +72,7 @@ class Assistant(AbstractContextManager["Assistant"]):
         """Whether the user has chosen anything that can answer."""
         return bool(self._settings.provider or self._settings.replay or self._settings.preview)
 
-    def room(self, name: str) -> TokenLimits:
+    def token_limits(self, name: str) -> TokenLimits:
         limits = (self._replay and self._replay.recorded_with(name)) or self._settings
         return TokenLimits(limits.max_prompt_tokens, limits.max_output_tokens)
 
@@ -111,7 +113,7 @@ class Assistant(AbstractContextManager["Assistant"]):
         schema = prompt.schema(answer, with_choices=True) if answer else None
         identity = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
         key = f"{prompt.name}-{digest(prompt.version, identity)}"
-        return Request(key, prompt.label, messages, schema, self.room(prompt.name).output)
+        return Request(key, prompt.label, messages, schema, self.token_limits(prompt.name).output)
 
     def _repair(self, request: Request, text: str, problem: UnusableAnswer) -> Request:
         feedback = f"That cannot be used: {problem}. Answer again with the whole JSON object, corrected."
@@ -124,7 +126,7 @@ class Assistant(AbstractContextManager["Assistant"]):
     def _send(self, request: Request) -> str:
         provider = self._connect()
         send = partial(provider.complete, request)
-        reply = self._around(request, send) if self._around else send()
+        reply = self._middleware(request, send) if self._middleware else send()
         reply = replace(reply, text=self.masker.mask_reply(reply.text))
         self.usage += reply.usage
         if self._settings.record:

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from pytest_lingtest.ai.masking import Masker
-from pytest_lingtest.ai.vetting import body_media, check_safe, check_valid, is_refusal, operation_of
+from pytest_lingtest.ai.request_checks import body_media, check_safe, check_valid, is_refusal, operation_of
 from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
 from pytest_lingtest.cases.format import Kind, Resource, TestCase
 from pytest_lingtest.cases.placeholders import find, map_text

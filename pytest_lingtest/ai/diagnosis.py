@@ -104,7 +104,7 @@ def _by_rule(cause: Cause, run: Sequence[int], assistant: Assistant) -> dict[str
 
 
 def _question(cause: Cause, assistant: Assistant, knowledge: Knowledge) -> _Question:
-    limits = assistant.room("diagnose")
+    limits = assistant.token_limits("diagnose")
     facts = Facts(cause, limits.prompt // 2, assistant.masker.mask)
     notes = knowledge.notes([" ".join([cause.title, *cause.operations[:3]])], limits.prompt // 3, with_operations=True)
     data = {"notes": notes.text, "failures": facts.text}
@@ -133,7 +133,7 @@ def _reviewed(
 ) -> dict[str, Any] | None:
     """An approved diagnosis is kept while its evidence is in the report, and a rejected one is not offered again."""
     for entry in (earlier.causes.get(key, []) if earlier else [])[:1]:
-        facts = Facts(cause, assistant.room("diagnose").prompt // 2, assistant.masker.mask)
+        facts = Facts(cause, assistant.token_limits("diagnose").prompt // 2, assistant.masker.mask)
         still_holds = entry.status == "approved" and all(map(facts.confirm, entry.evidence))
         if still_holds or (entry.status != "pending" and entry.diagnosis == verdict["diagnosis"]):
             kept = {name: value for name, value in entry.to_json().items() if name not in ("file", "case_id", "cause")}

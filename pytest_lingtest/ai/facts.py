@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.report import Exchange, TestResult
 from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.report.causes import Cause
 from pytest_lingtest.report.failure import deciding_exchanges
-from pytest_lingtest.report.text import brief, requirement_of
+from pytest_lingtest.report.text import one_line, requirement_of
 
 _SAMPLES = 3
 _MAX_CHECKS = 4
@@ -29,7 +29,7 @@ class Facts:
         texts = []
         for result in take(_SAMPLES, unique_everseen(cause.results, key=lambda result: result.operation)):
             # Masked before it is cut short, so that no half of a secret gets through.
-            lines = [f"{label}: {brief(mask(value), tokens // 3)}" for label, value in _facts(result) if value]
+            lines = [f"{label}: {one_line(mask(value), tokens // 3)}" for label, value in _facts(result) if value]
             texts.append("\n".join(lines))
             if len(texts) > 1 and estimate_tokens("".join(texts)) > tokens:
                 texts.pop()

@@ -7,7 +7,7 @@ from pathlib import Path
 from more_itertools import roundrobin
 
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Index, Passage
+from pytest_lingtest.ai.retrieval.index import Chunk, Index
 from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -50,31 +50,31 @@ class Knowledge:
         if not self._exists:
             return Notes()
         with Index(self._path) as index:
-            passages = merge_rankings(
+            chunks = merge_rankings(
                 index.search(query, _HITS_PER_QUERY, operations=with_operations, without=self._without)
                 for query in queries
             )
         entries: list[str] = []
         citations = []
-        for passage in passages:
-            entry = f"[{len(entries) + 1}] {passage.title}\n{passage.text}".strip()
+        for chunk in chunks:
+            entry = f"[{len(entries) + 1}] {chunk.title}\n{chunk.text}".strip()
             if len(entries) < _MAX_NOTES and estimate_tokens(entry) <= tokens:
                 tokens -= estimate_tokens(entry)
                 entries.append(entry)
-                citations.append(self._citation(passage))
+                citations.append(self._citation(chunk))
         return Notes("\n".join(entries), citations)
 
     def search(self, query: str) -> list[Citation]:
         with Index(self._path) as index:
-            return [self._citation(passage) for passage in index.search(query, _MAX_NOTES)]
+            return [self._citation(chunk) for chunk in index.search(query, _MAX_NOTES)]
 
-    def _citation(self, passage: Passage) -> Citation:
-        file = passage.file if "://" in passage.file else relative_path(self._path.parent / passage.file, self._folder)
-        return Citation(file=file, line=passage.line, title=passage.title)
+    def _citation(self, chunk: Chunk) -> Citation:
+        file = chunk.file if "://" in chunk.file else relative_path(self._path.parent / chunk.file, self._folder)
+        return Citation(file=file, line=chunk.line, title=chunk.title)
 
 
-def merge_rankings(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
-    """Every query's best passage, then every query's second, so that each has its share of a prompt."""
+def merge_rankings(rankings: Iterable[Sequence[Chunk]]) -> list[Chunk]:
+    """Every query's best chunk, then every query's second, so that each has its share of a prompt."""
     return list(dict.fromkeys(roundrobin(*rankings)))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pytest_lingtest.ai.compact_schema import compact_schema
-from pytest_lingtest.ai.retrieval.index import Passage
+from pytest_lingtest.ai.retrieval.index import Chunk
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema
@@ -40,12 +40,12 @@ def describe_operation(operation: Operation, spec: Spec) -> str:
     return "\n  ".join(filter(None, lines))
 
 
-def operation_passage(operation: Operation, spec: Spec, file: str = "") -> Passage:
+def operation_chunk(operation: Operation, spec: Spec, file: str = "") -> Chunk:
     """Adds field names and common verbs, since requirements use those more often than paths."""
     body = spec.schemas.flatten(operation.body.media[0].schema) if operation.body and operation.body.media else {}
     names = [operation.operation_id or "", *operation.tags, _VERBS.get(operation.method, "")]
     names += [*(each.name for each in operation.parameters if each.location != "path"), *body.get("properties", ())]
-    return Passage("operation", file, None, headline(operation), f"{prose(operation.description)}\n{' '.join(names)}")
+    return Chunk("operation", file, None, headline(operation), f"{prose(operation.description)}\n{' '.join(names)}")
 
 
 def prose(text: str) -> str:
@@ -55,15 +55,15 @@ def prose(text: str) -> str:
 
 
 def _parameter(parameter: Parameter, spec: Spec) -> str:
-    return f'"{parameter.name}"{"" if parameter.required else "?"}: {_fitted(parameter.schema, spec, "")}'
+    return f'"{parameter.name}"{"" if parameter.required else "?"}: {_schema_text(parameter.schema, spec, "")}'
 
 
 def _body(media: Sequence[Media], spec: Spec, hide: str) -> str:
     chosen = next((each for each in media if is_json(each.media_type)), None)
-    return _fitted(chosen.schema, spec, hide) if chosen else media[0].media_type
+    return _schema_text(chosen.schema, spec, hide) if chosen else media[0].media_type
 
 
-def _fitted(schema: Schema, spec: Spec, hide: str) -> str:
+def _schema_text(schema: Schema, spec: Spec, hide: str) -> str:
     """As deep as fits. A response's limits are not ours to test, so they are left out."""
     for depth in (3, 2, 1):
         text = compact_schema(schema, spec.schemas.flatten, depth, hide, rules=hide != "writeOnly")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from pytest_lingtest.ai.answers import Level, NonBlank, any_case, quote_only
 from pytest_lingtest.ai.assistant import Assistant, TokenLimits
-from pytest_lingtest.ai.briefs import Batch, max_cases
+from pytest_lingtest.ai.batches import Batch, max_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
 from pytest_lingtest.ai.requirements import Requirements
@@ -108,7 +108,7 @@ def plan_cases(
     earlier: Plan | None,
 ) -> Plan:
     """Cases that a person has decided on, edited or written stay as they are."""
-    limits = assistant.room("plan")
+    limits = assistant.token_limits("plan")
     has_no_spec = "spec" not in requirements.names
     notes = [knowledge.notes(batch.topics, limits.prompt // 4, with_operations=has_no_spec) for batch in batches]
     prompts = [

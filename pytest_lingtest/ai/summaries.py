@@ -7,7 +7,7 @@ from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis,
 from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
 from pytest_lingtest.artifacts.plan import Plan
 from pytest_lingtest.artifacts.proposal import Proposal
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted, first_lines, listed
 
 _LISTED = 10
@@ -53,9 +53,9 @@ def summarize_diagnosis(diagnosis: Diagnosis) -> str:
 def _cause(entries: Sequence[CaseDiagnosis]) -> str:
     first, cases = entries[0], listed([entry.case_id for entry in entries], 1)
     how = _BY[first.by] + (f", {first.confidence:.0%}" if first.confidence else "")
-    advice = [f"try: {brief(suggestion)}" for suggestion in first.suggestions[:1]]
-    heading = brief(f"{first.cause} {first.failure_type} ({how}): {cases}")
-    return "\n    ".join([heading, brief(first.diagnosis, 300), *advice])
+    advice = [f"try: {one_line(suggestion)}" for suggestion in first.suggestions[:1]]
+    heading = one_line(f"{first.cause} {first.failure_type} ({how}): {cases}")
+    return "\n    ".join([heading, one_line(first.diagnosis, 300), *advice])
 
 
 def _lines(finding: Finding) -> str:
@@ -63,11 +63,11 @@ def _lines(finding: Finding) -> str:
 
 
 def _listed(lines: Sequence[str]) -> list[str]:
-    return first_lines([brief(line) for line in lines], _LISTED, "  ")
+    return first_lines([one_line(line) for line in lines], _LISTED, "  ")
 
 
 def _with_provenance(lines: list[str], proposal: Proposal) -> str:
     if source := proposal.model:
         how = "Replayed from a recording of" if source.replayed else "Proposed by"
-        lines.append(brief(f"{how} the model {source.model} ({source.provider})."))
+        lines.append(one_line(f"{how} the model {source.model} ({source.provider})."))
     return "\n".join(lines)

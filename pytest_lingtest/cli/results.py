@@ -15,7 +15,7 @@ from pytest_lingtest.report.summary import summarize, totals
 from pytest_lingtest.report.text import node_id, printable
 from pytest_lingtest.workflows.report import publish
 
-_MOST_EXAMPLES = 10
+_MAX_EXAMPLES = 10
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "skipped": "yellow", "xfailed": "yellow"}
 
 
@@ -42,7 +42,7 @@ def _print_results(report: RunReport, *, verbose: bool) -> None:
             typer.echo(f"{status} {printable(node_id(result))}")
         examples = [result for result in report.results if result.status in RED]
     else:
-        examples = [cause.results[0] for cause in group_by_cause(report.results)[:_MOST_EXAMPLES]]
+        examples = [cause.results[0] for cause in group_by_cause(report.results)[:_MAX_EXAMPLES]]
     for result in examples:
         typer.secho(f" {printable(node_id(result))} ".center(79, "_"), fg="red", bold=True)
         typer.echo(f"{describe(result)}\n")

@@ -25,7 +25,7 @@ from pytest_lingtest.mcp.fetching import origin
 from pytest_lingtest.mcp.session import LoadedSpec, Session
 from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.tool import Result, tool
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
 from pytest_lingtest.spec.sources import is_url, shown
@@ -38,7 +38,7 @@ from pytest_lingtest.workflows.health import check_health, health_steps
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run_spec import run_spec
 
-_MOST_WITH_DETAILS = 5
+_MAX_WITH_DETAILS = 5
 Source = Annotated[str, described("A file, a URL, or REVISION:PATH in git.")]
 
 
@@ -71,7 +71,7 @@ class ApiTools:
             endpoints = [results.endpoint(operation) for operation in spec.operations]
             schemes = [f"{each.type} in {each.location} {each.parameter}" for each in spec.security_schemes.values()]
             session.loaded = LoadedSpec(source, spec, base_url, auth, access_policy.get())
-        about = {"title": brief(spec.title), "version": brief(spec.version), "servers": first_few(spec.servers)}
+        about = {"title": one_line(spec.title), "version": one_line(spec.version), "servers": first_few(spec.servers)}
         extras = non_empty(securitySchemes=first_few(schemes), notes=notes, warnings=first_few(spec.warnings))
         return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
 
@@ -87,7 +87,7 @@ class ApiTools:
         with self.session.loaded_spec() as spec:
             found = find_operations(spec, filter)
             endpoints = [results.endpoint(operation) for operation in found]
-            if len(found) <= _MOST_WITH_DETAILS:
+            if len(found) <= _MAX_WITH_DETAILS:
                 for entry, operation in zip(endpoints, found, strict=True):
                     entry["details"] = clip(describe_operation(operation, spec), 4000)
         note = None if found else "Nothing matches. Try fewer words, or no filter."

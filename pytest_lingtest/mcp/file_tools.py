@@ -25,7 +25,7 @@ from pytest_lingtest.mcp.arguments import (
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.tool import Result, tool
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.workflows.analyze import analyze
 from pytest_lingtest.workflows.calibrate import calibrate
@@ -96,13 +96,14 @@ class FileTools:
             # Calibration saves its work when it reaches its own limit, but not when the server's budget stops it.
             most = min(maxRequests, target.settings.max_requests or maxRequests, session.bounds.requests_left or 1)
             outcome = calibrate([path], replace(target.settings, max_requests=most), target=target)
-        summary = dict(Counter(case.fate for case in outcome.cases), requests=outcome.requests) | non_empty(
+        summary = dict(Counter(case.status for case in outcome.cases), requests=outcome.requests) | non_empty(
             changedFiles=first_few([path.as_posix() for path in outcome.changed], 30),
             stopped=outcome.stopped and outcome.stopped.replace("--max-requests", "maxRequests"),
             leftOnServer=results.leftovers(outcome.leftovers),
         )
-        notes = [{"case": case.case_id, "fate": case.fate, "note": brief(case.note, 300)} for case in outcome.cases]
-        return PagedResult(summary, "notes", [entry for entry in notes if entry["note"]])
+        noted = (case for case in outcome.cases if case.note.strip())
+        notes = [{"case": case.case_id, "fate": case.status, "note": one_line(case.note, 300)} for case in noted]
+        return PagedResult(summary, "notes", notes)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def run_cases(

@@ -8,16 +8,16 @@ from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, 
 from pytest_lingtest.mcp.sizing import first_few, non_empty, truncated
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
-from pytest_lingtest.report.summary import extent
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.summary import describe_counts
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import CallResult
 
 _BODY_CHARACTERS = 8_000
-_MOST_HEADERS = 50
-_MOST_MISMATCHES = 100  # where the validator stops
+_MAX_HEADERS = 50
+_MAX_MISMATCHES = 100  # where the validator stops
 _DEEPEST_BODY = 50
 _MISMATCHES_OF_A_CASE = 5
 _BODY_OF_A_CASE = 400
@@ -27,7 +27,7 @@ def endpoint(operation: Operation) -> dict[str, Any]:
     return non_empty(
         method=operation.method,
         path=operation.path,
-        summary=brief(operation.summary, 100),
+        summary=one_line(operation.summary, 100),
         deprecated=operation.deprecated or None,
     )
 
@@ -39,7 +39,7 @@ def response(result: CallResult) -> dict[str, Any]:
     shown: dict[str, Any] = {
         "request": clip(f"{exchange.method} {exchange.url}", 1000),
         "status": exchange.status,
-        "headers": {clip(name, 100): clip(value, 500) for name, value in headers[:_MOST_HEADERS]},
+        "headers": {clip(name, 100): clip(value, 500) for name, value in headers[:_MAX_HEADERS]},
         "body": message.body[:_BODY_CHARACTERS],
     }
     if message.cut or len(message.body) > _BODY_CHARACTERS:
@@ -47,8 +47,8 @@ def response(result: CallResult) -> dict[str, Any]:
         shown["bodyCut"] = f"truncated to the first {len(shown['body']):,} characters of {size:,} bytes"
     elif "json" in result.response.content_type.lower():
         shown["body"] = _as_json(message.body)
-    if len(headers) > _MOST_HEADERS:
-        shown["headersCut"] = f"truncated to the first {_MOST_HEADERS} of {len(headers):,} headers"
+    if len(headers) > _MAX_HEADERS:
+        shown["headersCut"] = f"truncated to the first {_MAX_HEADERS} of {len(headers):,} headers"
     return shown | {"durationMs": exchange.duration_ms} | non_empty(retries=result.response.retries or None)
 
 
@@ -67,8 +67,8 @@ def mismatches(failures: Sequence[Failure]) -> list[dict[str, Any]]:
 
 
 def verdict(name: str, failures: Sequence[Failure]) -> dict[str, Any]:
-    full = sum(failure.check == "body" for failure in failures) >= _MOST_MISMATCHES
-    cut = f"truncated: checking stops after {_MOST_MISMATCHES} in one body" if full else None
+    full = sum(failure.check == "body" for failure in failures) >= _MAX_MISMATCHES
+    cut = f"truncated: checking stops after {_MAX_MISMATCHES} in one body" if full else None
     return {name: not failures, "mismatches": mismatches(failures)} | non_empty(mismatchesCut=cut)
 
 
@@ -88,7 +88,7 @@ def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: b
         )
     if any(result.resource for result in report.results):
         notes.append("An error is a case that could not be judged, as when the thing that it reads could not be had.")
-    causes = [f"{cause.title} ({extent(cause)})" for cause in _causes(report, guessed)]
+    causes = [f"{cause.title} ({describe_counts(cause)})" for cause in _causes(report, guessed)]
     return (
         counts
         | {"skipped": report.count("skipped")}
@@ -119,7 +119,7 @@ def _result(result: TestResult) -> dict[str, Any]:
         file=result.file,
         operation=result.operation,
         status=result.status,
-        reason=headline(result) if red else brief(result.reason or "", 300),
+        reason=headline(result) if red else one_line(result.reason or "", 300),
         mismatches=mismatches(result.failures[:_MISMATCHES_OF_A_CASE]),
         moreMismatches=len(result.failures[_MISMATCHES_OF_A_CASE:]) or None,
     )

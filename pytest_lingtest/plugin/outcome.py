@@ -18,7 +18,7 @@ from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.workflows.report import publish
-from pytest_lingtest.workflows.run import hand_to_reporters
+from pytest_lingtest.workflows.run import call_report_hook
 
 
 class Circumstances(BaseModel):
@@ -119,7 +119,7 @@ class Publisher:
         if settings_of(self._config).dry_run:
             self._lines.append(describe_dry_run(report))
             return
-        report = hand_to_reporters(report, Hooks(hooks_of(self._config)))
+        report = call_report_hook(report, Hooks(hooks_of(self._config)))
         settings = settings_of(self._config)  # a reporter may have amended them
         published = publish(
             report,

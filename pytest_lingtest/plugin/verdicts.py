@@ -10,7 +10,7 @@ import pytest
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.report.failure import describe, headline
-from pytest_lingtest.report.text import brief, printable, properties
+from pytest_lingtest.report.text import one_line, printable, properties
 
 
 def worded(problem: object, config: pytest.Config) -> str:
@@ -72,7 +72,7 @@ def conceal(call: pytest.CallInfo[None], report: pytest.TestReport, mask: Callab
     if (masked := mask(text)) != text:
         crash = getattr(report.longrepr, "reprcrash", None)
         where = (crash.path, crash.lineno) if crash else (report.location[0], (report.location[1] or 0) + 1)
-        report.longrepr = _plain(masked, mask(crash.message) if crash else brief(masked), *where)
+        report.longrepr = _plain(masked, mask(crash.message) if crash else one_line(masked), *where)
 
 
 def conceal_message(error: BaseException, mask: Callable[[str], str]) -> None:

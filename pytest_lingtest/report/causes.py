@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
 from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
-from pytest_lingtest.report.text import brief, status_line
+from pytest_lingtest.report.text import one_line, status_line
 from pytest_lingtest.text.pointers import tokens_of
 
 Category = Literal["server_error", "body", "resource", "error", "status", "assertion", "contract"]
@@ -73,7 +73,7 @@ def _cause(main: _Symptom, results: list[TestResult], also: list[str]) -> Cause:
     if blocked and category in ("server_error", "status"):
         category = "resource" if category == "status" else category
         noun = "Resources" if len(blocked) > 1 else "Resource"
-        title = f"{noun} {brief(', '.join(blocked), 60)} could not be made. {title}"
+        title = f"{noun} {one_line(', '.join(blocked), 60)} could not be made. {title}"
     results.sort(key=lambda result: (bool(result.resource), any(failure.step for failure in result.failures)))
     return Cause(category, title, tuple(results), tuple(also))
 
@@ -102,7 +102,7 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
 
 
 def _template(text: str) -> str:
-    return _VOLATILE.sub("_", brief(text, 400))
+    return _VOLATILE.sub("_", one_line(text, 400))
 
 
 def _error(result: TestResult, last: Exchange | None) -> _Symptom:
@@ -125,19 +125,19 @@ def _status(failure: Failure, result: TestResult, exchange: Exchange | None) -> 
     if result.kind == "auth":
         return _Symptom("status", ("auth",), "A request without the right credentials was accepted")
     if result.kind == "negative":
-        return _Symptom("status", ("negative", where), f"{brief(where)} accepted a request that it should refuse")
-    return _Symptom("status", (status, where), f"{brief(where)}: {brief(failure.message)}")
+        return _Symptom("status", ("negative", where), f"{one_line(where)} accepted a request that it should refuse")
+    return _Symptom("status", (status, where), f"{one_line(where)}: {one_line(failure.message)}")
 
 
 def _refusal(status: int, exchange: Exchange | None, where: str) -> _Symptom:
     """An unexpected 4xx or 5xx. Without a specific error message, only the same operation suggests the same cause."""
     category: Category = "server_error" if status >= 500 else "status"
-    message = brief(error_message(exchange.response), 120) if exchange else ""
+    message = one_line(error_message(exchange.response), 120) if exchange else ""
     if _is_specific(message, status):
         return _Symptom(category, (status, "says", _template(message)), f"Unexpected {status_line(status)}: {message}")
     if status in _SERVICE_WIDE:
         return _Symptom(category, (status,), f"Unexpected {status_line(status)}")
-    return _Symptom(category, (status, where), f"{brief(where)} answered {status_line(status)}")
+    return _Symptom(category, (status, where), f"{one_line(where)} answered {status_line(status)}")
 
 
 def _is_specific(message: str, status: int) -> bool:
@@ -151,7 +151,7 @@ def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _S
     names = [name for name in tokens_of(failure.pointer or "") if name and not name.isdigit()]
     status = (exchange.status if exchange else result.actual_status) or 200
     what = f"field {names[-1]}" if names else "body"
-    title = brief(f"{'Response' if status < 300 else 'Error response'} {what}: {failure.message}")
+    title = one_line(f"{'Response' if status < 300 else 'Error response'} {what}: {failure.message}")
     key = (*names[-1:], failure.expected or _template(failure.message))
     return _Symptom("body" if status < 300 else "contract", key, title)
 
@@ -159,7 +159,7 @@ def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _S
 def _contract(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
     """Header faults are grouped by header name, and the others by the status or media type that came."""
     key = _template(failure.message) if failure.check == "header" else failure.actual or failure.message
-    return _Symptom("contract", (failure.check, key), brief(f"{_CONTRACT[failure.check]}: {failure.message}"))
+    return _Symptom("contract", (failure.check, key), one_line(f"{_CONTRACT[failure.check]}: {failure.message}"))
 
 
 def _other(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:
     # The happy case is the one that was meant to succeed, so it explains best.
     for result in sorted(cases, key=lambda result: result.kind != "happy"):
         if result.status in ("skipped", "error"):
-            return f"{result.status}: {brief(result.error or result.reason or 'no reason given', 300)}"
+            return f"{result.status}: {one_line(result.error or result.reason or 'no reason given', 300)}"
         if result.status != "passed":
             break
     if seen:

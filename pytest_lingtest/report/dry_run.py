@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pytest_lingtest.artifacts.report import Exchange, RunReport, TestResult
 from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.failure import role_of
-from pytest_lingtest.report.text import brief, node_id, printable
+from pytest_lingtest.report.text import node_id, one_line, printable
 from pytest_lingtest.text.wording import counted
 
 _IMPLIED_HEADERS = frozenset({"accept-encoding", "connection", "content-length", "host", "user-agent"})
@@ -23,7 +23,7 @@ def _case(result: TestResult) -> Iterator[str]:
     for exchange in result.exchanges:
         yield from _request(exchange)
     if result.error or not result.exchanges:
-        yield f"  {result.status}: {brief(result.error or result.reason or 'nothing to send', 300)}"
+        yield f"  {result.status}: {one_line(result.error or result.reason or 'nothing to send', 300)}"
 
 
 def _request(exchange: Exchange) -> Iterator[str]:
@@ -31,5 +31,5 @@ def _request(exchange: Exchange) -> Iterator[str]:
     yield printable(f"  {exchange.method} {exchange.url}{role}")
     for name, value in exchange.request.headers.items():
         if name.lower() not in _IMPLIED_HEADERS and value != "*/*":
-            yield f"    {brief(f'{name}: {value}')}"
+            yield f"    {one_line(f'{name}: {value}')}"
     yield from (f"    {line}" for line in body_lines(exchange.request))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
 from pytest_lingtest.report.bodies import body_lines
-from pytest_lingtest.report.text import brief, duration, printable, requirement_of, status_line
+from pytest_lingtest.report.text import duration, one_line, printable, requirement_of, status_line
 from pytest_lingtest.text.pointers import without_indexes
 from pytest_lingtest.text.wording import counted
 
@@ -19,7 +19,7 @@ _ROUTINE_HEADERS = frozenset(
 def headline(result: TestResult) -> str:
     """Why the case failed or errored, in one line."""
     if result.status == "error" or not result.failures:
-        return brief(result.error or result.reason or result.status, 300)
+        return one_line(result.error or result.reason or result.status, 300)
     others = len(result.failures) - 1
     return statement(result.failures[0]) + (f" (and {others} more)" if others else "")
 
@@ -59,11 +59,11 @@ def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
 
 
 def statement(failure: Failure) -> str:
-    return f"{_check_label(failure)}: {brief(failure.message, 300)}"
+    return f"{_check_label(failure)}: {one_line(failure.message, 300)}"
 
 
 def _check_label(failure: Failure) -> str:
-    return brief(f"{failure.check} at {failure.pointer or 'the root'}" if _has_place(failure) else failure.check)
+    return one_line(f"{failure.check} at {failure.pointer or 'the root'}" if _has_place(failure) else failure.check)
 
 
 def _has_place(failure: Failure) -> bool:
@@ -73,7 +73,7 @@ def _has_place(failure: Failure) -> bool:
 
 def _case(result: TestResult) -> Iterator[str]:
     place = ":".join(str(part) for part in (result.file, result.line) if part)
-    title = f" ({brief(result.title)})" if result.title else ""
+    title = f" ({one_line(result.title)})" if result.title else ""
     yield printable(f"{place}: {result.case_id}" if place else f"Case {result.case_id}") + title
     facts = {
         "operation": result.operation,
@@ -81,7 +81,7 @@ def _case(result: TestResult) -> Iterator[str]:
         "known failure": result.reason,
         "retried": counted(result.retries, "time") if result.retries else None,
     }
-    yield from (f"  {name}: {brief(fact, 300)}" for name, fact in facts.items() if fact)
+    yield from (f"  {name}: {one_line(fact, 300)}" for name, fact in facts.items() if fact)
 
 
 def _checks(result: TestResult) -> Iterator[str]:
@@ -94,9 +94,9 @@ def _checks(result: TestResult) -> Iterator[str]:
         is_redundant = is_redundant and result.status != "error" and first.expected is not None
         yield f"  x {step}{_check_label(first) if is_redundant else statement(first)}"
         if first.expected is not None:
-            yield f"      expected: {brief(first.expected, 300)}"
+            yield f"      expected: {one_line(first.expected, 300)}"
         if first.actual is not None:
-            yield f"      actual:   {brief(first.actual, 300)}"
+            yield f"      actual:   {one_line(first.actual, 300)}"
         if others:
             yield f"      likewise in {counted(len(others), 'more item')}"
     if len(alike) > _MAX_FAILURES:
@@ -124,7 +124,7 @@ def _earlier(result: TestResult, deciding: Sequence[Exchange]) -> Iterator[str]:
     if len(others) > _MAX_FAILURES:
         yield f"  ... {counted(len(others) - _MAX_FAILURES, 'earlier request')}"
     for exchange in others[-_MAX_FAILURES:]:
-        request = brief(f"{role_of(exchange)}: {exchange.method} {exchange.url}")
+        request = one_line(f"{role_of(exchange)}: {exchange.method} {exchange.url}")
         yield f"  {request} -> {exchange.status or 'no response'}"
 
 
@@ -146,11 +146,11 @@ def _exchange(exchange: Exchange, result: TestResult) -> Iterator[str]:
 
 def _note(failure: Failure) -> str:
     is_plain = failure.expected in (None, "present", "absent")
-    return brief(failure.message if is_plain else f"expected {failure.expected}", 80)
+    return one_line(failure.message if is_plain else f"expected {failure.expected}", 80)
 
 
 def _headers(message: Message, mentioned: str = "") -> Iterator[str]:
     for name, value in message.headers.items():
         routine = name.lower() in _ROUTINE_HEADERS or (name.lower(), value) == ("accept", "*/*")
         if not routine or name.lower() in mentioned:
-            yield brief(f"{name}: {value}")
+            yield one_line(f"{name}: {value}")

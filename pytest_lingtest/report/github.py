@@ -8,7 +8,7 @@ from more_itertools import roundrobin
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.wording import clip
 
 _MAX_ANNOTATIONS = 50
@@ -32,6 +32,6 @@ def _annotation(result: TestResult, root: Path, workspace: Path) -> str:
         inside = path.is_relative_to(workspace.resolve())
         fields["file"] = (path.relative_to(workspace.resolve()) if inside else path).as_posix()
         fields["line"] = str(result.line or 1)
-    fields["title"] = brief(f"{result.case_id}: {result.title}" if result.title else result.case_id)
+    fields["title"] = one_line(f"{result.case_id}: {result.title}" if result.title else result.case_id)
     written = ",".join(f"{name}={value.translate(_IN_PROPERTY)}" for name, value in fields.items())
     return f"::error {written}::{clip(describe(result), 4000).translate(_IN_MESSAGE)}"

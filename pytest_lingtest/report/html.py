@@ -19,7 +19,7 @@ from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import deciding_exchanges, headline, notes_on, role_of
-from pytest_lingtest.report.summary import extent, summarize, totals
+from pytest_lingtest.report.summary import describe_counts, summarize, totals
 from pytest_lingtest.report.text import duration, printable, printable_lines, requirement_of, status_line
 from pytest_lingtest.report.trace import trace
 
@@ -73,7 +73,7 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
             {
                 "category": cause.category,
                 "title": cause.title,
-                "extent": extent(cause),
+                "extent": describe_counts(cause),
                 "also": cause.also,
                 "results": [positions[id(result)] for result in cause.results],
             }

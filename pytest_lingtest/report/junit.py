@@ -7,7 +7,7 @@ from more_itertools import map_reduce
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.failure import describe, headline
-from pytest_lingtest.report.text import brief, printable, properties
+from pytest_lingtest.report.text import one_line, printable, properties
 
 
 def render_junit(report: RunReport) -> str:
@@ -51,5 +51,5 @@ def _case(file: str, result: TestResult) -> junit_xml.TestCase:
         case.add_error_info(headline(result), describe(result))
     elif result.status != "passed":
         prefix = "expected failure: " if result.status == "xfailed" else ""
-        case.add_skipped_info(prefix + brief(result.reason or result.status, 1000))
+        case.add_skipped_info(prefix + one_line(result.reason or result.status, 1000))
     return case

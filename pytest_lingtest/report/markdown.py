@@ -6,8 +6,8 @@ from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.summary import extent, totals
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.summary import describe_counts, totals
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import clip, counted
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
@@ -17,7 +17,7 @@ _MAX_EXAMPLE_CHARS = 3500
 
 def code(text: str) -> str:
     """Text as a code span: the one place where Markdown makes no link, mention, emoji or HTML of it."""
-    line = brief(text, 300)
+    line = one_line(text, 300)
     ticks = _ticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
 
@@ -34,7 +34,7 @@ def render_markdown(report: RunReport) -> str:
     for number, cause in enumerate(causes[:_MAX_LISTED], 1):
         example = clip(describe(cause.results[0]), _MAX_EXAMPLE_CHARS)
         fence = _ticks(example, 3)
-        blocks += [f"**{number}.** {code(cause.title)}: {code(extent(cause))}"]
+        blocks += [f"**{number}.** {code(cause.title)}: {code(describe_counts(cause))}"]
         blocks += ["<details><summary>The first of them</summary>", f"{fence}text\n{example}\n{fence}", "</details>"]
     if len(causes) > _MAX_LISTED:
         blocks.append(f"... and {counted(len(causes) - _MAX_LISTED, 'more cause')}.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
-from pytest_lingtest.report.text import brief, duration, node_id
+from pytest_lingtest.report.text import duration, node_id, one_line
 from pytest_lingtest.text.wording import counted, first_lines
 
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
@@ -19,7 +19,7 @@ _MAX_LISTED = 3
 
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     """pytest prints its own totals, so it leaves ours out."""
-    closing = [f"Stopped early: {brief(report.stopped, 400)}"] if report.stopped else []
+    closing = [f"Stopped early: {one_line(report.stopped, 400)}"] if report.stopped else []
     if report.operations:
         closing.append(f"Coverage: {measure_coverage(report)}")
     if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
@@ -31,7 +31,7 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def digest(report: RunReport) -> dict[str, Any]:
+def summary_json(report: RunReport) -> dict[str, Any]:
     """The summary as data, with nothing left out."""
     from pytest_lingtest.report.causes import group_by_cause
 
@@ -68,19 +68,19 @@ def totals(report: RunReport) -> str:
     return f"{', '.join(parts) or 'No cases ran'} in {duration(report.duration_ms)}"
 
 
-def extent(cause: "Cause") -> str:
+def describe_counts(cause: "Cause") -> str:
     """Such as "20 cases in 18 operations"."""
     operations = cause.operations
     if len(operations) == 1 and operations[0] in cause.title:
         operations = []
-    where = brief(operations[0]) if len(operations) == 1 else counted(len(operations), "operation")
+    where = one_line(operations[0]) if len(operations) == 1 else counted(len(operations), "operation")
     return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
 
 
 def describe_leftovers(leftovers: Sequence[Leftover]) -> list[str]:
     if not leftovers:
         return []
-    lines = [f"- {brief(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in leftovers]
+    lines = [f"- {one_line(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in leftovers]
     heading = f"Left on the server, because {counted(len(leftovers), 'cleanup')} failed:"
     return [heading, *first_lines(lines, _MAX_LEFTOVERS, "  ")]
 
@@ -93,8 +93,8 @@ def _causes(report: RunReport) -> Iterator[str]:
     for number, cause in enumerate(causes[:_MAX_CAUSES], 1):
         yield f"{number:>3}. {cause.title}"
         yield from first_lines([f"also: {title}" for title in cause.also], _MAX_LISTED, "     ")
-        yield f"     {extent(cause)}:"
-        yield from first_lines([f"- {brief(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
+        yield f"     {describe_counts(cause)}:"
+        yield from first_lines([f"- {one_line(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
     if len(causes) > _MAX_CAUSES:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
 
@@ -103,5 +103,5 @@ def _skips(report: RunReport) -> Iterator[str]:
     reasons = Counter(result.reason or "no reason given" for result in report.results if result.status == "skipped")
     if reasons:
         yield f"{counted(reasons.total(), 'case')} skipped:"
-    lines = [f"{count} x {brief(reason)}" for reason, count in reasons.most_common()]
+    lines = [f"{count} x {one_line(reason)}" for reason, count in reasons.most_common()]
     yield from first_lines(lines, _MAX_LISTED, "  ")

@@ -26,7 +26,7 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def brief(text: str, width: int = 160) -> str:
+def one_line(text: str, width: int = 160) -> str:
     """Any text as one short, printable line."""
     return clip(printable(" ".join(text.split())), width)
 
@@ -62,4 +62,4 @@ def properties(result: "TestResult") -> list[tuple[str, str]]:
         "kind": result.kind,
         "retries": str(result.retries or ""),
     }
-    return [(name, brief(value, 1000)) for name, value in known.items() if value]
+    return [(name, one_line(value, 1000)) for name, value in known.items() if value]

@@ -11,7 +11,7 @@ from pytest_lingtest.cases.suite import load_suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.failure import statement
-from pytest_lingtest.report.text import brief, node_id
+from pytest_lingtest.report.text import node_id, one_line
 from pytest_lingtest.text.record import ABSENT
 
 _FIXED = "xfail"  # the check that fails when an expected failure no longer happens
@@ -71,7 +71,7 @@ def _updated(case: TestCase, results: list[TestResult], reason: str | None, done
         return case.changed(xfail=ABSENT)
     kept = case.xfail.reason if isinstance(case.xfail, ExpectedFailure) else case.xfail
     checks = list(dict.fromkeys(failure.check for failure in failures))
-    found = brief(statement(failures[0]), 120)
+    found = one_line(statement(failures[0]), 120)
     notes = case.xfail.to_json() if isinstance(case.xfail, ExpectedFailure) else {}
     marked = case.changed(xfail=notes | {"reason": kept or reason or found, "checks": checks})
     if marked != case:

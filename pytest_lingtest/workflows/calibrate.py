@@ -20,10 +20,10 @@ from pytest_lingtest.workflows.run import SpecCache, open_target
 
 @dataclass(frozen=True)
 class CalibratedCase:
-    """The result for one generated happy case. `note` says why it is not green, and `rules` what mended it."""
+    """The result for one generated happy case. `note` says why it is not green, and `rules` what repaired it."""
 
     case_id: str
-    fate: Status
+    status: Status
     note: str = ""
     rules: Sequence[str] = ()
 
@@ -38,8 +38,8 @@ class CalibrateOutcome:
     requests: int = 0
     stopped: str | None = None
 
-    def having(self, fate: Status) -> list[CalibratedCase]:
-        return [case for case in self.cases if case.fate == fate]
+    def having(self, status: Status) -> list[CalibratedCase]:
+        return [case for case in self.cases if case.status == status]
 
     @property
     def is_red(self) -> bool:

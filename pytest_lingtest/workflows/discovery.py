@@ -15,7 +15,7 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 _VERSION_KEY = re.compile(r"""(?:^|["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.MULTILINE)
 _SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "build", "dist", "target", "__pycache__"})
 _BYTES_READ = 1 << 16
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 def has_openapi_version(text: str) -> bool:
@@ -36,7 +36,7 @@ def find_spec(folder: Path) -> Path | None:
         return None
     best = ranked[min(ranked)]
     if len({path.with_suffix("") for path in best}) > 1:  # the same spec as JSON and as YAML counts as one
-        names = listed([shown(path) for path in best], _MOST_LISTED)
+        names = listed([shown(path) for path in best], _MAX_LISTED)
         raise InputError(f"several specs were found: {names}", remedy=f"Name one: lingtest init {shown(best[0])}")
     return best[-1]
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_lingtest.ai.documents.reading import SUFFIXES
-from pytest_lingtest.ai.documents.splitting import passages_of
+from pytest_lingtest.ai.documents.splitting import chunks_of
 from pytest_lingtest.ai.knowledge import Knowledge, index_path
 from pytest_lingtest.ai.masking import Masker
-from pytest_lingtest.ai.operations import operation_passage
-from pytest_lingtest.ai.retrieval.index import Index, Passage
+from pytest_lingtest.ai.operations import operation_chunk
+from pytest_lingtest.ai.retrieval.index import Chunk, Index
 from pytest_lingtest.artifacts.diagnosis import Diagnosis
 from pytest_lingtest.artifacts.proposal import Citation
 from pytest_lingtest.cases.suite import is_case_file
@@ -24,7 +24,7 @@ from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
 
-_PASSAGE_TOKENS = 160
+_CHUNK_TOKENS = 160
 _SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
@@ -32,19 +32,19 @@ _SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 class IndexOutcome:
     path: Path
     files: int
-    passages: int
+    chunks: int
     warnings: Sequence[str]
 
 
 def index(sources: Iterable[str | Path], settings: Settings) -> IndexOutcome:
     """A file that is named must be readable; one that is found in a folder is skipped with a warning."""
     path, masker = index_path(settings), Masker(redactor_for(settings), settings.mask)
-    found: dict[str, list[Passage]] = {}
+    found: dict[str, list[Chunk]] = {}
     warnings = []
     for source, named in _files(sources):
         name = shown(source) if isinstance(source, str) else relative_path(source, path.parent)
         try:
-            found[name] = list(_passages(source, name, settings, masker))
+            found[name] = list(_chunks(source, name, settings, masker))
         except InputError as error:
             if named:
                 raise
@@ -53,7 +53,7 @@ def index(sources: Iterable[str | Path], settings: Settings) -> IndexOutcome:
         raise InputError("nothing here can be indexed", remedy="Name specs, diagnoses, or documents such as Markdown.")
     with Index(path, settings.embedding_model) as store:
         gone = [name for name in store.files() if not is_url(name) and not (path.parent / name).exists()]
-        store.replace([*found, *gone], (passage for passages in found.values() for passage in passages))
+        store.replace([*found, *gone], (chunk for chunks in found.values() for chunk in chunks))
     return IndexOutcome(path, sum(map(bool, found.values())), sum(map(len, found.values())), warnings)
 
 
@@ -76,19 +76,19 @@ def _files(sources: Iterable[str | Path]) -> Iterator[tuple[str | Path, bool]]:
                     yield path, False
 
 
-def _passages(source: str | Path, name: str, settings: Settings, masker: Masker) -> Iterator[Passage]:
+def _chunks(source: str | Path, name: str, settings: Settings, masker: Masker) -> Iterator[Chunk]:
     """Masked, since the index is a file too."""
     if isinstance(source, str) or is_spec(source, settings):
         spec = open_spec(source, settings)
-        passages = [operation_passage(operation, spec, name) for operation in spec.operations]
+        chunks = [operation_chunk(operation, spec, name) for operation in spec.operations]
     elif (artifact := _artifact_kind(source, settings)) == "diagnosis":
-        passages = list(_diagnoses(read_artifact(source, Diagnosis, settings), name))
+        chunks = list(_diagnoses(read_artifact(source, Diagnosis, settings), name))
     elif artifact:
         return  # cases, reports and unreviewed proposals are not indexed
     else:
-        parts = passages_of(open_document(source, settings).masked(masker.mask), _PASSAGE_TOKENS)
-        passages = [Passage("note", name, part.line, part.title, part.text) for part in parts]
-    yield from (replace(each, title=masker.mask(each.title), text=masker.mask(each.text)) for each in passages)
+        parts = chunks_of(open_document(source, settings).masked(masker.mask), _CHUNK_TOKENS)
+        chunks = [Chunk("note", name, part.line, part.title, part.text) for part in parts]
+    yield from (replace(each, title=masker.mask(each.title), text=masker.mask(each.text)) for each in chunks)
 
 
 def _artifact_kind(path: Path, settings: Settings) -> str | None:
@@ -100,11 +100,11 @@ def _artifact_kind(path: Path, settings: Settings) -> str | None:
     return str(kind) if kind else "cases" if is_case_file(text) else None
 
 
-def _diagnoses(diagnosis: Diagnosis, name: str) -> Iterator[Passage]:
+def _diagnoses(diagnosis: Diagnosis, name: str) -> Iterator[Chunk]:
     for first, *_ in diagnosis.causes.values():
         if first.status != "rejected" and first.failure_type != "unknown":
             trust = "approved" if first.status == "approved" else "unreviewed"
             text = "\n".join([first.diagnosis, *first.evidence, *first.suggestions])
-            yield Passage(
+            yield Chunk(
                 "diagnosis", name, None, f"Earlier diagnosis of {first.case_id} ({trust}): {first.failure_type}", text
             )

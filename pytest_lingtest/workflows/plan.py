@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.ai.assistant import Assistant
-from pytest_lingtest.ai.briefs import document_briefs, spec_briefs
+from pytest_lingtest.ai.batches import document_batches, spec_batches
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.ai.planning import plan_cases
@@ -49,21 +49,21 @@ def plan(
     chosen, before = _matching_operations(api, operations), read_previous(output, Plan, settings)
     knowledge = Knowledge(settings, output.parent if output else Path(), without=[document, output])
     with use_assistant(assistant, settings) as assistant:
-        room, mask = assistant.room("plan"), assistant.masker.mask
+        limits, mask = assistant.token_limits("plan"), assistant.masker.mask
         if text:
             text = text.masked(mask)
-            briefs = list(document_briefs(text, api, chosen, room, settings.embedding_model))
+            batches = list(document_batches(text, api, chosen, limits, settings.embedding_model))
             requirements = Requirements.of_document(text, names)
         elif api and chosen:
             described = [mask(describe_operation(operation, api)) for operation in chosen]
-            briefs = list(spec_briefs(described, room))
+            batches = list(spec_batches(described, limits))
             written = read_text(spec_file, settings) if spec_file else ""
             requirements = Requirements.of_spec(chosen, described, written, names)
         else:
             raise InputError(
                 "there is nothing to plan from", remedy="Give a document, a spec with operations, or both."
             )
-        planned = plan_cases(briefs, requirements, assistant, knowledge, before)
+        planned = plan_cases(batches, requirements, assistant, knowledge, before)
     if output:
         write_artifact(output, planned)
     return planned

@@ -10,12 +10,12 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.merge import merge_reports
-from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.files import refuse_overwrite, write_texts
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.text.wording import counted
 
-_MOST_MISSED = 10
+_MAX_MISSED = 10
 
 DEFAULT_REPORT = Path("lingtest-report.json")
 
@@ -114,9 +114,9 @@ def _coverage_gate(report: RunReport, minimum: float | None) -> str | None:
         return None
     missed = coverage.missed
     lines = [f"Coverage is below the required {minimum:g}%: {coverage}.", "Not reached:"]
-    lines += [f"  - {brief(f'{each.operation}: {each.why_not}')}" for each in missed[:_MOST_MISSED]]
-    if len(missed) > _MOST_MISSED:
-        lines.append(f"  ... and {counted(len(missed) - _MOST_MISSED, 'more operation')}; the HTML report lists all")
+    lines += [f"  - {one_line(f'{each.operation}: {each.why_not}')}" for each in missed[:_MAX_MISSED]]
+    if len(missed) > _MAX_MISSED:
+        lines.append(f"  ... and {counted(len(missed) - _MAX_MISSED, 'more operation')}; the HTML report lists all")
     return "\n".join(lines)
 
 

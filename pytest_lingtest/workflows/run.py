@@ -93,10 +93,10 @@ def run(
         leftovers=sorted(crew.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
         operations=operations,
     )
-    return hand_to_reporters(report, api.hooks)
+    return call_report_hook(report, api.hooks)
 
 
-def hand_to_reporters(report: RunReport, hooks: Hooks) -> RunReport:
+def call_report_hook(report: RunReport, hooks: Hooks) -> RunReport:
     """Call the report hook. If a plugin raises, the run fails through `gate` and keeps its results."""
     try:
         hooks.call("report", report=report)

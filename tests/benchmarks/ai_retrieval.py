@@ -20,7 +20,7 @@ def main(spec: str, embedding_model: str | None = None) -> None:
             if operation not in [found.title.partition(": ")[0] for found in search(query, settings)[:5]]
         ]
     print(*(f"missed: {query}" for query in missed), sep="\n")
-    print(f"recall at 5: {len(queries) - len(missed)} of {len(queries)}, among {indexed.passages} operations")
+    print(f"recall at 5: {len(queries) - len(missed)} of {len(queries)}, among {indexed.chunks} operations")
 
 
 if __name__ == "__main__":

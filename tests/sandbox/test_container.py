@@ -24,9 +24,9 @@ def test_a_run_builds_the_image_confines_the_container_and_removes_it(engine, ru
     (tmp_path / "config.json").write_text(json.dumps({"proxies": {"default": {"httpProxy": "http://u:pw@p.invalid"}}}))
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
 
-    trial = run(PING, sandbox="docker", sandbox_memory_mb=300, sandbox_disk_mb=8, sandbox_processes=10)
+    sandbox_run = run(PING, sandbox="docker", sandbox_memory_mb=300, sandbox_disk_mb=8, sandbox_processes=10)
 
-    assert trial.report.count("passed") == 1
+    assert sandbox_run.report.count("passed") == 1
     assert engine.calls[-4:] == ["create", "attach", "start", "remove"]
     assert engine.containers == {}
     (config,) = engine.created
@@ -65,8 +65,8 @@ def test_ctrl_c_removes_the_container(engine, run, monkeypatch):
 
 def test_the_host_kills_a_container_that_outlives_its_deadline(engine, run, monkeypatch):
     monkeypatch.setattr("pytest_lingtest.sandbox.session._GRACE_S", -29.8)
-    trial = run("import time\ntime.sleep(8)\n", sandbox="docker", sandbox_time=30)
-    assert ("sandbox_time" in trial.report.stopped, engine.calls[-2:]) == (True, ["kill", "remove"])
+    sandbox_run = run("import time\ntime.sleep(8)\n", sandbox="docker", sandbox_time=30)
+    assert ("sandbox_time" in sandbox_run.report.stopped, engine.calls[-2:]) == (True, ["kill", "remove"])
 
 
 def test_an_engine_that_fails_gets_one_message_and_keeps_nothing_but_the_image(engine, run, monkeypatch, tmp_path):

@@ -22,10 +22,10 @@ TOKEN = "canary-8c1f2e77"
 
 @pytest.fixture
 def gateway(server):
-    def make(spec=None, careful=False, **settings):
+    def make(spec=None, judged=False, **settings):
         target = stack.enter_context(Target(Settings(**{"base_url": server.url} | settings)))
         spec = spec and parse_spec(spec, "spec")
-        return Gateway(target, spec, model=ApiModel(spec, target.settings) if careful else None)
+        return Gateway(target, spec, model=ApiModel(spec, target.settings) if judged else None)
 
     with ExitStack() as stack:
         yield make
@@ -111,7 +111,7 @@ def test_a_careful_gateway_lets_code_delete_only_what_it_made_or_what_is_not_the
         "GET /items/1": {},
         "DELETE /items/[17]": Reply(204),
     }
-    gate = gateway(ITEM_SPEC, careful=True)
+    gate = gateway(ITEM_SPEC, judged=True)
     lines = [
         "DELETE /items/1",
         "POST /items",

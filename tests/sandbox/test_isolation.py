@@ -8,8 +8,8 @@ from pathlib import Path
 from tests.support.server import serve
 
 
-def verdicts(trial):
-    return {result.case_id: result.error or result.status for result in trial.report.results}
+def verdicts(sandbox_run):
+    return {result.case_id: result.error or result.status for result in sandbox_run.report.results}
 
 
 def test_the_gateway_is_all_that_the_code_can_reach(backend, run, server, tmp_path, monkeypatch):
@@ -17,7 +17,7 @@ def test_the_gateway_is_all_that_the_code_can_reach(backend, run, server, tmp_pa
     secret.write_text("canary")
     monkeypatch.setenv("HOST_CANARY", "canary")
     with serve({"*": "second"}) as second:
-        trial = run(
+        sandbox_run = run(
             f"""
             import ctypes, os, socket
             from pathlib import Path
@@ -62,14 +62,14 @@ def test_the_gateway_is_all_that_the_code_can_reach(backend, run, server, tmp_pa
             """,
             sandbox=backend,
         )
-    found = verdicts(trial)
+    found = verdicts(sandbox_run)
     assert "not under the base URL" in found.pop("test_a_second_server_through_the_gateway")
     assert list(found.values()) == ["passed"] * 8, found
     assert (server.lines, second.lines) == (["GET /ping"] * 2, [])
 
 
 def test_the_kernel_refuses_memory_disk_and_processes_past_their_caps(backend, run):
-    trial = run(
+    sandbox_run = run(
         """
         import os, time, pytest
 
@@ -96,11 +96,11 @@ def test_the_kernel_refuses_memory_disk_and_processes_past_their_caps(backend, r
         sandbox_disk_mb=4,
         sandbox_processes=6,
     )
-    assert verdicts(trial) == dict.fromkeys(["test_allocate", "test_fill_the_disk", "test_fork"], "passed")
+    assert verdicts(sandbox_run) == dict.fromkeys(["test_allocate", "test_fill_the_disk", "test_fork"], "passed")
 
 
 def test_memory_is_capped_over_all_processes_together(backend, run):
-    trial = run(
+    sandbox_run = run(
         """
         import os, time
 
@@ -115,7 +115,7 @@ def test_memory_is_capped_over_all_processes_together(backend, run):
         sandbox=backend,
         sandbox_memory_mb=200,
     )
-    assert "sandbox_memory_mb" in trial.report.stopped
+    assert "sandbox_memory_mb" in sandbox_run.report.stopped
 
 
 def test_spinning_is_stopped(backend, run):
@@ -129,9 +129,9 @@ def test_waiting_is_stopped(backend, run):
 
 
 def test_printing_is_stopped(backend, run):
-    trial = run("def test_print():\n    for _ in range(3000):\n        print('x' * 1000)\n", sandbox=backend)
-    assert "sandbox_output_mb" in verdicts(trial)["test_print"]
-    assert len(trial.output) <= 2**20
+    sandbox_run = run("def test_print():\n    for _ in range(3000):\n        print('x' * 1000)\n", sandbox=backend)
+    assert "sandbox_output_mb" in verdicts(sandbox_run)["test_print"]
+    assert len(sandbox_run.output) <= 2**20
 
 
 def test_bubblewrap_shows_no_home_or_project_and_gives_no_memory_that_the_cap_would_miss(bubblewrap, run):

@@ -140,7 +140,7 @@ def split(document: Document, max_tokens: int, max_requirements: int | None = No
     return [_part(group, text) for group in pack(statements_of(document, max_tokens), size, count)]
 
 
-def passages_of(document: Document, max_tokens: int) -> Iterator[Part]:
+def chunks_of(document: Document, max_tokens: int) -> Iterator[Part]:
     """Parts that each stay within one section, so that each is about one thing."""
     text = document.text
     for _, section in groupby(statements_of(document, max_tokens), lambda statement: statement.heading):

@@ -1,4 +1,4 @@
-"""Passages in SQLite, on disk or in memory."""
+"""Chunks in SQLite, on disk or in memory."""
 
 import json
 import sqlite3
@@ -34,7 +34,7 @@ _MAX_DISTANCE = 0.8  # beyond this cosine distance, texts have nothing to do wit
 
 
 @dataclass(frozen=True)
-class Passage:
+class Chunk:
     kind: Kind
     file: str
     line: int | None
@@ -64,15 +64,15 @@ class Index(AbstractContextManager["Index"]):
     def files(self) -> list[str]:
         return [file for (file,) in self._db.execute("SELECT DISTINCT file FROM passages")]
 
-    def replace(self, files: Iterable[str], passages: Iterable[Passage]) -> None:
-        """Put the passages in place of all that these files gave before, in one transaction."""
+    def replace(self, files: Iterable[str], chunks: Iterable[Chunk]) -> None:
+        """Put the chunks in place of all that these files gave before, in one transaction."""
         with self._db:
             for file in files:
                 self._db.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE file = ?)", (file,))
                 self._db.execute("DELETE FROM passages WHERE file = ?", (file,))
-            for passage in passages:
-                self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, NULL)", astuple(passage))
-                searchable = " ".join(terms(passage.title)), " ".join(terms(passage.text))
+            for chunk in chunks:
+                self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, NULL)", astuple(chunk))
+                searchable = " ".join(terms(chunk.title)), " ".join(terms(chunk.text))
                 self._db.execute(
                     "INSERT INTO words (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)", searchable
                 )
@@ -89,14 +89,14 @@ class Index(AbstractContextManager["Index"]):
         self._db.execute("INSERT INTO embedding VALUES (?)", (model,))
         self._vectors_fit = True
 
-    def search(self, query: str, limit: int, *, operations: bool = True, without: Iterable[str] = ()) -> list[Passage]:
-        """The best passages first, from any file but those in `without`."""
+    def search(self, query: str, limit: int, *, operations: bool = True, without: Iterable[str] = ()) -> list[Chunk]:
+        """The best chunks first, from any file but those in `without`."""
         scope = (operations, json.dumps(list(without)))
         scores: Counter[int] = Counter()
         for ranking in (self._full_text_search(query, scope), self._vector_search(query, scope)):
             scores.update({row: 1 / (_RRF_K + rank) for rank, (row,) in enumerate(ranking)})
         select = "SELECT kind, file, line, title, text FROM passages WHERE id = ?"
-        return [Passage(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
+        return [Chunk(*self._db.execute(select, (row,)).fetchall()[0]) for row, _ in scores.most_common(limit)]
 
     def _full_text_search(self, query: str, scope: tuple[bool, str]) -> list[tuple[int]]:
         wanted = " OR ".join(f'"{term}"' for term in list(dict.fromkeys(terms(query)))[:_MAX_TERMS])

@@ -42,19 +42,19 @@ def command(
     The same command goes on from where the job stopped. Exits as `run` does, and 1 while the job is not finished.
     """
     job = Job(document, spec, output, tuple(kind or ()))
-    halt, reviewed = advance(job, settings, _print_step, restart=restart), set()
-    while halt.review and halt.review not in reviewed and sys.stdin.isatty() and sys.stdout.isatty():
-        typer.echo(halt.reason)
-        reviewed.add(halt.review)
-        if not _review(halt.review, settings):
+    result, reviewed = advance(job, settings, _print_step, restart=restart), set()
+    while result.review and result.review not in reviewed and sys.stdin.isatty() and sys.stdout.isatty():
+        typer.echo(result.reason)
+        reviewed.add(result.review)
+        if not _review(result.review, settings):
             break
-        halt = advance(job, settings, _print_step)
-    typer.echo(f"Spent {halt.spent}.")
-    if halt.reason:
-        typer.secho(f"Stopped. {halt.reason[0].upper()}{halt.reason[1:]}", fg="yellow", bold=True)
-        first = f"run `lingtest review {shlex.quote(str(halt.review))}`, then " if halt.review else ""
+        result = advance(job, settings, _print_step)
+    typer.echo(f"Spent {result.spent}.")
+    if result.reason:
+        typer.secho(f"Stopped. {result.reason[0].upper()}{result.reason[1:]}", fg="yellow", bold=True)
+        first = f"run `lingtest review {shlex.quote(str(result.review))}`, then " if result.review else ""
         typer.echo(f"To go on, {first}run this command again{', without --restart' if restart else ''}.")
-    raise typer.Exit(halt.exit_code)
+    raise typer.Exit(result.exit_code)
 
 
 def _review(path: Path, settings: Settings) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.ai.summaries import summarize_analysis
-from pytest_lingtest.cli.model import ProviderAlias, assistant_for
+from pytest_lingtest.cli.assistant import ProviderAlias, assistant_for
 from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from pytest_lingtest.agent.author import Authored, author
-from pytest_lingtest.cli.model import exit_on_preview
+from pytest_lingtest.agent.author import AuthorOutcome, author
+from pytest_lingtest.cli.assistant import exit_on_preview
 from pytest_lingtest.cli.options import OPERATION_FILTERS, output_option, with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted
 
 
@@ -42,19 +42,19 @@ def command(
     if stopped := outcomes[-1].stopped:
         print_error(stopped)
     elif not drafts and not bugs:
-        tried = any(not each.passed_over for each in outcomes)
+        tried = any(not each.skip_reason for each in outcomes)
         print_error("the model wrote no code that could be run" if tried else "there was nothing to write")
         raise typer.Exit(2)
-    raise typer.Exit(int(any(each.bugs or each.unmended for each in outcomes)))
+    raise typer.Exit(int(any(each.bugs or each.unfixed for each in outcomes)))
 
 
 def _print_step(operation: str, line: str) -> None:
-    typer.echo(f"{typer.style(brief(operation), bold=True)}: {brief(line, 400)}")
+    typer.echo(f"{typer.style(one_line(operation), bold=True)}: {one_line(line, 400)}")
 
 
-def _print(outcome: Authored) -> None:
-    lines = [f"Passed over: {outcome.passed_over}"] if outcome.passed_over else []
-    lines += [f"Not mended: {problem}" for problem in outcome.unmended]
+def _print(outcome: AuthorOutcome) -> None:
+    lines = [f"Passed over: {outcome.skip_reason}"] if outcome.skip_reason else []
+    lines += [f"Not mended: {problem}" for problem in outcome.unfixed]
     lines += [f"Wrote {path}" for path in (outcome.draft, outcome.evidence) if path]
     for line in lines:
         _print_step(outcome.operation, line)

@@ -13,7 +13,7 @@ from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.baseline import baseline
 from pytest_lingtest.workflows.report import load_reports
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @with_settings("max_file_mb")
@@ -37,6 +37,6 @@ def command(
     ):
         if names:
             typer.echo(heading.format(counted(len(names), "case")) + ":")
-        for line in first_lines(names, _MOST_LISTED, "  "):
+        for line in first_lines(names, _MAX_LISTED, "  "):
             typer.echo(printable(line))
     typer.echo(f"Wrote {', '.join(map(shown, done.written))}" if done.written else "No case file needed a change.")

@@ -12,12 +12,12 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.progress import progress_bar
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 
-_MOST_LISTED = 15
-_FATES: dict[Status, str] = {
+_MAX_LISTED = 15
+_MEANINGS: dict[Status, str] = {
     "worked": "worked as they were",
     "fitted": "fitted, and confirmed on fresh resources",
     "red": "stay red: the server answered 5xx, or with an undocumented redirect",
@@ -51,20 +51,20 @@ def command(
 
 def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
     yield f"{counted(len(outcome.cases), 'case')}, {counted(outcome.requests, 'request')}:"
-    for fate, meaning in _FATES.items():
-        if found := outcome.having(fate):
+    for status, meaning in _MEANINGS.items():
+        if found := outcome.having(status):
             yield f"{len(found):>6} {meaning}"
-            notes = [f"{case.case_id}: {brief(case.note)}" for case in found if case.note and fate != "unsafe"]
-            yield from first_lines(notes, _MOST_LISTED, " " * 9)
+            notes = [f"{case.case_id}: {one_line(case.note)}" for case in found if case.note and status != "unsafe"]
+            yield from first_lines(notes, _MAX_LISTED, " " * 9)
     if rules := Counter(rule for case in outcome.having("fitted") for rule in case.rules):
         yield "Repaired by: " + ", ".join(f"{rule} ({times})" for rule, times in rules.most_common())
     if outcome.resources:
-        names = brief(", ".join(outcome.resources), 160)
+        names = one_line(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
     if outcome.leftovers:
         yield f"{counted(len(outcome.leftovers), 'cleanup')} failed:"
         examples = {(left.name, left.reason): left for left in outcome.leftovers}
-        for cause, times in Counter((left.name, left.reason) for left in outcome.leftovers).most_common(_MOST_LISTED):
+        for cause, times in Counter((left.name, left.reason) for left in outcome.leftovers).most_common(_MAX_LISTED):
             yield f"  {examples[cause].request}: {cause[1]}" + (f" (and {times - 1} like it)" if times > 1 else "")
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"

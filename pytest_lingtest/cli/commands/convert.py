@@ -8,7 +8,7 @@ import typer
 from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.convert import convert
 
@@ -41,7 +41,7 @@ def command(
         if reasons:
             typer.echo(f"{heading}:")
         for name, why in reasons.items():
-            typer.echo(f"  {brief(f'{name}: {why}', 300)}")
+            typer.echo(f"  {one_line(f'{name}: {why}', 300)}")
     if done.path:
         typer.echo(f"Converted {counted(len(done.converted), 'case')} into {done.path}.")
     if done.refused:

@@ -11,7 +11,7 @@ from pytest_lingtest.cli.options import OPERATION_FILTERS, CasePaths, output_opt
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.summary import describe_leftovers
-from pytest_lingtest.report.text import brief, printable
+from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.explore import explore
 from pytest_lingtest.workflows.inputs import warnings_of
@@ -34,9 +34,9 @@ def command(
     if sys.stderr.isatty():
         typer.echo(f"Exploring for up to {max_time:g} s.", err=True)
     outcome = explore(suites, output, settings, max_time=max_time, seed=seed)
-    print_warnings(brief(note, 300) for note in outcome.notes)
+    print_warnings(one_line(note, 300) for note in outcome.notes)
     for finding in outcome.findings:
-        typer.echo(brief(finding.summary, 300))
+        typer.echo(one_line(finding.summary, 300))
         typer.echo(printable(f"  {outcome.path}::{finding.case_id}{'' if finding.is_new else ' (already there)'}"))
     for line in describe_leftovers(outcome.leftovers):
         typer.echo(line)

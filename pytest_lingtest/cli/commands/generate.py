@@ -14,7 +14,7 @@ from pytest_lingtest.report.text import printable
 from pytest_lingtest.text.wording import counted, listed
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 @with_settings("limits", "plugins")
@@ -51,7 +51,7 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
             ("Would remove", "Removed", changes.removed),
         ):
             if names:
-                yield f"{would if check else did} {listed(names, _MOST_LISTED)}"
+                yield f"{would if check else did} {listed(names, _MAX_LISTED)}"
     for heading, notes in (("Conflicts", changes.conflicts), ("Cases whose operation is gone", changes.gone)):
         if notes:
             yield f"{heading}:"
@@ -59,9 +59,9 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
     if not outcome.changed:
         yield f"{output} is up to date: {counted(len(cases), 'case')}."
     elif check:
-        yield f"Out of date: {listed(list(map(str, outcome.changed)), _MOST_LISTED)}. Run again without --check."
+        yield f"Out of date: {listed(list(map(str, outcome.changed)), _MAX_LISTED)}. Run again without --check."
     else:
         kinds = ", ".join(f"{number} {kind}" for kind, number in Counter(case.kind for case in cases).most_common())
         yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
         if skipped := [case.id for case in cases if case.skip]:
-            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _MOST_LISTED)}'
+            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _MAX_LISTED)}'

@@ -9,7 +9,7 @@ from pytest_lingtest.artifacts.history import Check
 from pytest_lingtest.cli.options import SpecArgument, with_settings
 from pytest_lingtest.cli.output import Format, print_data
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.report.text import brief, duration, printable
+from pytest_lingtest.report.text import duration, one_line, printable
 from pytest_lingtest.workflows.health import Health, Trend, health
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -41,15 +41,15 @@ def _text(found: Health) -> str:
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     reasons = dict.fromkeys(trend.now.reason for trend in found.trends if trend.now.state == "down")
     totals = f"{found.count('up')} up, {found.count('reachable')} reachable, {found.count('down')} down"
-    closing = [*(f"down: {brief(reason or '', 300)}" for reason in reasons), f"{totals} at {printable(found.base_url)}"]
-    return "\n".join([*lines, "", *closing])
+    down = [f"down: {one_line(reason or '', 300)}" for reason in reasons]
+    return "\n".join([*lines, "", *down, f"{totals} at {printable(found.base_url)}"])
 
 
 def _row(trend: Trend) -> tuple[str, ...]:
     now = trend.now
     times = ("-" if ms is None else duration(ms) for ms in (now.latency_ms, trend.percentile(50), trend.percentile(95)))
     history = (f"{trend.uptime:g}%", str(len(trend.checks)), _sparkline(trend.recent))
-    return (now.state, brief(now.endpoint, 80), str(now.status or "-"), *times, *history)
+    return (now.state, one_line(now.endpoint, 80), str(now.status or "-"), *times, *history)
 
 
 def _sparkline(checks: Sequence[Check]) -> str:

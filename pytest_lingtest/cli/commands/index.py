@@ -9,7 +9,7 @@ from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import brief
+from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.index import index, search
 
@@ -34,7 +34,7 @@ def command(
         indexed = index(paths, settings)
         print_warnings(indexed.warnings)
         typer.echo(
-            f"Indexed {counted(indexed.passages, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
+            f"Indexed {counted(indexed.chunks, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
         )
     if query:
         typer.echo("\n".join(map(_line, search(query, settings))) or "Nothing matches.")
@@ -42,4 +42,4 @@ def command(
 
 def _line(found: Citation) -> str:
     place = f"{found.file}:{found.line}" if found.line else found.file
-    return brief(f"{place}: {found.title}")
+    return one_line(f"{place}: {found.title}")

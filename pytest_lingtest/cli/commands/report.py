@@ -12,7 +12,7 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.markdown import render_markdown
-from pytest_lingtest.report.summary import digest, summarize
+from pytest_lingtest.report.summary import summarize, summary_json
 from pytest_lingtest.workflows.report import load_reports, publish
 
 
@@ -43,7 +43,7 @@ def command(
     if format == "markdown":
         typer.echo(render_markdown(report), nl=False)
     else:
-        print_data(digest(report), format, summarize(report))
+        print_data(summary_json(report), format, summarize(report))
     wrote = f"Wrote {', '.join(map(shown, published.written))}" if published.written else None
     for line in filter(None, (*published.annotations, published.gate, wrote)):
         typer.echo(line, err=format != "text")

@@ -20,7 +20,7 @@ from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import brief, printable, printable_lines
+from pytest_lingtest.report.text import one_line, printable, printable_lines
 from pytest_lingtest.text.files import read_text, write_text
 from pytest_lingtest.workflows.review import open_review
 from pytest_lingtest.workflows.review.base import Decision, Item, Review
@@ -52,10 +52,10 @@ def command(
     if decisions:
         review.decide(decisions, by)
         for name, decision in decisions:
-            typer.echo(brief(f"{name}: {review.outcomes[decision]}"))
+            typer.echo(one_line(f"{name}: {review.outcomes[decision]}"))
     elif listing:
         for item in review.items():
-            typer.echo(printable(f"{item.id}  {item.state}  {brief(item.title, 100)}"))
+            typer.echo(printable(f"{item.id}  {item.state}  {one_line(item.title, 100)}"))
     else:
         review_interactively(review, by)
 

@@ -26,7 +26,7 @@ def command(
     """
     settings = replace(settings, report=settings.report or Path("lingtest-sandbox.json"), min_coverage=None)
     check_outputs(settings, [file])
-    trial = run_sandboxed(file, settings)
-    for line in trial.output.rstrip().splitlines():
+    sandbox_run = run_sandboxed(file, settings)
+    for line in sandbox_run.output.rstrip().splitlines():
         typer.echo(f"| {printable(line)}")
-    raise typer.Exit(finish_run(trial.report, settings, [file], verbose=verbose))
+    raise typer.Exit(finish_run(sandbox_run.report, settings, [file], verbose=verbose))

@@ -7,7 +7,7 @@ from pytest_lingtest.ai.assistant import TokenLimits
 from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import pack, split
 from pytest_lingtest.ai.knowledge import merge_rankings
-from pytest_lingtest.ai.operations import describe_operation, headline, operation_passage
+from pytest_lingtest.ai.operations import describe_operation, headline, operation_chunk
 from pytest_lingtest.ai.provider import estimate_tokens
 from pytest_lingtest.ai.retrieval.index import Index
 from pytest_lingtest.spec.api import Spec
@@ -37,7 +37,7 @@ def _max_requirements(limits: TokenLimits) -> int:
     return max(max_cases(limits) // _CASES_PER_REQUIREMENT, _MIN_REQUIREMENTS)
 
 
-def document_briefs(
+def document_batches(
     document: Document,
     spec: Spec | None,
     operations: Sequence[Operation],
@@ -46,18 +46,17 @@ def document_briefs(
 ) -> Iterator[Batch]:
     by_title = {headline(operation): operation for operation in operations}
     with Index(embedding_model=embedding_model if operations else None) as index:
-        index.replace((), (operation_passage(operation, spec) for operation in operations if spec))
+        index.replace((), (operation_chunk(operation, spec) for operation in operations if spec))
         for part in split(document, limits.prompt // 3, _max_requirements(limits)):
             topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
             found = merge_rankings(index.search(topic, _OPERATIONS_PER_REQUIREMENT) for topic in topics)
-            needed = [by_title[passage.title] for passage in found]
-            described = (
-                _fitting(needed, operations, spec, limits.prompt * 3 // 4 - estimate_tokens(part.text)) if spec else ""
-            )
+            needed = [by_title[chunk.title] for chunk in found]
+            tokens = limits.prompt * 3 // 4 - estimate_tokens(part.text)
+            described = _operations_that_fit(needed, operations, spec, tokens) if spec else ""
             yield Batch(part.text, topics, described, part.start)
 
 
-def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
+def _operations_that_fit(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
     """The needed operations that fit. A spec that fits is sent whole, since search can miss, as across languages."""
     everything = []
     left = tokens
@@ -75,7 +74,7 @@ def _fitting(needed: Sequence[Operation], operations: Sequence[Operation], spec:
     return "\n".join(chosen)
 
 
-def spec_briefs(described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
+def spec_batches(described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
     """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
     offset = 0
     share = 1 / _max_requirements(limits)

@@ -27,8 +27,8 @@ _NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
 
 
 @dataclass(frozen=True)
-class Trial:
-    """`broken` says why the file could not be collected. `output` is what it printed.
+class SandboxRun:
+    """`collection_error` says why the file could not be collected. `output` is what it printed.
 
     `logs` and `results` are keyed by the unredacted test name. The key "" holds what happened outside any test.
     """
@@ -36,21 +36,22 @@ class Trial:
     report: RunReport
     logs: Mapping[str, TestLog]
     results: Mapping[str, TestResult]
-    broken: str | None
+    collection_error: str | None
     output: str
 
 
-def try_code(
+def run_in_sandbox(
     code: str, name: str, backend: Backend, target: Target, settings: Settings, model: ApiModel | None = None
-) -> Trial:
+) -> SandboxRun:
     """Run the text of a test file, which the report calls `name`. With a `model`, its requests are judged."""
     gateway = Gateway(target, model.spec if model else None, model=model)
     started_at, started = datetime.now(UTC).isoformat(timespec="seconds"), monotonic()
     ended, output = run_isolated(code, backend, settings, gateway)
     builder = _ResultBuilder(name, target.redactor)
     outside = gateway.logs[""]
-    broken = next((builder.redacted(event.text) for event in outside.events if event.outcome == "failed"), None)
-    stopped = None if broken else _why_stopped(ended, settings)
+    errors = (builder.redacted(event.text) for event in outside.events if event.outcome == "failed")
+    collection_error = next(errors, None)
+    stopped = None if collection_error else _why_stopped(ended, settings)
     results = {"": builder.at_import(outside)} if outside.requests else {}
     results |= {test: builder.result(test, log, stopped) for test, log in gateway.logs.items() if test}
     report = RunReport(
@@ -60,7 +61,7 @@ def try_code(
         stopped=stopped,
         results=list(results.values()),
     )
-    return Trial(report, gateway.logs, results, broken, builder.redacted(output))
+    return SandboxRun(report, gateway.logs, results, collection_error, builder.redacted(output))
 
 
 def _why_stopped(ended: End, settings: Settings) -> str | None:
@@ -114,15 +115,15 @@ class _ResultBuilder:
             return {"status": "error", "error": stopped or "the test ended pytest"}
         text = self.redacted(event.text)
         if event.outcome != "failed":
-            return {"status": event.outcome, "reason": gist(text)}
+            return {"status": event.outcome, "reason": error_lines(text)}
         if event.phase != "call":
-            return {"status": "error", "error": f"in {event.phase}: {gist(text)}"}
+            return {"status": "error", "error": f"in {event.phase}: {error_lines(text)}"}
         place = f"line {event.line}: " if event.line else ""
-        failure = Failure(check="assertion", message=place + gist(text), step=max(event.after - 1, 0))
+        failure = Failure(check="assertion", message=place + error_lines(text), step=max(event.after - 1, 0))
         return {"status": "failed", "error": failure.message, "failures": [failure]}
 
 
-def gist(text: str) -> str:
+def error_lines(text: str) -> str:
     """The lines that pytest marks with E, without its diff and its explanation of each sub-expression."""
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     return " ".join(line for line in marked if line and line[0] not in "+-?") or text.strip()
