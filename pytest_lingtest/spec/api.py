@@ -155,11 +155,8 @@ class Spec:
             return {}
 
     def _object(self, node: Any) -> dict[str, Any]:
-        try:
-            with self._lock:
-                return mapping(self._references.follow(node))
-        except SpecError:
-            return {}
+        with self._lock:
+            return self._references.object_at(node)
 
     def _link_target(self, link: dict[str, Any]) -> str | None:
         if operation_id := text(link.get("operationId")):

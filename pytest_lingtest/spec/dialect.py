@@ -18,6 +18,7 @@ from pytest_lingtest.spec.references import BUNDLE_KEY, References, SpecError, T
 
 _TEXTS = frozenset({"title", "description", "format", "pattern", "contentMediaType", "contentEncoding"})
 _FLAGS = frozenset({"readOnly", "writeOnly", "deprecated", "uniqueItems"})
+_NUMERIC = frozenset({*keywords.COUNTS, *keywords.BOUNDS, "multipleOf"})
 _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "description"})
 _HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
 _NESTING = _HOLDERS | {"dependentRequired"}
@@ -155,7 +156,8 @@ class Dialect:
         if isinstance(reference, str) and reference in self._names:
             return self._names[reference]
         target = self._references.lookup(reference)
-        self._references.follow(target.node if _is_alias(target.node) else None)
+        if isinstance(target.node, dict) and len(target.node) == 1:
+            self._references.follow(target.node)  # Raises if bare references lead nowhere, or back to this one.
         title = _title(target)
         if title and target.place == self._components + title and re.fullmatch(r"[\w.-]+", title, re.ASCII):
             name = title
@@ -167,10 +169,6 @@ class Dialect:
             self.titles[name] = title
         self._names[reference] = name
         return name
-
-
-def _is_alias(node: Any) -> bool:
-    return isinstance(node, dict) and len(node) == 1
 
 
 def _title(target: Target) -> str | None:
@@ -195,7 +193,7 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
             if flag(value):
                 schema[keyword] = True
         elif keyword in _NUMERIC:
-            _NUMERIC[keyword](keyword, node, schema)
+            schema |= _numeric(keyword, node)
         elif keyword in ("default", "const", "xml") or (keyword.startswith("x-") and keyword != "x-nullable"):
             schema[keyword] = value
     if node.get("type") == "file":
@@ -207,23 +205,16 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def _count(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
-    if (count := number(node[keyword])) is not None and 0 <= count < 2**63:
-        schema[keyword] = int(count)
-
-
-def _bound(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
-    if (bound := number(node[keyword])) is not None:
-        strict = "exclusive" + keyword.capitalize()
-        schema[strict if flag(node.get(strict)) else keyword] = bound
-
-
-def _step(keyword: str, node: dict[str, Any], schema: dict[str, Any]) -> None:
-    if (step := number(node[keyword])) is not None and step > 0:
-        schema[keyword] = step
-
-
-_NUMERIC = dict.fromkeys(keywords.COUNTS, _count) | dict.fromkeys(keywords.BOUNDS, _bound) | {"multipleOf": _step}
+def _numeric(keyword: str, node: dict[str, Any]) -> dict[str, Any]:
+    """A count, a bound or `multipleOf`, if its value is valid."""
+    if (value := number(node[keyword])) is None:
+        return {}
+    if keyword in keywords.COUNTS:
+        return {keyword: int(value)} if 0 <= value < 2**63 else {}
+    if keyword == "multipleOf":
+        return {keyword: value} if value > 0 else {}
+    strict = "exclusive" + keyword.capitalize()
+    return {strict if flag(node.get(strict)) else keyword: value}
 
 
 def _listed_values(node: dict[str, Any], schema: dict[str, Any]) -> None:

@@ -15,20 +15,17 @@ _LONE_SURROGATE = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9
 
 def read_document(source: str, limits: Limits) -> tuple[Any, str]:
     """The value in a file or at a URL, and where it was found once redirects were followed."""
-    data, found_at = _read(source, limits)
+    if is_url(source):
+        from pytest_lingtest.spec.fetch import fetch
+
+        data, found_at = fetch(source, limits)
+    else:
+        data, found_at = read_bytes(Path(source), limits), source
     if isinstance(document := flawless_json(data, limits), dict):
         return document, found_at
     text = decode_text(data, shown(source))
     del data  # A large file need not be held twice while it is parsed.
     return _parse(text, shown(source), limits), found_at
-
-
-def _read(source: str, limits: Limits) -> tuple[bytes, str]:
-    if not is_url(source):
-        return read_bytes(Path(source), limits), source
-    from pytest_lingtest.spec.fetch import fetch
-
-    return fetch(source, limits)
 
 
 def _parse(text: str, where: str, limits: Limits) -> Any:

@@ -19,10 +19,6 @@ _HEADERS = {"Accept": "application/json, application/yaml, */*", "Accept-Encodin
 _CONNECTION_ERRORS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 
 
-class _Unusable(Exception):
-    """The server answered, but not with a document."""
-
-
 def fetch(url: str, limits: Limits) -> tuple[bytes, str]:
     """The body, and where it was found. It comes over the cases' transport, with the user's proxy and certificates."""
     transport = NetworkTransport(limits if isinstance(limits, RunSettings) else RunSettings())
@@ -33,7 +29,7 @@ def fetch(url: str, limits: Limits) -> tuple[bytes, str]:
             return _follow(client, url, limits)
     except (httpx.TimeoutException, httpcore.TimeoutException):
         problem, remedy = f"timed out, not complete within {limits.timeout:g} s", "Raise timeout to wait longer."
-    except (_Unusable, httpx.HTTPError, httpx.InvalidURL, ValueError, *_CONNECTION_ERRORS) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, *_CONNECTION_ERRORS) as error:
         problem = str(error) or type(error).__name__
     raise InputError(f"cannot fetch the spec: {problem}", where=shown(url), remedy=remedy)
 
@@ -47,7 +43,7 @@ def _follow(client: httpx.Client, url: str, limits: Limits) -> tuple[bytes, str]
             if not response.has_redirect_location:
                 return _body(response, where, limits), url
             url = _redirected(url, response.headers["location"], limits)
-    raise _Unusable("the server keeps redirecting")
+    raise httpx.HTTPError("the server keeps redirecting")
 
 
 def _redirected(url: str, location: str, limits: Limits) -> str:
@@ -63,9 +59,9 @@ def _redirected(url: str, location: str, limits: Limits) -> str:
 
 def _body(response: httpx.Response, where: str, limits: Limits) -> bytes:
     if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
-        raise _Unusable("it is compressed in a way whose size cannot be bounded")
+        raise httpx.HTTPError("it is compressed in a way whose size cannot be bounded")
     if not response.is_success:
-        raise _Unusable(f"the server answered {response.status_code}")
+        raise httpx.HTTPError(f"the server answered {response.status_code}")
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk

@@ -18,12 +18,8 @@ def _is_date(text: str) -> bool:
         return False
 
 
-def _is_time(text: str) -> bool:
-    return bool(_TIME.fullmatch(text))
-
-
 def _is_date_time(text: str) -> bool:
-    return _is_date(text[:10]) and text[10:11] in ("T", "t", " ") and _is_time(text[11:])
+    return _is_date(text[:10]) and text[10:11] in ("T", "t", " ") and bool(_TIME.fullmatch(text[11:]))
 
 
 def _is_uri(text: str) -> bool:
@@ -33,7 +29,7 @@ def _is_uri(text: str) -> bool:
 
 RESPONSE_CHECKS: dict[str, Callable[[str], bool]] = {
     "date": _is_date,
-    "time": _is_time,
+    "time": lambda text: bool(_TIME.fullmatch(text)),
     "date-time": _is_date_time,
     "uuid": lambda text: bool(_UUID.fullmatch(text)),
     "email": lambda text: not text or "@" in text[1:-1],

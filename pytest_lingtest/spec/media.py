@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from pytest_lingtest.spec.model import Media
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.spec.schemas import Schemas
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -24,7 +21,7 @@ def is_json(media_type: str) -> bool:
     return subtype in ("json", "x-json") or subtype.endswith("+json") or subtype.startswith("x-amz-json")
 
 
-def describes_json(media: Media, schemas: "Schemas") -> bool:
+def describes_json(media: Media, schemas: Schemas) -> bool:
     """Under a wildcard, a schema for bytes or for anything says nothing of a file that happens to be JSON."""
     if is_json(media.media_type):
         return True

@@ -52,7 +52,7 @@ def status_key(written: str) -> str | None:
 
 class OperationReader:
     def __init__(self, references: References, dialect: Dialect, link_target: Callable[[Any], str | None]) -> None:
-        self._follow = references.follow
+        self._follow, self._object_at = references.follow, references.object_at
         self._root = references.root
         self._dialect = dialect
         self._link_target = link_target
@@ -70,13 +70,11 @@ class OperationReader:
             self._dialect.broken.clear()
             operation = self._with_request(operation, node, entry.item)
             operation = replace(operation, responses=self._responses(node))
-            if self._dialect.broken:
-                return replace(operation, flaw=self._dialect.broken[0])
         except (SpecError, RecursionError) as error:
             flaw = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
             self._dialect.warn(f"{operation.key}: {flaw}")
             return replace(operation, flaw=flaw)
-        return operation
+        return replace(operation, flaw=self._dialect.broken[0]) if self._dialect.broken else operation
 
     def _object(self, node: Any, what: str) -> dict[str, Any]:
         found = self._follow(node)
@@ -170,11 +168,7 @@ class OperationReader:
         listed = node.get("examples")
         if isinstance(listed, list):
             return (*examples, *listed)
-        for named in mapping(listed).values():
-            try:
-                named = mapping(self._follow(named))
-            except SpecError:
-                continue  # An example is only a hint.
+        for named in map(self._object_at, mapping(listed).values()):
             examples += [named[key] for key in ("dataValue", "value") if key in named]
         return tuple(examples)
 
@@ -235,11 +229,7 @@ class OperationReader:
 
     def _links(self, written: Any) -> tuple[Link, ...]:
         links = []
-        for link in mapping(written).values():
-            try:
-                node = mapping(self._follow(link))
-            except SpecError:
-                continue  # A link is only a hint.
+        for node in map(self._object_at, mapping(written).values()):
             if target := self._link_target(node):
                 links.append(Link(target, mapping(node.get("parameters"))))
         return tuple(links)

@@ -70,6 +70,14 @@ class References:
             node = beside | target if beside and isinstance(target, dict) else target
         return node
 
+    def object_at(self, node: Any) -> dict[str, Any]:
+        """The object that a node is or refers to, or else an empty one: for parts that a spec can do without."""
+        try:
+            found = self.follow(node)
+        except SpecError:
+            return {}
+        return found if isinstance(found, dict) else {}
+
     def in_scope(self, holder: dict[str, Any]) -> Any:
         """A schema's `$ref`. In a JSON Schema that was pasted into the spec, `#` means that schema and not the spec."""
         reference = holder["$ref"]

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -37,14 +36,16 @@ def parse_yaml(text: str, where: str, limits: Limits) -> Any:
     text = _SURROGATE_PAIR.sub(_joined, _UNPRINTABLE.sub(" ", text))
     try:
         try:
-            return _Builder(where, limits).build(yaml.parse(text, Loader=_LOADER))
+            return _Builder(yaml.parse(text, Loader=_LOADER), where, limits).document()
         except yaml.YAMLError as error:
             if "block scalar" not in str(error):
                 raise
             # libyaml refuses a description that starts with a tab, which YAML and the slower parser allow.
-            return _Builder(where, limits).build(_slow_events(text))
+            return _Builder(_slow_events(text), where, limits).document()
     except yaml.YAMLError as error:
         raise _explained(error, text, where, limits) from None
+    except RecursionError:
+        raise InputError("the document is nested too deeply to read", where=where) from None
 
 
 def _slow_events(text: str) -> Iterator[yaml.Event]:
@@ -100,68 +101,71 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     return text
 
 
-@dataclass(slots=True)
-class _OpenNode:
-    """A mapping or a sequence whose end has not come yet."""
-
-    value: Any
-    anchor: str | None
-    nodes_before: int
-    height: int = 0
-    key: str | None = None
-    merged: tuple[Any, ...] = ()
-
-
 class _Builder:
-    def __init__(self, where: str, limits: Limits) -> None:
-        self._document: Any = None
-        self._where = where
-        self._limits = limits
-        self._open: list[_OpenNode] = []
+    """A node is read as its value and its height, which is the number of levels that it nests."""
+
+    def __init__(self, events: Iterator[yaml.Event], where: str, limits: Limits) -> None:
+        self._events, self._where, self._limits = events, where, limits
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._nodes = 0
 
-    def build(self, events: Iterable[yaml.Event]) -> Any:
-        for event in events:
-            self._take(event)
-        return self._document
+    def document(self) -> Any:
+        document = None
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._node(event, 0)[0]) is not None:
+                if document is not None:
+                    raise self._error(event, "there is a second YAML document", "Keep one a file.")
+                document = value
+        return document
 
-    def _take(self, event: yaml.Event) -> None:
+    def _node(self, event: Any, depth: int) -> tuple[Any, int]:
+        nodes_before = self._nodes
         if isinstance(event, yaml.ScalarEvent):
-            weight = 1 + len(event.value) // _CHARACTERS_PER_NODE
-            self._nodes += weight
-            if event.anchor:
-                self._anchors[event.anchor] = (_scalar(event), weight, 0)
-            self._add(event.value if self._wants_key() else _scalar(event), 0, event)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            self._check_depth(1, event)
-            empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self._open.append(_OpenNode(empty, event.anchor, self._nodes))
-            self._nodes += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            self._close(event)
+            self._nodes += 1 + len(event.value) // _CHARACTERS_PER_NODE
+            value, height = _scalar(event), 0
         elif isinstance(event, yaml.AliasEvent):
-            self._alias(event)
+            return self._alias(event, depth)
+        else:
+            self._check_depth(depth + 1, event)
+            self._nodes += 1
+            read = self._mapping if isinstance(event, yaml.MappingStartEvent) else self._sequence
+            value, height = read(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._nodes - nodes_before, height)
+        return value, height
 
-    def _wants_key(self) -> bool:
-        return bool(self._open) and self._open[-1].key is None and type(self._open[-1].value) is dict
+    def _sequence(self, depth: int) -> tuple[Any, int]:
+        items, tallest = [], 0
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            item, height = self._node(event, depth)
+            items.append(item)
+            tallest = max(tallest, height)
+        return items, tallest + 1
 
-    def _close(self, event: yaml.Event) -> None:
-        done = self._open.pop()
-        for source in done.merged:
-            for key, value in source.items():
-                done.value.setdefault(key, value)
-        if done.anchor:
-            self._anchors[done.anchor] = (done.value, self._nodes - done.nodes_before, done.height + 1)
-        self._add(done.value, done.height + 1, event)
+    def _mapping(self, depth: int) -> tuple[Any, int]:
+        members, merged, tallest = {}, [], 0
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            key, height = self._node(event, depth)
+            if height:
+                raise self._error(event, "a key is a list or a mapping", "Quote text that starts with { or [.")
+            key = event.value if isinstance(event, yaml.ScalarEvent) else str(key)
+            if key in members:
+                raise self._error(event, f'duplicate key "{key}"', "Remove or rename one of them.")
+            value, height = self._node(next(self._events), depth)
+            tallest = max(tallest, height)
+            sources = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(source, dict) for source in sources):
+                merged += sources
+            else:
+                members[key] = value
+        for source in merged:
+            members |= {key: value for key, value in source.items() if key not in members}
+        return members, tallest + 1
 
-    def _alias(self, event: yaml.AliasEvent) -> None:
+    def _alias(self, event: yaml.AliasEvent, depth: int) -> tuple[Any, int]:
         if event.anchor not in self._anchors:
-            raise InputError(
-                f"the alias *{event.anchor} has no complete anchor before it",
-                where=self._place(event),
-                remedy="Define the anchor first, quote the text, or use $ref for a recursive schema.",
-            )
+            remedy = "Define the anchor first, quote the text, or use $ref for a recursive schema."
+            raise self._error(event, f"the alias *{event.anchor} has no complete anchor before it", remedy)
         value, nodes, height = self._anchors[event.anchor]
         self._nodes += nodes
         if self._nodes > self._limits.max_yaml_nodes:
@@ -170,47 +174,15 @@ class _Builder:
                 where=self._place(event),
                 remedy="If you trust the file, raise max_yaml_nodes.",
             )
-        self._check_depth(height, event)
-        self._add(value, height, event)
+        self._check_depth(depth + height, event)
+        return value, height
 
-    def _add(self, value: Any, height: int, event: yaml.Event) -> None:
-        if not self._open:
-            return self._finish(value, event)
-        parent = self._open[-1]
-        if height > parent.height:
-            parent.height = height
-        if type(parent.value) is list:
-            parent.value.append(value)
-        elif parent.key is None:
-            parent.key = self._key(value, parent, event)
-        else:
-            sources = value if isinstance(value, list) else [value]
-            if parent.key == "<<" and all(isinstance(source, dict) for source in sources):
-                parent.merged += tuple(sources)
-            else:
-                parent.value[parent.key] = value
-            parent.key = None
-        return None
-
-    def _finish(self, value: Any, event: yaml.Event) -> None:
-        if value is not None and self._document is not None:
-            raise InputError("there is a second YAML document", where=self._place(event), remedy="Keep one a file.")
-        if value is not None:
-            self._document = value
-
-    def _key(self, value: Any, parent: _OpenNode, event: yaml.Event) -> str:
-        if isinstance(value, dict | list):
-            raise InputError(
-                "a key is a list or a mapping", where=self._place(event), remedy="Quote text that starts with { or [."
-            )
-        key = str(value)
-        if key in parent.value:
-            raise InputError(f'duplicate key "{key}"', where=self._place(event), remedy="Remove or rename one of them.")
-        return key
-
-    def _check_depth(self, further: int, event: yaml.Event) -> None:
-        if len(self._open) + further > self._limits.max_depth:
+    def _check_depth(self, depth: int, event: yaml.Event) -> None:
+        if depth > self._limits.max_depth:
             raise _too_deep(self._place(event), self._limits)
+
+    def _error(self, event: yaml.Event, problem: str, remedy: str) -> InputError:
+        return InputError(problem, where=self._place(event), remedy=remedy)
 
     def _place(self, event: yaml.Event) -> str:
         return f"{self._where}:{event.start_mark.line + 1}" if event.start_mark else self._where

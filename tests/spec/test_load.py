@@ -325,3 +325,8 @@ def test_a_connection_that_drops_gives_no_half_of_a_spec():
 def test_an_escape_that_spells_no_character_is_refused_by_both_parsers(before, escape):
     with pytest.raises(InputError, match="escape"):
         parse_yaml(f'{before}b: "{escape}"', "api.yaml", Limits())
+
+
+def test_yaml_that_outgrows_the_stack_is_refused_under_any_max_depth():
+    with pytest.raises(InputError, match=r"api\.yaml.*nested"):
+        parse_yaml("- " * 900, "api.yaml", Limits(max_depth=10_000))
