@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from more_itertools import map_reduce
 from pydantic import Field
 
 from pytest_lingtest.artifacts.proposal import Citation, Proposal, Signature
@@ -41,7 +42,4 @@ class Diagnosis(Proposal):
 
     @property
     def causes(self) -> dict[str, list[CaseDiagnosis]]:
-        grouped: dict[str, list[CaseDiagnosis]] = {}
-        for entry in self.diagnoses:
-            grouped.setdefault(entry.cause, []).append(entry)
-        return grouped
+        return map_reduce(self.diagnoses, lambda entry: entry.cause)

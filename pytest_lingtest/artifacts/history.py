@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -50,7 +50,7 @@ class History:
         self._database = database
 
     def add(self, base_url: str, checks: Iterable[Check]) -> None:
-        rows = [(base_url, c.checked_at, c.endpoint, c.state, c.status, c.latency_ms, c.reason) for c in checks]
+        rows = [(base_url, *astuple(check)) for check in checks]
         with self._database:
             self._database.executemany(f"INSERT INTO checks (base_url, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+from more_itertools import duplicates_everseen
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from pytest_lingtest.artifacts.proposal import Citation, Proposal, Signature
@@ -98,11 +99,8 @@ class Plan(Proposal):
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
-        seen: set[str] = set()
-        for case in self.cases:
-            if case.id in seen:
-                raise ValueError(f'two cases have the id "{case.id}"')
-            seen.add(case.id)
+        for case_id in duplicates_everseen(case.id for case in self.cases):
+            raise ValueError(f'two cases have the id "{case_id}"')
         return self
 
     def to_json(self) -> dict[str, Any]:

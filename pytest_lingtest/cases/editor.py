@@ -52,9 +52,6 @@ class OpenFile:
         if resources:
             self.set_keys(resources={**self.resources, **resources})
 
-    def remove_resource(self, name: str) -> None:
-        self.set_keys(resources={key: resource for key, resource in self.resources.items() if key != name})
-
 
 class SuiteEditor:
     """Holds the edits of one command. Every file comes in through `_track`, and goes out through `save`."""

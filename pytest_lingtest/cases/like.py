@@ -1,6 +1,7 @@
 """`like`: a resource that copies another, with overrides."""
 
 from collections.abc import Mapping
+from graphlib import TopologicalSorter
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
@@ -12,16 +13,12 @@ _MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "mult
 
 def resolve_like(resources: Mapping[str, Resource]) -> dict[str, Resource]:
     """The resources with each `like` written out. Each `like` must lead, without a loop, to one of them."""
-    resolved: dict[str, Resource] = {}
-    for name in resources:
-        chain = [name]
-        while chain[-1] not in resolved and (original := resources[chain[-1]].like):
-            chain.append(original)
-        for link in reversed(chain):
-            resource = resources[link]
-            if link not in resolved:
-                resolved[link] = _copy(resolved[resource.like], resource) if resource.like else resource
-    return {name: resolved[name] for name in resources}
+    resolved = dict(resources)
+    originals = {name: [resource.like] for name, resource in resources.items() if resource.like}
+    for name in TopologicalSorter(originals).static_order():
+        if original := resources[name].like:
+            resolved[name] = _copy(resolved[original], resources[name])
+    return resolved
 
 
 def _copy(original: Resource, resource: Resource) -> Resource:

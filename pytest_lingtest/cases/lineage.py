@@ -8,11 +8,8 @@ from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step
 from pytest_lingtest.text.jsontext import Location
 
-# The fields whose text is expanded, with their keys in a file: those of a step, then of its assertions and parts.
-_TEMPLATED_FIELDS = {name: name for name in ("let", *REQUEST_KEYS)}
-_TEMPLATED_FIELDS |= {name: name for name in ("assertions", *SUBJECTS, *OPERATORS, "args", "filename")} | {
-    "json_value": "json"
-}
+# The fields whose text is expanded: those of a step, then of its assertions and parts.
+_TEMPLATED_FIELDS = {"let", *REQUEST_KEYS, "assertions", *SUBJECTS, *OPERATORS, "args", "filename", "json_value"}
 
 
 def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
@@ -25,28 +22,19 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
             yield location, step
 
 
-def templated_strings(step: Step) -> list[tuple[Location, str]]:
-    """The strings of one step that hold `${` and are expanded, each with its place in the step."""
-    found: list[tuple[Location, str]] = []
-    _collect(step, (), found)
-    return found
-
-
-def _collect(value: Any, location: tuple[str | int, ...], found: list[tuple[Location, str]]) -> None:
+def templated_strings(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    """The strings of one step, or of a value in it, that hold `${` and are expanded, each with its place."""
     if isinstance(value, str):
         if "${" in value:
-            found.append((location, value))
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            _collect(item, (*location, key), found)
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            _collect(item, (*location, index), found)
+            yield location, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from templated_strings(item, (*location, key))
     elif hasattr(value, "model_fields_set"):
         written = value.model_fields_set
         for name, item in vars(value).items():
             if item and name in written and name in _TEMPLATED_FIELDS:
-                _collect(item, (*location, _TEMPLATED_FIELDS[name]), found)
+                yield from templated_strings(item, (*location, "json" if name == "json_value" else name))
 
 
 def references(entry: Step) -> Iterator[Placeholder]:

@@ -1,6 +1,7 @@
 """Load a case file with all that it includes, and check it."""
 
 import contextlib
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.access import access_policy
-from pytest_lingtest.text.files import read_text, write_text
+from pytest_lingtest.text.files import read_text
 from pytest_lingtest.text.jsontext import format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
 
@@ -163,8 +164,8 @@ def is_case_file(text: str) -> bool:
     if not _FOREIGN.search(text):
         return True
     try:
-        data = parse_json(text, "", warn=lambda _: None)
-    except InputError:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
         return not _FOREIGN.search(re.split(r'"cases"|"resources"|\[', text, maxsplit=1)[0])
     return not isinstance(data, dict) or not any(key in data for key in _FOREIGN_KEYS)
 
@@ -172,8 +173,3 @@ def is_case_file(text: str) -> bool:
 def format_case_file(file: CaseFile) -> str:
     """A case file's text, with a line for each key of a case."""
     return format_json(file.to_json(), open_levels=3)
-
-
-def write_case_file(path: Path, file: CaseFile) -> None:
-    """For tests. Commands write through `SuiteEditor`."""
-    write_text(path, format_case_file(file))

@@ -38,14 +38,10 @@ def _items(value: Any) -> tuple[Any, ...]:
 
 
 def _scalar(wanted: Any, value: Any) -> Any:
-    if get_origin(wanted) is Literal:
-        return _choice(get_args(wanted), value)
-    return _READERS[wanted](value)
-
-
-def _choice(choices: tuple[str, ...], value: Any) -> str:
-    if (word := _text(value).lower()) not in choices:
-        raise ValueError(f"expected one of {', '.join(choices)}, not {value!r}")
+    if get_origin(wanted) is not Literal:
+        return _READERS[wanted](value)
+    if (word := _text(value).lower()) not in get_args(wanted):
+        raise ValueError(f"expected one of {', '.join(get_args(wanted))}, not {value!r}")
     return word
 
 

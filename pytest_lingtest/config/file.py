@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.files import read_text
 
 FILE_NAME = "lingtest.toml"
 _OUR_TABLE = re.compile(r"""^[ \t]*\[*[ \t]*tool[ \t]*\.[ \t]*["']?lingtest\b""", re.MULTILINE)
@@ -38,7 +39,7 @@ def find_settings_file(start: Path) -> SettingsFile | None:
     for folder in (start, *start.parents):
         if (own := folder / FILE_NAME).is_file():
             return read_settings_file(own)
-        if (shared := folder / "pyproject.toml").is_file() and _OUR_TABLE.search(_read(shared)):
+        if (shared := folder / "pyproject.toml").is_file() and _OUR_TABLE.search(read_text(shared)):
             return read_settings_file(shared)
         if (folder / ".git").exists():
             break
@@ -46,7 +47,7 @@ def find_settings_file(start: Path) -> SettingsFile | None:
 
 
 def read_settings_file(path: Path) -> SettingsFile:
-    text = _read(path)
+    text = read_text(path)
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -64,12 +65,6 @@ def read_settings_file(path: Path) -> SettingsFile:
 def shown(path: Path) -> str:
     """A path as the user would type it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _read(path: Path) -> str:
-    from pytest_lingtest.text.files import read_text
-
-    return read_text(path)
 
 
 def _syntax_error(path: Path, text: str, message: str) -> InputError:

@@ -50,9 +50,7 @@ def load_settings(
         return Settings(**_merged(typed), root=folder or Path())
     general, environments = _from_file(file)
     stored = [general, _environment(chosen.get("env", general.get("env")), environments, file)]
-    values = _merged(stored + typed)
-    values.update(config=file.path, root=file.path.parent)
-    settings = Settings(**values)
+    settings = Settings(**_merged([*stored, *typed, {"config": file.path}]), root=file.path.parent)
     if settings.allow_writes and "allow_writes" not in chosen:
         settings = replace(settings, writable_url=_merged(stored).get("base_url", ""))
         settings = replace(settings, allow_writes=settings.allows_writes_to(settings.base_url or ""))

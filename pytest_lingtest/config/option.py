@@ -1,4 +1,4 @@
-"""How a setting is declared. pytest reads these declarations at start-up, so they import the standard library alone."""
+"""How a setting is declared. `lingtest --help` reads the declarations, so they import no third-party library."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

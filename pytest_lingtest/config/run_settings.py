@@ -3,18 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pytest_lingtest.config.identities import Credential, parse_identities
 from pytest_lingtest.config.option import option
-
-if TYPE_CHECKING:
-    from pytest_lingtest.config.identities import Credential
-
-
-def _parse_identities(table: Any) -> Any:
-    from pytest_lingtest.config.identities import parse_identities  # not at every start of pytest
-
-    return parse_identities(table)
 
 
 def parse_shard(text: Any) -> tuple[int, int]:
@@ -43,8 +35,8 @@ class RunSettings:
     secrets: tuple[str, ...] = option(
         (), "An environment variable that ${env.NAME} may read.", "target", metavar="NAME", adds=True
     )
-    identities: Mapping[str, "tuple[Credential, ...]"] = option(
-        {}, "Credentials, by the name of their owner.", "target", flag=False, parse=_parse_identities
+    identities: Mapping[str, tuple[Credential, ...]] = option(
+        {}, "Credentials, by the name of their owner.", "target", flag=False, parse=parse_identities
     )
     identity: str = option("default", "Who a step without `auth` is sent as.", "target", metavar="NAME")
     proxy: str | None = option(None, "An HTTP proxy for every request.", "target", metavar="URL")

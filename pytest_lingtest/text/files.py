@@ -1,7 +1,7 @@
 """Text files: read in the common encodings, and written atomically."""
 
-import codecs
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -11,14 +11,6 @@ from pathlib import Path
 from pytest_lingtest.errors import InputError, LimitError, SafetyError
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.limits import ReadLimits
-
-# UTF-32 comes first, since its little-endian byte order mark starts with that of UTF-16.
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path, limits: ReadLimits | None = None) -> str:
@@ -65,9 +57,9 @@ def decode_text(data: bytes, where: object = None) -> str:
 
 def _wide_encoding(data: bytes) -> str | None:
     """UTF-16 or UTF-32 by the byte order mark, or UTF-16 by the zero bytes of its ASCII characters."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return encoding
+    if (marked := json.detect_encoding(data)) in ("utf-16", "utf-32"):
+        return marked
+    # Without a mark, `json` looks at the first character only, and misses a text that starts in Chinese.
     even, odd = data[0:400:2].count(0), data[1:400:2].count(0)
     if max(even, odd) > len(data[:400]) / 8 + min(even, odd):
         return "utf-16-be" if even > odd else "utf-16-le"

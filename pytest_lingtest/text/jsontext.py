@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import jiter
@@ -36,13 +36,11 @@ _COMMON_MISTAKES = (
 )
 
 
-def parse_json(
-    text: str, where: object, limits: ReadLimits | None = None, *, warn: Callable[[str], object] | None = None
-) -> Any:
-    """The value of strict JSON text. With `warn`, a duplicate key is passed to it and the last value wins."""
+def parse_json(text: str, where: object, limits: ReadLimits | None = None) -> Any:
+    """The value of strict JSON text."""
     limits = limits or ReadLimits()
     value = flawless_json(text.encode(errors="surrogatepass"), limits)
-    return _parse_and_explain(text, where, limits.max_depth, warn) if value is None else value
+    return _parse_and_explain(text, where, limits.max_depth) if value is None else value
 
 
 def flawless_json(data: bytes, limits: ReadLimits) -> Any:
@@ -67,22 +65,13 @@ def _jiter_stops_within(levels: int) -> bool:
     return False
 
 
-def _parse_and_explain(text: str, where: object, max_depth: int, warn: Callable[[str], object] | None) -> Any:
-    duplicated = False
-
-    def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        nonlocal duplicated
-        built = dict(pairs)
-        if len(built) != len(pairs):
-            duplicated = True
-        return built
-
+def _parse_and_explain(text: str, where: object, max_depth: int) -> Any:
     def refuse(word: str) -> None:
         found = next(match for match in re.finditer(f"{_STRING}|{word}", text) if match[0] == word)
         raise InputError(f"{word} is not JSON", where=f"{where}:{_line(text, found.start())}", remedy="Write a number.")
 
     try:
-        value = json.loads(text, object_pairs_hook=build, parse_constant=refuse)
+        value = json.loads(text, parse_constant=refuse)
     except json.JSONDecodeError as error:
         raise _syntax_error(text, where, error) from None
     except RecursionError:
@@ -91,12 +80,7 @@ def _parse_and_explain(text: str, where: object, max_depth: int, warn: Callable[
         raise InputError("a number has too many digits", where=where, remedy="Write it as a string.") from None
     if deeper_than(value, max_depth):
         raise _too_deep(where, max_depth)
-    if duplicated:
-        key, position = _first_duplicate(text)
-        problem = InputError(f"duplicate key {key}", where=f"{where}:{_line(text, position)}", remedy="Keep one.")
-        if warn is None:
-            raise problem
-        warn(str(problem))
+    _refuse_duplicate_keys(text, where)
     return value
 
 
@@ -132,7 +116,7 @@ def _syntax_error(text: str, where: object, error: json.JSONDecodeError) -> Inpu
     return InputError(f"not valid JSON: {reason[0].lower()}{reason[1:]} at column {error.colno}", where=place)
 
 
-def _first_duplicate(text: str) -> tuple[str, int]:
+def _refuse_duplicate_keys(text: str, where: object) -> None:
     open_objects: list[set[str]] = []
     for token in re.finditer(rf"({_STRING})(\s*:)?|[{{}}]", text):
         if token[0] == "{":
@@ -142,9 +126,9 @@ def _first_duplicate(text: str) -> tuple[str, int]:
         elif token[2]:
             key = json.loads(token[1])
             if key in open_objects[-1]:
-                return token[1], token.start()
+                place = f"{where}:{_line(text, token.start())}"
+                raise InputError(f"duplicate key {token[1]}", where=place, remedy="Keep one.")
             open_objects[-1].add(key)
-    raise AssertionError("the parser saw a duplicate key")
 
 
 def line_of(text: str, location: Location) -> int:

@@ -29,8 +29,8 @@ def test_cases_and_resources_are_put_replaced_and_removed(tmp_path):
     file.put_cases([case("last"), case("a", path="/${user.id}")])
     file.put_cases([case("second")], after="a")
     file.remove_case("b")
+    file.set_keys(resources={})
     file.put_resources({"user": USER})
-    file.remove_resource("old")
     assert editor.save(None) == [path]
     suite = load_suite(path)
     assert [each.id for each in suite.cases] == ["a", "second", "c", "last"]
@@ -58,7 +58,7 @@ def test_nothing_is_written_if_an_open_file_would_not_load(tmp_path):
     before, editor = shared.read_text(), SuiteEditor()
     editor.open(tmp_path / "new.json").put_cases([case("a")])
     editor.attach(tmp_path / "openapi.json", "{}")
-    editor.open(shared).remove_resource("user")
+    editor.open(shared).set_keys(resources={})
     editor.open(user)
     with pytest.raises(InputError, match=r'cases\.json.*no resource is called "user".*Nothing was written'):
         editor.save(None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_lingtest.cases.suite import load_suites, write_case_file
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.run_settings import parse_shard
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -74,7 +74,7 @@ def test_an_idle_filter_beside_one_that_matches_is_a_warning():
 def two_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "ab":
-        write_case_file(tmp_path / f"{name}.json", suite([step(f"GET /{name}/{n}") for n in range(5)]).file)
+        write_artifact(tmp_path / f"{name}.json", suite([step(f"GET /{name}/{n}") for n in range(5)]).file)
     return load_suites([tmp_path / "a.json", tmp_path / "b.json"])
 
 
