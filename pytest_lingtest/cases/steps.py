@@ -143,6 +143,13 @@ class Part(Record):
             raise ValueError("a part has exactly one of text, json and base64")
         return self
 
+    @property
+    def default_type(self) -> str | None:
+        """The content type of a part that names none."""
+        if self.text is not None:
+            return "text/plain" if self.filename else None
+        return "application/json" if self.base64 is None else "application/octet-stream"
+
 
 class Poll(Record):
     """Repeat the request until its expectations hold."""

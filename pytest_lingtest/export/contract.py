@@ -43,7 +43,6 @@ class Contract:
         headers = {
             header.name: {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
             for header in response.headers
-            if header.name.lower() != "content-type"
         }
         content = {
             media.media_type: self._schema(media.schema, spec, prefix) if describes_json(media, spec.schemas) else None

@@ -47,10 +47,10 @@ def _part(part: Any, scope: Scope) -> str:
     if not isinstance(part, Part):
         return scope.value(part)
     if part.base64 is not None:
-        content, default_type = call("base64.b64decode", scope.text(part.base64)), "application/octet-stream"
+        content = call("base64.b64decode", scope.text(part.base64))
     elif part.text is not None:
-        content, default_type = scope.text(part.text), "text/plain" if part.filename else ""
+        content = scope.text(part.text)
     else:
-        content, default_type = call("compact", scope.value(part.json_value)), "application/json"
-    labels = {"filename": part.filename, "content_type": part.content_type or default_type or None}
+        content = call("compact", scope.value(part.json_value))
+    labels = {"filename": part.filename, "content_type": part.content_type or part.default_type}
     return call("Part", content, **{key: scope.text(text) for key, text in labels.items() if text is not None})

@@ -50,11 +50,7 @@ def dict_of(items: Iterable[tuple[str, str]]) -> str:
 
 
 def literal(value: Any) -> str:
-    """A JSON value as a Python literal."""
-    if isinstance(value, dict):
-        return dict_of((key, literal(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return list_of(map(literal, value))
+    """A JSON value as a Python literal. Only a variable from the settings can be infinite, and it comes bare."""
     return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 

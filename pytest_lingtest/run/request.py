@@ -77,8 +77,7 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
     """Many frameworks let a header or a parameter turn a GET into another method."""
     if method.upper() not in READ_METHODS:
         return True
-    pairs = [*parse_qsl(target.partition("?")[2])] if "?" in target else []
-    pairs += [pair for some in fields for pair in some.items()]
+    pairs = [*parse_qsl(target.partition("?")[2]), *(pair for some in fields for pair in some.items())]
     return any(
         name.lower() in _METHOD_OVERRIDES and str(value).strip().upper() not in READ_METHODS for name, value in pairs
     )
@@ -86,9 +85,7 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
 
 def build_request(step: Step, lookup: Lookup) -> Request:
     target = expand_path(step.path, lookup).partition("#")[0]
-    if step.query:
-        target = _with_query(target, expand(step.query, lookup))
-    request = Request(step.method, target)
+    request = Request(step.method, _with_query(target, expand(step.query, lookup)))
     for name, value in step.headers.items():
         if name.lower() in _FORBIDDEN_HEADERS:
             raise CaseError(f"a step cannot set the {name} header: {_FORBIDDEN_HEADERS[name.lower()]}")
@@ -198,12 +195,10 @@ def _files(part: Any, lookup: Lookup) -> list[tuple[str | None, bytes, str | Non
         items = value if isinstance(value, list) else [value]
         return [(None, as_text(item).encode(errors="replace"), None) for item in items]
     content_type = part.content_type and UNSENDABLE.sub("", expand_text(part.content_type, lookup))
-    default_type: str | None
     if part.base64 is not None:
-        content, default_type = _from_base64(part.base64, lookup), "application/octet-stream"
+        content = _from_base64(part.base64, lookup)
     elif part.text is not None:
         content = _text_bytes(expand_text(part.text, lookup), content_type)
-        default_type = "text/plain" if part.filename else None
     else:
-        content, default_type = _json_bytes(expand(part.json_value, lookup)), "application/json"
-    return [(part.filename and expand_text(part.filename, lookup), content, content_type or default_type)]
+        content = _json_bytes(expand(part.json_value, lookup))
+    return [(part.filename and expand_text(part.filename, lookup), content, content_type or part.default_type)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
@@ -13,9 +12,7 @@ from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_ap
 from pytest_lingtest.run.resources.sharing import Pool, writes
 from pytest_lingtest.run.results import result_of, verdict
 from pytest_lingtest.run.target import Target
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.api import Spec
 
 # After these, a later step would only fail for the same reason.
 _FATAL_CHECKS = frozenset({"status", "server_error", "capture"})
@@ -29,11 +26,11 @@ class Runner:
         self.target = target
         self._pool = Pool()
 
-    def scope(self, resources: Mapping[str, Resource], spec: "Spec | None") -> Scope:
+    def scope(self, resources: Mapping[str, Resource], spec: Spec | None) -> Scope:
         """A scope that shares nothing. Leaving it runs its cleanups."""
         return Scope(self.target, resources, spec)
 
-    def run(self, case: TestCase, suite: Suite, spec: "Spec | None", *, target: Target | None = None) -> TestResult:
+    def run(self, case: TestCase, suite: Suite, spec: Spec | None, *, target: Target | None = None) -> TestResult:
         """`target` is a view from `Target.using`. Raises only Ctrl-C, and SafetyError when the run must stop."""
         target = target or self.target
         if case.skip:
@@ -60,7 +57,7 @@ class Runner:
         return leftovers
 
     def _play(
-        self, case: TestCase, names: Sequence[str], suite: Suite, spec: "Spec | None", target: Target
+        self, case: TestCase, names: Sequence[str], suite: Suite, spec: Spec | None, target: Target
     ) -> tuple[Scope, list[Failure], LingtestError | None]:
         shares = names and target.settings.share_resources and not target.settings.dry_run
         places = self._pool.places(case, names, suite.resources, target.context) if shares else None

@@ -3,21 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.cases.format import KINDS, TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.text.wording import listed, suggestion
 
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
-
 Chosen = tuple[Suite, TestCase]
-SpecOf = Callable[[Suite], "Spec | None"]
+SpecOf = Callable[[Suite], Spec | None]
 
 
 def select(
@@ -80,7 +77,7 @@ def _paths(case: TestCase) -> list[str]:
     return [case.path, template] if template else [case.path]
 
 
-def _operations(case: TestCase, spec: "Spec | None") -> list[str]:
+def _operations(case: TestCase, spec: Spec | None) -> list[str]:
     if spec and case.operation and (operation_id := spec.operation_ids.get(case.operation)):
         return [case.operation, operation_id]  # reading every operation of a large spec would delay the first case
     found = spec.called(case.method, case.path, case.operation) if spec else None

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import httpx
 
@@ -25,10 +25,8 @@ from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
 from pytest_lingtest.run.wire import NoResponse, Wire
+from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
 
 _IN_PROCESS_URL = "http://localhost"
 _DEFAULT_HEADERS = [
@@ -44,7 +42,7 @@ class SendOptions:
 
     auth: StepAuth = None
     operation: Operation | None = None
-    spec: "Spec | None" = None
+    spec: Spec | None = None
     expected: ExpectedStatus = "2XX"
     cleanup: bool = False
     whole_stream: bool = False
@@ -59,9 +57,6 @@ class Target:
         *,
         hooks: Any = None,
         transport: httpx.BaseTransport | None = None,
-        client: Any = None,
-        auth: Any = None,
-        variables: Mapping[str, Any] | None = None,
         process: tuple[int, int] = (0, 1),
     ) -> None:
         _check_numbers(settings)
@@ -76,7 +71,7 @@ class Target:
         self._client: ClientTransport | None = None
         self._defaults_from: Any = None  # the client whose headers, cookies and auth are added
         self._in_process = bool(settings.app and transport is None) or serves_in_process(transport)
-        self._override(settings.base_url or (_IN_PROCESS_URL if self._in_process else None), client, auth, variables)
+        self._set_address(settings.base_url or (_IN_PROCESS_URL if self._in_process else None))
         # Last, since an app that has started must be shut down.
         self._app = app_transport(settings.app, settings.root) if settings.app and transport is None else None
         self._transport = transport or self._app or self._network
@@ -92,26 +87,26 @@ class Target:
         """A view with these overrides. It shares connections, tokens, rate limit and secrets; do not close it."""
         view = copy.copy(self)
         view.__dict__.pop("_authenticator", None)
-        view._override(base_url, client, auth, variables)
-        return view
-
-    def _override(self, base_url: str | None, client: Any, auth: Any, variables: Mapping[str, Any] | None) -> None:
         if client is not None:
             if not hasattr(client, "build_request") or hasattr(client, "aclose"):
                 raise InputError(f"the client must be an httpx.Client, not {type(client).__name__}")
-            self._defaults_from = client
+            view._defaults_from = client
             if not isinstance(client, TargetClient):
-                self._client, self._in_process = ClientTransport(client), serves_in_process(client)
+                view._client, view._in_process = ClientTransport(client), serves_in_process(client)
             base_url = base_url or self.base_url or str(client.base_url) or None
-            base_url = base_url or (_IN_PROCESS_URL if self._in_process else None)
+            base_url = base_url or (_IN_PROCESS_URL if view._in_process else None)
+        view._set_address(base_url)
+        if auth is not None:
+            view._auth = auth
+        if variables:
+            view.variables = {**self.variables, **variables}
+            self.redactor.learn(variables)
+        return view
+
+    def _set_address(self, base_url: str | None) -> None:
         if base_url:
             self._address = parse_address(str(base_url), () if self._in_process else tuple(self.settings.allow_hosts))
             self.redactor.add(self._address.userinfo[1] if self._address.userinfo else "", "password")
-        if auth is not None:
-            self._auth = auth
-        if variables:
-            self.variables = {**self.variables, **variables}
-            self.redactor.learn(variables)
 
     def __repr__(self) -> str:
         return f"<Target {self.base_url}>"

@@ -49,7 +49,7 @@ class Wire:
         """Wait, unless the run is told to stop meanwhile."""
         if cleanup:
             threading.Event().wait(seconds)
-        elif self.stopping.wait(seconds) if seconds > 0 else self.stopping.is_set():
+        elif self.stopping.wait(seconds):
             raise Stopped("the run was stopped")
 
     def send(
@@ -76,8 +76,7 @@ class Wire:
         self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, whole_stream: bool
     ) -> Response:
         settings = self._settings
-        if self._rate or not cleanup:
-            self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
+        self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
         self._policy.before_send(str(request.url), cleanup=cleanup)
         with self._lock:
             self.sent += 1

@@ -31,8 +31,8 @@ class Crew:
 
     def run(self, chosen: Sequence[Chosen]) -> list[TestResult]:
         """The results in the order of the cases, whichever ended first."""
-        waiting = deque(enumerate(chosen))
         done = [threading.Event() for _ in range(min(self._target.settings.workers, len(chosen)))]
+        waiting = deque([*enumerate(chosen), *[None] * len(done)])  # each worker ends at a None
         with _termination_as_interrupt():
             try:
                 for event in done:
@@ -65,11 +65,11 @@ class Crew:
         self.stopped = self.stopped or reason
         self._target.stop()
 
-    def _work(self, waiting: deque[tuple[int, Chosen]], done: threading.Event) -> None:
+    def _work(self, waiting: deque[tuple[int, Chosen] | None], done: threading.Event) -> None:
         runner = Runner(self._target)
         try:
             with self._guarded():
-                while self.stopped is None and (job := _next(waiting)):
+                while self.stopped is None and (job := waiting.popleft()):
                     index, (suite, case) = job
                     result = runner.run(case, suite, self._spec_of(suite))
                     with self._lock:
@@ -92,13 +92,6 @@ class Crew:
         except BaseException as error:
             self._crash = error
             self._stop("a worker crashed")
-
-
-def _next(waiting: deque[tuple[int, Chosen]]) -> tuple[int, Chosen] | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
 
 
 @contextmanager

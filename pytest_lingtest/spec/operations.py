@@ -219,7 +219,7 @@ class OperationReader:
             headers=tuple(
                 self._parameter(mapping(self._follow(header)), name, "header")
                 for name, header in headers.items()
-                if name.lower() != "content-type"
+                if name.lower() != "content-type"  # OpenAPI says to ignore it here
             ),
             links=self._links(node.get("links") or node.get("x-links")),
         )

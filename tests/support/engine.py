@@ -45,8 +45,9 @@ def play(
     specs = SpecCache(settings)
     if spec is not None:
         specs.add(loaded, parse_spec({"openapi": "3.1.0", "info": {"title": "API", "version": "1"}, **spec}))
-    with Target(settings, **target or {}) as api:
-        return run([loaded], settings, target=api, specs=specs, on_result=on_result)
+    overrides = dict(target or {})
+    with Target(settings, hooks=overrides.pop("hooks", None), transport=overrides.pop("transport", None)) as api:
+        return run([loaded], settings, target=api.using(**overrides), specs=specs, on_result=on_result)
 
 
 def play_one(url: str | None, case: Json, **given: Any) -> TestResult:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pytest_lingtest.cases.placeholders import Placeholder, map_text
+from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.auth.flows import FunctionAuth
 from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
 from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
 from pytest_lingtest.run.expansion import FRESH_VALUES, environment_variable, expand, expand_text, new_unique, variable
@@ -27,7 +26,7 @@ _DRY_RUN_TOKEN = "not-fetched-in-a-dry-run"
 
 @dataclass(repr=False)
 class Authentication:
-    """`fields` go into a request, highest priority first; `flow` is an `httpx.Auth`; `cached` tokens may expire."""
+    """`fields` go into a request, highest priority first; `flow` is what httpx takes as `auth`; `cached` may expire."""
 
     fields: list[Field] = field(default_factory=list)
     flow: Any = None
@@ -152,12 +151,12 @@ class Authenticator:
                 return FRESH_VALUES.get(placeholder.name, new_unique)()
             raise CaseError(f"an identity cannot use {placeholder}", remedy="It may use ${env.NAME} and ${var.NAME}.")
 
-        keys: dict[str, Any] = {key: value for key, value in vars(credential).items() if isinstance(value, str)}
-        keys = map_text(keys, lambda text: expand_text(text, lookup))
+        keys: dict[str, Any] = {
+            key: expand_text(value, lookup) for key, value in vars(credential).items() if isinstance(value, str)
+        }
         keys |= {key: expand(getattr(credential, key), lookup) for key in ("body", "form", "headers")}
-        filled = replace(
-            credential, **keys | {"command": tuple(expand_text(word, lookup) for word in credential.command)}
-        )
+        keys["command"] = tuple(expand_text(word, lookup) for word in credential.command)
+        filled = replace(credential, **keys)
         self.redactor.add(filled.password, "password")
         self.redactor.add(filled.client_secret, "client_secret")
         return filled
@@ -169,10 +168,8 @@ class Authenticator:
         return Token(None if given is None else self._from_code(given))
 
     def _from_code(self, given: Any) -> Authentication:
-        if hasattr(given, "sync_auth_flow"):
+        if hasattr(given, "sync_auth_flow") or callable(given):
             return Authentication(flow=given)
-        if callable(given):
-            return Authentication(flow=FunctionAuth(given))
         if isinstance(given, str):
             given = {"Authorization": given.strip() if " " in given.strip() else f"Bearer {given.strip()}"}
         elif isinstance(given, tuple | list) and len(given) == 2:

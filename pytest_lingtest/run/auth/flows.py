@@ -12,22 +12,13 @@ from pytest_lingtest.run.secrets import learn_fields
 from pytest_lingtest.secrets.redact import Redactor
 
 
-class FunctionAuth:
-    """A function that signs a request, as httpx accepts in place of an Auth."""
-
-    def __init__(self, sign: Callable[[httpx.Request], httpx.Request | None]) -> None:
-        self._sign = sign
-
-    def sync_auth_flow(self, request: httpx.Request) -> Iterator[httpx.Request]:
-        yield self._sign(request) or request
-
-
 def run_auth_flow(
     auth: Any, request: httpx.Request, send: Callable[[httpx.Request], Response], redactor: Redactor
 ) -> Response:
     """Send each request that the Auth asks for; the last response is the step's."""
     plain = _fields(request)
-    flow, response = auth.sync_auth_flow(request), None
+    flow: Any = auth.sync_auth_flow(request) if hasattr(auth, "sync_auth_flow") else _signed(auth, request)
+    response = None
     while True:
         try:
             request = flow.send(response.as_httpx) if response else next(flow)
@@ -39,6 +30,11 @@ def run_auth_flow(
             raise CaseError(f"the httpx.Auth raised {type(error).__name__}: {error}") from None
         learn_fields(_fields(request) - plain, redactor)
         response = send(request)
+
+
+def _signed(sign: Callable[[httpx.Request], httpx.Request | None], request: httpx.Request) -> Iterator[httpx.Request]:
+    """The flow of a function that signs a request, as httpx accepts in place of an Auth."""
+    yield sign(request) or request
 
 
 def _fields(request: httpx.Request) -> set[Field]:

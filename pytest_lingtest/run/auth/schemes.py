@@ -24,8 +24,7 @@ def choose(
     """
     for alternative in operation.security if operation else ():
         needed = [schemes[name] for name in alternative if name in schemes and schemes[name].type != "mutualTLS"]
-        matches = _match_all(needed, credentials)
-        if matches:
+        if matches := _match_all(needed, credentials):
             return matches
     return [(credential, _scheme_of(credential, schemes)) for credential in credentials]
 

@@ -15,6 +15,7 @@ from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.spec.mismatch import explain, gave_up
 
 _MAX_FAILURES = 100
 _MAX_SHOWN = 2000
@@ -133,8 +134,6 @@ def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterat
 
 
 def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
-    from pytest_lingtest.spec.mismatch import explain, gave_up
-
     try:
         errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MAX_FAILURES))
     except ValueError as error:

@@ -1,35 +1,28 @@
 """Judges a response by its status, and by what the spec promises for it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import ExpectedStatus, Step, listed_statuses, status_matches
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
+from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import best_media, describes_json, essence, is_json
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
 
 # Refusals that HTTP itself defines. Few specs list them all, so a case that asks for one may get it.
 _REFUSALS = frozenset({400, 401, 403, 404, 405, 409, 422})
 _WITHOUT_BODY = frozenset({204, 205, 304})
 
 
-def status_text(expected: ExpectedStatus) -> str:
-    return " or ".join(map(str, listed_statuses(expected)))
-
-
 def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
     if status_matches(expected, status):
         return []
-    check, wanted = "server_error" if status >= 500 else "status", status_text(expected)
+    check, wanted = "server_error" if status >= 500 else "status", " or ".join(map(str, listed_statuses(expected)))
     return [Failure(check=check, message=f"expected {wanted}, got {status}", expected=wanted, actual=str(status))]
 
 
-def check_step(step: Step, operation: model.Operation | None, response: Response, spec: "Spec") -> list[Failure]:
+def check_step(step: Step, operation: model.Operation | None, response: Response, spec: Spec) -> list[Failure]:
     """The contract's failures, without those that only repeat a wrong status."""
     status, as_expected = response.status, status_matches(step.expected_status, response.status)
     if operation is not None and operation.response_for(status) is not None:
@@ -42,7 +35,7 @@ def check_step(step: Step, operation: model.Operation | None, response: Response
     return [Failure(check="undocumented_status", message=message, actual=str(status))]
 
 
-def check_contract(operation: model.Operation, response: Response, spec: "Spec") -> list[Failure]:
+def check_contract(operation: model.Operation, response: Response, spec: Spec) -> list[Failure]:
     """Every way in which a response differs from the spec: status, media type, headers and body."""
     documented = operation.response_for(response.status)
     if documented is not None:
@@ -54,11 +47,9 @@ def check_contract(operation: model.Operation, response: Response, spec: "Spec")
     return [Failure(check="undocumented_status", message=message, expected=listed, actual=status)]
 
 
-def _headers(documented: model.Response, response: Response, spec: "Spec") -> Iterator[Failure]:
+def _headers(documented: model.Response, response: Response, spec: Spec) -> Iterator[Failure]:
     for header in documented.headers:
         name, text = header.name, response.headers.get(header.name)
-        if name.lower() == "content-type":  # OpenAPI says to ignore it here
-            continue
         if text is None:
             if header.required:
                 message = f"required header {name} is missing"
@@ -69,9 +60,7 @@ def _headers(documented: model.Response, response: Response, spec: "Spec") -> It
             yield Failure(check="header", message=message, expected=wrong.expected, actual=wrong.actual)
 
 
-def _body(
-    operation: model.Operation, documented: model.Response, response: Response, spec: "Spec"
-) -> Iterator[Failure]:
+def _body(operation: model.Operation, documented: model.Response, response: Response, spec: Spec) -> Iterator[Failure]:
     if not documented.media or operation.method == "HEAD" or response.status in _WITHOUT_BODY:
         return
     content_type = response.content_type
