@@ -174,8 +174,10 @@ def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> t
     else:
         boundary = secrets.token_hex(12)
         content_type += f"; boundary={boundary}"
+    # httpx omits an empty filename, which is how a browser says "no file". A mark after the name keeps its place.
+    mark = secrets.token_hex(12)
     files = [
-        (name, file)
+        (name + mark if file[0] == "" else name, file)
         for name, given in parts.items()
         for part in (given if isinstance(given, list) else [given])
         for file in _files(part, lookup)
@@ -185,6 +187,7 @@ def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> t
         body = httpx.Request("POST", "/", headers=headers, files=files).read()
     except UnicodeError as error:
         raise CaseError(f"the multipart boundary, or a part's name or filename, cannot be encoded: {error}") from None
+    body = body.replace(mark.encode(), b'"; filename="')
     return content_type, body or f"--{boundary}--\r\n".encode()
 
 

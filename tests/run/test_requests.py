@@ -47,6 +47,17 @@ def test_multipart_keeps_the_steps_own_type_and_boundary(server, parts, body):
     )
 
 
+@pytest.mark.parametrize(
+    ("part", "rest"),
+    [({"text": "t"}, "\r\n\r\nt"), ({"base64": ""}, "\r\nContent-Type: application/octet-stream\r\n\r\n")],
+)
+def test_an_empty_filename_is_sent_as_a_browser_sends_it(server, part, rest):
+    parts = {"a": {"filename": "", **part}}
+    play(server.url, step("POST /a", multipart=parts, content_type="multipart/form-data; boundary=b"))
+    head = 'Content-Disposition: form-data; name="a"; filename=""'
+    assert server.seen[0].body.decode() == f"--b\r\n{head}{rest}\r\n--b--\r\n"
+
+
 def test_multipart_is_read_back_by_a_mime_parser(server):
     parts = {"n": [1, "two"], "meta": {"json": {"a": "${var.x}"}}, "scan": {"filename": 'a".png', "base64": "AP8="}}
     play(server.url, step("POST /a", multipart=parts), variables={"x": 5})

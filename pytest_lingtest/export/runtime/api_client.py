@@ -307,15 +307,18 @@ def _body(keys: Mapping[str, Any], declared: str | None) -> tuple[str | None, by
 def _multipart(parts: Mapping[str, Any], content_type: str) -> tuple[str, bytes]:
     found = re.search(r'boundary="?([^";]+)', content_type, re.IGNORECASE)
     boundary = found[1] if found else secrets.token_hex(12)
-    files = []
+    # httpx omits an empty filename, so a mark after the name keeps its place.
+    files, mark = [], secrets.token_hex(12)
     for name, value in parts.items():
         # A placeholder in a list of parts may be a list itself.
         for item in (item for listed in _each(value) for item in _each(listed)):
             part = item if isinstance(item, Part) else Part(text(item))
             content = _encoded(part.content, part.content_type)
-            files.append((name, (part.filename, content, part.content_type)))
+            marked = name + mark if part.filename == "" else name
+            files.append((marked, (part.filename, content, part.content_type)))
     # httpx takes a given boundary from a form-data header only.
     form_data = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
     body = httpx.Request("POST", "/", headers=form_data, files=files).read()
+    body = body.replace(mark.encode(), b'"; filename="')
     label = content_type if found else f"{content_type}; boundary={boundary}"
     return label, body or f"--{boundary}--\r\n".encode()
