@@ -26,10 +26,6 @@ class Runner:
         self.target = target
         self._pool = Pool()
 
-    def scope(self, resources: Mapping[str, Resource], spec: Spec | None) -> Scope:
-        """A scope that shares nothing. Leaving it runs its cleanups."""
-        return Scope(self.target, resources, spec)
-
     def run(self, case: TestCase, suite: Suite, spec: Spec | None, *, target: Target | None = None) -> TestResult:
         """`target` is a view from `Target.using`. Raises only Ctrl-C, and SafetyError when the run must stop."""
         target = target or self.target
@@ -43,7 +39,7 @@ class Runner:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
         scope, failures, error = self._play(case, names, suite, spec, target)
-        if _may_be_taken(error, scope) and isinstance(error, ResourceError) and self._pool.evict_namesakes(error.name):
+        if _may_be_taken(error, scope) and isinstance(error, ResourceError) and self._pool.evict({error.name}):
             scope, failures, error = self._play(case, names, suite, spec, target)
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())

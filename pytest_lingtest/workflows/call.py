@@ -19,8 +19,8 @@ from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.render import render
 from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.resources import Scope
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec import templates
@@ -92,7 +92,7 @@ def step_for(
 
 def call(step: Step, spec: Spec, target: Target) -> CallResult:
     """Send one step. Raises CaseError if no response comes, and SafetyError if it may not be sent."""
-    with Runner(target).scope({}, spec) as scope:
+    with Scope(target, {}, spec) as scope:
         outcome = scope.perform(step)
     evidence = Evidence(scope.log[-1:], target.redactor)
     return CallResult(outcome.response, evidence.exchanges()[0], list(map(evidence.failure, outcome.failures)))

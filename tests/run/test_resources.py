@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from pytest_lingtest.run.resources import Scope
 from pytest_lingtest.run.resources.scope import ResourceError
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
@@ -198,7 +199,7 @@ def test_a_cleanup_follows_a_rename_and_not_a_second_thing(store):
 
 def test_a_scope_makes_each_resource_once_and_tells_which_one_failed(store):
     loaded = suite([READ_POST], RESOURCES | {"bad": made_at("/bad", expected_status=200)})
-    with Target(settings_for(store.url)) as target, Runner(target).scope(loaded.resources, None) as scope:
+    with Target(settings_for(store.url)) as target, Scope(target, loaded.resources, None) as scope:
         assert scope.instance("post").values == {"id": 2}
         assert scope.perform(loaded.cases[0]).response.json == ["/users/1/posts/2"]
         with pytest.raises(ResourceError) as caught:

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.run.resources import Scope
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
@@ -47,7 +48,7 @@ def test_case_by_case_it_is_an_error_and_a_scope_refuses_too(mocked, sent):
     with Target(settings_for(FAR), **mocked) as target:
         assert {Runner(target).run(case, loaded, None).status for case in loaded.cases} == {"error"}
         with pytest.raises(SafetyError):
-            Runner(target).scope(loaded.resources, None).instance("user")
+            Scope(target, loaded.resources, None).instance("user")
     assert sent == []
 
 

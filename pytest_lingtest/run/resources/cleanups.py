@@ -16,15 +16,7 @@ class Frame:
     name: str
     is_resource: bool = False
     values: dict[str, Any] = field(default_factory=dict)
-    _unique: str | None = None
-
-    @property
-    def unique(self) -> str:
-        self._unique = self._unique or new_unique()
-        return self._unique
-
-    def frozen(self) -> "Frame":
-        return Frame(self.name, self.is_resource, dict(self.values), self.unique)
+    unique: str = field(default_factory=new_unique)
 
 
 @dataclass(repr=False, eq=False)

@@ -1,15 +1,13 @@
 """Scopes that stay open, for tools that send many requests on the same resources."""
 
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.format import Resource
 from pytest_lingtest.run.resources.scope import Scope
 from pytest_lingtest.run.target import Target
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.api import Spec
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -24,7 +22,7 @@ class OpenScopes(Generic[Key]):
         self.by_key: dict[Key, Scope] = {}
         self.leftovers: list[Leftover] = []
 
-    def get(self, key: Key, resources: Mapping[str, Resource], spec: "Spec") -> Scope:
+    def get(self, key: Key, resources: Mapping[str, Resource], spec: Spec) -> Scope:
         scope = self.by_key.pop(key) if key in self.by_key else Scope(self.target, resources, spec)
         self.by_key[key] = scope
         if len(self.by_key) > _MAX_OPEN:

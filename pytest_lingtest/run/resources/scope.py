@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import httpx
 
@@ -27,10 +27,8 @@ from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.wire import NoResponse
 from pytest_lingtest.secrets.redact import is_distinctive
+from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.record import ABSENT
-
-if TYPE_CHECKING:
-    from pytest_lingtest.spec.api import Spec
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +72,7 @@ class Scope:
         self,
         target: Target,
         resources: Mapping[str, Resource],
-        spec: "Spec | None",
+        spec: Spec | None,
         shared: Mapping[str, tuple[Instances, Any]] | None = None,
     ) -> None:
         self.leftovers: list[Leftover] = []
@@ -236,21 +234,17 @@ class Scope:
                 failures.append(Failure(check="capture", message=message, expected=source, actual="nothing"))
         if response.hook_error is not None:
             raise response.hook_error
-        if step.assertions:
-            lookup: Lookup = partial(self._lookup, frame)
-            failures += check_assertions(step.assertions, response, lookup, self._target.hooks)
-        return failures
+        return failures + check_assertions(step.assertions, response, partial(self._lookup, frame), self._target.hooks)
 
     def _keep(self, frame: Frame, name: str, source: str, value: Any) -> None:
         learn_capture(name, source, value, self._target.redactor)
         frame.values[name] = value
 
     def _learn_credentials(self, step: Step, lookup: Lookup) -> None:
-        if step.headers or step.query or step.cookies:
-            redactor, schemes = self._target.redactor, self._spec.security_schemes.values() if self._spec else ()
-            for placeholder in sent_as_credentials(step, schemes, redactor):
-                if isinstance(value := lookup(placeholder), str) and is_distinctive(value):
-                    redactor.add(value, placeholder.name)
+        redactor, schemes = self._target.redactor, self._spec.security_schemes.values() if self._spec else ()
+        for placeholder in sent_as_credentials(step, schemes, redactor):
+            if isinstance(value := lookup(placeholder), str) and is_distinctive(value):
+                redactor.add(value, placeholder.name)
 
     def _lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
         owner, name = placeholder.owner, placeholder.name
@@ -328,4 +322,4 @@ def _freeze(made: Instances, frame: Frame) -> None:
     """A step that makes another thing may reuse the names that an earlier cleanup reads."""
     for due in made.pending:
         if due.frame is frame:
-            due.frame = frame.frozen()
+            due.frame = replace(frame, values=dict(frame.values))

@@ -72,25 +72,21 @@ class Pool:
             for name, group in groups.items()
         }
 
-    def evict_namesakes(self, name: str) -> bool:
-        """Clean up the shared instances of a resource whose name or key is fixed, so that another can be made."""
-        return self._evict({name})
+    def evict(self, names: set[str]) -> bool:
+        """Clean up the shared instances of these resources, so that others can take their fixed names or keys."""
+        keys = [key for key, made in self._groups.items() if any(names & dict(held).keys() for held in made.by_key)]
+        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
+        return bool(keys)
 
     def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
         """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
         pending = (due for made in self._groups.values() for due in made.pending if due.frame.name in names)
-        self._evict({due.frame.name for due in pending if due.describe(due) in deleted})
+        if gone := {due.frame.name for due in pending if due.describe(due) in deleted}:
+            self.evict(gone)
 
     def close(self) -> None:
         groups, self._groups, self._contexts = self._groups, {}, []
         undo_all([due for made in groups.values() for due in made.pending], self.leftovers)
-
-    def _evict(self, names: set[str]) -> bool:
-        if not names:
-            return False
-        keys = [key for key, made in self._groups.items() if any(names & dict(held).keys() for held in made.by_key)]
-        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
-        return bool(keys)
 
     def _facts_of(self, name: str, resources: Mapping[str, Resource]) -> _Facts:
         resource = resources[name]
