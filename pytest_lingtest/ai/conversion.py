@@ -15,7 +15,7 @@ from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.binding import graph_of, judge_step, step_of
 from pytest_lingtest.model import ApiModel
-from pytest_lingtest.spec.media import FORM, essence, is_json
+from pytest_lingtest.spec.media import FORM, bare_type, is_json
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.store import Source, validate
 
@@ -159,7 +159,7 @@ def _fields(query: str) -> dict[str, Any]:
 
 def _body(value: Any, operation: Operation) -> dict[str, Any]:
     media = body_media(operation)
-    media_type = essence(media.media_type) if media else "application/json"
+    media_type = bare_type(media.media_type) if media else "application/json"
     if media_type in _BODY_KEYS and isinstance(value, dict):
         return {_BODY_KEYS[media_type]: value}
     typed = {} if media_type == "application/json" or "*" in media_type else {"content_type": media_type}

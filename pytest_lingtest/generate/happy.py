@@ -52,7 +52,7 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
             path = "/" + operation.path.lstrip("/").replace("${", "$${")
             keys = {"operation": operation.key, "method": operation.method, "path": path}
             cases.append(_case(operation, case_id, keys, f"cannot be filled: {error}"))
-            warnings += [] if operation.flaw else [f"{operation.key} is skipped: {error}"]
+            warnings += [] if operation.read_error else [f"{operation.key} is skipped: {error}"]
     read = outputs_read(steps.values(), graph)
     resources = {name: as_resource(pruned(graph[name], outputs)) for name, outputs in read.items()}
     # The cases of producers come first, so that a run that stops at its first failure stops at the cause.

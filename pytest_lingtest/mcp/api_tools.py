@@ -28,7 +28,7 @@ from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
-from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.spec.sources import display_name, is_url
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
@@ -115,7 +115,9 @@ class ApiTools:
             failures = check_response(spec, operation, status, body, self.session.redactor)
             documented = operation.response_for(status)
         note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
-        return results.verdict("valid", failures) | non_empty(operation=operation.key, note=note or operation.flaw)
+        return results.verdict("valid", failures) | non_empty(
+            operation=operation.key, note=note or operation.read_error
+        )
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def test_endpoint(
@@ -226,5 +228,5 @@ class ApiTools:
 def _documented_base_url(spec: Spec, source: str) -> str | None:
     """A relative server, or none at all, is relative to where the spec came from."""
     first = spec.servers[0] if spec.servers else "/"
-    url = urljoin(shown(source), first) if is_url(source) else first
+    url = urljoin(display_name(source), first) if is_url(source) else first
     return url if is_url(url) else None

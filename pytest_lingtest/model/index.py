@@ -23,7 +23,7 @@ class RouteIndex:
 
     def __init__(self, spec: Spec) -> None:
         self.schemas = spec.schemas
-        self.operations = [operation for operation in spec.operations if operation.flaw is None]
+        self.operations = [operation for operation in spec.operations if operation.read_error is None]
         self.collections: set[Shape] = set()
         """Those from which some route picks by key."""
         self._routes = {operation.key: Route.of(operation, spec.schemas) for operation in self.operations}

@@ -7,7 +7,7 @@ from typing import Any
 from pytest_lingtest.cases.steps import BODY_KEYS, Step
 from pytest_lingtest.request import styles
 from pytest_lingtest.spec.keywords import UNIONS, is_annotation, types_of
-from pytest_lingtest.spec.media import FORM, best_media, essence, is_json
+from pytest_lingtest.spec.media import FORM, bare_type, best_media, is_json
 from pytest_lingtest.spec.model import Encoding, Media, Operation, Parameter, Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -24,9 +24,9 @@ _PICTURE_NAMES = ("image", "photo", "avatar", "picture", "logo", "icon", "thumbn
 def concrete(media: Media, schemas: Schemas) -> Media:
     """A media type that can be sent, with no wildcard, whose encoding says which properties are files."""
     name, flat = media.media_type, schemas.flatten(media.schema)
-    if "*" in essence(name) or "/" not in name:
+    if "*" in bare_type(name) or "/" not in name:
         name = _instance(name, _BYTES if _is_file(flat) else JSON)
-    if not essence(name).startswith("multipart/"):
+    if not bare_type(name).startswith("multipart/"):
         return replace(media, media_type=name)
     encoding = dict(media.encoding)
     for key, item in _properties(media.schema, schemas).items():
@@ -37,7 +37,7 @@ def concrete(media: Media, schemas: Schemas) -> Media:
         if _is_file(one) or is_untyped_file or named.startswith(("image/", "audio/", "video/", _BYTES)):
             is_picture = any(word in key.lower() for word in _PICTURE_NAMES)
             kind = _instance(named if named != _BYTES else "", "image/png" if is_picture else named or "text/plain")
-            subtype = essence(kind).partition("/")[2].replace("plain", "txt")
+            subtype = bare_type(kind).partition("/")[2].replace("plain", "txt")
             encoding[key] = Encoding(kind, filename=f"example.{subtype if subtype.isalnum() else 'bin'}")
         elif named:
             encoding[key] = replace(how, content_type=_instance(named, "text/plain"))
@@ -47,7 +47,7 @@ def concrete(media: Media, schemas: Schemas) -> Media:
 def write_body(media: Media | None, value: Any) -> dict[str, Any]:
     """`content_type`, unless it is the default, and one of `body`, `form`, `multipart` and `raw`."""
     media = media or Media(JSON)
-    kind, written = essence(media.media_type), value
+    kind, written = bare_type(media.media_type), value
     if is_json(kind):
         key = "body"
     elif kind == FORM and isinstance(value, dict):
@@ -84,10 +84,10 @@ def read_body(step: Step, operation: Operation, schemas: Schemas) -> tuple[Media
 
 def _instance(pattern: str, otherwise: str) -> str:
     """A media type that falls under one that may have a wildcard."""
-    if "/" in pattern and "*" not in essence(pattern):
+    if "/" in pattern and "*" not in bare_type(pattern):
         return pattern
     by_family = {"image/*": "image/png", "text/*": "text/plain", "audio/*": "audio/mpeg", "video/*": "video/mp4"}
-    return (by_family | {"multipart/*": MULTIPART}).get(essence(pattern), otherwise)
+    return (by_family | {"multipart/*": MULTIPART}).get(bare_type(pattern), otherwise)
 
 
 def _is_file(flat: dict[str, Any]) -> bool:

@@ -14,7 +14,7 @@ from pytest_lingtest.request.values import Unfillable, Values
 from pytest_lingtest.request.values.plausible import WORD, snake
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.keywords import BROKEN, is_annotation, types_of
-from pytest_lingtest.spec.media import FORM, essence, is_json
+from pytest_lingtest.spec.media import FORM, bare_type, is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, RequestBody, Schema
 from pytest_lingtest.text.record import ABSENT
 
@@ -50,8 +50,8 @@ class Filler:
         return self._request(operation, lean)
 
     def _new_request(self, operation: Operation, lean: bool) -> RequestData:
-        if operation.flaw:
-            raise Unfillable(operation.flaw)
+        if operation.read_error:
+            raise Unfillable(operation.read_error)
         for response in operation.responses.values():
             for media in response.media:
                 self._spec.schemas.visit(media.schema)
@@ -168,14 +168,14 @@ def _body(method: str, body: RequestBody, spec: Spec, values: Values, lean: bool
 
 
 def _preference(media: Media) -> tuple[bool, ...]:
-    kind = essence(media.media_type)
+    kind = bare_type(media.media_type)
     has_files = any(how.filename for how in media.encoding.values())
     wishes = (has_files, kind == bodies.JSON, is_json(kind), kind == FORM, kind == bodies.MULTIPART, "xml" in kind)
     return tuple(not wish for wish in wishes)
 
 
 def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
-    kind, flat = essence(media.media_type), spec.schemas.flatten(media.schema)
+    kind, flat = bare_type(media.media_type), spec.schemas.flatten(media.schema)
     is_open = all(map(is_annotation, flat)) and "examples" not in flat and BROKEN not in flat
     if kind == FORM or kind.startswith("multipart/"):
         return _fields({"type": "object"} if is_open else media.schema, media, values, lean)
@@ -212,7 +212,7 @@ def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
 
 
 def _as_text(value: Any, media: Media, spec: Spec) -> Any:
-    kind = essence(media.media_type)
+    kind = bare_type(media.media_type)
     if kind.endswith("xml") and (not isinstance(value, str) or value == WORD):
         from pytest_lingtest.request.xmltext import as_xml
 

@@ -12,7 +12,7 @@ from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.media import FORM, essence
+from pytest_lingtest.spec.media import FORM, bare_type
 from pytest_lingtest.spec.model import Location, Media, Operation, Parameter
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -85,7 +85,7 @@ def _query(request: RequestData) -> tuple[dict[str, Any], list[str]]:
         else:
             fields |= styles.as_fields(parameter, value)
     for _, parameter, value in _given(request, "querystring"):
-        if essence(parameter.media_type or FORM) == FORM and isinstance(value, dict):
+        if bare_type(parameter.media_type or FORM) == FORM and isinstance(value, dict):
             fields |= bodies.write_form(Media(FORM), value)
         else:
             verbatim.append(styles.as_one(parameter, value, styles.encoded))

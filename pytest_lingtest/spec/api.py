@@ -13,7 +13,7 @@ from pytest_lingtest.spec.model import Operation, SecurityScheme
 from pytest_lingtest.spec.operations import Entry, OperationReader, mapping, status_key, text
 from pytest_lingtest.spec.references import References, SpecError
 from pytest_lingtest.spec.schemas import Schemas
-from pytest_lingtest.spec.sources import shown
+from pytest_lingtest.spec.sources import display_name
 from pytest_lingtest.spec.swagger import swagger_servers
 from pytest_lingtest.spec.templates import Router
 from pytest_lingtest.text.pointers import tokens_of
@@ -28,7 +28,7 @@ class Spec:
     """Operations and schemas are read on first use, and `warnings` grows as they are. Safe to share among threads."""
 
     def __init__(self, document: dict[str, Any], source: str, limits: Limits) -> None:
-        self.source = shown(source)
+        self.source = display_name(source)
         self.title = text(mapping(document.get("info")).get("title"))
         self.version = text(mapping(document.get("info")).get("version"))
         self.warnings: list[str] = []

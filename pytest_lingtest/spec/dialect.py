@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_lingtest.spec import keywords
-from pytest_lingtest.spec.keywords import BROKEN, DEFS, WANTED, flag, is_annotation, number
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, SELF_REQUIRED, flag, is_annotation, number
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.references import BUNDLE_KEY, References, SpecError, Target, is_reference
 
@@ -257,9 +257,9 @@ def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
     names = [str(name) for name in listed if not isinstance(name, dict | list)] if isinstance(listed, list) else []
     if isinstance(properties := node.get("properties"), dict):
         # Such a flag is no valid OpenAPI, so it guides requests but is not required of a response.
-        wanted = [name for name, item in properties.items() if isinstance(item, dict) and item.get("required") is True]
-        if wanted:
-            schema[WANTED] = wanted
+        flagged = [name for name, item in properties.items() if isinstance(item, dict) and item.get("required") is True]
+        if flagged:
+            schema[SELF_REQUIRED] = flagged
     if names:
         schema["required"] = list(dict.fromkeys(names))
 

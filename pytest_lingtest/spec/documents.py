@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.spec.sources import display_name, is_url
 from pytest_lingtest.text.files import decode_text, read_bytes
 from pytest_lingtest.text.jsontext import flawless_json, parse_json
 
@@ -23,9 +23,9 @@ def read_document(source: str, limits: Limits) -> tuple[Any, str]:
         data, found_at = read_bytes(Path(source), limits), source
     if isinstance(document := flawless_json(data, limits), dict):
         return document, found_at
-    text = decode_text(data, shown(source))
+    text = decode_text(data, display_name(source))
     del data  # A large file need not be held twice while it is parsed.
-    return _parse(text, shown(source), limits), found_at
+    return _parse(text, display_name(source), limits), found_at
 
 
 def _parse(text: str, where: str, limits: Limits) -> Any:

@@ -10,7 +10,7 @@ from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.config.run_settings import RunSettings
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.http.transport import Deadline, NetworkTransport
-from pytest_lingtest.spec.sources import is_url, may_refer, shown
+from pytest_lingtest.spec.sources import display_name, is_url, may_refer
 from pytest_lingtest.text.access import access_policy
 
 _LONGEST_FETCH_S = 1e6  # sockets refuse a far longer wait
@@ -31,12 +31,12 @@ def fetch(url: str, limits: Limits) -> tuple[bytes, str]:
         problem, remedy = f"timed out, not complete within {limits.timeout:g} s", "Raise timeout to wait longer."
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, *_CONNECTION_ERRORS) as error:
         problem = str(error) or type(error).__name__
-    raise InputError(f"cannot fetch the spec: {problem}", where=shown(url), remedy=remedy)
+    raise InputError(f"cannot fetch the spec: {problem}", where=display_name(url), remedy=remedy)
 
 
 def _follow(client: httpx.Client, url: str, limits: Limits) -> tuple[bytes, str]:
     """One deadline holds for all of the redirects."""
-    where, deadline = shown(url), Deadline(time.monotonic() + min(limits.timeout, _LONGEST_FETCH_S))
+    where, deadline = display_name(url), Deadline(time.monotonic() + min(limits.timeout, _LONGEST_FETCH_S))
     for _ in range(_MAX_REDIRECTS):
         access_policy.get().before_send(url)
         with client.stream("GET", url, extensions={"deadline": deadline}) as response:
@@ -51,8 +51,8 @@ def _redirected(url: str, location: str, limits: Limits) -> str:
     if may_refer(url, target, limits) and is_url(target):
         return target
     raise InputError(
-        f"it redirects to another origin, {shown(target)}",
-        where=shown(url),
+        f"it redirects to another origin, {display_name(target)}",
+        where=display_name(url),
         remedy="Give that URL, or add its origin to allow_refs.",
     )
 

@@ -10,7 +10,7 @@ from pytest_lingtest.spec.model import Schema
 DEFS = "#/$defs/"
 BROKEN = "x-lingtest-broken"
 """Holds the reason why a schema could not be read. Such a schema accepts everything."""
-WANTED = "x-lingtest-wanted"
+SELF_REQUIRED = "x-lingtest-wanted"
 """Lists the properties that say `required: true` of themselves."""
 
 UNIONS = ("oneOf", "anyOf")

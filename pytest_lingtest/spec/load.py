@@ -9,7 +9,7 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.documents import read_document
 from pytest_lingtest.spec.operations import text
-from pytest_lingtest.spec.sources import shown
+from pytest_lingtest.spec.sources import display_name
 
 _DEFAULT_LIMITS = Limits()
 _OTHER_DOCUMENTS = {
@@ -31,11 +31,11 @@ def parse_spec(document: Any, source: str = "spec", limits: Limits = _DEFAULT_LI
     try:
         return _spec(_as_json(document), source, limits)
     except RecursionError:
-        raise InputError("the document contains itself or is nested too deeply", where=shown(source)) from None
+        raise InputError("the document contains itself or is nested too deeply", where=display_name(source)) from None
 
 
 def _spec(document: Any, source: str, limits: Limits) -> Spec:
-    where = shown(source)
+    where = display_name(source)
     if not isinstance(document, dict):
         problem = "the document is empty" if document is None else "this is not an OpenAPI document"
         raise InputError(problem, where=where, remedy=_REMEDY)

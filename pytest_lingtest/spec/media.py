@@ -9,7 +9,7 @@ from pytest_lingtest.spec.schemas import Schemas
 FORM = "application/x-www-form-urlencoded"
 
 
-def essence(media_type: str) -> str:
+def bare_type(media_type: str) -> str:
     """A media type in lower case, without its parameters."""
     return media_type.partition(";")[0].strip().lower()
 
@@ -17,7 +17,7 @@ def essence(media_type: str) -> str:
 @lru_cache(maxsize=256)
 def is_json(media_type: str) -> bool:
     """Whether a body of this type is one JSON value."""
-    subtype = essence(media_type).partition("/")[2]
+    subtype = bare_type(media_type).partition("/")[2]
     return subtype in ("json", "x-json") or subtype.endswith("+json") or subtype.startswith("x-amz-json")
 
 
@@ -37,7 +37,7 @@ def best_media(media: Sequence[Media], content_type: str | None) -> Media | None
 
 @lru_cache(maxsize=256)
 def _rank(documented: str, actual: str) -> int | None:
-    ours, theirs = essence(documented), essence(actual)
+    ours, theirs = bare_type(documented), bare_type(actual)
     if ours == theirs:
         wanted, given = _parameters(documented), _parameters(actual)
         return 0 if wanted == given else 1 if wanted <= given else 2

@@ -88,7 +88,7 @@ class Operation:
     `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
     are all needed; an empty alternative makes credentials optional. `scopes` has the OAuth scopes by scheme.
     `public` is set where the operation itself says that it takes no credentials, and the spec does not just omit them.
-    `unplaced` has the path parameters that the template lacks. `flaw` says why the operation could not be read.
+    `stray_path_parameters` are those that the template lacks. `read_error` says why the operation could not be read.
     """
 
     method: str
@@ -99,13 +99,13 @@ class Operation:
     tags: tuple[str, ...] = ()
     deprecated: bool = False
     parameters: tuple[Parameter, ...] = ()
-    unplaced: tuple[Parameter, ...] = ()
+    stray_path_parameters: tuple[Parameter, ...] = ()
     body: RequestBody | None = None
     responses: Mapping[str, Response] = field(default_factory=dict)
     security: tuple[tuple[str, ...], ...] = ()
     scopes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     public: bool = False
-    flaw: str | None = None
+    read_error: str | None = None
 
     @property
     def key(self) -> str:

@@ -61,7 +61,7 @@ class OperationReader:
         self._where = ""
 
     def read(self, entry: Entry) -> Operation:
-        """Never fails: an operation that cannot be read says why in `flaw`."""
+        """Never fails: an operation that cannot be read says why in `read_error`."""
         operation = Operation(entry.method, entry.path)
         self._where = operation.key
         try:
@@ -71,10 +71,10 @@ class OperationReader:
             operation = self._with_request(operation, node, entry.item)
             operation = replace(operation, responses=self._responses(node))
         except (SpecError, RecursionError) as error:
-            flaw = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
-            self._dialect.warn(f"{operation.key}: {flaw}")
-            return replace(operation, flaw=flaw)
-        return replace(operation, flaw=self._dialect.broken[0]) if self._dialect.broken else operation
+            problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
+            self._dialect.warn(f"{operation.key}: {problem}")
+            return replace(operation, read_error=problem)
+        return replace(operation, read_error=self._dialect.broken[0]) if self._dialect.broken else operation
 
     def _object(self, node: Any, what: str) -> dict[str, Any]:
         found = self._follow(node)
@@ -106,10 +106,10 @@ class OperationReader:
         undeclared = [name for name in names if ("path", name) not in found]
         parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
         body = node.get("requestBody") or swagger.upgraded_body(written, self._media_types(node, "consumes"))
-        unplaced = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
-        for stray in unplaced:
+        strays = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
+        for stray in strays:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
-        return replace(operation, parameters=tuple(parameters), unplaced=unplaced, body=self._body(body))
+        return replace(operation, parameters=tuple(parameters), stray_path_parameters=strays, body=self._body(body))
 
     def _parameters(self, written: list[dict[str, Any]]) -> dict[tuple[str, str], Parameter]:
         """By location and name, so that an operation's own replace those of its path."""

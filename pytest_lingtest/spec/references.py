@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.spec.documents import read_document
-from pytest_lingtest.spec.sources import is_url, may_refer, shown
+from pytest_lingtest.spec.sources import display_name, is_url, may_refer
 from pytest_lingtest.text.pointers import pointer, tokens_of
 
 BUNDLE_KEY = "x-lingtest-files"
@@ -55,7 +55,7 @@ class References:
             try:
                 self._targets[reference] = self._find(reference.strip())
             except ValueError as error:
-                raise SpecError(f"$ref {shown(reference)} is not a valid reference ({error})") from None
+                raise SpecError(f"$ref {display_name(reference)} is not a valid reference ({error})") from None
         return self._targets[reference]
 
     def follow(self, node: Any) -> Any:
@@ -161,7 +161,7 @@ class References:
         from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
 
         if is_url(uri) and uri in self._names:
-            raise SpecError(f"{shown(uri)} is the $id of a schema")
+            raise SpecError(f"{display_name(uri)} is the $id of a schema")
         if not is_url(uri) and not uri.startswith("file:///"):
             raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
         source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
@@ -171,7 +171,7 @@ class References:
                 f"$ref {self._named(uri)} is outside the spec's {bounds}; to allow it, add its place to allow_refs"
             )
         if len(self._documents) > _MAX_DOCUMENTS:
-            raise LimitError(f"refers to more than {_MAX_DOCUMENTS:,} documents", where=shown(self._source))
+            raise LimitError(f"refers to more than {_MAX_DOCUMENTS:,} documents", where=display_name(self._source))
         try:
             document, found_at = read_document(source, self._limits)
         except LimitError:
@@ -184,7 +184,7 @@ class References:
         """A document's address relative to the spec, which is the same on every machine."""
         base, parts = self._uri.partition("?")[0].split("/")[:-1], uri.split("/")
         if base[:3] != parts[:3]:
-            return shown(uri)
+            return display_name(uri)
         shared = next((n for n, pair in enumerate(zip(base, parts, strict=False)) if pair[0] != pair[1]), len(base))
         return unquote("/".join([".."] * (len(base) - shared) + parts[shared:]))
 

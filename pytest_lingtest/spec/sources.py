@@ -13,7 +13,7 @@ def is_url(source: object) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
-def shown(source: str) -> str:
+def display_name(source: str) -> str:
     """A source as messages name it: a URL loses its credentials and its query, which can hold a key."""
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pytest_lingtest.spec.keywords import flag
-from pytest_lingtest.spec.media import FORM, essence, is_json
+from pytest_lingtest.spec.media import FORM, bare_type, is_json
 
 _NOT_SCHEMA = frozenset({"name", "in", "required", "description", "collectionFormat", "allowEmptyValue", "examples"})
 _STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -31,7 +31,7 @@ def upgraded_body(parameters: list[dict[str, Any]], consumes: list[str]) -> dict
     properties = {name: _schema(node) | {"description": node.get("description")} for name, node in fields.items()}
     arrays = {name: upgraded_parameter(node) for name, node in fields.items() if node.get("type") == "array"}
     encoding = {name: {"style": node["style"] or "form", "explode": node["explode"]} for name, node in arrays.items()}
-    forms = [name for name in consumes if essence(name) == FORM or essence(name).startswith("multipart/")]
+    forms = [name for name in consumes if bare_type(name) == FORM or bare_type(name).startswith("multipart/")]
     if any(node.get("type") == "file" for node in fields.values()):
         forms = ["multipart/form-data"]
     media = {"schema": {"type": "object", "required": required, "properties": properties}, "encoding": encoding}

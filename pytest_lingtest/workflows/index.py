@@ -16,7 +16,7 @@ from pytest_lingtest.cases.suite import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for
-from pytest_lingtest.spec.sources import is_url, shown
+from pytest_lingtest.spec.sources import display_name, is_url
 from pytest_lingtest.text.files import read_text, relative_path
 from pytest_lingtest.text.jsontext import parse_json
 from pytest_lingtest.text.store import read_artifact
@@ -42,7 +42,7 @@ def index(sources: Iterable[str | Path], settings: Settings) -> IndexOutcome:
     found: dict[str, list[Chunk]] = {}
     warnings = []
     for source, named in _files(sources):
-        name = shown(source) if isinstance(source, str) else relative_path(source, path.parent)
+        name = display_name(source) if isinstance(source, str) else relative_path(source, path.parent)
         try:
             found[name] = list(_chunks(source, name, settings, masker))
         except InputError as error:

@@ -177,13 +177,13 @@ def test_references_that_pile_up_are_given_up_with_a_warning(levels, width):
 )
 def test_a_flaw_costs_its_operation_alone(operation, flaw):
     spec = parse_spec({"openapi": "3.0.3", "paths": {"/a": {"get": operation, "put": {}}}})
-    assert [one.flaw for one in spec.operations] == [flaw, None]
+    assert [one.read_error for one in spec.operations] == [flaw, None]
     assert spec.warnings == [f"GET /a: {flaw}"]
 
 
 def test_a_flaw_in_an_error_response_is_only_a_warning():
     spec = spec_with({"responses": {"204": {}, "500": {"$ref": "#/gone"}}})
-    assert (spec.operations[0].flaw, list(spec.operations[0].responses)) == (None, ["204", "500"])
+    assert (spec.operations[0].read_error, list(spec.operations[0].responses)) == (None, ["204", "500"])
     assert spec.warnings == ["POST /things: response 500: $ref #/gone points at nothing"]
 
 
@@ -211,7 +211,7 @@ def test_a_file_outside_the_project_is_opt_in(save, tmp_path, reference):
     (tmp_path / "outside.yaml").write_text("type: integer")
     path = save("api.json", answering({"$ref": reference}))
     (path.parent / "link.yaml").symlink_to(tmp_path / "outside.yaml")
-    flaw = load_spec(path).operations[0].flaw
+    flaw = load_spec(path).operations[0].read_error
     assert "outside the spec's project" in flaw
     assert "allow_refs" in flaw
     assert str(tmp_path) not in flaw
@@ -229,9 +229,12 @@ def test_a_spec_from_a_url_refers_to_its_own_origin_alone(save):
 
         assert not accepts(loaded("n.json"), "text")
         assert loaded("n.json").source == f"{home.url}/v1/api"
-        assert "outside the spec's origin" in loaded(number.as_uri()).operations[0].flaw
-        assert "outside the spec's origin" in loaded(f"{other.url}/n.json").operations[0].flaw
-        assert "allow_refs" in load_spec(save("a.json", answering({"$ref": f"{other.url}/n.json"}))).operations[0].flaw
+        assert "outside the spec's origin" in loaded(number.as_uri()).operations[0].read_error
+        assert "outside the spec's origin" in loaded(f"{other.url}/n.json").operations[0].read_error
+        assert (
+            "allow_refs"
+            in load_spec(save("a.json", answering({"$ref": f"{other.url}/n.json"}))).operations[0].read_error
+        )
         assert other.seen == []
         assert not accepts(loaded(f"{other.url}/n.json", allow_refs=(other.url,)), "text")
 

@@ -12,7 +12,7 @@ from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.spec.sources import shown as without_credentials
+from pytest_lingtest.spec.sources import display_name
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.init import InitOutcome, init
 
@@ -36,7 +36,7 @@ def _summary(done: InitOutcome, output: Path, settings: Settings) -> Iterator[st
     cases = done.generated.cases
     skipped = sum(bool(case.skip) for case in cases)
     note = f' ({skipped} marked "skip", each with its reason)' if skipped else ""
-    yield f"Read {without_credentials(done.source)}."
+    yield f"Read {display_name(done.source)}."
     yield f"{'Wrote' if done.generated.changed else 'Kept'} {output}: {counted(len(cases), 'case')}{note}."
     if done.config:
         yield f"Wrote {done.config}, which points at {done.target}."

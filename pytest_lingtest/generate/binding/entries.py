@@ -72,7 +72,7 @@ def pruned(step: BoundStep, kept: Iterable[str] = ()) -> BoundStep:
 
 def _request_of(step: Step, model: ApiModel) -> RequestData | None:
     operation = model.spec.called(step.method, step.path, step.operation)
-    if operation is None or operation.flaw or operation.method != step.method:
+    if operation is None or operation.read_error or operation.method != step.method:
         return None
     try:
         return read(step, operation, model.spec)

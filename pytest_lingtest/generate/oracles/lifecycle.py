@@ -109,7 +109,7 @@ def _reader(base: BaseCase, path: str) -> Operation | None:
     """The GET of a path, if it takes nothing but that path."""
     reader = base.spec.called("GET", path)
     deleter = base.spec.called("DELETE", path)
-    if reader is None or reader.flaw or (deleter and deleter.path != reader.path):
+    if reader is None or reader.read_error or (deleter and deleter.path != reader.path):
         return None
     asked = (it for it in reader.parameters if it.required and it.location != "path")
     return reader if all(left_out(parameter, base.spec) for parameter in asked) else None

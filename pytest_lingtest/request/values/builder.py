@@ -10,7 +10,7 @@ from typing import Any, Self
 from pytest_lingtest.request.values import scalars
 from pytest_lingtest.request.values.examples import prepared
 from pytest_lingtest.spec import patterns
-from pytest_lingtest.spec.keywords import BROKEN, UNIONS, WANTED, is_annotation, json_type, types_of
+from pytest_lingtest.spec.keywords import BROKEN, SELF_REQUIRED, UNIONS, is_annotation, json_type, types_of
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -209,7 +209,7 @@ class Values:
     def _objects(self, flat: dict[str, Any], spot: _Spot) -> Iterator[dict[str, Any]]:
         properties = flat.get("properties", {})
         writable = [name for name, item in properties.items() if not self._schemas.flatten(item).get("readOnly")]
-        needed = [*flat.get("required", ()), *flat.get(WANTED, ())]
+        needed = [*flat.get("required", ()), *flat.get(SELF_REQUIRED, ())]
         needed = [name for name in needed if name not in properties or name in writable]
         base = self._grown({}, needed, flat, spot)
         if base is None:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from pytest_lingtest.spec.dialect import retyped
-from pytest_lingtest.spec.keywords import UNIONS, WANTED, size_of, types_of
+from pytest_lingtest.spec.keywords import SELF_REQUIRED, UNIONS, size_of, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -38,7 +38,7 @@ def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
         return retyped(value, types_of(flat))
     properties, others = flat.get("properties", {}), flat.get("additionalProperties", True)
     drops_optional = lean and not any(union in flat for union in UNIONS)
-    needed = (*flat.get("required", ()), *flat.get(WANTED, ()))
+    needed = (*flat.get("required", ()), *flat.get(SELF_REQUIRED, ()))
 
     def stays(name: str) -> bool:
         if name not in properties:

@@ -8,7 +8,7 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.headers import header_value
-from pytest_lingtest.spec.media import best_media, describes_json, essence, is_json
+from pytest_lingtest.spec.media import bare_type, best_media, describes_json, is_json
 
 # Refusals that HTTP itself defines. Few specs list them all, so a case that asks for one may get it.
 _REFUSALS = frozenset({400, 401, 403, 404, 405, 409, 422})
@@ -40,7 +40,7 @@ def check_contract(operation: model.Operation, response: Response, spec: Spec) -
     documented = operation.response_for(response.status)
     if documented is not None:
         return [*_headers(documented, response, spec), *_body(operation, documented, response, spec)]
-    if not operation.responses or operation.flaw:
+    if not operation.responses or operation.read_error:
         return []
     listed, status = ", ".join(operation.responses), str(response.status)
     message = f"the spec does not list {status} for {operation.key}"
@@ -68,7 +68,7 @@ def _body(operation: model.Operation, documented: model.Response, response: Resp
         return  # an empty file or text needs no Content-Type
     media = best_media(documented.media, content_type)
     if media is None:
-        listed, got = " or ".join(one.media_type for one in documented.media), essence(content_type) or "none"
+        listed, got = " or ".join(one.media_type for one in documented.media), bare_type(content_type) or "none"
         yield Failure(check="content_type", message=f"expected {listed}, got {got}", expected=listed, actual=got)
     elif is_json(content_type) and describes_json(media, spec.schemas):
         if problem := response.json_problem():

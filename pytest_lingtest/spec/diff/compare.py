@@ -63,10 +63,12 @@ def _compare(
         yield Finding("operation-added", "was added")
     elif now is None:
         yield Finding("operation-removed", "was removed" + ("; it was deprecated" if was.deprecated else ""))
-    elif was.flaw or now.flaw:
-        if not (was.flaw and now.flaw):
-            side = "old" if was.flaw else "new"
-            yield Finding("operation-unreadable", f"cannot be compared; in the {side} spec: {was.flaw or now.flaw}")
+    elif was.read_error or now.read_error:
+        if not (was.read_error and now.read_error):
+            side = "old" if was.read_error else "new"
+            yield Finding(
+                "operation-unreadable", f"cannot be compared; in the {side} spec: {was.read_error or now.read_error}"
+            )
     else:
         yield from (Finding(rule, message) for rule, message in compare_security(was, now, old, new))
         yield from comparison.compare(was, now)

@@ -63,7 +63,7 @@ class OperationComparison:
             yield Finding("operation-deprecated", "is now deprecated")
         if old.operation_id and old.operation_id != new.operation_id:
             yield Finding("operation-id-changed", f"id changed from {old.operation_id} to {new.operation_id or 'none'}")
-        before, after = (_by_identity(side.parameters + side.unplaced, side.path) for side in (old, new))
+        before, after = (_by_identity(side.parameters + side.stray_path_parameters, side.path) for side in (old, new))
         yield from self._parameters(before, after, "{location} parameter {name}", self.sent)
         yield from self._body(old.body, new.body)
         yield from self._responses(old.responses, new.responses)
