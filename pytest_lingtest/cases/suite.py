@@ -71,9 +71,6 @@ class SuiteLoader:
             self._loaded[key] = self.assemble(file, path, source, (*including, key))
         return self._loaded[key]
 
-    def clear(self) -> None:
-        self._loaded.clear()
-
     def assemble(self, file: CaseFile, path: Path | None, source: Source, including: tuple[Path, ...] = ()) -> Suite:
         folder = path.parent if path else Path()
         includes: list[Suite] = []

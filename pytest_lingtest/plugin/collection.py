@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from pytest_lingtest.cases.suite import Suite, SuiteLoader, is_case_file
-from pytest_lingtest.cli.garbage import collector_paused
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.execution import Execution, execution_of
-from pytest_lingtest.plugin.items import CASE, CaseModule, release
+from pytest_lingtest.plugin.items import CASE, CaseModule
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import worded
@@ -26,7 +25,6 @@ class SuiteCollector(CaseModule):
     @abstractmethod
     def load(self, collection: "Collection") -> Suite: ...
 
-    @collector_paused()
     def collect(self) -> list[pytest.Function]:
         try:
             if (collection := _collection_of(self.config)) is None:
@@ -35,8 +33,7 @@ class SuiteCollector(CaseModule):
         except LingtestError as error:
             raise self.CollectError(worded(error, self.config)) from None
         collection.suites[suite] = None
-        collection.items += (items := list(self.items_of(suite, collection.execution.run)))
-        return items
+        return list(self.items_of(suite, collection.execution.run))
 
 
 class CaseFile(SuiteCollector):
@@ -59,7 +56,6 @@ class Collection:
         self.execution = execution
         self.loader = SuiteLoader(settings_of(config))
         self.suites: dict[Suite, None] = {}
-        self.items: list[pytest.Item] = []
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         chosen = self._chosen(config)
@@ -71,15 +67,6 @@ class Collection:
         if dropped:
             config.hook.pytest_deselected(items=dropped)
             items[:] = kept
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self) -> None:
-        """pytest and Python end by searching all that is left for garbage, several times. Letting go is quicker."""
-        for item in self.items:
-            release(item)
-        self.suites.clear()
-        self.loader.clear()
-        self.execution.forget_suites()
 
     def _chosen(self, config: pytest.Config) -> set[tuple[Suite, str]]:
         """Bad input is noted and not raised, which would crash an xdist worker."""

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,7 +38,8 @@ class Connection:
         self._config = config
         self._hooks = _HooksOfTest(config.hook)
         self._opened: tuple[Target, Runner] | LingtestError | None = None
-        self._view: tuple[tuple[Any, ...], Target] | None = None
+        # A case uses two views: one for its default client, and one for its own requests.
+        self._views: deque[tuple[tuple[Any, ...], Target]] = deque(maxlen=2)
         self._redactors = [redactor_for(settings_of(config))]
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
@@ -66,10 +68,10 @@ class Connection:
         """The target as these values of the fixtures make it."""
         target, _ = self.open(item)
         given = (base_url, client, auth, dict(variables or {}))
-        if self._view is None or self._view[0] != given:
-            self._view = given, target.using(*given)
-            outcome_of(self._config).circumstances.base_urls.add(self._view[1].base_url)
-        return self._view[1]
+        if (view := next((view for values, view in self._views if values == given), None)) is None:
+            self._views.append((given, view := target.using(*given)))
+            outcome_of(self._config).circumstances.base_urls.add(view.base_url)
+        return view
 
     def learn(self, auth: Any) -> None:
         """Know the `lingtest_auth` fixture's secret before anything is sent, since a traceback can show it."""
@@ -94,7 +96,8 @@ class Connection:
         finally:
             if isinstance(self._opened, tuple):
                 self._opened[0].close()
-            self._opened = self._view = None
+            self._opened = None
+            self._views.clear()
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import fixtures, verdicts
+from pytest_lingtest.plugin.client import LazyClient
 from pytest_lingtest.plugin.connection import Connection, orderly_interrupt
-from pytest_lingtest.plugin.items import CASE, Case
+from pytest_lingtest.plugin.items import CASE, BoundCase
 from pytest_lingtest.plugin.outcome import outcome_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.shortcut import Shortcut
 from pytest_lingtest.run.results import result_of
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.workflows.run import SpecCache
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 _RESULT = pytest.StashKey[TestResult]()
-_DEFAULT_CLIENT = pytest.StashKey[httpx.Client]()
+_DEFAULT_CLIENT = pytest.StashKey[LazyClient]()
 
 
 class Execution:
@@ -36,27 +36,22 @@ class Execution:
         self._outcome = outcome_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
-        self._shortcut = Shortcut()
-        self._item: pytest.Item | None = None
         self._suites_in_use: dict[Suite, None] = {}
 
-    def run(self) -> None:
+    def run(self, item: pytest.Function) -> None:
         """The body of every case's test."""
         __tracebackhide__ = True
-        item = self._item
-        assert isinstance(item, pytest.Function)
         bound = item.stash[CASE]
         self._fixtures_in_use.update(item.fixturenames)
-        self._shortcut.learn_from(item)
         try:
             result = self._result(item, bound)
         except LingtestError as error:
             problem = verdicts.worded(self._connection.mask(str(error)), item.config)
             result = result_of(bound.case, bound.suite, "error", error=problem)
-        item.stash[_RESULT] = result = bound.placed(result)
+        item.stash[_RESULT] = result = bound.with_file_name(result)
         verdicts.raise_outcome(result)
 
-    def _result(self, item: pytest.Function, bound: Case) -> TestResult:
+    def _result(self, item: pytest.Function, bound: BoundCase) -> TestResult:
         values: list[Any] = [item.funcargs.get(name) for name in fixtures.NAMES]
         base_url, auth, variables, client = values
         target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
@@ -83,19 +78,13 @@ class Execution:
 
     def client_for(self, request: pytest.FixtureRequest, base_url: str | None, auth: Any) -> httpx.Client:
         """The default `lingtest_client`."""
-        self._fixtures_in_use.update(request.fixturenames)
         target = self._connection.view(request.node, base_url, auth)
         if CASE in request.node.stash:
-            request.node.stash[_DEFAULT_CLIENT] = client = target.client()
-            request.addfinalizer(partial(request.node.stash.__delitem__, _DEFAULT_CLIENT))
+            request.node.stash[_DEFAULT_CLIENT] = client = LazyClient(target)
             return client
-        _ = target.address  # without one, say so now and not at the test's first request
+        self._fixtures_in_use.update(request.fixturenames)
+        _ = target.address  # raises if there is no base URL, now and not at the test's first request
         return target.client()
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._item = item
-        self._shortcut.apply_to(item)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
@@ -108,8 +97,6 @@ class Execution:
             raise
         name = fixturedef.argname
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
-        if name in fixtures.NAMES:
-            self._shortcut.watch(name, request, overrides=overrides)
         if overrides and name == "lingtest_auth":
             self._connection.learn(value)
         if overrides or request.scope != "function":
@@ -136,10 +123,10 @@ class Execution:
         if bound or any(name in getattr(item, "fixturenames", ()) for name in fixtures.NAMES):
             verdicts.conceal(call, report, self._connection.mask)
         if bound and not result and call.when != "teardown" and not report.passed:
-            result = bound.placed(_never_run(bound, report))
+            result = bound.with_file_name(_never_run(bound, report))
         if bound and result:
             self._suites_in_use[bound.suite] = None
-            verdicts.label(result, item)
+            verdicts.label(result, item, report)
             self._outcome.record(result, report)
         return report
 
@@ -153,21 +140,16 @@ class Execution:
         self._outcome.circumstances.operations |= self.specs.operations(readable)
         return (yield)
 
-    def forget_suites(self) -> None:
-        self._suites_in_use.clear()
-        self._bad_specs.clear()
-        self.specs.clear()
-
 
 def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Client | None:
     """An override's client, or the default one if a fixture has added something to it."""
     default = item.stash.get(_DEFAULT_CLIENT, None)
     if default is None or given not in (None, default):
         return given
-    return default if default.headers or default.params or default.cookies or default.auth else None
+    return default if default.is_customised else None
 
 
-def _never_run(bound: Case, report: pytest.TestReport) -> TestResult:
+def _never_run(bound: BoundCase, report: pytest.TestReport) -> TestResult:
     """The result of a case that a mark or a fixture kept from the engine."""
     if isinstance(report.longrepr, tuple):
         return result_of(bound.case, bound.suite, "skipped", reason=report.longrepr[2].removeprefix("Skipped: "))

@@ -53,13 +53,6 @@ def lingtest_client(request: pytest.FixtureRequest, lingtest_base_url: str | Non
     pytest.fail(problem, pytrace=False)
 
 
-def overridden(config: pytest.Config) -> list[str]:
-    """Those of the four for which a plugin or a conftest.py has a function of its own."""
-    plugins = config.pluginmanager.get_plugins()
-    defaults = {name: globals()[name] for name in NAMES}
-    return [name for name, ours in defaults.items() if any(getattr(one, name, ours) is not ours for one in plugins)]
-
-
 def _settings(config: pytest.Config) -> Settings:
     from pytest_lingtest.errors import LingtestError
     from pytest_lingtest.plugin.settings import settings_of

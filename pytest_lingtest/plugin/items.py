@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,15 +19,15 @@ from pytest_lingtest.run.results import file_name
 
 
 @dataclass(frozen=True)
-class Case:
-    """What an item stands for."""
+class BoundCase:
+    """The case that a pytest item runs, and where it is written."""
 
     suite: Suite
     case: TestCase
     path: Path
     file: str
 
-    def placed(self, result: TestResult) -> TestResult:
+    def with_file_name(self, result: TestResult) -> TestResult:
         """The result with the file's name as it was at collection, since a fixture may change the working folder."""
         return result if result.file == self.file else result.model_copy(update={"file": self.file})
 
@@ -34,24 +35,7 @@ class Case:
         return self.path, (self.suite.line_of(self.case.id) or 1) - 1, printable(self.case.id)
 
 
-CASE = pytest.StashKey[Case]()
-
-
-@dataclass(frozen=True)
-class _Pattern:
-    """What pytest made of a case that nothing parametrises, for the other cases with its marks.
-
-    They get the same fixtures, but declare only overrides, which other plugins must see: pytest-rerunfailures tries a
-    failed one again. Having pytest look up our defaults for each would add a twentieth to a run.
-    """
-
-    test: Callable[[], None]
-    fixture_names: tuple[str, ...]
-
-    def item(self, parent: pytest.Module, name: str) -> pytest.Function:
-        item = pytest.Function.from_parent(parent, name=name, callobj=self.test)
-        item.fixturenames = list(self.fixture_names)
-        return item
+CASE = pytest.StashKey[BoundCase]()
 
 
 class CaseModule(pytest.Module):
@@ -65,43 +49,40 @@ class CaseModule(pytest.Module):
     def funcnamefilter(self, name: str) -> bool:
         return True
 
-    def items_of(self, suite: Suite, run: Callable[[], None]) -> Iterator[pytest.Function]:
+    def items_of(self, suite: Suite, run: Callable[[pytest.Function], None]) -> Iterator[pytest.Function]:
         """An item for each case, or several under a parametrised fixture."""
         file = file_name(self.path)
-        patterns: dict[tuple[str, ...], _Pattern] = {}
+        function_with = cache(partial(self._test_function, run))  # cases with the same marks share one
         for case in suite.cases:
-            name, marks = printable(case.id), _marks_of(case)
-            if marks in patterns:
-                items = [patterns[marks].item(self, name)]
-            else:
-                items = self._generate(name, self._test_function(run, marks, fixtures.NAMES))
-                if len(items) == 1 and not hasattr(items[0], "callspec"):
-                    test = self._test_function(run, marks, fixtures.overridden(self.config))
-                    patterns[marks] = _Pattern(test, tuple(items[0].fixturenames))
-            for item in items:
-                self._bind(item, Case(suite, case, self.path, file))
+            bound = BoundCase(suite, case, self.path, file)
+            for item in self._make_items(printable(case.id), function_with(_marks_of(case))):
+                self._bind(item, bound)
                 yield item
 
-    def _test_function(self, run: Callable[[], None], marks: Sequence[str], uses: Sequence[str]) -> Callable[[], None]:
-        # The fixtures are not parameters, since a traceback would print their values.
-        def case() -> None:
+    def _test_function(self, run: Callable[[pytest.Function], None], marks: Sequence[str]) -> Callable[..., None]:
+        # Our fixtures are not parameters, since a traceback would print their values.
+        @pytest.mark.usefixtures(*fixtures.NAMES)
+        def case(request: pytest.FixtureRequest) -> None:
             __tracebackhide__ = True
-            run()
+            run(request.node)
 
-        if uses:
-            pytest.mark.usefixtures(*uses)(case)
         for mark in marks:
             register_mark(self.config, mark)
             getattr(pytest.mark, mark)(case)
         return case
 
-    def _generate(self, name: str, test: Callable[[], None]) -> list[pytest.Function]:
+    def _make_items(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
         """The items that pytest makes of a test function of this name."""
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(vars(self.obj), name, test)
+        namespace = vars(self.obj)
+        before = namespace.copy()
+        namespace[name] = test
+        try:
             return list(self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=test) or ())
+        finally:  # an id such as `setup_module` must not stay in the module, where pytest gives it a meaning
+            del namespace[name]
+            namespace.update(before)
 
-    def _bind(self, item: pytest.Function, bound: Case) -> None:
+    def _bind(self, item: pytest.Function, bound: BoundCase) -> None:
         item.stash[CASE] = bound
         # pytest makes parametrised items itself, so a subclass could not say where they come from.
         item.reportinfo = bound.reportinfo  # type: ignore[method-assign]
@@ -109,12 +90,6 @@ class CaseModule(pytest.Module):
             item.add_marker(pytest.mark.allure_description(bound.case.title))
         if bound.case.skip:
             item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
-
-
-def release(item: pytest.Item) -> None:
-    """Undo an item's tie to its case."""
-    if CASE in item.stash:
-        del item.stash[CASE], item.reportinfo
 
 
 def register_mark(config: pytest.Config, name: str) -> None:

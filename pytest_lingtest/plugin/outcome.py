@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import worded
+from pytest_lingtest.plugin.verdicts import is_error, worded
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
@@ -74,8 +74,16 @@ class Publisher:
         """A test that is run again replaces its earlier result."""
         self._results[report.nodeid, getattr(report, "worker_id", "")] = result
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        return ("error", "E", "ERROR") if is_error(report) else None
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._config.getoption("xmlpath", None) and any(each.status == "error" for each in self._results.values()):
+            from pytest_lingtest.plugin.junit import mark_errors
+
+            mark_errors(self._config)
         self._lines += [f"warning: {worded(warning, self._config)}" for warning in sorted(self.circumstances.warnings)]
         refusal = self.circumstances.refusal
         only_looked = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
@@ -85,7 +93,6 @@ class Publisher:
                 self._publish(self._report(session))
             except LingtestError as error:
                 refusal = str(error)
-        self._results.clear()  # or the garbage collector would search them several times as the process ends
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if refusal:
             self._problems.append(worded(refusal, self._config))

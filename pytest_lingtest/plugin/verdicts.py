@@ -12,6 +12,9 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.report.failure import describe, headline
 from pytest_lingtest.report.text import one_line, printable, properties
 
+ERROR_PROPERTY = ("lingtest_status", "error")
+"""The user property of a case that could not be judged. It reaches xdist's controller, and the JUnit file."""
+
 
 def worded(problem: object, config: pytest.Config) -> str:
     """One line, with paths as they would be typed where pytest was started."""
@@ -41,16 +44,20 @@ def present(result: TestResult, item: pytest.Item, report: pytest.TestReport) ->
         sent_nothing = result.status == "error" and not result.exchanges
         text = printable(f"{result.file}:{line}: {result.error}") if sent_nothing else describe(result)
         report.longrepr = _plain(text, headline(result), path, line)
-    if result.status == "error":
-        # To pytest, a test that could not be judged is one whose setup failed; only then does it say "error".
-        report.when = "setup"
 
 
-def label(result: TestResult, item: pytest.Item) -> None:
+def is_error(report: pytest.TestReport) -> bool:
+    """Whether this is the call of a case that could not be judged."""
+    return report.when == "call" and report.failed and ERROR_PROPERTY in report.user_properties
+
+
+def label(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
     """Give JUnit, and Allure if it is on, the operation and the requirement."""
     facts = properties(result)
-    names = {name for name, _ in facts}
-    item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] not in names), *facts]
+    ours = [*facts, ERROR_PROPERTY] if result.status == "error" else facts
+    names = {name for name, _ in (*facts, ERROR_PROPERTY)}  # a rerun replaces those of the earlier attempt
+    item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] not in names), *ours]
+    report.user_properties = list(item.user_properties)
     if item.config.getoption("allure_report_dir", None):
         for name, value in facts:
             label_type = {"operation": "feature", "requirement": "story"}.get(name, name)

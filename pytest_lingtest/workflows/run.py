@@ -53,10 +53,6 @@ class SpecCache:
                 self._by_path[key] = open_spec(path, self._settings, self._hooks)
             return self._by_path[key]
 
-    def clear(self) -> None:
-        self._by_suite.clear()
-        self._by_path.clear()
-
     def operations(self, suites: Iterable[Suite] | None = None) -> dict[str, list[str]]:
         """The documented statuses of every operation, for coverage: in the specs of these suites, or all seen."""
         specs = {id(spec): spec for spec in map(self.of, list(self._by_suite) if suites is None else suites) if spec}

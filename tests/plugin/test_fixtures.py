@@ -121,6 +121,25 @@ def test_a_hook_finds_the_fixtures_of_every_case(project, server):
     project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
 
 
+def test_every_case_has_all_four_fixtures(project, server):
+    project.cases([case(name) for name in "abc"])
+    project.conftest("""
+        import httpx
+
+        NAMES = {"lingtest_base_url", "lingtest_auth", "lingtest_variables", "lingtest_client", "request"}
+
+        def pytest_runtest_setup(item):
+            assert not item.funcargs
+
+        def pytest_runtest_call(item):
+            assert set(item.funcargs) == set(item.fixturenames) == NAMES
+            assert isinstance(item.funcargs["lingtest_client"], httpx.Client)
+            item.funcargs["lingtest_client"].get("/hook")
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
+    assert server.lines == ["GET /hook", "GET /ok"] * 3
+
+
 def test_a_session_fixture_that_was_torn_down_early_is_set_up_again(project, server):
     project.cases([case(name) for name in "abc"])
     project.conftest(f"""
@@ -183,6 +202,20 @@ def test_what_an_autouse_fixture_adds_to_the_client_is_sent_by_that_case(project
     assert [seen.headers["x-test"] for seen in server.seen] == ["a", "b", "c"]
 
 
+def test_what_a_fixture_assigns_to_the_client_holds_for_that_case_only(project, server):
+    project.cases([case("a"), case("b")])
+    project.conftest("""
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def log_in(request, lingtest_client):
+            if request.node.name == "a":
+                lingtest_client.auth = ("ann", "sesame")
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=2)
+    assert [seen.headers["authorization"] for seen in server.seen] == ["Basic YW5uOnNlc2FtZQ==", None]
+
+
 def test_a_hand_written_test_gets_the_client_with_credentials(project, server):
     project.write("lingtest.toml", f'base_url = "{server.url}"\n[identities.default]\ntype="bearer"\ntoken="sesame"')
     project.pytester.makepyfile(f"""
@@ -200,7 +233,7 @@ def test_without_a_base_url_ours_error_in_one_line_and_the_rest_runs(project):
     result = project.pytest()
     result.assert_outcomes(passed=1, errors=2)
     result.stdout.fnmatch_lines(
-        ["*ERROR at setup of a *", "*no base URL*--lingtest-base-url*", "*test_client*", "*no base URL*"],
+        ["*ERROR at call of a *", "*no base URL*--lingtest-base-url*", "*test_client*", "*no base URL*"],
         consecutive=True,
     )
 
@@ -230,6 +263,17 @@ def test_pytest_generate_tests_can_parametrise_by_mark(project, server):
     """)
     project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=5)
     assert server.lines == ["GET /ok", *["GET /v1/ok", "GET /v2/ok"] * 2]
+
+
+def test_pytest_generate_tests_sees_every_case(project, server):
+    project.cases([case("a"), case("b")])
+    project.conftest(f"""
+        def pytest_generate_tests(metafunc):
+            if metafunc.definition.name == "b":
+                metafunc.parametrize("lingtest_base_url", ["{server.url}/v1", "{server.url}/v2"])
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
+    assert server.lines == ["GET /ok", "GET /v1/ok", "GET /v2/ok"]
 
 
 def test_shared_resources_go_before_the_fixture_that_they_were_made_under(project, server):

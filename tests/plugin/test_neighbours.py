@@ -52,6 +52,16 @@ def test_rerunfailures_tries_a_failed_login_again_for_any_case(project):
     assert result.parseoutcomes() == {"passed": 1, "rerun": 1, "deselected": 1}
 
 
+def test_rerunfailures_reports_the_last_attempt_of_a_case_that_errored(project):
+    project.cases([case("a", "/users/${user.id}")], resources={"user": USER_RESOURCE})
+    routes = {"POST /users": roundrobin(Reply(400), {"id": 7}), "GET /users/7": Reply(500), "DELETE /users/7": {}}
+    with serve(routes) as server:
+        flags = ("-prerunfailures", "--reruns=1", "--junitxml=junit.xml", f"--lingtest-base-url={server.url}")
+        result = project.pytester.runpytest_subprocess(*flags)
+    assert result.parseoutcomes() == {"failed": 1, "rerun": 1}
+    assert "<error" not in (project.path / "junit.xml").read_text()
+
+
 DJANGO_SITE = """
 from django.core.wsgi import get_wsgi_application
 from django.http import JsonResponse

@@ -72,6 +72,32 @@ def test_junit_has_each_verdict_with_operation_and_requirement(project, server):
     assert properties["skipped"]["operation"] == "GET /later"
 
 
+@pytest.mark.parametrize("flags", [(), ("-p", "xdist", "-n1")], ids=["alone", "xdist"])
+def test_a_case_that_cannot_be_judged_is_an_error_of_its_call(project, server, flags):
+    project.cases([case("errors", "/${var.missing}"), case("fails", "/bad")])
+    project.conftest("""
+        def pytest_terminal_summary(terminalreporter):
+            reports = [each for group in terminalreporter.stats.values() for each in group]
+            phases = sorted(each.when for each in reports if getattr(each, "head_line", "") == "errors")
+            terminalreporter.line(f"phases: {phases}")
+    """)
+    result = project.pytest("--junitxml=out/junit.xml", *flags)
+    result.assert_outcomes(errors=1, failed=1)
+    assert "phases: ['call', 'setup', 'teardown']" in result.outlines
+    result.stdout.fnmatch_lines(["*ERROR at call of errors*", "FAILED *::fails*", "ERROR *::errors*"])
+    suite = ElementTree.parse(project.path / "out/junit.xml").find("testsuite")
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["2", "1", "1"]
+    assert {test.get("name"): test[-1].tag for test in suite} == {"errors": "error", "fails": "failure"}
+
+
+def test_junit_has_an_error_in_the_call_and_one_in_teardown(project, server):
+    project.cases([case("errors", "/${var.missing}")])
+    project.conftest("import pytest\n@pytest.fixture(autouse=True)\ndef broken():\n    yield\n    raise OSError")
+    project.pytest("--junitxml=junit.xml").assert_outcomes(errors=2)
+    suite = ElementTree.parse(project.path / "junit.xml").find("testsuite")
+    assert (suite.get("failures"), suite.get("errors"), suite.findall("*/failure")) == ("0", "2", [])
+
+
 def test_runxfail_shows_a_known_failure(project, server):
     project.cases([case("known", "/bad", xfail=KNOWN)])
     project.pytest("--runxfail").assert_outcomes(failed=1)
