@@ -6,18 +6,6 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """For work that makes many containers and no garbage, as parsing and importing do."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@contextmanager
 def fewer_collections() -> Iterator[None]:
     """For a whole command. Old garbage still goes, which matters to a long `lingtest mcp`."""
     usual = gc.get_threshold()

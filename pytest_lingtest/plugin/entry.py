@@ -11,8 +11,7 @@ import pytest
 
 from pytest_lingtest import hookspecs
 from pytest_lingtest.plugin.fixtures import lingtest_auth, lingtest_base_url, lingtest_client, lingtest_variables
-from pytest_lingtest.plugin.flags import flags_of, register_flags, typed_actions, typed_settings
-from pytest_lingtest.plugin.importing import import_as_usual
+from pytest_lingtest.plugin.flags import given_actions, given_settings, register_flags
 
 __all__ = ["lingtest_auth", "lingtest_base_url", "lingtest_client", "lingtest_variables"]
 
@@ -26,8 +25,8 @@ _MARKS = {
 }
 
 
-def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    register_flags(parser, pluginmanager)
+def pytest_addoption(parser: pytest.Parser) -> None:
+    register_flags(parser)
     patterns = ["*cases.json", "cases/*.json"]
     parser.addini("lingtest_files", "Patterns of the JSON files that may hold API cases.", "args", patterns)
 
@@ -36,18 +35,13 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    import_as_usual(early_config)
-
-
 def pytest_configure(config: pytest.Config) -> None:
     # A tag in -m is valid even when the files that have it are not among those collected.
     tags = dict.fromkeys(re.findall(r"\btag_\w+", config.getoption("markexpr", "")), "API cases with this tag.")
     for name, meaning in (_MARKS | tags).items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    if flags_of(config).added and (typed_actions(config) or typed_settings(config)):
-        _register_features(config, typed_actions(config))
+    if given_actions(config) or given_settings(config):
+        _register_features(config, given_actions(config))
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -64,10 +58,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
     if not may_hold_cases(file_path, parent.session):
         return None
-    from pytest_lingtest.cli.garbage import collector_paused
+    from pytest_lingtest.plugin.collection import collect_file
 
-    with collector_paused():
-        from pytest_lingtest.plugin.collection import collect_file
     return collect_file(file_path, parent)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.plugin.flags import typed_settings
+from pytest_lingtest.plugin.flags import given_settings
 
 _SETTINGS = pytest.StashKey[Settings]()
 _HOOKS = pytest.StashKey[Any]()
@@ -17,7 +17,7 @@ _HOOKS = pytest.StashKey[Any]()
 def settings_of(config: pytest.Config) -> Settings:
     """The session's settings, read on first use, so that a suite without cases never reads them."""
     if _SETTINGS not in config.stash:
-        flags = _from_pytest_base_url(config) | typed_settings(config)
+        flags = _from_pytest_base_url(config) | given_settings(config)
         here = config.invocation_params.dir
         config.stash[_SETTINGS] = load_settings(flags, _start(config), prefix="--lingtest-", folder=here)
     return config.stash[_SETTINGS]

@@ -1,6 +1,9 @@
 import pytest
 
-from tests.support.project import Project
+from pytest_lingtest.plugin.flags import SETTING_FLAGS_FILE
+from tests.plugin.setting_flags import setting_flags_json
+from tests.support.project import Project, case
+from tests.support.server import serve
 
 
 @pytest.fixture
@@ -17,24 +20,27 @@ def test_a_suite_without_cases_loads_next_to_nothing(project):
             assert not {"httpx", "pydantic", "hypothesis", "openai"} & set(sys.modules)
             ours = {name.partition(".")[2] for name in sys.modules if name.startswith("pytest_lingtest.")}
             assert {name.removeprefix("plugin.") for name in ours} == {
-                "hookspecs", "plugin", "entry", "fixtures", "flags", "importing", "discovery"
+                "hookspecs", "plugin", "entry", "fixtures", "flags", "discovery"
             }
     """)
     project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
-def test_pytest_rewrites_the_users_asserts_and_not_ours(project):
-    project.pytester.makeconftest("import pytest; pytest.register_assert_rewrite('pytest_lingtest.run')")
-    project.pytester.makepyfile("""
-        from importlib.machinery import SourceFileLoader
+def test_the_import_system_and_the_garbage_collector_are_left_alone(project):
+    project.cases([case("a")])
+    project.conftest("""
+        import gc, sys
 
-        from pytest_lingtest.run import runner
+        def changed(*_):
+            raise AssertionError("the garbage collector was changed")
 
-        def test_loaders():
-            assert isinstance(runner.__loader__, SourceFileLoader)
-            assert not isinstance(__loader__, SourceFileLoader)
+        gc.disable = gc.freeze = gc.set_threshold = changed
+
+        def pytest_runtest_call():
+            assert not [finder for finder in sys.meta_path if "lingtest" in type(finder).__module__]
     """)
-    project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
+    with serve({"*": {}}) as server:
+        project.pytester.runpytest_subprocess(f"--lingtest-base-url={server.url}").assert_outcomes(passed=1)
 
 
 def test_help_lists_the_flags(project):
@@ -44,6 +50,17 @@ def test_help_lists_the_flags(project):
 def test_a_conftest_can_read_a_flag_that_was_not_given(project):
     project.conftest("def pytest_configure(config): print('given:', config.getoption('--lingtest-base-url'))")
     project.pytest().stdout.fnmatch_lines(["given: None"])
+
+
+def test_a_plugin_can_read_a_flag_that_was_not_given(project):
+    project.pytester.makepyfile(mine="def pytest_configure(config): print(config.getoption('--lingtest-base-url'))")
+    project.conftest("pytest_plugins = ['mine']")
+    project.pytester.syspathinsert()
+    project.pytest().stdout.fnmatch_lines(["None"])
+
+
+def test_the_flags_match_the_settings():
+    assert SETTING_FLAGS_FILE.read_text("utf-8") == setting_flags_json(), "run `python -m tests.plugin.setting_flags`"
 
 
 @pytest.mark.parametrize("way", ["addopts", "variable", "pytest_plugins"])
