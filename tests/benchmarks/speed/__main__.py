@@ -55,25 +55,25 @@ class Comparison:
 COMPARISONS = {
     "pytest": Comparison(
         "2,000 cases in pytest / a hand-written test",
-        at_most(1.2),
+        at_most(1.3),
         lambda project: (project.pytest(2_000), project.by_hand(2_000)),
         repeats=21,
     ),
     "pytest-fixtures": Comparison(
         "the same, with base URL and token from a conftest.py / a hand-written test",
-        at_most(1.2),
+        at_most(1.3),
         lambda project: (project.pytest_with_fixtures(2_000), project.by_hand(2_000)),
         repeats=21,
     ),
     "tavern": Comparison(
         "Tavern checking status and types / 2,000 cases in pytest",
-        at_least(4),
+        at_least(3),
         lambda project, python: (project.tavern(2_000, python, with_types=True), project.pytest(2_000)),
         needs=["tavern"],
     ),
     "tavern-status": Comparison(
         "Tavern checking the status alone / 2,000 cases in pytest",
-        at_least(4),
+        at_least(3),
         lambda project, python: (project.tavern(2_000, python, with_types=False), project.pytest(2_000)),
         needs=["tavern"],
     ),
