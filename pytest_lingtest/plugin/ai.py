@@ -1,4 +1,4 @@
-"""`--lingtest-analyze`, `--lingtest-ai-generate` and `--lingtest-diagnose`. Under xdist, the controller has them."""
+"""`--lingtest-analyze`, `--lingtest-ai-generate` and `--lingtest-diagnose`. Under xdist, the controller runs them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,23 +12,19 @@ from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.settings import amend, hooks_of, settings_of
+from pytest_lingtest.plugin.settings import hooks_of, settings_of, update_settings
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
 from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
 from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
 
 
-def register(config: pytest.Config) -> None:
-    config.pluginmanager.register(ModelSteps(config), "lingtest-ai")
-
-
-class ModelSteps:
+class AiSteps:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._here = config.invocation_params.dir
         self._sections: dict[str, str] = {}
-        self._gate: str | None = None
+        self._gate_failure: str | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -36,19 +32,19 @@ class ModelSteps:
         steps = (("lingtest_analyze", "analysis", self._analyze), ("lingtest_ai_generate", "plan", self._plan))
         try:
             for flag, title, step in steps:
-                if (document := self._config.getoption(flag)) and not self._gate:
+                if (document := self._config.getoption(flag)) and not self._gate_failure:
                     with self._section(title):
                         self._sections[title] = step(self._here / document)
         except LingtestError as error:
             raise pytest.UsageError(f"lingtest: {printable(str(error))}") from None
-        if self._gate:
-            pytest.exit(f"{self._sections['analysis']}\n{self._gate}", returncode=pytest.ExitCode.TESTS_FAILED)
+        if self._gate_failure:
+            pytest.exit(f"{self._sections['analysis']}\n{self._gate_failure}", returncode=pytest.ExitCode.TESTS_FAILED)
 
     def _analyze(self, document: Path) -> str:
         settings = settings_of(self._config)
         output = settings.analysis_file or self._here / DEFAULT_ANALYSIS
         analysis = analyze(document, output, settings, hooks=hooks_of(self._config))
-        self._gate = gate(analysis, settings)
+        self._gate_failure = gate(analysis, settings)
         return f"{summarize_analysis(analysis)}\nWrote {shown(output)}"
 
     def _plan(self, document: Path) -> str:
@@ -56,20 +52,20 @@ class ModelSteps:
         output = settings.plan_file or self._here / DEFAULT_PLAN
         spec = self._config.getoption("lingtest_generate") or self._config.getoption("lingtest_spec")
         planned = plan(document, spec, output, settings, hooks=hooks_of(self._config))
-        amend(self._config, plan_file=output)
+        update_settings(self._config, plan_file=output)
         return f"{summarize_plan(planned)}\nWrote {shown(output)}; none of it runs before `lingtest review`"
 
     def pytest_lingtest_report(self, report: RunReport) -> None:
-        """Whatever goes wrong here is told, and changes no verdict and no exit code."""
+        """An error here is printed, and changes no verdict and no exit code."""
         if not self._config.getoption("lingtest_diagnose"):
             return
         settings = settings_of(self._config)
         output = settings.diagnosis_file or self._here / DEFAULT_DIAGNOSIS
-        amend(self._config, diagnosis_file=None)  # the HTML report must not show that of an earlier run
+        update_settings(self._config, diagnosis_file=None)  # the HTML report must not show an earlier diagnosis
         try:
             with self._section("diagnosis"):
                 diagnosis = diagnose(report, output, settings)
-                amend(self._config, diagnosis_file=output)
+                update_settings(self._config, diagnosis_file=output)
                 self._sections["diagnosis"] = f"{summarize_diagnosis(diagnosis)}\nWrote {shown(output)}"
         except LingtestError as error:
             self._sections["diagnosis"] = f"No diagnosis was written: {error}"

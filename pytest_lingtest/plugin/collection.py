@@ -1,4 +1,4 @@
-"""Read case files for pytest, and apply the selection that every face shares."""
+"""Collect case files, and deselect the cases that the selection settings leave out."""
 
 from abc import abstractmethod
 from contextlib import suppress
@@ -10,9 +10,9 @@ from pytest_lingtest.cases.suite import Suite, SuiteLoader, is_case_file
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.execution import Execution, execution_of
 from pytest_lingtest.plugin.items import CASE, CaseModule
-from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
-from pytest_lingtest.plugin.verdicts import worded
+from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
@@ -31,7 +31,7 @@ class SuiteCollector(CaseModule):
                 return []
             suite = self.load(collection)
         except LingtestError as error:
-            raise self.CollectError(worded(error, self.config)) from None
+            raise self.CollectError(format_message(error, self.config)) from None
         collection.suites[suite] = None
         return list(self.items_of(suite, collection.execution.run))
 
@@ -42,7 +42,7 @@ class CaseFile(SuiteCollector):
 
 
 def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
-    """A file that cannot be read is taken as ours, so that collecting it says why."""
+    """A file that cannot be read counts as a case file, so that collection reports the error."""
     with suppress(LingtestError):
         if not is_case_file(read_text(path)):
             return None
@@ -58,36 +58,36 @@ class Collection:
         self.suites: dict[Suite, None] = {}
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        chosen = self._chosen(config)
+        selected = self._selected(config)
         kept: list[pytest.Item] = []
         dropped: list[pytest.Item] = []
         for item in items:
             bound = item.stash.get(CASE, None)
-            (kept if bound is None or (bound.suite, bound.case.id) in chosen else dropped).append(item)
+            (kept if bound is None or (bound.suite, bound.case.id) in selected else dropped).append(item)
         if dropped:
             config.hook.pytest_deselected(items=dropped)
             items[:] = kept
 
-    def _chosen(self, config: pytest.Config) -> set[tuple[Suite, str]]:
-        """Bad input is noted and not raised, which would crash an xdist worker."""
-        settings, known = settings_of(config), outcome_of(config).circumstances
+    def _selected(self, config: pytest.Config) -> set[tuple[Suite, str]]:
+        """A usage error is recorded, since raising it here would crash an xdist worker."""
+        settings, info = settings_of(config), recorder_of(config).info
         suites = [suite for suite in self.suites if suite.cases]
-        known.warnings.update(warnings_of(self.suites))
-        known.inputs.update(inputs_of(self.suites, settings))
+        info.warnings.update(warnings_of(self.suites))
+        info.inputs.update(inputs_of(self.suites, settings))
         try:
-            check_outputs(settings, sorted(known.inputs))
-            selected = select(suites, settings, self.execution.specs.of, known.warnings.add) if suites else []
+            check_outputs(settings, sorted(info.inputs))
+            cases = select(suites, settings, self.execution.specs.of, info.warnings.add) if suites else []
         except LingtestError as error:
-            known.refusal = str(error)
+            info.usage_error = str(error)
             return set()
-        return {(suite, case.id) for suite, case in selected}
+        return {(suite, case.id) for suite, case in cases}
 
 
 _COLLECTION = pytest.StashKey[Collection | None]()
 
 
 def _collection_of(config: pytest.Config) -> Collection | None:
-    """Settings that cannot be used raise for the first file alone, and give None for the others."""
+    """Invalid settings raise for the first file only. Later calls return None."""
     if _COLLECTION not in config.stash:
         config.stash[_COLLECTION] = None
         config.stash[_COLLECTION] = Collection(config, execution_of(config))

@@ -1,4 +1,4 @@
-"""The engine as one pytest process holds it: opened by the first case, and let go before fixtures are torn down."""
+"""The target and runner of one pytest process: opened by the first case, and closed before fixture teardown."""
 
 import signal
 import threading
@@ -11,21 +11,21 @@ import httpx
 import pytest
 
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
 
 
-class _HooksOfTest:
-    """The hooks that apply to the running test, so that a conftest.py governs its own folder only."""
+class _CurrentHooks:
+    """The hooks that apply to the running test, so that a conftest.py affects only its own folder."""
 
     def __init__(self, relay: Any) -> None:
         self._relay = relay
         self._file: object = None
 
-    def follow(self, item: pytest.Item) -> None:
+    def switch_to(self, item: pytest.Item) -> None:
         if item.parent is not self._file:
             self._file, self._relay = item.parent, item.ihook
 
@@ -36,7 +36,7 @@ class _HooksOfTest:
 class Connection:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._hooks = _HooksOfTest(config.hook)
+        self._hooks = _CurrentHooks(config.hook)
         self._opened: tuple[Target, Runner] | LingtestError | None = None
         # A case uses two views: one for its default client, and one for its own requests.
         self._views: deque[tuple[tuple[Any, ...], Target]] = deque(maxlen=2)
@@ -44,10 +44,10 @@ class Connection:
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
         """An app that failed to start is not started again for each case."""
-        self._hooks.follow(item)
+        self._hooks.switch_to(item)
         if self._opened is None:
             try:
-                target = Target(settings_of(self._config), hooks=self._hooks, process=_process(self._config))
+                target = Target(settings_of(self._config), hooks=self._hooks, process=_worker_position(self._config))
             except LingtestError as error:
                 self._opened = error
             else:
@@ -65,22 +65,22 @@ class Connection:
         variables: Any = None,
         client: httpx.Client | None = None,
     ) -> Target:
-        """The target as these values of the fixtures make it."""
+        """The target with the values of the four fixtures applied."""
         target, _ = self.open(item)
         given = (base_url, client, auth, dict(variables or {}))
         if (view := next((view for values, view in self._views if values == given), None)) is None:
             self._views.append((given, view := target.using(*given)))
-            outcome_of(self._config).circumstances.base_urls.add(view.base_url)
+            recorder_of(self._config).info.base_urls.add(view.base_url)
         return view
 
-    def learn(self, auth: Any) -> None:
-        """Know the `lingtest_auth` fixture's secret before anything is sent, since a traceback can show it."""
+    def add_secrets(self, auth: Any) -> None:
+        """Register the `lingtest_auth` fixture's secrets before anything is sent, since a traceback can show them."""
         secrets = auth.values() if isinstance(auth, dict) else auth[1:] if isinstance(auth, tuple) else [auth]
         for secret in secrets:
             if isinstance(secret, str):
                 self._redactors[0].add(secret)
 
-    def mask(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         for redactor in self._redactors:
             text = redactor.known(text)
         return text
@@ -88,7 +88,7 @@ class Connection:
     def clean_up(self) -> None:
         """Remove the resources that cases share."""
         if isinstance(self._opened, tuple):
-            outcome_of(self._config).circumstances.leftovers += self._opened[1].close()
+            recorder_of(self._config).info.leftovers += self._opened[1].close()
 
     def close(self) -> None:
         try:
@@ -101,34 +101,35 @@ class Connection:
 
 
 @contextmanager
-def orderly_interrupt(target: Target) -> Iterator[None]:
+def deferred_interrupt(target: Target) -> Iterator[None]:
     """A first Ctrl-C stops the target as the CLI does, and is raised when the block ends.
 
-    Raised between a write and its reply, it would leave us without the key of what to clean up.
+    A KeyboardInterrupt between a write and its response would lose the key that the cleanup needs.
     """
-    usual = signal.default_int_handler
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
+    default = signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not default:
         yield
         return
-    stoppers: list[threading.Thread] = []
+    stop_threads: list[threading.Thread] = []
 
     def stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, usual)
-        stoppers.append(threading.Thread(target=target.stop))  # the interrupted code may hold the lock that it needs
-        stoppers[0].start()
+        signal.signal(signal.SIGINT, default)
+        # In a thread, since the interrupted code may hold a lock that `stop` needs.
+        stop_threads.append(threading.Thread(target=target.stop))
+        stop_threads[0].start()
 
     signal.signal(signal.SIGINT, stop)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
-        if stoppers:
-            stoppers[0].join()
+        signal.signal(signal.SIGINT, default)
+        if stop_threads:
+            stop_threads[0].join()
             target.wire.stopping.clear()  # the user's fixtures may still send requests as they are torn down
             raise KeyboardInterrupt from None
 
 
-def _process(config: pytest.Config) -> tuple[int, int]:
+def _worker_position(config: pytest.Config) -> tuple[int, int]:
     """This xdist worker's index, and the number of workers, which share the rate limit."""
     worker = getattr(config, "workerinput", {})
     count = int(worker.get("workercount", 1))

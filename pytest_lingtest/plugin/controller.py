@@ -1,4 +1,4 @@
-"""xdist's controller, which collects nothing and so learns from its workers whether there are any cases."""
+"""Receive results on xdist's controller. It collects nothing, so it loads the rest only when a worker has cases."""
 
 import time
 from typing import Any
@@ -15,27 +15,27 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        """Number the workers, whose own names are free text."""
+        """Give each worker an index, since its id can be any text."""
         node.workerinput["lingtest_index"] = self._workers
         self._workers += 1
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if result := vars(report).pop("lingtest_result", None):
             from pytest_lingtest.artifacts.report import TestResult
-            from pytest_lingtest.plugin.outcome import outcome_of
+            from pytest_lingtest.plugin.results import recorder_of
 
             self._has_cases = True
-            outcome_of(self._config, self._started).record(TestResult.model_validate_json(result), report)
+            recorder_of(self._config, self._started).record(TestResult.model_validate_json(result), report)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         # xdist can announce a worker's end twice.
-        if said := getattr(node, "workeroutput", {}).pop("lingtest", None):
-            from pytest_lingtest.plugin.outcome import Circumstances, outcome_of
+        if serialized := getattr(node, "workeroutput", {}).pop("lingtest", None):
+            from pytest_lingtest.plugin.results import RunInfo, recorder_of
 
-            outcome_of(self._config, self._started).circumstances.absorb(Circumstances.model_validate_json(said))
+            recorder_of(self._config, self._started).info.merge(RunInfo.model_validate_json(serialized))
         elif error and self._has_cases:
-            from pytest_lingtest.plugin.outcome import outcome_of
+            from pytest_lingtest.plugin.results import recorder_of
 
             stopped = f"the worker {node.gateway.id} died, so its case has no result and may not have been cleaned up"
-            outcome_of(self._config, self._started).circumstances.stopped = stopped
+            recorder_of(self._config, self._started).info.stopped = stopped

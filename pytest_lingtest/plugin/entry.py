@@ -1,7 +1,7 @@
 """The module that pytest loads at start-up.
 
-It loads the standard library and pytest, no more. Each feature is a plugin object that is imported and registered
-when a flag or a case file calls for it.
+It imports only the standard library and pytest. Each feature is a plugin object that is imported and registered
+when a flag or a case file needs it.
 """
 
 import re
@@ -40,8 +40,8 @@ def pytest_configure(config: pytest.Config) -> None:
     tags = dict.fromkeys(re.findall(r"\btag_\w+", config.getoption("markexpr", "")), "API cases with this tag.")
     for name, meaning in (_MARKS | tags).items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    if given_actions(config) or given_settings(config):
-        _register_features(config, given_actions(config))
+    if (actions := given_actions(config)) or given_settings(config):
+        _register_features(config, actions)
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -63,24 +63,24 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return collect_file(file_path, parent)
 
 
-def _register_features(config: pytest.Config, asked: set[str]) -> None:
+def _register_features(config: pytest.Config, actions: set[str]) -> None:
     from pytest_lingtest.errors import LingtestError
     from pytest_lingtest.plugin.settings import settings_of
 
-    if "output" in asked and "generate" not in asked:
+    if "output" in actions and "generate" not in actions:
         raise pytest.UsageError("--lingtest-output goes with --lingtest-generate. For a report, use --lingtest-report.")
     try:
-        settings_of(config)  # a slip on the command line stops the session before it starts
+        settings_of(config)  # an invalid flag stops the session before it starts
     except LingtestError as error:
         raise pytest.UsageError(str(error)) from None
-    if asked & {"spec", "generate"}:
+    if actions & {"spec", "generate"}:
         from pytest_lingtest.plugin import specs
 
-        if "generate" in asked:
+        if "generate" in actions:
             config.pluginmanager.register(specs.Generation(config), "lingtest-generate")
-        if "spec" in asked:
+        if "spec" in actions:
             config.pluginmanager.register(specs.SpecCollection(), "lingtest-spec")
-    if asked & {"analyze", "ai-generate", "diagnose"} and not hasattr(config, "workerinput"):
-        from pytest_lingtest.plugin import ai
+    if actions & {"analyze", "ai-generate", "diagnose"} and not hasattr(config, "workerinput"):
+        from pytest_lingtest.plugin.ai import AiSteps
 
-        ai.register(config)
+        config.pluginmanager.register(AiSteps(config), "lingtest-ai")

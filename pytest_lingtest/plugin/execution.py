@@ -1,4 +1,4 @@
-"""Run cases through the engine, with what their fixtures give, and note each verdict."""
+"""Run each case with the values of its fixtures, and record its result."""
 
 from collections.abc import Generator
 from contextlib import nullcontext, suppress
@@ -13,9 +13,9 @@ from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import fixtures, verdicts
 from pytest_lingtest.plugin.client import LazyClient
-from pytest_lingtest.plugin.connection import Connection, orderly_interrupt
+from pytest_lingtest.plugin.connection import Connection, deferred_interrupt
 from pytest_lingtest.plugin.items import CASE, BoundCase
-from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.run.results import result_of
 from pytest_lingtest.run.runner import case_writes
@@ -33,7 +33,7 @@ class Execution:
         self.hooks = hooks_of(config)
         self.specs = SpecCache(settings_of(config), self.hooks)
         self._connection = Connection(config)
-        self._outcome = outcome_of(config)
+        self._recorder = recorder_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
         self._suites_in_use: dict[Suite, None] = {}
@@ -46,7 +46,7 @@ class Execution:
         try:
             result = self._result(item, bound)
         except LingtestError as error:
-            problem = verdicts.worded(self._connection.mask(str(error)), item.config)
+            problem = verdicts.format_message(self._connection.redact(str(error)), item.config)
             result = result_of(bound.case, bound.suite, "error", error=problem)
         item.stash[_RESULT] = result = bound.with_file_name(result)
         verdicts.raise_outcome(result)
@@ -58,10 +58,10 @@ class Execution:
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
         spec = self._spec_of(bound.suite)
-        with orderly_interrupt(target) if case_writes(case, bound.suite.resources) else nullcontext():
+        with deferred_interrupt(target) if case_writes(case, bound.suite.resources) else nullcontext():
             result = runner.run(case, bound.suite, spec, target=target)
-        if target.down and not self._outcome.circumstances.stopped:
-            self._outcome.circumstances.stopped = target.down
+        if target.down and not self._recorder.info.stopped:
+            self._recorder.info.stopped = target.down
             if all(CASE in other.stash for other in item.session.items):  # other tests may not need the server
                 item.session.shouldfail = target.down
         return result
@@ -88,17 +88,17 @@ class Execution:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
-        """Shared resources must be removed while the server, the client and the credentials are still there."""
+        """Shared resources must be removed while the server, the client and the credentials still exist."""
         __tracebackhide__ = True
         try:
             value = yield
         except Exception as error:
-            verdicts.conceal_message(error, self._connection.mask)
+            verdicts.redact_exception(error, self._connection.redact)
             raise
         name = fixturedef.argname
         overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
         if overrides and name == "lingtest_auth":
-            self._connection.learn(value)
+            self._connection.add_secrets(value)
         if overrides or request.scope != "function":
             request.addfinalizer(partial(self._before_teardown, name, request.scope))
         return value
@@ -119,25 +119,25 @@ class Execution:
         result = item.stash.get(_RESULT, None) if call.when == "call" else None
         if result:
             del item.stash[_RESULT]
-            verdicts.present(result, item, report)
+            verdicts.set_longrepr(result, item, report)
         if bound or any(name in getattr(item, "fixturenames", ()) for name in fixtures.NAMES):
-            verdicts.conceal(call, report, self._connection.mask)
+            verdicts.redact_report(call, report, self._connection.redact)
         if bound and not result and call.when != "teardown" and not report.passed:
-            result = bound.with_file_name(_never_run(bound, report))
+            result = bound.with_file_name(_result_from_report(bound, report))
         if bound and result:
             self._suites_in_use[bound.suite] = None
-            verdicts.label(result, item, report)
-            self._outcome.record(result, report)
+            verdicts.add_properties(result, item, report)
+            self._recorder.record(result, report)
         return report
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
         self._connection.close()
         for suite in self._suites_in_use:
-            with suppress(LingtestError):  # its cases have said why
+            with suppress(LingtestError):  # its cases have reported the error
                 self._spec_of(suite)
         readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
-        self._outcome.circumstances.operations |= self.specs.operations(readable)
+        self._recorder.info.operations |= self.specs.operations(readable)
         return (yield)
 
 
@@ -149,8 +149,8 @@ def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Clien
     return default if default.is_customised else None
 
 
-def _never_run(bound: BoundCase, report: pytest.TestReport) -> TestResult:
-    """The result of a case that a mark or a fixture kept from the engine."""
+def _result_from_report(bound: BoundCase, report: pytest.TestReport) -> TestResult:
+    """The result of a case that did not run, because of a mark or a fixture."""
     if isinstance(report.longrepr, tuple):
         return result_of(bound.case, bound.suite, "skipped", reason=report.longrepr[2].removeprefix("Skipped: "))
     crash = getattr(report.longrepr, "reprcrash", None)

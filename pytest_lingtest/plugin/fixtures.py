@@ -29,7 +29,7 @@ def lingtest_base_url(request: pytest.FixtureRequest) -> str | None:
 def lingtest_auth() -> Any:
     """The default identity: a bearer token, (username, password), a mapping of headers, or an `httpx.Auth`.
 
-    None leaves it to the settings.
+    With None, the settings decide.
     """
     return None
 

@@ -84,7 +84,7 @@ class CaseModule(pytest.Module):
 
     def _bind(self, item: pytest.Function, bound: BoundCase) -> None:
         item.stash[CASE] = bound
-        # pytest makes parametrised items itself, so a subclass could not say where they come from.
+        # pytest makes parametrised items itself, so a subclass could not override `reportinfo`.
         item.reportinfo = bound.reportinfo  # type: ignore[method-assign]
         if bound.case.title and self.config.getoption("allure_report_dir", None):
             item.add_marker(pytest.mark.allure_description(bound.case.title))

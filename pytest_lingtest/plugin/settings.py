@@ -19,12 +19,12 @@ def settings_of(config: pytest.Config) -> Settings:
     if _SETTINGS not in config.stash:
         flags = _from_pytest_base_url(config) | given_settings(config)
         here = config.invocation_params.dir
-        config.stash[_SETTINGS] = load_settings(flags, _start(config), prefix="--lingtest-", folder=here)
+        config.stash[_SETTINGS] = load_settings(flags, _search_start(config), prefix="--lingtest-", folder=here)
     return config.stash[_SETTINGS]
 
 
 def hooks_of(config: pytest.Config) -> Any:
-    """pytest's hook relay, once the plugins of our entry points and of the `plugins` setting have joined it."""
+    """pytest's hook relay, with the plugins of our entry points and of the `plugins` setting registered."""
     from pytest_lingtest.workflows.hooks import load_hooks
 
     if _HOOKS not in config.stash:
@@ -32,7 +32,7 @@ def hooks_of(config: pytest.Config) -> Any:
     return config.stash[_HOOKS]
 
 
-def amend(config: pytest.Config, **changes: Any) -> None:
+def update_settings(config: pytest.Config, **changes: Any) -> None:
     """Change settings for the rest of the session."""
     config.stash[_SETTINGS] = replace(settings_of(config), **changes)
 
@@ -42,12 +42,12 @@ def has_pytest_base_url(config: pytest.Config) -> bool:
 
 
 def _from_pytest_base_url(config: pytest.Config) -> dict[str, Any]:
-    """A typed `--base-url` ranks as a flag. That plugin's other sources are a fallback, in `lingtest_base_url`."""
-    typed = any(str(argument).partition("=")[0] == "--base-url" for argument in config.invocation_params.args)
-    return {"base_url": config.getoption("base_url")} if typed and has_pytest_base_url(config) else {}
+    """`--base-url` on the command line counts as our flag. `lingtest_base_url` falls back to its other sources."""
+    given = any(str(argument).partition("=")[0] == "--base-url" for argument in config.invocation_params.args)
+    return {"base_url": config.getoption("base_url")} if given and has_pytest_base_url(config) else {}
 
 
-def _start(config: pytest.Config) -> Path:
+def _search_start(config: pytest.Config) -> Path:
     """Where the search for lingtest.toml begins: at the first path to be tested, as pytest's own search does."""
     paths = (config.invocation_params.dir / str(argument).partition("::")[0] for argument in config.args)
     return next((path for path in paths if path.exists()), config.rootpath)

@@ -12,9 +12,9 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.collection import Collection, SuiteCollector
-from pytest_lingtest.plugin.outcome import outcome_of
+from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import worded
+from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.generate import build_cases, generate
@@ -24,7 +24,7 @@ _UNREVIEWED = "it writes, and nobody has reviewed it; add --lingtest-allow-write
 
 
 class Generation:
-    """Writes the case files once, before xdist starts any worker, and sees to it that they are collected."""
+    """Writes the case files once, before xdist starts any worker, and adds them to the paths to collect."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._output = config.getoption("lingtest_output") or "lingtest-cases.json"
@@ -48,12 +48,12 @@ class Generation:
     def _generate(self, config: pytest.Config, output: Path) -> None:
         settings = settings_of(config)
         try:
-            source = _located(config.getoption("lingtest_generate"), config)
+            source = _resolve(config.getoption("lingtest_generate"), config)
             outcome = generate(source, output, settings, kinds=settings.kind, hooks=hooks_of(config))
         except LingtestError as error:
-            raise pytest.UsageError(worded(error, config)) from None
+            raise pytest.UsageError(format_message(error, config)) from None
         notes = outcome.changes.conflicts.items(), outcome.changes.gone.items()
-        warnings = outcome_of(config).circumstances.warnings
+        warnings = recorder_of(config).info.warnings
         warnings.update(outcome.warnings, (f"{name}: {note}" for group in notes for name, note in group))
         done = "wrote" if outcome.changed else "kept"
         self._lines.append(f"lingtest: {done} {counted(len(outcome.cases), 'case')} in {self._output}")
@@ -61,17 +61,17 @@ class Generation:
 
 class SpecFile(SuiteCollector):
     def load(self, collection: Collection) -> Suite:
-        settings, known = settings_of(self.config), outcome_of(self.config).circumstances
-        source = _located(self.config.getoption("lingtest_spec"), self.config)
+        settings, info = settings_of(self.config), recorder_of(self.config).info
+        source = _resolve(self.config.getoption("lingtest_spec"), self.config)
         spec = open_spec(source, settings, collection.execution.hooks)
         file = build_cases(spec, settings, settings.kind, reads_only=not settings.allow_writes)
         if not settings.allow_writes:
             resources = suite_of(file).resources
-            cases = [_held_back(case) if case_writes(case, resources) else case for case in file.cases]
+            cases = [_skip_unreviewed(case) if case_writes(case, resources) else case for case in file.cases]
             file = file.model_copy(update={"cases": cases})
         suite = suite_of(file, self.path)
         collection.execution.specs.add(suite, spec)
-        known.warnings.update(spec.warnings)
+        info.warnings.update(spec.warnings)
         return suite
 
 
@@ -84,7 +84,7 @@ class SpecCollection:
         if isinstance(collector, pytest.Session) and report.passed:
             chain = report.result[0].listchain() if report.result else []
             parent = next((node for node in reversed(chain) if isinstance(node, pytest.Directory)), collector)
-            source = _located(collector.config.getoption("lingtest_spec"), collector.config)
+            source = _resolve(collector.config.getoption("lingtest_spec"), collector.config)
             root = collector.config.rootpath
             path = source if isinstance(source, Path) else root / (Path(urlsplit(source).path).name or "openapi")
             name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
@@ -92,9 +92,9 @@ class SpecCollection:
         return report
 
 
-def _located(source: str, config: pytest.Config) -> str | Path:
+def _resolve(source: str, config: pytest.Config) -> str | Path:
     return source if "://" in source else (config.invocation_params.dir / source).resolve()
 
 
-def _held_back(case: TestCase) -> TestCase:
+def _skip_unreviewed(case: TestCase) -> TestCase:
     return case if case.skip else case.model_copy(update={"skip": _UNREVIEWED})

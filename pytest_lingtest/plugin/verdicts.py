@@ -1,4 +1,4 @@
-"""A case's result as pytest's outcome, in text that has no traceback of ours and no secret."""
+"""Turn a case's result into a pytest outcome and report, without our tracebacks and without secrets."""
 
 import os
 import re
@@ -16,14 +16,14 @@ ERROR_PROPERTY = ("lingtest_status", "error")
 """The user property of a case that could not be judged. It reaches xdist's controller, and the JUnit file."""
 
 
-def worded(problem: object, config: pytest.Config) -> str:
-    """One line, with paths as they would be typed where pytest was started."""
+def format_message(problem: object, config: pytest.Config) -> str:
+    """The message on one line, with paths relative to the folder where pytest was started."""
     here = re.escape(f"{config.invocation_params.dir}{os.sep}")
     return printable(re.sub(rf"(?<![^\s(]){here}", "", str(problem)))
 
 
 def raise_outcome(result: TestResult) -> None:
-    """End the test as the result says."""
+    """Raise the exception that gives the test the result's status."""
     __tracebackhide__ = True
     if result.status == "failed":
         pytest.fail(headline(result), pytrace=False)
@@ -35,7 +35,7 @@ def raise_outcome(result: TestResult) -> None:
         pytest.xfail(printable(result.reason or ""))
 
 
-def present(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
+def set_longrepr(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
     """Put the case's own file, line and text in the report of its call."""
     path, line = item.location[0], (item.location[1] or 0) + 1
     if result.status == "skipped":
@@ -43,7 +43,7 @@ def present(result: TestResult, item: pytest.Item, report: pytest.TestReport) ->
     elif result.status != "passed":
         sent_nothing = result.status == "error" and not result.exchanges
         text = printable(f"{result.file}:{line}: {result.error}") if sent_nothing else describe(result)
-        report.longrepr = _plain(text, headline(result), path, line)
+        report.longrepr = _text_repr(text, headline(result), path, line)
 
 
 def is_error(report: pytest.TestReport) -> bool:
@@ -51,43 +51,43 @@ def is_error(report: pytest.TestReport) -> bool:
     return report.when == "call" and report.failed and ERROR_PROPERTY in report.user_properties
 
 
-def label(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
-    """Give JUnit, and Allure if it is on, the operation and the requirement."""
-    facts = properties(result)
-    ours = [*facts, ERROR_PROPERTY] if result.status == "error" else facts
-    names = {name for name, _ in (*facts, ERROR_PROPERTY)}  # a rerun replaces those of the earlier attempt
+def add_properties(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:
+    """Add the operation, requirement and kind as JUnit properties, and as Allure labels if Allure is on."""
+    details = properties(result)
+    ours = [*details, ERROR_PROPERTY] if result.status == "error" else details
+    names = {name for name, _ in (*details, ERROR_PROPERTY)}  # a rerun replaces those of the earlier attempt
     item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] not in names), *ours]
     report.user_properties = list(item.user_properties)
     if item.config.getoption("allure_report_dir", None):
-        for name, value in facts:
+        for name, value in details:
             label_type = {"operation": "feature", "requirement": "story"}.get(name, name)
             item.add_marker(pytest.mark.allure_label(value, label_type=label_type))
 
 
-def conceal(call: pytest.CallInfo[None], report: pytest.TestReport, mask: Callable[[str], str]) -> None:
-    """Mask secrets in what other code gave the report: captured output, and tracebacks with their locals."""
-    report.sections = [(title, mask(text)) for title, text in report.sections]
-    if call.excinfo and isinstance(ended := call.excinfo.value, pytest.xfail.Exception):
-        ended.msg = mask(ended.msg or "")  # pytest copies it into the report later
+def redact_report(call: pytest.CallInfo[None], report: pytest.TestReport, redact: Callable[[str], str]) -> None:
+    """Redact what other code added to the report: captured output, and tracebacks with their locals."""
+    report.sections = [(title, redact(text)) for title, text in report.sections]
+    if call.excinfo and isinstance(xfail := call.excinfo.value, pytest.xfail.Exception):
+        xfail.msg = redact(xfail.msg or "")  # pytest copies it into the report later
     if isinstance(report.longrepr, tuple):
-        report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
+        report.longrepr = (*report.longrepr[:2], redact(report.longrepr[2]))
     if report.longrepr is None or isinstance(report.longrepr, tuple):
         return
     if call.excinfo:
-        conceal_message(call.excinfo.value, mask)
+        redact_exception(call.excinfo.value, redact)
     text = report.longreprtext
-    if (masked := mask(text)) != text:
+    if (redacted := redact(text)) != text:
         crash = getattr(report.longrepr, "reprcrash", None)
         where = (crash.path, crash.lineno) if crash else (report.location[0], (report.location[1] or 0) + 1)
-        report.longrepr = _plain(masked, mask(crash.message) if crash else one_line(masked), *where)
+        report.longrepr = _text_repr(redacted, redact(crash.message) if crash else one_line(redacted), *where)
 
 
-def conceal_message(error: BaseException, mask: Callable[[str], str]) -> None:
+def redact_exception(error: BaseException, redact: Callable[[str], str]) -> None:
     """For reporters, such as Allure, that read the exception itself."""
-    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
+    error.args = tuple(redact(each) if isinstance(each, str) else each for each in error.args)
 
 
-def _plain(text: str, summary: str, path: str, line: int) -> Any:
+def _text_repr(text: str, summary: str, path: str, line: int) -> Any:
     """A failure that prints as `text`, and in one-line listings as `summary`."""
     with pytest.raises(AssertionError) as caught:
         raise AssertionError(text)

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin.junit import mark_errors
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import is_error, worded
+from pytest_lingtest.plugin.verdicts import format_message, is_error
 from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
@@ -21,8 +22,8 @@ from pytest_lingtest.workflows.report import publish
 from pytest_lingtest.workflows.run import call_report_hook
 
 
-class Circumstances(BaseModel):
-    """What a process knows of a run beside its results. `refusal` is bad input, which kept cases from running."""
+class RunInfo(BaseModel):
+    """What the report needs besides the results. `usage_error` is invalid input that stopped cases from running."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -32,23 +33,23 @@ class Circumstances(BaseModel):
     inputs: set[Path] = Field(default_factory=set)
     warnings: set[str] = Field(default_factory=set)
     stopped: str | None = None
-    refusal: str | None = None
+    usage_error: str | None = None
 
-    def absorb(self, other: "Circumstances") -> None:
+    def merge(self, other: "RunInfo") -> None:
         self.base_urls |= other.base_urls
         self.operations |= other.operations
         self.leftovers += other.leftovers
         self.inputs |= other.inputs
         self.warnings |= other.warnings
         self.stopped = self.stopped or other.stopped
-        self.refusal = self.refusal or other.refusal
+        self.usage_error = self.usage_error or other.usage_error
 
 
-class Forwarder:
-    """On an xdist worker: hands everything to the controller. Results go at once, so a crash loses only its own."""
+class WorkerRecorder:
+    """On an xdist worker: sends everything to the controller. Each result is sent at once, to survive a crash."""
 
     def __init__(self, workeroutput: dict[str, Any]) -> None:
-        self.circumstances = Circumstances()
+        self.info = RunInfo()
         self._workeroutput = workeroutput
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
@@ -56,19 +57,19 @@ class Forwarder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        self._workeroutput["lingtest"] = self.circumstances.model_dump_json()
+        self._workeroutput["lingtest"] = self.info.model_dump_json()
 
 
-class Publisher:
-    """Writes the reports, applies the gates, and has our section of the terminal summary."""
+class MainRecorder:
+    """Writes the reports, applies the gates, and prints our section of the terminal summary."""
 
     def __init__(self, config: pytest.Config, started: float) -> None:
-        self.circumstances = Circumstances()
+        self.info = RunInfo()
         self._config = config
         self._started = started
         self._results: dict[tuple[str, str], TestResult] = {}
         self._lines: list[str] = []
-        self._problems: list[str] = []
+        self._errors: list[str] = []
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
         """A test that is run again replaces its earlier result."""
@@ -81,44 +82,42 @@ class Publisher:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._config.getoption("xmlpath", None) and any(each.status == "error" for each in self._results.values()):
-            from pytest_lingtest.plugin.junit import mark_errors
-
             mark_errors(self._config)
-        self._lines += [f"warning: {worded(warning, self._config)}" for warning in sorted(self.circumstances.warnings)]
-        refusal = self.circumstances.refusal
-        only_looked = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
-        # A shard with no cases still owes its report to the job that merges them.
-        if (self._results or (settings_of(self._config).shard and not refusal)) and not only_looked:
+        self._lines += [f"warning: {format_message(warning, self._config)}" for warning in sorted(self.info.warnings)]
+        usage_error = self.info.usage_error
+        nothing_ran = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
+        # A shard with no cases still writes a report, for the job that merges them.
+        if (self._results or (settings_of(self._config).shard and not usage_error)) and not nothing_ran:
             try:
                 self._publish(self._report(session))
             except LingtestError as error:
-                refusal = str(error)
+                usage_error = str(error)
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-        if refusal:
-            self._problems.append(worded(refusal, self._config))
-        if self._problems and passing:
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR if refusal else pytest.ExitCode.TESTS_FAILED
+        if usage_error:
+            self._errors.append(format_message(usage_error, self._config))
+        if self._errors and passing:
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR if usage_error else pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._lines or self._problems:
+        if self._lines or self._errors:
             terminalreporter.section("lingtest")
         for line in self._lines:
             terminalreporter.line(line)
-        for problem in self._problems:
+        for problem in self._errors:
             terminalreporter.line(problem, red=True, bold=True)
 
     def _report(self, session: pytest.Session) -> RunReport:
-        known = self.circumstances
+        info = self.info
         interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
         halted = session.shouldfail or session.shouldstop or interrupted
         report = RunReport(
             started_at=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
-            base_url=", ".join(sorted(known.base_urls - {""})),
+            base_url=", ".join(sorted(info.base_urls - {""})),
             duration_ms=round((time.time() - self._started) * 1000, 1),
-            stopped=known.stopped or ((halted if isinstance(halted, str) else "interrupted") if halted else None),
+            stopped=info.stopped or ((halted if isinstance(halted, str) else "interrupted") if halted else None),
             results=[self._results[key] for key in sorted(self._results)],
-            leftovers=sorted(known.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
-            operations=known.operations,
+            leftovers=sorted(info.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
+            operations=info.operations,
         )
         return merge_reports([report])  # by file and line, whatever the order in which they ran
 
@@ -127,30 +126,31 @@ class Publisher:
             self._lines.append(describe_dry_run(report))
             return
         report = call_report_hook(report, Hooks(hooks_of(self._config)))
-        settings = settings_of(self._config)  # a reporter may have amended them
+        settings = settings_of(self._config)  # a reporter may have changed them
         published = publish(
             report,
             settings,
             diagnosis=settings.diagnosis_file if self._config.getoption("lingtest_diagnose") else None,
-            inputs=sorted(self.circumstances.inputs),
+            inputs=sorted(self.info.inputs),
             root=self._config.invocation_params.dir,
         )
         self._lines += filter(None, (summarize(report, with_totals=False), *published.annotations))
         self._lines += [f"Wrote {shown(path)}" for path in published.written]
         if published.gate:
-            self._problems.append(published.gate)
+            self._errors.append(published.gate)
         if report.results and report.count("skipped") == len(report.results):
-            self._problems.append("Nothing was tested: every case that was selected was skipped.")
+            self._errors.append("Nothing was tested: every case that was selected was skipped.")
 
 
-_OUTCOME = pytest.StashKey[Forwarder | Publisher]()
+_RECORDER = pytest.StashKey[WorkerRecorder | MainRecorder]()
 
 
-def outcome_of(config: pytest.Config, started: float | None = None) -> Forwarder | Publisher:
-    """Where this process puts its results."""
-    if _OUTCOME not in config.stash:
-        workeroutput = getattr(config, "workeroutput", None)
-        outcome = Publisher(config, started or time.time()) if workeroutput is None else Forwarder(workeroutput)
-        config.stash[_OUTCOME] = outcome
-        config.pluginmanager.register(outcome, "lingtest-outcome")
-    return config.stash[_OUTCOME]
+def recorder_of(config: pytest.Config, started: float | None = None) -> WorkerRecorder | MainRecorder:
+    """This process's recorder, which is registered on first use."""
+    if _RECORDER not in config.stash:
+        if (workeroutput := getattr(config, "workeroutput", None)) is None:
+            config.stash[_RECORDER] = MainRecorder(config, started or time.time())
+        else:
+            config.stash[_RECORDER] = WorkerRecorder(workeroutput)
+        config.pluginmanager.register(config.stash[_RECORDER], "lingtest-recorder")
+    return config.stash[_RECORDER]
