@@ -53,11 +53,25 @@ class CaseModule(pytest.Module):
         """An item for each case, or several under a parametrised fixture."""
         file = file_name(self.path)
         function_with = cache(partial(self._test_function, run))  # cases with the same marks share one
+        # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
+        ask_again = self._has_generate_tests_hook()
+        unparametrised = set()
         for case in suite.cases:
-            bound = BoundCase(suite, case, self.path, file)
-            for item in self._make_items(printable(case.id), function_with(_marks_of(case))):
-                self._bind(item, bound)
+            name, test = printable(case.id), function_with(_marks_of(case))
+            if test in unparametrised:
+                items = [pytest.Function.from_parent(self, name=name, callobj=test)]
+            else:
+                items = self._make_items(name, test)
+                if not ask_again and len(items) == 1 and not hasattr(items[0], "callspec"):
+                    unparametrised.add(test)
+            for item in items:
+                self._bind(item, BoundCase(suite, case, self.path, file))
                 yield item
+
+    def _has_generate_tests_hook(self) -> bool:
+        """Whether a plugin or a conftest.py implements `pytest_generate_tests`, which must then see every case."""
+        hooks = self.ihook.pytest_generate_tests.get_hookimpls()
+        return any(not hook.function.__module__.startswith("_pytest.") for hook in hooks)
 
     def _test_function(self, run: Callable[[pytest.Function], None], marks: Sequence[str]) -> Callable[..., None]:
         # Our fixtures are not parameters, since a traceback would print their values.
@@ -73,14 +87,9 @@ class CaseModule(pytest.Module):
 
     def _make_items(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
         """The items that pytest makes of a test function of this name."""
-        namespace = vars(self.obj)
-        before = namespace.copy()
-        namespace[name] = test
-        try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(vars(self.obj), name, test)
             return list(self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=test) or ())
-        finally:  # an id such as `setup_module` must not stay in the module, where pytest gives it a meaning
-            del namespace[name]
-            namespace.update(before)
 
     def _bind(self, item: pytest.Function, bound: BoundCase) -> None:
         item.stash[CASE] = bound
