@@ -11,7 +11,7 @@ import pytest
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin import fixtures, verdicts
+from pytest_lingtest.plugin import FIXTURES, verdicts
 from pytest_lingtest.plugin.client import LazyClient
 from pytest_lingtest.plugin.connection import Connection, deferred_interrupt
 from pytest_lingtest.plugin.items import CASE, BoundCase
@@ -52,7 +52,7 @@ class Execution:
         verdicts.raise_outcome(result)
 
     def _result(self, item: pytest.Function, bound: BoundCase) -> TestResult:
-        values: list[Any] = [item.funcargs.get(name) for name in fixtures.NAMES]
+        values: list[Any] = [item.funcargs.get(name) for name in FIXTURES]
         base_url, auth, variables, client = values
         target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
@@ -96,7 +96,7 @@ class Execution:
             verdicts.redact_exception(error, self._connection.redact)
             raise
         name = fixturedef.argname
-        overrides = name in fixtures.NAMES and fixturedef.func.__module__ != fixtures.__name__
+        overrides = name in FIXTURES and not fixturedef.func.__module__.startswith(f"{__package__}.")
         if overrides and name == "lingtest_auth":
             self._connection.add_secrets(value)
         if overrides or request.scope != "function":
@@ -120,7 +120,7 @@ class Execution:
         if result:
             del item.stash[_RESULT]
             verdicts.set_longrepr(result, item, report)
-        if bound or any(name in getattr(item, "fixturenames", ()) for name in fixtures.NAMES):
+        if bound or any(name in getattr(item, "fixturenames", ()) for name in FIXTURES):
             verdicts.redact_report(call, report, self._connection.redact)
         if bound and not result and call.when != "teardown" and not report.passed:
             result = bound.with_file_name(_result_from_report(bound, report))

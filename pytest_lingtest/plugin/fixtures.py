@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
     from pytest_lingtest.config.settings import Settings
 
-NAMES = ("lingtest_base_url", "lingtest_auth", "lingtest_variables", "lingtest_client")
-
 
 @pytest.fixture(scope="session")
 def lingtest_base_url(request: pytest.FixtureRequest) -> str | None:

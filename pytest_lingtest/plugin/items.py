@@ -13,7 +13,7 @@ import pytest
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.plugin import fixtures
+from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.results import file_name
 
@@ -75,7 +75,7 @@ class CaseModule(pytest.Module):
 
     def _test_function(self, run: Callable[[pytest.Function], None], marks: Sequence[str]) -> Callable[..., None]:
         # Our fixtures are not parameters, since a traceback would print their values.
-        @pytest.mark.usefixtures(*fixtures.NAMES)
+        @pytest.mark.usefixtures(*FIXTURES)
         def case(request: pytest.FixtureRequest) -> None:
             __tracebackhide__ = True
             run(request.node)
