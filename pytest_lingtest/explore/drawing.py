@@ -49,7 +49,7 @@ def leaving_no_folder() -> Iterator[None]:
 
 
 def drawn(mutator: Mutator, seed: int) -> Iterator[Mutation]:
-    """Mutator of one to three edits, without end. An operation's mutations depend on the seed alone."""
+    """Mutations of one to three edits, without end. Those of an operation depend on the seed alone."""
     if not mutator.slots:
         return
     edit = st.sampled_from(mutator.slots).flatmap(lambda slot: st.tuples(st.just(slot.place), _values(mutator, slot)))

@@ -95,7 +95,7 @@ class Explorer:
                 heapq.heappush(queue, (cost + max(target.sent - before, 1) * (1 + 2 * len(progress.crashes)), index))
 
     def _try(self, progress: _Progress, mutation: Mutation) -> bool:
-        """Whether the operation is worth more mutator."""
+        """Whether the operation is worth more mutations."""
         base = progress.mutator.base
         try:
             outcome = self._send(progress.mutator, mutation)

@@ -179,7 +179,7 @@ class Mutator:
                 yield from (((CONTENT_TYPE, value),) for value in edge_values.CONTENT_TYPES)
 
     def _headers(self) -> tuple[Iterator[Mutation], Iterator[Mutation]]:
-        """Mutator of the headers that the operation declares, and of those that any server may read."""
+        """Mutations of the headers that the operation declares, and of those that any server may read."""
         declared = {it.name.lower() for it in self.base.operation.parameters if it.location == "header"}
         groups: dict[bool, list[list[Mutation]]] = {True: [], False: []}
         for name, values in edge_values.HEADERS.items():

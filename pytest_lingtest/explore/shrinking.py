@@ -1,6 +1,6 @@
 """Makes a mutation that found a fault as simple as it can be.
 
-Hypothesis shrinks only what it drew itself, and most mutations come from our tables.
+Hypothesis shrinks only what it drew itself, and most mutations come from our tables; see test_shrinking.py.
 """
 
 from collections.abc import Callable

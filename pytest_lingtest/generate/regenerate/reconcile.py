@@ -14,10 +14,6 @@ E = TypeVar("E", bound=Entry)
 _FROM_THE_SPEC = ("title", "tags", "expected_status")
 
 
-def is_ours(entry: Entry) -> bool:
-    return entry.is_generated
-
-
 def is_untouched(entry: Entry, recorded: str | None) -> bool:
     """Whether the entry still is what the generator wrote."""
     if entry.origin is None or not entry.is_generated or entry.hand_edited:

@@ -16,9 +16,9 @@ from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.spec.views import tags_of
 
-_MOST_STEPS = 5000
-_MOST_LEVELS = 24
-_MOST_MISSES = 60
+_MAX_STEPS = 5000
+_MAX_LEVELS = 24
+_MAX_MISSES = 60
 _TRIES_A_BRANCH = 8
 _TYPE_SIGNS = {
     "object": ("properties", "required", "additionalProperties", "patternProperties", "minProperties"),
@@ -37,35 +37,35 @@ class _Exhausted(Exception):
 
 
 @dataclass
-class _Effort:
+class _Progress:
     steps: int = 0
     reason: str | None = None
 
 
 @dataclass(frozen=True)
-class _Spot:
+class _Position:
     """Where a value is wanted. `above` identifies the schemas that are being filled around it."""
 
     names: tuple[str, ...]
     lean: bool
     above: tuple[int, ...] = ()
-    effort: _Effort = field(default_factory=_Effort)
+    progress: _Progress = field(default_factory=_Progress)
 
     def inside(self, name: str) -> Self:
-        return type(self)((*self.names, name), self.lean, self.above, self.effort)
+        return type(self)((*self.names, name), self.lean, self.above, self.progress)
 
     def beneath(self, shape: int) -> Self:
-        return type(self)(self.names, self.lean, (*self.above, shape), self.effort)
+        return type(self)(self.names, self.lean, (*self.above, shape), self.progress)
 
     def spend(self, steps: int = 1) -> None:
-        self.effort.steps += steps
-        if self.effort.steps > _MOST_STEPS:
+        self.progress.steps += steps
+        if self.progress.steps > _MAX_STEPS:
             raise _Exhausted
 
-    def blame(self, problem: str) -> None:
+    def fail(self, problem: str) -> None:
         """The first problem met is the deepest, and so the most telling."""
         name = ".".join(filter(None, self.names))
-        self.effort.reason = self.effort.reason or (f'"{name}" {problem}' if name else f"it {problem}")
+        self.progress.reason = self.progress.reason or (f'"{name}" {problem}' if name else f"it {problem}")
 
 
 class Values:
@@ -87,91 +87,91 @@ class Values:
 
         `examples` come before the schema's own, and `suits` can turn down a valid value.
         """
-        spot = _Spot((name,), lean)
+        position = _Position((name,), lean)
         try:
-            found = chain(self._shown(schema, examples, lean), self._valid(schema, spot))
-            for value in filter(suits, islice(found, _MOST_MISSES)):
+            found = chain(self._usable(schema, examples, lean), self._valid(schema, position))
+            for value in filter(suits, islice(found, _MAX_MISSES)):
                 return copy.deepcopy(value)
         except (_Exhausted, RecursionError):
-            spot.effort.reason = None
-            spot.blame("needs a value too large to write in a case")
-        spot.blame("has no value that can be sent")
-        raise Unfillable(spot.effort.reason)
+            position.progress.reason = None
+            position.fail("needs a value too large to write in a case")
+        position.fail("has no value that can be sent")
+        raise Unfillable(position.progress.reason)
 
     def examples(self, schema: Schema, given: Iterable[Any] = ()) -> Iterator[Any]:
         """The given examples and the schema's own, without those that break it."""
-        return self._shown(schema, chain(given, self._schemas.flatten(schema).get("examples", ())), lean=False)
+        return self._usable(schema, chain(given, self._schemas.flatten(schema).get("examples", ())), lean=False)
 
-    def _shown(self, schema: Schema, examples: Iterable[Any], lean: bool) -> Iterator[Any]:
+    def _usable(self, schema: Schema, examples: Iterable[Any], lean: bool) -> Iterator[Any]:
         for example in examples:
             value = prepared(example, schema, self._schemas, lean=lean)
             if value is not None and self._schemas.is_valid(schema, value, "request"):
                 yield value
 
-    def _valid(self, schema: Schema, spot: _Spot) -> Iterator[Any]:
-        spot.spend()
+    def _valid(self, schema: Schema, position: _Position) -> Iterator[Any]:
+        position.spend()
         flat = self._schemas.flatten(schema)
         if flat.get("not") == {}:
-            return spot.blame("has a schema that allows no value")
+            return position.fail("has a schema that allows no value")
         if BROKEN in flat:
-            return spot.blame(f"has no schema: {flat[BROKEN]}")
-        yield from self._shown(schema, flat.get("examples", ()), spot.lean)
-        is_nested = len(spot.names) > 1
+            return position.fail(f"has no schema: {flat[BROKEN]}")
+        yield from self._usable(schema, flat.get("examples", ()), position.lean)
+        is_nested = len(position.names) > 1
         if is_nested and flat.get("examples") == [None] and self._schemas.is_valid(schema, None, "request"):
             yield None
         if flat.get("default") is not None:
-            yield from self._shown(schema, [flat["default"]], spot.lean)
+            yield from self._usable(schema, [flat["default"]], position.lean)
         shape = id(flat.get("properties") or flat)  # It stays the same under a wrapper such as `nullable`.
-        if shape in spot.above or len(spot.above) > _MOST_LEVELS:
-            spot.blame("must contain itself without end")
+        if shape in position.above or len(position.above) > _MAX_LEVELS:
+            position.fail("must contain itself without end")
         else:
-            yield from self._accepted(schema, flat, spot.beneath(shape))
+            yield from self._accepted(schema, flat, position.beneath(shape))
         if is_nested and self._schemas.is_valid(schema, None, "request"):
             yield None
-        return spot.blame(f"has no value that we can find for {_constraints(flat)}")
+        return position.fail(f"has no value that we can find for {_constraints(flat)}")
 
-    def _accepted(self, schema: Schema, flat: dict[str, Any], spot: _Spot) -> Iterator[Any]:
+    def _accepted(self, schema: Schema, flat: dict[str, Any], position: _Position) -> Iterator[Any]:
         unconstrained = flat is schema and all(key == "type" or is_annotation(key) for key in flat)
         misses = 0
-        for value in self._proposals(self._tagged(schema, flat), spot):
+        for value in self._proposals(self._tagged(schema, flat), position):
             if unconstrained or self._schemas.is_valid(schema, value, "request"):
                 yield value
-            elif (misses := misses + 1) > _MOST_MISSES:
+            elif (misses := misses + 1) > _MAX_MISSES:
                 return
-            spot.spend()
+            position.spend()
 
-    def _proposals(self, flat: dict[str, Any], spot: _Spot) -> Iterator[Any]:
+    def _proposals(self, flat: dict[str, Any], position: _Position) -> Iterator[Any]:
         if "const" in flat or "enum" in flat:
             listed = [flat["const"]] if "const" in flat else flat["enum"]
             yield from sorted(listed, key=lambda value: (value is None, value == ""))
         elif union := next((key for key in UNIONS if key in flat), None):
-            yield from self._alternatives(flat, union, spot)
+            yield from self._alternatives(flat, union, position)
         elif "if" in flat:
             rest = {key: value for key, value in flat.items() if key not in ("if", "then", "else")}
             for parts in ([], [flat["if"], flat.get("then", True)], [flat.get("else", True)]):
                 combined = self._schemas.flatten({"allOf": [rest, *parts]})
-                yield from islice(self._proposals(combined, spot), _TRIES_A_BRANCH)
+                yield from islice(self._proposals(combined, position), _TRIES_A_BRANCH)
         else:
             for kind in _kinds(flat):
                 if kind in ("object", "array"):
-                    yield from (self._objects if kind == "object" else self._arrays)(flat, spot)
+                    yield from (self._objects if kind == "object" else self._arrays)(flat, position)
                 else:
-                    yield from scalars.proposals(kind, flat, spot.names[-1])
+                    yield from scalars.proposals(kind, flat, position.names[-1])
 
-    def _alternatives(self, flat: dict[str, Any], union: str, spot: _Spot) -> Iterator[Any]:
+    def _alternatives(self, flat: dict[str, Any], union: str, position: _Position) -> Iterator[Any]:
         """Values that fit one branch alone come first, since a server may not heed a discriminator."""
         rest = {key: value for key, value in flat.items() if key not in (union, "discriminator", "examples")}
         ambiguous = []
         for branch in flat[union]:
-            spot.spend()
+            position.spend()
             own = self._schemas.flatten(branch)
-            if id(own) in spot.above or BROKEN in own:
+            if id(own) in position.above or BROKEN in own:
                 continue
             combined = self._schemas.flatten(merge(rest, own))
             if "discriminator" in flat and (tags := tags_of(branch, flat, self._schemas)):
                 combined = self._with_tag(combined, flat["discriminator"]["propertyName"], tags[0])
-            shown = self._shown(branch, [*own.get("examples", ()), own.get("default")], spot.lean)
-            made = self._proposals(combined, spot.beneath(id(own)))
+            shown = self._usable(branch, [*own.get("examples", ()), own.get("default")], position.lean)
+            made = self._proposals(combined, position.beneath(id(own)))
             for value in islice(chain(() if "discriminator" in flat else shown, made), _TRIES_A_BRANCH):
                 others = (other for other in flat[union] if other is not branch and union == "oneOf")
                 if any(self._schemas.is_valid(other, value, "request") for other in others):
@@ -180,8 +180,8 @@ class Values:
                     yield value
         yield from ambiguous
         if ambiguous:
-            spot.effort.reason = None
-            spot.blame("must fit exactly one oneOf branch, and every value that we can find fits several")
+            position.progress.reason = None
+            position.fail("must fit exactly one oneOf branch, and every value that we can find fits several")
 
     def _tagged(self, schema: Schema, flat: dict[str, Any]) -> dict[str, Any]:
         """A schema that inherits a discriminator names itself in it. The parent stands for its first child."""
@@ -206,72 +206,72 @@ class Values:
         required = list(dict.fromkeys([*flat.get("required", ()), name]))
         return flat | {"properties": properties | {name: {"const": tag}}, "required": required}
 
-    def _objects(self, flat: dict[str, Any], spot: _Spot) -> Iterator[dict[str, Any]]:
+    def _objects(self, flat: dict[str, Any], position: _Position) -> Iterator[dict[str, Any]]:
         properties = flat.get("properties", {})
         writable = [name for name, item in properties.items() if not self._schemas.flatten(item).get("readOnly")]
         needed = [*flat.get("required", ()), *flat.get(SELF_REQUIRED, ())]
         needed = [name for name in needed if name not in properties or name in writable]
-        base = self._grown({}, needed, flat, spot)
+        base = self._grown({}, needed, flat, position)
         if base is None:
             return
         spare = [name for name in writable if name not in base]
-        for name in chain(spare, self._invented_names(flat, spot)):
+        for name in chain(spare, self._invented_names(flat, position)):
             if len(base) >= flat.get("minProperties", 0):
                 break
-            base = self._grown(base, [name], flat, spot) or base
-        if not spot.lean:
+            base = self._grown(base, [name], flat, position) or base
+        if not position.lean:
             shown = {name: value for name in spare for value in islice(self.examples(properties[name]), 1)}
-            if shown and (full := self._grown(base | shown, list(shown), flat, spot)):
+            if shown and (full := self._grown(base | shown, list(shown), flat, position)):
                 yield _in_order(full, properties)
         yield _in_order(base, properties)
         # Further values differ in one property, to tell oneOf branches or unique items apart.
         for name in spare:
-            if name not in base and (grown := self._grown(base, [name], flat, spot)):
+            if name not in base and (grown := self._grown(base, [name], flat, position)):
                 yield _in_order(grown, properties)
         for name in base:
-            for other in islice(self._valid(_property(flat, name), spot.inside(name)), 1, None):
+            for other in islice(self._valid(_property(flat, name), position.inside(name)), 1, None):
                 yield _in_order(base | {name: other}, properties)
 
-    def _grown(self, base: dict[str, Any], names: list[str], flat: dict[str, Any], spot: _Spot) -> Any:
+    def _grown(self, base: dict[str, Any], names: list[str], flat: dict[str, Any], position: _Position) -> Any:
         """An object with these properties too, and those that they call for; None if one cannot be filled."""
         result, pending, seen = dict(base), list(names), set()
         for name in pending:
             if name not in result:
-                reason = spot.effort.reason
-                found = list(islice(self._valid(_property(flat, name), spot.inside(name)), 1))
+                reason = position.progress.reason
+                found = list(islice(self._valid(_property(flat, name), position.inside(name)), 1))
                 if not found:
                     return None
-                result[name], spot.effort.reason = found[0], reason
+                result[name], position.progress.reason = found[0], reason
             if name not in seen:
                 seen.add(name)
                 pending += flat.get("dependentRequired", {}).get(name, ())
                 pending += self._schemas.flatten(flat.get("dependentSchemas", {}).get(name, True)).get("required", ())
         return result
 
-    def _invented_names(self, flat: dict[str, Any], spot: _Spot) -> Iterator[str]:
+    def _invented_names(self, flat: dict[str, Any], position: _Position) -> Iterator[str]:
         rules = [{"pattern": pattern} for pattern in flat.get("patternProperties", ())] or [{}]
         for rule in rules:
             names = {"allOf": [{"type": "string"}, rule, flat.get("propertyNames", True)]}
-            yield from self._valid(names, spot.inside("key"))
+            yield from self._valid(names, position.inside("key"))
 
-    def _arrays(self, flat: dict[str, Any], spot: _Spot) -> Iterator[list[Any]]:
+    def _arrays(self, flat: dict[str, Any], position: _Position) -> Iterator[list[Any]]:
         items, least = flat.get("items", True), flat.get("minItems", 0)
-        spot.spend(least)
+        position.spend(least)
         leading = [*flat.get("prefixItems", ())]
         if "contains" in flat:
-            spot.spend(flat.get("minContains", 1))
+            position.spend(flat.get("minContains", 1))
             leading += [{"allOf": [items, flat["contains"]]}] * flat.get("minContains", 1)
-        head = [value for schema in leading for value in islice(self._valid(schema, spot), 1)]
+        head = [value for schema in leading for value in islice(self._valid(schema, position), 1)]
         wanted = min(max(least, 1), flat.get("maxItems", least + 1)) - len(head)
         if wanted <= 0:
             yield head[: flat.get("maxItems")]
             return
         tail: list[Any] = []
-        for value in self._valid(items, spot):
+        for value in self._valid(items, position):
             if value is None and not least:
                 break
             if not flat.get("uniqueItems"):
-                spot.spend(wanted * (len(json.dumps(value)) // 50))
+                position.spend(wanted * (len(json.dumps(value)) // 50))
                 yield head + [value] * wanted
             elif value not in head and value not in tail:
                 tail.append(value)

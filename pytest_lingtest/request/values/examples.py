@@ -8,7 +8,7 @@ from pytest_lingtest.spec.keywords import SELF_REQUIRED, UNIONS, size_of, types_
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
-_MOST_CHARACTERS = 20_000
+_MAX_CHARACTERS = 20_000
 
 
 def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> Any:
@@ -18,7 +18,7 @@ def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> A
         example = schemas.example(example)
     if isinstance(example, str) and {"object", "array"} & set(types_of(flat)) and "string" not in types_of(flat):
         example = _parsed(example)
-    return None if size_of(example, _MOST_CHARACTERS) > _MOST_CHARACTERS else _trimmed(example, schema, schemas, lean)
+    return None if size_of(example, _MAX_CHARACTERS) > _MAX_CHARACTERS else _trimmed(example, schema, schemas, lean)
 
 
 def _parsed(text: str) -> Any:
