@@ -11,7 +11,7 @@ from pytest_lingtest.model.key_producers import nearest_first
 from pytest_lingtest.model.keys import WantedKey, nouns_in, nouns_of_parameter
 from pytest_lingtest.model.links import Link
 from pytest_lingtest.model.names import Words, snake, words
-from pytest_lingtest.model.pins import find_operation, pin_advice, pin_evidence, pin_name
+from pytest_lingtest.model.pins import effect_pin, find_operation, pin_advice, pin_evidence, pin_name
 from pytest_lingtest.model.producers import Producer
 from pytest_lingtest.model.roles import Role, RoleKind
 from pytest_lingtest.model.routes import KEY, PathKey, Route, Shape, literals, noun_of
@@ -53,6 +53,7 @@ __all__ = [
     "WantedKey",
     "Words",
     "declared_fields",
+    "effect_pin",
     "evidence_of",
     "find_operation",
     "first_match",

@@ -36,8 +36,9 @@ def find_entities(endpoints: Sequence[Endpoint], index: RouteIndex, producers: P
     """Collections are of one entity if they share a schema: POST /me/sites makes what GET /sites/{id} reads."""
     uses = [use for endpoint in endpoints for use in _uses(endpoint, index, producers)]
     schemas: dict[Shape, Words] = {}
+    associations = {collection for collection, _, it in uses if it.producer and it.producer.is_association}
     for collection, verb, endpoint in sorted(uses, key=lambda use: use[1] != "read"):
-        if schema := _schema(verb, endpoint, index, producers):
+        if collection not in associations and (schema := _schema(verb, endpoint, index, producers)):
             schemas.setdefault(collection, schema)
     members: dict[object, dict[str, list[Endpoint]]] = defaultdict(lambda: {verb: [] for verb in VERBS})
     collections: dict[object, list[Shape]] = defaultdict(list)

@@ -1,5 +1,6 @@
 """Pins: what a person has said in the settings, which comes before every rule."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -77,11 +78,16 @@ def pin_advice(route: Route, slot: Slot) -> str:
     return f'pin "{pin_name(route, slot)}" under [values] or [producers] in lingtest.toml'
 
 
+def effect_pin(operation: Operation, effect: Effect) -> str:
+    """The line for [effects]."""
+    return f'{json.dumps(operation.key, ensure_ascii=False)} = "{effect}"'
+
+
 def pin_evidence(table: str) -> Evidence:
-    return Evidence("pin", f"It is pinned under [{table}].", is_pin=True)
+    return Evidence(f"pin in [{table}]", "A person has pinned it in the settings.", is_pin=True)
 
 
-def find_operation(name: str, spec: Spec, where: str) -> Operation:
+def find_operation(name: str, spec: Spec, where: str | None = None) -> Operation:
     """By method and path template, or by `operationId`."""
     keys = {operation_id: key for key, operation_id in spec.operation_ids.items() if operation_id}
     if found := spec.operation(name) or spec.operation(keys.get(name, "")):

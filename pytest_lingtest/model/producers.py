@@ -33,6 +33,11 @@ class Producer:
         return self.route.ends_in_key and self.collection != self.route.shape
 
     @property
+    def is_association(self) -> bool:
+        """PUT /teams/{id}/members/{username} makes nothing but a link between two things that exist."""
+        return self.takes_its_key and self.schema is None and "201" not in self.operation.responses
+
+    @property
     def parent_keys(self) -> tuple[PathKey, ...]:
         return self.route.keys[:-1] if self.takes_its_key else self.route.keys
 
@@ -184,12 +189,10 @@ class Producers:
 
     def _add(self, producer: Producer) -> None:
         self._by_collection[producer.collection].append(producer)
-        if not self.makes_what_it_returns(producer):
+        if producer.is_association or not self.makes_what_it_returns(producer):
             return
         if producer.schema:
             self._by_schema[producer.schema].append(producer)
-        elif producer.takes_its_key and "201" not in producer.operation.responses:
-            return  # an association, which makes nothing of its noun
         for noun in {producer.noun, producer.schema or producer.noun}:
             self._by_noun[noun].append(producer)
 

@@ -64,9 +64,10 @@ def path_parameter(it: Input) -> Role | None:
     if it.slot.place[0] != "path":
         return None
     route, at = it.endpoint.route, it.index.at
-    key = next((key for key in route.keys if key.place == it.slot.place), None)
-    if key and (it.slot.type == "integer" or at(route.through(key)).keys() - {"POST"} or at(route.collection_of(key))):
-        return Role(RoleKind.KEY, [noun_of(route.collection_of(key))])
+    group = next((group for group in route.groups if it.slot.place in [key.place for key in group]), ())
+    for key in group:
+        if it.slot.type == "integer" or at(route.through(key)).keys() - {"POST"} or at(route.collection_of(key)):
+            return Role(RoleKind.KEY, [noun_of(route.collection_of(key))])
     return Role(RoleKind.VALUE)
 
 
@@ -116,13 +117,8 @@ def person(it: Input) -> Role | None:
 
 def noun_and_key(it: Input) -> Role | None:
     """`pool_name` or `issue_number` is a foreign key where the spec has such an entity."""
-    return _of_another_entity(it) if it.want.suffix else None
-
-
-def noun_as_number(it: Input) -> Role | None:
-    """A required integer that is named after an entity, such as `milestone`, is its key."""
-    is_bare_number = it.want.type == "integer" and it.slot.required and not it.slot.has_example
-    return _of_another_entity(it) if is_bare_number else None
+    is_another = it.want.noun not in ((), it.endpoint.noun) and not it.want.is_person
+    return it.key_of(it.known([it.want.noun])) if it.want.suffix and is_another else None
 
 
 def paging_word(it: Input) -> Role | None:
@@ -160,13 +156,7 @@ KEY_ROLE_RULES: tuple[RoleRule, ...] = (
     noun_and_id,
     person,
     noun_and_key,
-    noun_as_number,
 )
 """The rules that decide whether a slot is a key, which is all that binding asks."""
 
 ROLE_RULES: tuple[RoleRule, ...] = (*KEY_ROLE_RULES, paging_word, credential_name, sort_word, named_like_a_field)
-
-
-def _of_another_entity(it: Input) -> Role | None:
-    is_another = it.want.noun not in ((), it.endpoint.noun) and not it.want.is_person
-    return it.key_of(it.known([it.want.noun])) if is_another else None

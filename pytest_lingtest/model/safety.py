@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
-from pytest_lingtest.model.pins import pin_advice
+from pytest_lingtest.model.pins import effect_pin, pin_advice, pin_name
 from pytest_lingtest.request.slots import Slot
 
 # Numbers that no real thing has as its key: the largest that a 32-bit column holds, and that JSON readers keep exact.
@@ -80,6 +80,19 @@ class Verdict:
         """Also where the target is not proven new, since a person may have taken the `skip` off such a case."""
         return self.refusal in (None, Refusal.NOT_OWN) and self.key is not None and self.key.source in _MADE
 
+    @property
+    def remedy(self) -> str | None:
+        """The pin that would change a refusal."""
+        if self.refusal is None:
+            return None
+        if self.key is None:
+            pin = effect_pin(self.endpoint.operation, Effect.READS)
+            return f"if the effect is wrong, pin the right one under [effects], such as {pin}; {_BY_HAND}"
+        if self.refusal is Refusal.UNKNOWN_KEY and not _overwrites(self.endpoint):
+            return pin_advice(self.endpoint.route, self.key.slot)
+        pin = pin_name(self.endpoint.route, self.key.slot)
+        return f'pin "{pin}" under [producers] to the operation that makes it; {_BY_HAND}'
+
     def __str__(self) -> str:
         """For display alone; nothing may parse it."""
         verb = "delete" if self.endpoint.effect == Effect.DELETES else "change"
@@ -104,6 +117,7 @@ _NEVER_SENT = {
     Effect.SERVER: "it would change settings or state of the server, which this run did not make",
     Effect.UNKNOWN: "its effect is pinned as unknown",
 }
+_BY_HAND = 'or delete the case\'s "skip" to send it as it is'
 _OWNED = frozenset({Source.OWN, Source.UNUSED})
 _MADE = _OWNED | {Source.UNPROVEN}
 _MADE_OR_PINNED = _MADE | {Source.PINNED}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.step import BoundStep
 from pytest_lingtest.generate.binding.unique import made_unique
-from pytest_lingtest.model import Role, first_match, traits, words
+from pytest_lingtest.model import Role, first_match, traits
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.record import ABSENT
 
@@ -15,13 +15,6 @@ def openapi_link(step: BoundStep, slot: Slot, factory: ResourceFactory) -> Bound
     links = factory.model.links.to_parameter(step.operation, slot.name) if slot.is_top_level else ()
     key = factory.linked_key(step, links)
     return step.put(slot.place, slot.holding(key)) if key else None
-
-
-def same_as_in_the_path(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
-    """An update repeats the keys of its path, so that it moves nothing."""
-    keys = step.route.keys if _changes_its_target(step, slot) else ()
-    same = next((key for key in keys if words(key.name) == words(slot.name)), None)
-    return step.put(slot.place, step.get(same.place)) if same else None
 
 
 def kept_by_a_replacement(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
@@ -41,7 +34,6 @@ def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep
 
 SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None], ...] = (
     openapi_link,
-    same_as_in_the_path,
     kept_by_a_replacement,
     new_name,
 )
@@ -53,7 +45,7 @@ def with_foreign_keys(step: BoundStep, factory: ResourceFactory) -> BoundStep:
     for slot in every:
         if slot.is_sent and step.get(slot.place) is ABSENT:
             continue
-        if found := first_match(SLOT_RULES if slot.is_sent else SLOT_RULES[:1], step, slot, factory):
+        if found := first_match(SLOT_RULES, step, slot, factory):
             step = found[0].because(found[1], slot.place)
         elif slot.is_sent or _names_the_target(step, slot):
             step = _by_role(step, slot, every, factory)
@@ -94,4 +86,4 @@ def _replaces(step: BoundStep) -> bool:
 def _changes_its_target(step: BoundStep, slot: Slot) -> bool:
     is_scalar = slot.type in ("string", "integer", "number", None) and not slot.is_choice
     is_field = slot.is_top_level and slot.place[0] == "body" and is_scalar
-    return is_field and step.may_write and not step.producer and step.target is not None
+    return is_field and slot.is_sent and step.may_write and not step.producer and step.target is not None

@@ -56,12 +56,6 @@ GROUP_RULES: tuple[Callable[[BoundStep, Group, ResourceFactory], BoundStep | Non
 )
 
 
-def ancestor_of_that_name(step: BoundStep, key: PathKey, factory: ResourceFactory) -> BoundStep | None:
-    """{flow_id} is the flow that the request already depends on."""
-    value = factory.graph.ancestor_key(step, factory.model.wanted(key))
-    return step.put(key.place, value) if value else None
-
-
 def part_of_a_composite_key(step: BoundStep, key: PathKey, factory: ResourceFactory) -> BoundStep | None:
     """In /packages/{owner}/{name}, the {owner} is a user, though nothing makes a package."""
     is_part = KEY in step.route.shape[key.index - 1 : key.index + 2 : 2]
@@ -92,7 +86,6 @@ def unused_text(step: BoundStep, key: PathKey, factory: ResourceFactory) -> Boun
 
 
 KEY_RULES: tuple[Callable[[BoundStep, PathKey, ResourceFactory], BoundStep | None], ...] = (
-    ancestor_of_that_name,
     part_of_a_composite_key,
     listing_of_its_collection,
     unused_text,
