@@ -31,6 +31,7 @@ COMMANDS = {
     "calibrate": _Listing("Fit to a live server", "Fit the cases' requests to a development server."),
     "explore": _Listing("Fit to a live server", "Hunt for faults, and write each as a case."),
     "baseline": _Listing("Fit to a live server", "Mark today's failures as expected."),
+    "explain": _Listing("Specs", "Show what is inferred from a spec, and the pins that change it."),
     "diff": _Listing("Specs", "List the changes between two specs."),
     "health": _Listing("Specs", "Check that an API is up, and show its trend."),
     "analyze": _Listing("With a model", "Find gaps and contradictions in requirements."),

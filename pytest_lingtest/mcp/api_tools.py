@@ -25,6 +25,7 @@ from pytest_lingtest.mcp.fetching import origin
 from pytest_lingtest.mcp.session import LoadedSpec, Session
 from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.tool import Result, tool
+from pytest_lingtest.report.explanation import render_json
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.diff.rules import LEVELS
@@ -34,11 +35,13 @@ from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import CallResult, call, check_response, find_operation, find_operations, step_for
 from pytest_lingtest.workflows.diff import diff
+from pytest_lingtest.workflows.explain import explain
 from pytest_lingtest.workflows.health import check_health, health_steps
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run_spec import run_spec
 
 _MAX_WITH_DETAILS = 5
+_OVERVIEW = ("operation", "effect", "evidence", "skip")
 Source = Annotated[str, described("A file, a URL, or REVISION:PATH in git.")]
 
 
@@ -92,6 +95,22 @@ class ApiTools:
                     entry["details"] = clip(describe_operation(operation, spec), 4000)
         note = None if found else "Nothing matches. Try fewer words, or no filter."
         return paged("endpoints", endpoints, page) | non_empty(note=note)
+
+    @tool(reads_only=True, network=False)
+    def explain_api(
+        self,
+        operation: Annotated[str | None, described('"METHOD /path" or an operationId. By default, all.')] = None,
+        *,
+        client: ClientOptions,
+    ) -> PagedResult:
+        """Say what each operation does, why it is skipped, where its ids come from, and which pin changes that."""
+        with self.session.loaded_spec() as spec:
+            found = render_json(explain(spec, self.session.settings, operation))
+        operations = [{"operation": key, **each} for key, each in found.pop("operations").items()]
+        if operation is None:  # an overview; the details of hundreds would fill the agent's context
+            found = {"entities": first_few([entity["name"] for entity in found["entities"]], 100)}
+            operations = [non_empty(**{key: each[key] for key in _OVERVIEW}) for each in operations]
+        return PagedResult(found, "operations", operations)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def call_endpoint(self, request: EndpointRequest, client: RetryingClientOptions) -> Result:

@@ -19,12 +19,24 @@ def agent(api):
         yield agent
 
 
+def test_explain_api_gives_an_overview_and_the_details_of_one_operation(agent):
+    overview = agent.call("explain_api")
+    assert overview["entities"] == ["note"]
+    assert {"operation": "GET /notes", "effect": "reads", "evidence": "safe_method"} in overview["operations"]
+    details = agent.call("explain_api", operation="DELETE /notes/{id}")
+    key = details["operations"][0]["inputs"][0]["key"]
+    assert (key["producer"], key["pin"]) == ("POST /notes", "notes.id")
+    assert key["evidence"] in details["rules"]
+    assert 'Did you mean "GET /notes"?' in agent.refused("explain_api", operation="GET /note")
+
+
 def test_names_arguments_and_hints_are_kept(agent):
     reach, retry = "auth timeoutMs", "auth timeoutMs retries retryDelayMs"
     request = "method path pathParams query headers body"
     reads = {
         "load_api_spec": f"source baseUrl {reach}",
         "list_endpoints": f"filter page {reach}",
+        "explain_api": f"operation {reach} page",
         "validate_response": f"method path status body {reach}",
         "check_health": f"endpoints {retry} page",
         "diff_api_specs": f"old new cases level page {reach}",
