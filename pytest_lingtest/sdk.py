@@ -19,9 +19,7 @@ from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.errors import InputError
 
 if TYPE_CHECKING:
-    from pytest_lingtest.artifacts.analysis import Analysis
-    from pytest_lingtest.artifacts.diagnosis import Diagnosis
-    from pytest_lingtest.artifacts.plan import Plan
+    from pytest_lingtest.artifacts.proposals import Analysis, Diagnosis, Plan
     from pytest_lingtest.config.settings import Settings
     from pytest_lingtest.spec.api import Spec
     from pytest_lingtest.workflows.diff import SpecDiff
@@ -70,9 +68,8 @@ def run_cases(
     cases: Place | Iterable[Place] | Iterable[TestCase], base_url: str | None = None, **settings: Any
 ) -> RunReport:
     """Run cases, or the files and folders that hold them. A wrong answer is a result, never an exception."""
-    from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
     from pytest_lingtest.workflows.report import check_outputs, publish
-    from pytest_lingtest.workflows.run import SpecCache, run
+    from pytest_lingtest.workflows.run import SpecCache, inputs_of, run, warnings_of
 
     paths, objects = _paths_and_cases(cases)
     loaded = _settings(settings | {"base_url": base_url}, near=paths[0] if paths else None)
@@ -96,7 +93,7 @@ def run_cases(
 
 def analyze(document: Place, *, output: Place | None = None, **settings: Any) -> Analysis:
     """Have the chosen model find ambiguities, contradictions and gaps in a requirements document."""
-    from pytest_lingtest.workflows import analyze as workflow
+    from pytest_lingtest.workflows import proposals as workflow
 
     return workflow.analyze(Path(document), _path(output), _settings(settings))
 
@@ -105,14 +102,14 @@ def plan(
     document: Place | None = None, *, spec: Place | None = None, output: Place | None = None, **settings: Any
 ) -> Plan:
     """Have the chosen model plan tests from requirements, a spec or both. A person must still approve them."""
-    from pytest_lingtest.workflows import plan as workflow
+    from pytest_lingtest.workflows import proposals as workflow
 
     return workflow.plan(_path(document), fspath(spec) if spec else None, _path(output), _settings(settings))
 
 
 def diagnose(report: RunReport | Place, *, output: Place | None = None, **settings: Any) -> Diagnosis:
     """Explain a run's failures: by rules, and by a model if a provider is chosen."""
-    from pytest_lingtest.workflows import diagnose as workflow
+    from pytest_lingtest.workflows import proposals as workflow
 
     source = report if isinstance(report, RunReport) else Path(report)
     return workflow.diagnose(source, _path(output), _settings(settings))

@@ -8,9 +8,9 @@ from textwrap import wrap
 
 from pytest_lingtest.agent.authoring import AuthoringGraph, Progress
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
-from pytest_lingtest.agent.context import OperationExample
+from pytest_lingtest.agent.graphs import untraced
+from pytest_lingtest.agent.prompts import OperationExample
 from pytest_lingtest.agent.reflection import Bug
-from pytest_lingtest.agent.tracing import untraced
 from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError
@@ -20,7 +20,7 @@ from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import SendOptions, Target
-from pytest_lingtest.sandbox.choice import choose_backend
+from pytest_lingtest.sandbox.runner import choose_backend
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.drafts import SUFFIX, save_draft

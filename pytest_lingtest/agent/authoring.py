@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_lingtest.agent import prompts
 from pytest_lingtest.agent.budget import Budget
-from pytest_lingtest.agent.context import OperationExample, retrieve
+from pytest_lingtest.agent.prompts import OperationExample, retrieve
 from pytest_lingtest.agent.reflection import Bug, reflect
 from pytest_lingtest.agent.static import check_code
 from pytest_lingtest.agent.syntax import parses

@@ -8,14 +8,13 @@ from typing import Any
 
 from pytest_lingtest.agent.audit import Audit
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
-from pytest_lingtest.agent.checkpoint import RESTART, open_checkpoint, unusable
+from pytest_lingtest.agent.graphs import RESTART, open_checkpoint, untraced, unusable
 from pytest_lingtest.agent.steps import Job, RunStopped, State, Steps
-from pytest_lingtest.agent.tracing import untraced
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.run.secrets import redactor_for
-from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.generate import read_kinds
+from pytest_lingtest.workflows.proposals import open_document
 from pytest_lingtest.workflows.run import open_target
 
 _BEFORE_APPROVAL = ("analyze", "plan", "approve")

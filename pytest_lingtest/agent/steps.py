@@ -8,8 +8,7 @@ from typing import TypedDict
 from pytest_lingtest.agent.budget import Budget, BudgetSpent
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
-from pytest_lingtest.artifacts.analysis import Analysis
-from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.proposals import Analysis, Plan
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
@@ -17,11 +16,17 @@ from pytest_lingtest.report.summary import summarize, totals
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
 from pytest_lingtest.workflows.convert import convert
-from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
 from pytest_lingtest.workflows.generate import generate
-from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
+from pytest_lingtest.workflows.proposals import (
+    DEFAULT_ANALYSIS,
+    DEFAULT_DIAGNOSIS,
+    DEFAULT_PLAN,
+    analyze,
+    diagnose,
+    gate,
+    plan,
+)
 from pytest_lingtest.workflows.report import DEFAULT_REPORT, load_reports, publish
 from pytest_lingtest.workflows.run import run
 

@@ -12,8 +12,8 @@ from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.documents.splitting import Part, pack, split
 from pytest_lingtest.ai.prompt import Prompt, digest
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Chunk, Index
-from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis, Category, Finding
+from pytest_lingtest.ai.retrieval import Chunk, Index
+from pytest_lingtest.artifacts.proposals import CATEGORIES, SEVERITIES, Analysis, Category, Finding
 
 _ANALYZE = """
 You review a requirements document for a tester. Report only real flaws, the gravest first; a list may be empty.

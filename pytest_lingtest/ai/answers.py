@@ -1,8 +1,20 @@
-"""Field types for a model's answers. They accept common variations of form, such as letter case."""
+"""Reading a model's answer: the JSON in its text, and field types that accept common variations of form."""
 
-from typing import Annotated, Any, Literal
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_OPENING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
+# Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
+_CLOSING = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
+_OBJECT = re.compile(r'\{\s*["}]')
+_MAX_OBJECTS = 50
+_MAX_ERRORS = 8
 
 
 def _not_blank(text: str) -> str:
@@ -26,3 +38,65 @@ quotes_only = BeforeValidator(_quotes)
 
 NonBlank = Annotated[str, AfterValidator(_not_blank)]
 Level = Annotated[Literal["high", "medium", "low"], any_case]
+
+
+class UnusableAnswer(ValueError):
+    """The text is written for the model, which gets one chance to repair its answer."""
+
+
+def without_reasoning(text: str) -> str:
+    if text.lstrip().startswith(("{", "```")) and not re.search(r"^\s*</\w+>\s*$", text, re.MULTILINE):
+        return text
+    if closing := _CLOSING.search(text):
+        return text[closing.end() :]
+    return "" if _OPENING.match(text) else text
+
+
+def extract(text: str, answer: type[Answer]) -> Answer:
+    """The last JSON object that fits, since models show examples first. Else the errors of the largest."""
+    objects, syntax_error = [], None
+    for size, found in _objects(without_reasoning(text)):
+        if isinstance(found, dict):
+            objects.append((size, found))
+        else:
+            syntax_error = syntax_error or (size, found)
+    problems = [syntax_error] if syntax_error else []
+    for size, found in reversed(objects):
+        try:
+            return answer.model_validate(_unwrapped(found, answer))
+        except ValidationError as error:
+            problems.append((size, _explain(error)))
+    if not problems:
+        raise UnusableAnswer("the answer holds no JSON object" if text.strip() else "the answer is empty")
+    raise UnusableAnswer(max(problems)[1])
+
+
+def _unwrapped(found: dict[str, Any], answer: type[BaseModel]) -> Any:
+    """Some models put the answer under one key of their own, such as "result"."""
+    if len(found) != 1 or found.keys() & answer.model_fields.keys():
+        return found
+    [inner] = found.values()
+    inner = inner[0] if isinstance(inner, list) and len(inner) == 1 else inner
+    return inner if isinstance(inner, dict) else found
+
+
+def _objects(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """Each outermost object with its size, or why it cannot be parsed."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+    position = 0
+    for _ in range(_MAX_OBJECTS):
+        start = _OBJECT.search(text, position)
+        if start is None:
+            return
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+            json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could not be saved
+            yield position - start.start(), value
+        except (ValueError, RecursionError) as error:
+            position = max(getattr(error, "pos", 0), start.end(), position)
+            yield len(text) - start.start(), f"the answer is not valid JSON: {error}"
+
+
+def _explain(error: ValidationError) -> str:
+    errors = error.errors(include_url=False)[:_MAX_ERRORS]
+    return "; ".join(f"{'.'.join(map(str, item['loc'])) or 'the object'}: {item['msg']}" for item in errors)

@@ -7,13 +7,13 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from pytest_lingtest.ai.extract import Answer, UnusableAnswer, extract, without_reasoning
+from pytest_lingtest.ai.answers import Answer, UnusableAnswer, extract, without_reasoning
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.presets import choose_endpoint, hide_keys
 from pytest_lingtest.ai.prompt import Prompt, digest
 from pytest_lingtest.ai.provider import Message, Provider, Reply, Request, Usage, prompt_tokens
 from pytest_lingtest.ai.recording import ReplayProvider, record
-from pytest_lingtest.artifacts.proposal import Provenance
+from pytest_lingtest.artifacts.proposals import Provenance
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError, ModelError
 from pytest_lingtest.run.secrets import redactor_for

@@ -9,7 +9,7 @@ from pytest_lingtest.ai.documents.splitting import pack, split
 from pytest_lingtest.ai.knowledge import merge_rankings
 from pytest_lingtest.ai.operations import describe_operation, headline, operation_chunk
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Index
+from pytest_lingtest.ai.retrieval import Index
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 

@@ -10,7 +10,7 @@ import openai
 from pytest_lingtest.ai.presets import Endpoint
 from pytest_lingtest.ai.provider import Reply, Request, Usage, estimate_tokens, prompt_tokens
 from pytest_lingtest.artifacts.report import Message
-from pytest_lingtest.config.model_settings import ModelSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import ModelError
 from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.secrets.redact import Redactor
@@ -27,7 +27,7 @@ _STATUSES = {
 
 
 class CompatibleProvider:
-    def __init__(self, endpoint: Endpoint, settings: ModelSettings, redactor: Redactor) -> None:
+    def __init__(self, endpoint: Endpoint, settings: Settings, redactor: Redactor) -> None:
         self.name = endpoint.provider
         self.model = endpoint.model
         self._endpoint = endpoint

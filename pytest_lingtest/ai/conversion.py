@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.request_checks import body_media, check_safe, check_valid, is_refusal, operation_of
-from pytest_lingtest.artifacts.plan import PlannedCase, PlannedRequest
+from pytest_lingtest.artifacts.proposals import PlannedCase, PlannedRequest
 from pytest_lingtest.cases.format import Kind, Resource, TestCase
 from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.errors import InputError

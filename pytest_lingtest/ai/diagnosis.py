@@ -8,11 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from pytest_lingtest.ai.answers import NonBlank, any_case, quotes_only
 from pytest_lingtest.ai.assistant import Assistant, TokenLimits
-from pytest_lingtest.ai.facts import Facts, identity
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt, digest
-from pytest_lingtest.ai.rules import last_statuses, match_rule
-from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis, FailureType
+from pytest_lingtest.ai.rules import Facts, identity, last_statuses, match_rule
+from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, FailureType
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.report.causes import Cause, group_by_cause
 

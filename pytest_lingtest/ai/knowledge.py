@@ -7,8 +7,8 @@ from pathlib import Path
 from more_itertools import roundrobin
 
 from pytest_lingtest.ai.provider import estimate_tokens
-from pytest_lingtest.ai.retrieval.index import Chunk, Index
-from pytest_lingtest.artifacts.proposal import Citation
+from pytest_lingtest.ai.retrieval import Chunk, Index
+from pytest_lingtest.artifacts.proposals import Citation
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.access import access_policy

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pytest_lingtest.ai.compact_schema import compact_schema
-from pytest_lingtest.ai.retrieval.index import Chunk
+from pytest_lingtest.ai.retrieval import Chunk
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, Schema

@@ -12,7 +12,7 @@ from pytest_lingtest.ai.batches import Batch, max_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
 from pytest_lingtest.ai.requirements import Requirements
-from pytest_lingtest.artifacts.plan import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
+from pytest_lingtest.artifacts.proposals import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
 from pytest_lingtest.cases.steps import Assertion
 
 _PLAN = """

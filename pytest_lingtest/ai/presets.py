@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_lingtest.config.environment import read_variable
-from pytest_lingtest.config.model_settings import ModelSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.http.transport import is_loopback
 from pytest_lingtest.secrets.redact import Redactor
@@ -62,7 +62,7 @@ class Endpoint:
     key: str | None = field(repr=False)
 
 
-def choose_endpoint(settings: ModelSettings) -> Endpoint:
+def choose_endpoint(settings: Settings) -> Endpoint:
     name = settings.provider
     if name not in PRESETS:
         raise InputError(
@@ -101,7 +101,7 @@ def _host_of(url: str) -> str:
     return parts.hostname
 
 
-def _check_host(host: str, name: str, settings: ModelSettings) -> None:
+def _check_host(host: str, name: str, settings: Settings) -> None:
     listed = any(fnmatchcase(host, pattern.lower()) for pattern in settings.provider_hosts)
     if settings.provider_hosts and not listed:
         raise SafetyError(f"{host} is not in provider_hosts, so nothing was sent", remedy="List it there to allow it.")
@@ -114,7 +114,7 @@ def _check_host(host: str, name: str, settings: ModelSettings) -> None:
         )
 
 
-def _key(name: str, settings: ModelSettings) -> str | None:
+def _key(name: str, settings: Settings) -> str | None:
     preset = PRESETS[name]
     if preset.key_variable is None:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.ai.masking import MASKS, Masker
-from pytest_lingtest.artifacts.plan import PlannedRequest
+from pytest_lingtest.artifacts.proposals import PlannedRequest
 from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.cases.steps import BODY_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.errors import InputError

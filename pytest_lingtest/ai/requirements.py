@@ -7,7 +7,7 @@ from itertools import accumulate
 from pytest_lingtest.ai.documents.quotes import Quotes, Span
 from pytest_lingtest.ai.documents.reading import Document, Line
 from pytest_lingtest.ai.documents.splitting import Statement, statements_of
-from pytest_lingtest.artifacts.plan import PlannedCase
+from pytest_lingtest.artifacts.proposals import PlannedCase
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.spec.model import Operation
 

@@ -3,10 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_lingtest.artifacts.analysis import CATEGORIES, SEVERITIES, Analysis, Finding
-from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
-from pytest_lingtest.artifacts.plan import Plan
-from pytest_lingtest.artifacts.proposal import Proposal
+from pytest_lingtest.artifacts.proposals import (
+    CATEGORIES,
+    SEVERITIES,
+    Analysis,
+    CaseDiagnosis,
+    Diagnosis,
+    Finding,
+    Plan,
+    Proposal,
+)
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted, first_lines, listed
 

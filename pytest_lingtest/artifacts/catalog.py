@@ -4,9 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pytest_lingtest.artifacts.analysis import Analysis
-from pytest_lingtest.artifacts.diagnosis import Diagnosis
-from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.proposals import Analysis, Diagnosis, Plan
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.format import CaseFile
 from pytest_lingtest.errors import InputError

@@ -1,12 +1,14 @@
 """The one way to change case files: open them, edit them in memory, then save all of them or none."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
-from pytest_lingtest.cases.masking import masked
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.format import CaseFile, Entry, Resource, TestCase
+from pytest_lingtest.cases.placeholders import escape, map_text
 from pytest_lingtest.cases.suite import Suite, SuiteLoader, format_case_file, is_case_file, parse_case_file
 from pytest_lingtest.cases.validation import refuse_duplicate_ids
 from pytest_lingtest.config.limits import Limits
@@ -15,6 +17,10 @@ from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.text.files import read_text, write_texts
 
 _EMPTY = CaseFile(schema_version=1, cases=[])
+E = TypeVar("E", bound=Entry)
+
+# These keys hold names, which may equal a development password such as "admin" by chance.
+_UNMASKED_KEYS = frozenset({"id", "kind", "operation", "tags", "like", "needs", "method", "auth", "capture", "origin"})
 
 
 class OpenFile:
@@ -138,3 +144,57 @@ def _same_content(file: CaseFile, other: CaseFile | None) -> bool:
 def _canonical(file: CaseFile) -> str:
     """Compared as text, since in Python 1 equals true."""
     return json.dumps({"cases": [], **file.to_json()}, sort_keys=True)
+
+
+def masked(file: CaseFile, mask: Callable[[str], str]) -> CaseFile:
+    """The file with `mask` applied to its values. Names, placeholders and the spec's own path segments stay."""
+    entries = [*file.cases, *file.resources.values()]
+    segments = {segment for entry in entries if entry.operation for segment in entry.operation.split("/")}
+    masker = _Masker(mask, segments)
+    keys = {
+        "cases": [masker.entry(case) for case in file.cases],
+        "resources": {name: masker.entry(resource) for name, resource in file.resources.items()},
+    }
+    return file.model_copy(update={key: value for key, value in keys.items() if file.has(key)})
+
+
+class _Masker:
+    def __init__(self, mask: Callable[[str], str], segments: Collection[str]) -> None:
+        self._mask, self._segments = mask, segments
+
+    def entry(self, entry: E) -> E:
+        written = entry.to_json()
+        cleaned = self._step(written)
+        if cleaned == written:
+            return entry
+        result = entry.model_validate(cleaned)
+        if entry.origin is None or entry.hand_edited:
+            return result
+        # Signed again, so that masking does not count as a person's edit.
+        return result.changed(origin=entry.origin.to_json() | {"fingerprint": result.fingerprint()})
+
+    def _step(self, step: dict[str, Any]) -> dict[str, Any]:
+        return {key: self._value(key, value) for key, value in step.items()}
+
+    def _value(self, key: str, value: Any) -> Any:
+        if key in _UNMASKED_KEYS or value is None:
+            return value
+        if key == "cleanup":
+            return self._step(value)
+        if key == "then":
+            return [self._step(step) for step in value]
+        if key == "path":
+            # Runs of other segments are masked together, since a secret can hold a slash.
+            runs = groupby(value.split("/"), key=self._segments.__contains__)
+            return "/".join("/".join(run) if known else self._text("/".join(run)) for known, run in runs)
+        return map_text(value, self._text)
+
+    def _text(self, text: str) -> str:
+        cleaned = self._mask(text)
+        if cleaned == text:
+            return text
+        try:
+            pieces = placeholders.parse(text)
+        except InputError:  # a title or a note, in which ${ means nothing
+            return cleaned
+        return "".join(escape(self._mask(piece)) if isinstance(piece, str) else str(piece) for piece in pieces)

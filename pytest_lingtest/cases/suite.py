@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from pytest_lingtest.cases import legacy
+from pytest_lingtest.cases import suite
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
@@ -21,6 +23,7 @@ from pytest_lingtest.text.store import Source, validate
 # Top-level keys of files that can look like case files: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
 _FOREIGN_KEYS = ("artifact", "results", "openapi", "swagger", "$defs")
 _FOREIGN = re.compile("|".join(re.escape(f'"{key}"') for key in _FOREIGN_KEYS))
+_SENT = ("path", "query", "headers", "body")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +106,7 @@ def parse_case_file(text: str, where: object, limits: Limits | None = None) -> t
     source = Source(where, text, bare_array=isinstance(data, list))
     if isinstance(data, dict) and ("openapi" in data or "swagger" in data):
         raise InputError("this is a spec, not a case file", where=where, remedy="Make cases with `lingtest generate`.")
-    return validate(legacy.upgrade(data) if source.bare_array else data, CaseFile, source), source
+    return validate(suite.upgrade(data) if source.bare_array else data, CaseFile, source), source
 
 
 def load_suite(path: Path, limits: Limits | None = None) -> Suite:
@@ -170,3 +173,16 @@ def is_case_file(text: str) -> bool:
 def format_case_file(file: CaseFile) -> str:
     """A case file's text, with a line for each key of a case."""
     return format_json(file.to_json(), open_levels=3)
+
+
+def upgrade(cases: list[Any]) -> dict[str, Any]:
+    """The version 1 file that sends the same requests."""
+    return {"schema_version": 1, "cases": [_case(case) if isinstance(case, dict) else case for case in cases]}
+
+
+def _case(case: dict[str, Any]) -> dict[str, Any]:
+    upgraded = {key: escape(value) if key in _SENT else value for key, value in case.items() if value is not None}
+    path = upgraded.get("path")
+    if isinstance(path, str) and not path.startswith("/") and "://" not in path:
+        upgraded["path"] = f"/{path}"
+    return upgraded

@@ -8,8 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import CaseFile, Entry, Resource
-from pytest_lingtest.cases.like import resolve_like
-from pytest_lingtest.cases.lineage import direct_needs, steps_of, templated_strings
+from pytest_lingtest.cases.lineage import direct_needs, resolve_like, steps_of, templated_strings
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import InputError

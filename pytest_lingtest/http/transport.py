@@ -15,7 +15,7 @@ import httpcore
 import httpx
 
 from pytest_lingtest.config.environment import proxy_for
-from pytest_lingtest.config.run_settings import RunSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 
 # Below the idle time of common servers, so that we never send on a connection as they close it.
@@ -46,7 +46,7 @@ def is_loopback(host: str) -> bool:
 class NetworkTransport(httpx.BaseTransport):
     """Expects a `Deadline` in each request's extensions."""
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # A pool for each thread and origin, so that the pool's backend serves one request, and one deadline, at a time.
         self._pools: dict[tuple[object, ...], tuple[httpcore.ConnectionPool, _DeadlineBackend]] = {}

@@ -21,9 +21,9 @@ from pytest_lingtest.mcp.arguments import (
     RetryingClientOptions,
     described,
 )
-from pytest_lingtest.mcp.fetching import origin
+from pytest_lingtest.mcp.bounds import origin
+from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.session import LoadedSpec, Session
-from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.explanation import render_json
 from pytest_lingtest.report.text import one_line
@@ -35,7 +35,7 @@ from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
 from pytest_lingtest.workflows.call import CallResult, call, check_response, find_operation, find_operations, step_for
 from pytest_lingtest.workflows.diff import diff
-from pytest_lingtest.workflows.explain import explain
+from pytest_lingtest.workflows.generate import explain
 from pytest_lingtest.workflows.health import check_health, health_steps
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.run_spec import run_spec

@@ -22,19 +22,16 @@ from pytest_lingtest.mcp.arguments import (
     RetryingClientOptions,
     described,
 )
+from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.session import Session
-from pytest_lingtest.mcp.sizing import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.tool import Result, tool
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.store import read_artifact, write_artifact
-from pytest_lingtest.workflows.analyze import analyze
 from pytest_lingtest.workflows.calibrate import calibrate
-from pytest_lingtest.workflows.diagnose import diagnose
 from pytest_lingtest.workflows.generate import generate
-from pytest_lingtest.workflows.inputs import warnings_of
-from pytest_lingtest.workflows.plan import plan
+from pytest_lingtest.workflows.proposals import analyze, diagnose, plan
 from pytest_lingtest.workflows.report import DEFAULT_REPORT
-from pytest_lingtest.workflows.run import run
+from pytest_lingtest.workflows.run import run, warnings_of
 
 _REPORT = DEFAULT_REPORT.name
 SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]

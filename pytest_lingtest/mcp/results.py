@@ -2,25 +2,68 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
-from pytest_lingtest.mcp.sizing import first_few, non_empty, truncated
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.causes import Cause, group_by_cause
 from pytest_lingtest.report.failure import deciding_exchanges, headline
 from pytest_lingtest.report.summary import describe_counts
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.spec.model import Operation
-from pytest_lingtest.text.jsontext import deeper_than
-from pytest_lingtest.text.wording import clip
+from pytest_lingtest.text.jsontext import compact_json, deeper_than
+from pytest_lingtest.text.wording import clip, first_lines
 from pytest_lingtest.workflows.call import CallResult
 
+PAGE_ITEMS = 100
+PAGE_CHARACTERS = 12_000
 _BODY_CHARACTERS = 8_000
 _MAX_HEADERS = 50
 _MAX_MISMATCHES = 100  # where the validator stops
 _DEEPEST_BODY = 50
 _MISMATCHES_OF_A_CASE = 5
 _BODY_OF_A_CASE = 400
+
+
+class PagedResult(NamedTuple):
+    """A result that is stored and given out in pages: `summary` on the first, and `items` under `name`."""
+
+    summary: dict[str, Any]
+    name: str
+    items: list[Any]
+
+
+def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
+    """One page of a list under `name`, with the page number and the totals."""
+    starts, size = [0], 0
+    for index, item in enumerate(items):
+        length = len(compact_json(item))
+        if index > starts[-1] and (index - starts[-1] == PAGE_ITEMS or size + length > PAGE_CHARACTERS):
+            starts.append(index)
+            size = 0
+        size += length
+    if page > len(starts):
+        raise InputError(f"there is no page {page}", remedy=f"The last is page {len(starts)}.")
+    start, end = [*starts, len(items)][page - 1 : page + 1]
+    return {"total": len(items), "page": page, "pages": len(starts), name: list(items[start:end])}
+
+
+def truncated(name: str, value: Any, most: int) -> dict[str, Any]:
+    """A value under `name` or, if it is too long, the start of its text and a note that it was cut."""
+    text = value if isinstance(value, str) else compact_json(value)
+    if len(text) <= most:
+        return {name: value}
+    return {name: text[:most], f"{name}Cut": f"truncated to the first {most:,} of {len(text):,} characters"}
+
+
+def first_few(items: Sequence[str], most: int = 10) -> list[str]:
+    """The first few lines, and one that counts the rest."""
+    return [clip(line, 400) for line in first_lines(items, most)]
+
+
+def non_empty(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None or empty."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}
 
 
 def endpoint(operation: Operation) -> dict[str, Any]:

@@ -12,8 +12,7 @@ from pytest_lingtest import hookspecs
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.mcp.arguments import Auth, ClientOptions
-from pytest_lingtest.mcp.bounds import Bounds
-from pytest_lingtest.mcp.fetching import SpecFetchPolicy, origin
+from pytest_lingtest.mcp.bounds import Bounds, SpecFetchPolicy, origin
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor

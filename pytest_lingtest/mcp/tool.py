@@ -10,8 +10,8 @@ from mcp.types import ToolAnnotations
 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.mcp.arguments import LaterPage
+from pytest_lingtest.mcp.results import PagedResult, paged
 from pytest_lingtest.mcp.session import Session
-from pytest_lingtest.mcp.sizing import PagedResult, paged
 
 Result = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Result | PagedResult])

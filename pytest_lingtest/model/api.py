@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from pytest_lingtest.config.generate_settings import GenerateSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.model.effects import Clues, Effect, infer_effect
 from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.entities import Entity, find_entities
@@ -29,7 +29,7 @@ from pytest_lingtest.spec.model import Operation
 class ApiModel:
     """Raises InputError for a pin that fits nothing. Endpoints and entities are worked out on first use."""
 
-    def __init__(self, spec: Spec, settings: GenerateSettings) -> None:
+    def __init__(self, spec: Spec, settings: Settings) -> None:
         self.spec, self.schemas = spec, spec.schemas
         self.pins = Pins(settings, spec)
         self.index = RouteIndex(spec)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.config.generate_settings import GenerateSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.routes import Route, literals
@@ -29,7 +29,7 @@ class PinnedProducer:
 class Pins:
     """A value or a producer is pinned by a slot's name, alone or after its path segment: `id`, or `runners.id`."""
 
-    def __init__(self, settings: GenerateSettings, spec: Spec) -> None:
+    def __init__(self, settings: Settings, spec: Spec) -> None:
         self.values = _dotted(settings.values)
         self._producer_pins, self._spec = _dotted(settings.producers), spec
         self.effects: dict[str, Effect] = {}

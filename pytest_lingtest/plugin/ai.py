@@ -14,9 +14,15 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.settings import hooks_of, settings_of, update_settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.workflows.analyze import DEFAULT_ANALYSIS, analyze, gate
-from pytest_lingtest.workflows.diagnose import DEFAULT_DIAGNOSIS, diagnose
-from pytest_lingtest.workflows.plan import DEFAULT_PLAN, plan
+from pytest_lingtest.workflows.proposals import (
+    DEFAULT_ANALYSIS,
+    DEFAULT_DIAGNOSIS,
+    DEFAULT_PLAN,
+    analyze,
+    diagnose,
+    gate,
+    plan,
+)
 
 
 class AiSteps:

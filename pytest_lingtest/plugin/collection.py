@@ -15,8 +15,8 @@ from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.text.files import read_text
-from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
 from pytest_lingtest.workflows.report import check_outputs
+from pytest_lingtest.workflows.run import inputs_of, warnings_of
 
 
 class SuiteCollector(CaseModule):

@@ -12,13 +12,11 @@ from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
-from pytest_lingtest.plugin.client import LazyClient
-from pytest_lingtest.plugin.connection import Connection, deferred_interrupt
+from pytest_lingtest.plugin.connection import Connection, LazyClient, deferred_interrupt
 from pytest_lingtest.plugin.items import CASE, BoundCase
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.run.results import result_of
-from pytest_lingtest.run.runner import case_writes
+from pytest_lingtest.run.runner import case_writes, result_of
 from pytest_lingtest.workflows.run import SpecCache
 
 if TYPE_CHECKING:

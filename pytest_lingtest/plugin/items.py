@@ -15,7 +15,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.run.results import file_name
+from pytest_lingtest.run.runner import file_name
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,25 @@
-"""The summary of a run as Markdown, for a job summary or a comment on a pull request."""
+"""A run for a code host: a summary in Markdown, and GitHub Actions' annotations on the lines of red cases."""
 
 import re
+from itertools import islice
+from pathlib import Path
 
-from pytest_lingtest.artifacts.report import RunReport
+from more_itertools import roundrobin
+
+from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.summary import describe_counts, totals
-from pytest_lingtest.report.text import one_line
+from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.wording import clip, counted
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
 _MAX_LISTED = 12
 _MAX_EXAMPLE_CHARS = 3500
+_MAX_ANNOTATIONS = 50
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def code(text: str) -> str:
@@ -46,3 +53,24 @@ def render_markdown(report: RunReport) -> str:
 
 def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def annotations(report: RunReport, root: Path, workspace: Path) -> list[str]:
+    """Files are named from `root` in the report, and from `workspace` on GitHub.
+
+    GitHub shows only the first few annotations of a step, so each cause gets one before any gets a second.
+    """
+    results = roundrobin(*(cause.results for cause in group_by_cause(report.results)))
+    return [_annotation(result, root, workspace) for result in islice(results, _MAX_ANNOTATIONS)]
+
+
+def _annotation(result: TestResult, root: Path, workspace: Path) -> str:
+    fields = {}
+    if result.file:
+        path = root.resolve() / printable(result.file)
+        inside = path.is_relative_to(workspace.resolve())
+        fields["file"] = (path.relative_to(workspace.resolve()) if inside else path).as_posix()
+        fields["line"] = str(result.line or 1)
+    fields["title"] = one_line(f"{result.case_id}: {result.title}" if result.title else result.case_id)
+    written = ",".join(f"{name}={value.translate(_IN_PROPERTY)}" for name, value in fields.items())
+    return f"::error {written}::{clip(describe(result), 4000).translate(_IN_MESSAGE)}"

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import httpx
 
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.modules import import_module
+from pytest_lingtest.run.hooks import import_module
 from pytest_lingtest.run.response import crash_response
 
 

@@ -1,8 +1,12 @@
-"""Calls plugins, so that a fault in one is an error of the case and not a traceback of ours."""
+"""The user's own code: importing it, and calling plugins so that a fault in one is an error of the case."""
 
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.errors import CaseError, InputError, LingtestError
 
 
 class Hooks:
@@ -32,3 +36,17 @@ class Hooks:
             if not is_verdict and not isinstance(error, Exception):
                 raise
             raise CaseError(f"the pytest_lingtest_{hook} hook raised {type(error).__name__}: {error}") from None
+
+
+def import_module(name: str, root: Path, setting: str) -> ModuleType:
+    """A dotted name or a `.py` file. The project's folder is importable, as it is under uvicorn."""
+    folders = [root, Path()]
+    if name.endswith(".py"):
+        folders, name = [(root / name).parent], Path(name).stem
+    sys.path[:0] = [place for folder in folders if (place := str(folder.resolve())) not in sys.path]
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        problem = f"{name} cannot be imported ({type(error).__name__}: {error})"
+        raise InputError(problem, remedy=f"Check the {setting} setting, and that Python can import it.") from None

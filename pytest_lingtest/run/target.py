@@ -15,8 +15,7 @@ from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyE
 from pytest_lingtest.http.address import Address, parse_address, token_url
 from pytest_lingtest.http.transport import NetworkTransport
 from pytest_lingtest.run.apps import app_transport
-from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth
-from pytest_lingtest.run.auth.flows import run_auth_flow
+from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth, run_auth_flow
 from pytest_lingtest.run.auth.tokens import TokenCache
 from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
 from pytest_lingtest.run.hooks import Hooks

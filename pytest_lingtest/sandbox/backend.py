@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.config.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,5 +23,5 @@ class Backend(Protocol):
     name: str
     counted_by_cgroup: bool
 
-    def start(self, arguments: Sequence[str], caps: AgentSettings) -> AbstractContextManager[Channel]:
+    def start(self, arguments: Sequence[str], caps: Settings) -> AbstractContextManager[Channel]:
         """Run Python as process 1, with no network and only /tmp to write to. Leaving the context destroys it."""

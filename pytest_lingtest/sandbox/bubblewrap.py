@@ -12,7 +12,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SandboxError
 from pytest_lingtest.sandbox.backend import Channel
 
@@ -39,7 +39,7 @@ class Bubblewrap:
         if rules is None:
             raise SandboxError(f"we have no system call filter for {platform.machine()}")
         self._program, self._rules = program, rules
-        with self.start(["-S", "-c", "print('ready')"], AgentSettings()) as channel:
+        with self.start(["-S", "-c", "print('ready')"], Settings()) as channel:
             output = b"".join(channel.output).decode(errors="replace").strip()
         if not output.endswith("ready"):
             raise SandboxError(
@@ -48,7 +48,7 @@ class Bubblewrap:
             )
 
     @contextlib.contextmanager
-    def start(self, arguments: Sequence[str], caps: AgentSettings) -> Iterator[Channel]:
+    def start(self, arguments: Sequence[str], caps: Settings) -> Iterator[Channel]:
         rules, writer = os.pipe()
         os.write(writer, self._rules)
         os.close(writer)
@@ -98,7 +98,7 @@ def _isolation() -> list[str]:
     ]
 
 
-def _file_system(caps: AgentSettings) -> list[str]:
+def _file_system(caps: Settings) -> list[str]:
     """Libraries, the interpreter and a few packages, mounted at paths that hide the host's own."""
     prefix = Path(sys.base_prefix)
     mounts = {Path(path): Path(path) for path in _SYSTEM_LIBRARIES}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any
 
-from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import MissingExtraError, SandboxError
 from pytest_lingtest.sandbox.backend import Channel
 
@@ -32,7 +32,7 @@ class Docker:
                 raise SandboxError(f"the engine runs {system} containers", remedy="Switch it to Linux containers.")
 
     @contextlib.contextmanager
-    def start(self, arguments: Sequence[str], caps: AgentSettings) -> Iterator[Channel]:
+    def start(self, arguments: Sequence[str], caps: Settings) -> Iterator[Channel]:
         import docker
         from docker.utils.socket import frames_iter
 
@@ -91,7 +91,7 @@ def _image(client: Any) -> str:
     return tag
 
 
-def _host_config(client: Any, caps: AgentSettings) -> Any:
+def _host_config(client: Any, caps: Settings) -> Any:
     memory = f"{caps.sandbox_memory_mb + caps.sandbox_disk_mb + _SUPERVISOR_MB}m"  # files in /tmp count as memory
     return client.api.create_host_config(
         network_mode="none",

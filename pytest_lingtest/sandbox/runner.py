@@ -1,6 +1,6 @@
 """Run a test file in a sandbox, and build the same report as for cases."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from time import monotonic
@@ -8,9 +8,12 @@ from typing import Any
 
 from pytest_lingtest.artifacts.report import Call, Failure, RunReport, TestResult
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import MissingExtraError, SandboxError
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.sandbox.backend import Backend
+from pytest_lingtest.sandbox.bubblewrap import Bubblewrap
+from pytest_lingtest.sandbox.container import Docker
 from pytest_lingtest.sandbox.gateway import Gateway, TestLog
 from pytest_lingtest.sandbox.messages import Cap, End
 from pytest_lingtest.sandbox.session import FILE_NAME, run_isolated
@@ -24,6 +27,8 @@ _CAPS: dict[Cap, str] = {
     "output": "sandbox_output_mb",
 }
 _NORMAL_EXITS = (0, 1, 5)  # all passed, some failed, none collected
+# bubblewrap comes first: it starts in a fraction of a second and builds no image.
+_BACK_ENDS: dict[str, Callable[[], Backend]] = {"bubblewrap": Bubblewrap, "docker": Docker}
 
 
 @dataclass(frozen=True)
@@ -127,3 +132,14 @@ def error_lines(text: str) -> str:
     """The lines that pytest marks with E, without its diff and its explanation of each sub-expression."""
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     return " ".join(line for line in marked if line and line[0] not in "+-?") or text.strip()
+
+
+def choose_backend(settings: Settings) -> Backend:
+    """The back end that the settings name, or else the first that works. There is no way to run without one."""
+    problems = []
+    for name in [settings.sandbox] if settings.sandbox else _BACK_ENDS:
+        try:
+            return _BACK_ENDS[name]()
+        except (SandboxError, MissingExtraError) as error:
+            problems.append(f"\n  {name}: {error}")
+    raise SandboxError("there is no sandbox, and code that nobody has accepted runs nowhere else" + "".join(problems))

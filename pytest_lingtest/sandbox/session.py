@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SandboxError
 from pytest_lingtest.sandbox.backend import Backend, Channel
 from pytest_lingtest.sandbox.gateway import Gateway
@@ -27,7 +27,7 @@ _GRACE_S = 5
 _SPARE_UIDS = range(61184, 65520)  # systemd sets these aside for short-lived users, so no account has one
 
 
-def run_isolated(code: str, backend: Backend, caps: AgentSettings, gateway: Gateway) -> tuple[End, str]:
+def run_isolated(code: str, backend: Backend, caps: Settings, gateway: Gateway) -> tuple[End, str]:
     """Run the text of a test file with pytest: how it ended, and its output. The sandbox is gone afterwards."""
     output = bytearray()
     overdue = threading.Event()
@@ -56,7 +56,7 @@ def _program(name: str) -> str:
     return resources.files("pytest_lingtest.sandbox").joinpath("inside", name).read_text("utf-8")
 
 
-def _job(code: str, backend: Backend, caps: AgentSettings, base_path: str) -> dict[str, Any]:
+def _job(code: str, backend: Backend, caps: Settings, base_path: str) -> dict[str, Any]:
     options = ["-p", "lingtest_reporter", "-p", "no:cacheprovider", "-qq", "--tb=short", "--capture=no", "--no-summary"]
     return {
         "files": {FILE_NAME: code, "lingtest_reporter.py": _program("reporter.py")},

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_lingtest.ai.conversion import Converter
 from pytest_lingtest.ai.masking import Masker
-from pytest_lingtest.artifacts.plan import Plan, PlannedCase
+from pytest_lingtest.artifacts.proposals import Plan, PlannedCase
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage

@@ -22,8 +22,7 @@ from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.files import refuse_overwrite, relative_path
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.inputs import inputs_of
-from pytest_lingtest.workflows.run import SpecCache, open_target
+from pytest_lingtest.workflows.run import SpecCache, inputs_of, open_target
 
 
 @dataclass(frozen=True)

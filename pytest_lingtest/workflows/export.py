@@ -19,8 +19,7 @@ from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.text.files import read_text, refuse_overwrite, write_texts
 from pytest_lingtest.workflows.hooks import load_hooks
-from pytest_lingtest.workflows.inputs import inputs_of, warnings_of
-from pytest_lingtest.workflows.run import SpecCache
+from pytest_lingtest.workflows.run import SpecCache, inputs_of, warnings_of
 
 _MANIFEST = ".lingtest-export"
 

@@ -9,9 +9,10 @@ from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import KINDS, CaseFile, Kind, TestCase
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.generate.explanation import Explanation, explanation_of
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.generate.regenerate import Changes, Layout, new_case_file, regenerate
-from pytest_lingtest.model import ApiModel
+from pytest_lingtest.model import ApiModel, find_operation
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
@@ -88,3 +89,9 @@ def _attach_spec(editor: SuiteEditor, spec: Spec, path: Path, main_file: OpenFil
     if path.exists() and not (main_file.original and main_file.original.spec == path.name):
         raise SafetyError("the spec would be saved over this file", where=path, remedy="Move it, or choose another -o.")
     editor.attach(path, text)
+
+
+def explain(spec: Spec, settings: Settings, operation: str | None = None) -> Explanation:
+    """`operation` is a method and a path template, or an `operationId`."""
+    only = None if operation is None else find_operation(operation, spec)
+    return explanation_of(happy_cases(ApiModel(spec, settings)), only)

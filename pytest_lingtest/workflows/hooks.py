@@ -10,8 +10,7 @@ import pluggy
 from pytest_lingtest import hookspecs
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
-from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.run.modules import import_module
+from pytest_lingtest.run.hooks import Hooks, import_module
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.wording import closest
 

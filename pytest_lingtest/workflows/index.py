@@ -9,9 +9,8 @@ from pytest_lingtest.ai.documents.splitting import chunks_of
 from pytest_lingtest.ai.knowledge import Knowledge, index_path
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.operations import operation_chunk
-from pytest_lingtest.ai.retrieval.index import Chunk, Index
-from pytest_lingtest.artifacts.diagnosis import Diagnosis
-from pytest_lingtest.artifacts.proposal import Citation
+from pytest_lingtest.ai.retrieval import Chunk, Index
+from pytest_lingtest.artifacts.proposals import Citation, Diagnosis
 from pytest_lingtest.cases.suite import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -20,9 +19,9 @@ from pytest_lingtest.spec.sources import display_name, is_url
 from pytest_lingtest.text.files import read_text, relative_path
 from pytest_lingtest.text.jsontext import parse_json
 from pytest_lingtest.text.store import read_artifact
-from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.proposals import open_document
 
 _CHUNK_TOKENS = 160
 _SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})

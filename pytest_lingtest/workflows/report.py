@@ -85,8 +85,7 @@ def publish(
 
 
 def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: Path | None) -> str:
-    from pytest_lingtest.artifacts.diagnosis import Diagnosis
-    from pytest_lingtest.artifacts.plan import Plan
+    from pytest_lingtest.artifacts.proposals import Diagnosis, Plan
     from pytest_lingtest.report.html import render_html
 
     return render_html(
@@ -121,8 +120,7 @@ def _coverage_gate(report: RunReport, minimum: float | None) -> str | None:
 
 
 def _report_to_github(report: RunReport, root: Path) -> list[str]:
-    from pytest_lingtest.report.github import annotations
-    from pytest_lingtest.report.markdown import render_markdown
+    from pytest_lingtest.report.markdown import annotations, render_markdown
 
     lines = annotations(report, root, Path(read_variable("GITHUB_WORKSPACE") or "."))
     if summary := read_variable("GITHUB_STEP_SUMMARY"):

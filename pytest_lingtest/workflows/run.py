@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
-from pytest_lingtest.cases.suite import Suite
+from pytest_lingtest.cases.suite import Suite, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.run.hooks import Hooks
@@ -108,3 +108,14 @@ def _check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
     writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]
     if writing:
         target.refuse_writes("the case " + listed([f'"{name}"' for name in writing], 1))
+
+
+def inputs_of(suites: Iterable[Suite], settings: Settings) -> list[Path]:
+    """The files that no output of the run may replace."""
+    files = [path for suite in with_includes(suites) for path in (suite.path, suite.spec_path)]
+    named = (settings.config, settings.rerun_failed, settings.ca_bundle, settings.client_cert, settings.client_key)
+    return [Path(path) for path in dict.fromkeys([*files, *named]) if path]
+
+
+def warnings_of(suites: Iterable[Suite]) -> list[str]:
+    return list(dict.fromkeys(warning for suite in with_includes(suites) for warning in suite.warnings))

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.sandbox.choice import choose_backend
-from pytest_lingtest.sandbox.runner import SandboxRun, error_lines, run_in_sandbox
+from pytest_lingtest.sandbox.runner import SandboxRun, choose_backend, error_lines, run_in_sandbox
 from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.run import open_target
 

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_lingtest.ai.analysis import ProposedAnalysis
+from pytest_lingtest.ai.answers import UnusableAnswer, extract
 from pytest_lingtest.ai.documents.quotes import Quotes
 from pytest_lingtest.ai.documents.reading import plain_document
 from pytest_lingtest.ai.documents.splitting import split
-from pytest_lingtest.ai.extract import UnusableAnswer, extract
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.secrets.redact import Redactor
 

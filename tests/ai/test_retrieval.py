@@ -83,7 +83,7 @@ def test_embeddings_find_what_words_miss(monkeypatch):
     def embed(model, texts):
         return [struct.pack("2f", *((1, 0) if "Carts" in text or "trolley" in text else (0, 1))) for text in texts]
 
-    monkeypatch.setattr("pytest_lingtest.ai.retrieval.index.embed", embed)
+    monkeypatch.setattr("pytest_lingtest.ai.retrieval.embed", embed)
     lingtest("index", "team")
     assert found("trolley") == ["Nothing matches."]
     assert lingtest("index", "prd.md", "--embedding-model", "two-dimensional").code == 0

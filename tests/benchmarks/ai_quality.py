@@ -12,14 +12,12 @@ from typing import Annotated, Any
 import typer
 
 from pytest_lingtest.ai.assistant import Assistant
-from pytest_lingtest.artifacts.analysis import Analysis
+from pytest_lingtest.artifacts.proposals import Analysis
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, ModelError
-from pytest_lingtest.workflows.analyze import analyze
 from pytest_lingtest.workflows.convert import convert
-from pytest_lingtest.workflows.diagnose import diagnose
-from pytest_lingtest.workflows.plan import plan
+from pytest_lingtest.workflows.proposals import analyze, diagnose, plan
 from pytest_lingtest.workflows.review import open_review
 from tests.benchmarks.ai_faults import SUBJECT, reports
 from tests.support.example import PRD, SPEC

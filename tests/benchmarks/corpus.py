@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.config.generate_settings import GenerateSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.model import ApiModel
@@ -25,7 +25,7 @@ def measure(path: Path) -> dict[str, Any]:
     """What became of one spec: its outcome, its count of cases, and each case that is not a valid request."""
     started = time.process_time()
     try:
-        generation = happy_cases(ApiModel(load_spec(path), GenerateSettings()))
+        generation = happy_cases(ApiModel(load_spec(path), Settings()))
     except LingtestError as error:
         return {"outcome": "refused", "detail": str(error)}
     except Exception:

@@ -19,8 +19,8 @@ import atheris
 import httpx
 
 with atheris.instrument_imports(include=["pytest_lingtest"]):
-    from pytest_lingtest.ai.extract import UnusableAnswer, extract
-    from pytest_lingtest.artifacts.analysis import Analysis
+    from pytest_lingtest.ai.answers import UnusableAnswer, extract
+    from pytest_lingtest.artifacts.proposals import Analysis
     from pytest_lingtest.calibrate import error_wording, suggested_values
     from pytest_lingtest.calibrate.error_parser import ServerError
     from pytest_lingtest.cases import placeholders, suite

@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from pytest_lingtest.artifacts.diagnosis import Diagnosis
-from pytest_lingtest.artifacts.plan import Plan
+from pytest_lingtest.artifacts.proposals import Diagnosis, Plan
 from pytest_lingtest.artifacts.report import Call
 from pytest_lingtest.report.html import render_html
 from pytest_lingtest.text.store import write_artifact

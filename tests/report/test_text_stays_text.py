@@ -7,9 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.github import annotations
 from pytest_lingtest.report.junit import render_junit
-from pytest_lingtest.report.markdown import render_markdown
+from pytest_lingtest.report.markdown import annotations, render_markdown
 from pytest_lingtest.report.summary import summarize
 from tests.support.results import unruly_report
 

@@ -3,8 +3,7 @@
 import pytest
 
 from pytest_lingtest.cases.suite import load_suites
-from pytest_lingtest.config.run_settings import parse_shard
-from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.config.settings import Settings, parse_shard
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.spec.load import parse_spec

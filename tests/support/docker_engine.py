@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
-from pytest_lingtest.config.agent_settings import AgentSettings
+from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.sandbox.bubblewrap import Bubblewrap
 
 
@@ -94,9 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def start(self, name):
         container = self.server.containers[name]
-        container.channel = container.stack.enter_context(
-            Bubblewrap().start(container.config["Cmd"][1:], AgentSettings())
-        )
+        container.channel = container.stack.enter_context(Bubblewrap().start(container.config["Cmd"][1:], Settings()))
         container.started.set()
         self.reply(204)
 

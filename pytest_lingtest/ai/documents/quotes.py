@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from pytest_lingtest.ai.documents.reading import Document
 from pytest_lingtest.ai.masking import MASKS
-from pytest_lingtest.artifacts.analysis import Evidence
+from pytest_lingtest.artifacts.proposals import Evidence
 
 # Models straighten quotation marks, drop Markdown and reflow lines when they quote.
 _IGNORED = frozenset("*_`\\\"'“”‘’「」\u200b\u00ad")

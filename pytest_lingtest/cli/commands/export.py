@@ -13,7 +13,7 @@ from pytest_lingtest.workflows.export import export
 
 
 @with_settings("selection", "secrets", "identity", "plugins", "limits", without=("shard", "dry_run"), near="cases")
-def command(
+def export_command(
     cases: CasePaths,
     settings: Settings,
     output: Annotated[Path, output_option("The folder for the modules.", "DIR")],

@@ -18,7 +18,7 @@ from pytest_lingtest.workflows.init import InitOutcome, init
 
 
 @with_settings("base_url", "app", "limits")
-def command(
+def init_command(
     settings: Settings,
     spec: Annotated[
         str | None, typer.Argument(metavar="SPEC", help="A file or URL. By default, the spec under this folder.")

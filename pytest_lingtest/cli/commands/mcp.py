@@ -22,7 +22,7 @@ def _change_folder(folder: Path | None) -> Path | None:
 
 
 @with_settings("mcp", "budget_requests", "target", "pace", "model", "limits", without=("app", "preview"))
-def command(
+def mcp_command(
     settings: Settings,
     folder: Annotated[
         Path | None,

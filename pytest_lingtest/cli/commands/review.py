@@ -30,7 +30,7 @@ _SIDE_BY_SIDE_WIDTH = 100
 
 
 @with_settings("max_file_mb", "plugins", near="file")
-def command(
+def review_command(
     file: Annotated[
         Path, typer.Argument(help="A plan, an analysis, a diagnosis, converted cases or drafts.", metavar="FILE")
     ],

@@ -7,14 +7,13 @@ from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.paths import with_path_keys
-from pytest_lingtest.generate.binding.pins import with_pins
-from pytest_lingtest.generate.binding.prerequisites import after_its_opposite, with_a_member
-from pytest_lingtest.generate.binding.sources import judge_step, source_of, with_proven_target
-from pytest_lingtest.generate.binding.step import BoundStep
+from pytest_lingtest.generate.binding.sources import is_under_new, judge_step, source_of, with_proven_target
+from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.generate.binding.unique import uniquely_named
-from pytest_lingtest.model import Endpoint, RoleKind, Source, pin_advice
-from pytest_lingtest.request.slots import Slot, slot_at, slots
+from pytest_lingtest.model import Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema
+from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
 from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.text.record import ABSENT
 
 
 def resource_factory(graph: ResourceGraph, *, reads_only: bool = False) -> ResourceFactory:
@@ -71,3 +70,58 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
         if unique and not is_named_by_path:
             step = uniquely_named(step, factory.model.schemas)
         return with_pins(step, factory)
+
+
+def after_its_opposite(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    """DELETE /issues/{id}/lock, and a GET of it, need the PUT that locks."""
+    model, route = factory.model, step.route
+    methods = model.index.at(route.shape)
+    setter = methods.get("PUT") or methods.get("POST")
+    if route.ends_in_key or not route.keys or setter is None or "DELETE" not in methods:
+        return step
+    is_list = type_of(model.schemas.flatten(success_schema(step.operation) or True)) == "array"
+    is_collection = any(map(model.producers.is_stored, model.producers.adding_to(route.shape)))
+    if step.operation.method not in ("GET", "DELETE") or is_list or is_collection:
+        return step
+    name = factory.resource(setter)
+    return step.needing(name) if name and _shares_parents(step, factory.graph[name], factory) else step
+
+
+def with_a_member(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    """Under a new parent a list is empty, and the schema of its items would never be checked."""
+    producers = factory.model.producers
+    producer = next(iter(producers.adding_to(step.route.shape)), None)
+    if step.operation.method != "GET" or step.route.ends_in_key or not producer:
+        return step
+    is_empty = producers.is_stored(producer) and is_under_new(step, factory.graph)
+    member = factory.step(producer.operation) if is_empty else None
+    # A creation with an empty body is too likely to be refused.
+    if member and member.get(("body",)) != {} and _shares_parents(step, member, factory):
+        return step.needing(factory.graph.add(member))
+    return step
+
+
+def _shares_parents(step: BoundStep, other: BoundStep, factory: ResourceFactory) -> bool:
+    return {*step.parents} <= {*factory.graph.lineage(other)}
+
+
+def with_pins(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    pins, schemas = factory.model.pins, factory.model.schemas
+    for slot in slots(step.request, schemas) if pins.producers else ():
+        if pins.fills(step.route, slot) and (key := pinned_key(step, slot, factory)):
+            step = step.put(slot.place, slot.holding(key)).because(pin_evidence("producers"), slot.place)
+    for slot in slots(step.request, schemas) if pins.values else ():
+        if (value := pins.value(step.route, slot)) is not ABSENT and pins.fills(step.route, slot):
+            step = step.put(slot.place, value).because(pin_evidence("values"), slot.place)
+    return step
+
+
+def pinned_key(step: BoundStep, slot: Slot, factory: ResourceFactory) -> str | None:
+    """The placeholder for the key that the slot's pinned producer gives."""
+    pin = factory.model.pins.producer(step.operation, step.route, slot)
+    name = pin and factory.resource(pin.operation)
+    if not pin or not name:
+        return None
+    if pin.capture:
+        return factory.graph.placeholder(name, Output(slot.name, pin.capture))
+    return factory.graph.best_key(name, factory.model.wanted(slot))

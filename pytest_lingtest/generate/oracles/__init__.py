@@ -6,8 +6,8 @@ from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.generate.binding import ResourceGraph
 from pytest_lingtest.generate.oracles.auth import auth_cases
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
-from pytest_lingtest.generate.oracles.boundary import boundary_cases
 from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases
+from pytest_lingtest.generate.oracles.limits import boundary_cases
 from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, with_path_edits
 

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.generate.binding import UNIQUE, holds_unique
 from pytest_lingtest.generate.oracles.base_case import BaseCase, label
@@ -22,6 +24,7 @@ _LARGEST_NUMBER = 2**31 - 2
 
 _PLAIN = re.compile(r"[\w ,.!'-]*")
 _SHAPED = re.compile(r".*\w\.\w.*|.*\d-\d.*")
+_MOST = 4
 
 
 @dataclass(frozen=True)
@@ -116,3 +119,19 @@ def _usual(base: BaseCase, slot: Slot) -> Any:
 
 
 _BY_TYPE = {"integer": _of_number, "number": _of_number, "string": _of_text, "array": _of_list}
+
+
+def boundary_cases(base: BaseCase) -> Iterator[TestCase]:
+    for limit in islice((limit for limit in limits(base) if _proves_something(base, limit)), _MOST):
+        place = limit.slot.place
+        name = f"{'max' if limit.is_upper else 'min'} {label(place)}"
+        yield base.variant("boundary", name, f"accepts {limit.phrase(limit.size)}", [(place, limit.inside)])
+
+
+def _proves_something(base: BaseCase, limit: Limit) -> bool:
+    slot = limit.slot
+    if limit.inside is ABSENT or limit.inside == (slot.value if slot.is_sent else slot.schema.get("default")):
+        return False
+    # A happy case leaves out a field that has an example only when calibration found that it spoils the request.
+    was_dropped = not slot.is_sent and bool(slot.schema.get("examples"))
+    return not was_dropped and not base.breaks_the_spec([(slot.place, limit.inside)])

@@ -1,8 +1,10 @@
 """Chooses the credentials of a request: from code, runtime headers, identities or a plugin."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+import httpx
 
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.config.identities import Credential
@@ -180,3 +182,33 @@ class Authenticator:
         fields = [Field("header", str(name), str(value)) for name, value in given.items()]
         learn_fields(fields, self.redactor)
         return Authentication(fields)
+
+
+def run_auth_flow(
+    auth: Any, request: httpx.Request, send: Callable[[httpx.Request], Response], redactor: Redactor
+) -> Response:
+    """Send each request that the Auth asks for; the last response is the step's."""
+    plain = _fields(request)
+    flow: Any = auth.sync_auth_flow(request) if hasattr(auth, "sync_auth_flow") else _signed(auth, request)
+    response = None
+    while True:
+        try:
+            request = flow.send(response.as_httpx) if response else next(flow)
+        except StopIteration:
+            if response is None:
+                raise CaseError("the httpx.Auth sent no request") from None
+            return response
+        except Exception as error:
+            raise CaseError(f"the httpx.Auth raised {type(error).__name__}: {error}") from None
+        learn_fields(_fields(request) - plain, redactor)
+        response = send(request)
+
+
+def _signed(sign: Callable[[httpx.Request], httpx.Request | None], request: httpx.Request) -> Iterator[httpx.Request]:
+    """The flow of a function that signs a request, as httpx accepts in place of an Auth."""
+    yield sign(request) or request
+
+
+def _fields(request: httpx.Request) -> set[Field]:
+    headers = {Field("header", *pair) for pair in request.headers.items()}
+    return headers | {Field("query", *pair) for pair in request.url.params.multi_items()}

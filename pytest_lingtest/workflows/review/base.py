@@ -18,8 +18,8 @@ from pytest_lingtest.text.jsontext import format_json, parse_json
 from pytest_lingtest.text.record import Record
 from pytest_lingtest.text.store import Source, read_artifact, validate, write_artifact
 from pytest_lingtest.text.wording import clip, closest
-from pytest_lingtest.workflows.assistant import open_document
 from pytest_lingtest.workflows.discovery import is_spec
+from pytest_lingtest.workflows.proposals import open_document
 
 Decision = Literal["approve", "reject", "resolve"]
 F = TypeVar("F", bound=Record)

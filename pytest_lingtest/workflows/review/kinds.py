@@ -7,9 +7,15 @@ from typing import Any, ClassVar
 
 import yaml
 
-from pytest_lingtest.artifacts.analysis import CATEGORIES, Analysis, Finding
-from pytest_lingtest.artifacts.diagnosis import CaseDiagnosis, Diagnosis
-from pytest_lingtest.artifacts.plan import Plan, PlannedCase
+from pytest_lingtest.artifacts.proposals import (
+    CATEGORIES,
+    Analysis,
+    CaseDiagnosis,
+    Diagnosis,
+    Finding,
+    Plan,
+    PlannedCase,
+)
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, Origin, SourceRequirement, TestCase

@@ -1,12 +1,14 @@
-"""The file from which a job resumes: LangGraph's tables, under a version of our own."""
+"""How LangGraph is run: with a checkpoint file under a version of our own, and with no tracing to a third party."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.config.environment import without_variables
+from pytest_lingtest.errors import InputError, MissingExtraError
 
 RESTART = "Add --restart to begin again; decisions on what has not changed are kept."
 
@@ -42,3 +44,16 @@ def _check_version(database: sqlite3.Connection, path: Path) -> None:
         raise InputError(problem, where=path, remedy="Upgrade pytest-lingtest, or add --restart to begin again.")
     if not version:
         database.execute(f"PRAGMA user_version = {_VERSION}")
+
+
+@contextmanager
+def untraced(feature: str) -> Iterator[None]:
+    """The block in which a graph may be imported and run."""
+    if find_spec("langgraph") is None or find_spec("langgraph.checkpoint.sqlite") is None:
+        raise MissingExtraError.of("agent", feature)
+    # Both are needed: code can switch tracing on without a variable, and old variables make LangChain raise.
+    with without_variables("LANGSMITH_", "LANGCHAIN_"):
+        from langsmith import tracing_context
+
+        with tracing_context(enabled=False):
+            yield

@@ -1,24 +1,28 @@
-"""`lingtest generate`."""
+"""Commands that read a spec or a format: generate, explain and schema."""
 
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from pytest_lingtest.artifacts.catalog import NAMES, json_schema
 from pytest_lingtest.cli.options import SpecArgument, output_option, with_settings
-from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.explanation import render_json, render_mermaid, render_text
 from pytest_lingtest.report.text import printable
+from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.text.wording import counted, listed
-from pytest_lingtest.workflows.generate import GenerateOutcome, generate
+from pytest_lingtest.workflows.generate import GenerateOutcome, explain, generate
+from pytest_lingtest.workflows.hooks import open_spec
 
 _MAX_LISTED = 10
 
 
 @with_settings("limits", "plugins")
-def command(
+def generate_command(
     spec: SpecArgument,
     settings: Settings,
     output: Annotated[Path, output_option("A .json file, or a folder for a file a tag.")] = Path("lingtest-cases.json"),
@@ -65,3 +69,33 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
         yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
         if skipped := [case.id for case in cases if case.skip]:
             yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _MAX_LISTED)}'
+
+
+@with_settings("limits", "plugins")
+def explain_command(
+    spec: SpecArgument,
+    settings: Settings,
+    operation: Annotated[
+        str | None, typer.Option(help='Only this one: "METHOD /path" or an operationId.', metavar="OP")
+    ] = None,
+    format: Annotated[Literal["text", "json", "mermaid"], typer.Option(help="How to print.")] = "text",
+) -> None:
+    """Show an API's entities, what each operation does, where its keys come from, and why it is skipped.
+
+    Each finding names its rule, and the pin in lingtest.toml that changes it. Nothing is sent to the API.
+    """
+    loaded = open_spec(spec, settings)
+    explanation = explain(loaded, settings, operation)
+    print_warnings(map(redactor_for(settings).text, loaded.warnings))
+    if format == "json":
+        print_data(render_json(explanation), format)
+    else:
+        typer.echo(render_text(explanation) if format == "text" else render_mermaid(explanation))
+
+
+def schema_command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(NAMES)}.")],
+    format: Annotated[Literal["json", "yaml"], typer.Option(help="How to print it.")] = "json",
+) -> None:
+    """Print the JSON Schema of one of our files, for an editor or a validator."""
+    print_data(json_schema(name), format)

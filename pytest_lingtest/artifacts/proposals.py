@@ -1,18 +1,99 @@
-"""A test plan that a model proposed, version 1."""
+"""The files that hold a model's proposals and a person's decisions: analysis, plan and diagnosis, version 1."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from more_itertools import duplicates_everseen
+from more_itertools import duplicates_everseen, map_reduce
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from pytest_lingtest.artifacts.proposal import Citation, Proposal, Signature
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.cases.steps import Assertion, ExpectedStatus, Scalar
 from pytest_lingtest.text.record import Record
 
+Category = Literal["ambiguities", "contradictions", "missing_requirements", "testability_risks"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CaseType = Literal["functional", "boundary", "exception", "api"]
 Priority = Literal["high", "medium", "low"]
 ReviewState = Literal["pending", "approved", "rejected", "lapsed"]
+FailureType = Literal["product", "test", "environment", "data", "dependency", "unknown"]
+
+
+class Provenance(Record):
+    """The model that answered, and the version of the prompt. `replayed` answers came from a recording."""
+
+    provider: str
+    model: str
+    prompt: str
+    replayed: bool = False
+
+
+class Citation(Record):
+    """A section of a file in the local index."""
+
+    file: str
+    line: int | None = None
+    title: str = ""
+
+
+class Signature(Record):
+    """Who decided, when, and the digest of what they saw."""
+
+    by: str | None = None
+    at: str | None = None
+    covers: str | None = Field(None, alias="digest")
+
+
+class Proposal(Record):
+    """A file of items that wait for a person."""
+
+    schema_version: Literal[1] = 1
+    artifact: str
+    model: Provenance | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"schema_version": self.schema_version, "artifact": self.artifact} | super().to_json()
+
+
+class Evidence(Record):
+    """A quote from this line of the document. In a DOCX file, lines are paragraphs."""
+
+    quote: str
+    line: int
+
+
+class Finding(Record):
+    """A flaw in the document, and the question for its owner."""
+
+    id: str
+    description: str
+    severity: Severity
+    question: str
+    status: Literal["open", "resolved", "accepted", "rejected"] = "open"
+    evidence: list[Evidence] = Field(min_length=1)
+    review: Signature | None = None
+
+
+class Analysis(Proposal):
+    """`document` is relative to this file. `dropped` counts findings whose quotes were not in the document."""
+
+    artifact: Literal["analysis"] = "analysis"
+    document: str
+    summary: str
+    ambiguities: list[Finding]
+    contradictions: list[Finding]
+    missing_requirements: list[Finding]
+    testability_risks: list[Finding]
+    dropped: int = 0
+
+    @property
+    def findings(self) -> list[tuple[Category, Finding]]:
+        return [(category, finding) for category in CATEGORIES for finding in getattr(self, category)]
+
+    def blocking(self, severity: Severity) -> list[Finding]:
+        """The open findings of this severity or a higher one."""
+        severe = SEVERITIES[SEVERITIES.index(severity) :]
+        return [finding for _, finding in self.findings if finding.status == "open" and finding.severity in severe]
 
 
 class Review(Signature):
@@ -105,3 +186,37 @@ class Plan(Proposal):
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"cases": [case.to_json() for case in self.cases]}
+
+
+class CaseDiagnosis(Record):
+    """One failed or errored result. Results with one cause share `cause` and everything after it.
+
+    `by` is `rule` or `model`, or `none` when no rule applied and no provider was chosen.
+    """
+
+    file: str
+    case_id: str
+    cause: str
+    by: Literal["rule", "model", "none"]
+    failure_type: FailureType
+    confidence: float = Field(ge=0, le=1)
+    diagnosis: str
+    evidence: list[str]
+    suggestions: list[str]
+    sources: list[Citation] = Field(default_factory=list)
+    status: Literal["pending", "approved", "rejected"] = "pending"
+    review: Signature | None = None
+
+
+class Diagnosis(Proposal):
+    """`report` is relative to this file. `dropped` counts evidence that was not in the report."""
+
+    artifact: Literal["diagnosis"] = "diagnosis"
+    report: str | None = None
+    diagnoses: list[CaseDiagnosis]
+    dropped: int = 0
+    sources: list[Citation] = Field(default_factory=list)
+
+    @property
+    def causes(self) -> dict[str, list[CaseDiagnosis]]:
+        return map_reduce(self.diagnoses, lambda entry: entry.cause)

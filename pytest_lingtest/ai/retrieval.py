@@ -1,18 +1,21 @@
 """Chunks in SQLite, on disk or in memory."""
 
 import json
+import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import astuple, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_lingtest.ai.retrieval.embeddings import connect_with_vectors, embed
-from pytest_lingtest.ai.retrieval.terms import terms
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.ai.documents.reading import CJK
+from pytest_lingtest.errors import InputError, MissingExtraError
+from pytest_lingtest.text.names import split_humps
 
+_FEATURE = "Search with embedding_model"
 Kind = Literal["operation", "note", "diagnosis"]
 
 _APPLICATION_ID = 0x4C494E47  # "LING"
@@ -31,6 +34,52 @@ _MAX_TERMS = 200
 _CANDIDATES = 50
 _RRF_K = 60  # the usual constant of reciprocal rank fusion
 _MAX_DISTANCE = 0.8  # beyond this cosine distance, texts have nothing to do with each other
+_TERM = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+")
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a an and any are as at be by can do does for from has have how i if in into is it its me must my of on or
+        our shall should so that the their them then there these they this to was we what when which will with you
+        your""",
+    )
+)
+
+
+def connect_with_vectors(location: str) -> Any:
+    """Through apsw, since some Pythons' sqlite3 cannot load extensions."""
+    try:
+        import apsw
+        import sqlite_vec
+    except ImportError:
+        raise MissingExtraError.of("rag", _FEATURE) from None
+    connection = apsw.Connection(location)
+    connection.enable_load_extension(True)
+    connection.load_extension(sqlite_vec.loadable_path())
+    return connection
+
+
+def embed(model: str, texts: Sequence[str]) -> list[bytes]:
+    """Each text's vector, as sqlite-vec takes it."""
+    return [vector.astype("float32").tobytes() for vector in _load(model).embed(texts, batch_size=16)]
+
+
+@cache
+def _load(model: str) -> Any:
+    try:
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+    except ImportError:
+        raise MissingExtraError.of("rag", _FEATURE) from None
+    if model.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
+        # fastembed only reports `dim`; the vectors have the size that the model gives them.
+        TextEmbedding.add_custom_model(model, PoolingType.MEAN, True, ModelSource(hf=model), dim=0)
+    try:
+        return TextEmbedding(model, specific_model_path=model if Path(model).is_dir() else None)
+    except Exception as error:  # the hub, the tokenizer and onnxruntime share no root
+        raise InputError(
+            f"the embedding model {model} cannot be loaded: {error}",
+            remedy="Name a Hugging Face repository, or a folder, that holds onnx/model.onnx and its tokenizer.",
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -126,3 +175,14 @@ def _prepare(path: Path) -> str | None:
             return next((model for (model,) in db.execute("SELECT model FROM embedding").fetchall()), None)
     except (sqlite3.Error, OSError) as error:
         raise InputError(f"cannot be used as an index: {error}", where=path, remedy=_REMEDY) from None
+
+
+def terms(text: str) -> list[str]:
+    """Words, with identifiers split. Chinese has no spaces, so it is indexed as character bigrams."""
+    found: list[str] = []
+    for term in _TERM.finditer(split_humps(text, " ").lower()):
+        if run := term[1]:
+            found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+        elif term[0] not in _STOP_WORDS:
+            found.append(term[0])
+    return found

@@ -1,1 +1,0 @@
-"""Local search, by words and optionally by meaning, over specs and what a team has written down."""

@@ -1,0 +1,155 @@
+"""Commands around a model's proposals: analyze, ai-generate, convert, diagnose and index."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
+from pytest_lingtest.artifacts.proposals import Citation
+from pytest_lingtest.cli.assistant import ProviderAlias, assistant_for
+from pytest_lingtest.cli.options import output_option, with_settings
+from pytest_lingtest.cli.output import print_warnings
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.report.text import one_line
+from pytest_lingtest.text.wording import counted
+from pytest_lingtest.workflows.convert import convert
+from pytest_lingtest.workflows.index import index, search
+from pytest_lingtest.workflows.proposals import (
+    DEFAULT_ANALYSIS,
+    DEFAULT_DIAGNOSIS,
+    DEFAULT_PLAN,
+    analyze,
+    diagnose,
+    gate,
+    plan,
+)
+
+
+@with_settings("analysis", "model", "embedding_model", "max_file_mb", "plugins", near="document")
+def analyze_command(
+    document: Annotated[Path, typer.Argument(help="Markdown, text, HTML, DOCX, YAML or JSON.", metavar="DOC")],
+    settings: Settings,
+    output: Annotated[Path | None, output_option("The file to write, if not analysis.json.", "FILE")] = None,
+    base_url: ProviderAlias = None,
+) -> None:
+    """Find ambiguities, contradictions, missing requirements and testability risks in a document.
+
+    Every quote is checked against the document. Findings that a person has marked keep their marks.
+    """
+    output = output or settings.analysis_file or DEFAULT_ANALYSIS
+    with assistant_for(settings, base_url) as assistant:
+        analysis = analyze(document, output, settings, assistant=assistant)
+    typer.echo(f"{summarize_analysis(analysis)}\nWrote {output}.")
+    if stop := gate(analysis, settings):
+        typer.echo(stop)
+        raise typer.Exit(1)
+
+
+@with_settings("model", "index", "limits", "plugins", near="document")
+def ai_generate_command(
+    settings: Settings,
+    document: Annotated[Path | None, typer.Argument(help="The requirements, or a spec.", metavar="DOC")] = None,
+    spec: Annotated[str | None, typer.Option(help="The API's spec: a file or a URL.", metavar="SPEC")] = None,
+    output: Annotated[Path | None, output_option("The file to write, if not ai-cases.json.", "FILE")] = None,
+    operation: Annotated[
+        list[str] | None,
+        typer.Option(help="Use only operations with this id, tag or path; * is a wildcard.", metavar="PATTERN"),
+    ] = None,
+    base_url: ProviderAlias = None,
+) -> None:
+    """Plan functional, boundary, exception and API cases from requirements, a spec or both.
+
+    Nothing in the plan runs until `lingtest review` approves it and `lingtest convert` makes a case of it. Cases that a
+    person has reviewed or edited are kept when the plan is made again.
+    """
+    output = output or settings.plan_file or DEFAULT_PLAN
+    with assistant_for(settings, base_url) as assistant:
+        planned = plan(document, spec, output, settings, operations=operation or (), assistant=assistant)
+    typer.echo(f"{summarize_plan(planned)}\nWrote {output}. Next: lingtest review {output}")
+
+
+@with_settings("limits", "plugins", near="plan")
+def convert_command(
+    plan: Annotated[Path, typer.Argument(help="A plan that has been reviewed.", metavar="PLAN")],
+    settings: Settings,
+    output: Annotated[Path, output_option("A .json file, or a folder to put planned.json in.")] = Path(
+        "planned-cases.json"
+    ),
+    spec: Annotated[str | None, typer.Option(help="The spec, if not the plan's own.", metavar="SPEC")] = None,
+    cases: Annotated[
+        Path | None,
+        typer.Option(help="Generated cases whose resources to use, if not those beside the output.", metavar="PATH"),
+    ] = None,
+) -> None:
+    """Turn the approved API cases of a plan into ordinary cases, after checking each again.
+
+    Exits 1 if an approved case was refused, or has changed since its approval.
+    """
+    done = convert(plan, output, settings, spec=spec, cases=cases)
+    sections = {
+        "Refused": done.refused,
+        "Written with skip, for a person to enable": done.skipped,
+        "Manual": done.manual,
+        "Not approved": done.waiting,
+    }
+    for heading, reasons in sections.items():
+        if reasons:
+            typer.echo(f"{heading}:")
+        for name, why in reasons.items():
+            typer.echo(f"  {one_line(f'{name}: {why}', 300)}")
+    if done.path:
+        typer.echo(f"Converted {counted(len(done.converted), 'case')} into {done.path}.")
+    if done.refused:
+        raise typer.Exit(1)
+    if not done.converted and not done.manual:
+        raise InputError("no case is approved", where=plan, remedy=f"Approve some with `lingtest review {plan}`.")
+
+
+@with_settings("model", "index_file", "max_file_mb", near="report")
+def diagnose_command(
+    report: Annotated[Path, typer.Argument(help="The JSON report of a run.", metavar="REPORT")],
+    settings: Settings,
+    output: Annotated[Path | None, output_option("The file to write, if not diagnosis.json.", "FILE")] = None,
+    base_url: ProviderAlias = None,
+) -> None:
+    """Explain the failed and errored results of a report, one cause at a time.
+
+    Rules settle the plain causes, also with no provider. The report is never changed.
+    """
+    output = output or settings.diagnosis_file or DEFAULT_DIAGNOSIS
+    with assistant_for(settings, base_url) as assistant:
+        diagnosis = diagnose(report, output, settings, assistant=assistant)
+    typer.echo(f"{summarize_diagnosis(diagnosis)}\nWrote {output}.")
+
+
+@with_settings("index", "limits", "plugins")
+def index_command(
+    settings: Settings,
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Specs, documents, diagnoses, or folders of them.", metavar="PATH...")
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option("--search", help="Show what the index finds for these words.", metavar="TEXT")
+    ] = None,
+) -> None:
+    """Index specs, past defects, earlier diagnoses and team conventions, for planning and diagnosis to draw on.
+
+    The index is a local SQLite file. Run it again to bring a file up to date.
+    """
+    if not paths and not query:
+        raise InputError("there is nothing to index", remedy="Name files or folders, or use --search.")
+    if paths:
+        indexed = index(paths, settings)
+        print_warnings(indexed.warnings)
+        typer.echo(
+            f"Indexed {counted(indexed.chunks, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
+        )
+    if query:
+        typer.echo("\n".join(map(_line, search(query, settings))) or "Nothing matches.")
+
+
+def _line(found: Citation) -> str:
+    place = f"{found.file}:{found.line}" if found.line else found.file
+    return one_line(f"{place}: {found.title}")
