@@ -90,18 +90,10 @@ def listed_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[Boun
                 yield replace(base, needs=()).put(key.place, graph.placeholder(name, candidate.output))
 
 
-def unused_name(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[BoundStep]:
-    """A POST may take any name, and one that nothing has yet can harm nothing."""
-    if step.operation.method == "POST" and key in step.constant_keys:
-        schemas = known.model.schemas
-        yield from filter(None, [made_unique(step, slot_at(step.request, key.place, schemas), schemas)])
-
-
 KEY_RULES: tuple[Callable[[BoundStep, PathKey, Knowledge], Iterator[BoundStep]], ...] = (
     other_field,
     referenced_key,
     listed_key,
-    unused_name,
 )
 
 

@@ -22,19 +22,17 @@ class Repair:
     bad_state: float | None = None
     """Any other refusal, such as 404 or 500."""
     flawed_write: float | None = None
-    flawed_read: float | None = None
     increase: float = 0.1
     """What each proposal that fails adds to the cost."""
     changes_setup: bool = False
     is_blind: bool = False
     """One blind change of the set-up on top of another is rarely worth its resources."""
-    first_round: int = 1
 
     def cost_after(self, attempt: Attempt) -> float | None:
         if attempt.status is None:
             return self.unsent
         if attempt.works:
-            return self.flawed_write if attempt.step.may_write else self.flawed_read
+            return self.flawed_write if attempt.step.may_write else None
         if self.changes_setup and attempt.status == 404 and attempt.step.constant_keys:
             return None  # no set-up will make a made-up key exist
         return self.bad_values if attempt.status in _ABOUT_VALUES else self.bad_state
@@ -47,16 +45,10 @@ REPAIRS = (
     Repair(value_repairs.unique_texts, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.fewer_fields, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.filled_body, bad_values=0.8, bad_state=1.8, flawed_write=0.8),
-    Repair(value_repairs.keys_for_constants, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.each_field_in_turn, bad_values=1.5, bad_state=2.5, flawed_write=1.5),
     Repair(key_repairs.keys_that_worked, unsent=0, bad_values=1.1, bad_state=0.1, increase=0.3),
     Repair(key_repairs.other_keys, unsent=0.5, bad_values=1.4, bad_state=0.4),
-    Repair(setup_repairs.no_prerequisite, unsent=3, first_round=3),
-    Repair(
-        setup_repairs.proven_variant, bad_values=1.2, bad_state=0.2, flawed_read=0, increase=0.3, changes_setup=True
-    ),
-    Repair(setup_repairs.near_sibling_first, bad_values=1.3, bad_state=0.3, increase=0.3, changes_setup=True),
+    Repair(setup_repairs.sibling_first, bad_values=1.3, bad_state=0.3, increase=0.3, changes_setup=True),
     Repair(setup_repairs.named_variant, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.blind_variant, bad_values=2.5, bad_state=1.5, changes_setup=True, is_blind=True),
-    Repair(setup_repairs.far_sibling_first, bad_values=4, bad_state=3, changes_setup=True, is_blind=True),
 )

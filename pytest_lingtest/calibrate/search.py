@@ -45,7 +45,6 @@ class Search:
         self._sender, self._known, self._wanted, self._may_go_on = sender, known, wanted, may_go_on
         self._nodes: dict[tuple[int | None, str], _Node] = {}
         self._tried: set[str] = set()
-        self._round = 0
         self._demanded: set[Place] = set()
 
     @property
@@ -55,7 +54,6 @@ class Search:
         return min(answered, key=lambda node: node.cost).attempt if answered else self.first
 
     def run(self, start: BoundStep, attempts: int) -> None:
-        self._round += 1
         if self.first is None or self.first.blocked_by:
             self._nodes.pop((None, ""), None)
             self.first = self._send(start)
@@ -83,7 +81,7 @@ class Search:
     def _repairs_after(self, node: _Node) -> Iterator[tuple[Repair, float]]:
         for repair in () if node.is_dead_end else REPAIRS:
             cost = repair.cost_after(node.attempt)
-            if cost is not None and self._round >= repair.first_round and (node.as_told or not repair.is_blind):
+            if cost is not None and (node.as_told or not repair.is_blind):
                 yield repair, node.cost + cost
 
     def _follow(self, node: _Node, repair: Repair, step: BoundStep, cost: float) -> _Node:

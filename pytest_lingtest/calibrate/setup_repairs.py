@@ -20,17 +20,6 @@ _MAX_SWITCHES = 5
 _MAX_CHOICES = 3
 
 
-def no_prerequisite(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """What was to be done first cannot be done; the request may work all the same."""
-    if attempt.step.needs:
-        yield replace(attempt.step, needs=())
-
-
-def proven_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """Use a variant of a resource that other requests turned out to need."""
-    return known.on_proven_variants(attempt.step)
-
-
 def named_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make a resource with another value of a flag or a choice, or by another operation, that the error names."""
     step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
@@ -58,25 +47,18 @@ def blind_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
                 yield graph.swapped(step, name, other)
 
 
-def near_sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+def sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Send first a write that shares all but the last segment of the path, as a start comes before a stop."""
-    for sibling in _siblings(attempt.step, known, near=True):
+    for sibling in _siblings(attempt.step, known):
         base, name = known.attached(attempt.step, sibling)
         yield from filter(None, [_with_body_of(name, base, known), base.needing(name)])
 
 
-def far_sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """Send first any other write to the same thing."""
-    for sibling in _siblings(attempt.step, known, near=False):
-        base, name = known.attached(attempt.step, sibling)
-        yield base.needing(name)
-
-
-def _siblings(step: BoundStep, known: Knowledge, *, near: bool) -> list[BoundStep]:
+def _siblings(step: BoundStep, known: Knowledge) -> list[BoundStep]:
     shape = step.route.shape
     near_from = len(shape) if shape[-2:-1] == (KEY,) else len(shape) - 1
     least = max((key.index + 1 for key in step.route.keys if step.owner_at(key.place)), default=near_from)
-    found = [it for shared, it in known.siblings(step) if shared >= least and (shared >= near_from) == near]
+    found = [it for shared, it in known.siblings(step) if shared >= max(least, near_from)]
     # One that has a cleanup and creates nothing has renamed or moved the thing.
     return [it for it in found if it.producer or it.cleanup is None][:_MAX_SIBLINGS]
 

@@ -25,13 +25,12 @@ _DESCRIPTION_LENGTH = 80
 
 @dataclass(frozen=True)
 class Problem:
-    """`said` is what the server said about this slot, and `context` what it said about the whole request."""
+    """`said` is what the server said about this slot."""
 
     step: BoundStep
     slot: Slot
     known: Knowledge
     said: str = ""
-    context: str = ""
 
     def put(self, values: Iterable[Any]) -> Iterator[BoundStep]:
         return (self.step.put(self.slot.place, value) for value in values)
@@ -51,19 +50,9 @@ def unique_where_taken(it: Problem) -> Iterable[BoundStep]:
     return it.unique() if says(it.said, Meaning.TAKEN) else ()
 
 
-def dropped_where_unwanted(it: Problem) -> Iterable[BoundStep]:
-    """The server says that it does not take the field, or does not know the value."""
-    return dropped(it) if says(it.said, Meaning.UNWANTED) else ()
-
-
 def stated_rule(it: Problem) -> Iterable[BoundStep]:
-    """The server states a limit, a form or the options for the value that it got."""
-    return it.put(following(it.slot, it.said) if it.slot.is_sent and it.said else ())
-
-
-def stated_options(it: Problem) -> Iterable[BoundStep]:
-    """The server lists the options for a text that it asks for."""
-    return it.put(options_in(it.said, it.slot) if it.slot.type in ("string", None) else ())
+    """The server states a limit, a form or the options for the value."""
+    return it.put(following(it.slot, it.said) if it.said else ())
 
 
 def likely_key(it: Problem) -> Iterable[BoundStep]:
@@ -110,24 +99,9 @@ def generated_value(it: Problem) -> Iterable[BoundStep]:
             yield from it.put([placeholders.escape(it.known.model.filler.values.value(each, slot.name))])
 
 
-def stated_rule_for_a_new_value(it: Problem) -> Iterable[BoundStep]:
-    """The server states a limit or a form for a value that it asks for."""
-    return it.put(following(it.slot, it.said) if it.said and not it.slot.is_sent else ())
-
-
 def dropped(it: Problem) -> Iterable[BoundStep]:
     """An optional value may be what spoils the request."""
     return it.put([ABSENT] if it.slot.is_sent and not it.slot.required else [])
-
-
-def form_in_the_error(it: Problem) -> Iterable[BoundStep]:
-    """An error that names no field may still name a form, such as base64 or a URL."""
-    return it.put(texts_like(it.context) if it.slot.is_free_text else ())
-
-
-def unique_text(it: Problem) -> Iterable[BoundStep]:
-    """Any text may have to be unique."""
-    return it.unique() if it.slot.is_free_text else ()
 
 
 Rule = Callable[[Problem], Iterable[BoundStep]]
@@ -135,9 +109,7 @@ Rule = Callable[[Problem], Iterable[BoundStep]]
 INFORMED_RULES: tuple[Rule, ...] = (
     pinned_producer,
     unique_where_taken,
-    dropped_where_unwanted,
     stated_rule,
-    stated_options,
     likely_key,
 )
 GUESSING_RULES: tuple[Rule, ...] = (
@@ -145,10 +117,7 @@ GUESSING_RULES: tuple[Rule, ...] = (
     possible_key,
     unique_name,
     generated_value,
-    stated_rule_for_a_new_value,
     dropped,
-    form_in_the_error,
-    unique_text,
 )
 """Not for a real key that the server has not faulted: a made-up value in its place would pass by testing nothing."""
 

@@ -10,7 +10,6 @@ from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.error_parser import Message
 from pytest_lingtest.calibrate.error_wording import Meaning, missing_names, says
 from pytest_lingtest.calibrate.knowledge import Knowledge
-from pytest_lingtest.calibrate.references import LIKELY, POSSIBLE, references
 from pytest_lingtest.calibrate.slot_values import MAX_PROPERTIES, Problem, other_values
 from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, made_unique
 from pytest_lingtest.model import Words, traits, words
@@ -75,14 +74,6 @@ def filled_body(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         yield step
 
 
-def keys_for_constants(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """A constant that the generator took for a plain value may have to be the key of a real thing."""
-    step, every = _changeable(attempt, known)
-    for slot in every:
-        if slot.is_sent and slot.is_constant and not isinstance(slot.value, dict):
-            yield from islice(references(LIKELY + POSSIBLE, step, slot, known), _MAX_VALUES)
-
-
 def each_field_in_turn(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Add each optional field, and try other values for those that are sent."""
     step, every = _changeable(attempt, known)
@@ -90,7 +81,7 @@ def each_field_in_turn(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep
     every = [
         slot for slot in every if slot.is_sent or (slot.place[0] == part and (step.may_write or slot.type == "string"))
     ]
-    each = (other_values(Problem(step, slot, known, context=str(attempt.error))) for slot in every[:MAX_PROPERTIES])
+    each = (other_values(Problem(step, slot, known)) for slot in every[:MAX_PROPERTIES])
     yield from roundrobin(*(islice(values, _MAX_VALUES) for values in each))
 
 

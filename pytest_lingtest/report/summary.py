@@ -4,20 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
-from pytest_lingtest.artifacts.report import RED, Exchange, Leftover, RunReport, Status, TestResult
-from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
-from pytest_lingtest.report.failure import role_of
-from pytest_lingtest.report.text import duration, node_id, one_line, printable
+from pytest_lingtest.report.text import duration, node_id, one_line
 from pytest_lingtest.text.wording import counted, first_lines
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
     from pytest_lingtest.report.causes import Cause
 
 _MAX_CAUSES = 25
 _MAX_LEFTOVERS = 25
 _MAX_LISTED = 3
-_IMPLIED_HEADERS = frozenset({"accept-encoding", "connection", "content-length", "host", "user-agent"})
 
 
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
@@ -108,27 +105,3 @@ def _skips(report: RunReport) -> Iterator[str]:
         yield f"{counted(reasons.total(), 'case')} skipped:"
     lines = [f"{count} x {one_line(reason)}" for reason, count in reasons.most_common()]
     yield from first_lines(lines, _MAX_LISTED, "  ")
-
-
-def describe_dry_run(report: RunReport) -> str:
-    requests = sum(len(result.exchanges) for result in report.results)
-    blocks = ["\n".join(_case(result)) for result in report.results]
-    closing = f"Dry run: {counted(len(report.results), 'case')}, {counted(requests, 'request')}. Nothing was sent."
-    return "\n\n".join([*blocks, closing])
-
-
-def _case(result: TestResult) -> Iterator[str]:
-    yield printable(node_id(result))
-    for exchange in result.exchanges:
-        yield from _request(exchange)
-    if result.error or not result.exchanges:
-        yield f"  {result.status}: {one_line(result.error or result.reason or 'nothing to send', 300)}"
-
-
-def _request(exchange: Exchange) -> Iterator[str]:
-    role = "" if exchange.role == "step" else f"  ({role_of(exchange)})"
-    yield printable(f"  {exchange.method} {exchange.url}{role}")
-    for name, value in exchange.request.headers.items():
-        if name.lower() not in _IMPLIED_HEADERS and value != "*/*":
-            yield f"    {one_line(f'{name}: {value}')}"
-    yield from (f"    {line}" for line in body_lines(exchange.request))
