@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.cases import suite
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.validation import FileValidator
@@ -106,7 +105,7 @@ def parse_case_file(text: str, where: object, limits: Limits | None = None) -> t
     source = Source(where, text, bare_array=isinstance(data, list))
     if isinstance(data, dict) and ("openapi" in data or "swagger" in data):
         raise InputError("this is a spec, not a case file", where=where, remedy="Make cases with `lingtest generate`.")
-    return validate(suite.upgrade(data) if source.bare_array else data, CaseFile, source), source
+    return validate(_from_lingtest_02(data) if source.bare_array else data, CaseFile, source), source
 
 
 def load_suite(path: Path, limits: Limits | None = None) -> Suite:
@@ -175,12 +174,12 @@ def format_case_file(file: CaseFile) -> str:
     return format_json(file.to_json(), open_levels=3)
 
 
-def upgrade(cases: list[Any]) -> dict[str, Any]:
-    """The version 1 file that sends the same requests."""
-    return {"schema_version": 1, "cases": [_case(case) if isinstance(case, dict) else case for case in cases]}
+def _from_lingtest_02(cases: list[Any]) -> dict[str, Any]:
+    """LingTest 0.2 wrote a bare array, with null for "nothing" and no placeholders."""
+    return {"schema_version": 1, "cases": [_old_case(case) if isinstance(case, dict) else case for case in cases]}
 
 
-def _case(case: dict[str, Any]) -> dict[str, Any]:
+def _old_case(case: dict[str, Any]) -> dict[str, Any]:
     upgraded = {key: escape(value) if key in _SENT else value for key, value in case.items() if value is not None}
     path = upgraded.get("path")
     if isinstance(path, str) and not path.startswith("/") and "://" not in path:

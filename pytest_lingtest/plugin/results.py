@@ -14,8 +14,9 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.junit import mark_errors
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import format_message, is_error
+from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
-from pytest_lingtest.report.summary import describe_dry_run, summarize
+from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.workflows.report import publish
 from pytest_lingtest.workflows.run import call_report_hook

@@ -56,6 +56,7 @@ def test_every_tool_on_the_example_with_faults_off_and_on(project, monkeypatch):
             rows = example.rows()
             loaded = agent.call("load_api_spec", source="openapi.yaml")
             assert agent.call("list_endpoints")["endpoints"] == loaded["endpoints"]
+            assert agent.call("explain_api")["operations"]
             bob = agent.call("call_endpoint", **me, auth={"type": "bearer", "token": example.tokens["bob"]})["body"]
             assert bob["username"] == "bob"
             assert agent.call("validate_response", **me, status=200, body=bob)["valid"]

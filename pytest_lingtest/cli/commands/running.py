@@ -15,9 +15,10 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.causes import group_by_cause
+from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.markdown import render_markdown
-from pytest_lingtest.report.summary import describe_dry_run, summarize, summary_json, totals
+from pytest_lingtest.report.summary import summarize, summary_json, totals
 from pytest_lingtest.report.text import node_id, printable
 from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.baseline import baseline

@@ -17,34 +17,3 @@ from pytest_lingtest.generate.binding.paths import bound_to
 from pytest_lingtest.generate.binding.sources import is_under_new, judge_step, source_of, with_proven_target
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import PASSWORD, UNIQUE, holds_unique, made_unique
-
-__all__ = [
-    "PASSWORD",
-    "UNIQUE",
-    "BoundStep",
-    "Observed",
-    "Output",
-    "ResourceFactory",
-    "ResourceGraph",
-    "as_resource",
-    "bound_to",
-    "graph_of",
-    "happy_step",
-    "has_parent_with_cleanup",
-    "holds_unique",
-    "is_under_new",
-    "judge_step",
-    "made_unique",
-    "missing_credential",
-    "outputs_read",
-    "owner_of",
-    "pinned_key",
-    "pruned",
-    "reason_to_skip",
-    "resource_factory",
-    "source_of",
-    "step_of",
-    "with_cleanup",
-    "with_pins",
-    "with_proven_target",
-]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_lingtest.cases.format import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
-from pytest_lingtest.cases.like import resolve_like
+from pytest_lingtest.cases.lineage import resolve_like
 from pytest_lingtest.generate.binding import graph_of
 from pytest_lingtest.generate.regenerate.reconcile import (
     annotations_of,
