@@ -1,0 +1,138 @@
+"""An example for each rule of calibration: a server that refuses the generated request until that rule mends it."""
+
+import re
+
+import pytest
+
+from pytest_lingtest.calibrate import key_repairs, references, repairs, slot_values
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
+
+NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
+TEAMS = collection("/teams", NAMED, THING)
+
+
+def users(is_valid, error, **fields):
+    """POST /users has these fields, and is refused unless `is_valid(body, things)`."""
+    api = Store()
+    api.rules["POST /users"] = lambda seen: None if is_valid(seen.json or {}, api.things) else Reply(422, error)
+    return TEAMS | collection("/users", obj(**fields), THING), api
+
+
+def team_route(route, answer, operation=None, teams=TEAMS, key="id"):
+    """One more route beside the teams, which works if `answer(segments, body, things)`."""
+    api, pattern = Store(key=key), re.sub(r"\{\w+\}", "[^/]+", route)
+    works = lambda seen: answer(seen.path.split("/")[1:], seen.json if seen.body else {}, api.things)  # noqa: E731
+    api.rules[pattern] = lambda seen: Reply(200, {}) if works(seen) else Reply(404, {"message": "no"})
+    return teams | {route: operation or op()}, api
+
+
+def seeded_team(error):
+    api = Store()
+    is_seeded = lambda seen: api.things[seen.path.removesuffix("/pages")].get("seeded")  # noqa: E731
+    api.rules["GET .*/pages"] = lambda seen: {} if is_seeded(seen) else Reply(409, error)
+    return collection("/teams", obj(name_=TEXT, seeded=FLAG), THING) | {"GET /teams/{id}/pages": op()}, api
+
+
+def timer():
+    started = set()
+    start = lambda seen: started.add(seen.path.split("/")[2]) or Reply(200)  # noqa: E731
+    finish = lambda seen: Reply(200 if seen.path.split("/")[2] in started else 409)  # noqa: E731
+    operations = {"POST /teams/{id}/timer/finish": op(), "POST /teams/{id}/timer/start": op()}
+    return TEAMS | operations, Store({"POST .*/start": start, "POST .*/finish": finish})
+
+
+def workers():
+    alive = set()
+    beat = lambda seen: alive.add(seen.json["name"]) or Reply(204)  # noqa: E731
+    read = lambda seen: Reply(200 if seen.path.split("/")[2] in alive else 404)  # noqa: E731
+    operations = {"POST /workers/heartbeat": op(NAMED, status=204), "GET /workers/{name}/load": op()}
+    return operations, Store({"POST /workers/heartbeat": beat, "GET .*/load": read})
+
+
+def zones():
+    rules = {
+        "GET /zones": lambda _: [{"code": "eu"}],
+        "GET /zones/.*": lambda it: Reply(200 if "eu" in it.path else 404),
+    }
+    return {"GET /zones": op(), "GET /zones/{code}": op()}, Store(rules)
+
+
+def is_free(field):
+    return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
+
+
+def is_team(field):
+    return lambda body, things: f"/teams/{body.get(field)}" in things
+
+
+def has(field):
+    return lambda body, _: field in body
+
+
+EXAMPLES = {
+    "named_fields": lambda: users(has("plan"), {"message": "plan is required"}, name_=TEXT, plan=TEXT),
+    "unique_texts": lambda: users(is_free("badge"), {"message": "duplicate entry"}, name_=TEXT, badge_=TEXT),
+    "fewer_fields": lambda: users(lambda it, _: "plan" not in it, {}, name_=TEXT, plan=TEXT | {"example": "old"}),
+    "filled_body": lambda: users(lambda it, _: len(it) == 2, {}, size=NUMBER, plan=TEXT),
+    "each_field_in_turn": lambda: users(has("plan"), {}, name_=TEXT, plan=TEXT),
+    "keys_that_worked": lambda: (TEAMS, Store(key="name")),
+    "other_keys": lambda: (TEAMS, Store(key="name")),
+    "other_field": lambda: (TEAMS, Store(key="name")),
+    "other_producer": workers,
+    "listed_key": zones,
+    "referenced_key": lambda: team_route(
+        "GET /stats/{who}",
+        lambda path, _, things: path[1] in [team["name"] for team in things.values()],
+        op(parameters=[{"name": "who", "in": "path", "required": True, "schema": TEXT, "description": "A team."}]),
+    ),
+    "sibling_first": timer,
+    "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
+    "blind_variant": lambda: seeded_team({}),
+    "pinned_producer": lambda: users(is_team("crew"), {"message": "crew is required"}, name_=TEXT, crew=NUMBER),
+    "unique_where_taken": lambda: users(is_free("badge"), {"message": "badge is taken"}, name_=TEXT, badge_=TEXT),
+    "stated_rule": lambda: users(lambda it, _: it["size"] >= 40, {"message": "size is at least 40"}, size_=NUMBER),
+    "described_value": lambda: users(
+        lambda it, _: it.get("tint") == "#00aabb", {}, name_=TEXT, tint=TEXT | {"description": "A colour in hex."}
+    ),
+    "unique_name": lambda: users(has("nick_name"), {}, size_=NUMBER, nick_name=TEXT),
+    "generated_value": lambda: users(has("tags"), {}, name_=TEXT, tags=listing(TEXT)),
+    "dropped": lambda: users(
+        lambda it, _: "on" not in it, {"message": "on is wrong"}, name_=TEXT, on=FLAG | {"example": True}
+    ),
+    "repeats_the_path": lambda: team_route(
+        "POST /teams/{id}/rename", lambda path, body, _: str(body.get("id")) == path[1], op(obj(id=NUMBER))
+    ),
+    "entity_in_its_name": lambda: users(is_team("team_id"), {}, name_=TEXT, team_id=NUMBER),
+    "field_of_that_name": lambda: team_route(
+        "POST /teams/{id}/rename",
+        lambda path, body, things: body["old_slug"] == things[f"/teams/{path[1]}"]["old_slug"],
+        op(obj(old_slug_=TEXT)),
+        collection("/teams", obj(old_slug_=TEXT | {"example": "first"}), obj(id=NUMBER, old_slug=TEXT)),
+    ),
+    "entity_in_its_description": lambda: users(
+        is_team("crew"), {}, name_=TEXT, crew=NUMBER | {"description": "The user's team."}
+    ),
+}
+# These two only place the rules of `references` in the order, and those get the credit.
+GROUPS = {slot_values.likely_key, slot_values.possible_key}
+RULES = [
+    *(repair.propose for repair in repairs.REPAIRS),
+    key_repairs.other_producer,
+    *key_repairs.KEY_RULES,
+    *slot_values.INFORMED_RULES,
+    *slot_values.GUESSING_RULES,
+    *references.LIKELY,
+    *references.POSSIBLE,
+]
+
+
+@pytest.mark.parametrize("name", [rule.__name__ for rule in RULES if rule not in GROUPS])
+def test_rule(project, name):
+    operations, api = EXAMPLES[name]()
+    project.generate(operations, numbers=())
+    if name == "pinned_producer":
+        project.file.with_name("lingtest.toml").write_text('[producers]\ncrew = "POST /teams"')
+    done = project.calibrate(api)
+    assert re.search(rf"^Repaired by: .*\b{name} \(", done.out, re.MULTILINE), done.text
+    assert "skipped" not in done.out
