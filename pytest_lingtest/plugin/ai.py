@@ -1,7 +1,5 @@
 """`--lingtest-analyze`, `--lingtest-ai-generate` and `--lingtest-diagnose`. Under xdist, the controller runs them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +12,7 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.settings import hooks_of, settings_of, update_settings
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.workflows.proposals import (
-    DEFAULT_ANALYSIS,
-    DEFAULT_DIAGNOSIS,
-    DEFAULT_PLAN,
-    analyze,
-    diagnose,
-    gate,
-    plan,
-)
+from pytest_lingtest.workflows import proposals
 
 
 class AiSteps:
@@ -36,28 +26,29 @@ class AiSteps:
     def pytest_sessionstart(self) -> None:
         """Before xdist starts its workers, and so before anything is collected."""
         steps = (("lingtest_analyze", "analysis", self._analyze), ("lingtest_ai_generate", "plan", self._plan))
-        try:
-            for flag, title, step in steps:
-                if (document := self._config.getoption(flag)) and not self._gate_failure:
-                    with self._section(title):
-                        self._sections[title] = step(self._here / document)
-        except LingtestError as error:
-            raise pytest.UsageError(f"lingtest: {printable(str(error))}") from None
+        for flag, title, step in steps:
+            if (document := self._config.getoption(flag)) and not self._gate_failure:
+                try:
+                    self._sections[title] = step(self._here / document)
+                except Preview as preview:
+                    self._sections[title] = str(preview)
+                except LingtestError as error:
+                    raise pytest.UsageError(f"lingtest: {printable(str(error))}") from None
         if self._gate_failure:
             pytest.exit(f"{self._sections['analysis']}\n{self._gate_failure}", returncode=pytest.ExitCode.TESTS_FAILED)
 
     def _analyze(self, document: Path) -> str:
         settings = settings_of(self._config)
-        output = settings.analysis_file or self._here / DEFAULT_ANALYSIS
-        analysis = analyze(document, output, settings, hooks=hooks_of(self._config))
-        self._gate_failure = gate(analysis, settings)
+        output = settings.analysis_file or self._here / proposals.DEFAULT_ANALYSIS
+        analysis = proposals.analyze(document, output, settings, hooks=hooks_of(self._config))
+        self._gate_failure = proposals.gate(analysis, settings)
         return f"{summarize_analysis(analysis)}\nWrote {shown(output)}"
 
     def _plan(self, document: Path) -> str:
         settings = settings_of(self._config)
-        output = settings.plan_file or self._here / DEFAULT_PLAN
+        output = settings.plan_file or self._here / proposals.DEFAULT_PLAN
         spec = self._config.getoption("lingtest_generate") or self._config.getoption("lingtest_spec")
-        planned = plan(document, spec, output, settings, hooks=hooks_of(self._config))
+        planned = proposals.plan(document, spec, output, settings, hooks=hooks_of(self._config))
         update_settings(self._config, plan_file=output)
         return f"{summarize_plan(planned)}\nWrote {shown(output)}; none of it runs before `lingtest review`"
 
@@ -66,22 +57,16 @@ class AiSteps:
         if not self._config.getoption("lingtest_diagnose"):
             return
         settings = settings_of(self._config)
-        output = settings.diagnosis_file or self._here / DEFAULT_DIAGNOSIS
+        output = settings.diagnosis_file or self._here / proposals.DEFAULT_DIAGNOSIS
         update_settings(self._config, diagnosis_file=None)  # the HTML report must not show an earlier diagnosis
         try:
-            with self._section("diagnosis"):
-                diagnosis = diagnose(report, output, settings)
-                update_settings(self._config, diagnosis_file=output)
-                self._sections["diagnosis"] = f"{summarize_diagnosis(diagnosis)}\nWrote {shown(output)}"
+            diagnosis = proposals.diagnose(report, output, settings)
+            update_settings(self._config, diagnosis_file=output)
+            self._sections["diagnosis"] = f"{summarize_diagnosis(diagnosis)}\nWrote {shown(output)}"
+        except Preview as preview:
+            self._sections["diagnosis"] = str(preview)
         except LingtestError as error:
             self._sections["diagnosis"] = f"No diagnosis was written: {error}"
-
-    @contextmanager
-    def _section(self, title: str) -> Iterator[None]:
-        try:
-            yield
-        except Preview as preview:
-            self._sections[title] = str(preview)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._config.getoption("lingtest_diagnose"):

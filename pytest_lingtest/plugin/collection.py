@@ -1,29 +1,41 @@
-"""Collect case files, and deselect the cases that the selection settings leave out."""
+"""Collect cases as ordinary `pytest.Function` items, so that fixtures and other plugins treat them as any test."""
 
-from abc import abstractmethod
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import pytest
 
+from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, SuiteLoader, is_case_file
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.execution import Execution, execution_of
-from pytest_lingtest.plugin.items import CASE, CaseModule
+from pytest_lingtest.plugin import FIXTURES
+from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import format_message
+from pytest_lingtest.report.text import printable
+from pytest_lingtest.run.runner import file_name
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.report import check_outputs
 from pytest_lingtest.workflows.run import inputs_of, warnings_of
 
 
-class SuiteCollector(CaseModule):
-    """Collects the cases of one suite, wherever `load` gets it from."""
+class CaseFile(pytest.Module):
+    """A suite as a module, which is the only parent under which pytest parametrises a test by its fixtures."""
 
-    @abstractmethod
-    def load(self, collection: "Collection") -> Suite: ...
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.obj = ModuleType(self.path.stem)
+        self.obj.__file__ = str(self.path)
+
+    def load(self, collection: "Collection") -> Suite:
+        return collection.loader.load(self.path)
 
     def collect(self) -> list[pytest.Function]:
         try:
@@ -33,12 +45,72 @@ class SuiteCollector(CaseModule):
         except LingtestError as error:
             raise self.CollectError(format_message(error, self.config)) from None
         collection.suites[suite] = None
-        return list(self.items_of(suite, collection.execution.run))
+        return list(self._items_of(suite, collection.execution.run))
+
+    def funcnamefilter(self, name: str) -> bool:
+        return True
+
+    def _items_of(self, suite: Suite, run: Callable[[pytest.Function], None]) -> Iterator[pytest.Function]:
+        """An item for each case, or several under a parametrised fixture."""
+        file = file_name(self.path)
+        function_with = cache(partial(self._test_function, run))  # cases with the same marks share one
+        # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
+        ask_again = self._has_generate_tests_hook()
+        unparametrised = set()
+        for case in suite.cases:
+            name, test = printable(case.id), function_with(_marks_of(case))
+            if test in unparametrised:
+                items = [pytest.Function.from_parent(self, name=name, callobj=test)]
+            else:
+                items = self._make_items(name, test)
+                if not ask_again and len(items) == 1 and not hasattr(items[0], "callspec"):
+                    unparametrised.add(test)
+            for item in items:
+                self._bind(item, BoundCase(suite, case, self.path, file))
+                yield item
+
+    def _has_generate_tests_hook(self) -> bool:
+        """Whether a plugin or a conftest.py implements `pytest_generate_tests`, which must then see every case."""
+        hooks = self.ihook.pytest_generate_tests.get_hookimpls()
+        return any(not hook.function.__module__.startswith("_pytest.") for hook in hooks)
+
+    def _test_function(self, run: Callable[[pytest.Function], None], marks: Sequence[str]) -> Callable[..., None]:
+        # Our fixtures are not parameters, since a traceback would print their values.
+        @pytest.mark.usefixtures(*FIXTURES)
+        def case(request: pytest.FixtureRequest) -> None:
+            __tracebackhide__ = True
+            run(request.node)
+
+        for mark in marks:
+            _register_mark(self.config, mark)
+            getattr(pytest.mark, mark)(case)
+        return case
+
+    def _make_items(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
+        """The items that pytest makes of a test function of this name."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(vars(self.obj), name, test)
+            return list(self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=test) or ())
+
+    def _bind(self, item: pytest.Function, bound: BoundCase) -> None:
+        item.stash[CASE] = bound
+        # pytest makes parametrised items itself, so a subclass could not override `reportinfo`.
+        item.reportinfo = bound.reportinfo  # type: ignore[method-assign]
+        if bound.case.title and self.config.getoption("allure_report_dir", None):
+            item.add_marker(pytest.mark.allure_description(bound.case.title))
+        if bound.case.skip:
+            item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
 
 
-class CaseFile(SuiteCollector):
-    def load(self, collection: "Collection") -> Suite:
-        return collection.loader.load(self.path)
+def _register_mark(config: pytest.Config, name: str) -> None:
+    """Tags are known only once cases are read, and `--strict-markers` refuses a mark that was not declared."""
+    if not any(line.startswith((f"{name}:", f"{name}(")) or line == name for line in config.getini("markers")):
+        config.addinivalue_line("markers", f"{name}: API cases with this tag.")
+
+
+def _marks_of(case: TestCase) -> tuple[str, ...]:
+    tags = ("tag_" + re.sub(r"\W+", "_", tag) for tag in case.tags)
+    return tuple(dict.fromkeys(("lingtest", f"kind_{case.kind}", *tags)))
 
 
 def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
@@ -50,7 +122,7 @@ def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
 
 
 class Collection:
-    """The suites of a session."""
+    """The suites of a session. It deselects the cases that the selection settings leave out."""
 
     def __init__(self, config: pytest.Config, execution: Execution) -> None:
         self.execution = execution

@@ -5,6 +5,7 @@ when a flag or a case file needs it.
 """
 
 import re
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from pytest_lingtest.plugin.flags import given_actions, given_settings, register
 
 __all__ = ["lingtest_auth", "lingtest_base_url", "lingtest_client", "lingtest_variables"]
 
+_CHUNK = 1 << 20
+_CASE_FILE_KEYS = (b'"expected_status"', b'"schema_version"')
 _MARKS = {
     "lingtest": "API cases.",
     "kind_happy": "API cases that send a valid request.",
@@ -52,15 +55,37 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A quick check comes first, so that other JSON files make us load none of our dependencies."""
     if file_path.suffix != ".json":
         return None
-    from pytest_lingtest.plugin.discovery import may_hold_cases
-
-    if not may_hold_cases(file_path, parent.session):
+    is_wanted = parent.session.isinitpath(file_path) or _matches(file_path, parent.config)
+    if not (is_wanted and _has_case_file_key(file_path)):
         return None
     from pytest_lingtest.plugin.collection import collect_file
 
     return collect_file(file_path, parent)
+
+
+def _matches(path: Path, config: pytest.Config) -> bool:
+    """A pattern with a slash matches the end of the path. Folders above the project are ignored."""
+    base = config.rootpath.parent if path.is_relative_to(config.rootpath) else Path(path.anchor)
+    inside = f"/{path.relative_to(base).as_posix()}"
+    patterns = config.getini("lingtest_files")
+    return any(fnmatch(inside, f"*/{each}") if "/" in each else fnmatch(path.name, each) for each in patterns)
+
+
+def _has_case_file_key(path: Path) -> bool:
+    tail = b""
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                text = tail + chunk.replace(b"\0", b"")  # so UTF-16 and UTF-32 are seen too
+                if any(key in text for key in _CASE_FILE_KEYS):
+                    return True
+                tail = text[-32:]
+    except OSError:
+        return True  # the loader reports the error
+    return False
 
 
 def _register_features(config: pytest.Config, actions: set[str]) -> None:

@@ -2,26 +2,48 @@
 
 from collections.abc import Generator
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import httpx
 import pytest
 
 from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
 from pytest_lingtest.plugin.connection import Connection, LazyClient, deferred_interrupt
-from pytest_lingtest.plugin.items import CASE, BoundCase
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
+from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.runner import case_writes, result_of
 from pytest_lingtest.workflows.run import SpecCache
 
 if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
+
+@dataclass(frozen=True)
+class BoundCase:
+    """The case that a pytest item runs, and where it is written."""
+
+    suite: Suite
+    case: TestCase
+    path: Path
+    file: str
+
+    def with_file_name(self, result: TestResult) -> TestResult:
+        """The result with the file's name as it was at collection, since a fixture may change the working folder."""
+        return result if result.file == self.file else result.model_copy(update={"file": self.file})
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, (self.suite.line_of(self.case.id) or 1) - 1, printable(self.case.id)
+
+
+CASE = pytest.StashKey[BoundCase]()
 _RESULT = pytest.StashKey[TestResult]()
 _DEFAULT_CLIENT = pytest.StashKey[LazyClient]()
 

@@ -11,7 +11,7 @@ import pytest
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.plugin.collection import Collection, SuiteCollector
+from pytest_lingtest.plugin.collection import CaseFile, Collection
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import format_message
@@ -59,7 +59,7 @@ class Generation:
         self._lines.append(f"lingtest: {done} {counted(len(outcome.cases), 'case')} in {self._output}")
 
 
-class SpecFile(SuiteCollector):
+class SpecFile(CaseFile):
     def load(self, collection: Collection) -> Suite:
         settings, info = settings_of(self.config), recorder_of(self.config).info
         source = _resolve(self.config.getoption("lingtest_spec"), self.config)

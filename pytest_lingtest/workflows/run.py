@@ -53,9 +53,9 @@ class SpecCache:
                 self._by_path[key] = open_spec(path, self._settings, self._hooks)
             return self._by_path[key]
 
-    def operations(self, suites: Iterable[Suite] | None = None) -> dict[str, list[str]]:
-        """The documented statuses of every operation, for coverage: in the specs of these suites, or all seen."""
-        specs = {id(spec): spec for spec in map(self.of, list(self._by_suite) if suites is None else suites) if spec}
+    def operations(self, suites: Iterable[Suite]) -> dict[str, list[str]]:
+        """The documented statuses of every operation in the specs of these suites, for coverage."""
+        specs = {id(spec): spec for spec in map(self.of, suites) if spec}
         return {key: statuses for spec in specs.values() for key, statuses in spec.statuses().items()}
 
 

@@ -20,7 +20,7 @@ def test_a_suite_without_cases_loads_next_to_nothing(project):
             assert not {"httpx", "pydantic", "hypothesis", "openai"} & set(sys.modules)
             ours = {name.partition(".")[2] for name in sys.modules if name.startswith("pytest_lingtest.")}
             assert {name.removeprefix("plugin.") for name in ours} == {
-                "hookspecs", "plugin", "entry", "fixtures", "flags", "discovery"
+                "hookspecs", "plugin", "entry", "fixtures", "flags"
             }
     """)
     project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
