@@ -22,8 +22,8 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import TransportError
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.runner import SandboxRun, run_in_sandbox
+from pytest_lingtest.sandbox.session import Backend
 from pytest_lingtest.spec.api import Spec
 
 _STEPS_PER_ROUND = 4

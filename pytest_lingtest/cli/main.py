@@ -5,7 +5,6 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Annotated
 
@@ -16,37 +15,30 @@ from pytest_lingtest.errors import LingtestError
 
 BAD_INPUT = 2
 
-
-@dataclass(frozen=True)
-class _Listing:
-    module: str
-    panel: str
-    summary: str
-
-
+# name: (its module in commands/, its panel in the help, its summary)
 COMMANDS = {
-    "init": _Listing("init", "Cases", "Find the spec, and write settings and cases."),
-    "generate": _Listing("generating", "Cases", "Write cases from an OpenAPI spec, keeping your edits."),
-    "run": _Listing("running", "Cases", "Run cases against an API."),
-    "report": _Listing("running", "Cases", "Show, merge or convert saved reports."),
-    "schema": _Listing("generating", "Cases", "Print the JSON Schema of one of our files."),
-    "calibrate": _Listing("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
-    "explore": _Listing("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),
-    "baseline": _Listing("running", "Fit to a live server", "Mark today's failures as expected."),
-    "explain": _Listing("generating", "Specs", "Show what is inferred from a spec, and the pins that change it."),
-    "diff": _Listing("watching", "Specs", "List the changes between two specs."),
-    "health": _Listing("watching", "Specs", "Check that an API is up, and show its trend."),
-    "analyze": _Listing("proposing", "With a model", "Find gaps and contradictions in requirements."),
-    "ai-generate": _Listing("proposing", "With a model", "Plan tests from requirements or a spec."),
-    "review": _Listing("review", "With a model", "Approve, reject or edit what a model proposed."),
-    "convert": _Listing("proposing", "With a model", "Turn an approved plan into cases."),
-    "diagnose": _Listing("proposing", "With a model", "Explain the failures of a report."),
-    "index": _Listing("proposing", "With a model", "Index documents for planning and diagnosis."),
-    "export": _Listing("export", "Code and agents", "Turn cases into plain pytest modules."),
-    "author": _Listing("authoring", "Code and agents", "Have a model write pytest code, in the sandbox."),
-    "sandbox": _Listing("running", "Code and agents", "Run a test file in isolation."),
-    "agent": _Listing("authoring", "Code and agents", "Go from requirements to a diagnosed run."),
-    "mcp": _Listing("mcp", "Code and agents", "Serve coding agents over the Model Context Protocol."),
+    "init": ("init", "Cases", "Find the spec, and write settings and cases."),
+    "generate": ("generating", "Cases", "Write cases from an OpenAPI spec, keeping your edits."),
+    "run": ("running", "Cases", "Run cases against an API."),
+    "report": ("running", "Cases", "Show, merge or convert saved reports."),
+    "schema": ("generating", "Cases", "Print the JSON Schema of one of our files."),
+    "calibrate": ("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
+    "explore": ("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),
+    "baseline": ("running", "Fit to a live server", "Mark today's failures as expected."),
+    "explain": ("generating", "Specs", "Show what is inferred from a spec, and the pins that change it."),
+    "diff": ("watching", "Specs", "List the changes between two specs."),
+    "health": ("watching", "Specs", "Check that an API is up, and show its trend."),
+    "analyze": ("proposing", "With a model", "Find gaps and contradictions in requirements."),
+    "ai-generate": ("proposing", "With a model", "Plan tests from requirements or a spec."),
+    "review": ("review", "With a model", "Approve, reject or edit what a model proposed."),
+    "convert": ("proposing", "With a model", "Turn an approved plan into cases."),
+    "diagnose": ("proposing", "With a model", "Explain the failures of a report."),
+    "index": ("proposing", "With a model", "Index documents for planning and diagnosis."),
+    "export": ("export", "Code and agents", "Turn cases into plain pytest modules."),
+    "author": ("authoring", "Code and agents", "Have a model write pytest code, in the sandbox."),
+    "sandbox": ("running", "Code and agents", "Run a test file in isolation."),
+    "agent": ("authoring", "Code and agents", "Go from requirements to a diagnosed run."),
+    "mcp": ("mcp", "Code and agents", "Serve coding agents over the Model Context Protocol."),
 }
 
 
@@ -86,10 +78,10 @@ def build_app(chosen: str | None) -> typer.Typer:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name, listing in COMMANDS.items():
-        module, function = f"pytest_lingtest.cli.commands.{listing.module}", f"{name.replace('-', '_')}_command"
-        command = getattr(import_module(module), function) if name == chosen else _listed
-        app.command(name, short_help=listing.summary, rich_help_panel=listing.panel)(command)
+    for name, (module, panel, summary) in COMMANDS.items():
+        path, function = f"pytest_lingtest.cli.commands.{module}", f"{name.replace('-', '_')}_command"
+        command = getattr(import_module(path), function) if name == chosen else _listed
+        app.command(name, short_help=summary, rich_help_panel=panel)(command)
     return app
 
 

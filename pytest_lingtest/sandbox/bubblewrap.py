@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SandboxError
-from pytest_lingtest.sandbox.backend import Channel
+from pytest_lingtest.sandbox.session import Channel
 
 PACKAGES = ("pytest", "httpx", "requests", "allure-pytest")
 
@@ -44,7 +44,7 @@ class Bubblewrap:
         if not output.endswith("ready"):
             raise SandboxError(
                 f"it cannot start here ({output})",
-                remedy="It needs version 0.8 or later, and leave to make namespaces.",
+                remedy="It needs version 0.8 or later, and permission to make namespaces.",
             )
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import MissingExtraError, SandboxError
-from pytest_lingtest.sandbox.backend import Channel
+from pytest_lingtest.sandbox.session import Channel
 
 _SUPERVISOR_TASKS = 4
 _SUPERVISOR_MB = 64

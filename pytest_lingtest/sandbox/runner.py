@@ -11,12 +11,11 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import MissingExtraError, SandboxError
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.sandbox.backend import Backend
 from pytest_lingtest.sandbox.bubblewrap import Bubblewrap
 from pytest_lingtest.sandbox.container import Docker
 from pytest_lingtest.sandbox.gateway import Gateway, TestLog
 from pytest_lingtest.sandbox.messages import Cap, End
-from pytest_lingtest.sandbox.session import FILE_NAME, run_isolated
+from pytest_lingtest.sandbox.session import FILE_NAME, Backend, run_isolated
 from pytest_lingtest.secrets.redact import Redactor
 
 _CAPS: dict[Cap, str] = {

@@ -5,15 +5,16 @@ import contextlib
 import json
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import ValidationError
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import SandboxError
-from pytest_lingtest.sandbox.backend import Backend, Channel
 from pytest_lingtest.sandbox.gateway import Gateway
 from pytest_lingtest.sandbox.messages import MESSAGE, End, Event, Output, Request
 
@@ -25,6 +26,25 @@ _MAX_LINE = 2 * _MAX_BODY
 _MAX_EVENT_BYTES = 32 * MB
 _GRACE_S = 5
 _SPARE_UIDS = range(61184, 65520)  # systemd sets these aside for short-lived users, so no account has one
+
+
+@dataclass(frozen=True)
+class Channel:
+    """The standard streams of a running sandbox. `kill` may be called from any thread, and ends `output`."""
+
+    output: Iterator[bytes]
+    send: Callable[[bytes], None]
+    kill: Callable[[], None]
+
+
+class Backend(Protocol):
+    """The constructor raises SandboxError, with a remedy, if the back end cannot work on this machine."""
+
+    name: str
+    counted_by_cgroup: bool
+
+    def start(self, arguments: Sequence[str], caps: Settings) -> AbstractContextManager[Channel]:
+        """Run Python as process 1, with no network and only /tmp to write to. Leaving the context destroys it."""
 
 
 def run_isolated(code: str, backend: Backend, caps: Settings, gateway: Gateway) -> tuple[End, str]:

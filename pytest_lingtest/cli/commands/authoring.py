@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.agent.author import AuthorOutcome, author
-from pytest_lingtest.agent.pipeline import advance
-from pytest_lingtest.agent.steps import Job
-from pytest_lingtest.cli.assistant import exit_on_preview
+from pytest_lingtest.agent.pipeline import Job, advance
+from pytest_lingtest.cli.commands.proposing import exit_on_preview
 from pytest_lingtest.cli.commands.review import review_interactively
 from pytest_lingtest.cli.options import OPERATION_FILTERS, output_option, with_settings
 from pytest_lingtest.cli.output import print_error

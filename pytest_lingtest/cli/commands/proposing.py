@@ -1,30 +1,53 @@
 """Commands around a model's proposals: analyze, ai-generate, convert, diagnose and index."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pytest_lingtest.ai.assistant import Assistant, Preview
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.proposals import Citation
-from pytest_lingtest.cli.assistant import ProviderAlias, assistant_for
 from pytest_lingtest.cli.options import output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.text import one_line
+from pytest_lingtest.report.text import one_line, printable_lines
 from pytest_lingtest.text.wording import counted
+from pytest_lingtest.workflows import proposals
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.index import index, search
-from pytest_lingtest.workflows.proposals import (
-    DEFAULT_ANALYSIS,
-    DEFAULT_DIAGNOSIS,
-    DEFAULT_PLAN,
-    analyze,
-    diagnose,
-    gate,
-    plan,
-)
+
+# Only a typed flag means the provider. The `base_url` setting and LINGTEST_BASE_URL are the API's.
+ProviderAlias = Annotated[
+    str | None, typer.Option("--base-url", help="The same as --provider-url.", metavar="URL", rich_help_panel="Model")
+]
+
+
+@contextmanager
+def exit_on_preview() -> Iterator[None]:
+    """A preview is printed, and ends the command as a success."""
+    try:
+        yield
+    except Preview as preview:
+        typer.echo(printable_lines(str(preview).expandtabs()))
+        raise typer.Exit from None
+
+
+@contextmanager
+def _assistant_for(settings: Settings, provider_url: str | None) -> Iterator[Assistant]:
+    """An assistant whose token usage is printed at the end, also if the command fails."""
+    settings = replace(settings, provider_url=provider_url or settings.provider_url)
+    with exit_on_preview(), Assistant(settings) as assistant:
+        try:
+            yield assistant
+        finally:
+            if (usage := assistant.usage).calls and not settings.replay:
+                spent = f"{usage.prompt_tokens:,} tokens in, {usage.output_tokens:,} out"
+                typer.echo(f"{counted(usage.calls, 'model call')}: {spent}", err=True)
 
 
 @with_settings("analysis", "model", "embedding_model", "max_file_mb", "plugins", near="document")
@@ -38,11 +61,11 @@ def analyze_command(
 
     Every quote is checked against the document. Findings that a person has marked keep their marks.
     """
-    output = output or settings.analysis_file or DEFAULT_ANALYSIS
-    with assistant_for(settings, base_url) as assistant:
-        analysis = analyze(document, output, settings, assistant=assistant)
+    output = output or settings.analysis_file or proposals.DEFAULT_ANALYSIS
+    with _assistant_for(settings, base_url) as assistant:
+        analysis = proposals.analyze(document, output, settings, assistant=assistant)
     typer.echo(f"{summarize_analysis(analysis)}\nWrote {output}.")
-    if stop := gate(analysis, settings):
+    if stop := proposals.gate(analysis, settings):
         typer.echo(stop)
         raise typer.Exit(1)
 
@@ -64,9 +87,9 @@ def ai_generate_command(
     Nothing in the plan runs until `lingtest review` approves it and `lingtest convert` makes a case of it. Cases that a
     person has reviewed or edited are kept when the plan is made again.
     """
-    output = output or settings.plan_file or DEFAULT_PLAN
-    with assistant_for(settings, base_url) as assistant:
-        planned = plan(document, spec, output, settings, operations=operation or (), assistant=assistant)
+    output = output or settings.plan_file or proposals.DEFAULT_PLAN
+    with _assistant_for(settings, base_url) as assistant:
+        planned = proposals.plan(document, spec, output, settings, operations=operation or (), assistant=assistant)
     typer.echo(f"{summarize_plan(planned)}\nWrote {output}. Next: lingtest review {output}")
 
 
@@ -118,9 +141,9 @@ def diagnose_command(
 
     Rules settle the plain causes, also with no provider. The report is never changed.
     """
-    output = output or settings.diagnosis_file or DEFAULT_DIAGNOSIS
-    with assistant_for(settings, base_url) as assistant:
-        diagnosis = diagnose(report, output, settings, assistant=assistant)
+    output = output or settings.diagnosis_file or proposals.DEFAULT_DIAGNOSIS
+    with _assistant_for(settings, base_url) as assistant:
+        diagnosis = proposals.diagnose(report, output, settings, assistant=assistant)
     typer.echo(f"{summarize_diagnosis(diagnosis)}\nWrote {output}.")
 
 
