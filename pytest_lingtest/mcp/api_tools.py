@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urljoin
 
 from pytest_lingtest.ai.operations import describe_operation
-from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.http.address import Address
 from pytest_lingtest.mcp import results
@@ -115,8 +114,7 @@ class ApiTools:
     @tool(reads_only=False, destructive=True, idempotent=False)
     def call_endpoint(self, request: EndpointRequest, client: RetryingClientOptions) -> Result:
         """Send one real request to a documented endpoint, and return the status, headers and body."""
-        step = self._step(request)
-        return results.response(self._call(step.changed(contract=False), client))
+        return results.response(self._call(request, client, contract=False))
 
     @tool(reads_only=True, network=False)
     def validate_response(
@@ -149,9 +147,7 @@ class ApiTools:
         client: RetryingClientOptions,
     ) -> Result:
         """Send one real request, and check its status, headers and body against the spec. Returns every mismatch."""
-        step = self._step(request)
-        step = step.changed(expected_status=expectedStatus) if expectedStatus else step
-        result = self._call(step, client)
+        result = self._call(request, client, **non_empty(expected_status=expectedStatus))
         verdict = results.verdict("passed", result.failures)
         if not result.failures and not expectedStatus and result.response.status >= 400:
             verdict["note"] = "The request was refused, in a way that the spec documents. Its success is not tested."
@@ -162,9 +158,8 @@ class ApiTools:
         """Test every endpoint against the spec, with reads only by default. Returns counts and reasons."""
         session = self.session
         with session.loaded_spec() as spec, session.target(client, writes=includeMutating) as target:
-            run = run_spec(spec, target)
-        summary = results.run_summary(run.report, run.guessed, mutating=includeMutating)
-        return PagedResult(summary, "results", results.run_results(run.report, run.guessed))
+            report, guessed = run_spec(spec, target)
+        return results.of_run(report, guessed, mutating=includeMutating)
 
     @tool(reads_only=True)
     def check_health(
@@ -227,9 +222,9 @@ class ApiTools:
             return address, ["The configured credentials are not sent here, but only to the server's own --base-url."]
         return address, []
 
-    def _step(self, request: EndpointRequest) -> Step:
+    def _call(self, request: EndpointRequest, client: ClientOptions, **step_keys: Any) -> CallResult:
         with self.session.loaded_spec() as spec:
-            return step_for(
+            step = step_for(
                 spec,
                 request.method,
                 request.path,
@@ -238,10 +233,8 @@ class ApiTools:
                 headers=request.headers,
                 body=ABSENT if request.body is None else request.body,
             )
-
-    def _call(self, step: Step, client: ClientOptions) -> CallResult:
-        with self.session.loaded_spec() as spec, self.session.target(client, writes=step.writes) as target:
-            return call(step, spec, target)
+            with self.session.target(client, writes=step.writes) as target:
+                return call(step.changed(**step_keys), spec, target)
 
 
 def _documented_base_url(spec: Spec, source: str) -> str | None:

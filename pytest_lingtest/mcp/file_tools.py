@@ -120,9 +120,9 @@ class FileTools:
         with session.target(client, baseUrl, writes=includeMutating) as target:
             report = run(suites, target.settings, target=target)
         write_artifact(path, report)
-        summary = results.run_summary(report, mutating=includeMutating) | {"report": output}
-        summary |= non_empty(warnings=first_few(warnings_of(suites)))
-        return PagedResult(summary, "results", results.run_results(report))
+        result = results.of_run(report, mutating=includeMutating)
+        result.summary.update(non_empty(report=output, warnings=first_few(warnings_of(suites))))
+        return result
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def analyze_requirements(self, document: Document, output: Output = "analysis.json") -> PagedResult:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from more_itertools import constrained_batches
+
 from pytest_lingtest.artifacts.report import RED, Failure, Leftover, RunReport, TestResult
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.causes import Cause, group_by_cause
@@ -35,17 +37,11 @@ class PagedResult(NamedTuple):
 
 def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
     """One page of a list under `name`, with the page number and the totals."""
-    starts, size = [0], 0
-    for index, item in enumerate(items):
-        length = len(compact_json(item))
-        if index > starts[-1] and (index - starts[-1] == PAGE_ITEMS or size + length > PAGE_CHARACTERS):
-            starts.append(index)
-            size = 0
-        size += length
-    if page > len(starts):
-        raise InputError(f"there is no page {page}", remedy=f"The last is page {len(starts)}.")
-    start, end = [*starts, len(items)][page - 1 : page + 1]
-    return {"total": len(items), "page": page, "pages": len(starts), name: list(items[start:end])}
+    split = constrained_batches(items, PAGE_CHARACTERS, PAGE_ITEMS, lambda item: len(compact_json(item)), strict=False)
+    pages = list(split) or [()]
+    if page > len(pages):
+        raise InputError(f"there is no page {page}", remedy=f"The last is page {len(pages)}.")
+    return {"total": len(items), "page": page, "pages": len(pages), name: list(pages[page - 1])}
 
 
 def truncated(name: str, value: Any, most: int) -> dict[str, Any]:
@@ -119,7 +115,20 @@ def leftovers(left: Sequence[Leftover]) -> list[str]:
     return first_few([f"{each.request}: {each.reason}" for each in left])
 
 
-def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: bool) -> dict[str, Any]:
+def of_run(report: RunReport, guessed: Collection[str] = (), *, mutating: bool) -> PagedResult:
+    """Failures first, so that the first page has what matters most."""
+    causes = group_by_cause(result for result in report.results if result.case_id not in guessed)
+    red = [result for cause in causes for result in cause.results]
+    rest = [result for result in report.results if result.status not in RED]
+    items = [
+        *map(_result, sorted(red, key=lambda result: result.status == "error")),
+        *(_result(result) | {"guessedKey": True} for result in report.results if result.case_id in guessed),
+        *map(_result, sorted(rest, key=lambda result: result.status == "passed")),
+    ]
+    return PagedResult(_run_summary(report, causes, guessed, mutating), "results", items)
+
+
+def _run_summary(report: RunReport, causes: list[Cause], guessed: Collection[str], mutating: bool) -> dict[str, Any]:
     counts = {"passed": report.count("passed"), "failed": report.count("failed"), "errors": report.count("error")}
     notes = [] if report.count("passed", "failed", "xfailed") else ["Nothing was judged, so this shows nothing yet."]
     if not mutating and any("read-only" in (result.reason or "") for result in report.results):
@@ -131,28 +140,13 @@ def run_summary(report: RunReport, guessed: Collection[str] = (), *, mutating: b
         )
     if any(result.resource for result in report.results):
         notes.append("An error is a case that could not be judged, as when the thing that it reads could not be had.")
-    causes = [f"{cause.title} ({describe_counts(cause)})" for cause in _causes(report, guessed)]
+    titles = [f"{cause.title} ({describe_counts(cause)})" for cause in causes]
     return (
         counts
         | {"skipped": report.count("skipped")}
-        | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=first_few(causes))
+        | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=first_few(titles))
         | non_empty(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
     )
-
-
-def run_results(report: RunReport, guessed: Collection[str] = ()) -> list[dict[str, Any]]:
-    """Failures first, so that the first page has what matters most."""
-    red = [result for cause in _causes(report, guessed) for result in cause.results]
-    rest = [result for result in report.results if result.status not in RED]
-    return [
-        *map(_result, sorted(red, key=lambda result: result.status == "error")),
-        *(_result(result) | {"guessedKey": True} for result in report.results if result.case_id in guessed),
-        *map(_result, sorted(rest, key=lambda result: result.status == "passed")),
-    ]
-
-
-def _causes(report: RunReport, guessed: Collection[str]) -> list[Cause]:
-    return group_by_cause(result for result in report.results if result.case_id not in guessed)
 
 
 def _result(result: TestResult) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """Generate a spec's cases in memory and run them."""
 
-from dataclasses import dataclass
-
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.suite import suite_of
 from pytest_lingtest.run.target import Target
@@ -11,16 +9,11 @@ from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.run import SpecCache, run
 
 
-@dataclass(frozen=True)
-class SpecRun:
-    """`guessed` holds the ids of cases that got 404 for a key that was neither created nor listed. That is no fault."""
+def run_spec(spec: Spec, target: Target) -> tuple[RunReport, set[str]]:
+    """One happy case for each operation, as `generate` would write it. A read-only run finds its keys by listing.
 
-    report: RunReport
-    guessed: frozenset[str]
-
-
-def run_spec(spec: Spec, target: Target) -> SpecRun:
-    """One happy case for each operation, as `generate` would write it. A read-only run finds its keys by listing."""
+    Also returns the ids of cases that got 404 for a key that was neither created nor listed. That is no fault.
+    """
     settings = target.settings
     suite, specs = suite_of(build_cases(spec, settings, reads_only=settings.read_only)), SpecCache(settings)
     specs.add(suite, spec)
@@ -29,4 +22,4 @@ def run_spec(spec: Spec, target: Target) -> SpecRun:
     not_found = {
         result.case_id for result in report.results if (result.status, result.actual_status) == ("failed", 404)
     }
-    return SpecRun(report, frozenset(unbound & not_found))
+    return report, unbound & not_found
