@@ -4,6 +4,7 @@ import heapq
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from time import monotonic
 
@@ -11,7 +12,6 @@ from pytest_lingtest.errors import CaseError, TransportError
 from pytest_lingtest.explore.drawing import drawn, leaving_no_folder
 from pytest_lingtest.explore.faults import Fault, Symptom
 from pytest_lingtest.explore.mutations import Mutation, Mutator, describe
-from pytest_lingtest.explore.shrinking import shrunk
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError
 from pytest_lingtest.run.target import Target
 
@@ -191,8 +191,8 @@ class Explorer:
                     unconfirmed += len(suspects) - index
                     break
                 self._confirm(sightings)
-            for index in range(start, len(self.faults)):
-                self.faults[index] = self._shrink(self.faults[index])
+            for index, fault in enumerate(self.faults[start:], start):
+                self.faults[index] = fault.shrunk(partial(self._shows, fault))
         if unconfirmed:
             self.notes.append(f"suspected faults left unconfirmed, and not written: {unconfirmed}; raise --max-time")
 
@@ -205,13 +205,6 @@ class Explorer:
                 others = (it.mutator.base.operation.key for it in sightings if it.mutator is not fault.mutator)
                 self.faults.append(replace(fault, elsewhere=tuple(dict.fromkeys(others))))
                 return
-
-    def _shrink(self, fault: Fault) -> Fault:
-        if self._time_left() <= 0:
-            return fault
-        return replace(
-            fault, mutation=shrunk(fault.mutator, fault.mutation, lambda mutation: self._shows(fault, mutation))
-        )
 
     def _shows(self, fault: Fault, mutation: Mutation) -> bool:
         may_try = self._time_left() > 0 and fault.mutator.is_safe(mutation)

@@ -1,7 +1,8 @@
-"""What counts as a fault, and when two are the same one."""
+"""What counts as a fault, when two are the same one, and how one is made simpler."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.explore.mutations import Mutation, Mutator, is_of_http
@@ -10,6 +11,9 @@ from pytest_lingtest.text.pointers import without_indexes
 
 _OF_THE_CONTRACT = ("body", "content_type", "header")
 _DELIBERATE = (501, 505)  # "not implemented" is an answer, and not an accident
+_SIZES = (0, 1, 2**8, 2**16, 2**31, 2**32, 2**63)
+_LENGTHS = (0, 8, 64, 256, 1024)
+_MAX_TEXTS = 14
 
 
 @dataclass(frozen=True)
@@ -62,3 +66,32 @@ class Fault:
         symptom = self.symptom
         name = f"crash on {places}" if symptom.is_crash else f"contract {symptom.status} {symptom.check}"
         return self.mutator.case(self.mutation, name)
+
+    def shrunk(self, still_fails: Callable[[Mutation], bool]) -> Self:
+        """Drop each edit in turn, or else give it the simplest value with which the mutation `still_fails`.
+
+        Hypothesis shrinks only what it drew itself, and most mutations come from our tables; see test_shrinking.py.
+        """
+        mutation = self.mutation
+        for place, value in () if self.mutator.required else self.mutation:
+            # A simpler key could be that of something real.
+            is_free = place[0] in ("query", "body") and not self.mutator.base.variation.may_select(place)
+            simpler = [it for it in _simpler(value) if is_free and it != value]
+            options = [tuple(edit for edit in mutation if edit[0] != place)]
+            options += [tuple((dict(mutation) | {place: it}).items()) for it in simpler]
+            mutation = next((option for option in options if option and still_fails(option)), mutation)
+        return replace(self, mutation=mutation)
+
+
+def _simpler(value: Any) -> list[Any]:
+    if type(value) is int:
+        sign = -1 if value < 0 else 1
+        return [sign * size for size in _SIZES if size < abs(value)]
+    if isinstance(value, str) and "$" not in value:
+        lengths = (length for length in _LENGTHS if length < len(value))
+        return sorted([*dict.fromkeys(value), *(value[:length] for length in lengths)][-_MAX_TEXTS:], key=len)
+    if isinstance(value, list):
+        return [[], *([item] for item in value if len(value) > 1)]
+    if isinstance(value, dict):
+        return [{}, *({key: item} for key, item in value.items() if len(value) > 1)]
+    return []
