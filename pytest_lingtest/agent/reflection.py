@@ -58,6 +58,7 @@ def reflect(
         if not test:
             continue
         result, name, event = sandbox_run.results[test], test.partition("[")[0], log.deciding_event
+        parsed = tests.get(name, ParsedTest())
         has_code_error = event is not None and event.exception in _CODE_ERRORS
         if bug := _shown_by_evidence(result, log):
             found.bugs[test] = bug
@@ -67,13 +68,13 @@ def reflect(
             found.evasions.append(f"{result.case_id} {evasion}")
         elif result.status in RED and name not in frozen:
             description = "\n".join([f"{result.case_id}: {result.error}", *_exchanges(result)])
-            if refuted := _refuted(log, tests.get(name), spec):
+            if refuted := _refuted(log, parsed, spec):
                 found.mistakes.append(f"{description}\n  The test is wrong: {refuted}.")
             elif result.status == "error" or event is None or event.exception != "AssertionError":
                 found.mistakes.append(description)
             elif (judgement := judge(result.case_id, description)).fault == "test":
                 found.mistakes.append(f"{description}\n  {judgement.reason}")
-                found.valid_requests |= {(name, key) for key in _validly_called(log, tests.get(name))}
+                found.valid_requests |= {(name, key) for key in _validly_called(log, parsed)}
             else:
                 found.bugs[test] = Bug(judgement.reason, result, by_model=True)
                 found.frozen.add(name)
@@ -99,24 +100,24 @@ def _shown_by_evidence(result: TestResult, log: TestLog) -> Bug | None:
 def _evasion(result: TestResult, log: TestLog) -> str | None:
     if result.status in ("skipped", "xfailed"):
         return f"was {result.status}: {result.reason}"
-    return "passed without sending a request" if result.status == "passed" and not log.sent else None
+    return "passed without sending a request" if result.status == "passed" and not log.exchanges else None
 
 
-def _failing(log: TestLog, parsed: ParsedTest | None) -> list[Assertion]:
+def _failing(log: TestLog, parsed: ParsedTest) -> list[Assertion]:
     """The assertions of the statement at which a test stopped."""
     event = log.deciding_event
-    if parsed is None or event is None or event.line is None:
+    if event is None or event.line is None:
         return []
     line = max((assertion.line for assertion in parsed.assertions if assertion.line <= event.line), default=None)
     return [assertion for assertion in parsed.assertions if assertion.line == line]
 
 
-def _refuted(log: TestLog, parsed: ParsedTest | None, spec: Spec) -> str | None:
-    checker = SpecChecker(spec, parsed.assertions if parsed else ())
+def _refuted(log: TestLog, parsed: ParsedTest, spec: Spec) -> str | None:
+    checker = SpecChecker(spec, parsed.assertions)
     return next(filter(None, map(checker.refutes, _failing(log, parsed))), None)
 
 
-def _validly_called(log: TestLog, parsed: ParsedTest | None) -> set[str]:
+def _validly_called(log: TestLog, parsed: ParsedTest) -> set[str]:
     """The operations whose requests neither the spec nor the API's answer shows to be the cause of a failure."""
     expected = [found for assertion in _failing(log, parsed) if (found := asserted_statuses(assertion.condition))]
     to_refuse = {found.operation for found in expected if min(found.codes) >= 400}

@@ -53,11 +53,7 @@ class TestLog:
 
     events: list[Event] = field(default_factory=list)
     requests: list[RequestRecord] = field(default_factory=list)
-    sent: int = 0
-
-    @property
-    def exchanges(self) -> list[Exchange]:
-        return [record.exchange for record in self.requests if record.exchange]
+    exchanges: list[Exchange] = field(default_factory=list)
 
     @property
     def deciding_event(self) -> Event | None:
@@ -80,7 +76,7 @@ class Gateway:
 
     def note(self, event: Event) -> None:
         self._current = self.logs.setdefault(event.test, TestLog())
-        self._current.events.append(event.model_copy(update={"after": self._current.sent}))
+        self._current.events.append(event.model_copy(update={"after": len(self._current.exchanges)}))
 
     def forward(self, asked: Request) -> Reply:
         """Raises SafetyError for what the user must decide, such as writes off loopback; that ends the sandbox."""
@@ -138,10 +134,10 @@ class Gateway:
 
     def _log(self, record: RequestRecord) -> None:
         if record.exchange:  # numbered as the steps of a case are, so that a failure can point at its request
-            exchange = record.exchange.model_copy(update={"step": (step := self._current.sent)})
+            exchange = record.exchange.model_copy(update={"step": (step := len(self._current.exchanges))})
             faults = tuple(fault.model_copy(update={"step": step}) for fault in record.faults)
             record = replace(record, exchange=exchange, faults=faults)
-            self._current.sent += 1
+            self._current.exchanges.append(exchange)
         self._current.requests.append(record)
 
     def _refuse(self, reason: str, *, needs_writes: bool = False) -> Reply:
