@@ -54,14 +54,11 @@ def without_reasoning(text: str) -> str:
 
 def extract(text: str, answer: type[Answer]) -> Answer:
     """The last JSON object that fits, since models show examples first. Else the errors of the largest."""
-    objects, syntax_error = [], None
-    for size, found in _objects(without_reasoning(text)):
-        if isinstance(found, dict):
-            objects.append((size, found))
-        else:
-            syntax_error = syntax_error or (size, found)
-    problems = [syntax_error] if syntax_error else []
-    for size, found in reversed(objects):
+    problems = []
+    for size, found in reversed(list(_objects(without_reasoning(text)))):
+        if isinstance(found, str):
+            problems.append((size, found))
+            continue
         try:
             return answer.model_validate(_unwrapped(found, answer))
         except ValidationError as error:

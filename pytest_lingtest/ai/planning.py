@@ -8,10 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from pytest_lingtest.ai.answers import Level, NonBlank, any_case, quote_only
 from pytest_lingtest.ai.assistant import Assistant, TokenLimits
-from pytest_lingtest.ai.batches import Batch, max_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
-from pytest_lingtest.ai.requirements import Requirements
+from pytest_lingtest.ai.requirements import Batch, Requirements, max_cases
 from pytest_lingtest.artifacts.proposals import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
 from pytest_lingtest.cases.steps import Assertion
 

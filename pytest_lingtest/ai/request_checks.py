@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_lingtest.ai.masking import MASKS, Masker
 from pytest_lingtest.artifacts.proposals import PlannedRequest
+from pytest_lingtest.cases.lineage import templated_strings
 from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.cases.steps import BODY_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.errors import InputError
@@ -117,16 +118,8 @@ def _typed(value: Any, parameter: Parameter, spec: Spec) -> Any:
 def _mismatches(schema: Schema, value: Any, spec: Spec) -> Iterator[str]:
     """A value that is only known at run time cannot be judged here."""
     sample = map_text(value, lambda text: re.sub(r"\$\{\w+\}", lambda found: _SAMPLES.get(found[0], found[0]), text))
-    unknown = set(_placeholder_pointers(sample, ""))
+    unknown = {pointer(*place) for place, text in templated_strings(sample) if any(find(text))}
     for mismatch in spec.schemas.mismatches(schema, sample, "request"):
         beneath = mismatch.keyword in ("anyOf", "oneOf") and any(each.startswith(mismatch.pointer) for each in unknown)
         if mismatch.pointer not in unknown and not beneath:
             yield f"{mismatch.pointer} {mismatch.message}".strip()
-
-
-def _placeholder_pointers(value: Any, place: str) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _placeholder_pointers(item, place + pointer(key))
-    elif any(find(value)):
-        yield place

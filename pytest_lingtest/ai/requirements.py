@@ -1,17 +1,28 @@
-"""The requirements of a plan: where a quote is among them, and which have no case."""
+"""The requirements of a plan: their batches, one a prompt; where a quote is among them; and which have no case."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
+from pytest_lingtest.ai.assistant import TokenLimits
 from pytest_lingtest.ai.documents.quotes import Quotes, Span
 from pytest_lingtest.ai.documents.reading import Document, Line
-from pytest_lingtest.ai.documents.splitting import Statement, statements_of
+from pytest_lingtest.ai.documents.splitting import Statement, pack, split, statements_of
+from pytest_lingtest.ai.knowledge import merge_rankings
+from pytest_lingtest.ai.operations import describe_operation, headline, operation_chunk
+from pytest_lingtest.ai.provider import estimate_tokens
+from pytest_lingtest.ai.retrieval import Index
 from pytest_lingtest.artifacts.proposals import PlannedCase
 from pytest_lingtest.cases.format import SourceRequirement
+from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
 _MAX_STATEMENT_TOKENS = 1000
+_TOKENS_PER_CASE = 300
+_CASES_PER_REQUIREMENT = 3
+_MIN_REQUIREMENTS = 8
+_OPERATIONS_PER_REQUIREMENT = 5
 
 
 class Requirements:
@@ -95,3 +106,71 @@ def _lines_of(operations: Iterable[Operation], text: str) -> Iterable[int]:
 def _key_at(text: str, key: str, start: int) -> int:
     found = re.compile(rf"""(?<![\w/}}]){re.escape(key)}["']? *:""").search(text, start)
     return found.start() if found else -1
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A few requirements, and the operations that they need.
+
+    `offset` is where `requirements` starts in the document. `topics` are its requirements, one by one.
+    """
+
+    requirements: str
+    topics: Sequence[str]
+    operations: str = ""
+    offset: int = 0
+
+
+def max_cases(limits: TokenLimits) -> int:
+    return max(limits.output // _TOKENS_PER_CASE, 1)
+
+
+def _max_requirements(limits: TokenLimits) -> int:
+    return max(max_cases(limits) // _CASES_PER_REQUIREMENT, _MIN_REQUIREMENTS)
+
+
+def document_batches(
+    document: Document,
+    spec: Spec | None,
+    operations: Sequence[Operation],
+    limits: TokenLimits,
+    embedding_model: str | None,
+) -> Iterator[Batch]:
+    by_title = {headline(operation): operation for operation in operations}
+    with Index(embedding_model=embedding_model if operations else None) as index:
+        index.replace((), (operation_chunk(operation, spec) for operation in operations if spec))
+        for part in split(document, limits.prompt // 3, _max_requirements(limits)):
+            topics = [statement.text for statement in part.statements if statement.requirement] or [part.text]
+            found = merge_rankings(index.search(topic, _OPERATIONS_PER_REQUIREMENT) for topic in topics)
+            needed = [by_title[chunk.title] for chunk in found]
+            tokens = limits.prompt * 3 // 4 - estimate_tokens(part.text)
+            described = _operations_that_fit(needed, operations, spec, tokens) if spec else ""
+            yield Batch(part.text, topics, described, part.start)
+
+
+def _operations_that_fit(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
+    """The needed operations that fit. A spec that fits is sent whole, since search can miss, as across languages."""
+    everything = []
+    left = tokens
+    for operation in operations:
+        everything.append(describe_operation(operation, spec))
+        if (left := left - estimate_tokens(everything[-1])) < 0:
+            break
+    else:
+        return "\n".join(everything)
+    chosen: list[str] = []
+    for operation in needed:
+        if estimate_tokens(text := describe_operation(operation, spec)) <= tokens or not chosen:
+            chosen.append(text)
+            tokens -= estimate_tokens(text)
+    return "\n".join(chosen)
+
+
+def spec_batches(described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
+    """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
+    offset = 0
+    share = 1 / _max_requirements(limits)
+    for group in pack(described, lambda text: estimate_tokens(text) / (limits.prompt * 3 // 4), lambda text: share):
+        text = "\n".join(group)
+        yield Batch(text, [each.partition("\n")[0] for each in group], offset=offset)
+        offset += len(text) + 1

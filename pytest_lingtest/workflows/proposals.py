@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 
 from pytest_lingtest.ai.analysis import analyze_document
 from pytest_lingtest.ai.assistant import Assistant
-from pytest_lingtest.ai.batches import document_batches, spec_batches
 from pytest_lingtest.ai.diagnosis import diagnose_report
 from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.ai.planning import plan_cases
-from pytest_lingtest.ai.requirements import Requirements
+from pytest_lingtest.ai.requirements import Requirements, document_batches, spec_batches
 from pytest_lingtest.artifacts.proposals import Analysis, Diagnosis, Plan, Proposal
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.config.settings import Settings
