@@ -76,8 +76,7 @@ def run_cases(
     specs, suites = SpecCache(loaded), load_suites(paths, loaded)
     for suite, spec in _suites_of(objects):
         suites.append(suite)
-        if spec:
-            specs.add(suite, spec)
+        specs.add(suite, spec)
     notes = warnings_of(suites)
     inputs = inputs_of(suites, loaded)
     check_outputs(loaded, inputs)

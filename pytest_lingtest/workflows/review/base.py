@@ -37,10 +37,13 @@ class Item:
     id: str
     title: str
     state: str
-    waiting: bool
     text: str
     source_name: str = ""
     source: str = ""
+
+    @property
+    def waiting(self) -> bool:
+        return self.state in ("pending", "lapsed", "open")
 
 
 class Review(ABC):

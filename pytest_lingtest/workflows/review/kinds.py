@@ -45,12 +45,9 @@ class PlanReview(FileReview[Plan, PlannedCase]):
 
     def item(self, name: str) -> Item:
         case = self.entries()[name]
-        source, waiting = case.source_requirement, case.state in ("pending", "lapsed")
-        lines = self.excerpt(source.file, [source.line])
-        text = _as_yaml(case, "source_requirement")
-        return Item(
-            name, case.title, case.state, waiting, text, source.file or "source", f'"{source.quote}"\n\n{lines}'
-        )
+        source = case.source_requirement
+        lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
+        return Item(name, case.title, case.state, _as_yaml(case, "source_requirement"), source.file or "source", lines)
 
     def decided(self, entry: PlannedCase, decision: Decision, by: str, at: str) -> PlannedCase:
         return entry.changed(
@@ -72,9 +69,7 @@ class AnalysisReview(FileReview[Analysis, Finding]):
         category, finding = next(pair for pair in self.file.findings if pair[1].id == name)
         text = f"among: {category}\n{_as_yaml(finding, 'status')}"
         lines = self.excerpt(self.file.document, [piece.line for piece in finding.evidence])
-        return Item(
-            name, finding.description, finding.status, finding.status == "open", text, self.file.document, lines
-        )
+        return Item(name, finding.description, finding.status, text, self.file.document, lines)
 
     def with_entries(self, entries: Mapping[str, Finding]) -> Analysis:
         lists: dict[str, Any] = {
@@ -102,9 +97,7 @@ class DiagnosisReview(FileReview[Diagnosis, CaseDiagnosis]):
         results = self._report.results if self._report else []
         found = [describe(each) for each in results if (each.file, each.case_id) == (first.file, first.case_id)]
         source = found[0] if found else "(the report cannot be shown)"
-        return Item(
-            name, first.diagnosis, first.status, first.status == "pending", text, self.file.report or "report", source
-        )
+        return Item(name, first.diagnosis, first.status, text, self.file.report or "report", source)
 
     @cached_property
     def _report(self) -> RunReport | None:
@@ -136,7 +129,7 @@ class CaseReview(FileReview[CaseFile, TestCase]):
         source = source if isinstance(source, SourceRequirement) else SourceRequirement(quote=source or "")
         lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
         text = _as_yaml(case, "origin", "source_requirement")
-        return Item(name, case.title, state, state == "lapsed", text, source.file or "source", lines)
+        return Item(name, case.title, state, text, source.file or "source", lines)
 
     def decided(self, entry: TestCase, decision: Decision, by: str, at: str) -> TestCase:
         if decision == "reject":
@@ -166,7 +159,7 @@ class DraftReview(Review):
         return list(self._drafts)
 
     def item(self, name: str) -> Item:
-        return Item(name, str(self._drafts[name].path), "pending", True, self._drafts[name].code)
+        return Item(name, str(self._drafts[name].path), "pending", self._drafts[name].code)
 
     def editable(self, name: str) -> str:
         return self._drafts[name].code
