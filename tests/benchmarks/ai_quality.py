@@ -34,7 +34,7 @@ class Tally:
 
     def attempt(self, job: Callable[..., Any], *arguments: Any) -> Any:
         keys: list[str] = []
-        with Assistant(self.settings, around=lambda request, send: keys.append(request.key) or send()) as assistant:
+        with Assistant(self.settings, middleware=lambda request, send: keys.append(request.key) or send()) as assistant:
             try:
                 return job(*arguments, self.settings, assistant=assistant)
             except ModelError as error:
