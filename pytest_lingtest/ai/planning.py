@@ -146,7 +146,7 @@ def _prompt(batch: Batch, notes: Notes, requirements: Requirements, limits: Toke
         1,
         _PLAN.format(requests=requests, language=requirements.language),
         {"operations": batch.operations, "notes": notes.text, "requirements": batch.requirements},
-        # Operations and notes only advise, and `convert` checks the answer against the spec of the day.
+        # Operations and notes are only context, and `convert` checks the answer against the current spec.
         identity=f"{sorted(requirements.names)} {batch.requirements}",
         bounds={
             "cases": {"maxItems": max_cases(limits)},

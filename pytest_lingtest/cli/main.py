@@ -44,7 +44,7 @@ COMMANDS = {
 
 @contextmanager
 def fewer_collections() -> Iterator[None]:
-    """For a whole command. Old garbage still goes, which matters to a long `lingtest mcp`."""
+    """Run the garbage collector less often. It stays on, since `lingtest mcp` runs for a long time."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000, 2, 2)
     try:
@@ -57,7 +57,7 @@ def fewer_collections() -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a server's words may not fit the console's encoding
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a server's text may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         typer.main.get_command(build_app(arguments[0] if arguments else None)).main(arguments, "lingtest")

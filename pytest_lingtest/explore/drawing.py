@@ -1,4 +1,4 @@
-"""Mutations that no table foresees, drawn by Hypothesis."""
+"""Random mutations, drawn by Hypothesis, in addition to the tables of edge values."""
 
 import contextlib
 import tempfile

@@ -24,9 +24,9 @@ _MAX_SIGHTINGS = 3
 # The share of the time that is kept for confirming and shrinking: a little always, and more for each suspect,
 # at the pace that the server has shown.
 _KEPT, _MAX_KEPT = 0.1, 0.4
-_REQUESTS_A_SUSPECT = 12
-# Odd values spoil resources, and what the mutations made piles up until its scope ends.
-_WRITES_A_SCOPE = 60
+_REQUESTS_PER_SUSPECT = 12
+# Edge values can corrupt shared resources, and created things are deleted only when their scope is closed.
+_WRITES_PER_SCOPE = 60
 
 
 @dataclass
@@ -121,7 +121,7 @@ class Explorer:
             progress.uncleaned += base.variation.creates and not base.verdict.is_confined and base.case.cleanup is None
         for symptom in Symptom.all_of(outcome)[:_MAX_SYMPTOMS]:
             self._suspect(progress, Fault(progress.mutator, mutation, symptom))
-        # Where a key that nothing has is refused, nothing else in the request is looked at.
+        # A server that rejects the unknown key does not read the rest of the request, so more mutations are useless.
         return not progress.mutator.required or (
             outcome.response.status not in (403, 404, 410) and not progress.crashes
         )
@@ -145,7 +145,7 @@ class Explorer:
         self._writes += 1
         removes_target = case.method == "DELETE" or (case.cleanup is not None and not base.variation.creates)
         hit_target = outcome.response.status // 100 != 4 and not any(place[0] == "path" for place, _ in mutation)
-        if (removes_target and hit_target) or self._writes % _WRITES_A_SCOPE == 0:
+        if (removes_target and hit_target) or self._writes % _WRITES_PER_SCOPE == 0:
             self.scopes.close(key)
         return outcome
 
@@ -170,7 +170,7 @@ class Explorer:
                 progress.urgent.append(mutation)
 
     def _confirm_all(self) -> None:
-        """Crashes are confirmed before any is shrunk, so that running out of time costs size and not findings."""
+        """Crashes are confirmed before any is shrunk, so that a timeout leaves large cases but loses no finding."""
         groups = [list(sightings.values()) for sightings in self._suspects.values()]
         singles = {
             (progress.mutator, mutation[0][0])
@@ -221,8 +221,8 @@ class Explorer:
             self.scopes.close(())
 
     def _share_kept(self) -> float:
-        share_a_request = (1 - self._time_left() / self._seconds) / max(self._target.sent, 1)
-        return min(_KEPT + _REQUESTS_A_SUSPECT * share_a_request * len(self._suspects), _MAX_KEPT)
+        share_per_request = (1 - self._time_left() / self._seconds) / max(self._target.sent, 1)
+        return min(_KEPT + _REQUESTS_PER_SUSPECT * share_per_request * len(self._suspects), _MAX_KEPT)
 
     def _time_left(self) -> float:
         return self._ends_at - monotonic()

@@ -53,7 +53,7 @@ class Fault:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Crashes differ by what was changed. What reads headers, parses bodies or words errors serves every route."""
+        """Crashes differ by what was changed. All routes share the code for headers, parsing and errors."""
         operation = self.mutator.base.operation.key
         if not self.symptom.is_crash:
             return (operation if self.symptom.status < 400 else None, self.symptom.status, self.symptom.check)

@@ -40,11 +40,11 @@ class Mutator:
 
     @classmethod
     def of(cls, base: BaseCase) -> "Mutator | None":
-        """A case that must not be varied is tried only with keys that nothing has; a person's skip is respected."""
+        """A case that must not be varied is tried only with unused keys. A person's skip is respected."""
         case = base.case
         if case.skip and case.hand_edited:
             return None
-        # Calibration also skips a safe request, where the server took no form of it.
+        # Calibration also skips a safe request, if the server rejected every variant of it.
         may_run = not case.skip or (case.origin is not None and case.origin.by == "calibrate")
         if may_run and base.verdict.may_be_varied:
             return cls(base)
@@ -114,7 +114,7 @@ class Mutator:
         return base.variant("negative", name, f"copes with {describe(mutation)}", edits, **keys)
 
     def is_safe(self, mutation: Mutation) -> bool:
-        """Without its unique name or a 201, a creation cannot be told from a find, and could not be cleaned up."""
+        """Without a unique name or a 201, the server may return an existing thing, so cleanup would be unsafe."""
         base = self.base
         edits = [(("body",), ABSENT) if place == RAW else (place, value) for place, value in mutation]
         if not base.variation.creates or base.documents(201) or not base.may_return_existing(edits):

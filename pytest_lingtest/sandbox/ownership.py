@@ -55,7 +55,7 @@ class Ownership:
             slots(RequestData(endpoint.operation, media, values | {"body": _json(request)}), self._model.schemas)
         )
         in_path = [slot for key in endpoint.route.keys for slot in every if slot.place == key.place]
-        # Its parents are in the path only to lead to the target.
+        # The last path key is the target of the write. The earlier ones only name its parents.
         target = [self._path_key(endpoint, slot, segments, positions.get(slot.name)) for slot in in_path[-1:]]
         ids = [slot for slot in every if slot.is_sent and slot not in in_path and self._model.is_id_of_an_entity(slot)]
         composed = ComposedRequest(endpoint, target, [self._other_key(endpoint, slot) for slot in ids])
