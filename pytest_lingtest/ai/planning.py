@@ -8,10 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from pytest_lingtest.ai.answers import Level, NonBlank, any_case, quote_only
 from pytest_lingtest.ai.assistant import Assistant, TokenLimits
-from pytest_lingtest.ai.batches import Batch, max_cases
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt
-from pytest_lingtest.ai.requirements import Requirements
+from pytest_lingtest.ai.requirements import Batch, Requirements, max_cases
 from pytest_lingtest.artifacts.proposals import CaseType, HeldBack, Plan, PlannedCase, PlannedRequest, Review
 from pytest_lingtest.cases.steps import Assertion
 
@@ -147,7 +146,7 @@ def _prompt(batch: Batch, notes: Notes, requirements: Requirements, limits: Toke
         1,
         _PLAN.format(requests=requests, language=requirements.language),
         {"operations": batch.operations, "notes": notes.text, "requirements": batch.requirements},
-        # Operations and notes only advise, and `convert` checks the answer against the spec of the day.
+        # Operations and notes are only context, and `convert` checks the answer against the current spec.
         identity=f"{sorted(requirements.names)} {batch.requirements}",
         bounds={
             "cases": {"maxItems": max_cases(limits)},
