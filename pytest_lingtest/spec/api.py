@@ -179,6 +179,5 @@ def _scheme(name: str, node: dict[str, Any]) -> SecurityScheme:
     if kind != "apiKey":
         return SecurityScheme(name, kind)
     location: Any = text(node.get("in")).lower()
-    return SecurityScheme(
-        name, kind, text(node.get("name")) or name, location if location in ("query", "cookie") else "header"
-    )
+    parameter = text(node.get("name")) or name
+    return SecurityScheme(name, kind, parameter, location if location in ("query", "cookie") else "header")

@@ -11,7 +11,8 @@ from pytest_lingtest.spec.model import Schema
 _MAX_CACHED = 200_000
 _MAX_WEIGHT = 100_000
 _MAX_DEPTH = 64
-_SAME_VALUE = ("not", "if", "then", "else")
+# The keywords whose schemas apply to the value itself, and not to a property or an item of it.
+_SAME_VALUE = ("allOf", *UNIONS, "not", "if", "then", "else", "dependentSchemas")
 
 
 class Definitions:
@@ -31,9 +32,7 @@ class Definitions:
                 schema = self._convert(name)
                 if self._weight(name, 0) > _MAX_WEIGHT:
                     schema = self._broken(name, "its references pile up too deeply or too widely to check")
-                self._definitions.setdefault(
-                    name, self._cut_cycle(schema, name) if self._has_cycle(schema, name) else schema
-                )
+                self._definitions.setdefault(name, self._cut_cycle(schema, name))
         return self._definitions[name]
 
     def resolve(self, schema: Schema) -> Schema:
@@ -128,19 +127,20 @@ class Definitions:
             return _MAX_WEIGHT + 1
         if name not in self._weights:
             self._weights[name] = 1  # A loop is cut elsewhere.
-            self._weights[name] += sum(self._weight(other, depth + 1) for other in _applied(self._convert(name)))
+            applied = references_in(self._convert(name), _SAME_VALUE)
+            self._weights[name] += sum(self._weight(other, depth + 1) for other in applied)
         return self._weights[name]
 
     def _has_cycle(self, schema: Schema, name: str) -> bool:
         """Whether validating a value against a schema leads to validating the same value against the named one."""
-        pending, seen = _applied(schema), set()
+        pending, seen = references_in(schema, _SAME_VALUE), set()
         for other in pending:
             if other == name:
                 return True
             if other not in seen:
                 seen.add(other)
                 if other not in self._neighbours:
-                    self._neighbours[other] = _applied(self._convert(other))
+                    self._neighbours[other] = references_in(self._convert(other), _SAME_VALUE)
                 pending += self._neighbours[other]
         return False
 
@@ -152,7 +152,7 @@ class Definitions:
         if not isinstance(schema, dict) or not self._has_cycle(schema, name):
             return schema
         result = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
-        for keyword in (*_SAME_VALUE, "dependentSchemas", *UNIONS):
+        for keyword in _SAME_VALUE:
             if keyword in result and self._has_cycle({keyword: result[keyword]}, name):
                 if keyword in UNIONS and not inlined:
                     result[keyword] = [self._cut_branch_cycle(branch, name) for branch in result[keyword]]
@@ -177,20 +177,6 @@ class Definitions:
         if isinstance(written, dict) and not self._has_cycle({key: written.get(key, []) for key in UNIONS}, name):
             return branch  # It loops only by extending us, and its own definition cuts that.
         return self._cut_cycle(branch, name, (name,))
-
-
-def _applied(schema: Schema) -> list[str]:
-    """The definitions that a schema applies to the same value, and not to a property or an item of it."""
-    names, pending = [], [schema]
-    for node in pending:
-        if isinstance(node, dict):
-            if "$ref" in node:
-                names.append(node["$ref"].removeprefix(DEFS))
-            for keyword in ("allOf", *UNIONS):
-                pending += node.get(keyword, ())
-            pending += [node[keyword] for keyword in _SAME_VALUE if keyword in node]
-            pending += node.get("dependentSchemas", {}).values()
-    return names
 
 
 def _as_object(schema: Schema) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container
 from typing import Any
 
 from pytest_lingtest.spec.model import Schema
@@ -20,6 +20,7 @@ SINGLES = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
     *("unevaluatedProperties", "unevaluatedItems"),
 )
+NESTING = frozenset({*LISTS, *MAPS, *SINGLES})
 CLOSING = ("additionalProperties", "unevaluatedProperties")
 HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
 COUNTS = (
@@ -52,6 +53,13 @@ def types_of(schema: Schema) -> list[str]:
     """The types that a schema names; empty if it has no `type`."""
     named = schema.get("type", []) if isinstance(schema, dict) else []
     return [named] if isinstance(named, str) else named
+
+
+def listed_values(schema: Schema) -> list[Any]:
+    """The values of a schema's `const` or `enum`; empty if it has neither."""
+    if not isinstance(schema, dict):
+        return []
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
 
 
 def is_null(schema: Schema) -> bool:
@@ -99,17 +107,6 @@ def flag(written: Any) -> bool:
     return written is True or (isinstance(written, str) and written.lower() in ("true", "yes"))
 
 
-def children(schema: Schema) -> Iterator[Schema]:
-    """The schemas directly inside a schema."""
-    for keyword, value in schema.items() if isinstance(schema, dict) else ():
-        if keyword in SINGLES:
-            yield value
-        elif keyword in LISTS:
-            yield from value
-        elif keyword in MAPS:
-            yield from value.values()
-
-
 def with_children(schema: dict[str, Any], change: Callable[[Schema], Schema]) -> dict[str, Any]:
     """A copy with each schema directly inside it changed."""
     result = dict(schema)
@@ -123,12 +120,14 @@ def with_children(schema: dict[str, Any], change: Callable[[Schema], Schema]) ->
     return result
 
 
-def references_in(schema: Schema) -> list[str]:
-    """The definitions that a schema refers to directly."""
+def references_in(schema: Schema, under: Container[str] = NESTING) -> list[str]:
+    """The definitions that a schema refers to directly, at its top or `under` these keywords."""
     names, pending = [], [schema]
     for node in pending:
         if isinstance(node, dict):
             if "$ref" in node:
                 names.append(node["$ref"].removeprefix(DEFS))
-            pending += children(node)
+            for keyword, value in node.items():
+                if keyword in under:
+                    pending += value if keyword in LISTS else value.values() if keyword in MAPS else [value]
     return names

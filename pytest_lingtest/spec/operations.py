@@ -228,11 +228,8 @@ class OperationReader:
         return response
 
     def _links(self, written: Any) -> tuple[Link, ...]:
-        links = []
-        for node in map(self._object_at, mapping(written).values()):
-            if target := self._link_target(node):
-                links.append(Link(target, mapping(node.get("parameters"))))
-        return tuple(links)
+        nodes = map(self._object_at, mapping(written).values())
+        return tuple(Link(key, mapping(node.get("parameters"))) for node in nodes if (key := self._link_target(node)))
 
 
 def _encoding(node: dict[str, Any]) -> Encoding:

@@ -129,7 +129,7 @@ class References:
             tokens = tokens_of(spelling)
             if (node := _descend(start.node, tokens)) is not _MISSING:
                 return Target(node, start.file, (*start.tokens, *tokens))
-        found = _names(start).get(f"#{fragment}") if start.file or start.tokens else self._names.get(f"#{fragment}")
+        found = (_names(start) if start.file or start.tokens else self._names).get(f"#{fragment}")
         if found is None:
             raise SpecError(f"$ref {self._named(reference)} points at nothing")
         return found

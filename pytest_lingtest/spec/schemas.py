@@ -30,9 +30,6 @@ class Schemas(Definitions):
         self._views = {direction: View(self, direction, dialect.warn) for direction in ("request", "response")}
         self._validators: dict[tuple[object, ...], tuple[Schema, Any]] = {}
 
-    def nullable(self, schema: Schema) -> bool:
-        return self.is_valid(schema, None, "response")
-
     def is_valid(self, schema: Schema, value: Any, direction: Direction) -> bool:
         if isinstance(schema, bool):
             return schema

@@ -7,7 +7,16 @@ from typing import Any
 from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.formats import INTEGER_RANGES, RESPONSE_FORMATS
-from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNIONS, is_annotation, references_in, types_of, with_children
+from pytest_lingtest.spec.keywords import (
+    CLOSING,
+    DEFS,
+    UNIONS,
+    is_annotation,
+    listed_values,
+    references_in,
+    types_of,
+    with_children,
+)
 from pytest_lingtest.spec.model import Direction, Schema
 
 
@@ -160,7 +169,7 @@ def tags_of(branch: Schema, union: dict[str, Any], definitions: Definitions) -> 
     reference = branch.get("$ref") if isinstance(branch, dict) else None
     mapped = [tag for tag, target in discriminator["mapping"].items() if target == reference]
     own = definitions.flatten(definitions.flatten(branch).get("properties", {}).get(discriminator["propertyName"], {}))
-    listed = [own["const"]] if "const" in own else own.get("enum", [])
+    listed = listed_values(own)
     if mapped:
         return [next((value for value in listed if str(value).lower() == tag and value != tag), tag) for tag in mapped]
     if len(listed) == 1:

@@ -1,6 +1,6 @@
 """Match the operations of two specs, and list what changed in each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_lingtest.spec.api import Spec
@@ -28,7 +28,7 @@ class Located:
 def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> list[Located]:
     """Every change, the most severe first and then in the old spec's order."""
     graph = SchemaGraph(Shapes(old.schemas), Shapes(new.schemas))
-    bases = _base_path(old), _base_path(new)
+    bases = [min(spec.base_paths, default="") for spec in (old, new)]  # so that the servers' order does not matter
     matches = _match(old.operations, new.operations)
     found: list[tuple[str, str | None, Finding | Pending]] = []
     if len(set(bases)) > 1:
@@ -50,7 +50,7 @@ def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> 
     located = (
         Located(Change(finding.rule, levels[finding.rule], name, finding.message), old_key, finding.body_path)
         for name, old_key, each in found
-        for finding in _findings(each)
+        for finding in (each.findings() if isinstance(each, Pending) else [each])
     )
     return sorted(dict.fromkeys(located), key=lambda each: LEVELS.index(each.change.level))
 
@@ -64,17 +64,11 @@ def _compare(
         yield Finding("operation-removed", "was removed" + ("; it was deprecated" if was.deprecated else ""))
     elif was.read_error or now.read_error:
         if not (was.read_error and now.read_error):
-            side = "old" if was.read_error else "new"
-            yield Finding(
-                "operation-unreadable", f"cannot be compared; in the {side} spec: {was.read_error or now.read_error}"
-            )
+            side, problem = ("old", was.read_error) if was.read_error else ("new", now.read_error)
+            yield Finding("operation-unreadable", f"cannot be compared; in the {side} spec: {problem}")
     else:
-        yield from (Finding(rule, message) for rule, message in compare_security(was, now, old, new))
+        yield from _compare_security(_options(was, old), _options(now, new))
         yield from comparison.compare(was, now)
-
-
-def _findings(found: Finding | Pending) -> Iterable[Finding]:
-    return [found] if isinstance(found, Finding) else map(found.place.finding, found.pair.found or ())
 
 
 def _match(old: Sequence[Operation], new: Sequence[Operation], old_base: str = "", new_base: str = "") -> _Matches:
@@ -95,11 +89,6 @@ def _without_names(path: str) -> str:
     return VARIABLE.sub("{}", path)
 
 
-def _base_path(spec: Spec) -> str:
-    """The least of the servers' paths, so that their order does not matter."""
-    return min(spec.base_paths, default="")
-
-
 @dataclass(frozen=True)
 class _Option:
     """Credentials that are enough together. They are compared by where they are sent, not by scheme name."""
@@ -111,25 +100,23 @@ class _Option:
         return " and ".join(sorted(self.credentials)) or "no credentials"
 
 
-def compare_security(old: Operation, new: Operation, before: Spec, after: Spec) -> Iterator[tuple[str, str]]:
-    """Each change as its rule and its message."""
-    was, now = _options(old, before), _options(new, after)
+def _compare_security(was: list[_Option], now: list[_Option]) -> Iterator[Finding]:
     for option in was:
         enough = [other for other in now if other.credentials <= option.credentials]
         if not enough and not option.credentials:
-            yield "security-added", f"now needs {_either(now)}"
+            yield Finding("security-added", f"now needs {_either(now)}")
         elif not enough:
-            yield "security-option-removed", f"{option} is no longer enough; it needs {_either(now)}"
+            yield Finding("security-option-removed", f"{option} is no longer enough; it needs {_either(now)}")
         elif added := min((other.scopes - option.scopes for other in enough), key=len):
-            yield "security-scope-added", f"now also needs the scope {', '.join(sorted(added))}"
+            yield Finding("security-scope-added", f"now also needs the scope {', '.join(sorted(added))}")
     for option in now:
         enough = [other for other in was if other.credentials <= option.credentials]
         if not enough and not option.credentials:
-            yield "security-removed", "no longer needs credentials"
+            yield Finding("security-removed", "no longer needs credentials")
         elif not enough:
-            yield "security-option-added", f"now accepts {option}"
+            yield Finding("security-option-added", f"now accepts {option}")
         elif removed := min((other.scopes - option.scopes for other in enough), key=len):
-            yield "security-scope-removed", f"no longer needs the scope {', '.join(sorted(removed))}"
+            yield Finding("security-scope-removed", f"no longer needs the scope {', '.join(sorted(removed))}")
 
 
 def _options(operation: Operation, spec: Spec) -> list[_Option]:

@@ -40,16 +40,14 @@ def compare_types(old: frozenset[str], new: frozenset[str], *, as_text: bool) ->
 
 
 def compare_null(old: Shape, new: Shape) -> Iterator[Difference]:
+    nullable = new if new.nullable else old
     # A schema without a type allows null only by saying nothing; adding the type that was meant is no change.
-    silent = any(
-        shape.nullable and not shape.unions and not {"type", "enum"} & shape.keywords.keys() for shape in (old, new)
-    )
-    if old.nullable != new.nullable and not silent:
-        yield (
-            Difference("became-nullable", "may now be null")
-            if new.nullable
-            else Difference("became-not-nullable", "may no longer be null")
-        )
+    if old.nullable == new.nullable or not (nullable.unions or {"type", "enum"} & nullable.keywords.keys()):
+        return
+    if new.nullable:
+        yield Difference("became-nullable", "may now be null")
+    else:
+        yield Difference("became-not-nullable", "may no longer be null")
 
 
 def compare_values(old: Shape, new: Shape, *, as_text: bool) -> Iterator[Difference]:
@@ -65,7 +63,8 @@ def listed(values: Iterable[str]) -> str:
 
 def _enums(old: Shape, new: Shape, serialize: Callable[[Any], str]) -> Iterator[Difference]:
     def values(shape: Shape) -> dict[str, None] | None:
-        found = shape.enum if shape.enum is not None else next(iter(shape.every("x-extensible-enum", list)), None)
+        extensible = (value for value in shape.every("x-extensible-enum") if isinstance(value, list))
+        found = shape.enum if shape.enum is not None else next(extensible, None)
         return None if found is None else dict.fromkeys(map(serialize, found))
 
     before, after = values(old), values(new)
@@ -104,7 +103,7 @@ def _formats(old: Shape, new: Shape) -> Iterator[Difference]:
 def _patterns(old: Shape, new: Shape) -> Iterator[Difference]:
     if "string" not in old.types & new.types:
         return
-    before, after = (set(shape.every("pattern", str)) - _NO_OP_PATTERNS for shape in (old, new))
+    before, after = (set(shape.every("pattern")) - _NO_OP_PATTERNS for shape in (old, new))
     added, removed = listed(sorted(after - before)), listed(sorted(before - after))
     if added and removed:
         yield Difference("pattern-changed", f"pattern changed from {removed} to {added}")
@@ -117,7 +116,7 @@ def _patterns(old: Shape, new: Shape) -> Iterator[Difference]:
 def _sizes(old: Shape, new: Shape) -> Iterator[Difference]:
     for keyword, (kind, sign, neutral) in _SIZES.items():
         if keyword in old.keywords or keyword in new.keywords:
-            before, after = (max((sign * n for n in _numbers(s, keyword)), default=sign * neutral) for s in (old, new))
+            before, after = (max((sign * n for n in s.every(keyword)), default=sign * neutral) for s in (old, new))
             if before != after:
                 was, now = ("none" if value == -math.inf else str(sign * value) for value in (before, after))
                 yield from _applied(_bound(after > before, f"{keyword} changed from {was} to {now}"), kind, old, new)
@@ -145,7 +144,7 @@ def _limit(shape: Shape, keyword: str, sign: int, *, whole: bool) -> tuple[tuple
     """The tightest limit on one side, ordered so that greater is tighter, and how to say it."""
     limits = [((-math.inf, False), "none")]
     for exclusive, name in ((False, keyword), (True, f"exclusive{keyword.title()}")):
-        for value in _numbers(shape, name):
+        for value in shape.every(name):
             order = (sign * value, exclusive)
             if whole:  # among integers, "over 0" is "at least 1"
                 order = (math.floor(sign * value) + 1 if exclusive else math.ceil(sign * value), False)
@@ -154,7 +153,7 @@ def _limit(shape: Shape, keyword: str, sign: int, *, whole: bool) -> tuple[tuple
 
 
 def _multiples(old: Shape, new: Shape) -> Iterator[Difference]:
-    before, after = (next((n for n in _numbers(shape, "multipleOf") if n > 0), None) for shape in (old, new))
+    before, after = (shape.first("multipleOf") for shape in (old, new))
     if before == after or "integer" not in old.types & new.types:
         return
     detail = f"multipleOf changed from {before or 'none'} to {after or 'none'}"
@@ -167,7 +166,7 @@ def _multiples(old: Shape, new: Shape) -> Iterator[Difference]:
 
 
 def _unique_items(old: Shape, new: Shape) -> Iterator[Difference]:
-    before, after = old.flag("uniqueItems"), new.flag("uniqueItems")
+    before, after = "uniqueItems" in old.keywords, "uniqueItems" in new.keywords
     if before != after and "array" in old.types & new.types:
         yield _bound(after, "items must now be unique" if after else "items need no longer be unique")
 
@@ -178,16 +177,12 @@ def _defaults(old: Shape, new: Shape) -> Iterator[Difference]:
     if before is not None and before != after:
         now = "none" if after is None else _as_json(after)
         yield Difference("default-changed", f"default changed from {_as_json(before)} to {now}")
-    if new.flag("deprecated") and not old.flag("deprecated"):
+    if "deprecated" in new.keywords and "deprecated" not in old.keywords:
         yield Difference("became-deprecated", "is now deprecated")
 
 
 def _bound(tighter: bool, detail: str) -> Difference:
     return Difference("bound-tightened" if tighter else "bound-loosened", detail)
-
-
-def _numbers(shape: Shape, keyword: str) -> list[float]:
-    return shape.every(keyword, (int, float))
 
 
 def _type_text(types: frozenset[str]) -> str:

@@ -46,6 +46,9 @@ class Pending:
     place: Place
     pair: Pair
 
+    def findings(self) -> Iterator[Finding]:
+        return map(self.place.finding, self.pair.found or ())
+
 
 Found = Iterator[Finding | Pending]
 
@@ -88,7 +91,7 @@ class OperationComparison:
         before, after = self.graph.before.of([old.schema]), self.graph.after.of([new.schema])
         if _is_scalar(before) and after.types == {"array"} and new.style in _LISTS_OF_ONE and not new.media_type:
             yield place.finding(Difference("parameter-became-list", "is now a list"))
-            if (least := max(after.every("minItems", int), default=0)) > 1:
+            if (least := max(after.every("minItems"), default=0)) > 1:
                 yield place.finding(Difference("bound-tightened", f"now needs at least {least} values"))
             after = replace(self.graph.after.of(after.every("items")), nullable=before.nullable)
         elif (was := _style(old, before)) != (now := _style(new, after)) and before.types == after.types:
@@ -118,9 +121,8 @@ class OperationComparison:
 
     def _content(self, old: Sequence[Media], new: Sequence[Media], place: Place) -> Found:
         if bool(old) != bool(new):
-            yield place.finding(
-                Difference("body-added", "was added") if new else Difference("body-removed", "was removed")
-            )
+            verb = "added" if new else "removed"
+            yield place.finding(Difference(f"body-{verb}", f"was {verb}"))
             return
         pairs = [(media, _counterpart(media, new, narrower=place.direction == "response")) for media in old]
         for was, now in pairs:

@@ -1,7 +1,7 @@
 """A schema as the set of plain schemas that a value must all satisfy, however `$ref` and `allOf` arranged them.
 
 Merging them into a new schema would make new objects without end where inheritance is recursive. Sets of the spec's
-own objects are finite, so a walk over them stops.
+own objects are finite, so a walk over them stops. The dialect has already dropped every malformed keyword.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from pytest_lingtest.spec.keywords import is_annotation, is_null, json_type
+from pytest_lingtest.spec.keywords import is_annotation, is_null, json_type, listed_values, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -45,30 +45,18 @@ class Shape:
     @cached_property
     def keywords(self) -> dict[str, list[Any]]:
         """Every value of every keyword, the outermost first."""
-        found: dict[str, list[Any]] = {}
-        for part in self.parts:
-            for keyword, value in part.items():
-                found.setdefault(keyword, []).append(value)
-        return found
+        return _by_key(self.parts)
 
-    def every(self, keyword: str, kind: type | tuple[type, ...] = object) -> list[Any]:
-        """The values of a keyword that are of this kind."""
-        return [value for value in self.keywords.get(keyword, ()) if isinstance(value, kind)]
+    def every(self, keyword: str) -> list[Any]:
+        return self.keywords.get(keyword, [])
 
     def first(self, keyword: str) -> Any:
         """The outermost value of a keyword, or None."""
         return next(iter(self.keywords.get(keyword, ())), None)
 
-    def flag(self, keyword: str) -> bool:
-        return True in self.every(keyword, bool)
-
     def named(self, keyword: str) -> dict[str, list[Any]]:
         """The entries of a keyword such as `properties`, gathered by name."""
-        found: dict[str, list[Any]] = {}
-        for entries in self.every(keyword, dict):
-            for name, entry in entries.items():
-                found.setdefault(name, []).append(entry)
-        return found
+        return _by_key(self.every(keyword))
 
     @cached_property
     def properties(self) -> dict[str, list[Schema]]:
@@ -76,12 +64,12 @@ class Shape:
 
     @cached_property
     def required(self) -> frozenset[str]:
-        return frozenset(name for names in self.every("required", list) for name in names if isinstance(name, str))
+        return frozenset(name for names in self.every("required") for name in names)
 
     @cached_property
     def enum(self) -> list[Any] | None:
         """The only values allowed, null aside, if they are listed."""
-        lists = self.every("enum", list) + [[value] for value in self.every("const")]
+        lists = self.every("enum") + [[value] for value in self.every("const")]
         if not lists:
             return None
         return [value for value in lists[0] if value is not None and all(value in other for other in lists[1:])]
@@ -89,9 +77,9 @@ class Shape:
     @cached_property
     def types(self) -> frozenset[str]:
         """The types allowed, null aside. Where none is stated, `properties`, `items` or an enum says what was meant."""
-        stated = [_type_names(value) for value in self.every("type", (str, list))]
+        stated = [_with_integer(types_of(part)) for part in self.parts if "type" in part]
         if not stated and self.enum:
-            stated = [_type_names([_type_of(value) for value in self.enum])]
+            stated = [_with_integer(map(_type_of, self.enum))]
         implied = frozenset(name for keyword, name in _IMPLIED_TYPE.items() if keyword in self.keywords)
         return self.only.intersection(*stated or [implied or ANY_TYPE])
 
@@ -135,7 +123,7 @@ class Shapes:
                 yield member, replace(self._extended(rest, [member]), nullable=False)
         elif shape.types != ANY_TYPE and len(names := type_list(shape.types)) > 1:
             for name in names:
-                yield {"type": name}, replace(shape, only=_type_names(name), nullable=False)
+                yield {"type": name}, replace(shape, only=_with_integer([name]), nullable=False)
         else:
             yield True, replace(shape, nullable=False)
 
@@ -155,10 +143,11 @@ class Shapes:
             return True
         if not _is_reference(schema):
             found.parts[id(schema)] = schema
-        inner = [self._target(schema)] if isinstance(schema.get("$ref"), str) else []
-        verdicts = [self._gather(member, found) for member in inner + _members(schema, "allOf")]
-        verdicts += [self._gather_union(schema, key, found) for key in ("anyOf", "oneOf") if _members(schema, key)]
-        return all(verdicts) and _allows_null(schema)
+        inner = [self._target(schema)] if "$ref" in schema else []
+        verdicts = [self._gather(member, found) for member in inner + schema.get("allOf", [])]
+        verdicts += [self._gather_union(schema, key, found) for key in ("anyOf", "oneOf") if key in schema]
+        type_allows_null = "type" not in schema or "null" in types_of(schema)
+        return all(verdicts) and type_allows_null and None in (listed_values(schema) or [None])
 
     def _gather_union(self, schema: dict[str, Any], keyword: str, found: _Gathered) -> bool:
         listed = schema[keyword]
@@ -169,12 +158,12 @@ class Shapes:
             found.parts[id(enum)] = enum
         else:
             found.unions.append(Union(id(listed), keyword == "oneOf", tuple(members)))
-        return any(self.schemas.nullable(member) for member in listed)
+        return any(self.schemas.is_valid(member, None, "response") for member in listed)
 
     def _as_enum(self, listed: list[Schema], members: list[Schema]) -> dict[str, Any] | None:
         """A choice among constants is an enum whose values have descriptions."""
         if id(listed) not in self._enums:
-            lists = [_constants(self._target(member)) for member in members]
+            lists = [listed_values(self._target(member)) for member in members]
             values = [value for constants in lists for value in constants]
             self._enums[id(listed)] = {"enum": values} if all(lists) else None
         return self._enums[id(listed)]
@@ -184,7 +173,7 @@ class Shapes:
 
     def _target(self, schema: Schema) -> Schema:
         reference = schema.get("$ref") if isinstance(schema, dict) else None
-        if not isinstance(reference, str):
+        if reference is None:
             return schema
         if reference not in self._targets:
             self._targets[reference] = self.schemas.resolve({"$ref": reference})
@@ -196,9 +185,17 @@ def type_list(types: frozenset[str]) -> list[str]:
     return sorted(types - {"integer"} if "number" in types else types)
 
 
-def _type_names(stated: str | list[Any]) -> frozenset[str]:
-    names = {str(name) for name in ([stated] if isinstance(stated, str) else stated)}
-    return frozenset(names | {"integer"} if "number" in names else names)
+def _by_key(objects: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for entries in objects:
+        for key, value in entries.items():
+            found.setdefault(key, []).append(value)
+    return found
+
+
+def _with_integer(types: Iterable[str]) -> frozenset[str]:
+    names = frozenset(types)
+    return names | {"integer"} if "number" in names else names
 
 
 def _type_of(value: Any) -> str:
@@ -207,22 +204,3 @@ def _type_of(value: Any) -> str:
 
 def _is_reference(schema: Schema) -> bool:
     return isinstance(schema, dict) and len(schema) == 1 and "$ref" in schema
-
-
-def _members(schema: dict[str, Any], keyword: str) -> list[Schema]:
-    members = schema.get(keyword)
-    return members if isinstance(members, list) else []
-
-
-def _constants(schema: Schema) -> list[Any]:
-    if not isinstance(schema, dict):
-        return []
-    return [schema["const"]] if "const" in schema else _members(schema, "enum")
-
-
-def _allows_null(schema: dict[str, Any]) -> bool:
-    stated = schema.get("type")
-    if isinstance(stated, str | list) and "null" not in _type_names(stated):
-        return False
-    constants = _constants(schema)
-    return not constants or None in constants

@@ -10,12 +10,11 @@ from pytest_lingtest.spec.diff import variants
 from pytest_lingtest.spec.diff.keywords import compare_null, compare_types, compare_values, listed
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, Shapes
-from pytest_lingtest.spec.keywords import BROKEN, HIDDEN_BY, LISTS, MAPS, SINGLES, UNIONS
+from pytest_lingtest.spec.keywords import BROKEN, HIDDEN_BY, NESTING, UNIONS
 from pytest_lingtest.spec.model import Direction, Schema
 
-_SCHEMA = (dict, bool)
 _MAX_COMBINED = 3
-_NESTING = frozenset({"$ref", "discriminator", *SINGLES, *LISTS, *MAPS})
+_NESTING = frozenset({"$ref", "discriminator", *NESTING})
 
 # keyword: the type that it applies to, and the step into the value. Its mere presence constrains.
 _CONSTRAINTS = {
@@ -99,7 +98,8 @@ class Comparison:
             step = _step(name)
             was, now = name in old.required, name in new.required
             if name not in after and name in old.properties:
-                yield self._removal(step, required=was, closed=name not in new.properties and _is_closed(new))
+                closed = name not in new.properties and False in _closing_schemas(new)
+                yield self._removal(step, required=was, closed=closed)
             elif name not in before and name in new.properties:
                 kind = "required-property-added" if now else "property-added"
                 yield Difference(kind, f"{'required' if now else 'optional'} property was added", step)
@@ -119,15 +119,11 @@ class Comparison:
         """The properties that go in this direction, with those that are required and not described."""
         absent = HIDDEN_BY[self.direction]
         undescribed: dict[str, list[Schema]] = {name: [] for name in sorted(shape.required - shape.properties.keys())}
-        return {
-            name: found for name, found in shape.properties.items() if not shapes.of(found).flag(absent)
-        } | undescribed
+        described = {name: found for name, found in shape.properties.items() if absent not in shapes.of(found).keywords}
+        return described | undescribed
 
     def _other_properties(self, old: Shape, new: Shape) -> Found:
-        others = (
-            s.every("additionalProperties", _SCHEMA) + s.every("unevaluatedProperties", _SCHEMA) for s in (old, new)
-        )
-        yield from self._inner(".*", *others)
+        yield from self._inner(".*", _closing_schemas(old), _closing_schemas(new))
         for keyword in ("patternProperties", "dependentSchemas"):
             before, after = old.named(keyword), new.named(keyword)
             for name in before | after:
@@ -142,7 +138,7 @@ class Comparison:
                 yield Inner("", self.before.of([{"$ref": before[tag]}]), self.after.of([{"$ref": after[tag]}]))
 
     def _items(self, old: Shape, new: Shape) -> Found:
-        rests = [shape.every("items", _SCHEMA) for shape in (old, new)]
+        rests = [shape.every("items") for shape in (old, new)]
         yield from self._inner("[*]", *rests)
         prefixes = (shape.first("prefixItems") or [] for shape in (old, new))
         for index, (a, b) in enumerate(zip_longest(*prefixes)):
@@ -151,7 +147,7 @@ class Comparison:
     def _constraints(self, old: Shape, new: Shape) -> Found:
         for keyword, (kind, step) in _CONSTRAINTS.items():
             if (keyword in old.keywords or keyword in new.keywords) and (not kind or kind in old.types & new.types):
-                yield from self._constraint(keyword, step, old.every(keyword, _SCHEMA), new.every(keyword, _SCHEMA))
+                yield from self._constraint(keyword, step, old.every(keyword), new.every(keyword))
 
     def _constraint(self, keyword: str, step: str, before: list[Schema], after: list[Schema]) -> Found:
         # Several of one keyword, from the members of an allOf, are separate constraints in no particular order.
@@ -192,15 +188,9 @@ def _choice_by_choice(old: Shape, new: Shape) -> Iterator[Inner]:
 
 
 def _dependencies(old: Shape, new: Shape) -> Iterator[Difference]:
-    before, after = (
-        {
-            name: {str(needed) for names in lists if isinstance(names, list) for needed in names}
-            for name, lists in shape.named("dependentRequired").items()
-        }
-        for shape in (old, new)
-    )
+    before, after = old.named("dependentRequired"), new.named("dependentRequired")
     for name in before | after:
-        was, now = before.get(name, set()), after.get(name, set())
+        was, now = (set[str]().union(*side.get(name, ())) for side in (before, after))
         if added := sorted(now - was):
             yield Difference("constraint-added", f"now needs {listed(added)} beside it", _step(name))
         if removed := sorted(was - now):
@@ -213,8 +203,9 @@ def _subtypes_of(shape: Shape) -> dict[str, str]:
     return {} if owner.keys() & UNIONS else dict(owner.get("discriminator", {}).get("mapping", {}))
 
 
-def _is_closed(shape: Shape) -> bool:
-    return False in shape.every("additionalProperties", bool) + shape.every("unevaluatedProperties", bool)
+def _closing_schemas(shape: Shape) -> list[Schema]:
+    """The schemas for the properties that a shape does not name."""
+    return shape.every("additionalProperties") + shape.every("unevaluatedProperties")
 
 
 def _is_flat(schema: Schema) -> bool:

@@ -118,7 +118,7 @@ def compare_discriminators(old: Shape, new: Shape) -> Iterator[Difference]:
         yield Difference("discriminator-added", f"discriminator {now} was added")
     elif was and not now:
         yield Difference("discriminator-removed", f"discriminator {was} was removed")
-    elif isinstance(before.get("mapping"), dict) and isinstance(after.get("mapping"), dict):
+    elif was and now:
         if removed := [value for value in before["mapping"] if value not in after["mapping"]]:
             yield Difference("enum-value-removed", f"discriminator {now} lost {listed(removed)}")
         if added := [value for value in after["mapping"] if value not in before["mapping"]]:
@@ -127,7 +127,7 @@ def compare_discriminators(old: Shape, new: Shape) -> Iterator[Difference]:
 
 def _fits(value: Variant, variant: Variant) -> bool:
     shape = variant.shape
-    closed = False in shape.every("additionalProperties", bool)
+    closed = False in shape.every("additionalProperties")
     objects = shape.types == value.shape.types == {"object"}
     return objects and not closed and shape.required <= value.shape.required and not variant.excludes(value)
 
