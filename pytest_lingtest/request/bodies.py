@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element, tostring
 
 from pytest_lingtest.cases.steps import BODY_KEYS, Step
 from pytest_lingtest.request import styles
-from pytest_lingtest.request.styles import text
 from pytest_lingtest.spec.keywords import UNIONS, is_annotation, types_of
 from pytest_lingtest.spec.media import FORM, bare_type, best_media, is_json
 from pytest_lingtest.spec.model import Encoding, Media, Operation, Parameter, Schema
@@ -193,7 +192,7 @@ def _element(value: Any, flat: dict[str, Any], name: str, schemas: Schemas) -> E
         items = schemas.flatten(flat.get("items", True))
         element.extend([_element(item, items, str(_hints(flat).get("name") or name), schemas) for item in value])
     else:
-        element.text = text(value)
+        element.text = styles.text(value)
     return element
 
 
@@ -201,9 +200,9 @@ def _add(parent: Element, value: Any, flat: dict[str, Any], name: str, schemas: 
     hints = _hints(flat)
     if hints.get("attribute") or hints.get("nodeType") == "attribute":
         _declare(parent, hints)
-        parent.set(_name(flat, name), text(value))
+        parent.set(_name(flat, name), styles.text(value))
     elif hints.get("nodeType") in ("text", "cdata"):
-        parent.text = text(value)
+        parent.text = styles.text(value)
     elif isinstance(value, list) and not hints.get("wrapped") and hints.get("nodeType") != "element":
         parent.extend([_element(item, schemas.flatten(flat.get("items", True)), name, schemas) for item in value])
     else:

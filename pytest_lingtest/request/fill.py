@@ -214,9 +214,7 @@ def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
 def _as_text(value: Any, media: Media, spec: Spec) -> Any:
     kind = bare_type(media.media_type)
     if kind.endswith("xml") and (not isinstance(value, str) or value == WORD):
-        from pytest_lingtest.request.bodies import as_xml
-
-        return as_xml(value, media.schema, spec.schemas)
+        return bodies.as_xml(value, media.schema, spec.schemas)
     if kind.endswith(_LINES) and isinstance(value, dict | list):
         return bodies.as_lines(value)
     return bodies.PIXEL if kind == "image/png" and value == WORD else styles.text(value)

@@ -6,7 +6,6 @@ from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.request.data import Place, RequestData
-from pytest_lingtest.spec.model import Parameter
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
@@ -71,18 +70,12 @@ def slots(request: RequestData, schemas: Schemas, *, with_path: bool = True) -> 
     """The parameters, and the properties of each object that the body has or could have at its top."""
     for parameter in request.operation.parameters:
         if with_path or parameter.location != "path":
-            yield parameter_slot(request, parameter, schemas)
+            place, flat = (parameter.location, parameter.name), schemas.flatten(parameter.schema)
+            has_example = bool(parameter.examples) or _has_example(flat)
+            yield Slot(place, flat, parameter.required, request.get(place), parameter.description, has_example)
     if request.media:
-        has_example = bool(request.media.examples)
-        yield from _body_slots(
-            request.get(("body",)), ("body",), schemas.flatten(request.media.schema), has_example, schemas
-        )
-
-
-def parameter_slot(request: RequestData, parameter: Parameter, schemas: Schemas) -> Slot:
-    place, flat = (parameter.location, parameter.name), schemas.flatten(parameter.schema)
-    has_example = bool(parameter.examples) or _has_example(flat)
-    return Slot(place, flat, parameter.required, request.get(place), parameter.description, has_example)
+        flat = schemas.flatten(request.media.schema)
+        yield from _body_slots(request.get(("body",)), ("body",), flat, bool(request.media.examples), schemas)
 
 
 def slot_at(request: RequestData, place: Place, schemas: Schemas) -> Slot:

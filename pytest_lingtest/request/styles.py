@@ -1,17 +1,17 @@
 """OpenAPI's parameter styles: a value as text, and back. Placeholders stay live throughout."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
 from pytest_lingtest.cases import placeholders
+from pytest_lingtest.request.data import leaves
 from pytest_lingtest.spec.headers import DELIMITERS, paired, typed
 from pytest_lingtest.spec.keywords import types_of
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Parameter
 from pytest_lingtest.spec.schemas import Schemas
-from pytest_lingtest.text.jsontext import compact_json
+from pytest_lingtest.text.jsontext import compact_json, json_or_text
 
 
 def text(value: Any) -> str:
@@ -35,7 +35,7 @@ def decoded(written: str) -> str:
 def as_one(parameter: Parameter, value: Any, write: Callable[[Any], str] = text) -> str:
     """A value as one text, for a path, a header or a field that is not exploded."""
     if parameter.media_type:
-        return write(_in_media_type(parameter.media_type, value))
+        return write(compact_json(value) if is_json(parameter.media_type) else text(value))
     prefix, separator = _marks(parameter)
     if isinstance(value, dict):
         glue = "=" if parameter.explode else ","
@@ -55,7 +55,7 @@ def as_fields(parameter: Parameter, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict | list):
         return {name: _field(value)}
     if parameter.style == "deepObject":
-        return dict(_bracketed(name, value))
+        return {name + "".join(f"[{key}]" for key in place): _field(leaf) for place, leaf in leaves(value)}
     if not parameter.explode:
         return {name: as_one(parameter, value)}
     members = value if isinstance(value, dict) else {name: value}
@@ -65,7 +65,7 @@ def as_fields(parameter: Parameter, value: Any) -> dict[str, Any]:
 def from_one(parameter: Parameter, written: str, schemas: Schemas, read: Callable[[str], str] = str) -> Any:
     """The inverse of `as_one`."""
     if parameter.media_type:
-        return _from_media_type(parameter.media_type, read(written))
+        return json_or_text(read(written)) if is_json(parameter.media_type) else read(written)
     prefix, separator = _marks(parameter)
     types = types_of(schemas.flatten(parameter.schema))
     if "object" in types and parameter.style == "matrix" and parameter.explode:
@@ -82,7 +82,8 @@ def from_one(parameter: Parameter, written: str, schemas: Schemas, read: Callabl
         value = {read(key): read(item) for key, item in pairs}
     # Text that would be written differently once typed, such as 007, stays text.
     options = (typed(value, parameter.schema, schemas), value)
-    return next((one for one in options if read(as_one(parameter, one, _inverse(read))) == read(written)), read(rest))
+    write = encoded if read is decoded else text
+    return next((one for one in options if read(as_one(parameter, one, write)) == read(written)), read(rest))
 
 
 def from_fields(parameter: Parameter, fields: dict[str, Any], schemas: Schemas) -> dict[str, Any]:
@@ -112,10 +113,6 @@ def _marks(parameter: Parameter) -> tuple[str, str]:
     return "", ","
 
 
-def _inverse(read: Callable[[str], str]) -> Callable[[Any], str]:
-    return encoded if read is decoded else text
-
-
 def _is_placeholder(written: str) -> bool:
     pieces = placeholders.parse(written)
     return len(pieces) == 1 and not isinstance(pieces[0], str)
@@ -123,25 +120,6 @@ def _is_placeholder(written: str) -> bool:
 
 def _field(value: Any) -> Any:
     return text(value) if isinstance(value, dict | list | None) else value
-
-
-def _in_media_type(media_type: str, value: Any) -> str:
-    return compact_json(value) if is_json(media_type) else text(value)
-
-
-def _from_media_type(media_type: str, written: str) -> Any:
-    try:
-        return json.loads(written) if is_json(media_type) else written
-    except ValueError:
-        return written
-
-
-def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _bracketed(f"{name}[{key}]", item)
-    else:
-        yield name, _field(value)
 
 
 def _unbracketed(fields: Mapping[str, Any]) -> dict[str, Any]:

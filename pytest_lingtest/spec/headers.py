@@ -1,14 +1,14 @@
 """The text of a header or a parameter, read as the value that its schema describes."""
 
-import json
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from pytest_lingtest.spec.dialect import retyped
-from pytest_lingtest.spec.keywords import UNIONS, json_type, types_of
+from pytest_lingtest.spec.keywords import UNIONS, json_type, listed_values, types_of
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Parameter, Schema
 from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.jsontext import json_or_text
 
 DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
@@ -16,10 +16,7 @@ DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 def header_value(text: str, header: Parameter, schemas: Schemas) -> Any:
     """The value to validate. Text that cannot be read as its type stays text, and so fails as it should."""
     if header.media_type and is_json(header.media_type):
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            return text
+        return json_or_text(text)
     flat = schemas.flatten(header.schema)
     pieces = [piece.strip() for piece in text.split(DELIMITERS.get(header.style, ","))] if text.strip() else []
     if "array" in types_of(flat):
@@ -45,15 +42,11 @@ def typed(value: Any, schema: Schema, schemas: Schemas) -> Any:
         properties, others = flat.get("properties", {}), flat.get("additionalProperties", True)
         return {name: typed(item, properties.get(name, others), schemas) for name, item in value.items()}
     options = [flat, *(schemas.flatten(branch) for union in UNIONS for branch in flat.get(union, ()))]
-    types = [name for option in options for name in types_of(option) or _listed_types(option)]
+    types = [name for option in options for name in types_of(option) or map(json_type, listed_values(option))]
     other = retyped(value, [name for name in types if name != "string"])
     if "string" in types and (other is value or schemas.is_valid(schema, value, "response")):
         return value
     return other
-
-
-def _listed_types(flat: dict[str, Any]) -> list[str]:
-    return [json_type(value) for value in ([flat["const"]] if "const" in flat else flat.get("enum", ()))]
 
 
 def _from_http_date(text: str, name: str) -> str:

@@ -181,6 +181,14 @@ def _skip_separators(text: str, position: int) -> int:
     return separators.end() if separators else position
 
 
+def json_or_text(text: str) -> Any:
+    """The value of JSON text, or else the text itself."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
 def compact_json(value: Any) -> str:
     """JSON as it is sent."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -10,7 +10,15 @@ from typing import Any, Self
 from pytest_lingtest.request.values import scalars
 from pytest_lingtest.request.values.examples import prepared
 from pytest_lingtest.spec import patterns
-from pytest_lingtest.spec.keywords import BROKEN, SELF_REQUIRED, UNIONS, is_annotation, json_type, types_of
+from pytest_lingtest.spec.keywords import (
+    BROKEN,
+    SELF_REQUIRED,
+    UNIONS,
+    is_annotation,
+    json_type,
+    listed_values,
+    types_of,
+)
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -142,8 +150,7 @@ class Values:
 
     def _proposals(self, flat: dict[str, Any], position: _Position) -> Iterator[Any]:
         if "const" in flat or "enum" in flat:
-            listed = [flat["const"]] if "const" in flat else flat["enum"]
-            yield from sorted(listed, key=lambda value: (value is None, value == ""))
+            yield from sorted(listed_values(flat), key=lambda value: (value is None, value == ""))
         elif union := next((key for key in UNIONS if key in flat), None):
             yield from self._alternatives(flat, union, position)
         elif "if" in flat:

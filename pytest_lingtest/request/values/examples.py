@@ -1,12 +1,12 @@
 """An example from a spec, made fit for a request."""
 
-import json
 from typing import Any
 
 from pytest_lingtest.spec.dialect import retyped
 from pytest_lingtest.spec.keywords import SELF_REQUIRED, UNIONS, size_of, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.jsontext import json_or_text
 
 _MAX_CHARACTERS = 20_000
 
@@ -17,16 +17,9 @@ def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> A
     if isinstance(example, dict) and example.keys() == {"$ref"} and "$ref" not in flat.get("properties", ()):
         example = schemas.example(example)
     if isinstance(example, str) and {"object", "array"} & set(types_of(flat)) and "string" not in types_of(flat):
-        example = _parsed(example)
+        # Authors often paste a JSON example as text.
+        example = json_or_text(example) if example.lstrip().startswith(("{", "[")) else example
     return None if size_of(example, _MAX_CHARACTERS) > _MAX_CHARACTERS else _trimmed(example, schema, schemas, lean)
-
-
-def _parsed(text: str) -> Any:
-    """Authors often paste a JSON example as text."""
-    try:
-        return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
-    except (ValueError, RecursionError):
-        return text
 
 
 def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
