@@ -9,12 +9,11 @@ from typing import Any
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
-from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import DEFS
 from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
 from pytest_lingtest.spec.model import Direction, Schema
 from pytest_lingtest.spec.patterns import regex_options
-from pytest_lingtest.spec.views import View
+from pytest_lingtest.spec.views import RESPONSE_CHECKS, View
 from pytest_lingtest.text.pointers import pointer
 
 _DEFERRED = "x-lingtest-later"

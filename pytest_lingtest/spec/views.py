@@ -1,12 +1,13 @@
 """A schema as it applies in one direction, reduced to its validation keywords."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.definitions import Definitions
-from pytest_lingtest.spec.formats import INTEGER_RANGES, RESPONSE_FORMATS
 from pytest_lingtest.spec.keywords import (
     CLOSING,
     DEFS,
@@ -18,6 +19,12 @@ from pytest_lingtest.spec.keywords import (
     with_children,
 )
 from pytest_lingtest.spec.model import Direction, Schema
+
+_INTEGER_RANGES = {"int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d(:([0-5]\d|60)([.,]\d+)?)?([Zz]|[-+]\d\d(:?\d\d)?)?", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
 class View:
@@ -155,11 +162,11 @@ class View:
 
     def _format(self, view: dict[str, Any]) -> None:
         name = view.get("format")
-        if name in INTEGER_RANGES and "integer" in types_of(view):
-            lowest, highest = INTEGER_RANGES[name]
+        if name in _INTEGER_RANGES and "integer" in types_of(view):
+            lowest, highest = _INTEGER_RANGES[name]
             view.setdefault("minimum", lowest)
             view.setdefault("maximum", highest)
-        if name and self._direction == "response" and name not in RESPONSE_FORMATS:
+        if name and self._direction == "response" and name not in _RESPONSE_FORMATS:
             del view["format"]
 
 
@@ -187,3 +194,31 @@ def _parts(schema: Schema) -> frozenset[object]:
     if isinstance(schema, dict) and schema.keys() == {"allOf"}:
         return frozenset().union(*map(_parts, schema["allOf"]))
     return frozenset([(schema["$ref"],) if isinstance(schema, dict) and schema.keys() == {"$ref"} else id(schema)])
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return bool(_DATE.fullmatch(text) and date.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def _is_date_time(text: str) -> bool:
+    return _is_date(text[:10]) and text[10:11] in ("T", "t", " ") and bool(_TIME.fullmatch(text[11:]))
+
+
+def _is_uri(text: str) -> bool:
+    """Relative references and templates pass, as does the empty text that stands for "not set"."""
+    return not re.search(r"\s", text) or bool(re.match(r"[a-zA-Z][\w+.-]*://", text))
+
+
+# Each allows the variants that well-behaved servers really send.
+RESPONSE_CHECKS: dict[str, Callable[[str], bool]] = {
+    "date": _is_date,
+    "time": lambda text: bool(_TIME.fullmatch(text)),
+    "date-time": _is_date_time,
+    "uuid": lambda text: bool(_UUID.fullmatch(text)),
+    "email": lambda text: not text or "@" in text[1:-1],
+    "uri": _is_uri,
+}
+_RESPONSE_FORMATS = frozenset({*RESPONSE_CHECKS, "ipv4", "ipv6"})
