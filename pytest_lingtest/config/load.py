@@ -7,7 +7,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from pytest_lingtest.config.convert import convert
 from pytest_lingtest.config.declarations import Declaration, declarations
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.file import FILE_NAME, SettingsFile, find_settings_file, read_settings_file, shown
@@ -133,7 +132,7 @@ def _misplaced(name: str, value: Any, *, in_environment: bool) -> str | None:
 
 def _converted(declared: Declaration, value: Any, where: str, folder: Path | None) -> Any:
     try:
-        return convert(declared, value, folder)
+        return declared.convert(value, folder)
     except ValueError as error:
         raise InputError(str(error), where=where) from None
 
