@@ -1,22 +1,35 @@
-"""What a report keeps of requests and failures. It is built only for cases that did not simply pass."""
+"""What a report keeps of requests and failures. It is built only for cases that did not simply pass.
 
+Text is redacted first and cut afterwards, so that no cut leaves half a secret.
+"""
+
+import base64
+import json
+import re
+import secrets
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import parse_qsl
 
 import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message
-from pytest_lingtest.run.bodies import json_or_none, shown_body
-from pytest_lingtest.run.curl import curl_line, original_case_headers
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import MASK, Redactor
+from pytest_lingtest.text.names import split_humps
 
 Role = Literal["resource", "step", "cleanup"]
 
 _MAX_TEXT = 1000
+_MAX_SHOWN = 16_384
+_MAX_READ = 1 << 18
+_TAIL = 1 << 16
+_SET_BY_CURL = frozenset({"content-length", "accept-encoding", "connection"})
+_MAX_CURL_BODY = 16_000
+_SHELL_VARIABLES = frozenset({"HOME", "PATH", "PWD", "SHELL", "USER", "USERNAME", "UID", "IFS"})
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -42,9 +55,9 @@ class Evidence:
             if "urlencoded" in sent.request.headers.get("content-type", ""):
                 self._redactor.learn(dict(parse_qsl(sent.request.content.decode(errors="replace"))))
             with suppress(RecursionError):
-                self._redactor.learn(json_or_none(sent.request.content))
+                self._redactor.learn(_json_or_none(sent.request.content))
                 if sent.response is not None:
-                    self._redactor.learn([dict(sent.response.headers), json_or_none(sent.response.content)])
+                    self._redactor.learn([dict(sent.response.headers), _json_or_none(sent.response.content)])
 
     def text(self, text: str) -> str:
         masked = self._redactor.text(text)
@@ -73,14 +86,115 @@ class Evidence:
             status=response.status if response else None,
             response=self._message(response.headers, response.text) if response else None,
             duration_ms=round(response.duration_ms, 1) if response else 0,
-            curl=curl_line(request, self._redactor),
+            curl=_curl_line(request, self._redactor),
         )
 
     def _message(self, headers: httpx.Headers, text: str) -> Message:
-        body, cut = shown_body(text, self._redactor)
-        return Message(headers=self._redactor.headers(original_case_headers(headers)), body=_encodable(body), cut=cut)
+        body, cut = _shown_body(text, self._redactor)
+        return Message(headers=self._redactor.headers(_original_case_headers(headers)), body=_encodable(body), cut=cut)
 
 
 def _encodable(text: str) -> str:
     """JSON can hold a lone surrogate, which UTF-8 cannot encode."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def _json_or_none(content: bytes) -> Any:
+    """The JSON in a body of moderate size, or None."""
+    try:
+        return json.loads(content) if 0 < len(content) <= _MAX_READ else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _shown_body(text: str, redactor: Redactor) -> tuple[str, int]:
+    """The start of a body, and how many bytes were left out."""
+    if "\0" in text[:1024] or text.count("\ufffd", 0, 1024) > 32:
+        return "(binary data)", 0
+    if len(text) > _MAX_READ:
+        shown = redactor.text(text[:_MAX_READ])[:-_TAIL][:_MAX_SHOWN]
+        return shown, len(text) - len(shown)
+    whole = _redacted(text, redactor)
+    return whole[:_MAX_SHOWN], len(whole[_MAX_SHOWN:].encode(errors="replace"))
+
+
+def _redacted(text: str, redactor: Redactor) -> str:
+    try:
+        value = json.loads(text)
+        masked = redactor.json(value)
+        # Unless something had to go, the body stays as it was written. The last pass is for keys written twice.
+        return redactor.text(text) if masked == value else json.dumps(masked, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return redactor.text(text)
+
+
+def _curl_line(request: httpx.Request, redactor: Redactor) -> str:
+    """A request as one line for a shell, with a variable in the place of each secret."""
+    delimiter = f"Z{secrets.token_hex(8)}Z"  # passes unchanged through JSON and URLs, and no response can forge it
+    marking = redactor.copy(lambda label: f"{delimiter}{_shell_variable(label)}{delimiter}")
+    words = {"GET": [], "HEAD": ["--head"]}.get(request.method, ["-X", request.method])
+    url = marking.text(str(request.url))
+    words = ["curl", *(["-g"] if re.search(r"[\[\]{}]", url) else []), *words, url]
+    defaults = {"accept": "*/*", "host": request.url.netloc.decode(), "user-agent": "pytest-lingtest"}
+    for name, value in marking.headers(_original_case_headers(request.headers)).items():
+        if name.lower() not in _SET_BY_CURL and defaults.get(name.lower()) != value:
+            words += ["-H", f"{name}: {value}" if value else f"{name};"]
+    pipe = ""
+    if content := request.content:
+        body = None
+        with suppress(UnicodeDecodeError):
+            body = _redacted(content.decode(), marking) if len(content) <= _MAX_CURL_BODY else None
+        words += ["-X", "GET"] if request.method == "GET" else []
+        if body is not None and "\0" not in body:
+            words += ["--data-raw", body]
+        elif len(content) <= _MAX_CURL_BODY and redactor.text(text := content.decode("latin-1")) == text:
+            pipe = f"printf %s {base64.b64encode(content).decode()} | base64 -d | "
+            words += ["--data-binary", "@-"]
+        else:
+            words += ["--data-binary", "@BODY_FILE"]
+    return pipe + " ".join(_shell_word(word, delimiter) for word in words)
+
+
+def _original_case_headers(headers: httpx.Headers) -> dict[str, str]:
+    """By the names as they were spelled, with repeated ones joined."""
+    return {name.decode("latin-1"): headers[name.decode(headers.encoding)] for name, _ in headers.raw}
+
+
+def _shell_variable(label: str) -> str:
+    name = re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_")
+    name = name if name.isupper() else split_humps(name).upper()
+    return name if name[:1].isalpha() and name not in _SHELL_VARIABLES else f"SECRET_{name}"
+
+
+def _shell_word(word: str, delimiter: str) -> str:
+    pieces = word.split(delimiter)  # literal text and variables, in turn
+    if len(pieces) == 1:
+        return _shell_quoted(word)
+    if all(re.fullmatch(r'[^"$`\\!]*', piece) and _is_safe_to_print(piece) for piece in pieces):
+        marked = [
+            piece if index % 2 == 0 else _shell_reference(piece, pieces[index + 1])
+            for index, piece in enumerate(pieces)
+        ]
+        return f'"{"".join(marked)}"'
+    return "".join(f'"${piece}"' if index % 2 else piece and _shell_quoted(piece) for index, piece in enumerate(pieces))
+
+
+def _shell_reference(name: str, following: str) -> str:
+    return f"${{{name}}}" if re.match(r"[\w\[:]", following) else f"${name}"
+
+
+def _is_safe_to_print(text: str) -> bool:
+    """Terminals act on control characters, and CI runners on `##[` anywhere in a log."""
+    return text.isprintable() and not re.search(r"##(vso)?\[", text)
+
+
+def _shell_quoted(text: str) -> str:
+    if _is_safe_to_print(text):
+        return shlex.quote(text)
+    named = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'", "#": r"\x23"}
+    escaped = (
+        named.get(char)
+        or (char if char.isprintable() else "".join(rf"\x{byte:02x}" for byte in char.encode(errors="replace")))
+        for char in text
+    )
+    return f"$'{''.join(escaped)}'"
