@@ -1,7 +1,10 @@
 """Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
 
+import ast
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
 from typing import Any
 
 from pytest_lingtest.cases.format import TestCase
@@ -13,16 +16,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.export.contract import Contract
 from pytest_lingtest.export.functions import write_failing_stub, write_fixture, write_test
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
-from pytest_lingtest.export.modules import (
-    RUNTIME_MODULES,
-    STDLIB_MODULES,
-    Block,
-    common_fixtures,
-    module_text,
-    runtime_names,
-    runtime_source,
-)
-from pytest_lingtest.export.source import Names, call, format_module, literal
+from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
@@ -35,6 +29,28 @@ _RESERVED_NAMES = (
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
+_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract")
+_STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
+
+Block = list[str]
+
+_SEARCH_PATH = [
+    "# So that the helpers beside this file are found in every import mode of pytest.",
+    "sys.path.insert(0, str(Path(__file__).parent))",
+]
+_UNDO_LATER = '''\
+@pytest.fixture
+def undo_later(api, request):
+    """`api.undo`, deferred until the end of the test."""
+
+    def defer(*arguments, **keys):
+        request.node.addfinalizer(functools.partial(api.undo, *arguments, **keys))
+
+    return defer'''
+_CONTRACT = """\
+@pytest.fixture(scope="session")
+def contract():
+    return Contract(Path(__file__).with_name("contract.json"))"""
 
 
 @dataclass
@@ -49,7 +65,7 @@ class Export:
 class Exporter:
     def __init__(self, settings: Settings, spec_of: Callable[[Suite], Spec | None], redactor: Redactor) -> None:
         self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
-        self._names = Names([*_RESERVED_NAMES, *STDLIB_MODULES, *runtime_names()])
+        self._names = Names([*_RESERVED_NAMES, *_STDLIB_MODULES, *_runtime_names()])
         self._contract = Contract()
         self._fixtures: dict[int, str] = {}
         self._export = Export()
@@ -66,7 +82,7 @@ class Exporter:
             self._export.files[file] = self._module(file, suite, cases, shared)
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
-        self._export.files |= {f"{module}.py": runtime_source(module) for module in RUNTIME_MODULES}
+        self._export.files |= {f"{module}.py": _runtime_source(module) for module in _RUNTIME_MODULES}
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
@@ -79,7 +95,7 @@ class Exporter:
         own = [name for name in _needed(cases, suite) if id(suite.resources[name]) not in shared]
         blocks, tests = [self._fixture(suite, name) for name in own], Names()
         blocks += [self._test(file, tests.new(case.id, "test_"), case, suite) for case in cases]
-        return module_text(f"Exported by `lingtest export` from {suite.path.name if suite.path else 'cases'}", blocks)
+        return _module_text(f"Exported by `lingtest export` from {suite.path.name if suite.path else 'cases'}", blocks)
 
     def _scope(self, suite: Suite, entry: Step, name: str = "this") -> Scope:
         needed = [*lineage(entry, suite.resources), *([name] if name != "this" else [])]
@@ -135,8 +151,8 @@ class Exporter:
             if f"variables[{literal(name)}]" in code
         }
         variables = Scope(Names()).value(used)
-        blocks += common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
-        return module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
+        blocks += _common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
+        return _module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
 
 
 def _users_of_resources(chosen: Mapping[Suite, Sequence[TestCase]]) -> dict[int, list[tuple[Suite, str]]]:
@@ -160,3 +176,63 @@ def _by_dotted_name(table: Mapping[str, Any]) -> dict[str, Any]:
         for name, item in _by_dotted_name(value).items()
     }
     return inner | dict(table)
+
+
+def _runtime_source(module: str) -> str:
+    return resources.files(f"{__package__}.runtime").joinpath(f"{module}.py").read_text("utf-8")
+
+
+@cache
+def _runtime_names() -> dict[str, str]:
+    """Each public name of the runtime, and its module."""
+    found = {}
+    for module in _RUNTIME_MODULES:
+        for node in ast.parse(_runtime_source(module)).body:
+            target = node.target if isinstance(node, ast.AnnAssign) else node
+            name = getattr(target, "name", None) or getattr(target, "id", "_")
+            if not name.startswith("_"):
+                found[name] = module
+    return found
+
+
+def _common_fixtures(identities: Mapping[str, str], default: str, variables: str, *, contract: bool) -> list[Block]:
+    """`identities` maps each identity to its login function."""
+    return [
+        ['@pytest.fixture(scope="session")', "def variables():", f"    return {variables}"],
+        [
+            '@pytest.fixture(scope="session")',
+            "def api(variables):",
+            f"    identities = {dict_of(identities.items())}",
+            f"    api = Api(identities, variables, default={literal(default)})",
+            "    yield api",
+            "    api.client.close()",
+        ],
+        *([_CONTRACT.split("\n")] if contract else []),
+        _UNDO_LATER.split("\n"),
+    ]
+
+
+def _module_text(title: str, blocks: Sequence[Block], *, is_conftest: bool = False) -> str:
+    body = "\n\n\n".join("\n".join(block) for block in blocks)
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    used |= {"sys", "Path"} if is_conftest else set()
+    standard = [f"import {name}" for name in _STDLIB_MODULES if name.partition(".")[0] in used]
+    standard += ["from pathlib import Path"] if "Path" in used else []
+    own = []
+    for module in _RUNTIME_MODULES:
+        names = sorted(
+            (name for name in used if _runtime_names().get(name) == module), key=lambda name: (not name.isupper(), name)
+        )
+        if names:
+            own.append(f"from {module} import {', '.join(names)}")
+    # Whether isort counts the helpers as first-party depends on where it runs, so fix their place.
+    split = ["# isort: split"] if own and "pytest" in used and not is_conftest else []
+    sections = [
+        [docstring(title)],
+        standard,
+        ["import pytest"] * ("pytest" in used),
+        _SEARCH_PATH * is_conftest,
+        split + own,
+    ]
+    head = "\n\n".join("\n".join(section) for section in sections if section)
+    return f"{head}\n\n\n{body}\n"
