@@ -7,7 +7,9 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from pytest_lingtest.cases.format import TestCase
+from more_itertools import map_reduce
+
+from pytest_lingtest.cases.format import Entry, TestCase
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import Step
@@ -71,7 +73,8 @@ class Exporter:
         self._export = Export()
 
     def export(self, chosen: Mapping[Suite, Sequence[TestCase]], logins: Mapping[str, Sequence[Login]]) -> Export:
-        users = _users_of_resources(chosen)
+        uses = [(suite, name) for suite, cases in chosen.items() for name in _needed(cases, suite)]
+        users = map_reduce(uses, lambda use: id(use[0].resources[use[1]]))  # suites may include the same resource
         for key, ((_, name), *_) in users.items():
             is_collected = name.lower().startswith(("test", "pytest"))
             self._fixtures[key] = self._names.new(f"the_{name}" if is_collected else name)
@@ -113,7 +116,7 @@ class Exporter:
         family = [resource, *(suite.resources[parent] for parent in lineage(resource, suite.resources))]
         shared = all(member.scope == "worker" for member in family)
         try:
-            self._refuse_secrets(resource)
+            self._require_exportable(resource)
             return write_fixture(name, resource, self._scope(suite, resource, name), shared=shared)
         except NotExportable as error:
             self._export.warnings.append(f'the resource "{name}" fails in Python, since {error}')
@@ -127,16 +130,18 @@ class Exporter:
 
         self._export.tests[suite, case.id] = f"{file}::{name}"
         try:
-            self._refuse_secrets(case)
+            self._require_exportable(case)
             return write_test(name, case, self._scope(suite, case), contract_check)
         except NotExportable as error:
             if not case.skip:
                 self._export.warnings.append(f'the case "{case.id}" fails in Python, since {error}')
             return write_failing_stub(name, str(error), case)
 
-    def _refuse_secrets(self, entry: Step) -> None:
+    def _require_exportable(self, entry: Entry) -> None:
         if self._redactor.known(written := entry.to_json()) != written:
             raise NotExportable("it holds the value of a secret; write ${env.NAME} in its place")
+        if entry.lacks_approval:
+            raise NotExportable("a model wrote it, and it is not approved as it now stands")
 
     def _conftest(self, logins: Mapping[str, Sequence[Login]], shared: Sequence[Block]) -> str:
         functions = {identity: self._names.new(identity, "log_in_as_") for identity in logins}
@@ -153,15 +158,6 @@ class Exporter:
         variables = Scope(Names()).value(used)
         blocks += _common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
         return _module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
-
-
-def _users_of_resources(chosen: Mapping[Suite, Sequence[TestCase]]) -> dict[int, list[tuple[Suite, str]]]:
-    """Maps `id(resource)` to each suite that needs it, with its name in that suite."""
-    users: dict[int, list[tuple[Suite, str]]] = {}
-    for suite, cases in chosen.items():
-        for name in _needed(cases, suite):
-            users.setdefault(id(suite.resources[name]), []).append((suite, name))
-    return users
 
 
 def _needed(cases: Sequence[TestCase], suite: Suite) -> list[str]:
