@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -94,10 +94,16 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
     wrong_values = {(failure.step, failure.pointer) for failure in result.failures if failure.check == "body"}
     symptoms = []
     for failure in result.failures:
-        rule = _RULES.get(failure.check, _other)
-        follows = failure.step in wrong_status or (rule is _other and (failure.step, failure.pointer) in wrong_values)
-        if rule is _status or not follows:
-            symptoms.append(rule(failure, result, steps.get(failure.step)))
+        if failure.check in ("status", "server_error"):
+            symptoms.append(_status(failure, result, steps.get(failure.step)))
+        elif failure.step in wrong_status:
+            continue
+        elif failure.check == "body":
+            symptoms.append(_body(failure, result, steps.get(failure.step)))
+        elif failure.check in _CONTRACT:
+            symptoms.append(_contract(failure))
+        elif (failure.step, failure.pointer) not in wrong_values:
+            symptoms.append(_other(failure, result))
     return list(dict.fromkeys(symptoms))
 
 
@@ -118,7 +124,7 @@ def _error(result: TestResult, last: Exchange | None) -> _Symptom:
 def _status(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
     status = exchange.status if exchange else result.actual_status
     if status is None:
-        return _other(failure, result, exchange)
+        return _other(failure, result)
     where = (exchange.operation if exchange else None) or result.operation or result.case_id
     if status >= 400:
         return _refusal(status, exchange, where)
@@ -156,20 +162,12 @@ def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _S
     return _Symptom("body" if status < 300 else "contract", key, title)
 
 
-def _contract(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
+def _contract(failure: Failure) -> _Symptom:
     """Header faults are grouped by header name, and the others by the status or media type that came."""
     key = _template(failure.message) if failure.check == "header" else failure.actual or failure.message
     return _Symptom("contract", (failure.check, key), one_line(f"{_CONTRACT[failure.check]}: {failure.message}"))
 
 
-def _other(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
+def _other(failure: Failure, result: TestResult) -> _Symptom:
     key = (result.operation or result.case_id, failure.pointer, _template(failure.message))
     return _Symptom("assertion", key, statement(failure))
-
-
-_RULES: dict[str, Callable[[Failure, TestResult, Exchange | None], _Symptom]] = {
-    "server_error": _status,
-    "status": _status,
-    "body": _body,
-    **dict.fromkeys(_CONTRACT, _contract),
-}

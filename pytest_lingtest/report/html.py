@@ -7,7 +7,7 @@ Text reaches the page through `textContent` alone, and a content security policy
 import base64
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
@@ -87,7 +87,7 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
         ],
         "coverage": [asdict(operation) for operation in measure_coverage(report).operations],
         "planned": plan is not None,
-        "requirements": [asdict(traced) for traced in trace(report, plan)] if is_traced else [],
+        "requirements": _requirements(report, plan) if is_traced else [],
     }
 
 
@@ -127,55 +127,36 @@ def _message(message: Message, notes: dict[str, str]) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True)
-class Link:
-    """A case of a requirement. `result` is a position in the report; without one, `gap` says what is missing."""
-
-    case_id: str = ""
-    title: str = ""
-    result: int | None = None
-    gap: str | None = None
-
-
-@dataclass
-class TracedRequirement:
-    """A requirement with its cases. Red cases that name no requirement are gathered under an empty quote."""
-
-    quote: str
-    file: str | None = None
-    line: int | None = None
-    links: list[Link] = field(default_factory=list)
-
-
-def trace(report: RunReport, plan: Plan | None = None) -> list[TracedRequirement]:
-    """The requirements in the order of their documents."""
-    found: dict[str, TracedRequirement] = {}
+def _requirements(report: RunReport, plan: Plan | None) -> list[dict[str, Any]]:
+    """In the order of their documents. Red cases that name no requirement are gathered under an empty quote."""
+    found: dict[str, dict[str, Any]] = {}
     for source, link in _links(report, plan):
         quote = " ".join(source.quote.split())
-        traced = found.setdefault(quote, TracedRequirement(quote))
-        traced.links.append(link)
-        if traced.line is None and source.line:
-            traced.file, traced.line = source.file, source.line
-    return sorted(found.values(), key=lambda each: (not each.quote, not each.line, each.file or "", each.line or 0))
+        traced = found.setdefault(quote, {"quote": quote, "file": "", "line": None, "links": []})
+        traced["links"].append(link)
+        if traced["line"] is None and source.line:
+            traced |= {"file": source.file or "", "line": source.line}
+    return sorted(found.values(), key=lambda it: (not it["quote"], not it["line"], it["file"], it["line"] or 0))
 
 
-def _links(report: RunReport, plan: Plan | None) -> Iterator[tuple[SourceRequirement, Link]]:
+def _links(report: RunReport, plan: Plan | None) -> Iterator[tuple[SourceRequirement, dict[str, Any]]]:
+    """The cases of requirements. `result` is a position in the report; without one, `gap` says what is missing."""
     for number, result in enumerate(report.results):
         source = result.source_requirement or ""
         if source or result.status in RED:
             placed = SourceRequirement(quote=source) if isinstance(source, str) else source
-            yield placed, Link(result.case_id, result.title, number)
+            yield placed, {"case_id": result.case_id, "title": result.title, "result": number}
     if plan is None:
         return
     # A generated case may share a planned one's id, but only a converted one carries a requirement.
     ran = {result.case_id for result in report.results if result.source_requirement}
     for case in plan.cases:
         if case.id not in ran:
-            yield case.source_requirement, Link(case.id, case.title, gap=_why_not_run(case))
+            yield case.source_requirement, {"case_id": case.id, "title": case.title, "gap": _why_not_run(case)}
     for held in plan.held_back:
-        yield SourceRequirement(quote=held.quote), Link(title=held.title, gap=f"held back: {held.reason}")
+        yield SourceRequirement(quote=held.quote), {"title": held.title, "gap": f"held back: {held.reason}"}
     for requirement in plan.uncovered:
-        yield requirement, Link(gap="no case")
+        yield requirement, {"gap": "no case"}
 
 
 def _why_not_run(case: PlannedCase) -> str:
