@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.spec.model import Media, Operation
+from pytest_lingtest.text.pointers import has_key
 from pytest_lingtest.text.record import ABSENT
 
 Place = tuple[str | int, ...]
@@ -31,7 +32,7 @@ class RequestData:
         """The value at a place, or `ABSENT`."""
         value: Any = self.values
         for key in place:
-            if not _holds(value, key):
+            if not has_key(value, key):
                 return ABSENT
             value = value[key]
         return value
@@ -68,22 +69,16 @@ def json_path(place: Place) -> str:
     )
 
 
-def _holds(container: Any, key: str | int) -> bool:
-    if isinstance(key, int):
-        return isinstance(container, list) and key < len(container)
-    return isinstance(container, dict) and key in container
-
-
 def _put(container: Any, place: Place, value: Any) -> Any:
     if not place:
         return value
     key = place[0]
     kind = list if isinstance(key, int) else dict
     result: Any = copy.copy(container) if isinstance(container, kind) else kind()
-    inner = _put(result[key] if _holds(result, key) else None, place[1:], value)
+    inner = _put(result[key] if has_key(result, key) else None, place[1:], value)
     if inner is ABSENT:
         del result[key]
-    elif isinstance(key, int) and not _holds(result, key):
+    elif isinstance(key, int) and not has_key(result, key):
         result.append(inner)
     else:
         result[key] = inner

@@ -44,7 +44,7 @@ class Runner:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
         scope, failures, error = self._play(case, names, suite, spec, target)
-        if _may_be_taken(error, scope) and isinstance(error, ResourceError) and self._pool.evict({error.name}):
+        if isinstance(error, ResourceError) and _may_be_taken(error, scope) and self._pool.evict({error.name}):
             scope, failures, error = self._play(case, names, suite, spec, target)
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
@@ -102,10 +102,10 @@ def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str
     return None
 
 
-def _may_be_taken(error: LingtestError | None, scope: Scope) -> bool:
+def _may_be_taken(error: ResourceError, scope: Scope) -> bool:
     """Whether a resource was refused as it would be if a shared instance held its fixed name."""
-    refused = isinstance(error, ResourceError) and error.response and error.response.status in _NAME_IS_TAKEN
-    return bool(refused) and not any(sent.role == "step" for sent in scope.log)
+    refused = error.response is not None and error.response.status in _NAME_IS_TAKEN
+    return refused and not any(sent.role == "step" for sent in scope.log)
 
 
 def _deleted(scope: Scope, target: Target) -> set[str]:

@@ -27,3 +27,10 @@ def plain_keys(path: str) -> tuple[str | int, ...] | None:
     if not re.fullmatch(rf"\$(?:{_PLAIN_STEP})*", path):
         return None
     return tuple(name or int(index) for name, index in re.findall(_PLAIN_STEP, path))
+
+
+def has_key(container: object, key: str | int) -> bool:
+    """Whether a JSON value has this index or this name."""
+    if isinstance(key, int):
+        return isinstance(container, list) and key < len(container)
+    return isinstance(container, dict) and key in container

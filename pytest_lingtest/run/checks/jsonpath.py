@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.operators import matches
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.text.pointers import plain_keys, pointer
+from pytest_lingtest.text.pointers import has_key, plain_keys, pointer
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -24,10 +24,7 @@ def select(path: str, document: Any) -> list[Node]:
     if keys is None:
         return _select_with_library(path, document)
     for key in keys:
-        has_it = (
-            key in document if isinstance(document, dict) else type(document) is list and key in range(len(document))
-        )
-        if not has_it:
+        if not has_key(document, key):
             return []
         document = document[key]
     return [Node(document, pointer(*keys))]

@@ -40,10 +40,6 @@ class Outcome:
     frame: Frame
 
     @property
-    def request(self) -> httpx.Request:
-        return self.response.request
-
-    @property
     def values(self) -> dict[str, Any]:
         """The step's `let` and captures."""
         return self.frame.values
@@ -89,11 +85,6 @@ class Scope:
 
     def __exit__(self, *_: object) -> None:
         undo_all(self._own.pending, self.leftovers)
-
-    @property
-    def values(self) -> dict[str, Any]:
-        """What `this` holds."""
-        return self._frame.values
 
     @property
     def cleanups_due(self) -> int:
@@ -288,7 +279,9 @@ class Scope:
             outcome = self._perform(step, due.frame, "cleanup", own, identity)
             reason = "; ".join(failure.message for failure in outcome.failures[:3])
             # Some servers hide what does not exist behind a 400 or a 403.
-            if 400 <= outcome.response.status < 500 and (not due.surely_made or self._is_gone(outcome.request)):
+            if 400 <= outcome.response.status < 500 and (
+                not due.surely_made or self._is_gone(outcome.response.request)
+            ):
                 return None
         except LingtestError as error:
             reason = str(error) if due.surely_made or self._describe(due) else ""
