@@ -50,7 +50,7 @@ def render_markdown(changes: Sequence[Change]) -> str:
 
 
 def _entries(changes: Sequence[Change], level: Level) -> Iterator[tuple[Change, list[str], list[str]]]:
-    """Each change with its operations and cases. One to something shared is listed once, however many use it."""
+    """Each change with its operations and cases. A change that many operations share is listed once."""
 
     def key(change: Change) -> tuple[str, str, str]:
         # Each added or removed operation gets an entry of its own.

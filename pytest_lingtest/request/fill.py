@@ -67,7 +67,7 @@ class Filler:
     def _new_value(self, parameter: Parameter, lean: bool) -> Any:
         if not left_out(parameter, self._spec):
             return placeholders.escape(_parameter(parameter, self.values, lean))
-        if parameter.required and not _is_covered(parameter, self._spec) and not _is_the_clients(parameter):
+        if parameter.required and not (_in_security_scheme(parameter, self._spec) or _is_set_by_client(parameter)):
             self._spec.warn(
                 f'the required {parameter.location} parameter "{parameter.name}" looks like a credential and is left '
                 "out of cases; give it at run time, as with --header"
@@ -80,7 +80,7 @@ def left_out(parameter: Parameter, spec: Spec) -> bool:
     if parameter.location in ("path", "querystring"):
         return False
     name = snake(parameter.name)
-    if _is_covered(parameter, spec) or _is_the_clients(parameter):
+    if _in_security_scheme(parameter, spec) or _is_set_by_client(parameter):
         return True
     if parameter.location == "cookie" and _SESSION_COOKIE.fullmatch(name):
         return True
@@ -99,12 +99,12 @@ def success_status(operation: Operation) -> ExpectedStatus:
     return "2XX"
 
 
-def _is_covered(parameter: Parameter, spec: Spec) -> bool:
+def _in_security_scheme(parameter: Parameter, spec: Spec) -> bool:
     place = (parameter.location, parameter.name.lower())
     return any((scheme.location, scheme.parameter.lower()) == place for scheme in spec.security_schemes.values())
 
 
-def _is_the_clients(parameter: Parameter) -> bool:
+def _is_set_by_client(parameter: Parameter) -> bool:
     name = parameter.name.lower().replace("-", "_")
     is_optional_range = name == "range" and not parameter.required
     return parameter.location == "header" and bool(_NOT_OURS.fullmatch(name) or is_optional_range)
@@ -197,7 +197,7 @@ def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
 
 
 def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
-    """An upload with no file is no upload, whatever `required` says; and a picture should be one."""
+    """An upload gets a file even if none is required, and an image field gets a real PNG."""
     value = values.value(schema, lean=lean, examples=media.examples)
     if not isinstance(value, dict):
         return value

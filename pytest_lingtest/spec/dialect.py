@@ -245,7 +245,7 @@ def retyped(value: Any, types: list[str]) -> Any:
 
 
 def _enum_to_items(schema: dict[str, Any]) -> None:
-    """No array is one of a list of scalars, so the list was meant for its items."""
+    """An array never equals a scalar, so an `enum` of scalars on an array was meant for its items."""
     items = schema.get("items", True)
     listed = {"enum": [retyped(value, keywords.types_of(items)) for value in schema.pop("enum")]}
     schema["items"] = listed | items if isinstance(items, dict) else listed

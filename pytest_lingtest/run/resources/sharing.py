@@ -63,7 +63,7 @@ class Pool:
             ]
             for family in shareable:
                 writers = [index for index, name in enumerate(family) if facts[name].writes]
-                # A mere look-up beside a private resource might find that one, which is gone after the case.
+                # A family that only reads might find a resource of this case alone, which is removed after the case.
                 if writers or shareable == families:
                     # What is looked up after the last write changes nothing, so it does not tell families apart.
                     groups |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))

@@ -52,7 +52,7 @@ class Variant:
 
 
 def variants_of(shape: Shape, shapes: Shapes) -> list[Variant]:
-    """A choice within a choice is one longer choice."""
+    """The members of nested unions are listed as members of the outer one."""
     found: list[Variant] = []
     for member, chosen in shapes.variants(shape):
         nested = member is not True and len(chosen.unions) >= len(shape.unions) > 0
