@@ -20,7 +20,7 @@ _TEXTS = frozenset({"title", "description", "format", "pattern", "contentMediaTy
 _FLAGS = frozenset({"readOnly", "writeOnly", "deprecated", "uniqueItems"})
 _NUMERIC = frozenset({*keywords.COUNTS, *keywords.BOUNDS, "multipleOf"})
 _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "description"})
-_HOLDERS = frozenset({*keywords.MAPS, *keywords.LISTS, *keywords.SINGLES, "dependencies"})
+_HOLDERS = keywords.NESTING | {"dependencies"}
 _NESTING = _HOLDERS | {"dependentRequired"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
 _MAX_ENUM_SIZE = 1_000_000  # characters
@@ -245,7 +245,7 @@ def retyped(value: Any, types: list[str]) -> Any:
 
 
 def _enum_to_items(schema: dict[str, Any]) -> None:
-    """No array is one of a list of scalars, so the list was meant for its items."""
+    """An array never equals a scalar, so an `enum` of scalars on an array was meant for its items."""
     items = schema.get("items", True)
     listed = {"enum": [retyped(value, keywords.types_of(items)) for value in schema.pop("enum")]}
     schema["items"] = listed | items if isinstance(items, dict) else listed

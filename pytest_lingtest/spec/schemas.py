@@ -9,12 +9,11 @@ from typing import Any
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
-from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import DEFS
 from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
 from pytest_lingtest.spec.model import Direction, Schema
 from pytest_lingtest.spec.patterns import regex_options
-from pytest_lingtest.spec.views import View
+from pytest_lingtest.spec.views import RESPONSE_CHECKS, View
 from pytest_lingtest.text.pointers import pointer
 
 _DEFERRED = "x-lingtest-later"
@@ -29,9 +28,6 @@ class Schemas(Definitions):
         super().__init__(dialect, lock)
         self._views = {direction: View(self, direction, dialect.warn) for direction in ("request", "response")}
         self._validators: dict[tuple[object, ...], tuple[Schema, Any]] = {}
-
-    def nullable(self, schema: Schema) -> bool:
-        return self.is_valid(schema, None, "response")
 
     def is_valid(self, schema: Schema, value: Any, direction: Direction) -> bool:
         if isinstance(schema, bool):
