@@ -94,11 +94,7 @@ def author(
     if output.is_file():
         raise InputError("is a file", where=output, remedy="Name a folder for the drafts.")
     budget = Budget(settings, Spent())
-    with (
-        untraced("`lingtest author`"),
-        budgeted(settings, budget) as assistant,
-        open_target(settings) as target,
-    ):
+    with untraced("`lingtest author`"), budgeted(settings, budget) as assistant, open_target(settings) as target:
         spec = open_spec(source, settings, target.hooks.relay)
         suites = load_suites([cases], settings) if cases else [suite_of(build_cases(spec, settings))]
         examples = _happy_cases(suites, spec, settings)

@@ -58,9 +58,8 @@ class Audit:
 
     def note(self, event: str, spent: Spent, **facts: Any) -> None:
         at = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self._append(
-            json.dumps({"at": at, "event": event, **self._redactor.json(facts), "spent": asdict(spent)}) + "\n"
-        )
+        entry = {"at": at, "event": event, **self._redactor.json(facts), "spent": asdict(spent)}
+        self._append(json.dumps(entry) + "\n")
 
     def _append(self, text: str) -> None:
         try:

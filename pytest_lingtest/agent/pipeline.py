@@ -161,9 +161,8 @@ class Steps:
     def plan(self, state: State) -> State:
         if state["round"] >= self.settings.rounds:
             raise BudgetSpent("rounds", self.settings.rounds, "; no plan had a case to approve")
-        planned = proposals.plan(
-            self.job.document, self.job.spec, self.job.plan, self.settings, assistant=self.assistant
-        )
+        job = self.job
+        planned = proposals.plan(job.document, job.spec, job.plan, self.settings, assistant=self.assistant)
         self.notify("plan", summarize_plan(planned))
         return {"round": state["round"] + 1}
 
@@ -176,9 +175,8 @@ class Steps:
         states = [case.state for case in read_artifact(self.job.plan, Plan, self.settings).cases]
         approved, waiting = states.count("approved"), states.count("pending") + states.count("lapsed")
         if waiting and not approved:
-            interrupt(
-                {"file": str(self.job.plan), "reason": f"Waiting for approval: {counted(waiting, 'planned case')}."}
-            )
+            reason = f"Waiting for approval: {counted(waiting, 'planned case')}."
+            interrupt({"file": str(self.job.plan), "reason": reason})
         self.notify("approve", f"{approved} approved, {states.count('rejected')} rejected, {waiting} left waiting")
         return {"approved": approved}
 
@@ -213,7 +211,6 @@ class Steps:
         settings = replace(self.settings, report=None, html=html, junit=junit)
         published = publish(report, settings, inputs=[job.document, job.report], plan=job.plan, diagnosis=job.diagnosis)
         written = f"Wrote {', '.join(map(str, published.written))}"
-        self.notify(
-            "report", "\n".join(filter(None, [written, summarize(report), published.gate, *published.annotations]))
-        )
+        lines = [written, summarize(report), published.gate, *published.annotations]
+        self.notify("report", "\n".join(filter(None, lines)))
         return {"exit_code": published.exit_code or int(state["refused"] > 0)}

@@ -96,9 +96,8 @@ def _definitions(module: ast.Module) -> Iterator[tuple[int, str]]:
     if not tests:
         yield 1, "there is no test function"
     counts = Counter(name for name, _ in tests)
-    yield from (
-        (test.lineno, f"{name} is defined twice, so one never runs") for name, test in tests if counts[name] > 1
-    )
+    repeated = [(name, test) for name, test in tests if counts[name] > 1]
+    yield from ((test.lineno, f"{name} is defined twice, so one never runs") for name, test in repeated)
     for node in module.body:
         if isinstance(node, Function) and node.name == CLIENT:
             yield node.lineno, f"the fixture `{node.name}` is given; take it as an argument and do not define it"

@@ -106,9 +106,8 @@ def _implies(new: Assertion, old: Assertion) -> bool:
         return True
     value, old_value = literal(expected), literal(old_expected)
     if old_comparison is ast.In and isinstance(old_value, list) and comparison in (ast.In, ast.Eq):
-        return all(
-            item in old_value for item in (value if comparison is ast.In and isinstance(value, list) else [value])
-        )
+        items = value if comparison is ast.In and isinstance(value, list) else [value]
+        return all(item in old_value for item in items)
     numbers = isinstance(value, int | float) and isinstance(old_value, int | float)
     tighter = _TIGHTER.get(comparison) if numbers and comparison is old_comparison else None  # type: ignore[arg-type]
     return bool(tighter and tighter(value, old_value))

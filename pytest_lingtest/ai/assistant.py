@@ -78,9 +78,8 @@ class Assistant(AbstractContextManager["Assistant"]):
 
     def provenance(self, prompt: Prompt) -> Provenance:
         provider = self._connect()
-        return Provenance(
-            provider=provider.name, model=provider.model, prompt=prompt.label, replayed=bool(self._replay)
-        )
+        replayed = self._replay is not None
+        return Provenance(provider=provider.name, model=provider.model, prompt=prompt.label, replayed=replayed)
 
     def preview(self, *questions: tuple[Sequence[Prompt], type[BaseModel] | None]) -> None:
         """Under `preview`, stop here with every prompt of a job, rather than with its first."""
@@ -132,10 +131,8 @@ class Assistant(AbstractContextManager["Assistant"]):
         if self._settings.record:
             record(self._settings.record, provider, request, reply, self._settings)
         if reply.truncated:
-            raise ModelError(
-                f"the model's answer was cut off (truncated) at its limit of {request.max_tokens} tokens",
-                remedy="Raise --max-output-tokens, or lower --max-prompt-tokens.",
-            )
+            problem = f"the model's answer was cut off (truncated) at its limit of {request.max_tokens} tokens"
+            raise ModelError(problem, remedy="Raise --max-output-tokens, or lower --max-prompt-tokens.")
         return reply.text
 
     def _connect(self) -> Provider:

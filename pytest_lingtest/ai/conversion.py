@@ -33,7 +33,7 @@ class Converter:
         self.masker = masker
         self.templates: dict[str | None, TestCase] = {}
         for case in generated:
-            if case.kind == "happy" and case.origin and case.origin.by in ("generate", "calibrate"):
+            if case.kind == "happy" and case.is_generated:
                 self.templates.setdefault(case.operation, case)
 
     def convert(self, planned: PlannedCase) -> TestCase:
@@ -87,11 +87,8 @@ class _Scenario:
         request = request.model_copy(update={"query": _fields(query) | request.query})
         check_safe(request, spec, self._converter.masker)
         template = _Template(self._converter.templates.get(operation.key), operation, len(self.steps))
-        step: dict[str, Any] = {
-            "operation": operation.key,
-            "method": operation.method,
-            "path": self._path(path, template),
-        }
+        step: dict[str, Any] = {"operation": operation.key, "method": operation.method}
+        step["path"] = self._path(path, template)
         for key in ("query", "headers"):
             if given := getattr(request, key):
                 step[key] = self._filled(given, template.keys.get(key), template)
@@ -109,9 +106,7 @@ class _Scenario:
     def _path(self, path: str, template: "_Template") -> str:
         segments = []
         for place, segment in enumerate(path.split("/")):
-            segment = _BLANK.sub(
-                lambda found: f"${{this.{found[1]}}}" if found[1] in self._captured else found[0], segment
-            )
+            segment = _BLANK.sub(lambda it: f"${{this.{it[1]}}}" if it[1] in self._captured else it[0], segment)
             blank = _BLANK.search(segment)
             segments.append(template.value_for(blank[0], template.segment(place)) if blank else segment)
         return "/".join(segments)
@@ -188,9 +183,7 @@ class _Template:
 
     def value_for(self, wanted: str, value: Any) -> Any:
         if value is None or (isinstance(value, str) and _BLANK.search(value)):
-            raise InputError(
-                f"nothing stands for {wanted}: no generated case of {self._operation.key} has a value there"
-            )
+            raise InputError(f"{wanted} cannot be filled: no generated case of {self._operation.key} has a value there")
         self.used = True
         return value
 
@@ -221,9 +214,8 @@ class _Template:
                 return None  # the plan's request names nothing that could be removed
             lets[name] = lets[name] if chosen == reference else chosen
         cleanup: dict[str, Any] = dict(self.keys["cleanup"])
-        cleanup["path"] = "/".join(
-            str(swaps.get(each) or each) if "${" in each else each for each in cleanup["path"].split("/")
-        )
+        segments = cleanup["path"].split("/")
+        cleanup["path"] = "/".join(str(swaps.get(each) or each) if "${" in each else each for each in segments)
         # Only a 201 shows that the thing is new. The template's proof was in values that the plan may have changed.
         named = [lets.get(found.name) for found in find(cleanup["path"]) if found.owner == "this"]
         surely_new = "${unique}" in str(named) or ("${unique}" in str(ours) and "after_status" not in cleanup)

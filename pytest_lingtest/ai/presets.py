@@ -65,10 +65,9 @@ class Endpoint:
 def choose_endpoint(settings: Settings) -> Endpoint:
     name = settings.provider
     if name not in PRESETS:
-        raise InputError(
-            f"{name!r} is not a provider" if name else "no model provider is chosen, so nothing was sent",
-            remedy=f"Choose one with --provider {'|'.join(PRESETS)}; --preview shows what would go to it.",
-        )
+        problem = f"{name!r} is not a provider" if name else "no model provider is chosen, so nothing was sent"
+        remedy = f"Choose one with --provider {'|'.join(PRESETS)}; --preview shows what would go to it."
+        raise InputError(problem, remedy=remedy)
     preset = PRESETS[name]
     url, model = settings.provider_url or preset.url, settings.model or preset.model
     if not url or not model:
@@ -94,10 +93,8 @@ def _host_of(url: str) -> str:
     except ValueError:
         usable = False
     if not usable or not parts.hostname or not url.isprintable():
-        raise InputError(
-            "provider_url is not a plain http or https URL",
-            remedy="Write it like https://host/v1, with no credentials or query.",
-        )
+        remedy = "Write it like https://host/v1, with no credentials or query."
+        raise InputError("provider_url is not a plain http or https URL", remedy=remedy)
     return parts.hostname
 
 
@@ -108,10 +105,9 @@ def _check_host(host: str, name: str, settings: Settings) -> None:
     own = PRESETS[name].hosts
     # A URL left in the configuration for one provider must not receive the key of the next one that is tried.
     if own and not (listed or is_loopback(host) or any(fnmatchcase(host, pattern) for pattern in own)):
-        raise SafetyError(
-            f"{host} is not a host of {name}, so it does not get {PRESETS[name].key_variable}",
-            remedy="Use --provider custom with LINGTEST_API_KEY, or list the host in provider_hosts.",
-        )
+        problem = f"{host} is not a host of {name}, so it does not get {PRESETS[name].key_variable}"
+        remedy = "Use --provider custom with LINGTEST_API_KEY, or list the host in provider_hosts."
+        raise SafetyError(problem, remedy=remedy)
 
 
 def _key(name: str, settings: Settings) -> str | None:
@@ -121,10 +117,8 @@ def _key(name: str, settings: Settings) -> str | None:
     key = read_variable(preset.key_variable) or (_from_keyring(preset.key_variable) if settings.keyring else None)
     key = (key or "").strip()
     if not key and preset.hosts:
-        raise InputError(
-            f"there is no key for {name}",
-            remedy=f"Set {preset.key_variable}, or run `keyring set lingtest {preset.key_variable}` and use --keyring.",
-        )
+        remedy = f"Set {preset.key_variable}, or run `keyring set lingtest {preset.key_variable}` and use --keyring."
+        raise InputError(f"there is no key for {name}", remedy=remedy)
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{preset.key_variable} holds a character that no key has", remedy="Copy the key again.")
     return key or None

@@ -1,7 +1,7 @@
 """The interface that every model provider implements."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Literal, Protocol, TypedDict
 
 
@@ -34,9 +34,7 @@ class Usage:
         return self.prompt_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.calls + other.calls, self.prompt_tokens + other.prompt_tokens, self.output_tokens + other.output_tokens
-        )
+        return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)

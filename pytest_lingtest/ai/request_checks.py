@@ -83,9 +83,8 @@ def check_valid(step: dict[str, Any], operation: Operation, spec: Spec) -> None:
 def _faults(step: dict[str, Any], operation: Operation, spec: Spec) -> Iterator[str]:
     known = {parameter.name for parameter in operation.parameters}
     free_form = any(spec.schemas.flatten(each.schema).get("type") == "object" for each in operation.parameters)
-    yield from (
-        f'there is no parameter "{name}"' for name in step.get("query", ()) if name not in known and not free_form
-    )
+    unknown = [] if free_form else [name for name in step.get("query", ()) if name not in known]
+    yield from (f'there is no parameter "{name}"' for name in unknown)
     in_path = dict(zip(operation.path.split("/"), step["path"].split("/"), strict=False))
     given = {
         "query": step.get("query", {}),

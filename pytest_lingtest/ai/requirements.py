@@ -48,9 +48,8 @@ class Requirements:
         starts = accumulate((len(each) + 1 for each in described), initial=0)
         for number, description, start in zip(_lines_of(operations, text), described, starts, strict=False):
             lines += [Line(number, each) for each in description.split("\n")]
-            statements.append(
-                Statement(description.partition("\n")[0], number, start, start + len(description), "", True)
-            )
+            title = description.partition("\n")[0]
+            statements.append(Statement(title, number, start, start + len(description), "", True))
         return cls(Document(tuple(lines)), statements, names)
 
     def locate(self, quote: str, near: int = 0) -> SourceRequirement | None:

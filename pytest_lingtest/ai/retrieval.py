@@ -76,10 +76,8 @@ def _load(model: str) -> Any:
     try:
         return TextEmbedding(model, specific_model_path=model if Path(model).is_dir() else None)
     except Exception as error:  # the hub, the tokenizer and onnxruntime share no root
-        raise InputError(
-            f"the embedding model {model} cannot be loaded: {error}",
-            remedy="Name a Hugging Face repository, or a folder, that holds onnx/model.onnx and its tokenizer.",
-        ) from None
+        remedy = "Name a Hugging Face repository, or a folder, that holds onnx/model.onnx and its tokenizer."
+        raise InputError(f"the embedding model {model} cannot be loaded: {error}", remedy=remedy) from None
 
 
 @dataclass(frozen=True)
@@ -122,9 +120,8 @@ class Index(AbstractContextManager["Index"]):
             for chunk in chunks:
                 self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, NULL)", astuple(chunk))
                 searchable = " ".join(terms(chunk.title)), " ".join(terms(chunk.text))
-                self._db.execute(
-                    "INSERT INTO words (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)", searchable
-                )
+                insert = "INSERT INTO words (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)"
+                self._db.execute(insert, searchable)
             if self.embedding_model:
                 self._embed(self.embedding_model)
 

@@ -3,16 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_lingtest.artifacts.proposals import (
-    CATEGORIES,
-    SEVERITIES,
-    Analysis,
-    CaseDiagnosis,
-    Diagnosis,
-    Finding,
-    Plan,
-    Proposal,
-)
+from pytest_lingtest.artifacts import proposals
+from pytest_lingtest.artifacts.proposals import CATEGORIES, SEVERITIES, Analysis, CaseDiagnosis, Diagnosis, Plan
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted, first_lines, listed
 
@@ -64,7 +56,7 @@ def _cause(entries: Sequence[CaseDiagnosis]) -> str:
     return "\n    ".join([heading, one_line(first.diagnosis, 300), *advice])
 
 
-def _lines(finding: Finding) -> str:
+def _lines(finding: proposals.Finding) -> str:
     return ", ".join(dict.fromkeys(str(piece.line) for piece in finding.evidence))
 
 
@@ -72,7 +64,7 @@ def _listed(lines: Sequence[str]) -> list[str]:
     return first_lines([one_line(line) for line in lines], _LISTED, "  ")
 
 
-def _with_provenance(lines: list[str], proposal: Proposal) -> str:
+def _with_provenance(lines: list[str], proposal: proposals.Proposal) -> str:
     if source := proposal.model:
         how = "Replayed from a recording of" if source.replayed else "Proposed by"
         lines.append(one_line(f"{how} the model {source.model} ({source.provider})."))

@@ -10,19 +10,8 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.steps import status_matches
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.generate.binding import (
-    BoundStep,
-    Observed,
-    ResourceGraph,
-    as_resource,
-    has_parent_with_cleanup,
-    holds_unique,
-    is_under_new,
-    pruned,
-    reason_to_skip,
-    with_cleanup,
-    with_proven_target,
-)
+from pytest_lingtest.generate import binding
+from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
 from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
@@ -77,10 +66,10 @@ class Sender:
     def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
         """`wanted` are the captures that others read from the response."""
         graph = self._graph
-        step = with_proven_target(step, graph)
+        step = binding.with_proven_target(step, graph)
         lineage = tuple(graph.lineage(step))
         for each in (step, *(graph[name] for name in lineage if name in graph)):
-            if reason := reason_to_skip(each, graph):
+            if reason := binding.reason_to_skip(each, graph):
                 return Attempt(step, skip_reason=reason)
         if broken := next((name for name in lineage if self._identity(name) in self._broken), None):
             return Attempt(step, blocked_by=broken)
@@ -89,7 +78,7 @@ class Sender:
         try:
             if keyless := self._make_resources(scope, lineage, step):
                 return Attempt(step, blocked_by=keyless)
-            attempt = self._perform(scope, with_cleanup(step, graph), wanted or {})
+            attempt = self._perform(scope, binding.with_cleanup(step, graph), wanted or {})
         except CaseError as error:
             self.scopes.close(lineage)
             if isinstance(error, ResourceError) and error.response is not None:
@@ -161,8 +150,8 @@ class Sender:
         scope.revise(outcome, as_resource(step))
         breaks_contract = any(failure.check not in _NOT_OF_THE_CONTRACT for failure in outcome.failures)
         attempt = Attempt(step, response.status, works=True, breaks_contract=breaks_contract)
-        second = scope.perform(_as_case(step)) if step.producer and not is_under_new(step, self._graph) else None
-        if second:
+        may_collide = step.producer and not binding.is_under_new(step, self._graph)
+        if second := scope.perform(_as_case(step)) if may_collide else None:
             attempt = self._repeated(scope, attempt, response, second)
         if step.cleanup:
             attempt = replace(attempt, step=self._with_working_cleanup(scope, outcome, step))
@@ -175,9 +164,8 @@ class Sender:
 
     def _refused(self, scope: Scope, step: BoundStep, outcome: Outcome) -> Attempt:
         error, made = ServerError.of(outcome.response), [*map(scope.instance, self._graph.lineage(step)), outcome]
-        return Attempt(
-            step, outcome.response.status, error=error, text=_without_keys(self._redactor.text(str(error)), made)
-        )
+        text = _without_keys(self._redactor.text(str(error)), made)
+        return Attempt(step, outcome.response.status, error=error, text=text)
 
     def _with_real_keys(
         self, step: BoundStep, response: Response, wanted: Mapping[str, str]
@@ -195,7 +183,7 @@ class Sender:
                 step = replace(step, capture={**step.capture, name: found[0].capture})
             else:
                 step = replace(step, let={**step.let, name: found[0].let})
-        return with_cleanup(step, self._graph), missing
+        return binding.with_cleanup(step, self._graph), missing
 
     def _repeated(self, scope: Scope, attempt: Attempt, first: Response, second: Outcome) -> Attempt:
         """Workers and reruns make the same thing side by side, so a second one must be possible, and be another."""
@@ -215,7 +203,7 @@ class Sender:
                 return option
             if response.status not in _WRONG_KEY:
                 break
-        if has_parent_with_cleanup(step, self._graph):
+        if binding.has_parent_with_cleanup(step, self._graph):
             return replace(step, cleanup=None)
         scope.revise(outcome, as_resource(step))
         return step
@@ -227,7 +215,7 @@ class Sender:
         key = graph.model.index.route(step.cleanup.operation).keys[-1]
         own = [it.output for it in graph.outputs.find(step, graph.model.wanted(key)) if it.score >= Score.OWN]
         for output in own[:_MAX_CLEANUP_KEYS]:
-            if holds_unique(output.let) or is_under_new(step, graph):
+            if binding.holds_unique(output.let) or binding.is_under_new(step, graph):
                 other, name = step.with_output(output)
                 cleanup = step.cleanup.put(key.place, f"${{this.{name}}}")
                 options += [replace(other, cleanup=cleanup)] if cleanup != step.cleanup else []
@@ -244,9 +232,8 @@ def _is_success(step: BoundStep, response: Response) -> bool:
 
 def _lacking_a_key(step: BoundStep, scope: Scope) -> str | None:
     read = placeholders.find([dict(step.request.values), dict(step.let)])
-    return next(
-        (it.owner for it in read if it.owner in step.parents and it.name not in scope.instance(it.owner).values), None
-    )
+    lacking = (it for it in read if it.owner in step.parents and it.name not in scope.instance(it.owner).values)
+    return next((it.owner for it in lacking), None)
 
 
 def _without_keys(text: str, made: Iterable[Outcome]) -> str:

@@ -108,9 +108,8 @@ def _is_same_place(field: Place, place: Place, slot: Slot) -> bool:
     """A validator may add steps of its own after a field's name, such as the member of a union that it tried."""
     said, own = _normalised(field), _normalised(place)
     is_leaf = not isinstance(slot.value, dict | list) or not slot.value
-    return bool(said) and (
-        own[-len(said) :] == said or said[-len(own) :] == own or (is_leaf and said[: len(own)] == own)
-    )
+    ends_alike = own[-len(said) :] == said or said[-len(own) :] == own
+    return bool(said) and (ends_alike or (is_leaf and said[: len(own)] == own))
 
 
 def _is_within(field: Place, place: Place) -> bool:

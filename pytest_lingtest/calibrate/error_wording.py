@@ -72,7 +72,6 @@ def missing_names(text: str) -> list[str]:
 
 def listed_options(text: str) -> list[str]:
     """The values that a sentence offers, as in "must be 'text' or 'base64'"."""
-    lists = sorted(
-        (re.split(_SEPARATOR, found) for found in stated(text, Meaning.OPTIONS)), key=lambda it: len(it) == 1
-    )
+    split = (re.split(_SEPARATOR, found) for found in stated(text, Meaning.OPTIONS))
+    lists = sorted(split, key=lambda it: len(it) == 1)
     return [option.rstrip(".") for options in lists for option in options]

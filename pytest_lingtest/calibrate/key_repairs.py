@@ -36,9 +36,8 @@ def other_keys(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     for group in reversed(step.route.groups):
         if _has_worked(step, group, known):
             continue
-        yield from (
-            it.because(evidence_of(other_producer), group[-1].place) for it in other_producer(step, group, known)
-        )
+        evidence = evidence_of(other_producer)
+        yield from (it.because(evidence, group[-1].place) for it in other_producer(step, group, known))
         for key in reversed(group):
             is_pinned = model.pins.covers(step.operation, step.route, slot_at(step.request, key.place, model.schemas))
             for rule in () if is_pinned else KEY_RULES:
@@ -79,15 +78,15 @@ def listed_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[Boun
     """A read may take its key from a listing of the collection, or of one beside it that has such a field."""
     graph, collection, want = known.graph, step.route.collection_of(key), known.model.wanted(key)
     parents = [it for it in step.route.keys if it.index < len(collection)]
-    for base in () if step.may_write else [step, *islice(known.on_proven_variants(step), 1)]:
-        for listing in _listings(collection, parents, {noun_of(collection), want.noun}, known):
-            for ours, theirs in zip(parents, listing.route.keys, strict=True):
-                listing = listing.put(theirs.place, base.get(ours.place))
-            if listing.constant_keys or not known.observe(name := graph.add(listing)):
-                continue
-            wants = (want, want.without_noun())
-            for candidate in [it for each in wants for it in graph.outputs.find(listing, each)[:_MAX_LISTED_FIELDS]]:
-                yield replace(base, needs=()).put(key.place, graph.placeholder(name, candidate.output))
+    nouns = {noun_of(collection), want.noun}
+    for listing in () if step.may_write else _listings(collection, parents, nouns, known):
+        for ours, theirs in zip(parents, listing.route.keys, strict=True):
+            listing = listing.put(theirs.place, step.get(ours.place))
+        if listing.constant_keys or not known.observe(name := graph.add(listing)):
+            continue
+        wants = (want, want.without_noun())
+        for candidate in [it for each in wants for it in graph.outputs.find(listing, each)[:_MAX_LISTED_FIELDS]]:
+            yield replace(step, needs=()).put(key.place, graph.placeholder(name, candidate.output))
 
 
 KEY_RULES: tuple[Callable[[BoundStep, PathKey, Knowledge], Iterator[BoundStep]], ...] = (

@@ -1,14 +1,12 @@
 """What is known to work on this server, and how it is brought into a request's lineage."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
 from pytest_lingtest.model import Words
-
-_MAX_PROVEN_VARIANTS = 6
 
 
 class Knowledge:
@@ -18,8 +16,6 @@ class Knowledge:
         self.factory, self.graph, self.model, self.observe = factory, factory.graph, factory.model, observe
         self.working: dict[str, BoundStep] = {}
         """A request that worked, by operation."""
-        self.helped: Counter[str] = Counter()
-        """How often each resource was what a request lacked."""
         self.tried_blindly: dict[str, set[str]] = defaultdict(set)
         """The operations for which each variant of a resource was tried with no hint."""
 
@@ -52,15 +48,6 @@ class Knowledge:
     def made(self, step: BoundStep) -> list[str]:
         """The resources in a lineage that are made, and not listed."""
         return [name for name in self.graph.ancestors(step) if self.graph[name].may_write]
-
-    def on_proven_variants(self, step: BoundStep) -> Iterator[BoundStep]:
-        """The step with each variant of its resources that other requests turned out to need."""
-        plain = [name for name in self.made(step) if name not in self.helped]
-        for rank, (variant, times) in enumerate(self.helped.most_common(_MAX_PROVEN_VARIANTS)):
-            needed = self.graph.lineage(self.graph[variant])
-            for name in plain if times > 1 or rank == 0 else ():
-                if self.kind(name) == self.kind(variant) and name not in needed:
-                    yield self.graph.swapped(step, name, variant)
 
     def alternatives(self, name: str, step: BoundStep) -> Iterator[str]:
         """Resources of the same kind that other operations make."""

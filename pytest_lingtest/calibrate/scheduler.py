@@ -1,6 +1,6 @@
 """The order of work: resources before the requests that need them, and round after round while more comes to work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,9 +60,8 @@ class Scheduler:
             for job in [job for job in jobs if job.found is None]:
                 if not self._may_go_on():
                     return
-                self._fit(
-                    job, attempts * (_ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1)
-                )
+                factor = _ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1
+                self._fit(job, attempts * factor)
                 self._check_access(jobs)
                 progress(sum(job.found is not None for job in jobs), len(jobs))
         for job in jobs:
@@ -87,22 +86,14 @@ class Scheduler:
         if job.search is None:
             wanted = {name: path for each in job.resources for name, path in self._graph[each].capture.items()}
             job.search = Search(self.sender, self._known, wanted, self._may_go_on)
-        start = self._known.aligned(job.start)
-        job.search.run(start, attempts)
+        job.search.run(self._known.aligned(job.start), attempts)
         if (found := job.found) is None:
             for name in job.resources:
                 self.sender.mark(name, broken=True)
             return
         self._adopt(job, found.step)
-        self._known.helped.update(self._variants(found.step, self._graph.lineage(start)))
         if job.was_searched:
             self._requests_to_confirm += 2 * (len(self._graph.lineage(found.step)) + 1)  # each with its cleanup
-
-    def _variants(self, step: BoundStep, before: list[str]) -> Iterable[str]:
-        """The resource that took the place of another, leaving out those that were only copied onto it."""
-        kind = self._known.kind
-        new = [name for name in self._graph.ancestors(step) if name not in before and kind(name) in map(kind, before)]
-        return [name for name in new if not self._graph[name].instance and not self._graph[name].expects_201][:1]
 
     def _adopt(self, job: Job, step: BoundStep) -> None:
         self._known.working.setdefault(step.operation.key, step)
@@ -111,9 +102,8 @@ class Scheduler:
             old = self._graph[name]
             # A listing that is empty today keeps its capture: nothing else depends on it.
             capture = step.capture if step.may_write else {**old.capture, **step.capture}
-            new = replace(
-                step, let=_let_after(old, step), capture=capture, expects_201=old.expects_201, instance=old.instance
-            )
+            let = _let_after(old, step)
+            new = replace(step, let=let, capture=capture, expects_201=old.expects_201, instance=old.instance)
             if new.identity != old.identity:
                 self.sender.forget(name)
             self._graph[name] = new
@@ -148,10 +138,9 @@ class Scheduler:
         refused = statuses.count(401) + statuses.count(403)
         share = _MAX_REFUSED_WITH_401 if 401 in statuses else _MAX_REFUSED_WITH_403
         if (is_last or refused >= _MIN_REFUSED) and refused > share * len(statuses):
-            raise InputError(
-                f"the server refused {refused} of {len(statuses)} requests as not authorised",
-                remedy="Give credentials with -H, or an identity in lingtest.toml. Nothing was written.",
-            )
+            problem = f"the server refused {refused} of {len(statuses)} requests as not authorised"
+            remedy = "Give credentials with -H, or an identity in lingtest.toml. Nothing was written."
+            raise InputError(problem, remedy=remedy)
 
 
 def _let_after(old: BoundStep, new: BoundStep) -> dict[str, Any]:

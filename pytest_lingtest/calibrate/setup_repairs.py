@@ -36,12 +36,12 @@ def named_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
 def blind_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make a resource with another value of any flag or choice, or by any other operation."""
     step, graph = attempt.step, known.graph
-    plain = [name for name in reversed(known.made(step)) if name not in known.helped]
-    for name in plain:
+    made = known.made(step)[::-1]
+    for name in made:
         for variant, label in _variants(graph[name], attempt.error, known, named=False):
             if _is_affordable(f"{name} {label}", name, step, known):
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_{label}"))
-    for name in plain:
+    for name in made:
         for other in known.alternatives(name, step):
             if _is_affordable(other, name, step, known):
                 yield graph.swapped(step, name, other)

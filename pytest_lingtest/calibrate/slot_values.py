@@ -106,19 +106,8 @@ def dropped(it: Problem) -> Iterable[BoundStep]:
 
 Rule = Callable[[Problem], Iterable[BoundStep]]
 
-INFORMED_RULES: tuple[Rule, ...] = (
-    pinned_producer,
-    unique_where_taken,
-    stated_rule,
-    likely_key,
-)
-GUESSING_RULES: tuple[Rule, ...] = (
-    described_value,
-    possible_key,
-    unique_name,
-    generated_value,
-    dropped,
-)
+INFORMED_RULES: tuple[Rule, ...] = (pinned_producer, unique_where_taken, stated_rule, likely_key)
+GUESSING_RULES: tuple[Rule, ...] = (described_value, possible_key, unique_name, generated_value, dropped)
 """Not for a real key that the server has not faulted: a made-up value in its place would pass by testing nothing."""
 
 
@@ -145,6 +134,5 @@ def _is_acceptable(value: Any, problem: Problem) -> bool:
     if traits.widens_a_write(slot.name, value):
         return False
     is_made_up_id = model.wanted(slot).is_id and slot.type != "string"  # any number may be someone's
-    return any(placeholders.find(value)) or (
-        not is_made_up_id and model.schemas.is_valid(slot.schema, value, "request")
-    )
+    is_bound = any(placeholders.find(value))
+    return is_bound or (not is_made_up_id and model.schemas.is_valid(slot.schema, value, "request"))

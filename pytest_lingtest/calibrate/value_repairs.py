@@ -88,9 +88,8 @@ def each_field_in_turn(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep
 def _changeable(attempt: Attempt, known: Knowledge) -> tuple[BoundStep, list[Slot]]:
     """The step, with room for an optional body that it left out, and its slots but for path keys and credentials."""
     step, operation = attempt.step, attempt.step.operation
-    media = (
-        next((media for media in operation.body.media if is_json(media.media_type)), None) if operation.body else None
-    )
+    offered = operation.body.media if operation.body else ()
+    media = next((media for media in offered if is_json(media.media_type)), None)
     if media and step.may_write and not step.request.media:
         step = replace(step, request=replace(step.request, media=media))
     closed = {(it.location, it.name) for it in operation.parameters if left_out(it, known.model.spec)}

@@ -46,10 +46,8 @@ def _placeholder(token: re.Match[str]) -> Placeholder:
         return Placeholder(None, token[1])
     if named := _NAME.fullmatch(token[1] or ""):
         return Placeholder(named[1], named[2])
-    raise InputError(
-        f"{token[0]} is not a placeholder",
-        remedy="Write ${RESOURCE.NAME}, ${var.NAME}, ${env.NAME}, ${unique}, ${uuid} or ${now}; $${ is a literal ${.",
-    )
+    remedy = "Write ${RESOURCE.NAME}, ${var.NAME}, ${env.NAME}, ${unique}, ${uuid} or ${now}; $${ is a literal ${."
+    raise InputError(f"{token[0]} is not a placeholder", remedy=remedy)
 
 
 def escape(value: Any) -> Any:

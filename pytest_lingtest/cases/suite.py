@@ -146,9 +146,9 @@ def _read_if_case_file(path: Path, limits: Limits | None = None) -> str | None:
     return text if is_case_file(text) else None
 
 
-def suite_of(file: CaseFile, path: Path | None = None, limits: Limits | None = None) -> Suite:
+def suite_of(file: CaseFile, path: Path | None = None) -> Suite:
     """The suite of a file that is in memory. What it names is looked for beside `path`."""
-    return SuiteLoader(limits).assemble(file, path, Source(path or "cases"))
+    return SuiteLoader().assemble(file, path, Source(path or "cases"))
 
 
 def with_includes(suites: Iterable[Suite]) -> list[Suite]:

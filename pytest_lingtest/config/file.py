@@ -83,6 +83,5 @@ def _syntax_error(path: Path, text: str, message: str) -> InputError:
         (bool(re.search(r"=\s*(True|False)\b", line)), "Write true and false in lower case."),
     )
     remedy = next((text for fits, text in remedies if fits), 'Write each setting as name = "value".')
-    return InputError(
-        f"not valid TOML: {problem[0].lower()}{problem[1:]}", where=f"{shown(path)}:{number}", remedy=remedy
-    )
+    where = f"{shown(path)}:{number}"
+    return InputError(f"not valid TOML: {problem[0].lower()}{problem[1:]}", where=where, remedy=remedy)

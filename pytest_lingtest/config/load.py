@@ -111,9 +111,8 @@ def _from_table(table: Mapping[str, Any], file: SettingsFile, *parents: str) -> 
         if advice := _misplaced(name, value, in_environment=bool(parents)):
             raise InputError(f"{key} cannot be set here", where=place, remedy=advice)
         if name in _PLACEHOLDER_REMEDIES and "${env." in str(value):
-            raise InputError(
-                f"${{env.NAME}} is not filled in under {key}", where=place, remedy=_PLACEHOLDER_REMEDIES[name]
-            )
+            remedy = _PLACEHOLDER_REMEDIES[name]
+            raise InputError(f"${{env.NAME}} is not filled in under {key}", where=place, remedy=remedy)
         layer[name] = _converted(declarations()[name], value, f"{place}: {key}", file.path.parent)
     return layer
 

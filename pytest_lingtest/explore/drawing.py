@@ -18,11 +18,7 @@ from pytest_lingtest.text.record import ABSENT
 
 _BATCH = 25
 _SETTINGS = hypothesis.settings(
-    database=None,
-    deadline=None,
-    derandomize=False,
-    suppress_health_check=list(HealthCheck),
-    verbosity=Verbosity.quiet,
+    database=None, deadline=None, derandomize=False, suppress_health_check=list(HealthCheck), verbosity=Verbosity.quiet
 )
 
 # With no dot and no slash, drawn text cannot spell a host or a path.

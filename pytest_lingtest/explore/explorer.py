@@ -122,9 +122,8 @@ class Explorer:
         for symptom in Symptom.all_of(outcome)[:_MAX_SYMPTOMS]:
             self._suspect(progress, Fault(progress.mutator, mutation, symptom))
         # A server that rejects the unknown key does not read the rest of the request, so more mutations are useless.
-        return not progress.mutator.required or (
-            outcome.response.status not in (403, 404, 410) and not progress.crashes
-        )
+        is_reached = outcome.response.status not in (403, 404, 410)
+        return not progress.mutator.required or (is_reached and not progress.crashes)
 
     def _send(self, mutator: Mutator, mutation: Mutation) -> Outcome:
         """Resources are slow to make, so reads share one scope, and writes share another until one changes it."""

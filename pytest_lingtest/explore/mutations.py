@@ -58,9 +58,8 @@ class Mutator:
         if self.required:
             return (self.required + more for more in chain([()], self._bodies()))
         declared, common = self._headers()
-        first = roundrobin(
-            self._paths(), self._combined(), self._bodies(), declared, self._singles(self.slots[:_MAX_COMBINED])
-        )
+        singles = self._singles(self.slots[:_MAX_COMBINED])
+        first = roundrobin(self._paths(), self._combined(), self._bodies(), declared, singles)
         return chain(first, roundrobin(self._singles(self.slots[_MAX_COMBINED:]), common))
 
     @cached_property

@@ -19,9 +19,8 @@ def status_condition(expected: ExpectedStatus) -> str:
     statuses = listed_statuses(expected)
     if all(isinstance(status, int) for status in statuses):
         codes = [str(status) for status in statuses]
-        return (
-            f"response.status_code in {tuple_of(*codes)}" if len(codes) > 1 else f"response.status_code == {codes[0]}"
-        )
+        comparison = f"in {tuple_of(*codes)}" if len(codes) > 1 else f"== {codes[0]}"
+        return f"response.status_code {comparison}"
     return _RANGES.get(str(expected)) or call("has_status", "response", *map(literal, statuses))
 
 

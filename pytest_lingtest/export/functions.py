@@ -31,9 +31,8 @@ class _FunctionWriter:
         if self.holder:
             self.scope.own[name] = f"{self.holder}[{literal(name)}]"
         elif name not in self.scope.own or name in self.read_by_cleanup:
-            self.scope.own[name] = self.scope.names.new(
-                f"new_{name}" if name.lower() in self.scope.names.taken else name
-            )
+            is_taken = name.lower() in self.scope.names.taken
+            self.scope.own[name] = self.scope.names.new(f"new_{name}" if is_taken else name)
             self.read_by_cleanup.discard(name)
         return f"{self.scope.own[name]} = {value}"
 

@@ -65,27 +65,24 @@ class _Translator:
             case "IndexSelector":
                 return self.literal(selector.index)
             case "SliceSelector":
-                return call(
-                    "slice", *map(self.literal, (selector.slice.start, selector.slice.stop, selector.slice.step))
-                )
+                bounds = (selector.slice.start, selector.slice.stop, selector.slice.step)
+                return call("slice", *map(self.literal, bounds))
             case "FilterSelector":
                 return f"lambda item: {self.test(selector.expression.expression)}"
         return "ALL"
 
     def literal(self, value: Any) -> str:
         if isinstance(value, str):
-            return self.scope.text(
-                _MARKED.sub(self.restore_placeholder, escape(value)) if self.placeholders else escape(value)
-            )
+            text = escape(value)
+            return self.scope.text(_MARKED.sub(self.restore_placeholder, text) if self.placeholders else text)
         if type(value) is int and 0 <= value - _MARK < len(self.placeholders):
             return call("numeric", self.scope.lookup(self.placeholders[value - _MARK]))
         return literal(value)
 
     def restore_placeholder(self, found: re.Match[str]) -> str:
         starts_a_name = found[0].startswith("_") and found.start() == 0
-        return ("" if starts_a_name else found[0].removesuffix(found[1])) + str(
-            self.placeholders[int(found[1]) - _MARK]
-        )
+        before = "" if starts_a_name else found[0].removesuffix(found[1])
+        return before + str(self.placeholders[int(found[1]) - _MARK])
 
     def test(self, node: Any) -> str:
         match type(node).__name__:
@@ -105,9 +102,8 @@ class _Translator:
         return self.query("select", node)
 
     def operand(self, node: Any) -> str:
-        compound = (
-            type(node).__name__ in ("LogicalExpression", "PrefixExpression") or getattr(node, "operator", "") == "!="
-        )
+        is_logical = type(node).__name__ in ("LogicalExpression", "PrefixExpression")
+        compound = is_logical or getattr(node, "operator", "") == "!="
         return f"({self.test(node)})" if compound else self.test(node)
 
     def value(self, node: Any) -> str:

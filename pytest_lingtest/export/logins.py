@@ -30,9 +30,8 @@ def without_secrets(value: Any, name: str, variable: str, redactor: Redactor) ->
         return {key: without_secrets(item, key, f"{variable}_{key}", redactor) for key, item in value.items()}
     if isinstance(value, list):
         return [without_secrets(item, name, f"{variable}_{index}", redactor) for index, item in enumerate(value)]
-    is_literal = type(value) is int or (
-        isinstance(value, str) and value != "" and not re.search(r"\$\{(env|var)\.", value)
-    )
+    is_fixed_text = isinstance(value, str) and value != "" and not re.search(r"\$\{(env|var)\.", value)
+    is_literal = type(value) is int or is_fixed_text
     if is_literal and (redactor.is_sensitive(name) or redactor.known(value) != value):
         return "${env." + re.sub("[^A-Z0-9]+", "_", variable.upper()) + "}"
     return value

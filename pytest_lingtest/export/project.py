@@ -216,9 +216,8 @@ def _module_text(title: str, blocks: Sequence[Block], *, is_conftest: bool = Fal
     standard += ["from pathlib import Path"] if "Path" in used else []
     own = []
     for module in _RUNTIME_MODULES:
-        names = sorted(
-            (name for name in used if _runtime_names().get(name) == module), key=lambda name: (not name.isupper(), name)
-        )
+        names = [name for name in used if _runtime_names().get(name) == module]
+        names.sort(key=lambda name: (not name.isupper(), name))
         if names:
             own.append(f"from {module} import {', '.join(names)}")
     # Whether isort counts the helpers as first-party depends on where it runs, so fix their place.

@@ -80,9 +80,8 @@ def _operation(operation: Operation, happy: Generation, skip: str | None) -> Exp
 def _input(slot: Slot, siblings: list[Slot], step: BoundStep, graph: ResourceGraph) -> ExplainedInput:
     role, evidence = graph.model.role(step.endpoint, slot, siblings)
     is_key = slot.is_sent and (role.kind == RoleKind.KEY or (slot.is_top_level and owner_of(slot.value)))
-    return ExplainedInput(
-        ".".join(map(str, slot.place)), role.kind, evidence, _key(slot, step, graph) if is_key else None
-    )
+    key = _key(slot, step, graph) if is_key else None
+    return ExplainedInput(".".join(map(str, slot.place)), role.kind, evidence, key)
 
 
 def _key(slot: Slot, step: BoundStep, graph: ResourceGraph) -> ExplainedKey:

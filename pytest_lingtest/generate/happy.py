@@ -8,16 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.generate.binding import (
-    BoundStep,
-    ResourceGraph,
-    as_resource,
-    happy_step,
-    outputs_read,
-    pruned,
-    reason_to_skip,
-    resource_factory,
-)
+from pytest_lingtest.generate import binding
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.request.values import Unfillable
@@ -39,22 +31,22 @@ class Generation:
 def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     """With `reads_only`, no resource writes: keys are found by listing."""
     spec, graph = model.spec, ResourceGraph(model)
-    factory = resource_factory(graph, reads_only=reads_only)
+    factory = binding.resource_factory(graph, reads_only=reads_only)
     cases: list[TestCase] = []
     steps: dict[str, BoundStep] = {}
     warnings: list[str] = []
     for operation, case_id in zip(spec.operations, case_ids(spec.operations), strict=True):
         try:
-            step = happy_step(model.endpoint(operation), factory)
-            cases.append(_case(operation, case_id, step.to_json(), reason_to_skip(step, graph)))
+            step = binding.happy_step(model.endpoint(operation), factory)
+            cases.append(_case(operation, case_id, step.to_json(), binding.reason_to_skip(step, graph)))
             steps[operation.key] = step
         except Unfillable as error:
             path = "/" + operation.path.lstrip("/").replace("${", "$${")
             keys = {"operation": operation.key, "method": operation.method, "path": path}
             cases.append(_case(operation, case_id, keys, f"cannot be filled: {error}"))
             warnings += [] if operation.read_error else [f"{operation.key} is skipped: {error}"]
-    read = outputs_read(steps.values(), graph)
-    resources = {name: as_resource(pruned(graph[name], outputs)) for name, outputs in read.items()}
+    read = binding.outputs_read(steps.values(), graph)
+    resources = {name: binding.as_resource(binding.pruned(graph[name], outputs)) for name, outputs in read.items()}
     # The cases of producers come first, so that a run that stops at its first failure stops at the cause.
     producers = {resource.operation for resource in resources.values() if resource.writes}
     cases.sort(key=lambda case: case.operation not in producers)

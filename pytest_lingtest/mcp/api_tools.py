@@ -4,22 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 from urllib.parse import urljoin
 
+from pydantic import BaseModel
+
 from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.http.address import Address
 from pytest_lingtest.mcp import results
-from pytest_lingtest.mcp.arguments import (
-    BaseUrl,
-    ClientOptions,
-    Endpoint,
-    EndpointPath,
-    EndpointRequest,
-    IncludeMutating,
-    Method,
-    Page,
-    RetryingClientOptions,
-    described,
-)
+from pytest_lingtest.mcp.arguments import BaseUrl, ClientOptions, IncludeMutating, RetryingClientOptions, described
 from pytest_lingtest.mcp.bounds import origin
 from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty, paged
 from pytest_lingtest.mcp.session import LoadedSpec, Session
@@ -42,6 +33,24 @@ from pytest_lingtest.workflows.run_spec import run_spec
 _MAX_WITH_DETAILS = 5
 _OVERVIEW = ("operation", "effect", "evidence", "skip")
 Source = Annotated[str, described("A file, a URL, or REVISION:PATH in git.")]
+Page = Annotated[int, described("The page to return.", ge=1)]
+Method = Annotated[str, described("Such as GET.")]
+EndpointPath = Annotated[str, described("A template such as /users/{id}, or a path such as /users/7.")]
+
+
+class Endpoint(BaseModel, extra="forbid"):
+    method: str = "GET"
+    path: str
+
+
+@dataclass(frozen=True, repr=False)
+class EndpointRequest:
+    method: Method
+    path: EndpointPath
+    pathParams: Annotated[dict[str, Any] | None, described("Values for the template.")] = None
+    query: dict[str, Any] | None = None
+    headers: dict[str, Any] | None = None
+    body: Annotated[Any, described("JSON, a form's fields or text; sent in the documented media type.")] = None
 
 
 @dataclass(frozen=True)
@@ -132,9 +141,8 @@ class ApiTools:
             failures = check_response(spec, operation, status, body, self.session.redactor)
             documented = operation.response_for(status)
         note = "The spec describes no body here, so none was checked." if documented and not documented.media else None
-        return results.verdict("valid", failures) | non_empty(
-            operation=operation.key, note=note or operation.read_error
-        )
+        about = non_empty(operation=operation.key, note=note or operation.read_error)
+        return results.verdict("valid", failures) | about
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def test_endpoint(

@@ -57,25 +57,13 @@ class Auth(BaseModel):
         return Credential(type="api_key", key=secret, **place)
 
 
-class Endpoint(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    method: str = "GET"
-    path: str
-
-
 def described(text: str, **limits: Any) -> Any:
     return Field(description=text, **limits)
 
 
-Page = Annotated[int, described("The page to return.", ge=1)]
 LaterPage = Annotated[int, described("Page 1 does the work; later pages show more of that same result.", ge=1)]
 BaseUrl = Annotated[str | None, described("Where the API is, with its base path.")]
-Method = Annotated[str, described("Such as GET.")]
-EndpointPath = Annotated[str, described("A template such as /users/{id}, or a path such as /users/7.")]
 IncludeMutating = Annotated[bool, described("Also send writes. What the cases make is cleaned up.")]
-Cases = Annotated[str, described("A case file, or a folder of them.")]
-Output = Annotated[str, described("The file to write.")]
 
 
 @dataclass(frozen=True)
@@ -91,23 +79,9 @@ class ClientOptions:
 
 @dataclass(frozen=True)
 class RetryingClientOptions(ClientOptions):
-    retries: Annotated[int | None, described("Repeats of a request that cannot have had an effect.", ge=0, le=10)] = (
-        None
-    )
+    retries: Annotated[int | None, described("Repeats of a request that had no effect.", ge=0, le=10)] = None
     retryDelayMs: Annotated[int | None, described("Wait before the first retry; it doubles.", ge=0, le=60_000)] = None
 
     def as_settings(self) -> dict[str, Any]:
         given = {"retries": self.retries, "backoff": self.retryDelayMs and self.retryDelayMs / 1000}
         return super().as_settings() | {name: value for name, value in given.items() if value is not None}
-
-
-@dataclass(frozen=True, repr=False)
-class EndpointRequest:
-    method: Method
-    path: EndpointPath
-    pathParams: Annotated[dict[str, Any] | None, described("Values for the template.")] = None
-    query: dict[str, Any] | None = None
-    headers: dict[str, Any] | None = None
-    body: Annotated[
-        Any, described("A JSON value, the fields of a form, or text; sent in the documented media type.")
-    ] = None

@@ -62,9 +62,8 @@ class Bounds(AccessPolicy):
                 raise SafetyError("the call was cancelled")
             elif not self.requests_left:
                 budget = self._settings.budget_requests
-                raise SafetyError(
-                    f"the request budget of {budget} is spent", remedy=f"{_ASK_USER}, or to raise --budget-requests."
-                )
+                remedy = f"{_ASK_USER}, or to raise --budget-requests."
+                raise SafetyError(f"the request budget of {budget} is spent", remedy=remedy)
             self.sent += 1
 
     def address(self, base_url: str) -> Address:

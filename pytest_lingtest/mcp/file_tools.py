@@ -13,15 +13,7 @@ from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.mcp import results
-from pytest_lingtest.mcp.arguments import (
-    BaseUrl,
-    Cases,
-    ClientOptions,
-    IncludeMutating,
-    Output,
-    RetryingClientOptions,
-    described,
-)
+from pytest_lingtest.mcp.arguments import BaseUrl, ClientOptions, IncludeMutating, RetryingClientOptions, described
 from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.tool import Result, tool
@@ -34,6 +26,8 @@ from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import run, warnings_of
 
 _REPORT = DEFAULT_REPORT.name
+Cases = Annotated[str, described("A case file, or a folder of them.")]
+Output = Annotated[str, described("The file to write.")]
 SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]
 Document = Annotated[str, described("A requirements document: Markdown, text, HTML or DOCX.")]
 
@@ -190,9 +184,8 @@ class FileTools:
         try:
             read_artifact(path, RunReport, self.session.settings)
         except InputError:
-            raise SafetyError(
-                "this is not a report, so it is left alone", where=path, remedy="Choose another output."
-            ) from None
+            remedy = "Choose another output."
+            raise SafetyError("this is not a report, so it is left alone", where=path, remedy=remedy) from None
 
     def _output(self, name: str) -> Path:
         path = self.session.bounds.writable(name)

@@ -10,14 +10,14 @@ from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.entities import Entity, find_entities
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.key_producers import KeyRule, KeyUse, candidates
-from pytest_lingtest.model.keys import WantedKey
+from pytest_lingtest.model.keys import UNUSED_INT32, UNUSED_INT64, WantedKey
 from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.pins import Pins, pin_evidence
 from pytest_lingtest.model.producers import PRODUCER_RULES, Producer, Producers
 from pytest_lingtest.model.roles import KEY_ROLE_RULES, ROLE_RULES, Input, Role, RoleKind
 from pytest_lingtest.model.routes import PathKey, Shape
 from pytest_lingtest.model.rules import Evidence, first_match
-from pytest_lingtest.model.safety import UNUSED_INT32, UNUSED_INT64, Source
+from pytest_lingtest.model.safety import Source
 from pytest_lingtest.request.fill import Filler
 from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.request.slots import Slot
@@ -93,9 +93,8 @@ class ApiModel:
         route, pinned = self.index.route(operation), self.pins.effects.get(operation.key)
         if pinned and pinned not in (Effect.CREATES, Effect.UPSERTS):
             return None
-        found = (
-            first_match(PRODUCER_RULES, operation, route, self.index) if operation.method in ("POST", "PUT") else None
-        )
+        rules = PRODUCER_RULES if operation.method in ("POST", "PUT") else ()
+        found = first_match(rules, operation, route, self.index)
         if pinned and not found:
             found = route.shape[:-1] if route.ends_in_key else route.collection, pin_evidence("effects")
         return found and Producer(operation, route, found[0], self.index.returned_schema(operation), found[1])

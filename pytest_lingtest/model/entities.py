@@ -116,7 +116,6 @@ def _properties(bodies: Sequence[Schema], index: RouteIndex) -> dict[str, dict[s
             name: index.schemas.flatten(it) for name, it in index.schemas.flatten(body).get("properties", {}).items()
         }
         inner = outer.get("data", {}).get("properties")
-        found |= (
-            {name: index.schemas.flatten(it) for name, it in inner.items()} if inner and "id" not in outer else outer
-        )
+        wrapped = inner if inner and "id" not in outer else {}
+        found |= {name: index.schemas.flatten(it) for name, it in wrapped.items()} or outer
     return found

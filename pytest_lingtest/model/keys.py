@@ -9,6 +9,9 @@ from pytest_lingtest.request.slots import Slot, type_of
 from pytest_lingtest.spec.model import Parameter, Schema
 from pytest_lingtest.spec.schemas import Schemas
 
+# Numbers that no real thing has as its key: the largest that a 32-bit column holds, and that JSON readers keep exact.
+UNUSED_INT32 = 2**31 - 1
+UNUSED_INT64 = 2**53 - 1
 _DESCRIPTION_WORDS = 3
 """How far into a description the word for its key is looked for."""
 

@@ -9,10 +9,6 @@ from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.pins import effect_pin, pin_advice, pin_name
 from pytest_lingtest.request.slots import Slot
 
-# Numbers that no real thing has as its key: the largest that a 32-bit column holds, and that JSON readers keep exact.
-UNUSED_INT32 = 2**31 - 1
-UNUSED_INT64 = 2**53 - 1
-
 
 class Source(StrEnum):
     """Where the value of a key comes from, the safest first."""

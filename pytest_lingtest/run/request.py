@@ -78,9 +78,8 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
     if method.upper() not in READ_METHODS:
         return True
     pairs = [*parse_qsl(target.partition("?")[2]), *(pair for some in fields for pair in some.items())]
-    return any(
-        name.lower() in _METHOD_OVERRIDES and str(value).strip().upper() not in READ_METHODS for name, value in pairs
-    )
+    overrides = (value for name, value in pairs if name.lower() in _METHOD_OVERRIDES)
+    return any(str(value).strip().upper() not in READ_METHODS for value in overrides)
 
 
 def build_request(step: Step, lookup: Lookup) -> Request:
@@ -156,9 +155,8 @@ def _text_bytes(text: str, content_type: str | None) -> bytes:
     try:
         return text.encode(charset)
     except (LookupError, UnicodeError):
-        raise CaseError(
-            f"the body cannot be written in {charset}", remedy='Give its bytes as {"base64": ...}.'
-        ) from None
+        remedy = 'Give its bytes as {"base64": ...}.'
+        raise CaseError(f"the body cannot be written in {charset}", remedy=remedy) from None
 
 
 def _from_base64(text: str, lookup: Lookup) -> bytes:

@@ -138,9 +138,8 @@ class Wire:
     def _is_reachable(self, url: httpx.URL, transport: httpx.BaseTransport, *, cleanup: bool) -> bool:
         """A few endpoints that hang are not a server that is down."""
         try:
-            self._exchange(
-                httpx.Request("HEAD", url.copy_with(raw_path=b"/")), transport, cleanup=cleanup, whole_stream=False
-            )
+            probe = httpx.Request("HEAD", url.copy_with(raw_path=b"/"))
+            self._exchange(probe, transport, cleanup=cleanup, whole_stream=False)
         except NoResponse:
             return False
         except SafetyError:  # the run is ending anyway

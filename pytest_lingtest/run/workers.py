@@ -97,9 +97,8 @@ class Crew:
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
     """CI cancels a job with SIGTERM, which should clean up as Ctrl-C does."""
-    is_free = (
-        threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
+    is_main = threading.current_thread() is threading.main_thread()
+    is_free = is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if is_free:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

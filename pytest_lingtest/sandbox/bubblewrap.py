@@ -42,10 +42,8 @@ class Bubblewrap:
         with self.start(["-S", "-c", "print('ready')"], Settings()) as channel:
             output = b"".join(channel.output).decode(errors="replace").strip()
         if not output.endswith("ready"):
-            raise SandboxError(
-                f"it cannot start here ({output})",
-                remedy="It needs version 0.8 or later, and permission to make namespaces.",
-            )
+            remedy = "It needs version 0.8 or later, and permission to make namespaces."
+            raise SandboxError(f"it cannot start here ({output})", remedy=remedy)
 
     @contextlib.contextmanager
     def start(self, arguments: Sequence[str], caps: Settings) -> Iterator[Channel]:

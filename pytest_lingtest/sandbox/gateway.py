@@ -93,9 +93,8 @@ class Gateway:
             response = self._target.send(request, SendOptions(operation=operation, spec=self._spec))
         except NoResponse as error:
             evidence = Evidence([Sent(error.request)], self._target.redactor)
-            self._log(
-                RequestRecord(evidence.exchanges()[0], error=evidence.text(str(error)), unreachable=not error.reached)
-            )
+            exchange = evidence.exchanges()[0]
+            self._log(RequestRecord(exchange, error=evidence.text(str(error)), unreachable=not error.reached))
             return Reply()
         except CaseError as error:
             return self._refuse(str(error))

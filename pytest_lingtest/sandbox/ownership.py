@@ -51,9 +51,8 @@ class Ownership:
         positions = _positions(endpoint.operation, segments)
         values = {"path": {name: segments[at] for name, at in positions.items()}, "query": dict(parse_qsl(query))}
         media = endpoint.operation.body.media[0] if endpoint.operation.body and endpoint.operation.body.media else None
-        every = list(
-            slots(RequestData(endpoint.operation, media, values | {"body": _json(request)}), self._model.schemas)
-        )
+        sent = RequestData(endpoint.operation, media, values | {"body": _json(request)})
+        every = list(slots(sent, self._model.schemas))
         in_path = [slot for key in endpoint.route.keys for slot in every if slot.place == key.place]
         # The last path key is the target of the write. The earlier ones only name its parents.
         target = [self._path_key(endpoint, slot, segments, positions.get(slot.name)) for slot in in_path[-1:]]

@@ -40,11 +40,8 @@ def read_document(source: str, limits: Limits) -> tuple[Any, str]:
 
 def _parse(text: str, where: str, limits: Limits) -> Any:
     if re.match(r"\s*<(?!<)", text):
-        raise InputError(
-            "this is HTML or XML, not an OpenAPI document",
-            where=where,
-            remedy="Give the spec itself, such as /openapi.json, and not its documentation page.",
-        )
+        remedy = "Give the spec itself, such as /openapi.json, and not its documentation page."
+        raise InputError("this is HTML or XML, not an OpenAPI document", where=where, remedy=remedy)
     if where.lower().endswith((".yaml", ".yml")) and re.match(r"\s*\{", text):
         try:
             return _parse_json(text, where, limits)
@@ -97,11 +94,8 @@ def _redirected(url: str, location: str, limits: Limits) -> str:
     target = urljoin(url, location)
     if may_refer(url, target, limits) and is_url(target):
         return target
-    raise InputError(
-        f"it redirects to another origin, {display_name(target)}",
-        where=display_name(url),
-        remedy="Give that URL, or add its origin to allow_refs.",
-    )
+    remedy = "Give that URL, or add its origin to allow_refs."
+    raise InputError(f"it redirects to another origin, {display_name(target)}", where=display_name(url), remedy=remedy)
 
 
 def _body(response: httpx.Response, where: str, limits: Limits) -> bytes:

@@ -49,11 +49,8 @@ def _spec(document: Any, source: str, limits: Limits) -> Spec:
         raise InputError(f'version "{text(version)[:20]}" is not supported', where=where, remedy=_REMEDY)
     if not isinstance(document.get("paths"), dict):
         problem = '"paths" is not an object' if document.get("paths") else 'the document has no "paths"'
-        raise InputError(
-            f"{problem}, so there is nothing to test",
-            where=where,
-            remedy="Give the API's main document, and not one that holds only components or webhooks.",
-        )
+        remedy = "Give the API's main document, and not one that holds only components or webhooks."
+        raise InputError(f"{problem}, so there is nothing to test", where=where, remedy=remedy)
     return Spec(document, source, limits)
 
 

@@ -52,10 +52,8 @@ class Schemas(Definitions):
             return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
         if not found and direction == "response" and (undecided := next(filter(gave_up, errors), None)):
             place = f" at {pointer(*undecided.instance_path)}" if undecided.instance_path else ""
-            raise CaseError(
-                f"the response cannot be judged: a pattern in the spec takes too many steps on a text{place}",
-                remedy='Simplify the pattern, or set "contract": false.',
-            )
+            problem = f"the response cannot be judged: a pattern in the spec takes too many steps on a text{place}"
+            raise CaseError(problem, remedy='Simplify the pattern, or set "contract": false.')
         return found
 
     def standalone(self, schema: Schema, direction: Direction) -> dict[str, Any]:

@@ -8,16 +8,7 @@ from typing import Any
 
 from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.definitions import Definitions
-from pytest_lingtest.spec.keywords import (
-    CLOSING,
-    DEFS,
-    UNIONS,
-    is_annotation,
-    listed_values,
-    references_in,
-    types_of,
-    with_children,
-)
+from pytest_lingtest.spec.keywords import DEFS, UNIONS
 from pytest_lingtest.spec.model import Direction, Schema
 
 _INTEGER_RANGES = {"int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
@@ -41,7 +32,7 @@ class View:
         """A schema and the definitions that it needs, nearest first. Those after the first `most` are None."""
         root = self._of(schema)
         found: dict[str, Schema | None] = {}
-        pending = references_in(root)
+        pending = keywords.references_in(root)
         for name in pending:
             if name in found:
                 continue
@@ -50,7 +41,7 @@ class View:
                 continue
             if name not in self._named:
                 view = self._merged_view(name) if name in self._merged else self._of(self._definitions.definition(name))
-                self._named[name] = (view, references_in(view))
+                self._named[name] = (view, keywords.references_in(view))
             found[name], further = self._named[name]
             pending += further
         return root, found
@@ -69,9 +60,9 @@ class View:
         return self._validation_keywords(schema, hidden)
 
     def _validation_keywords(self, schema: dict[str, Any], hidden: frozenset[str]) -> dict[str, Any]:
-        kept = {key: value for key, value in schema.items() if not is_annotation(key)}
+        kept = {key: value for key, value in schema.items() if not keywords.is_annotation(key)}
         applied = {key: kept.pop(key) for key in ("allOf", *UNIONS) if key in kept}
-        view = with_children(kept, self._of)
+        view = keywords.with_children(kept, self._of)
         view |= {key: [self._of(member, hidden) for member in members] for key, members in applied.items()}
         if hidden and "required" in view:
             view["required"] = [name for name in view["required"] if name not in hidden]
@@ -115,7 +106,7 @@ class View:
         if not isinstance(schema, dict):
             return schema
         return (
-            "null" in (types_of(schema) or ["null"])
+            "null" in (keywords.types_of(schema) or ["null"])
             and all(map(self._admits_null, schema.get("allOf", ())))
             and all(any(map(self._admits_null, schema[union])) for union in UNIONS if union in schema)
         )
@@ -150,7 +141,7 @@ class View:
         if "patternProperties" in view:
             members = {self._usable(pattern): item for pattern, item in view["patternProperties"].items()}
             if members.pop(None, None) is not None:
-                for keyword in CLOSING:
+                for keyword in keywords.CLOSING:
                     view.pop(keyword, None)
             view["patternProperties"] = members
 
@@ -162,7 +153,7 @@ class View:
 
     def _format(self, view: dict[str, Any]) -> None:
         name = view.get("format")
-        if name in _INTEGER_RANGES and "integer" in types_of(view):
+        if name in _INTEGER_RANGES and "integer" in keywords.types_of(view):
             lowest, highest = _INTEGER_RANGES[name]
             view.setdefault("minimum", lowest)
             view.setdefault("maximum", highest)
@@ -176,7 +167,7 @@ def tags_of(branch: Schema, union: dict[str, Any], definitions: Definitions) -> 
     reference = branch.get("$ref") if isinstance(branch, dict) else None
     mapped = [tag for tag, target in discriminator["mapping"].items() if target == reference]
     own = definitions.flatten(definitions.flatten(branch).get("properties", {}).get(discriminator["propertyName"], {}))
-    listed = listed_values(own)
+    listed = keywords.listed_values(own)
     if mapped:
         return [next((value for value in listed if str(value).lower() == tag and value != tag), tag) for tag in mapped]
     if len(listed) == 1:

@@ -169,11 +169,8 @@ class _Builder:
         value, nodes, height = self._anchors[event.anchor]
         self._nodes += nodes
         if self._nodes > self._limits.max_yaml_nodes:
-            raise LimitError(
-                f"YAML aliases expand to more than {self._limits.max_yaml_nodes:,} nodes",
-                where=self._place(event),
-                remedy="If you trust the file, raise max_yaml_nodes.",
-            )
+            problem = f"YAML aliases expand to more than {self._limits.max_yaml_nodes:,} nodes"
+            raise LimitError(problem, where=self._place(event), remedy="If you trust the file, raise max_yaml_nodes.")
         self._check_depth(depth + height, event)
         return value, height
 

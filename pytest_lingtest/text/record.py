@@ -28,11 +28,7 @@ class Record(BaseModel):
     """An immutable JSON object that remembers which keys were written and keeps `x-*` keys."""
 
     model_config = ConfigDict(
-        extra="allow",
-        frozen=True,
-        allow_inf_nan=False,
-        defer_build=True,
-        json_schema_extra=_finish_schema,
+        extra="allow", frozen=True, allow_inf_nan=False, defer_build=True, json_schema_extra=_finish_schema
     )
 
     schema_rules: ClassVar[dict[str, Any]] = {}

@@ -71,11 +71,8 @@ def validate(data: Any, model: type[M], source: Source) -> M:
 def _check_version_and_kind(data: dict[str, Any], model: type[BaseModel], source: Source) -> None:
     version = data.get("schema_version")
     if isinstance(version, int | float) and version > SCHEMA_VERSION:
-        raise InputError(
-            f"the file is of version {version}, and this pytest-lingtest reads version {SCHEMA_VERSION}",
-            where=source.place(["schema_version"]),
-            remedy="Upgrade pytest-lingtest.",
-        )
+        problem = f"the file is of version {version}, and this pytest-lingtest reads version {SCHEMA_VERSION}"
+        raise InputError(problem, where=source.place(["schema_version"]), remedy="Upgrade pytest-lingtest.")
     wanted = model.model_fields["artifact"].default if "artifact" in model.model_fields else "case"
     found = data.get("artifact", wanted)
     if isinstance(wanted, str) and found != wanted:

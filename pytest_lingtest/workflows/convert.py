@@ -10,15 +10,7 @@ from pytest_lingtest.artifacts.proposals import Plan, PlannedCase
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage
-from pytest_lingtest.cases.suite import (
-    Suite,
-    beside,
-    case_files_under,
-    load_suite,
-    load_suites,
-    suite_of,
-    with_includes,
-)
+from pytest_lingtest.cases.suite import Suite, beside, case_files_under, load_suites, suite_of, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.model import ApiModel
@@ -95,7 +87,7 @@ class _Output:
         self._redactor = redactor_for(settings)
         self._editor = SuiteEditor(settings)
         self._file = self._editor.open(path)
-        self._before = load_suite(path, settings) if self._file.original else None
+        self._before = load_suites([path], settings)[0] if self._file.original else None
         if self._before and self._before.source.bare_array:
             raise InputError("this file is in LingTest 0.2's format", where=path, remedy="Choose another output.")
         self._converter: Converter | None = None

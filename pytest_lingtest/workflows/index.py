@@ -68,9 +68,8 @@ def _files(sources: Iterable[str | Path]) -> Iterator[tuple[str | Path, bool]]:
             yield folder, True
         else:
             for path in sorted(folder.rglob("*")):
-                skipped = any(
-                    part.startswith((".", "~$")) or part in _SKIPPED_FOLDERS for part in path.relative_to(folder).parts
-                )
+                parts = path.relative_to(folder).parts
+                skipped = any(part.startswith((".", "~$")) or part in _SKIPPED_FOLDERS for part in parts)
                 if path.suffix.lower() in SUFFIXES and path.is_file() and not skipped:
                     yield path, False
 
@@ -104,6 +103,5 @@ def _diagnoses(diagnosis: Diagnosis, name: str) -> Iterator[Chunk]:
         if first.status != "rejected" and first.failure_type != "unknown":
             trust = "approved" if first.status == "approved" else "unreviewed"
             text = "\n".join([first.diagnosis, *first.evidence, *first.suggestions])
-            yield Chunk(
-                "diagnosis", name, None, f"Earlier diagnosis of {first.case_id} ({trust}): {first.failure_type}", text
-            )
+            title = f"Earlier diagnosis of {first.case_id} ({trust}): {first.failure_type}"
+            yield Chunk("diagnosis", name, None, title, text)

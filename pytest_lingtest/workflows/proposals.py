@@ -126,9 +126,8 @@ def plan(
             written = read_text(spec_file, settings) if spec_file else ""
             requirements = Requirements.of_spec(chosen, described, written, names)
         else:
-            raise InputError(
-                "there is nothing to plan from", remedy="Give a document, a spec with operations, or both."
-            )
+            remedy = "Give a document, a spec with operations, or both."
+            raise InputError("there is nothing to plan from", remedy=remedy)
         planned = plan_cases(batches, requirements, assistant, knowledge, before)
     if output:
         write_artifact(output, planned)
@@ -143,9 +142,8 @@ def _matching_operations(spec: Spec | None, patterns: Sequence[str]) -> list[Ope
     operations = spec.operations if spec else ()
     for pattern in patterns:
         if not any(matches(operation, pattern) for operation in operations):
-            raise InputError(
-                f"no operation matches {pattern!r}", remedy="Give a spec, and an id, a tag or a path of it."
-            )
+            remedy = "Give a spec, and an id, a tag or a path of it."
+            raise InputError(f"no operation matches {pattern!r}", remedy=remedy)
     return [each for each in operations if not patterns or any(matches(each, pattern) for pattern in patterns)]
 
 

@@ -35,9 +35,8 @@ def open_revision(source: str | Path, settings: Settings) -> Iterator[Spec]:
             with enforce(checkout):
                 yield open_spec(checkout.find(name, source), settings)
         except LingtestError as error:
-            problem, where, remedy = (
-                text and checkout.renamed(text) for text in (error.problem, error.where, error.remedy)
-            )
+            texts = (error.problem, error.where, error.remedy)
+            problem, where, remedy = (text and checkout.renamed(text) for text in texts)
             raise type(error)(problem or "", where=where, remedy=remedy) from None
 
 
@@ -59,9 +58,8 @@ class _Checkout(AccessPolicy):
             raise InputError("no such file, and this is not a git repository", where=source, remedy=remedy)
         tree = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}")
         if tree is None:
-            remedy = (
-                f"Check the name; a shallow clone may first need `git fetch origin {revision.removeprefix('origin/')}`."
-            )
+            branch = revision.removeprefix("origin/")
+            remedy = f"Check the name; a shallow clone may first need `git fetch origin {branch}`."
             raise InputError(f'git knows no revision "{revision}"', where=source, remedy=remedy)
         (folder / ".git").mkdir()  # marks the project, within which a spec may refer to other files
         return cls(revision, tree.decode().strip(), Path(top.decode().rstrip("\r\n")).resolve(), folder, outer)

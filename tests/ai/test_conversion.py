@@ -102,7 +102,7 @@ REFUSED = {
     "limit is invalid": request("GET /projects", query={"limit": 101}),
     'no parameter "colour"': request("GET /projects", query={"colour": "red"}),
     "project_id is invalid": request("GET /projects/abc"),
-    "nothing stands for {who}": request("POST /projects", 422, body={"owner": "{who}"}),
+    "{who} cannot be filled": request("POST /projects", 422, body={"owner": "{who}"}),
     "ghost": request("GET /projects/${ghost.id}"),
     "is not a placeholder": request("POST /projects", 422, body={"name": "${7*7}"}),
 }

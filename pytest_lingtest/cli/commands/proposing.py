@@ -166,9 +166,8 @@ def index_command(
     if paths:
         indexed = index(paths, settings)
         print_warnings(indexed.warnings)
-        typer.echo(
-            f"Indexed {counted(indexed.chunks, 'passage')} of {counted(indexed.files, 'file')} in {indexed.path}."
-        )
+        passages, files = counted(indexed.chunks, "passage"), counted(indexed.files, "file")
+        typer.echo(f"Indexed {passages} of {files} in {indexed.path}.")
     if query:
         typer.echo("\n".join(map(_line, search(query, settings))) or "Nothing matches.")
 

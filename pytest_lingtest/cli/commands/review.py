@@ -95,9 +95,8 @@ def _ask(question: str) -> str:
     line = sys.stdin.readline()
     if not line and not sys.stdin.isatty():
         typer.echo()
-        raise InputError(
-            "the input ended before the review did", remedy="In a script, use --approve ID or --reject ID."
-        )
+        remedy = "In a script, use --approve ID or --reject ID."
+        raise InputError("the input ended before the review did", remedy=remedy)
     return line.strip().lower() if line else "q"
 
 

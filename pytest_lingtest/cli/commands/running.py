@@ -112,9 +112,8 @@ def report_command(
         raise InputError("a plan and a diagnosis are shown in the HTML report", remedy="Add --html FILE.")
     report = load_reports(reports, settings)
     # The stored `report` setting names what a run writes, which is usually what is being read here.
-    published = publish(
-        report, replace(settings, report=output), inputs=reports, plan=plan_file, diagnosis=diagnosis_file
-    )
+    settings = replace(settings, report=output)
+    published = publish(report, settings, inputs=reports, plan=plan_file, diagnosis=diagnosis_file)
     if format == "markdown":
         typer.echo(render_markdown(report), nl=False)
     else:

@@ -194,9 +194,7 @@ def milliseconds(response: httpx.Response) -> float:
 
 
 def polling(
-    timeout_s: float,
-    every_s: float,
-    strict: bool = True,
+    timeout_s: float, every_s: float, strict: bool = True
 ) -> Iterator[AbstractContextManager[None]]:
     """Attempts, until one passes. If `strict`, the last one's failure is raised."""
     deadline, failures = time.monotonic() + timeout_s, []

@@ -139,11 +139,7 @@ class Api:
         return response
 
     def send(
-        self,
-        method: str,
-        place: str,
-        fields: list[Field],
-        **keys: Any,
+        self, method: str, place: str, fields: list[Field], **keys: Any
     ) -> httpx.Response:
         """Takes params, headers, cookies, content_type, and one kind of body."""
         if re.search(r"/(\.|%2e){1,2}(/|$)", place.partition("?")[0], re.IGNORECASE):

@@ -2,7 +2,6 @@
 
 from pytest_lingtest.generate.binding.building import (
     happy_step,
-    missing_credential,
     pinned_key,
     reason_to_skip,
     resource_factory,

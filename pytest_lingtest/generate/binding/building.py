@@ -33,12 +33,12 @@ def reason_to_skip(step: BoundStep, graph: ResourceGraph) -> str | None:
     """Why a step waits for a person: the judge refuses it, or it logs in."""
     if not (verdict := judge_step(step, graph)).is_allowed:
         return str(verdict)
-    if credential := missing_credential(step, graph):
+    if credential := _missing_credential(step, graph):
         return f"it logs in, which takes real credentials; {pin_advice(step.route, credential)}"
     return None
 
 
-def missing_credential(step: BoundStep, graph: ResourceGraph) -> Slot | None:
+def _missing_credential(step: BoundStep, graph: ResourceGraph) -> Slot | None:
     model = graph.model
     for slot in slots(step.request, model.schemas) if step.endpoint.logs_in else ():
         is_made_up = slot.is_sent and slot.is_constant and not model.pins.covers(step.operation, step.route, slot)

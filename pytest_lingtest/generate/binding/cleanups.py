@@ -21,9 +21,8 @@ def with_cleanup(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     is_association = step.producer and step.producer.takes_its_key and step.target
     if step.producer is None or (is_association and has_parent_with_cleanup(step, graph)):
         return _after_a_rename(step, graph)
-    undone = (
-        _deleted_by(delete, step, step.producer, graph) for delete in graph.model.producers.deletes(step.producer)
-    )
+    deletes = graph.model.producers.deletes(step.producer)
+    undone = (_deleted_by(delete, step, step.producer, graph) for delete in deletes)
     return next(filter(None, undone), step)
 
 

@@ -58,9 +58,8 @@ class OutputFinder:
 
     def _find(self, step: BoundStep, want: WantedKey) -> Sequence[Candidate]:
         observed, nouns = self.observed.get(step.operation.key), step.endpoint.nouns
-        fields = (
-            ranked(observed_fields(observed.body), want, nouns) if observed else self._in_schema(step.endpoint, want)
-        )
+        seen = observed_fields(observed.body) if observed else None
+        fields = self._in_schema(step.endpoint, want) if seen is None else ranked(seen, want, nouns)
         found = [
             Candidate(score, Output(_name(it.place), json_path(it.place)), it.type == "string" and not it.is_digits)
             for score, it in fields

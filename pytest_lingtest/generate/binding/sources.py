@@ -34,11 +34,8 @@ def judge_step(step: BoundStep, graph: ResourceGraph) -> Verdict:
 def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
     model, every = graph.model, {slot.place: slot for slot in slots(step.request, graph.model.schemas)}
     path = [SentKey(slot := every[key.place], source_of(slot, step, graph)) for key in step.route.keys]
-    if (
-        path
-        and path[-1].source in (Source.OWN, Source.UNPROVEN)
-        and not _is_key_of_its_target(step, path[-1].slot, graph)
-    ):
+    is_made = path and path[-1].source in (Source.OWN, Source.UNPROVEN)
+    if is_made and not _is_key_of_its_target(step, path[-1].slot, graph):
         path[-1] = replace(path[-1], source=Source.OTHER_ENTITY)
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]

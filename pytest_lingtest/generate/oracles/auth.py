@@ -1,6 +1,7 @@
 """An operation that the spec protects must refuse a request with no credentials, and one with wrong ones."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.generate.oracles.base_case import BaseCase
@@ -13,7 +14,6 @@ def auth_cases(base: BaseCase) -> Iterator[TestCase]:
         return
     # HTTP lets a server hide, behind 404, that a forbidden thing exists.
     expected = [401, 403, 404] if base.route.keys else [401, 403]
-    yield base.variant("auth", "no credentials", "needs credentials", auth=False, expected_status=expected)
-    yield base.variant(
-        "auth", "wrong credentials", "refuses wrong credentials", auth="invalid", expected_status=expected
-    )
+    refused = partial(base.variant, "auth", expected_status=expected)
+    yield refused("no credentials", "needs credentials", auth=False)
+    yield refused("wrong credentials", "refuses wrong credentials", auth="invalid")

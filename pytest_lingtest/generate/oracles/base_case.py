@@ -230,9 +230,8 @@ class BaseCase:
         """A value of the right type for what only the run will know."""
         slot = self.all_slots.get(place)
         parent = self.all_slots.get(place[:-1])
-        schema = (
-            slot.schema if slot else self.spec.schemas.flatten(parent.schema.get("items", True) if parent else True)
-        )
+        items = parent.schema.get("items", True) if parent else True
+        schema = slot.schema if slot else self.spec.schemas.flatten(items)
         if "integer" in str(schema.get("type")):
             return 1
         return "${uuid}" if "uuid" in str(schema.get("format")) else "${unique}"

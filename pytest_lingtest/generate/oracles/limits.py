@@ -92,9 +92,8 @@ def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     for is_upper, size, step in ((True, longest, 1), (False, shortest, -1)):
         if size and size <= _LONGEST_TEXT:
             is_free = is_plain and longest != shortest  # a fixed length means a code
-            yield Limit(
-                slot, is_upper, of_length(size) if is_free else ABSENT, of_length(size + step), size, "character"
-            )
+            at_limit = of_length(size) if is_free else ABSENT
+            yield Limit(slot, is_upper, at_limit, of_length(size + step), size, "character")
 
 
 def _of_list(base: BaseCase, slot: Slot) -> Iterator[Limit]:

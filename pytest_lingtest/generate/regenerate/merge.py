@@ -130,9 +130,8 @@ class Regeneration:
         if found is not None:
             old = self._cases[found][new.id]
             new = self._reconcile(new.id, old, new, recorded)
-            retagged = (
-                file_for is not None and file_for(old) == found != file_for(new) and new.id not in self._cases[path]
-            )
+            has_moved = file_for is not None and file_for(old) == found != file_for(new)
+            retagged = has_moved and new.id not in self._cases[path]
             if not retagged:
                 self._cases[found][new.id] = new
                 return found
@@ -172,9 +171,8 @@ class Regeneration:
         """Merge the cases that are derived from these happy cases, and return their ids."""
         from pytest_lingtest.generate.oracles import derive_cases
 
-        resources = with_references_restored(
-            self._resources, [happy for _, happy in sources], self._before, self._fresh
-        )
+        cases = [happy for _, happy in sources]
+        resources = with_references_restored(self._resources, cases, self._before, self._fresh)
         graph = graph_of(resolve_like({**self._external, **resources}), self._model)
         generated_ids = set()
         for path, happy in sources:
@@ -189,9 +187,8 @@ class Regeneration:
         for path, cases in self._cases.items():
             for case in cases.values():
                 # Nothing is derived from a model's case of the same name: nobody has approved the result.
-                is_source = (
-                    case.kind == "happy" and case.id in self._case_record and (case.is_generated or not case.origin)
-                )
+                is_ours = case.id in self._case_record and (case.is_generated or not case.origin)
+                is_source = case.kind == "happy" and is_ours
                 if is_source and self._find(case.id) == path:
                     yield path, case
 
@@ -232,9 +229,8 @@ class Regeneration:
             record = {key: dict(sorted(value.items())) for key, value in record.items() if value}
             keys["generated"] = Generated.model_validate(annotations_of(self._record) | {"kinds": self._kinds} | record)
         # A file without cases still says "cases", which identifies it as a case file.
-        return file.model_copy(
-            update={key: value for key, value in keys.items() if value or file.has(key) or key == "cases"}
-        )
+        written = {key: value for key, value in keys.items() if value or file.has(key) or key == "cases"}
+        return file.model_copy(update=written)
 
     def _ordered(self, path: Path) -> list[TestCase]:
         """Old cases keep their order. A new one comes after its predecessor and that one's derived cases."""

@@ -9,16 +9,7 @@ from typing import Any, Self
 
 from pytest_lingtest.request.values import scalars
 from pytest_lingtest.request.values.examples import prepared
-from pytest_lingtest.spec import patterns
-from pytest_lingtest.spec.keywords import (
-    BROKEN,
-    SELF_REQUIRED,
-    UNIONS,
-    is_annotation,
-    json_type,
-    listed_values,
-    types_of,
-)
+from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -121,8 +112,8 @@ class Values:
         flat = self._schemas.flatten(schema)
         if flat.get("not") == {}:
             return position.fail("has a schema that allows no value")
-        if BROKEN in flat:
-            return position.fail(f"has no schema: {flat[BROKEN]}")
+        if keywords.BROKEN in flat:
+            return position.fail(f"has no schema: {flat[keywords.BROKEN]}")
         yield from self._usable(schema, flat.get("examples", ()), position.lean)
         is_nested = len(position.names) > 1
         if is_nested and flat.get("examples") == [None] and self._schemas.is_valid(schema, None, "request"):
@@ -139,7 +130,7 @@ class Values:
         return position.fail(f"has no value that we can find for {_constraints(flat)}")
 
     def _accepted(self, schema: Schema, flat: dict[str, Any], position: _Position) -> Iterator[Any]:
-        unconstrained = flat is schema and all(key == "type" or is_annotation(key) for key in flat)
+        unconstrained = flat is schema and all(key == "type" or keywords.is_annotation(key) for key in flat)
         misses = 0
         for value in self._proposals(self._tagged(schema, flat), position):
             if unconstrained or self._schemas.is_valid(schema, value, "request"):
@@ -150,8 +141,8 @@ class Values:
 
     def _proposals(self, flat: dict[str, Any], position: _Position) -> Iterator[Any]:
         if "const" in flat or "enum" in flat:
-            yield from sorted(listed_values(flat), key=lambda value: (value is None, value == ""))
-        elif union := next((key for key in UNIONS if key in flat), None):
+            yield from sorted(keywords.listed_values(flat), key=lambda value: (value is None, value == ""))
+        elif union := next((key for key in keywords.UNIONS if key in flat), None):
             yield from self._alternatives(flat, union, position)
         elif "if" in flat:
             rest = {key: value for key, value in flat.items() if key not in ("if", "then", "else")}
@@ -172,7 +163,7 @@ class Values:
         for branch in flat[union]:
             position.spend()
             own = self._schemas.flatten(branch)
-            if id(own) in position.above or BROKEN in own:
+            if id(own) in position.above or keywords.BROKEN in own:
                 continue
             combined = self._schemas.flatten(merge(rest, own))
             if "discriminator" in flat and (tags := tags_of(branch, flat, self._schemas)):
@@ -192,7 +183,7 @@ class Values:
 
     def _tagged(self, schema: Schema, flat: dict[str, Any]) -> dict[str, Any]:
         """A schema that inherits a discriminator names itself in it. The parent stands for its first child."""
-        if "discriminator" not in flat or any(union in flat for union in UNIONS):
+        if "discriminator" not in flat or any(union in flat for union in keywords.UNIONS):
             return flat
         name, mapping = flat["discriminator"]["propertyName"], flat["discriminator"]["mapping"]
         title, reference = self._schemas.name_of(schema), self._schemas.reference_of(schema)
@@ -216,7 +207,7 @@ class Values:
     def _objects(self, flat: dict[str, Any], position: _Position) -> Iterator[dict[str, Any]]:
         properties = flat.get("properties", {})
         writable = [name for name, item in properties.items() if not self._schemas.flatten(item).get("readOnly")]
-        needed = [*flat.get("required", ()), *flat.get(SELF_REQUIRED, ())]
+        needed = [*flat.get("required", ()), *flat.get(keywords.SELF_REQUIRED, ())]
         needed = [name for name in needed if name not in properties or name in writable]
         base = self._grown({}, needed, flat, position)
         if base is None:
@@ -290,10 +281,10 @@ class Values:
 
 def _kinds(flat: dict[str, Any]) -> list[str]:
     """The types to try: those named, or else the one that the other keywords suggest."""
-    if named := types_of(flat):
+    if named := keywords.types_of(flat):
         return sorted(named, key=lambda name: name == "null")
     suggested = [kind for kind, signs in _TYPE_SIGNS.items() if any(sign in flat for sign in signs)]
-    shown = [json_type(example) for example in flat.get("examples", ()) if example is not None]
+    shown = [keywords.json_type(example) for example in flat.get("examples", ()) if example is not None]
     return [*suggested, *shown][:1] or ["string", "integer", "boolean", "object"]
 
 
@@ -309,6 +300,6 @@ def _in_order(value: dict[str, Any], properties: dict[str, Any]) -> dict[str, An
 
 def _constraints(flat: dict[str, Any]) -> str:
     plain = [f"{key} {value}" for key, value in flat.items() if not isinstance(value, dict | list)]
-    plain = [words[:70] for words in plain if not is_annotation(words.partition(" ")[0])]
-    nested = [f"its {key}" for key in ("enum", *UNIONS, "not", "required") if key in flat]
+    plain = [words[:70] for words in plain if not keywords.is_annotation(words.partition(" ")[0])]
+    nested = [f"its {key}" for key in ("enum", *keywords.UNIONS, "not", "required") if key in flat]
     return ", ".join([*plain, *nested]) or "its schema"

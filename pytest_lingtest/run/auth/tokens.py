@@ -77,9 +77,8 @@ class TokenCache:
             self._login_error, self._valid_until = str(error), monotonic() + _LOGIN_PAUSE_S
             return
         lifetime = self._token.lifetime or _lifetime_of_jwt(self._token.value)
-        self._valid_until = (
-            self._fetched_at + lifetime - min(_RENEW_EARLY_S, lifetime / 10) if lifetime else float("inf")
-        )
+        usable_for = lifetime - min(_RENEW_EARLY_S, lifetime / 10) if lifetime else float("inf")
+        self._valid_until = self._fetched_at + usable_for
 
 
 @dataclass(frozen=True)
@@ -108,9 +107,8 @@ class TokenFetcher:
         grant = {"grant_type": "client_credentials"}
         if credential.username:
             grant = {"grant_type": "password", "username": credential.username, "password": credential.password}
-        return self._grant(
-            grant | ({"scope": credential.scope} if credential.scope else {}) | dict(credential.form or {})
-        )
+        scope = {"scope": credential.scope} if credential.scope else {}
+        return self._grant(grant | scope | dict(credential.form or {}))
 
     def _grant(self, form: dict[str, Any], refresh: str | None = None) -> Token:
         credential, headers = self.credential, {"Accept": "application/json", **_FORM}

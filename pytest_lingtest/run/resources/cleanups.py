@@ -37,9 +37,8 @@ def is_due(step: Step, status: int | None) -> bool:
     """Whether a step that was answered so, or not at all, may have left something that is ours to remove."""
     if step.cleanup is None or (status is not None and 400 <= status < 500):
         return False
-    return step.cleanup.after_status is None or (
-        status is not None and status_matches(step.cleanup.after_status, status)
-    )
+    awaited = step.cleanup.after_status
+    return awaited is None or (status is not None and status_matches(awaited, status))
 
 
 def undo_all(pending: list[DueCleanup], leftovers: list[Leftover]) -> None:

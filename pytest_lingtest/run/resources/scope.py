@@ -258,9 +258,8 @@ class Scope:
     def _register(self, step: Step, frame: Frame, made: Instances, *, surely_made: bool, due: bool) -> None:
         if due and step.cleanup is not None:
             identity = step.auth if step.auth and step.auth != "invalid" else None
-            made.pending.append(
-                DueCleanup(step.cleanup, frame, surely_made, partial(self._undo, identity), self._describe)
-            )
+            undo = partial(self._undo, identity)
+            made.pending.append(DueCleanup(step.cleanup, frame, surely_made, undo, self._describe))
 
     def _describe(self, due: DueCleanup) -> str | None:
         try:

@@ -7,15 +7,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-from pytest_lingtest.artifacts.proposals import (
-    CATEGORIES,
-    Analysis,
-    CaseDiagnosis,
-    Diagnosis,
-    Finding,
-    Plan,
-    PlannedCase,
-)
+from pytest_lingtest.artifacts import proposals
+from pytest_lingtest.artifacts.proposals import Analysis, CaseDiagnosis, Diagnosis, Finding, Plan, PlannedCase
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, Origin, SourceRequirement, TestCase
@@ -50,9 +43,8 @@ class PlanReview(FileReview[Plan, PlannedCase]):
         return Item(name, case.title, case.state, _as_yaml(case, "source_requirement"), source.file or "source", lines)
 
     def decided(self, entry: PlannedCase, decision: Decision, by: str, at: str) -> PlannedCase:
-        return entry.changed(
-            review={"status": self.outcomes[decision], "by": by, "at": at, "digest": entry.fingerprint()}
-        )
+        review = {"status": self.outcomes[decision], "by": by, "at": at, "digest": entry.fingerprint()}
+        return entry.changed(review=review)
 
     def with_entries(self, entries: Mapping[str, PlannedCase]) -> Plan:
         return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
@@ -73,7 +65,7 @@ class AnalysisReview(FileReview[Analysis, Finding]):
 
     def with_entries(self, entries: Mapping[str, Finding]) -> Analysis:
         lists: dict[str, Any] = {
-            name: [entries.get(each.id, each) for each in getattr(self.file, name)] for name in CATEGORIES
+            name: [entries.get(each.id, each) for each in getattr(self.file, name)] for name in proposals.CATEGORIES
         }
         return self.file.model_copy(update=lists)
 
