@@ -73,7 +73,8 @@ def logged_arguments(arguments: dict[str, Any], redactor: Redactor) -> dict[str,
 class LingtestServer(MCPServer[Any]):
     def __init__(self, settings: Settings, folder: Path) -> None:
         instructions = _INSTRUCTIONS.format(folder=folder)
-        super().__init__("lingtest", instructions=instructions, version=version("pytest-lingtest"), log_level=None)
+        # At INFO, httpx logs each URL, which can hold a key.
+        super().__init__("lingtest", instructions=instructions, version=version("pytest-lingtest"), log_level="ERROR")
         self._session = session = Session(settings, folder)
         self._log = settings.audit_log or session.bounds.readable(str(folder / ".lingtest" / "mcp-audit.jsonl"))
         self._lock = anyio.Lock()
