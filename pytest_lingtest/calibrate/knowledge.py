@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+
+from more_itertools import ilen, longest_common_prefix
 
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
 from pytest_lingtest.model import Words
@@ -39,9 +40,7 @@ class Knowledge:
         shape, keys = step.route.shape, step.route.keys
         least = keys[0].index + 1 if keys else max(len(shape) - 1, 1)
         others = [other for other in self.writes() if other.endpoint is not step.endpoint]
-        shared = [
-            len([*takewhile(lambda it: it[0] == it[1], zip(shape, it.route.shape, strict=False))]) for it in others
-        ]
+        shared = [ilen(longest_common_prefix((shape, it.route.shape))) for it in others]
         near = [pair for pair in zip(shared, others, strict=True) if pair[0] >= least]
         return sorted(near, key=lambda pair: (-pair[0], len(self.graph.lineage(pair[1]))))
 

@@ -20,7 +20,7 @@ _WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
 
 
 def _status(value: object) -> int | str:
-    if isinstance(value, int | float) and value in range(100, 600):
+    if isinstance(value, (int, float)) and value in range(100, 600):
         return int(value)
     text = str(value).strip().upper()
     if not re.fullmatch(r"[1-5]([0-9]{2}|XX)", text):

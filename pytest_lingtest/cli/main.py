@@ -21,7 +21,7 @@ COMMANDS = {
     "generate": ("generating", "Cases", "Write cases from an OpenAPI spec, keeping your edits."),
     "run": ("running", "Cases", "Run cases against an API."),
     "report": ("running", "Cases", "Show, merge or convert saved reports."),
-    "schema": ("generating", "Cases", "Print the JSON Schema of one of our files."),
+    "schema": ("schema", "Cases", "Print the JSON Schema of one of our files."),
     "calibrate": ("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
     "explore": ("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),
     "baseline": ("running", "Fit to a live server", "Mark today's failures as expected."),
@@ -97,9 +97,8 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
+_VERSION = typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+
+
+def _program(version: Annotated[bool, _VERSION] = False) -> None:
     """API tests from specs, as case files that pytest collects."""

@@ -60,7 +60,7 @@ class NetworkTransport(httpx.BaseTransport):
         pool, backend = self._pool_for(url)
         backend.deadline, backend.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
         core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
-        sent = httpcore.Request(request.method, core_url, headers=request.headers.raw, content=request.content)
+        sent = httpcore.Request(request.method, core_url, headers=request.headers.raw, content=request.content or ())
         response = pool.handle_request(sent)
         return httpx.Response(response.status, headers=response.headers, stream=_Body(response, pool))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -56,15 +57,16 @@ class CaseFile(pytest.Module):
         function_with = cache(partial(self._test_function, run))  # cases with the same marks share one
         # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
         ask_again = self._has_generate_tests_hook()
-        unparametrised = set()
+        unparametrised: dict[Callable[..., None], pytest.Function] = {}
         for case in suite.cases:
             name, test = printable(case.id), function_with(_marks_of(case))
             if test in unparametrised:
-                items = [pytest.Function.from_parent(self, name=name, callobj=test)]
+                fixtures = _fixture_info(unparametrised[test])
+                items = [pytest.Function.from_parent(self, name=name, callobj=test, fixtureinfo=fixtures)]
             else:
                 items = self._make_items(name, test)
                 if not ask_again and len(items) == 1 and not hasattr(items[0], "callspec"):
-                    unparametrised.add(test)
+                    unparametrised[test] = items[0]
             for item in items:
                 self._bind(item, BoundCase(suite, case, self.path, file))
                 yield item
@@ -100,6 +102,15 @@ class CaseFile(pytest.Module):
             item.add_marker(pytest.mark.allure_description(bound.case.title))
         if bound.case.skip:
             item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
+
+
+def _fixture_info(like: pytest.Function) -> Any:
+    """A copy of what pytest resolved for a test of the same function. Resolving it again doubles collection time.
+
+    pytest documents the `fixtureinfo` argument but not this attribute. Without it, None has pytest resolve them.
+    """
+    info: Any = getattr(like, "_fixtureinfo", None)
+    return info and replace(info, names_closure=list(like.fixturenames))
 
 
 def _register_mark(config: pytest.Config, name: str) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import httpx
 import pytest
 
 from pytest_lingtest.errors import LingtestError
@@ -59,12 +58,7 @@ class Connection:
         return self._opened
 
     def view(
-        self,
-        item: pytest.Item,
-        base_url: str | None,
-        auth: Any,
-        variables: Any = None,
-        client: httpx.Client | None = None,
+        self, item: pytest.Item, base_url: str | None, auth: Any, variables: Any = None, client: Any = None
     ) -> Target:
         """The target with the values of the four fixtures applied."""
         target, _ = self.open(item)

@@ -53,9 +53,8 @@ def role_of(exchange: Exchange) -> str:
 def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
     """A remark for each place in this response's body where a check broke."""
     failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
-    return {
-        one.pointer or "": _note(one) for one, *_ in reversed(_grouped(failures)[:_MAX_FAILURES]) if _has_place(one)
-    }
+    shown = [group[0] for group in _grouped(failures)[:_MAX_FAILURES]]
+    return {one.pointer or "": _note(one) for one in reversed(shown) if _has_place(one)}
 
 
 def statement(failure: Failure) -> str:

@@ -56,10 +56,6 @@ def requirement_of(result: "TestResult") -> str | None:
 
 def properties(result: "TestResult") -> list[tuple[str, str]]:
     """What JUnit carries beside the verdict, from pytest and from the CLI alike."""
-    known = {
-        "operation": result.operation,
-        "requirement": requirement_of(result),
-        "kind": result.kind,
-        "retries": str(result.retries or ""),
-    }
-    return [(name, one_line(value, 1000)) for name, value in known.items() if value]
+    texts = {"operation": result.operation, "requirement": requirement_of(result)}
+    found = [*((name, one_line(text, 1000)) for name, text in texts.items() if text), ("kind", result.kind)]
+    return [*found, ("retries", str(result.retries))] if result.retries else found

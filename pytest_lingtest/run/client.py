@@ -24,10 +24,8 @@ class ClientTransport(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         client, seconds = self.client, request.extensions["deadline"].left()
         outgoing = client.build_request(request.method, str(request.url), content=request.content, timeout=seconds)
-        outgoing.url, outgoing.headers = (
-            type(outgoing.url)(str(request.url)),
-            type(outgoing.headers)(request.headers.raw),
-        )
+        outgoing.url = type(outgoing.url)(str(request.url))
+        outgoing.headers = type(outgoing.headers)(request.headers.raw)
         cookies = list(client.cookies.jar)
         try:
             response: httpx.Response = client.send(outgoing, stream=True, auth=None, follow_redirects=False)

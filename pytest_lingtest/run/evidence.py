@@ -171,10 +171,7 @@ def _shell_word(word: str, delimiter: str) -> str:
     if len(pieces) == 1:
         return _shell_quoted(word)
     if all(re.fullmatch(r'[^"$`\\!]*', piece) and _is_safe_to_print(piece) for piece in pieces):
-        marked = [
-            piece if index % 2 == 0 else _shell_reference(piece, pieces[index + 1])
-            for index, piece in enumerate(pieces)
-        ]
+        marked = [_shell_reference(it, pieces[index + 1]) if index % 2 else it for index, it in enumerate(pieces)]
         return f'"{"".join(marked)}"'
     return "".join(f'"${piece}"' if index % 2 else piece and _shell_quoted(piece) for index, piece in enumerate(pieces))
 

@@ -22,6 +22,8 @@ FRESH_VALUES: dict[str, Callable[[], str]] = {
     "now": lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
 }
 
+_BYTE_TO_CHARACTER = ((string.ascii_lowercase + string.digits) * 8)[:256].encode()
+
 
 class Unset(CaseError):
     """A placeholder names a capture that no response gave."""
@@ -29,9 +31,8 @@ class Unset(CaseError):
 
 def new_unique() -> str:
     """Uses `secrets`, since plugins such as pytest-randomly seed `random` before each test."""
-    first, *rest = secrets.token_bytes(12)
-    alphabet = string.ascii_lowercase + string.digits
-    return alphabet[first % 26] + "".join(alphabet[byte % 36] for byte in rest)
+    drawn = secrets.token_bytes(12)
+    return string.ascii_lowercase[drawn[0] % 26] + drawn[1:].translate(_BYTE_TO_CHARACTER).decode()
 
 
 def as_text(value: Any) -> str:

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_plus
 
-import httpx
-
 from pytest_lingtest.cases.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
@@ -77,7 +75,8 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
     """Many frameworks let a header or a parameter turn a GET into another method."""
     if method.upper() not in READ_METHODS:
         return True
-    pairs = [*parse_qsl(target.partition("?")[2]), *(pair for some in fields for pair in some.items())]
+    query = parse_qsl(target.partition("?")[2]) if "?" in target else ()
+    pairs = [*query, *(pair for some in fields for pair in some.items())]
     overrides = (value for name, value in pairs if name.lower() in _METHOD_OVERRIDES)
     return any(str(value).strip().upper() not in READ_METHODS for value in overrides)
 
@@ -167,6 +166,8 @@ def _from_base64(text: str, lookup: Lookup) -> bytes:
 
 
 def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> tuple[str, bytes]:
+    import httpx  # `generate` comes through this module, and sends nothing
+
     if found := re.search(r"boundary=\"?([^\";]+)", content_type, re.I):
         boundary = found[1]
     else:

@@ -53,12 +53,7 @@ class Wire:
             raise Stopped("the run was stopped")
 
     def send(
-        self,
-        request: httpx.Request,
-        transport: httpx.BaseTransport,
-        *,
-        cleanup: bool = False,
-        whole_stream: bool = False,
+        self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, whole_stream: bool = False
     ) -> Response:
         try:
             response = self._exchange(request, transport, cleanup=cleanup, whole_stream=whole_stream)
@@ -76,7 +71,8 @@ class Wire:
         self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, whole_stream: bool
     ) -> Response:
         settings = self._settings
-        self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
+        if self._rate or self.stopping.is_set():
+            self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
         self._policy.before_send(str(request.url), cleanup=cleanup)
         with self._lock:
             self.sent += 1
@@ -108,10 +104,8 @@ class Wire:
         if kind in _NEVER_SENT:
             return f"cannot connect to {origin}: {error or kind}", "Is the server running, and is the URL right?"
         if is_timeout(error):
-            return (
-                f"timed out: no complete response within {self._settings.timeout:g} s",
-                "Raise timeout to wait longer.",
-            )
+            problem = f"timed out: no complete response within {self._settings.timeout:g} s"
+            return problem, "Raise timeout to wait longer."
         if kind in _DROPPED:
             return f"the connection was dropped or garbled: {error or kind}", None
         return f"the request failed: {kind}: {error}", None

@@ -50,9 +50,9 @@ class Router:
 
 def _children(node: _Node, segment: str) -> list[_Node]:
     literal = [node.literal[segment]] if segment in node.literal else []
-    if not node.templated:
-        return literal
-    fitting = sorted((pieces for pieces in node.templated if _fits(pieces, segment)), key=lambda p: -len("".join(p)))
+    fitting = [pieces for pieces in node.templated if _fits(pieces, segment)]
+    if len(fitting) > 1:
+        fitting.sort(key=lambda pieces: -len("".join(pieces)))
     return literal + [node.templated[pieces] for pieces in fitting]
 
 

@@ -77,13 +77,10 @@ def _save(files: Mapping[str, str], output: Path, settings: Settings, *, force: 
     manifest = output / _MANIFEST
     lines = read_text(manifest, settings).splitlines() if manifest.is_file() else []
     earlier = {name: digest for digest, _, name in (line.partition(" ") for line in lines) if name == Path(name).name}
-    present = {
-        name: _digest(read_text(output / name, settings)) for name in (*files, *earlier) if (output / name).is_file()
-    }
+    on_disk = (name for name in (*files, *earlier) if (output / name).is_file())
+    present = {name: _digest(read_text(output / name, settings)) for name in on_disk}
     untouched = {name for name, digest in present.items() if digest == earlier.get(name)}
-    edited = [
-        name for name in files if name in present and name not in untouched and present[name] != _digest(files[name])
-    ]
+    edited = [name for name in files if name in present.keys() - untouched and present[name] != _digest(files[name])]
     if edited and not force:
         problem = f"{', '.join(edited)} would be replaced, and a person has written or changed it"
         raise SafetyError(problem, where=output, remedy="Choose another folder, or add --force.")

@@ -19,7 +19,5 @@ def run_spec(spec: Spec, target: Target) -> tuple[RunReport, set[str]]:
     specs.add(suite, spec)
     report = run([suite], settings, target=target, specs=specs)
     unbound = {case.id for case in suite.cases if case.path.count("${") < len(variables(case.operation or ""))}
-    not_found = {
-        result.case_id for result in report.results if (result.status, result.actual_status) == ("failed", 404)
-    }
+    not_found = {it.case_id for it in report.results if (it.status, it.actual_status) == ("failed", 404)}
     return report, unbound & not_found

@@ -384,3 +384,23 @@ def test_pytest_base_url_is_honoured(project, server, stored, typed, expected):
     flags = ["--base-url", f"{server.url}/typed"] if typed else []
     project.pytest("-p", "base_url", "-o", f"base_url={server.url}/ini", *flags).assert_outcomes(passed=1)
     assert server.lines == [f"GET {expected}/ok"]
+
+
+@pytest.mark.parametrize("chosen", ["a", "b"])
+def test_a_fixture_that_a_hook_adds_to_one_case_reaches_no_other(project, server, chosen):
+    project.cases([case("a"), case("b"), case("c")])
+    conftest = f"""
+import pytest
+
+def pytest_collection_modifyitems(items):
+    next(item for item in items if item.name == {chosen!r}).fixturenames.append("extra")
+
+@pytest.fixture
+def extra(request):
+    with open("used.txt", "a") as file:
+        print(request.node.name, file=file)
+"""
+    project.write("conftest.py", conftest)
+    used = project.write("used.txt", "")
+    project.pytest("--lingtest-base-url", server.url).assert_outcomes(passed=3)
+    assert used.read_text() == f"{chosen}\n"

@@ -1,1 +1,1 @@
-"""One module for each command, with a function `command`, imported only when it is run."""
+"""Each command is a function `NAME_command`. Its module is imported only when it is run."""

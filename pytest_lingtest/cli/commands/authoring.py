@@ -20,8 +20,10 @@ from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.review import open_review
 
+_WITH_A_MODEL = ("model", "index", "budget", "limits")
 
-@with_settings("target", *OPERATION_FILTERS, "rate_limit", "model", "index", "budget", "sandbox", "limits", near="spec")
+
+@with_settings("target", *OPERATION_FILTERS, "rate_limit", *_WITH_A_MODEL, "sandbox", near="spec")
 def author_command(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
     settings: Settings,
@@ -69,18 +71,7 @@ def _print(outcome: AuthorOutcome) -> None:
         typer.echo("\n".join(f"    {line}".rstrip() for line in describe(bug.result).splitlines()))
 
 
-@with_settings(
-    "target",
-    "pace",
-    "model",
-    "index",
-    "analysis",
-    "budget",
-    "evidence",
-    "limits",
-    without=("preview",),
-    near="document",
-)
+@with_settings("target", "pace", "evidence", *_WITH_A_MODEL, "analysis", without=("preview",), near="document")
 def agent_command(
     document: Annotated[Path, typer.Argument(metavar="DOC", help="The requirements.")],
     spec: Annotated[str, typer.Option(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],

@@ -1,4 +1,4 @@
-"""Commands that read a spec or a format: generate, explain and schema."""
+"""Commands that read a spec: generate and explain."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from pytest_lingtest.artifacts.catalog import NAMES, json_schema
 from pytest_lingtest.cli.options import SpecArgument, output_option, with_settings
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
@@ -91,11 +90,3 @@ def explain_command(
         print_data(render_json(explanation), format)
     else:
         typer.echo(render_text(explanation) if format == "text" else render_mermaid(explanation))
-
-
-def schema_command(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(NAMES)}.")],
-    format: Annotated[Literal["json", "yaml"], typer.Option(help="How to print it.")] = "json",
-) -> None:
-    """Print the JSON Schema of one of our files, for an editor or a validator."""
-    print_data(json_schema(name), format)

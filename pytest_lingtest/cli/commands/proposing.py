@@ -97,9 +97,7 @@ def ai_generate_command(
 def convert_command(
     plan: Annotated[Path, typer.Argument(help="A plan that has been reviewed.", metavar="PLAN")],
     settings: Settings,
-    output: Annotated[Path, output_option("A .json file, or a folder to put planned.json in.")] = Path(
-        "planned-cases.json"
-    ),
+    output: Annotated[Path, output_option("A .json file, or a folder for planned.json.")] = Path("planned-cases.json"),
     spec: Annotated[str | None, typer.Option(help="The spec, if not the plan's own.", metavar="SPEC")] = None,
     cases: Annotated[
         Path | None,

@@ -97,12 +97,8 @@ def report_command(
     settings: Settings,
     output: Annotated[Path | None, output_option("Write the merged JSON report here.", "FILE")] = None,
     plan_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Show this plan's gaps in the HTML.")] = None,
-    diagnosis_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Show this diagnosis in the HTML.")
-    ] = None,
-    format: Annotated[
-        Literal["text", "markdown", "json", "yaml"], typer.Option(help="How to print the summary.")
-    ] = "text",
+    diagnosis_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Show its causes in the HTML.")] = None,
+    format: Annotated[Literal["text", "markdown", "json", "yaml"], typer.Option(help="How to print.")] = "text",
 ) -> None:
     """Summarise saved reports, merge those of shards, and write JUnit or HTML. Sends nothing.
 

@@ -278,9 +278,8 @@ class Scope:
             outcome = self._perform(step, due.frame, "cleanup", own, identity)
             reason = "; ".join(failure.message for failure in outcome.failures[:3])
             # Some servers hide what does not exist behind a 400 or a 403.
-            if 400 <= outcome.response.status < 500 and (
-                not due.surely_made or self._is_gone(outcome.response.request)
-            ):
+            is_refused = 400 <= outcome.response.status < 500
+            if is_refused and (not due.surely_made or self._is_gone(outcome.response.request)):
                 return None
         except LingtestError as error:
             reason = str(error) if due.surely_made or self._describe(due) else ""
