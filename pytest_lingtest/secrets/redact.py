@@ -46,6 +46,7 @@ class Redactor:
         self._names = [name.lower() for name in names]
         self._reveal = [name.lower() for name in reveal]
         self._secrets: dict[str, str] = {}
+        self._fields: set[tuple[str, str]] = set()
         self._mask: Callable[[str], str] = lambda label: MASK
         for secret in secrets:
             self.add(secret)
@@ -63,7 +64,7 @@ class Redactor:
 
     def add_field(self, name: str, value: str) -> None:
         """Mask a header or parameter by its name, and its value wherever it is echoed."""
-        if self.reveals(name):
+        if (name, value) in self._fields or self.reveals(name):
             return
         if not self.is_sensitive(name):
             self._names.append(name.lower())
@@ -75,6 +76,7 @@ class Redactor:
             for part in _AFTER_A_SCHEME.findall(value):
                 if is_distinctive(part):
                     self.add(part, "token")
+        self._fields.add((name, value))
 
     def learn(self, value: Any) -> None:
         """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""

@@ -75,7 +75,7 @@ class Scope:
         self.log: list[Sent] = []
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
         self._own = Instances()
-        self._frame = Frame("step")
+        self._frame: Frame | None = None
         self._index = -1
         self._making: list[str] = []
         self._last_deleted: str | None = None
@@ -110,7 +110,7 @@ class Scope:
 
     def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
         """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
-        if fresh:
+        if fresh or self._frame is None:
             self._frame, self._index = Frame(step.id if isinstance(step, TestCase) else "step"), -1
         self._index += 1
         for name in needs_of(step) if self._resources else ():
