@@ -1,7 +1,7 @@
 """The syntax of `${...}`. The engine fills in the values."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -55,14 +55,12 @@ def escape(value: Any) -> Any:
     return map_text(value, lambda text: text.replace("${", "$${"))
 
 
-def find(value: Any) -> Iterator[Placeholder]:
+def find(value: Any) -> list[Placeholder]:
     """The placeholders in a JSON value, in reading order."""
     if isinstance(value, str):
-        if "${" in value:
-            yield from (piece for piece in parse(value) if isinstance(piece, Placeholder))
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from find(item)
+        return [piece for piece in parse(value) if isinstance(piece, Placeholder)] if "${" in value else []
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [found for item in items for found in find(item)]
 
 
 def rename(value: Any, owner: str, new_owner: str) -> Any:

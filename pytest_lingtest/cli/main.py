@@ -1,10 +1,10 @@
 """The `lingtest` program. Only the module of the command that is run gets imported."""
 
+import atexit
 import gc
 import io
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -42,25 +42,21 @@ COMMANDS = {
 }
 
 
-@contextmanager
-def fewer_collections() -> Iterator[None]:
-    """Run the garbage collector less often. It stays on, since `lingtest mcp` runs for a long time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000, 2, 2)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+def _spare_the_garbage_collector() -> None:
+    """Most objects, such as a spec's, live to the end, and searching them for garbage takes a tenth of the time."""
+    gc.set_threshold(100_000, 10, 2)  # it stays on, since `lingtest mcp` runs for a long time
+    atexit.register(gc.freeze)
 
 
-@fewer_collections()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:  # the process is ours, not a caller's
+        _spare_the_garbage_collector()
+        arguments = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a server's text may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        typer.main.get_command(build_app(arguments[0] if arguments else None)).main(arguments, "lingtest")
+        typer.main.get_command(build_app(arguments[0] if arguments else None)).main(list(arguments), "lingtest")
     except LingtestError as error:
         print_error(error)
         return BAD_INPUT

@@ -23,6 +23,7 @@ def words(name: str) -> Words:
     return tuple(vocabulary.ABBREVIATIONS.get(word, word) for word in found)
 
 
+@lru_cache(maxsize=4096)
 def _singular(word: str) -> str:
     if word in vocabulary.IRREGULAR_PLURALS:
         return vocabulary.IRREGULAR_PLURALS[word]

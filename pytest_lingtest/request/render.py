@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -110,6 +110,7 @@ def _filled(template: str, request: RequestData) -> str:
     return written + _literal(template[position:])
 
 
+@lru_cache(maxsize=4096)
 def _literal(text: str) -> str:
     """A `$` before a placeholder would escape it."""
     written = quote(text, _IN_A_PATH, errors="replace")

@@ -71,6 +71,8 @@ def is_null(schema: Schema) -> bool:
 
 def type_names(written: Any) -> list[str]:
     """`type` as people write it. A name that we do not know lifts the restriction."""
+    if isinstance(written, str) and (name := _TYPE_NAMES.get(written)):
+        return [name]
     listed = written if isinstance(written, list) else [written]
     names = [_TYPE_NAMES.get(str(name).strip().lower()) for name in listed]
     return [] if None in names else [name for name in dict.fromkeys(names) if name]

@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 import yaml
 
 from pytest_lingtest.artifacts.catalog import NAMES
-from pytest_lingtest.cli.main import COMMANDS
+from pytest_lingtest.cli.main import COMMANDS, main
 from tests.support.cli import lingtest
 
 
@@ -47,3 +48,19 @@ def test_schema_as_yaml_and_by_a_wrong_name():
     assert as_yaml == json.loads(lingtest("schema", "report").out)
     done = lingtest("schema", "case")
     assert (done.code, "cases, report" in done.err) == (2, True)
+
+
+def test_a_caller_keeps_its_garbage_collector(monkeypatch):
+    changes = []
+    monkeypatch.setattr(gc, "set_threshold", lambda *thresholds: changes.append(thresholds))
+    assert (main(["--version"]), changes) == (0, [])
+
+
+def test_a_file_that_a_plugin_left_open_is_written_at_exit(tmp_path):
+    (tmp_path / "lingtest.toml").write_text('plugins = ["logger.py"]')
+    (tmp_path / "logger.py").write_text(
+        "log = open('log.txt', 'w')\ndef pytest_lingtest_parse_spec(path):\n    log.write(path.name)"
+    )
+    (tmp_path / "spec.json").write_text('{"openapi": "3.0.0", "paths": {"/a": {"get": {"responses": {"200": {}}}}}}')
+    subprocess.run([sys.executable, "-m", "pytest_lingtest", "generate", "spec.json"], cwd=tmp_path, check=True)
+    assert (tmp_path / "log.txt").read_text() == "spec.json"

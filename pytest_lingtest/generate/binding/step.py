@@ -76,7 +76,7 @@ class BoundStep:
         """The path keys that hold no placeholder, and so may be the id of anything or of nothing."""
         return [key for key in self.route.keys if self.request.is_constant(key.place)]
 
-    @property
+    @cached_property
     def target(self) -> str | None:
         """The resource that the last key of the path comes from."""
         return self.owner_at(self.route.keys[-1].place) if self.route.keys else None
@@ -91,7 +91,7 @@ class BoundStep:
         return replace(self, request=self.request.put(place, value))
 
     def because(self, evidence: Evidence, *places: Place) -> Self:
-        return replace(self, evidence={**self.evidence, **dict.fromkeys(places, evidence)})
+        return replace(self, evidence={**self.evidence, **dict.fromkeys(places, evidence)}) if places else self
 
     def needing(self, name: str) -> Self:
         return self if name in self.parents else replace(self, needs=(*self.needs, name))

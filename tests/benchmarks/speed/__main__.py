@@ -98,6 +98,7 @@ COMPARISONS = {
         at_least(5),
         lambda project, spec, python: (project.schemathesis(spec, python), project.generate(spec)),
         needs=["github", "schemathesis"],
+        repeats=9,
     ),
     "more-in-pytest": Comparison(
         "pytest, 20,000 cases / 2,000", LINEAR, lambda project: (project.pytest(20_000), project.pytest(2_000))
