@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import PrivateAttr
 
 from pytest_lingtest.artifacts.report import RunReport
-from pytest_lingtest.cases.format import CaseFile, TestCase
+from pytest_lingtest.cases.format import EMPTY_FILE, CaseFile, TestCase
 from pytest_lingtest.cases.steps import Cleanup  # noqa: F401  (pydantic resolves GeneratedCase.cleanup here)
 from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.load import load_settings
@@ -38,7 +38,7 @@ class _Context:
         return self
 
 
-_NO_CONTEXT = _Context(CaseFile(schema_version=1), None)
+_NO_CONTEXT = _Context(EMPTY_FILE, None)
 
 
 class GeneratedCase(TestCase):

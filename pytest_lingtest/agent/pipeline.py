@@ -182,13 +182,18 @@ class Steps:
 
     def generate(self, state: State) -> State:
         outcome = generate(self.job.spec, self.job.cases, self.settings, kinds=self.job.kinds)
-        self.notify("generate", f"{counted(len(outcome.cases), 'case')} in {self.job.cases}")
+        self.notify(
+            "generate", "\n".join([f"{counted(len(outcome.cases), 'case')} in {self.job.cases}", *outcome.notices])
+        )
         return {}
 
     def convert(self, state: State) -> State:
         done = convert(self.job.plan, self.job.cases, self.settings)
         refusals = [f"  {one_line(f'{name} was refused: {why}', 300)}" for name, why in done.refused.items()]
-        self.notify("convert", "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals]))
+        self.notify(
+            "convert",
+            "\n".join([f"{len(done.converted)} converted, {len(done.manual)} manual", *refusals, *done.notes]),
+        )
         return {"refused": len(done.refused)}
 
     def run(self, state: State) -> State:

@@ -48,5 +48,5 @@ def resources_for(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str,
 
 def fitted_copy(case: TestCase, step: BoundStep) -> TestCase:
     """A second case for an operation whose own case stays red."""
-    copy = with_request(case, step).changed(id=f"{case.id}_fitted", xfail=ABSENT, skip=ABSENT)
+    copy = with_request(case, step).changed(id=f"{case.id}_fitted", xfail=ABSENT, skip=ABSENT, variants=ABSENT)
     return copy.signed("calibrate", confirmed=True)

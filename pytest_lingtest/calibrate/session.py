@@ -7,7 +7,7 @@ from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import Job, Scheduler
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.generate.binding import graph_of, pruned, resource_factory, step_of, with_pins
 from pytest_lingtest.model import ApiModel
@@ -80,7 +80,7 @@ class Session:
 
     def _confirm(self, results: Sequence[CaseResult]) -> dict[int, str]:
         """Run each changed case as a user would, now that all else is cleaned up. Gives why some did not work."""
-        runner, suite = Runner(self._target), Suite(None, CaseFile(schema_version=1), self._resources(results))
+        runner, suite = Runner(self._target), Suite(None, EMPTY_FILE, self._resources(results))
         unconfirmed = {}
         try:
             for result in (result for result in results if result.status == "fitted"):

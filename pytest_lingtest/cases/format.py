@@ -1,14 +1,15 @@
-"""The case file, version 1."""
+"""The case file. Version 2 only adds keys to version 1, so one model reads both."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Final, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.cases.steps import Cleanup, Method, RequestPath, Step  # noqa: F401  (for Step.cleanup)
-from pytest_lingtest.text.record import KeyFault, Record
+from pytest_lingtest.cases.steps import Cleanup, Method, PartialStep, RequestPath, Step, overridden  # noqa: F401  (Cleanup: for pydantic)
+from pytest_lingtest.text.record import ABSENT, KeyFault, Record, digest_of
 
 
 def _check_file_name(name: str) -> str:
@@ -23,13 +24,17 @@ Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
 FileName = Annotated[str, AfterValidator(_check_file_name)]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
+VERSION: Final = 2
+MAX_INSTANCES = 1000
 
 _NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
 _FIRST_KEYS = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
+_GENERATORS = ("generate", "calibrate")
+_LAST_KEYS = ("each", "count", "only_variants", "variants", "origin")
 
 
 class Origin(Record):
-    """Who wrote an entry, and its digest at that time."""
+    """Who wrote an entry, and its digest at that time. That of a generated entry is kept in the lock file."""
 
     by: str
     fingerprint: str | None = None
@@ -53,6 +58,11 @@ class SourceRequirement(Record):
     line: int | None = None
 
 
+def _ordered(written: dict[str, Any], first: Sequence[str], last: Sequence[str]) -> dict[str, Any]:
+    head, tail = ({key: written[key] for key in keys if key in written} for keys in (first, last))
+    return head | {key: value for key, value in written.items() if key not in tail} | tail
+
+
 class Entry(Step):
     """What cases and resources share: other resources that they need, and an origin."""
 
@@ -60,20 +70,26 @@ class Entry(Step):
     origin: Origin | None = None
 
     def to_json(self) -> dict[str, Any]:
-        written = super().to_json()
-        ordered = {key: written[key] for key in _FIRST_KEYS if key in written} | written
-        if "origin" in ordered:
-            ordered["origin"] = ordered.pop("origin")
-        return ordered
+        return _ordered(super().to_json(), _FIRST_KEYS, _LAST_KEYS)
 
     def fingerprint(self) -> str:
         """The digest of what the entry does. Notes, and marks of known failures, are not part of it."""
-        return self.digest("origin", "xfail", *(self.model_extra or ()))
+        return self._fingerprint_by(self.origin.by if self.origin else None)
+
+    def _fingerprint_by(self, author: str | None) -> str:
+        content = self.content("origin", "xfail", "variants", *(self.model_extra or ()))
+        # Version 1 wrote the default status out, and its fingerprints must still match.
+        return digest_of({"expected_status": "2XX"} | content if author in _GENERATORS else content)
 
     def signed(self, by: str, **origin: Any) -> Self:
         """A copy whose origin says that `by` wrote it as it now is."""
-        signature = Origin(by=by, fingerprint=self.fingerprint(), **origin)
+        signature = Origin(by=by, fingerprint=self._fingerprint_by(by), **origin)
         return self.model_copy(update={"origin": signature})
+
+    def signed_again(self) -> Self:
+        """A copy that its origin's author counts as having written."""
+        assert self.origin is not None
+        return self.model_copy(update={"origin": self.origin.changed(fingerprint=self.fingerprint())})
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """A copy that refers to resources by other names. `names` maps old to new."""
@@ -94,7 +110,7 @@ class Entry(Step):
     @property
     def is_generated(self) -> bool:
         """Whether `generate` or `calibrate` wrote the entry. A person may have edited it since."""
-        return self.origin is not None and self.origin.by in ("generate", "calibrate")
+        return self.origin is not None and self.origin.by in _GENERATORS
 
     @property
     def hand_edited(self) -> bool:
@@ -109,29 +125,46 @@ class Entry(Step):
 
 
 class Resource(Entry):
-    """A step that makes or finds something that cases need."""
+    """A step that makes or finds something that cases need. With `each` or `count` it is a group of instances."""
 
     schema_rules: ClassVar[dict[str, Any]] = {
         **Step.schema_rules,
         "anyOf": [{"required": ["method", "path"]}, {"required": ["like"]}],
+        "dependentSchemas": {"each": {"not": {"required": ["count"]}}},
     }
 
     method: Method = ""
     path: RequestPath = ""
     like: str | None = None
     scope: Literal["case", "worker"] | None = None
+    each: list[PartialStep] | None = Field(None, min_length=1, max_length=MAX_INSTANCES)
+    count: int | None = Field(None, ge=1, le=MAX_INSTANCES, strict=True)
 
     @model_validator(mode="after")
     def _has_a_request(self) -> Self:
         if self.like is None and not (self.method and self.path):
             raise ValueError('a resource needs "method" and "path", or "like" with the name of another resource')
+        if self.each and self.count:
+            raise KeyFault("count", 'a resource has "each" or "count", and not both')
         return self
 
+    @property
+    def is_group(self) -> bool:
+        return bool(self.each or self.count)
 
-class TestCase(Entry):
-    """A step with a name, and the steps that follow it."""
+    @property
+    def members(self) -> Sequence[Step]:
+        """The step of each instance."""
+        return self._overridden if self.each else [self] * (self.count or 1)
 
-    __test__: ClassVar[bool] = False
+    @cached_property
+    def _overridden(self) -> list[Step]:
+        own = self.step_json()
+        return [PartialStep.model_validate(overridden(own, keys.to_json())) for keys in self.each or ()]
+
+
+class Scenario(Step):
+    """What a case and a variant share: a name, marks, and the steps that follow the first."""
 
     id: str = Field(min_length=1)
     title: str = ""
@@ -154,15 +187,72 @@ class TestCase(Entry):
         return [self, *self.then]
 
 
-def known_failure(case: TestCase) -> ExpectedFailure | None:
+class Variant(Scenario):
+    """A change to a case. `set` and `drop` take JSON Pointers into it, and any other key replaces the case's."""
+
+    method: Method = ""
+    path: RequestPath = ""
+    needs: list[str] = Field(default_factory=list)
+    set_values: dict[str, JsonValue] = Field(default_factory=dict, alias="set")
+    drop: list[str] = Field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        last = ("expected_status", "assertions", "then", "xfail", *(self.model_extra or ()))
+        return _ordered(super().to_json(), ("id", "title", "kind", "skip", "set", "drop"), last)
+
+    def fingerprint(self) -> str:
+        """The digest of the change alone, so that it stays when the case changes."""
+        return self.digest("xfail", *(self.model_extra or ()))
+
+
+class TestCase(Scenario, Entry):
+    """A step with a name, and the steps that follow it."""
+
+    __test__: ClassVar[bool] = False
+
+    variants: list[Variant] = Field(default_factory=list)
+    only_variants: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        written = super().to_json()
+        if self.variants:
+            written["variants"] = [variant.to_json() for variant in self.variants]
+        return written
+
+    def _fingerprint_by(self, author: str | None) -> str:
+        """An approval covers a case's variants. A generated variant has a fingerprint of its own."""
+        own = super()._fingerprint_by(author)
+        if author != "model" or not self.variants:
+            return own
+        return digest_of([own, *(variant.fingerprint() for variant in self.variants)])
+
+    def id_of(self, variant: Variant) -> str:
+        return f"{self.id}__{variant.id}"
+
+    def with_variants(self, variants: list[Variant]) -> Self:
+        if variants:
+            return self.model_copy(update={"variants": variants})
+        return self.changed(variants=ABSENT) if self.variants else self
+
+    def parts(self) -> dict[str, "TestCase | Variant"]:
+        """The case and its variants, by the ids under which they run."""
+        return {self.id: self} | {self.id_of(variant): variant for variant in self.variants}
+
+
+def known_failure(case: Scenario) -> ExpectedFailure | None:
     """A case's `xfail` in its long form."""
     return ExpectedFailure(reason=case.xfail) if isinstance(case.xfail, str) else case.xfail
 
 
 class Generated(Record):
-    """What regeneration remembers: the kinds, and the fingerprint of each entry as it was last generated."""
+    """What regeneration remembers: the kinds, and the ids of the cases that a person deleted.
+
+    `cases` and `resources` hold the fingerprint of each entry as it was last generated. Version 1 stores them here,
+    and version 2 in the lock file.
+    """
 
     kinds: list[Kind] = Field(default_factory=list)
+    deleted: list[str] = Field(default_factory=list)
     cases: dict[str, str] = Field(default_factory=dict)
     resources: dict[str, str] = Field(default_factory=dict)
 
@@ -171,7 +261,7 @@ class CaseFile(Record):
     """One JSON file of cases, of resources, or of both."""
 
     editor_schema: str | None = Field(None, alias="$schema")
-    schema_version: Literal[1]
+    schema_version: Literal[1, 2]
     spec: FileName | None = None
     include: list[FileName] = Field(default_factory=list)
     resources: dict[str, Resource] = Field(default_factory=dict, json_schema_extra={"propertyNames": _NAME_SCHEMA})
@@ -188,6 +278,18 @@ class CaseFile(Record):
                 )
         return resources
 
+    @property
+    def has_generated_entries(self) -> bool:
+        return any(entry.is_generated for entry in (*self.cases, *self.resources.values()))
+
+    def with_entries(self, change: Callable[[str, Any], Entry]) -> Self:
+        """A copy with each entry passed through `change`, with its name as "case ID" or "resource NAME"."""
+        keys = {
+            "cases": [change(f"case {case.id}", case) for case in self.cases],
+            "resources": {name: change(f"resource {name}", resource) for name, resource in self.resources.items()},
+        }
+        return self.model_copy(update={key: value for key, value in keys.items() if value})
+
     def to_json(self) -> dict[str, Any]:
         written = super().to_json()
         if "resources" in written:
@@ -195,3 +297,6 @@ class CaseFile(Record):
         if "cases" in written:
             written["cases"] = [case.to_json() for case in self.cases]
         return written
+
+
+EMPTY_FILE = CaseFile.model_construct(schema_version=VERSION)

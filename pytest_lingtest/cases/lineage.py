@@ -5,20 +5,24 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.cases.format import RESERVED_NAMES, Resource, TestCase
+from pytest_lingtest.cases.format import RESERVED_NAMES, Resource, Scenario, TestCase
 from pytest_lingtest.cases.placeholders import Placeholder, find
-from pytest_lingtest.cases.steps import BODY_KEYS, OPERATORS, REQUEST_KEYS, SUBJECTS, Step
+from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step, overridden
 from pytest_lingtest.text.jsontext import Location
 
 # The fields whose text is expanded: those of a step, then of its assertions and parts.
-_TEMPLATED_FIELDS = {"let", *REQUEST_KEYS, "assertions", *SUBJECTS, *OPERATORS, "args", "filename", "json_value"}
-_MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "multipart", "capture"})
+_TEMPLATED_FIELDS = {"let", *REQUEST_KEYS, "assertions", "set_values"}
+_TEMPLATED_FIELDS |= {*SUBJECTS, *OPERATORS, "args", "filename", "json_value"}
 
 
 def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
-    """An entry's own step, those that follow it and their cleanups, each with its place in the entry."""
-    for index, step in enumerate(entry.steps if isinstance(entry, TestCase) else [entry]):
-        location: tuple[str | int, ...] = ("then", index - 1) if index else ()
+    """An entry's own steps, those that follow and their cleanups, each with its place in the entry."""
+    steps: list[tuple[Location, Step]] = [((), entry)]
+    if isinstance(entry, Scenario):
+        steps += [(("then", index), step) for index, step in enumerate(entry.then)]
+    elif isinstance(entry, Resource) and entry.each:
+        steps = [(("each", index), member) for index, member in enumerate(entry.members)]
+    for location, step in steps:
         yield location, step
         while step.cleanup is not None:
             location, step = (*location, "cleanup"), step.cleanup
@@ -86,16 +90,7 @@ def resolve_like(resources: Mapping[str, Resource]) -> dict[str, Resource]:
 def _copy(original: Resource, resource: Resource) -> Resource:
     overrides = resource.to_json()
     name = overrides.pop("like")
-    dropped = {"origin", *(BODY_KEYS if any(key in overrides for key in BODY_KEYS) else ())} - overrides.keys()
+    dropped = ("origin", "each", "count") if resource.is_group else ("origin",)
     # The original's cleanup names the original; the copy's must remove the copy.
     copied = placeholders.rename(original.to_json(), name, "this")
-    merged = {key: value for key, value in copied.items() if key not in dropped}
-    for key, value in overrides.items():
-        merged[key] = _merge(merged.get(key), value) if key in _MERGED else value
-    return Resource.model_validate(merged)
-
-
-def _merge(base: Any, override: Any) -> Any:
-    if isinstance(base, dict) and isinstance(override, dict):
-        return base | {key: _merge(base.get(key), value) for key, value in override.items()}
-    return override
+    return Resource.model_validate(overridden({k: v for k, v in copied.items() if k not in dropped}, overrides))

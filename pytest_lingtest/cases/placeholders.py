@@ -11,7 +11,7 @@ from pytest_lingtest.errors import InputError
 BUILT_INS = ("unique", "uuid", "now")
 
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
-_NAME = re.compile(r"([^\W\d][\w-]*)\.([\w.-]+)")
+_NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
 
 
 @dataclass(frozen=True, slots=True)

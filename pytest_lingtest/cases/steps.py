@@ -8,14 +8,23 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
-from pytest_lingtest.text.record import Record
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.pointers import place_of
+from pytest_lingtest.text.record import KeyFault, Record
 
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 BODY_KEYS = ("body", "form", "multipart", "raw")
 REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEYS)
 SUBJECTS = ("jsonpath", "header", "text")
-OPERATORS = ("equals", "not_equals", "contains", "matches", "exists", "type", "length", "lt", "lte", "gt", "gte")
+LIST_OPERATORS = ("items_equal", "same_items", "sorted", "distinct", "count")
+OPERATORS = (
+    *("equals", "not_equals", "one_of", "contains", "not_contains", "matches", "exists", "type", "length"),
+    *("lt", "lte", "gt", "gte", *LIST_OPERATORS),
+)
+MAX_PAGES = 1000
 
+_MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "multipart", "capture"})
+_TAKE_NULL = ("equals", "not_equals", "contains", "not_contains")
 _WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
 
 
@@ -32,6 +41,15 @@ def _statuses(value: object) -> object:
     if value == []:
         raise ValueError("list at least one status")
     return [_status(item) for item in value] if isinstance(value, list) else _status(value)
+
+
+def _placeholder_for(what: str) -> AfterValidator:
+    def check(value: object) -> object:
+        if isinstance(value, str) and not re.fullmatch(r"\$\{[^{}]*\}", value):
+            raise ValueError(f"should be {what}, or a placeholder that gives one")
+        return value
+
+    return AfterValidator(check)
 
 
 def _base64(text: str) -> str:
@@ -58,6 +76,8 @@ Method = Annotated[str, WithJsonSchema({"type": "string", "pattern": r"^\s*[A-Za
 RequestPath = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^/"})]
 Base64 = Annotated[str, AfterValidator(_base64)]
 Seconds = Annotated[int | float, Field(gt=0), WithJsonSchema({"type": "number", "exclusiveMinimum": 0})]
+Items = Annotated[list[JsonValue] | str, _placeholder_for("an array")]
+Count = Annotated[Annotated[int, Field(ge=0, strict=True)] | str, _placeholder_for("a whole number")]
 Scalar = str | bool | int | float
 JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
 
@@ -84,6 +104,7 @@ class Assertion(Record):
         "if": {"anyOf": _required_each(SUBJECTS)},
         "then": {"anyOf": _required_each(OPERATORS)},
         "else": {"not": {"anyOf": _required_each(OPERATORS)}},
+        "dependentRequired": {name: ["jsonpath"] for name in LIST_OPERATORS},
     }
 
     jsonpath: str | None = None
@@ -91,7 +112,9 @@ class Assertion(Record):
     text: Literal[True] | None = None
     equals: JsonValue = None
     not_equals: JsonValue = None
+    one_of: Items | None = None
     contains: JsonValue = None
+    not_contains: JsonValue = None
     matches: str | None = None
     exists: bool | None = None
     type: JsonType | list[JsonType] | None = None
@@ -100,6 +123,11 @@ class Assertion(Record):
     lte: int | float | str | None = None
     gt: int | float | str | None = None
     gte: int | float | str | None = None
+    items_equal: Items | None = None
+    same_items: Items | None = None
+    sorted: Literal["asc", "desc"] | None = None
+    distinct: Literal[True] | None = None
+    count: Count | None = None
     json_schema: dict[str, JsonValue] | bool | None = Field(None, alias="schema")
     max_ms: int | float | None = None
     check: str | None = None
@@ -115,8 +143,10 @@ class Assertion(Record):
         if (subjects[0] in SUBJECTS) != bool(operators):
             raise ValueError(f"jsonpath, header and text, and they alone, need an operator: {', '.join(OPERATORS)}")
         for name in operators:
-            if getattr(self, name) is None and name not in ("equals", "not_equals", "contains"):
+            if getattr(self, name) is None and name not in _TAKE_NULL:
                 raise ValueError(f"{name} cannot be null")
+            if name in LIST_OPERATORS and self.jsonpath is None:
+                raise KeyFault(name, f"{name} judges the matches of a jsonpath, and a header or a text is one value")
         return self
 
 
@@ -158,6 +188,15 @@ class Poll(Record):
     every_s: Seconds = 0.5
 
 
+class Pages(Record):
+    """Follow `next` to the last page. It is a link, or with `into` a cursor to put at that place in the request."""
+
+    next: str
+    items: str = "$"
+    into: str | None = Field(None, json_schema_extra={"pattern": "^/(query|headers|body)/"})
+    max: int = Field(100, ge=1, le=MAX_PAGES, strict=True)
+
+
 class Step(Record):
     """One request and its expectations. `path` is sent as written, with its placeholders percent-encoded."""
 
@@ -181,6 +220,7 @@ class Step(Record):
     expected_status: ExpectedStatus = "2XX"
     contract: bool = True
     assertions: list[Assertion] = Field(default_factory=list)
+    pages: Pages | None = None
     poll: Poll | None = None
     capture: dict[str, str] = Field(default_factory=dict)
     cleanup: "Cleanup | None" = None
@@ -209,9 +249,51 @@ class Step(Record):
     def writes(self) -> bool:
         return self.method not in READ_METHODS
 
+    @property
+    def annotations(self) -> dict[str, Any]:
+        """The `xfail` and `x-*` keys, which people add to an entry without changing what it does."""
+        return self.model_dump(mode="json", exclude_unset=True, include={"xfail", *(self.model_extra or ())})
+
+    def with_cursor(self, cursor: Any) -> "Step":
+        """The plain step, with a value at the place that `pages.into` names."""
+        into = str(self.pages and self.pages.into)
+        step: dict[str, Any] = {"query": {}, "headers": {}} | self.step_json()
+        if not re.fullmatch(r"/(query|headers)/[^/]+|/body/.+", into):
+            raise InputError('write a JSON Pointer into the query, the headers or the body, such as "/query/cursor"')
+        holder, key = place_of(step, into, may_be_new=True)
+        if not isinstance(holder, dict):
+            raise InputError("a cursor goes into an object, and this is an array")
+        holder[key] = cursor
+        return PartialStep.model_validate(step)
+
     def step_json(self) -> dict[str, Any]:
         """The keys of a plain step, without those that a case or a resource adds."""
         return {key: value for key, value in self.to_json().items() if key in Step.model_fields}
+
+
+class PartialStep(Step):
+    """Keys of a step, to lay over another. Any may be left out."""
+
+    method: Method = ""
+    path: RequestPath = ""
+
+
+def overridden(step: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A step's JSON with other keys laid over it. The request's objects, `let` and `capture` are merged key by key."""
+    merged = {key: _merge(step.get(key), value) if key in _MERGED else value for key, value in overrides.items()}
+    return replaced(step, merged)
+
+
+def replaced(step: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    """A step's JSON with some keys replaced. One kind of body replaces any other."""
+    dropped = BODY_KEYS if any(key in keys for key in BODY_KEYS) else ()
+    return {key: value for key, value in step.items() if key not in dropped} | keys
+
+
+def _merge(base: Any, override: Any) -> Any:
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in override.items()}
+    return override
 
 
 class Cleanup(Step):

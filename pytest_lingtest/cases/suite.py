@@ -4,19 +4,21 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import read_text
-from pytest_lingtest.text.jsontext import format_json, lines_of_items, parse_json
+from pytest_lingtest.text.jsontext import OneLine, format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
 
 # Top-level keys of files that can look like case files: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
@@ -27,30 +29,45 @@ _SENT = ("path", "query", "headers", "body")
 
 @dataclass(frozen=True, eq=False)
 class Suite:
-    """`file` is what was written. `resources` also has those of included files, and each `like` written out."""
+    """`file` is what was written. `resources` also has those of included files, and each `like` written out.
+
+    `cases` are flat: each variant is a case of its own.
+    """
 
     path: Path | None
     file: CaseFile
     resources: Mapping[str, Resource]
+    cases: Sequence[TestCase] = ()
     spec_path: Path | None = None
     warnings: Sequence[str] = ()
     includes: Sequence["Suite"] = ()
     source: Source = field(default=Source("cases"), repr=False)
 
     @property
-    def cases(self) -> Sequence[TestCase]:
-        return self.file.cases
+    def main(self) -> "Suite | None":
+        """The suite with the `generated` record that covers this one: itself, or one that it includes."""
+        return next((suite for suite in (self, *with_includes(self.includes)) if suite.file.generated), None)
+
+    @cached_property
+    def lock(self) -> Lock:
+        """Read on first use, since a run needs none."""
+        main = self.main
+        if main is None or main.path is None:
+            return Lock(Path())
+        return Lock.read(main.path) if main is self else main.lock
 
     def line_of(self, case_id: str) -> int | None:
-        """The line on which a case starts."""
+        """The line on which a case or a variant starts."""
         return self._lines.get(case_id)
 
     @cached_property
     def _lines(self) -> dict[str, int]:
-        if self.source.text is None or not self.cases:
+        written = self.file.cases
+        if self.source.text is None or not written:
             return {}
-        lines = lines_of_items(self.source.text, () if self.source.bare_array else ("cases",))
-        return {case.id: line for case, line in zip(self.cases, lines, strict=True)}
+        inner = {index: "variants" for index, case in enumerate(written) if case.variants}
+        lines = lines_of_items(self.source.text, () if self.source.bare_array else ("cases",), inner)
+        return dict(zip((name for case in written for name in case.parts()), lines, strict=True))
 
 
 class SuiteLoader:
@@ -91,12 +108,19 @@ class SuiteLoader:
         validator = FileValidator(file, included, source)
         validator.check()
         spec_path = beside(folder, file.spec) if file.spec else None
-        return Suite(path, file, validator.resources, spec_path, validator.warnings, includes, source)
+        suite = Suite(path, file, validator.resources, validator.cases, spec_path, (), includes, source)
+        # Generated values are no real credentials, and one warning for each file is enough.
+        typed = (found for found in validator.credentials if suite.lock.is_edited(found.name, found.entry))
+        return replace(suite, warnings=[found.warning(source) for found in islice(typed, 1)])
 
 
 def beside(folder: Path, name: str) -> Path:
     """A file name relative to `folder`, as a path. The name may have been typed on Windows."""
     return folder / name.replace("\\", "/")
+
+
+def included_paths(path: Path, file: CaseFile) -> list[Path]:
+    return [beside(path.parent, name).resolve() for name in file.include]
 
 
 def parse_case_file(text: str, where: object, limits: Limits | None = None) -> tuple[CaseFile, Source]:
@@ -170,8 +194,11 @@ def is_case_file(text: str) -> bool:
 
 
 def format_case_file(file: CaseFile) -> str:
-    """A case file's text, with a line for each key of a case."""
-    return format_json(file.to_json(), open_levels=3)
+    """A case file's text, with a line for each key of a case, and for each variant."""
+    written = file.to_json()
+    for case in (case for case in written.get("cases", ()) if "variants" in case):
+        case["variants"] = [OneLine(variant) for variant in case["variants"]]
+    return format_json(written, open_levels=3)
 
 
 def _from_lingtest_02(cases: list[Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ COMMANDS = {
     "generate": ("generating", "Cases", "Write cases from an OpenAPI spec, keeping your edits."),
     "run": ("running", "Cases", "Run cases against an API."),
     "report": ("running", "Cases", "Show, merge or convert saved reports."),
+    "expand": ("export", "Cases", "Write cases out in full, each variant as a case of its own."),
     "schema": ("schema", "Cases", "Print the JSON Schema of one of our files."),
     "calibrate": ("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
     "explore": ("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),

@@ -110,7 +110,7 @@ class Mutator:
         if any(map(is_of_http, given)):
             # HTTP itself gives the answers to these, such as 304, 412 and 415, and few specs list them.
             keys |= {"expected_status": ["2XX", "3XX", "4XX"], "contract": False}
-        return base.variant("negative", name, f"copes with {describe(mutation)}", edits, **keys)
+        return base.variant("negative", name, edits, claim=f"copes with {describe(mutation)}", **keys)
 
     def is_safe(self, mutation: Mutation) -> bool:
         """Without a unique name or a 201, the server may return an existing thing, so cleanup would be unsafe."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.cases.placeholders import find, parse
-from pytest_lingtest.cases.steps import OPERATORS, Assertion, ExpectedStatus, listed_statuses
-from pytest_lingtest.export.jsonpath import translate
+from pytest_lingtest.cases.steps import LIST_OPERATORS, OPERATORS, Assertion, ExpectedStatus, listed_statuses
+from pytest_lingtest.export.jsonpath import Path, translate
 from pytest_lingtest.export.source import call, indented, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope, as_text
 
@@ -24,14 +24,14 @@ def status_condition(expected: ExpectedStatus) -> str:
     return _RANGES.get(str(expected)) or call("has_status", "response", *map(literal, statuses))
 
 
-def capture(source: str, scope: Scope) -> str:
+def capture(source: str, scope: Scope, response: str = "response") -> str:
     """An expression that gives MISSING where the response has nothing."""
     if not source.startswith("header:"):
-        return call("pick", "response", *translate(source, scope, expand=False).steps)
+        return call("pick", response, *translate(source, scope, expand=False).steps)
     name = source.removeprefix("header:").strip()
     if found := re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name):
-        return call("path_segment", call("response.headers.get", literal(found[1])), str(int(found[2])))
-    return call("response.headers.get", literal(name), "MISSING")
+        return call("path_segment", call(f"{response}.headers.get", literal(found[1])), str(int(found[2])))
+    return call(f"{response}.headers.get", literal(name), "MISSING")
 
 
 def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:
@@ -56,7 +56,7 @@ def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:
 
 
 def _operators(assertion: Assertion) -> list[str]:
-    return [name for name in OPERATORS if name != "exists" and assertion.has(name)]
+    return [name for name in OPERATORS if name not in ("exists", *LIST_OPERATORS) and assertion.has(name)]
 
 
 def _jsonpath_lines(assertion: Assertion, jsonpath: str, scope: Scope) -> Iterator[str]:
@@ -65,6 +65,8 @@ def _jsonpath_lines(assertion: Assertion, jsonpath: str, scope: Scope) -> Iterat
         yield f"assert not {call('select', 'json_or_nothing(response)', *path.steps)}"
     elif assertion.exists and not operators:
         yield f"assert {call('select', 'response', *path.steps)}"
+    for operator in filter(assertion.has, LIST_OPERATORS):
+        yield f"assert {_list_condition(operator, getattr(assertion, operator), path, scope)}"
     if path.singular:
         subscripts = "".join(f"[{step}]" for step in path.steps)
         actual = f"response.json(){subscripts}" if path.plain else call("at", "response", *path.steps)
@@ -74,9 +76,31 @@ def _jsonpath_lines(assertion: Assertion, jsonpath: str, scope: Scope) -> Iterat
     if "contains" in operators:
         operators.remove("contains")
         yield f"assert is_among({matches}, {scope.value(assertion.contains)})"
+    if "not_contains" in operators:
+        operators.remove("not_contains")
+        yield f"assert not is_among({call('listed', 'response', *path.steps)}, {scope.value(assertion.not_contains)})"
     if operators:
         yield f"for value in {matches}:"
         yield from indented(f"assert {_condition('value', operator, assertion, scope)}" for operator in operators)
+
+
+def _list_condition(operator: str, expected: Any, path: Path, scope: Scope) -> str:
+    if operator in ("sorted", "distinct"):
+        items = (
+            call("array", call("at", "response", *path.steps))
+            if path.singular
+            else call("listed", "response", *path.steps)
+        )
+        descending = {"descending": "True"} if expected == "desc" else {}
+        return call("is_sorted", items, **descending) if operator == "sorted" else f"not {call('repeated', items)}"
+    items = call("select", "json_or_nothing(response)", *path.steps)
+    items, wanted = call("unpacked", items) if path.singular else items, scope.value(expected)
+    if operator == "count":
+        return f"len({items}) == {wanted if isinstance(expected, int) else call('numeric', wanted)}"
+    sides = [
+        call("identities", side) for side in (items, wanted if isinstance(expected, list) else call("array", wanted))
+    ]
+    return " == ".join(sides if operator == "items_equal" else [call("sorted", side) for side in sides])
 
 
 def _condition(actual: str, operator: str, assertion: Assertion, scope: Scope, *, is_json: bool = True) -> str:
@@ -88,6 +112,11 @@ def _condition(actual: str, operator: str, assertion: Assertion, scope: Scope, *
     if operator == "contains":
         is_text = not is_json and isinstance(expected, str)
         return f"{scope.text(expected)} in {actual}" if is_text else call("contains", actual, scope.value(expected))
+    if operator == "not_contains":
+        return call("lacks", actual, scope.value(expected))
+    if operator == "one_of":
+        options = scope.value(expected) if isinstance(expected, list) else call("array", scope.value(expected))
+        return call("is_one_of", actual, options) if is_json else f"{actual} in map(text, {options})"
     if operator == "length":
         length = scope.value(expected)
         return f"len({actual}) == {length if isinstance(expected, int) else call('numeric', length)}"

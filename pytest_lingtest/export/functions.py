@@ -1,21 +1,24 @@
 """A case as a test function, and a resource as a yield fixture."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_lingtest.cases.format import Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
-from pytest_lingtest.cases.steps import Binary, Part, Step, status_matches
+from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, status_condition
-from pytest_lingtest.export.source import call, dict_of, docstring, indented, list_of, literal
+from pytest_lingtest.export.jsonpath import translate
+from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.text.record import ABSENT
 
 ContractCheck = Callable[[Step, Scope], str | None]
 """Gives the call that checks a step's response against the spec, or None if it is not checked."""
 
 _COMMON_FIXTURES = ("api", "contract", "variables", "undo_later", "request")
 _SHORTHANDS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_CURSOR = "-cursor-"  # stands for the cursor in a step, and is no likely name of a capture
 
 
 @dataclass
@@ -42,6 +45,8 @@ class _FunctionWriter:
             self.read_by_cleanup = set(self.scope.own)
         yield from (self.assign(name, self.scope.value(value)) for name, value in step.let.items() if name in used)
         statements = [f"response = {request(step, self.scope)}"]
+        if step.pages:
+            statements += [f"listing = {_read_pages(step, step.pages, self.scope)}", "response = listing.joined()"]
         for name, source in step.capture.items():
             if name in used or _must_capture(step):
                 statements.append(self.assign(name, capture(source, self.scope)))
@@ -62,6 +67,8 @@ class _FunctionWriter:
             ]
         for index, assertion in enumerate(step.assertions):
             checks[f'known.check("assertion[{index}]")'] = list(assertion_lines(assertion, self.scope))
+        if step.pages:
+            checks['known.check("pages")'] = ["assert not listing.problem"]
         for context, statements in checks.items():
             yield from [f"with {context}:", *indented(statements)] if xfail and statements else statements
 
@@ -89,24 +96,59 @@ def _must_capture(step: Step) -> bool:
     return bool(step.capture) and min(_statuses(step)) < 400
 
 
-def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) -> list[str]:
-    writer = _FunctionWriter(scope, holder=scope.names.new("made"))
-    values = {*resource.let, *resource.capture}
-    strict = resource.poll is not None and resource.cleanup is None
-    statements = [f"{writer.holder} = {{}}"] if values else []
-    statements += writer.send(resource, values, strict=strict)
-    checks = [] if strict else list(writer.expectations(resource))
-    result = writer.holder if values else "response"
-    if resource.cleanup:
-        statements += ["try:", *indented([*checks, f"yield {result}"])]
-        statements += ["finally:", *indented(writer.cleanup(resource, "api.undo"))]
+def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
+    path = translate(pages.items, scope, expand=False)
+    found = call("select", "body", *path.steps)
+    is_link_header = pages.next.lower().replace(" ", "") == "header:link"
+    following = "next_link" if is_link_header else f"lambda page: {capture(pages.next, scope, 'page')}"
+    if pages.into:
+        with_cursor = replace(scope, own=scope.own | {_CURSOR: "cursor"})
+        send, keys = f"lambda cursor: {request(step.with_cursor(f'${{this.{_CURSOR}}}'), with_cursor)}", {}
     else:
-        statements += [*checks, f"return {result}"]
+        headers = {name: value for name, value in step.headers.items() if name.lower() != "content-type"}
+        rest = dict.fromkeys(("query", "content_type", *BODY_KEYS), ABSENT)
+        by_link = Step.model_validate(step.step_json()).changed(method="GET", headers=headers, **rest)
+        send, keys = f"lambda link: {request(by_link, scope, path='link')}", {"base_url": "api.base_url"}
+    items = f"lambda body: {found if path.singular else f'[{found}]'}"
+    return call("read_pages", "response", items, following, send, most=str(pages.max), **keys)
+
+
+def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) -> list[str]:
+    if resource.is_group:
+        statements = _group_statements(resource, scope)
+    else:
+        statements = _instance_statements(resource, scope, is_member=False)
     needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
     return [
         '@pytest.fixture(scope="session")' if shared else "@pytest.fixture",
-        *writer.function(scope.fixtures[name], "", statements, needs),
+        *_FunctionWriter(scope).function(scope.fixtures[name], "", statements, needs),
     ]
+
+
+def _group_statements(resource: Resource, scope: Scope) -> list[str]:
+    """A generator function for each different instance, so that each has its own ${unique} and its own cleanup."""
+    statements, makers = [], []
+    for member in resource.members if resource.each else [resource]:
+        makers.append(scope.names.new("make"))
+        own = replace(scope, names=Names(scope.names.taken), own={})
+        body = _instance_statements(member, own, is_member=True)
+        statements += [f"def {makers[-1]}():", *indented([*own.preamble(), *body]), ""]
+    arguments = makers if resource.each else [f"*[{makers[0]}] * {resource.count}"]
+    return [*statements, f"yield from {call('instances', *arguments)}"]
+
+
+def _instance_statements(step: Step, scope: Scope, *, is_member: bool) -> list[str]:
+    writer = _FunctionWriter(scope, holder=scope.names.new("made"))
+    values = {*step.let, *step.capture}
+    strict = step.poll is not None and step.cleanup is None
+    statements = [f"{writer.holder} = {{}}"] if values else []
+    statements += writer.send(step, values, strict=strict)
+    checks = [] if strict else list(writer.expectations(step))
+    result = writer.holder if values else "{}" if is_member else "response"
+    if not step.cleanup:
+        return [*statements, *checks, f"{'yield' if is_member else 'return'} {result}"]
+    statements += ["try:", *indented([*checks, f"yield {result}"])]
+    return [*statements, "finally:", *indented(writer.cleanup(step, "api.undo"))]
 
 
 def write_test(name: str, case: TestCase, scope: Scope, contract_check: ContractCheck) -> list[str]:
@@ -144,11 +186,11 @@ def write_failing_stub(name: str, reason: str, case: TestCase | None = None) -> 
     return [*marks, f"def {name}():", *indented([call("pytest.fail", literal(f"not exported: {reason}"))])]
 
 
-def request(step: Step, scope: Scope, inherited_auth: str | None = None) -> str:
+def request(step: Step, scope: Scope, inherited_auth: str | None = None, path: str | None = None) -> str:
     for name in step.headers:
         if name.lower() in ("host", "transfer-encoding"):
             raise NotExportable(f"a step cannot set the {name} header")
-    path = scope.text(step.path.partition("#")[0], lambda expression, _: f"segment({expression})")
+    path = path or scope.text(step.path.partition("#")[0], lambda expression, _: f"segment({expression})")
     headers = {name: value for name, value in step.headers.items() if name.lower() != "content-length"}
     fields = {"params": step.query, "headers": headers, "cookies": step.cookies}
     keys = {key: scope.value(values) for key, values in fields.items() if values} | _body(step, scope)

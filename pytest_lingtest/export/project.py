@@ -27,11 +27,12 @@ from pytest_lingtest.text.jsontext import format_json, plain_json
 # Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
 _RESERVED_NAMES = (
     *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
+    *("listing", "page", "body", "cursor", "link"),
     *("command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
-_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract")
+_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract", "api_lists")
 _STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
 
 Block = list[str]
@@ -126,7 +127,10 @@ class Exporter:
         def contract_check(step: Step, scope: Scope) -> str | None:
             if not step.contract or (spec := self._spec_of(suite)) is None:
                 return None
-            return call(f"{scope.use('contract')}.violations", "response", literal(self._contract.add(step, spec)))
+            check, key = f"{scope.use('contract')}.violations", literal(self._contract.add(step, spec))
+            if step.pages:
+                return f"[item for page in listing.pages for item in {call(check, 'page', key)}]"
+            return call(check, "response", key)
 
         self._export.tests[suite, case.id] = f"{file}::{name}"
         try:

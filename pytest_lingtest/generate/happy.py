@@ -86,9 +86,10 @@ def _slug(text: str) -> str:
 def _case(operation: Operation, case_id: str, step: dict[str, Any], skip: str | None) -> TestCase:
     title = " ".join((operation.summary or operation.key).split())
     about = {"tags": list(operation.tags), "skip": skip}
+    status = success_status(operation)
     return TestCase.model_validate(
         {"id": case_id, "title": title if len(title) <= 100 else f"{title[:99]}…"}
         | {key: value for key, value in about.items() if value}
         | step
-        | {"expected_status": success_status(operation)}
+        | ({} if status == "2XX" else {"expected_status": status})
     )

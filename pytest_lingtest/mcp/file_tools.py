@@ -67,6 +67,7 @@ class FileTools:
                 changedFiles=first_few([path.as_posix() for path in outcome.changed], 30),
                 conflicts=first_few([f"{name}: {note}" for name, note in (changes.conflicts | changes.gone).items()]),
                 warnings=first_few(outcome.warnings),
+                notices=outcome.notices,
                 next="Call calibrate_cases to fit them to a development server, or run_cases.",
             )
         )
@@ -91,6 +92,7 @@ class FileTools:
             changedFiles=first_few([path.as_posix() for path in outcome.changed], 30),
             stopped=outcome.stopped and outcome.stopped.replace("--max-requests", "maxRequests"),
             leftOnServer=results.leftovers(outcome.leftovers),
+            notices=outcome.notes,
         )
         noted = (case for case in outcome.cases if case.note.strip())
         notes = [{"case": case.case_id, "fate": case.status, "note": one_line(case.note, 300)} for case in noted]

@@ -54,7 +54,9 @@ class Generation:
             raise pytest.UsageError(format_message(error, config)) from None
         notes = outcome.changes.conflicts.items(), outcome.changes.gone.items()
         warnings = recorder_of(config).info.warnings
-        warnings.update(outcome.warnings, (f"{name}: {note}" for group in notes for name, note in group))
+        warnings.update(
+            outcome.warnings, outcome.notices, (f"{name}: {note}" for group in notes for name, note in group)
+        )
         done = "wrote" if outcome.changed else "kept"
         self._lines.append(f"lingtest: {done} {counted(len(outcome.cases), 'case')} in {self._output}")
 

@@ -26,7 +26,7 @@ _one_line = json.JSONEncoder(ensure_ascii=False).encode
 _COMMON_MISTAKES = (
     (r"//|/\*|#", "JSON has no comments", 'Remove it, or keep the note under a key such as "x-note".'),
     (r"```", "this is a Markdown fence, and not JSON", "Remove the lines with ```."),
-    (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it."),
+    (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it; in generated cases, `lingtest generate` can."),
     (r"['“”‘’„]", "JSON strings take straight double quotes", 'Write "text".'),
     (r"(True|False|None)\b", "this is Python's spelling", "Write true, false or null."),
     (r"[\xa0\u200b\u3000\ufeff]", "there is an invisible character that is not a plain space", "Delete it."),
@@ -34,6 +34,10 @@ _COMMON_MISTAKES = (
     (r"\$\{", "a placeholder needs quotes", 'Write "${...}"; as a whole string it keeps its JSON type.'),
     (r"\s*\Z", "the JSON ends too early", "Look for a missing bracket, or a file that was cut short."),
 )
+
+
+class OneLine(dict[str, Any]):
+    """An object that `format_json` keeps on one line, however long."""
 
 
 def parse_json(text: str, where: object, limits: ReadLimits | None = None) -> Any:
@@ -136,10 +140,18 @@ def line_of(text: str, location: Location) -> int:
     return _line(text, _position(text, location))
 
 
-def lines_of_items(text: str, location: Location) -> list[int]:
-    """The first line of each item of an array, in one pass."""
+def lines_of_items(text: str, location: Location, inner: Mapping[int, str]) -> list[int]:
+    """The first line of each item of an array, in one pass.
+
+    `inner` maps an item's index to the key of an array in it. The lines of that array's items follow the item's own.
+    """
+    starts = []
+    for index, (_, position) in enumerate(_members(text, _position(text, location))):
+        starts.append(position)
+        if index in inner:
+            starts += [start for _, start in _members(text, _position(text, [inner[index]], position))]
     lines, line, counted = [], 1, 0
-    for _, position in _members(text, _position(text, location)):
+    for position in starts:
         line += text.count("\n", counted, position)
         counted = position
         lines.append(line)
@@ -150,10 +162,10 @@ def _line(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _position(text: str, location: Location) -> int:
-    position = _skip_separators(text, 0)
+def _position(text: str, location: Location, start: int = 0) -> int:
+    position = _skip_separators(text, start)
     for wanted in location:
-        found = next((start for key, start in _members(text, position) if key == wanted), None)
+        found = next((at for key, at in _members(text, position) if key == wanted), None)
         if found is None:
             break
         position = found
@@ -212,9 +224,11 @@ def format_json(value: Any, *, open_levels: int = 1) -> str:
 
 
 def _layout(value: Any, indent: str, used_width: int, open_levels: int) -> str:
-    if not value or not isinstance(value, dict | list):
+    if not value or not isinstance(value, dict | list) or isinstance(value, OneLine):
         return _one_line(value)
-    if open_levels <= 0 or (isinstance(value, list) and not any(isinstance(item, dict) for item in value)):
+    is_table = isinstance(value, list) and isinstance(value[0], OneLine)
+    is_plain_list = isinstance(value, list) and not any(isinstance(item, dict) for item in value)
+    if is_plain_list or (open_levels <= 0 and not is_table):
         flat = _one_line(value)
         if len(indent) + used_width + len(flat) < _WIDTH:
             return flat

@@ -2,6 +2,10 @@
 
 import re
 from functools import lru_cache
+from typing import Any
+
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.wording import suggestion
 
 _PLAIN_STEP = r"\.([A-Za-z_][A-Za-z0-9_]*)|\[(0|[1-9][0-9]{0,8})\]"
 
@@ -34,3 +38,26 @@ def has_key(container: object, key: str | int) -> bool:
     if isinstance(key, int):
         return isinstance(container, list) and key < len(container)
     return isinstance(container, dict) and key in container
+
+
+def place_of(document: Any, text: str, *, may_be_new: bool = False) -> tuple[Any, str | int]:
+    """The object or array that holds what a pointer names, and its key there.
+
+    If it `may_be_new`, only the holder must exist, and "-" is the place after an array's last item.
+    """
+    tokens = tokens_of(text)
+    for depth, token in enumerate(tokens, 1):
+        is_last, key = depth == len(tokens), _key_in(document, token)
+        is_free = isinstance(document, dict) or (isinstance(document, list) and key == len(document))
+        if not has_key(document, key) and not (is_last and may_be_new and is_free):
+            hint = suggestion(token, document) if isinstance(document, dict) else None
+            raise InputError(f"there is nothing at {pointer(*tokens[:depth])}", remedy=hint)
+        if not is_last:
+            document = document[key]
+    return document, key
+
+
+def _key_in(container: object, token: str) -> str | int:
+    if not isinstance(container, list):
+        return token
+    return len(container) if token == "-" else int(token) if re.fullmatch(r"0|[1-9][0-9]{0,8}", token) else token

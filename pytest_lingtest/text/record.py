@@ -59,5 +59,12 @@ class Record(BaseModel):
 
     def digest(self, *ignored: str) -> str:
         """A short hash of the content, whatever its layout and key order."""
-        content = {key: value for key, value in self.to_json().items() if key not in ignored}
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+        return digest_of(self.content(*ignored))
+
+    def content(self, *ignored: str) -> dict[str, Any]:
+        """The keys that were written, but for some, in no particular order."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=set(ignored))
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,9 +1,8 @@
 """Read and write any of our JSON files through its model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,8 +12,6 @@ from pytest_lingtest.text.jsontext import Location, format_json, line_of, parse_
 from pytest_lingtest.text.limits import ReadLimits
 from pytest_lingtest.text.record import Record
 from pytest_lingtest.text.wording import closest
-
-SCHEMA_VERSION = 1
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -64,24 +61,27 @@ def validate(data: Any, model: type[M], source: Source) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        location, problem = _explain(error.errors(include_url=False), data)
+        location, problem = explain(error, data)
         raise InputError(problem, where=source.place(location)) from None
 
 
 def _check_version_and_kind(data: dict[str, Any], model: type[BaseModel], source: Source) -> None:
-    version = data.get("schema_version")
-    if isinstance(version, int | float) and version > SCHEMA_VERSION:
-        problem = f"the file is of version {version}, and this pytest-lingtest reads version {SCHEMA_VERSION}"
-        raise InputError(problem, where=source.place(["schema_version"]), remedy="Upgrade pytest-lingtest.")
     wanted = model.model_fields["artifact"].default if "artifact" in model.model_fields else "case"
+    version, field = data.get("schema_version"), model.model_fields.get("schema_version")
+    if field and isinstance(version, int | float) and version > (latest := max(get_args(field.annotation))):
+        is_case_file = "artifact" in model.model_fields and "artifact" not in data and "cases" in data
+        if is_case_file:
+            raise InputError(f"this is a case file, and a {wanted} file is needed here", where=source.name)
+        problem = f"the file is of version {version}, and this pytest-lingtest reads version {latest}"
+        raise InputError(problem, where=source.place(["schema_version"]), remedy="Upgrade pytest-lingtest.")
     found = data.get("artifact", wanted)
     if isinstance(wanted, str) and found != wanted:
         raise InputError(f"this is a {found} file, and a {wanted} file is needed here", where=source.name)
 
 
-def _explain(errors: Sequence[Any], data: Any) -> tuple[Location, str]:
+def explain(invalid: ValidationError, data: Any) -> tuple[Location, str]:
     """The first fault. Pydantic reports one for each member of a union; the one that got furthest is the one meant."""
-    located = [(_in_data(error, data), error) for error in errors]
+    located = [(_in_data(error, data), error) for error in invalid.errors(include_url=False)]
     first = located[0][0]
     related = [(location, error) for location, error in located if location[: len(first)] == first]
     location, error = max(related, key=lambda pair: (len(pair[0]), _expected_type(pair[1]) is None))

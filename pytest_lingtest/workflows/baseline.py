@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.format import ExpectedFailure, TestCase
-from pytest_lingtest.cases.suite import load_suite
+from pytest_lingtest.cases.format import ExpectedFailure, Scenario
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.report.failure import statement
@@ -26,6 +26,7 @@ class Baseline:
     errored: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     written: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def baseline(report: RunReport, folders: Sequence[Path], settings: Settings, *, reason: str | None = None) -> Baseline:
@@ -33,11 +34,12 @@ def baseline(report: RunReport, folders: Sequence[Path], settings: Settings, *, 
     done = Baseline(errored=[node_id(result) for result in report.results if result.status == "error"])
     editor = SuiteEditor(settings)
     for path, results in _by_file(report, folders).items():
-        file = editor.open_suite(load_suite(path, settings))
-        file.put_cases([_updated(case, results.pop(case.id, []), reason, done) for case in file.cases.values()])
+        editor.open(path).change_each(partial(_updated, results, reason, done))
         done.missing.extend(node_id(first) for first, *_ in results.values())
     # The report is redacted already, and masking could overwrite values that a person typed.
-    done.written.extend(editor.save(redactor=None))
+    saved = editor.save(redactor=None)
+    done.written.extend(saved.paths)
+    done.notes.extend(saved.notes)
     return done
 
 
@@ -61,8 +63,10 @@ def _locate(name: str, folders: Sequence[Path]) -> Path:
     return path
 
 
-def _updated(case: TestCase, results: list[TestResult], reason: str | None, done: Baseline) -> TestCase:
-    if not results:
+def _updated(
+    unplaced: dict[str, list[TestResult]], reason: str | None, done: Baseline, case_id: str, case: Scenario
+) -> Scenario:
+    if not (results := unplaced.pop(case_id, [])):
         return case
     failures = [failure for result in results for failure in result.failures if failure.check != _FIXED]
     if not failures:

@@ -1,6 +1,6 @@
 """Fit generated cases to a development server."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +9,11 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate import Calibration, Session, Status
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import Resource, TestCase
+from pytest_lingtest.cases.lineage import resolve_like
 from pytest_lingtest.cases.suite import Suite, load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.regenerate import update_derived_cases
+from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.run import SpecCache, open_target
@@ -34,6 +35,7 @@ class CalibrateOutcome:
     resources: list[str] = field(default_factory=list)
     """Those that were changed or added."""
     changed: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     leftovers: list[Leftover] = field(default_factory=list)
     requests: int = 0
     stopped: str | None = None
@@ -65,36 +67,46 @@ def calibrate(
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
         for (spec_path, main), suites in groups.items():
             model = ApiModel(specs.load(spec_path), settings)
-            files = [editor.open_suite(suite) for suite in with_includes(suites)]
-            cases = [(editor.open_suite(suite), case) for suite in suites for case in _happy_cases(suite)]
-            resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
+            main_file = _open(editor, main)
+            if main_file.suite and main_file.suite.is_in_doubt:
+                recognise_unedited(main_file.suite, model)
+            files = [_open(editor, suite) for suite in with_includes(suites)]
+            named = [_open(editor, suite) for suite in suites]
+            cases = [(file, case) for file in named for case in _happy_cases(file.cases.values())]
+            resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
             calibration = Session(api, model, resources, budget).calibrate([case for _, case in cases], on_progress)
 
             changed = {name: it for name, it in calibration.resources.items() if it != resources.get(name)}
             outcome.cases += _put_cases(cases, calibration)
-            _put_resources(changed, files, editor.open_suite(main))
-            update_derived_cases(files, model)
+            _put_resources(changed, files, main_file)
+            if main_file.suite:
+                outcome.notes += update_derived_cases(main_file.suite, model, settings)
             outcome.resources += changed
             outcome.leftovers += calibration.leftovers
             outcome.stopped = outcome.stopped or calibration.stopped
         outcome.requests = api.sent - sent_before
-    outcome.changed = editor.save(api.redactor)
+    saved = editor.save(api.redactor)
+    outcome.changed, outcome.notes = saved.paths, [*saved.notes, *outcome.notes]
     return outcome
+
+
+def _open(editor: SuiteEditor, suite: Suite) -> OpenFile:
+    assert suite.path is not None
+    return editor.open(suite.path)
 
 
 def _generated_together(suites: Sequence[Suite]) -> dict[tuple[Path, Suite], list[Suite]]:
     """Suites by their spec and the file with their `generated` record. Each group shares its resources."""
     groups: dict[tuple[Path, Suite], list[Suite]] = {}
     for suite in suites:
-        if suite.spec_path and _happy_cases(suite):
-            main = next((each for each in (suite, *with_includes([suite])) if each.file.generated), suite)
-            groups.setdefault((suite.spec_path.resolve(), main), []).append(suite)
+        if suite.spec_path and _happy_cases(suite.file.cases):
+            groups.setdefault((suite.spec_path.resolve(), suite.main or suite), []).append(suite)
     return groups
 
 
-def _happy_cases(suite: Suite) -> list[TestCase]:
-    return [case for case in suite.cases if case.kind == "happy" and case.is_generated]
+def _happy_cases(cases: Iterable[TestCase]) -> list[TestCase]:
+    return [case for case in cases if case.kind == "happy" and case.is_generated]
 
 
 def _put_cases(cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibration) -> list[CalibratedCase]:

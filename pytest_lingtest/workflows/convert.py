@@ -8,7 +8,7 @@ from pytest_lingtest.ai.conversion import Converter
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.artifacts.proposals import Plan, PlannedCase
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite, beside, case_files_under, load_suites, suite_of, with_includes
 from pytest_lingtest.config.settings import Settings
@@ -34,6 +34,7 @@ class Conversion:
     manual: dict[str, str] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 def convert(
@@ -60,7 +61,7 @@ def convert(
             destination.withdraw(case, None)
         else:
             _convert_one(case, destination, result)
-    result.path = destination.save()
+    result.path, result.notes = destination.save()
     return result
 
 
@@ -135,7 +136,7 @@ class _Output:
             case = case.changed(source_requirement=source.changed(file=file))
         case = case.signed("model", approved_by=planned.review.by or "unknown", approved_at=planned.review.at)
         try:
-            suite_of(CaseFile(schema_version=1, resources=self._resources_for([case]), cases=[case]))
+            suite_of(CaseFile(schema_version=VERSION, resources=self._resources_for([case]), cases=[case]))
         except InputError as error:
             raise InputError(error.problem) from None
         self._file.put_cases([case])
@@ -156,13 +157,12 @@ class _Output:
         resources = {**self.converter().resources, **(self._before.resources if self._before else {})}
         return {name: resources[name] for case in cases for name in lineage(case, resources)}
 
-    def save(self) -> Path | None:
+    def save(self) -> tuple[Path | None, list[str]]:
         if self._file.content is None:
-            return None
+            return None, []
         if self._converter:
             self._link(self._file.content)
-        self._editor.save(self._redactor)
-        return self._path
+        return self._path, self._editor.save(self._redactor).notes
 
     def _link(self, content: CaseFile) -> None:
         """Name the spec, and include the files that have the missing resources, or else copy those in."""

@@ -69,9 +69,9 @@ def explore(
         why = stopped or next(iter(explorer.notes), "no request was answered 2xx")
         raise InputError(redact(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
     findings = _add_faults(file, resources, explorer.faults)
-    editor.save(target.redactor)
+    saved = editor.save(target.redactor)
     findings = [replace(finding, summary=redact(finding.summary)) for finding in findings]
-    notes = [redact(note) for note in explorer.notes]
+    notes = [redact(note) for note in (*explorer.notes, *saved.notes)]
     return ExploreOutcome(path, findings, len(explorer.tried), target.sent, notes, explorer.scopes.leftovers, stopped)
 
 
@@ -102,7 +102,8 @@ def _mutators(suites: Sequence[Suite], spec_path: Path, target: Target) -> Itera
     model = ApiModel(specs.load(spec_path), target.settings)
     by_resources = {id(suite.resources): suite.resources for suite in suites if suite.spec_path}
     graphs = {key: graph_of(resources, model) for key, resources in by_resources.items()}
-    chosen = [(suite, case) for suite, case in select(suites, target.settings, specs.of) if case.kind == "happy"]
+    happy = (pair for pair in select(suites, target.settings, specs.of) if pair[1].kind == "happy")
+    chosen = [(suite, suite.lock.signed(f"case {case.id}", case)) for suite, case in happy]
     for suite, case in sorted(chosen, key=lambda pair: (bool(pair[1].skip), pair[1].origin is None)):
         by_model = case.origin is not None and case.origin.by == "model"
         base = BaseCase.of(case, graphs[id(suite.resources)]) if suite.spec_path and not by_model else None

@@ -1,6 +1,5 @@
 """Case files to pytest modules."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.export.logins import Login
 from pytest_lingtest.export.project import Exporter
 from pytest_lingtest.run.auth import schemes
@@ -17,7 +16,8 @@ from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.model import SecurityScheme
-from pytest_lingtest.text.files import read_text, refuse_overwrite, write_texts
+from pytest_lingtest.text.files import refuse_overwrite
+from pytest_lingtest.text.folders import write_folder
 from pytest_lingtest.workflows.hooks import load_hooks
 from pytest_lingtest.workflows.run import SpecCache, inputs_of, warnings_of
 
@@ -52,7 +52,7 @@ def export(cases: Sequence[Path], output: Path, settings: Settings, *, force: bo
     inputs = inputs_of(suites, settings)
     for name in done.files:
         refuse_overwrite(output / name, inputs)
-    _save(done.files, output, settings, force=force)
+    write_folder(done.files, output, _MANIFEST, settings, force=force)
     read = sorted({name for text in done.files.values() for name in re.findall(r"""\benv\(["']([\w.-]+)""", text)})
     unexported = ["the `header` setting is not exported; give it in LINGTEST_HEADER"] if settings.header else []
     warnings = [redactor.known(warning) for warning in (*warnings_of(suites), *done.warnings, *unexported)]
@@ -67,24 +67,3 @@ def _logins(settings: Settings, known: Mapping[str, SecurityScheme]) -> dict[str
             prefix = "" if credential.type == "basic" else place.value
             logins.setdefault(identity, []).append(Login(credential, place.location, place.name, prefix))
     return logins
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
-
-
-def _save(files: Mapping[str, str], output: Path, settings: Settings, *, force: bool) -> None:
-    manifest = output / _MANIFEST
-    lines = read_text(manifest, settings).splitlines() if manifest.is_file() else []
-    earlier = {name: digest for digest, _, name in (line.partition(" ") for line in lines) if name == Path(name).name}
-    on_disk = (name for name in (*files, *earlier) if (output / name).is_file())
-    present = {name: _digest(read_text(output / name, settings)) for name in on_disk}
-    untouched = {name for name, digest in present.items() if digest == earlier.get(name)}
-    edited = [name for name in files if name in present.keys() - untouched and present[name] != _digest(files[name])]
-    if edited and not force:
-        problem = f"{', '.join(edited)} would be replaced, and a person has written or changed it"
-        raise SafetyError(problem, where=output, remedy="Choose another folder, or add --force.")
-    texts = {output / name: text for name, text in files.items()}
-    write_texts(texts | {manifest: "".join(f"{_digest(text)} {name}\n" for name, text in sorted(files.items()))})
-    for name in untouched - files.keys():
-        (output / name).unlink()

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import KINDS, CaseFile, Kind, TestCase
+from pytest_lingtest.cases.variants import flat_cases
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.explanation import Explanation, explanation_of
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.generate.regenerate import Changes, Layout, new_case_file, regenerate
 from pytest_lingtest.model import ApiModel, find_operation
+from pytest_lingtest.report.regeneration import deletion_note
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.sources import is_url
@@ -24,16 +27,27 @@ from pytest_lingtest.workflows.hooks import open_spec
 
 @dataclass(frozen=True)
 class GenerateOutcome:
-    """`files` is the whole suite. `changed` names the files that were written or removed, or with `check` would be."""
+    """`files` is the whole suite. `changed` names the files that were written or removed, or with `check` would be.
+
+    `notes` say what was migrated, and what was assumed of a lock file or a merge conflict.
+    """
 
     files: Mapping[Path, CaseFile]
     changed: Sequence[Path]
     changes: Changes
     warnings: Sequence[str]
+    notes: Sequence[str]
+    main_file: Path
 
     @property
+    def notices(self) -> list[str]:
+        """For a face that prints no summary: what a person must still be told."""
+        deleted = [deletion_note(self.changes.deleted, str(self.main_file))] if self.changes.deleted else []
+        return [*self.notes, *deleted]
+
+    @cached_property
     def cases(self) -> list[TestCase]:
-        return [case for file in self.files.values() for case in file.cases]
+        return [flat for file in self.files.values() for case in file.cases for flat in flat_cases(case)]
 
 
 def read_kinds(names: Iterable[str]) -> list[Kind]:
@@ -46,9 +60,10 @@ def read_kinds(names: Iterable[str]) -> list[Kind]:
 
 
 def build_cases(spec: Spec, settings: Settings, kinds: Iterable[str] = (), *, reads_only: bool = False) -> CaseFile:
-    """The cases of a spec, in memory and without a `spec` key. With `reads_only`, keys are listed, not created."""
+    """The flat cases of a spec, in memory, without a `spec` key. With `reads_only`, keys are listed, not created."""
     happy = happy_cases(model := ApiModel(spec, settings), reads_only=reads_only)
-    return new_case_file(model, happy.resources, happy.cases, read_kinds(kinds))
+    file = new_case_file(model, happy.resources, happy.cases, read_kinds(kinds))
+    return file.model_copy(update={"cases": [flat for case in file.cases for flat in flat_cases(case)]})
 
 
 def generate(
@@ -67,18 +82,19 @@ def generate(
     happy = happy_cases(model := ApiModel(spec, settings))
 
     editor, spec_path = SuiteEditor(settings), Path(source)
-    files = layout.open(editor, happy.cases, settings)
+    files = editor.open_generated(layout.main_file, sorted(set(map(layout.file_for, happy.cases))), resolve=True).files
     if is_url(str(source)):
         spec_path = layout.saved_spec
-        _attach_spec(editor, spec, spec_path, editor.open(layout.main_file), settings)
+        _attach_spec(editor, spec, spec_path, files[0], settings)
     changes = regenerate(
         files, layout, model, happy.resources, happy.cases, kinds=wanted, spec_path=spec_path, limits=settings
     )
     redactor = redactor_for(settings)
-    changed = editor.save(redactor, dry_run=check)
+    saved = editor.preview(redactor) if check else editor.save(redactor, regenerated=True)
 
     warnings = [redactor.text(warning) for warning in dict.fromkeys([*spec.warnings, *happy.warnings])]
-    return GenerateOutcome({file.path: file.content for file in files if file.content}, changed, changes, warnings)
+    contents = {file.path: file.content for file in files if file.content}
+    return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file)
 
 
 def _attach_spec(editor: SuiteEditor, spec: Spec, path: Path, main_file: OpenFile, settings: Settings) -> None:

@@ -48,7 +48,7 @@ def init(source: str | None, output: Path, settings: Settings) -> InitOutcome:
     is_stale = found == _SERVED_SPEC and _differs_from_app(settings)
     source = source or shown(found or _save_from_app(settings))
     generated = generate(source, output, settings)
-    warnings = list(generated.warnings)
+    warnings = [*generated.warnings, *generated.notices]
     if is_stale:  # the file is kept, since a person may have written it
         remedy = "To take the app's, delete the file and run this again."
         warnings.append(f"{source} is not the spec that {settings.app} serves. {remedy}")

@@ -31,7 +31,7 @@ def test_cases_and_resources_are_put_replaced_and_removed(tmp_path):
     file.remove_case("b")
     file.set_keys(resources={})
     file.put_resources({"user": USER})
-    assert editor.save(None) == [path]
+    assert editor.save(None).paths == [path]
     suite = load_suite(path)
     assert [each.id for each in suite.cases] == ["a", "second", "c", "last"]
     assert (suite.cases[0].path, suite.resources) == ("/${user.id}", {"user": USER})
@@ -43,13 +43,13 @@ def test_only_files_whose_content_changed_are_written(tmp_path):
     editor.open(same).put_cases([case("a", body=1)])
     editor.open(other).put_cases([case("a", body=True)])
     editor.open(tmp_path / "unused.json")
-    assert editor.save(None) == [other]
+    assert editor.save(None).paths == [other]
     assert (same.read_text(), set(tmp_path.iterdir())) == (before, {same, other})
 
 
 def test_a_file_is_open_once_under_any_of_its_names(tmp_path):
     path, editor = write(tmp_path / "cases.json", case("a")), SuiteEditor()
-    assert editor.open(tmp_path / ".." / tmp_path.name / path.name) is editor.open_suite(load_suite(path))
+    assert editor.open(tmp_path / ".." / tmp_path.name / path.name) is editor.open(path)
 
 
 def test_nothing_is_written_if_an_open_file_would_not_load(tmp_path):
@@ -75,12 +75,12 @@ def test_nothing_is_written_or_removed_if_one_file_cannot_be_written(tmp_path):
     assert list(tmp_path.iterdir()) == [kept]
 
 
-def test_a_dry_run_names_what_saving_then_writes_and_removes(tmp_path):
+def test_a_preview_names_what_saving_then_writes_and_removes(tmp_path):
     old, new, editor = write(tmp_path / "old.json", case("a")), tmp_path / "new.json", SuiteEditor()
     editor.open(old).content = None
     editor.open(new).put_cases([case("a")])
-    assert (editor.save(None, dry_run=True), list(tmp_path.iterdir())) == ([new, old], [old])
-    assert (editor.save(None), list(tmp_path.iterdir())) == ([new, old], [new])
+    assert (editor.preview(None).paths, list(tmp_path.iterdir())) == ([new, old], [old])
+    assert (editor.save(None).paths, list(tmp_path.iterdir())) == ([new, old], [new])
 
 
 def test_a_secret_is_masked_and_is_no_change_the_next_time(tmp_path):
@@ -88,7 +88,7 @@ def test_a_secret_is_masked_and_is_no_change_the_next_time(tmp_path):
     for written in ([path], []):
         editor = SuiteEditor()
         editor.open(path).put_cases([case("a", body="s3cret-value")])
-        assert editor.save(Redactor(["s3cret-value"])) == written
+        assert editor.save(Redactor(["s3cret-value"])).paths == written
         assert load_suite(path).cases[0].body == "[redacted]"
 
 

@@ -4,9 +4,9 @@ import copy
 import json
 
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.suite import load_suites, with_includes
+from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.generate.regenerate import update_derived_cases
+from pytest_lingtest.generate.regenerate import Layout, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.generate import generate
@@ -40,6 +40,17 @@ SPEC = {
 }
 
 
+def _written(data, case_id):
+    """The list in a case file's JSON that holds a case or a variant, and that item."""
+    for case in data["cases"]:
+        if case["id"] == case_id:
+            return data["cases"], case
+        for variant in case.get("variants", ()):
+            if f"{case['id']}__{variant['id']}" == case_id:
+                return case["variants"], variant
+    raise KeyError(case_id)
+
+
 class Project:
     def __init__(self, folder, output="cases.json"):
         self.folder, self.output, self.spec = folder, folder / output, copy.deepcopy(SPEC)
@@ -58,7 +69,7 @@ class Project:
         return {case.id: case for suite in load_suites([self.output]) for case in suite.cases}
 
     def bytes(self):
-        return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*.json")}
+        return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*.json*")}
 
     def edit(self, change, path=None):
         path = path or self.output
@@ -67,10 +78,10 @@ class Project:
         path.write_text(json.dumps(data, indent=4))
 
     def edit_case(self, case_id, **keys):
-        self.edit(lambda data: next(case for case in data["cases"] if case["id"] == case_id).update(keys))
+        self.edit(lambda data: _written(data, case_id)[1].update(keys))
 
     def delete_case(self, case_id):
-        self.edit(lambda data: data.update(cases=[case for case in data["cases"] if case["id"] != case_id]))
+        self.edit(lambda data: list.remove(*_written(data, case_id)))
 
     def set_status(self, path, method, status):
         responses = self.spec["paths"][path][method]["responses"]
@@ -78,11 +89,11 @@ class Project:
 
     def calibrate(self, case_id, resources=None, **keys):
         editor = SuiteEditor()
-        files = [editor.open_suite(suite) for suite in with_includes(load_suites([self.output]))]
-        for file in files:
+        suite = editor.open_generated(Layout.of(self.output).main_file)
+        for file in suite.files:
             if case_id in file.cases:
                 file.put_cases([file.cases[case_id].changed(**keys).signed("calibrate", confirmed=True)])
             if file.content.generated and resources:
                 file.put_resources(resources(file.resources["user"]))
-        update_derived_cases(files, ApiModel(load_spec(self.save_spec()), Settings()))
+        update_derived_cases(suite, ApiModel(load_spec(self.save_spec()), Settings()), Settings())
         editor.save(None)

@@ -11,6 +11,7 @@ from pytest_lingtest.cli.options import SpecArgument, output_option, with_settin
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.report.explanation import render_json, render_mermaid, render_text
+from pytest_lingtest.report.regeneration import describe_changes, describe_decisions
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.text.wording import counted, listed
@@ -34,7 +35,8 @@ def generate_command(
     """Write cases from an OpenAPI spec.
 
     Run it again when the spec changes. Your edits, your own cases and what calibration learnt are kept, cases that you
-    deleted stay deleted, and the kinds are remembered.
+    deleted stay deleted, and the kinds are remembered. What changed is listed by operation, as Markdown for a pull
+    request. Merge conflicts between generated cases are resolved.
     """
     outcome = generate(spec, output, settings, kinds=kind or (), check=check)
     print_warnings(outcome.warnings)
@@ -47,18 +49,10 @@ def generate_command(
 def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[str]:
     changes, cases = outcome.changes, outcome.cases
     resources = sum(len(file.resources) for file in outcome.files.values())
-    if len(changes.added) < len(cases) + resources or changes.removed:
-        for would, did, names in (
-            ("Would add", "Added", changes.added),
-            ("Would update", "Updated", changes.updated),
-            ("Would remove", "Removed", changes.removed),
-        ):
-            if names:
-                yield f"{would if check else did} {listed(names, _MAX_LISTED)}"
-    for heading, notes in (("Conflicts", changes.conflicts), ("Cases whose operation is gone", changes.gone)):
-        if notes:
-            yield f"{heading}:"
-            yield from (f"  {name}: {note}" for name, note in notes.items())
+    if len(changes.added) < len(cases) + resources or changes.removed:  # else all is new
+        yield from describe_changes(changes)
+    yield from describe_decisions(changes, str(outcome.main_file))
+    yield from outcome.notes
     if not outcome.changed:
         yield f"{output} is up to date: {counted(len(cases), 'case')}."
     elif check:

@@ -73,6 +73,7 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
             yield f"  {examples[cause].request}: {cause[1]}" + (f" (and {times - 1} like it)" if times > 1 else "")
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"
+    yield from outcome.notes
     yield f"Updated {', '.join(map(shown, outcome.changed))}." if outcome.changed else "No file changed."
 
 

@@ -120,6 +120,8 @@ def convert_command(
             typer.echo(f"{heading}:")
         for name, why in reasons.items():
             typer.echo(f"  {one_line(f'{name}: {why}', 300)}")
+    for note in done.notes:
+        typer.echo(one_line(note, 1000))
     if done.path:
         typer.echo(f"Converted {counted(len(done.converted), 'case')} into {done.path}.")
     if done.refused:

@@ -58,6 +58,8 @@ def review_command(
             typer.echo(printable(f"{item.id}  {item.state}  {one_line(item.title, 100)}"))
     else:
         review_interactively(review, by)
+    for note in review.notes:
+        typer.echo(printable(note))
 
 
 def review_interactively(review: Review, by: str | None = None) -> None:

@@ -145,6 +145,8 @@ def baseline_command(
             typer.echo(heading.format(counted(len(names), "case")) + ":")
         for line in first_lines(names, _MAX_LISTED, "  "):
             typer.echo(printable(line))
+    for note in done.notes:
+        typer.echo(printable(note))
     typer.echo(f"Wrote {', '.join(map(shown, done.written))}" if done.written else "No case file needed a change.")
 
 

@@ -4,9 +4,11 @@ import json
 import operator
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -127,6 +129,65 @@ def contains(actual: Any, expected: Any) -> bool:
 def is_among(values: list[Any], expected: Any) -> bool:
     lists = [values, *(value for value in values if isinstance(value, list))]
     return any(contains(one, expected) for one in lists)
+
+
+def lacks(actual: Any, expected: Any) -> bool:
+    return isinstance(actual, str | list | dict) and not contains(actual, expected)
+
+
+def is_one_of(actual: Any, options: list[Any]) -> bool:
+    return any(same(actual, option) for option in options)
+
+
+def listed(response: httpx.Response, *steps: Any) -> list[Any]:
+    """Every match of a path. There may be none only where a list is empty."""
+    found = [response.json()]
+    for step in steps:
+        parents, found = found, [new for old in found for new in _children(old, step)]
+        if not found:
+            are_lists = all(isinstance(old, list | dict | None) for old in parents)
+            assert are_lists, f"there is no list at {steps}"
+            assert not isinstance(step, str | int), f"there is nothing at {steps}"
+            break
+    return found
+
+
+def array(value: Any) -> list[Any]:
+    assert isinstance(value, list), f"{value!r} is not a list"
+    return value
+
+
+def unpacked(found: list[Any]) -> list[Any]:
+    """The items of the one match, if it is an array."""
+    return found[0] if found and isinstance(found[0], list) else found
+
+
+def identities(items: list[Any]) -> list[str]:
+    """Text that is equal for equal JSON values."""
+
+    def whole(text: str) -> float:
+        return int(value) if (value := float(text)).is_integer() else value
+
+    items = json.loads(json.dumps(items), parse_float=whole)
+    return [json.dumps(item, ensure_ascii=False, sort_keys=True) for item in items]
+
+
+def repeated(items: list[Any]) -> list[str]:
+    return [key for key, times in Counter(identities(items)).items() if times > 1]
+
+
+def is_sorted(items: list[Any], descending: bool = False) -> bool:
+    """Strings are compared as numbers or as times, if all of them are that."""
+    kinds = {float if type(item) is int else type(item) for item in items}
+    if len(kinds) > 1 or not kinds <= {float, str, bool}:
+        return False
+    if kinds == {str} and str not in map(type, map(numeric, items)):
+        items = [numeric(item) for item in items]
+    elif kinds == {str}:
+        with suppress(ValueError):
+            times = [datetime.fromisoformat(item) for item in items]
+            items = times if len({it.tzinfo is None for it in times}) == 1 else items
+    return items == sorted(items, reverse=descending)
 
 
 def matches(actual: Any, pattern: str) -> bool:

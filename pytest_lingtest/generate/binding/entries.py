@@ -35,7 +35,7 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
 def graph_of(resources: Mapping[str, Resource], model: ApiModel) -> ResourceGraph:
     graph = ResourceGraph(model, resources)
     for name, resource in resources.items():
-        if step := step_of(resource, model):
+        if not resource.is_group and (step := step_of(resource, model)):
             while graph.name_of(step):
                 step = replace(step, instance=step.instance + 1)
             graph[name] = step
@@ -43,7 +43,7 @@ def graph_of(resources: Mapping[str, Resource], model: ApiModel) -> ResourceGrap
 
 
 def as_resource(step: BoundStep) -> Resource:
-    return Resource.model_validate(step.to_json() | {"expected_status": 201 if step.expects_201 else "2XX"})
+    return Resource.model_validate(step.to_json() | ({"expected_status": 201} if step.expects_201 else {}))
 
 
 def outputs_read(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str, set[str]]:

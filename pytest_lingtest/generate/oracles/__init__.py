@@ -1,8 +1,10 @@
 """Oracles: cases that are each one change to a happy case, with what must then hold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import count
 
 from pytest_lingtest.cases.format import Kind, TestCase
+from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import ResourceGraph
 from pytest_lingtest.generate.oracles.auth import auth_cases
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
@@ -10,6 +12,7 @@ from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases
 from pytest_lingtest.generate.oracles.limits import boundary_cases
 from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, with_path_edits
+from pytest_lingtest.text.record import ABSENT
 
 __all__ = ["A_NUMBER", "OVERFLOW", "BaseCase", "Edit", "derive_cases", "label", "unknown_key", "with_path_edits"]
 
@@ -30,5 +33,12 @@ def derive_cases(happy: Sequence[TestCase], graph: ResourceGraph, kinds: Iterabl
         base = None if case.skip else BaseCase.of(case, graph)
         if base and base.verdict.may_be_varied:
             for variant in (variant for oracle in oracles for variant in oracle(base)):
-                derived.setdefault(variant.id, variant)
+                variant = _with_free_id(variant, case, derived) if variant.id in derived else variant
+                derived[variant.id] = variant
     return list(derived.values())
+
+
+def _with_free_id(variant: TestCase, case: TestCase, taken: Container[str]) -> TestCase:
+    """Two fields can give one id, such as `name` in the query and in the body."""
+    free = next(name for number in count(2) if (name := f"{variant.id}_{number}") not in taken)
+    return variant.changed(id=free, title=default_title(case.title, free.removeprefix(f"{case.id}__")) or ABSENT)

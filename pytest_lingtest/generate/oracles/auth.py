@@ -15,5 +15,5 @@ def auth_cases(base: BaseCase) -> Iterator[TestCase]:
     # HTTP lets a server hide, behind 404, that a forbidden thing exists.
     expected = [401, 403, 404] if base.route.keys else [401, 403]
     refused = partial(base.variant, "auth", expected_status=expected)
-    yield refused("no credentials", "needs credentials", auth=False)
-    yield refused("wrong credentials", "refuses wrong credentials", auth="invalid")
+    yield refused("no credentials", auth=False)
+    yield refused("wrong credentials", auth="invalid")

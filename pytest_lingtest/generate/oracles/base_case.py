@@ -8,6 +8,7 @@ from typing import Any, Self
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_statuses
+from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, holds_unique, judge_step, step_of
 from pytest_lingtest.generate.oracles.variation import Variation
 from pytest_lingtest.model import Route, Verdict, traits
@@ -27,7 +28,8 @@ Edit = tuple[Place, Any]
 
 REFUSED: ExpectedStatus = "4XX"
 
-_INHERITED = ("operation", "tags", "needs", "let", "method", "auth", "contract", "capture", "cleanup", *REQUEST_KEYS)
+_INHERITED = {"operation", "tags", "source_requirement", "needs", "let", "method", "auth", *REQUEST_KEYS}
+_INHERITED |= {"contract", "capture", "cleanup"}
 _SAMPLES = {"unique": "a1b2c3d4e5f6", "uuid": "3f2b8c1e-7a4d-4e9b-8c5f-1d6a9e0b7c24", "now": "2030-01-31T09:00:00Z"}
 
 
@@ -134,10 +136,12 @@ class BaseCase:
 
         return placeholders.map_text(value, filled)
 
-    def variant(self, kind: Kind, name: str, claim: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
-        """The case with some edits. It expects what the happy case does, unless `keys` say otherwise."""
-        written = self.case.to_json()
-        case = {key: written[key] for key in _INHERITED if key in written}
+    def variant(self, kind: Kind, name: str, edits: Sequence[Edit] = (), *, claim: str = "", **keys: Any) -> TestCase:
+        """The case with some edits. It expects what the happy case does, unless `keys` say otherwise.
+
+        A `claim` is for the title of a case whose name does not say what it proves.
+        """
+        case = dict(self._inherited)
         if edits:
             after = render(self.edited(edits))
             # Keys that the edits do not touch stay as they are written, which matters after a hand edit.
@@ -145,11 +149,13 @@ class BaseCase:
                 if repr(after.get(key, ABSENT)) != repr(self._rendered.get(key, ABSENT)):
                     case[key] = after.get(key, ABSENT)
             self._adapt_cleanup(case, edits)
-        about = {
-            "id": f"{self.case.id}__{snake_case(name)}",
-            "title": f"{self.case.title.rstrip('.') or self.operation.key}: {claim}",
-        }
-        case |= about | {"kind": kind, "expected_status": self.case.expected_status} | keys
+        own_id = snake_case(name)
+        title = default_title(self.case.title, own_id)
+        title = f"{(self.case.title or self.operation.key).rstrip('.')}: {claim}" if claim else title
+        case |= {"id": f"{self.case.id}__{own_id}", "title": title or ABSENT, "kind": kind}
+        case |= {"expected_status": self.case.expected_status} | keys
+        if case["expected_status"] == "2XX":
+            del case["expected_status"]
         return TestCase.model_validate({key: value for key, value in case.items() if value is not ABSENT})
 
     def may_return_existing(self, edits: Sequence[Edit]) -> bool:
@@ -199,6 +205,10 @@ class BaseCase:
         for place, value in edits:
             request = request.put(place, value)
         return request
+
+    @cached_property
+    def _inherited(self) -> dict[str, Any]:
+        return {key: value for key, value in self.case.content("variants").items() if key in _INHERITED}
 
     @cached_property
     def _rendered(self) -> dict[str, Any]:

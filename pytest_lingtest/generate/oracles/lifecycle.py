@@ -35,7 +35,7 @@ def lifecycle_cases(base: BaseCase) -> Iterator[TestCase]:
 def _case(base: BaseCase, name: str, claim: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
     """The write only has to work: a fault in its own response is the happy case's to report, once."""
     expected = ["2XX", "3XX"] if base.redirects else "2XX"
-    return base.variant("lifecycle", name, claim, edits, expected_status=expected, contract=False, **keys)
+    return base.variant("lifecycle", name, edits, claim=claim, expected_status=expected, contract=False, **keys)
 
 
 def _gone(base: BaseCase) -> Iterator[TestCase]:

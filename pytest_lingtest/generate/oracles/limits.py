@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from pytest_lingtest.cases.format import TestCase
@@ -24,7 +23,6 @@ _LARGEST_NUMBER = 2**31 - 2
 
 _PLAIN = re.compile(r"[\w ,.!'-]*")
 _SHAPED = re.compile(r".*\w\.\w.*|.*\d-\d.*")
-_MOST = 4
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,6 @@ class Limit:
     is_upper: bool
     inside: Any
     beyond: Any
-    size: int | float
-    unit: str = ""
-
-    def phrase(self, size: int | float) -> str:
-        name = label(self.slot.place)
-        return f"{name} of {size} {self.unit}{'' if size == 1 else 's'}" if self.unit else f"{name} = {size}"
-
-    @property
-    def size_beyond(self) -> int | float:
-        return self.size + (1 if self.is_upper else -1) if self.unit else self.beyond
 
 
 def limits(base: BaseCase) -> list[Limit]:
@@ -68,7 +56,7 @@ def _of_number(base: BaseCase, slot: Slot) -> Iterator[Limit]:
             inside, beyond = bound, (math.floor if is_upper else math.ceil)(bound) + step
         inside, beyond = (int(it) if isinstance(it, float) and it.is_integer() else it for it in (inside, beyond))
         if not base.variation.may_select(slot.place):
-            yield Limit(slot, is_upper, inside, beyond, beyond if inside is ABSENT else inside)
+            yield Limit(slot, is_upper, inside, beyond)
 
 
 def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
@@ -93,7 +81,7 @@ def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
         if size and size <= _LONGEST_TEXT:
             is_free = is_plain and longest != shortest  # a fixed length means a code
             at_limit = of_length(size) if is_free else ABSENT
-            yield Limit(slot, is_upper, at_limit, of_length(size + step), size, "character")
+            yield Limit(slot, is_upper, at_limit, of_length(size + step))
 
 
 def _of_list(base: BaseCase, slot: Slot) -> Iterator[Limit]:
@@ -101,9 +89,9 @@ def _of_list(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     most, least = slot.schema.get("maxItems"), slot.schema.get("minItems")
     if items and most and most <= _LONGEST_LIST:
         # A server may refuse equal items where the spec is silent, so only the excess is tried.
-        yield Limit(slot, True, ABSENT, [items[0]] * (most + 1), most, "item")
+        yield Limit(slot, True, ABSENT, [items[0]] * (most + 1))
     if items and least:
-        yield Limit(slot, False, items[:least], items[: least - 1], least, "item")
+        yield Limit(slot, False, items[:least], items[: least - 1])
 
 
 def _usual(base: BaseCase, slot: Slot) -> Any:
@@ -121,10 +109,10 @@ _BY_TYPE = {"integer": _of_number, "number": _of_number, "string": _of_text, "ar
 
 
 def boundary_cases(base: BaseCase) -> Iterator[TestCase]:
-    for limit in islice((limit for limit in limits(base) if _proves_something(base, limit)), _MOST):
+    for limit in (limit for limit in limits(base) if _proves_something(base, limit)):
         place = limit.slot.place
         name = f"{'max' if limit.is_upper else 'min'} {label(place)}"
-        yield base.variant("boundary", name, f"accepts {limit.phrase(limit.size)}", [(place, limit.inside)])
+        yield base.variant("boundary", name, [(place, limit.inside)])
 
 
 def _proves_something(base: BaseCase, limit: Limit) -> bool:

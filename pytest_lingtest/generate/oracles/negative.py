@@ -1,7 +1,6 @@
 """Requests that are wrong in one way. Where the spec promises no refusal, a case asks only that nothing crashes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.cases.format import TestCase
@@ -16,97 +15,77 @@ OVERFLOW = 2**63
 # A server may turn a number into text, and this one will not be the name of anything.
 A_NUMBER = 987654321987
 
-_WRONG_TYPES: dict[str | None, tuple[Any, str]] = {
-    "integer": ("not-a-number", "text"),
-    "number": ("not-a-number", "text"),
-    "boolean": ("not-a-boolean", "text"),
-    "object": ("not-an-object", "text"),
-    "array": (A_NUMBER, "a number"),
-    "string": (A_NUMBER, "a number"),
+_WRONG_TYPES: dict[str | None, Any] = {
+    "integer": "not-a-number",
+    "number": "not-a-number",
+    "boolean": "not-a-boolean",
+    "object": "not-an-object",
+    "array": A_NUMBER,
+    "string": A_NUMBER,
 }
 
 
 def negative_cases(base: BaseCase) -> Iterator[TestCase]:
-    for derive, most in _RULES:
-        yield from islice(derive(base), most)
+    """Each rule looks at one field at a time, and has no cap, so that a new field takes no case from another."""
+    for rule in (_missing, _wrong_type, _out_of_range, _against_a_rule, _null, _overflow, unknown_key_cases):
+        yield from rule(base)
 
 
 def _missing(base: BaseCase) -> Iterator[TestCase]:
     for slot in base.slots:
         if slot.required and slot.is_sent and "default" not in slot.schema:
-            name = label(slot.place)
-            yield from _invalid(base, slot, ABSENT, f"missing {name}", f"a request without {name}")
+            yield from _invalid(base, slot, ABSENT, f"missing {label(slot.place)}")
 
 
 def _wrong_type(base: BaseCase) -> Iterator[TestCase]:
-    # Many frameworks take a number for text on purpose, so text is tried only where there is nothing else.
-    for slot in sorted(base.slots, key=lambda slot: (slot.type == "string", not slot.required, not slot.is_sent)):
+    for slot in base.slots:
         is_typed = _in_json(base, slot) or (slot.required and slot.type in ("integer", "number"))
         if is_typed and slot.type in _WRONG_TYPES:
-            value, what = _WRONG_TYPES[slot.type]
-            yield from _invalid(base, slot, value, f"wrong type {label(slot.place)}", f"{what} as {label(slot.place)}")
+            yield from _invalid(base, slot, _WRONG_TYPES[slot.type], f"wrong type {label(slot.place)}")
 
 
 def _out_of_range(base: BaseCase) -> Iterator[TestCase]:
-    found = [limit for limit in limits(base) if limit.beyond is not ABSENT]
-    for is_upper in (True, False):
-        for limit in (limit for limit in found if limit.is_upper == is_upper):
-            name = f"{label(limit.slot.place)} {'above max' if is_upper else 'below min'}"
-            yield from _invalid(base, limit.slot, limit.beyond, name, limit.phrase(limit.size_beyond))
-        if is_upper:
-            yield from _against_a_rule(base)
+    for limit in (limit for limit in limits(base) if limit.beyond is not ABSENT):
+        name = f"{label(limit.slot.place)} {'above max' if limit.is_upper else 'below min'}"
+        yield from _invalid(base, limit.slot, limit.beyond, name)
 
 
 def _against_a_rule(base: BaseCase) -> Iterator[TestCase]:
     for slot in (slot for slot in base.slots if slot.type == "string"):
-        name = label(slot.place)
         if slot.is_choice:
-            yield from _invalid(base, slot, "not-a-choice", f"unknown {name}", f"{name} that is none of the choices")
+            yield from _invalid(base, slot, "not-a-choice", f"unknown {label(slot.place)}")
         elif "pattern" in slot.schema:
-            yield from _invalid(base, slot, f"!{UNIQUE}!", f"malformed {name}", f"{name} that breaks its pattern")
+            yield from _invalid(base, slot, f"!{UNIQUE}!", f"malformed {label(slot.place)}")
 
 
 def _null(base: BaseCase) -> Iterator[TestCase]:
-    for slot in sorted(base.slots, key=lambda slot: (not slot.required, not slot.is_sent)):
-        edits, name = [(slot.place, None)], label(slot.place)
-        if _in_json(base, slot) and base.breaks_the_spec(edits):
+    for slot in base.slots:
+        if _in_json(base, slot) and base.breaks_the_spec([(slot.place, None)]):
             # Null is commonly read as "left out", which is allowed for a field that is optional or has a default.
             is_needed = slot.required and "default" not in slot.schema
-            yield _case(base, slot, None, f"null {name}", f"null as {name}", must_refuse=is_needed)
+            yield _case(base, slot, None, f"null {label(slot.place)}", must_refuse=is_needed)
 
 
 def _overflow(base: BaseCase) -> Iterator[TestCase]:
     for slot in base.slots:
         is_bounded = any(keyword in slot.schema for keyword in ("maximum", "exclusiveMaximum"))
         if slot.type == "integer" and not is_bounded and not slot.is_choice:
-            name = label(slot.place)
-            yield _case(base, slot, OVERFLOW, f"{name} overflow", f"{name} = 2^63", must_refuse=False)
+            yield _case(base, slot, OVERFLOW, f"{label(slot.place)} overflow", must_refuse=False)
 
 
 def _in_json(base: BaseCase, slot: Slot) -> bool:
     return slot.place[0] == "body" and base.sends_json
 
 
-def _invalid(base: BaseCase, slot: Slot, value: Any, name: str, what: str) -> Iterator[TestCase]:
+def _invalid(base: BaseCase, slot: Slot, value: Any, name: str) -> Iterator[TestCase]:
     if base.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
-        # It may take a number for optional text.
+        # Many frameworks take a number for text on purpose.
         must_refuse = slot.place[0] == "body" or slot.required or base.documents(400, 422)
-        must_refuse = must_refuse and (slot.required or slot.type != "string" or value != A_NUMBER)
-        yield _case(base, slot, value, name, what, must_refuse=must_refuse)
+        must_refuse = must_refuse and (slot.type != "string" or value != A_NUMBER)
+        yield _case(base, slot, value, name, must_refuse=must_refuse)
 
 
-def _case(base: BaseCase, slot: Slot, value: Any, name: str, what: str, *, must_refuse: bool) -> TestCase:
-    claim, expected = ("refuses", REFUSED) if must_refuse else ("does not crash on", base.not_a_crash)
-    return base.variant("negative", name, f"{claim} {what}", [(slot.place, value)], expected_status=expected)
-
-
-# Each rule, and the most cases that it gives an operation.
-_RULES: tuple[tuple[Callable[[BaseCase], Iterable[TestCase]], int], ...] = (
-    (_missing, 3),
-    (_wrong_type, 1),
-    (_out_of_range, 4),
-    (_null, 1),
-    (_overflow, 1),
-    (unknown_key_cases, 2),
-)
+def _case(base: BaseCase, slot: Slot, value: Any, name: str, *, must_refuse: bool) -> TestCase:
+    expected = REFUSED if must_refuse else base.not_a_crash
+    return base.variant("negative", name, [(slot.place, value)], expected_status=expected)

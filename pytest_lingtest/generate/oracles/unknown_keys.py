@@ -26,14 +26,13 @@ def unknown_key(base: BaseCase, slot: Slot) -> Any:
 
 
 def unknown_key_cases(base: BaseCase) -> Iterator[TestCase]:
-    """One for the last key of the path, and one for the first key in the query or body."""
+    """One for the last key of the path, and one for each key in the query or body."""
     if base.variation.may_change_keys and (slot := _last_known_key(base)):
         yield from _case(base, slot, _expected(base, slot))
     for slot in base.slots:
         if isinstance(slot.value, str) and _is_from_a_resource(base, slot.value) and slot.type != "array":
             # Whether a reference is checked at all is the server's choice.
             yield from _case(base, slot, base.not_a_crash)
-            return
 
 
 def _last_known_key(base: BaseCase) -> Slot | None:
@@ -79,5 +78,4 @@ def _case(base: BaseCase, slot: Slot, expected: ExpectedStatus) -> Iterator[Test
     if key is ABSENT:
         return
     edits, keys = with_path_edits(base, [(slot.place, key)])
-    claim = f"{'refuses' if expected == REFUSED else 'does not crash on'} an unknown {name}"
-    yield base.variant("negative", f"unknown {name}", claim, edits, expected_status=expected, **keys)
+    yield base.variant("negative", f"unknown {name}", edits, expected_status=expected, **keys)

@@ -2,42 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_lingtest.cases.format import KINDS, CaseFile, Entry, Generated, Kind, Resource, TestCase
+from pytest_lingtest.cases.format import (
+    EMPTY_FILE,
+    KINDS,
+    CaseFile,
+    Entry,
+    Generated,
+    Kind,
+    Resource,
+    TestCase,
+    Variant,
+)
 from pytest_lingtest.cases.lineage import resolve_like
+from pytest_lingtest.cases.variants import Expander, fits_on_a_line
 from pytest_lingtest.generate.binding import graph_of
+from pytest_lingtest.generate.regenerate.changes import Changes
+from pytest_lingtest.generate.regenerate.ledger import Ledger
 from pytest_lingtest.generate.regenerate.reconcile import (
-    annotations_of,
     is_untouched,
     reconcile,
     signed_fingerprint,
     with_references_restored,
 )
+from pytest_lingtest.generate.regenerate.variants import merge_variants, misfits
 from pytest_lingtest.model import ApiModel
+from pytest_lingtest.text.record import ABSENT
 
 E = TypeVar("E", bound=Entry)
-
-
-@dataclass
-class Changes:
-    """What regeneration did, by case id or as "resource NAME". `conflicts` and `gone` say more of each name."""
-
-    added: list[str] = field(default_factory=list)
-    updated: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    conflicts: dict[str, str] = field(default_factory=dict)
-    gone: dict[str, str] = field(default_factory=dict)
 
 
 class Regeneration:
     """Merges newly generated entries into the files of one generated suite.
 
     `main_file` has the `generated` record, and `external` holds the resources that the files include from elsewhere.
-    Call `merge_happy`, unless only the files have changed, and then `finish`.
+    Call `merge_happy`, unless only the files have changed since they were `opened`, and then `finish`.
     """
 
     def __init__(
@@ -47,13 +49,16 @@ class Regeneration:
         model: ApiModel,
         kinds: Iterable[Kind] = (),
         external: Mapping[str, Resource] | None = None,
+        opened: Mapping[Path, CaseFile] | None = None,
     ) -> None:
-        self._files = {main_file: CaseFile(schema_version=1), **files}
+        self._files = {main_file: EMPTY_FILE, **files}
+        self._opened = {case.id: case for file in (opened or files).values() for case in file.cases if case.variants}
         self._main_file, self._model, self._external = main_file, model, external or {}
         self._record = self._files[main_file].generated or Generated()
         wanted = {*self._record.kinds, *kinds} or {"happy"}
         self._kinds = [kind for kind in KINDS if kind in wanted]
-        self._case_record, self._resource_record = dict(self._record.cases), dict(self._record.resources)
+        present = {name for file in self._files.values() for case in file.cases for name in case.parts()}
+        self._ledger, self._resource_record = Ledger(self._record, present), dict(self._record.resources)
         self._cases: dict[Path, dict[str, TestCase]] = defaultdict(dict)
         self._cases.update({path: {case.id: case for case in file.cases} for path, file in self._files.items()})
         self._files_by_id: dict[str, list[Path]] = defaultdict(list)
@@ -64,7 +69,7 @@ class Regeneration:
         self._before = {name: self._files[path].resources[name] for name, path in self._resource_files.items()}
         self._resources = dict(self._before)
         self._fresh: dict[str, Resource] = {}
-        self._unwritten: list[tuple[Path, TestCase]] = []
+        self._has_read_the_spec = False
         self._predecessors: dict[tuple[Path, str], str | None] = {}
         self.changes = Changes()
 
@@ -75,9 +80,10 @@ class Regeneration:
         names = self._free_names(resources)
         self._fresh = {names.get(name, name): it.renamed(names).signed("generate") for name, it in resources.items()}
         self._merge_resources()
-        happy = [(file_for(case), case.renamed(names).signed("generate")) for case in cases]
+        self._has_read_the_spec = True
         if "happy" not in self._kinds:
-            self._unwritten, happy = happy, []
+            cases = [case.changed(only_variants=True) for case in cases]
+        happy = [(file_for(case), case.renamed(names).signed("generate")) for case in cases]
         previous: dict[Path, str] = {}
         for path, case in happy:
             if self._merge_case(case, path, previous.get(path), file_for) == path:
@@ -90,8 +96,11 @@ class Regeneration:
         self._merge_derived()
         cases = [case for cases in self._cases.values() for case in cases.values()]
         self._resources = with_references_restored(self._resources, cases, self._before, self._fresh)
-        self._list_changes()
-        return {path: self._file(path) for path in self._cases}
+        if self._has_read_the_spec:
+            self.changes.deleted = self._ledger.list_deletions()
+        files = {path: self._file(path) for path in self._cases}
+        self.changes.compare(self._files.items(), files.items())
+        return files
 
     def _free_names(self, fresh: Mapping[str, Resource]) -> dict[str, str]:
         """Other names for generated resources, where a person or calibration has used the name for something else."""
@@ -108,7 +117,7 @@ class Regeneration:
         for name, old in self._before.items():
             if name in self._fresh:
                 continue
-            if is_untouched(old, self._resource_record.pop(name, None)) and not annotations_of(old):
+            if is_untouched(old, self._resource_record.pop(name, None)) and not old.annotations:
                 del self._resources[name]
         for name, new in self._fresh.items():
             recorded = self._resource_record.get(name)
@@ -122,14 +131,13 @@ class Regeneration:
         self, new: TestCase, path: Path, after: str | None, file_for: Callable[[TestCase], Path] | None = None
     ) -> Path | None:
         """Add a case to a file, or update it where it is. Returns the file that holds it, if one does."""
-        recorded = self._case_record.get(new.id)
         found = self._find(new.id, path)
-        self._case_record[new.id] = signed_fingerprint(new)
-        if found is None and recorded is not None:
-            return None  # someone deleted it
+        if found is None and self._ledger.is_deleted(new.id):
+            return None
+        recorded = self._ledger.replace(new.id, signed_fingerprint(new))
         if found is not None:
             old = self._cases[found][new.id]
-            new = self._reconcile(new.id, old, new, recorded)
+            new = self._reconcile(new.id, old, new, recorded).with_variants(old.variants)
             has_moved = file_for is not None and file_for(old) == found != file_for(new)
             retagged = has_moved and new.id not in self._cases[path]
             if not retagged:
@@ -145,20 +153,28 @@ class Regeneration:
         """The file that holds a generated case. People move cases, and an id is unique only within a file."""
         places = [path for path in self._files_by_id.get(case_id, ()) if case_id in self._cases[path]]
         generated = [path for path in places if self._cases[path][case_id].is_generated]
-        candidates = generated or [path for path in places if path == preferred or case_id in self._case_record]
+        candidates = generated or [path for path in places if path == preferred or case_id in self._record.cases]
         return preferred if preferred in candidates else next(iter(candidates), None)
 
     def _reconcile(self, name: str, old: E, new: E, recorded: str | None) -> E:
         kept, conflict = reconcile(old, new, recorded)
         if conflict:
             self.changes.conflicts[name] = conflict
+        if kept is old and old.is_generated and old.hand_edited:
+            self.changes.edited.append(name)
         return kept
 
     def _merge_derived(self) -> None:
-        sources = [*self._unwritten, *self._happy_cases()] if self._kinds != ["happy"] else []
-        generated_ids = self._derive_from(sources) if sources else set()
+        sources = list(self._happy_cases())
+        derived = self._derive_from([case for _, case in sources]) if self._kinds != ["happy"] else {}
+        generated_ids = set()
+        followed = set()
+        for path, happy in sources:
+            if happy.skip and happy.hand_edited and self._kinds != ["happy"]:
+                continue  # a person skipped it for now, and expects the same cases back
+            followed.add(happy.operation)
+            generated_ids |= self._merge_from(happy, path, derived.get(happy.id, ()))
         # A derived case stays if its happy case was deleted, or is in a file that is not open.
-        followed = {happy.operation for _, happy in sources}
         self._remove_stale(
             lambda case: (
                 case.kind != "happy"
@@ -167,57 +183,91 @@ class Regeneration:
             )
         )
 
-    def _derive_from(self, sources: Sequence[tuple[Path, TestCase]]) -> set[str]:
-        """Merge the cases that are derived from these happy cases, and return their ids."""
+    def _derive_from(self, cases: Sequence[TestCase]) -> dict[str, list[TestCase]]:
         from pytest_lingtest.generate.oracles import derive_cases
 
-        cases = [happy for _, happy in sources]
         resources = with_references_restored(self._resources, cases, self._before, self._fresh)
         graph = graph_of(resolve_like({**self._external, **resources}), self._model)
-        generated_ids = set()
-        for path, happy in sources:
-            previous = happy.id
-            for case in derive_cases([happy], graph, self._kinds):
-                generated_ids.add(case.id)
-                if self._merge_case(case.signed("generate"), path, previous) == path:
-                    previous = case.id
-        return generated_ids
+        return {happy.id: derive_cases([happy], graph, self._kinds) for happy in cases}
+
+    def _merge_from(self, happy: TestCase, path: Path, derived: Sequence[TestCase]) -> set[str]:
+        """Merge what is derived from one happy case. Returns the ids of those that are cases of their own."""
+        if not derived and not happy.variants and not happy.only_variants:
+            return set()
+        inline = {happy.id_of(variant) for variant in happy.variants}
+        alone = {
+            case.id: case
+            for case in derived
+            if case.id not in inline and (not fits_on_a_line(case) or self._find(case.id, path))
+        }
+        expander = Expander(happy)
+        fresh = [expander.fold(case) for case in derived if case.id not in alone]
+        variants = merge_variants(happy, fresh, self._ledger, self.changes)
+        self._cases[path][happy.id] = happy.with_variants(self._fitting(happy, path, variants, fresh))
+        previous = happy.id
+        for case in alone.values():
+            if self._merge_case(case.signed("generate"), path, previous) == path:
+                previous = case.id
+        if happy.only_variants and not self._cases[path][happy.id].variants and not happy.hand_edited:
+            del self._cases[path][happy.id]  # it would run nothing
+            self._ledger.forget(happy.id)
+        return set(alone)
+
+    def _fitting(self, case: TestCase, path: Path, variants: list[Variant], fresh: list[Variant]) -> list[Variant]:
+        """The variants that still apply to a case that a tool has changed. The others become cases of their own."""
+        old = self._opened.get(case.id)
+        if old is None or old.fingerprint() == case.fingerprint():
+            return variants
+        for variant, problem in list(misfits(case, [variant for variant in variants if variant not in fresh])):
+            if self._detach(old, variant, path):
+                variants.remove(variant)
+                note = f"it no longer fits its case ({problem}), and is now a case of its own, with its old request"
+                self.changes.conflicts[case.id_of(variant)] = note
+        return variants
+
+    def _detach(self, case: TestCase, variant: Variant, path: Path) -> bool:
+        """Make a person's variant a case of its own, under the same node id. Not if it was broken already."""
+        if any(misfits(case, [variant])):
+            return False
+        flat = Expander(case).expand(variant).changed(origin=ABSENT)
+        self._cases[path][flat.id] = flat
+        self._files_by_id[flat.id].append(path)
+        self._predecessors[path, flat.id] = case.id
+        return True
 
     def _happy_cases(self) -> Iterator[tuple[Path, TestCase]]:
         for path, cases in self._cases.items():
             for case in cases.values():
                 # Nothing is derived from a model's case of the same name: nobody has approved the result.
-                is_ours = case.id in self._case_record and (case.is_generated or not case.origin)
-                is_source = case.kind == "happy" and is_ours
-                if is_source and self._find(case.id) == path:
+                is_ours = case.id in self._ledger.fingerprints and (case.is_generated or not case.origin)
+                if case.kind == "happy" and is_ours and self._find(case.id) == path:
                     yield path, case
 
     def _remove_stale(self, is_stale: Callable[[TestCase], bool]) -> None:
         """Remove the cases that are no longer generated, unless a person or calibration changed them."""
         for path, cases in self._cases.items():
             for case in [case for case in cases.values() if is_stale(case)]:
-                recorded = self._case_record.pop(case.id, None) if self._find(case.id) == path else None
-                removed = is_untouched(case, recorded) and not annotations_of(case)
+                is_recorded = self._find(case.id) == path and case.id in self._ledger.fingerprints
+                variants = merge_variants(case, (), self._ledger, self.changes) if is_recorded else case.variants
+                removed = is_untouched(case, self._ledger.forget(case.id) if is_recorded else None)
+                removed = removed and not case.annotations and not any(misfits(case, variants))
                 if removed:
                     del cases[case.id]
-                if self._is_gone(case) and (case.kind == "happy" or not removed):
-                    outcome = "removed" if removed else "kept, for you to change or delete"
-                    self.changes.gone[case.id] = f"{case.operation} is not in the spec; {outcome}"
+                    kept = [case.id_of(variant) for variant in variants if self._detach(case, variant, path)]
+                else:
+                    cases[case.id], kept = case.with_variants(variants), [case.id]
+                if self._is_gone(case):
+                    notes = dict.fromkeys(kept, "kept, for you to change or delete")
+                    notes = {case.id: "removed"} | notes if case.kind == "happy" else notes
+                    self.changes.gone |= {
+                        name: f"{case.operation} is not in the spec; {it}" for name, it in notes.items()
+                    }
 
     def _is_gone(self, case: TestCase) -> bool:
         return case.operation is not None and self._model.spec.operation(case.operation) is None
 
-    def _list_changes(self) -> None:
-        before: dict[str, Entry] = {case.id: case for file in self._files.values() for case in file.cases}
-        after: dict[str, Entry] = {name: case for path in self._cases for name, case in self._cases[path].items()}
-        before |= {f"resource {name}": resource for name, resource in self._before.items()}
-        after |= {f"resource {name}": resource for name, resource in self._resources.items()}
-        self.changes.added = [name for name in after if name not in before]
-        self.changes.updated = [name for name in after if name in before and after[name] != before[name]]
-        self.changes.removed = [name for name in before if name not in after]
-
     def _file(self, path: Path) -> CaseFile:
-        file = self._files.get(path, CaseFile(schema_version=1))
+        file = self._files.get(path, EMPTY_FILE)
         resources = {
             name: resource
             for name, resource in self._resources.items()
@@ -225,12 +275,18 @@ class Regeneration:
         }
         keys: dict[str, Any] = {"cases": self._ordered(path), "resources": resources}
         if path == self._main_file:
-            record = {"cases": self._case_record, "resources": self._resource_record}
-            record = {key: dict(sorted(value.items())) for key, value in record.items() if value}
-            keys["generated"] = Generated.model_validate(annotations_of(self._record) | {"kinds": self._kinds} | record)
+            keys["generated"] = self._new_record()
         # A file without cases still says "cases", which identifies it as a case file.
         written = {key: value for key, value in keys.items() if value or file.has(key) or key == "cases"}
         return file.model_copy(update=written)
+
+    def _new_record(self) -> Generated:
+        """Lists that say the same as before keep their order, so that a person's way of writing them is no drift."""
+        old = self._record
+        keys = {"cases": self._ledger.fingerprints, "resources": self._resource_record}
+        lists: dict[str, Sequence[str]] = {"kinds": self._kinds, "deleted": sorted(self._ledger.deleted)}
+        changed = {key: value or ABSENT for key, value in lists.items() if set(value) != set(getattr(old, key))}
+        return old.changed(**keys, **changed)
 
     def _ordered(self, path: Path) -> list[TestCase]:
         """Old cases keep their order. A new one comes after its predecessor and that one's derived cases."""

@@ -4,14 +4,16 @@ from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
-from pytest_lingtest.cases.format import Entry, Resource, TestCase
+from pytest_lingtest.cases.format import Entry, Resource, TestCase, Variant
 from pytest_lingtest.cases.lineage import direct_needs, references
-from pytest_lingtest.text.record import ABSENT, Record
+from pytest_lingtest.cases.lock import UNKNOWN
+from pytest_lingtest.generate.regenerate.changes import differences
+from pytest_lingtest.text.record import ABSENT
 
 E = TypeVar("E", bound=Entry)
 
 # Calibration changes requests only, so these keys of a calibrated entry still come from the spec.
-_FROM_THE_SPEC = ("title", "tags", "expected_status")
+_FROM_THE_SPEC = ("title", "tags", "expected_status", "only_variants")
 
 
 def is_untouched(entry: Entry, recorded: str | None) -> bool:
@@ -19,11 +21,6 @@ def is_untouched(entry: Entry, recorded: str | None) -> bool:
     if entry.origin is None or not entry.is_generated or entry.hand_edited:
         return False
     return entry.origin.by == "generate" or entry.origin.fingerprint == recorded
-
-
-def annotations_of(entry: Record) -> dict[str, Any]:
-    """The `xfail` and `x-*` keys, which people add to an entry without changing what it does."""
-    return {key: value for key, value in entry.to_json().items() if key == "xfail" or key.startswith("x-")}
 
 
 def signed_fingerprint(entry: Entry) -> str:
@@ -36,15 +33,16 @@ def reconcile(old: E, new: E, recorded: str | None) -> tuple[E, str | None]:
     """The entry to keep, and the conflict, if both sides changed. `recorded` is the last generated fingerprint."""
     fingerprint = signed_fingerprint(new)
     if old.fingerprint() == fingerprint:
-        return old, None
+        # Whatever the lock file said of it, it is no edit.
+        return old.signed_again() if old.is_generated and old.hand_edited else old, None
     if is_untouched(old, recorded):
-        return _signed_update(old, new.changed(**annotations_of(old)), "generate"), None
-    if fingerprint == recorded:
+        return _signed_update(old, new.changed(**old.annotations), "generate"), None
+    if recorded in (fingerprint, UNKNOWN):
         return old, None
     if not old.is_generated:
         return old, "yours has the name of a generated one, and was kept"
     if old.hand_edited:
-        return old, f"your edit was kept; the generated one has changed, and differs in {_differences(old, new)}"
+        return old, both_changed(old, new) if recorded else None
     kept = _signed_update(old, old.changed(**_spec_keys(new)), "calibrate")
     if new.changed(**_spec_keys(old)).fingerprint() == recorded:
         return kept, None
@@ -61,10 +59,9 @@ def _spec_keys(entry: Entry) -> dict[str, Any]:
     return {key: written.get(key, ABSENT) for key in _FROM_THE_SPEC}
 
 
-def _differences(old: Entry, new: Entry) -> str:
-    ours, theirs, ignored = old.to_json(), new.to_json(), {"origin", *annotations_of(old)}
-    keys = [key for key in ours | theirs if key not in ignored and ours.get(key, ABSENT) != theirs.get(key, ABSENT)]
-    return ", ".join(keys)
+def both_changed(old: Entry | Variant, new: Entry | Variant) -> str:
+    keys = ", ".join(differences(old, new, old.annotations))
+    return f"your edit was kept; the generated one has changed, and differs in {keys}"
 
 
 def with_references_restored(
@@ -91,7 +88,7 @@ def with_references_restored(
             return resources
 
 
-def _parents(entry: Entry, name: str | None = None) -> list[str]:
+def _parents(entry: Entry | Variant, name: str | None = None) -> list[str]:
     like = entry.like if isinstance(entry, Resource) else None
     return [*direct_needs(entry, name), *([like] if like else [])]
 
@@ -99,7 +96,7 @@ def _parents(entry: Entry, name: str | None = None) -> list[str]:
 def _restore(
     resources: dict[str, Resource], cases: Iterable[TestCase], versions: tuple[Mapping[str, Resource], ...]
 ) -> None:
-    waiting: list[Entry] = [*cases, *resources.values()]
+    waiting: list[Entry | Variant] = [*(part for case in cases for part in case.parts().values()), *resources.values()]
     while waiting:
         entry = waiting.pop()
         for name in _parents(entry):

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.cases.editor import OpenFile
-from pytest_lingtest.cases.format import CaseFile, Kind, Resource, TestCase
-from pytest_lingtest.cases.suite import SuiteLoader, beside
+from pytest_lingtest.cases.editor import OpenFile, OpenSuite
+from pytest_lingtest.cases.format import CaseFile, Generated, Kind, Resource, TestCase
+from pytest_lingtest.cases.lock import Lock, with_fingerprints
+from pytest_lingtest.cases.suite import SuiteLoader, beside, included_paths
 from pytest_lingtest.config.limits import Limits
-from pytest_lingtest.generate.regenerate.layout import Layout, included_paths
-from pytest_lingtest.generate.regenerate.merge import Changes, Regeneration
+from pytest_lingtest.generate.happy import happy_cases
+from pytest_lingtest.generate.regenerate.changes import Changes
+from pytest_lingtest.generate.regenerate.layout import Layout
+from pytest_lingtest.generate.regenerate.merge import Regeneration
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.text.files import relative_path
 
@@ -48,19 +51,27 @@ def regenerate(
     return regeneration.changes
 
 
-def update_derived_cases(files: Sequence[OpenFile], model: ApiModel) -> None:
-    """Make derived cases follow the happy cases and resources as edited. `files` has their included files too."""
-    for main_file in [path for path, content in _contents(files).items() if content.generated]:
-        contents = _contents(files)
-        members = {
-            path: content
-            for path, content in contents.items()
-            if path == main_file or (not content.generated and main_file.resolve() in included_paths(path, content))
-        }
-        external = {name: it for file in files if file.path not in members for name, it in file.resources.items()}
-        updated = Regeneration(members, main_file, model, external=external).finish()
-        for file in files:
-            file.content = updated.get(file.path, file.content)
+def update_derived_cases(suite: OpenSuite, model: ApiModel, limits: Limits) -> list[str]:
+    """Make derived cases follow the edits to happy cases and resources. Returns a note on each conflict."""
+    files, opened = suite.files, {file.path: file.original for file in suite.files if file.original}
+    external = _external_resources(files, limits)
+    regeneration = Regeneration(_contents(files), files[0].path, model, external=external, opened=opened)
+    updated = regeneration.finish()
+    for file in files:
+        file.content = updated.get(file.path, file.content)
+    return [f"{name}: {note}" for name, note in regeneration.changes.conflicts.items()]
+
+
+def recognise_unedited(suite: OpenSuite, model: ApiModel) -> None:
+    """In place of a lock file that is in doubt, take an entry as unedited if it is what the spec gives now."""
+    main, happy = suite.files[0], happy_cases(model)
+    record = main.content.generated if main.content and main.content.generated else Generated()
+    fresh = new_case_file(model, happy.resources, happy.cases, record.kinds).generated or Generated()
+    lock = Lock.of(main.path, fresh, ())
+    for file in suite.files:
+        file.content = file.content and with_fingerprints(file.content, lock)
+    assumed = lock.record(_contents(suite.files).values(), with_absent=False)
+    main.set_keys(generated=record.changed(**{key: lines | getattr(record, key) for key, lines in assumed.items()}))
 
 
 def _contents(files: Sequence[OpenFile]) -> dict[Path, CaseFile]:

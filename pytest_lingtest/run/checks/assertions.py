@@ -10,15 +10,15 @@ from typing import Any
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import Assertion
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.checks.jsonpath import Node, select
-from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes
+from pytest_lingtest.run.checks.jsonpath import Node, is_of_an_empty_list, is_singular, select
+from pytest_lingtest.run.checks.lists import LIST_OPERATORS
+from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes, shown
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec.mismatch import explain, gave_up
 
 _MAX_FAILURES = 100
-_MAX_SHOWN = 2000
 _ORDERINGS = ("lt", "lte", "gt", "gte")
 
 
@@ -53,7 +53,10 @@ def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hook
         path = expand_text(
             assertion.jsonpath, lookup, lambda text: _escape_for_jsonpath(text, assertion.jsonpath or "")
         )
-        yield from _by_operators(assertion, path, [] if problem else select(path, response.json), lookup)
+        nodes = [] if problem else select(path, response.json)
+        is_empty = not nodes and not problem and is_of_an_empty_list(path, response.json)
+        yield from _by_operators(assertion, path, nodes, lookup, is_empty=is_empty)
+        yield from _by_list_operators(assertion, path, nodes, lookup, is_empty=is_empty)
     else:
         yield from _by_schema(assertion.json_schema, response.json)
 
@@ -64,26 +67,47 @@ def _escape_for_jsonpath(text: str, path: str) -> str:
     return escaped.replace('\\"', "\\u0022").replace("'", "\\u0027") if re.search("['\"]", path) else escaped
 
 
-def _by_operators(assertion: Assertion, label: str, nodes: list[Node], lookup: Lookup) -> Iterator[dict[str, Any]]:
-    """Each match must satisfy each operator, but for `contains` one match is enough."""
+def _by_operators(
+    assertion: Assertion, label: str, nodes: list[Node], lookup: Lookup, *, is_empty: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Each match must satisfy each operator, but `contains` and `not_contains` look for one match among several."""
     is_json = assertion.jsonpath is not None
     if assertion.exists is False and nodes:
-        yield _mismatch(label, "nothing", _shown(nodes[0].value), nodes[0].pointer if is_json else None)
+        yield _mismatch(label, "nothing", shown(nodes[0].value), nodes[0].pointer if is_json else None)
     if assertion.exists and not nodes:
         yield _mismatch(label, "a value", "nothing")
     for name in filter(assertion.has, OPERATORS):
         holds, words = OPERATORS[name]
         wanted = _operand(name, getattr(assertion, name), lookup, is_json=is_json)
-        expected = words + (_shown(wanted) if name != "type" or not isinstance(wanted, str) else wanted)
+        expected = words + (shown(wanted) if name != "type" or not isinstance(wanted, str) else wanted)
         if not nodes:
-            yield _mismatch(label, expected, "nothing")
-        elif name == "contains" and is_json and re.search(r"\.\*|\.\.|\[[^\]'\"]*[*?:,]", label):
-            if not any(includes(node.value, wanted) or _in_container(node.value, wanted) for node in nodes):
-                yield _mismatch(label, expected, _shown([node.value for node in nodes]))
+            yield from [] if is_empty and name == "not_contains" else [_mismatch(label, expected, "nothing")]
+        elif name in ("contains", "not_contains") and is_json and not is_singular(label):
+            found = [node for node in nodes if includes(node.value, wanted) or _in_container(node.value, wanted)]
+            if name == "contains" and not found:
+                yield _mismatch(label, expected, shown([node.value for node in nodes]))
+            for node in found if name == "not_contains" else ():
+                yield _mismatch(label, f"no {shown(wanted)} among {label}", shown(node.value), node.pointer)
         else:
             for node in nodes:
                 if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
                     yield _mismatch(label, expected, _actual(node.value, name), node.pointer if is_json else None)
+
+
+def _by_list_operators(
+    assertion: Assertion, path: str, nodes: list[Node], lookup: Lookup, *, is_empty: bool
+) -> Iterator[dict[str, Any]]:
+    """The items are the matches, or those of the array that a path to one place names."""
+    for name in filter(assertion.has, LIST_OPERATORS):
+        fault_of, words = LIST_OPERATORS[name]
+        wanted, items = expand(getattr(assertion, name), lookup), [node.value for node in nodes]
+        is_a_list = (bool(nodes) and not is_singular(path)) or is_empty
+        if nodes and is_singular(path) and isinstance(items[0], list):
+            items, is_a_list = items[0], True
+        if not is_a_list and name in ("sorted", "distinct"):  # which would hold of any one value, and of none
+            yield _mismatch(path, "a list", shown(items[0]) if items else "nothing")
+        elif fault := fault_of(items, wanted):
+            yield {"message": f"{path}: {fault}", "expected": words(wanted), "actual": shown(items)}
 
 
 def _in_container(value: Any, wanted: Any) -> bool:
@@ -94,6 +118,8 @@ def _operand(name: str, written: Any, lookup: Lookup, *, is_json: bool) -> Any:
     if name == "matches":
         return expand_text(written, lookup, re.escape)
     wanted = expand(written, lookup)
+    if not is_json and name == "one_of" and isinstance(wanted, list):
+        return [as_text(option) for option in wanted]
     return as_text(wanted) if not is_json and name in ("equals", "not_equals") else wanted
 
 
@@ -105,13 +131,7 @@ def _typed(text: str, name: str, wanted: Any) -> Any:
 
 
 def _actual(value: Any, name: str) -> str:
-    return f"length {len(value)}" if name == "length" and isinstance(value, str | list | dict) else _shown(value)
-
-
-def _shown(value: Any) -> str:
-    """Whole or not at all, since part of a secret could not be recognised and redacted."""
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _MAX_SHOWN else f"a value of {len(text)} characters"
+    return f"length {len(value)}" if name == "length" and isinstance(value, str | list | dict) else shown(value)
 
 
 def _mismatch(label: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Picks values out of a response: by JSONPath (RFC 9535), or by header."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -30,6 +32,21 @@ def select(path: str, document: Any) -> list[Node]:
     return [Node(document, pointer(*keys))]
 
 
+def is_singular(path: str) -> bool:
+    """Whether a path names one place, and so has one match at most."""
+    return plain_keys(path) is not None or bool(_compiled(path).singular_query())
+
+
+def is_of_an_empty_list(path: str, document: Any) -> bool:
+    """Whether a path has no match because a wildcard or a filter found no item, and not because a name is wrong."""
+    prefix, nodes = "$", [Node(document, "")]
+    for segment in () if is_singular(path) else _compiled(path).segments:
+        prefix, parents = f"{prefix}{segment}", nodes
+        if not (nodes := select(prefix, document)):
+            return not is_singular(f"${segment}") and all(isinstance(it.value, list | dict | None) for it in parents)
+    return False
+
+
 def captured(source: str, response: Response) -> Any:
     """The header of `header:NAME`, or the first match of a JSONPath; ABSENT if there is none."""
     if source.startswith("header:"):
@@ -49,17 +66,24 @@ def _from_header(name: str, response: Response) -> Any:
 
 
 def _select_with_library(path: str, document: Any) -> list[Node]:
-    import jsonpath_rfc9535
-
-    try:
+    with _evaluating(path):
         return [Node(node.value, pointer(*node.location)) for node in _compiled(path).finditer(document)]
-    except (jsonpath_rfc9535.JSONPathError, RecursionError) as error:
-        raise CaseError(f"the JSONPath {path} cannot be evaluated: {str(error).splitlines()[0]}") from None
 
 
 @lru_cache(maxsize=1024)
 def _compiled(path: str) -> Any:
-    return _environment().compile(path)
+    with _evaluating(path):
+        return _environment().compile(path)
+
+
+@contextmanager
+def _evaluating(path: str) -> Iterator[None]:
+    import jsonpath_rfc9535
+
+    try:
+        yield
+    except (jsonpath_rfc9535.JSONPathError, RecursionError) as error:
+        raise CaseError(f"the JSONPath {path} cannot be evaluated: {str(error).splitlines()[0]}") from None
 
 
 @cache

@@ -1,5 +1,6 @@
 """The operators of assertions, on JSON values: true is not 1, and "1" is not 1."""
 
+import json
 import math
 import operator
 from collections.abc import Callable
@@ -10,6 +11,13 @@ from pytest_lingtest.run.expansion import as_text
 from pytest_lingtest.spec.keywords import json_type
 
 _PATTERN_S = 1.0
+_MAX_SHOWN = 2000
+
+
+def shown(value: Any) -> str:
+    """Whole or not at all, since part of a secret could not be recognised and redacted."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _MAX_SHOWN else f"a value of {len(text)} characters"
 
 
 def json_equal(actual: Any, wanted: Any) -> bool:
@@ -33,6 +41,17 @@ def _contains(actual: Any, wanted: Any) -> bool:
     if isinstance(actual, list):
         return any(includes(item, wanted) for item in actual)
     return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else includes(actual, wanted))
+
+
+def _lacks(actual: Any, wanted: Any) -> bool:
+    """A number contains nothing, so it would pass whatever was wanted."""
+    return isinstance(actual, str | list | dict) and not _contains(actual, wanted)
+
+
+def _is_one_of(actual: Any, wanted: Any) -> bool:
+    if not isinstance(wanted, list):
+        raise CaseError(f"one_of needs an array, not {as_text(wanted)}")
+    return any(json_equal(actual, option) for option in wanted)
 
 
 def matches(actual: Any, pattern: str) -> bool:
@@ -89,7 +108,9 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
 OPERATORS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
     "equals": (json_equal, ""),
     "not_equals": (lambda actual, wanted: not json_equal(actual, wanted), "anything but "),
+    "one_of": (_is_one_of, "one of "),
     "contains": (_contains, "something that contains "),
+    "not_contains": (_lacks, "something that does not contain "),
     "matches": (matches, "a match of "),
     "type": (_has_type, "type "),
     "length": (_has_length, "length "),

@@ -20,6 +20,7 @@ from pytest_lingtest.run.checks.assertions import check_assertions
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
+from pytest_lingtest.run.paging import read_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources.cleanups import DueCleanup, Frame, is_due, undo_all
 from pytest_lingtest.run.response import Response
@@ -115,6 +116,7 @@ class Scope:
         self._index += 1
         for name in needs_of(step) if self._resources else ():
             self.instance(name)
+        require_approval(step)
         return self._perform(step, self._frame, "step", self._own)
 
     def revise(self, outcome: Outcome, step: Step) -> None:
@@ -141,20 +143,30 @@ class Scope:
         return self._perform(due.step, due.frame, "cleanup", self._own).response
 
     def _make(self, name: str, made: Instances) -> Outcome:
-        resource, frame = self._resources[name], Frame(name, is_resource=True)
+        resource = self._resources[name]
         for parent in direct_needs(resource, name):
             self.instance(parent)
+        require_approval(resource)
+        if not resource.is_group:
+            return self._make_instance(name, resource, made)
+        members = enumerate(resource.members)
+        outcomes = [self._make_instance(name, member, made, f"instance {index}: ") for index, member in members]
+        values = {f"{index}.{key}": it for index, one in enumerate(outcomes) for key, it in one.values.items()}
+        common = (key for key in outcomes[0].values if all(key in one.values for one in outcomes))
+        values |= {f"*.{key}": [one.values[key] for one in outcomes] for key in common}
+        return Outcome(outcomes[-1].response, [], Frame(name, is_resource=True, values=values))
+
+    def _make_instance(self, name: str, step: Step, made: Instances, label: str = "") -> Outcome:
         try:
-            outcome = self._perform(resource, frame, "resource", made)
+            outcome = self._perform(step, Frame(name, is_resource=True), "resource", made)
         except CaseError as error:
-            raise ResourceError(name, str(error)) from None
+            raise ResourceError(name, f"{label}{error}") from None
         if outcome.failures:
             problems = "; ".join(failure.message for failure in outcome.failures[:3])
-            raise ResourceError(name, f"{resource.method} {resource.path}: {problems}", outcome.response)
+            raise ResourceError(name, f"{label}{step.method} {step.path}: {problems}", outcome.response)
         return outcome
 
     def _perform(self, step: Step, frame: Frame, role: Role, made: Instances, auth: Any = None) -> Outcome:
-        require_approval(step)
         lookup = partial(self._lookup, frame)
         if step.cleanup is not None:
             _freeze(made, frame)
@@ -163,21 +175,23 @@ class Scope:
         request = build_request(step, lookup)
         self._learn_credentials(step, lookup)
         operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
-        reads_body = bool(step.assertions or step.capture)
+        reads_body = bool(step.assertions or step.capture or step.pages)
         auth = step.auth if step.has("auth") else auth
         options = SendOptions(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
         give_up_at = monotonic() + step.poll.timeout_s if step.poll else 0
         while True:
-            response, failures = self._attempt(step, request, options, frame, role, made)
+            sent_before = len(self.log)
+            response, pages, failures = self._attempt(step, request, options, frame, role, made)
             left = give_up_at - monotonic()
             if not failures or step.poll is None or left <= 0:
                 break
             self._target.wire.pause(min(step.poll.every_s, left), cleanup=options.cleanup)
-            self.log.pop()  # only the last try is evidence
+            del self.log[sent_before:]  # only the last try is evidence
             _freeze(made, frame)
         if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
             statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
-            faults = contract.check_step(step, operation, response, self._spec)
+            found = (contract.check_step(step, operation, page, self._spec) for page in pages)
+            faults = next(filter(None, found), [])  # later pages would repeat them
             failures = [*statuses, *faults, *failures[len(statuses) :]]
         if role == "step" and self._index:
             failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
@@ -185,15 +199,31 @@ class Scope:
 
     def _attempt(
         self, step: Step, request: Request, options: SendOptions, frame: Frame, role: Role, made: Instances
-    ) -> tuple[Response, list[Failure]]:
+    ) -> tuple[Response, list[Response], list[Failure]]:
+        """The response that was judged, the responses that came, and the failures. They differ for `pages`."""
         name, index = (None, self._index) if role == "step" else (frame.name, 0)
-        key = options.operation.key if options.operation else None
         if self._target.settings.dry_run:
             outgoing = self._target.preview(request, options)
             self.log.append(Sent(outgoing, None, role, name, index))
             frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
             self._register(step, frame, made, surely_made=True, due=step.cleanup is not None)
-            return Response(0, httpx.Headers(), b"", outgoing), []
+            return Response(0, httpx.Headers(), b"", outgoing), [], []
+        if step.pages is None:
+            response = self._send(step, options, frame, role, made, request)
+            return response, [response], self._judge(step, response, frame)
+        send, lookup = partial(self._send, step, options, frame, role, made), partial(self._lookup, frame)
+        listing = read_pages(step, step.pages, request, send, lookup, self._target)
+        failures = self._judge(step, joined := listing.as_response(), frame)
+        if failures and not listing.failures and joined is not listing.pages[-1]:
+            # A failure's pointer leads into the joined items, so the evidence ends with them.
+            self.log.append(Sent(joined.request, joined, role, name, index))
+        return joined, listing.pages, failures + listing.failures
+
+    def _send(
+        self, step: Step, options: SendOptions, frame: Frame, role: Role, made: Instances, request: Request
+    ) -> Response:
+        name, index = (None, self._index) if role == "step" else (frame.name, 0)
+        key = options.operation.key if options.operation else None
         if step.writes and role != "cleanup":
             self._last_deleted = None
         try:
@@ -211,7 +241,7 @@ class Scope:
         is_plain = options.auth is None and not request.headers
         if role == "step" and step.method == "DELETE" and response.status in (200, 204) and is_plain:
             self._last_deleted = f"DELETE {request.target}"
-        return response, self._judge(step, response, frame)
+        return response
 
     def _judge(self, step: Step, response: Response, frame: Frame) -> list[Failure]:
         failures = contract.check_status(step.expected_status, response.status)

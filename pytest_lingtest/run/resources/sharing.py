@@ -12,6 +12,7 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage, steps_of
 from pytest_lingtest.cases.placeholders import find
+from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.run.request import is_write
 from pytest_lingtest.run.resources.cleanups import undo_all
 from pytest_lingtest.run.resources.scope import Instances
@@ -122,10 +123,15 @@ def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[st
 def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
     """Not if it writes to, or beneath, something that cases outside its family read too."""
     resource = fact.resource
-    if resource.scope == "case" or not resource.writes:
+    if resource.scope == "case" or not any(member.writes for member in resource.members):
         return resource.scope != "case"
-    parents = {found.owner for found in find(resource.path) if found.owner in fact.ancestors}
+    steps = resource.members if resource.each else [resource]
+    return all(_makes_its_own(step, fact, facts, worker_scoped) for step in steps)
+
+
+def _makes_its_own(step: Step, fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
+    parents = {found.owner for found in find(step.path) if found.owner in fact.ancestors}
     if parents:
         behind = {name for parent in parents for name in (parent, *facts[parent].ancestors)}
         return any(facts[name].writes for name in behind - worker_scoped)
-    return resource.method == "POST" or (resource.method == "PUT" and bool(resource.let or resource.capture))
+    return step.method == "POST" or (step.method == "PUT" and bool(step.let or step.capture))

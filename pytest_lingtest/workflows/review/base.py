@@ -55,6 +55,7 @@ class Review(ABC):
     def __init__(self, path: Path, settings: Settings) -> None:
         self.path = path
         self.settings = settings
+        self.notes: list[str] = []
 
     @abstractmethod
     def ids(self) -> list[str]: ...

@@ -134,8 +134,8 @@ class CaseReview(FileReview[CaseFile, TestCase]):
 
     def _write(self, file: CaseFile) -> None:
         editor = SuiteEditor(self.settings)
-        editor.open(self.path).put_cases(file.cases)
-        editor.save(redactor=None)  # what is saved must be exactly what the person approved
+        editor.open(self.path).put_cases(case for case in file.cases if case.id in self.entries())
+        self.notes += editor.save(redactor=None).notes  # what is saved must be exactly what the person approved
 
 
 class DraftReview(Review):

@@ -1,0 +1,108 @@
+"""Lists that come in pages, and resources that come in groups."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+import httpx
+
+Send = Callable[[Any], httpx.Response]
+
+
+def instances(*makers: Callable[[], Iterator[Any]]) -> Iterator[dict[str, Any]]:
+    """A fixture's body. Its values are named as "0.id", and "*.id" for all."""
+    with ExitStack() as undo:
+        made = [undo.enter_context(contextmanager(make)()) for make in makers]
+        values = {
+            f"{index}.{name}": value
+            for index, one in enumerate(made)
+            for name, value in one.items()
+        }
+        common = (name for name in made[0] if all(name in one for one in made))
+        yield values | {f"*.{name}": [one[name] for one in made] for name in common}
+
+
+def next_link(page: httpx.Response) -> str | None:
+    for link in page.links.values():
+        if "next" in link.get("rel", "").lower().split():
+            return link["url"]
+    return None
+
+
+def path_of(link: Any, page: httpx.Response, base_url: str) -> str:
+    """A link as a path under the base URL. Credentials go with it, so no other."""
+    url, base = str(page.request.url.join(link)), str(httpx.URL(base_url))
+    rest = url.removeprefix(base)
+    if rest == url or rest[:1] not in ("", "/", "?"):
+        raise RuntimeError(f"the next page, {link}, is not under the base URL")
+    return rest if rest.startswith("/") else f"/{rest}"
+
+
+@dataclass
+class Listing:
+    """`problem` says what is wrong with the paging itself."""
+
+    pages: list[httpx.Response]
+    items: list[Any] = field(default_factory=list)
+    problem: str = ""
+
+    def joined(self) -> httpx.Response:
+        """A page that is no success, or else the items under the first's headers."""
+        first, last = self.pages[0], self.pages[-1]
+        if not last.is_success:
+            return last
+        content = json.dumps(self.items).encode()
+        response = httpx.Response(first.status_code, content=content)
+        response.headers, response.request = first.headers, first.request
+        response.elapsed = sum((page.elapsed for page in self.pages), timedelta())
+        return response
+
+
+def read_pages(
+    first: httpx.Response,
+    items: Callable[[Any], list[Any]],
+    following: Callable[[httpx.Response], Any],
+    send: Send,
+    most: int,
+    base_url: str | None = None,
+) -> Listing:
+    """`send` gets a link's path, or without `base_url` a cursor.
+
+    `items` gives the arrays that a page's body has: one, or none if it is missing.
+    """
+    listing = Listing([first])
+    seen = {path_of(str(first.request.url), first, base_url)} if base_url else set()
+    while (page := listing.pages[-1]).is_success:
+        if not _add_items(listing, items):
+            listing.problem = f"page {len(listing.pages)} has no array of items"
+            break
+        mark = following(page)
+        if type(mark) is object or mark is None or mark is False or mark == "":
+            break
+        if type(mark) not in ((str,) if base_url else (str, int)):
+            listing.problem = f"{mark!r} leads to no page"
+            break
+        mark = path_of(mark, page, base_url) if base_url else mark
+        if str(mark) in seen:
+            listing.problem = f"the pages loop at {mark}"
+            break
+        seen.add(str(mark))
+        if len(listing.pages) >= most:
+            raise RuntimeError(f"the list goes on after page {most}")
+        listing.pages.append(send(mark))
+    return listing
+
+
+def _add_items(listing: Listing, items: Callable[[Any], list[Any]]) -> bool:
+    page = listing.pages[-1]
+    try:
+        found = [None] if page.status_code == 204 else items(page.json())
+    except ValueError:
+        return False
+    if found and isinstance(found[0], list):
+        listing.items += found[0]
+        return True
+    return found == [None] or (not found and len(listing.pages) > 1)

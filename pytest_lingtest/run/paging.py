@@ -1,0 +1,119 @@
+"""Follows a list from page to page, and joins the items."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import httpx
+
+from pytest_lingtest.artifacts.report import Failure
+from pytest_lingtest.cases.placeholders import escape
+from pytest_lingtest.cases.steps import MAX_PAGES, Pages, Step
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.jsonpath import captured, is_singular, select
+from pytest_lingtest.run.checks.operators import shown
+from pytest_lingtest.run.expansion import Lookup
+from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.record import ABSENT
+
+
+@dataclass
+class Listing:
+    """The pages that were read, their items, and what is wrong with the paging itself."""
+
+    pages: list[Response]
+    items: list[Any] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def as_response(self) -> Response:
+        """What a step's expectations see: a page that is no success, or else the items under the first's headers."""
+        if not _is_success(self.pages[-1]):
+            return self.pages[-1]
+        content, duration = json.dumps(self.items).encode(), sum(page.duration_ms for page in self.pages)
+        error = next((page.hook_error for page in self.pages if page.hook_error), None)
+        return replace(self.pages[0], content=content, duration_ms=duration, hook_error=error)
+
+    def fail(self, key: str, problem: str) -> "Listing":
+        self.failures.append(Failure(check="pages", message=f"pages.{key}: page {len(self.pages)} {problem}"))
+        return self
+
+
+def read_pages(
+    step: Step, pages: Pages, request: Request, send: Callable[[Request], Response], lookup: Lookup, target: Target
+) -> Listing:
+    listing, size = Listing([send(request)]), 0
+    seen = {} if pages.into else {request.target: 1}
+    while _is_success(page := listing.pages[-1]):
+        if problem := _add_items(listing, pages.items):
+            return listing.fail("items", problem)
+        following = _next_of(page, pages.next)
+        if following is ABSENT or following is None or following is False or following == "":
+            break
+        if type(following) not in ((str, int) if pages.into else (str,)):
+            advice = "" if pages.into else '; for a cursor or a page number, add "into"'
+            return listing.fail("next", f"has {shown(following)} at {pages.next}, which leads nowhere{advice}")
+        if pages.into:
+            mark, request = str(following), build_request(step.with_cursor(escape(following)), lookup)
+        else:
+            mark = _under_base_url(following, page, target)
+            request = Request("GET", mark, {k: v for k, v in request.headers.items() if k.lower() != "content-type"})
+        if mark in seen:
+            return listing.fail("next", f"leads back to page {seen[mark]}, so the pages loop: {shown(following)}")
+        seen[mark] = len(listing.pages) + 1
+        _check_limits(len(listing.pages), size := size + len(page.content), pages, target)
+        listing.pages.append(send(request))
+    return listing
+
+
+def _is_success(page: Response) -> bool:
+    return 200 <= page.status < 300
+
+
+def _add_items(listing: Listing, path: str) -> str | None:
+    """Servers write an empty page as null, or after the first as nothing at all."""
+    page = listing.pages[-1]
+    if page.status == 204:
+        return None
+    if problem := page.json_problem():
+        return f"has no items: {problem}"
+    found = [node.value for node in select(path, page.json)]
+    if not is_singular(path):
+        listing.items += found
+    elif found and isinstance(found[0], list):
+        listing.items += found[0]
+    elif found != [None] and (found or len(listing.pages) == 1):
+        return f"has no array at {path}"
+    return None
+
+
+def _next_of(page: Response, source: str) -> Any:
+    if source.lower().replace(" ", "") != "header:link":
+        return captured(source, page)
+    links = page.as_httpx.links.values()
+    return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), None)
+
+
+def _under_base_url(link: str, page: Response, target: Target) -> str:
+    """The path and query of a link, as a step writes them. Credentials go with it, so it may lead nowhere else."""
+    address = target.address
+    try:
+        url = page.request.url.join(link)
+    except (httpx.InvalidURL, ValueError):
+        raise CaseError(f"pages.next: {shown(link)} is not a URL") from None
+    prefix, whole = address.url.raw_path.decode().rstrip("/"), url.raw_path.decode()
+    rest = whole.removeprefix(prefix)
+    if not address.holds(url) or not whole.startswith(prefix) or rest[:1] not in ("", "/", "?"):
+        remedy = 'It was not followed. If it is a cursor and no link, add "into".'
+        raise CaseError(f"pages.next: {shown(link)} leaves the base URL {address.text}", remedy=remedy)
+    return rest if rest.startswith("/") else f"/{rest}"
+
+
+def _check_limits(count: int, size: int, pages: Pages, target: Target) -> None:
+    if count >= pages.max:
+        remedy = f"Ask for larger pages or fewer items, or raise pages.max, up to {MAX_PAGES:,}."
+        raise CaseError(f"pages.max: the list goes on after page {pages.max}", remedy=remedy)
+    if size > (most := target.settings.max_response_mb) * 2**20:
+        raise CaseError(f"pages: together they are over {most:g} MB", remedy="Raise max_response_mb to read them.")
