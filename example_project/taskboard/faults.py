@@ -172,8 +172,8 @@ FAULTS = {
     ),
     "wrong_type_accepted": Fault(
         "POST /tasks/{task_id}/comments",
-        "text may be a number",
-        excusing("text", lambda text: isinstance(text, int | float), "0"),
+        "text may be a number or an object",
+        excusing("text", lambda text: isinstance(text, int | float | dict), "0"),
     ),
     "out_of_range_accepted": Fault(
         "POST /projects/{project_id}/tasks",

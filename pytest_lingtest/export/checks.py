@@ -98,7 +98,7 @@ def _list_condition(operator: str, expected: Any, path: Path, scope: Scope) -> s
     if operator == "count":
         return f"len({items}) == {wanted if isinstance(expected, int) else call('numeric', wanted)}"
     sides = [
-        call("identities", side) for side in (items, wanted if isinstance(expected, list) else call("array", wanted))
+        call("canonical", side) for side in (items, wanted if isinstance(expected, list) else call("array", wanted))
     ]
     return " == ".join(sides if operator == "items_equal" else [call("sorted", side) for side in sides])
 

@@ -18,8 +18,9 @@ def test_every_schema_is_a_valid_one(name):
     assert "schema_version" in schema["properties"]
 
 
-def test_the_schema_accepts_the_sample():
-    CASES.validate(json.loads((Path(__file__).parent / "samples" / "version-1.json").read_text("utf-8")))
+@pytest.mark.parametrize("name", ["version-1.json", "version-2.json"])
+def test_the_schema_accepts_the_sample(name):
+    CASES.validate(json.loads((Path(__file__).parent / "samples" / name).read_text("utf-8")))
 
 
 def case(**keys):
@@ -51,7 +52,21 @@ def case(**keys):
         ({"resources": {"a": {"method": "GET"}}}, False),
         ({"resources": {"env": {"like": "b"}}}, False),
         ({"resources": {"a.b": {"like": "b"}}}, False),
-        ({"schema_version": 2}, False),
+        (case(variants=[{"id": "b", "set": {"/body": 1}, "drop": ["/query/a"], "expected_status": 400}]), True),
+        (case(variants=[{"set": {"/body": 1}}]), False),
+        (case(variants=[{"id": "b", "variants": []}]), False),
+        (case(pages={"next": "$.cursor", "into": "/query/cursor", "max": 1000}), True),
+        (case(pages={"next": "$.next", "max": 1001}), False),
+        (case(assertions=[{"jsonpath": "$[*]", "sorted": "asc", "distinct": True, "count": 2}]), True),
+        (case(assertions=[{"jsonpath": "$[*]", "sorted": "up"}]), False),
+        (case(assertions=[{"jsonpath": "$[*]", "distinct": False}]), False),
+        (case(assertions=[{"header": "A", "count": 1}]), False),
+        ({"resources": {"a": {"like": "b", "each": [{"body": 1}]}}}, True),
+        ({"resources": {"a": {"like": "b", "each": []}}}, False),
+        ({"resources": {"a": {"like": "b", "count": 1001}}}, False),
+        ({"resources": {"a": {"like": "b", "count": 2, "each": [{}]}}}, False),
+        ({"schema_version": 2}, True),
+        ({"schema_version": 3}, False),
     ],
 )
 def test_the_schema_and_the_loader_agree(keys, valid):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_lingtest.cases.suite import load_suite
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
 from tests.support.small_specs import ref
@@ -125,9 +126,9 @@ def test_derived_cases_follow_and_regeneration_keeps_it_all(project):
     project.generate(operations, "--kind", "all")
     store = Store({"POST /users": refusing(lambda it: "extra" in it, {"message": "extra is required"})})
     project.calibrate(store)
-    derived = [case for case in project.cases.values() if case.get("kind") == "negative" and case["path"] == "/users"]
+    derived = [case for case in load_suite(project.file).cases if case.kind == "negative" and case.path == "/users"]
     assert derived
-    assert all("extra" in case["body"] for case in derived)
+    assert all("extra" in case.body for case in derived)
     calibrated = project.file.read_text()
     project.generate(operations, "--check")
     assert "No file changed" in project.calibrate(store).out

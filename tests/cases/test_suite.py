@@ -117,7 +117,7 @@ def test_a_fault_in_a_case_is_named_with_file_line_and_field(tmp_path, keys, fie
     [
         ({"cases": [CASE, CASE]}, 'cases[1].id: two cases have the id "one"'),
         ({"cases": [{"id": "one", "method": "GET"}]}, 'cases[0]: "path" is missing'),
-        ({"schema_version": 2, "cases": {"new": "shape"}}, "version 2, and this pytest-lingtest reads version 1"),
+        ({"schema_version": 3, "cases": {"new": "shape"}}, "version 3, and this pytest-lingtest reads version"),
         ({"artifact": "report"}, "this is a report file"),
         ({"openapi": "3.1.0"}, "this is a spec"),
         ({"resources": {"env": USER}}, "resources.env: 'env' cannot name a resource"),

@@ -27,7 +27,10 @@ def run_and_baseline(*arguments):
 
 def test_known_failures_turn_green_and_nothing_else_changes(project, server):
     before = project.read("cases/api.json")
-    assert "Marked 1 case" in run_and_baseline("--reason", "ticket 12").out
+    done = run_and_baseline("--reason", "ticket 12")
+    assert "Marked 1 case" in done.out
+    assert "Migrated to version 2" in done.text
+    before["schema_version"] = 2
     before["cases"][0]["xfail"] = {"reason": "ticket 12", "checks": ["body"]}
     assert project.read("cases/api.json") == before
     assert lingtest("run", "cases").code == 0

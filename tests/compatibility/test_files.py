@@ -47,12 +47,13 @@ def test_a_version_1_report_fits_the_published_schema():
 def test_a_later_version_is_refused_and_left_alone(sample, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("prd.md").write_text("- A cart holds ten items.")
-    later = json.dumps(json.loads(sample.read_text("utf-8")) | {"schema_version": 2, "new_key": True})
+    latest = 2 if sample == CASES else 1
+    later = json.dumps(json.loads(sample.read_text("utf-8")) | {"schema_version": latest + 1, "new_key": True})
     Path(sample.name).write_text(later)
     words = {"FILE": sample.name, "SPEC": TESTS / "quirks/specs/no-content-204/openapi.yaml"}
 
     done = lingtest(*(words.get(word, word) for word in command.split()))
 
     assert done.code == 2
-    assert "reads version 1. Upgrade pytest-lingtest" in done.err
+    assert f"version {latest}. Upgrade pytest-lingtest" in done.err
     assert Path(sample.name).read_text() == later

@@ -37,7 +37,7 @@ def runner(example):
 
 
 def generated_for(fault, cases):
-    return [entry for entry in cases if not entry[0].hand_edited and entry[0].operation == FAULTS[fault].operation]
+    return [entry for entry in cases if entry[0].is_generated and entry[0].operation == FAULTS[fault].operation]
 
 
 def test_every_fault_is_accounted_for():
@@ -56,6 +56,6 @@ def test_generated_cases_catch_each_fault_that_the_spec_shows(fault, example, ru
 def test_the_other_faults_take_a_hand_written_case(fault, example, runner, cases):
     example.set_faults(fault)
 
-    tried = generated_for(fault, cases) + [entry for entry in cases if entry[0].hand_edited]
+    tried = generated_for(fault, cases) + [entry for entry in cases if not entry[0].is_generated]
 
     assert [entry[0].id for entry in tried if runner.run(*entry).status != "passed"] == ONLY_IN_PRD[fault]

@@ -3,13 +3,12 @@
 import json
 import re
 import sys
-from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.cases.steps import Assertion, Cleanup, Part, Poll
+from pytest_lingtest.cases.format import Resource, TestCase, Variant
+from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.identities import parse_identities
 from pytest_lingtest.config.settings import Settings
@@ -24,6 +23,8 @@ BODY = {
     "none": None,
     "word": "abc",
     "day": "2024-05-01",
+    "times": ["2024-05-01T09:00:00Z", "2024-05-01T09:00:00.5Z"],
+    "mixed": [1, 1.0, None],
     "odd key": HOSTILE.replace("$$", "$"),
     "items": [{"id": 1, "name": "a.b", "tags": ["x"]}, {"id": 2, "name": "it's", "tags": []}],
 }
@@ -31,6 +32,8 @@ OPERANDS = {
     "equals": [1, True, None, "abc", 2, ["x"]],
     "not_equals": [1, None],
     "contains": ["b", "x", {"id": 2}],
+    "not_contains": ["b", "x", 2, {"id": 3}],
+    "one_of": [[1, "abc"], [True, None, 2]],
     "matches": ["^a", "tru"],
     "exists": [True, False],
     "type": ["integer", ["string", "null"]],
@@ -47,6 +50,14 @@ SUBJECTS = [
     {"header": "X-Gone"},
     {"text": True},
 ]
+LIST_OPERANDS = {
+    "items_equal": [[1, 2], [2, 1], [], [1.0], "${var.deep.key}"],
+    "same_items": [[2, 1], [1, 1, 2], [True]],
+    "sorted": ["asc", "desc"],
+    "distinct": [True],
+    "count": [0, 1, "${var.two}"],
+}
+LISTS = ["$.items[*].id", "$.items", "$.one", "$.gone", "$.gone[*]", "$.items[1].tags[*]", "$.times", "$.mixed[*]"]
 PATHS = [
     *("$.items[-1].id", "$.items[0,1].id", "$.items[1:].id", "$.items[?@.id > 1].id", "$.items[?@.id == $.one].id"),
     *("$.items[?!(@.id < 2 || @.gone) && @.name != 'x'].id", "$.items[?length(@.tags) == 0].id"),
@@ -60,6 +71,14 @@ PATHS = [
 GET = {"method": "GET", "path": "/body", "contract": False}
 ECHO = {"method": "POST", "path": "/echo", "contract": False}
 WRONG = {"jsonpath": "$.one", "equals": 2}
+PAGED = [
+    *(("/pages", {"next": source, "items": "$.items"}) for source in ("$.next", "header:Link", "$.same", "$.away")),
+    *(("/pages", {"next": "$.next", "items": items}) for items in ("$.items[*]", "$.gone", "$")),
+    ("/pages", {"next": "$.next", "items": "$.items", "max": 2}),
+    ("/pages", {"next": "$.cursor", "items": "$.items"}),
+    ("/pages?size=1", {"next": "$.cursor", "items": "$.items", "into": "/query/page"}),
+    ("/crash", {"next": "$.next"}),
+]
 CASES = [
     *(
         {**GET, "assertions": [{**subject, name: one}]}
@@ -67,6 +86,30 @@ CASES = [
         for name, some in OPERANDS.items()
         for one in some
     ),
+    *(
+        {**GET, "assertions": [{"jsonpath": path, name: one}]}
+        for path in LISTS
+        for name, some in LIST_OPERANDS.items()
+        for one in some
+    ),
+    *(
+        {**GET, "path": path, "pages": pages, "assertions": [{"jsonpath": "$[*]", "items_equal": [0, 1, 2]}]}
+        for path, pages in PAGED
+    ),
+    {**ECHO, "path": "/pages", "body": {}, "pages": {"next": "$.cursor", "items": "$.items", "into": "/body/page"}},
+    {
+        **GET,
+        "path": "/pages",
+        "pages": {"next": "$.same", "items": "$.items"},
+        "xfail": {"reason": "r", "checks": ["pages"]},
+    },
+    {**ECHO, "body": ["${pair.1.id}", "${pair.*.id}", "${three.*.n}", "${three.2.id}"]},
+    {
+        **ECHO,
+        "body": {"a": 1},
+        "variants": [{"id": "b", "set": {"/body/b": 2}}, {"id": "no_a", "drop": ["/body/a"]}],
+    },
+    {**GET, "only_variants": True, "variants": [{"id": "red", "expected_status": 404}]},
     *({**GET, "assertions": [{"jsonpath": path, "equals": 2}]} for path in PATHS),
     *({**GET, "assertions": [{"schema": {"required": [key]}}]} for key in ("one", "gone")),
     *({**GET, "assertions": [{"max_ms": limit}]} for limit in (0, 60_000)),
@@ -148,6 +191,8 @@ RESOURCES = {
     "broken": {"method": "GET", "path": "/crash"},
     "shared": {**ECHO, "path": "/echo/shared", "scope": "worker"},
     "class": {**ECHO, "capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/echo/${class.id}"}},
+    "pair": {"like": "class", "count": 2},
+    "three": {"like": "class", "let": {"n": 0}, "each": [{}, {"let": {"n": 1}, "body": 1}, {"path": "/echo/3"}]},
     "test-child": {
         "like": "class",
         "path": "/echo/${class.id}/children",
@@ -232,8 +277,16 @@ IDENTITIES = {
 }
 
 
+def page(seen):
+    number = seen.json.get("page", 0) if seen.body else int(seen.query.get("page", [0])[0])
+    cursor, link = (number + 1, f"/pages?page={number + 1}") if number < 2 else (None, None)
+    body = {"items": [number], "cursor": cursor, "next": link, "same": "/pages", "away": "ftp:pages"}
+    return Reply(200, body, {"Link": f'<{link}>; rel="next"'} if link else {})
+
+
 def routes():
     return {
+        "* /pages": page,
         "GET /body": Reply(200, BODY, {"X-Count": "1", "Location": "/things/a%20b"}),
         "GET /slow": roundrobin(Reply(404), Reply(404), Reply(200)),
         "GET /typed/*": lambda seen: TYPED[int(seen.path.rpartition("/")[2])],
@@ -255,7 +308,7 @@ def both(tmp_path_factory, run_exported):
     folder = tmp_path_factory.mktemp("agreement")
     cases = [{"id": f"{index} {HOSTILE[:9]}" if index == 1 else str(index), **case} for index, case in enumerate(CASES)]
     (folder / "spec.json").write_text(json.dumps(SPEC))
-    file = {"schema_version": 1, "spec": "spec.json", "resources": RESOURCES, "cases": cases}
+    file = {"schema_version": 2, "spec": "spec.json", "resources": RESOURCES, "cases": cases}
     (folder / "cases.json").write_text(json.dumps(file))
     variables = {"name": "it's", "two": 2, "deep": {"key": [1]}}
     settings = Settings(variables=variables, secrets=("LISTED",), identities=parse_identities(IDENTITIES))
@@ -268,7 +321,7 @@ def both(tmp_path_factory, run_exported):
         found = run_exported(
             folder / "the-export", plan, environment, "--import-mode=importlib", "--assert=plain", "--tb=no"
         )
-    return done, [result.status for result in report.results], found, requests(first), requests(second)
+    return done, report.results, found, requests(first), requests(second)
 
 
 def keys_in(value):
@@ -279,7 +332,7 @@ def keys_in(value):
 
 def test_every_key_of_the_case_format_is_compared():
     """A key that is added to the format fails here until the export has been compared on it."""
-    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll)
+    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Variant)
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
     only_describe = {"kind", "tags", "source_requirement"}
     not_exported = {"check", "args", "origin"}  # see test_command.py
@@ -287,9 +340,11 @@ def test_every_key_of_the_case_format_is_compared():
 
 
 def test_the_verdicts_are_the_same(both):
-    done, expected, found, *_ = both
-    assert [row for row in zip(CASES, expected, found, strict=True) if row[1] != row[2]] == []
-    assert Counter(expected).keys() == {"passed", "failed", "error", "skipped", "xfailed"}
+    done, results, found, *_ = both
+    # What goes wrong inside a test function is a failure to pytest, and never an error.
+    expected = {it.case_id: "failed" if "pages." in (it.error or "") else it.status for it in results}
+    assert dict(zip(expected, found, strict=True)) == expected
+    assert set(found) == {"passed", "failed", "error", "skipped", "xfailed"}
     assert done.warnings == []
 
 

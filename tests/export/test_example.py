@@ -21,8 +21,8 @@ EVERYTHING = os.environ.get("LINGTEST_TEST_ALL_FAULTS") == "1"
 def verdicts(fault, cases, runner, spec):
     """Short of everything: up to the first case that the fault turns red."""
     for suite, case in cases:
-        near = fault and (case.operation == FAULTS[fault].operation if FAULTS[fault].in_spec else case.hand_edited)
-        if EVERYTHING or near or (not fault and (case.kind == "happy" or case.hand_edited)):
+        near = fault and (case.operation == FAULTS[fault].operation if FAULTS[fault].in_spec else not case.is_generated)
+        if EVERYTHING or near or (not fault and (case.kind == "happy" or not case.is_generated)):
             status = runner.run(case, suite, spec).status
             runner.close()
             yield suite, case, status

@@ -26,7 +26,6 @@ def test_a_child_is_made_beneath_its_own_parent():
         "method": "POST",
         "path": "/users/${user.id}/notes",
         "body": {"title": "test${unique}"},
-        "expected_status": "2XX",
         "capture": {"id": "$.id"},
         "cleanup": {"method": "DELETE", "path": "/users/${user.id}/notes/${this.id}"},
     }

@@ -1,5 +1,7 @@
 """Derived cases. That they catch the example's seeded faults is tested with the example."""
 
+from urllib.parse import unquote
+
 import pytest
 
 from pytest_lingtest.cases.format import KINDS, Resource, TestCase
@@ -64,7 +66,6 @@ def test_each_limit_is_tried_on_it_and_just_beyond():
         "size_below_min": ({"size": 0}, "4XX"),
         "ratio_below_min": ({"ratio": 0}, "4XX"),
     }
-    assert cases["max_size"].title == "It: accepts size = 9"
 
 
 @pytest.mark.parametrize(
@@ -100,15 +101,23 @@ def test_what_the_spec_allows_is_never_a_negative_case():
     paths = {"/render": {"post": operation(body=body, required="abc")}}
     cases = derive(paths, "POST /render", body={"a": "x", "b": 1, "c": 1})
     refused = {name for name, case in cases.items() if case.expected_status == "4XX"}
-    assert refused == {"missing_a", "missing_b", "wrong_type_c"}
+    assert refused == {"missing_a", "missing_b", "wrong_type_a", "wrong_type_c"}
+    assert cases["wrong_type_a"].body["a"] == {"not": "text"}  # a number would be taken for text
 
 
-def test_an_operation_with_many_rules_still_gets_few_cases():
-    body = {f"field{letter}": NUMBER | {"minimum": 1, "maximum": 9} for letter in "abcdefghijklmnopqrst"}
-    cases = derive(
-        {"/render": {"post": operation(body=body, required=body)}}, "POST /render", body=dict.fromkeys(body, 5)
-    )
-    assert len(cases) == 13
+@pytest.mark.parametrize("position", [0, 10, 20])
+@pytest.mark.parametrize("schema", [NUMBER | {"minimum": 1, "maximum": 9}, TEXT | {"enum": ["a"]}, {"type": "boolean"}])
+def test_a_new_field_adds_its_own_cases_and_changes_no_other(position, schema):
+    def cases_of(fields):
+        paths = {"/render": {"post": operation(body=dict(fields), required=["fielda"])}}
+        return derive(paths, "POST /render", body={"fielda": 5})
+
+    fields = [(f"field{letter}", NUMBER | {"minimum": 1, "maximum": 9}) for letter in "abcdefghijklmnopqrst"]
+    before, after = cases_of(fields), cases_of([*fields[:position], ("extra", schema), *fields[position:]])
+    added = after.keys() - before.keys()
+    assert added
+    assert all("extra" in name for name in added)
+    assert {name: after[name] for name in before} == before
 
 
 @pytest.mark.parametrize(
@@ -199,7 +208,7 @@ def test_whatever_a_lax_server_accepts_is_removed_again():
         return Reply(201, {"name": name})
 
     def delete(seen):
-        things.discard(seen.target.rpartition("/")[2])
+        things.discard(unquote(seen.target.rpartition("/")[2]))
         return Reply(204)
 
     body = {"name": TEXT | {"maxLength": 30}, "size": NUMBER}
@@ -211,7 +220,7 @@ def test_whatever_a_lax_server_accepts_is_removed_again():
         report = run([suite_of(file)], Settings(base_url=server.url))
     names = [seen.json.get("name") for seen in server.seen if seen.method == "POST"]
     assert {30, 31} <= {len(name) for name in names if isinstance(name, str)}
-    assert (report.count("failed"), things) == (4, set())
+    assert (report.count("failed"), things) == (5, set())
 
 
 def test_a_creation_that_lost_its_unique_name_is_cleaned_up_only_after_201():

@@ -43,7 +43,11 @@ def test_the_default_is_one_happy_case_an_operation_in_lingtest_cases_json(tmp_p
 
 def test_a_folder_gets_a_file_a_tag_and_the_same_bytes_again(folder):
     before = folder.bytes()
-    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "users.json", "system-status.json"}
+    assert folder.names() == {
+        "resources.json",
+        "users.json",
+        "system-status.json",
+    }
     assert "up to date" in folder.generate().out
     assert folder.bytes() == before
 
@@ -78,7 +82,7 @@ def test_check_exits_1_on_drift_and_writes_nothing(project):
     before = project.output.read_bytes()
     done = project.generate("--check")
     assert (done.code, project.output.read_bytes()) == (1, before)
-    assert "Would update get_status" in done.out
+    assert "changed: `get_status` (expected_status)" in done.out
 
 
 def test_a_formatter_or_a_hand_edit_is_no_drift(project):
@@ -92,14 +96,10 @@ def test_a_formatter_or_a_hand_edit_is_no_drift(project):
 def test_untouched_cases_follow_the_spec_and_keep_their_notes(project):
     project.edit_case("get_status", xfail="slow", **{"x-ticket": 7})
     project.set_status("/status", "get", "202")
-    assert "Updated get_status" in project.generate().out
+    assert "changed: `get_status` (expected_status)" in project.generate().out
     case = project.cases()["get_status"]
-    assert (case.expected_status, case.xfail, case.model_extra, case.hand_edited) == (
-        202,
-        "slow",
-        {"x-ticket": 7},
-        False,
-    )
+    assert (case.expected_status, case.xfail, case.model_extra) == (202, "slow", {"x-ticket": 7})
+    assert not project.is_edited("get_status")
 
 
 def test_when_both_sides_changed_the_edit_stays_and_the_conflict_is_listed(project):
@@ -113,30 +113,46 @@ def test_when_both_sides_changed_the_edit_stays_and_the_conflict_is_listed(proje
     assert project.is_settled()
 
 
-def test_a_deleted_case_stays_deleted_and_its_derived_cases_stay(project):
+def test_a_deleted_case_or_variant_stays_deleted_and_is_named_once(project):
     project.generate("--kind", "all")
     for case_id in ("get_user", "create_user__missing_name"):
         project.delete_case(case_id)
     kept = set(project.cases())
     project.set_status("/users/{id}", "get", "203")
+    assert project.generate("--check").code == 1
+    assert 'get_user, create_user__missing_name. To get one back, take its id out of "' in project.generate().out
+    assert set(project.cases()) == kept
+    assert "taken as deleted" not in project.generate().out
+
+
+def test_a_case_comes_back_with_its_variants_once_it_is_not_listed_as_deleted(project):
+    project.generate("--kind", "negative")
+    before = project.bytes()
+    project.delete_case("get_user")
     project.generate()
-    assert set(project.cases()) == kept > {"get_user__unknown_id"}
+    project.edit(lambda data: data["generated"].pop("deleted"))
+    project.generate()
+    assert project.bytes() == before
 
 
 def test_a_deleted_file_stays_deleted_and_a_moved_case_is_found(folder):
     (folder.output / "system-status.json").unlink()
-    mine = json.loads((folder.output / "users.json").read_text())
+    mine = [case.id for case in load_suite(folder.output / "users.json").cases]
     (folder.output / "users.json").rename(folder.output / "mine.json")
     folder.set_status("/users/{id}", "get", "203")
     folder.generate()
-    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "mine.json"}
-    assert (len(folder.cases()), folder.cases()["get_user"].expected_status) == (len(mine["cases"]), 203)
+    assert folder.names() == {"resources.json", "mine.json"}
+    assert (list(folder.cases()), folder.cases()["get_user"].expected_status) == (mine, 203)
 
 
 def test_a_retagged_case_moves_and_its_empty_file_goes(folder):
     folder.spec["paths"]["/status"]["get"]["tags"] = ["resources"]
     folder.generate()
-    assert {path.name for path in folder.output.iterdir()} == {"resources.json", "users.json", "resources-tag.json"}
+    assert folder.names() == {
+        "resources.json",
+        "users.json",
+        "resources-tag.json",
+    }
     assert folder.is_settled()
 
 
@@ -203,12 +219,8 @@ def test_a_calibrated_case_takes_new_expectations_and_keeps_its_request(project)
     project.spec["paths"]["/status"]["get"]["parameters"] = [ID | {"in": "query"}]
     assert "run `lingtest calibrate` again" in project.generate().out
     case = project.cases()["get_status"]
-    assert (case.expected_status, case.query, case.origin.confirmed, case.hand_edited) == (
-        202,
-        {"deep": True},
-        True,
-        False,
-    )
+    assert (case.expected_status, case.query, case.origin.confirmed) == (202, {"deep": True}, True)
+    assert not project.is_edited("get_status")
 
 
 def test_an_updated_resource_keeps_the_values_that_kept_cases_read(project):
@@ -260,11 +272,11 @@ def test_whatever_happens_no_edit_is_lost_nothing_deleted_returns_and_a_second_r
             path = sorted(paths)[number % len(paths)]
             if move == "edit" and ids:
                 project.edit_case(case_id := ids[number % len(ids)], headers={"X-Mine": number})
-                edited[case_id] = project.cases()[case_id]
+                edited[case_id] = {"X-Mine": number}
             elif move == "delete" and ids:
                 project.delete_case(case_id := ids[number % len(ids)])
                 deleted.add(case_id)
-                edited.pop(case_id, None)
+                edited = {name: it for name, it in edited.items() if name in project.cases()}
             elif move == "respec":
                 project.set_status(path, next(key for key in paths[path] if key != "parameters"), str(203 + number % 4))
             elif move == "drop":
@@ -274,6 +286,6 @@ def test_whatever_happens_no_edit_is_lost_nothing_deleted_returns_and_a_second_r
                 kinds = ["all"]
             generate(project.save_spec(), project.output, Settings(), kinds=kinds)
             cases = project.cases()
-            assert edited.items() <= cases.items()
+            assert {name: cases[name].headers for name in edited} == edited
             assert not deleted & cases.keys()
             assert project.is_settled()

@@ -49,7 +49,7 @@ def test_calibrate(name):
     with serve(SERVERS[name]()) as server:
         done = lingtest("calibrate", "cases.json", "--base-url", server.url)
     changes = difflib.unified_diff(before.splitlines(), Path("cases.json").read_text("utf-8").splitlines(), n=1)
-    changes = [line for line in changes if not line.startswith(("@@", "---", "+++")) and "fingerprint" not in line]
+    changes = [line for line in changes if not line.startswith(("@@", "---", "+++")) and '"origin"' not in line]
     sent = Counter(re.sub(r"(?<=/)([\d-]+|test\w{12})(?=/|$)", "*", f"{it.method} {it.path}") for it in server.seen)
     requests = [f"{count:4} {request}" for request, count in sorted(sent.items())]
     lines = [f"exit {done.code}", *done.out.splitlines(), "", "requests:", *requests, "", "changes:", *changes, ""]

@@ -4,6 +4,7 @@ import copy
 import json
 
 from pytest_lingtest.cases.editor import SuiteEditor
+from pytest_lingtest.cases.lock import named_entries
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.regenerate import Layout, update_derived_cases
@@ -67,6 +68,14 @@ class Project:
 
     def cases(self):
         return {case.id: case for suite in load_suites([self.output]) for case in suite.cases}
+
+    def is_edited(self, case_id):
+        (suite,) = (suite for suite in load_suites([self.output]) if suite.line_of(case_id))
+        name = f"case {case_id}"
+        return suite.lock.is_edited(name, dict(named_entries(suite.file))[name])
+
+    def names(self):
+        return {path.name for path in self.output.glob("*.json")}
 
     def bytes(self):
         return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*.json*")}

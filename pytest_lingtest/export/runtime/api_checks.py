@@ -162,7 +162,7 @@ def unpacked(found: list[Any]) -> list[Any]:
     return found[0] if found and isinstance(found[0], list) else found
 
 
-def identities(items: list[Any]) -> list[str]:
+def canonical(items: list[Any]) -> list[str]:
     """Text that is equal for equal JSON values."""
 
     def whole(text: str) -> float:
@@ -173,7 +173,7 @@ def identities(items: list[Any]) -> list[str]:
 
 
 def repeated(items: list[Any]) -> list[str]:
-    return [key for key, times in Counter(identities(items)).items() if times > 1]
+    return [key for key, times in Counter(canonical(items)).items() if times > 1]
 
 
 def is_sorted(items: list[Any], descending: bool = False) -> bool:

@@ -12,7 +12,7 @@ from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.text.record import ABSENT
 
 OVERFLOW = 2**63
-# A server may turn a number into text, and this one will not be the name of anything.
+# A server may take a number as a list of one, and this one is not the key of anything.
 A_NUMBER = 987654321987
 
 _WRONG_TYPES: dict[str | None, Any] = {
@@ -21,7 +21,7 @@ _WRONG_TYPES: dict[str | None, Any] = {
     "boolean": "not-a-boolean",
     "object": "not-an-object",
     "array": A_NUMBER,
-    "string": A_NUMBER,
+    "string": {"not": "text"},  # not a number, which many frameworks take for text on purpose
 }
 
 
@@ -80,9 +80,9 @@ def _in_json(base: BaseCase, slot: Slot) -> bool:
 def _invalid(base: BaseCase, slot: Slot, value: Any, name: str) -> Iterator[TestCase]:
     if base.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
-        # Many frameworks take a number for text on purpose.
+        # Some frameworks drop an object that stands for text, and then only a required field is missed.
         must_refuse = slot.place[0] == "body" or slot.required or base.documents(400, 422)
-        must_refuse = must_refuse and (slot.type != "string" or value != A_NUMBER)
+        must_refuse = must_refuse and (slot.required or not isinstance(value, dict))
         yield _case(base, slot, value, name, must_refuse=must_refuse)
 
 
