@@ -23,6 +23,7 @@ from pytest_lingtest.cases.suite import (
     parse_case_file,
 )
 from pytest_lingtest.cases.validation import refuse_duplicate_ids
+from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.secrets.redact import Redactor
@@ -171,9 +172,9 @@ class SuiteEditor:
         write_texts(texts | locks | self._attachments)
         for path in removed:
             path.unlink()
-        old = [str(file.path) for file in self._files.values() if file.is_old and file.path in texts]
+        old = [shown(file.path) for file in self._files.values() if file.is_old and file.path in texts]
         notes = [f"Migrated to version {VERSION} of the case format: {listed(old, 10)}."] if old else []
-        notes += [f"Commit {path} too; it holds the fingerprints." for path in locks if old]
+        notes += [f"Commit {shown(path)} too; it holds the fingerprints." for path in locks if old]
         return Saved([*texts, *self._attachments, *removed, *locks], [*self._assumptions(), *notes])
 
     def _assumptions(self) -> list[str]:

@@ -40,7 +40,7 @@ with atheris.instrument_imports(include=["pytest_lingtest"]):
 
 TESTS = Path(__file__).parents[1]
 SETTINGS = Settings()
-CASES = [(TESTS / "artifacts/samples/version-1.json").read_text(encoding="utf-8")]
+CASES = [path.read_text(encoding="utf-8") for path in sorted(TESTS.glob("artifacts/samples/version-*.json"))]
 SPECS = [path.read_text(encoding="utf-8") for path in sorted(TESTS.glob("quirks/specs/*/openapi.yaml"))]
 SOURCE = str(Path(tempfile.gettempdir(), "lingtest-fuzz", "openapi.yaml"))
 TREES = [parse_yaml(text, SOURCE, SETTINGS) for text in SPECS]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
-from pytest_lingtest.cases.steps import Assertion, Cleanup, Part, Poll
+from pytest_lingtest.cases.format import CaseFile, Resource, TestCase, Variant
+from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll
 from tests.support.cli import lingtest
 from tests.support.example import SPEC, example_server
 
@@ -29,7 +29,7 @@ def test_the_examples_pass_and_clean_up():
         before = example.rows()
         done = lingtest("run", "cases", "--base-url", example.base_url, "-H", example.header)
         assert (done.code, example.rows()) == (0, before), done.text
-    assert "5 passed" in done.out
+    assert "11 passed" in done.out
 
 
 @pytest.mark.usefixtures("examples")
@@ -40,7 +40,7 @@ def test_the_error_is_the_one_that_is_shown():
     assert f"```\n{message}```" in PAGE
 
 
-@pytest.mark.parametrize("model", [CaseFile, TestCase, Resource, Cleanup, Assertion, Part, Poll])
+@pytest.mark.parametrize("model", [CaseFile, TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Variant])
 def test_every_key_is_described(model):
     keys = [field.alias or name for name, field in model.model_fields.items()]
     assert [key for key in keys if not re.search(f'[`"]{re.escape(key)}[`"]', PAGE)] == []

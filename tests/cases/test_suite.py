@@ -50,6 +50,15 @@ def test_the_version_1_sample_is_read_and_written_back_as_it_is():
     assert '"id": "upload"' in SAMPLE.read_text("utf-8").splitlines()[suite.line_of("upload")]
 
 
+def test_the_version_2_sample_is_read_and_written_back_as_it_is():
+    path = SAMPLE.with_name("version-2.json")
+    suite = load_suite(path)
+    assert format_case_file(suite.file) == path.read_text("utf-8")
+    assert [case.id for case in suite.cases] == ["make", "make__untitled", "make__low", "find__a", "list", "feed"]
+    assert not any(suite.lock.is_edited(f"case {name}", part) for name, part in suite.file.cases[0].parts().items())
+    assert not any(case.lacks_approval for case in suite.cases)
+
+
 def test_like_merges_objects_and_cleans_up_the_copy():
     editor = load_suite(SAMPLE).resources["editor"]
     assert editor.body == {"name": "${this.name}", "profile": {"city": "北京", "role": "editor"}}

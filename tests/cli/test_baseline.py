@@ -85,3 +85,16 @@ def test_what_has_gone_since_the_run_is_named(project, server):
     path.unlink()
     done = lingtest("baseline", "report.json")
     assert (done.code, "cases/api.json: the report names this case file" in done.err) == (2, True)
+
+
+def test_one_variant_is_excused_and_its_failure_points_at_its_line(project, server):
+    variants = [{"id": "fine"}, {"id": "me", "path": "/me"}]
+    path = project.cases([case("get", "/users/1", variants=variants)], spec="../openapi.json")
+    line = path.read_text().splitlines().index('     "id": "me",')
+    run = project.pytest()
+    run.assert_outcomes(passed=2, failed=1)
+    run.stdout.fnmatch_lines([f"*api.json:{line}*"])
+    run_and_baseline()
+    (written,) = project.read("cases/api.json")["cases"]
+    assert ["xfail" in each for each in (written, *written["variants"])] == [False, False, True]
+    project.pytest().assert_outcomes(passed=2, xfailed=1)

@@ -11,7 +11,7 @@ def shop():
         if "description" not in seen.json:
             return Reply(422, {"detail": [{"loc": ["body", "description"], "msg": "Field required"}]})
         thing = store.create(seen)
-        thing["slug"] = thing["name"]
+        thing["slug"] = thing.get("name")
         return Reply(201, thing)
 
     def category(seen):

@@ -99,7 +99,7 @@ def test_no_tool_writes_outside_the_folder(tmp_path, api):
     outside.mkdir()
     Path("door").symlink_to(outside)
     Path("trap").mkdir()
-    for link in ("dangling.json", "trap/untagged.json", "saved.openapi.json"):
+    for link in ("dangling.json", "trap/untagged.json", "saved.openapi.json", "locked.json.lock"):
         Path(link).symlink_to(outside / "new.json")
     with agent_here(base_url=api.url, provider="custom", provider_url=api.url, model="m") as agent:
         for tool, arguments in [
@@ -114,6 +114,7 @@ def test_no_tool_writes_outside_the_folder(tmp_path, api):
             assert "hidden" in agent.refused(tool, **arguments, output=".cursor/mcp.json")
         assert OUTSIDE in agent.refused("generate_cases", source="notes.json", output="trap")
         assert OUTSIDE in agent.refused("generate_cases", source=f"{api.url}/openapi.json", output="saved.json")
+        assert OUTSIDE in agent.refused("generate_cases", source="notes.json", output="locked.json")
     assert (list(outside.iterdir()), api.seen) == ([], [])
 
 

@@ -35,6 +35,11 @@ from pytest_lingtest.text.record import ABSENT
 E = TypeVar("E", bound=Entry)
 
 
+def _is_version_of(new: Resource | None, old: Resource) -> bool:
+    """For a resource that the lock file does not know, which is any if that file is lost."""
+    return is_untouched(old, None) or (new is not None and old.is_generated and old.operation == new.operation)
+
+
 class Regeneration:
     """Merges newly generated entries into the files of one generated suite.
 
@@ -104,8 +109,8 @@ class Regeneration:
 
     def _free_names(self, fresh: Mapping[str, Resource]) -> dict[str, str]:
         """Other names for generated resources, where a person or calibration has used the name for something else."""
-        unknown = {name for name in self._before if name not in self._resource_record}
-        taken = {*self._external, *(name for name in unknown if not is_untouched(self._before[name], None))}
+        unknown = {name: it for name, it in self._before.items() if name not in self._resource_record}
+        taken = {*self._external, *(name for name, it in unknown.items() if not _is_version_of(fresh.get(name), it))}
         used = {*taken, *fresh}
         return {
             name: next(other for number in count(2) if (other := f"{name}_{number}") not in used)

@@ -15,6 +15,7 @@ INPUTS = {
     "tavern": "the Python of an environment with Tavern",
     "schemathesis": "the Python of an environment with Schemathesis",
     "github": "GitHub's spec",
+    "gitea": "Gitea's spec",
     "graph": "the spec of Microsoft Graph beta",
 }
 
@@ -111,6 +112,9 @@ COMPARISONS = {
         LINEAR,
         lambda project, spec: (project.generate(project.tenfold(spec)), project.generate(spec)),
         needs=["github"],
+    ),
+    "more-variants": Comparison(
+        "loading Gitea's cases of four kinds, ten times over / once", LINEAR, Project.load_variants, needs=["gitea"]
     ),
     "graph": Comparison(
         "lingtest generate, Microsoft Graph beta",

@@ -69,6 +69,13 @@ import sys
 def test_nothing_heavy_is_imported():
     assert not {"httpx", "pydantic", "hypothesis", "openai"} & sys.modules.keys()
 """
+_LOAD = """
+import sys
+from pytest_lingtest.cases.suite import load_suite
+
+suite = load_suite(sys.argv[1])
+assert suite.line_of(suite.cases[-1].id)
+"""
 _DRAW_ONE_EACH = """
 import sys, schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -131,6 +138,13 @@ class Project:
         _apart(_write_tenfold, spec, copy)
         return copy
 
+    def load_variants(self, spec: Path) -> tuple[Command, Command]:
+        """Loading one file with a spec's cases ten times over, and once."""
+        cost_of([*self.generate(spec, "once.json"), "--kind=happy,boundary,negative,auth"], self.folder)
+        _apart(_write_cases_tenfold, self.folder / "once.json", self.folder / "ten-times.json")
+        load = self._write("load.py", _LOAD)
+        return [sys.executable, load, "ten-times.json"], [sys.executable, load, "once.json"]
+
     def one_github_case(self, spec: Path) -> tuple[Command, Command]:
         """A case of the whole generated suite, by `lingtest run` and by pytest. Its response has a large schema."""
         cost_of(self.generate(spec, "github/cases"), self.folder)
@@ -166,6 +180,12 @@ def _apart(write, *arguments) -> None:
 def _write_cases(path: Path, count: int, speed: str) -> None:
     cases = [{"id": f"c{n}", "method": "GET", "path": f"/{speed}/{n}", "expected_status": 200} for n in range(count)]
     path.write_text(json.dumps({"schema_version": 1, "spec": "../../openapi.json", "cases": cases}, indent=1))
+
+
+def _write_cases_tenfold(cases: Path, copy: Path) -> None:
+    file = json.loads(cases.read_text(encoding="utf-8"))
+    file["cases"] = [case | {"id": f"v{number}_{case['id']}"} for number in range(10) for case in file["cases"]]
+    copy.write_text(json.dumps(file, indent=1), encoding="utf-8")
 
 
 def _write_tenfold(spec: Path, copy: Path) -> None:
