@@ -11,9 +11,10 @@ from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.request_checks import body_media, check_safe, check_valid, is_refusal, operation_of
 from pytest_lingtest.artifacts.proposals import PlannedCase, PlannedRequest
 from pytest_lingtest.cases.format import Kind, Resource, TestCase
-from pytest_lingtest.cases.placeholders import find, map_text
+from pytest_lingtest.cases.placeholders import find, map_text, rename
+from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.binding import graph_of, judge_step, step_of
+from pytest_lingtest.generate.binding import graph_of, judge_step, step_of, with_proof
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.media import FORM, bare_type, is_json
 from pytest_lingtest.spec.model import Operation
@@ -124,9 +125,9 @@ class _Scenario:
         return value
 
     def _reason_to_skip(self, step: dict[str, Any], operation: Operation, template: "_Template") -> str | None:
-        """Why a person must enable the case. The step joins the graph, so that later keys are traced back to it."""
+        """Why a person must enable the case. The step gets its proof, and joins the graph for later steps."""
         graph, name = self._converter.graph, f"planned-{next(self._converter.numbers)}"
-        keys = {key: value for key, value in step.items() if key != "cleanup"} | {"needs": template.needs}
+        keys = step | {"needs": template.needs}
         for captured, owner in self._captured.items():
             keys = map_text(keys, partial(_with_owner, captured, owner))
         self._captured |= dict.fromkeys(step.get("capture", ()), name)
@@ -134,7 +135,13 @@ class _Scenario:
         bound = step_of(validate(keys, Resource, Source("the case")), graph.model)
         if bound is None:
             return f"its path is not that of {operation.key}, so it cannot be judged" if endpoint.may_write else None
-        graph[name] = bound
+        graph[name] = bound = with_proof(bound, graph)
+        if proof := bound.proof:
+            for owner in set(self._captured.values()):
+                proof = rename(proof, owner, "this")
+            step |= {"proof": proof} | ({"capture": dict(bound.capture)} if bound.capture else {})
+        if bound.may_write and operation.method in READ_METHODS:
+            step["writes"] = True
         if not (verdict := judge_step(bound, graph)).is_allowed:
             return f"{verdict} (in {keys['method']} {keys['path']})"
         if template.case is None and endpoint.may_write and not verdict.is_confined:
@@ -216,7 +223,4 @@ class _Template:
         cleanup: dict[str, Any] = dict(self.keys["cleanup"])
         segments = cleanup["path"].split("/")
         cleanup["path"] = "/".join(str(swaps.get(each) or each) if "${" in each else each for each in segments)
-        # Only a 201 shows that the thing is new. The template's proof was in values that the plan may have changed.
-        named = [lets.get(found.name) for found in find(cleanup["path"]) if found.owner == "this"]
-        surely_new = "${unique}" in str(named) or ("${unique}" in str(ours) and "after_status" not in cleanup)
-        return cleanup if surely_new else cleanup | {"after_status": 201}
+        return cleanup

@@ -59,11 +59,12 @@ class Call(_Model):
 
 
 class Leftover(_Model):
-    """Something that a run made and could not remove."""
+    """Something that a run made and could not remove. `crashed` is the operation that answered its cleanup with 5xx."""
 
     name: str
     request: str
     reason: str
+    crashed: str | None = None
 
 
 class TestResult(_Model):

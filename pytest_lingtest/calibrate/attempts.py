@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_lingtest.calibrate.entries import is_changeable
 from pytest_lingtest.calibrate.error_parser import Message, ServerError
+from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.steps import status_matches
@@ -43,6 +44,7 @@ class Attempt:
     text: str = ""
     blocked_by: str | None = None
     skip_reason: str | None = None
+    doubt: str | None = None
 
     @property
     def crashed(self) -> bool:
@@ -66,7 +68,7 @@ class Sender:
     def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
         """`wanted` are the captures that others read from the response."""
         graph = self._graph
-        step = binding.with_proven_target(step, graph)
+        step = binding.with_cleanup(step, graph)
         lineage = tuple(graph.lineage(step))
         for each in (step, *(graph[name] for name in lineage if name in graph)):
             if reason := binding.reason_to_skip(each, graph):
@@ -78,13 +80,16 @@ class Sender:
         try:
             if keyless := self._make_resources(scope, lineage, step):
                 return Attempt(step, blocked_by=keyless)
-            attempt = self._perform(scope, binding.with_cleanup(step, graph), wanted or {})
+            attempt = self._perform(scope, step, wanted or {})
         except CaseError as error:
             self.scopes.close(lineage)
             if isinstance(error, ResourceError) and error.response is not None:
                 self.mark(error.name, broken=True)
                 return Attempt(step, blocked_by=error.name)
             return Attempt(step, text=self._redactor.text(str(error)))
+        if attempt.doubt:
+            self.scopes.close(lineage)
+            return self._unproven(attempt, wanted)
         if step.may_write and (attempt.works or attempt.crashed):
             self.scopes.close(lineage)
             # The request may be why the server now refuses to delete something.
@@ -92,6 +97,15 @@ class Sender:
             if scope.leftovers and any(400 <= status < 500 and status not in (404, 410) for status in statuses):
                 return replace(attempt, flawed=attempt.works)
         return attempt
+
+    def _unproven(self, attempt: Attempt, wanted: Mapping[str, str] | None) -> Attempt:
+        """Where a server shows the marker nowhere, a list may still show that the thing is new."""
+        step, hiding = attempt.step, self._graph.hiding_the_marker
+        if binding.proof_kind(step, self._graph) == "marker" and step.operation.key not in hiding:
+            hiding.add(step.operation.key)
+            if binding.proof_kind(step, self._graph) == "absence":
+                return self.send(step, wanted)
+        return Attempt(step, skip_reason=self._redactor.text(str(attempt.doubt)))
 
     def observe(self, name: str) -> bool:
         """Learn a listing's real response. One at the top is taken as it was before this run made anything."""
@@ -147,7 +161,8 @@ class Sender:
             body = None if response.json is ABSENT else response.json
             observed[step.operation.key] = Observed(body, "location" in response.headers)
         step, missing = self._with_real_keys(step, response, wanted)
-        scope.revise(outcome, as_resource(step))
+        if doubt := scope.revise(outcome, as_resource(step)):
+            return Attempt(step, doubt=_without_keys(f"what it returns is not proven to be new: {doubt}", [outcome]))
         breaks_contract = any(failure.check not in _NOT_OF_THE_CONTRACT for failure in outcome.failures)
         attempt = Attempt(step, response.status, works=True, breaks_contract=breaks_contract)
         may_collide = step.producer and not binding.is_under_new(step, self._graph)
@@ -187,6 +202,8 @@ class Sender:
 
     def _repeated(self, scope: Scope, attempt: Attempt, first: Response, second: Outcome) -> Attempt:
         """Workers and reruns make the same thing side by side, so a second one must be possible, and be another."""
+        if second.response.status in BUSY:
+            return attempt
         if not _is_success(attempt.step, second.response):
             return replace(self._refused(scope, attempt.step, second), status=attempt.status, works=True, flawed=True)
         keys = list(pruned(attempt.step).capture.values())
@@ -204,7 +221,7 @@ class Sender:
             if response.status not in _WRONG_KEY:
                 break
         if binding.has_parent_with_cleanup(step, self._graph):
-            return replace(step, cleanup=None)
+            step = binding.with_proof(replace(step, cleanup=None), self._graph)
         scope.revise(outcome, as_resource(step))
         return step
 
@@ -218,7 +235,7 @@ class Sender:
             if binding.holds_unique(output.let) or binding.is_under_new(step, graph):
                 other, name = step.with_output(output)
                 cleanup = step.cleanup.put(key.place, f"${{this.{name}}}")
-                options += [replace(other, cleanup=cleanup)] if cleanup != step.cleanup else []
+                options += [binding.with_proof(replace(other, cleanup=cleanup), graph)] * (cleanup != step.cleanup)
         return options
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.entries import signed_again, with_request
+from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.scheduler import Job
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import TestCase
@@ -17,7 +18,6 @@ from pytest_lingtest.text.wording import clip
 
 Status = Literal["worked", "fitted", "red", "regressed", "skipped", "unsafe", "untried", "edited"]
 
-_TEMPORARY = (429, 502, 503, 504)
 _MAX_QUOTE = 200
 
 
@@ -53,7 +53,7 @@ class Results:
         if first.skip_reason:
             return self.kept(case, job.start, "unsafe", case.skip or "")
         cause = self._cause(search.furthest or first)
-        if cut_short or cause.status in _TEMPORARY or (cause.status is None and cause.text):
+        if cut_short or cause.status in BUSY or (cause.status is None and cause.text):
             return self.kept(case, job.start, "untried", cause.text)
         if cause.crashed:
             return self.kept(case, job.start, "red", self._answer(first))

@@ -72,7 +72,7 @@ class Scheduler:
         return {name: job for job in self._jobs.values() for name in job.resources}
 
     def _job(self, step: BoundStep) -> Job:
-        plain = replace(step, expects_201=False, instance=0)
+        plain = replace(step, instance=0)
         return self._jobs.setdefault(plain.identity, Job(plain))
 
     def _turn(self, job: Job) -> tuple[int, int]:
@@ -103,7 +103,7 @@ class Scheduler:
             # A listing that is empty today keeps its capture: nothing else depends on it.
             capture = step.capture if step.may_write else {**old.capture, **step.capture}
             let = _let_after(old, step)
-            new = replace(step, let=let, capture=capture, expects_201=old.expects_201, instance=old.instance)
+            new = replace(step, let=let, capture=capture, instance=old.instance)
             if new.identity != old.identity:
                 self.sender.forget(name)
             self._graph[name] = new

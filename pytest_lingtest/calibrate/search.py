@@ -8,12 +8,13 @@ from itertools import count
 
 from pytest_lingtest.calibrate.attempts import Attempt, Sender
 from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.repairs import AS_TOLD, REPAIRS, Repair
 from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.text.record import ABSENT
 
-_NOT_THE_REQUESTS_FAULT = (401, 429, 501, 502, 503, 504)
+_NOT_THE_REQUESTS_FAULT = BUSY | {401, 501}
 _MAX_NODES = 16
 _MAX_TRIMMED = 12
 _DEPTH_BONUS = 0.05  # a new answer is followed before the one that led to it

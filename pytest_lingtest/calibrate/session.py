@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for
+from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import Job, Scheduler
 from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
@@ -12,6 +13,7 @@ from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.generate.binding import graph_of, pruned, resource_factory, step_of, with_pins
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.runner import Runner
+from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
 
 Progress = Callable[[int, int], None]
@@ -22,7 +24,10 @@ _MIN_BUDGET = 500
 
 @dataclass(frozen=True)
 class Calibration:
-    """`results` has one entry for each case given, in order, and `added` the cases that go after some of them."""
+    """`results` has one entry for each case given, in order, and `added` the cases that go after some of them.
+
+    After an outage or an interruption there are no results: nothing that was learnt could be confirmed.
+    """
 
     results: list[CaseResult]
     added: dict[int, TestCase]
@@ -33,6 +38,8 @@ class Calibration:
 
 class Session:
     def __init__(self, target: Target, model: ApiModel, resources: Mapping[str, Resource], budget: int | None) -> None:
+        self._watch = OutageWatch(target)
+        target = target.through(self._watch.send)
         self._target, self._model, self._graph = target, model, graph_of(resources, model)
         self._factory = resource_factory(self._graph)
         budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
@@ -40,6 +47,20 @@ class Session:
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
+        try:
+            with deferred_interrupt(self._target):
+                calibration = self._calibrate(cases, progress)
+                self._watch.check_credentials()
+            if not self._target.down:
+                return calibration
+            stopped = self._target.down
+        except Outage as outage:
+            stopped = str(outage)
+        except KeyboardInterrupt:
+            stopped = "interrupted"
+        return Calibration([], {}, {}, self._leftovers, self._target.redactor.text(stopped))
+
+    def _calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
         jobs = self._fit(cases, progress)
         decide = Results(self._graph, self._scheduler.jobs_by_resource())
         cut_short = self._scheduler.stopped is not None
@@ -53,17 +74,11 @@ class Session:
         unconfirmed = self._confirm([*repaired, *copies.values()])
         for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
             if job and (reason := unconfirmed.get(id(results[index]))):
-                # A server that has gone down says nothing about a request, so it makes no skip.
-                is_down = self._target.down
-                results[index] = (
-                    decide.kept(case, job.start, "untried", reason)
-                    if is_down
-                    else decide.skipped(case, job.start, reason)
-                )
+                results[index] = decide.skipped(case, job.start, reason)
         copies = {index: copy for index, copy in copies.items() if id(copy) not in unconfirmed}
         resources = self._resources([*results, *copies.values()])
         added = {index: copy.case for index, copy in copies.items()}
-        return Calibration(results, added, resources, self._leftovers, self._scheduler.stopped or self._target.down)
+        return Calibration(results, added, resources, self._leftovers, self._scheduler.stopped)
 
     def _fit(self, cases: Sequence[TestCase], progress: Progress) -> list[Job | None]:
         """The finished job of each case, or None for one that must be left alone."""

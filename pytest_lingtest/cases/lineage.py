@@ -7,7 +7,7 @@ from typing import Any
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import RESERVED_NAMES, Resource, Scenario, TestCase
 from pytest_lingtest.cases.placeholders import Placeholder, find
-from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Step, overridden
+from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Proof, Step, overridden
 from pytest_lingtest.text.jsontext import Location
 
 # The fields whose text is expanded: those of a step, then of its assertions and parts.
@@ -24,6 +24,8 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
         steps = [(("each", index), member) for index, member in enumerate(entry.members)]
     for location, step in steps:
         yield location, step
+        if isinstance(step.proof, Proof):
+            yield from (((*location, "proof", key), look) for key, look in step.proof.steps.items())
         while step.cleanup is not None:
             location, step = (*location, "cleanup"), step.cleanup
             yield location, step

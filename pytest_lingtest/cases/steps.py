@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -52,6 +53,12 @@ def _placeholder_for(what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _checked_path(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError('a path starts with "/" and is appended to the base URL; a case cannot name a host')
+    return path
+
+
 def _base64(text: str) -> str:
     try:
         b64decode(text, validate=True)
@@ -79,6 +86,7 @@ Seconds = Annotated[int | float, Field(gt=0), WithJsonSchema({"type": "number", 
 Items = Annotated[list[JsonValue] | str, _placeholder_for("an array")]
 Count = Annotated[Annotated[int, Field(ge=0, strict=True)] | str, _placeholder_for("a whole number")]
 Scalar = str | bool | int | float
+ProofKind = Literal["key", "parent", "marker", "absence"]
 JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
 
 
@@ -197,6 +205,33 @@ class Pages(Record):
     max: int = Field(100, ge=1, le=MAX_PAGES, strict=True)
 
 
+class Proof(Record):
+    """How a creation shows that the thing is new. `read` gets the thing by its key, and `list` gets all such things."""
+
+    by: ProofKind
+    read: "RequestPath | Step | None" = None
+    listing: "RequestPath | Step | None" = Field(None, alias="list")
+
+    @model_validator(mode="after")
+    def _can_be_checked(self) -> Self:
+        if self.by == "absence" and self.read is None and self.listing is None:
+            raise ValueError('a proof by absence needs "list", such as {"by": "absence", "list": "/tasks"}')
+        for key, step in self.steps.items():
+            if step.cleanup or step.proof or step.method not in (*READ_METHODS, "POST"):
+                raise KeyFault(key, "a proof only reads")
+        return self
+
+    @cached_property
+    def steps(self) -> "dict[str, Step]":
+        given = {"read": self.read, "list": self.listing}
+        return {key: Step(method="GET", path=it) if isinstance(it, str) else it for key, it in given.items() if it}
+
+    @field_validator("read", "listing")
+    @classmethod
+    def _is_a_path(cls, value: object) -> object:
+        return _checked_path(value) if isinstance(value, str) else value
+
+
 class Step(Record):
     """One request and its expectations. `path` is sent as written, with its placeholders percent-encoded."""
 
@@ -223,6 +258,8 @@ class Step(Record):
     pages: Pages | None = None
     poll: Poll | None = None
     capture: dict[str, str] = Field(default_factory=dict)
+    has_effect: Literal[True] | None = Field(None, alias="writes")
+    proof: Proof | Literal[False, "key", "parent", "marker"] | None = None
     cleanup: "Cleanup | None" = None
 
     @field_validator("method")
@@ -235,9 +272,7 @@ class Step(Record):
     @field_validator("path")
     @classmethod
     def _stays_on_the_base_url(cls, path: str) -> str:
-        if not path.startswith("/"):
-            raise ValueError('a path starts with "/" and is appended to the base URL; a case cannot name a host')
-        return path
+        return _checked_path(path)
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
@@ -247,7 +282,12 @@ class Step(Record):
 
     @property
     def writes(self) -> bool:
-        return self.method not in READ_METHODS
+        return self.method not in READ_METHODS or bool(self.has_effect)
+
+    @property
+    def full_proof(self) -> Proof | None:
+        """`proof` in its long form."""
+        return Proof(by=self.proof) if isinstance(self.proof, str) else self.proof or None
 
     @property
     def annotations(self) -> dict[str, Any]:

@@ -25,6 +25,7 @@ COMMANDS = {
     "schema": ("schema", "Cases", "Print the JSON Schema of one of our files."),
     "calibrate": ("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
     "explore": ("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),
+    "sweep": ("sweep", "Fit to a live server", "Remove what a killed run left on a server."),
     "baseline": ("running", "Fit to a live server", "Mark today's failures as expected."),
     "explain": ("generating", "Specs", "Show what is inferred from a spec, and the pins that change it."),
     "diff": ("watching", "Specs", "List the changes between two specs."),

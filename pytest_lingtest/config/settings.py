@@ -86,12 +86,15 @@ class Settings(Limits):
     exclude_kind: tuple[str, ...] = _filter("Leave out cases of this kind.", "KIND")
     rerun_failed: str | None = option(None, "Only what failed or errored in a report.", "selection", metavar="REPORT")
     shard: tuple[int, int] | None = option(None, "One of N parts.", "selection", metavar="I/N", parse=parse_shard)
-    dry_run: bool = option(False, "Show what would be sent, and send nothing.", "selection")
+    dry_run: bool = option(False, "Show what would be sent, and change nothing.", "selection")
 
     workers: int = option(1, "Cases to run at once. In pytest, use xdist's -n.", "pace", metavar="N")
     rate_limit: float | None = option(None, "Most requests a second, over all workers.", "pace", metavar="N")
     retries: int = option(0, "Times to repeat a request that cannot have had an effect.", "pace", metavar="N")
     backoff: float = option(0.5, "Seconds before the first retry; it doubles each time.", "pace", metavar="S")
+    max_leftovers: int = option(
+        2, "Stop making a thing once so many stay behind; 0 is no limit.", "target", metavar="N", parse=at_least(0)
+    )
     share_resources: bool = option(True, "Let cases that only read share resources.", "pace")
 
     report: Path | None = option(None, "Write the JSON report here.", "report", metavar="FILE", short="-o")

@@ -3,6 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -13,6 +14,7 @@ from pytest_lingtest.explore.drawing import drawn, leaving_no_folder
 from pytest_lingtest.explore.faults import Fault, Symptom
 from pytest_lingtest.explore.mutations import Mutation, Mutator, describe
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError
+from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
 
 _MAX_DRAWN = 300
@@ -67,21 +69,20 @@ class Explorer:
         self._usual: dict[Mutator, list[Symptom]] = {}
         self._failed_resources: dict[str, str] = {}
         self.faults: list[Fault] = []
-        self.notes: list[str] = []
+        self.notes = target.earlier_leftovers()
         self.tried: set[str] = set()
         self.reached: set[str] = set()
         self.interrupted = False
 
     def run(self) -> None:
-        with leaving_no_folder():
-            try:
+        try:
+            with leaving_no_folder(), deferred_interrupt(self._target), ExitStack() as stack:
+                stack.callback(self.scopes.close_all)
                 self._search()
                 self.scopes.close_all()
                 self._confirm_all()
-            except KeyboardInterrupt:
-                self.interrupted = True
-            finally:
-                self.scopes.close_all()
+        except KeyboardInterrupt:
+            self.interrupted = True
         self.faults = list({fault.identity: fault for fault in self.faults}.values())
 
     def _search(self) -> None:

@@ -98,7 +98,15 @@ class Mutator:
         return any(slot.place == place and value in self.edge_values(slot).values() for slot in self.base.slots)
 
     def case(self, mutation: Mutation, name: str = "trial") -> TestCase:
-        """The case that sends a mutation, and asks only that the server does not crash or break its contract."""
+        """The case that sends a safe mutation, and asks only that the server does not crash or break its contract."""
+        case = self._case(mutation, name)
+        assert case is not None
+        return case
+
+    def is_safe(self, mutation: Mutation) -> bool:
+        return self._case(mutation, "trial") is not None
+
+    def _case(self, mutation: Mutation, name: str) -> TestCase | None:
         base, given = self.base, dict(mutation)
         edits, keys = with_path_edits(base, [edit for edit in mutation if edit[0] not in (RAW, CONTENT_TYPE)])
         keys["expected_status"] = base.not_a_crash
@@ -110,15 +118,7 @@ class Mutator:
         if any(map(is_of_http, given)):
             # HTTP itself gives the answers to these, such as 304, 412 and 415, and few specs list them.
             keys |= {"expected_status": ["2XX", "3XX", "4XX"], "contract": False}
-        return base.variant("negative", name, edits, claim=f"copes with {describe(mutation)}", **keys)
-
-    def is_safe(self, mutation: Mutation) -> bool:
-        """Without a unique name or a 201, the server may return an existing thing, so cleanup would be unsafe."""
-        base = self.base
-        edits = [(("body",), ABSENT) if place == RAW else (place, value) for place, value in mutation]
-        if not base.variation.creates or base.documents(201) or not base.may_return_existing(edits):
-            return True
-        return base.breaks_the_spec(edits)
+        return base.admitted(base.variant("negative", name, edits, claim=f"copes with {describe(mutation)}", **keys))
 
     def _unused(self, slot: Slot) -> EdgeValues:
         key = unknown_key(self.base, slot)

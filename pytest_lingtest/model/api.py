@@ -10,7 +10,7 @@ from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.entities import Entity, find_entities
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.key_producers import KeyRule, KeyUse, candidates
-from pytest_lingtest.model.keys import UNUSED_INT32, UNUSED_INT64, WantedKey
+from pytest_lingtest.model.keys import WantedKey, is_unused
 from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.pins import Pins, pin_evidence
 from pytest_lingtest.model.producers import PRODUCER_RULES, Producer, Producers
@@ -18,6 +18,7 @@ from pytest_lingtest.model.roles import KEY_ROLE_RULES, ROLE_RULES, Input, Role,
 from pytest_lingtest.model.routes import PathKey, Shape
 from pytest_lingtest.model.rules import Evidence, first_match
 from pytest_lingtest.model.safety import Source
+from pytest_lingtest.request.data import leaves
 from pytest_lingtest.request.fill import Filler
 from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.request.slots import Slot
@@ -42,10 +43,7 @@ class ApiModel:
     def endpoint(self, operation: Operation) -> Endpoint:
         if (key := operation.key) not in self._endpoints:
             route, producer = self.index.route(operation), self.producers.by_operation.get(key)
-            if key in self.pins.effects:
-                effect, evidence = self.pins.effects[key], pin_evidence("effects")
-            else:
-                effect, evidence = infer_effect(Clues(operation, route, producer, self.index, self.producers))
+            effect, evidence = self._effect(Clues(operation, route, producer, self.index, self.producers, self.links))
             self._endpoints[key] = Endpoint(operation, route, producer, effect, evidence)
         return self._endpoints[key]
 
@@ -67,27 +65,28 @@ class ApiModel:
             return self._wanted(key.parameter, self.schemas)
         return WantedKey.of_slot(key, self.schemas)
 
-    def is_id_of_an_entity(self, slot: Slot) -> bool:
-        """Whether it is an id of something that a route picks by key, so that a made-up value may match a real one."""
-        want = WantedKey(slot.name)
-        return want.is_id and not self.index.nouns.isdisjoint(want.nouns)
-
     def source_of_constant(self, endpoint: Endpoint, slot: Slot) -> Source:
         """Where a key that no request of this run gave may have come from."""
-        if str(slot.value) in (str(UNUSED_INT32), str(UNUSED_INT64)):
-            return Source.UNUSED
         if str(slot.value) == str(self.pins.value(endpoint.route, slot)):
             return Source.PINNED
         with suppress(Unfillable):
             if slot.has_example and str(slot.value) == str(self.filler.fill(endpoint.operation).get(slot.place)):
                 return Source.EXAMPLE
-        return Source.GUESSED
+        return Source.UNUSED if all(is_unused(item) for _, item in leaves(slot.value)) else Source.GUESSED
 
     def producers_of(
         self, endpoint: Endpoint, group: Sequence[PathKey], at_hand: Collection[Shape] = ()
     ) -> Iterator[tuple[Producer, KeyRule]]:
         """The producers that may make what a group of path keys names, the likeliest first."""
         return candidates(KeyUse(endpoint, group, at_hand, self.index, self.producers))
+
+    def _effect(self, clues: Clues) -> tuple[Effect, Evidence]:
+        if (key := clues.operation.key) in self.pins.effects:
+            return self.pins.effects[key], pin_evidence("effects")
+        effect, evidence = infer_effect(clues)
+        if effect == Effect.UNKNOWN and any(pin.operation.key == key for pin in self.pins.producers.values()):
+            return Effect.CREATES, pin_evidence("producers")
+        return effect, evidence
 
     def _producer(self, operation: Operation) -> Producer | None:
         route, pinned = self.index.route(operation), self.pins.effects.get(operation.key)

@@ -1,6 +1,8 @@
 """What each operation does to the server. A new kind of dangerous operation is a new rule in `EFFECT_RULES`.
 
 A path key confines a write to the thing that it names, so only operations without one are bulk, account or server.
+A write that no rule knows is `unknown`, and is not sent. So the words for danger only give a better reason, or overrule
+what looks like a read or a creation.
 """
 
 from collections.abc import Callable
@@ -9,14 +11,17 @@ from enum import StrEnum
 from functools import cached_property
 
 from pytest_lingtest.cases.steps import READ_METHODS
-from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model import replies, vocabulary
 from pytest_lingtest.model.index import RouteIndex
+from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.names import ends_in, is_plural, split_key, words
 from pytest_lingtest.model.producers import Producer, Producers
+from pytest_lingtest.model.references import is_reference
 from pytest_lingtest.model.routes import Route, literals
 from pytest_lingtest.model.rules import Evidence, first_match
 from pytest_lingtest.request.data import RequestData
-from pytest_lingtest.request.slots import slots
+from pytest_lingtest.request.slots import Slot, slots, type_of
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.model import Operation
 
 _MAX_ACCOUNT_DEPTH = 4
@@ -45,6 +50,7 @@ class Clues:
     producer: Producer | None
     index: RouteIndex
     producers: Producers
+    links: Links
 
     @property
     def method(self) -> str:
@@ -63,8 +69,25 @@ class Clues:
     @cached_property
     def verbs(self) -> set[str]:
         """A summary and an operation id usually start with their verb. A producer's are not believed over its path."""
-        titles = () if self.producer else (self.operation.summary, self.operation.operation_id or "")
-        return self.path_verbs | {word for title in titles for word in words(title)[:1]}
+        return self.path_verbs if self.producer else self.path_verbs | self.title_verbs
+
+    @cached_property
+    def title_verbs(self) -> set[str]:
+        titles = (self.operation.summary, self.operation.operation_id or "")
+        return {word for title in titles for word in words(title)[:1]}
+
+    @cached_property
+    def inputs(self) -> list[Slot]:
+        """The parameters outside the path, and the properties at the top of the body."""
+        media = self.operation.body.media[0] if self.operation.body and self.operation.body.media else None
+        return list(slots(RequestData(self.operation, media), self.index.schemas, with_path=False))
+
+    @cached_property
+    def requires_a_key(self) -> bool:
+        """Outside its path: a foreign key, or a bare one such as the `names` of POST /locks/release."""
+        is_beneath = bool(self.producers.adding_to(self.route.shape[:-1]))
+        required = (slot for slot in self.inputs if slot.required)
+        return any(is_reference(it, self.index) or (is_beneath and split_key(it.name)[1]) for it in required)
 
     @property
     def is_about_the_caller(self) -> bool:
@@ -78,6 +101,32 @@ def ends_the_session(it: Clues) -> Effect | None:
         return None
     last = "".join(words(it.operation.path.rstrip("/").rpartition("/")[2].partition(".")[0]))
     return Effect.ACCOUNT if last in vocabulary.LOG_OUT else Effect.SERVER if last in vocabulary.SHUT_DOWN else None
+
+
+def command_by_get(it: Clues) -> Effect | None:
+    """A GET that is alone at a path which ends in a verb such as "delete" or "restart" does what the verb says."""
+    last, methods = it.route.last_segment, it.index.at(it.route.shape).keys()
+    if it.method not in READ_METHODS or it.route.ends_in_key or is_plural(last) or methods - READ_METHODS:
+        return None
+    verbs = {*it.last_words, *words(it.operation.summary)[:1]}
+    if not verbs & vocabulary.COMMANDS or {*it.last_words, *it.title_verbs - {"get"}} & vocabulary.ABOUT_A_COMMAND:
+        return None
+    if words(it.operation.summary)[:1] == ("get",) and len(it.last_words) > 1:
+        return None
+    if it.route.keys or it.requires_a_key:
+        return Effect.DELETES if verbs & vocabulary.REMOVE else Effect.ACTS
+    return Effect.BULK if verbs & vocabulary.REMOVE else Effect.SERVER
+
+
+def get_that_shows_nothing(it: Clues) -> Effect | None:
+    """A GET that is alone at its path, takes a key and answers with no data is there for its effect."""
+    is_alone = it.index.at(it.route.shape).keys() == {"GET"} and not it.route.ends_in_key
+    if it.method != "GET" or not is_alone or is_plural(it.route.last_segment):
+        return None
+    is_question = {*it.last_words, *words(it.operation.summary)[:1]} & vocabulary.ABOUT_A_COMMAND
+    if is_question or not replies.shows_nothing(it.operation, it.index):
+        return None
+    return Effect.ACTS if it.route.keys or it.requires_a_key else None
 
 
 def safe_method(it: Clues) -> Effect | None:
@@ -94,12 +143,24 @@ def destructive_verb(it: Clues) -> Effect | None:
     return Effect.SERVER if it.verbs & vocabulary.RESET else Effect.BULK
 
 
-def search_verb(it: Clues) -> Effect | None:
-    """A POST to "search", "filter" or "validate" only reads, unless its path also speaks of a change or of bulk."""
-    last = it.route.last_segment
+def signs_of_a_read(it: Clues) -> Effect | None:
+    """A POST only reads if two signs say so: a verb such as "search" in its path or title, paging, or its reply."""
+    statuses = {status for status in it.operation.responses if status.startswith("2")}
     may_change = it.path_verbs & (vocabulary.CHANGE | vocabulary.BULK) or vocabulary.BULK.intersection(it.last_words)
-    is_search = it.method == "POST" and ends_in(last, vocabulary.SEARCH) and not is_plural(last)
-    return Effect.READS if is_search and not may_change else None
+    stores = it.producer and it.producers.is_stored(it.producer)
+    if it.method != "POST" or may_change or stores or statuses & {"201", "202"}:
+        return None
+    in_path = ends_in(it.route.last_segment, vocabulary.SEARCH) and not is_plural(it.route.last_segment)
+    verbs = set() if it.title_verbs & (vocabulary.CHANGE | vocabulary.CREATE) else it.title_verbs & vocabulary.SEARCH
+    pages = any(vocabulary.PAGE_POSITION.intersection(words(slot.name)) for slot in it.inputs)
+    if replies.is_a_list(it.operation, it.index) or pages:
+        signs = (in_path, verbs, pages, replies.is_a_list(it.operation, it.index))
+    elif it.route.keys or it.requires_a_key:
+        return None  # to "validate" an order may be to approve it, in the path and in the title alike
+    else:
+        # To "get" a token may be to replace the old one.
+        signs = (in_path, verbs if in_path else verbs - vocabulary.OBTAIN, False, statuses <= {"200", "2XX"})
+    return Effect.READS if sum(map(bool, signs)) >= 2 else None
 
 
 def bulk_word(it: Clues) -> Effect | None:
@@ -114,18 +175,45 @@ def bulk_word(it: Clues) -> Effect | None:
 
 
 def posts_to_the_account(it: Clues) -> Effect | None:
-    """Under /me or /user, a POST that sets a password, or replaces what can be read there, changes the caller."""
+    """Under /me or /user, a POST that makes nothing that can be reached again changes the caller."""
     if it.method != "POST" or not it.is_about_the_caller or (it.producer and it.producers.is_stored(it.producer)):
         return None
-    replaces = len(it.index.at(it.route.shape)) > 1 and it.operation.body is not None
-    return Effect.ACCOUNT if replaces or vocabulary.PASSWORD in it.verbs else None
+    is_sign_up = it.producer and vocabulary.ACCOUNT.intersection(it.producer.noun)
+    return None if is_sign_up else Effect.ACCOUNT
+
+
+def posts_a_secret_alone(it: Clues) -> Effect | None:
+    """A POST that takes a password and names nobody sets the caller's own."""
+    fields = [slot.name for slot in it.inputs if slot.place[0] == "body"]
+    has_password = any(vocabulary.PASSWORD in words(name) for name in fields)
+    is_alone = has_password and all(vocabulary.PASSWORD in words(name) or looks_sensitive(name) for name in fields)
+    return Effect.ACCOUNT if it.method == "POST" and not it.route.keys and is_alone else None
+
+
+def posts_to_a_singleton(it: Clues) -> Effect | None:
+    """Where a GET gives one object and no list, a POST of that object's fields replaces it, as at /settings."""
+    read = it.index.at(it.route.shape).get("GET")
+    if it.method != "POST" or it.route.keys or read is None:
+        return None
+    shown = replies.properties(read, it.index)
+    sent = {slot.name for slot in it.inputs if slot.place[0] == "body"}
+    is_list = replies.is_a_list(read, it.index) and not any(type_of(shown[it]) == "array" for it in sent & shown.keys())
+    is_wrapper = all(name in vocabulary.ENVELOPES for name in sent & shown.keys())
+    return Effect.SERVER if not is_list and not is_wrapper else None
+
+
+def may_replace(it: Clues) -> Effect | None:
+    """A producer may overwrite or return what exists if it is a PUT, documents both 200 and 201, or says so."""
+    if it.producer is None:
+        return None
+    text = " ".join(words(" ".join([it.operation.operation_id or "", it.operation.summary, it.operation.description])))
+    says_so = any(phrase in text for phrase in vocabulary.UPSERT_PHRASES)
+    return Effect.UPSERTS if it.method == "PUT" or says_so or {"200", "201"} <= it.operation.responses.keys() else None
 
 
 def produces(it: Clues) -> Effect | None:
-    """A producer creates. It may overwrite or return what exists if it is a PUT, or documents both 200 and 201."""
-    if it.producer is None:
-        return None
-    return Effect.UPSERTS if it.method == "PUT" or {"200", "201"} <= it.operation.responses.keys() else Effect.CREATES
+    """Any other producer creates."""
+    return Effect.CREATES if it.producer else None
 
 
 def method_on_a_key(it: Clues) -> Effect | None:
@@ -137,8 +225,7 @@ def key_outside_the_path(it: Clues) -> Effect | None:
     """PUT /pets names its pet in the body. A DELETE must require the key, since without it all would go."""
     if it.method == "POST" or not it.producers.adding_to(it.route.shape):
         return None
-    media = it.operation.body.media[0] if it.operation.body and it.operation.body.media else None
-    keys = (slot for slot in slots(RequestData(it.operation, media), it.index.schemas) if split_key(slot.name)[1])
+    keys = (slot for slot in it.inputs if split_key(slot.name)[1])
     return _by_method(it) if any(slot.required or it.method != "DELETE" for slot in keys) else None
 
 
@@ -152,27 +239,38 @@ def method_without_a_key(it: Clues) -> Effect | None:
 
 
 def change_verb(it: Clues) -> Effect | None:
-    """A POST whose path says cancel, pause, set or the like acts on something that exists."""
-    return Effect.ACTS if it.path_verbs & vocabulary.CHANGE else None
+    """A POST whose path says cancel, pause, set or the like acts on the thing that it names, or else on all."""
+    if not it.path_verbs & vocabulary.CHANGE:
+        return None
+    return Effect.ACTS if it.route.keys or it.requires_a_key else Effect.BULK
 
 
 def looks_like_creation(it: Clues) -> Effect | None:
-    """A POST that documents 201, or goes to a plural, creates something that the spec gives no way back to."""
-    return Effect.CREATES if "201" in it.operation.responses or is_plural(it.route.last_segment) else None
+    """A POST creates if it documents 201, links to its result, or goes to a plural that is listed or said to grow."""
+    read = it.index.at(it.route.shape).get("GET")
+    grows = it.route.keys or it.title_verbs & vocabulary.CREATE or (read and replies.is_a_list(read, it.index))
+    is_linked = it.operation.key in it.links.sources
+    is_creation = "201" in it.operation.responses or is_linked or (is_plural(it.route.last_segment) and grows)
+    return Effect.CREATES if is_creation else None
 
 
 def posts_to_a_key(it: Clues) -> Effect | None:
-    """Any other POST under a key acts on the thing that the key names."""
-    return Effect.ACTS if it.route.keys else None
+    """Any other POST acts on the thing that its path names, or that it requires the key of."""
+    return Effect.ACTS if it.route.keys or it.requires_a_key else None
 
 
 EFFECT_RULES: tuple[Callable[[Clues], Effect | None], ...] = (
     ends_the_session,
+    command_by_get,
+    get_that_shows_nothing,
     safe_method,
     destructive_verb,
-    search_verb,
+    signs_of_a_read,
     bulk_word,
     posts_to_the_account,
+    posts_a_secret_alone,
+    posts_to_a_singleton,
+    may_replace,
     produces,
     method_on_a_key,
     key_outside_the_path,

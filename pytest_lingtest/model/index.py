@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.names import Words, schema_noun
 from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
@@ -16,6 +18,7 @@ MAX_CANDIDATES = 12
 """Keeps inference linear on specs where hundreds of operations return one schema."""
 
 _MAX_ENVELOPE_PROPERTIES = 3
+_MIN_STEM = 5
 
 
 class RouteIndex:
@@ -63,6 +66,35 @@ class RouteIndex:
     def listings(self, schema: Words | None) -> Sequence[Operation]:
         """The GETs that need no key and list things of a schema."""
         return self._listings.get(schema or (), [])[:MAX_CANDIDATES]
+
+    def listings_of(self, collection: Shape, schema: Words | None) -> list[Operation]:
+        """Its GET; or, by the items' schema, an operation just beneath it or a GET elsewhere."""
+        beneath = [it for it in self._beneath.get(collection, ()) if schema and self.listed_schema(it) == schema]
+        return [*filter(None, [self.at(collection).get("GET")]), *beneath, *self.listings(schema)]
+
+    def collections_of(self, noun: Words) -> Sequence[Shape]:
+        """The collections of a noun. Another language's plural is told by a short ending: Kunde, Kunden."""
+        return self._by_noun.get(noun) or self._by_stem.get("".join(noun), ())
+
+    @cached_property
+    def documents_bodies(self) -> bool:
+        """Whether most GETs say what they answer with."""
+        reads = [operation for operation in self.operations if operation.method == "GET"]
+        return 2 * sum(any(response.media for response in it.responses.values()) for it in reads) >= len(reads)
+
+    @cached_property
+    def _by_noun(self) -> Mapping[Words, list[Shape]]:
+        return dict(map_reduce(sorted(self.collections), noun_of))
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Shape]]:
+        names = {"".join(noun): found for noun, found in self._by_noun.items()}
+        return {name[:-cut]: found for name, found in names.items() for cut in (1, 2) if len(name) - cut >= _MIN_STEM}
+
+    @cached_property
+    def _beneath(self) -> Mapping[Shape, list[Operation]]:
+        plain = (operation for operation in self.operations if not self.route(operation).ends_in_key)
+        return dict(map_reduce(plain, lambda operation: self.route(operation).shape[:-1]))
 
     @cached_property
     def nouns(self) -> set[Words]:

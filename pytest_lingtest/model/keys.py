@@ -1,5 +1,6 @@
 """What the name and the schema of a parameter or a property say about the key that it wants."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -82,6 +83,11 @@ class WantedKey:
     def without_noun(self) -> Self:
         """`node_id` as an item of a list of nodes would have it."""
         return replace(self, name=snake(self.suffix) or self.name)
+
+
+def is_unused(key: object) -> bool:
+    """Whether a key that we made up is a number that nothing has."""
+    return bool(re.fullmatch(r"-?[0-9]{1,400}", str(key))) and not 0 <= int(str(key)) < UNUSED_INT32
 
 
 def nouns_of_parameter(parameter: Parameter) -> list[Words]:

@@ -26,6 +26,8 @@ class Links:
 
     def __init__(self, spec: Spec, index: RouteIndex) -> None:
         self._index = index
+        self.sources: set[str] = set()
+        """The operations whose reply gives the key of a thing that another route names."""
         self._by_item: dict[Shape, list[Link]] = {}
         self._by_parameter: dict[tuple[str, str], list[Link]] = {}
         for source in spec.operations:
@@ -48,6 +50,7 @@ class Links:
         name = bare if location in ("path", "query", "header", "cookie") and bare else name
         link, route = _parse(source, expression.strip("{}")), self._index.route(target)
         if key := next((key for key in route.keys if key.name == name), None):
+            self.sources.update([source.key] if link.side == "response" else [])
             self._by_item.setdefault(route.through(key), []).append(link)
         else:
             self._by_parameter.setdefault((target.key, name), []).append(link)

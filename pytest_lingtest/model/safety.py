@@ -1,5 +1,6 @@
 """The one judge of whether a request may be sent unasked, from its operation's effect and the source of each key."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
@@ -13,7 +14,7 @@ from pytest_lingtest.request.slots import Slot
 class Source(StrEnum):
     """Where the value of a key comes from, the safest first."""
 
-    OWN = "own"  # a thing that this run made, and that is surely new
+    OWN = "own"  # a thing that this run makes, and proves to be new
     UNUSED = "unused"  # a value that nothing has, such as ${unique}
     UNPROVEN = "unproven"  # what a write of this run returned, which may have been there before
     PINNED = "pinned"  # a person gave it
@@ -22,24 +23,41 @@ class Source(StrEnum):
     OTHER_ENTITY = "other_entity"  # the key of a thing of another kind, which may match any thing of this kind
     GUESSED = "guessed"
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether it names the run's own thing, or nobody's."""
+        return self in (Source.OWN, Source.UNUSED)
+
+
+class Use(Enum):
+    """What a request does with the thing that a key names."""
+
+    MAY_CHANGE = auto()
+    SELECTS = auto()  # picks it from the operation's own collection, as `id` does in PUT /pets
+    MENTIONS = auto()  # plainly leaves it as it was, as an order does its product
+    OWN_KEY = auto()  # creates under this key, and so may replace what has it
+    NATURAL_KEY = auto()  # an upsert may find the thing to replace by this field
+
 
 @dataclass(frozen=True)
 class SentKey:
-    """`selects` is set where a key outside the path picks from the operation's own collection."""
-
     slot: Slot
     source: Source
-    selects: bool = False
+    use: Use = Use.MAY_CHANGE
 
 
 @dataclass(frozen=True)
 class ComposedRequest:
-    """`other_keys` are in the query and the body. `is_marked` says that it holds a value which nothing else has."""
+    """`other_keys` are in the query and the body, and `content` is the rest of those.
+
+    `lacks_proof` is set for a creation whose cleanup could never be proven safe.
+    """
 
     endpoint: Endpoint
     path_keys: Sequence[SentKey] = ()
     other_keys: Sequence[SentKey] = ()
-    is_marked: bool = False
+    content: Sequence[Slot] = ()
+    lacks_proof: bool = False
 
 
 class Refusal(Enum):
@@ -47,6 +65,16 @@ class Refusal(Enum):
     NOT_OWN = auto()  # it would change or delete a target that the run did not make
     UNKNOWN_KEY = auto()  # nothing made the key, and nobody gave it
     OTHER_ENTITY = auto()
+    MAY_OVERWRITE = auto()  # a creation that may find an existing thing, and change that
+    NO_PROOF = auto()
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A line for a table of the settings."""
+
+    table: str
+    line: str
 
 
 @dataclass(frozen=True)
@@ -69,25 +97,39 @@ class Verdict:
     @property
     def may_be_varied(self) -> bool:
         """A write to what a person or the spec named is sent as it is written, and in no other form."""
-        return self._has_made_target or (self.is_allowed and (not self.key or self.endpoint.effect == Effect.READS))
+        is_harmless = self.endpoint.effect == Effect.READS or (not self.key and self.endpoint.creates)
+        return self._has_made_target or (self.is_allowed and is_harmless)
 
     @property
     def _has_made_target(self) -> bool:
         """Also where the target is not proven new, since a person may have taken the `skip` off such a case."""
-        return self.refusal in (None, Refusal.NOT_OWN) and self.key is not None and self.key.source in _MADE
+        is_made = self.key is not None and (self.key.source.is_ours or self.key.source == Source.UNPROVEN)
+        return self.refusal in (None, Refusal.NOT_OWN) and is_made
+
+    @property
+    def pin(self) -> Pin | None:
+        """The pin that would lift a refusal, for a person to complete or confirm."""
+        operation, route = self.endpoint.operation, self.endpoint.route
+        if self.refusal is None:
+            return None
+        if self.refusal is Refusal.NO_PROOF or (self.refusal is Refusal.MAY_OVERWRITE and not self._is_own_key):
+            return Pin("effects", effect_pin(operation, Effect.CREATES))
+        if self.key is None:
+            return Pin("effects", effect_pin(operation, Effect.READS))
+        name = json.dumps(pin_name(route, self.key.slot), ensure_ascii=False)
+        if self.refusal is Refusal.MAY_OVERWRITE or not _overwrites(self.endpoint):
+            return Pin("values", f'{name} = "..."')
+        return Pin("producers", f'{name} = "POST /..."')
+
+    @property
+    def _is_own_key(self) -> bool:
+        return self.key is not None and self.key.use is Use.OWN_KEY
 
     @property
     def remedy(self) -> str | None:
-        """The pin that would change a refusal."""
-        if self.refusal is None:
+        if (pin := self.pin) is None:
             return None
-        if self.key is None:
-            pin = effect_pin(self.endpoint.operation, Effect.READS)
-            return f"if the effect is wrong, pin the right one under [effects], such as {pin}; {_BY_HAND}"
-        if self.refusal is Refusal.UNKNOWN_KEY and not _overwrites(self.endpoint):
-            return pin_advice(self.endpoint.route, self.key.slot)
-        pin = pin_name(self.endpoint.route, self.key.slot)
-        return f'pin "{pin}" under [producers] to the operation that makes it; {_BY_HAND}'
+        return f'if it is true, pin {pin.line} under [{pin.table}]; or delete the case\'s "skip" to send it as it is'
 
     def __str__(self) -> str:
         """For display alone; nothing may parse it."""
@@ -95,11 +137,15 @@ class Verdict:
         if self.refusal is None:
             return "safe to send"
         if self.refusal is Refusal.EFFECT:
-            return f"destructive: {_NEVER_SENT[self.endpoint.effect]}"
+            return _NEVER_SENT[self.endpoint.effect]
+        if self.refusal is Refusal.NO_PROOF:
+            return "nothing could prove that what it returns is new, so that could not be cleaned up"
         if self.key is None:
             return f"destructive: it would {verb} what this run did not make"
         slot = self.key.slot
         name = f"{{{slot.name}}}" if slot.place[0] == "path" else slot.name
+        if self.refusal is Refusal.MAY_OVERWRITE:
+            return f"destructive: it may overwrite an existing thing that has the same {name}"
         if self.refusal is Refusal.NOT_OWN:
             return f"destructive: it would {verb} a {name} that this run did not make"
         if self.refusal is Refusal.OTHER_ENTITY:
@@ -108,15 +154,11 @@ class Verdict:
 
 
 _NEVER_SENT = {
-    Effect.BULK: "it would delete or change in bulk what this run did not make",
-    Effect.ACCOUNT: "it would change the caller's own account or session",
-    Effect.SERVER: "it would change settings or state of the server, which this run did not make",
-    Effect.UNKNOWN: "its effect is pinned as unknown",
+    Effect.BULK: "destructive: it would delete or change in bulk what this run did not make",
+    Effect.ACCOUNT: "destructive: it would change the caller's own account or session",
+    Effect.SERVER: "destructive: it would change settings or state of the server, which this run did not make",
+    Effect.UNKNOWN: "its effect is unknown; pin it under [effects] in lingtest.toml",
 }
-_BY_HAND = 'or delete the case\'s "skip" to send it as it is'
-_OWNED = frozenset({Source.OWN, Source.UNUSED})
-_MADE = _OWNED | {Source.UNPROVEN}
-_MADE_OR_PINNED = _MADE | {Source.PINNED}
 
 
 def judge(request: ComposedRequest) -> Verdict:
@@ -124,17 +166,26 @@ def judge(request: ComposedRequest) -> Verdict:
     endpoint = request.endpoint
     if not endpoint.may_write:
         return Verdict(endpoint)
-    if endpoint.effect in _NEVER_SENT and (endpoint.effect != Effect.UNKNOWN or endpoint.evidence.is_pin):
+    if endpoint.effect in _NEVER_SENT:
         return Verdict(endpoint, Refusal.EFFECT)
     verdict = _by_path(request) if request.path_keys else _by_query_and_body(request)
-    if verdict.is_allowed and (stray := _stray_key(request)):
+    if not verdict.is_allowed:
+        return verdict
+    if stray := _stray_key(request):
         return Verdict(endpoint, Refusal.UNKNOWN_KEY, stray)
-    return verdict
+    if endpoint.creates and not verdict.is_confined and (refused := _as_an_upsert(request)):
+        return refused
+    return Verdict(endpoint, Refusal.NO_PROOF) if request.lacks_proof else verdict
 
 
 def _overwrites(endpoint: Endpoint) -> bool:
-    is_put = endpoint.effect == Effect.UPSERTS and (endpoint.operation.method != "POST" or endpoint.evidence.is_pin)
-    return is_put or endpoint.effect in (Effect.UPDATES, Effect.DELETES)
+    takes_its_key = endpoint.operation.method != "POST" or bool(endpoint.producer and endpoint.producer.takes_its_key)
+    return (endpoint.effect == Effect.UPSERTS and takes_its_key) or endpoint.effect in (Effect.UPDATES, Effect.DELETES)
+
+
+def _is_given(key: SentKey) -> bool:
+    """Whether nobody else's thing has the key, or a person chose it."""
+    return key.source.is_ours or key.source == Source.PINNED
 
 
 def _by_path(request: ComposedRequest) -> Verdict:
@@ -142,28 +193,42 @@ def _by_path(request: ComposedRequest) -> Verdict:
     if target.source == Source.OTHER_ENTITY:
         return Verdict(endpoint, Refusal.OTHER_ENTITY, target)
     if _overwrites(endpoint):
-        return Verdict(endpoint, None if target.source in _OWNED else Refusal.NOT_OWN, target)
-    # A creation only adds to its parent, so the spec's own example of one will do.
-    is_accepted = target.source in _MADE_OR_PINNED or (target.source == Source.EXAMPLE and endpoint.producer)
-    return Verdict(endpoint, None if is_accepted else Refusal.UNKNOWN_KEY, target)
+        return Verdict(endpoint, None if target.source.is_ours else Refusal.NOT_OWN, target)
+    if _is_given(target) or (target.use is Use.MENTIONS and target.source != Source.GUESSED):
+        return Verdict(endpoint, None, target)
+    return Verdict(endpoint, Refusal.NOT_OWN if target.source == Source.UNPROVEN else Refusal.UNKNOWN_KEY, target)
 
 
 def _by_query_and_body(request: ComposedRequest) -> Verdict:
-    endpoint = request.endpoint
-    if endpoint.effect == Effect.ACTS:
-        target = next((key for key in request.other_keys if key.source in _MADE_OR_PINNED), None)
-        return Verdict(endpoint, None if target or _stray_key(request) else Refusal.NOT_OWN, target)
-    if not _overwrites(endpoint) or (endpoint.effect == Effect.UPSERTS and request.is_marked):
+    endpoint, keys = request.endpoint, request.other_keys
+    if endpoint.creates or endpoint.effect == Effect.READS:
         return Verdict(endpoint)
-    target = next((key for key in request.other_keys if key.selects and key.source == Source.OWN), None)
+    if endpoint.effect == Effect.ACTS:
+        # A server may ignore an optional key, and act on all.
+        target = next((key for key in keys if _is_given(key) and (key.slot.required or endpoint.evidence.is_pin)), None)
+        return Verdict(endpoint, None if target or _stray_key(request) else Refusal.NOT_OWN, target)
+    target = next((key for key in keys if key.use is Use.SELECTS and key.source == Source.OWN), None)
     return Verdict(endpoint, None if target else Refusal.NOT_OWN, target)
 
 
 def _stray_key(request: ComposedRequest) -> SentKey | None:
-    """A key besides the target that may be anyone's: a guessed parent, or the `order_id` of POST /refund."""
-    endpoint = request.endpoint
+    """A key besides the target that may be anyone's: a guessed parent, or the `order_id` of POST /refunds."""
     stray = [key for key in request.path_keys if key.source == Source.GUESSED]
-    only_refers = endpoint.producer is not None or endpoint.effect == Effect.READS
-    if not only_refers and not any(key.source in _OWNED for key in request.path_keys):
-        stray += [key for key in request.other_keys if key.source not in _MADE_OR_PINNED]
+    stray += [key for key in request.other_keys if key.use in (Use.MAY_CHANGE, Use.SELECTS) and not _is_given(key)]
     return next(iter(stray), None)
+
+
+def _as_an_upsert(request: ComposedRequest) -> Verdict | None:
+    """No field by which it may find a thing has a constant, and one that it must go by is ours."""
+    endpoint, keys = request.endpoint, request.other_keys
+    for key in (key for key in keys if key.use in (Use.OWN_KEY, Use.NATURAL_KEY)):
+        # Even an unused number does harm as an id: a database goes on counting from it.
+        is_a_number = key.use is Use.OWN_KEY and key.source == Source.UNUSED and isinstance(key.slot.value, int)
+        if is_a_number or not _is_given(key):
+            return Verdict(endpoint, Refusal.MAY_OVERWRITE, key)
+    if endpoint.effect != Effect.UPSERTS:
+        return None
+    # Otherwise it may go by the caller, as in "get or create my cart", and write what it is sent into that.
+    is_anchored = any(_is_given(key) and (key.slot.required or key.use is Use.OWN_KEY) for key in keys)
+    is_empty = not keys and not request.content and endpoint.operation.method == "POST"
+    return None if is_anchored or is_empty else Verdict(endpoint, Refusal.MAY_OVERWRITE)

@@ -108,6 +108,10 @@ def is_precondition(name: str) -> bool:
     return ends_in(name, vocabulary.PRECONDITIONS)
 
 
+def is_page_size(name: str) -> bool:
+    return words(name) in vocabulary.PAGE_SIZE
+
+
 def last_word(name: str) -> str:
     """What sort of value it is: `email` for `contactEmail`."""
     return "".join(words(name)[-1:])

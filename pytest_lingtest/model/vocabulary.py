@@ -32,6 +32,12 @@ ACCOUNT = frozenset({"user", "account"})
 PERSON = frozenset({"owner", "assignee", "author", "member", "collaborator", "reviewer", "follower", "recipient"})
 """Roles that a user plays."""
 
+CATALOGUE = frozenset(
+    {"product", "article", "sku", "category", "tag", "label", "type", "kind", "template", "plan", "image", "size"}
+    | {"country", "region", "currency", "language", "locale", "timezone", "unit", "brand", "genre", "license"}
+)
+"""Things that others refer to without changing them."""
+
 ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
 IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
 SCHEMA_SUFFIXES = frozenset(
@@ -43,8 +49,10 @@ REQUEST_ENVELOPES = frozenset({"data", "metadata"})
 # Verbs
 
 CREATE = frozenset({"create", "new", "add", "register", "upload"})
-SEARCH = frozenset(
-    {"filter", "search", "query", "count", "list", "find", "paginate", "validate", "check", "preview", "lookup", "get"}
+OBTAIN = frozenset({"get", "fetch", "retrieve"})
+SEARCH = OBTAIN | frozenset(
+    {"filter", "search", "query", "count", "list", "find", "paginate", "validate", "check", "preview", "lookup"}
+    | {"render", "calculate", "describe", "history"}
 )
 UPDATE = frozenset({"update", "edit", "modify", "replace", "change", "set", "patch"})
 CHANGE = UPDATE | {"cancel", "pause", "stop", "mark", "archive", "disable", "close", "move"}
@@ -55,6 +63,17 @@ RESET = frozenset({"reset", "shutdown", "restart", "reboot", "uninstall", "resto
 LOG_OUT = frozenset({"logout", "signout", "logoff"})
 DESTRUCTIVE = (
     REMOVE | RESET | LOG_OUT | {"terminate", "kill", "revoke", "rotate", "regenerate", "deactivate", "invalidate"}
+)
+COMMANDS = DESTRUCTIVE | {"update", "modify", "cancel", "pause", "stop", "disable", "enable", "close", "activate"}
+"""Verbs that are rarely nouns, and so tell of an effect even in the path of a GET."""
+
+ABOUT_A_COMMAND = SEARCH | {"status", "state", "log", "policy", "info", "time", "form", "page", "show", "return"}
+"""A GET with one of these reads about the command: /restart-policy."""
+
+UPSERT_PHRASES = (
+    *("upsert", "get or create", "find or create", "create or get", "create or return", "create or retrieve"),
+    *("create or update", "update or create", "create or replace", "add or update", "add or replace", "insert or"),
+    *("existing one is returned", "return the existing", "already exist the existing", "already exist it will be"),
 )
 SHUT_DOWN = frozenset({"shutdown"})
 LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
@@ -82,5 +101,14 @@ NORMALISED = frozenset(
     {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}
 )
 PRECONDITIONS = frozenset({"sha", "etag", "version", "revision", "rev", "hash", "checksum"})
+STATE = frozenset({"status", "state"})
+QUANTITY = frozenset(
+    {"amount", "price", "quantity", "count", "limit", "size", "priority", "age", "weight", "total", "second", "ttl"}
+)
+ACKNOWLEDGEMENT = frozenset({"ok", "success", "code", "msg", "message", "status", "error", "errcode", "errmsg"})
+"""The fields of a reply that says only whether the request worked."""
+
+PAGE_POSITION = frozenset({"offset", "page", "cursor", "skip"})
+PAGE_SIZE = frozenset({("limit",), ("per", "page"), ("page", "size"), ("size",), ("top",), ("max", "result")})
 PAGING = frozenset({"limit", "offset", "page", "cursor", "skip", "top"})
 SORT = frozenset({("sort",), ("sort", "by"), ("order",), ("order", "by"), ("orderby",), ("ordering",), ("direction",)})

@@ -1,10 +1,8 @@
 """The target and runner of one pytest process: opened by the first case, and closed before fixture teardown."""
 
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import pytest
@@ -15,6 +13,7 @@ from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.run.client import TargetClient
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.secrets import redactor_for
+from pytest_lingtest.run.signals import deferred_interrupt, termination_as_interrupt
 from pytest_lingtest.run.target import Target
 
 
@@ -41,6 +40,8 @@ class Connection:
         # A case uses two views: one for its default client, and one for its own requests.
         self._views: deque[tuple[tuple[Any, ...], Target]] = deque(maxlen=2)
         self._redactors = [redactor_for(settings_of(config))]
+        self._signals = ExitStack()
+        self._handles_signals = False
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
         """An app that failed to start is not started again for each case."""
@@ -65,8 +66,20 @@ class Connection:
         given = (base_url, client, auth, dict(variables or {}))
         if (view := next((view for values, view in self._views if values == given), None)) is None:
             self._views.append((given, view := target.using(*given)))
-            recorder_of(self._config).info.base_urls.add(view.base_url)
+            info = recorder_of(self._config).info
+            if view.base_url not in info.base_urls:
+                info.warnings.update(view.earlier_leftovers())
+            info.base_urls.add(view.base_url)
         return view
+
+    @contextmanager
+    def writing(self, target: Target) -> Iterator[None]:
+        """Around a case that writes. From then on there may be shared things, so no signal may end us at once."""
+        if not self._handles_signals:
+            self._handles_signals = True
+            self._signals.enter_context(termination_as_interrupt())
+        with deferred_interrupt(target):
+            yield
 
     def add_secrets(self, auth: Any) -> None:
         """Register the `lingtest_auth` fixture's secrets before anything is sent, since a traceback can show them."""
@@ -91,37 +104,9 @@ class Connection:
         finally:
             if isinstance(self._opened, tuple):
                 self._opened[0].close()
-            self._opened = None
+            self._opened, self._handles_signals = None, False
             self._views.clear()
-
-
-@contextmanager
-def deferred_interrupt(target: Target) -> Iterator[None]:
-    """A first Ctrl-C stops the target as the CLI does, and is raised when the block ends.
-
-    A KeyboardInterrupt between a write and its response would lose the key that the cleanup needs.
-    """
-    default = signal.default_int_handler
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not default:
-        yield
-        return
-    stop_threads: list[threading.Thread] = []
-
-    def stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, default)
-        # In a thread, since the interrupted code may hold a lock that `stop` needs.
-        stop_threads.append(threading.Thread(target=target.stop))
-        stop_threads[0].start()
-
-    signal.signal(signal.SIGINT, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, default)
-        if stop_threads:
-            stop_threads[0].join()
-            target.wire.stopping.clear()  # the user's fixtures may still send requests as they are torn down
-            raise KeyboardInterrupt from None
+            self._signals.close()
 
 
 def _worker_position(config: pytest.Config) -> tuple[int, int]:

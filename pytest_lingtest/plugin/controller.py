@@ -1,6 +1,7 @@
 """Receive results on xdist's controller. It collects nothing, so it loads the rest only when a worker has cases."""
 
 import time
+from contextlib import ExitStack
 from typing import Any
 
 import pytest
@@ -24,6 +25,12 @@ class Controller:
             from pytest_lingtest.artifacts.report import TestResult
             from pytest_lingtest.plugin.results import recorder_of
 
+            if not self._has_cases:
+                from pytest_lingtest.run.signals import termination_as_interrupt
+
+                # On an interruption xdist stops its workers in good order, so that they clean up.
+                self._config.add_cleanup((signals := ExitStack()).close)
+                signals.enter_context(termination_as_interrupt())
             self._has_cases = True
             recorder_of(self._config, self._started).record(TestResult.model_validate_json(result), report)
 

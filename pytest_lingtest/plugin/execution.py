@@ -15,7 +15,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
-from pytest_lingtest.plugin.connection import Connection, LazyClient, deferred_interrupt
+from pytest_lingtest.plugin.connection import Connection, LazyClient
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.report.text import printable
@@ -78,7 +78,7 @@ class Execution:
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
         spec = self._spec_of(bound.suite)
-        with deferred_interrupt(target) if case_writes(case, bound.suite.resources) else nullcontext():
+        with self._connection.writing(target) if case_writes(case, bound.suite.resources) else nullcontext():
             result = runner.run(case, bound.suite, spec, target=target)
         if target.down and not self._recorder.info.stopped:
             self._recorder.info.stopped = target.down

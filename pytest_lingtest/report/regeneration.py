@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from more_itertools import map_reduce
 
 from pytest_lingtest.generate.regenerate import Changes
+from pytest_lingtest.generate.skips import SkipCause
 from pytest_lingtest.text.wording import counted, listed
 
 _MAX_LISTED = 10
@@ -36,6 +37,20 @@ def describe_decisions(changes: Changes, main_file: str) -> Iterator[str]:
         yield from (deletion_note(changes.deleted, main_file), "")
     if edited := [name for name in changes.edited if name not in changes.conflicts]:
         yield f"Kept as your edits, since no tool wrote them so: {listed(edited, _MAX_LISTED)}."
+
+
+def describe_skips(causes: Sequence[SkipCause]) -> Iterator[str]:
+    """Each cause with its commonest pins, as lines for lingtest.toml."""
+    if causes:
+        yield f'{counted(sum(len(it.case_ids) for it in causes), "case")} marked "skip", and not sent:'
+    for cause in causes:
+        yield f"- {len(cause.case_ids):,} {cause.cause}: {listed(cause.case_ids, 3)}"
+        for table, pins in map_reduce(cause.pins.most_common(_MAX_LISTED), lambda pair: pair[0].table).items():
+            yield from ("", f"      [{table}]")
+            yield from (f"      {pin.line}" + (f"  # {times} cases" if times > 1 else "") for pin, times in pins)
+        if len(cause.pins) > _MAX_LISTED:
+            yield f"      # and {len(cause.pins) - _MAX_LISTED:,} more, which `lingtest explain` shows"
+        yield from [""] * bool(cause.pins)
 
 
 def deletion_note(deleted: Sequence[str], main_file: str) -> str:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import duration, node_id, one_line
@@ -77,12 +79,20 @@ def describe_counts(cause: "Cause") -> str:
     return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
 
 
-def describe_leftovers(leftovers: Sequence[Leftover]) -> list[str]:
+def describe_leftovers(leftovers: Sequence[Leftover], most: int = _MAX_LEFTOVERS) -> list[str]:
+    """By cause. A command that writes no report gives `most` as their number, so that each is named somewhere."""
     if not leftovers:
         return []
-    lines = [f"- {one_line(f'{each.name}: {each.request}: {each.reason}', 300)}" for each in leftovers]
-    heading = f"Left on the server, because {counted(len(leftovers), 'cleanup')} failed:"
-    return [heading, *first_lines(lines, _MAX_LEFTOVERS, "  ")]
+    by_cause = map_reduce(leftovers, lambda each: each.reason, lambda each: f"{each.name}: {each.request}")
+    lines = [f"Left on the server: {counted(len(leftovers), 'thing')}."]
+    for reason, things in list(by_cause.items())[:most]:
+        lines += [
+            f"  {one_line(reason, 300)}:",
+            *first_lines([f"- {one_line(it, 200)}" for it in things], most, "    "),
+        ]
+    if len(by_cause) > most:
+        lines.append(f"  ... and {counted(len(by_cause) - most, 'more cause')}")
+    return lines
 
 
 def _causes(report: RunReport) -> Iterator[str]:

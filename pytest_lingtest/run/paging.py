@@ -1,7 +1,9 @@
 """Follows a list from page to page, and joins the items."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +20,8 @@ from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
+
+_MAX_UNASKED_PAGES = 50
 
 
 @dataclass
@@ -66,6 +70,18 @@ def read_pages(
         _check_limits(len(listing.pages), size := size + len(page.content), pages, target)
         listing.pages.append(send(request))
     return listing
+
+
+def following_pages(first: Response, send: Callable[[Request], Response], target: Target) -> list[Response]:
+    """A list of which we know nothing, as far as a `Link` header or a `next` link leads."""
+    pages = [first]
+    with suppress(CaseError):
+        while _is_success(page := pages[-1]) and len(pages) < _MAX_UNASKED_PAGES:
+            link = _next_of(page, "header:Link") or (page.json.get("next") if isinstance(page.json, dict) else None)
+            if not isinstance(link, str) or not re.search("[/?]", link):
+                break
+            pages.append(send(Request("GET", _under_base_url(link, page, target))))
+    return pages
 
 
 def _is_success(page: Response) -> bool:

@@ -38,6 +38,7 @@ class Request:
     target: str
     headers: dict[str, str] = field(default_factory=dict)
     content: bytes = b""
+    has_effect: bool = False
 
     @property
     def path(self) -> str:
@@ -45,7 +46,7 @@ class Request:
 
     @property
     def writes(self) -> bool:
-        return is_write(self.method, self.target, self.headers)
+        return self.has_effect or is_write(self.method, self.target, self.headers)
 
     def with_defaults(self, fields: list[Field]) -> "Request":
         """A copy with each field that it does not have yet: the request's own wins, and then the earlier one."""
@@ -60,7 +61,7 @@ class Request:
                 headers["cookie"] = ("Cookie", _merged_cookies(headers.get("cookie", ("", ""))[1], added))
             else:
                 headers.setdefault(given.name.lower(), (given.name, given.value))
-        return Request(self.method, target, dict(headers.values()), self.content)
+        return Request(self.method, target, dict(headers.values()), self.content, self.has_effect)
 
     def raw_headers(self) -> list[tuple[bytes, bytes]]:
         for name, value in self.headers.items():
@@ -83,7 +84,7 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
 
 def build_request(step: Step, lookup: Lookup) -> Request:
     target = expand_path(step.path, lookup).partition("#")[0]
-    request = Request(step.method, _with_query(target, expand(step.query, lookup)))
+    request = Request(step.method, _with_query(target, expand(step.query, lookup)), has_effect=step.writes)
     for name, value in step.headers.items():
         if name.lower() in _FORBIDDEN_HEADERS:
             raise CaseError(f"a step cannot set the {name} header: {_FORBIDDEN_HEADERS[name.lower()]}")

@@ -13,6 +13,7 @@ from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.resources.cleanups import NotProven
 from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.resources.sharing import Pool, writes
 from pytest_lingtest.run.target import Target
@@ -68,7 +69,10 @@ class Runner:
         try:
             with scope:
                 for step in case.steps:
-                    failures += scope.perform(step, fresh=step is case).failures
+                    outcome = scope.perform(step, fresh=step is case)
+                    failures += outcome.failures
+                    if outcome.doubt:
+                        raise NotProven(outcome.doubt)
                     if any(failure.check in _FATAL_CHECKS for failure in failures):
                         break
         except (CaseError, InputError) as caught:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -19,6 +19,7 @@ from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator
 from pytest_lingtest.run.auth.tokens import TokenCache
 from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
 from pytest_lingtest.run.hooks import Hooks
+from pytest_lingtest.run.journal import Journal
 from pytest_lingtest.run.pace import max_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
@@ -61,12 +62,14 @@ class Target:
         _check_numbers(settings)
         self.settings, self.hooks, self.redactor = settings, Hooks(hooks), redactor_for(settings)
         self.wire = Wire(settings, process)
+        self.journal = Journal(settings)
         self.variables: Mapping[str, Any] = settings.variables
         self._headers = runtime_headers(settings)
         self._token_caches: dict[tuple[object, ...], TokenCache] = {}
         self._network = NetworkTransport(settings)
         self._address: Address | None = None
         self._auth: Any = None
+        self._send_through: Callable[[Request, SendOptions], Response] | None = None
         self._client: ClientTransport | None = None
         self._defaults_from: Any = None  # the client whose headers, cookies and auth are added
         self._in_process = bool(settings.app and transport is None) or serves_in_process(transport)
@@ -102,6 +105,12 @@ class Target:
             self.redactor.learn(variables)
         return view
 
+    def through(self, send: Callable[[Request, SendOptions], Response]) -> Self:
+        """A view that hands each request to `send`, which may send it with this target."""
+        view = copy.copy(self)
+        view._send_through = send
+        return view
+
     def _set_address(self, base_url: str | None) -> None:
         if base_url:
             self._address = parse_address(str(base_url), () if self._in_process else tuple(self.settings.allow_hosts))
@@ -118,6 +127,7 @@ class Target:
 
     def close(self) -> None:
         self._network.close()
+        self.journal.close()
         self._log_mask.remove()
         if self._app is not None:
             self._app.close()
@@ -137,6 +147,14 @@ class Target:
             remedy = "Give --base-url (in pytest, --lingtest-base-url), or set LINGTEST_BASE_URL or base_url."
             raise InputError("there is no base URL to send requests to", remedy=remedy)
         return self._address
+
+    @property
+    def is_in_process(self) -> bool:
+        return self._in_process
+
+    def earlier_leftovers(self) -> list[str]:
+        """A warning, if runs that have ended left something on this server."""
+        return [] if self._in_process else self.journal.earlier_leftovers(self.redactor.text(self.base_url))
 
     @property
     def sent(self) -> int:
@@ -176,6 +194,8 @@ class Target:
 
     def send(self, request: Request, options: SendOptions = SendOptions()) -> Response:
         """Send with credentials, hooks and retries. Raises CaseError, or SafetyError if a rule forbids it."""
+        if self._send_through:
+            return self._send_through(request, options)
         if request.writes:
             self.refuse_writes(f"{request.method} {self.redactor.text(request.path)}")
         if self.settings.dry_run:

@@ -43,6 +43,7 @@ class Wire:
         self._policy = access_policy.get()  # kept, so that it holds on whichever thread sends
         self._rate = RateLimit(settings.rate_limit, process) if settings.rate_limit else None
         self._failures: dict[bytes, int] = {}
+        self._suspect: httpx.Request | None = None  # the last that was answered, or the first since that was not
         self._lock = threading.Lock()
 
     def pause(self, seconds: float, *, cleanup: bool = False) -> None:
@@ -63,6 +64,7 @@ class Wire:
             if error.status is None:
                 self._record_failure(error, transport, cleanup=cleanup)
             raise
+        self._suspect = request
         if self._failures:
             self._record_success(request.url.netloc)
         return response
@@ -121,13 +123,17 @@ class Wire:
         url = error.request.url
         with self._lock:
             count = self._failures[url.netloc] = self._failures.get(url.netloc, 0) + 1
+        if count == 1 and error.reached:
+            self._suspect = error.request
         if count < _FAILURES_BEFORE_DOWN * (self._settings.retries + 1) or url.netloc in self.down:
             return
         if error.reached and self._is_reachable(url, transport, cleanup=cleanup):
             self._record_success(url.netloc)
         else:
             self._failures[url.netloc] = 0
-            self.down[url.netloc] = f"the server is down: {error}"
+            last = self._suspect
+            since = f" since {last.method} {last.url.path}" if last and last.url.netloc == url.netloc else ""
+            self.down[url.netloc] = f"the server is down{since}: {error}"
 
     def _is_reachable(self, url: httpx.URL, transport: httpx.BaseTransport, *, cleanup: bool) -> bool:
         """A few endpoints that hang are not a server that is down."""

@@ -1,6 +1,5 @@
 """Runs cases on threads, and brings them to an orderly stop."""
 
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.errors import SafetyError
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.selection import Chosen, SpecOf
+from pytest_lingtest.run.signals import termination_as_interrupt
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.run.wire import Stopped
 
@@ -33,7 +33,7 @@ class Crew:
         """The results in the order of the cases, whichever ended first."""
         done = [threading.Event() for _ in range(min(self._target.settings.workers, len(chosen)))]
         waiting = deque([*enumerate(chosen), *[None] * len(done)])  # each worker ends at a None
-        with _termination_as_interrupt():
+        with termination_as_interrupt():
             try:
                 for event in done:
                     work = partial(copy_context().run, self._work, waiting, event)  # with the access policy
@@ -92,17 +92,3 @@ class Crew:
         except BaseException as error:
             self._crash = error
             self._stop("a worker crashed")
-
-
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """CI cancels a job with SIGTERM, which should clean up as Ctrl-C does."""
-    is_main = threading.current_thread() is threading.main_thread()
-    is_free = is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if is_free:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        if is_free:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)

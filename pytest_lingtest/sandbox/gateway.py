@@ -21,7 +21,6 @@ from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import best_media, is_json
 from pytest_lingtest.spec.model import Operation
 
-_ABSENT = (400, 404, 410, 422)
 _PER_CONNECTION = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"}
 )
@@ -72,7 +71,7 @@ class Gateway:
         self._target, self._spec = target, spec
         self._current = TestLog()
         self.logs = {"": self._current}
-        self._owned = Ownership(model, self._is_absent) if model else None
+        self._owned = Ownership(model, self._read) if model else None
 
     def note(self, event: Event) -> None:
         self._current = self.logs.setdefault(event.test, TestLog())
@@ -106,12 +105,12 @@ class Gateway:
         self._log(RequestRecord(evidence.exchanges()[0], key, faults, self._valid_body(operation, response)))
         return self._masked(response, asked)
 
-    def _is_absent(self, path: str) -> bool:
+    def _read(self, path: str) -> Response | None:
+        """Before a write. An answer proves nothing where the spec has no GET for the path."""
         self._target.refuse_writes(f"a request to {self._target.redactor.text(path)}")
-        # A 404 proves nothing where the spec has no GET for the path.
         read = self._spec.called("GET", path) if self._spec else None
         options = SendOptions(operation=read, spec=self._spec)
-        return read is not None and self._target.send(engine.Request("GET", path), options).status in _ABSENT
+        return self._target.send(engine.Request("GET", path), options) if read else None
 
     def _faults(self, operation: Operation | None, response: Response) -> list[Failure]:
         """What is wrong with a response, whatever was asked. An unlisted status may be the request's fault."""

@@ -64,6 +64,7 @@ def calibrate(
     with nullcontext(target) if target else open_target(settings) as api:
         _ = api.address
         api.refuse_writes("calibration")
+        outcome.notes += api.earlier_leftovers()
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
         for (spec_path, main), suites in groups.items():
             model = ApiModel(specs.load(spec_path), settings)
@@ -76,6 +77,12 @@ def calibrate(
             resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
             calibration = Session(api, model, resources, budget).calibrate([case for _, case in cases], on_progress)
+            outcome.leftovers += calibration.leftovers
+            if not calibration.results:
+                notes = ["Nothing that was learnt could be confirmed, so nothing is written."]
+                return CalibrateOutcome(
+                    [], [], [], notes, outcome.leftovers, api.sent - sent_before, calibration.stopped
+                )
 
             changed = {name: it for name, it in calibration.resources.items() if it != resources.get(name)}
             outcome.cases += _put_cases(cases, calibration)
@@ -83,7 +90,6 @@ def calibrate(
             if main_file.suite:
                 outcome.notes += update_derived_cases(main_file.suite, model, settings)
             outcome.resources += changed
-            outcome.leftovers += calibration.leftovers
             outcome.stopped = outcome.stopped or calibration.stopped
         outcome.requests = api.sent - sent_before
     saved = editor.save(api.redactor)

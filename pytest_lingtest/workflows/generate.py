@@ -12,7 +12,7 @@ from pytest_lingtest.cases.variants import flat_cases
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.explanation import Explanation, explanation_of
-from pytest_lingtest.generate.happy import happy_cases
+from pytest_lingtest.generate.happy import Generation, happy_cases
 from pytest_lingtest.generate.regenerate import Changes, Layout, new_case_file, regenerate
 from pytest_lingtest.model import ApiModel, find_operation
 from pytest_lingtest.report.regeneration import deletion_note
@@ -38,6 +38,7 @@ class GenerateOutcome:
     warnings: Sequence[str]
     notes: Sequence[str]
     main_file: Path
+    happy: Generation
 
     @property
     def notices(self) -> list[str]:
@@ -94,7 +95,7 @@ def generate(
 
     warnings = [redactor.text(warning) for warning in dict.fromkeys([*spec.warnings, *happy.warnings])]
     contents = {file.path: file.content for file in files if file.content}
-    return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file)
+    return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file, happy)
 
 
 def _attach_spec(editor: SuiteEditor, spec: Spec, path: Path, main_file: OpenFile, settings: Settings) -> None:

@@ -65,7 +65,10 @@ def publish(
         plan = settings.plan_file
     check_outputs(settings, [*inputs, *filter(None, (plan, diagnosis))])
     stored = [printable(line) for line in (report.gate or "").splitlines()]
-    gate = "\n".join(filter(None, (*stored, _coverage_gate(report, settings.min_coverage)))) or None
+    gate = (
+        "\n".join(filter(None, (*stored, *_crashed_cleanups(report), _coverage_gate(report, settings.min_coverage))))
+        or None
+    )
     # People are shown the coverage gate, but the JSON does not keep it: it is worked out again when shards are merged.
     with_gate = report.model_copy(update={"gate": gate})
     # Rendered first, so that a bad plan or diagnosis leaves every file as it was.
@@ -101,6 +104,13 @@ def _exit_code(report: RunReport, gate: str | None) -> int:
     if not report.count("passed", "xfailed"):
         return 2
     return 1 if gate else 0
+
+
+def _crashed_cleanups(report: RunReport) -> list[str]:
+    """A 5xx is a fault whoever asked. It is known, and fails no run, if a case of that operation is `xfail` for it."""
+    known = {result.operation for result in report.results if result.status == "xfailed"}
+    crashes = {it.crashed: it for it in report.leftovers if it.crashed and it.crashed not in known}
+    return [printable(f"{name} crashed in a cleanup: {it.request}: {it.reason}") for name, it in crashes.items()]
 
 
 def _coverage_gate(report: RunReport, minimum: float | None) -> str | None:

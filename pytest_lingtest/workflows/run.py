@@ -76,6 +76,9 @@ def run(
         chosen = select(suites, settings, specs.of, on_warning)
         operations = specs.operations(dict.fromkeys(suite for suite, _ in chosen))
         _check_before_sending(chosen, api)
+        for warning in api.earlier_leftovers():
+            if on_warning:
+                on_warning(warning)
         if on_start:
             on_start(len(chosen))
         crew = Crew(api, specs.of, on_result)

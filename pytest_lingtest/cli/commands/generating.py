@@ -10,8 +10,9 @@ import typer
 from pytest_lingtest.cli.options import SpecArgument, output_option, with_settings
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.generate.skips import skip_causes
 from pytest_lingtest.report.explanation import render_json, render_mermaid, render_text
-from pytest_lingtest.report.regeneration import describe_changes, describe_decisions
+from pytest_lingtest.report.regeneration import describe_changes, describe_decisions, describe_skips
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.text.wording import counted, listed
@@ -60,8 +61,7 @@ def _summary(outcome: GenerateOutcome, output: Path, check: bool) -> Iterator[st
     else:
         kinds = ", ".join(f"{number} {kind}" for kind, number in Counter(case.kind for case in cases).most_common())
         yield f"Wrote {output}: {counted(len(cases), 'case')} ({kinds or 'none'}), {counted(resources, 'resource')}."
-        if skipped := [case.id for case in cases if case.skip]:
-            yield f'{len(skipped)} marked "skip", each with its reason: {listed(skipped, _MAX_LISTED)}'
+        yield from describe_skips(skip_causes(cases, outcome.happy))
 
 
 @with_settings("limits", "plugins")

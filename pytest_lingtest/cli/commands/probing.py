@@ -66,11 +66,7 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
     if outcome.resources:
         names = one_line(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
-    if outcome.leftovers:
-        yield f"{counted(len(outcome.leftovers), 'cleanup')} failed:"
-        examples = {(left.name, left.reason): left for left in outcome.leftovers}
-        for cause, times in Counter((left.name, left.reason) for left in outcome.leftovers).most_common(_MAX_LISTED):
-            yield f"  {examples[cause].request}: {cause[1]}" + (f" (and {times - 1} like it)" if times > 1 else "")
+    yield from describe_leftovers(outcome.leftovers, len(outcome.leftovers))
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"
     yield from outcome.notes
@@ -98,7 +94,7 @@ def explore_command(
     for finding in outcome.findings:
         typer.echo(one_line(finding.summary, 300))
         typer.echo(printable(f"  {outcome.path}::{finding.case_id}{'' if finding.is_new else ' (already there)'}"))
-    for line in describe_leftovers(outcome.leftovers):
+    for line in describe_leftovers(outcome.leftovers, len(outcome.leftovers)):
         typer.echo(line)
     if outcome.stopped:
         typer.echo(printable(f"Stopped early: {outcome.stopped}"))

@@ -7,12 +7,13 @@ from pytest_lingtest.generate.binding.building import (
     resource_factory,
     with_pins,
 )
-from pytest_lingtest.generate.binding.cleanups import has_parent_with_cleanup, with_cleanup
+from pytest_lingtest.generate.binding.cleanups import has_parent_with_cleanup, with_cleanup, with_proof
 from pytest_lingtest.generate.binding.entries import as_resource, graph_of, outputs_read, pruned, step_of
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.outputs import Observed
 from pytest_lingtest.generate.binding.paths import bound_to
-from pytest_lingtest.generate.binding.sources import is_under_new, judge_step, source_of, with_proven_target
+from pytest_lingtest.generate.binding.proofs import is_new, is_under_new, proof_kind
+from pytest_lingtest.generate.binding.sources import judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import PASSWORD, UNIQUE, holds_unique, made_unique

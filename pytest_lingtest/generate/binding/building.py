@@ -7,12 +7,13 @@ from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.paths import with_path_keys
-from pytest_lingtest.generate.binding.sources import is_under_new, judge_step, source_of, with_proven_target
+from pytest_lingtest.generate.binding.proofs import is_under_new
+from pytest_lingtest.generate.binding.sources import judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.generate.binding.unique import uniquely_named
 from pytest_lingtest.model import Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema
 from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
-from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.request.values import UUID, Unfillable
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -23,10 +24,7 @@ def resource_factory(graph: ResourceGraph, *, reads_only: bool = False) -> Resou
 
 def happy_step(endpoint: Endpoint, factory: ResourceFactory) -> BoundStep:
     """The request of an operation's happy case. Raises Unfillable."""
-    producer = endpoint.producer
-    may_collide = producer and (factory.model.producers.is_stored(producer) or "409" in endpoint.operation.responses)
-    step = with_a_member(_bound(endpoint, factory, unique=bool(may_collide)), factory)
-    return with_cleanup(with_proven_target(step, factory.graph), factory.graph)
+    return with_cleanup(with_a_member(_bound(endpoint, factory, unique=endpoint.creates), factory), factory.graph)
 
 
 def reason_to_skip(step: BoundStep, graph: ResourceGraph) -> str | None:
@@ -55,10 +53,11 @@ def _resource_step(endpoint: Endpoint, factory: ResourceFactory, *, reads_only: 
         step = _bound(endpoint, factory, unique=endpoint.may_write and endpoint.operation.method in ("POST", "PUT"))
     except Unfillable:
         return None
+    step = with_cleanup(step, graph)
     constants = (slot_at(step.request, key.place, graph.model.schemas) for key in step.constant_keys)
     if any(source_of(slot, step, graph) == Source.GUESSED for slot in constants) or reason_to_skip(step, graph):
         return None
-    return with_cleanup(step, graph)
+    return step
 
 
 def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> BoundStep:
@@ -68,8 +67,15 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
         # An empty body is given a name even where the path has one, as servers tend to take `{}` for no body.
         is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
         if unique and not is_named_by_path:
-            step = uniquely_named(step, factory.model.schemas)
-        return with_pins(step, factory)
+            step = uniquely_named(step, factory.model.schemas, is_confined=is_under_new(step, factory.graph))
+        return _with_unused_uuids(with_pins(step, factory))
+
+
+def _with_unused_uuids(step: BoundStep) -> BoundStep:
+    """Seeded data may well have the UUID that we fill in, so a write sends a new one."""
+    for place, value in step.request.leaves() if step.may_write else ():
+        step = step.put(place, "${uuid}") if value == UUID and place[0] in ("body", "query") else step
+    return step
 
 
 def after_its_opposite(step: BoundStep, factory: ResourceFactory) -> BoundStep:

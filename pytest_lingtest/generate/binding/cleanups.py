@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.graph import ResourceGraph
-from pytest_lingtest.generate.binding.sources import is_new
+from pytest_lingtest.generate.binding.proofs import is_new, proof_kind, shows_the_marker, written_proof
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import is_marked
 from pytest_lingtest.model import ApiModel, PathKey, Producer, Route, WantedKey, Words, traits, words
@@ -14,16 +14,54 @@ from pytest_lingtest.spec.model import Operation
 
 
 def with_cleanup(step: BoundStep, graph: ResourceGraph) -> BoundStep:
-    """The step with its cleanup, if the spec offers one."""
-    if step.cleanup or step.cleanup_needs_201:
-        step = replace(step, cleanup=None, cleanup_needs_201=False)
+    """The step with its cleanup, if the spec offers one, and with its proof."""
+    if step.cleanup or step.reader or step.proof is not None:
+        step = replace(step, cleanup=None, reader=None, proof=None)
+    if not step.may_write:
+        return step
     # An association ends when one of the two things is deleted.
     is_association = step.producer and step.producer.takes_its_key and step.target
     if step.producer is None or (is_association and has_parent_with_cleanup(step, graph)):
-        return _after_a_rename(step, graph)
+        return with_proof(_after_a_rename(step, graph), graph)
     deletes = graph.model.producers.deletes(step.producer)
-    undone = (_deleted_by(delete, step, step.producer, graph) for delete in deletes)
-    return next(filter(None, undone), step)
+    if found := next(filter(None, (_about_its_thing(delete, step, step.producer, graph) for delete in deletes)), None):
+        step = replace(found[0], cleanup=found[1])
+    return with_proof(step, graph)
+
+
+def with_proof(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """The proof for the request and the cleanup as they now are."""
+    step = replace(step, reader=None, proof=None) if step.proof is not None else step
+    if step.producer and proof_kind(step, graph) not in ("key", "parent"):
+        step = _with_reader(step, step.producer, graph)
+    return replace(step, proof=proof) if (proof := written_proof(step, graph)) else step
+
+
+def _with_reader(step: BoundStep, producer: Producer, graph: ResourceGraph) -> BoundStep:
+    model = graph.model
+    if step.cleanup:
+        route = model.index.route(step.cleanup.operation)
+        read = model.index.at(route.shape).get("GET")
+        if read is None or (request := _lean(read, graph)) is None or not _takes_only_its_path(request):
+            return step
+        for theirs, ours in zip(model.index.route(read).keys, route.keys, strict=True):
+            request = request.put(theirs.place, step.cleanup.get(ours.place))
+        return replace(step, reader=request)
+    reads = () if shows_the_marker(step, graph) else model.index.on_items_of(producer.collection)
+    options = (_about_its_thing(read, step, producer, graph) for read in reads if read.method == "GET")
+    found = next((it for it in options if it and _takes_only_its_path(it[1])), None)
+    return replace(found[0], reader=found[1]) if found else step
+
+
+def _takes_only_its_path(request: RequestData) -> bool:
+    return all(place[0] == "path" for place, _ in request.leaves())
+
+
+def _lean(operation: Operation, graph: ResourceGraph) -> RequestData | None:
+    try:
+        return graph.model.filler.fill(operation, lean=True)
+    except Unfillable:
+        return None
 
 
 def has_parent_with_cleanup(step: BoundStep, graph: ResourceGraph) -> bool:
@@ -31,14 +69,14 @@ def has_parent_with_cleanup(step: BoundStep, graph: ResourceGraph) -> bool:
     return any(parent.cleanup or has_parent_with_cleanup(parent, graph) for parent in parents)
 
 
-def _deleted_by(delete: Operation, step: BoundStep, producer: Producer, graph: ResourceGraph) -> BoundStep | None:
-    try:
-        cleanup = graph.model.filler.fill(delete, lean=True)
-    except Unfillable:
+def _about_its_thing(
+    operation: Operation, step: BoundStep, producer: Producer, graph: ResourceGraph
+) -> tuple[BoundStep, RequestData] | None:
+    """A request to what the step makes, and the step with the outputs which that reads."""
+    request = _lean(operation, graph)
+    if request is None or (request.get(("body",)) and request.media and has_parent_with_cleanup(step, graph)):
         return None
-    if cleanup.get(("body",)) and cleanup.media and has_parent_with_cleanup(step, graph):
-        return None
-    route = graph.model.index.route(delete)
+    route = graph.model.index.route(operation)
     shared = _shared_keys(route, producer)
     open_keys = [key for key in route.keys if key.index not in shared]
     if any(key not in route.groups[-1] for key in open_keys) or not (open_keys or producer.takes_its_key):
@@ -53,9 +91,8 @@ def _deleted_by(delete: Operation, step: BoundStep, producer: Producer, graph: R
         if isinstance(value, Output):
             step, name = step.with_output(value)
             value = f"${{this.{name}}}"
-        cleanup = cleanup.put(key.place, value)
-    needs_201 = not is_marked(step) and ("201" in step.operation.responses or not is_new(step, graph))
-    return replace(step, cleanup=cleanup, cleanup_needs_201=needs_201)
+        request = request.put(key.place, value)
+    return step, request
 
 
 def _shared_keys(delete: Route, producer: Producer) -> dict[int, PathKey]:

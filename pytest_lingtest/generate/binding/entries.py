@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Entry, Resource
-from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.steps import Proof, Step
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.step import BoundStep
 from pytest_lingtest.model import ApiModel
@@ -20,6 +20,7 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
     request = _request_of(entry, model)
     if request is None:
         return None
+    reader = entry.proof.steps.get("read") if isinstance(entry.proof, Proof) else None
     return BoundStep(
         model.endpoint(request.operation),
         request,
@@ -27,8 +28,8 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
         entry.let,
         entry.capture,
         cleanup=_request_of(entry.cleanup, model) if entry.cleanup else None,
-        cleanup_needs_201=bool(entry.cleanup and entry.cleanup.after_status),
-        expects_201=isinstance(entry, Resource) and entry.expected_status == 201,
+        reader=_request_of(reader, model) if reader else None,
+        proof=entry.proof.to_json() if isinstance(entry.proof, Proof) else entry.proof,
     )
 
 
@@ -43,7 +44,7 @@ def graph_of(resources: Mapping[str, Resource], model: ApiModel) -> ResourceGrap
 
 
 def as_resource(step: BoundStep) -> Resource:
-    return Resource.model_validate(step.to_json() | ({"expected_status": 201} if step.expects_201 else {}))
+    return Resource.model_validate(step.to_json())
 
 
 def outputs_read(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str, set[str]]:
@@ -81,7 +82,7 @@ def _request_of(step: Step, model: ApiModel) -> RequestData | None:
 
 
 def _note_reads(step: BoundStep, own_name: str, read: dict[str, set[str]]) -> None:
-    texts = [dict(step.request.values), dict(step.let), dict(step.cleanup.values) if step.cleanup else None]
+    texts = [dict(step.request.values), dict(step.let), dict(step.cleanup.values) if step.cleanup else None, step.proof]
     for found in placeholders.find(texts):
         if found.owner:
             read[own_name if found.owner == "this" else found.owner].add(found.name)

@@ -18,6 +18,8 @@ class ResourceGraph:
     def __init__(self, model: ApiModel, stored: Mapping[str, Resource] | None = None) -> None:
         self.model, self.stored = model, stored or {}
         self.outputs = OutputFinder(model.schemas)
+        self.hiding_the_marker: set[str] = set()
+        """The creations whose marker a real server showed nowhere."""
         self._steps: dict[str, BoundStep] = {}
         self._names: dict[str, str] = {}
         self._taken = {*self.stored, *RESERVED_NAMES}

@@ -1,22 +1,24 @@
 """Traces each key of a step to its source, which is what the safety judge goes by."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.proofs import is_new, is_under_new, proof_kind
 from pytest_lingtest.generate.binding.step import BoundStep, owner_of
-from pytest_lingtest.generate.binding.unique import holds_unique, is_marked
+from pytest_lingtest.generate.binding.unique import holds_unique
 from pytest_lingtest.model import (
     ComposedRequest,
     Effect,
     Field,
-    Refusal,
     Score,
-    SentKey,
     Source,
+    Use,
     Verdict,
+    compose,
     judge,
     ranked,
 )
@@ -32,20 +34,22 @@ def judge_step(step: BoundStep, graph: ResourceGraph) -> Verdict:
 
 
 def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
-    model, every = graph.model, {slot.place: slot for slot in slots(step.request, graph.model.schemas)}
-    path = [SentKey(slot := every[key.place], source_of(slot, step, graph)) for key in step.route.keys]
+    model, inputs = graph.model, list(slots(step.request, graph.model.schemas))
+    request = compose(model, step.endpoint, inputs, partial(source_of, step=step, graph=graph), _is_bound)
+    path = list(request.path_keys)
     is_made = path and path[-1].source in (Source.OWN, Source.UNPROVEN)
     if is_made and not _is_key_of_its_target(step, path[-1].slot, graph):
         path[-1] = replace(path[-1], source=Source.OTHER_ENTITY)
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
-    others = [
-        SentKey(slot, source_of(slot, step, graph), _selects(slot, step, graph))
-        for slot in every.values()
-        if slot.is_sent and slot.place[0] in ("body", "query") and not isinstance(slot.value, dict)
-        if owner_of(slot.value) or model.is_id_of_an_entity(slot)
-    ]
-    return ComposedRequest(step.endpoint, path, others, is_marked(step))
+    others = [replace(key, use=Use.SELECTS) if _selects(key.slot, step, graph) else key for key in request.other_keys]
+    lacks_proof = step.endpoint.creates and step.cleanup is not None and not is_new(step, graph)
+    return replace(request, path_keys=path, other_keys=others, lacks_proof=lacks_proof)
+
+
+def _is_bound(slot: Slot) -> bool:
+    items = slot.value if isinstance(slot.value, list) else [slot.value]
+    return any(isinstance(item, str) and owner_of(item) for item in items)
 
 
 def source_of(slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
@@ -70,45 +74,26 @@ def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> So
     if resource := graph.get(found.owner):
         if resource.endpoint.effect == Effect.READS:
             return Source.LISTED
-        return Source.OWN if is_new(resource, graph) else Source.UNPROVEN
+        return Source.OWN if _is_proven_for(step, resource, graph) else Source.UNPROVEN
     outside = graph.stored.get(str(found.owner))
     return Source.UNPROVEN if outside and outside.writes else Source.LISTED
 
 
-def is_new(step: BoundStep, graph: ResourceGraph) -> bool:
-    """A POST can answer with what was already there; these are the ways to know that it did not."""
-    if step.endpoint.effect == Effect.READS:
-        return False
-    if step.expects_201 or is_marked(step) or is_under_new(step, graph):
-        return True
-    parents = (graph[name] for name in step.parents if name in graph)
-    return "201" not in step.operation.responses and any(is_new(parent, graph) for parent in parents)
-
-
-def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None) -> bool:
-    """Whether one of the first `depth` path keys is a name that nothing has yet, or that of something surely new."""
-    for key in step.route.keys[:depth]:
-        resource = graph.get(step.owner_at(key.place))
-        if holds_unique(step.get(key.place), step.let) or (resource and is_new(resource, graph)):
-            return True
-    return False
-
-
-def with_proven_target(step: BoundStep, graph: ResourceGraph) -> BoundStep:
-    """Where only a 201 can show that a write's target is new, the write gets a resource that expects one."""
-    name, resource = step.target, graph.get(step.target)
-    if not name or not resource or "201" not in resource.operation.responses or is_new(resource, graph):
-        return step
-    verdict = judge_step(step, graph)
-    if verdict.refusal is not Refusal.NOT_OWN or not verdict.key or verdict.key.source != Source.UNPROVEN:
-        return step
-    return graph.swapped(step, name, graph.add(replace(resource, expects_201=True), f"new_{name}"))
+def _is_proven_for(step: BoundStep, resource: BoundStep, graph: ResourceGraph) -> bool:
+    """A thing that is proven by its parent alone is ours only in a request that has such a parent in its path."""
+    if proof_kind(resource, graph) != "parent" or not step.may_write:
+        return is_new(resource, graph)
+    in_path = [step.get(key.place) for key in step.route.keys]
+    owners = filter(None, (graph.get(owner_of(value)) for value in in_path))
+    has_own_proof = any(is_new(it, graph) and proof_kind(it, graph) != "parent" for it in owners)
+    return has_own_proof or holds_unique(in_path, step.let)
 
 
 def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:
     """As `id` does in PUT /pets. A server may ignore an optional key of a DELETE, and delete all."""
     resource, shape = graph.get(owner_of(slot.value)), step.route.shape
     is_binding = slot.is_top_level and (slot.required or step.operation.method != "DELETE")
+    is_binding = is_binding and not step.endpoint.creates
     return bool(is_binding and resource and resource.producer and resource.producer.collection in (shape, shape[:-1]))
 
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import RESERVED_NAMES
+from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.model import Endpoint, Evidence, PathKey, Producer, Route
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.render import render
@@ -34,10 +35,9 @@ class BoundStep:
     let: Mapping[str, Any] = field(default_factory=dict)
     capture: Mapping[str, str] = field(default_factory=dict)
     cleanup: RequestData | None = None
-    cleanup_needs_201: bool = False
-    """Set where nothing in the request proves that the thing is new."""
-    expects_201: bool = False
-    """Any other status is an error, which proves the thing new before a write is sent to it."""
+    reader: RequestData | None = None
+    """Reads what the step made, for its proof."""
+    proof: str | Mapping[str, Any] | Literal[False] | None = None
     instance: int = 0
     """Tells apart resources that send the same request."""
     evidence: Mapping[Place, Evidence] = field(default_factory=dict, compare=False)
@@ -68,7 +68,7 @@ class BoundStep:
     def identity(self) -> str:
         """Equal for steps that send the same request after the same resources."""
         media = self.request.media and self.request.media.media_type
-        content = [self.operation.key, media, self.request.values, self.needs, self.expects_201, self.instance]
+        content = [self.operation.key, media, self.request.values, self.needs, self.instance]
         return json.dumps(content, sort_keys=True, default=str)
 
     @property
@@ -130,15 +130,21 @@ class BoundStep:
             needs=tuple(dict.fromkeys(new if name == old else name for name in self.needs)),
             let=placeholders.rename(dict(self.let), old, new),
             cleanup=self.cleanup and rename(self.cleanup),
+            reader=self.reader and rename(self.reader),
+            proof=placeholders.rename(self.proof, old, new),
         )
 
     def to_json(self) -> dict[str, Any]:
         """The keys of a case or a resource."""
         keys = render(self.request)
+        if self.may_write and self.operation.method in READ_METHODS:
+            keys["writes"] = True
         optional = {"needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
         keys |= {key: value for key, value in optional.items() if value}
+        if self.proof is not None:
+            keys["proof"] = self.proof
         if self.cleanup:
-            keys["cleanup"] = render(self.cleanup) | ({"after_status": 201} if self.cleanup_needs_201 else {})
+            keys["cleanup"] = render(self.cleanup)
             del keys["cleanup"]["operation"]
         return keys
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output
-from pytest_lingtest.model import traits
+from pytest_lingtest.model import Effect, may_be_natural_key, traits
 from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.request.values import WORD
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
@@ -48,8 +49,8 @@ def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | No
     return step.put(slot.place, text) if text else None
 
 
-def uniquely_named(step: BoundStep, schemas: Schemas) -> BoundStep:
-    """A creation whose names are unique. If it sends none, it gains the best optional one."""
+def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool) -> BoundStep:
+    """A creation whose names are unique, and which carries the run's marker. It `is_confined` under a new parent."""
     noun, own = step.endpoint.noun, [slot for slot in slots(step.request, schemas) if traits.is_own_field(slot)]
     for slot in (slot for slot in own if slot.is_sent and slot.is_constant):
         is_own_id = traits.is_own_id(slot.name, noun)
@@ -61,12 +62,26 @@ def uniquely_named(step: BoundStep, schemas: Schemas) -> BoundStep:
         # Specs call it optional for the sake of accounts that sign in elsewhere.
         if not slot.is_sent and traits.is_account_password(slot.name, noun) and admits(slot.schema, PASSWORD, schemas):
             step = step.put(slot.place, PASSWORD)
+    if step.endpoint.effect == Effect.UPSERTS and not is_confined:
+        return _without_constant_keys(step, schemas)
     if holds_unique([step.request.values.get(part) for part in ("body", "query")]) or step.let:
         return step
     spare = [slot for slot in own if traits.is_title(slot.name, noun)]
-    if "201" not in step.operation.responses:
-        spare += [slot for slot in own if slot.is_free_text and traits.is_prose(slot.name)]
+    if not is_confined or "201" not in step.operation.responses:
+        spare += sorted(
+            (it for it in own if it.is_free_text and traits.is_prose(it.name)), key=lambda it: not it.is_sent
+        )
+    if not is_confined:
+        spare += [slot for slot in own if slot.value == WORD and not slot.has_example]
     return next((named for slot in spare if (named := made_unique(step, slot, schemas))), step)
+
+
+def _without_constant_keys(step: BoundStep, schemas: Schemas) -> BoundStep:
+    """Any of an upsert's fields may be the one by which it finds a thing to overwrite."""
+    for slot in slots(step.request, schemas, with_path=False):
+        if slot.is_sent and slot.is_constant and may_be_natural_key(slot):
+            step = (made_unique(step, slot, schemas) or step) if slot.required else step.put(slot.place, ABSENT)
+    return step
 
 
 def _spellings(slot: Slot) -> list[str]:

@@ -32,7 +32,7 @@ def derive_cases(happy: Sequence[TestCase], graph: ResourceGraph, kinds: Iterabl
     for case in happy if oracles else ():
         base = None if case.skip else BaseCase.of(case, graph)
         if base and base.verdict.may_be_varied:
-            for variant in (variant for oracle in oracles for variant in oracle(base)):
+            for variant in filter(None, (base.admitted(variant) for oracle in oracles for variant in oracle(base))):
                 variant = _with_free_id(variant, case, derived) if variant.id in derived else variant
                 derived[variant.id] = variant
     return list(derived.values())

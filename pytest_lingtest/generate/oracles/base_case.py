@@ -1,6 +1,6 @@
 """A happy case as the base of other cases, each of which is one change to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,9 +9,9 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.cases.variants import default_title
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, holds_unique, judge_step, step_of
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, judge_step, proof_kind, step_of, with_proof
 from pytest_lingtest.generate.oracles.variation import Variation
-from pytest_lingtest.model import Route, Verdict, traits
+from pytest_lingtest.model import Refusal, Route, Verdict, is_unused, traits
 from pytest_lingtest.request import styles
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.fill import left_out
@@ -29,7 +29,7 @@ Edit = tuple[Place, Any]
 REFUSED: ExpectedStatus = "4XX"
 
 _INHERITED = {"operation", "tags", "source_requirement", "needs", "let", "method", "auth", *REQUEST_KEYS}
-_INHERITED |= {"contract", "capture", "cleanup"}
+_INHERITED |= {"contract", "capture", "writes", "proof", "cleanup"}
 _SAMPLES = {"unique": "a1b2c3d4e5f6", "uuid": "3f2b8c1e-7a4d-4e9b-8c5f-1d6a9e0b7c24", "now": "2030-01-31T09:00:00Z"}
 
 
@@ -158,17 +158,39 @@ class BaseCase:
             del case["expected_status"]
         return TestCase.model_validate({key: value for key, value in case.items() if value is not ABSENT})
 
-    def may_return_existing(self, edits: Sequence[Edit]) -> bool:
-        """Whether the edits take away the unique name that showed a creation to be new."""
-        if self.verdict.is_confined or not self._is_unique(self.request):
-            return False
-        return not self._is_unique(self.edited(edits))
+    def admitted(self, derived: TestCase) -> TestCase | None:
+        """A derived case with the proof that it needs, or None if the judge refuses its change."""
+        if not self.step.may_write or all(getattr(derived, key) == getattr(self.case, key) for key in REQUEST_KEYS):
+            return derived
+        if (step := step_of(derived, self.graph.model)) is None:
+            return derived.changed(proof=ABSENT)  # its path is of no operation any more
+        if self.case.proof is not False and (step.cleanup or self.case.proof):
+            step = self._with_own_proof(step)
+            derived = derived.changed(proof=ABSENT if step.proof is None else step.proof)
+        verdict = judge_step(step, self.graph)
+        # If it is accepted all the same, the case is red and the thing is listed as a leftover.
+        expects_refusal = not any(str(status).startswith("2") for status in listed_statuses(derived.expected_status))
+        if verdict.refusal is Refusal.NO_PROOF and expects_refusal:
+            return derived.changed(proof=self.case.to_json().get("proof", "marker"))
+        return derived if verdict.refusal in (None, self.verdict.refusal) else None
 
-    def _is_unique(self, request: RequestData) -> bool:
-        return holds_unique(dict(request.values), self.case.let)
+    def _with_own_proof(self, step: BoundStep) -> BoundStep:
+        """A change may take the marker away. The happy case's proof stays where it can, as it may be a person's."""
+        if any(is_unused(step.get(key.place)) for key in step.constant_keys):
+            return replace(step, proof=False if step.cleanup else None)
+        kind = proof_kind(step, self.graph)
+        if kind == self._proof_kind and self.case.path == render(step.request)["path"]:
+            return step
+        if kind == "absence" and isinstance(step.proof, Mapping) and "list" in step.proof:
+            return replace(step, proof={**step.proof, "by": kind})
+        return with_proof(step, self.graph)
+
+    @cached_property
+    def _proof_kind(self) -> str | None:
+        return proof_kind(self.step, self.graph)
 
     def _adapt_cleanup(self, case: dict[str, Any], edits: Sequence[Edit]) -> None:
-        """A request that is wrongly accepted must still be undone, and must not undo what was there before."""
+        """A request that is wrongly accepted must still be undone, under the key that it sent."""
         if self.case.cleanup is None:
             return
         cleanup = dict(case["cleanup"])
@@ -183,8 +205,6 @@ class BaseCase:
                 case["let"] = {key: new if old in (it, f"${{this.{key}}}") else it for key, it in let.items()}
             parts = cleanup["path"].split("/")
             cleanup["path"] = "/".join(styles.encoded(new) if part == styles.encoded(old) else part for part in parts)
-        if self.may_return_existing(edits):
-            cleanup["after_status"] = 201
         case["cleanup"] = cleanup
 
     def _is_key_in_cleanup(self, place: Place, old: Any) -> bool:

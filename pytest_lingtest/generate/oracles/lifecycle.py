@@ -44,10 +44,16 @@ def _gone(base: BaseCase) -> Iterator[TestCase]:
     if reader is None or reader.path != base.operation.path or base.request.get(("body",)) is not ABSENT:
         return
     shown = base.response_schema(reader).get("properties", {})
-    if base.route.ends_in_key and not any(map(traits.marks_deletion, shown)):
+    if base.route.ends_in_key and not any(_marks_deletion(base, *field) for field in shown.items()):
         # A server that checks permissions first cannot tell a deleted thing from a forbidden one.
         gone = [403, 404, 410] if "403" in reader.responses else [404, 410]
         yield _case(base, "gone", "it is gone afterwards", then=[_step(base, reader, path, gone)])
+
+
+def _marks_deletion(base: BaseCase, name: str, schema: Any) -> bool:
+    """A `deleted_at`, or a status that can be "deleted", tells of a soft delete."""
+    choices = base.spec.schemas.flatten(schema).get("enum", ())
+    return any(traits.marks_deletion(text) for text in (name, *choices) if isinstance(text, str))
 
 
 def _created(base: BaseCase) -> Iterator[TestCase]:
@@ -108,6 +114,8 @@ def _a_change(base: BaseCase, reader: Operation) -> list[Edit]:
 def _reader(base: BaseCase, path: str) -> Operation | None:
     """The GET of a path, if it takes nothing but that path."""
     reader = base.spec.called("GET", path)
+    if reader and not reader.read_error and base.graph.model.endpoint(reader).may_write:
+        return None
     deleter = base.spec.called("DELETE", path)
     if reader is None or reader.read_error or (deleter and deleter.path != reader.path):
         return None

@@ -7,9 +7,11 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.steps import ExpectedStatus
 from pytest_lingtest.generate.binding import UNIQUE
 from pytest_lingtest.generate.oracles.base_case import REFUSED, BaseCase, Edit, label
-from pytest_lingtest.model import UNUSED_INT32, UNUSED_INT64
+from pytest_lingtest.model import CHOICE, UNUSED_INT32, UNUSED_INT64, PathKey
+from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.render import render
 from pytest_lingtest.request.slots import Slot, type_of
+from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -42,19 +44,35 @@ def _last_known_key(base: BaseCase) -> Slot | None:
 
 
 def with_path_edits(base: BaseCase, edits: Sequence[Edit]) -> tuple[list[Edit], dict[str, Any]]:
-    """The edits, and the keys that go with a changed path. A PUT makes what it cannot find, so it gets a cleanup."""
-    if not any(place[0] == "path" for place, _ in edits):
+    """The edits, and the keys that go with a changed path: a write may make what it cannot find."""
+    changed = [key for key in base.route.keys if key.place in dict(edits)]
+    if not changed:
         return list(edits), {}
     keys: dict[str, Any] = {"needs": ABSENT}  # they prepared the thing that the path no longer names
-    deleter = base.spec.operation(f"DELETE {base.operation.path}")
-    if base.case.method not in ("PUT", "POST") or not deleter or deleter.body or not base.route.ends_in_key:
+    deleter = _deleter_of_what_may_appear(base, changed[-1])
+    if deleter is None:
         return list(edits), keys if base.variation.creates else keys | {"cleanup": ABSENT}
     # Each ${uuid} is another, and the cleanup must name the same one.
     steady = [(place, "${this.unknown}" if value == "${uuid}" else value) for place, value in edits]
     if steady != list(edits):
         keys["let"] = base.case.let | {"unknown": "${uuid}"}
-    path = render(base.edited(steady))["path"].partition("?")[0]
+    request, own_keys = base.edited(steady), base.graph.model.index.route(deleter).keys
+    values = {theirs.name: request.get(ours.place) for theirs, ours in zip(own_keys, base.route.keys, strict=False)}
+    path = render(RequestData(deleter, None, {"path": values}))["path"]
     return steady, keys | {"cleanup": {"method": "DELETE", "path": path, "after_status": "2XX"}}
+
+
+def _deleter_of_what_may_appear(base: BaseCase, key: PathKey) -> Operation | None:
+    """A PUT may make its thing. A write that is queued, or that lists no 404, may also make its missing parent."""
+    route, method = base.route, base.case.method
+    if method in ("PUT", "POST") and route.ends_in_key:
+        shape = route.shape
+    elif base.step.may_write and method != "DELETE" and not base.case.cleanup and not base.variation.only_reads:
+        shape = route.through(key) if base.documents(202) or not base.documents(404) else ()
+    else:
+        return None
+    deleter = base.graph.model.index.at(shape).get("DELETE") if shape else None
+    return deleter if deleter and not deleter.body and CHOICE not in shape else None
 
 
 def _is_from_a_resource(base: BaseCase, value: Any) -> bool:

@@ -37,7 +37,7 @@ class Variation:
             return not self._would_escape_cleanup(place)
         # The query or the body picks the target. Only a PUT's or a PATCH's body says more than that.
         is_new_content = self.step.operation.method in ("PUT", "PATCH") and place[0] == "body"
-        if self.step.endpoint.effect != Effect.UNKNOWN and not is_new_content:
+        if not is_new_content:
             return False
         inside = [(place, None), *leaves(self.step.get(place), place)]
         return not any(traits.may_select_target(inner) or any(placeholders.find(value)) for inner, value in inside)

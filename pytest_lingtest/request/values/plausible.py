@@ -10,7 +10,7 @@ WORD = "example"
 _BASE64 = "ZXhhbXBsZQ=="
 _EMAIL = "user@example.com"
 _URL = "https://example.com"
-_UUID = "00000000-0000-4000-8000-000000000001"
+UUID = "00000000-0000-4000-8000-000000000001"
 _PASSWORD = "Example-Pass-42!"
 _MOMENT = "2030-01-15T12:00:00Z"
 _EARLIER = "2020-01-15T12:00:00Z"
@@ -19,7 +19,7 @@ _BY_FORMAT = {
     **dict.fromkeys(("email", "idn-email"), _EMAIL),
     **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference", "uri-template", "uriref"), _URL),
     **dict.fromkeys(("hostname", "idn-hostname", "domain"), "example.com"),
-    **dict.fromkeys(("uuid", "uuid4", "guid"), _UUID),
+    **dict.fromkeys(("uuid", "uuid4", "guid"), UUID),
     **dict.fromkeys(("date-time", "datetime", "google-datetime", "iso8601", "rfc3339"), _MOMENT),
     **dict.fromkeys(("byte", "base64", "base64url"), _BASE64),
     **dict.fromkeys(("ipv4", "ip", "ipvanyaddress"), "192.0.2.1"),
@@ -29,7 +29,7 @@ _BY_FORMAT = {
     **dict.fromkeys(("http-date", "date-time-rfc1123"), "Tue, 15 Jan 2030 12:00:00 GMT"),
     **dict.fromkeys(("color", "hex-color"), "#336699"),
     **dict.fromkeys(("phone", "e164"), "+12025550100"),
-    **{f"uuid{version}": _UUID.replace("-4", f"-{version}") for version in (1, 3, 5, 7)},
+    **{f"uuid{version}": UUID.replace("-4", f"-{version}") for version in (1, 3, 5, 7)},
     "date": _MOMENT[:10],
     "time": "12:00:00Z",
     "duration": "PT1H",
@@ -45,7 +45,7 @@ _BY_NAME = {
     r"e_?mails?(_address(es)?)?": _EMAIL,
     r"urls?|uris?|link|href|website|homepage|endpoint|callback|webhook": _URL,
     r"password(_?\d|_confirm\w*)?|passwd|passphrase": _PASSWORD,
-    r"uuids?|guid": _UUID,
+    r"uuids?|guid": UUID,
     r"colou?r": "#336699",
     r"host|host_?name|domain(_name)?|fqdn": "example.com",
     r"ip(v4)?(_addr(ess)?)?": "192.0.2.1",
@@ -124,7 +124,7 @@ def spellings(text: str) -> list[str]:
         "Example1!",
         "Example1@",
         _MOMENT[:10],
-        _UUID,
+        UUID,
     ]
 
 

@@ -1,62 +1,238 @@
-"""What a scope still has to undo."""
+"""Looks after what a scope makes: notes it in the journal, proves that it is the run's own, and removes it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
-from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.cases.steps import Cleanup, Step, status_matches
-from pytest_lingtest.run.expansion import new_unique
+from pytest_lingtest.artifacts.report import Failure, Leftover
+from pytest_lingtest.cases.lineage import references
+from pytest_lingtest.cases.placeholders import Placeholder, find
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.run.evidence import Evidence, Role, Sent
+from pytest_lingtest.run.expansion import Unset
+from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.resources import proofs
+from pytest_lingtest.run.resources.notes import journal_entry, own_values
+from pytest_lingtest.run.resources.things import Frame, Thing
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import SendOptions, Target
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import Operation
+
+
+class Steps(Protocol):
+    """What the keeper needs of its scope."""
+
+    log: list[Sent]
+
+    def lookup(self, frame: Frame, placeholder: Placeholder) -> Any: ...
+
+    def frame_of(self, frame: Frame, owner: str | None) -> Frame | None: ...
+
+    def clean_up(self, thing: Thing, frame: Frame) -> tuple[Response, list[Failure], list[Thing]]: ...
+
+
+class NotProven(CaseError):
+    """A thing may not be the run's own, so nothing is written to it."""
 
 
 @dataclass(repr=False)
-class Frame:
-    """What `this` and ${unique} mean in one case or resource instance."""
+class Keeper:
+    target: Target
+    spec: Spec | None
+    scope: Steps
+    _last_deleted: str | None = None
+    _writes: int = 0
+    _writes_before: dict[Thing, int] = field(default_factory=dict)
 
-    name: str
-    is_resource: bool = False
-    values: dict[str, Any] = field(default_factory=dict)
-    unique: str = field(default_factory=new_unique)
+    def thing(self, step: Step, frame: Frame, request: Request, operation: Operation | None) -> Thing:
+        name = operation.key if operation else step.operation or f"{step.method} {step.path}"
+        answers_201 = operation is not None and "201" in operation.responses
+        return Thing(step, frame, request, name, self.undo, self.describe, self.doubt, answers_201)
 
+    def before(self, step: Step, frame: Frame, request: Request, operation: Operation | None) -> Thing | None:
+        """Called before a step is sent. None if it makes nothing that we look after."""
+        if not (step.cleanup or step.proof or (frame.is_generated and step.method == "POST")):
+            return None
+        thing = self.thing(step, frame, request, operation)
+        if not (step.cleanup or step.proof or thing.answers_201):
+            return None
+        self.target.journal.refuse_more(thing.operation)
+        thing.before = proofs.read_before(step, self._reader(thing, "resource"))
+        self._note(thing)
+        return thing
 
-@dataclass(repr=False, eq=False)
-class DueCleanup:
-    """A cleanup that is due. It is filled in only when it runs, so it follows a thing that a later step renamed.
+    def _note(self, thing: Thing) -> None:
+        if not self.target.is_in_process and (thing.step.cleanup or not self._ends_with_a_parent(thing)):
+            parents = [it.number for frame in self.parents(thing.step, thing.frame) for it in frame.things]
+            lookup = partial(self.scope.lookup, thing.frame)
+            markers = [it for frame in self.parents(thing.step, thing.frame) for it in frame.markers]
+            entry = journal_entry(thing, lookup, self.target, self.spec)
+            thing.number = self.target.journal.begin(entry | {"parents": parents, "parent_markers": markers})
 
-    `surely_made` is false after a 5xx or a lost reply, when there may be nothing to remove.
-    """
+    def after(self, step: Step, request: Request, response: Response, *, is_plain: bool) -> None:
+        """Called after each step and resource that is answered."""
+        if step.writes:
+            is_deletion = step.method == "DELETE" and response.status in (200, 204) and is_plain
+            self._last_deleted = f"DELETE {request.target}" if is_deletion else None
+            self._writes += response.status < 400
 
-    step: Cleanup
-    frame: Frame
-    surely_made: bool
-    undo: Callable[["DueCleanup"], Leftover | None]
-    describe: Callable[["DueCleanup"], str | None]
+    def settle(self, thing: Thing) -> str | None:
+        """Once its captures are known. A thing with a cleanup is proven now, while it is as it was made."""
+        self._writes_before.setdefault(thing, self._writes)
+        self.target.journal.add(thing.number, values=own_values(thing, self.target.redactor))
+        if not thing.surely_made or not thing.step.cleanup or self.target.settings.dry_run:
+            return None
+        if (doubt := self.doubt(thing)) is None and self.describe(thing):
+            self.target.journal.add(thing.number, proven=True)
+        return doubt
 
+    def forget(self, thing: Thing) -> None:
+        self.target.journal.end(thing.number)
 
-def is_due(step: Step, status: int | None) -> bool:
-    """Whether a step that was answered so, or not at all, may have left something that is ours to remove."""
-    if step.cleanup is None or (status is not None and 400 <= status < 500):
-        return False
-    awaited = step.cleanup.after_status
-    return awaited is None or (status is not None and status_matches(awaited, status))
+    def require_proofs(self, step: Step, frame: Frame) -> None:
+        """Before a write: each thing that it refers to must be the run's own."""
+        for owner in {found.owner for found in references(_request_alone(step))}:
+            other = self.scope.frame_of(frame, owner)
+            for thing in other.things if other else ():
+                if thing.surely_made and (doubt := thing.doubt(thing)):
+                    raise NotProven(f"{step.method} {step.path} is not sent: {not_proven(thing, doubt)}")
 
+    def doubt(self, thing: Thing) -> str | None:
+        if self.target.settings.dry_run:
+            return None
+        name = proofs.key_name(thing.step, thing.frame)
+        asked = repr((name, thing.step.capture.get(name or ""), thing.step.proof, thing.step.cleanup))
+        if asked not in thing.doubts:
+            has_proven_parent = partial(self._has_proven_parent, thing.frame)
+            try:
+                thing.doubts[asked] = proofs.doubt_about(thing, self._reader(thing, "cleanup"), has_proven_parent)
+            except Unset:  # without a key, nothing can be sent to it
+                return None
+        return thing.doubts[asked]
 
-def undo_all(pending: list[DueCleanup], leftovers: list[Leftover]) -> None:
-    """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left."""
-    interruptions: list[BaseException] = []
-    while pending:
-        due = pending.pop()
+    def describe(self, thing: Thing, frame: Frame | None = None) -> str | None:
+        """The request of its cleanup, or None if that lacks a key."""
+        if thing.step.cleanup is None:
+            return None
         try:
-            leftover = due.undo(due) if len(interruptions) < 2 else _abandoned(due)
-        except BaseException as error:
-            interruptions.append(error)
-            leftover = _abandoned(due)
-        if leftover is not None:
-            leftovers.append(leftover)
-    if interruptions:
-        raise interruptions[0]
+            request = build_request(thing.step.cleanup, partial(self.scope.lookup, frame or thing.frame))
+        except LingtestError:
+            return None
+        return self.target.redactor.text(f"{request.method} {request.target}")
+
+    def undo(self, thing: Thing) -> Leftover | None:
+        sent_before = len(self.scope.log)
+        if thing.step.cleanup is None:
+            self.forget(thing)
+            stays = thing.surely_made and not self._ends_with_a_parent(thing) and not self.target.settings.dry_run
+            return self._leftover(thing, None, "the API has no way to delete it", sent_before) if stays else None
+        try:
+            leftover = self._remove(thing, sent_before)
+        except LingtestError as error:
+            request = None if isinstance(error, NotProven) else self.describe(thing)
+            leftover = self._leftover(thing, request, str(error), sent_before) if thing.surely_made or request else None
+        if leftover:
+            self.target.journal.count_leftover(thing.operation)
+        elif thing.response is not None or self.describe(thing):  # else it may be there, under a key that never came
+            self.forget(thing)
+        return leftover
+
+    def _remove(self, thing: Thing, sent_before: int) -> Leftover | None:
+        if self._is_deleted(thing):
+            return None
+        if self.target.given_up:
+            raise CaseError(str(self.target.down))
+        frame = self._frame_to_remove(thing)
+        response, failures, made = self.scope.clean_up(thing, frame)
+        for seconds in proofs.LAG_WAITS_S:
+            if self._may_lag(thing, response):
+                self.target.wire.pause(seconds, cleanup=True)
+                response, failures, made = self.scope.clean_up(thing, frame)
+        reason = "; ".join(failure.message for failure in failures[:3])
+        if self._may_lag(thing, response):
+            reason = "its cleanup got 404, though nothing has deleted it, so it may still be there"
+        # Some servers hide what does not exist behind a 400 or a 403.
+        elif 400 <= response.status < 500 and (not thing.surely_made or self._is_gone(response)):
+            return None
+        if not reason:
+            return made[-1].undo(made[-1]) if made else None  # a cleanup may have one too
+        leftover = self._leftover(thing, self.describe(thing, frame), reason, sent_before)
+        if response.status < 500 or not thing.surely_made:
+            return leftover
+        return leftover.model_copy(update={"crashed": self.scope.log[-1].operation or leftover.request})
+
+    def _frame_to_remove(self, thing: Thing) -> Frame:
+        doubt = self.doubt(thing)
+        if doubt or self.describe(thing) is None:
+            if found := proofs.found_by_marker(thing, self._reader(thing, "cleanup")):
+                return found
+            if doubt:
+                raise NotProven(not_proven(thing, doubt))
+        return thing.frame
+
+    def _leftover(self, thing: Thing, request: str | None, reason: str, sent_before: int) -> Leftover:
+        """Without a cleanup to show, it names the creation and what came of it."""
+        evidence = Evidence(self.scope.log[sent_before:], self.target.redactor)
+        if request is None:
+            keys = [f"{name} {value}" for name, value in thing.frame.values.items() if name in thing.step.capture]
+            is_marked = thing.frame.unique.encode() in thing.request.content
+            signs = ", ".join(keys + [f"marked {thing.frame.unique}"] * is_marked)
+            request = f"{thing.request.method} {thing.request.path}" + (f" ({signs})" if signs else "")
+        return Leftover(name=thing.frame.name, request=evidence.text(request), reason=evidence.text(reason))
+
+    def _reader(self, thing: Thing, role: Role) -> proofs.Reader:
+        def send(request: Request) -> Response:
+            operation = self.spec.called(request.method, request.path) if self.spec else None
+            options = SendOptions(thing.identity, operation, self.spec, cleanup=role == "cleanup")
+            response = self.target.send(request, options)
+            self.scope.log.append(Sent(response.request, response, role, thing.frame.name))
+            return response
+
+        return proofs.Reader(self.target, partial(self.scope.lookup, thing.frame), send)
+
+    def parents(self, step: Step, frame: Frame) -> list[Frame]:
+        """The resources whose keys are in a step's path."""
+        frames = (self.scope.frame_of(frame, found.owner) for found in find(step.path))
+        return [other for other in frames if other and other.things is not frame.things]
+
+    def _has_proven_parent(self, frame: Frame, write: Step) -> bool:
+        return any(it.has_written and not any(map(_doubt, it.things)) for it in self.parents(write, frame))
+
+    def _ends_with_a_parent(self, thing: Thing) -> bool:
+        return any(frame.is_removed for frame in self.parents(thing.step, thing.frame))
+
+    def _may_lag(self, thing: Thing, response: Response) -> bool:
+        """A 404 for a thing that was just made, where no later write can have removed or renamed it."""
+        is_untouched = self._writes_before.get(thing) == self._writes and not self._is_gone(response)
+        cleanup = thing.step.cleanup
+        is_sure = thing.surely_made and not (cleanup and cleanup.after_status)
+        return (
+            response.status == 404 and is_untouched and is_sure and bool(thing.step.proof or thing.frame.is_generated)
+        )
+
+    def _is_gone(self, cleanup: Response) -> bool:
+        """Whether this scope has deleted what a cleanup deletes, or something above it."""
+        deletions = (sent for sent in self.scope.log if sent.request.method == "DELETE" and not sent.request.url.query)
+        removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
+        return any(f"{cleanup.request.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
+
+    def _is_deleted(self, thing: Thing) -> bool:
+        """A second DELETE could hit what another worker has since made under the same, reused, id."""
+        step = thing.step.cleanup
+        if self._last_deleted is None or step is None or step.assertions or step.auth or thing.identity:
+            return False
+        return self.describe(thing) == self._last_deleted
 
 
-def _abandoned(due: DueCleanup) -> Leftover:
-    request = due.describe(due) or f"{due.step.method} {due.step.path}"
-    return Leftover(name=due.frame.name, request=request, reason="its cleanup was interrupted")
+def not_proven(thing: Thing, doubt: str) -> str:
+    return f"what {thing.operation} returned is not proven to be new: {doubt}"
+
+
+def _doubt(thing: Thing) -> str | None:
+    return thing.doubt(thing)
+
+
+def _request_alone(step: Step) -> Step:
+    return step.model_copy(update={"cleanup": None, "proof": None, "then": [], "assertions": []})

@@ -14,7 +14,7 @@ from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import direct_needs, needs_of
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Step, status_matches
-from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks import contract
 from pytest_lingtest.run.checks.assertions import check_assertions
 from pytest_lingtest.run.checks.jsonpath import captured
@@ -22,7 +22,8 @@ from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
 from pytest_lingtest.run.paging import read_pages
 from pytest_lingtest.run.request import Request, build_request
-from pytest_lingtest.run.resources.cleanups import DueCleanup, Frame, is_due, undo_all
+from pytest_lingtest.run.resources.cleanups import Keeper, not_proven
+from pytest_lingtest.run.resources.things import Frame, Thing, is_due, undo_all
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.target import SendOptions, Target
@@ -39,6 +40,9 @@ class Outcome:
     response: Response
     failures: list[Failure]
     frame: Frame
+    doubt: str | None = None
+    """Why what it made is not proven to be new."""
+    request: Request | None = None
 
     @property
     def values(self) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Instances:
     """Resources that were made, and their cleanups. A scope has its own, and may share a worker's."""
 
     by_key: dict[Any, Outcome] = field(default_factory=dict)
-    pending: list[DueCleanup] = field(default_factory=list)
+    pending: list[Thing] = field(default_factory=list)
 
 
 class ResourceError(CaseError):
@@ -79,7 +83,7 @@ class Scope:
         self._frame: Frame | None = None
         self._index = -1
         self._making: list[str] = []
-        self._last_deleted: str | None = None
+        self._keeper = Keeper(target, spec, self)
 
     def __enter__(self) -> Self:
         return self
@@ -112,76 +116,114 @@ class Scope:
     def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
         """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
         if fresh or self._frame is None:
-            self._frame, self._index = Frame(step.id if isinstance(step, TestCase) else "step"), -1
+            name = step.id if isinstance(step, TestCase) else "step"
+            self._frame, self._index = Frame(name, is_generated=_is_from_a_tool(step)), -1
         self._index += 1
         for name in needs_of(step) if self._resources else ():
             self.instance(name)
         require_approval(step)
         return self._perform(step, self._frame, "step", self._own)
 
-    def revise(self, outcome: Outcome, step: Step) -> None:
-        """Give what was already sent the `let`, captures and cleanup of a step. A capture may find nothing."""
-        frame, response, pending = outcome.frame, outcome.response, self._own.pending
+    def revise(self, outcome: Outcome, step: Step) -> str | None:
+        """Give what was already sent the `let`, captures, proof and cleanup of a step. Returns any doubt about it.
+
+        A capture may find nothing.
+        """
+        frame, response = outcome.frame, outcome.response
         for name, source in step.capture.items():
             frame.values.pop(name, None)
             if (value := captured(source, response)) not in (ABSENT, None, ""):
                 self._keep(frame, name, source, value)
         for name in step.let.keys() - frame.values.keys():
             with suppress(Unset):
-                frame.values[name] = expand(step.let[name], partial(self._lookup, frame))
-        position = next((index for index, due in enumerate(pending) if due.frame is frame), len(pending))
-        revised = Instances()
-        self._register(step, frame, revised, surely_made=response.status < 300, due=is_due(step, response.status))
-        pending[position : position + 1] = revised.pending
+                frame.values[name] = expand(step.let[name], partial(self.lookup, frame))
+        if not frame.things and step.cleanup and outcome.request:
+            self._register(self._keeper.thing(step, frame, outcome.request, None), self._own, response.status, response)
+        for thing in (thing for thing in frame.things if thing.step is not step):
+            thing.step = step
+            if thing not in self._own.pending and not thing.is_removed:
+                self._own.pending.append(thing)
+        frame.is_removed = frame.is_removed or step.cleanup is not None
+        return next(filter(None, map(self._keeper.settle, frame.things)), None)
 
     def clean_up_now(self, outcome: Outcome) -> Response | None:
-        """Send a step's cleanup once, and not again at the end. None if there is none, or it lacks a key."""
-        due = next((due for due in self._own.pending if due.frame is outcome.frame), None)
-        if due is None or self._describe(due) is None:
+        """Send a step's cleanup once, and not again at the end. None if there is none, or it lacks a key or a proof."""
+        thing = next((thing for thing in self._own.pending if thing.frame is outcome.frame), None)
+        if thing is None or thing.describe(thing) is None or thing.doubt(thing):
             return None
-        self._own.pending.remove(due)
-        return self._perform(due.step, due.frame, "cleanup", self._own).response
+        response, *_ = self.clean_up(thing, thing.frame)
+        if response.status < 300:
+            self._own.pending.remove(thing)
+            thing.is_removed = True
+            self._keeper.forget(thing)
+        return response
+
+    def clean_up(self, thing: Thing, frame: Frame) -> tuple[Response, list[Failure], list[Thing]]:
+        """Send a thing's cleanup. That may make something too."""
+        assert thing.step.cleanup is not None
+        made = Instances()
+        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.identity)
+        return outcome.response, outcome.failures, made.pending
+
+    def frame_of(self, frame: Frame, owner: str | None) -> Frame | None:
+        """The case or the resource instance whose values a placeholder's owner gives."""
+        if owner in (None, "var", "env"):
+            return None
+        return frame if owner == "this" or (frame.is_resource and owner == frame.name) else self.instance(owner).frame
 
     def _make(self, name: str, made: Instances) -> Outcome:
         resource = self._resources[name]
         for parent in direct_needs(resource, name):
             self.instance(parent)
         require_approval(resource)
+        is_generated = _is_from_a_tool(resource)
         if not resource.is_group:
-            return self._make_instance(name, resource, made)
-        members = enumerate(resource.members)
-        outcomes = [self._make_instance(name, member, made, f"instance {index}: ") for index, member in members]
-        values = {f"{index}.{key}": it for index, one in enumerate(outcomes) for key, it in one.values.items()}
-        common = (key for key in outcomes[0].values if all(key in one.values for one in outcomes))
-        values |= {f"*.{key}": [one.values[key] for one in outcomes] for key in common}
-        return Outcome(outcomes[-1].response, [], Frame(name, is_resource=True, values=values))
+            return self._make_instance(Frame(name, True, is_generated), resource, made)
+        outcomes = [
+            self._make_instance(Frame(name, True, is_generated), member, made, f"instance {index}: ")
+            for index, member in enumerate(resource.members)
+        ]
+        return Outcome(outcomes[-1].response, [], Frame.of_group([outcome.frame for outcome in outcomes]))
 
-    def _make_instance(self, name: str, step: Step, made: Instances, label: str = "") -> Outcome:
+    def _make_instance(self, frame: Frame, step: Step, made: Instances, label: str = "") -> Outcome:
+        """One that fails is never shared, so that it is cleaned up, and counted, with this case."""
+        sharing = len(self._own.pending)
         try:
-            outcome = self._perform(step, Frame(name, is_resource=True), "resource", made)
+            outcome = self._perform(step, frame, "resource", self._own)
         except CaseError as error:
-            raise ResourceError(name, f"{label}{error}") from None
-        if outcome.failures:
-            problems = "; ".join(failure.message for failure in outcome.failures[:3])
-            raise ResourceError(name, f"{label}{step.method} {step.path}: {problems}", outcome.response)
+            raise ResourceError(frame.name, f"{label}{error}") from None
+        if outcome.failures or outcome.doubt:
+            problems = "; ".join(failure.message for failure in outcome.failures[:3]) or outcome.doubt
+            raise ResourceError(frame.name, f"{label}{step.method} {step.path}: {problems}", outcome.response)
+        if made is not self._own:
+            made.pending += self._own.pending[sharing:]
+            del self._own.pending[sharing:]
         return outcome
 
     def _perform(self, step: Step, frame: Frame, role: Role, made: Instances, auth: Any = None) -> Outcome:
-        lookup = partial(self._lookup, frame)
+        lookup = partial(self.lookup, frame)
         if step.cleanup is not None:
             _freeze(made, frame)
         for name, value in step.let.items():
             frame.values[name] = expand(value, lookup)
         request = build_request(step, lookup)
+        if step.writes and role != "cleanup":
+            self._keeper.require_proofs(step, frame)
+            parents = self._keeper.parents(step, frame)
+            frame.has_written = True
+            frame.is_removed |= step.cleanup is not None or any(parent.is_removed for parent in parents)
         self._learn_credentials(step, lookup)
         operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
         reads_body = bool(step.assertions or step.capture or step.pages)
         auth = step.auth if step.has("auth") else auth
         options = SendOptions(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
-        give_up_at = monotonic() + step.poll.timeout_s if step.poll else 0
+        give_up_at, made_before = monotonic() + step.poll.timeout_s if step.poll else 0, len(frame.things)
         while True:
             sent_before = len(self.log)
             response, pages, failures = self._attempt(step, request, options, frame, role, made)
+            new = frame.things[made_before:]
+            doubts = [not_proven(thing, doubt) for thing in new if (doubt := self._keeper.settle(thing))]
+            made_before += len(new)
             left = give_up_at - monotonic()
             if not failures or step.poll is None or left <= 0:
                 break
@@ -195,7 +237,7 @@ class Scope:
             failures = [*statuses, *faults, *failures[len(statuses) :]]
         if role == "step" and self._index:
             failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
-        return Outcome(response, failures, frame)
+        return Outcome(response, failures, frame, next(iter(doubts), None), request)
 
     def _attempt(
         self, step: Step, request: Request, options: SendOptions, frame: Frame, role: Role, made: Instances
@@ -206,12 +248,13 @@ class Scope:
             outgoing = self._target.preview(request, options)
             self.log.append(Sent(outgoing, None, role, name, index))
             frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
-            self._register(step, frame, made, surely_made=True, due=step.cleanup is not None)
+            if step.cleanup:
+                made.pending.append(self._keeper.thing(step, frame, request, options.operation))
             return Response(0, httpx.Headers(), b"", outgoing), [], []
         if step.pages is None:
             response = self._send(step, options, frame, role, made, request)
             return response, [response], self._judge(step, response, frame)
-        send, lookup = partial(self._send, step, options, frame, role, made), partial(self._lookup, frame)
+        send, lookup = partial(self._send, step, options, frame, role, made), partial(self.lookup, frame)
         listing = read_pages(step, step.pages, request, send, lookup, self._target)
         failures = self._judge(step, joined := listing.as_response(), frame)
         if failures and not listing.failures and joined is not listing.pages[-1]:
@@ -224,24 +267,38 @@ class Scope:
     ) -> Response:
         name, index = (None, self._index) if role == "step" else (frame.name, 0)
         key = options.operation.key if options.operation else None
-        if step.writes and role != "cleanup":
-            self._last_deleted = None
+        thing = self._keeper.before(step, frame, request, options.operation)
         try:
             response = self._target.send(request, options)
         except NoResponse as error:
             self.log.append(Sent(error.request, None, role, name, index, key, error.retries))
-            succeeded = error.status is not None and error.status < 300
-            self._register(step, frame, made, surely_made=succeeded, due=error.reached and is_due(step, error.status))
+            self._register(thing, made, error.status, was_sent=error.reached)
             raise
-        except KeyboardInterrupt:
-            self._register(step, frame, made, surely_made=False, due=is_due(step, None))
+        except BaseException as error:
+            self._register(thing, made, None, was_sent=isinstance(error, KeyboardInterrupt))
             raise
         self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
-        self._register(step, frame, made, surely_made=response.status < 300, due=is_due(step, response.status))
-        is_plain = options.auth is None and not request.headers
-        if role == "step" and step.method == "DELETE" and response.status in (200, 204) and is_plain:
-            self._last_deleted = f"DELETE {request.target}"
+        self._register(thing, made, response.status, response)
+        if role != "cleanup":
+            is_plain = role == "step" and options.auth is None and not request.headers
+            self._keeper.after(step, request, response, is_plain=is_plain)
         return response
+
+    def _register(
+        self,
+        thing: Thing | None,
+        made: Instances,
+        status: int | None,
+        response: Response | None = None,
+        *,
+        was_sent: bool = True,
+    ) -> None:
+        if thing and was_sent and is_due(thing.step, status):
+            thing.response, thing.surely_made = response, status is not None and status < 300
+            made.pending.append(thing)
+            thing.frame.things.append(thing)
+        elif thing:
+            self._keeper.forget(thing)
 
     def _judge(self, step: Step, response: Response, frame: Frame) -> list[Failure]:
         failures = contract.check_status(step.expected_status, response.status)
@@ -255,7 +312,7 @@ class Scope:
                 failures.append(Failure(check="capture", message=message, expected=source, actual="nothing"))
         if response.hook_error is not None:
             raise response.hook_error
-        return failures + check_assertions(step.assertions, response, partial(self._lookup, frame), self._target.hooks)
+        return failures + check_assertions(step.assertions, response, partial(self.lookup, frame), self._target.hooks)
 
     def _keep(self, frame: Frame, name: str, source: str, value: Any) -> None:
         learn_capture(name, source, value, self._target.redactor)
@@ -267,10 +324,12 @@ class Scope:
             if isinstance(value := lookup(placeholder), str) and is_distinctive(value):
                 redactor.add(value, placeholder.name)
 
-    def _lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
+    def lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
-            return frame.unique if name == "unique" else FRESH_VALUES[name]()
+            value = frame.unique if name == "unique" else FRESH_VALUES[name]()
+            frame.uuids += [value] * (name == "uuid")
+            return value
         if owner == "var":
             return variable(name, self._target.variables)
         if owner == "env":
@@ -285,51 +344,9 @@ class Scope:
             raise Unset(f"{placeholder} has no value: no response gave it")
         return values[name]
 
-    def _register(self, step: Step, frame: Frame, made: Instances, *, surely_made: bool, due: bool) -> None:
-        if due and step.cleanup is not None:
-            identity = step.auth if step.auth and step.auth != "invalid" else None
-            undo = partial(self._undo, identity)
-            made.pending.append(DueCleanup(step.cleanup, frame, surely_made, undo, self._describe))
 
-    def _describe(self, due: DueCleanup) -> str | None:
-        try:
-            request = build_request(due.step, partial(self._lookup, due.frame))
-        except LingtestError:
-            return None
-        return self._target.redactor.text(f"{request.method} {request.target}")
-
-    def _undo(self, identity: str | None, due: DueCleanup) -> Leftover | None:
-        step, sent_before, own = due.step, len(self.log), Instances()
-        if identity is None and self._is_deleted(due):
-            return None
-        try:
-            if self._target.given_up:
-                raise CaseError(str(self._target.down))
-            outcome = self._perform(step, due.frame, "cleanup", own, identity)
-            reason = "; ".join(failure.message for failure in outcome.failures[:3])
-            # Some servers hide what does not exist behind a 400 or a 403.
-            is_refused = 400 <= outcome.response.status < 500
-            if is_refused and (not due.surely_made or self._is_gone(outcome.response.request)):
-                return None
-        except LingtestError as error:
-            reason = str(error) if due.surely_made or self._describe(due) else ""
-        if not reason:
-            return own.pending[-1].undo(own.pending[-1]) if own.pending else None  # a cleanup may have one too
-        evidence = Evidence(self.log[sent_before:], self._target.redactor)
-        request = evidence.text(self._describe(due) or f"{step.method} {step.path}")
-        return Leftover(name=due.frame.name, request=request, reason=evidence.text(reason))
-
-    def _is_gone(self, cleanup: httpx.Request) -> bool:
-        """Whether this scope has deleted what a cleanup deletes, or something above it."""
-        deletions = (sent for sent in self.log if sent.request.method == "DELETE" and not sent.request.url.query)
-        removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
-        return any(f"{cleanup.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
-
-    def _is_deleted(self, due: DueCleanup) -> bool:
-        """A second DELETE could hit what another worker has since made under the same, reused, id."""
-        if self._last_deleted is None or due.step.method != "DELETE" or due.step.assertions or due.step.auth:
-            return False
-        return self._describe(due) == self._last_deleted
+def _is_from_a_tool(step: Step) -> bool:
+    return isinstance(step, Entry) and step.origin is not None
 
 
 def require_approval(step: Step) -> None:

@@ -14,8 +14,8 @@ from pytest_lingtest.cases.lineage import lineage, steps_of
 from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.run.request import is_write
-from pytest_lingtest.run.resources.cleanups import undo_all
 from pytest_lingtest.run.resources.scope import Instances
+from pytest_lingtest.run.resources.things import undo_all
 
 Identity = tuple[tuple[str, int], ...]
 
@@ -24,7 +24,7 @@ _FAMILY = ("", 0)  # tells a family's instances from those of a worker-scoped re
 
 def writes(entry: Entry) -> bool:
     """Whether any of an entry's own steps or cleanups writes."""
-    return any(is_write(step.method, step.path, step.headers, step.query) for _, step in steps_of(entry))
+    return any(it.writes or is_write(it.method, it.path, it.headers, it.query) for _, it in steps_of(entry))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""How a run will prove that what a step made is new, and so is the run's to change and to delete."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from more_itertools import last
+
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.steps import ProofKind
+from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.step import BoundStep
+from pytest_lingtest.generate.binding.unique import holds_unique
+from pytest_lingtest.model import Effect, declared_fields, success_schema, traits, words
+from pytest_lingtest.request.data import RequestData
+from pytest_lingtest.request.render import render
+from pytest_lingtest.request.slots import slots
+from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.record import ABSENT
+
+
+def is_new(step: BoundStep, graph: ResourceGraph) -> bool:
+    """Whether the run can prove it, or a person has vouched for it: by `"proof": false`, or by a pin."""
+    if step.endpoint.effect == Effect.READS:
+        return False
+    is_pinned = step.endpoint.effect == Effect.CREATES and step.endpoint.evidence.is_pin
+    return step.proof is False or is_pinned or proof_kind(step, graph) is not None
+
+
+def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None) -> bool:
+    """Whether one of the first `depth` path keys is a name that nothing has yet, or that of something new."""
+    return any(_is_new_key(step.get(key.place), step, graph) for key in step.route.keys[:depth])
+
+
+def _is_new_key(value: Any, step: BoundStep, graph: ResourceGraph) -> bool:
+    owners = (graph.get(found.owner) for found in placeholders.find(value))
+    return holds_unique(value, step.let) or any(resource and is_new(resource, graph) for resource in owners)
+
+
+def proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
+    """The first that can hold; the earlier ones cost no request."""
+    if _has_unique_key(step):
+        return "key"
+    cleanup_keys = step.cleanup.values.get("path", {}).values() if step.cleanup else ()
+    if any(_is_new_key(value, step, graph) for value in cleanup_keys):
+        return "parent"
+    is_under = step.cleanup is None and is_under_new(step, graph)
+    if not step.endpoint.creates:
+        return "parent" if is_under else None
+    if step.endpoint.effect == Effect.CREATES and _marker_can_be_seen(step, graph):
+        return "marker"
+    return "parent" if is_under else "absence" if _listing(step, graph) else None
+
+
+def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, Any] | None:
+    """The value of the key `proof`."""
+    kind = proof_kind(step, graph) if step.endpoint.creates or step.cleanup else None
+    if kind in (None, "key", "parent"):
+        return kind
+    looks = {"read": step.reader, "list": _listing(step, graph)}
+    written = {key: _shortest(request) for key, request in looks.items() if request}
+    return {"by": kind, **written} if written else kind
+
+
+def _marked_fields(step: BoundStep) -> set[tuple[str, ...]]:
+    sent = ((place, value) for place, value in step.request.leaves() if place[0] in ("body", "query"))
+    return {words(str(place[-1])) for place, value in sent if holds_unique(value, step.let)}
+
+
+def _has_unique_key(step: BoundStep) -> bool:
+    if step.cleanup is None:
+        return bool(step.route.ends_in_key and holds_unique(step.get(step.route.keys[-1].place), step.let))
+    key = last(step.cleanup.values.get("path", {}).values(), None)
+    captured = (words(found.name) for found in placeholders.find(key) if found.owner == "this")
+    # An upsert has no other proof without a list, so its key is taken to be the name that was sent.
+    is_echo = step.endpoint.effect == Effect.UPSERTS and not _marked_fields(step).isdisjoint(captured)
+    return holds_unique(key, step.let) or is_echo
+
+
+def _marker_can_be_seen(step: BoundStep, graph: ResourceGraph) -> bool:
+    marked = _marked_fields(step)
+    if not marked or step.operation.key in graph.hiding_the_marker:
+        return False
+    return step.reader is not None or shows_the_marker(step, graph) or _listing(step, graph) is not None
+
+
+def shows_the_marker(step: BoundStep, graph: ResourceGraph) -> bool:
+    """Whether the creation's own reply may, as far as the spec says."""
+    schema = success_schema(step.operation)
+    fields = [it for it in declared_fields(schema or True, graph.model.schemas, step.endpoint.nouns) if it.place]
+    if not fields:
+        return "202" not in step.operation.responses and "204" not in step.operation.responses
+    return not _marked_fields(step).isdisjoint(words(str(field.place[-1])) for field in fields)
+
+
+def _listing(step: BoundStep, graph: ResourceGraph) -> RequestData | None:
+    """A read of all the things of the step's collection, with as many on a page as it allows."""
+    for operation in _listings(step, graph):
+        with suppress(Unfillable):
+            request = graph.model.filler.fill(operation, lean=True)
+            keys = graph.model.index.route(operation).keys
+            for theirs, ours in zip(keys, step.route.keys[: len(keys)], strict=True):
+                request = request.put(theirs.place, step.get(ours.place))
+            inputs = list(slots(request, graph.model.schemas, with_path=False))
+            if any(slot.required and slot.is_sent for slot in inputs):
+                continue  # a made-up filter would hide what is there
+            for slot in inputs:
+                most = slot.schema.get("maximum") if traits.is_page_size(slot.name) else None
+                request = request.put(slot.place, int(most) if most else ABSENT) if slot.is_top_level else request
+            return request
+    return None
+
+
+def _listings(step: BoundStep, graph: ResourceGraph) -> Iterator[Operation]:
+    model, producer = graph.model, step.producer
+    found = model.index.listings_of(producer.collection, producer.schema) if producer else ()
+    return (operation for operation in found if model.endpoint(operation).effect == Effect.READS)
+
+
+def _shortest(request: RequestData) -> str | dict[str, Any]:
+    """A plain GET is written as its path."""
+    step = {key: value for key, value in render(request).items() if key != "operation"}
+    return step["path"] if step.keys() == {"method", "path"} and step["method"] == "GET" else step

@@ -1,0 +1,86 @@
+"""Sorts a request's inputs into what the safety judge asks about."""
+
+from collections.abc import Callable, Sequence
+
+from pytest_lingtest.model import references, replies, vocabulary
+from pytest_lingtest.model.api import ApiModel
+from pytest_lingtest.model.effects import Effect
+from pytest_lingtest.model.endpoint import Endpoint
+from pytest_lingtest.model.names import Words
+from pytest_lingtest.model.routes import KEY, Shape, noun_of
+from pytest_lingtest.model.safety import ComposedRequest, SentKey, Source, Use
+from pytest_lingtest.request.slots import Slot
+
+
+def compose(
+    model: ApiModel,
+    endpoint: Endpoint,
+    inputs: Sequence[Slot],
+    source_of: Callable[[Slot], Source],
+    is_bound: Callable[[Slot], bool] = lambda _: False,
+) -> ComposedRequest:
+    """`is_bound` tells of a value that is taken from another thing, and so is a key whatever its name."""
+    by_place, route = {slot.place: slot for slot in inputs}, endpoint.route
+    path = [SentKey(slot, source_of(slot)) for key in route.keys if (slot := by_place.get(key.place))]
+    if path and endpoint.creates:
+        parent = route.collection_of(route.groups[-1][0])
+        is_untouched = _is_left_as_it_was(model, endpoint, [noun_of(parent)], [parent])
+        path[-1] = SentKey(path[-1].slot, path[-1].source, Use.MENTIONS if is_untouched else Use.MAY_CHANGE)
+    is_confined = any(key.source.is_ours for key in path)
+    sent = [slot for slot in inputs if slot.is_sent and slot.place[0] in ("body", "query")]
+    sent = [slot for slot in sent if not isinstance(slot.value, dict)]
+    uses = ((slot, _use(model, endpoint, slot, is_bound(slot), is_confined)) for slot in sent if _may_match(slot))
+    keys = [SentKey(slot, source_of(slot), use) for slot, use in uses if use]
+    return ComposedRequest(endpoint, path, keys, content=[it for it in sent if all(it is not key.slot for key in keys)])
+
+
+def _may_match(slot: Slot) -> bool:
+    """Null and empty values name nothing, and nor does a word where a number belongs."""
+    is_word_for_number = (
+        slot.type == "integer" and isinstance(slot.value, str) and slot.value.replace("-", "").isalpha()
+    )
+    return slot.value not in (None, "", []) and not isinstance(slot.value, bool) and not is_word_for_number
+
+
+def _use(model: ApiModel, endpoint: Endpoint, slot: Slot, is_bound: bool, is_confined: bool) -> Use | None:
+    index, producer = model.index, endpoint.producer if endpoint.creates else None
+    if producer and not is_bound and references.is_own_key(slot, producer, index):
+        return None if is_confined else Use.OWN_KEY
+    if is_bound or _is_foreign_key(model, endpoint, slot):
+        collections, nouns = references.collections_meant(slot, index), references.nouns_meant(slot)
+        if is_confined and _stays_inside(endpoint, nouns, collections):
+            return Use.MENTIONS
+        return Use.MENTIONS if _is_left_as_it_was(model, endpoint, nouns, collections) else Use.MAY_CHANGE
+    is_natural = endpoint.effect == Effect.UPSERTS and not is_confined and references.may_be_natural_key(slot)
+    return Use.NATURAL_KEY if is_natural else None
+
+
+def _is_foreign_key(model: ApiModel, endpoint: Endpoint, slot: Slot) -> bool:
+    """In a creation of a user, `username` is the new thing's name. In a read, a name is only a filter."""
+    if not references.is_reference(slot, model.index):
+        return False
+    want = model.wanted(slot)
+    is_own_name = endpoint.creates and not endpoint.nouns.isdisjoint([want.noun, *want.nouns[-1:]])
+    return want.is_id or not (is_own_name or endpoint.effect == Effect.READS)
+
+
+def _stays_inside(endpoint: Endpoint, nouns: Sequence[Words], collections: Sequence[Shape]) -> bool:
+    """Under a thing of our own, a key is of something in it, unless such things also stand at the top of the API."""
+    is_person = vocabulary.USER in nouns
+    return endpoint.effect == Effect.UPDATES or is_person or all(KEY in collection for collection in collections)
+
+
+def _is_left_as_it_was(
+    model: ApiModel, endpoint: Endpoint, nouns: Sequence[Words], collections: Sequence[Shape]
+) -> bool:
+    """A creation leaves alone a product or a category. So does one that can be undone, if the thing has no state."""
+    if endpoint.effect == Effect.READS:
+        return True
+    if not endpoint.creates and not endpoint.route.keys:
+        return False
+    if any(noun[-1] in vocabulary.CATALOGUE for noun in nouns if noun):
+        return True
+    if not endpoint.producer or not any(model.producers.deletes(endpoint.producer)):
+        return False
+    on_items = [operation for collection in collections for operation in model.index.on_items_of(collection)]
+    return all(operation.method == "GET" and not replies.has_state(operation, model.index) for operation in on_items)

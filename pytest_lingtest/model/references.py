@@ -1,0 +1,56 @@
+"""Which inputs may name an existing thing: a foreign key, or the natural key by which an upsert finds one."""
+
+from collections.abc import Sequence
+
+from pytest_lingtest.model import traits, vocabulary
+from pytest_lingtest.model.index import RouteIndex
+from pytest_lingtest.model.names import Words, ends_in, generalisations, is_id, split_key, words
+from pytest_lingtest.model.producers import Producer
+from pytest_lingtest.model.routes import Shape
+from pytest_lingtest.request.slots import Slot
+
+
+def is_reference(slot: Slot, index: RouteIndex) -> bool:
+    """Any id may be one. Another key, or a bare noun such as `order`, is one if the spec has such things."""
+    if slot.place[0] not in ("body", "query") or slot.is_choice or slot.type in ("boolean", "object"):
+        return False
+    if slot.type == "array" and index.schemas.flatten(slot.schema.get("items", True)).keys() & {"properties", "enum"}:
+        return False
+    if is_id(slot.name) or slot.schema.get("format") == "uuid":
+        return True
+    return not traits.is_never_a_key(slot.name) and bool(collections_meant(slot, index))
+
+
+def nouns_meant(slot: Slot) -> list[Words]:
+    """The `id` in {"owner": {"id": 1}} is that of an owner."""
+    holders = [step for step in slot.place[1:-1] if isinstance(step, str)]
+    return generalisations(split_key(slot.name)[0] or (words(holders[-1]) if holders else ()))
+
+
+def collections_meant(slot: Slot, index: RouteIndex) -> Sequence[Shape]:
+    return next(filter(None, map(index.collections_of, nouns_meant(slot))), ())
+
+
+def is_own_key(slot: Slot, producer: Producer, index: RouteIndex) -> bool:
+    """Whether a creation takes in this slot the very key by which its thing is then reached."""
+    if not traits.is_own_field(slot) or slot.type in ("object", "array", "boolean"):
+        return False
+    holders = [step for step in slot.place[1:-1] if step not in vocabulary.REQUEST_ENVELOPES]
+    keys = (index.route(operation).keys[-1].name for operation in index.on_items_of(producer.collection))
+    name = _without(words(slot.name), producer.noun)
+    is_key = traits.is_own_id(slot.name, producer.noun) or any(
+        _without(words(it), producer.noun) == name for it in keys
+    )
+    return is_key and not holders
+
+
+def may_be_natural_key(slot: Slot) -> bool:
+    """In an upsert, any text or whole number may be, but for prose, choices, times and amounts."""
+    is_scalar = slot.type in ("string", "integer", None) and not isinstance(slot.value, dict | list)
+    is_content = traits.is_never_a_key(slot.name) or ends_in(slot.name, vocabulary.QUANTITY)
+    is_time = slot.schema.get("format") in ("date-time", "time", "duration")
+    return traits.is_own_field(slot) and is_scalar and not (slot.is_choice or is_content or is_time)
+
+
+def _without(name: Words, noun: Words) -> Words:
+    return tuple(word for word in name if word not in noun) or name

@@ -1,0 +1,148 @@
+"""Carries out a step's `proof`: sends its reads, and says whether there is a doubt."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from pytest_lingtest.cases.lineage import templated_strings
+from pytest_lingtest.cases.placeholders import Placeholder, find
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.run.paging import following_pages
+from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.resources import ownership
+from pytest_lingtest.run.resources.ownership import Creation, Key, is_marked
+from pytest_lingtest.run.resources.things import Frame, Thing
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.record import ABSENT
+
+LAG_WAITS_S = (0.1, 0.4, 1.0)
+"""A server may take a moment to show what it has made."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Sends the reads about one thing."""
+
+    target: Target
+    lookup: Callable[[Placeholder], Any]
+    send: Callable[[Request], Response]
+
+    def read(self, step: Step, *, waits: bool = True) -> Any:
+        request = build_request(step, self.lookup)
+        response = self.send(request)
+        for seconds in LAG_WAITS_S if waits else ():
+            if response.status == 404:
+                self.target.wire.pause(seconds, cleanup=True)
+                response = self.send(request)
+        return _content(response)
+
+    def list(self, step: Step) -> tuple[Any, ...] | None:
+        pages = following_pages(self.send(build_request(step, self.lookup)), self.send, self.target)
+        return tuple(map(_content, pages)) if 200 <= pages[0].status < 300 else None
+
+
+def _content(response: Response) -> Any:
+    if not 200 <= response.status < 300:
+        return None
+    return {"text": response.text} if response.json is ABSENT or response.json is None else response.json
+
+
+def read_before(step: Step, reader: Reader) -> Any:
+    """What a proof by absence needs to have seen before the creation is sent."""
+    if (proof := step.full_proof) is None or proof.by != "absence":
+        return None
+    looks = proof.steps
+    return reader.list(looks["list"]) if "list" in looks else reader.read(looks["read"], waits=False)
+
+
+def key_name(step: Step, frame: Frame) -> str | None:
+    """The last of its own values in the request that removes or reads the thing, or else its first capture."""
+    proof = step.full_proof
+    for request in filter(None, (step.cleanup, proof and proof.steps.get("read"))):
+        found = (it for _, text in templated_strings(request) for it in find(text))
+        if own := [it.name for it in found if it.owner == "this" or (frame.is_resource and it.owner == frame.name)]:
+            return own[-1]
+    return next(iter(step.capture), None)
+
+
+def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step], bool]) -> str | None:
+    """Why the thing may not be the run's own. Raises Unset if no response gave its key."""
+    step, frame, proof = thing.step, thing.frame, thing.step.full_proof
+    if step.proof is False or (proof is None and not frame.is_generated):
+        return None
+    name = key_name(step, frame)
+    value = reader.lookup(Placeholder("this", name)) if name else None
+    write = step.cleanup or step
+    path = unquote(build_request(write, reader.lookup).path)
+    if is_marked(value, frame.markers) or is_marked(path, frame.markers):
+        return None
+    if (proof is None or proof.by == "parent") and has_proven_parent(write):
+        return None
+    made = _creation(thing, Key(_field(step.capture.get(name or "")), value))
+    if proof is None:
+        against = name in step.capture and (ownership.evidence_against(made) or _says_it_was_there(thing))
+        return f"{against}; run `lingtest generate`, so that the cases get proofs" if against else None
+    if proof.by == "key":
+        return f"its key, {value or path}, does not hold the run's marker"
+    if proof.by == "parent":
+        return "no thing that the run made is in its path"
+    read = partial(reader.read, proof.steps["read"]) if proof.read else None
+    listing = partial(reader.list, proof.steps["list"]) if proof.listing else None
+    judge = ownership.doubt_by_marker if proof.by == "marker" else ownership.doubt_by_absence
+    return judge(made, read, listing)
+
+
+def _says_it_was_there(thing: Thing) -> str | None:
+    is_old = thing.answers_201 and thing.response is not None and thing.response.status == 200
+    return "the server answered 200, and not the 201 of a new thing" if is_old else None
+
+
+def _creation(thing: Thing, key: Key) -> Creation:
+    request, response = thing.request, thing.response
+    sent: Any = dict(parse_qsl(request.content.decode("latin-1"))) if b"=" in request.content[:200] else {}
+    with suppress(ValueError, RecursionError):
+        sent = json.loads(request.content)
+    sent = {"query": dict(parse_qsl(request.target.partition("?")[2])), "body": sent}
+    reply = None if response is None or response.json is ABSENT else response.json
+    return Creation(thing.frame.markers, sent, response.status if response else 0, reply, key, thing.before)
+
+
+def _field(capture: str | None) -> str | None:
+    keys = plain_keys(capture) if capture and not capture.startswith("header:") else None
+    return keys[-1] if keys and isinstance(keys[-1], str) else None
+
+
+def found_by_marker(thing: Thing, reader: Reader) -> Frame | None:
+    """The thing's values as its list shows them, where its reply gave no key, or another thing's."""
+    proof = thing.step.full_proof
+    if proof is None or proof.by != "marker":
+        return None
+    reply = thing.response.json if thing.response else None
+    item = ownership.find_marked(reply, thing.frame.markers) if isinstance(reply, list) else None
+    if item is None and "list" in proof.steps:
+        item = ownership.find_marked(reader.list(proof.steps["list"]), thing.frame.markers)
+    if item is None:
+        return None
+    kept = {name: value for name, value in thing.frame.values.items() if name not in thing.step.capture}
+    return replace(thing.frame, values=kept | captures_in(item, thing.step.capture))
+
+
+def captures_in(item: Mapping[str, Any], captures: Mapping[str, str]) -> dict[str, Any]:
+    """A creation's captures, read from an item of a list, which has no envelope and no headers."""
+    values = {}
+    for name, source in captures.items():
+        keys = [key for key in plain_keys(source) or () if isinstance(key, str)] if source[:1] == "$" else []
+        for tail in [keys[start:] for start in range(len(keys))] or [[name], ["id"]]:
+            value: Any = item
+            for key in tail:
+                value = value.get(key) if isinstance(value, Mapping) else None
+            if isinstance(value, str | int):
+                values[name] = value
+                break
+    return values

@@ -1,0 +1,100 @@
+"""What a run has made, and may still have to remove."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.cases.steps import Step, status_matches
+from pytest_lingtest.run.expansion import new_unique
+from pytest_lingtest.run.request import Request
+from pytest_lingtest.run.response import Response
+
+
+@dataclass(repr=False)
+class Frame:
+    """What `this` and ${unique} mean in one case or resource instance, and what its steps have made."""
+
+    name: str
+    is_resource: bool = False
+    is_generated: bool = False
+    values: dict[str, Any] = field(default_factory=dict)
+    unique: str = field(default_factory=new_unique)
+    uuids: list[str] = field(default_factory=list)
+    things: list["Thing"] = field(default_factory=list)
+    has_written: bool = False
+    is_removed: bool = False
+    """Whether a cleanup removes it, or one of the parents in its path."""
+
+    @classmethod
+    def of_group(cls, members: Sequence["Frame"]) -> "Frame":
+        values = {f"{index}.{key}": it for index, one in enumerate(members) for key, it in one.values.items()}
+        common = (key for key in members[0].values if all(key in one.values for one in members))
+        values |= {f"*.{key}": [one.values[key] for one in members] for key in common}
+        return replace(members[0], values=values, things=[thing for one in members for thing in one.things])
+
+    @property
+    def markers(self) -> list[str]:
+        return [self.unique, *self.uuids]
+
+
+@dataclass(repr=False, eq=False)
+class Thing:
+    """What one step made. Its cleanup is filled in only when it runs, so it follows a thing that was renamed.
+
+    `response` is None if none came. `surely_made` is false then and after a 5xx, when there may be nothing to remove.
+    """
+
+    step: Step
+    frame: Frame
+    request: Request
+    operation: str
+    undo: Callable[["Thing"], Leftover | None]
+    describe: Callable[["Thing"], str | None]
+    doubt: Callable[["Thing"], str | None]
+    answers_201: bool = False
+    """Whether the spec says that its operation does."""
+    before: Any = None
+    """What was read beforehand, for a proof by absence."""
+    response: Response | None = None
+    surely_made: bool = False
+    is_removed: bool = False
+    number: int = 0
+    """Its entry in the journal."""
+    doubts: dict[str, str | None] = field(default_factory=dict)
+    """The result of each proof that was tried, by its key."""
+
+    @property
+    def identity(self) -> str | None:
+        """Who cleans up. What a caller without valid credentials made is removed by the default identity."""
+        return self.step.auth if self.step.auth and self.step.auth != "invalid" else None
+
+
+def is_due(step: Step, status: int | None) -> bool:
+    """Whether a step that was answered so, or not at all, may have left something behind."""
+    if status is not None and 400 <= status < 500:
+        return False
+    awaited = step.cleanup.after_status if step.cleanup else None
+    return awaited is None or (status is not None and status_matches(awaited, status))
+
+
+def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
+    """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left."""
+    interruptions: list[BaseException] = []
+    while pending:
+        thing = pending.pop()
+        try:
+            leftover = thing.undo(thing) if len(interruptions) < 2 else _abandoned(thing)
+        except BaseException as error:
+            interruptions.append(error)
+            leftover = _abandoned(thing)
+        if leftover is not None:
+            leftovers.append(leftover)
+    if interruptions:
+        raise interruptions[0]
+
+
+def _abandoned(thing: Thing) -> Leftover:
+    step = thing.step.cleanup or thing.step
+    request = thing.describe(thing) or f"{step.method} {step.path}"
+    return Leftover(name=thing.frame.name, request=request, reason="its cleanup was interrupted")
