@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pytest_lingtest.cases.format import CaseFile, Entry, Generated, Variant
+from pytest_lingtest.cases.recognition import LOCK_SIGNATURE
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.text.files import read_text
@@ -20,7 +21,7 @@ UNKNOWN = "?"
 """For an entry that was generated, where migration cannot know as what."""
 
 _NOT_GENERATED = "-"
-_HEADER = "# Written by lingtest. Commit it. After a merge conflict, run `lingtest generate`."
+_HEADER = f"{LOCK_SIGNATURE} Commit it. After a merge conflict, run `lingtest generate`."
 _LINE = re.compile(r"((?:case|resource) \S+)((?: (?:[0-9a-f]{12}|[?-]))+)")
 _ASSUMPTIONS = {
     "missing": "is missing. What differs from the generated is taken as your edit, and an absent case as new",

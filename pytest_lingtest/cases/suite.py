@@ -1,8 +1,5 @@
 """Load a case file with all that it includes, and check it."""
 
-import contextlib
-import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,20 +7,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pytest_lingtest.cases.format import CaseFile, Resource, TestCase
+from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
+from pytest_lingtest.cases.recognition import is_case_file as is_case_file
+from pytest_lingtest.cases.recognition import read_if_case_file
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.text.access import access_policy
 from pytest_lingtest.text.files import read_text
-from pytest_lingtest.text.jsontext import OneLine, format_json, lines_of_items, parse_json
+from pytest_lingtest.text.jsontext import OneLine, ends_early, format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
+from pytest_lingtest.text.wording import closest
 
-# Top-level keys of files that can look like case files: other artifacts, LingTest 0.2's report, specs and JSON Schemas.
-_FOREIGN_KEYS = ("artifact", "results", "openapi", "swagger", "$defs")
-_FOREIGN = re.compile("|".join(re.escape(f'"{key}"') for key in _FOREIGN_KEYS))
+_RESTORE = "Restore the file, as with `git restore`, or remove it if its cases are meant to go."
 _SENT = ("path", "query", "headers", "body")
 
 
@@ -125,11 +123,30 @@ def included_paths(path: Path, file: CaseFile) -> list[Path]:
 
 def parse_case_file(text: str, where: object, limits: Limits | None = None) -> tuple[CaseFile, Source]:
     """One file's text as its model, without following or checking what it refers to."""
-    data = parse_json(text, where, limits)
+    data = _parse_whole(text, where, limits)
     source = Source(where, text, bare_array=isinstance(data, list))
     if isinstance(data, dict) and ("openapi" in data or "swagger" in data):
         raise InputError("this is a spec, not a case file", where=where, remedy="Make cases with `lingtest generate`.")
+    if isinstance(data, dict) and data.keys().isdisjoint(("schema_version", "artifact")):
+        if not data:
+            raise InputError("the file has been emptied", where=where, remedy=_RESTORE)
+        if not closest("schema_version", data):  # the validator names a misspelt key
+            raise InputError('"schema_version" is missing', where=where, remedy=f'Add "schema_version": {VERSION}.')
     return validate(_from_lingtest_02(data) if source.bare_array else data, CaseFile, source), source
+
+
+def _parse_whole(text: str, where: object, limits: Limits | None) -> Any:
+    if not text.replace("\0", "").strip():  # a crash can leave a file full of zero bytes
+        raise InputError("the file is empty", where=where, remedy=_RESTORE)
+    try:
+        return parse_json(text, where, limits)
+    except LimitError:
+        raise
+    except InputError as error:
+        if not ends_early(text):
+            raise
+        remedy = f"If no closing bracket or quote is missing, it was cut short. {_RESTORE}"
+        raise InputError("the JSON ends too early", where=error.where, remedy=remedy) from None
 
 
 def load_suite(path: Path, limits: Limits | None = None) -> Suite:
@@ -150,24 +167,16 @@ def load_suites(paths: Iterable[Path | str], limits: Limits | None = None) -> li
     return list(dict.fromkeys(suites))
 
 
-def case_files_under(folder: Path, limits: Limits | None = None) -> Iterator[tuple[Path, str]]:
-    """The path and text of each case file under a folder, in a stable order."""
+def case_files_under(
+    folder: Path, limits: Limits | None = None, *, but: Path | None = None
+) -> Iterator[tuple[Path, str]]:
+    """The path and text of each case file under a folder, in a stable order. A damaged one raises."""
     for path in sorted(folder.rglob("*.json")):
         foreign = any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
-        if not foreign and path.is_file() and (text := _read_if_case_file(path, limits)):
+        if not foreign and path != but and path.is_file() and (text := read_if_case_file(path, limits)) is not None:
+            if not is_case_file(text):
+                parse_case_file(text, path, limits)  # raises here, or the editor would take its cases as deleted
             yield path, text
-
-
-def _read_if_case_file(path: Path, limits: Limits | None = None) -> str | None:
-    """A file's text if it is a case file. Any other file is no error, even if it is too large or is not text."""
-    try:
-        text = read_text(path, limits)
-    except InputError:
-        with contextlib.suppress(OSError), path.open("rb") as stream:
-            if not is_case_file(stream.read(2**16).decode("latin-1")):
-                return None
-        raise
-    return text if is_case_file(text) else None
 
 
 def suite_of(file: CaseFile, path: Path | None = None) -> Suite:
@@ -178,19 +187,6 @@ def suite_of(file: CaseFile, path: Path | None = None) -> Suite:
 def with_includes(suites: Iterable[Suite]) -> list[Suite]:
     """The suites and all that they include, each once, included files first."""
     return list(dict.fromkeys(each for suite in suites for each in (*with_includes(suite.includes), suite)))
-
-
-def is_case_file(text: str) -> bool:
-    """Whether JSON text is meant as a case file. It may still be broken."""
-    if '"expected_status"' not in text and not ('"schema_version"' in text and '"cases"' in text):
-        return False
-    if not _FOREIGN.search(text):
-        return True
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return not _FOREIGN.search(re.split(r'"cases"|"resources"|\[', text, maxsplit=1)[0])
-    return not isinstance(data, dict) or not any(key in data for key in _FOREIGN_KEYS)
 
 
 def format_case_file(file: CaseFile) -> str:

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pytest
 
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.cases.suite import Suite, SuiteLoader, is_case_file
+from pytest_lingtest.cases.suite import Suite, SuiteLoader
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of
@@ -22,7 +20,6 @@ from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.runner import file_name
 from pytest_lingtest.run.selection import select
-from pytest_lingtest.text.files import read_text
 from pytest_lingtest.workflows.report import check_outputs
 from pytest_lingtest.workflows.run import inputs_of, warnings_of
 
@@ -122,14 +119,6 @@ def _register_mark(config: pytest.Config, name: str) -> None:
 def _marks_of(case: TestCase) -> tuple[str, ...]:
     tags = ("tag_" + re.sub(r"\W+", "_", tag) for tag in case.tags)
     return tuple(dict.fromkeys(("lingtest", f"kind_{case.kind}", *tags)))
-
-
-def collect_file(path: Path, parent: pytest.Collector) -> CaseFile | None:
-    """A file that cannot be read counts as a case file, so that collection reports the error."""
-    with suppress(LingtestError):
-        if not is_case_file(read_text(path)):
-            return None
-    return CaseFile.from_parent(parent, path=path)
 
 
 class Collection:

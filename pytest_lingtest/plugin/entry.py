@@ -16,8 +16,7 @@ from pytest_lingtest.plugin.flags import given_actions, given_settings, register
 
 __all__ = ["lingtest_auth", "lingtest_base_url", "lingtest_client", "lingtest_variables"]
 
-_CHUNK = 1 << 20
-_CASE_FILE_KEYS = (b'"expected_status"', b'"schema_version"')
+_DEFAULT_PATTERNS = ("*cases.json", "cases/*.json")
 _MARKS = {
     "lingtest": "API cases.",
     "kind_happy": "API cases that send a valid request.",
@@ -30,8 +29,7 @@ _MARKS = {
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     register_flags(parser)
-    patterns = ["*cases.json", "cases/*.json"]
-    parser.addini("lingtest_files", "Patterns of the JSON files that may hold API cases.", "args", patterns)
+    parser.addini("lingtest_files", "Patterns of the JSON files that may hold API cases.", "args", [*_DEFAULT_PATTERNS])
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -55,37 +53,35 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    """A quick check comes first, so that other JSON files make us load none of our dependencies."""
+    """Other people's JSON files make us load none of our dependencies."""
     if file_path.suffix != ".json":
         return None
-    is_wanted = parent.session.isinitpath(file_path) or _matches(file_path, parent.config)
-    if not (is_wanted and _has_case_file_key(file_path)):
+    is_named, patterns = parent.session.isinitpath(file_path), _matching_patterns(file_path, parent.config)
+    # The default patterns also match in projects that have never heard of us, so they do not claim a file.
+    claimed = is_named or not patterns.issubset(_DEFAULT_PATTERNS)
+    if not (is_named or patterns) or not _is_ours(file_path, claimed=claimed):
         return None
-    from pytest_lingtest.plugin.collection import collect_file
+    from pytest_lingtest.plugin.collection import CaseFile
 
-    return collect_file(file_path, parent)
+    return CaseFile.from_parent(parent, path=file_path)
 
 
-def _matches(path: Path, config: pytest.Config) -> bool:
+def _matching_patterns(path: Path, config: pytest.Config) -> set[str]:
     """A pattern with a slash matches the end of the path. Folders above the project are ignored."""
     base = config.rootpath.parent if path.is_relative_to(config.rootpath) else Path(path.anchor)
     inside = f"/{path.relative_to(base).as_posix()}"
     patterns = config.getini("lingtest_files")
-    return any(fnmatch(inside, f"*/{each}") if "/" in each else fnmatch(path.name, each) for each in patterns)
+    return {each for each in patterns if (fnmatch(inside, f"*/{each}") if "/" in each else fnmatch(path.name, each))}
 
 
-def _has_case_file_key(path: Path) -> bool:
-    tail = b""
+def _is_ours(path: Path, *, claimed: bool) -> bool:
+    from pytest_lingtest.cases.recognition import read_if_case_file
+    from pytest_lingtest.errors import LingtestError
+
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(_CHUNK):
-                text = tail + chunk.replace(b"\0", b"")  # so UTF-16 and UTF-32 are seen too
-                if any(key in text for key in _CASE_FILE_KEYS):
-                    return True
-                tail = text[-32:]
-    except OSError:
-        return True  # the loader reports the error
-    return False
+        return read_if_case_file(path, claimed=claimed) is not None
+    except LingtestError:
+        return True  # collection reports the error
 
 
 def _register_features(config: pytest.Config, actions: set[str]) -> None:

@@ -120,6 +120,15 @@ def _syntax_error(text: str, where: object, error: json.JSONDecodeError) -> Inpu
     return InputError(f"not valid JSON: {reason[0].lower()}{reason[1:]} at column {error.colno}", where=place)
 
 
+def ends_early(text: str) -> bool:
+    """Whether text is the start of a JSON value, with nothing wrong but that its end is missing."""
+    try:
+        jiter.from_json(text.rstrip().encode(errors="replace"))
+    except ValueError as error:
+        return str(error).startswith("EOF")
+    return False
+
+
 def _refuse_duplicate_keys(text: str, where: object) -> None:
     open_objects: list[set[str]] = []
     for token in re.finditer(rf"({_STRING})(\s*:)?|[{{}}]", text):

@@ -117,7 +117,8 @@ class _Output:
         if self._before and self._before.file.generated:
             return [self._before]
         if (self._path.parent / "resources.json").is_file():
-            paths = [path for path, _ in case_files_under(self._path.parent, self._settings)]
+            new_output = None if self._before else self._path  # it may be there already, and empty
+            paths = [path for path, _ in case_files_under(self._path.parent, self._settings, but=new_output)]
             return load_suites([path for path in paths if path.parent == self._path.parent], self._settings)
         return []
 

@@ -8,6 +8,9 @@ from typing import Any
 
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import KINDS, CaseFile, Kind, TestCase
+from pytest_lingtest.cases.lock import lock_path
+from pytest_lingtest.cases.recognition import is_case_file, read_if_case_file
+from pytest_lingtest.cases.suite import parse_case_file
 from pytest_lingtest.cases.variants import flat_cases
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
@@ -82,7 +85,9 @@ def generate(
     happy = happy_cases(model := ApiModel(spec, settings))
 
     editor, spec_path = SuiteEditor(settings), Path(source)
-    files = editor.open_generated(layout.main_file, sorted(set(map(layout.file_for, happy.cases))), resolve=True).files
+    paths = sorted(set(map(layout.file_for, happy.cases)))
+    _refuse_damaged(layout, paths, settings)
+    files = editor.open_generated(layout.main_file, paths, resolve=True).files
     if is_url(str(source)):
         spec_path = layout.saved_spec
         _attach_spec(editor, spec, spec_path, files[0], settings)
@@ -95,6 +100,20 @@ def generate(
     warnings = [redactor.text(warning) for warning in dict.fromkeys([*spec.warnings, *happy.warnings])]
     contents = {file.path: file.content for file in files if file.content}
     return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file)
+
+
+def _refuse_damaged(layout: Layout, paths: Iterable[Path], settings: Settings) -> None:
+    """An emptied file is an accident, and no deletion of its cases. Only a first generation may find one."""
+    # Version 1 has no lock file.
+    was_generated = lock_path(layout.main_file).exists() or (layout.by_tag and layout.main_file.exists())
+    for path in filter(Path.is_file, dict.fromkeys([layout.main_file, *paths])):
+        text = read_text(path, settings)
+        if not text.strip() or text.strip() == "{}":
+            is_damaged = was_generated
+        else:
+            is_damaged = not is_case_file(text) and read_if_case_file(path, settings) is not None
+        if is_damaged:
+            parse_case_file(text, path, settings)  # raises, and says how to mend it
 
 
 def _attach_spec(editor: SuiteEditor, spec: Spec, path: Path, main_file: OpenFile, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.operations import operation_chunk
 from pytest_lingtest.ai.retrieval import Chunk, Index
 from pytest_lingtest.artifacts.proposals import Citation, Diagnosis
-from pytest_lingtest.cases.suite import is_case_file
+from pytest_lingtest.cases.recognition import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.secrets import redactor_for

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 from pytest_lingtest.artifacts.catalog import json_schema, model_of
-from pytest_lingtest.cases.suite import is_case_file
+from pytest_lingtest.cases.recognition import is_case_file
 from pytest_lingtest.text.store import read_artifact
 from tests.support.cli import lingtest
 from tests.support.proposals import load, save

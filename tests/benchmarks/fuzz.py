@@ -23,7 +23,7 @@ with atheris.instrument_imports(include=["pytest_lingtest"]):
     from pytest_lingtest.artifacts.proposals import Analysis
     from pytest_lingtest.calibrate import error_wording, suggested_values
     from pytest_lingtest.calibrate.error_parser import ServerError
-    from pytest_lingtest.cases import placeholders, suite
+    from pytest_lingtest.cases import placeholders, recognition, suite
     from pytest_lingtest.config.settings import Settings
     from pytest_lingtest.errors import LingtestError
     from pytest_lingtest.request.slots import Slot
@@ -71,7 +71,7 @@ def json_text(text):
 
 
 def case_file(text):
-    suite.is_case_file(text)
+    recognition.is_case_file(text)
     file, _ = suite.parse_case_file(text, "file")
     suite.suite_of(file)
     suite.parse_case_file(suite.format_case_file(file), "file")

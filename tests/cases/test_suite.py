@@ -6,9 +6,9 @@ import pytest
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import CaseFile, TestCase
 from pytest_lingtest.cases.lineage import direct_needs, lineage
+from pytest_lingtest.cases.recognition import is_case_file
 from pytest_lingtest.cases.suite import (
     format_case_file,
-    is_case_file,
     load_suite,
     load_suites,
     suite_of,

@@ -12,7 +12,6 @@ def project(pytester, monkeypatch):
 
 
 def test_a_suite_without_cases_loads_next_to_nothing(project):
-    project.write("cases/data.json", {"users": []})
     project.pytester.makepyfile("""
         import sys
 
@@ -22,6 +21,20 @@ def test_a_suite_without_cases_loads_next_to_nothing(project):
             assert {name.removeprefix("plugin.") for name in ours} == {
                 "hookspecs", "plugin", "entry", "fixtures", "flags"
             }
+    """)
+    project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_other_peoples_json_loads_no_dependency(project):
+    project.write("cases/data.json", {"users": []})
+    project.write("cases/empty.json", "")
+    project.write("cases/report.json", {"schema_version": 1, "artifact": "report", "expected_status": 200})
+    project.write("router_cases.json", {"cases": [{"input": "/a", "output": 1}]})
+    project.pytester.makepyfile("""
+        import sys
+
+        def test_modules():
+            assert not {"httpx", "pydantic", "jiter", "more_itertools"} & set(sys.modules)
     """)
     project.pytester.runpytest_subprocess().assert_outcomes(passed=1)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_lingtest.cases.suite import is_case_file
+from pytest_lingtest.cases.recognition import is_case_file
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.files import read_text
