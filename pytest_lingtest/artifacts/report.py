@@ -16,13 +16,17 @@ class _Model(BaseModel):
 
 
 class Failure(_Model):
-    """One broken check. `pointer` is a JSON pointer into the response body; `step` 0 is the case's own request."""
+    """One broken check. `pointer` is a JSON pointer into the response body; `step` 0 is the case's own request.
+
+    `fault` says how the check broke, in words that do not depend on the data. `lingtest baseline` records it.
+    """
 
     check: str
     message: str
     pointer: str | None = None
     expected: str | None = None
     actual: str | None = None
+    fault: str | None = None
     step: int = 0
 
 
@@ -67,7 +71,10 @@ class Leftover(_Model):
 
 
 class TestResult(_Model):
-    """The verdict on one case. `reason` explains a skip or an expected failure; `resource` could not be made."""
+    """The verdict on one case. `reason` explains a skip or an expected failure; `resource` could not be made.
+
+    `unchecked` has each reason why a response, or a part of one, could not be checked against the spec.
+    """
 
     __test__: ClassVar[bool] = False
 
@@ -88,6 +95,7 @@ class TestResult(_Model):
     retries: int = 0
     source_requirement: str | SourceRequirement | None = None
     failures: list[Failure] = Field(default_factory=list)
+    unchecked: list[str] = Field(default_factory=list)
     calls: list[Call] = Field(default_factory=list)
     exchanges: list[Exchange] = Field(default_factory=list)
 

@@ -44,7 +44,7 @@ class Origin(Record):
 
 
 class ExpectedFailure(Record):
-    """Checks that are known to fail. Any other failure is still red."""
+    """Checks that are known to fail, as "body", or single faults, as "body /id type". Any other failure is red."""
 
     reason: str
     checks: list[str] = Field(default_factory=list)

@@ -10,6 +10,7 @@ from pytest_lingtest.cases.steps import LIST_OPERATORS, OPERATORS, Assertion, Ex
 from pytest_lingtest.export.jsonpath import Path, translate
 from pytest_lingtest.export.source import call, indented, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope, as_text
+from pytest_lingtest.text.record import ABSENT
 
 _COMPARISONS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _RANGES = {"2XX": "response.is_success", "4XX": "response.is_client_error"}
@@ -40,9 +41,7 @@ def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:
     if assertion.max_ms is not None:
         yield f"assert milliseconds(response) <= {literal(assertion.max_ms)}"
     elif assertion.json_schema is not None:
-        for pattern in _patterns_in(assertion.json_schema):
-            _require_python_pattern(pattern, pattern)
-        yield f"assert not mismatches(response.json(), {literal(assertion.json_schema)})"
+        yield f"assert not {_schema_mismatches(assertion.json_schema)}"
     elif assertion.jsonpath is not None:
         yield from _jsonpath_lines(assertion, assertion.jsonpath, scope)
     else:
@@ -53,6 +52,26 @@ def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:
         actual = f"response.headers[{name}]" if name else "response.text"
         for operator in _operators(assertion):
             yield f"assert {_condition(actual, operator, assertion, scope, is_json=False)}"
+
+
+def known_assertion_lines(name: str, assertion: Assertion, scope: Scope) -> Iterator[str]:
+    """In a test with a known failure, each operator is judged by itself, since each is a fault of its own."""
+    if assertion.json_schema is not None:
+        record = call("known.record", literal(name), _schema_mismatches(assertion.json_schema))
+        yield from [f"with {call('known.check', literal(name), literal('not_json'))}:", *indented([record])]
+        return
+    operators = list(filter(assertion.has, OPERATORS))
+    parts = {one: assertion.changed(**{other: ABSENT for other in operators if other != one}) for one in operators}
+    body = {"json_of": "response"} if assertion.jsonpath is not None else {}
+    for fault, part in (parts or {"max_ms": assertion}).items():
+        yield f"with {call('known.check', literal(name), literal(fault), **body)}:"
+        yield from indented(assertion_lines(part, scope))
+
+
+def _schema_mismatches(schema: Any) -> str:
+    for pattern in _patterns_in(schema):
+        _require_python_pattern(pattern, pattern)
+    return call("mismatches", "response.json()", literal(schema))
 
 
 def _operators(assertion: Assertion) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.keywords import CLOSING, DEFS, with_children
+from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNCHECKED, with_children
 from pytest_lingtest.spec.media import describes_json
 from pytest_lingtest.spec.model import Response, Schema
 
@@ -16,6 +16,7 @@ class Contract:
 
     def __init__(self) -> None:
         self.left_out: set[str] = set()
+        self.unchecked: set[str] = set()
         self._operations: dict[str, Any] = {}
         self._definitions: dict[str, Any] = {}
         self._specs: list[Spec] = []
@@ -34,6 +35,8 @@ class Contract:
         if prefix + operation.key not in self._operations:
             described = {status: self._response(one, spec, prefix) for status, one in operation.responses.items()}
             self._operations[prefix + operation.key] = described
+            unread = [one.read_error for one in operation.responses.values()] or [operation.read_error]
+            self.unchecked.update(filter(None, unread))
         return prefix + operation.key
 
     def to_json(self) -> dict[str, Any]:
@@ -60,8 +63,10 @@ class Contract:
     def _portable(self, schema: Schema, prefix: str) -> Schema:
         """A copy that refers to the shared definitions, and has no pattern that `re` would refuse or misread."""
         if not isinstance(schema, dict):
-            return schema
+            return schema or {"not": {}}  # jsonschema does not say where a bare `false` was broken
         result = with_children(schema, lambda child: self._portable(child, prefix))
+        result |= {keyword: False for keyword in CLOSING if schema.get(keyword) is False}
+        self.unchecked.update(result.pop(UNCHECKED, ()))
         if "$ref" in result:
             result["$ref"] = DEFS + prefix + result["$ref"].removeprefix(DEFS)
         if "pattern" in result and not is_python_pattern(result["pattern"]):

@@ -7,7 +7,7 @@ from typing import Any
 from pytest_lingtest.cases.format import Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
 from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, status_matches
-from pytest_lingtest.export.checks import assertion_lines, capture, status_condition
+from pytest_lingtest.export.checks import assertion_lines, capture, known_assertion_lines, status_condition
 from pytest_lingtest.export.jsonpath import translate
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
@@ -58,19 +58,23 @@ class _FunctionWriter:
         yield from indented(["with attempt:", *indented([*statements, *self.expectations(step)])])
 
     def expectations(self, step: Step, *, xfail: bool = False) -> Iterator[str]:
-        """If `xfail`, a failure is recorded under its check's name and the test goes on."""
-        checks = {"known.status(response)": [f"assert {status_condition(step.expected_status)}, response.text"]}
-        if _must_capture(step):
+        """If `xfail`, a failure is recorded under its check and its fault, and the test goes on."""
+
+        def checked(context: str, statement: str) -> list[str]:
+            return [f"with {context}:", *indented([statement])] if xfail else [statement]
+
+        yield from checked("known.status(response)", f"assert {status_condition(step.expected_status)}, response.text")
+        for name in step.capture if _must_capture(step) else ():
             unless_refused = "response.is_error or " if max(_statuses(step)) >= 400 else ""
-            checks['known.check("capture")'] = [
-                f"assert {unless_refused}{self.scope.own[name]} is not MISSING" for name in step.capture
-            ]
+            context = call("known.check", literal("capture"), literal(name))
+            yield from checked(context, f"assert {unless_refused}{self.scope.own[name]} is not MISSING")
         for index, assertion in enumerate(step.assertions):
-            checks[f'known.check("assertion[{index}]")'] = list(assertion_lines(assertion, self.scope))
+            if xfail:
+                yield from known_assertion_lines(f"assertion[{index}]", assertion, self.scope)
+            else:
+                yield from assertion_lines(assertion, self.scope)
         if step.pages:
-            checks['known.check("pages")'] = ["assert not listing.problem"]
-        for context, statements in checks.items():
-            yield from [f"with {context}:", *indented(statements)] if xfail and statements else statements
+            yield from checked('known.check("pages", listing.fault)', "assert not listing.problem")
 
     def cleanup(self, step: Step, function: str) -> list[str]:
         cleanup, own = step.cleanup, dict(self.scope.own)
@@ -160,7 +164,7 @@ def write_test(name: str, case: TestCase, scope: Scope, contract_check: Contract
     statements = [f"known = {call('KnownFailure', *map(literal, [known.reason, *known.checks]))}"] if known else []
     for index, step in enumerate(case.steps):
         if index:
-            statements += ["known.finish_if_blocked()", ""] if known else [""]
+            statements += ["known.next_step()", ""] if known else [""]
             # The earlier steps must not see these resources, so they are not the test's parameters.
             for fixture in (scope.fixtures[need] for need in direct_needs(step)):
                 if fixture not in made:

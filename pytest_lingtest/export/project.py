@@ -93,6 +93,9 @@ class Exporter:
             f"the spec's pattern {pattern} needs more than Python's `re`, so the exported tests do not check it"
             for pattern in sorted(self._contract.left_out)
         ]
+        self._export.warnings += [
+            f"the exported tests cannot check all of the spec: {cause}" for cause in sorted(self._contract.unchecked)
+        ]
         return self._export
 
     def _module(self, file: str, suite: Suite, cases: Sequence[TestCase], shared: Collection[int]) -> str:

@@ -22,6 +22,7 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import deciding_exchanges, headline, notes_on, role_of
 from pytest_lingtest.report.summary import describe_counts, summarize, totals
 from pytest_lingtest.report.text import duration, printable, printable_lines, requirement_of, status_line
+from pytest_lingtest.report.unchecked import HEADING, describe_unchecked
 
 _SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
 _WHY_NOT_RUN = {
@@ -44,6 +45,8 @@ def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosi
         totals=totals(report),
         summary=summarize(report),
         coverage=measure_coverage(report),
+        unchecked_heading=HEADING,
+        unchecked=describe_unchecked(report.results),
         data=_as_text(data),
         style=style,
         script=script,
@@ -99,6 +102,7 @@ def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, An
         "headline": headline(result) if red else None,
         "error": result.error if result.status == "error" else None,
         "requirement": requirement_of(result),
+        "unchecked": "; ".join(result.unchecked),
         "exchanges": [_exchange(each, result, any(each is one for one in deciding)) for each in result.exchanges],
         "diagnosis": diagnosis.model_dump(exclude={"sources", "review", "file"}) if diagnosis and red else None,
     }

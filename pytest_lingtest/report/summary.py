@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import duration, node_id, one_line
+from pytest_lingtest.report.unchecked import HEADING, describe_unchecked, group_unchecked
 from pytest_lingtest.text.wording import counted, first_lines
 
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
@@ -27,7 +28,7 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     if with_totals:
         closing.append(totals(report))
     causes = list(_causes(report)) if report.count(*RED) else []
-    blocks = [causes, list(_skips(report)), describe_leftovers(report.leftovers), closing]
+    blocks = [causes, list(_skips(report)), _unchecked(report), describe_leftovers(report.leftovers), closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -47,6 +48,10 @@ def summary_json(report: RunReport) -> dict[str, Any]:
                 "cases": [node_id(result) for result in cause.results],
             }
             for cause in group_by_cause(report.results)
+        ],
+        "unchecked": [
+            {"cause": cause, "cases": [node_id(result) for result in results]}
+            for cause, results in group_unchecked(report.results).items()
         ],
         "coverage": {
             "operations": len(coverage.operations),
@@ -97,6 +102,11 @@ def _causes(report: RunReport) -> Iterator[str]:
         yield from first_lines([f"- {one_line(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
     if len(causes) > _MAX_CAUSES:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
+
+
+def _unchecked(report: RunReport) -> list[str]:
+    lines = [f"- {line}" for line in describe_unchecked(report.results)]
+    return [f"{HEADING}:", *first_lines(lines, _MAX_CAUSES, "  ")] if lines else []
 
 
 def _skips(report: RunReport) -> Iterator[str]:

@@ -64,7 +64,7 @@ class Evidence:
         return _encodable(masked if len(masked) <= _MAX_TEXT else f"{masked[:_MAX_TEXT]}...")
 
     def failure(self, failure: Failure) -> Failure:
-        texts = {key: getattr(failure, key) for key in ("message", "pointer", "expected", "actual")}
+        texts = {key: getattr(failure, key) for key in ("message", "pointer", "expected", "actual", "fault")}
         is_secret = any(map(self._redactor.is_sensitive, (failure.pointer or "").split("/")))
         if is_secret and failure.actual and (failure.actual[-1] in '"]}' or failure.actual[-1].isdigit()):
             texts |= {"actual": MASK, "message": failure.message.replace(f"got {failure.actual}", f"got {MASK}")}

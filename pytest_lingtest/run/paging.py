@@ -37,7 +37,8 @@ class Listing:
         return replace(self.pages[0], content=content, duration_ms=duration, hook_error=error)
 
     def fail(self, key: str, problem: str) -> "Listing":
-        self.failures.append(Failure(check="pages", message=f"pages.{key}: page {len(self.pages)} {problem}"))
+        message = f"pages.{key}: page {len(self.pages)} {problem}"
+        self.failures.append(Failure(check="pages", message=message, fault=key))
         return self
 
 

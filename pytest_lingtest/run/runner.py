@@ -8,10 +8,11 @@ from time import monotonic
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Call, Failure, Leftover, Status, TestResult
-from pytest_lingtest.cases.format import Entry, ExpectedFailure, Resource, TestCase, known_failure
+from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
+from pytest_lingtest.run.checks.known import compare_with_xfail
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.resources.sharing import Pool, writes
@@ -49,6 +50,7 @@ class Runner:
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
         status, fields = verdict(case, scope.log, failures, error, target.redactor)
+        fields["unchecked"] = sorted(map(target.redactor.text, scope.unchecked))
         return result_of(case, suite, status, duration_ms=round((monotonic() - started) * 1000, 1), **fields)
 
     def close(self) -> list[Leftover]:
@@ -159,11 +161,11 @@ def verdict(
     if not failures and error is None and case.xfail is None:
         return "passed", fields
     status: Status = "failed" if failures else "error"
-    if known := known_failure(case):
-        status, failures = _compare_with_xfail(known, failures, complete=error is None)
-        fields["reason"] = known.reason
     evidence = Evidence(log, redactor)
     failures = [evidence.failure(failure) for failure in failures]
+    if known := known_failure(case):  # after redaction, since a baseline is made from redacted failures
+        status, failures = compare_with_xfail(known, failures, complete=error is None)
+        fields["reason"] = known.reason
     summary = "; ".join(failure.message for failure in failures[:3]) if status == "failed" else None
     return status, fields | {
         "failures": failures,
@@ -171,20 +173,3 @@ def verdict(
         "error": evidence.text(str(error)) if error else summary,
         "resource": error.name if isinstance(error, ResourceError) else None,
     }
-
-
-def _compare_with_xfail(
-    known: ExpectedFailure, failures: list[Failure], *, complete: bool
-) -> tuple[Status, list[Failure]]:
-    """Strict both ways: a new failure fails the case, and so does an expected one that no longer occurs."""
-    failing = {failure.check for failure in failures}
-    if known.checks and (new := failing.difference(known.checks)):
-        return "failed", sorted(failures, key=lambda failure: failure.check not in new)
-    if not complete:
-        return "error", failures
-    if not failing:
-        return "failed", [Failure(check="xfail", message='the case passes now; remove its "xfail"')]
-    if fixed := [check for check in known.checks if check not in failing]:
-        message = f'{", ".join(fixed)} no longer fails; take it out of "xfail"'
-        return "failed", [Failure(check="xfail", message=message), *failures]
-    return "xfailed", failures

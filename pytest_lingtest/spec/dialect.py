@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_lingtest.spec import keywords
-from pytest_lingtest.spec.keywords import BROKEN, DEFS, SELF_REQUIRED, flag, is_annotation, number
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, SELF_REQUIRED, UNCHECKED, flag, is_annotation, number
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.references import BUNDLE_KEY, References, SpecError, Target, is_reference
 
@@ -23,6 +23,7 @@ _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "des
 _HOLDERS = keywords.NESTING | {"dependencies"}
 _NESTING = _HOLDERS | {"dependentRequired"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
+_NOT_KEPT = frozenset({"x-nullable", BROKEN, UNCHECKED})
 _MAX_ENUM_SIZE = 1_000_000  # characters
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
@@ -57,7 +58,7 @@ class Dialect:
 
     def _convert(self, node: Any, where: str) -> Schema:
         if not isinstance(node, dict):
-            return node if isinstance(node, bool) else self._shorthand(node)
+            return node if isinstance(node, bool) else self._shorthand(node, where)
         if id(node) in self._seen and not _HOLDERS.isdisjoint(node):
             return self._alias(node, where)
         self._seen.add(id(node))
@@ -67,8 +68,8 @@ class Dialect:
         if "$ref" in node and len(node) == 1:
             return self._reference(reference, where)
         schema = _plain_keywords(node)
-        if isinstance(node.get("type"), str) and "type" not in schema and node["type"] != "any":
-            self.warn(f'{where}: "{node["type"][:40]}" is not a type, so any type is allowed there')
+        if isinstance(written := node.get("type"), str | list) and "type" not in schema and written not in ("any", []):
+            self._leave_unchecked(schema, where, f'"{str(written)[:40]}" is not a type, so any type is allowed there')
         if not _NESTING.isdisjoint(node):
             self._sub_schemas(node, schema, where)
         if "enum" in schema or "const" in schema:
@@ -90,19 +91,27 @@ class Dialect:
     def _allowed_values(self, schema: dict[str, Any], where: str) -> None:
         for keyword in ("enum", "const"):
             if keyword in schema and keywords.size_of(schema[keyword], _MAX_ENUM_SIZE) > _MAX_ENUM_SIZE:
-                self.warn(f"{where}: its {keyword} is too large, so it is not checked")
+                self._leave_unchecked(schema, where, f"its {keyword} is too large, so it is not checked")
                 del schema[keyword]
         if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
             _enum_to_items(schema)
 
-    def _shorthand(self, node: Any) -> Schema:
+    def _leave_unchecked(self, schema: dict[str, Any], where: str, problem: str) -> None:
+        self.warn(f"{where}: {problem}")
+        schema[UNCHECKED] = [*schema.get(UNCHECKED, ()), f"{where}: {problem}"]
+
+    def _shorthand(self, node: Any, where: str) -> Schema:
         """`name: string`, where `name: {type: string}` was meant."""
-        return {"type": named[0]} if isinstance(node, str) and (named := keywords.type_names(node)) else True
+        if not isinstance(node, str) or node == "any":
+            return True
+        if named := keywords.type_names(node):
+            return {"type": named[0]}
+        return {UNCHECKED: [f'{where}: "{node[:60]}" is not a schema']}
 
     def _sub_schemas(self, node: dict[str, Any], schema: dict[str, Any], where: str) -> None:
         for keyword, value in node.items():
             if keyword in keywords.MAPS and isinstance(value, dict):
-                schema[keyword] = self._by_name(value, where)
+                schema[keyword] = self._by_name(value, schema, where)
             elif keyword in keywords.LISTS and value and isinstance(value, list | dict):
                 members = value if isinstance(value, list) else [value]
                 schema[keyword] = [self._convert(member, where) for member in members]
@@ -117,12 +126,13 @@ class Dialect:
                     else:
                         schema.setdefault("dependentSchemas", {})[name] = self._convert(needed, where)
 
-    def _by_name(self, members: dict[str, Any], where: str) -> dict[str, Schema]:
+    def _by_name(self, members: dict[str, Any], schema: dict[str, Any], where: str) -> dict[str, Schema]:
         if isinstance(members.get("$ref"), str):
             try:
                 members = self._references.follow(members)
             except SpecError as error:
                 self.warn(f"{where}: {error}")
+                schema[BROKEN] = str(error)
                 return {}
         return {name: self._convert(member, where) for name, member in members.items()} if type(members) is dict else {}
 
@@ -194,7 +204,7 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
                 schema[keyword] = True
         elif keyword in _NUMERIC:
             schema |= _numeric(keyword, node)
-        elif keyword in ("default", "const", "xml") or (keyword.startswith("x-") and keyword != "x-nullable"):
+        elif keyword in ("default", "const", "xml") or (keyword.startswith("x-") and keyword not in _NOT_KEPT):
             schema[keyword] = value
     if node.get("type") == "file":
         schema["format"] = "binary"

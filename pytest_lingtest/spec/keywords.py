@@ -9,7 +9,9 @@ from pytest_lingtest.spec.model import Schema
 
 DEFS = "#/$defs/"
 BROKEN = "x-lingtest-broken"
-"""Holds the reason why a schema could not be read. Such a schema accepts everything."""
+"""Holds the reason why a schema could not be read. What was not read accepts everything."""
+UNCHECKED = "x-lingtest-unchecked"
+"""Lists the reasons why keywords were left out of a schema, which so accepts more than its author meant."""
 SELF_REQUIRED = "x-lingtest-wanted"
 """Lists the properties that say `required: true` of themselves."""
 

@@ -1,8 +1,11 @@
 """Media types: what they mean, and which documented one a message falls under."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
+from pytest_lingtest.spec.keywords import BROKEN, UNCHECKED, is_annotation, types_of
 from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -26,7 +29,23 @@ def describes_json(media: Media, schemas: Schemas) -> bool:
     if is_json(media.media_type):
         return True
     flat = schemas.flatten(media.schema)
-    return bool(flat) and flat.get("type") != "string"
+    return bool(flat) and not _is_text(flat)
+
+
+def has_rules(media: Media, schemas: Schemas) -> bool:
+    """Whether the schema says more of a body than that it is text or bytes."""
+    flat = schemas.flatten(media.schema)
+    rules = {key for key in flat if key in (BROKEN, UNCHECKED) or not is_annotation(key)}
+    return bool(rules - ({"type", "format"} if _is_text(flat) else {"format"}))
+
+
+def is_sequence(media_type: str) -> bool:
+    """Whether a body of this type is a series of values. One that holds a single value only looks like JSON."""
+    return bool(re.search(r"nd-?json|json-?(l|seq)|event-stream", bare_type(media_type)))
+
+
+def _is_text(flat: dict[str, Any]) -> bool:
+    return set(types_of(flat)) - {"null"} == {"string"}
 
 
 def best_media(media: Sequence[Media], content_type: str | None) -> Media | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pytest_lingtest.spec.keywords import SELF_REQUIRED, is_annotation, types_of
+from pytest_lingtest.spec.keywords import SELF_REQUIRED, UNCHECKED, is_annotation, types_of
 from pytest_lingtest.spec.model import Schema
 
 _CONDITION = ("if", "then", "else")
@@ -62,7 +62,7 @@ _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), min),
     **dict.fromkeys(("properties", "patternProperties", "dependentSchemas"), _by_name),
     **dict.fromkeys(("items", "additionalProperties", "propertyNames"), _both),
-    **dict.fromkeys(("required", SELF_REQUIRED), _joined),
+    **dict.fromkeys(("required", SELF_REQUIRED, UNCHECKED), _joined),
     "enum": lambda first, second: [value for value in first if value in second],
     "allOf": lambda first, second: [*first, *second],
 }

@@ -1,27 +1,44 @@
 """Why a value does not fit a schema, in one short line for each place."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, TypeVar
 
 from pytest_lingtest.spec.keywords import json_type
 from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.wording import counted, listed
 
+T = TypeVar("T")
+
+MAX_ERRORS = 20_000
+
+_MAX_REPORTED = 100
 _WIDTH = 80
 _MAX_LISTED = 8
+_PLAIN_NAME = re.compile(r"[A-Za-z_$@][A-Za-z_-]{0,39}")
 
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    """`pointer` is a JSON pointer into the value, empty for the whole of it. `message` does not repeat it."""
+    """`pointer` is a JSON pointer into the value, empty for the whole of it. `message` does not repeat it.
+
+    `place` is the pointer with `*` for each index, and for each key that is data, such as an id in a map.
+    """
 
     pointer: str
     message: str
     keyword: str
     expected: str
     actual: str
+    place: str = field(default="", compare=False)
+
+    @property
+    def fault(self) -> str:
+        """What stays the same when the same rule is broken by other data."""
+        return f"{self.place} {'not' if self.keyword == 'falseSchema' else self.keyword}".lstrip()
 
 
 def explain(errors: Iterable[Any]) -> Iterator[Mismatch]:
@@ -48,13 +65,25 @@ def distinct(found: Iterable[Mismatch]) -> list[Mismatch]:
     return [mismatch for mismatch in once if mismatch.keyword == "type" or mismatch.pointer not in mistyped]
 
 
+def sample(found: Sequence[T], fault_of: Callable[[T], object]) -> list[T]:
+    """As many as are worth reporting, in their order. Repeats of one fault never crowd out another."""
+    firsts = set({fault_of(item): index for index, item in reversed(list(enumerate(found)))}.values())
+    chosen = sorted(range(len(found)), key=lambda index: index not in firsts)[:_MAX_REPORTED]
+    return [found[index] for index in sorted(chosen)]
+
+
+def _place(error: Any) -> str:
+    named = {str(name) for keyword, name in pairwise(error.evaluation_path) if keyword == "properties"}
+    return pointer(*(token if str(token) in named else "*" for token in error.instance_path))
+
+
 def _kind(error: Any) -> str:
     return type(error.kind).__name__.rpartition("_")[2]
 
 
 def _mismatch(error: Any, expected: str, actual: str) -> Mismatch:
     message = f"expected {expected}, got {actual}"
-    return Mismatch(pointer(*error.instance_path), message, error.kind.name, expected, actual)
+    return Mismatch(pointer(*error.instance_path), message, error.kind.name, expected, actual, _place(error))
 
 
 def _short(value: Any) -> str:
@@ -87,14 +116,15 @@ def _types(names: Iterable[str]) -> str:
 
 def _missing(error: Any) -> Iterator[Mismatch]:
     name = error.kind.property
-    place = pointer(*error.instance_path, name)
-    yield Mismatch(place, f"required property {_short(name)} is missing", "required", "present", "missing")
+    here, place = pointer(*error.instance_path, name), _place(error) + pointer(name)
+    yield Mismatch(here, f"required property {_short(name)} is missing", "required", "present", "missing", place)
 
 
 def _unexpected(error: Any) -> Iterator[Mismatch]:
     for name in error.kind.unexpected:
         message = f"property {_short(name)} is not in the spec, which allows no others"
-        yield Mismatch(pointer(*error.instance_path, name), message, error.kind.name, "absent", "present")
+        place = _place(error) + pointer(name if _PLAIN_NAME.fullmatch(name) else "*")
+        yield Mismatch(pointer(*error.instance_path, name), message, error.kind.name, "absent", "present", place)
 
 
 def _no_branch(error: Any) -> Iterator[Mismatch]:
@@ -106,7 +136,7 @@ def _no_branch(error: Any) -> Iterator[Mismatch]:
     if not fitting:
         expected = [m.expected for found in branches for m in found if m.keyword == "type" and m.pointer == here]
         wanted, actual = _types(name for names in expected for name in names.split(" or ")), _actual(error, "Type")
-        yield Mismatch(here, f"expected {wanted}, got {actual}", "type", wanted, actual)
+        yield Mismatch(here, f"expected {wanted}, got {actual}", "type", wanted, actual, _place(error))
     elif len(fitting) > 1 and all(len(found) == 1 and found[0].pointer == here for found in fitting):
         yield _mismatch(error, " or ".join(found[0].expected for found in fitting[:_MAX_LISTED]), fitting[0][0].actual)
     else:

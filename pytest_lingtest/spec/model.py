@@ -65,10 +65,13 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """`read_error` says why the description, or a part of it, could not be read."""
+
     description: str = ""
     media: tuple[Media, ...] = ()
     headers: tuple[Parameter, ...] = ()
     links: tuple[Link, ...] = ()
+    read_error: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,11 @@ class OperationReader:
             node = self._object(entry.node, "the operation")
             operation = self._with_metadata(operation, node)
             self._dialect.broken.clear()
-            operation = self._with_request(operation, node, entry.item)
+            try:
+                operation = self._with_request(operation, node, entry.item)
+            except SpecError as error:  # The responses to a request that a person wrote can still be checked.
+                self._dialect.broken.insert(0, str(error))
+                self._dialect.warn(f"{operation.key}: {error}")
             operation = replace(operation, responses=self._responses(node))
         except (SpecError, RecursionError) as error:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
@@ -200,9 +204,10 @@ class OperationReader:
             try:
                 responses[key] = self._response(mapping(self._follow(response)), produces, key[0] != "2")
             except SpecError as error:
-                self._dialect.warn(f"{self._where}: response {key}: {error}")
-                self._dialect.broken.append(str(error))
-                responses[key] = Response()
+                responses[key] = Response(read_error=str(error))
+            if problem := responses[key].read_error:
+                self._dialect.warn(f"{self._where}: response {key}: {problem}")
+                self._dialect.broken.append(problem)
             if not key.startswith("2"):
                 del self._dialect.broken[broken:]  # The success can still be tested.
         return responses
@@ -212,20 +217,32 @@ class OperationReader:
         if key in self._shared:
             return cast(Response, self._shared[key][1])
         broken = len(self._dialect.broken)
-        headers = mapping(self._follow(node.get("headers")))
+        headers, problem = self._headers(node.get("headers"))
         response = Response(
             description=text(node.get("description")),
             media=self._content(node.get("content") or swagger.upgraded_content(node, produces, is_error=is_error)),
-            headers=tuple(
-                self._parameter(mapping(self._follow(header)), name, "header")
-                for name, header in headers.items()
-                if name.lower() != "content-type"  # OpenAPI says to ignore it here
-            ),
+            headers=headers,
             links=self._links(node.get("links") or node.get("x-links")),
+            read_error=problem,
         )
         if broken == len(self._dialect.broken):
             self._shared[key] = (node, response)
         return response
+
+    def _headers(self, written: Any) -> tuple[tuple[Parameter, ...], str | None]:
+        """Those that can be read, and why another cannot. That must not cost the check of the body."""
+        headers, problem = [], None
+        try:
+            named = mapping(self._follow(written))
+        except SpecError as error:
+            return (), str(error)
+        for name, header in named.items():
+            try:
+                if name.lower() != "content-type":  # OpenAPI says to ignore it here
+                    headers.append(self._parameter(mapping(self._follow(header)), name, "header"))
+            except SpecError as error:
+                problem = problem or str(error)
+        return tuple(headers), problem
 
     def _links(self, written: Any) -> tuple[Link, ...]:
         nodes = map(self._object_at, mapping(written).values())

@@ -3,24 +3,24 @@
 import json
 import threading
 import weakref
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.spec.compiling import OnUnchecked, compile_schema, reporting_unchecked, sound_parts
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
-from pytest_lingtest.spec.keywords import DEFS
-from pytest_lingtest.spec.mismatch import Mismatch, distinct, explain, gave_up
+from pytest_lingtest.spec.keywords import DEFS, UNCHECKED
+from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
 from pytest_lingtest.spec.model import Direction, Schema
-from pytest_lingtest.spec.patterns import regex_options
-from pytest_lingtest.spec.views import RESPONSE_CHECKS, View
+from pytest_lingtest.spec.views import View
 from pytest_lingtest.text.pointers import pointer
 
 _DEFERRED = "x-lingtest-later"
 # In some specs every schema reaches thousands of others. Those past this count are compiled when a value gets there.
 _COMPILED_TOGETHER = {"request": 1, "response": 150}
 _MAX_VALIDATORS = 4096
-_MAX_MISMATCHES = 100
 
 
 class Schemas(Definitions):
@@ -37,19 +37,24 @@ class Schemas(Definitions):
         except (ValueError, RecursionError):
             return False  # It is not JSON that can be sent: half a surrogate pair, say.
 
-    def mismatches(self, schema: Schema, value: Any, direction: Direction) -> list[Mismatch]:
+    def mismatches(
+        self, schema: Schema, value: Any, direction: Direction, on_unchecked: OnUnchecked | None = None
+    ) -> list[Mismatch]:
         """What is wrong with a value, in reading order; nothing if it is valid.
 
         Raises CaseError if a pattern gives up on a response that is otherwise right.
         """
-        if self.is_valid(schema, value, direction):
-            return []
-        try:
-            validator = self._validator(schema, direction, whole=True)
-            errors = list(islice(validator.iter_errors(_well_formed(value)), 10 * _MAX_MISMATCHES))
-            found = distinct(explain(errors))[:_MAX_MISMATCHES]
-        except (ValueError, RecursionError) as error:
-            return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
+        with reporting_unchecked(on_unchecked):
+            if self.is_valid(schema, value, direction):
+                return []
+            try:
+                validator = self._validator(schema, direction, whole=True)
+                errors = list(islice(validator.iter_errors(_well_formed(value)), MAX_ERRORS))
+                found = sample(distinct(explain(errors)), lambda mismatch: mismatch.fault)
+            except (ValueError, RecursionError) as error:
+                return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
+        if on_unchecked and len(errors) == MAX_ERRORS:
+            on_unchecked(f"checking stops after {MAX_ERRORS:,} mismatches in one body")
         if not found and direction == "response" and (undecided := next(filter(gave_up, errors), None)):
             place = f" at {pointer(*undecided.instance_path)}" if undecided.instance_path else ""
             problem = f"the response cannot be judged: a pattern in the spec takes too many steps on a text{place}"
@@ -72,26 +77,26 @@ class Schemas(Definitions):
         return cached[1]
 
     def _compile(self, schema: Schema, direction: Direction, whole: bool) -> Any:
-        import jsonschema_rs
-
         view = self._views[direction]
         try:
             root, found = view.closure(schema, None if whole else _COMPILED_TOGETHER[direction])
             if None in found.values() and view.has_unevaluated:
                 root, found = view.closure(schema)  # Those keywords must see into every definition.
             definitions = {name: {_DEFERRED: name} if item is None else item for name, item in found.items()}
-            return jsonschema_rs.Draft202012Validator(
-                {"allOf": [root], "$defs": definitions},
-                validate_formats=True,
-                formats=RESPONSE_CHECKS if direction == "response" else None,
-                pattern_options=regex_options(direction),
-                keywords={_DEFERRED: self._deferred_keyword(direction)} if None in found.values() else None,
-                offline=True,
-            )
+            keywords = {_DEFERRED: self._deferred_keyword(direction)} if None in found.values() else None
+            try:
+                return compile_schema({"allOf": [root], "$defs": definitions}, direction, keywords)
+            except ValueError as error:
+                prune = partial(sound_parts, direction=direction, reason=self._warn_uncompiled(schema, error))
+                sound = {name: prune(item) for name, item in definitions.items()}
+                return compile_schema({"allOf": [prune(root)], "$defs": sound}, direction, keywords)
         except (ValueError, RecursionError) as error:
-            name = self.name_of(schema) or "a schema"
-            self._dialect.warn(f"{name} cannot be compiled, so it is not checked: {str(error).splitlines()[0][:160]}")
-            return jsonschema_rs.Draft202012Validator(True)
+            return compile_schema({UNCHECKED: [self._warn_uncompiled(schema, error)]}, direction)
+
+    def _warn_uncompiled(self, schema: Schema, error: Exception) -> str:
+        reason = f"{self.name_of(schema) or 'a schema'} cannot be compiled in full: {str(error).splitlines()[0][:160]}"
+        self._dialect.warn(reason)
+        return reason
 
     def _deferred_keyword(self, direction: Direction) -> Any:
         # The garbage collector cannot see into a compiled validator, so a strong reference would leak the spec.

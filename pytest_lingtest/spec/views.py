@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_lingtest.spec import keywords, patterns
 from pytest_lingtest.spec.definitions import Definitions
-from pytest_lingtest.spec.keywords import DEFS, UNIONS
+from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNCHECKED, UNIONS
 from pytest_lingtest.spec.model import Direction, Schema
 
 _INTEGER_RANGES = {"int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
@@ -70,10 +70,27 @@ class View:
             self._admit_branch_properties(schema, view)
         if "discriminator" in (schema := self._definitions.with_discriminator(schema)):
             self._dispatch(schema, view)
-        self.has_unevaluated |= "unevaluatedProperties" in view or "unevaluatedItems" in view
         self._patterns(view)
+        if self._direction == "response":
+            self._allow_for_unchecked(schema, view)
+        self.has_unevaluated |= "unevaluatedProperties" in view or "unevaluatedItems" in view
         self._format(view)
         return view
+
+    def _allow_for_unchecked(self, schema: dict[str, Any], view: dict[str, Any]) -> None:
+        """Marks what is not checked. Such a part accepts too much, so no keyword may hold that against a value."""
+        flatten, reasons = self._definitions.flatten, _unchecked(schema)
+        if "oneOf" in view and any(_unchecked(flatten(branch)) for branch in schema["oneOf"]):
+            view["allOf"] = [*view.get("allOf", ()), {"anyOf": view.pop("oneOf")}]
+        for keyword in ("not", "if"):
+            if keyword in schema and (inner := _unchecked(flatten(schema[keyword]))):
+                reasons += inner
+                del view[keyword]
+        if not view.keys().isdisjoint(keywords.CLOSING) and BROKEN in flatten(schema):
+            for keyword in keywords.CLOSING:
+                view.pop(keyword, None)
+        if reasons:
+            view[UNCHECKED] = reasons
 
     def _hidden(self, schema: dict[str, Any]) -> frozenset[str]:
         flatten, mark = self._definitions.flatten, keywords.HIDDEN_BY[self._direction]
@@ -93,6 +110,8 @@ class View:
             if hidden and hidden.intersection(target.get("required", ())) - self._hidden(target):
                 return True
         closed = [member for member in (schema, *members) if member.get("additionalProperties", True) is not True]
+        if closed and BROKEN in flatten(schema):
+            return True
         return any(one.get("properties", {}).keys() != flatten(schema).get("properties", {}).keys() for one in closed)
 
     def _merged_view(self, name: str) -> Schema:
@@ -148,7 +167,7 @@ class View:
     def _usable(self, pattern: str) -> str | None:
         spelling = patterns.usable(pattern)
         if spelling is None:
-            self._warn(f"the pattern {pattern[:80]} does not compile, so it is not checked")
+            self._warn(_unusable(pattern))
         return spelling
 
     def _format(self, view: dict[str, Any]) -> None:
@@ -159,6 +178,17 @@ class View:
             view.setdefault("maximum", highest)
         if name and self._direction == "response" and name not in _RESPONSE_FORMATS:
             del view["format"]
+
+
+def _unchecked(schema: dict[str, Any]) -> list[str]:
+    """Why keywords at the top of a schema are not checked."""
+    written = [*([schema["pattern"]] if "pattern" in schema else ()), *schema.get("patternProperties", ())]
+    unusable = [_unusable(pattern) for pattern in written if patterns.usable(pattern) is None]
+    return [*([schema[BROKEN]] if BROKEN in schema else ()), *schema.get(UNCHECKED, ()), *unusable]
+
+
+def _unusable(pattern: str) -> str:
+    return f"the pattern {pattern[:80]} does not compile, so it is not checked"
 
 
 def tags_of(branch: Schema, union: dict[str, Any], definitions: Definitions) -> list[Any]:

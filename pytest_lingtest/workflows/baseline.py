@@ -10,11 +10,11 @@ from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import ExpectedFailure, Scenario
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.report.failure import statement
-from pytest_lingtest.report.text import node_id, one_line
+from pytest_lingtest.report.text import node_id
+from pytest_lingtest.run.checks.known import FIXED, signature
 from pytest_lingtest.text.record import ABSENT
 
-_FIXED = "xfail"  # the check that fails when an expected failure no longer happens
+_DEFAULT_REASON = "known fault"  # a failure's own message would put the response's data in the file
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,15 @@ def _updated(
 ) -> Scenario:
     if not (results := unplaced.pop(case_id, [])):
         return case
-    failures = [failure for result in results for failure in result.failures if failure.check != _FIXED]
+    failures = [failure for result in results for failure in result.failures if failure.check != FIXED]
     if not failures:
         if case.xfail:
             done.cleared.append(node_id(results[0]))
         return case.changed(xfail=ABSENT)
     kept = case.xfail.reason if isinstance(case.xfail, ExpectedFailure) else case.xfail
-    checks = list(dict.fromkeys(failure.check for failure in failures))
-    found = one_line(statement(failures[0]), 120)
+    checks = list(dict.fromkeys(map(signature, failures)))
     notes = case.xfail.to_json() if isinstance(case.xfail, ExpectedFailure) else {}
-    marked = case.changed(xfail=notes | {"reason": kept or reason or found, "checks": checks})
+    marked = case.changed(xfail=notes | {"reason": kept or reason or _DEFAULT_REASON, "checks": checks})
     if marked != case:
         done.marked.append(node_id(results[0]))
     return marked

@@ -31,7 +31,7 @@ def test_known_failures_turn_green_and_nothing_else_changes(project, server):
     assert "Marked 1 case" in done.out
     assert "Migrated to version 2" in done.text
     before["schema_version"] = 2
-    before["cases"][0]["xfail"] = {"reason": "ticket 12", "checks": ["body"]}
+    before["cases"][0]["xfail"] = {"reason": "ticket 12", "checks": ["body /id type"]}
     assert project.read("cases/api.json") == before
     assert lingtest("run", "cases").code == 0
     project.pytest().assert_outcomes(passed=1, xfailed=1)
@@ -45,7 +45,7 @@ def test_a_new_failure_in_a_marked_case_is_red_until_it_is_marked_too(project, s
     lingtest("baseline", "report.json")
     assert project.read("cases/api.json")["cases"][0]["xfail"] == {
         "reason": "ticket 12",
-        "checks": ["assertion[0]", "body"],
+        "checks": ["assertion[0] equals", "body /id type"],
     }
 
 
@@ -55,6 +55,43 @@ def test_a_fixed_case_is_reported_and_then_unmarked(project, server):
     assert "passes now" in lingtest("run", "cases").out
     assert "now fixed" in lingtest("baseline", "report.json").out
     assert "xfail" not in project.read("cases/api.json")["cases"][0]
+
+
+def test_a_fault_of_one_step_is_not_excused_in_another(project, server):
+    project.cases([case("two", "/users/1", then=[{"method": "GET", "path": "/me"}])], spec="../openapi.json")
+    run_and_baseline()
+    assert project.read("cases/api.json")["cases"][0]["xfail"]["checks"] == ["then[0] body /id type"]
+    assert lingtest("run", "cases").code == 0
+    server.routes["GET /users/1"] = {"id": "one"}
+    assert lingtest("run", "cases").code == 1
+
+
+def test_a_known_fault_on_one_page_hides_no_new_one_on_the_next(project, server):
+    server.routes["GET /me"] = {"id": "one", "items": [], "next": "/users/1"}
+    server.routes["GET /users/1"] = {"id": "two", "items": []}
+    project.cases([case("list", "/me", pages={"next": "$.next", "items": "$.items"})], spec="../openapi.json")
+    run_and_baseline()
+    assert lingtest("run", "cases").code == 0
+    server.routes["GET /users/1"] = {"items": []}
+    assert lingtest("run", "cases").code == 1
+
+
+@pytest.mark.parametrize("xfail", ["known", {"reason": "known", "checks": ["body"]}])
+def test_a_mark_without_faults_still_excuses_them_all(project, server, xfail):
+    before = project.cases([case("me", "/me", xfail=xfail)], spec="../openapi.json").read_bytes()
+    for body in ({"id": "one"}, {}):
+        server.routes["GET /me"] = body
+        assert lingtest("run", "cases").code == 0
+    lingtest("baseline", "report.json")
+    assert (project.path / "cases/api.json").read_bytes() == before
+
+
+def test_a_report_that_names_no_faults_marks_whole_checks(project, server):
+    lingtest("run", "cases")
+    report = project.read("report.json")
+    del report["results"][0]["failures"][0]["fault"]
+    lingtest("baseline", project.write("report.json", report))
+    assert project.read("cases/api.json")["cases"][0]["xfail"]["checks"] == ["body"]
 
 
 def test_an_error_is_never_marked(project, server):
@@ -67,7 +104,7 @@ def test_a_report_of_pytest_serves_from_another_folder(project, server, monkeypa
     project.pytest()
     monkeypatch.chdir("cases")
     assert lingtest("baseline", "../report.json").code == 0
-    assert project.read("cases/api.json")["cases"][0]["xfail"]["reason"].startswith("body at /id: ")
+    assert project.read("cases/api.json")["cases"][0]["xfail"] == {"reason": "known fault", "checks": ["body /id type"]}
 
 
 def test_an_array_of_version_0_2_is_upgraded_and_still_sends_the_same(project, server):

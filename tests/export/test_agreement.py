@@ -124,6 +124,16 @@ CASES = [
         for checks in ([], ["assertion[0]"], ["body"], ["assertion[0]", "status"])
     ),
     {"method": "GET", "path": "/typed/1", "xfail": {"reason": "r", "checks": ["body"]}},
+    *(
+        {**GET, "then": [{"method": "GET", "path": "/typed/1"}], "xfail": {"reason": "r", "checks": checks}}
+        for checks in (
+            ["body"],
+            ["body /count type"],
+            ["then[0] body /count type"],
+            ["then[0] body /count type", "then[0] body /code pattern"],
+            ["then[0] body /count type", "body /count type"],
+        )
+    ),
     {
         **GET,
         "expected_status": 404,

@@ -126,11 +126,9 @@ def report_command(
 def baseline_command(
     reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="The JSON report of a run, or of shards.")],
     settings: Settings,
-    reason: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The reason to write, such as a ticket. Default: the failure.")
-    ] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="The reason to write, such as a ticket.")] = None,
 ) -> None:
-    """Write a report's failures into the case files as `xfail`, check by check.
+    """Write a report's failures into the case files as `xfail`, fault by fault.
 
     A new failure in a marked case is still red. So is a marked case that passes, until you run this again.
     """

@@ -278,39 +278,66 @@ def polling(
 
 
 class KnownFailure:
-    """A strict xfail for each check: a new failure fails, and so does a fixed one."""
+    """A strict xfail: a new fault fails, and so does a marked check that passes.
 
-    def __init__(self, reason: str, *checks: str) -> None:
-        self.reason, self.checks = reason, set(checks)
-        self.failures: dict[str, str] = {}
+    An entry is a check, as "body", or one fault of it, as "then[0] body /id type".
+    """
+
+    def __init__(self, reason: str, *entries: str) -> None:
+        self.reason, self.entries = reason, set(entries)
+        self.step = 0
+        self.failures: dict[tuple[str, str], str] = {}
+
+    def record(self, check: str, found: list[tuple[str, str]]) -> None:
+        """Takes pairs of a fault and a message."""
+        step = f"then[{self.step - 1}] " if self.step else ""
+        for fault, message in found:
+            self.failures[check, f"{step}{check} {fault}"] = message
 
     @contextmanager
-    def check(self, name: str) -> Iterator[None]:
+    def check(
+        self, name: str, fault: str, json_of: httpx.Response | None = None
+    ) -> Iterator[None]:
+        """A failure on a body, `json_of`, that is not JSON is a fault of its own."""
         try:
             yield
         except CHECK_FAILURES as failure:
-            wrong_status = self.failures.keys() & {"status", "server_error"}
-            if name != "capture" or not wrong_status:
-                self.failures[name] = f"{name}: {failure}"
+            if json_of is not None and json_of.content and not select(json_of):
+                fault = "not_json"
+            if name != "capture" or not self._failed("status", "server_error"):
+                self.record(name, [(fault, str(failure))])
 
     def status(self, response: httpx.Response) -> AbstractContextManager[None]:
-        return self.check("server_error" if response.is_server_error else "status")
+        name = "server_error" if response.is_server_error else "status"
+        return self.check(name, str(response.status_code))
 
-    def contract(self, violations: list[str]) -> None:
+    def contract(self, violations: list[tuple[str, str, str]]) -> None:
         """Skips violations that only follow from a wrong status."""
-        for violation in [] if "server_error" in self.failures else violations:
-            name = violation.partition(":")[0]
-            if name != "undocumented_status" or "status" not in self.failures:
-                self.failures[name] = violation
+        for name, fault, message in [] if self._failed("server_error") else violations:
+            if name != "undocumented_status" or not self._failed("status"):
+                self.record(name, [(fault, message)])
 
-    def finish_if_blocked(self) -> None:
-        if self.failures.keys() & {"status", "server_error", "capture"}:
+    def next_step(self) -> None:
+        if self._failed("status", "server_error", "capture"):
             self.finish()
+        self.step += 1
 
     def finish(self) -> None:
-        new = self.failures.keys() - self.checks if self.checks else set()
-        assert not new, "; ".join(self.failures[name] for name in sorted(new))
+        new = [
+            f"{entry}: {message}"
+            for (check, entry), message in self.failures.items()
+            if self.entries and self.entries.isdisjoint((check, entry))
+        ]
+        assert not new, "; ".join(new)
         assert self.failures, "this passes now, so it is no longer a known failure"
-        fixed = self.checks - self.failures.keys()
+        failing = {_check_of(name) for names in self.failures for name in names}
+        fixed = [entry for entry in self.entries if _check_of(entry) not in failing]
         assert not fixed, f"no longer a known failure: {', '.join(sorted(fixed))}"
         pytest.xfail(self.reason)
+
+    def _failed(self, *checks: str) -> bool:
+        return any(check in checks for check, _ in self.failures)
+
+
+def _check_of(entry: str) -> str:
+    return " ".join(entry.split(" ")[: 2 if entry.startswith("then[") else 1])

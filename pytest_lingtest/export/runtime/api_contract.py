@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import jsonschema
@@ -26,6 +27,16 @@ FORMATS = {
     "email": r"(.+@.+)?",
     "uri": r"\S*|[a-zA-Z][\w+.-]*://.*",
 }
+SEQUENCES = r"nd-?json|json-?(l|seq)|event-stream"
+
+
+class _Mismatch(NamedTuple):
+    """`place` is `path` as a pointer, with * for each index and key that is data."""
+
+    path: tuple[Any, ...]
+    place: str
+    keyword: str
+    message: str
 
 
 def _has_format(text: str, name: str) -> bool:
@@ -64,17 +75,80 @@ def _one_of(validator: Any, branches: Any, value: Any, schema: Any) -> Any:
     return check(validator, branches, value, schema)
 
 
-def mismatches(value: Any, schema: Any, **keywords: Any) -> list[str]:
-    """What is wrong with a value, each with its JSON pointer."""
+def mismatches(value: Any, schema: Any, **keywords: Any) -> list[tuple[str, str]]:
+    """What is wrong with a value: each fault, as "/items/*/id type", and a message."""
     dialect = jsonschema.validators.validator_for(
         schema, jsonschema.Draft202012Validator
     )
     keywords |= {"format": _format, "pattern": _pattern, "multipleOf": _multiple}
     validator = jsonschema.validators.extend(dialect, keywords)(schema)  # type: ignore[no-untyped-call]
     return [
-        f"/{'/'.join(map(str, error.absolute_path))}: {error.message[:300]}"
-        for error in validator.iter_errors(value)
+        (f"{it.place} {it.keyword}".lstrip(), f"{_pointer(*it.path)}: {it.message}")
+        for it in _explained(validator.iter_errors(value))
     ]
+
+
+def _pointer(*tokens: Any) -> str:
+    return "".join(f"/{str(it).replace('~', '~0').replace('/', '~1')}" for it in tokens)
+
+
+def _explained(errors: Iterable[Any]) -> list[_Mismatch]:
+    """Each mismatch once. Where the type is wrong, that is all there is to say."""
+    found = {(it.path, it.keyword): it for error in errors for it in _explain(error)}
+    return [
+        it
+        for it in found.values()
+        if it.keyword == "type" or (it.path, "type") not in found
+    ]
+
+
+def _explain(error: Any) -> list[_Mismatch]:
+    path, rule = tuple(error.absolute_path), list(error.absolute_schema_path)
+    named = {name for keyword, name in pairwise(rule) if keyword == "properties"}
+    place = _pointer(*(token if token in named else "*" for token in path))
+    keyword = "propertyNames" if "propertyNames" in rule else error.validator or "not"
+    own = _Mismatch(path, place, keyword, error.message[:300])
+    if keyword in ("required", "dependentRequired"):
+        wanted = error.validator_value
+        if isinstance(wanted, dict):
+            wanted = [name for key in error.instance for name in wanted.get(key, ())]
+        missing = (it for it in wanted if error.message.startswith(f"{it!r} is"))
+        return [_below(own, name, name, "required") for name in missing]
+    if keyword in ("additionalProperties", "unevaluatedProperties"):
+        extra = [name for name in error.instance if repr(name) in error.message]
+        plain = re.compile(r"[A-Za-z_$@][A-Za-z_-]{0,39}").fullmatch
+        return [_below(own, it, it if plain(it) else "*", keyword) for it in extra]
+    return _closest_branch(error, own) if error.context else [own]
+
+
+def _below(parent: _Mismatch, name: str, token: str, keyword: str) -> _Mismatch:
+    place = parent.place + _pointer(token)
+    return _Mismatch((*parent.path, name), place, keyword, parent.message)
+
+
+def _closest_branch(error: Any, union: _Mismatch) -> list[_Mismatch]:
+    """A failed union is explained by the branch that came closest."""
+    branches: dict[Any, list[Any]] = {}
+    for inner in error.context:
+        branches.setdefault(tuple(inner.relative_schema_path)[:1], []).append(inner)
+    fitting = [
+        found
+        for found in map(_explained, branches.values())
+        if not any(it.keyword == "type" and it.path == union.path for it in found)
+    ]
+    if not fitting:
+        return [union._replace(keyword="type")]
+    are_flat = all([it.path for it in found] == [union.path] for found in fitting)
+    return [union] if len(fitting) > 1 and are_flat else min(fitting, key=_remoteness)
+
+
+def _remoteness(found: list[_Mismatch]) -> tuple[int, int, int]:
+    wrong_tags = sum(it.keyword in ("const", "enum") for it in found)
+    missing = sum(it.keyword == "required" for it in found)
+    return wrong_tags, len(found) + missing, -max(len(it.path) for it in found)
+
+
+_Violation = tuple[str, str, str]
 
 
 class Contract:
@@ -82,8 +156,8 @@ class Contract:
         document = json.loads(path.read_text("utf-8"))
         self._operations, self._definitions = document["operations"], document["$defs"]
 
-    def violations(self, response: httpx.Response, operation: str) -> list[str]:
-        """Each starts with the name of its check."""
+    def violations(self, response: httpx.Response, operation: str) -> list[_Violation]:
+        """Each is a check, its fault and a message."""
         status, responses = response.status_code, self._operations.get(operation)
         for key in (str(status), f"{status // 100}XX", "default"):
             if key in (responses or {}):
@@ -91,23 +165,24 @@ class Contract:
                 return [*headers, *self._body(response, responses[key].get("content"))]
         if status in REFUSALS or responses == {}:
             return []
-        return [f"undocumented_status: the spec does not list {status} for {operation}"]
+        message = f"the spec does not list {status} for {operation}"
+        return [("undocumented_status", str(status), message)]
 
-    def _mismatches(self, value: Any, schema: Any) -> list[str]:
+    def _mismatches(self, value: Any, schema: Any) -> list[tuple[str, str]]:
         whole = {"allOf": [schema], "$defs": self._definitions}
         return mismatches(value, whole, oneOf=_one_of)
 
-    def _headers(self, response: httpx.Response, headers: Any) -> Iterator[str]:
+    def _headers(self, response: httpx.Response, headers: Any) -> Iterator[_Violation]:
         for name, header in headers.items():
             if name in response.headers:
                 parsings = _parsings(response.headers[name].strip())
                 found = [self._mismatches(one, header["schema"]) for one in parsings]
                 if all(found):
-                    yield f"header: {name}{found[0][0].removeprefix('/')}"
+                    yield "header", f"{name} invalid", f"{name}{found[0][0][1]}"
             elif header["required"]:
-                yield f"header: {name} is required, and missing"
+                yield "header", f"{name} missing", f"{name} is required"
 
-    def _body(self, response: httpx.Response, content: Any) -> Iterator[str]:
+    def _body(self, response: httpx.Response, content: Any) -> Iterator[_Violation]:
         bodiless = response.status_code in (204, 205, 304)
         if not content or bodiless or response.request.method == "HEAD":
             return
@@ -115,17 +190,26 @@ class Contract:
         if not label and not response.content and not all(map(_is_json, content)):
             return
         fitting = [one for one in content if _matches_range(label, one)]
-        if not fitting:
-            yield f"content_type: expected {' or '.join(content)}, got {label!r}"
+        if fitting:
+            schema = content[min(fitting, key=lambda one: _distance(label, one))]
+        else:
+            got = _bare_type(label) or "none"
+            yield "content_type", got, f"expected {' or '.join(content)}"
+            json_first = sorted(content, key=lambda one: not _is_json(one))
+            schemas = (content[one] for one in json_first if content[one] is not None)
+            schema = next(schemas, None)
+        if schema is None:
             return
-        schema = content[min(fitting, key=lambda one: _distance(label, one))]
-        if _is_json(label) and schema is not None:
-            try:
-                value = json.loads(response.content, parse_constant=int)  # no NaN
-            except ValueError as error:
-                yield f"body: it is not JSON: {error}"
-            else:
-                yield from (f"body: {one}" for one in self._mismatches(value, schema))
+        is_labelled_json = bool(fitting) and _is_json(label)
+        try:
+            value = json.loads(response.content, parse_constant=int)  # no NaN
+        except ValueError as error:
+            yield from [("body", "not_json", str(error))] if is_labelled_json else []
+            return
+        # Under another label, only an object or an array counts as JSON.
+        is_one_value = not re.search(SEQUENCES, _bare_type(label))
+        if is_labelled_json or (is_one_value and isinstance(value, dict | list)):
+            yield from (("body", *one) for one in self._mismatches(value, schema))
 
 
 def _bare_type(media_type: str) -> str:

@@ -43,11 +43,12 @@ def path_of(link: Any, page: httpx.Response, base_url: str) -> str:
 
 @dataclass
 class Listing:
-    """`problem` says what is wrong with the paging itself."""
+    """`problem` says what is wrong with the paging itself, and `fault` in which key."""
 
     pages: list[httpx.Response]
     items: list[Any] = field(default_factory=list)
     problem: str = ""
+    fault: str = "next"
 
     def joined(self) -> httpx.Response:
         """A page that is no success, or else the items under the first's headers."""
@@ -78,6 +79,7 @@ def read_pages(
     while (page := listing.pages[-1]).is_success:
         if not _add_items(listing, items):
             listing.problem = f"page {len(listing.pages)} has no array of items"
+            listing.fault = "items"
             break
         mark = following(page)
         if type(mark) is object or mark is None or mark is False or mark == "":

@@ -29,10 +29,10 @@ function facetSelect(name) {
 }
 
 function searchable(result) {
-  const { file, case_id, title, operation, error, reason, requirement, actual_status } = result;
+  const { file, case_id, title, operation, error, reason, requirement, unchecked, actual_status } = result;
   const failures = result.failures.map((failure) => `${failure.check} ${failure.pointer ?? ""} ${failure.message}`);
   const answers = result.exchanges.filter((exchange) => exchange.deciding).map((exchange) => exchange.response?.body);
-  const parts = [`${file ?? ""}::${case_id}`, title, operation, error, reason, requirement, actual_status];
+  const parts = [`${file ?? ""}::${case_id}`, title, operation, error, reason, requirement, unchecked, actual_status];
   return [...parts, ...result.tags, ...failures, ...answers].join(" ").toLowerCase();
 }
 

@@ -45,6 +45,7 @@ function resultRow(result, open) {
     badge(result.status),
     element("span.grow", element("code", result.case_id), " ", element("span.muted", result.title)),
     result.retries > 0 && badge("gap", "retried"),
+    result.unchecked && badge("gap", "unchecked"),
     element("code.aside", result.operation),
     element("span.aside", result.status !== "skipped" && duration(result.duration_ms)),
   ];
@@ -61,6 +62,7 @@ function resultDetail(result) {
     element("div.muted", facts.filter(Boolean).join(" \u00b7 ")),
     result.requirement && element("div", element("b", "Requirement: "), result.requirement),
     result.reason && element("div", element("b", "Reason: "), result.reason),
+    result.unchecked && element("div", element("b", "Not checked: "), result.unchecked),
     (result.error || (result.headline && !result.failures.length)) && element("div.check", result.error ?? result.headline),
     result.failures.length > 0 && element("div", list(result.failures, (failure) => check(failure, severalSteps))),
     result.diagnosis && element("div.diagnosis", diagnosisParts(result.diagnosis, true)),

@@ -16,9 +16,10 @@ from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes,
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.spec.mismatch import explain, gave_up
+from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
 
-_MAX_FAILURES = 100
+NOT_JSON = "not_json"
+
 _ORDERINGS = ("lt", "lte", "gt", "gte")
 
 
@@ -27,17 +28,22 @@ def check_assertions(assertions: list[Assertion], response: Response, lookup: Lo
     for index, assertion in enumerate(assertions):
         check = f"assertion[{index}]"
         try:
-            found = islice(_check(assertion, response, lookup, hooks), _MAX_FAILURES)
-            failures += [Failure(check=check, **fields) for fields in found]
+            found = list(islice(_check(assertion, response, lookup, hooks), MAX_ERRORS))
+            failures += [Failure(check=check, **fields) for fields in sample(found, lambda fields: fields["fault"])]
         except Unset as error:  # it uses a capture that this wrong response did not give
             failures.append(Failure(check=check, message=error.problem))
     return failures
 
 
+def failure_fields(wrong: Mismatch) -> dict[str, Any]:
+    return {key: getattr(wrong, key) for key in ("message", "pointer", "expected", "actual", "fault")}
+
+
 def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hooks) -> Iterator[dict[str, Any]]:
     if assertion.max_ms is not None:
         if response.duration_ms > assertion.max_ms:
-            yield _mismatch("the response time", f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms")
+            limit, took = f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms"
+            yield _mismatch("max_ms", "the response time", limit, took)
     elif assertion.check is not None:
         yield from _by_plugin(assertion.check, expand(assertion.args, lookup), response, hooks)
     elif assertion.header is not None:
@@ -48,7 +54,7 @@ def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hook
         absent = assertion.exists is not None and not response.content
         yield from _by_operators(assertion, "the text", [] if absent else [Node(response.text, "")], lookup)
     elif (problem := response.json_problem()) and (response.content or assertion.jsonpath is None):
-        yield {"message": problem, "pointer": ""}
+        yield {"message": problem, "pointer": "", "fault": NOT_JSON}
     elif assertion.jsonpath is not None:
         path = expand_text(
             assertion.jsonpath, lookup, lambda text: _escape_for_jsonpath(text, assertion.jsonpath or "")
@@ -73,25 +79,26 @@ def _by_operators(
     """Each match must satisfy each operator, but `contains` and `not_contains` look for one match among several."""
     is_json = assertion.jsonpath is not None
     if assertion.exists is False and nodes:
-        yield _mismatch(label, "nothing", shown(nodes[0].value), nodes[0].pointer if is_json else None)
+        yield _mismatch("exists", label, "nothing", shown(nodes[0].value), nodes[0].pointer if is_json else None)
     if assertion.exists and not nodes:
-        yield _mismatch(label, "a value", "nothing")
+        yield _mismatch("exists", label, "a value", "nothing")
     for name in filter(assertion.has, OPERATORS):
         holds, words = OPERATORS[name]
         wanted = _operand(name, getattr(assertion, name), lookup, is_json=is_json)
         expected = words + (shown(wanted) if name != "type" or not isinstance(wanted, str) else wanted)
         if not nodes:
-            yield from [] if is_empty and name == "not_contains" else [_mismatch(label, expected, "nothing")]
+            yield from [] if is_empty and name == "not_contains" else [_mismatch(name, label, expected, "nothing")]
         elif name in ("contains", "not_contains") and is_json and not is_singular(label):
             found = [node for node in nodes if includes(node.value, wanted) or _in_container(node.value, wanted)]
             if name == "contains" and not found:
-                yield _mismatch(label, expected, shown([node.value for node in nodes]))
+                yield _mismatch(name, label, expected, shown([node.value for node in nodes]))
             for node in found if name == "not_contains" else ():
-                yield _mismatch(label, f"no {shown(wanted)} among {label}", shown(node.value), node.pointer)
+                yield _mismatch(name, label, f"no {shown(wanted)} among {label}", shown(node.value), node.pointer)
         else:
             for node in nodes:
                 if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
-                    yield _mismatch(label, expected, _actual(node.value, name), node.pointer if is_json else None)
+                    actual = _actual(node.value, name)
+                    yield _mismatch(name, label, expected, actual, node.pointer if is_json else None)
 
 
 def _by_list_operators(
@@ -105,9 +112,9 @@ def _by_list_operators(
         if nodes and is_singular(path) and isinstance(items[0], list):
             items, is_a_list = items[0], True
         if not is_a_list and name in ("sorted", "distinct"):  # which would hold of any one value, and of none
-            yield _mismatch(path, "a list", shown(items[0]) if items else "nothing")
-        elif fault := fault_of(items, wanted):
-            yield {"message": f"{path}: {fault}", "expected": words(wanted), "actual": shown(items)}
+            yield _mismatch(name, path, "a list", shown(items[0]) if items else "nothing")
+        elif problem := fault_of(items, wanted):
+            yield {"message": f"{path}: {problem}", "expected": words(wanted), "actual": shown(items), "fault": name}
 
 
 def _in_container(value: Any, wanted: Any) -> bool:
@@ -134,13 +141,14 @@ def _actual(value: Any, name: str) -> str:
     return f"length {len(value)}" if name == "length" and isinstance(value, str | list | dict) else shown(value)
 
 
-def _mismatch(label: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
+def _mismatch(operator: str, label: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
     message = f"expected {expected}, got {actual}"
     return {
         "message": message if pointer else f"{label}: {message}",
         "pointer": pointer,
         "expected": expected,
         "actual": actual,
+        "fault": operator,
     }
 
 
@@ -150,17 +158,16 @@ def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterat
         remedy = "Implement pytest_lingtest_check in a conftest.py or, for the CLI too, in a module listed in plugins."
         raise CaseError(f'no plugin provides the check "{name}"', remedy=remedy)
     if isinstance(verdict, str) or not verdict:
-        yield {"message": f"{name}: {verdict or 'it does not hold'}"}
+        yield {"message": f"{name}: {verdict or 'it does not hold'}", "fault": "check"}
 
 
 def _by_schema(schema: Any, value: Any) -> Iterator[dict[str, Any]]:
     try:
-        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _MAX_FAILURES))
+        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), MAX_ERRORS))
     except ValueError as error:
         remedy = "It must be a JSON Schema that holds all that it refers to."
         raise CaseError(f"the assertion's schema cannot be used: {str(error).splitlines()[0]}", remedy=remedy) from None
-    for wrong in explain(errors):
-        yield {"message": wrong.message, "pointer": wrong.pointer, "expected": wrong.expected, "actual": wrong.actual}
+    yield from map(failure_fields, distinct(explain(errors)))
     if any(map(gave_up, errors)):
         raise CaseError("a pattern in the assertion's schema backtracks too much to give an answer")
 

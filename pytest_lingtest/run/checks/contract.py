@@ -1,14 +1,16 @@
 """Judges a response by its status, and by what the spec promises for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import ExpectedStatus, Step, listed_statuses, status_matches
+from pytest_lingtest.run.checks.assertions import NOT_JSON, failure_fields
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.compiling import OnUnchecked
 from pytest_lingtest.spec.headers import header_value
-from pytest_lingtest.spec.media import bare_type, best_media, describes_json, is_json
+from pytest_lingtest.spec.media import bare_type, best_media, describes_json, has_rules, is_json, is_sequence
 
 # Refusals that HTTP itself defines. Few specs list them all, so a case that asks for one may get it.
 _REFUSALS = frozenset({400, 401, 403, 404, 405, 409, 422})
@@ -19,62 +21,92 @@ def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
     if status_matches(expected, status):
         return []
     check, wanted = "server_error" if status >= 500 else "status", " or ".join(map(str, listed_statuses(expected)))
-    return [Failure(check=check, message=f"expected {wanted}, got {status}", expected=wanted, actual=str(status))]
+    message, got = f"expected {wanted}, got {status}", str(status)
+    return [Failure(check=check, message=message, expected=wanted, actual=got, fault=got)]
 
 
-def check_step(step: Step, operation: model.Operation | None, response: Response, spec: Spec) -> list[Failure]:
-    """The contract's failures, without those that only repeat a wrong status."""
+def check_step(
+    step: Step, operation: model.Operation | None, pages: Sequence[Response], spec: Spec, on_unchecked: OnUnchecked
+) -> list[Failure]:
+    """The contract's failures in a step's responses. A later page adds only the faults that are new."""
+    failures: list[Failure] = []
+    for page in pages:
+        seen = {(failure.check, failure.fault) for failure in failures}
+        found = _check_page(step, operation, page, spec, on_unchecked)
+        failures += [failure for failure in found if (failure.check, failure.fault) not in seen]
+    return failures
+
+
+def _check_page(
+    step: Step, operation: model.Operation | None, response: Response, spec: Spec, on_unchecked: OnUnchecked
+) -> list[Failure]:
+    """Without the failures that only repeat a wrong status."""
     status, as_expected = response.status, status_matches(step.expected_status, response.status)
     if operation is not None and operation.response_for(status) is not None:
-        return check_contract(operation, response, spec) if as_expected or status < 500 else []
+        return check_contract(operation, response, spec, on_unchecked) if as_expected or status < 500 else []
     if not as_expected or status in _REFUSALS:
         return []
     if operation is not None:
-        return check_contract(operation, response, spec)
+        return check_contract(operation, response, spec, on_unchecked)
     message = f'the spec has no operation for {step.method} {step.path}; document it, or set "contract": false'
-    return [Failure(check="undocumented_status", message=message, actual=str(status))]
+    return [Failure(check="undocumented_status", message=message, actual=str(status), fault=str(status))]
 
 
-def check_contract(operation: model.Operation, response: Response, spec: Spec) -> list[Failure]:
+def check_contract(
+    operation: model.Operation, response: Response, spec: Spec, on_unchecked: OnUnchecked = lambda _: None
+) -> list[Failure]:
     """Every way in which a response differs from the spec: status, media type, headers and body."""
     documented = operation.response_for(response.status)
     if documented is not None:
-        return [*_headers(documented, response, spec), *_body(operation, documented, response, spec)]
-    if not operation.responses or operation.read_error:
+        if documented.read_error:
+            on_unchecked(documented.read_error)
+        has_body = documented.media and operation.method != "HEAD" and response.status not in _WITHOUT_BODY
+        body = _body(documented.media, response, spec, on_unchecked) if has_body else ()
+        return [*_headers(documented, response, spec, on_unchecked), *body]
+    if not operation.responses:
+        if operation.read_error:
+            on_unchecked(operation.read_error)
         return []
     listed, status = ", ".join(operation.responses), str(response.status)
     message = f"the spec does not list {status} for {operation.key}"
-    return [Failure(check="undocumented_status", message=message, expected=listed, actual=status)]
+    return [Failure(check="undocumented_status", message=message, expected=listed, actual=status, fault=status)]
 
 
-def _headers(documented: model.Response, response: Response, spec: Spec) -> Iterator[Failure]:
+def _headers(
+    documented: model.Response, response: Response, spec: Spec, on_unchecked: OnUnchecked
+) -> Iterator[Failure]:
     for header in documented.headers:
         name, text = header.name, response.headers.get(header.name)
         if text is None:
             if header.required:
-                message = f"required header {name} is missing"
-                yield Failure(check="header", message=message, expected="present", actual="missing")
+                message, fault = f"required header {name} is missing", f"{name} missing"
+                yield Failure(check="header", message=message, expected="present", actual="missing", fault=fault)
             continue
-        for wrong in spec.schemas.mismatches(header.schema, header_value(text, header, spec.schemas), "response"):
-            message = f"{name}: {wrong.message}"
-            yield Failure(check="header", message=message, expected=wrong.expected, actual=wrong.actual)
+        value = header_value(text, header, spec.schemas)
+        for wrong in spec.schemas.mismatches(header.schema, value, "response", on_unchecked):
+            message, fault = f"{name}: {wrong.message}", f"{name} invalid"
+            yield Failure(check="header", message=message, expected=wrong.expected, actual=wrong.actual, fault=fault)
 
 
-def _body(operation: model.Operation, documented: model.Response, response: Response, spec: Spec) -> Iterator[Failure]:
-    if not documented.media or operation.method == "HEAD" or response.status in _WITHOUT_BODY:
-        return
-    content_type = response.content_type
-    if not content_type and not response.content and not all(is_json(one.media_type) for one in documented.media):
-        return  # an empty file or text needs no Content-Type
-    media = best_media(documented.media, content_type)
-    if media is None:
-        listed, got = " or ".join(one.media_type for one in documented.media), bare_type(content_type) or "none"
-        yield Failure(check="content_type", message=f"expected {listed}, got {got}", expected=listed, actual=got)
-    elif is_json(content_type) and describes_json(media, spec.schemas):
-        if problem := response.json_problem():
-            yield Failure(check="body", message=problem, pointer="")
-            return
-        for wrong in spec.schemas.mismatches(media.schema, response.json, "response"):
-            yield Failure(
-                check="body", message=wrong.message, pointer=wrong.pointer, expected=wrong.expected, actual=wrong.actual
-            )
+def _body(
+    offered: Sequence[model.Media], response: Response, spec: Spec, on_unchecked: OnUnchecked
+) -> Iterator[Failure]:
+    label, got = response.content_type, bare_type(response.content_type) or "none"
+    media = best_media(offered, label)
+    # An empty file or text needs no Content-Type.
+    is_empty_file = not label and not response.content and not all(is_json(one.media_type) for one in offered)
+    if media is None and not is_empty_file:
+        listed = " or ".join(one.media_type for one in offered)
+        message = f"expected {listed}, got {got}"
+        yield Failure(check="content_type", message=message, expected=listed, actual=got, fault=got)
+    candidates = [media] if media else sorted(offered, key=lambda one: not is_json(one.media_type))
+    described = next((one for one in candidates if describes_json(one, spec.schemas)), None)
+    is_labelled_json = media is not None and is_json(label)
+    if described and is_labelled_json and (problem := response.json_problem()):
+        yield Failure(check="body", message=problem, pointer="", fault=NOT_JSON)
+    # Under another label only an object or an array counts as JSON: any text may look like a number.
+    elif described and (is_labelled_json or (not is_sequence(label) and isinstance(response.json, dict | list))):
+        for wrong in spec.schemas.mismatches(described.schema, response.json, "response", on_unchecked):
+            yield Failure(check="body", **failure_fields(wrong))
+    elif any(has_rules(one, spec.schemas) for one in candidates):
+        on_unchecked(f"only JSON is checked against a schema, and a body came as {got if label else 'no media type'}")

@@ -74,6 +74,7 @@ class Scope:
     ) -> None:
         self.leftovers: list[Leftover] = []
         self.log: list[Sent] = []
+        self.unchecked: set[str] = set()
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
         self._own = Instances()
         self._frame: Frame | None = None
@@ -190,8 +191,7 @@ class Scope:
             _freeze(made, frame)
         if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
             statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
-            found = (contract.check_step(step, operation, page, self._spec) for page in pages)
-            faults = next(filter(None, found), [])  # later pages would repeat them
+            faults = contract.check_step(step, operation, pages, self._spec, self.unchecked.add)
             failures = [*statuses, *faults, *failures[len(statuses) :]]
         if role == "step" and self._index:
             failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
@@ -252,7 +252,9 @@ class Scope:
             elif status_matches(step.expected_status, response.status) and response.status < 400:
                 why = None if source.startswith("header:") else response.json_problem()
                 message = f'cannot capture "{name}": {why or f"the response has nothing at {source}"}'
-                failures.append(Failure(check="capture", message=message, expected=source, actual="nothing"))
+                failures.append(
+                    Failure(check="capture", message=message, expected=source, actual="nothing", fault=name)
+                )
         if response.hook_error is not None:
             raise response.hook_error
         return failures + check_assertions(step.assertions, response, partial(self._lookup, frame), self._target.hooks)
