@@ -15,6 +15,7 @@ from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph,
 from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
+from pytest_lingtest.run.evidence import quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
@@ -164,7 +165,7 @@ class Sender:
 
     def _refused(self, scope: Scope, step: BoundStep, outcome: Outcome) -> Attempt:
         error, made = ServerError.of(outcome.response), [*map(scope.instance, self._graph.lineage(step)), outcome]
-        text = _without_keys(self._redactor.text(str(error)), made)
+        text = _without_keys(self._redactor.text(str(ServerError.of(quotable(outcome.response, self._redactor)))), made)
         return Attempt(step, outcome.response.status, error=error, text=text)
 
     def _with_real_keys(

@@ -10,7 +10,7 @@ import secrets
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
@@ -55,9 +55,9 @@ class Evidence:
             if "urlencoded" in sent.request.headers.get("content-type", ""):
                 self._redactor.learn(dict(parse_qsl(sent.request.content.decode(errors="replace"))))
             with suppress(RecursionError):
-                self._redactor.learn(_json_or_none(sent.request.content))
+                self._redactor.learn(_document(sent.request.content))
                 if sent.response is not None:
-                    self._redactor.learn([dict(sent.response.headers), _json_or_none(sent.response.content)])
+                    self._redactor.learn([dict(sent.response.headers), _document(sent.response.content)])
 
     def text(self, text: str) -> str:
         masked = self._redactor.text(text)
@@ -94,17 +94,31 @@ class Evidence:
         return Message(headers=self._redactor.headers(_original_case_headers(headers)), body=_encodable(body), cut=cut)
 
 
+def quotable(response: Response, redactor: Redactor) -> Response:
+    """The response with its secrets masked, for an error parser that drops the names by which they are known."""
+    redactor = redactor.copy()
+    with suppress(RecursionError):
+        for name, value in redactor.named_values(_document(response.content)):
+            # A sentence under "password" is what a validator says of that field.
+            if " " not in value:
+                redactor.add(value, name)
+    content = _encodable(redactor.known(response.text[:_MAX_READ])).encode()
+    return replace(response, headers=httpx.Headers(), content=content)
+
+
 def _encodable(text: str) -> str:
     """JSON can hold a lone surrogate, which UTF-8 cannot encode."""
     return text.encode(errors="backslashreplace").decode()
 
 
-def _json_or_none(content: bytes) -> Any:
-    """The JSON in a body of moderate size, or None."""
-    try:
-        return json.loads(content) if 0 < len(content) <= _MAX_READ else None
-    except (ValueError, RecursionError):
+def _document(content: bytes) -> Any:
+    """A body of moderate size as JSON, or else as text, which may be XML."""
+    if not 0 < len(content) <= _MAX_READ:
         return None
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return content.decode(errors="replace")
 
 
 def _shown_body(text: str, redactor: Redactor) -> tuple[str, int]:

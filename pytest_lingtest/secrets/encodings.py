@@ -27,6 +27,12 @@ def occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
         yield from (found.span() for found in _escaped(secret).finditer(text) if found[0])
 
 
+def traces(secret: str) -> list[list[str]]:
+    """For each way to write a secret, the pieces that a text then has unchanged. All of them are in it."""
+    forms, anchor = _forms(secret)
+    return [[form] for form in forms] + ([_NEVER_ESCAPED.findall(secret)] if anchor != secret else [])
+
+
 @lru_cache(maxsize=16384)
 def _forms(secret: str) -> tuple[frozenset[str], str]:
     """The secret as it is, in hex and in base64; and its longest piece that no escaping changes.

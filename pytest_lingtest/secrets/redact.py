@@ -1,6 +1,7 @@
 """Keeps secrets out of every output: by the name of their header, parameter or field, and by their value."""
 
 import base64
+import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -9,14 +10,15 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote_plus
 
-from pytest_lingtest.secrets.encodings import occurrences
+from pytest_lingtest.secrets.known import KnownSecrets
+from pytest_lingtest.secrets.markup import named_in_markup
 
 MASK = "[redacted]"
 
 # Shorter values, and these words, occur by chance in any text; they are still masked by name.
 _MIN_LENGTH = 4
 _COMMON_WORDS = frozenset({"true", "false", "null", "none"})
-# Each known value is searched for in every text, so a listing of thousands of tokens is masked by name alone.
+# To learn a value takes time, so a listing of thousands of tokens is masked by name alone.
 _MAX_LEARNED = 32
 
 _SENSITIVE = re.compile(
@@ -31,7 +33,7 @@ _SCHEME = re.compile(r"(Bearer|Basic|Token|Digest|ApiKey|JWT|OAuth) +(?=\S)", re
 _AFTER_A_SCHEME = re.compile(r"""(?:^\S+ +(?=[^\s=]+=*$)|(?:key|id|token|credential|signature)="?)([^\s,"]+)""", re.I)
 _JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}")
 _QUOTED_PAIR = re.compile(r"""(["'])(?P<name>[\w.-]{1,64})\1\s{0,8}:\s{0,8}(["'])(?P<value>(?:\\.|(?!\3)[^\\\n])+)""")
-_PLAIN_PAIR = re.compile(r"""(?<![\w.%\[\]-])(?P<name>[\w.%\[\]-]{1,64})=(?P<value>[^\s&;"'<>#?]+)""")
+_PLAIN_PAIR = re.compile(r"""(?<![\w.%\[\]-])(?P<name>[\w.%\[\]-]{1,64})=(?!\\["'])(?P<value>[^\s&;"'<>#?]+)""")
 _FORM_PART = re.compile(r'; name="(?P<name>[^"\r\n]{1,64})"\r\n\r\n(?P<value>[^\r\n]+)')
 _USERINFO = re.compile(r"://(?P<name>[^\s/:@]{0,256}):(?P<value>[^\s/@]{1,1024})@")
 
@@ -45,7 +47,7 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = (), *, names: Iterable[str] = (), reveal: Iterable[str] = ()) -> None:
         self._names = [name.lower() for name in names]
         self._reveal = [name.lower() for name in reveal]
-        self._secrets: dict[str, str] = {}
+        self._secrets = KnownSecrets()
         self._fields: set[tuple[str, str]] = set()
         self._mask: Callable[[str], str] = lambda label: MASK
         for secret in secrets:
@@ -60,7 +62,7 @@ class Redactor:
             if scheme[1].lower() == "basic":
                 self.add(_basic_password(secret), "password")
         if len(secret) >= _MIN_LENGTH and secret.lower() not in _COMMON_WORDS:
-            self._secrets.setdefault(secret, label)
+            self._secrets.add(secret, label)
 
     def add_field(self, name: str, value: str) -> None:
         """Mask a header or parameter by its name, and its value wherever it is echoed."""
@@ -80,14 +82,40 @@ class Redactor:
 
     def learn(self, value: Any) -> None:
         """Add the values that a JSON document holds under sensitive names, in case they are echoed under others."""
-        for name, secret in islice(self._named_values(value, None), _MAX_LEARNED):
+        for name, secret in islice(self.named_values(value), _MAX_LEARNED):
             self.add_field(name, secret)
+
+    def named_values(self, value: Any, secret_name: str | None = None) -> Iterator[tuple[str, str]]:
+        """Each distinctive text under a sensitive name, with that name: in JSON, and in the texts that are XML."""
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from self.named_values(item, key if self.is_sensitive(str(key)) else None)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self.named_values(item, secret_name)
+        elif isinstance(value, str) and secret_name:
+            yield from [(secret_name, value)] if is_distinctive(value) else ()
+        elif isinstance(value, str):
+            for start, end, name in named_in_markup(value, self.is_sensitive):
+                yield from self.named_values(html.unescape(value[start:end]), name)
 
     def copy(self, mask: Callable[[str], str] | None = None) -> "Redactor":
         """A redactor that knows what this one does and learns separately. `mask` turns a label into its replacement."""
         copied = Redactor(names=self._names, reveal=self._reveal)
-        copied._secrets, copied._mask = self._secrets.copy(), mask or self._mask
+        copied._secrets, copied._mask = KnownSecrets(self._secrets), mask or self._mask
         return copied
+
+    def apart_from(self, text: str) -> "Redactor":
+        """A redactor without the secrets that this text has: one such as "admin" may be an ordinary value too."""
+        narrowed, present = Redactor(names=self._names, reveal=self._reveal), self.found_in(text)
+        for secret, label in self._secrets.labelled().items():
+            if secret not in present:
+                narrowed._secrets.add(secret, label)
+        return narrowed
+
+    def found_in(self, text: str) -> set[str]:
+        """The known secrets that a text has, in any encoding."""
+        return {secret for _, _, secret in self._secrets.find(text)}
 
     def reveals(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern) for pattern in self._reveal)
@@ -99,7 +127,7 @@ class Redactor:
         return looks_sensitive(name) or any(fnmatchcase(name.lower(), pattern) for pattern in self._names)
 
     def known(self, value: Any) -> Any:
-        """Text or JSON with known secrets masked and nothing masked by name, as a case file needs."""
+        """Text or JSON with known secrets masked and nothing masked by name."""
         return self._walk(value, None, by_name=False)
 
     def json(self, value: Any) -> Any:
@@ -112,21 +140,12 @@ class Redactor:
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {self.known(name): self._header(name, value) for name, value in headers.items()}
 
-    def _named_values(self, value: Any, secret_name: str | None) -> Iterator[tuple[str, str]]:
-        if isinstance(value, Mapping):
-            for key, item in value.items():
-                yield from self._named_values(item, key if self.is_sensitive(str(key)) else None)
-        elif isinstance(value, list):
-            for item in value:
-                yield from self._named_values(item, secret_name)
-        elif secret_name and isinstance(value, str) and is_distinctive(value):
-            yield secret_name, value
-
     def _header(self, name: str, value: str) -> str:
         if not self.is_sensitive(name):
             return self.text(value)
         kept = scheme[0] if (scheme := _SCHEME.match(value)) else ""
-        return kept + self._mask(self._secrets.get(value.removeprefix(kept)) or _label_after(kept.strip(), name))
+        label = self._secrets.label_of(value.removeprefix(kept))
+        return kept + self._mask(label or _label_after(kept.strip(), name))
 
     def _walk(self, value: Any, secret_name: str | None, *, by_name: bool) -> Any:
         if isinstance(value, Mapping):
@@ -140,17 +159,17 @@ class Redactor:
             return [self._walk(item, secret_name, by_name=by_name) for item in value]
         if isinstance(value, str):
             if secret_name and value:
-                return self._mask(self._secrets.get(value, secret_name))
+                return self._mask(self._secrets.label_of(value) or secret_name)
             return self.text(value) if by_name else self._masked(value, list(self._known_spans(value)))
         # A number under a plural, such as max_tokens, is a count.
-        if type(value) is int and (str(value) in self._secrets or (secret_name and not secret_name.endswith("s"))):
-            return self._mask(self._secrets.get(str(value), secret_name or "secret"))
+        if type(value) is int:
+            label = self._secrets.label_of(str(value))
+            if label is not None or (secret_name and not secret_name.endswith("s")):
+                return self._mask(label or secret_name or "secret")
         return value
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for secret, label in self._secrets.copy().items():
-            if len(secret) <= len(text):
-                yield from ((start, end, label) for start, end in occurrences(secret, text))
+        return ((start, end, self._secrets.label_of(secret) or "") for start, end, secret in self._secrets.find(text))
 
     def _named_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for pattern in (_QUOTED_PAIR, _PLAIN_PAIR, _FORM_PART):
@@ -158,6 +177,7 @@ class Redactor:
                 name = unquote_plus(pair["name"]).rstrip("]")
                 if self.is_sensitive(name):
                     yield *pair.span("value"), name
+        yield from named_in_markup(text, self.is_sensitive)
         for pair in _USERINFO.finditer(text):
             yield *pair.span("value"), "password"
         if "eyJ" in text:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.cli import lingtest
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Raw, Reply, roundrobin
@@ -132,6 +134,20 @@ def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
     issued = Reply(201, {"id": 1, "access_token": "canary-zyxwvuts"})
     done = project.calibrate(lambda seen: issued if seen.method == "POST" else Reply(409, {"message": seen.path}))
     assert "409" in project.cases["get_users_id"]["skip"]
+    assert "canary" not in project.file.read_text() + done.text
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"message": "confirm first", "mfa_token": "canary-zyxwvuts", "password": ["This is too short."]},
+        "<error><message>confirm first. This is too short.</message><m:token>canary-zyxwvuts</m:token></error>",
+    ],
+)
+def test_a_skip_does_not_quote_a_secret_that_the_error_itself_gives(project, answer):
+    project.generate({"POST /reports": op(obj(period=TEXT))})
+    done = project.calibrate(always(409, answer))
+    assert all(said in project.cases["post_reports"]["skip"] for said in ("confirm first", "This is too short."))
     assert "canary" not in project.file.read_text() + done.text
 
 

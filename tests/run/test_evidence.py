@@ -1,5 +1,6 @@
 """What a failure shows, and what it never does."""
 
+import itertools
 import json
 import logging
 import os
@@ -8,6 +9,8 @@ import subprocess
 
 import pytest
 
+from pytest_lingtest.secrets import known
+from tests.support.cli import lingtest
 from tests.support.engine import play, play_one, step
 from tests.support.server import Reply
 
@@ -140,3 +143,36 @@ def test_the_curl_line_sends_the_same_request(server, monkeypatch, keys):
         for seen in server.seen
     )
     assert curls == ours
+
+
+def test_secrets_in_xml_are_in_no_output(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    answer = '<u:user xmlns:u="urn:u" u:token="canary-1"><u:password>canary-2</u:password><was>canary-2</was></u:user>'
+    server.routes = {"*": Reply(200, answer, {"content-type": "application/xml"})}
+    sent = {"raw": "<login><name>ann</name><password>canary-3</password></login>", "content_type": "application/xml"}
+    case = step("POST /a", id="a", assertions=[{"text": True, "equals": "x"}], **sent)
+    (tmp_path / "c.json").write_text(json.dumps({"schema_version": 2, "cases": [case]}))
+    done = lingtest("run", "c.json", "--base-url", server.url, "-o", "r.json", "--html", "r.html", "--junit", "r.xml")
+    outputs = [done.text, *(path.read_text("utf-8") for path in tmp_path.glob("r.*"))]
+    assert (done.code, ["canary" in text for text in outputs]) == (1, [False] * 4)
+    assert "<name>ann</name><password>$PASSWORD</password>" in done.out
+
+
+@pytest.mark.parametrize("form", ["sk_live_0000{:06}", "{:06}_same_long_ending", "one-long-tenant-name|{:06}"])
+def test_the_work_of_masking_grows_with_the_captured_tokens_and_not_with_their_square(server, monkeypatch, form):
+    numbers, searches, search = itertools.count(), [], known.occurrences
+    monkeypatch.setattr(known, "occurrences", lambda *given: searches.append(1) or search(*given))
+
+    def issue(_):
+        number = next(numbers)
+        return {"token": form.format(number), "earlier": form.format(max(number - 9, 0))}
+
+    def work(cases):
+        nonlocal numbers
+        numbers, searches[:] = itertools.count(), []
+        report = play(server.url, *[step("GET /a", expected_status=201, capture={"token": "$.token"})] * cases)
+        assert set(json.loads(report.results[-1].exchanges[0].response.body).values()) == {"[redacted]"}
+        return len(searches)
+
+    server.routes = {"*": issue}
+    assert work(300) < 4 * work(100)

@@ -131,3 +131,47 @@ def test_a_value_too_short_to_tell_from_chance_is_masked_by_name_alone():
 def test_a_near_miss_of_a_secret_with_many_signs_does_not_backtrack_for_ever(spelling):
     redactor, start = Redactor(["abcd" + "/" * 60 + "Z"]), "abcd" + spelling * 60
     assert redactor.text(f"{start}Y {start}Z") == f"{start}Y [redacted]"
+
+
+@settings(seeded, max_examples=40)
+@given(secrets | st.text("密码口令/ ", min_size=4).map("é{}é".format), odd_text)
+def test_a_secret_among_hundreds_is_found_as_it_is_alone(secret, around):
+    crowd = Redactor([*(f"k{number}/{CORE}-{number}" for number in range(100)), secret]).copy()
+    for encode in (*ENCODINGS, lambda text: base64.b64encode(text.encode()).decode(), lambda text: text.encode().hex()):
+        text = encode(around + secret + around)
+        assert crowd.text(text) == Redactor([secret]).text(text)
+
+
+@pytest.mark.parametrize(
+    "masked",
+    [
+        "<user><name>ann</name><password>*</password></user>",
+        '<w:Password xmlns:w="urn:w" Type="text">\n  *\n</w:Password>',
+        "<a><api-key><![CDATA[*]]></api-key></a>",
+        """<user note="a>b" w:token = '*' name="ann" secret="*"/>""",
+        '<a><token value="*"/>after</a>',
+        '<property name="db.password" value="*" class="c"/><entry key="secret">*</entry>',
+        r'got "<a token=\"*\"><password>*<\/password></a>"',
+        "<user>\n  <password>*",
+    ],
+)
+def test_names_are_found_in_xml(masked):
+    assert Redactor().text(masked.replace("*", "a&amp;b c")) == masked.replace("*", MASK)
+
+
+def test_all_that_a_sensitive_element_holds_is_masked():
+    text = "<credentials><key>a</key><credentials>b</credentials>c</credentials><pin>1</pin><token>t</token>"
+    masked = f"<credentials>{MASK}</credentials><pin>{MASK}</pin><token>t</token>"
+    assert Redactor(names=["pin"], reveal=["token"]).text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "send Bearer <token> to /reset/<token>/now",
+        '<a xmlns:auth="urn:auth"><auth:user>ann</auth:user><token/><token_type>x</token_type></a>',
+        "<password></password><secret> </secret>",
+    ],
+)
+def test_what_only_looks_like_a_secret_in_xml_stays(text):
+    assert Redactor().text(text) == text
