@@ -18,9 +18,13 @@ from pytest_lingtest.config.environment import proxy_for
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 
-# Below the idle time of common servers, so that we never send on a connection as they close it.
+# Below the idle time of common servers, so that we seldom send on a connection as they close it.
 _KEEP_ALIVE_S = 1.0
 _WRITE_SIZE = 1 << 14
+
+
+class StaleConnection(httpx.TransportError):
+    """A connection that was kept alive ended before the response began. The server may have closed it as idle."""
 
 
 @dataclass(slots=True)
@@ -61,7 +65,13 @@ class NetworkTransport(httpx.BaseTransport):
         backend.deadline, backend.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
         core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         sent = httpcore.Request(request.method, core_url, headers=request.headers.raw, content=request.content or ())
-        response = pool.handle_request(sent)
+        backend.may_be_stale = True
+        try:
+            response = pool.handle_request(sent)
+        except (httpcore.NetworkError, httpcore.RemoteProtocolError) as error:
+            if backend.may_be_stale:
+                raise StaleConnection(str(error)) from None
+            raise
         return httpx.Response(response.status, headers=response.headers, stream=_Body(response, pool))
 
     def abort_reads(self) -> None:
@@ -137,9 +147,11 @@ class _DeadlineBackend(httpcore.SyncBackend):
 
     def __init__(self) -> None:
         self.deadline, self.abortable = Deadline(0), False
+        self.may_be_stale = False  # until this request opens a connection, or gets a byte
         self.socket: socket.socket | None = None
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.NetworkStream:
+        self.may_be_stale = False
         return _DeadlineStream(super().connect_tcp(host, port, self.deadline.left()), self)
 
 
@@ -151,7 +163,10 @@ class _DeadlineStream(httpcore.NetworkStream):
         backend.socket = inner.get_extra_info("socket")
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._inner.read(max_bytes, self._backend.deadline.left())
+        data = self._inner.read(max_bytes, self._backend.deadline.left())
+        if data:
+            self._backend.may_be_stale = False
+        return data
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         for start in range(0, len(buffer), _WRITE_SIZE):

@@ -7,8 +7,9 @@ from typing import Any
 import httpx
 
 from pytest_lingtest.errors import SafetyError
+from pytest_lingtest.http.transport import StaleConnection
 from pytest_lingtest.run.request import Field, Request
-from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.response import Response, is_dropped
 from pytest_lingtest.secrets.redact import Redactor
 
 _SET_ON_SENDING = frozenset({"host", "content-length", "transfer-encoding"})
@@ -27,8 +28,15 @@ class ClientTransport(httpx.BaseTransport):
         outgoing.url = type(outgoing.url)(str(request.url))
         outgoing.headers = type(outgoing.headers)(request.headers.raw)
         cookies = list(client.cookies.jar)
+        events: list[str] = []
+        outgoing.extensions["trace"] = lambda event, _: events.append(event)
         try:
             response: httpx.Response = client.send(outgoing, stream=True, auth=None, follow_redirects=False)
+        except Exception as error:
+            # httpcore's first event is that it connects, unless it reuses a connection.
+            if is_dropped(error) and events and events[0].endswith("send_request_headers.started"):
+                raise StaleConnection(str(error)) from None
+            raise
         finally:
             # A cookie kept from one response would tie the next case to this one.
             client.cookies.clear()

@@ -5,7 +5,6 @@ import threading
 import time
 from email.utils import parsedate_to_datetime
 
-from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response
 
 _MAX_WAIT_S = 60.0
@@ -37,14 +36,16 @@ class RateLimit:
         return send_at - now
 
 
-def max_retries(request: Request, response: Response, allowed: int, *, cleanup: bool) -> int:
+def max_retries(response: Response, allowed: int, *, writes: bool, cleanup: bool) -> int:
     """After a 429 nothing was done. After a gateway error a write may have been done, so only reads are retried.
 
     A cleanup that a busy server refuses is always retried: it affects no verdict, and would leave data behind.
     """
-    if cleanup and (response.status == 429 or (response.status == 503 and request.method in ("DELETE", "PUT"))):
+    if cleanup and (
+        response.status == 429 or (response.status == 503 and response.request.method in ("DELETE", "PUT"))
+    ):
         return max(allowed, _CLEANUP_RETRIES)
-    return allowed if response.status == 429 or (response.status in (502, 503, 504) and not request.writes) else 0
+    return allowed if response.status == 429 or (response.status in (502, 503, 504) and not writes) else 0
 
 
 def retry_wait(backoff: float, retried: int, response: Response | None) -> float | None:

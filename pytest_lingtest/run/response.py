@@ -116,6 +116,10 @@ def is_timeout(error: BaseException) -> bool:
     return "Timeout" in type(error).__name__
 
 
+def is_dropped(error: BaseException) -> bool:
+    return type(error).__name__ in ("ReadError", "WriteError", "RemoteProtocolError", "StaleConnection")
+
+
 def read_body(response: httpx.Response, deadline: Deadline, max_mb: float, *, whole_stream: bool) -> bytes:
     """An event stream need not end: it is read to its first event or, if `whole_stream`, until the deadline."""
     is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")

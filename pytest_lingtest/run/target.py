@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -16,14 +16,14 @@ from pytest_lingtest.http.address import Address, parse_address, token_url
 from pytest_lingtest.http.transport import NetworkTransport
 from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth, run_auth_flow
-from pytest_lingtest.run.auth.tokens import TokenCache
+from pytest_lingtest.run.auth.tokens import LoginUnavailable, TokenCache
 from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.pace import max_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
-from pytest_lingtest.run.wire import NoResponse, Wire
+from pytest_lingtest.run.wire import NoResponse, Stopped, Wire
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
@@ -180,19 +180,22 @@ class Target:
             self.refuse_writes(f"{request.method} {self.redactor.text(request.path)}")
         if self.settings.dry_run:
             raise SafetyError("nothing is sent in a dry run")
-        retries = 0
+        return self._with_retries(partial(self._send_authenticated, request, options), options, writes=request.writes)
+
+    def _with_retries(self, send: Callable[[], Response], options: SendOptions, *, writes: bool) -> Response:
+        retries, allowed = 0, self.settings.retries
         while True:
             try:
-                response = self._send_authenticated(request, options)
+                response = send()
             except NoResponse as error:
                 error.retries = retries
-                safe_to_retry = not error.reached or (not request.writes and error.status is None)
-                if retries >= self.settings.retries or not safe_to_retry or self.down:
+                safe_to_retry = not error.reached or (not writes and error.status is None)
+                if retries >= allowed or not safe_to_retry or error.request.url.netloc in self.wire.down:
                     raise
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
-                response.retries = retries
-                again = retries < max_retries(request, response, self.settings.retries, cleanup=options.cleanup)
+                response.retries += retries
+                again = retries < max_retries(response, allowed, writes=writes, cleanup=options.cleanup)
                 again = again and not status_matches(options.expected, response.status)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response
@@ -219,10 +222,7 @@ class Target:
 
     def _authenticate(self, options: SendOptions) -> Authentication:
         schemes = options.spec.security_schemes if options.spec else {}
-        try:
-            return self._authenticator.authenticate(options.auth, self._runtime_fields(), options.operation, schemes)
-        except NoResponse as error:  # the step itself was never sent, so it must not be cleaned up
-            raise CaseError(f"cannot log in: {error}") from None
+        return self._authenticator.authenticate(options.auth, self._runtime_fields(), options.operation, schemes)
 
     def _runtime_fields(self) -> list[Field]:
         if self._defaults_from is None:
@@ -250,7 +250,14 @@ class Target:
         if down := self.wire.down.get(request.url.netloc):
             raise CaseError(f"cannot log in: {down}")
         transport = (self._client or self._transport) if self.address.holds(request.url) else self._network
-        return self.wire.send(request, transport, cleanup=self.wire.stopping.is_set())
+        options = SendOptions(cleanup=self.wire.stopping.is_set())
+        send = partial(self.wire.send, request, transport, cleanup=options.cleanup)
+        try:
+            return self._with_retries(send, options, writes=False)
+        except Stopped:  # while it waited to try again
+            return self._request_token(request)
+        except NoResponse as error:  # the step itself was never sent, so it must not be cleaned up
+            raise LoginUnavailable(f"cannot log in: {error}") from None
 
     def _outgoing(self, request: Request, fields: list[Field]) -> httpx.Request:
         request = request.with_defaults(fields + _DEFAULT_HEADERS)

@@ -8,15 +8,15 @@ import httpx
 from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, SafetyError, TransportError
-from pytest_lingtest.http.transport import Deadline
+from pytest_lingtest.http.transport import Deadline, StaleConnection
 from pytest_lingtest.run.pace import RateLimit
-from pytest_lingtest.run.response import Response, is_timeout, read_body
+from pytest_lingtest.run.request import is_write
+from pytest_lingtest.run.response import Response, is_dropped, is_timeout, read_body
 from pytest_lingtest.text.access import access_policy
 
 _FAILURES_BEFORE_DOWN = 3
 # By name, since httpx, httpcore and a user's client each have their own classes.
 _NEVER_SENT = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "PoolTimeout", "UnsupportedProtocol"})
-_DROPPED = frozenset({"ReadError", "WriteError", "RemoteProtocolError"})
 
 
 class Stopped(SafetyError):
@@ -68,8 +68,15 @@ class Wire:
         return response
 
     def _exchange(
-        self, request: httpx.Request, transport: httpx.BaseTransport, *, cleanup: bool, whole_stream: bool
+        self,
+        request: httpx.Request,
+        transport: httpx.BaseTransport,
+        *,
+        cleanup: bool,
+        whole_stream: bool,
+        may_resend: bool = True,
     ) -> Response:
+        """A read that meets a stale connection is sent once more, as browsers do, whatever `retries` is."""
         settings = self._settings
         if self._rate or self.stopping.is_set():
             self.pause(self._rate.reserve() if self._rate else 0, cleanup=cleanup)
@@ -88,6 +95,12 @@ class Wire:
             finally:
                 raw.close()
         except Exception as error:
+            if isinstance(error, StaleConnection) and may_resend and _is_read(request):
+                response = self._exchange(
+                    request, transport, cleanup=cleanup, whole_stream=whole_stream, may_resend=False
+                )
+                response.retries += 1
+                return response
             problem, remedy = self._explain(error, request.url)
             reached, status = type(error).__name__ not in _NEVER_SENT, raw.status_code if raw else None
             raise NoResponse(problem, request, reached=reached, status=status, remedy=remedy) from None
@@ -106,7 +119,7 @@ class Wire:
         if is_timeout(error):
             problem = f"timed out: no complete response within {self._settings.timeout:g} s"
             return problem, "Raise timeout to wait longer."
-        if kind in _DROPPED:
+        if is_dropped(error):
             return f"the connection was dropped or garbled: {error or kind}", None
         return f"the request failed: {kind}: {error}", None
 
@@ -139,3 +152,7 @@ class Wire:
         except SafetyError:  # the run is ending anyway
             pass
         return True
+
+
+def _is_read(request: httpx.Request) -> bool:
+    return not is_write(request.method, str(request.url), request.headers)

@@ -12,7 +12,7 @@ import pytest
 from pytest_lingtest.config.identities import parse_identities
 from pytest_lingtest.run.auth import tokens
 from tests.support.engine import play, play_one, statuses, step
-from tests.support.server import Reply
+from tests.support.server import Raw, Reply, roundrobin
 
 BEARER = {"type": "bearer", "token": "the-token"}
 BASIC = {"type": "basic", "username": "ann", "password": "the-word"}
@@ -199,6 +199,37 @@ def test_a_wrong_password_is_tried_once_and_not_shown(guarded, monkeypatch):
     assert (statuses(report), guarded.lines, report.leftovers) == (["error"] * 3, ["POST /login"], [])
     assert "cannot log in as default: POST /login was answered 401" in report.results[2].error
     assert "a-wrong-word" not in report.model_dump_json()
+
+
+@pytest.mark.parametrize("outage", [Reply(503), Reply(429), Raw([])])
+@pytest.mark.parametrize(("retries", "first"), [(0, "error"), (1, "passed")])
+@pytest.mark.parametrize("identity", [LOGIN, {"type": "oauth2", "token_url": "/login", "client_id": "ci"}])
+def test_one_outage_of_the_login_is_retried_or_costs_one_case(server, identity, retries, first, outage):
+    server.routes = {"POST /login": roundrobin(outage, {"jwt": "token-1", "access_token": "token-1"}), "*": {}}
+    report = play(server.url, *[step("PUT /a")] * 3, identities={"default": identity}, retries=retries, backoff=0)
+    assert (statuses(report), logins(server)) == ([first, "passed", "passed"], 2)
+
+
+def test_a_refused_login_is_not_retried(server):
+    server.routes = {"*": Reply(401)}
+    play(server.url, *[step("GET /a")] * 3, identities={"default": LOGIN}, retries=3, backoff=0)
+    assert server.lines == ["POST /login"]
+
+
+def test_a_login_that_stays_out_is_tried_ever_less_often_until_it_is_back(server, monkeypatch):
+    seconds, tried_at = [0.0], []
+    monkeypatch.setattr(tokens, "monotonic", lambda: seconds[0])
+
+    def log_in(_):
+        tried_at.append(seconds[0])
+        return Reply(503) if seconds[0] < 5 else {"jwt": "token-1"}
+
+    def tick(_):
+        seconds[0] += 0.25
+
+    server.routes = {"POST /login": log_in, "*": {}}
+    report = play(server.url, *[step("GET /a")] * 40, identities={"default": LOGIN}, on_result=tick)
+    assert (tried_at, statuses(report)[-1]) == ([0, 0.25, 0.5, 1.5, 3.5, 7.5], "passed")
 
 
 def test_a_login_whose_token_is_elsewhere_names_the_keys_and_not_the_values(guarded):

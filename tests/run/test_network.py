@@ -10,6 +10,7 @@ import threading
 import tracemalloc
 import zlib
 
+import httpx
 import pytest
 import trustme
 
@@ -85,6 +86,46 @@ def test_a_dropped_connection_costs_one_case(server, chunks):
     report = play(server.url, step("GET /drop"), step("GET /a"))
     assert statuses(report) == ["error", "passed"]
     assert "dropped" in report.results[0].error
+
+
+@pytest.fixture
+def closing(server):
+    """Answers one request on each connection, and closes it when a second one comes."""
+    server.routes = {"*": lambda seen: Raw([]) if [it.port for it in server.seen].count(seen.port) > 1 else {}}
+    return server
+
+
+@pytest.fixture(params=["ours", "the user's"])
+def client(request):
+    with httpx.Client(trust_env=False) as own:
+        yield {} if request.param == "ours" else {"client": own}
+
+
+@pytest.mark.parametrize(
+    ("second", "resent"),
+    [
+        (step("GET /b"), True),
+        (step("POST /b"), False),
+        (step("DELETE /b"), False),
+        (step("GET /b", headers={"X-HTTP-Method-Override": "DELETE"}), False),
+        (step("GET /b", query={"_method": "DELETE"}), False),
+    ],
+)
+def test_only_a_read_is_sent_again_when_a_kept_connection_closes(closing, client, second, resent):
+    result = play(closing.url, step("GET /a"), second, target=client).results[1]
+    assert (result.status, result.retries, len(closing.seen)) == (("passed", 1, 3) if resent else ("error", 0, 2))
+
+
+def test_a_read_is_sent_again_once_and_not_after_a_new_connection_closes(server, client):
+    server.routes = {"GET /drop": Raw([]), "*": {}}
+    report = play(server.url, step("GET /a"), step("GET /drop"), step("GET /drop"), target=client)
+    assert (statuses(report), server.lines.count("GET /drop")) == (["passed", "error", "error"], 3)
+
+
+def test_a_read_whose_answer_began_is_not_sent_again(server):
+    server.routes = {"GET /cut": Raw([b"HTTP/1.1 2"]), "*": {}}
+    play(server.url, step("GET /a"), step("GET /cut"))
+    assert server.lines == ["GET /a", "GET /cut"]
 
 
 @pytest.mark.parametrize(

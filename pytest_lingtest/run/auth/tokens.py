@@ -15,7 +15,7 @@ from urllib.parse import quote
 import httpx
 
 from pytest_lingtest.config.identities import Credential
-from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.expansion import as_text
 from pytest_lingtest.run.request import urlencode
@@ -25,8 +25,13 @@ from pytest_lingtest.text.record import ABSENT
 
 _RENEW_EARLY_S = 30.0
 _LOGIN_PAUSE_S = 60.0
+_OUTAGES_BEFORE_PAUSE = 3
 _COMMAND_TIMEOUT_S = 60.0
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+class LoginUnavailable(CaseError):
+    """The endpoint did not judge the credentials: it was busy, broken or out of reach."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +50,7 @@ class TokenCache:
         self._login_error: str | None = None
         self._fetched_at = self._valid_until = float("-inf")
         self._has_worked = False
+        self._outages = 0
 
     def current(self, fetch: Callable[[Token | None], Token]) -> Token:
         with self._lock:
@@ -70,15 +76,21 @@ class TokenCache:
         self._fetched_at, self._has_worked, self._login_error = monotonic(), False, None
         try:
             self._token = fetch(self._token)
-        except TransportError:
-            raise
         except CaseError as error:
-            # A wrong password tried once for each case would lock the account.
-            self._login_error, self._valid_until = str(error), monotonic() + _LOGIN_PAUSE_S
+            self._login_error, self._valid_until = str(error), monotonic() + self._pause_after(error)
             return
+        self._outages = 0
         lifetime = self._token.lifetime or _lifetime_of_jwt(self._token.value)
         usable_for = lifetime - min(_RENEW_EARLY_S, lifetime / 10) if lifetime else float("inf")
         self._valid_until = self._fetched_at + usable_for
+
+    def _pause_after(self, error: CaseError) -> float:
+        """A wrong password tried once for each case would lock the account. An outage may be over by the next case."""
+        if not isinstance(error, LoginUnavailable):
+            return _LOGIN_PAUSE_S
+        self._outages += 1
+        beyond = self._outages - _OUTAGES_BEFORE_PAUSE
+        return 0 if beyond < 0 else min(2.0 ** min(beyond, 16), _LOGIN_PAUSE_S)
 
 
 @dataclass(frozen=True)
@@ -150,7 +162,10 @@ class TokenFetcher:
             keys = f"; it has {', '.join(response.json)}" if isinstance(response.json, dict) else ""
             raise self._error(f"the answer to {request_line} has nothing at {source}{keys}")
         detail = " ".join(self.redactor.text(response.text[:100_000]).split())[:200]
-        raise self._error(f"{request_line} was answered {response.status} {detail}".strip())
+        answer = f"{request_line} was answered {response.status} {detail}".strip()
+        if response.status in (408, 429) or response.status >= 500:
+            raise LoginUnavailable(f"cannot log in as {self.identity}: {answer}")
+        raise self._error(answer)
 
     def _command(self) -> Token:
         command = self.credential.command
