@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.cli.output import print_error
+from pytest_lingtest.cli.streams import StandardStreams
 from pytest_lingtest.errors import LingtestError
 
 BAD_INPUT = 2
@@ -51,9 +52,19 @@ def _spare_the_garbage_collector() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
-    if arguments is None:  # the process is ours, not a caller's
-        _spare_the_garbage_collector()
-        arguments = sys.argv[1:]
+    if arguments is not None:
+        return _run(arguments)
+    # The process is ours, not a caller's.
+    _spare_the_garbage_collector()
+    streams = StandardStreams()
+    code = _run(sys.argv[1:])
+    if loss := streams.loss():
+        print_error(f"standard output cannot be written: {loss}")
+        return code or BAD_INPUT
+    return code
+
+
+def _run(arguments: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a server's text may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -46,11 +46,11 @@ def _specs_under(folder: Path) -> Iterator[Path]:
         searched = (name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
         folders[:] = sorted(name for name in searched if not Path(parent, name, "pyvenv.cfg").exists())
         for path in (Path(parent, name) for name in sorted(files)):
-            if path.suffix.lower() in _SUFFIXES and has_openapi_version(_head_and_tail(path)):
+            if path.suffix.lower() in _SUFFIXES and has_openapi_version(head_and_tail(path)):
                 yield path
 
 
-def _head_and_tail(path: Path) -> str:
+def head_and_tail(path: Path) -> str:
     """A tool that sorts keys puts the version near the end. Only ASCII is kept, which works for every encoding."""
     try:
         with path.open("rb") as file:

@@ -1,5 +1,6 @@
 """Write a run's report files, and decide its exit code."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +8,20 @@ from pathlib import Path
 from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.config.environment import on_github_actions, read_variable
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError
+from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.files import refuse_overwrite, write_texts
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.text.wording import counted
+from pytest_lingtest.workflows.discovery import has_openapi_version, head_and_tail
 
 _MAX_MISSED = 10
+# Reports can quote a spec or a case, so they are told first: JUnit and HTML, our JSON, and that of LingTest 0.2.
+_REPORT = re.compile(r'\s*(<(?!<)|\{([^\[{}]|\{[^\[{}]*\})*?("artifact":\s*"report"|"results":\s*\[))')
+_KEY_OF_CASES = re.compile(r'"(cases|resources|include|method)"\s*:')
+_KEY_OF_A_SPEC = re.compile(r'"(\$ref|components|definitions|properties|responses|schema|type)"\s*:')
 
 DEFAULT_REPORT = Path("lingtest-report.json")
 
@@ -36,16 +42,39 @@ def load_reports(paths: Sequence[Path], settings: Settings) -> RunReport:
 
 
 def check_outputs(settings: Settings, inputs: Sequence[Path] = ()) -> None:
-    """Refuse outputs that would destroy an input or each other. Call it before a long run."""
+    """Refuse outputs that would destroy an input, each other, or any case file, lock file or spec. Call it before a long run."""
     names: dict[Path, str] = {}
     for name, value in {"report": settings.report, "junit": settings.junit, "html": settings.html}.items():
         if value:
             path = Path(value)
             refuse_overwrite(path, inputs)
+            _refuse_source(path)
             if path.is_dir():
                 raise InputError("is a folder", where=path, remedy=f"Give `{name}` the name of a file.")
             if (other := names.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"is given for both `{other}` and `{name}`", where=path, remedy="Name two files.")
+
+
+def _refuse_source(path: Path) -> None:
+    if kind := _kind_of_source(path):
+        raise SafetyError(f"this is {kind}, so no report replaces it", where=path, remedy="Choose another output path.")
+
+
+def _kind_of_source(path: Path) -> str | None:
+    """By its look and not by parsing, since a file that is broken or half merged is still someone's work."""
+    suffix = path.resolve().suffix.lower()
+    if suffix == ".lock":
+        return "a lock file"
+    text = head_and_tail(path) if path.is_file() else ""
+    if not text.strip() or _REPORT.match(text):
+        return None
+    is_json = suffix == ".json" or text.lstrip().startswith(("{", "["))
+    if has_openapi_version(text):
+        return "a spec"
+    if is_json and _KEY_OF_CASES.search(text):
+        return "a case file"
+    is_part = _KEY_OF_A_SPEC.search(text) if is_json else suffix in (".yaml", ".yml")
+    return "perhaps a part of a spec" if is_part else None
 
 
 def publish(
