@@ -51,9 +51,9 @@ def check_safe(request: PlannedRequest, spec: Spec, masker: Masker) -> None:
     for name in filter(_ROUTING.fullmatch, map(str.strip, request.headers)):
         raise InputError(f'it sets the header "{name}", which can lead to another host or operation')
     text = json.dumps(sent, ensure_ascii=False)
-    if masker.holds_credential(json.dumps(everything, ensure_ascii=False)):
+    if masker.holds_credential(whole := json.dumps(everything, ensure_ascii=False)):
         raise InputError("it holds a credential")
-    for mask in (mask for mask in MASKS if mask in text):
+    for mask in (mask for mask in MASKS if mask in whole):
         raise InputError(f"it holds {mask}, which stood for masked text; write a value in its place")
     for host in _URL_HOST.findall(text):
         if not _EXAMPLE_HOST.fullmatch(host):

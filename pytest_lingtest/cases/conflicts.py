@@ -44,8 +44,8 @@ class _Merge:
         self._path, self._lock = path, lock
 
     def files(self, ours: CaseFile, theirs: CaseFile) -> CaseFile:
-        cases = _union(_by_id(ours.cases), _by_id(theirs.cases), self._case)
-        resources = _union(ours.resources, theirs.resources, lambda name, *both: self._entry(f"resource {name}", *both))
+        cases = union(by_id(ours.cases), by_id(theirs.cases), self._case)
+        resources = union(ours.resources, theirs.resources, lambda name, *both: self._entry(f"resource {name}", *both))
         records = [side.generated for side in (ours, theirs) if side.generated]
         merged = {
             "cases": list(cases.values()),
@@ -54,21 +54,21 @@ class _Merge:
             "generated": _joined(records) if records else None,
         }
         others = ({key: it for key, it in side.to_json().items() if key not in merged} for side in (ours, theirs))
-        file = CaseFile.model_validate(_union(next(others), next(others), self._agreed))
+        file = CaseFile.model_validate(union(next(others), next(others), self._agreed))
         return file.model_copy(update={key: it for key, it in merged.items() if it or key == "cases"})
 
     def _case(self, name: str, ours: TestCase, theirs: TestCase) -> TestCase:
         def variant(own_id: str, ours: Variant, theirs: Variant) -> Variant:
             return self._entry(f"case {name}__{own_id}", ours, theirs)
 
-        variants = _union(_by_id(ours.variants), _by_id(theirs.variants), variant)
+        variants = union(by_id(ours.variants), by_id(theirs.variants), variant)
         return self._entry(f"case {name}", ours, theirs).with_variants(list(variants.values()))
 
     def _entry(self, name: str, ours: P, theirs: P) -> P:
         ranks = [self._rank(name, side) for side in (ours, theirs)]
         if all(is_edited for is_edited, *_ in ranks):
             self._agreed(name, ours.fingerprint(), theirs.fingerprint())
-        notes = _union(ours.annotations, theirs.annotations, lambda _, *both: self._agreed(name, *both))
+        notes = union(ours.annotations, theirs.annotations, lambda _, *both: self._agreed(name, *both))
         return (theirs if ranks[1] > ranks[0] else ours).changed(**notes)  # type: ignore[return-value]
 
     def _rank(self, name: str, entry: Entry | Variant) -> tuple[bool, bool, bool]:
@@ -84,11 +84,11 @@ class _Merge:
         return ours
 
 
-def _by_id(items: Iterable[S]) -> dict[str, S]:
+def by_id(items: Iterable[S]) -> dict[str, S]:
     return {item.id: item for item in items}
 
 
-def _union(ours: Mapping[str, T], theirs: Mapping[str, T], choose: Callable[[str, T, T], T]) -> dict[str, T]:
+def union(ours: Mapping[str, T], theirs: Mapping[str, T], choose: Callable[[str, T, T], T]) -> dict[str, T]:
     """What only they have keeps its place, before the next name that both have."""
     names: list[str] = []
     waiting = iter(ours)

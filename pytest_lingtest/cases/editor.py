@@ -1,19 +1,18 @@
 """The one way to change case files: open them, edit them in memory, then save all of them or none.
 
-In memory every file is of the latest version, and a generated suite has its fingerprints in its entries and its record.
+What a person saves in the meantime is merged in, and never overwritten.
 """
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pytest_lingtest.cases import conflicts
-from pytest_lingtest.cases.format import EMPTY_FILE, VERSION, CaseFile, Generated, Resource, TestCase
-from pytest_lingtest.cases.lock import UNKNOWN, Lock, with_fingerprints, without_fingerprints
-from pytest_lingtest.cases.masking import masked
-from pytest_lingtest.cases.migration import deleted_cases, migrated
+from pytest_lingtest.cases.concurrent_edits import canonical, merged
+from pytest_lingtest.cases.format import VERSION, CaseFile
+from pytest_lingtest.cases.lock import Lock, without_fingerprints
+from pytest_lingtest.cases.migration import migrated
+from pytest_lingtest.cases.open_files import OpenFile, OpenSuite, in_memory
 from pytest_lingtest.cases.suite import (
     SuiteLoader,
     case_files_under,
@@ -26,85 +25,24 @@ from pytest_lingtest.cases.validation import refuse_duplicate_ids
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.text.files import read_text, write_texts
 from pytest_lingtest.text.wording import listed
+
+__all__ = ["FOLDER_MAIN_FILE", "OpenFile", "OpenSuite", "Saved", "SuiteEditor"]
 
 FOLDER_MAIN_FILE = "resources.json"
 
 
-class OpenFile:
-    """A case file in the editor: `original` as it was opened, and `content` as edited. None means no file."""
-
-    def __init__(self, path: Path, original: CaseFile | None, *, is_old: bool) -> None:
-        self.path = path
-        self.original = original
-        self.content = original
-        self.is_old = is_old
-        self.suite: OpenSuite | None = None
-
-    @property
-    def cases(self) -> Mapping[str, TestCase]:
-        return {case.id: case for case in (self.content or EMPTY_FILE).cases}
-
-    @property
-    def resources(self) -> Mapping[str, Resource]:
-        return (self.content or EMPTY_FILE).resources
-
-    def set_keys(self, **keys: Any) -> None:
-        """Set top-level keys, such as `spec`. Like every edit, this creates the file if there is none."""
-        self.content = (self.content or EMPTY_FILE).model_copy(update=keys)
-
-    def put_cases(self, cases: Iterable[TestCase], *, after: str | None = None) -> None:
-        """Replace the cases that have these ids. New ones follow the case `after`, or else go at the end."""
-        old, given = self.cases, {case.id: case for case in cases}
-        kept = [given.pop(case_id, case) for case_id, case in old.items()]
-        position = len(kept) if after is None else list(old).index(after) + 1
-        self.set_keys(cases=[*kept[:position], *given.values(), *kept[position:]])
-
-    def change_each(self, change: Callable[[str, Any], Any]) -> None:
-        """Pass each case and each variant through `change`, with the id under which it runs."""
-        self.set_keys(
-            cases=[
-                change(case.id, case.with_variants([change(case.id_of(each), each) for each in case.variants]))
-                for case in self.cases.values()
-            ]
-        )
-
-    def remove_case(self, case_id: str) -> None:
-        self.set_keys(cases=[case for case in self.cases.values() if case.id != case_id])
-
-    def put_resources(self, resources: Mapping[str, Resource]) -> None:
-        """Replace the resources that have these names, and add the others."""
-        if resources:
-            self.set_keys(resources={**self.resources, **resources})
-
-
-@dataclass(eq=False)
-class OpenSuite:
-    """The files that one `generate` command keeps up to date. The first has the `generated` record."""
-
-    files: Sequence[OpenFile]
-    lock: Lock
-    is_in_doubt: bool
-    """Whether the lock file was needed, and could not be read whole."""
-
-    @property
-    def has_new_record(self) -> bool:
-        """Whether other fingerprints were generated. To learn one that migration did not know is no change."""
-        before, after = ((file or EMPTY_FILE).generated for file in (self.files[0].original, self.files[0].content))
-        if before is None or after is None:
-            return before is not after
-        known = before.cases | {name: it for name, it in after.cases.items() if before.cases.get(name) == UNKNOWN}
-        return (known, before.resources) != (after.cases, after.resources)
-
-
 @dataclass(frozen=True)
 class Saved:
-    """`paths` were written or removed. `notes` say what was migrated, resolved or assumed."""
+    """`paths` were written or removed. `notes` say what was migrated, resolved, merged or assumed.
+
+    `overruled` names what a person changed meanwhile too, so that the command's change to it was dropped.
+    """
 
     paths: list[Path]
     notes: list[str]
+    overruled: Sequence[str] = ()
 
 
 class SuiteEditor:
@@ -116,6 +54,8 @@ class SuiteEditor:
         self._suites: list[OpenSuite] = []
         self._attachments: dict[Path, str] = {}
         self._resolved: list[Path] = []
+        self._resolves = False
+        self._texts_read: dict[Path, str] = {}
 
     def open(self, path: Path) -> OpenFile:
         """A case file, which may be empty or not exist yet. One with generated entries is opened with its suite."""
@@ -131,9 +71,10 @@ class SuiteEditor:
         """The suite of a main file, with `others` that are to join it. With `resolve`, merge conflicts are resolved."""
         if (known := self._files.get(main_file.resolve())) and known.suite:
             return known.suite
+        self._resolves |= resolve
         lock = Lock.read(main_file, self._limits)
         stored = self._members(main_file, others, lock if resolve else None)
-        contents = _in_memory(stored, main_file, lock)
+        contents = in_memory(stored, main_file, lock)
         files = [self._track(path, stored[path], contents.get(path)) for path in stored]
         main = stored[main_file]
         needs_lock = main is not None and main.generated is not None and main.schema_version == VERSION
@@ -146,21 +87,23 @@ class SuiteEditor:
         """Save another file together with the case files, such as their spec."""
         self._attachments[path] = text
 
-    def preview(self, redactor: Redactor | None) -> Saved:
+    def preview(self) -> Saved:
         """The files that `save` would change, other than by migrating them. Raises where `save` would."""
-        texts = self._changed_texts(redactor)
+        texts = self._changed_texts()
         self._check_loading(texts)
         locks = [suite.lock.path for suite in self._suites if suite.is_in_doubt or suite.has_new_record]
         is_old = any(file.is_old and _holds_generated(file) for file in self._files.values())
         notes = [f"The cases are of version 1. Without --check, they are migrated to version {VERSION}."] * is_old
         return Saved([*texts, *self._attachments, *self._removed(), *locks], [*self._assumptions(), *notes])
 
-    def save(self, redactor: Redactor | None, *, regenerated: bool = False) -> Saved:
-        """Write the files whose content changed, with the redactor's secrets masked, if all open files then load.
+    def save(self, *, regenerated: bool = False) -> Saved:
+        """Write the files whose content changed, if all open files then load.
 
         A generated suite is migrated and locked as a whole: if it was `regenerated`, or if a generated file changed.
         """
-        texts, removed = self._changed_texts(redactor), self._removed()
+        if self._changed_on_disk():
+            return self._save_merged(regenerated=regenerated)
+        texts, removed = self._changed_texts(), self._removed()
         locks: dict[Path, str] = {}
         for suite in self._suites:
             generated = [file for file in suite.files if _holds_generated(file)]
@@ -169,6 +112,8 @@ class SuiteEditor:
                 texts |= {file.path: format_case_file(_stored(file, file.content)) for file in stale if file.content}
                 locks |= _changed_lock(suite)
         self._check_loading(texts)
+        if self._changed_on_disk():  # again, since checking a large suite takes seconds
+            return self._save_merged(regenerated=regenerated)
         write_texts(texts | locks | self._attachments)
         for path in removed:
             path.unlink()
@@ -176,6 +121,39 @@ class SuiteEditor:
         notes = [f"Migrated to version {VERSION} of the case format: {listed(old, 10)}."] if old else []
         notes += [f"Commit {shown(path)} too; it holds the fingerprints." for path in locks if old]
         return Saved([*texts, *self._attachments, *removed, *locks], [*self._assumptions(), *notes])
+
+    def _changed_on_disk(self) -> list[Path]:
+        files = [file.path for key, file in self._files.items() if not self._is_as_read(key)]
+        locks = [it.lock.path for it in self._suites if Lock.read(it.files[0].path, self._limits) != it.lock]
+        return files + locks
+
+    def _is_as_read(self, path: Path) -> bool:
+        try:
+            return self._text_of(path) == self._texts_read[path]
+        except InputError:
+            return False
+
+    def _save_merged(self, *, regenerated: bool) -> Saved:
+        """Open the files as they are now, and make the same edits there. So the lock file follows from the result."""
+        changed = listed([shown(path) for path in self._changed_on_disk()], 10)
+        editor = SuiteEditor(self._limits)
+        editor._attachments = self._attachments
+        try:
+            for main, *others in ([file.path for file in suite.files] for suite in self._suites):
+                editor.open_generated(main, others, resolve=self._resolves)
+            reopened = {editor.open(file.path): file for file in self._files.values()}
+            contents, overruled = merged([(old.original, old.content, now.original) for now, old in reopened.items()])
+            for file, content in zip(reopened, contents, strict=True):
+                file.content = content
+            saved = editor.save(regenerated=regenerated)
+        except (InputError, SafetyError) as error:
+            problem = f"{changed} changed while the command worked, and both changes cannot be saved: "
+            problem += f"{error.where}: {error.problem}" if error.where else error.problem
+            raise SafetyError(problem, remedy="Nothing was written. Run the command again.") from None
+        note = f"{changed} changed while the command worked, and that change is kept."
+        if overruled:
+            note += f" The command's own change to these is dropped: {listed(overruled, 10)}."
+        return Saved(saved.paths, [note, *saved.notes], [*overruled, *saved.overruled])
 
     def _assumptions(self) -> list[str]:
         """What was taken for granted in order to open the files."""
@@ -186,8 +164,13 @@ class SuiteEditor:
         is_old = stored is not None and stored.schema_version < VERSION
         return self._files.setdefault(path.resolve(), OpenFile(path, content, is_old=is_old))
 
+    def _text_of(self, path: Path) -> str:
+        return read_text(path, self._limits) if path.exists() else ""
+
     def _read(self, path: Path, resolve_by: Lock | None = None, text: str | None = None) -> CaseFile | None:
-        text = text or (read_text(path, self._limits) if path.exists() else "")
+        text = text or self._text_of(path)
+        if (key := path.resolve()) not in self._files:
+            self._texts_read[key] = text
         if text.strip() in ("", "[]", "{}"):
             return None
         try:
@@ -230,9 +213,9 @@ class SuiteEditor:
     def _removed(self) -> list[Path]:
         return [file.path for file in self._files.values() if file.original and not file.content]
 
-    def _changed_texts(self, redactor: Redactor | None) -> dict[Path, str]:
+    def _changed_texts(self) -> dict[Path, str]:
         files = self._files.values()
-        return {it.path: text for it in files if (text := _changed_text(it, redactor, it.path in self._resolved))}
+        return {it.path: text for it in files if (text := _changed_text(it, it.path in self._resolved))}
 
     def _check_loading(self, texts: Mapping[Path, str]) -> None:
         loader = SuiteLoader(self._limits, texts)
@@ -243,23 +226,6 @@ class SuiteEditor:
         except InputError as error:
             remedy = f"{error.remedy or ''} Nothing was written.".strip()
             raise type(error)(error.problem, where=error.where, remedy=remedy) from None
-
-
-def _in_memory(stored: Mapping[Path, CaseFile | None], main_file: Path, lock: Lock) -> dict[Path, CaseFile]:
-    """The files of a generated suite, migrated and with their fingerprints."""
-    files = {path: with_fingerprints(file, lock) for path, file in stored.items() if file}
-    main = files.get(main_file, EMPTY_FILE)
-    old = main.generated or Generated()
-    is_trusted = main.generated is not None and main.schema_version == VERSION and lock.fault is None
-    record = lock.record(files.values(), with_absent=is_trusted)
-    cases, resources = record["cases"] | old.cases, record["resources"] | old.resources
-    deleted = deleted_cases(old.cases, files.values())
-    files = {path: migrated(file, cases) if file.schema_version < VERSION else file for path, file in files.items()}
-    if main.generated:
-        keys = {"cases": {name: cases[name] for name in cases.keys() - deleted}, "resources": resources}
-        generated = old.changed(**keys, **({"deleted": sorted({*old.deleted, *deleted})} if deleted else {}))
-        files[main_file] = files[main_file].model_copy(update={"generated": generated})
-    return files
 
 
 def _holds_generated(file: OpenFile) -> bool:
@@ -283,23 +249,14 @@ def _changed_lock(suite: OpenSuite) -> dict[Path, str]:
     return {lock.path: lock.text}
 
 
-def _changed_text(file: OpenFile, redactor: Redactor | None, must_write: bool) -> str | None:
+def _changed_text(file: OpenFile, must_write: bool) -> str | None:
     """The text to write, or None if the content is the same. So a user's own formatting is kept."""
     if file.content is None or (file.content is file.original and not must_write):
         return None
     content = _stored(file, file.content)
     before = _canonical(_stored(file, file.original)) if file.original and not must_write else None
-    if before and _canonical(content) == before:
-        return None
-    text = format_case_file(content)
-    if redactor is None or redactor.known(text) == text:
-        return text
-    file.content = masked(file.content, redactor.known)
-    content = _stored(file, file.content)
-    # The only change may have been a secret, which the original has masked too.
     return None if _canonical(content) == before else format_case_file(content)
 
 
 def _canonical(file: CaseFile) -> str:
-    """Compared as text, since in Python 1 equals true."""
-    return json.dumps({"cases": [], **file.to_json()}, sort_keys=True)
+    return canonical({"cases": [], **file.to_json()})

@@ -36,8 +36,7 @@ def baseline(report: RunReport, folders: Sequence[Path], settings: Settings, *, 
     for path, results in _by_file(report, folders).items():
         editor.open(path).change_each(partial(_updated, results, reason, done))
         done.missing.extend(node_id(first) for first, *_ in results.values())
-    # The report is redacted already, and masking could overwrite values that a person typed.
-    saved = editor.save(redactor=None)
+    saved = editor.save()
     done.written.extend(saved.paths)
     done.notes.extend(saved.notes)
     return done

@@ -10,13 +10,20 @@ from pytest_lingtest.calibrate import Calibration, Session, Status
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.lineage import resolve_like
+from pytest_lingtest.cases.masking import FittedEntries, unwritten_secrets
 from pytest_lingtest.cases.suite import Suite, load_suites, with_includes
+from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.run import SpecCache, open_target
+
+_HOLDS_A_SECRET = (
+    "the request that was found holds a secret, so it is not written; "
+    "list the secret's environment variable in `secrets`, or pin a value"
+)
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,14 @@ def calibrate(
             named = [_open(editor, suite) for suite in suites]
             cases = [(file, case) for file in named for case in _happy_cases(file.cases.values())]
             resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
+            written = [model.spec.bundled(), dict(settings.values), *(file.original for file in files)]
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
             calibration = Session(api, model, resources, budget).calibrate([case for _, case in cases], on_progress)
 
-            changed = {name: it for name, it in calibration.resources.items() if it != resources.get(name)}
-            outcome.cases += _put_cases(cases, calibration)
+            variables = {name: read_variable(name) or "" for name in settings.secrets}
+            fitted = FittedEntries(unwritten_secrets(api.redactor, written), variables, calibration.resources)
+            changed = {name: it for name, it in fitted.resources.items() if it != resources.get(name)}
+            outcome.cases += _put_cases(cases, calibration, fitted)
             _put_resources(changed, files, main_file)
             if main_file.suite:
                 outcome.notes += update_derived_cases(main_file.suite, model, settings)
@@ -86,7 +96,7 @@ def calibrate(
             outcome.leftovers += calibration.leftovers
             outcome.stopped = outcome.stopped or calibration.stopped
         outcome.requests = api.sent - sent_before
-    saved = editor.save(api.redactor)
+    saved = editor.save()
     outcome.changed, outcome.notes = saved.paths, [*saved.notes, *outcome.notes]
     return outcome
 
@@ -109,11 +119,17 @@ def _happy_cases(cases: Iterable[TestCase]) -> list[TestCase]:
     return [case for case in cases if case.kind == "happy" and case.is_generated]
 
 
-def _put_cases(cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibration) -> list[CalibratedCase]:
+def _put_cases(
+    cases: Sequence[tuple[OpenFile, TestCase]], calibration: Calibration, fitted: FittedEntries
+) -> list[CalibratedCase]:
     results = []
     for index, ((file, case), result) in enumerate(zip(cases, calibration.results, strict=True)):
-        file.put_cases([result.case])
-        if (added := calibration.added.get(index)) and added.id not in file.cases:
+        writable = case if result.status == "edited" else fitted.case(result.case)
+        if writable is None:
+            results.append(CalibratedCase(case.id, "untried", _HOLDS_A_SECRET))
+            continue
+        file.put_cases([writable])
+        if (added := calibration.added.get(index)) and (added := fitted.case(added)) and added.id not in file.cases:
             file.put_cases([added], after=case.id)
         results.append(CalibratedCase(case.id, result.status, result.note, result.rules))
     return results

@@ -10,6 +10,7 @@ from pytest_lingtest.artifacts.proposals import Plan, PlannedCase
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.masking import unwritten_secrets, with_prose_masked
 from pytest_lingtest.cases.suite import Suite, beside, case_files_under, load_suites, suite_of, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -85,7 +86,7 @@ class _Output:
         self, path: Path, plan: Path, spec: str | Path | None, generated: Path | None, settings: Settings
     ) -> None:
         self._path, self._plan, self._spec, self._generated, self._settings = path, plan, spec, generated, settings
-        self._redactor = redactor_for(settings)
+        self._secrets = redactor_for(settings)
         self._editor = SuiteEditor(settings)
         self._file = self._editor.open(path)
         self._before = load_suites([path], settings)[0] if self._file.original else None
@@ -108,7 +109,8 @@ class _Output:
             suites = self._suites or [suite_of(build_cases(spec, self._settings))]
             resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
             generated = [case for suite in suites for case in suite.cases]
-            self._converter = Converter(ApiModel(spec, self._settings), generated, resources, Masker(self._redactor))
+            self._secrets = unwritten_secrets(self._secrets, [spec.bundled(), *(suite.file for suite in suites)])
+            self._converter = Converter(ApiModel(spec, self._settings), generated, resources, Masker(self._secrets))
         return self._converter
 
     def _generated_suites(self) -> list[Suite]:
@@ -134,6 +136,7 @@ class _Output:
         if source.file and not is_url(source.file):
             file = relative_path(beside(self._plan.parent, source.file), self._path.parent)
             case = case.changed(source_requirement=source.changed(file=file))
+        case = with_prose_masked(case, self._secrets)
         case = case.signed("model", approved_by=planned.review.by or "unknown", approved_at=planned.review.at)
         try:
             suite_of(CaseFile(schema_version=VERSION, resources=self._resources_for([case]), cases=[case]))
@@ -149,7 +152,7 @@ class _Output:
             return
         if reason or (old.origin.approved_at or "") > (planned.review.at or "") > "":
             stopped = old.changed(skip=reason or f"the planned case is {planned.state}")
-            self._file.put_cases([stopped.signed("model")])
+            self._file.put_cases([with_prose_masked(stopped, self._secrets).signed("model")])
         else:
             self._file.remove_case(old.id)
 
@@ -162,7 +165,7 @@ class _Output:
             return None, []
         if self._converter:
             self._link(self._file.content)
-        return self._path, self._editor.save(self._redactor).notes
+        return self._path, self._editor.save().notes
 
     def _link(self, content: CaseFile) -> None:
         """Name the spec, and include the files that have the missing resources, or else copy those in."""

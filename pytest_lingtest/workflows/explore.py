@@ -69,7 +69,7 @@ def explore(
         why = stopped or next(iter(explorer.notes), "no request was answered 2xx")
         raise InputError(redact(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
     findings = _add_faults(file, resources, explorer.faults)
-    saved = editor.save(target.redactor)
+    saved = editor.save()
     findings = [replace(finding, summary=redact(finding.summary)) for finding in findings]
     notes = [redact(note) for note in (*explorer.notes, *saved.notes)]
     return ExploreOutcome(path, findings, len(explorer.tried), target.sent, notes, explorer.scopes.leftovers, stopped)

@@ -89,9 +89,9 @@ def generate(
     changes = regenerate(
         files, layout, model, happy.resources, happy.cases, kinds=wanted, spec_path=spec_path, limits=settings
     )
-    redactor = redactor_for(settings)
-    saved = editor.preview(redactor) if check else editor.save(redactor, regenerated=True)
+    saved = editor.preview() if check else editor.save(regenerated=True)
 
+    redactor = redactor_for(settings)
     warnings = [redactor.text(warning) for warning in dict.fromkeys([*spec.warnings, *happy.warnings])]
     contents = {file.path: file.content for file in files if file.content}
     return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file)

@@ -42,7 +42,7 @@ def load_reports(paths: Sequence[Path], settings: Settings) -> RunReport:
 
 
 def check_outputs(settings: Settings, inputs: Sequence[Path] = ()) -> None:
-    """Refuse outputs that would destroy an input, each other, or any case file, lock file or spec. Call it before a long run."""
+    """Refuse outputs that would destroy an input, a case file, a spec or each other. Call it before a long run."""
     names: dict[Path, str] = {}
     for name, value in {"report": settings.report, "junit": settings.junit, "html": settings.html}.items():
         if value:

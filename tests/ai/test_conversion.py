@@ -1,10 +1,14 @@
 """From a model's answer, through review and convert, to a run against the example service."""
 
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import SafetyError
+from pytest_lingtest.workflows.review import open_review
 from tests.support.cli import lingtest
 from tests.support.example import SPEC, example_server
 from tests.support.proposals import case, load, request, save
@@ -195,3 +199,36 @@ def test_a_key_that_a_planned_path_repeats_keeps_every_value():
 
     assert "id is invalid: /1" in convert().text
     assert [each["query"] for each in load("out.json")["cases"]] == [{"id": ["1", "2"]}]
+
+
+def test_a_secret_is_masked_in_prose_and_refused_in_a_request_unless_the_spec_has_the_word(monkeypatch):
+    named = request("POST /projects", 201, body={"name": "canary-1234"})
+    masked = request("GET /me", assertions=[{"jsonpath": "$.name", "equals": "[redacted]"}])
+    approved(
+        case("Read canary-1234", QUOTE, request("GET /projects")),
+        case("Make", QUOTE, named),
+        case("Ask", QUOTE, masked),
+    )
+    Path("lingtest.toml").write_text('secrets = ["ONE", "TWO"]')
+    monkeypatch.setenv("ONE", "canary-1234")
+    monkeypatch.setenv("TWO", "projects")
+    done = convert()
+    [read] = load("out.json")["cases"]
+    assert (read["title"], read["path"]) == ("Read [redacted]", "/projects")
+    assert ("make: it holds a credential" in done.out, "ask: it holds [redacted]" in done.out) == (True, True)
+
+
+@pytest.mark.parametrize("edited", ["mine", "read"])
+def test_a_case_file_that_is_saved_during_its_review_keeps_the_edit(edited):
+    approved(READ)
+    convert()
+    data = load("out.json")
+    data["cases"] = [data["cases"][0] | {"title": "Lapsed"}, {"id": "mine", "method": "GET", "path": "/me"}]
+    save("out.json", data)
+    review = open_review(Path("out.json"), Settings())
+    next(each for each in data["cases"] if each["id"] == edited)["path"] = "/typed"
+    save("out.json", data)
+    with pytest.raises(SafetyError, match="case read changed while") if edited == "read" else nullcontext():
+        review.decide([("read", "approve")], "bob")
+    saved = {each["id"]: each for each in load("out.json")["cases"]}
+    assert (saved[edited]["path"], saved["read"]["origin"]["approved_by"] == "bob") == ("/typed", edited == "mine")

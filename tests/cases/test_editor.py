@@ -8,7 +8,6 @@ from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.suite import load_suite
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.secrets.redact import Redactor
 
 USER = Resource(method="POST", path="/users", capture={"id": "$.id"})
 
@@ -31,7 +30,7 @@ def test_cases_and_resources_are_put_replaced_and_removed(tmp_path):
     file.remove_case("b")
     file.set_keys(resources={})
     file.put_resources({"user": USER})
-    assert editor.save(None).paths == [path]
+    assert editor.save().paths == [path]
     suite = load_suite(path)
     assert [each.id for each in suite.cases] == ["a", "second", "c", "last"]
     assert (suite.cases[0].path, suite.resources) == ("/${user.id}", {"user": USER})
@@ -43,7 +42,7 @@ def test_only_files_whose_content_changed_are_written(tmp_path):
     editor.open(same).put_cases([case("a", body=1)])
     editor.open(other).put_cases([case("a", body=True)])
     editor.open(tmp_path / "unused.json")
-    assert editor.save(None).paths == [other]
+    assert editor.save().paths == [other]
     assert (same.read_text(), set(tmp_path.iterdir())) == (before, {same, other})
 
 
@@ -61,7 +60,7 @@ def test_nothing_is_written_if_an_open_file_would_not_load(tmp_path):
     editor.open(shared).set_keys(resources={})
     editor.open(user)
     with pytest.raises(InputError, match=r'cases\.json.*no resource is called "user".*Nothing was written'):
-        editor.save(None)
+        editor.save()
     assert (shared.read_text(), set(tmp_path.iterdir())) == (before, {shared, user})
 
 
@@ -71,7 +70,7 @@ def test_nothing_is_written_or_removed_if_one_file_cannot_be_written(tmp_path):
     editor.open(kept).content = None
     editor.attach(kept / "openapi.json", "{}")
     with pytest.raises(InputError, match="cannot be written"):
-        editor.save(None)
+        editor.save()
     assert list(tmp_path.iterdir()) == [kept]
 
 
@@ -79,17 +78,8 @@ def test_a_preview_names_what_saving_then_writes_and_removes(tmp_path):
     old, new, editor = write(tmp_path / "old.json", case("a")), tmp_path / "new.json", SuiteEditor()
     editor.open(old).content = None
     editor.open(new).put_cases([case("a")])
-    assert (editor.preview(None).paths, list(tmp_path.iterdir())) == ([new, old], [old])
-    assert (editor.save(None).paths, list(tmp_path.iterdir())) == ([new, old], [new])
-
-
-def test_a_secret_is_masked_and_is_no_change_the_next_time(tmp_path):
-    path = tmp_path / "cases.json"
-    for written in ([path], []):
-        editor = SuiteEditor()
-        editor.open(path).put_cases([case("a", body="s3cret-value")])
-        assert editor.save(Redactor(["s3cret-value"])).paths == written
-        assert load_suite(path).cases[0].body == "[redacted]"
+    assert (editor.preview().paths, list(tmp_path.iterdir())) == ([new, old], [old])
+    assert (editor.save().paths, list(tmp_path.iterdir())) == ([new, old], [new])
 
 
 @pytest.mark.parametrize("text", ['{"name": "my-package"}', '{"openapi": "3.1.0"}', "[1, 2]", "notes"])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.format import CaseFile, TestCase
+from pytest_lingtest.cases.format import CaseFile
 from pytest_lingtest.cases.lineage import direct_needs, lineage
 from pytest_lingtest.cases.suite import (
     format_case_file,
@@ -15,7 +15,6 @@ from pytest_lingtest.cases.suite import (
 )
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.secrets.redact import Redactor
 
 SAMPLE = Path(__file__).parents[1] / "artifacts" / "samples" / "version-1.json"
 USER = {"method": "POST", "path": "/users", "capture": {"id": "$.id"}}
@@ -28,10 +27,10 @@ def save(path, **keys):
     return path
 
 
-def write(path, file, redactor):
+def write(path, file):
     editor = SuiteEditor()
     editor.open(path).content = file
-    editor.save(redactor)
+    editor.save()
 
 
 def refusal(path, limits=None):
@@ -216,17 +215,6 @@ def test_a_literal_credential_gets_a_warning_that_does_not_repeat_it(tmp_path, k
     assert all("cases.json:" in warning and "abc123def" not in warning for warning in warnings)
 
 
-def test_secrets_are_not_written_and_the_file_still_works(tmp_path):
-    keys = {"operation": "GET /admin/{a}/{b}", "path": "/admin/${admin.id}/s3/cret", "skip": "it said: s3/cret ${"}
-    case = TestCase.model_validate(CASE | keys | {"body": {"admin": "${admin.id} admin"}}).signed("calibrate")
-    file = CaseFile.model_validate({"schema_version": 1, "resources": {"admin": USER}, "cases": [case.to_json()]})
-    write(tmp_path / "cases.json", file, Redactor(["s3/cret", "admin"]))
-    written = load_suite(tmp_path / "cases.json").cases[0]
-    assert (written.path, written.skip) == ("/admin/${admin.id}/[redacted]", "it said: [redacted] ${")
-    assert written.body == {"admin": "${admin.id} [redacted]"}
-    assert not written.hand_edited
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_encodings_line_ends_and_tabs_make_no_difference(tmp_path, encoding, newline):
@@ -259,5 +247,5 @@ def test_deep_nesting_names_the_setting(tmp_path, depth, setting):
 def test_nesting_just_under_the_limit_can_be_read_and_written(tmp_path):
     path = save(tmp_path / "cases.json", cases=[CASE | {"body": "HERE"}])
     path.write_text(path.read_text().replace('"HERE"', "[" * 250 + "]" * 250))
-    write(tmp_path / "copy.json", load_suite(path).file, Redactor(["secret"]))
+    write(tmp_path / "copy.json", load_suite(path).file)
     assert json.loads((tmp_path / "copy.json").read_text()) == json.loads(path.read_text())

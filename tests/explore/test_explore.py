@@ -184,6 +184,18 @@ def test_the_output_is_added_to_and_holds_no_secret(tmp_path):
     assert "canary" not in done.text + (tmp_path / "found.json").read_text()
 
 
+def test_the_output_may_be_saved_during_the_hunt_and_no_value_in_it_is_masked():
+    mine = {"id": "mine", "method": "GET", "path": "/search", "query": {"org": "acme-corp"}}
+
+    def answer(seen):
+        Path("found.json").write_text(json.dumps({"schema_version": 2, "cases": [mine]}))
+        return CRASH if query(seen).get("page") == "-1" else {}
+
+    with serve(answer) as server:
+        done = explore(SEARCH, server, "-H", "X-Tenant: acme-corp")
+    assert (len(found()), found()["mine"].to_json(), "that change is kept" in done.err) == (2, mine, True)
+
+
 def test_the_time_budget_ends_a_hunt(monkeypatch):
     with serve(lambda seen: {}) as server:
         monkeypatch.setattr(explorer, "monotonic", lambda: 30.0 * len(server.seen))

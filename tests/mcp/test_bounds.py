@@ -131,6 +131,8 @@ def test_no_tool_replaces_a_file_of_another_kind(api):
         ]:
             assert "left" in agent.refused(tool, **arguments, output="package.json"), tool
             assert ".json" in agent.refused(tool, **arguments, output="conftest.py"), tool
+        for source in ("cases.json", "notes.json"):
+            assert "not a report" in agent.refused("run_cases", cases=case_file("other.json"), output=source)
     assert json.loads(Path("package.json").read_text()) == {"name": "mine"}
 
 

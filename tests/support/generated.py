@@ -105,4 +105,4 @@ class Project:
             if file.content.generated and resources:
                 file.put_resources(resources(file.resources["user"]))
         update_derived_cases(suite, ApiModel(load_spec(self.save_spec()), Settings()), Settings())
-        editor.save(None)
+        editor.save()

@@ -66,6 +66,8 @@ def review_interactively(review: Review, by: str | None = None) -> None:
     waiting = [item.id for item in review.items() if item.waiting]
     outcomes: Counter[str] = Counter()
     for number, name in enumerate(waiting, 1):
+        if name not in review.ids():  # a person has deleted it meanwhile
+            continue
         outcome = _ask_decision(review, name, f"{number} of {len(waiting)}", by)
         if outcome is None:
             break

@@ -103,14 +103,13 @@ def _login() -> str:
 
 
 class FileReview(Review, Generic[F, E]):
-    """The entries of one JSON file. What is saved is what was shown, so a file that changes meanwhile is refused."""
+    """The entries of one JSON file. What is saved is what was shown, so an entry that changes meanwhile is refused."""
 
     model: type[F]
 
     def __init__(self, path: Path, settings: Settings) -> None:
         super().__init__(path, settings)
-        self._text = read_text(path, settings)
-        self.file = read_artifact(path, self.model, settings)
+        self.file = self._open()
         self._document = cache(self._read_document)
 
     @abstractmethod
@@ -142,13 +141,17 @@ class FileReview(Review, Generic[F, E]):
         decided = {name: self.decided(entries[name], decision, by, at) for name, decision in decisions.items()}
         self._save(self.with_entries(decided))
 
+    def _open(self) -> F:
+        self._text = read_text(self.path, self.settings)
+        return read_artifact(self.path, self.model, self.settings)
+
     def _save(self, file: F) -> None:
-        if read_text(self.path, self.settings) != self._text:
-            raise SafetyError("changed while it was being reviewed", where=self.path, remedy="Review it again.")
         self._write(file)
-        self.file, self._text = file, read_text(self.path, self.settings)
+        self.file = self._open()
 
     def _write(self, file: F) -> None:
+        if read_text(self.path, self.settings) != self._text:
+            raise SafetyError("changed while it was being reviewed", where=self.path, remedy="Review it again.")
         write_artifact(self.path, file)
 
     def excerpt(self, name: str | None, numbers: Collection[int | None]) -> str:

@@ -11,10 +11,10 @@ from pytest_lingtest.artifacts import proposals
 from pytest_lingtest.artifacts.proposals import Analysis, CaseDiagnosis, Diagnosis, Finding, Plan, PlannedCase
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.format import CaseFile, Origin, SourceRequirement, TestCase
+from pytest_lingtest.cases.format import EMPTY_FILE, CaseFile, Origin, SourceRequirement, TestCase
 from pytest_lingtest.cases.suite import beside
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.errors import LingtestError, SafetyError
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.text.files import write_text
 from pytest_lingtest.text.record import ABSENT, Record
@@ -132,10 +132,17 @@ class CaseReview(FileReview[CaseFile, TestCase]):
     def with_entries(self, entries: Mapping[str, TestCase]) -> CaseFile:
         return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
 
+    def _open(self) -> CaseFile:
+        self._editor = SuiteEditor(self.settings)
+        return self._editor.open(self.path).original or EMPTY_FILE
+
     def _write(self, file: CaseFile) -> None:
-        editor = SuiteEditor(self.settings)
-        editor.open(self.path).put_cases(case for case in file.cases if case.id in self.entries())
-        self.notes += editor.save(redactor=None).notes  # what is saved must be exactly what the person approved
+        self._editor.open(self.path).content = file
+        saved = self._editor.save()
+        self.notes += saved.notes
+        if saved.overruled:
+            problem = f"{', '.join(saved.overruled)} changed while it was being reviewed"
+            raise SafetyError(problem, where=self.path, remedy="Review it again.")
 
 
 class DraftReview(Review):
