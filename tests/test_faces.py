@@ -81,7 +81,8 @@ def test_pytest_xdist_the_cli_and_the_sdk_agree(project):
         # In a process of its own, since execnet leaves its socket open.
         spread = project.pytester.runpytest_subprocess(*workers, "--lingtest-report=xdist.json", "-v")
         assert lingtest("run", "cases", "--workers", "4", "-o", "cli.json").code == 1
-        run_cases("cases", report="sdk.json")
+        with pytest.warns(UserWarning, match="an earlier run may have left"):
+            run_cases("cases", report="sdk.json")
     spread.assert_outcomes(**outcomes)
     assert set(re.findall(r"\[(gw\d)\] \[", spread.stdout.str())) == {"gw0", "gw1"}
     assert list(project.verdicts("pytest.json").items()) == list(VERDICTS.items())

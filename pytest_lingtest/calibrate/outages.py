@@ -39,9 +39,9 @@ class OutageWatch:
         if response.status in BUSY | _NOT_AUTHORISED and (operation, response.status) not in self._own_answers:
             if response.status in BUSY:
                 response = self._when_free(request, options, response)
+            self._own_answers.add((operation, response.status))
             if response.status in _NOT_AUTHORISED:
                 self.check_credentials()
-            self._own_answers.add((operation, response.status))
         elif not request.writes and response.status < 300 and not (options.operation and options.operation.public):
             self._probes.pop(operation, None)
             self._probes[operation] = request, replace(options, whole_stream=False)
@@ -49,26 +49,33 @@ class OutageWatch:
         return response
 
     def check_credentials(self) -> None:
-        """An identity that can log in again has done so by now."""
+        """Raises if a refusal may have been for the credentials. An identity that can log in again has done so."""
+        if not any(status in _NOT_AUTHORISED for _, status in self._own_answers):
+            return
         # Where the spec does not say which reads need credentials, one of several may.
-        secured = [probe for probe in self._probes.values() if probe[1].operation and probe[1].operation.security]
-        for request, options in secured[-1:] or list(self._probes.values())[-_PROBES:]:
-            if (status := self._answer(request, options).status) == 401 or (
-                status == 403 and self._is_keyless(options)
-            ):
+        probes = self._best_probes()
+        secured = [probe for probe in probes if probe[1].operation and probe[1].operation.security]
+        for request, options in secured[:1] or probes[:_PROBES]:
+            status = self._probe(request, options)
+            if status == 401 or (status == 403 and _is_keyless(options)):  # a deleted thing may be a 403 too
                 problem = f"the credentials no longer work: {request.method} {request.path} is now answered {status}"
                 raise self._outage(problem, "Give a token that lasts, or an identity that logs in.")
 
-    @staticmethod
-    def _is_keyless(options: SendOptions) -> bool:
-        """Some servers answer 403 for a thing that has been deleted."""
-        return options.operation is not None and "{" not in options.operation.path
+    def _best_probes(self) -> list[tuple[Request, SendOptions]]:
+        """The latest first, but for those that read a thing which may be gone."""
+        return sorted([*self._probes.values()][::-1], key=lambda probe: not _is_keyless(probe[1]))
+
+    def _probe(self, request: Request, options: SendOptions) -> int | None:
+        try:
+            return self._answer(request, options).status
+        except NoResponse:
+            return None
 
     def _when_free(self, request: Request, options: SendOptions, response: Response) -> Response:
         for waited in range(_WAITS):
             self._wait(waited, options, response)
-            probe = next(reversed(self._probes.values()), None)
-            if probe and self._answer(*probe).status in BUSY:
+            probe = next(iter(self._best_probes()), None)
+            if probe and self._probe(*probe) in BUSY:
                 continue
             if request.writes and response.status in _MAY_HAVE_ACTED:
                 return response
@@ -102,3 +109,7 @@ class OutageWatch:
     def _outage(self, problem: str, remedy: str) -> Outage:
         self._has_given_up = True
         return Outage(self._target.redactor.text(problem), remedy=remedy)
+
+
+def _is_keyless(options: SendOptions) -> bool:
+    return options.operation is not None and "{" not in options.operation.path

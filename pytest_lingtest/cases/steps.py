@@ -285,6 +285,15 @@ class Step(Record):
         return self.method not in READ_METHODS or bool(self.has_effect)
 
     @property
+    def identity(self) -> str | None:
+        """Who proves and cleans up. What a caller without valid credentials made is left to the default identity."""
+        return self.auth if self.auth and self.auth != "invalid" else None
+
+    @property
+    def expects_refusal(self) -> bool:
+        return not any(str(status).startswith("2") for status in listed_statuses(self.expected_status))
+
+    @property
     def full_proof(self) -> Proof | None:
         """`proof` in its long form."""
         return Proof(by=self.proof) if isinstance(self.proof, str) else self.proof or None

@@ -11,6 +11,7 @@ from pytest_lingtest.export.checks import assertion_lines, capture, known_assert
 from pytest_lingtest.export.jsonpath import translate
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.run.resources.proofs import field_of, key_name
 from pytest_lingtest.text.record import ABSENT
 
 ContractCheck = Callable[[Step, Scope], str | None]
@@ -27,6 +28,7 @@ class _FunctionWriter:
 
     scope: Scope
     holder: str | None = None
+    is_from_a_tool: bool = False
     read_by_cleanup: set[str] = field(default_factory=set)
 
     def assign(self, name: str, value: str) -> str:
@@ -44,18 +46,45 @@ class _FunctionWriter:
         if step.cleanup:
             self.read_by_cleanup = set(self.scope.own)
         yield from (self.assign(name, self.scope.value(value)) for name, value in step.let.items() if name in used)
-        statements = [f"response = {request(step, self.scope)}"]
+        statements = [f"before = shown({look})" for look in self._look_before(step)]
+        statements += [f"response = {request(step, self.scope)}"]
         if step.pages:
             statements += [f"listing = {_read_pages(step, step.pages, self.scope)}", "response = listing.joined()"]
         for name, source in step.capture.items():
             if name in used or _must_capture(step):
                 statements.append(self.assign(name, capture(source, self.scope)))
+        statements += [f"doubt = {self._doubt(step)}"] if self._is_proven(step) else []
         if not step.poll:
             yield from statements
             return
         times = {"timeout_s": literal(step.poll.timeout_s), "every_s": literal(step.poll.every_s)}
         yield f"for attempt in {call('polling', **times, **{} if strict else {'strict': 'False'})}:"
         yield from indented(["with attempt:", *indented([*statements, *self.expectations(step)])])
+
+    def _is_proven(self, step: Step) -> bool:
+        """A proof by a parent, or by a key that the step itself chose, holds as it is written."""
+        proof, name = step.full_proof, key_name(step, self.scope.name)
+        if proof is None:
+            return self.is_from_a_tool and step.proof is None and step.cleanup is not None and name in step.capture
+        is_needed = step.cleanup is not None or self.holder is not None
+        return is_needed and proof.by != "parent" and (proof.by == "absence" or name in step.capture)
+
+    def _look_before(self, step: Step) -> list[str]:
+        proof = step.full_proof
+        if proof is None or proof.by != "absence" or not self._is_proven(step):
+            return []
+        return [request(proof.steps.get("list") or proof.steps["read"], self.scope, step.identity)]
+
+    def _doubt(self, step: Step) -> str:
+        proof, name, scope = step.full_proof, key_name(step, self.scope.name) or "", self.scope
+        uuids = [scope.own[key] for key, value in step.let.items() if value == "${uuid}" and key in scope.own]
+        looks = {
+            key: f"lambda: {request(it, scope, step.identity)}" for key, it in (proof.steps if proof else {}).items()
+        }
+        keys = {{"list": "listing"}.get(key, key): look for key, look in looks.items()}
+        keys |= {"before": "before"} if self._look_before(step) else {}
+        about = [literal(proof and proof.by), literal(field_of(step.capture.get(name))), scope.own.get(name, "None")]
+        return call("doubt_about", "response", *about, list_of([scope.text("${unique}"), *uuids]), **keys)
 
     def expectations(self, step: Step, *, xfail: bool = False) -> Iterator[str]:
         """If `xfail`, a failure is recorded under its check and its fault, and the test goes on."""
@@ -75,14 +104,18 @@ class _FunctionWriter:
                 yield from assertion_lines(assertion, self.scope)
         if step.pages:
             yield from checked('known.check("pages", listing.fault)', "assert not listing.problem")
+        if self._is_proven(step):
+            yield "assert not doubt"
 
     def cleanup(self, step: Step, function: str) -> list[str]:
         cleanup, own = step.cleanup, dict(self.scope.own)
         if cleanup is None:
             return []
         statements = [self.assign(name, self.scope.value(value)) for name, value in cleanup.let.items()]
-        send = request(cleanup, self.scope, step.auth if step.auth and step.auth != "invalid" else None)
-        when = {"when": status_condition(cleanup.after_status)} if cleanup.after_status else {}
+        send = request(cleanup, self.scope, step.identity)
+        conditions = [status_condition(cleanup.after_status)] if cleanup.after_status else []
+        conditions += ["not doubt"] * self._is_proven(step)
+        when = {"when": " and ".join(conditions)} if conditions else {}
         self.scope.own |= own
         return [*statements, call(function, "response", f"lambda: {send}", **when)]
 
@@ -121,7 +154,7 @@ def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) 
     if resource.is_group:
         statements = _group_statements(resource, scope)
     else:
-        statements = _instance_statements(resource, scope, is_member=False)
+        statements = _instance_statements(resource, scope, resource, is_member=False)
     needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
     return [
         '@pytest.fixture(scope="session")' if shared else "@pytest.fixture",
@@ -135,14 +168,14 @@ def _group_statements(resource: Resource, scope: Scope) -> list[str]:
     for member in resource.members if resource.each else [resource]:
         makers.append(scope.names.new("make"))
         own = replace(scope, names=Names(scope.names.taken), own={})
-        body = _instance_statements(member, own, is_member=True)
+        body = _instance_statements(member, own, resource, is_member=True)
         statements += [f"def {makers[-1]}():", *indented([*own.preamble(), *body]), ""]
     arguments = makers if resource.each else [f"*[{makers[0]}] * {resource.count}"]
     return [*statements, f"yield from {call('instances', *arguments)}"]
 
 
-def _instance_statements(step: Step, scope: Scope, *, is_member: bool) -> list[str]:
-    writer = _FunctionWriter(scope, holder=scope.names.new("made"))
+def _instance_statements(step: Step, scope: Scope, resource: Resource, *, is_member: bool) -> list[str]:
+    writer = _FunctionWriter(scope, scope.names.new("made"), resource.origin is not None)
     values = {*step.let, *step.capture}
     strict = step.poll is not None and step.cleanup is None
     statements = [f"{writer.holder} = {{}}"] if values else []
@@ -157,7 +190,7 @@ def _instance_statements(step: Step, scope: Scope, *, is_member: bool) -> list[s
 
 def write_test(name: str, case: TestCase, scope: Scope, contract_check: ContractCheck) -> list[str]:
     known = known_failure(case)
-    writer = _FunctionWriter(scope)
+    writer = _FunctionWriter(scope, is_from_a_tool=case.origin is not None)
     used = {found.name for found in references(case) if found.owner == "this"}
     needs = [scope.fixtures[need] for need in needs_of(case)]
     made = set(needs)
@@ -200,6 +233,8 @@ def request(step: Step, scope: Scope, inherited_auth: str | None = None, path: s
     keys = {key: scope.value(values) for key, values in fields.items() if values} | _body(step, scope)
     if step.content_type:
         keys["content_type"] = scope.text(step.content_type)
+    if step.has_effect:
+        keys["writes"] = "True"
     if (auth := step.auth if step.has("auth") else inherited_auth) is not None:
         keys["auth"] = literal(auth)
     elif scope.is_public(step):

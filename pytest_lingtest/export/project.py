@@ -1,6 +1,7 @@
 """Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
 
 import ast
+import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -20,6 +21,7 @@ from pytest_lingtest.export.functions import write_failing_stub, write_fixture, 
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.run.resources import ownership
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.jsontext import format_json, plain_json
@@ -27,12 +29,12 @@ from pytest_lingtest.text.jsontext import format_json, plain_json
 # Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
 _RESERVED_NAMES = (
     *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
-    *("listing", "page", "body", "cursor", "link"),
+    *("listing", "page", "body", "cursor", "link", "before", "doubt"),
     *("command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
-_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract", "api_lists")
+_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract", "api_lists", "api_proofs")
 _STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
 
 Block = list[str]
@@ -87,6 +89,7 @@ class Exporter:
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
         self._export.files |= {f"{module}.py": _runtime_source(module) for module in _RUNTIME_MODULES}
+        self._export.files["api_ownership.py"] = format_module(inspect.getsource(ownership))
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
@@ -182,7 +185,10 @@ def _by_dotted_name(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _runtime_source(module: str) -> str:
-    return resources.files(f"{__package__}.runtime").joinpath(f"{module}.py").read_text("utf-8")
+    source = resources.files(f"{__package__}.runtime").joinpath(f"{module}.py").read_text("utf-8")
+    return source.replace(
+        f"from {ownership.__package__} import ownership", "# isort: split\nimport api_ownership as ownership"
+    )
 
 
 @cache

@@ -84,7 +84,7 @@ class ApiModel:
         if (key := clues.operation.key) in self.pins.effects:
             return self.pins.effects[key], pin_evidence("effects")
         effect, evidence = infer_effect(clues)
-        if effect == Effect.UNKNOWN and any(pin.operation.key == key for pin in self.pins.producers.values()):
+        if effect == Effect.UNKNOWN and self.pins.is_producer(clues.operation):
             return Effect.CREATES, pin_evidence("producers")
         return effect, evidence
 

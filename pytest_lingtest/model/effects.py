@@ -163,6 +163,13 @@ def signs_of_a_read(it: Clues) -> Effect | None:
     return Effect.READS if sum(map(bool, signs)) >= 2 else None
 
 
+def checks_credentials(it: Clues) -> Effect | None:
+    """A POST of a password to "login" or "token" changes nothing that is stored."""
+    is_login = "".join(it.last_words) in vocabulary.LOG_IN and not is_plural(it.route.last_segment)
+    has_password = any(vocabulary.PASSWORD in words(slot.name) for slot in it.inputs)
+    return Effect.READS if it.method == "POST" and is_login and has_password and not it.route.keys else None
+
+
 def bulk_word(it: Clues) -> Effect | None:
     """A POST that says "bulk", "batch", "all" or "by query" reaches things that it does not name one by one."""
     is_bulk = it.verbs & vocabulary.BULK or ("by" in it.verbs and it.verbs & vocabulary.SEARCH)
@@ -266,6 +273,7 @@ EFFECT_RULES: tuple[Callable[[Clues], Effect | None], ...] = (
     safe_method,
     destructive_verb,
     signs_of_a_read,
+    checks_credentials,
     bulk_word,
     posts_to_the_account,
     posts_a_secret_alone,

@@ -58,6 +58,9 @@ class Pins:
         found = (self.producers[name] for name in names if name in self.producers)
         return next((pin for pin in found if pin.operation.key != operation.key), None)
 
+    def is_producer(self, operation: Operation) -> bool:
+        return any(pin.operation.key == operation.key for pin in self.producers.values())
+
     def covers(self, operation: Operation, route: Route, slot: Slot) -> bool:
         return self.value(route, slot) is not ABSENT or self.producer(operation, route, slot) is not None
 

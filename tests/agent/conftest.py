@@ -17,7 +17,13 @@ def spec():
 def api():
     """A server that keeps the item spec, until a test changes a route."""
     item = {"id": 7, "name": "pen"}
-    with serve({"POST /items": Reply(201, item), "GET /items/7": item, "DELETE /items/7": Reply(204)}) as server:
+    with serve(
+        {
+            "POST /items": lambda seen: Reply(201, item | (seen.json if seen.body else {})),
+            "GET /items/7": item,
+            "DELETE /items/7": Reply(204),
+        }
+    ) as server:
         yield server
 
 

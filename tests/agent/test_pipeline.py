@@ -143,7 +143,7 @@ def test_the_request_budget_stops_the_run_but_not_its_cleanups(arguments, api):
     assert (done.code, "budget_requests = 1" in done.out) == (1, True), done.text
     assert (api.lines, finished()[-1]) == (["POST /items", "DELETE /items/7"], "convert")
 
-    api.routes["POST /items"] = lambda seen: Reply(201, {"id": 7, "name": "pen"}) if seen.json else Reply(422)
+    api.routes["POST /items"] = lambda seen: Reply(201, {"id": 7, **seen.json}) if seen.json else Reply(422)
     assert lingtest(*arguments).code == 0
 
 

@@ -144,7 +144,7 @@ def test_a_cleanup_follows_the_name_that_the_plan_chose():
     assert lingtest("convert", "ai-cases.json", "--spec", "tags.json", "-o", "out.json").code == 0
     [converted] = load("out.json")["cases"]
     assert converted["let"] == {"made1_name": "urgent"}
-    assert converted["cleanup"] == {"method": "DELETE", "path": "/tags/${this.made1_name}", "after_status": 201}
+    assert converted["cleanup"] == {"method": "DELETE", "path": "/tags/${this.made1_name}"}
 
 
 def test_nothing_is_converted_without_approval():

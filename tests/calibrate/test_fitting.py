@@ -66,7 +66,7 @@ def test_a_key_that_the_spec_does_not_declare(project):
         api.rules["POST /users"] = lambda seen: Reply(201, {"result": api.create(seen)})
         return api
 
-    fits(project, collection("/users", obj(size_=NUMBER), None), store)
+    fits(project, collection("/users", obj(size_=NUMBER), None) | {"GET /users": op()}, store)
     assert project.content["resources"]["user"]["capture"] == {"id": "$.result.id"}
 
 
@@ -152,6 +152,7 @@ def test_a_key_from_the_response_of_an_action(project):
         return Store({"POST /locks/acquire": acquire, "POST /locks/leases/.*": renew})
 
     acquire = op(obj(holder_=TEXT), obj(lease_id=TEXT))
+    project.file.with_name("lingtest.toml").write_text('[effects]\n"POST /locks/acquire" = "creates"')
     fits(project, {"POST /locks/acquire": acquire, "POST /locks/leases/{lease_id}/renew": op()}, store)
 
 

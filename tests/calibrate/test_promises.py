@@ -110,7 +110,9 @@ def test_a_fix_that_leans_on_leftovers_is_not_kept(project):
     has_company = lambda seen: "period" in seen.json and any("/notes/" in path for path in api.things)  # noqa: E731
     api.rules["POST /reports"] = lambda seen: Reply(200) if has_company(seen) else Reply(422, {"message": "period"})
     project.generate(
-        USERS | collection("/users/{user_id}/notes", NAMED, THING) | {"POST /reports": op(obj(period=TEXT))}
+        USERS
+        | collection("/users/{user_id}/notes", NAMED, THING)
+        | {"POST /reports": op(obj(period=TEXT), summary="Create a report")}
     )
     project.calibrate(api)
     assert "on fresh resources" in project.cases["post_reports"]["skip"]
@@ -131,8 +133,8 @@ def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
     content = project.content
     content["resources"]["user"]["capture"] = {"id": "$.access_token"}
     project.file.write_text(json.dumps(content))
-    issued = Reply(201, {"id": 1, "access_token": "canary-zyxwvuts"})
-    done = project.calibrate(lambda seen: issued if seen.method == "POST" else Reply(409, {"message": seen.path}))
+    issued = lambda seen: Reply(201, {"id": 1, "access_token": "canary-zyxwvuts", **seen.json})  # noqa: E731
+    done = project.calibrate(lambda seen: issued(seen) if seen.method == "POST" else Reply(409, {"message": seen.path}))
     assert "409" in project.cases["get_users_id"]["skip"]
     assert "canary" not in project.file.read_text() + done.text
 
@@ -145,7 +147,7 @@ def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
     ],
 )
 def test_a_skip_does_not_quote_a_secret_that_the_error_itself_gives(project, answer):
-    project.generate({"POST /reports": op(obj(period=TEXT))})
+    project.generate({"POST /reports": op(obj(period=TEXT), summary="Create a report")})
     done = project.calibrate(always(409, answer))
     assert all(said in project.cases["post_reports"]["skip"] for said in ("confirm first", "This is too short."))
     assert "canary" not in project.file.read_text() + done.text
@@ -199,7 +201,7 @@ def test_a_failed_cleanup_is_reported(project):
     project.generate(USERS)
     done = project.calibrate(Store({r"DELETE /users/\d+": always(500)}))
     assert "DELETE /users/1" in done.out
-    assert "answered 500" in done.out
+    assert "got 500" in done.out
 
 
 def test_a_remote_host_needs_consent(project):

@@ -16,7 +16,7 @@ def users(is_valid, error, **fields):
     """POST /users has these fields, and is refused unless `is_valid(body, things)`."""
     api = Store()
     api.rules["POST /users"] = lambda seen: None if is_valid(seen.json or {}, api.things) else Reply(422, error)
-    return TEAMS | collection("/users", obj(**fields), THING), api
+    return TEAMS | collection("/users", obj(**fields), THING) | {"GET /users": op()}, api
 
 
 def team_route(route, answer, operation=None, teams=TEAMS, key="id"):
@@ -46,7 +46,7 @@ def workers():
     alive = set()
     beat = lambda seen: alive.add(seen.json["name"]) or Reply(204)  # noqa: E731
     read = lambda seen: Reply(200 if seen.path.split("/")[2] in alive else 404)  # noqa: E731
-    operations = {"POST /workers/heartbeat": op(NAMED, status=204), "GET /workers/{name}/load": op()}
+    operations = {"POST /workers/heartbeat": op(NAMED, status=201), "GET /workers/{name}/load": op()}
     return operations, Store({"POST /workers/heartbeat": beat, "GET .*/load": read})
 
 

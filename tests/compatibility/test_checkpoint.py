@@ -33,7 +33,7 @@ def job(tmp_path, monkeypatch):
 @pytest.fixture
 def api():
     routes = {
-        "POST /items": lambda seen: Reply(201, ITEM) if seen.json else Reply(422),
+        "POST /items": lambda seen: Reply(201, ITEM | seen.json) if seen.json else Reply(422),
         "GET /items/7": ITEM,
         "DELETE /items/7": Reply(204),
     }

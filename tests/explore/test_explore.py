@@ -45,6 +45,7 @@ SEARCH = {
 THINGS = {
     "/things": {
         "post": {"operationId": "create", "requestBody": body(["name"], name=TEXT), "responses": {"201": THING}},
+        "get": {"operationId": "list", "responses": {"200": {"description": ""}}},
         "delete": {"parameters": [{"name": "older", "in": "query", "schema": NUMBER}], "responses": {"204": {}}},
     },
     "/things/bulk_delete": {"post": {"requestBody": body([], thing_ids={"type": "array"}), "responses": {"204": {}}}},
@@ -142,6 +143,8 @@ class Store:
         if seen.method == "POST" and key == "things":
             self.ids.add(made := next(self.fresh))
             return Reply(201, {"id": made})
+        if seen.method == "GET" and key == "things":
+            return [{"id": number} for number in self.ids]
         if not key.isdigit() or int(key) not in self.ids:
             return Reply(404, {})
         if seen.method == "DELETE":

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_lingtest.cases.format import Resource, TestCase, Variant
-from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll
+from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll, Proof
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.identities import parse_identities
 from pytest_lingtest.config.settings import Settings
@@ -70,6 +70,7 @@ PATHS = [
 ]
 GET = {"method": "GET", "path": "/body", "contract": False}
 ECHO = {"method": "POST", "path": "/echo", "contract": False}
+UNDO = {"method": "DELETE", "path": "/echo/${this.id}"}
 WRONG = {"jsonpath": "$.one", "equals": 2}
 PAGED = [
     *(("/pages", {"next": source, "items": "$.items"}) for source in ("$.next", "header:Link", "$.same", "$.away")),
@@ -196,6 +197,19 @@ CASES = [
     },
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/never", "after_status": 201}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/crash"}},
+    {**GET, "writes": True},
+    *(
+        {
+            **ECHO,
+            "path": path,
+            "body": {"name": "${unique}"},
+            "capture": {"id": "$.id"},
+            "proof": proof,
+            "cleanup": UNDO,
+        }
+        for path in ("/things", "/echo")
+        for proof in (False, "key", "marker", {"by": "marker", "read": "/echo/5"}, {"by": "absence", "list": "/things"})
+    ),
 ]
 RESOURCES = {
     "broken": {"method": "GET", "path": "/crash"},
@@ -295,7 +309,10 @@ def page(seen):
 
 
 def routes():
+    things = []
     return {
+        "POST /things": lambda seen: things.append({"id": len(things), **seen.json}) or Reply(201, things[-1]),
+        "GET /things": lambda _: things,
         "* /pages": page,
         "GET /body": Reply(200, BODY, {"X-Count": "1", "Location": "/things/a%20b"}),
         "GET /slow": roundrobin(Reply(404), Reply(404), Reply(200)),
@@ -310,7 +327,11 @@ def requests(server):
     """What went over the wire, without random boundaries and the polled GET /body, whose count depends on timing."""
     names = ("Content-Type", "Authorization", "Cookie", "X-A")
     seen = [(one.method, one.target, [one.headers[name] for name in names], one.body) for one in server.seen]
-    return [re.sub("[0-9a-f]{24,32}", "BOUNDARY", repr(request)) for request in seen if request[1] != "/body"]
+    return [
+        re.sub('[0-9a-f]{24,32}|(?<="name":")\\w{12}', "RANDOM", repr(request))
+        for request in seen
+        if request[1] != "/body"
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -321,7 +342,9 @@ def both(tmp_path_factory, run_exported):
     file = {"schema_version": 2, "spec": "spec.json", "resources": RESOURCES, "cases": cases}
     (folder / "cases.json").write_text(json.dumps(file))
     variables = {"name": "it's", "two": 2, "deep": {"key": [1]}}
-    settings = Settings(variables=variables, secrets=("LISTED",), identities=parse_identities(IDENTITIES))
+    settings = Settings(
+        variables=variables, secrets=("LISTED",), identities=parse_identities(IDENTITIES), max_leftovers=0
+    )
     with pytest.MonkeyPatch.context() as patch, serve(routes()) as first, serve(routes()) as second:
         patch.setenv("LISTED", "listed-canary")
         done = export([folder / "cases.json"], folder / "the-export", settings)
@@ -342,7 +365,7 @@ def keys_in(value):
 
 def test_every_key_of_the_case_format_is_compared():
     """A key that is added to the format fails here until the export has been compared on it."""
-    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Variant)
+    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Proof, Variant)
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
     only_describe = {"kind", "tags", "source_requirement"}
     not_exported = {"check", "args", "origin"}  # see test_command.py
@@ -352,7 +375,9 @@ def test_every_key_of_the_case_format_is_compared():
 def test_the_verdicts_are_the_same(both):
     done, results, found, *_ = both
     # What goes wrong inside a test function is a failure to pytest, and never an error.
-    expected = {it.case_id: "failed" if "pages." in (it.error or "") else it.status for it in results}
+    expected = {
+        it.case_id: "failed" if re.search(r"pages\.|not proven", it.error or "") else it.status for it in results
+    }
     assert dict(zip(expected, found, strict=True)) == expected
     assert set(found) == {"passed", "failed", "error", "skipped", "xfailed"}
     assert done.warnings == []

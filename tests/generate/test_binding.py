@@ -27,6 +27,7 @@ def test_a_child_is_made_beneath_its_own_parent():
         "path": "/users/${user.id}/notes",
         "body": {"title": "test${unique}"},
         "capture": {"id": "$.id"},
+        "proof": "parent",
         "cleanup": {"method": "DELETE", "path": "/users/${user.id}/notes/${this.id}"},
     }
 
@@ -92,8 +93,8 @@ def test_foreign_keys_in_bodies_and_queries():
 
 def test_things_that_need_each_other_do_not_loop():
     teams = collection("/teams", obj(name_=TEXT, user_id_=NUMBER), THING)
-    _, resources = infer(teams | collection("/users", obj(name_=TEXT, team_id_=NUMBER), THING))
-    assert {"team", "user"} <= resources.keys()
+    cases, _ = infer(teams | collection("/users", obj(name_=TEXT, team_id_=NUMBER), THING))
+    assert 'pin "teams.user_id"' in cases["POST /teams"].skip
 
 
 def test_a_put_that_creates_names_the_thing_itself():
@@ -136,12 +137,16 @@ def test_what_a_post_merely_returns_is_not_deleted():
     assert cases["POST /teams/{id}/members"].cleanup is None
 
 
-def test_without_a_unique_name_only_a_201_proves_a_thing_new():
-    cases, resources = infer(collection("/orders", obj(quantity_=NUMBER), THING))
-    assert resources["order"].cleanup.after_status == 201
-    assert (cases["GET /orders/{id}"].path, resources["order"].expected_status) == ("/orders/${order.id}", "2XX")
-    assert cases["DELETE /orders/{id}"].path == "/orders/${new_order.id}"
-    assert resources["new_order"].expected_status == 201
+def test_a_thing_without_text_is_proven_by_its_list_or_else_is_not_made():
+    orders = collection("/orders", obj(quantity_=NUMBER), THING)
+    cases, _ = infer(orders)
+    assert "nothing could prove" in cases["POST /orders"].skip
+    assert "did not make" in cases["DELETE /orders/{id}"].skip
+    limit = {"name": "limit", "in": "query", "schema": NUMBER | {"maximum": 500}}
+    cases, resources = infer(orders | {"GET /orders": op(returns=listing(THING), parameters=[limit])})
+    listed = {"method": "GET", "path": "/orders", "query": {"limit": 500}}
+    assert resources["order"].to_json()["proof"] == {"by": "absence", "read": "/orders/${this.id}", "list": listed}
+    assert (cases["DELETE /orders/{id}"].path, cases["DELETE /orders/{id}"].skip) == ("/orders/${order.id}", None)
 
 
 def test_with_no_proof_at_all_a_delete_is_skipped():
@@ -269,4 +274,4 @@ def test_what_is_made_inside_a_thing_of_its_own_kind_is_cleaned_up():
     }
     case = infer(operations, Node=obj(name=TEXT, path=TEXT))[0][f"POST {item}"]
     assert (case.path, case.capture) == ("/nodes/${node.path}", {"path": "$.path"})
-    assert (case.cleanup.path, case.cleanup.after_status) == ("/nodes/${this.path}", 201)
+    assert (case.cleanup.path, case.skip) == ("/nodes/${this.path}", None)

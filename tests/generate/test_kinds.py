@@ -212,22 +212,26 @@ def test_whatever_a_lax_server_accepts_is_removed_again():
         return Reply(204)
 
     body = {"name": TEXT | {"maxLength": 30}, "size": NUMBER}
-    paths = {"/things": {"post": operation(201, body=body, required=["name"], shows=body)}}
+    paths = {"/things": {"post": operation(201, body=body, required=["name"], shows=body), "get": operation()}}
     file = build_cases(
         spec_of(paths | {"/things/{name}": keyed(TEXT, "name", delete=operation(204))}), Settings(), ["all"]
     )
-    with serve({"POST /things": create, "DELETE /things/*": delete}) as server:
+    with serve(
+        {"POST /things": create, "DELETE /things/*": delete, "GET /things": lambda _: [{"name": it} for it in things]}
+    ) as server:
         report = run([suite_of(file)], Settings(base_url=server.url))
     names = [seen.json.get("name") for seen in server.seen if seen.method == "POST"]
     assert {30, 31} <= {len(name) for name in names if isinstance(name, str)}
     assert (report.count("failed"), things) == (5, set())
 
 
-def test_a_creation_that_lost_its_unique_name_is_cleaned_up_only_after_201():
-    paths = {"/things": {"post": operation(body={"name": TEXT, "size": NUMBER}, required=["name"])}}
-    undo = {"capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/things/${this.id}"}}
-    cases = derive(paths, "POST /things", body={"name": "${unique}"}, **undo)
-    assert (cases["missing_name"].cleanup.after_status, cases["wrong_type_size"].cleanup.after_status) == (201, None)
+@pytest.mark.parametrize(("listing", "proof"), [({"get": operation()}, "absence"), ({}, "key")])
+def test_a_creation_that_lost_its_marker_needs_another_proof(listing, proof):
+    body = {"name": TEXT | {"maxLength": 99}, "size": NUMBER}
+    paths = {"/things": {"post": operation(201, body=body, required=["name"], shows=body | {"id": NUMBER}), **listing}}
+    file = build_cases(spec_of(paths | {"/things/{id}": keyed(delete=operation(204))}), Settings(), ["negative"])
+    proofs = {case.id.partition("__")[2]: case.full_proof.by for case in file.cases if case.method == "POST"}
+    assert (proofs["missing_name"], proofs["wrong_type_size"]) == (proof, "marker")
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def api():
     note = {"id": 1, "text": "a"}
     routes = {
         "GET /notes": [note],
-        "POST /notes": Reply(201, note),
+        "POST /notes": lambda seen: Reply(201, note | (seen.json if seen.body else {})),
         "GET /notes/*": note,
         "DELETE /notes/*": Reply(204),
         "POST /search": Reply(200),

@@ -92,17 +92,26 @@ PRODUCERS = {
 }
 EFFECTS = {
     "ends_the_session": ({"GET /logout": op()}, "account"),
+    "command_by_get": ({"GET /cache/clear": op(returns=THING)}, "bulk"),
+    "get_that_shows_nothing": ({"GET /waren/{id}/loeschen": op(returns=obj(code=NUMBER, msg=TEXT))}, "acts"),
     "safe_method": ({"GET /restart-policy": op()}, "reads"),
     "destructive_verb": ({"POST /cache/flush": op()}, "bulk"),
-    "search_verb": ({"POST /pools/search": op(obj())}, "reads"),
+    "signs_of_a_read": ({"POST /waren/suche": op(obj(offset=NUMBER), listing(THING))}, "reads"),
+    "checks_credentials": ({"POST /login": op(obj(username_=TEXT, password_=TEXT))}, "reads"),
     "bulk_word": ({"POST /batch": op(obj())}, "bulk"),
-    "posts_to_the_account": ({"POST /me/password": op(obj())}, "account"),
-    "produces": ({"PUT /buckets/{name}": op(status=201)}, "upserts"),
+    "posts_to_the_account": ({"POST /me/limit": op(obj(), status=201)}, "account"),
+    "posts_a_secret_alone": ({"POST /passwords": op(obj(new_password_=TEXT), status=201)}, "account"),
+    "posts_to_a_singleton": (
+        {"GET /optionen": op(returns=obj(farbe=TEXT)), "POST /optionen": op(obj(farbe=TEXT), status=201)},
+        "server",
+    ),
+    "may_replace": ({"GET /carts/{id}": op(), "POST /carts": op(NAMED, summary="Get or create a cart")}, "upserts"),
+    "produces": ({"GET /karren/{id}": op(), "POST /karren": op(NAMED)}, "creates"),
     "method_on_a_key": ({"DELETE /pools/{id}": op()}, "deletes"),
     "key_outside_the_path": (POOLS | {"PUT /pools": op(obj(id=NUMBER))}, "updates"),
     "method_without_a_key": ({"PUT /settings": op(obj())}, "server"),
-    "change_verb": ({"POST /jobs/pause": op(obj())}, "acts"),
-    "looks_like_creation": ({"POST /events": op(obj())}, "creates"),
+    "change_verb": ({"POST /jobs/pause": op(obj())}, "bulk"),
+    "looks_like_creation": ({"POST /events": op(obj(), summary="Add an event")}, "creates"),
     "posts_to_a_key": ({"POST /pools/{id}/drain": op()}, "acts"),
 }
 ROLES = {

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.model import ApiModel, ComposedRequest, Refusal, SentKey, Source, judge
+from pytest_lingtest.model import ApiModel, ComposedRequest, Refusal, SentKey, Source, Use, judge
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.spec.load import parse_spec
 from tests.support.rest import NUMBER, TEXT, collection, document, obj, op
@@ -11,7 +11,8 @@ from tests.support.rest import NUMBER, TEXT, collection, document, obj, op
 OPERATIONS = (
     collection("/orders", obj(name_=TEXT), obj(id=NUMBER))
     | collection("/orders/{order_id}/notes", obj(), obj(id=NUMBER))
-    | {key: op(obj()) for key in ("POST /orders/{id}/pay", "POST /orders/search", "POST /orders/cancel")}
+    | {key: op(obj()) for key in ("POST /orders/{id}/pay", "POST /orders/search", "POST /warm")}
+    | {"POST /orders/cancel": op(obj(order_id_=NUMBER))}
     | {key: op(obj(id=NUMBER)) for key in ("PUT /orders", "POST /refund", "PUT /settings", "PUT /me", "DELETE /orders")}
 )
 
@@ -22,7 +23,11 @@ def verdict(operation, *path, body=None, selects=False, effects=None):
     keys = [
         SentKey(Slot(key.place, {}, True, 1), source) for key, source in zip(endpoint.route.keys, path, strict=True)
     ]
-    others = [SentKey(Slot(("body", "order_id"), {}, True, 1), body, selects)] if body else []
+    others = (
+        [SentKey(Slot(("body", "order_id"), {}, True, 1), body, Use.SELECTS if selects else Use.MAY_CHANGE)]
+        if body
+        else []
+    )
     return judge(ComposedRequest(endpoint, keys, others))
 
 
@@ -40,14 +45,14 @@ def test_only_what_is_ours_or_nobodys_is_changed_or_deleted(operation):
 
 
 def test_an_action_may_also_go_to_what_a_person_named():
-    expected = {Source.OWN, Source.UNUSED, Source.UNPROVEN, Source.PINNED}
+    expected = {Source.OWN, Source.UNUSED, Source.PINNED}
     assert allowed(lambda source: verdict("POST /orders/{id}/pay", source)) == expected
     assert not verdict("POST /orders/{id}/pay", Source.PINNED).may_be_varied
 
 
-def test_a_child_may_also_be_made_under_the_specs_example():
-    refused = {Source.LISTED, Source.GUESSED, Source.OTHER_ENTITY}
-    assert allowed(lambda source: verdict("POST /orders/{order_id}/notes", source)) == set(Source) - refused
+def test_a_child_is_made_only_under_a_parent_that_is_ours_or_named_by_a_person():
+    expected = {Source.OWN, Source.UNUSED, Source.PINNED}
+    assert allowed(lambda source: verdict("POST /orders/{order_id}/notes", source)) == expected
 
 
 def test_the_parent_of_our_own_target_may_be_listed_but_not_guessed():
@@ -62,11 +67,14 @@ def test_a_key_in_the_body_is_a_target_only_if_it_selects():
 
 
 @pytest.mark.parametrize("source", [Source.GUESSED, Source.LISTED, Source.EXAMPLE])
-def test_a_key_that_may_be_anyones_goes_into_a_creation_or_a_search_alone(source):
-    assert verdict("POST /orders", body=source).is_allowed
-    assert verdict("POST /orders/search", body=source).is_allowed
-    assert verdict("POST /refund", body=source).refusal is Refusal.UNKNOWN_KEY
+def test_a_key_that_may_be_anyones_is_not_written_to(source):
+    assert verdict("POST /orders", body=source).refusal is Refusal.UNKNOWN_KEY
     assert verdict("POST /orders/cancel", body=source).refusal is Refusal.UNKNOWN_KEY
+
+
+def test_a_write_of_unknown_effect_waits_for_a_pin():
+    assert verdict("POST /warm").pin.line == '"POST /warm" = "reads"'
+    assert verdict("POST /warm", effects={"POST /warm": "reads"}).is_allowed
 
 
 def test_an_action_that_names_nothing_is_refused():

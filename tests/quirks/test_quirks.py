@@ -14,10 +14,10 @@ QUIRKS = sorted((Path(__file__).parent / "specs").iterdir())
 
 
 def enable_unsafe_writes(path):
-    """A quirk is about how a request is written. A person would enable one whose target the run did not make."""
+    """A quirk is about how a request is written. A person would enable one that is skipped as unsafe."""
     suite = json.loads(path.read_text("utf-8"))
     for case in suite["cases"]:
-        if "this run did not make" in case.get("skip", ""):
+        if "skip" in case and not case["skip"].startswith("cannot be filled"):
             del case["skip"]
     path.write_text(json.dumps(suite), "utf-8")
 

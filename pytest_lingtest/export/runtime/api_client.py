@@ -108,7 +108,7 @@ class Api:
         """
         auth = keys.pop("auth", self._default)
         auth = self._default if auth == "default" else auth
-        if _is_write(method, path, keys):
+        if keys.pop("writes", False) or _is_write(method, path, keys):
             self._require_write_permission()
             if self._undoing and (method, path) == ("DELETE", self._last_deleted):
                 return httpx.Response(204)  # the API may have reused its id

@@ -7,11 +7,11 @@ from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.paths import with_path_keys
-from pytest_lingtest.generate.binding.proofs import is_under_new
+from pytest_lingtest.generate.binding.proofs import is_under_new, listing_of
 from pytest_lingtest.generate.binding.sources import judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output
-from pytest_lingtest.generate.binding.unique import uniquely_named
-from pytest_lingtest.model import Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema
+from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named
+from pytest_lingtest.model import Effect, Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema, traits
 from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
 from pytest_lingtest.request.values import UUID, Unfillable
 from pytest_lingtest.text.record import ABSENT
@@ -67,8 +67,20 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
         # An empty body is given a name even where the path has one, as servers tend to take `{}` for no body.
         is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
         if unique and not is_named_by_path:
-            step = uniquely_named(step, factory.model.schemas, is_confined=is_under_new(step, factory.graph))
+            step = _marked(step, factory.graph)
         return _with_unused_uuids(with_pins(step, factory))
+
+
+def _marked(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """Text that we know nothing of may be refused, so an optional one is the marker only if no other proof is left."""
+    schemas, is_confined = graph.model.schemas, is_under_new(step, graph)
+    step = uniquely_named(step, schemas, is_confined=is_confined)
+    if is_confined or is_marked(step) or step.endpoint.effect != Effect.CREATES or listing_of(step, graph):
+        return step
+    own = (slot for slot in slots(step.request, schemas) if traits.is_own_field(slot) and slot.is_free_text)
+    plain = (slot for slot in own if slot.is_constant and not slot.schema.keys() & {"format", "pattern", "default"})
+    spare = (it for it in plain if graph.model.role(step.endpoint, it)[0].kind in (RoleKind.VALUE, RoleKind.NAME))
+    return next((marked for slot in spare if (marked := made_unique(step, slot, schemas))), step)
 
 
 def _with_unused_uuids(step: BoundStep) -> BoundStep:

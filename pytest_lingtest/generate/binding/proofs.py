@@ -25,6 +25,7 @@ def is_new(step: BoundStep, graph: ResourceGraph) -> bool:
     if step.endpoint.effect == Effect.READS:
         return False
     is_pinned = step.endpoint.effect == Effect.CREATES and step.endpoint.evidence.is_pin
+    is_pinned = is_pinned or graph.model.pins.is_producer(step.operation)
     return step.proof is False or is_pinned or proof_kind(step, graph) is not None
 
 
@@ -50,15 +51,17 @@ def proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
         return "parent" if is_under else None
     if step.endpoint.effect == Effect.CREATES and _marker_can_be_seen(step, graph):
         return "marker"
-    return "parent" if is_under else "absence" if _listing(step, graph) else None
+    return "parent" if is_under else "absence" if listing_of(step, graph) else None
 
 
 def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, Any] | None:
     """The value of the key `proof`."""
     kind = proof_kind(step, graph) if step.endpoint.creates or step.cleanup else None
+    if kind is None and step.cleanup and step.expects_refusal:
+        return "key"  # which cannot hold: if the request is accepted, the thing is listed and not deleted
     if kind in (None, "key", "parent"):
         return kind
-    looks = {"read": step.reader, "list": _listing(step, graph)}
+    looks = {"read": step.reader, "list": listing_of(step, graph)}
     written = {key: _shortest(request) for key, request in looks.items() if request}
     return {"by": kind, **written} if written else kind
 
@@ -82,7 +85,7 @@ def _marker_can_be_seen(step: BoundStep, graph: ResourceGraph) -> bool:
     marked = _marked_fields(step)
     if not marked or step.operation.key in graph.hiding_the_marker:
         return False
-    return step.reader is not None or shows_the_marker(step, graph) or _listing(step, graph) is not None
+    return step.reader is not None or shows_the_marker(step, graph) or listing_of(step, graph) is not None
 
 
 def shows_the_marker(step: BoundStep, graph: ResourceGraph) -> bool:
@@ -94,7 +97,7 @@ def shows_the_marker(step: BoundStep, graph: ResourceGraph) -> bool:
     return not _marked_fields(step).isdisjoint(words(str(field.place[-1])) for field in fields)
 
 
-def _listing(step: BoundStep, graph: ResourceGraph) -> RequestData | None:
+def listing_of(step: BoundStep, graph: ResourceGraph) -> RequestData | None:
     """A read of all the things of the step's collection, with as many on a page as it allows."""
     for operation in _listings(step, graph):
         with suppress(Unfillable):

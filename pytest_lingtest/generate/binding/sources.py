@@ -43,7 +43,8 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
     others = [replace(key, use=Use.SELECTS) if _selects(key.slot, step, graph) else key for key in request.other_keys]
-    lacks_proof = step.endpoint.creates and step.cleanup is not None and not is_new(step, graph)
+    is_cleaned_up = step.endpoint.creates and step.cleanup is not None and not step.expects_refusal
+    lacks_proof = is_cleaned_up and not is_new(step, graph)
     return replace(request, path_keys=path, other_keys=others, lacks_proof=lacks_proof)
 
 

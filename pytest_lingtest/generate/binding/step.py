@@ -38,6 +38,7 @@ class BoundStep:
     reader: RequestData | None = None
     """Reads what the step made, for its proof."""
     proof: str | Mapping[str, Any] | Literal[False] | None = None
+    expects_refusal: bool = False
     instance: int = 0
     """Tells apart resources that send the same request."""
     evidence: Mapping[Place, Evidence] = field(default_factory=dict, compare=False)

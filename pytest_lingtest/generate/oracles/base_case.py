@@ -11,7 +11,7 @@ from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_sta
 from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, judge_step, proof_kind, step_of, with_proof
 from pytest_lingtest.generate.oracles.variation import Variation
-from pytest_lingtest.model import Refusal, Route, Verdict, is_unused, traits
+from pytest_lingtest.model import Route, Verdict, is_unused, traits
 from pytest_lingtest.request import styles
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.fill import left_out
@@ -167,12 +167,7 @@ class BaseCase:
         if self.case.proof is not False and (step.cleanup or self.case.proof):
             step = self._with_own_proof(step)
             derived = derived.changed(proof=ABSENT if step.proof is None else step.proof)
-        verdict = judge_step(step, self.graph)
-        # If it is accepted all the same, the case is red and the thing is listed as a leftover.
-        expects_refusal = not any(str(status).startswith("2") for status in listed_statuses(derived.expected_status))
-        if verdict.refusal is Refusal.NO_PROOF and expects_refusal:
-            return derived.changed(proof=self.case.to_json().get("proof", "marker"))
-        return derived if verdict.refusal in (None, self.verdict.refusal) else None
+        return derived if judge_step(step, self.graph).refusal in (None, self.verdict.refusal) else None
 
     def _with_own_proof(self, step: BoundStep) -> BoundStep:
         """A change may take the marker away. The happy case's proof stays where it can, as it may be a person's."""

@@ -14,6 +14,7 @@ from pytest_lingtest.run.expansion import Unset
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import proofs
 from pytest_lingtest.run.resources.notes import journal_entry, own_values
+from pytest_lingtest.run.resources.ownership import LAG_WAITS_S
 from pytest_lingtest.run.resources.things import Frame, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
@@ -102,7 +103,7 @@ class Keeper:
     def doubt(self, thing: Thing) -> str | None:
         if self.target.settings.dry_run:
             return None
-        name = proofs.key_name(thing.step, thing.frame)
+        name = proofs.key_name(thing.step, thing.frame.own_name)
         asked = repr((name, thing.step.capture.get(name or ""), thing.step.proof, thing.step.cleanup))
         if asked not in thing.doubts:
             has_proven_parent = partial(self._has_proven_parent, thing.frame)
@@ -133,9 +134,10 @@ class Keeper:
         except LingtestError as error:
             request = None if isinstance(error, NotProven) else self.describe(thing)
             leftover = self._leftover(thing, request, str(error), sent_before) if thing.surely_made or request else None
-        if leftover:
+        # A request that should have been refused is red, and says nothing of the operation's usual cleanup.
+        if leftover and not thing.step.expects_refusal:
             self.target.journal.count_leftover(thing.operation)
-        elif thing.response is not None or self.describe(thing):  # else it may be there, under a key that never came
+        if not leftover and (thing.response is not None or self.describe(thing)):  # else its key never came
             self.forget(thing)
         return leftover
 
@@ -146,7 +148,7 @@ class Keeper:
             raise CaseError(str(self.target.down))
         frame = self._frame_to_remove(thing)
         response, failures, made = self.scope.clean_up(thing, frame)
-        for seconds in proofs.LAG_WAITS_S:
+        for seconds in LAG_WAITS_S:
             if self._may_lag(thing, response):
                 self.target.wire.pause(seconds, cleanup=True)
                 response, failures, made = self.scope.clean_up(thing, frame)
@@ -185,7 +187,7 @@ class Keeper:
     def _reader(self, thing: Thing, role: Role) -> proofs.Reader:
         def send(request: Request) -> Response:
             operation = self.spec.called(request.method, request.path) if self.spec else None
-            options = SendOptions(thing.identity, operation, self.spec, cleanup=role == "cleanup")
+            options = SendOptions(thing.step.identity, operation, self.spec, cleanup=role == "cleanup")
             response = self.target.send(request, options)
             self.scope.log.append(Sent(response.request, response, role, thing.frame.name))
             return response
@@ -221,7 +223,7 @@ class Keeper:
     def _is_deleted(self, thing: Thing) -> bool:
         """A second DELETE could hit what another worker has since made under the same, reused, id."""
         step = thing.step.cleanup
-        if self._last_deleted is None or step is None or step.assertions or step.auth or thing.identity:
+        if self._last_deleted is None or step is None or step.assertions or step.auth or thing.step.identity:
             return False
         return self.describe(thing) == self._last_deleted
 

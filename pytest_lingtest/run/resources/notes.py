@@ -22,8 +22,7 @@ def journal_entry(thing: Thing, lookup: Callable[[Placeholder], Any], target: Ta
     if "list" not in steps and step.method == "POST" and spec and spec.called("GET", thing.request.path):
         steps["list"] = Step(method="GET", path=step.path)
     requests = {key: it.step_json() for key, it in steps.items() if it}
-    if frame.is_resource:
-        requests = placeholders.rename(requests, frame.name, "this")
+    requests = placeholders.rename(requests, frame.own_name, "this")
     known = {}
     for found in placeholders.find(requests):
         if found.owner not in (None, "env", "this"):
@@ -31,7 +30,7 @@ def journal_entry(thing: Thing, lookup: Callable[[Placeholder], Any], target: Ta
                 known[str(found)] = lookup(found)
     # A cleanup that waits for a status is for a creation that may return what was there.
     by = proof.by if proof else None if step.cleanup and step.cleanup.after_status else "marker"
-    about = {"name": frame.name, "identity": thing.identity, "sent": f"{step.method} {thing.request.path}"}
+    about = {"name": frame.name, "identity": thing.step.identity, "sent": f"{step.method} {thing.request.path}"}
     return {
         "base_url": target.redactor.text(target.base_url),
         **target.redactor.json(about | {"requests": requests, "known": known}),

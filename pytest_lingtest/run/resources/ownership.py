@@ -10,6 +10,9 @@ from typing import Any
 Look = Callable[[], Any]
 """Sends a read, and gives its JSON. None means that it was refused, or found nothing."""
 
+LAG_WAITS_S = (0.1, 0.4, 1.0)
+"""A server may take a moment to show what it has made."""
+
 # A list this short is not one page of several.
 _SURELY_WHOLE = 10
 
@@ -40,13 +43,26 @@ class Creation:
     reply: Any
     key: Key
     before: Any = None
+    answers_201: bool = False
 
 
 def is_marked(value: Any, markers: Sequence[str]) -> bool:
     return isinstance(value, str) and any(marker.lower() in value.lower() for marker in markers)
 
 
-def doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) -> str | None:
+def doubt(by: str | None, made: Creation, read: Look | None, listing: Look | None) -> str | None:
+    """Why a key that does not hold the marker may be another thing's. `by` is the proof, if the step has one."""
+    if by is None:
+        against = _evidence_against(made)
+        return against and f"{against}; run `lingtest generate`, so that the cases get proofs"
+    if by == "marker":
+        return _doubt_by_marker(made, read, listing)
+    if by == "absence":
+        return _doubt_by_absence(made, read, listing)
+    return "its key does not hold the run's marker" if by == "key" else "no thing that the run made is in its path"
+
+
+def _doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) -> str | None:
     """None if a reply about that very key shows the marker. The reply to a queued write is about its task."""
     holders = _named(made.reply, made.key) if made.status != 202 else []
     shown = {name for thing in holders for name in _marked_fields(thing, made.markers)}
@@ -61,7 +77,7 @@ def doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) -> 
     return f"no reply about the key {made.key.value} shows the run's marker"
 
 
-def doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -> str | None:
+def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -> str | None:
     """None if the key was not there before, and is now."""
     if listing is None:
         is_new = made.before is None and read is not None and read() is not None
@@ -78,8 +94,10 @@ def doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) ->
     return None
 
 
-def evidence_against(made: Creation) -> str | None:
+def _evidence_against(made: Creation) -> str | None:
     """For a file without proofs: what shows that the key is another thing's."""
+    if made.answers_201 and made.status == 200:
+        return "the server answered 200, and not the 201 of a new thing"
     holders = _named(made.reply, made.key)
     if any(_marked_fields(thing, made.markers) for thing in holders):
         return None

@@ -14,15 +14,12 @@ from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.run.paging import following_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import ownership
-from pytest_lingtest.run.resources.ownership import Creation, Key, is_marked
+from pytest_lingtest.run.resources.ownership import LAG_WAITS_S, Creation, Key, is_marked
 from pytest_lingtest.run.resources.things import Frame, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.pointers import plain_keys
 from pytest_lingtest.text.record import ABSENT
-
-LAG_WAITS_S = (0.1, 0.4, 1.0)
-"""A server may take a moment to show what it has made."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +58,12 @@ def read_before(step: Step, reader: Reader) -> Any:
     return reader.list(looks["list"]) if "list" in looks else reader.read(looks["read"], waits=False)
 
 
-def key_name(step: Step, frame: Frame) -> str | None:
+def key_name(step: Step, own_name: str = "this") -> str | None:
     """The last of its own values in the request that removes or reads the thing, or else its first capture."""
     proof = step.full_proof
     for request in filter(None, (step.cleanup, proof and proof.steps.get("read"))):
         found = (it for _, text in templated_strings(request) for it in find(text))
-        if own := [it.name for it in found if it.owner == "this" or (frame.is_resource and it.owner == frame.name)]:
+        if own := [it.name for it in found if it.owner in ("this", own_name)]:
             return own[-1]
     return next(iter(step.capture), None)
 
@@ -76,7 +73,7 @@ def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step]
     step, frame, proof = thing.step, thing.frame, thing.step.full_proof
     if step.proof is False or (proof is None and not frame.is_generated):
         return None
-    name = key_name(step, frame)
+    name = key_name(step, frame.own_name)
     value = reader.lookup(Placeholder("this", name)) if name else None
     write = step.cleanup or step
     path = unquote(build_request(write, reader.lookup).path)
@@ -84,23 +81,12 @@ def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step]
         return None
     if (proof is None or proof.by == "parent") and has_proven_parent(write):
         return None
-    made = _creation(thing, Key(_field(step.capture.get(name or "")), value))
-    if proof is None:
-        against = name in step.capture and (ownership.evidence_against(made) or _says_it_was_there(thing))
-        return f"{against}; run `lingtest generate`, so that the cases get proofs" if against else None
-    if proof.by == "key":
-        return f"its key, {value or path}, does not hold the run's marker"
-    if proof.by == "parent":
-        return "no thing that the run made is in its path"
-    read = partial(reader.read, proof.steps["read"]) if proof.read else None
-    listing = partial(reader.list, proof.steps["list"]) if proof.listing else None
-    judge = ownership.doubt_by_marker if proof.by == "marker" else ownership.doubt_by_absence
-    return judge(made, read, listing)
-
-
-def _says_it_was_there(thing: Thing) -> str | None:
-    is_old = thing.answers_201 and thing.response is not None and thing.response.status == 200
-    return "the server answered 200, and not the 201 of a new thing" if is_old else None
+    if proof is None and name not in step.capture:
+        return None
+    read = partial(reader.read, proof.steps["read"]) if proof and proof.read else None
+    listing = partial(reader.list, proof.steps["list"]) if proof and proof.listing else None
+    made = _creation(thing, Key(field_of(step.capture.get(name or "")), value))
+    return ownership.doubt(proof.by if proof else None, made, read, listing)
 
 
 def _creation(thing: Thing, key: Key) -> Creation:
@@ -110,10 +96,12 @@ def _creation(thing: Thing, key: Key) -> Creation:
         sent = json.loads(request.content)
     sent = {"query": dict(parse_qsl(request.target.partition("?")[2])), "body": sent}
     reply = None if response is None or response.json is ABSENT else response.json
-    return Creation(thing.frame.markers, sent, response.status if response else 0, reply, key, thing.before)
+    return Creation(
+        thing.frame.markers, sent, response.status if response else 0, reply, key, thing.before, thing.answers_201
+    )
 
 
-def _field(capture: str | None) -> str | None:
+def field_of(capture: str | None) -> str | None:
     keys = plain_keys(capture) if capture and not capture.startswith("header:") else None
     return keys[-1] if keys and isinstance(keys[-1], str) else None
 

@@ -163,14 +163,14 @@ class Scope:
         """Send a thing's cleanup. That may make something too."""
         assert thing.step.cleanup is not None
         made = Instances()
-        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.identity)
+        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.step.identity)
         return outcome.response, outcome.failures, made.pending
 
     def frame_of(self, frame: Frame, owner: str | None) -> Frame | None:
         """The case or the resource instance whose values a placeholder's owner gives."""
         if owner in (None, "var", "env"):
             return None
-        return frame if owner == "this" or (frame.is_resource and owner == frame.name) else self.instance(owner).frame
+        return frame if owner in ("this", frame.own_name) else self.instance(owner).frame
 
     def _make(self, name: str, made: Instances) -> Outcome:
         resource = self._resources[name]
@@ -340,8 +340,7 @@ class Scope:
                 raise CaseError(f"{placeholder} reads a variable that the configuration does not list", remedy=remedy)
             self._target.redactor.add(value := environment_variable(name), name)
             return value
-        is_own = owner == "this" or (frame.is_resource and owner == frame.name)
-        values = frame.values if is_own else self.instance(owner).values
+        values = frame.values if owner in ("this", frame.own_name) else self.instance(owner).values
         if name not in values:
             raise Unset(f"{placeholder} has no value: no response gave it")
         return values[name]

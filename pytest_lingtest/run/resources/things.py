@@ -34,6 +34,11 @@ class Frame:
         return replace(members[0], values=values, things=[thing for one in members for thing in one.things])
 
     @property
+    def own_name(self) -> str:
+        """What a placeholder may call it, besides `this`."""
+        return self.name if self.is_resource else "this"
+
+    @property
     def markers(self) -> list[str]:
         return [self.unique, *self.uuids]
 
@@ -63,11 +68,6 @@ class Thing:
     """Its entry in the journal."""
     doubts: dict[str, str | None] = field(default_factory=dict)
     """The result of each proof that was tried, by its key."""
-
-    @property
-    def identity(self) -> str | None:
-        """Who cleans up. What a caller without valid credentials made is removed by the default identity."""
-        return self.step.auth if self.step.auth and self.step.auth != "invalid" else None
 
 
 def is_due(step: Step, status: int | None) -> bool:
