@@ -63,7 +63,7 @@ class OutageWatch:
 
     def _best_probes(self) -> list[tuple[Request, SendOptions]]:
         """The latest first, but for those that read a thing which may be gone."""
-        return sorted([*self._probes.values()][::-1], key=lambda probe: not _is_keyless(probe[1]))
+        return sorted(self._probes.values(), key=lambda probe: _is_keyless(probe[1]))[::-1]
 
     def _probe(self, request: Request, options: SendOptions) -> int | None:
         try:

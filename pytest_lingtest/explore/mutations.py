@@ -13,6 +13,7 @@ from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import BODY_KEYS
 from pytest_lingtest.explore import edge_values
 from pytest_lingtest.explore.edge_values import EdgeValues
+from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label, unknown_key, with_path_edits
 from pytest_lingtest.request import styles
 from pytest_lingtest.request.data import Place
@@ -118,7 +119,13 @@ class Mutator:
         if any(map(is_of_http, given)):
             # HTTP itself gives the answers to these, such as 304, 412 and 415, and few specs list them.
             keys |= {"expected_status": ["2XX", "3XX", "4XX"], "contract": False}
-        return base.admitted(base.variant("negative", name, edits, claim=f"copes with {describe(mutation)}", **keys))
+        case = base.admitted(base.variant("negative", name, edits, claim=f"copes with {describe(mutation)}", **keys))
+        proof = case.full_proof if case else None
+        # A server may drop or rewrite an odd value, and the marker with it.
+        is_at_risk = CONTENT_TYPE in given or any(holds_unique(base.request.get(place)) for place, _ in edits)
+        if case and proof and proof.by == "marker" and proof.listing and is_at_risk:
+            return case.changed(proof=proof.to_json() | {"by": "absence"})
+        return case
 
     def _unused(self, slot: Slot) -> EdgeValues:
         key = unknown_key(self.base, slot)

@@ -19,7 +19,7 @@ def api():
     item = {"id": 7, "name": "pen"}
     with serve(
         {
-            "POST /items": lambda seen: Reply(201, item | (seen.json if seen.body else {})),
+            "POST /items": Reply(201, item),
             "GET /items/7": item,
             "DELETE /items/7": Reply(204),
         }

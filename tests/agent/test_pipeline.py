@@ -66,6 +66,7 @@ def provider():
 
 @pytest.fixture
 def arguments(api, folder, provider):
+    api.routes["POST /items"] = lambda seen: Reply(201, {"id": 7, "name": "pen"} | seen.json)
     Path("prd.md").write_text(f"# Items\n\n{RULE}\n")
     return ["agent", "prd.md", "--spec", "spec.json", "--base-url", api.url, "-o", str(JOB), *provider.flags]
 
@@ -139,11 +140,10 @@ def test_the_token_budget_stops_the_job_and_counts_across_resumes(arguments, pro
 def test_the_request_budget_stops_the_run_but_not_its_cleanups(arguments, api):
     lingtest(*arguments)
     decide("--approve")
-    done = lingtest(*arguments, "--budget-requests", "1")
-    assert (done.code, "budget_requests = 1" in done.out) == (1, True), done.text
-    assert (api.lines, finished()[-1]) == (["POST /items", "DELETE /items/7"], "convert")
-
     api.routes["POST /items"] = lambda seen: Reply(201, {"id": 7, **seen.json}) if seen.json else Reply(422)
+    done = lingtest(*arguments, "--budget-requests", "2")
+    assert (done.code, "budget_requests = 2" in done.out) == (1, True), done.text
+    assert (api.lines, finished()[-1]) == (["POST /items", "POST /items", "DELETE /items/7"], "convert")
     assert lingtest(*arguments).code == 0
 
 

@@ -112,7 +112,7 @@ def test_a_fix_that_leans_on_leftovers_is_not_kept(project):
     project.generate(
         USERS
         | collection("/users/{user_id}/notes", NAMED, THING)
-        | {"POST /reports": op(obj(period=TEXT), summary="Create a report")}
+        | {"POST /reports": op(obj(period=NUMBER), summary="Create a report")}
     )
     project.calibrate(api)
     assert "on fresh resources" in project.cases["post_reports"]["skip"]
@@ -131,10 +131,12 @@ def test_no_id_or_secret_of_the_run_is_written(project):
 def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
     project.generate(USERS)
     content = project.content
-    content["resources"]["user"]["capture"] = {"id": "$.access_token"}
+    content["resources"]["user"] |= {"capture": {"id": "$.access_token"}, "proof": False}
     project.file.write_text(json.dumps(content))
     issued = lambda seen: Reply(201, {"id": 1, "access_token": "canary-zyxwvuts", **seen.json})  # noqa: E731
-    done = project.calibrate(lambda seen: issued(seen) if seen.method == "POST" else Reply(409, {"message": seen.path}))
+    done = project.calibrate(
+        lambda seen: issued(seen) if seen.method == "POST" else Reply(409, {"message": seen.path}), "--max-leftovers=0"
+    )
     assert "409" in project.cases["get_users_id"]["skip"]
     assert "canary" not in project.file.read_text() + done.text
 
@@ -147,7 +149,7 @@ def test_a_token_that_is_captured_under_a_plain_name_is_not_written(project):
     ],
 )
 def test_a_skip_does_not_quote_a_secret_that_the_error_itself_gives(project, answer):
-    project.generate({"POST /reports": op(obj(period=TEXT), summary="Create a report")})
+    project.generate({"POST /reports": op(obj(period=NUMBER), summary="Create a report")})
     done = project.calibrate(always(409, answer))
     assert all(said in project.cases["post_reports"]["skip"] for said in ("confirm first", "This is too short."))
     assert "canary" not in project.file.read_text() + done.text

@@ -70,7 +70,9 @@ def test_a_secret_that_the_server_asks_for_is_written_as_its_variable(project, m
 
 @pytest.mark.parametrize("secret", [KEY, "hunter"])
 def test_a_secret_with_no_variable_is_not_written_and_nor_is_what_needs_it(project, secret):
-    project.generate(collection("/users", obj(name_=TEXT, edition_=TEXT), THING) | collection("/notes", obj(), THING))
+    project.generate(
+        collection("/users", obj(name_=TEXT, edition_=TEXT), THING) | collection("/notes", obj(name=TEXT), THING)
+    )
     before = project.content["resources"]["user"]
     done = project.calibrate(wanting("edition", secret, f"edition must be '{secret}'"), "-H", f"X-Licence: {secret}")
     assert secret not in project.file.read_text() + done.text

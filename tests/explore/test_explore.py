@@ -1,6 +1,7 @@
 """`lingtest explore`, against small servers with planted faults."""
 
 import json
+import re
 from itertools import count
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -142,7 +143,7 @@ class Store:
         key = seen.target.rpartition("/")[2]
         if seen.method == "POST" and key == "things":
             self.ids.add(made := next(self.fresh))
-            return Reply(201, {"id": made})
+            return Reply(201, {"id": made, "name": "".join(re.findall(r"test\w{12}", seen.body.decode("latin-1"))[:1])})
         if seen.method == "GET" and key == "things":
             return [{"id": number} for number in self.ids]
         if not key.isdigit() or int(key) not in self.ids:

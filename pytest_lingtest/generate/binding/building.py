@@ -74,13 +74,20 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
 def _marked(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     """Text that we know nothing of may be refused, so an optional one is the marker only if no other proof is left."""
     schemas, is_confined = graph.model.schemas, is_under_new(step, graph)
-    step = uniquely_named(step, schemas, is_confined=is_confined)
-    if is_confined or is_marked(step) or step.endpoint.effect != Effect.CREATES or listing_of(step, graph):
+    needs_marker = not is_confined or _is_deleted_elsewhere(step, graph)
+    step = uniquely_named(step, schemas, is_confined=is_confined, needs_marker=needs_marker)
+    if not needs_marker or is_marked(step) or step.endpoint.effect != Effect.CREATES or listing_of(step, graph):
         return step
     own = (slot for slot in slots(step.request, schemas) if traits.is_own_field(slot) and slot.is_free_text)
     plain = (slot for slot in own if slot.is_constant and not slot.schema.keys() & {"format", "pattern", "default"})
     spare = (it for it in plain if graph.model.role(step.endpoint, it)[0].kind in (RoleKind.VALUE, RoleKind.NAME))
     return next((marked for slot in spare if (marked := made_unique(step, slot, schemas))), step)
+
+
+def _is_deleted_elsewhere(step: BoundStep, graph: ResourceGraph) -> bool:
+    """Whether its DELETE has no parent in its path, as /comments/{id} for what POST /tasks/{id}/comments makes."""
+    delete = next(graph.model.producers.deletes(step.producer), None) if step.producer else None
+    return delete is not None and len(graph.model.index.route(delete).groups) == 1
 
 
 def _with_unused_uuids(step: BoundStep) -> BoundStep:

@@ -131,4 +131,4 @@ def _was_just_issued(step: BoundStep, resource: BoundStep, capture: str | None) 
     """POST /locks/acquire answers with the `lease_id` that POST /locks/leases/{lease_id}/renew takes."""
     key, action = step.route.keys[-1], resource.route.shape
     is_sibling = len(action) > 1 and action[:-1] == step.route.collection_of(key)[:-1]
-    return is_sibling and step.operation.method == "POST" and resource.producer is None and capture == f"$.{key.name}"
+    return is_sibling and step.operation.method == "POST" and capture == f"$.{key.name}"

@@ -49,7 +49,7 @@ def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | No
     return step.put(slot.place, text) if text else None
 
 
-def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool) -> BoundStep:
+def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, needs_marker: bool) -> BoundStep:
     """A creation whose names are unique, and which carries the run's marker. It `is_confined` under a new parent."""
     noun, own = step.endpoint.noun, [slot for slot in slots(step.request, schemas) if traits.is_own_field(slot)]
     for slot in (slot for slot in own if slot.is_sent and slot.is_constant):
@@ -67,11 +67,11 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool) -> B
     if holds_unique([step.request.values.get(part) for part in ("body", "query")]) or step.let:
         return step
     spare = [slot for slot in own if traits.is_title(slot.name, noun)]
-    if not is_confined or "201" not in step.operation.responses:
+    if needs_marker or "201" not in step.operation.responses:
         spare += sorted(
             (it for it in own if it.is_free_text and traits.is_prose(it.name)), key=lambda it: not it.is_sent
         )
-    if not is_confined:
+    if needs_marker:
         spare += [slot for slot in own if slot.value == WORD and not slot.has_example]
     return next((named for slot in spare if (named := made_unique(step, slot, schemas))), step)
 

@@ -171,8 +171,8 @@ class BaseCase:
 
     def _with_own_proof(self, step: BoundStep) -> BoundStep:
         """A change may take the marker away. The happy case's proof stays where it can, as it may be a person's."""
-        if any(is_unused(step.get(key.place)) for key in step.constant_keys):
-            return replace(step, proof=False if step.cleanup else None)
+        if step.cleanup and any(is_unused(key) for key in step.cleanup.values.get("path", {}).values()):
+            return replace(step, proof=False)  # nobody had that key
         kind = proof_kind(step, self.graph)
         if kind == self._proof_kind and self.case.path == render(step.request)["path"]:
             return step

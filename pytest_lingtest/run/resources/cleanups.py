@@ -131,8 +131,11 @@ class Keeper:
             return self._leftover(thing, None, "the API has no way to delete it", sent_before) if stays else None
         try:
             leftover = self._remove(thing, sent_before)
+        except NotProven as error:
+            stays = thing.surely_made and not self._ends_with_a_parent(thing)
+            leftover = self._leftover(thing, None, str(error), sent_before) if stays else None
         except LingtestError as error:
-            request = None if isinstance(error, NotProven) else self.describe(thing)
+            request = self.describe(thing)
             leftover = self._leftover(thing, request, str(error), sent_before) if thing.surely_made or request else None
         # A request that should have been refused is red, and says nothing of the operation's usual cleanup.
         if leftover and not thing.step.expects_refusal:

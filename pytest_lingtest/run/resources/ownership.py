@@ -86,6 +86,8 @@ def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -
         return "the list could not be read beforehand"
     if _named(made.before, made.key):
         return f"the key {made.key.value} was in the list before"
+    if made.status == 201 and any(_marked_fields(thing, made.markers) for thing in _named(made.reply, made.key)):
+        return None  # wherever in a long list it is
     if not _named(after := listing(), made.key):
         return f"the key {made.key.value} is not in the list afterwards"
     size = len(items_of(made.before))
