@@ -28,7 +28,7 @@ def compose(
         path[-1] = SentKey(path[-1].slot, path[-1].source, Use.MENTIONS if is_untouched else Use.MAY_CHANGE)
     is_confined = any(key.source.is_ours for key in path)
     sent = [slot for slot in inputs if slot.is_sent and slot.place[0] in ("body", "query")]
-    sent = [slot for slot in sent if not isinstance(slot.value, dict)]
+    sent = [slot for slot in sent if not isinstance(slot.value, dict) or slot.type not in ("object", None)]
     uses = ((slot, _use(model, endpoint, slot, is_bound(slot), is_confined)) for slot in sent if _may_match(slot))
     keys = [SentKey(slot, source_of(slot), use) for slot, use in uses if use]
     return ComposedRequest(endpoint, path, keys, content=[it for it in sent if all(it is not key.slot for key in keys)])
@@ -39,7 +39,7 @@ def _may_match(slot: Slot) -> bool:
     is_word_for_number = (
         slot.type == "integer" and isinstance(slot.value, str) and slot.value.replace("-", "").isalpha()
     )
-    return slot.value not in (None, "", []) and not isinstance(slot.value, bool) and not is_word_for_number
+    return slot.value not in (None, "", []) and not isinstance(slot.value, bool | dict) and not is_word_for_number
 
 
 def _use(model: ApiModel, endpoint: Endpoint, slot: Slot, is_bound: bool, is_confined: bool) -> Use | None:

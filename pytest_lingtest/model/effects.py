@@ -17,7 +17,7 @@ from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.names import ends_in, is_plural, split_key, words
 from pytest_lingtest.model.producers import Producer, Producers
 from pytest_lingtest.model.references import is_reference
-from pytest_lingtest.model.routes import Route, literals
+from pytest_lingtest.model.routes import CHOICE, KEY, Route, literals
 from pytest_lingtest.model.rules import Evidence, first_match
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.slots import Slot, slots, type_of
@@ -108,7 +108,8 @@ def command_by_get(it: Clues) -> Effect | None:
     last, methods = it.route.last_segment, it.index.at(it.route.shape).keys()
     if it.method not in READ_METHODS or it.route.ends_in_key or is_plural(last) or methods - READ_METHODS:
         return None
-    verbs = {*it.last_words, *words(it.operation.summary)[:1]}
+    # In /cache-clear the last word is the verb; in /schedule-for-stop it is not.
+    verbs = {*it.last_words[: 2 if len(it.last_words) == 2 else 1], *words(it.operation.summary)[:1]}
     if not verbs & vocabulary.COMMANDS or {*it.last_words, *it.title_verbs - {"get"}} & vocabulary.ABOUT_A_COMMAND:
         return None
     if words(it.operation.summary)[:1] == ("get",) and len(it.last_words) > 1:
@@ -120,10 +121,10 @@ def command_by_get(it: Clues) -> Effect | None:
 
 def get_that_shows_nothing(it: Clues) -> Effect | None:
     """A GET that is alone at its path, takes a key and answers with no data is there for its effect."""
-    is_alone = it.index.at(it.route.shape).keys() == {"GET"} and not it.route.ends_in_key
+    is_alone = it.index.at(it.route.shape).keys() == {"GET"} and it.route.last_segment not in (KEY, CHOICE)
     if it.method != "GET" or not is_alone or is_plural(it.route.last_segment):
         return None
-    is_question = {*it.last_words, *words(it.operation.summary)[:1]} & vocabulary.ABOUT_A_COMMAND
+    is_question = {*it.last_words, *words(it.operation.summary)[:1]} & (vocabulary.ABOUT_A_COMMAND | vocabulary.FILES)
     if is_question or not replies.shows_nothing(it.operation, it.index):
         return None
     return Effect.ACTS if it.route.keys or it.requires_a_key else None
@@ -150,17 +151,30 @@ def signs_of_a_read(it: Clues) -> Effect | None:
     stores = it.producer and it.producers.is_stored(it.producer)
     if it.method != "POST" or may_change or stores or statuses & {"201", "202"}:
         return None
-    in_path = ends_in(it.route.last_segment, vocabulary.SEARCH) and not is_plural(it.route.last_segment)
+    in_path = _has_a_read_verb(it.route.last_segment)
     verbs = set() if it.title_verbs & (vocabulary.CHANGE | vocabulary.CREATE) else it.title_verbs & vocabulary.SEARCH
     pages = any(vocabulary.PAGE_POSITION.intersection(words(slot.name)) for slot in it.inputs)
     if replies.is_a_list(it.operation, it.index) or pages:
         signs = (in_path, verbs, pages, replies.is_a_list(it.operation, it.index))
-    elif it.route.keys or it.requires_a_key:
+    elif (
+        it.route.keys
+        or it.is_about_the_caller
+        or (it.requires_a_key and not vocabulary.FIND.intersection(it.last_words))
+    ):
         return None  # to "validate" an order may be to approve it, in the path and in the title alike
     else:
         # To "get" a token may be to replace the old one.
         signs = (in_path, verbs if in_path else verbs - vocabulary.OBTAIN, False, statuses <= {"200", "2XX"})
     return Effect.READS if sum(map(bool, signs)) >= 2 else None
+
+
+def _has_a_read_verb(segment: str) -> bool:
+    """At its end, as in /orders/search; or at its start, as in /getOrders."""
+    parts = words(segment)
+    starts = vocabulary.FIND.intersection(parts[:1]) and vocabulary.CREATE.isdisjoint(parts)
+    return bool(starts and not looks_sensitive(segment)) or (
+        ends_in(segment, vocabulary.SEARCH) and not is_plural(segment)
+    )
 
 
 def checks_credentials(it: Clues) -> Effect | None:
@@ -200,7 +214,7 @@ def posts_a_secret_alone(it: Clues) -> Effect | None:
 def posts_to_a_singleton(it: Clues) -> Effect | None:
     """Where a GET gives one object and no list, a POST of that object's fields replaces it, as at /settings."""
     read = it.index.at(it.route.shape).get("GET")
-    if it.method != "POST" or it.route.keys or read is None:
+    if it.method != "POST" or it.route.keys or read is None or it.title_verbs & vocabulary.CREATE:
         return None
     shown = replies.properties(read, it.index)
     sent = {slot.name for slot in it.inputs if slot.place[0] == "body"}

@@ -50,10 +50,8 @@ REQUEST_ENVELOPES = frozenset({"data", "metadata"})
 
 CREATE = frozenset({"create", "new", "add", "register", "upload"})
 OBTAIN = frozenset({"get", "fetch", "retrieve"})
-SEARCH = OBTAIN | frozenset(
-    {"filter", "search", "query", "count", "list", "find", "paginate", "validate", "check", "preview", "lookup"}
-    | {"render", "calculate", "describe", "history"}
-)
+FIND = OBTAIN | {"search", "query", "list", "find", "lookup", "describe"}
+SEARCH = FIND | {"filter", "count", "paginate", "validate", "check", "preview", "render", "calculate", "history"}
 UPDATE = frozenset({"update", "edit", "modify", "replace", "change", "set", "patch"})
 CHANGE = UPDATE | {"cancel", "pause", "stop", "mark", "archive", "disable", "close", "move"}
 REMOVE = frozenset(
@@ -69,6 +67,11 @@ COMMANDS = DESTRUCTIVE | {"update", "modify", "cancel", "pause", "stop", "disabl
 
 ABOUT_A_COMMAND = SEARCH | {"status", "state", "log", "policy", "info", "time", "form", "page", "show", "return"}
 """A GET with one of these reads about the command: /restart-policy."""
+
+FILES = frozenset(
+    {"download", "export", "raw", "content", "file", "image", "avatar", "logo", "thumbnail", "pdf", "csv"}
+)
+"""What a GET answers with, though its spec may document no body."""
 
 UPSERT_PHRASES = (
     *("upsert", "get or create", "find or create", "create or get", "create or return", "create or retrieve"),

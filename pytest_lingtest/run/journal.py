@@ -98,7 +98,7 @@ def ended_runs(folder: Path, *, rewrite: bool = False) -> Iterator[dict[int, Ent
             if not is_ended or (entries := _open_entries(path)) is None:
                 continue
             try:
-                yield entries
+                yield entries if rewrite else dict(entries)
             finally:
                 if not entries:
                     path.unlink()

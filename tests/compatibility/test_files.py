@@ -9,6 +9,7 @@ import pytest
 from pytest_lingtest.artifacts.catalog import json_schema
 from pytest_lingtest.config.load import load_settings
 from tests.support.cli import lingtest
+from tests.support.server import serve
 
 HERE = Path(__file__).parent
 TESTS = HERE.parent
@@ -57,3 +58,13 @@ def test_a_later_version_is_refused_and_left_alone(sample, command, tmp_path, mo
     assert done.code == 2
     assert f"version {latest}. Upgrade pytest-lingtest" in done.err
     assert Path(sample.name).read_text() == later
+
+
+def test_a_version_1_journal_is_swept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(".lingtest/journal").mkdir(parents=True)
+    team = {"id": 5, "name": "testk3jx9qplm2ab"}
+    with serve({"GET /teams": [team], "* /teams/5": team}) as server:
+        text = (HERE / "journal-v1.jsonl").read_text("utf-8").replace("http://localhost:8000", server.url)
+        Path(".lingtest/journal/run.jsonl").write_text(text, "utf-8")
+        assert lingtest("sweep", "--base-url", server.url).out == "Removed 1 thing.\n  DELETE /teams/5\n"

@@ -275,3 +275,11 @@ def test_a_case_whose_stated_operation_is_gone_is_placed_by_its_path():
 
 def test_a_skipped_case_gives_nothing():
     assert derive({"/things": {"get": operation(query={"page": NUMBER})}}, "GET /things", skip="not yet") == {}
+
+
+@pytest.mark.parametrize(("status", "is_gone"), [(["active", "deleted"], False), (["active", "paused"], True)])
+def test_a_thing_whose_status_can_be_deleted_need_not_be_gone(status, is_gone):
+    paths = {"/things/{id}": keyed(get=operation(shows={"status": {"enum": status}}), delete=operation(204))}
+    paths["/things"] = {"post": operation(201, body={"name": TEXT}, required=["name"])}
+    ids = [case.id for case in build_cases(spec_of(paths), Settings(), ["lifecycle"]).cases]
+    assert ("delete_things_id__gone" in ids) == is_gone

@@ -14,7 +14,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.generate import generate
 from tests.support.cli import lingtest
-from tests.support.generated import ID, SPEC, Project
+from tests.support.generated import ID, SPEC, Project, operation
 from tests.support.server import serve
 
 
@@ -289,3 +289,16 @@ def test_whatever_happens_no_edit_is_lost_nothing_deleted_returns_and_a_second_r
             assert {name: cases[name].headers for name in edited} == edited
             assert not deleted & cases.keys()
             assert project.is_settled()
+
+
+def test_skips_are_grouped_by_cause_with_pins_that_lift_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    project = Project(tmp_path)
+    project.spec["paths"] |= {f"/{name}": {"post": operation(name, "rates")} for name in ("umrechnen", "schaetzen")}
+    project.spec["paths"]["/users"]["delete"] = operation("delete_all", "users")
+    said = project.generate().out
+    assert "- 2 have an effect that the spec does not show" in said
+    assert "- 1 would change the server, the caller's account, or things in bulk" in said
+    Path("lingtest.toml").write_text("\n".join(line for line in said.splitlines() if line.startswith("      ")))
+    project.generate()
+    assert [case.id for case in project.cases().values() if case.skip] == ["delete_all"]

@@ -88,9 +88,8 @@ class Library:
 def scheduler():
     def create(seen):
         thing = store.create(seen)
-        return Reply(
-            200 if seen.path == "/slots" else 201, thing | {"id": f"00000000-0000-4000-8000-{thing['id']:012}"}
-        )
+        thing["id"] = f"00000000-0000-4000-8000-{thing['id']:012}"
+        return Reply(200 if seen.path == "/slots" else 201, thing)
 
     def by_uuid(seen):
         collection, key = seen.path.split("/")[1:3]

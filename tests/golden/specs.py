@@ -131,6 +131,8 @@ def scheduler():
         **collection("/job_runs", obj(job_id_=UUID), ref("JobRunResponse"), key="run_id"),
         **collection("/tickets", obj(size_=NUMBER), obj(id=UUID), key="ticket_id"),
         **collection("/slots", obj(size_=NUMBER), obj(id=UUID), key="slot_id", status=200),
+        "GET /job_runs": op(returns=listing(ref("JobRunResponse"))),
+        "GET /tickets": op(returns=listing(obj(id=UUID))),
         "POST /tickets/{ticket_id}/punch": op(),
         "GET /jobs/name/{name}": op(returns=ref("JobResponse")),
         "POST /jobs/filter": op(obj(limit=NUMBER, job_ids=listing(UUID)), listing(ref("JobResponse"))),

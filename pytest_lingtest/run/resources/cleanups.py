@@ -1,6 +1,6 @@
 """Looks after what a scope makes: notes it in the journal, proves that it is the run's own, and removes it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -13,7 +13,7 @@ from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import Unset
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import proofs
-from pytest_lingtest.run.resources.notes import journal_entry, own_values
+from pytest_lingtest.run.resources.notes import captures_read, journal_entry, own_values
 from pytest_lingtest.run.resources.ownership import LAG_WAITS_S
 from pytest_lingtest.run.resources.things import Frame, Thing
 from pytest_lingtest.run.response import Response
@@ -169,13 +169,14 @@ class Keeper:
         return leftover.model_copy(update={"crashed": self.scope.log[-1].operation or leftover.request})
 
     def _frame_to_remove(self, thing: Thing) -> Frame:
-        doubt = self.doubt(thing)
-        if doubt or self.describe(thing) is None:
-            if found := proofs.found_by_marker(thing, self._reader(thing, "cleanup")):
-                return found
-            if doubt:
-                raise NotProven(not_proven(thing, doubt))
-        return thing.frame
+        doubt, frame, proof = self.doubt(thing), thing.frame, thing.step.full_proof
+        if (doubt or self.describe(thing) is None) and proof and proof.by == "marker":
+            reader, reply = self._reader(thing, "cleanup"), thing.response.json if thing.response else None
+            if found := proofs.found_by_marker(frame.markers, captures_read(thing), proof.steps, reader, reply):
+                return replace(frame, values=frame.values | found)
+        if doubt:
+            raise NotProven(not_proven(thing, doubt))
+        return frame
 
     def _leftover(self, thing: Thing, request: str | None, reason: str, sent_before: int) -> Leftover:
         """Without a cleanup to show, it names the creation and what came of it."""

@@ -36,15 +36,25 @@ def journal_entry(thing: Thing, lookup: Callable[[Placeholder], Any], target: Ta
         **target.redactor.json(about | {"requests": requests, "known": known}),
         "by": by,
         "markers": frame.markers,
-        "capture": step.capture,
+        "capture": captures_read(thing),
         "values": own_values(thing, target.redactor),
     }
 
 
 def own_values(thing: Thing, redactor: Redactor) -> dict[str, Any]:
-    """Only those that its cleanup or its proof reads."""
-    proof = thing.step.full_proof
-    steps = [thing.step.cleanup, *(proof.steps.values() if proof else ())]
-    read = {found.name for step in steps if step for found in placeholders.find(step.step_json())}
+    read = _names_read(thing)
     values: dict[str, Any] = redactor.json({name: it for name, it in thing.frame.values.items() if name in read})
     return values
+
+
+def captures_read(thing: Thing) -> dict[str, str]:
+    read = _names_read(thing)
+    return {name: source for name, source in thing.step.capture.items() if name in read}
+
+
+def _names_read(thing: Thing) -> set[str]:
+    """Its own values that its cleanup or its proof reads."""
+    proof = thing.step.full_proof
+    steps = [thing.step.cleanup, *(proof.steps.values() if proof else ())]
+    found = placeholders.find([step.step_json() for step in steps if step])
+    return {it.name for it in found if it.owner in ("this", thing.frame.own_name)}

@@ -1,7 +1,7 @@
 """Carries out a step's `proof`: sends its reads, and says whether there is a doubt."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,7 @@ from pytest_lingtest.run.paging import following_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import ownership
 from pytest_lingtest.run.resources.ownership import LAG_WAITS_S, Creation, Key, is_marked
-from pytest_lingtest.run.resources.things import Frame, Thing
+from pytest_lingtest.run.resources.things import Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.pointers import plain_keys
@@ -106,22 +106,29 @@ def field_of(capture: str | None) -> str | None:
     return keys[-1] if keys and isinstance(keys[-1], str) else None
 
 
-def found_by_marker(thing: Thing, reader: Reader) -> Frame | None:
-    """The thing's values as its list shows them, where its reply gave no key, or another thing's."""
-    proof = thing.step.full_proof
-    if proof is None or proof.by != "marker":
+def found_by_marker(
+    markers: Sequence[str], captures: Mapping[str, str], looks: Mapping[str, Step], reader: Reader, reply: Any = None
+) -> dict[str, Any] | None:
+    """A creation's captures from its list, where its reply gave no key, or another thing's."""
+    item = ownership.find_marked(reply, markers) if isinstance(reply, list) else None
+    if item is None and "list" in looks:
+        item = ownership.find_marked(reader.list(looks["list"]), markers)
+    values = _captures_in(item or {}, captures)
+    if not values or values.keys() != captures.keys():
         return None
-    reply = thing.response.json if thing.response else None
-    item = ownership.find_marked(reply, thing.frame.markers) if isinstance(reply, list) else None
-    if item is None and "list" in proof.steps:
-        item = ownership.find_marked(reader.list(proof.steps["list"]), thing.frame.markers)
-    if item is None:
-        return None
-    kept = {name: value for name, value in thing.frame.values.items() if name not in thing.step.capture}
-    return replace(thing.frame, values=kept | captures_in(item, thing.step.capture))
+    if "read" not in looks:
+        return values
+
+    def lookup(placeholder: Placeholder) -> Any:
+        is_found = placeholder.owner == "this" and placeholder.name in values
+        return values[placeholder.name] if is_found else reader.lookup(placeholder)
+
+    # The list may call a field `id` that is not the key in paths.
+    thing = replace(reader, lookup=lookup).read(looks["read"], waits=False)
+    return values if ownership.find_marked([thing], markers) else None
 
 
-def captures_in(item: Mapping[str, Any], captures: Mapping[str, str]) -> dict[str, Any]:
+def _captures_in(item: Mapping[str, Any], captures: Mapping[str, str]) -> dict[str, Any]:
     """A creation's captures, read from an item of a list, which has no envelope and no headers."""
     values = {}
     for name, source in captures.items():

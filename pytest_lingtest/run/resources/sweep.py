@@ -13,7 +13,7 @@ from pytest_lingtest.run.expansion import FRESH_VALUES, Unset, environment_varia
 from pytest_lingtest.run.journal import Entry
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import ownership
-from pytest_lingtest.run.resources.proofs import Reader, captures_in
+from pytest_lingtest.run.resources.proofs import Reader, found_by_marker
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.secrets.redact import is_distinctive
@@ -110,13 +110,12 @@ class _Thing:
                 return None
             if ownership.find_marked([thing], entry["markers"]):
                 return request
-        if "list" in self._steps:
-            if item := ownership.find_marked(self._reader.list(self._steps["list"]), entry["markers"]):
-                self._values |= captures_in(item, entry["capture"])
-                if request := self._cleanup():
-                    return request
-            raise _NotFound("its list shows nothing with its marker; it may never have been made")
-        raise _NotFound("no read shows its marker, and the API has no list of such things")
+        if "list" not in self._steps:
+            raise _NotFound("no read shows its marker, and the API has no list of such things")
+        if found := found_by_marker(entry["markers"], entry["capture"], self._steps, self._reader):
+            self._values |= found
+            return self._cleanup()
+        raise _NotFound("its list shows no key with its marker; it may never have been made")
 
     def _is_proven_by_its_key(self, request: Request, has_own_parent: bool) -> bool:
         """A key that was proven then is still the same thing's, unless it is of a sort that servers use again."""
