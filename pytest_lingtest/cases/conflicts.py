@@ -1,114 +1,159 @@
-"""Resolves the merge conflicts in generated case files that need no decision by a person."""
+"""Reads the sides of a git merge that has left conflicts in a generated suite, and merges them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-from pytest_lingtest.cases.format import CaseFile, Entry, Generated, Scenario, TestCase, Variant
+from pytest_lingtest.cases.format import VERSION, CaseFile
 from pytest_lingtest.cases.lock import Lock
+from pytest_lingtest.cases.open_files import in_memory
 from pytest_lingtest.cases.suite import parse_case_file
+from pytest_lingtest.cases.three_way import Snapshot, Versions, merged
+from pytest_lingtest.cases.validation import refuse_duplicate_ids
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.text.store import Source
 
-T = TypeVar("T")
-S = TypeVar("S", bound=Scenario)
-P = TypeVar("P", bound=Entry | Variant)
-
-_MARKER = re.compile(r"^(<{7}|\|{7}|={7}|>{7})(?: .*)?$\n?", re.MULTILINE)
+_MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})(?: .*)?")
 
 
-def has_conflict(text: str) -> bool:
-    return "<<<<<<<" in text and _MARKER.search(text) is not None
+class Stages(NamedTuple):
+    """A file in the three commits of a merge. It is empty where there was none."""
+
+    base: str
+    ours: str
+    theirs: str
+    is_unmerged: bool
 
 
-def resolved(text: str, path: Path, lock: Lock, limits: Limits | None) -> CaseFile:
-    """The entries of both sides. Of two versions of one, a person's comes first, and then calibration's."""
-    try:
-        ours, theirs = (parse_case_file(_side(text, marker), path, limits)[0] for marker in ("<", "="))
-    except InputError:
-        return parse_case_file(text, path, limits)[0]  # raises, with the line of the conflict
-    return _Merge(path, lock).files(ours, theirs)
+class Resolution(NamedTuple):
+    """`changed` are the files that must be written, and `old` those that a side has in version 1."""
+
+    suite: Snapshot
+    changed: list[Path]
+    old: dict[Path, CaseFile]
 
 
-def _side(text: str, wanted: str) -> str:
-    """The text outside the conflicts, and in each conflict the part after this marker."""
-    first, *rest = _MARKER.split(text)
-    return first + "".join(
-        part for marker, part in zip(rest[::2], rest[1::2], strict=True) if marker[0] in (wanted, ">")
-    )
+History = Callable[[Path], Stages | None]
 
 
-class _Merge:
-    def __init__(self, path: Path, lock: Lock) -> None:
-        self._path, self._lock = path, lock
-
-    def files(self, ours: CaseFile, theirs: CaseFile) -> CaseFile:
-        cases = union(by_id(ours.cases), by_id(theirs.cases), self._case)
-        resources = union(ours.resources, theirs.resources, lambda name, *both: self._entry(f"resource {name}", *both))
-        records = [side.generated for side in (ours, theirs) if side.generated]
-        merged = {
-            "cases": list(cases.values()),
-            "resources": resources,
-            "include": list(dict.fromkeys([*ours.include, *theirs.include])),
-            "generated": _joined(records) if records else None,
-        }
-        others = ({key: it for key, it in side.to_json().items() if key not in merged} for side in (ours, theirs))
-        file = CaseFile.model_validate(union(next(others), next(others), self._agreed))
-        return file.model_copy(update={key: it for key, it in merged.items() if it or key == "cases"})
-
-    def _case(self, name: str, ours: TestCase, theirs: TestCase) -> TestCase:
-        def variant(own_id: str, ours: Variant, theirs: Variant) -> Variant:
-            return self._entry(f"case {name}__{own_id}", ours, theirs)
-
-        variants = union(by_id(ours.variants), by_id(theirs.variants), variant)
-        return self._entry(f"case {name}", ours, theirs).with_variants(list(variants.values()))
-
-    def _entry(self, name: str, ours: P, theirs: P) -> P:
-        ranks = [self._rank(name, side) for side in (ours, theirs)]
-        if all(is_edited for is_edited, *_ in ranks):
-            self._agreed(name, ours.fingerprint(), theirs.fingerprint())
-        notes = union(ours.annotations, theirs.annotations, lambda _, *both: self._agreed(name, *both))
-        return (theirs if ranks[1] > ranks[0] else ours).changed(**notes)  # type: ignore[return-value]
-
-    def _rank(self, name: str, entry: Entry | Variant) -> tuple[bool, bool, bool]:
-        """Whether a person changed it, whether calibration did, and whether a server confirmed it."""
-        origin = entry.origin if isinstance(entry, Entry) else None
-        is_edited = self._lock.is_edited(name, entry) or (isinstance(entry, Entry) and not entry.is_generated)
-        return is_edited, bool(origin and origin.by == "calibrate"), bool(origin and origin.confirmed)
-
-    def _agreed(self, name: str, ours: T, theirs: T) -> T:
-        if ours != theirs:
-            problem = f"a merge conflict is not resolved, and both sides have changed {name}"
-            raise InputError(problem, where=self._path, remedy="Resolve that one by hand. Nothing was written.")
-        return ours
+def has_markers(text: str) -> bool:
+    return "<<<<<<<" in text and any(map(_MARKER.fullmatch, text.split("\n")))
 
 
-def by_id(items: Iterable[S]) -> dict[str, S]:
-    return {item.id: item for item in items}
+class GitMerge:
+    """`history` gives what git knows of a file, if a merge is under way."""
+
+    def __init__(self, history: History, limits: Limits | None) -> None:
+        self._history, self._limits = history, limits
+        self._versions: dict[Path, Versions[CaseFile | None]] = {}
+        self._conflicted: set[Path] = set()
+
+    def one_side(self, path: Path, text: str) -> CaseFile | None:
+        """Enough of a file with markers to tell which suite it belongs to."""
+        versions = self._read(path, text)
+        return versions.ours or versions.theirs
+
+    def resolved(self, texts: Mapping[Path, str], main_file: Path, lock: Lock) -> Resolution | None:
+        """None if neither the files nor the lock file have a conflict."""
+        files = {path: self._read(path, text) for path, text in texts.items()}
+        if self._conflicted.isdisjoint(files) and lock.fault != "conflicted":
+            return None
+        locks = Versions.of(lock, lock, lock)
+        if stages := self._history(lock.path):
+            # A side of version 1 has no lock file, but may share files that git took from the other side.
+            base, ours, theirs = (Lock.parse(lock.path, text) if text else lock for text in stages[:3])
+            locks = Versions(base, ours, theirs, lock, lock)
+        snapshots = []
+        for index, its_lock in enumerate(locks):
+            stored = {path: versions[index] for path, versions in files.items()}
+            snapshots.append(Snapshot.of(in_memory(stored, main_file, its_lock), main_file))
+        result, clashes = merged(sides := Versions(*snapshots))
+        for path, name in clashes:
+            raise self._clash(path, texts[path], name)
+        on_disk = {**sides.right.files, **sides.left.files}
+        changed = [path for path in files if has_markers(texts[path]) or result.files.get(path) != on_disk.get(path)]
+        old = {path: it for path in files for it in files[path][3:] if it and it.schema_version < VERSION}
+        return Resolution(result, changed, old)
+
+    def _read(self, path: Path, text: str) -> Versions[CaseFile | None]:
+        if path not in self._versions:
+            read = self._with_markers if has_markers(text) else self._without_markers
+            self._versions[path] = read(path, text, self._history(path))
+        return self._versions[path]
+
+    def _without_markers(self, path: Path, text: str, stages: Stages | None) -> Versions[CaseFile | None]:
+        file = self._parsed(path, text)
+        if stages is None or (known := self._all_parsed(path, *stages[:3])) is None:
+            return Versions.of(file, file, file)
+        if stages.is_unmerged and stages.base and {stages.ours, stages.theirs} == {"", text}:
+            self._conflicted.add(path)  # one side deleted it, and git left the other's
+            return Versions.of(*known)
+        return Versions(known[0], known[1], known[2], file, file)
+
+    def _with_markers(self, path: Path, text: str, stages: Stages | None) -> Versions[CaseFile | None]:
+        self._conflicted.add(path)
+        shown = self._all_parsed(path, _side(text, "<"), _side(text, "="))
+        known = stages and self._all_parsed(path, *stages[:3])
+        if stages and known:
+            lines = {*"\n".join(stages[:3]).split("\n"), ""}
+            typed = {place for place, line in _placed_lines(text) if line not in lines}
+            # Where git mixed two versions of the format, or broke the JSON, the working file shows neither side.
+            if shown and len({file.schema_version for file in known if file}) == 1:
+                base, ours, theirs = known if typed <= {">"} else (known[0], *shown)
+                return Versions(base, ours, theirs, *shown)
+            if not typed:
+                return Versions.of(*known)
+            shown = None
+        if shown is None:
+            line = next(number for number, line in enumerate(text.split("\n"), 1) if _MARKER.fullmatch(line))
+            problem = "a merge conflict is not resolved, and its sides cannot be read"
+            remedy = f"Resolve this file by hand, or undo your edits with `git checkout --merge {path}`."
+            raise InputError(problem, where=f"{path}:{line}", remedy=remedy)
+        bases = self._all_parsed(path, _side(text, "|")) if "\n|||||||" in text else None
+        return Versions.of(bases[0] if bases else None, *shown)
+
+    def _all_parsed(self, path: Path, *texts: str) -> list[CaseFile | None] | None:
+        with suppress(InputError):
+            return [self._parsed(path, text) for text in texts]
+        return None
+
+    def _parsed(self, path: Path, text: str) -> CaseFile | None:
+        if text.strip() in ("", "[]", "{}"):
+            return None
+        file, source = parse_case_file(text, path, self._limits)
+        refuse_duplicate_ids(file, source)
+        return file
+
+    def _clash(self, path: Path, text: str, name: str) -> InputError:
+        problem = f"a merge conflict is not resolved, and both sides have changed {name}"
+        remedy = "Resolve that one by hand." if has_markers(text) else "Remove the file, or keep it with `git add`."
+        where = next((place for marker in "<=" if (place := self._place(path, _side(text, marker), name))), path)
+        return InputError(problem, where=where, remedy=f"{remedy} Nothing was written.")
+
+    def _place(self, path: Path, text: str, name: str) -> str | None:
+        (file,) = self._all_parsed(path, text) or [None]
+        if file is None:
+            return None
+        places: dict[str, tuple[str | int, ...]] = {f'"{key}"': (key,) for key in file.to_json()}
+        places |= {f"resource {key}": ("resources", key) for key in file.resources}
+        for index, case in enumerate(file.cases):
+            inner = [(), *(("variants", number) for number in range(len(case.variants)))]
+            places |= {f"case {part}": ("cases", index, *it) for part, it in zip(case.parts(), inner, strict=True)}
+        return Source(path, text).place(places[name]) if name in places else None
 
 
-def union(ours: Mapping[str, T], theirs: Mapping[str, T], choose: Callable[[str, T, T], T]) -> dict[str, T]:
-    """What only they have keeps its place, before the next name that both have."""
-    names: list[str] = []
-    waiting = iter(ours)
-    taken: set[str] = set()
-    for name in theirs:
-        while name in ours and name not in taken:
-            names.append(next(waiting))
-            taken.add(names[-1])
-        names += [] if name in ours else [name]
-    both = {**theirs, **ours}
-    return {
-        name: choose(name, ours[name], theirs[name]) if name in ours and name in theirs else both[name]
-        for name in (*names, *waiting)
-    }
+def _placed_lines(text: str) -> list[tuple[str, str]]:
+    """Each line, with the first character of the last marker: ">" is outside a conflict. A marker's line is empty."""
+    placed, place = [], ">"
+    for line in text.split("\n"):
+        place, line = (line[0], "") if _MARKER.fullmatch(line) else (place, line)
+        placed.append((place, line))
+    return placed
 
 
-def _joined(records: list[Generated]) -> Generated:
-    joined: dict[str, Any] = {}
-    for key, value in (pair for record in reversed(records) for pair in record.to_json().items()):
-        if isinstance(value, list) and key in ("kinds", "deleted"):
-            value = list(dict.fromkeys([*value, *joined.get(key, ())]))
-        joined[key] = joined.get(key, {}) | value if key in ("cases", "resources") else value
-    return Generated.model_validate(joined)
+def _side(text: str, marker: str) -> str:
+    """The text outside the conflicts, and in each the part after this marker. Every line keeps its number."""
+    return "\n".join(line if place in (marker, ">") else "" for place, line in _placed_lines(text))

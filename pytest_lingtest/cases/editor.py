@@ -7,21 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_lingtest.cases import conflicts
-from pytest_lingtest.cases.concurrent_edits import canonical, merged
+from pytest_lingtest.cases.conflicts import GitMerge, History, has_markers
 from pytest_lingtest.cases.format import VERSION, CaseFile
 from pytest_lingtest.cases.lock import Lock, without_fingerprints
 from pytest_lingtest.cases.migration import migrated
 from pytest_lingtest.cases.open_files import OpenFile, OpenSuite, in_memory
-from pytest_lingtest.cases.suite import (
-    SuiteLoader,
-    case_files_under,
-    format_case_file,
-    included_paths,
-    is_case_file,
-    parse_case_file,
-)
+from pytest_lingtest.cases.recognition import is_case_file
+from pytest_lingtest.cases.suite import SuiteLoader, case_files_under, format_case_file, included_paths, parse_case_file
+from pytest_lingtest.cases.three_way import Snapshot, Versions, merged
 from pytest_lingtest.cases.validation import refuse_duplicate_ids
+from pytest_lingtest.cases.variants import is_same
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, SafetyError
@@ -46,15 +41,14 @@ class Saved:
 
 
 class SuiteEditor:
-    """Holds the edits of one command."""
+    """Holds the edits of one command. With a `history`, it resolves the merge conflicts of generated suites."""
 
-    def __init__(self, limits: Limits | None = None) -> None:
-        self._limits = limits
+    def __init__(self, limits: Limits | None = None, history: History | None = None) -> None:
+        self._limits, self._history = limits, history
         self._files: dict[Path, OpenFile] = {}
         self._suites: list[OpenSuite] = []
         self._attachments: dict[Path, str] = {}
         self._resolved: list[Path] = []
-        self._resolves = False
         self._texts_read: dict[Path, str] = {}
 
     def open(self, path: Path) -> OpenFile:
@@ -67,14 +61,18 @@ class SuiteEditor:
                 self._track(path, file, migrated(file, {}) if file and file.schema_version < VERSION else file)
         return self._files[path.resolve()]
 
-    def open_generated(self, main_file: Path, others: Iterable[Path] = (), *, resolve: bool = False) -> OpenSuite:
-        """The suite of a main file, with `others` that are to join it. With `resolve`, merge conflicts are resolved."""
+    def open_generated(self, main_file: Path, others: Iterable[Path] = ()) -> OpenSuite:
+        """The suite of a main file, with `others` that are to join it."""
         if (known := self._files.get(main_file.resolve())) and known.suite:
             return known.suite
-        self._resolves |= resolve
-        lock = Lock.read(main_file, self._limits)
-        stored = self._members(main_file, others, lock if resolve else None)
-        contents = in_memory(stored, main_file, lock)
+        git = self._history and GitMerge(self._history, self._limits)
+        lock, stored = Lock.read(main_file, self._limits), self._members(main_file, others, git)
+        if git and (result := git.resolved({it: self._texts_read[it.resolve()] for it in stored}, main_file, lock)):
+            contents = in_memory(result.suite.files, main_file, result.suite.lock)
+            self._resolved += result.changed
+            stored |= result.old
+        else:
+            contents = in_memory(stored, main_file, lock)
         files = [self._track(path, stored[path], contents.get(path)) for path in stored]
         main = stored[main_file]
         needs_lock = main is not None and main.generated is not None and main.schema_version == VERSION
@@ -91,7 +89,7 @@ class SuiteEditor:
         """The files that `save` would change, other than by migrating them. Raises where `save` would."""
         texts = self._changed_texts()
         self._check_loading(texts)
-        locks = [suite.lock.path for suite in self._suites if suite.is_in_doubt or suite.has_new_record]
+        locks = [it.lock.path for it in self._suites if it.is_in_doubt or (it.has_new_record and _changed_lock(it))]
         is_old = any(file.is_old and _holds_generated(file) for file in self._files.values())
         notes = [f"The cases are of version 1. Without --check, they are migrated to version {VERSION}."] * is_old
         return Saved([*texts, *self._attachments, *self._removed(), *locks], [*self._assumptions(), *notes])
@@ -136,15 +134,14 @@ class SuiteEditor:
     def _save_merged(self, *, regenerated: bool) -> Saved:
         """Open the files as they are now, and make the same edits there. So the lock file follows from the result."""
         changed = listed([shown(path) for path in self._changed_on_disk()], 10)
-        editor = SuiteEditor(self._limits)
+        editor = SuiteEditor(self._limits, self._history)
         editor._attachments = self._attachments
         try:
             for main, *others in ([file.path for file in suite.files] for suite in self._suites):
-                editor.open_generated(main, others, resolve=self._resolves)
+                editor.open_generated(main, others)
             reopened = {editor.open(file.path): file for file in self._files.values()}
-            contents, overruled = merged([(old.original, old.content, now.original) for now, old in reopened.items()])
-            for file, content in zip(reopened, contents, strict=True):
-                file.content = content
+            suites = dict.fromkeys(file.suite for file in reopened)
+            overruled = [name for suite in suites for name in _apply_edits(reopened, suite)]
             saved = editor.save(regenerated=regenerated)
         except (InputError, SafetyError) as error:
             problem = f"{changed} changed while the command worked, and both changes cannot be saved: "
@@ -157,7 +154,7 @@ class SuiteEditor:
 
     def _assumptions(self) -> list[str]:
         """What was taken for granted in order to open the files."""
-        conflicted = [f"{path} has a merge conflict. The entries of both sides are kept." for path in self._resolved]
+        conflicted = [f"{path} has a merge conflict. The changes of both sides are kept." for path in self._resolved]
         return [*conflicted, *(str(suite.lock.assumption) for suite in self._suites if suite.is_in_doubt)]
 
     def _track(self, path: Path, stored: CaseFile | None, content: CaseFile | None) -> OpenFile:
@@ -167,16 +164,15 @@ class SuiteEditor:
     def _text_of(self, path: Path) -> str:
         return read_text(path, self._limits) if path.exists() else ""
 
-    def _read(self, path: Path, resolve_by: Lock | None = None, text: str | None = None) -> CaseFile | None:
+    def _read(self, path: Path, git: GitMerge | None = None, text: str | None = None) -> CaseFile | None:
         text = text or self._text_of(path)
         if (key := path.resolve()) not in self._files:
             self._texts_read[key] = text
         if text.strip() in ("", "[]", "{}"):
             return None
         try:
-            if resolve_by and conflicts.has_conflict(text):
-                self._resolved.append(path)
-                return conflicts.resolved(text, path, resolve_by, self._limits)
+            if git and has_markers(text):
+                return git.one_side(path, text)
             file, source = parse_case_file(text, path, self._limits)
         except InputError:
             if is_case_file(text):
@@ -193,25 +189,24 @@ class SuiteEditor:
         main = SuiteLoader(self._limits).load(path).main
         return main.path if main else None
 
-    def _members(self, main_file: Path, others: Iterable[Path], resolve_by: Lock | None) -> dict[Path, CaseFile | None]:
+    def _members(self, main_file: Path, others: Iterable[Path], git: GitMerge | None) -> dict[Path, CaseFile | None]:
         """The main file, the others and, in a generated folder, each file that includes a member."""
-        members = {path: self._read(path, resolve_by) for path in dict.fromkeys([main_file, *others])}
+        members = {path: self._read(path, git) for path in dict.fromkeys([main_file, *others])}
         for path, file in members.items():
             if path != main_file and file and file.generated:
                 raise SafetyError("this is a generated suite of its own", where=path, remedy="Choose another output.")
         found = case_files_under(main_file.parent, self._limits) if main_file.name == FOLDER_MAIN_FILE else ()
-        rest = {path: self._read(path, resolve_by, text) for path, text in found if path not in members}
+        rest = {path: self._read(path, git, text) for path, text in found if path not in members}
         includes = {path: included_paths(path, file) for path, file in rest.items() if file and not file.generated}
         while True:
             known = {path.resolve() for path in members}
             joining = {path: rest[path] for path, included in includes.items() if known.intersection(included)}
             if joining.keys() <= members.keys():
-                self._resolved = [path for path in self._resolved if path in members]
                 return members
             members |= joining
 
     def _removed(self) -> list[Path]:
-        return [file.path for file in self._files.values() if file.original and not file.content]
+        return [it.path for it in self._files.values() if (it.original or it.path in self._resolved) and not it.content]
 
     def _changed_texts(self) -> dict[Path, str]:
         files = self._files.values()
@@ -226,6 +221,22 @@ class SuiteEditor:
         except InputError as error:
             remedy = f"{error.remedy or ''} Nothing was written.".strip()
             raise type(error)(error.problem, where=error.where, remedy=remedy) from None
+
+
+def _apply_edits(reopened: Mapping[OpenFile, OpenFile], suite: OpenSuite | None) -> list[str]:
+    """Merge the edits to each file as first opened into that file as it is now. Returns what was overruled."""
+    main_file = suite.files[0].path if suite else None
+    pairs = [(now, reopened.get(now)) for now in (suite.files if suite else reopened) if now.suite is suite]
+    sides = Versions.of(
+        {now.path: old.original for now, old in pairs if old and old.original},
+        {now.path: old.content for now, old in pairs if old and old.content},
+        {now.path: now.original for now, _ in pairs if now.original},
+    )
+    result, clashes = merged(sides.map(lambda files: Snapshot.of(files, main_file)), theirs_wins=True)
+    contents = in_memory(result.files, main_file, result.lock) if main_file else result.files
+    for now, _ in pairs:
+        now.content = contents.get(now.path)
+    return [name for _, name in clashes]
 
 
 def _holds_generated(file: OpenFile) -> bool:
@@ -254,9 +265,5 @@ def _changed_text(file: OpenFile, must_write: bool) -> str | None:
     if file.content is None or (file.content is file.original and not must_write):
         return None
     content = _stored(file, file.content)
-    before = _canonical(_stored(file, file.original)) if file.original and not must_write else None
-    return None if _canonical(content) == before else format_case_file(content)
-
-
-def _canonical(file: CaseFile) -> str:
-    return canonical({"cases": [], **file.to_json()})
+    before = {"cases": [], **_stored(file, file.original).to_json()} if file.original and not must_write else None
+    return None if is_same({"cases": [], **content.to_json()}, before) else format_case_file(content)

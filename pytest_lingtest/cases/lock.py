@@ -25,7 +25,7 @@ _HEADER = f"{LOCK_SIGNATURE} Commit it. After a merge conflict, run `lingtest ge
 _LINE = re.compile(r"((?:case|resource) \S+)((?: (?:[0-9a-f]{12}|[?-]))+)")
 _ASSUMPTIONS = {
     "missing": "is missing. What differs from the generated is taken as your edit, and an absent case as new",
-    "conflicted": "has a merge conflict. The lines of both sides are used, and an absent case is taken as new",
+    "conflicted": "has a merge conflict. The lines of both sides are used",
     "damaged": "has lines that cannot be read. The others are used, and an absent case is taken as new",
 }
 
@@ -47,11 +47,15 @@ class Lock:
     def read(cls, main_file: Path, limits: Limits | None = None) -> Self:
         path = lock_path(main_file)
         try:
-            rows = [" ".join(row.split()) for row in read_text(path, limits).splitlines()]
+            return cls.parse(path, read_text(path, limits))
         except LimitError:
             raise
         except InputError:
             return cls(path, {}, "damaged" if path.exists() else "missing")
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> Self:
+        rows = [" ".join(row.split()) for row in text.splitlines()]
         lines: dict[str, list[list[str]]] = {}
         unread = []
         for row in rows:

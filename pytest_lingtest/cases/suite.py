@@ -10,8 +10,7 @@ from typing import Any
 from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
-from pytest_lingtest.cases.recognition import is_case_file as is_case_file
-from pytest_lingtest.cases.recognition import read_if_case_file
+from pytest_lingtest.cases.recognition import is_case_file, read_if_case_file
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError

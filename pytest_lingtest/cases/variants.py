@@ -1,7 +1,7 @@
 """A variant as the flat case that runs, and a flat case as a variant."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -90,7 +90,7 @@ class Expander:
             is_edited_inside = key in _EMPTY_BY_DEFAULT or (key in _POINTED_AT and _are_alike(old, new))
             if new is ABSENT and key not in _POINTED_AT:
                 new = getattr(flat, key)  # the default
-            if new is not ABSENT and not is_edited_inside and not _is_same(old, new):
+            if new is not ABSENT and not is_edited_inside and not is_same(old, new):
                 keys[key] = new
         empty: dict[str, Any] = {key: {} for key in _EMPTY_BY_DEFAULT}
         before, after = empty | self._with_keys(keys, has_own_status=True), empty | wanted
@@ -128,6 +128,16 @@ class Expander:
         if self._is_approved:
             return flat.signed("model", approved_by=origin.approved_by, approved_at=origin.approved_at)
         return flat.model_copy(update={"origin": Origin(by="model", approved_by=origin.approved_by)})
+
+
+def misfits(case: TestCase, variants: Sequence[Variant]) -> Iterator[tuple[Variant, str]]:
+    """The variants that cannot be applied to a case, each with the reason."""
+    expander = Expander(case)
+    for variant in variants:
+        try:
+            expander.expand(variant)
+        except VariantError as error:
+            yield variant, error.problem
 
 
 def location_in(variant: Variant, location: Location) -> Location:
@@ -174,7 +184,7 @@ def _pruned(value: Any) -> Any:
 def _edits(old: Any, new: Any, *place: str | int) -> Iterator[tuple[str, Any]]:
     """The smallest replacements that turn one value into another. `ABSENT` drops."""
     if not _are_alike(old, new):
-        yield from [] if _is_same(old, new) else [(pointer(*place), new)]
+        yield from [] if is_same(old, new) else [(pointer(*place), new)]
     elif isinstance(old, dict):
         for key in old | new:
             yield from _edits(old.get(key, ABSENT), new.get(key, ABSENT), *place, key)
@@ -190,6 +200,6 @@ def _are_alike(old: Any, new: Any) -> bool:
     return isinstance(old, dict) and isinstance(new, dict)
 
 
-def _is_same(old: Any, new: Any) -> bool:
+def is_same(old: Any, new: Any) -> bool:
     """Compared as text too, since in Python 1 equals true."""
     return bool(old == new) and (old is new or json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True))

@@ -26,6 +26,7 @@ from pytest_lingtest.text.files import read_text, refuse_overwrite
 from pytest_lingtest.text.jsontext import format_json
 from pytest_lingtest.text.wording import suggestion
 from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.revisions import merge_history
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,10 @@ def generate(
     spec = open_spec(source, settings, hooks)
     happy = happy_cases(model := ApiModel(spec, settings))
 
-    editor, spec_path = SuiteEditor(settings), Path(source)
+    editor, spec_path = SuiteEditor(settings, merge_history(layout.main_file.parent)), Path(source)
     paths = sorted(set(map(layout.file_for, happy.cases)))
     _refuse_damaged(layout, paths, settings)
-    files = editor.open_generated(layout.main_file, paths, resolve=True).files
+    files = editor.open_generated(layout.main_file, paths).files
     if is_url(str(source)):
         spec_path = layout.saved_spec
         _attach_spec(editor, spec, spec_path, files[0], settings)

@@ -1,7 +1,8 @@
-"""Read a spec as it was in a git revision, with the files that it refers to."""
+"""Read files as git has them: a spec in a revision, with the files that it refers to, and the sides of a merge."""
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -10,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_lingtest.cases.conflicts import History, Stages
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
+from pytest_lingtest.text.files import decode_text
 from pytest_lingtest.workflows.hooks import open_spec
 
 if TYPE_CHECKING:
@@ -96,6 +99,39 @@ class _Checkout(AccessPolicy):
     def renamed(self, text: str) -> str:
         """Text in which a file of this folder has the name that the user knows."""
         return re.sub(re.escape(str(self.folder)) + r"[\\/]?", lambda _: f"{self.revision}:", text)
+
+
+def merge_history(folder: Path) -> History:
+    """The versions of the files under a folder, if git is in the middle of a merge, a rebase or the like."""
+    # To read the index may start the file monitor, which is any program that the repository names.
+    git = ("-C", str(folder), "-c", "core.fsmonitor=false")
+    listing = _git(*git, "ls-files", "--unmerged", "-z") if shutil.which("git") else None
+    if listing is None:
+        return lambda _: None
+    unmerged = {os.fsdecode(row.partition(b"\t")[2]) for row in listing.split(b"\0")}
+    commits = _merged_commits(git)
+
+    def stages(path: Path) -> Stages | None:
+        name = path.relative_to(folder).as_posix()
+        if not (sources := (":1", ":2", ":3") if name in unmerged else commits):
+            return None
+        blobs = (_git(*git, "cat-file", "blob", f"{source}:./{name}") for source in sources)
+        base, ours, theirs = (decode_text(blob or b"", path) for blob in blobs)
+        return Stages(base, ours, theirs, name in unmerged)
+
+    return stages
+
+
+def _merged_commits(git: tuple[str, ...]) -> tuple[str, ...]:
+    """The base and the two sides, for the files that are not in conflict. Git keeps none for a stash or a squash."""
+    found = _git(*git, "rev-parse", "--absolute-git-dir") or b""
+    state = Path(os.fsdecode(found.rstrip(b"\r\n")))
+    if (state / "MERGE_HEAD").exists() and (base := _git(*git, "merge-base", "HEAD", "MERGE_HEAD")):
+        return base.decode().strip(), "HEAD", "MERGE_HEAD"
+    # REBASE_HEAD can outlive its rebase.
+    is_rebasing = any((state / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
+    heads = [name for name in ("CHERRY_PICK_HEAD", *["REBASE_HEAD"] * is_rebasing) if (state / name).exists()]
+    return (f"{heads[0]}^", "HEAD", heads[0]) if heads else ()
 
 
 def _git(*arguments: str) -> bytes | None:

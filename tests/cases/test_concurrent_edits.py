@@ -83,6 +83,15 @@ def test_the_person_wins_a_case_that_both_changed_with_its_variants(project):
     assert "deleted" not in json.loads(Path("cases/resources.json").read_text())["generated"]
 
 
+def test_a_mark_and_an_edited_variant_are_kept_beside_the_commands_change_to_their_case(project):
+    first, *others = written(USERS)["variants"]
+    mine = first | {"expected_status": 418}
+    done = calibrate(lambda: change(project, "post_users", xfail="API-1", variants=[mine, *others]))
+    saved = written(USERS)
+    assert ("dropped" in done.out, "plan" in saved["body"], saved["xfail"]) == (False, True, "API-1")
+    assert [name for name in project.cases() if project.is_edited(name)] == [f"post_users__{mine['id']}"]
+
+
 @pytest.mark.parametrize("is_moved", [False, True])
 def test_a_case_that_was_deleted_or_moved_does_not_come_back(project, is_moved):
     def take_out():

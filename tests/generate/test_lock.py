@@ -1,8 +1,6 @@
-"""The lock file when it is lost, stale, saved by an editor, or merged."""
+"""The lock file when it is lost, stale, or saved by an editor."""
 
 import copy
-import shutil
-import subprocess
 
 import pytest
 
@@ -106,34 +104,4 @@ def test_a_persons_variant_that_no_longer_fits_becomes_a_case_of_its_own(project
     del project.spec["paths"]["/users"]["post"]["requestBody"]
     assert "create_user__mine: it no longer fits its case" in project.generate().out
     assert project.cases()["create_user__mine"].content("origin") == before.content("origin")
-    assert project.is_settled()
-
-
-@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-@pytest.mark.parametrize("output", ["cases.json", "cases"])
-def test_two_branches_that_each_add_an_operation_merge_by_generating_again(tmp_path, output):
-    def git(*arguments):
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
-        return subprocess.run(["git", *identity, *arguments], cwd=tmp_path, capture_output=True).returncode
-
-    def commit(*added):
-        project.spec = copy.deepcopy(base)
-        for name in added:
-            project.spec["paths"][f"/{name}"] = {"post": base["paths"]["/users"]["post"] | {"operationId": name}}
-        done = project.generate("--kind", "all")
-        assert (done.code, git("add", "cases*"), git("commit", "-m", "cases")) == (0, 0, 0), done.text
-
-    project = Project(tmp_path, output)
-    base = project.spec
-    git("init", "-b", "ours")
-    commit()
-    git("checkout", "-b", "theirs")
-    commit("teams")
-    theirs = project.cases()
-    git("checkout", "ours")
-    commit("tasks")
-    ours = project.cases()
-    assert git("merge", "theirs") == 1
-    commit("tasks", "teams")
-    assert project.cases() == ours | theirs
     assert project.is_settled()

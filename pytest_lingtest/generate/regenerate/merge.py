@@ -18,7 +18,7 @@ from pytest_lingtest.cases.format import (
     Variant,
 )
 from pytest_lingtest.cases.lineage import resolve_like
-from pytest_lingtest.cases.variants import Expander, fits_on_a_line
+from pytest_lingtest.cases.variants import Expander, fits_on_a_line, misfits
 from pytest_lingtest.generate.binding import graph_of
 from pytest_lingtest.generate.regenerate.changes import Changes
 from pytest_lingtest.generate.regenerate.ledger import Ledger
@@ -28,7 +28,7 @@ from pytest_lingtest.generate.regenerate.reconcile import (
     signed_fingerprint,
     with_references_restored,
 )
-from pytest_lingtest.generate.regenerate.variants import merge_variants, misfits
+from pytest_lingtest.generate.regenerate.variants import merge_variants
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.text.record import ABSENT
 

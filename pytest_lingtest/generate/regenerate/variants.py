@@ -1,10 +1,9 @@
 """Three-way merge of the variants of one case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pytest_lingtest.cases.format import TestCase, Variant
 from pytest_lingtest.cases.lock import UNKNOWN
-from pytest_lingtest.cases.variants import Expander, VariantError
 from pytest_lingtest.generate.regenerate.changes import Changes
 from pytest_lingtest.generate.regenerate.ledger import Ledger
 from pytest_lingtest.generate.regenerate.reconcile import both_changed
@@ -41,13 +40,3 @@ def _reconciled(name: str, old: Variant, new: Variant, recorded: str | None, cha
     if recorded not in (None, UNKNOWN, new.fingerprint()):
         changes.conflicts[name] = both_changed(old, new)
     return old
-
-
-def misfits(case: TestCase, variants: Sequence[Variant]) -> Iterator[tuple[Variant, str]]:
-    """The variants that cannot be applied to a case, each with the reason."""
-    expander = Expander(case)
-    for variant in variants:
-        try:
-            expander.expand(variant)
-        except VariantError as error:
-            yield variant, error.problem
