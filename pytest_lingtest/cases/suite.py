@@ -108,7 +108,7 @@ class SuiteLoader:
         suite = Suite(path, file, validator.resources, validator.cases, spec_path, (), includes, source)
         # Generated values are no real credentials, and one warning for each file is enough.
         typed = (found for found in validator.credentials if suite.lock.is_edited(found.name, found.entry))
-        return replace(suite, warnings=[found.warning(source) for found in islice(typed, 1)])
+        return replace(suite, warnings=[*validator.warnings, *(found.warning(source) for found in islice(typed, 1))])
 
 
 def beside(folder: Path, name: str) -> Path:

@@ -49,6 +49,7 @@ class FileValidator:
         self.resources = resolve_like({**included, **file.resources}) if file.resources else dict(included)
         self.cases: list[TestCase] = []
         self.credentials: list[Credential] = []
+        self.warnings: list[str] = []
 
     def check(self) -> None:
         own = {name: self.resources[name] for name in self._file.resources}
@@ -67,6 +68,9 @@ class FileValidator:
             found = self._check_entry(case, location, "this")
             self.credentials += [Credential(f"case {case.id}", case, at) for at in found]
             self.cases.append(expander.itself() if expander else case)
+        elif not case.variants:
+            problem = f'"{case.id}" has no variants, so nothing of it runs. Add one, or remove "only_variants".'
+            self.warnings.append(f"{self._source.place((*location, 'only_variants'))}: {problem}")
         for index, variant in enumerate(case.variants):
             place = (*location, "variants", index)
             try:

@@ -97,23 +97,19 @@ def _jsonpath_lines(assertion: Assertion, jsonpath: str, scope: Scope) -> Iterat
         yield f"assert is_among({matches}, {scope.value(assertion.contains)})"
     if "not_contains" in operators:
         operators.remove("not_contains")
-        yield f"assert not is_among({call('listed', 'response', *path.steps)}, {scope.value(assertion.not_contains)})"
+        yield f"assert is_absent({call('listed', 'response', *path.steps)}, {scope.value(assertion.not_contains)})"
     if operators:
         yield f"for value in {matches}:"
         yield from indented(f"assert {_condition('value', operator, assertion, scope)}" for operator in operators)
 
 
 def _list_condition(operator: str, expected: Any, path: Path, scope: Scope) -> str:
+    items = call("at" if path.singular else "listed", "response", *path.steps)
+    items = call("array", items) if path.singular else items
     if operator in ("sorted", "distinct"):
-        items = (
-            call("array", call("at", "response", *path.steps))
-            if path.singular
-            else call("listed", "response", *path.steps)
-        )
         descending = {"descending": "True"} if expected == "desc" else {}
         return call("is_sorted", items, **descending) if operator == "sorted" else f"not {call('repeated', items)}"
-    items = call("select", "json_or_nothing(response)", *path.steps)
-    items, wanted = call("unpacked", items) if path.singular else items, scope.value(expected)
+    wanted = scope.value(expected)
     if operator == "count":
         return f"len({items}) == {wanted if isinstance(expected, int) else call('numeric', wanted)}"
     sides = [

@@ -113,6 +113,8 @@ def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
         rest = dict.fromkeys(("query", "content_type", *BODY_KEYS), ABSENT)
         by_link = Step.model_validate(step.step_json()).changed(method="GET", headers=headers, **rest)
         send, keys = f"lambda link: {request(by_link, scope, path='link')}", {"base_url": "api.base_url"}
+    if error := scope.next_error(step):
+        keys["if_no_next"] = literal(str(error))
     items = f"lambda body: {found if path.singular else f'[{found}]'}"
     return call("read_pages", "response", items, following, send, most=str(pages.max), **keys)
 

@@ -20,6 +20,7 @@ from pytest_lingtest.export.functions import write_failing_stub, write_fixture, 
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.run.paging import unknown_next
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.jsontext import format_json, plain_json
@@ -113,7 +114,10 @@ class Exporter:
             operation = spec.called(step.method, step.path, step.operation) if spec else None
             return bool(spec and spec.security_schemes and operation and operation.public)
 
-        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public)
+        def next_error(step: Step) -> Exception | None:
+            return unknown_next(step, self._spec_of(suite))
+
+        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public, next_error)
 
     def _fixture(self, suite: Suite, name: str) -> Block:
         resource = suite.resources[name]

@@ -29,6 +29,7 @@ class Scope:
     secrets: Collection[str] | None = None
     name: str = "this"
     is_public: Callable[[Step], bool] = lambda step: False
+    next_error: Callable[[Step], Exception | None] = lambda step: None
     own: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     unique: str | None = None

@@ -19,7 +19,14 @@ from pytest_lingtest.run.expansion import Lookup
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.keywords import UNIONS
+from pytest_lingtest.spec.media import describes_json
+from pytest_lingtest.spec.merge import merge
+from pytest_lingtest.spec.model import Schema
+from pytest_lingtest.text.pointers import plain_keys
 from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.wording import listed, suggestion
 
 _MAX_UNASKED_PAGES = 50
 
@@ -47,7 +54,13 @@ class Listing:
 
 
 def read_pages(
-    step: Step, pages: Pages, request: Request, send: Callable[[Request], Response], lookup: Lookup, target: Target
+    step: Step,
+    pages: Pages,
+    request: Request,
+    send: Callable[[Request], Response],
+    lookup: Lookup,
+    target: Target,
+    spec: Spec | None,
 ) -> Listing:
     listing, size = Listing([send(request)]), 0
     seen = {} if pages.into else {request.target: 1}
@@ -55,6 +68,8 @@ def read_pages(
         if problem := _add_items(listing, pages.items):
             return listing.fail("items", problem)
         following = _next_of(page, pages.next)
+        if following is ABSENT and len(listing.pages) == 1 and page.content and (error := unknown_next(step, spec)):
+            raise error
         if following is ABSENT or following is None or following is False or following == "":
             break
         if type(following) not in ((str, int) if pages.into else (str,)):
@@ -71,6 +86,38 @@ def read_pages(
         _check_limits(len(listing.pages), size := size + len(page.content), pages, target)
         listing.pages.append(send(request))
     return listing
+
+
+def unknown_next(step: Step, spec: Spec | None) -> CaseError | None:
+    """The error for a first page with nothing at `pages.next`, if the spec has no such place either."""
+    keys = plain_keys(step.pages.next) if step.pages and step.contract else None
+    operation = spec.called(step.method, step.path, step.operation) if spec and keys else None
+    if not (step.pages and spec and keys and operation):
+        return None
+    responses = [operation.response_for(200), *(it for status, it in operation.responses.items() if status[0] == "2")]
+    schemas = [one.schema for it in responses if it for one in it.media if describes_json(one, spec.schemas)]
+    for key in keys:
+        shapes = [shape for schema in schemas for shape in _shapes(schema, spec)]
+        if not shapes or isinstance(key, int) or not all(map(_lists_its_keys, shapes)):
+            return None
+        schemas = [shape["properties"][key] for shape in shapes if key in shape["properties"]]
+        if not schemas:
+            names = list(dict.fromkeys(name for shape in shapes for name in shape["properties"]))
+            problem = f'pages.next: nothing is at {step.pages.next}, and the spec has no "{key}" there'
+            return CaseError(problem, remedy=suggestion(key, names) or f"It has {listed(names, 10)}.")
+    return None
+
+
+def _shapes(schema: Schema, spec: Spec) -> list[dict[str, Any]]:
+    """A schema, or each branch of its union together with what stands beside that."""
+    flat = spec.schemas.flatten(schema)
+    branches = [shape for union in UNIONS for branch in flat.get(union, ()) for shape in _shapes(branch, spec)]
+    beside = {key: value for key, value in flat.items() if key not in UNIONS}
+    return [merge(beside, branch) for branch in branches] or [flat]
+
+
+def _lists_its_keys(shape: dict[str, Any]) -> bool:
+    return bool(shape.get("properties")) and not (shape.get("additionalProperties") or shape.get("patternProperties"))
 
 
 def following_pages(first: Response, send: Callable[[Request], Response], target: Target) -> list[Response]:

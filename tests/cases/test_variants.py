@@ -11,6 +11,8 @@ from pytest_lingtest.cases.suite import format_case_file, load_suite
 from pytest_lingtest.cases.variants import Expander, flat_cases
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.jsontext import format_json
+from tests.support.cli import lingtest
+from tests.support.server import serve
 
 CASE = {
     "id": "make",
@@ -169,3 +171,13 @@ def test_any_case_can_be_written_as_a_variant_of_any_other(base, other):
     again = expander.expand(expander.fold(flat))
     assert json.dumps(again.model_dump(), sort_keys=True) == json.dumps(flat.model_dump(), sort_keys=True)
     assert again.has("body") == flat.has("body")
+
+
+@pytest.mark.parametrize(("variants", "is_warned"), [([], True), ([{"id": "one"}], False)])
+def test_only_variants_without_variants_gets_a_warning(tmp_path, variants, is_warned):
+    get = {"method": "GET", "path": "/"}
+    cases = [{"id": "table", **get, "only_variants": True, "variants": variants}, {"id": "other", **get}]
+    (tmp_path / "cases.json").write_text(json.dumps({"schema_version": 2, "cases": cases}))
+    with serve({"*": {}}) as server:
+        done = lingtest("run", tmp_path / "cases.json", "--base-url", server.url, "--report", tmp_path / "report.json")
+    assert (done.code, 'cases.json:1: cases[0].only_variants: "table" has no variants' in done.text) == (0, is_warned)

@@ -25,14 +25,15 @@ BODY = {
     "day": "2024-05-01",
     "times": ["2024-05-01T09:00:00Z", "2024-05-01T09:00:00.5Z"],
     "mixed": [1, 1.0, None],
+    "empty": {},
     "odd key": HOSTILE.replace("$$", "$"),
     "items": [{"id": 1, "name": "a.b", "tags": ["x"]}, {"id": 2, "name": "it's", "tags": []}],
 }
 OPERANDS = {
     "equals": [1, True, None, "abc", 2, ["x"]],
     "not_equals": [1, None],
-    "contains": ["b", "x", {"id": 2}],
-    "not_contains": ["b", "x", 2, {"id": 3}],
+    "contains": ["b", "x", {"id": 2}, [2, 1], [1, 3], ["x"], [{"id": 1}], []],
+    "not_contains": ["b", "x", 2, {"id": 3}, [3, 1], [3, 4], ["x", "y"], [{"id": 1}, 3]],
     "one_of": [[1, "abc"], [True, None, 2]],
     "matches": ["^a", "tru"],
     "exists": [True, False],
@@ -58,6 +59,10 @@ LIST_OPERANDS = {
     "count": [0, 1, "${var.two}"],
 }
 LISTS = ["$.items[*].id", "$.items", "$.one", "$.gone", "$.gone[*]", "$.items[1].tags[*]", "$.times", "$.mixed[*]"]
+NO_MATCH = [
+    *("$..gone", "$.empty[*].id", "$.items[*].gone", "$.items[*]['a','b']", "$.none[*]", "$.items[5,6]", "$.items[5:]"),
+    *("$.items[?@.id == 5]", "$[?@.id == 5]", "$..[?@.id == 5]", "$.empty..*", "$.items[*].tags[3]", "$..[7]"),
+]
 PATHS = [
     *("$.items[-1].id", "$.items[0,1].id", "$.items[1:].id", "$.items[?@.id > 1].id", "$.items[?@.id == $.one].id"),
     *("$.items[?!(@.id < 2 || @.gone) && @.name != 'x'].id", "$.items[?length(@.tags) == 0].id"),
@@ -91,6 +96,15 @@ CASES = [
         for path in LISTS
         for name, some in LIST_OPERANDS.items()
         for one in some
+    ),
+    *(
+        {**GET, "assertions": [{"jsonpath": path, **operator}]}
+        for path in NO_MATCH
+        for operator in ({"count": 0}, {"not_contains": 1})
+    ),
+    *(
+        {"method": "GET", "path": "/pages", "pages": {"next": source, "items": "$.items"}}
+        for source in ("$.next", "$.nxet", "$.previous")
     ),
     *(
         {**GET, "path": path, "pages": pages, "assertions": [{"jsonpath": "$[*]", "items_equal": [0, 1, 2]}]}
@@ -259,11 +273,13 @@ RESPONSES = {
     },
     "201": {"description": "", "headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
 }
+PAGE = {"schema": {"properties": {"items": {}, "next": {}, "previous": {}}}}
 SPEC = {
     "openapi": "3.1.0",
     "info": {"title": "", "version": "1"},
     "paths": {
         "/typed/{n}": {"get": {"responses": RESPONSES}},
+        "/pages": {"get": {"responses": {"200": {"description": "", "content": {"application/json": PAGE}}}}},
         "/echo/open": {"post": {"security": [], "responses": {}}},
     },
     "components": {

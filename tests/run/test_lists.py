@@ -38,11 +38,50 @@ def test_a_failure_says_which_items_are_at_fault(server, items, operator, words)
     assert words is None or words in result.failures[0].message
 
 
-@pytest.mark.parametrize("operator", [{"sorted": "asc"}, {"distinct": True}, {"not_contains": 1}])
-@pytest.mark.parametrize("path", ["$.itmes[*].n", "$.items[*].typo"])
-def test_a_path_that_matches_nothing_is_not_taken_for_an_empty_list(server, operator, path):
-    server.routes["*"] = {"items": [{"n": 1}]}
-    assert play_one(server.url, step("GET /", assertions=[{"jsonpath": path, **operator}])).status == "failed"
+NOTHING = [{"sorted": "asc"}, {"distinct": True}, {"not_contains": 1}, {"count": 0}, {"same_items": []}]
+BODY = {"items": [{"n": 1}], "object": {}, "null": None, "number": 3}
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["$.itmes", "$.itmes[*].n", "$.items[*].typo", "$.items[*]['a','b']", "$..typo", "$.object[*].n", "$[?@.n == 5]"],
+)
+def test_a_path_that_finds_no_list_is_not_taken_for_an_empty_one(server, path):
+    server.routes["*"] = BODY
+    result = play_one(server.url, step("GET /", assertions=[{"jsonpath": path, **operator} for operator in NOTHING]))
+    assert checks(result) == [f"assertion[{index}]" for index in range(len(NOTHING))]
+
+
+@pytest.mark.parametrize("path", ["$.items[?@.n == 5]", "$.items[?@.n == 5].n", "$..[?@.n == 5]", "$.null[*].n"])
+def test_a_list_may_have_no_such_item(server, path):
+    server.routes["*"] = BODY
+    result = play_one(server.url, step("GET /", assertions=[{"jsonpath": path, **operator} for operator in NOTHING]))
+    assert result.status == "passed"
+
+
+@pytest.mark.parametrize("operator", [{"count": 1}, {"items_equal": [3]}])
+def test_one_value_is_no_list(server, operator):
+    server.routes["*"] = BODY
+    result = play_one(server.url, step("GET /", assertions=[{"jsonpath": "$.number", **operator}]))
+    assert "expected a list, got 3" in result.failures[0].message
+
+
+@pytest.mark.parametrize("path", ["$", "$[*]"])
+@pytest.mark.parametrize(
+    ("items", "operator", "status"),
+    [
+        ([1, 2, 3], {"contains": [3, 1]}, "passed"),
+        ([1, 2, 3], {"contains": [3, 4]}, "failed"),
+        ([1, 2, 3], {"contains": []}, "failed"),
+        ([1, 2, 3], {"not_contains": [4, 5]}, "passed"),
+        ([1, 2, 3], {"not_contains": [4, 2]}, "failed"),
+        ([[1, 2], [3]], {"contains": [1, 2]}, "passed"),
+        ([[1, 2], [3]], {"not_contains": [1, 3]}, "passed"),
+    ],
+)
+def test_an_array_names_several_items_unless_the_items_are_arrays(server, path, items, operator, status):
+    server.routes["*"] = Reply(200, items)
+    assert play_one(server.url, step("GET /", assertions=[{"jsonpath": path, **operator}])).status == status
 
 
 def paged(server, link=lambda number: f"?page={number}", last=2):
@@ -70,6 +109,31 @@ def test_assertions_see_the_items_of_all_pages(server, link, pages):
     assert play_one(f"{server.url}/v1", case).status == "passed"
     assert server.lines == ["GET /v1/list", "GET /v1/list?page=1", "GET /v1/list?page=2"]
     assert {seen.headers["X-A"] for seen in server.seen} == {"1"}
+
+
+PAGE = {"properties": {"items": {}, "after": {}, "links": {"properties": {"forward": {}}}}}
+
+
+@pytest.mark.parametrize(
+    ("source", "schema", "words"),
+    [
+        ("$.aftre", PAGE, 'Did you mean "after"?'),
+        ("$.links.forwrad", {"allOf": [PAGE]}, 'Did you mean "forward"?'),
+        ("$.cursor", {"anyOf": [PAGE, {"properties": {"end": {}}}]}, "It has items, after, links"),
+        ("$.after", PAGE, None),
+        ("$.next", PAGE, None),
+        ("$.end", {"anyOf": [PAGE, {"properties": {"end": {}}}]}, None),
+        ("$.aftre", {"type": "object"}, None),
+        ("$.aftre", PAGE | {"additionalProperties": {"type": ["string", "null"]}}, None),
+    ],
+)
+def test_a_next_that_neither_the_page_nor_the_spec_has_is_an_error(server, source, schema, words):
+    paged(server)
+    responses = {"200": {"description": "", "content": {"application/json": {"schema": schema}}}}
+    case = step("GET /list", pages={"next": source, "items": "$.items"})
+    result = play_one(server.url, case, spec={"paths": {"/list": {"get": {"responses": responses}}}})
+    assert result.status == ("error" if words else "passed")
+    assert words is None or words in result.error
 
 
 def test_pages_that_loop_are_a_failure(server):

@@ -116,7 +116,7 @@ def contains(actual: Any, expected: Any) -> bool:
     if isinstance(actual, str):
         return _as_text(expected) in actual
     if isinstance(actual, list):
-        return any(covers(item, expected) for item in actual)
+        return all(_found(actual, expected, deep=False))
     if isinstance(actual, dict):
         return (
             expected in actual
@@ -127,12 +127,28 @@ def contains(actual: Any, expected: Any) -> bool:
 
 
 def is_among(values: list[Any], expected: Any) -> bool:
-    lists = [values, *(value for value in values if isinstance(value, list))]
-    return any(contains(one, expected) for one in lists)
+    return all(_found(values, expected))
+
+
+def is_absent(values: list[Any], expected: Any) -> bool:
+    return not any(_found(values, expected))
+
+
+def _found(values: list[Any], expected: Any, deep: bool = True) -> list[bool]:
+    """Among values that are no arrays, each item of an array is looked for."""
+    arrays = [value for value in values if isinstance(value, list)]
+    is_several = isinstance(expected, list) and expected and not arrays
+    items = [*values, *(item for one in arrays if deep for item in one)]
+    return [
+        any(covers(item, one) for item in items)
+        for one in (expected if is_several else [expected])
+    ]
 
 
 def lacks(actual: Any, expected: Any) -> bool:
-    return isinstance(actual, str | list | dict) and not contains(actual, expected)
+    if isinstance(actual, list):
+        return not any(_found(actual, expected, deep=False))
+    return isinstance(actual, str | dict) and not contains(actual, expected)
 
 
 def is_one_of(actual: Any, options: list[Any]) -> bool:
@@ -140,26 +156,28 @@ def is_one_of(actual: Any, options: list[Any]) -> bool:
 
 
 def listed(response: httpx.Response, *steps: Any) -> list[Any]:
-    """Every match of a path. There may be none only where a list is empty."""
+    """Every match of a path. There may be none only where an array has no such item."""
     found = [response.json()]
     for step in steps:
         parents, found = found, [new for old in found for new in _children(old, step)]
         if not found:
-            are_lists = all(isinstance(old, list | dict | None) for old in parents)
-            assert are_lists, f"there is no list at {steps}"
-            assert not isinstance(step, str | int), f"there is nothing at {steps}"
+            assert _looks_into_arrays(parents, step), f"there is no list at {steps}"
             break
     return found
+
+
+def _looks_into_arrays(parents: list[Any], step: Any) -> bool:
+    own = step.step if isinstance(step, Anywhere) else step
+    if isinstance(step, int) or str in map(type, own if type(own) is tuple else [own]):
+        return False
+    if isinstance(step, Anywhere):
+        return list in map(type, select(parents, Anywhere(ALL)))
+    return all(isinstance(parent, list | None) for parent in parents)
 
 
 def array(value: Any) -> list[Any]:
     assert isinstance(value, list), f"{value!r} is not a list"
     return value
-
-
-def unpacked(found: list[Any]) -> list[Any]:
-    """The items of the one match, if it is an array."""
-    return found[0] if found and isinstance(found[0], list) else found
 
 
 def canonical(items: list[Any]) -> list[str]:

@@ -69,10 +69,12 @@ def read_pages(
     send: Send,
     most: int,
     base_url: str | None = None,
+    if_no_next: str = "",
 ) -> Listing:
     """`send` gets a link's path, or without `base_url` a cursor.
 
     `items` gives the arrays that a page's body has: one, or none if it is missing.
+    `if_no_next` is the error for a first page in which `following` finds nothing.
     """
     listing = Listing([first])
     seen = {path_of(str(first.request.url), first, base_url)} if base_url else set()
@@ -82,6 +84,8 @@ def read_pages(
             listing.fault = "items"
             break
         mark = following(page)
+        if if_no_next and type(mark) is object and page is first and page.content:
+            raise RuntimeError(if_no_next)
         if type(mark) is object or mark is None or mark is False or mark == "":
             break
         if type(mark) not in ((str,) if base_url else (str, int)):

@@ -12,7 +12,7 @@ from pytest_lingtest.cases.steps import Assertion
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.jsonpath import Node, is_of_an_empty_list, is_singular, select
 from pytest_lingtest.run.checks.lists import LIST_OPERATORS
-from pytest_lingtest.run.checks.operators import OPERATORS, as_number, includes, shown
+from pytest_lingtest.run.checks.operators import OPERATORS, as_number, has_item, includes, shown, sought
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
@@ -89,16 +89,26 @@ def _by_operators(
         if not nodes:
             yield from [] if is_empty and name == "not_contains" else [_mismatch(name, label, expected, "nothing")]
         elif name in ("contains", "not_contains") and is_json and not is_singular(label):
-            found = [node for node in nodes if includes(node.value, wanted) or _in_container(node.value, wanted)]
-            if name == "contains" and not found:
-                yield _mismatch(name, label, expected, shown([node.value for node in nodes]))
-            for node in found if name == "not_contains" else ():
-                yield _mismatch(name, label, f"no {shown(wanted)} among {label}", shown(node.value), node.pointer)
+            yield from _among(name, label, nodes, wanted, expected)
         else:
             for node in nodes:
                 if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
                     actual = _actual(node.value, name)
                     yield _mismatch(name, label, expected, actual, node.pointer if is_json else None)
+
+
+def _among(name: str, path: str, nodes: list[Node], wanted: Any, expected: str) -> Iterator[dict[str, Any]]:
+    """`contains` and `not_contains` for several matches. A match that is an array is searched too."""
+    values = [node.value for node in nodes]
+    for one in sought(values, wanted):
+        found = [
+            it for it in nodes if includes(it.value, one) or (isinstance(it.value, list) and has_item(it.value, one))
+        ]
+        if name == "contains" and not found:
+            yield _mismatch(name, path, expected, shown(values))
+            return
+        for node in found if name == "not_contains" else ():
+            yield _mismatch(name, path, f"no {shown(one)} among {path}", shown(node.value), node.pointer)
 
 
 def _by_list_operators(
@@ -111,14 +121,10 @@ def _by_list_operators(
         is_a_list = (bool(nodes) and not is_singular(path)) or is_empty
         if nodes and is_singular(path) and isinstance(items[0], list):
             items, is_a_list = items[0], True
-        if not is_a_list and name in ("sorted", "distinct"):  # which would hold of any one value, and of none
+        if not is_a_list:
             yield _mismatch(name, path, "a list", shown(items[0]) if items else "nothing")
         elif problem := fault_of(items, wanted):
             yield {"message": f"{path}: {problem}", "expected": words(wanted), "actual": shown(items), "fault": name}
-
-
-def _in_container(value: Any, wanted: Any) -> bool:
-    return isinstance(value, list) and OPERATORS["contains"][0](value, wanted)
 
 
 def _operand(name: str, written: Any, lookup: Lookup, *, is_json: bool) -> Any:

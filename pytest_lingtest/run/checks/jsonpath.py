@@ -38,12 +38,17 @@ def is_singular(path: str) -> bool:
 
 
 def is_of_an_empty_list(path: str, document: Any) -> bool:
-    """Whether a path has no match because a wildcard or a filter found no item, and not because a name is wrong."""
+    """Whether a path has no match because it found no item in an array, and not because a name is wrong."""
     prefix, nodes = "$", [Node(document, "")]
     for segment in () if is_singular(path) else _compiled(path).segments:
-        prefix, parents = f"{prefix}{segment}", nodes
-        if not (nodes := select(prefix, document)):
-            return not is_singular(f"${segment}") and all(isinstance(it.value, list | dict | None) for it in parents)
+        prefix, parents = f"{prefix}{segment}", [node.value for node in nodes]
+        if nodes := select(prefix, document):
+            continue
+        if is_singular(f"${segment}") or any(hasattr(selector, "name") for selector in segment.selectors):
+            return False
+        if str(segment).startswith(".."):
+            return any(isinstance(node.value, list) for node in select("$..*", parents))
+        return all(isinstance(parent, list | None) for parent in parents)  # some servers write [] as null
     return False
 
 

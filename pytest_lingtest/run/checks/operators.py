@@ -35,17 +35,30 @@ def includes(actual: Any, wanted: Any) -> bool:
     return json_equal(actual, wanted)
 
 
+def has_item(items: list[Any], wanted: Any) -> bool:
+    return any(includes(item, wanted) for item in items)
+
+
+def sought(items: list[Any], wanted: Any) -> list[Any]:
+    """What to look for among some items. An array can be none of them unless one is an array, so it names several."""
+    if isinstance(wanted, list) and wanted and not any(isinstance(item, list) for item in items):
+        return wanted
+    return [wanted]
+
+
 def _contains(actual: Any, wanted: Any) -> bool:
     if isinstance(actual, str):
         return as_text(wanted) in actual
     if isinstance(actual, list):
-        return any(includes(item, wanted) for item in actual)
+        return all(has_item(actual, one) for one in sought(actual, wanted))
     return isinstance(actual, dict) and (wanted in actual if isinstance(wanted, str) else includes(actual, wanted))
 
 
 def _lacks(actual: Any, wanted: Any) -> bool:
     """A number contains nothing, so it would pass whatever was wanted."""
-    return isinstance(actual, str | list | dict) and not _contains(actual, wanted)
+    if isinstance(actual, list):
+        return not any(has_item(actual, one) for one in sought(actual, wanted))
+    return isinstance(actual, str | dict) and not _contains(actual, wanted)
 
 
 def _is_one_of(actual: Any, wanted: Any) -> bool:

@@ -255,7 +255,7 @@ class Scope:
             response = self._send(step, options, frame, role, made, request)
             return response, [response], self._judge(step, response, frame)
         send, lookup = partial(self._send, step, options, frame, role, made), partial(self.lookup, frame)
-        listing = read_pages(step, step.pages, request, send, lookup, self._target)
+        listing = read_pages(step, step.pages, request, send, lookup, self._target, self._spec)
         failures = self._judge(step, joined := listing.as_response(), frame)
         if failures and not listing.failures and joined is not listing.pages[-1]:
             # A failure's pointer leads into the joined items, so the evidence ends with them.
