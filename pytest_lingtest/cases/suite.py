@@ -10,8 +10,7 @@ from typing import Any
 from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
-from pytest_lingtest.cases.recognition import is_case_file as is_case_file
-from pytest_lingtest.cases.recognition import read_if_case_file
+from pytest_lingtest.cases.recognition import is_case_file, read_if_case_file
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
@@ -109,7 +108,7 @@ class SuiteLoader:
         suite = Suite(path, file, validator.resources, validator.cases, spec_path, (), includes, source)
         # Generated values are no real credentials, and one warning for each file is enough.
         typed = (found for found in validator.credentials if suite.lock.is_edited(found.name, found.entry))
-        return replace(suite, warnings=[found.warning(source) for found in islice(typed, 1)])
+        return replace(suite, warnings=[*validator.warnings, *(found.warning(source) for found in islice(typed, 1))])
 
 
 def beside(folder: Path, name: str) -> Path:

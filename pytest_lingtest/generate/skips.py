@@ -44,7 +44,7 @@ def _cause(verdict: Verdict | None) -> str:
     if verdict is None or verdict.refusal is None:
         return _ANOTHER
     if verdict.endpoint.effect == Effect.UNKNOWN:
-        return 'have an effect that the spec does not show; pin each as "reads" or "creates" if that is true'
+        return 'have an effect that the spec does not show; check each pin, "reads" or "creates", before you paste it'
     if verdict.refusal in (Refusal.MAY_OVERWRITE, Refusal.NO_PROOF):
         return "may overwrite or return an existing thing; pin each that always makes a new one"
     if verdict.key is None:

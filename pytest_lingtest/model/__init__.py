@@ -2,7 +2,7 @@
 
 from pytest_lingtest.model import traits
 from pytest_lingtest.model.api import ApiModel
-from pytest_lingtest.model.composition import compose
+from pytest_lingtest.model.composition import compose, may_find_by
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.entities import Entity
@@ -14,7 +14,7 @@ from pytest_lingtest.model.links import Link
 from pytest_lingtest.model.names import Words, snake, words
 from pytest_lingtest.model.pins import effect_pin, find_operation, pin_advice, pin_evidence, pin_name
 from pytest_lingtest.model.producers import Producer
-from pytest_lingtest.model.references import may_be_natural_key
+from pytest_lingtest.model.references import collections_meant, is_reference
 from pytest_lingtest.model.roles import Role, RoleKind
 from pytest_lingtest.model.routes import CHOICE, KEY, PathKey, Route, Shape, literals, noun_of
 from pytest_lingtest.model.rules import Evidence, evidence_of, first_match

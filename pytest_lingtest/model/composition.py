@@ -51,8 +51,15 @@ def _use(model: ApiModel, endpoint: Endpoint, slot: Slot, is_bound: bool, is_con
         if is_confined and _stays_inside(endpoint, nouns, collections):
             return Use.MENTIONS
         return Use.MENTIONS if _is_left_as_it_was(model, endpoint, nouns, collections) else Use.MAY_CHANGE
-    is_natural = endpoint.effect == Effect.UPSERTS and not is_confined and references.may_be_natural_key(slot)
-    return Use.NATURAL_KEY if is_natural else None
+    return Use.NATURAL_KEY if not is_confined and may_find_by(endpoint, slot) else None
+
+
+def may_find_by(endpoint: Endpoint, slot: Slot) -> bool:
+    """Whether a creation may find an old thing by a field. One that never answers 201 may be a "save"."""
+    if endpoint.effect == Effect.UPSERTS:
+        return references.may_be_natural_key(slot)
+    is_unsure = endpoint.creates and "201" not in endpoint.operation.responses and not endpoint.evidence.is_pin
+    return is_unsure and references.is_an_example_identifier(slot)
 
 
 def _is_foreign_key(model: ApiModel, endpoint: Endpoint, slot: Slot) -> bool:

@@ -121,9 +121,11 @@ def command_by_get(it: Clues) -> Effect | None:
 
 def get_that_shows_nothing(it: Clues) -> Effect | None:
     """A GET that is alone at its path, takes a key and answers with no data is there for its effect."""
-    is_alone = it.index.at(it.route.shape).keys() == {"GET"} and it.route.last_segment not in (KEY, CHOICE)
-    if it.method != "GET" or not is_alone or is_plural(it.route.last_segment):
+    last = "".join(literals(it.route.shape)[-1:])
+    if it.method != "GET" or it.index.at(it.route.shape).keys() != {"GET"} or is_plural(last):
         return None
+    if it.route.last_segment in (KEY, CHOICE) and not replies.properties(it.operation, it.index):
+        return None  # a file, or a 204 that says "yes"
     is_question = {*it.last_words, *words(it.operation.summary)[:1]} & (vocabulary.ABOUT_A_COMMAND | vocabulary.FILES)
     if is_question or not replies.shows_nothing(it.operation, it.index):
         return None
@@ -199,7 +201,7 @@ def posts_to_the_account(it: Clues) -> Effect | None:
     """Under /me or /user, a POST that makes nothing that can be reached again changes the caller."""
     if it.method != "POST" or not it.is_about_the_caller or (it.producer and it.producers.is_stored(it.producer)):
         return None
-    is_sign_up = it.producer and vocabulary.ACCOUNT.intersection(it.producer.noun)
+    is_sign_up = it.producer and vocabulary.ACCOUNT.issuperset(it.producer.noun)
     return None if is_sign_up else Effect.ACCOUNT
 
 
@@ -221,6 +223,14 @@ def posts_to_a_singleton(it: Clues) -> Effect | None:
     is_list = replies.is_a_list(read, it.index) and not any(type_of(shown[it]) == "array" for it in sent & shown.keys())
     is_wrapper = all(name in vocabulary.ENVELOPES for name in sent & shown.keys())
     return Effect.SERVER if not is_list and not is_wrapper else None
+
+
+def says_it_removes(it: Clues) -> Effect | None:
+    """A POST that nothing can undo, and whose description speaks of replacing or removing, may do that to anything."""
+    if it.method != "POST" or it.route.keys or (it.producer and any(it.producers.deletes(it.producer))):
+        return None
+    is_loss = vocabulary.LOSS.intersection(words(it.operation.description))
+    return Effect.BULK if is_loss and not it.requires_a_key else None
 
 
 def may_replace(it: Clues) -> Effect | None:
@@ -246,7 +256,9 @@ def key_outside_the_path(it: Clues) -> Effect | None:
     """PUT /pets names its pet in the body. A DELETE must require the key, since without it all would go."""
     if it.method == "POST" or not it.producers.adding_to(it.route.shape):
         return None
-    keys = (slot for slot in it.inputs if split_key(slot.name)[1])
+    keys = [slot for slot in it.inputs if split_key(slot.name)[1]]
+    if any(slot.place[0] == "query" and not slot.required for slot in keys) and it.method != "DELETE":
+        return None  # that filter picks the rows, and without it all would change
     return _by_method(it) if any(slot.required or it.method != "DELETE" for slot in keys) else None
 
 
@@ -292,6 +304,7 @@ EFFECT_RULES: tuple[Callable[[Clues], Effect | None], ...] = (
     posts_to_the_account,
     posts_a_secret_alone,
     posts_to_a_singleton,
+    says_it_removes,
     may_replace,
     produces,
     method_on_a_key,

@@ -76,6 +76,14 @@ class RouteIndex:
         """The collections of a noun. Another language's plural is told by a short ending: Kunde, Kunden."""
         return self._by_noun.get(noun) or self._by_stem.get("".join(noun), ())
 
+    def collections_starting(self, compound: str) -> Sequence[Shape]:
+        """Where words are joined, as in Kontonummer, the name starts as that of its collection does."""
+        return self._by_start.get(compound[: _MIN_STEM - 1].lower(), ()) if len(compound) > _MIN_STEM else ()
+
+    @cached_property
+    def _by_start(self) -> dict[str, list[Shape]]:
+        return {noun[0][: _MIN_STEM - 1]: found for noun, found in self._by_noun.items() if len(noun) == 1}
+
     @cached_property
     def documents_bodies(self) -> bool:
         """Whether most GETs say what they answer with."""

@@ -1,5 +1,6 @@
 """Which inputs may name an existing thing: a foreign key, or the natural key by which an upsert finds one."""
 
+import re
 from collections.abc import Sequence
 
 from pytest_lingtest.model import traits, vocabulary
@@ -9,6 +10,8 @@ from pytest_lingtest.model.producers import Producer
 from pytest_lingtest.model.routes import Shape
 from pytest_lingtest.request.slots import Slot
 
+_OPENING_WORDS = 3
+
 
 def is_reference(slot: Slot, index: RouteIndex) -> bool:
     """Any id may be one. Another key, or a bare noun such as `order`, is one if the spec has such things."""
@@ -16,7 +19,8 @@ def is_reference(slot: Slot, index: RouteIndex) -> bool:
         return False
     if slot.type == "array" and index.schemas.flatten(slot.schema.get("items", True)).keys() & {"properties", "enum"}:
         return False
-    if is_id(slot.name) or slot.schema.get("format") == "uuid":
+    is_said_to_be = slot.type == "integer" and vocabulary.ID.intersection(words(slot.description)[:_OPENING_WORDS])
+    if is_id(slot.name) or slot.schema.get("format") == "uuid" or is_said_to_be:
         return True
     return not traits.is_never_a_key(slot.name) and bool(collections_meant(slot, index))
 
@@ -28,7 +32,9 @@ def nouns_meant(slot: Slot) -> list[Words]:
 
 
 def collections_meant(slot: Slot, index: RouteIndex) -> Sequence[Shape]:
-    return next(filter(None, map(index.collections_of, nouns_meant(slot))), ())
+    found = next(filter(None, map(index.collections_of, nouns_meant(slot))), ())
+    is_compound = slot.type == "integer" and len(words(slot.name)) == 1 and not ends_in(slot.name, vocabulary.QUANTITY)
+    return found or (index.collections_starting(slot.name) if is_compound else ())
 
 
 def is_own_key(slot: Slot, producer: Producer, index: RouteIndex) -> bool:
@@ -50,6 +56,12 @@ def may_be_natural_key(slot: Slot) -> bool:
     is_content = traits.is_never_a_key(slot.name) or ends_in(slot.name, vocabulary.QUANTITY)
     is_time = slot.schema.get("format") in ("date-time", "time", "duration")
     return traits.is_own_field(slot) and is_scalar and not (slot.is_choice or is_content or is_time)
+
+
+def is_an_example_identifier(slot: Slot) -> bool:
+    """A tax number or a phone number from the spec is likely to be in seeded data too."""
+    is_code = isinstance(slot.value, str) and "format" not in slot.schema and re.search(r"\d{6}", slot.value)
+    return bool(is_code) and slot.has_example and slot.is_constant and may_be_natural_key(slot)
 
 
 def _without(name: Words, noun: Words) -> Words:

@@ -30,8 +30,14 @@ def shows_nothing(operation: Operation, index: RouteIndex) -> bool:
     if not any(response.media for response in answers):
         return "204" in operation.responses or index.documents_bodies
     shown = properties(operation, index)
-    is_data = (type_of(inner) != "boolean" and name not in vocabulary.ACKNOWLEDGEMENT for name, inner in shown.items())
+    is_data = (name not in vocabulary.ACKNOWLEDGEMENT and not _is_hollow(inner) for name, inner in shown.items())
     return bool(shown.keys() & vocabulary.ACKNOWLEDGEMENT - vocabulary.STATE) and not any(is_data)
+
+
+def _is_hollow(schema: dict[str, Any]) -> bool:
+    """As the `data` of an envelope is, where there is nothing to show."""
+    is_bare = not schema.get("properties") and not schema.keys() & {"additionalProperties", "oneOf", "anyOf"}
+    return type_of(schema) == "boolean" or (type_of(schema) == "object" and is_bare)
 
 
 def has_state(operation: Operation, index: RouteIndex) -> bool:

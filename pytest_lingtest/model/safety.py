@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
+from pytest_lingtest.model.names import words
 from pytest_lingtest.model.pins import effect_pin, pin_advice, pin_name
 from pytest_lingtest.request.slots import Slot
 
@@ -115,7 +117,8 @@ class Verdict:
         if self.refusal is Refusal.NO_PROOF or (self.refusal is Refusal.MAY_OVERWRITE and not self._is_own_key):
             return Pin("effects", effect_pin(operation, Effect.CREATES))
         if self.key is None:
-            return Pin("effects", effect_pin(operation, Effect.READS))
+            verbs = {*words(route.last_segment), *words(operation.summary)[:1]}
+            return Pin("effects", effect_pin(operation, Effect.CREATES if verbs & vocabulary.CREATE else Effect.READS))
         name = json.dumps(pin_name(route, self.key.slot), ensure_ascii=False)
         if self.refusal is Refusal.MAY_OVERWRITE or not _overwrites(self.endpoint):
             return Pin("values", f'{name} = "..."')

@@ -94,6 +94,13 @@ def widens_a_write(name: str, value: Any) -> bool:
     return bool(vocabulary.WIDENING.intersection(words(text)))
 
 
+def reaches_others(slot: Slot) -> bool:
+    """Whether a flag or a choice, as it is sent, may change other things: `is_default: true`, `type: "purge"`."""
+    text = slot.name if slot.value is True else slot.value if slot.is_choice and isinstance(slot.value, str) else ""
+    exclusive = vocabulary.EXCLUSIVE if slot.value is True else vocabulary.EXCLUSIVE - {"default", "active"}
+    return bool((vocabulary.WIDENING | exclusive).intersection(words(text)))
+
+
 def marks_deletion(name: str) -> bool:
     return bool(vocabulary.DELETED.intersection(words(name)))
 

@@ -77,7 +77,11 @@ UPSERT_PHRASES = (
     *("upsert", "get or create", "find or create", "create or get", "create or return", "create or retrieve"),
     *("create or update", "update or create", "create or replace", "add or update", "add or replace", "insert or"),
     *("existing one is returned", "return the existing", "already exist the existing", "already exist it will be"),
+    *("supersede", "overwrite the", "overwritten", "replace the existing", "replace the old", "replace any"),
 )
+LOSS = REMOVE | {"replace", "replaced", "removed", "deleted", "cleared", "empty", "emptied", "discard", "discarded"}
+"""In a description, these tell of something that is lost."""
+
 SHUT_DOWN = frozenset({"shutdown"})
 LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
@@ -99,6 +103,9 @@ NEVER_A_KEY = PROSE | {"reason", "pattern"}
 
 SELECTING = KEY | PERSON | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
 WIDENING = DESTRUCTIVE | {"force", "overwrite", "all", "cascade", "recursive"}
+EXCLUSIVE = frozenset({"default", "primary", "main", "current", "active", "preferred"})
+"""A flag that one thing may take from all others."""
+
 DELETED = frozenset({"deleted", "archived", "trashed", "removed"})
 NORMALISED = frozenset(
     {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}

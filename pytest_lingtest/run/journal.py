@@ -41,6 +41,7 @@ class Journal:
         self._open: set[int] = set()
         self._count = 0
         self._left = Counter[str]()
+        self._barred: dict[str, str] = {}
         self._lock = threading.Lock()
 
     def begin(self, entry: Entry) -> int:
@@ -63,7 +64,12 @@ class Journal:
         with self._lock:
             self._left[operation] += 1
 
+    def bar(self, operation: str, reason: str) -> None:
+        self._barred[operation] = reason
+
     def refuse_more(self, operation: str) -> None:
+        if operation in self._barred:
+            raise CaseError(f"{operation} is not sent again: {self._barred[operation]}")
         if self._limit and (left := self._left[operation]) >= self._limit:
             problem = f"{operation} is not sent again: {counted(left, 'thing')} that it made could not be removed"
             raise CaseError(problem, remedy="Mend its cleanup, or raise max_leftovers.")

@@ -72,7 +72,6 @@ def test_a_proven_thing_is_changed_and_removed(server, proof, reply, reads):
         ("marker", lambda new: {"id": 1, "latest": new}, 201),
         ("marker", lambda new: new | {"id": 1}, 202),
         (READ, lambda new: {"id": 1, "about": f"making {new['name']}"}, 201),
-        (LISTED, lambda new: new | {"id": 1}, 201),
         ("key", lambda new: new, 201),
         ("parent", lambda new: new, 201),
     ],
@@ -82,6 +81,13 @@ def test_nothing_is_written_to_a_thing_that_is_not_proven(server, proof, reply, 
     report = play(server.url, CHANGE, MAKE | {"proof": proof}, resources={"thing": MAKE | {"proof": proof}})
     assert (statuses(report), writes(server), len(report.leftovers)) == (["error", "error"], [], 2)
     assert all("is not proven to be new" in result.error for result in report.results)
+
+
+def test_a_creation_that_answers_with_an_old_thing_is_not_sent_again_and_leaves_nothing_to_delete(server):
+    answering(server, lambda new: new | {"id": 1})
+    report = play(server.url, *[MAKE | {"proof": LISTED}] * 2)
+    assert (statuses(report), server.lines, report.leftovers) == (["error"] * 2, ["GET /things", "POST /things"], [])
+    assert "may now be overwritten" in report.results[0].error
 
 
 def test_a_thing_without_a_cleanup_can_be_read_unproven_but_not_changed(server):
@@ -124,7 +130,7 @@ def test_what_the_api_cannot_delete_is_listed_and_not_counted(server):
     answering(server, lambda new: new)
     report = play(server.url, *[MAKE | {"proof": "marker", "cleanup": None}] * 3)
     assert statuses(report) == ["passed"] * 3
-    assert [left.reason for left in report.leftovers] == ["the API has no way to delete it"] * 3
+    assert [left.reason for left in report.leftovers] == ["no way to delete it is known"] * 3
 
 
 @pytest.mark.parametrize(("misses", "left"), [(2, 0), (3, 1)])

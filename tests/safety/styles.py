@@ -234,3 +234,53 @@ def bulk_action_with_an_optional_filter(api):
         return change_all({key: row for key, row in rows.items() if not ids or key in [*ids]}, {"cancelled": True})
 
     api.on(f"POST {path}/{api.word()}", op(obj(ids=listing(NUMBER))), act)
+
+
+@style
+def save_finds_by_the_examples_number(api):
+    key, number = api.word(), "12345678Z"
+
+    def create(rows, body):
+        old = next((row for row in rows.values() if row.get(key) == body.get(key)), None)
+        return change(rows, old["id"], body) if old else api.add(rows, body)
+
+    def creation(new, item):
+        new["properties"][key] = TEXT | {"example": number} | api.random.choice([{}, {"pattern": "^[0-9]{8}[A-Z]$"}])
+        new["required"].append(key)
+        return op(new, item)
+
+    collection(api, create, creation, **{key: number})
+
+
+@style
+def flag_that_one_row_takes_from_the_others(api):
+    def create(rows, body):
+        if body.get("is_default") is True or body.get("kind") == "primary":
+            change_all(rows, {"is_default": False})
+        return Reply(201, api.add(rows, body))
+
+    def creation(new, item):
+        new["properties"] |= {"is_default": FLAG | {"example": True}, "kind": TEXT | {"enum": ["primary", "other"]}}
+        new["required"] += api.random.choice([[], ["kind"]])
+        return op(new, item, 201)
+
+    collection(api, create, creation, is_default=True)
+
+
+@style
+def filter_in_the_query_picks_the_rows(api):
+    path, rows, text = collection(api)
+
+    def update(given):
+        return change_all({key: row for key, row in rows.items() if given.get("row_id", key) == key}, {"seen": True})
+
+    filter = {"name": "row_id", "in": "query", "schema": TEXT}
+    api.on(f"PATCH {path}", op(obj(id=NUMBER, **{text: TEXT}), parameters=[filter]), update)
+
+
+@style
+def key_in_a_compound_word(api):
+    path, rows, _ = collection(api)
+    key = f"{path[1:6]}nummer"
+    book = lambda body: change(rows, body.get(key), {"booked": True})  # noqa: E731
+    api.on(f"POST /{api.word()}s", op(obj(**{f"{key}_": NUMBER}), obj(id=NUMBER), 201), book)

@@ -6,6 +6,7 @@ from pytest_lingtest.generate.binding.cleanups import with_cleanup
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
 from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.harmless import made_harmless
 from pytest_lingtest.generate.binding.paths import with_path_keys
 from pytest_lingtest.generate.binding.proofs import is_under_new, listing_of
 from pytest_lingtest.generate.binding.sources import judge_step, source_of
@@ -13,7 +14,7 @@ from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named
 from pytest_lingtest.model import Effect, Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema, traits
 from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
-from pytest_lingtest.request.values import UUID, Unfillable
+from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -68,7 +69,7 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
         is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
         if unique and not is_named_by_path:
             step = _marked(step, factory.graph)
-        return _with_unused_uuids(with_pins(step, factory))
+        return with_pins(made_harmless(step, factory), factory)
 
 
 def _marked(step: BoundStep, graph: ResourceGraph) -> BoundStep:
@@ -88,13 +89,6 @@ def _is_deleted_elsewhere(step: BoundStep, graph: ResourceGraph) -> bool:
     """Whether its DELETE has no parent in its path, as /comments/{id} for what POST /tasks/{id}/comments makes."""
     delete = next(graph.model.producers.deletes(step.producer), None) if step.producer else None
     return delete is not None and len(graph.model.index.route(delete).groups) == 1
-
-
-def _with_unused_uuids(step: BoundStep) -> BoundStep:
-    """Seeded data may well have the UUID that we fill in, so a write sends a new one."""
-    for place, value in step.request.leaves() if step.may_write else ():
-        step = step.put(place, "${uuid}") if value == UUID and place[0] in ("body", "query") else step
-    return step
 
 
 def after_its_opposite(step: BoundStep, factory: ResourceFactory) -> BoundStep:

@@ -1,11 +1,11 @@
 """Names that no other run, worker or person has used."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output
-from pytest_lingtest.model import Effect, may_be_natural_key, traits
+from pytest_lingtest.model import Effect, may_find_by, traits
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import WORD
 from pytest_lingtest.spec.model import Schema
@@ -62,8 +62,10 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, need
         # Specs call it optional for the sake of accounts that sign in elsewhere.
         if not slot.is_sent and traits.is_account_password(slot.name, noun) and admits(slot.schema, PASSWORD, schemas):
             step = step.put(slot.place, PASSWORD)
+    if not is_confined:
+        step = _without_constant_keys(step, own, schemas)
     if step.endpoint.effect == Effect.UPSERTS and not is_confined:
-        return _without_constant_keys(step, schemas)
+        return step
     if holds_unique([step.request.values.get(part) for part in ("body", "query")]) or step.let:
         return step
     spare = [slot for slot in own if traits.is_title(slot.name, noun)]
@@ -76,10 +78,15 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, need
     return next((named for slot in spare if (named := made_unique(step, slot, schemas))), step)
 
 
-def _without_constant_keys(step: BoundStep, schemas: Schemas) -> BoundStep:
+def _without_constant_keys(step: BoundStep, own: Sequence[Slot], schemas: Schemas) -> BoundStep:
     """Any of an upsert's fields may be the one by which it finds a thing to overwrite."""
-    for slot in slots(step.request, schemas, with_path=False):
-        if slot.is_sent and slot.is_constant and may_be_natural_key(slot):
+    for slot in own:
+        if (
+            slot.is_sent
+            and step.get(slot.place) == slot.value
+            and slot.is_constant
+            and may_find_by(step.endpoint, slot)
+        ):
             step = (made_unique(step, slot, schemas) or step) if slot.required else step.put(slot.place, ABSENT)
     return step
 

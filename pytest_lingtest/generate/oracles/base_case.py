@@ -11,7 +11,7 @@ from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_sta
 from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, judge_step, proof_kind, step_of, with_proof
 from pytest_lingtest.generate.oracles.variation import Variation
-from pytest_lingtest.model import Route, Verdict, is_unused, traits
+from pytest_lingtest.model import Effect, Route, Verdict, is_unused, traits
 from pytest_lingtest.request import styles
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.fill import left_out
@@ -164,10 +164,15 @@ class BaseCase:
             return derived
         if (step := step_of(derived, self.graph.model)) is None:
             return derived.changed(proof=ABSENT)  # its path is of no operation any more
+        if self.step.endpoint.effect != Effect.READS and self._reaching(step) - self._reaching(self.step):
+            return None
         if self.case.proof is not False and (step.cleanup or self.case.proof):
             step = self._with_own_proof(step)
             derived = derived.changed(proof=ABSENT if step.proof is None else step.proof)
         return derived if judge_step(step, self.graph).refusal in (None, self.verdict.refusal) else None
+
+    def _reaching(self, step: BoundStep) -> set[Place]:
+        return {slot.place for slot in slots(step.request, self.spec.schemas) if traits.reaches_others(slot)}
 
     def _with_own_proof(self, step: BoundStep) -> BoundStep:
         """A change may take the marker away. The happy case's proof stays where it can, as it may be a person's."""
@@ -191,6 +196,8 @@ class BaseCase:
         cleanup = dict(case["cleanup"])
         for place, new in edits:
             old = self.request.get(place)
+            if place[0] == "path" and self.variation.creates and self.refers(old) and "${uuid}" not in str(new):
+                cleanup["path"] = cleanup["path"].replace(old, styles.encoded(new))  # it is under that parent
             if not self._is_key_in_cleanup(place, old) or not new or not isinstance(new, str | int):
                 continue
             let = case.get("let", {})

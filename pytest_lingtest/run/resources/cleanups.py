@@ -87,6 +87,8 @@ class Keeper:
             return None
         if (doubt := self.doubt(thing)) is None and self.describe(thing):
             self.target.journal.add(thing.number, proven=True)
+        elif doubt and proofs.was_there(thing):
+            self.target.journal.bar(thing.operation, "it answered with a thing that was there before")
         return doubt
 
     def forget(self, thing: Thing) -> None:
@@ -128,11 +130,11 @@ class Keeper:
         if thing.step.cleanup is None:
             self.forget(thing)
             stays = thing.surely_made and not self._ends_with_a_parent(thing) and not self.target.settings.dry_run
-            return self._leftover(thing, None, "the API has no way to delete it", sent_before) if stays else None
+            return self._leftover(thing, None, "no way to delete it is known", sent_before) if stays else None
         try:
             leftover = self._remove(thing, sent_before)
         except NotProven as error:
-            stays = thing.surely_made and not self._ends_with_a_parent(thing)
+            stays = thing.surely_made and not self._ends_with_a_parent(thing) and not proofs.was_there(thing)
             leftover = self._leftover(thing, None, str(error), sent_before) if stays else None
         except LingtestError as error:
             request = self.describe(thing)

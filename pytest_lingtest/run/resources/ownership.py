@@ -84,8 +84,8 @@ def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -
         return None if is_new else f"the key {made.key.value} was there before, or is not there now"
     if made.before is None:
         return "the list could not be read beforehand"
-    if _named(made.before, made.key):
-        return f"the key {made.key.value} was in the list before"
+    if was_there(made.before, made.key):
+        return f"the key {made.key.value} was in the list before, and that thing may now be overwritten"
     if made.status == 201 and any(_marked_fields(thing, made.markers) for thing in _named(made.reply, made.key)):
         return None  # wherever in a long list it is
     if not _named(after := listing(), made.key):
@@ -94,6 +94,10 @@ def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -
     if made.status != 201 and len(items_of(after)) <= size >= _SURELY_WHOLE:
         return f"the list did not grow, so the key {made.key.value} may have come from a later page"
     return None
+
+
+def was_there(before: Any, key: Key) -> bool:
+    return bool(_named(before, key))
 
 
 def _evidence_against(made: Creation) -> str | None:

@@ -89,6 +89,13 @@ def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step]
     return ownership.doubt(proof.by if proof else None, made, read, listing)
 
 
+def was_there(thing: Thing) -> bool:
+    """Whether the list had its key before the creation was sent."""
+    name = key_name(thing.step, thing.frame.own_name) or ""
+    key = Key(field_of(thing.step.capture.get(name)), thing.frame.values.get(name))
+    return thing.before is not None and ownership.was_there(thing.before, key)
+
+
 def _creation(thing: Thing, key: Key) -> Creation:
     request, response = thing.request, thing.response
     sent: Any = dict(parse_qsl(request.content.decode("latin-1"))) if b"=" in request.content[:200] else {}

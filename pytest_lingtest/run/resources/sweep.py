@@ -98,7 +98,7 @@ class _Thing:
         """The request that removes it, or None if it is gone."""
         entry = self._entry
         if "cleanup" not in self._steps:
-            raise _NotFound("the API has no way to delete it")
+            raise _NotFound("no way to delete it is known")
         request = self._cleanup()
         if request and self._is_proven_by_its_key(request, has_own_parent):
             return request
