@@ -5,6 +5,7 @@ A write that no rule knows is `unknown`, and is not sent. So the words for dange
 what looks like a read or a creation.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,7 +15,7 @@ from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.model import replies, vocabulary
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.links import Links
-from pytest_lingtest.model.names import ends_in, is_plural, split_key, words
+from pytest_lingtest.model.names import ends_in, is_plural, split_key, starts_plural, words
 from pytest_lingtest.model.producers import Producer, Producers
 from pytest_lingtest.model.references import is_reference
 from pytest_lingtest.model.routes import CHOICE, KEY, Route, literals
@@ -110,7 +111,8 @@ def command_by_get(it: Clues) -> Effect | None:
         return None
     # In /cache-clear the last word is the verb; in /schedule-for-stop it is not.
     verbs = {*it.last_words[: 2 if len(it.last_words) == 2 else 1], *words(it.operation.summary)[:1]}
-    if not verbs & vocabulary.COMMANDS or {*it.last_words, *it.title_verbs - {"get"}} & vocabulary.ABOUT_A_COMMAND:
+    about = {*it.last_words, *it.title_verbs - {"get"}, *words(it.operation.description)[:1]}
+    if not verbs & vocabulary.COMMANDS or about & vocabulary.ABOUT_A_COMMAND or starts_plural(last):
         return None
     if words(it.operation.summary)[:1] == ("get",) and len(it.last_words) > 1:
         return None
@@ -174,7 +176,7 @@ def _has_a_read_verb(segment: str) -> bool:
     """At its end, as in /orders/search; or at its start, as in /getOrders."""
     parts = words(segment)
     starts = vocabulary.FIND.intersection(parts[:1]) and vocabulary.CREATE.isdisjoint(parts)
-    return bool(starts and not looks_sensitive(segment)) or (
+    return bool(starts and not starts_plural(segment) and not looks_sensitive(segment)) or (
         ends_in(segment, vocabulary.SEARCH) and not is_plural(segment)
     )
 
@@ -226,11 +228,14 @@ def posts_to_a_singleton(it: Clues) -> Effect | None:
 
 
 def says_it_removes(it: Clues) -> Effect | None:
-    """A POST that nothing can undo, and whose description speaks of replacing or removing, may do that to anything."""
-    if it.method != "POST" or it.route.keys or (it.producer and any(it.producers.deletes(it.producer))):
+    """A POST whose description says outright that other things are replaced or removed does that to any of them."""
+    if it.method != "POST" or it.route.keys or it.requires_a_key:
         return None
-    is_loss = vocabulary.LOSS.intersection(words(it.operation.description))
-    return Effect.BULK if is_loss and not it.requires_a_key else None
+    others = it.index.segment_words - {word for segment in literals(it.route.shape) for word in words(segment)}
+    for sentence in map(set, map(words, re.split(r"[.\n]", it.operation.description))):
+        if sentence & vocabulary.LOSS and sentence & others and not sentence & vocabulary.CONDITIONS:
+            return Effect.BULK
+    return None
 
 
 def may_replace(it: Clues) -> Effect | None:

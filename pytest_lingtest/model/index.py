@@ -7,8 +7,8 @@ from functools import cached_property
 from more_itertools import map_reduce
 
 from pytest_lingtest.model import vocabulary
-from pytest_lingtest.model.names import Words, schema_noun
-from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
+from pytest_lingtest.model.names import Words, schema_noun, words
+from pytest_lingtest.model.routes import KEY, Route, Shape, literals, noun_of
 from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
@@ -83,6 +83,11 @@ class RouteIndex:
     @cached_property
     def _by_start(self) -> dict[str, list[Shape]]:
         return {noun[0][: _MIN_STEM - 1]: found for noun, found in self._by_noun.items() if len(noun) == 1}
+
+    @cached_property
+    def segment_words(self) -> set[str]:
+        """The words of the paths that lead to a collection, which name the API's things."""
+        return {word for collection in self.collections for segment in literals(collection) for word in words(segment)}
 
     @cached_property
     def documents_bodies(self) -> bool:

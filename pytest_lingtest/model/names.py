@@ -54,6 +54,11 @@ def is_plural(name: str) -> bool:
     return bool(pieces) and _singular(pieces[-1].lower()) != pieces[-1].lower()
 
 
+def starts_plural(name: str) -> bool:
+    """Whether the first word is plural, and so is a noun though it looks like a verb: `lists`, `restarts-count`."""
+    return any(map(is_plural, _WORD.findall(name)[:1]))
+
+
 def schema_noun(name: str) -> Words:
     """What a schema describes, without a suffix such as `Response`."""
     noun = words(name.rpartition(".")[2])

@@ -82,6 +82,9 @@ UPSERT_PHRASES = (
 LOSS = REMOVE | {"replace", "replaced", "removed", "deleted", "cleared", "empty", "emptied", "discard", "discarded"}
 """In a description, these tell of something that is lost."""
 
+CONDITIONS = frozenset({"if", "when", "can", "cannot", "may", "must", "until", "once", "use", "to", "or"})
+"""A sentence with one of these tells of what else may happen, and not of what the request does."""
+
 SHUT_DOWN = frozenset({"shutdown"})
 LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})

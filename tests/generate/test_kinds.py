@@ -283,3 +283,14 @@ def test_a_thing_whose_status_can_be_deleted_need_not_be_gone(status, is_gone):
     paths["/things"] = {"post": operation(201, body={"name": TEXT}, required=["name"])}
     ids = [case.id for case in build_cases(spec_of(paths), Settings(), ["lifecycle"]).cases]
     assert ("delete_things_id__gone" in ids) == is_gone
+
+
+def test_what_is_made_under_an_unknown_parent_is_cleaned_up_there():
+    paths = {"/things/{name}/parts": keyed(TEXT, "name", post=operation(201))}
+    undo = {"capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/things/${made.name}/parts/${this.id}"}}
+    spec = {
+        "/things": {"post": operation(201), "get": operation()},
+        "/things/{name}": keyed(TEXT, "name", get=operation()),
+    }
+    cases = derive(spec | paths, "POST /things/${made.name}/parts", **undo)
+    assert cases["unknown_name"].cleanup.path == "/things/missing${unique}/parts/${this.id}"

@@ -105,7 +105,7 @@ EFFECTS = {
         {"GET /optionen": op(returns=obj(farbe=TEXT)), "POST /optionen": op(obj(farbe=TEXT), status=201)},
         "server",
     ),
-    "says_it_removes": ({"POST /imports": op(NAMED, status=201, description="Replaces all flags.")}, "bulk"),
+    "says_it_removes": (POOLS | {"POST /imports": op(NAMED, status=201, description="Replaces all pools.")}, "bulk"),
     "may_replace": ({"GET /carts/{id}": op(), "POST /carts": op(NAMED, summary="Get or create a cart")}, "upserts"),
     "produces": ({"GET /karren/{id}": op(), "POST /karren": op(NAMED)}, "creates"),
     "method_on_a_key": ({"DELETE /pools/{id}": op()}, "deletes"),

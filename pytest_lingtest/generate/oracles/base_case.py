@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from more_itertools import ilen, longest_common_prefix
+
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_statuses
@@ -194,10 +196,10 @@ class BaseCase:
         if self.case.cleanup is None:
             return
         cleanup = dict(case["cleanup"])
+        if self.variation.creates and "${uuid}" not in case["path"]:
+            cleanup["path"] = _under_new_parents(cleanup["path"], self.case.path, case["path"])
         for place, new in edits:
             old = self.request.get(place)
-            if place[0] == "path" and self.variation.creates and self.refers(old) and "${uuid}" not in str(new):
-                cleanup["path"] = cleanup["path"].replace(old, styles.encoded(new))  # it is under that parent
             if not self._is_key_in_cleanup(place, old) or not new or not isinstance(new, str | int):
                 continue
             let = case.get("let", {})
@@ -267,6 +269,13 @@ class BaseCase:
         if "integer" in str(schema.get("type")):
             return 1
         return "${uuid}" if "uuid" in str(schema.get("format")) else "${unique}"
+
+
+def _under_new_parents(cleanup: str, old: str, new: str) -> str:
+    """A cleanup's path, with the part that it shares with its creation's path as that now is."""
+    ours, before, after = (path.split("/") for path in (cleanup, old.partition("?")[0], new.partition("?")[0]))
+    shared = ilen(longest_common_prefix((ours, before))) if len(before) == len(after) else 0
+    return "/".join([*after[:shared], *ours[shared:]])
 
 
 def label(place: Place) -> str:
