@@ -52,8 +52,8 @@ class NetworkTransport(httpx.BaseTransport):
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        # A pool for each thread and origin, so that the pool's backend serves one request, and one deadline, at a time.
-        self._pools: dict[tuple[object, ...], tuple[httpcore.ConnectionPool, _DeadlineBackend]] = {}
+        # One for each thread and origin, so that a backend serves one request, and one deadline, at a time.
+        self._connections: dict[tuple[object, ...], _Connection] = {}
         if settings.ca_bundle or settings.client_cert or settings.client_key:
             _ = self._tls  # a bad file is bad input, so report it before anything is sent
         if settings.proxy:
@@ -61,44 +61,38 @@ class NetworkTransport(httpx.BaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        pool, backend = self._pool_for(url)
+        connection = self._connection_for(url)
+        backend = connection.backend
         backend.deadline, backend.abortable = request.extensions["deadline"], request.extensions.get("abortable", False)
         core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         sent = httpcore.Request(request.method, core_url, headers=request.headers.raw, content=request.content or ())
         backend.may_be_stale = True
         try:
-            response = pool.handle_request(sent)
+            response = connection.send(sent)
         except (httpcore.NetworkError, httpcore.RemoteProtocolError) as error:
             if backend.may_be_stale:
                 raise StaleConnection(str(error)) from None
             raise
-        return httpx.Response(response.status, headers=response.headers, stream=_Body(response, pool))
+        return httpx.Response(response.status, headers=response.headers, stream=_Body(response, connection))
 
     def abort_reads(self) -> None:
         """End the requests in flight that change nothing. Writes are waited for: their cleanups need the reply."""
-        for _, backend in self._pools.copy().values():
+        for backend in [connection.backend for connection in self._connections.copy().values()]:
             if backend.abortable and backend.socket is not None:
                 with suppress(OSError):
                     socket.socket.shutdown(backend.socket, socket.SHUT_RDWR)
 
     def close(self) -> None:
-        for pool, _ in self._pools.copy().values():
-            pool.close()
+        for connection in self._connections.copy().values():
+            connection.close()
 
-    def _pool_for(self, url: httpx.URL) -> tuple[httpcore.ConnectionPool, "_DeadlineBackend"]:
+    def _connection_for(self, url: httpx.URL) -> "_Connection":
         key = (threading.get_ident(), url.raw_scheme, url.raw_host, url.port)
-        if key not in self._pools:
+        if key not in self._connections:
             proxy = self._settings.proxy or (None if is_loopback(url.host) else proxy_for(url.scheme, url.host))
-            backend = _DeadlineBackend()
-            pool = httpcore.ConnectionPool(
-                self._tls if url.scheme == "https" else None,
-                proxy=_proxy(proxy) if proxy else None,
-                max_connections=None,
-                keepalive_expiry=_KEEP_ALIVE_S,
-                network_backend=backend,
-            )
-            self._pools[key] = pool, backend
-        return self._pools[key]
+            tls = self._tls if url.scheme == "https" else None
+            self._connections[key] = _Connection(tls, _proxy(proxy) if proxy else None)
+        return self._connections[key]
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -129,9 +123,29 @@ def _proxy(url: str) -> httpcore.Proxy:
     return httpcore.Proxy(str(parsed.url), auth=parsed.raw_auth)
 
 
+class _Connection:
+    """One connection, opened again whenever it has ended. A pool's queue would add a fifth to each request's cost."""
+
+    def __init__(self, tls: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
+        self.backend = _DeadlineBackend()
+        pool = httpcore.ConnectionPool(tls, proxy=proxy, keepalive_expiry=_KEEP_ALIVE_S, network_backend=self.backend)
+        self._open = pool.create_connection
+        self._current: httpcore.ConnectionInterface | None = None
+
+    def send(self, request: httpcore.Request) -> httpcore.Response:
+        if self._current is None or not self._current.is_idle() or self._current.has_expired():
+            self.close()
+            self._current = self._open(request.url.origin)
+        return self._current.handle_request(request)
+
+    def close(self) -> None:
+        if self._current is not None:
+            self._current.close()
+
+
 class _Body(httpx.SyncByteStream):
-    def __init__(self, response: httpcore.Response, pool: httpcore.ConnectionPool) -> None:
-        self._response, self._pool = response, pool
+    def __init__(self, response: httpcore.Response, connection: _Connection) -> None:
+        self._response, self._connection = response, connection
 
     def __iter__(self) -> Iterator[bytes]:
         return self._response.iter_stream()
@@ -139,7 +153,7 @@ class _Body(httpx.SyncByteStream):
     def close(self) -> None:
         self._response.close()
         if self._response.status >= 500:  # a server that has just crashed may reset the next request on this connection
-            self._pool.close()
+            self._connection.close()
 
 
 class _DeadlineBackend(httpcore.SyncBackend):
