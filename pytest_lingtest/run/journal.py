@@ -41,7 +41,8 @@ class Journal:
         self._open: set[int] = set()
         self._count = 0
         self._left = Counter[str]()
-        self._barred: dict[str, str] = {}
+        self._barred: set[str] = set()
+        self._own: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
 
     def begin(self, entry: Entry) -> int:
@@ -64,12 +65,17 @@ class Journal:
         with self._lock:
             self._left[operation] += 1
 
-    def bar(self, operation: str, reason: str) -> None:
-        self._barred[operation] = reason
+    def made(self, operation: str, cleanup: str) -> None:
+        self._own.add((operation, cleanup))
+
+    def found(self, operation: str, cleanup: str) -> None:
+        """A creation answered with a thing that was there. Unless the run made it, the next could do more harm."""
+        if (operation, cleanup) not in self._own:
+            self._barred.add(operation)
 
     def refuse_more(self, operation: str) -> None:
         if operation in self._barred:
-            raise CaseError(f"{operation} is not sent again: {self._barred[operation]}")
+            raise CaseError(f"{operation} is not sent again: it answered with a thing that was there before")
         if self._limit and (left := self._left[operation]) >= self._limit:
             problem = f"{operation} is not sent again: {counted(left, 'thing')} that it made could not be removed"
             raise CaseError(problem, remedy="Mend its cleanup, or raise max_leftovers.")

@@ -163,3 +163,19 @@ def test_a_key_from_location_needs_no_calibration(project):
     project.generate(collection("/users", NAMED, THING) | {"POST /users": creation})
     assert (set(project.run(api).values()), api.things) == ({"passed"}, {})
     assert "4 worked as they were" in project.calibrate(api).out
+
+
+def test_a_server_that_stores_equal_things_once_gets_things_that_differ(project):
+    def store():
+        api = Store()
+
+        def find_or_make(seen):
+            equal = (it for it in api.things.values() if it.get("edition") == seen.json.get("edition"))
+            return Reply(201, next(equal, None) or api.create(seen))
+
+        api.rules["POST /forms"] = find_or_make
+        return api
+
+    body = obj(size_=NUMBER, edition=TEXT | {"default": "first"})
+    fits(project, collection("/forms", body, THING) | {"GET /forms": op()}, store)
+    assert "${unique}" in project.content["resources"]["form"]["body"]["edition"]

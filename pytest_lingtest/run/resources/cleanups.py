@@ -85,10 +85,13 @@ class Keeper:
         self.target.journal.add(thing.number, values=own_values(thing, self.target.redactor))
         if not thing.surely_made or not thing.step.cleanup or self.target.settings.dry_run:
             return None
-        if (doubt := self.doubt(thing)) is None and self.describe(thing):
-            self.target.journal.add(thing.number, proven=True)
+        doubt, cleanup, journal = self.doubt(thing), self.describe(thing), self.target.journal
+        if doubt is None and cleanup:
+            journal.add(thing.number, proven=True)
+            if thing.before is not None:
+                journal.made(thing.operation, cleanup)
         elif doubt and proofs.was_there(thing):
-            self.target.journal.bar(thing.operation, "it answered with a thing that was there before")
+            journal.found(thing.operation, cleanup or "")
         return doubt
 
     def forget(self, thing: Thing) -> None:
