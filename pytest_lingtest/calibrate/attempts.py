@@ -103,7 +103,7 @@ class Sender:
         """Where a server shows the marker nowhere, a list may still show that the thing is new."""
         step, hiding = attempt.step, self._graph.hiding_the_marker
         if binding.proof_kind(step, self._graph) == "marker" and step.operation.key not in hiding:
-            hiding.add(step.operation.key)
+            self._graph.hides_the_marker(step)
             if binding.proof_kind(step, self._graph) == "absence":
                 return self.send(step, wanted)
         return Attempt(step, skip_reason=self._redactor.text(str(attempt.doubt)))

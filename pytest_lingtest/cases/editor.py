@@ -265,5 +265,8 @@ def _changed_text(file: OpenFile, must_write: bool) -> str | None:
     if file.content is None or (file.content is file.original and not must_write):
         return None
     content = _stored(file, file.content)
-    before = {"cases": [], **_stored(file, file.original).to_json()} if file.original and not must_write else None
-    return None if is_same({"cases": [], **content.to_json()}, before) else format_case_file(content)
+    if file.original and not must_write:
+        now, before = ({"cases": [], **it.to_json()} for it in (content, _stored(file, file.original)))
+        if is_same(now, before):
+            return None
+    return format_case_file(content)

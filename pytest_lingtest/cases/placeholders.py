@@ -59,8 +59,10 @@ def find(value: Any) -> list[Placeholder]:
     """The placeholders in a JSON value, in reading order."""
     if isinstance(value, str):
         return [piece for piece in parse(value) if isinstance(piece, Placeholder)] if "${" in value else []
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [found for item in items for found in find(item)]
+    found: list[Placeholder] = []
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        found += find(item)
+    return found
 
 
 def rename(value: Any, owner: str, new_owner: str) -> Any:

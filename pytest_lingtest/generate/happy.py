@@ -10,7 +10,7 @@ from typing import Any
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
-from pytest_lingtest.model import ApiModel
+from pytest_lingtest.model import ApiModel, Verdict
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
@@ -19,13 +19,14 @@ from pytest_lingtest.text.names import snake_case
 
 @dataclass(frozen=True)
 class Generation:
-    """`steps` has each case's bound step, by operation, and `graph` the resources that those refer to."""
+    """`steps` and `verdicts` are by operation, and `graph` has the resources that the steps refer to."""
 
     resources: dict[str, Resource]
     cases: list[TestCase]
     warnings: list[str]
     steps: dict[str, BoundStep]
     graph: ResourceGraph
+    verdicts: dict[str, Verdict]
 
 
 def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
@@ -34,12 +35,14 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     factory = binding.resource_factory(graph, reads_only=reads_only)
     cases: list[TestCase] = []
     steps: dict[str, BoundStep] = {}
+    verdicts: dict[str, Verdict] = {}
     warnings: list[str] = []
     for operation, case_id in zip(spec.operations, case_ids(spec.operations), strict=True):
         try:
             step = binding.happy_step(model.endpoint(operation), factory)
-            cases.append(_case(operation, case_id, step.to_json(), binding.reason_to_skip(step, graph)))
-            steps[operation.key] = step
+            verdict = binding.judge_step(step, graph)
+            cases.append(_case(operation, case_id, step.to_json(), binding.reason_to_skip(step, graph, verdict)))
+            steps[operation.key], verdicts[operation.key] = step, verdict
         except Unfillable as error:
             path = "/" + operation.path.lstrip("/").replace("${", "$${")
             keys = {"operation": operation.key, "method": operation.method, "path": path}
@@ -50,7 +53,7 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     # The cases of producers come first, so that a run that stops at its first failure stops at the cause.
     producers = {resource.operation for resource in resources.values() if resource.writes}
     cases.sort(key=lambda case: case.operation not in producers)
-    return Generation(resources, cases, warnings, steps, graph)
+    return Generation(resources, cases, warnings, steps, graph, verdicts)
 
 
 def case_ids(operations: Sequence[Operation]) -> list[str]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from more_itertools import map_reduce
 
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.generate.binding import judge_step
 from pytest_lingtest.generate.happy import Generation
 from pytest_lingtest.model import Effect, Pin, Refusal, Verdict
 
@@ -29,8 +28,7 @@ def skip_causes(cases: Iterable[TestCase], happy: Generation) -> list[SkipCause]
 
     def verdict_on(case: TestCase) -> Verdict | None:
         is_ours = case.id in generated and generated[case.id].skip == case.skip
-        step = happy.steps.get(case.operation or "") if is_ours else None
-        return judge_step(step, happy.graph) if step else None
+        return happy.verdicts.get(case.operation or "") if is_ours else None
 
     judged = [(case.id, verdict_on(case)) for case in cases if case.skip]
     causes = [

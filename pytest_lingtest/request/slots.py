@@ -6,6 +6,8 @@ from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.request.data import Place, RequestData
+from pytest_lingtest.request.memo import recent_by_identity
+from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
@@ -25,7 +27,8 @@ class Slot:
 
     @property
     def name(self) -> str:
-        return next(step for step in reversed(self.place) if isinstance(step, str))
+        last = self.place[-1]
+        return last if isinstance(last, str) else next(step for step in reversed(self.place) if isinstance(step, str))
 
     @property
     def type(self) -> str | None:
@@ -74,8 +77,12 @@ def slots(request: RequestData, schemas: Schemas, *, with_path: bool = True) -> 
             has_example = bool(parameter.examples) or _has_example(flat)
             yield Slot(place, flat, parameter.required, request.get(place), parameter.description, has_example)
     if request.media:
-        flat = schemas.flatten(request.media.schema)
-        yield from _body_slots(request.get(("body",)), ("body",), flat, bool(request.media.examples), schemas)
+        yield from _slots_of_body(request.get(("body",)), request.media, schemas)
+
+
+@recent_by_identity
+def _slots_of_body(body: Any, media: Media, schemas: Schemas) -> list[Slot]:
+    return list(_body_slots(body, ("body",), schemas.flatten(media.schema), bool(media.examples), schemas))
 
 
 def slot_at(request: RequestData, place: Place, schemas: Schemas) -> Slot:

@@ -1,6 +1,7 @@
 """OpenAPI's parameter styles: a value as text, and back. Placeholders stay live throughout."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -23,7 +24,12 @@ def text(value: Any) -> str:
 
 def encoded(value: Any, safe: str = "") -> str:
     """Percent-encoded, but for placeholders, which are encoded when they are expanded."""
-    pieces = placeholders.parse(text(value))
+    return _encoded(text(value), safe)
+
+
+@lru_cache(maxsize=4096)
+def _encoded(written: str, safe: str) -> str:
+    pieces = placeholders.parse(written)
     return "".join(quote(piece, safe, errors="replace") if isinstance(piece, str) else str(piece) for piece in pieces)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote
 
 VARIABLE = re.compile(r"\{[+*]?([^{}/:=]*?)[+*?]?(?:[:=](?:[^{}]|\{[^{}]*\})*)?\}")
@@ -13,6 +14,7 @@ def variables(template: str) -> list[str]:
     return list(dict.fromkeys(VARIABLE.findall("?".join(split(template)))))
 
 
+@lru_cache(maxsize=4096)
 def split(template: str) -> tuple[str, str]:
     """A template's path and query. Some specs tell operations apart by a query, or by a fragment that is never sent."""
     path, _, query = re.sub(r"\{[?&][^{}]*\}|\?(?=\})", "", template.partition("#")[0]).partition("?")

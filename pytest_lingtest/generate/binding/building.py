@@ -12,7 +12,17 @@ from pytest_lingtest.generate.binding.proofs import is_under_new, listing_of
 from pytest_lingtest.generate.binding.sources import judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named
-from pytest_lingtest.model import Effect, Endpoint, RoleKind, Source, pin_advice, pin_evidence, success_schema, traits
+from pytest_lingtest.model import (
+    Effect,
+    Endpoint,
+    RoleKind,
+    Source,
+    Verdict,
+    pin_advice,
+    pin_evidence,
+    success_schema,
+    traits,
+)
 from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.text.record import ABSENT
@@ -28,9 +38,9 @@ def happy_step(endpoint: Endpoint, factory: ResourceFactory) -> BoundStep:
     return with_cleanup(with_a_member(_bound(endpoint, factory, unique=endpoint.creates), factory), factory.graph)
 
 
-def reason_to_skip(step: BoundStep, graph: ResourceGraph) -> str | None:
+def reason_to_skip(step: BoundStep, graph: ResourceGraph, verdict: Verdict | None = None) -> str | None:
     """Why a step waits for a person: the judge refuses it, or it logs in."""
-    if not (verdict := judge_step(step, graph)).is_allowed:
+    if not (verdict := verdict or judge_step(step, graph)).is_allowed:
         return str(verdict)
     if credential := _missing_credential(step, graph):
         return f"it logs in, which takes real credentials; {pin_advice(step.route, credential)}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_lingtest.cases.format import RESERVED_NAMES, Resource
+from pytest_lingtest.cases.steps import ProofKind
 from pytest_lingtest.generate.binding.outputs import OutputFinder
 from pytest_lingtest.generate.binding.step import BoundStep, Output, free_name
 from pytest_lingtest.model import ApiModel, PathKey, Score, Shape, WantedKey, literals, noun_of, snake, words
@@ -20,6 +21,8 @@ class ResourceGraph:
         self.outputs = OutputFinder(model.schemas)
         self.hiding_the_marker: set[str] = set()
         """The creations whose marker a real server showed nowhere."""
+        self.proof_kinds: dict[int, tuple[BoundStep, ProofKind | None]] = {}
+        """By the step's `id`. Emptied whenever what a proof rests on changes."""
         self._steps: dict[str, BoundStep] = {}
         self._names: dict[str, str] = {}
         self._taken = {*self.stored, *RESERVED_NAMES}
@@ -30,6 +33,7 @@ class ResourceGraph:
     def __setitem__(self, name: str, step: BoundStep) -> None:
         if name in self._steps and self._names.get(self[name].identity) == name:
             del self._names[self[name].identity]
+        self.proof_kinds.clear()
         self._steps[name] = step
         self._names.setdefault(step.identity, name)
         self._taken.add(name)
@@ -42,6 +46,10 @@ class ResourceGraph:
 
     def get(self, name: str | None) -> BoundStep | None:
         return self._steps.get(name or "")
+
+    def hides_the_marker(self, step: BoundStep) -> None:
+        self.hiding_the_marker.add(step.operation.key)
+        self.proof_kinds.clear()
 
     def name_of(self, step: BoundStep) -> str | None:
         return self._names.get(step.identity)

@@ -40,6 +40,12 @@ def _is_new_key(value: Any, step: BoundStep, graph: ResourceGraph) -> bool:
 
 
 def proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
+    if id(step) not in graph.proof_kinds:
+        graph.proof_kinds[id(step)] = step, _proof_kind(step, graph)
+    return graph.proof_kinds[id(step)][1]
+
+
+def _proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
     """The first that can hold; the earlier ones cost no request."""
     if _has_unique_key(step):
         return "key"

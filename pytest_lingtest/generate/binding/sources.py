@@ -55,6 +55,8 @@ def _is_bound(slot: Slot) -> bool:
 
 def source_of(slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
     """Of a list, the source of its least safe item. The constants in a list of objects are slots of their own."""
+    if not isinstance(slot.value, dict | list):
+        return _source(slot.value, slot, step, graph)
     items = [item for _, item in leaves(slot.value)]
     is_flat = not isinstance(slot.value, list) or items == slot.value
     sources = [_source(item, slot, step, graph) for item in items if is_flat or owner_of(item)]
