@@ -47,7 +47,7 @@ COMMANDS = {
 
 def _spare_the_garbage_collector() -> None:
     """Most objects, such as a spec's, live to the end, and searching them for garbage takes a tenth of the time."""
-    gc.set_threshold(100_000, 10, 2)  # it stays on, since `lingtest mcp` runs for a long time
+    gc.set_threshold(500_000, 10, 2)  # it stays on, since `lingtest mcp` runs for a long time
     atexit.register(gc.freeze)
 
 

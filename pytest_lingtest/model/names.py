@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from functools import lru_cache
+from itertools import chain
 
 from pytest_lingtest.model import vocabulary
 
@@ -16,11 +17,14 @@ _COMPOUND = re.compile(r"(\w{3,}?)(name|path)|(\w{4,}?)(?<!inval)(?<!andro)(?<!h
 @lru_cache(maxsize=65536)
 def words(name: str) -> Words:
     """The singular, lower-case words of a name."""
-    found: list[str] = []
-    for word in map(_singular, map(str.lower, _WORD.findall(name))):
-        compound = _COMPOUND.fullmatch(word)
-        found += [part for part in compound.groups() if part] if compound else [word]
-    return tuple(vocabulary.ABBREVIATIONS.get(word, word) for word in found)
+    return tuple(chain.from_iterable(map(_plain_words, _WORD.findall(name))))
+
+
+@lru_cache(maxsize=16384)
+def _plain_words(piece: str) -> Words:
+    word = _singular(piece.lower())
+    parts = filter(None, compound.groups()) if (compound := _COMPOUND.fullmatch(word)) else [word]
+    return tuple(vocabulary.ABBREVIATIONS.get(part, part) for part in parts)
 
 
 @lru_cache(maxsize=4096)

@@ -23,6 +23,8 @@ _SCHEME_TYPES: dict[str, Any] = {
     name.lower(): name for name in ("basic", "bearer", "apiKey", "oauth2", "openIdConnect", "mutualTLS")
 }
 
+_PLACEHOLDER = re.compile(r"\$\{[^{}]*\}")
+
 
 class Spec:
     """Operations and schemas are read on first use, and `warnings` grows as they are. Safe to share among threads."""
@@ -82,9 +84,11 @@ class Spec:
         """
         if found := self.operation(stated) if stated else None:
             return found
-        path = re.sub(r"\$\{[^{}]*\}", "0", path.partition("?")[0])
+        path = _PLACEHOLDER.sub("0", path.partition("?")[0])
+        if found := self.match(method, path):
+            return found
         rests = (path.removeprefix(base) for base in self.base_paths if base and path.startswith(f"{base}/"))
-        return self.match(method, path) or next(filter(None, (self.match(method, rest) for rest in rests)), None)
+        return next(filter(None, (self.match(method, rest) for rest in rests)), None)
 
     def statuses(self) -> dict[str, list[str]]:
         """The documented statuses of every operation, without reading the operations."""

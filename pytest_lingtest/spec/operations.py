@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -62,23 +61,23 @@ class OperationReader:
 
     def read(self, entry: Entry) -> Operation:
         """Never fails: an operation that cannot be read says why in `read_error`."""
-        operation = Operation(entry.method, entry.path)
-        self._where = operation.key
+        self._where = f"{entry.method} {entry.path}"
+        fields: dict[str, Any] = {}
         try:
             node = self._object(entry.node, "the operation")
-            operation = self._with_metadata(operation, node)
+            fields |= self._metadata(node)
             self._dialect.broken.clear()
             try:
-                operation = self._with_request(operation, node, entry.item)
+                fields |= self._request(entry.path, node, entry.item)
             except SpecError as error:  # The responses to a request that a person wrote can still be checked.
                 self._dialect.broken.insert(0, str(error))
-                self._dialect.warn(f"{operation.key}: {error}")
-            operation = replace(operation, responses=self._responses(node))
+                self._dialect.warn(f"{self._where}: {error}")
+            fields["responses"] = self._responses(node)
+            problem = self._dialect.broken[0] if self._dialect.broken else None
         except (SpecError, RecursionError) as error:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
-            self._dialect.warn(f"{operation.key}: {problem}")
-            return replace(operation, read_error=problem)
-        return replace(operation, read_error=self._dialect.broken[0]) if self._dialect.broken else operation
+            self._dialect.warn(f"{self._where}: {problem}")
+        return Operation(entry.method, entry.path, read_error=problem, **fields)
 
     def _object(self, node: Any, what: str) -> dict[str, Any]:
         found = self._follow(node)
@@ -86,26 +85,27 @@ class OperationReader:
             raise SpecError(f"{what} is not an object")
         return found
 
-    def _with_metadata(self, operation: Operation, node: dict[str, Any]) -> Operation:
+    def _metadata(self, node: dict[str, Any]) -> dict[str, Any]:
         security = node["security"] if isinstance(node.get("security"), list) else self._root.get("security")
         alternatives = [mapping(needed) for needed in security] if isinstance(security, list) else []
-        return replace(
-            operation,
-            operation_id=text(node.get("operationId")) or None,
-            summary=text(node.get("summary")),
-            description=text(node.get("description")),
-            tags=tuple(dict.fromkeys(texts(node.get("tags")))),
-            deprecated=flag(node.get("deprecated")),
-            security=tuple(map(tuple, alternatives)),
-            public=isinstance(node.get("security"), list) and not any(alternatives),
-            scopes={name: tuple(texts(scopes)) for needed in alternatives for name, scopes in needed.items() if scopes},
-        )
+        return {
+            "operation_id": text(node.get("operationId")) or None,
+            "summary": text(node.get("summary")),
+            "description": text(node.get("description")),
+            "tags": tuple(dict.fromkeys(texts(node.get("tags")))),
+            "deprecated": flag(node.get("deprecated")),
+            "security": tuple(map(tuple, alternatives)),
+            "public": isinstance(node.get("security"), list) and not any(alternatives),
+            "scopes": {
+                name: tuple(texts(scopes)) for needed in alternatives for name, scopes in needed.items() if scopes
+            },
+        }
 
-    def _with_request(self, operation: Operation, node: dict[str, Any], item: dict[str, Any]) -> Operation:
+    def _request(self, path: str, node: dict[str, Any], item: dict[str, Any]) -> dict[str, Any]:
         written = [self._object(one, "a parameter") for owner in (item, node) for one in self._listed(owner)]
         found = self._parameters(written)
         # The template decides which path parameters there are, whatever is declared.
-        names = variables(operation.path)
+        names = variables(path)
         parameters = [one for one in found.values() if one.location != "path" or one.name in names]
         undeclared = [name for name in names if ("path", name) not in found]
         parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
@@ -113,7 +113,7 @@ class OperationReader:
         strays = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
         for stray in strays:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
-        return replace(operation, parameters=tuple(parameters), stray_path_parameters=strays, body=self._body(body))
+        return {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
 
     def _parameters(self, written: list[dict[str, Any]]) -> dict[tuple[str, str], Parameter]:
         """By location and name, so that an operation's own replace those of its path."""

@@ -35,6 +35,8 @@ def resource_factory(graph: ResourceGraph, *, reads_only: bool = False) -> Resou
 
 def happy_step(endpoint: Endpoint, factory: ResourceFactory) -> BoundStep:
     """The request of an operation's happy case. Raises Unfillable."""
+    if endpoint.creates and endpoint.operation.method == "POST" and (built := factory.unhindered.get(endpoint)):
+        return built
     return with_cleanup(with_a_member(_bound(endpoint, factory, unique=endpoint.creates), factory), factory.graph)
 
 

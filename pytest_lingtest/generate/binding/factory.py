@@ -19,6 +19,9 @@ class ResourceFactory:
         self.graph, self.model, self._build = graph, graph.model, build
         self._steps: dict[Endpoint, BoundStep | None] = {}
         self._in_progress: list[Endpoint] = []
+        self._refusals = 0
+        self.unhindered: dict[Endpoint, BoundStep | None] = {}
+        """The steps that no cycle or long chain kept from a resource, and so would be built the same again."""
 
     @contextmanager
     def binding(self, endpoint: Endpoint) -> Iterator[None]:
@@ -33,8 +36,12 @@ class ResourceFactory:
         endpoint = self.model.endpoint(operation)
         if endpoint not in self._steps:
             if endpoint in self._in_progress or len(self._in_progress) > _MAX_CHAIN:
+                self._refusals += 1
                 return None
+            refusals = self._refusals
             self._steps[endpoint] = self._build(endpoint, self)
+            if refusals == self._refusals:
+                self.unhindered[endpoint] = self._steps[endpoint]
         return self._steps[endpoint]
 
     def resource(self, operation: Operation) -> str | None:

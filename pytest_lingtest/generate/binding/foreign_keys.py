@@ -13,7 +13,7 @@ from pytest_lingtest.text.record import ABSENT
 def openapi_link(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
     """A link in the spec says which response holds the key."""
     links = factory.model.links.to_parameter(step.operation, slot.name) if slot.is_top_level else ()
-    key = factory.linked_key(step, links)
+    key = factory.linked_key(step, links) if links else None
     return step.put(slot.place, slot.holding(key)) if key else None
 
 

@@ -34,5 +34,5 @@ def red_by_check(report: dict) -> dict[str, int]:
     return dict(checks.most_common())
 
 
-def failed_cleanups(*reports: dict) -> int:
+def listed_leftovers(*reports: dict) -> int:
     return sum(len(report.get("leftovers", [])) for report in reports)

@@ -47,8 +47,8 @@ def _red(step: dict) -> str:
 
 def _left_behind(step: dict) -> str:
     parts = [f"`{path}` {change:+}" for path, change in step["list_changes"].items()]
-    if step["failed_cleanups"]:
-        parts.append(f"failed cleanups: {step['failed_cleanups']}")
+    if step["listed_leftovers"]:
+        parts.append(f"listed as leftovers: {step['listed_leftovers']}")
     return ", ".join(parts) or "none"
 
 
