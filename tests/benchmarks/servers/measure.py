@@ -94,7 +94,7 @@ class Measurement:
         return {
             **reports.skips(self._report("cold"), report),
             "red": reports.red_by_check(report),
-            "listed_leftovers": reports.failed_cleanups(report),
+            "listed_leftovers": reports.listed_leftovers(report),
             "list_changes": changes,
         }
 
@@ -114,7 +114,7 @@ class Measurement:
         report = self._report("parallel")
         return {
             "changed": reports.changed_verdicts(self._report("fresh"), report),
-            "listed_leftovers": reports.failed_cleanups(report),
+            "listed_leftovers": reports.listed_leftovers(report),
             "list_changes": changes,
             "seeds_lost": data.missing(self.client, self.server.seeds),
         }
