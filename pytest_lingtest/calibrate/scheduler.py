@@ -13,6 +13,7 @@ from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
 
 _ATTEMPTS_BY_ROUND = (12, 25, 25, 10)
+_ROUNDS_TO_WAIT = 2
 _ATTEMPTS_FACTOR_FOR_RESOURCES = 3
 _SPARE_REQUESTS = 12
 """What one more attempt may cost, with its resources and their cleanups."""
@@ -56,10 +57,12 @@ class Scheduler:
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         jobs = sorted(self._jobs.values(), key=self._turn)
-        for attempts in _ATTEMPTS_BY_ROUND:
+        for number, attempts in enumerate(_ATTEMPTS_BY_ROUND):
             for job in [job for job in jobs if job.found is None]:
                 if not self._may_go_on():
                     return
+                if number < _ROUNDS_TO_WAIT and self._waits_for_its_thing(job):
+                    continue
                 factor = _ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1
                 self._fit(job, attempts * factor)
                 self._check_access(jobs)
@@ -81,6 +84,11 @@ class Scheduler:
         if not step.may_write and not depth:
             return 0, len(step.constant_keys)
         return (1 if job.resources or step.producer else 3 if step.may_write else 2), depth
+
+    def _waits_for_its_thing(self, job: Job) -> bool:
+        """A read would settle for a listed thing, of which less can be checked, while ours may yet be made."""
+        maker = self.jobs_by_resource().get(job.start.target or "") if not job.start.may_write else None
+        return maker is not None and maker.start.may_write and maker.search is not None and maker.found is None
 
     def _fit(self, job: Job, attempts: int) -> None:
         if job.search is None:

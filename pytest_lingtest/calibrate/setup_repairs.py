@@ -9,8 +9,8 @@ from pytest_lingtest.calibrate.error_parser import ServerError
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.slot_values import Problem, other_values
 from pytest_lingtest.calibrate.suggested_values import options_in
-from pytest_lingtest.generate.binding import BoundStep, holds_unique
-from pytest_lingtest.model import KEY, literals, snake, words
+from pytest_lingtest.generate.binding import BoundStep, holds_unique, owner_of
+from pytest_lingtest.model import KEY, Effect, literals, snake, words
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.record import ABSENT
 
@@ -18,6 +18,7 @@ _MAX_BLIND_TRIES = 3
 _MAX_SIBLINGS = 16
 _MAX_SWITCHES = 5
 _MAX_CHOICES = 3
+_PLENTY = 100
 
 
 def named_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
@@ -52,6 +53,28 @@ def sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     for sibling in _siblings(attempt.step, known):
         base, name = known.attached(attempt.step, sibling)
         yield from filter(None, [_with_body_of(name, base, known), base.needing(name)])
+
+
+def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource with plenty of an amount that the error names, such as its stock."""
+    step, graph, schemas = attempt.step, known.graph, known.model.schemas
+    for name in known.made(step)[::-1]:
+        for slot in slots(graph[name].request, schemas, with_path=False):
+            is_amount = slot.type in ("integer", "number") and slot.is_constant and not known.model.wanted(slot).is_id
+            if is_amount and attempt.error.about(slot) and schemas.is_valid(slot.schema, _PLENTY, "request"):
+                variant = graph[name].put(slot.place, _PLENTY)
+                yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
+
+
+def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Act first on a thing that the body refers to, as a product is published before it is ordered."""
+    step = attempt.step
+    referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
+    for action in known.writes():
+        is_action = action.endpoint.effect == Effect.ACTS and action.target and action.cleanup is None
+        if is_action and known.kind(str(action.target)) in (known.kind(name) for name in referred if name):
+            base, name = known.attached(step, action)
+            yield base.needing(name)
 
 
 def _siblings(step: BoundStep, known: Knowledge) -> list[BoundStep]:

@@ -133,6 +133,7 @@ def _is_acceptable(value: Any, problem: Problem) -> bool:
         return True
     if traits.widens_a_write(slot.name, value):
         return False
-    is_made_up_id = model.wanted(slot).is_id and slot.type != "string"  # any number may be someone's
+    is_key = model.wanted(slot).is_id or bool(owner_of(slot.value))
+    is_made_up_id = is_key and slot.type != "string"  # any number may be someone's
     is_bound = any(placeholders.find(value))
     return is_bound or (not is_made_up_id and model.schemas.is_valid(slot.schema, value, "request"))

@@ -34,6 +34,17 @@ def seeded_team(error):
     return collection("/teams", obj(name_=TEXT, seeded=FLAG), THING) | {"GET /teams/{id}/pages": op()}, api
 
 
+def shop(error, is_ready):
+    """An order is refused unless `is_ready(its product)`. A product can be published."""
+    api = Store()
+    product = lambda seen: api.things.get(f"/products/{seen.json['product']}", {})  # noqa: E731
+    publish = lambda seen: api.things[seen.path.removesuffix("/publish")].update(public=True) or Reply(200)  # noqa: E731
+    api.rules["POST /orders"] = lambda seen: None if is_ready(product(seen)) else Reply(422, error)
+    api.rules["POST .*/publish"] = publish
+    products = collection("/products", obj(name_=TEXT, stock=NUMBER), THING) | {"POST /products/{id}/publish": op()}
+    return products | collection("/orders", obj(name_=TEXT, product_=NUMBER), THING), api
+
+
 def timer():
     started = set()
     start = lambda seen: started.add(seen.path.split("/")[2]) or Reply(200)  # noqa: E731
@@ -87,6 +98,8 @@ EXAMPLES = {
         op(parameters=[{"name": "who", "in": "path", "required": True, "schema": TEXT, "description": "A team."}]),
     ),
     "sibling_first": timer,
+    "plenty": lambda: shop({"message": "not enough stock"}, lambda product: product.get("stock", 0) > 5),
+    "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
     "pinned_producer": lambda: users(is_team("crew"), {"message": "crew is required"}, name_=TEXT, crew=NUMBER),
