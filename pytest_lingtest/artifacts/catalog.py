@@ -7,10 +7,12 @@ from pydantic import BaseModel
 from pytest_lingtest.artifacts.proposals import Analysis, Diagnosis, Plan
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.format import CaseFile
+from pytest_lingtest.cases.snapshots import Snapshots
 from pytest_lingtest.errors import InputError
 
 _MODELS: dict[str, type[BaseModel]] = {
     "cases": CaseFile,
+    "snapshots": Snapshots,
     "report": RunReport,
     "analysis": Analysis,
     "plan": Plan,

@@ -75,6 +75,7 @@ class TestResult(_Model):
     """The verdict on one case. `reason` explains a skip or an expected failure; `resource` could not be made.
 
     `unchecked` has each reason why a response, or a part of one, could not be checked against the spec.
+    `notices` tell of what is no failure and still wants a look, such as a field that no snapshot has.
     """
 
     __test__: ClassVar[bool] = False
@@ -97,6 +98,7 @@ class TestResult(_Model):
     source_requirement: str | SourceRequirement | None = None
     failures: list[Failure] = Field(default_factory=list)
     unchecked: list[str] = Field(default_factory=list)
+    notices: list[str] = Field(default_factory=list)
     calls: list[Call] = Field(default_factory=list)
     exchanges: list[Exchange] = Field(default_factory=list)
 

@@ -20,7 +20,7 @@ def _check_file_name(name: str) -> str:
     return name
 
 
-Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle"]
+Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle", "query", "isolation"]
 FileName = Annotated[str, AfterValidator(_check_file_name)]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
+from pytest_lingtest.cases.snapshot_format import JsonType, ReplySnapshot
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.pointers import place_of
 from pytest_lingtest.text.record import KeyFault, Record
@@ -19,13 +20,24 @@ REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEY
 SUBJECTS = ("jsonpath", "header", "text")
 LIST_OPERATORS = ("items_equal", "same_items", "sorted", "distinct", "count")
 OPERATORS = (
-    *("equals", "not_equals", "one_of", "contains", "not_contains", "matches", "exists", "type", "length"),
+    *(
+        "equals",
+        "equivalent",
+        "not_equals",
+        "one_of",
+        "contains",
+        "not_contains",
+        "matches",
+        "exists",
+        "type",
+        "length",
+    ),
     *("lt", "lte", "gt", "gte", *LIST_OPERATORS),
 )
-MAX_PAGES = 1000
+MAX_PAGES = 10_000
 
 _MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "multipart", "capture"})
-_TAKE_NULL = ("equals", "not_equals", "contains", "not_contains")
+_TAKE_NULL = ("equals", "equivalent", "not_equals", "contains", "not_contains")
 _WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
 
 
@@ -87,7 +99,6 @@ Items = Annotated[list[JsonValue] | str, _placeholder_for("an array")]
 Count = Annotated[Annotated[int, Field(ge=0, strict=True)] | str, _placeholder_for("a whole number")]
 Scalar = str | bool | int | float
 ProofKind = Literal["key", "parent", "marker", "absence"]
-JsonType = Literal["string", "number", "integer", "boolean", "array", "object", "null"]
 
 
 def listed_statuses(expected: ExpectedStatus) -> list[int | str]:
@@ -119,6 +130,7 @@ class Assertion(Record):
     header: str | None = None
     text: Literal[True] | None = None
     equals: JsonValue = None
+    equivalent: JsonValue = None
     not_equals: JsonValue = None
     one_of: Items | None = None
     contains: JsonValue = None
@@ -197,12 +209,30 @@ class Poll(Record):
 
 
 class Pages(Record):
-    """Follow `next` to the last page. It is a link, or with `into` a cursor to put at that place in the request."""
+    """Follow `next` to the last page. It is a link, or with `into` a cursor to put at that place in the request.
 
-    next: str
+    With `by`, the offset or the page number at `into` is counted up instead. `first` stops after so many pages.
+    """
+
+    schema_rules: ClassVar[dict[str, Any]] = {
+        "oneOf": _required_each(("next", "by")),
+        "dependentRequired": {"by": ["into"]},
+    }
+
+    next: str = ""
+    by: Literal["offset", "page"] | None = None
     items: str = "$"
     into: str | None = Field(None, json_schema_extra={"pattern": "^/(query|headers|body)/"})
+    first: int | None = Field(None, ge=1, le=MAX_PAGES, strict=True)
     max: int = Field(100, ge=1, le=MAX_PAGES, strict=True)
+
+    @model_validator(mode="after")
+    def _has_a_way_on(self) -> Self:
+        if self.has("next") == bool(self.by):
+            raise ValueError('pages has either "next", such as "$.next", or "by", which is "offset" or "page"')
+        if self.by and not self.into:
+            raise KeyFault("by", '"by" needs "into", the place of the number, such as "/query/offset"')
+        return self
 
 
 class Proof(Record):
@@ -258,6 +288,7 @@ class Step(Record):
     pages: Pages | None = None
     poll: Poll | None = None
     capture: dict[str, str] = Field(default_factory=dict)
+    snapshot: ReplySnapshot | None = None
     has_effect: Literal[True] | None = Field(None, alias="writes")
     proof: Proof | Literal[False, "key", "parent", "marker"] | None = None
     cleanup: "Cleanup | None" = None

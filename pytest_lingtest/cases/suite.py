@@ -11,6 +11,7 @@ from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
 from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.recognition import is_case_file, read_if_case_file
+from pytest_lingtest.cases.snapshots import Snapshots, read_snapshots
 from pytest_lingtest.cases.validation import FileValidator
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
@@ -39,6 +40,7 @@ class Suite:
     warnings: Sequence[str] = ()
     includes: Sequence["Suite"] = ()
     source: Source = field(default=Source("cases"), repr=False)
+    limits: Limits | None = None
 
     @property
     def main(self) -> "Suite | None":
@@ -52,6 +54,15 @@ class Suite:
         if main is None or main.path is None:
             return Lock(Path())
         return Lock.read(main.path) if main is self else main.lock
+
+    @cached_property
+    def snapshots(self) -> Snapshots | None:
+        """Those beside the file, if any were recorded."""
+        return read_snapshots(self.path, self.limits) if self.path and self.cases else None
+
+    def with_snapshot(self, case: TestCase) -> TestCase:
+        """A flat case with its recorded snapshots in its steps, unless they are missing or stale."""
+        return self.snapshots.put_into(case, self.resources) if self.snapshots else case
 
     def line_of(self, case_id: str) -> int | None:
         """The line on which a case or a variant starts."""
@@ -105,7 +116,7 @@ class SuiteLoader:
         validator = FileValidator(file, included, source)
         validator.check()
         spec_path = beside(folder, file.spec) if file.spec else None
-        suite = Suite(path, file, validator.resources, validator.cases, spec_path, (), includes, source)
+        suite = Suite(path, file, validator.resources, validator.cases, spec_path, (), includes, source, self._limits)
         # Generated values are no real credentials, and one warning for each file is enough.
         typed = (found for found in validator.credentials if suite.lock.is_edited(found.name, found.entry))
         return replace(suite, warnings=[*validator.warnings, *(found.warning(source) for found in islice(typed, 1))])

@@ -216,7 +216,7 @@ def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
 def _bad_pages(step: Step, pages: Pages) -> Iterator[tuple[Location, str]]:
     if step.cleanup or isinstance(step, Cleanup):
         yield ("pages",), "a step with pages only reads, so it neither has a cleanup nor is one"
-    if not pages.next.startswith("header:") and (problem := _jsonpath_problem(pages.next)):
+    if not pages.by and not pages.next.startswith("header:") and (problem := _jsonpath_problem(pages.next)):
         yield ("pages", "next"), f"{problem}; write a JSONPath such as $.next, or header:Link"
     if problem := _jsonpath_problem(pages.items):
         yield ("pages", "items"), problem

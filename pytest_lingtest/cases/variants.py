@@ -16,7 +16,7 @@ from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.store import explain
 from pytest_lingtest.text.wording import suggestion
 
-_NEVER_INHERITED = frozenset({"id", "title", "xfail", "variants", "only_variants", "origin"})
+_NEVER_INHERITED = frozenset({"id", "title", "xfail", "variants", "only_variants", "origin", "snapshot"})
 # These are about the answer that the case expects, so a variant that expects another status leaves them behind.
 _EXPECTATIONS = frozenset({"contract", "assertions", "pages", "poll", "then"})
 _POINTED_AT = (*Step.model_fields, "needs", "then")
@@ -105,6 +105,8 @@ class Expander:
     def _with_keys(self, keys: dict[str, Any], *, has_own_status: bool) -> dict[str, Any]:
         left = _NEVER_INHERITED | _EXPECTATIONS if has_own_status else _NEVER_INHERITED
         inherited = {key: it for key, it in self._written.items() if key not in left and not key.startswith("x-")}
+        if "then" in inherited:
+            inherited["then"] = [{key: it[key] for key in it if key != "snapshot"} for it in inherited["then"]]
         if title := default_title(self._case.title, keys["id"]):
             inherited["title"] = title
         return replaced(inherited, keys) | {"id": f"{self._case.id}__{keys['id']}"}

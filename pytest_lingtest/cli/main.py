@@ -25,6 +25,7 @@ COMMANDS = {
     "expand": ("export", "Cases", "Write cases out in full, each variant as a case of its own."),
     "schema": ("schema", "Cases", "Print the JSON Schema of one of our files."),
     "calibrate": ("probing", "Fit to a live server", "Fit the cases' requests to a development server."),
+    "snapshot": ("snapshot", "Fit to a live server", "Record what each reply holds, so that a change is red."),
     "explore": ("probing", "Fit to a live server", "Hunt for faults, and write each as a case."),
     "sweep": ("sweep", "Fit to a live server", "Remove what a killed run left on a server."),
     "baseline": ("running", "Fit to a live server", "Mark today's failures as expected."),

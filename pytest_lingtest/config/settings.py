@@ -60,6 +60,9 @@ class Settings(Limits):
         {}, "Credentials, by the name of their owner.", "target", flag=False, parse=parse_identities
     )
     identity: str = option("default", "Who a step without `auth` is sent as.", "target", metavar="NAME")
+    other_identity: str | None = option(
+        None, "A second user, who must not reach what the first makes.", "target", metavar="NAME"
+    )
     proxy: str | None = option(None, "An HTTP proxy for every request.", "target", metavar="URL")
     ca_bundle: str | None = option(None, "Certificates to trust, in PEM.", "target", metavar="FILE")
     client_cert: str | None = option(None, "A client certificate, in PEM.", "target", metavar="FILE")
@@ -107,6 +110,7 @@ class Settings(Limits):
         metavar="PERCENT",
         parse=_percentage,
     )
+    snapshot_strict: bool = option(False, "Fail on a new field, and on a missing or stale snapshot.", "evidence")
     annotations: bool = option(True, "Annotate failed cases and write a job summary on GitHub Actions.", "evidence")
 
     values: Mapping[str, Any] = option({}, "Values pinned by parameter or field name.", "pins", flag=False)

@@ -1,5 +1,6 @@
 """What the name of a field or a parameter suggests about it. Other packages look at no word themselves."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_lingtest.model import vocabulary
@@ -113,6 +114,40 @@ def is_normalised(name: str) -> bool:
 def is_precondition(name: str) -> bool:
     """Whether a write sends it to say which state it builds on, as with an ETag, and so makes it stale."""
     return ends_in(name, vocabulary.PRECONDITIONS)
+
+
+def follows_the_clock(name: str) -> bool:
+    return bool(vocabulary.CLOCK.intersection(words(name)))
+
+
+def is_creation_time(name: str) -> bool:
+    """Whether it is a time that is set once."""
+    return bool(vocabulary.CREATED.intersection(words(name)))
+
+
+def is_handed_out(name: str) -> bool:
+    """Whether it is a key, a person or a place in a sequence, and so differs on another server."""
+    others = vocabulary.ID | vocabulary.NUMBER | vocabulary.SEQUENCE | vocabulary.PERSON | vocabulary.ACCOUNT
+    return ends_in(name, others | {"by", "creator"}) or words(name)[-2:] == vocabulary.USERNAME
+
+
+def may_tell_of_the_server(name: str) -> bool:
+    return bool(vocabulary.OF_THE_SERVER.intersection(words(name)))
+
+
+def is_state(name: str) -> bool:
+    return bool(vocabulary.STATE.intersection(words(name)))
+
+
+def id_field(thing: Mapping[str, Any]) -> str | None:
+    """The field of a real object that holds its own id."""
+    fields = {"".join(words(name)): name for name, value in thing.items() if type(value) in (str, int) and value != ""}
+    return next((fields[name] for name in vocabulary.ID_FIELDS if name in fields), None)
+
+
+def leads_to_a_page(name: str) -> bool:
+    """Whether a field beside a list is null or left out on some of its pages."""
+    return bool(vocabulary.PAGE_LINKS.intersection(words(name)))
 
 
 def is_page_size(name: str) -> bool:

@@ -121,6 +121,20 @@ QUANTITY = frozenset(
 ACKNOWLEDGEMENT = frozenset({"ok", "success", "code", "msg", "message", "status", "error", "errcode", "errmsg"})
 """The fields of a reply that says only whether the request worked."""
 
+CLOCK = frozenset(
+    {"at", "time", "timestamp", "date", "ms", "duration", "took", "elapsed", "uptime", "latency", "delta", "ago", "age"}
+    | {"day", "week", "month", "year", "left", "remaining", "until", "since", "overdue", "modified", "updated", "seen"}
+)
+"""A value with one of these in its name may follow the clock."""
+
+CREATED = frozenset({"created", "creation", "inserted", "joined", "added", "submitted", "placed"})
+SEQUENCE = frozenset({"position", "rank", "sequence", "seq", "serial", "reference", "ref", "port", "pid", "host"})
+"""Values that a server hands out, as it does keys."""
+
+OF_THE_SERVER = frozenset({"version", "revision", "total", "count", "build", "node", "server", "region"})
+"""Outside a thing, as in an envelope, these tell of the whole server."""
+
+PAGE_LINKS = frozenset({"next", "previous", "prev", "cursor", "token", "from", "to", "first", "last", "start", "end"})
 PAGE_POSITION = frozenset({"offset", "page", "cursor", "skip"})
 PAGE_SIZE = frozenset({("limit",), ("per", "page"), ("page", "size"), ("size",), ("top",), ("max", "result")})
 PAGING = frozenset({"limit", "offset", "page", "cursor", "skip", "top"})

@@ -24,7 +24,7 @@ from pytest_lingtest.spec.keywords import UNIONS
 from pytest_lingtest.spec.media import describes_json
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
-from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.pointers import plain_keys, tokens_of
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import listed, suggestion
 
@@ -63,11 +63,18 @@ def read_pages(
     spec: Spec | None,
 ) -> Listing:
     listing, size = Listing([send(request)]), 0
+    batches: list[list[Any]] = []
     seen = {} if pages.into else {request.target: 1}
     while _is_success(page := listing.pages[-1]):
+        before = len(listing.items)
         if problem := _add_items(listing, pages.items):
             return listing.fail("items", problem)
-        following = _next_of(page, pages.next)
+        if len(listing.pages) == pages.first:
+            break
+        batches.append(listing.items[before:])
+        if pages.by and len(batches) > 1 and batches[-1] == batches[-2]:
+            return listing.fail("by", f"is the same as the one before, so {pages.into} has no effect")
+        following = _next_number(step, pages, batches) if pages.by else _next_of(page, pages.next)
         if following is ABSENT and len(listing.pages) == 1 and page.content and (error := unknown_next(step, spec)):
             raise error
         if following is ABSENT or following is None or following is False or following == "":
@@ -78,7 +85,7 @@ def read_pages(
         if pages.into:
             mark, request = str(following), build_request(step.with_cursor(escape(following)), lookup)
         else:
-            mark = _under_base_url(following, page, target)
+            mark = _under_base_url(str(following), page, target)
             request = Request("GET", mark, {k: v for k, v in request.headers.items() if k.lower() != "content-type"})
         if mark in seen:
             return listing.fail("next", f"leads back to page {seen[mark]}, so the pages loop: {shown(following)}")
@@ -151,6 +158,17 @@ def _add_items(listing: Listing, path: str) -> str | None:
     elif found != [None] and (found or len(listing.pages) == 1):
         return f"has no array at {path}"
     return None
+
+
+def _next_number(step: Step, pages: Pages, batches: list[list[Any]]) -> int | None:
+    """The offset or the number of the next page. An empty page is the last, and so is one shorter than the first."""
+    if not batches[-1] or len(batches[-1]) < len(batches[0]):
+        return None
+    start: Any = step.step_json()
+    for key in tokens_of(str(pages.into)):
+        start = start.get(key) if isinstance(start, dict) else None
+    first = start if type(start) is int else int(pages.by == "page")
+    return first + (len(batches) if pages.by == "page" else sum(map(len, batches)))
 
 
 def _next_of(page: Response, source: str) -> Any:

@@ -1,7 +1,7 @@
 """One case to one result. Every face comes through here."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from time import monotonic
@@ -14,9 +14,11 @@ from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.checks.known import compare_with_xfail
 from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.resources.cleanups import NotProven
 from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.resources.sharing import Pool, writes
+from pytest_lingtest.run.snapshots import SnapshotChecks
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
@@ -27,10 +29,13 @@ _NAME_IS_TAKEN = frozenset({400, 409, 412, 422})
 
 
 class Runner:
-    """One for each worker: it holds the instances that the worker's cases share."""
+    """One for each worker: it holds the instances that the worker's cases share.
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    With `on_replies`, snapshots are not checked: the caller gets what each case sent and received, to record it.
+    """
+
+    def __init__(self, target: Target, on_replies: Callable[[Replies], object] | None = None) -> None:
+        self.target, self._on_replies = target, on_replies
         self._pool = Pool()
 
     def run(self, case: TestCase, suite: Suite, spec: Spec | None, *, target: Target | None = None) -> TestResult:
@@ -45,13 +50,14 @@ class Runner:
         except LingtestError as refusal:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
-        scope, failures, error = self._play(case, names, suite, spec, target)
+        scope, failures, error, notices = self._play(case, names, suite, spec, target)
         if isinstance(error, ResourceError) and _may_be_taken(error, scope) and self._pool.evict({error.name}):
-            scope, failures, error = self._play(case, names, suite, spec, target)
+            scope, failures, error, notices = self._play(case, names, suite, spec, target)
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
         status, fields = verdict(case, scope.log, failures, error, target.redactor)
         fields["unchecked"] = sorted(map(target.redactor.text, scope.unchecked))
+        fields["notices"] = sorted(map(target.redactor.text, notices))
         return result_of(case, suite, status, duration_ms=round((monotonic() - started) * 1000, 1), **fields)
 
     def close(self) -> list[Leftover]:
@@ -62,21 +68,27 @@ class Runner:
 
     def _play(
         self, case: TestCase, names: Sequence[str], suite: Suite, spec: Spec | None, target: Target
-    ) -> tuple[Scope, list[Failure], LingtestError | None]:
+    ) -> tuple[Scope, list[Failure], LingtestError | None, set[str]]:
         shares = names and target.settings.share_resources and not target.settings.dry_run
         places = self._pool.places(case, names, suite.resources, target.context) if shares else None
         scope = Scope(target, suite.resources, spec, places)
         failures: list[Failure] = []
-        error = None
+        error, replies = None, Replies(scope, names)
+        checks = SnapshotChecks(case, replies, target, spec)
         try:
             with scope:
-                for step in case.steps:
-                    outcome = scope.perform(step, fresh=step is case)
+                for step in case.steps if self._on_replies else checks.steps_of(suite):
+                    replies.add(outcome := scope.perform(step, fresh=not replies.outcomes))
                     failures += outcome.failures
                     if outcome.doubt:
                         raise NotProven(outcome.doubt)
                     if any(failure.check in _FATAL_CHECKS for failure in failures):
                         break
+                    failures += [] if self._on_replies else checks.failures_of(step)
+                else:
+                    failures += checks.closing_failures(failures)
+                    if self._on_replies:
+                        self._on_replies(replies)
         except (CaseError, InputError) as caught:
             error = caught
         except RecursionError:
@@ -85,7 +97,7 @@ class Runner:
             self._pool.leftovers += scope.leftovers
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
-        return scope, failures, error
+        return scope, failures, error, checks.notices
 
 
 def case_writes(case: TestCase, resources: Mapping[str, Resource]) -> bool:

@@ -75,7 +75,7 @@ def run(
         specs = specs or SpecCache(settings, api.hooks.relay)
         chosen = select(suites, settings, specs.of, on_warning)
         operations = specs.operations(dict.fromkeys(suite for suite, _ in chosen))
-        _check_before_sending(chosen, api)
+        check_before_sending(chosen, api)
         for warning in api.earlier_leftovers():
             if on_warning:
                 on_warning(warning)
@@ -104,7 +104,7 @@ def call_report_hook(report: RunReport, hooks: Hooks) -> RunReport:
     return report
 
 
-def _check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
+def check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
     _ = target.address
     if target.may_write or target.settings.read_only or target.settings.dry_run:
         return

@@ -133,7 +133,7 @@ def _operand(name: str, written: Any, lookup: Lookup, *, is_json: bool) -> Any:
     wanted = expand(written, lookup)
     if not is_json and name == "one_of" and isinstance(wanted, list):
         return [as_text(option) for option in wanted]
-    return as_text(wanted) if not is_json and name in ("equals", "not_equals") else wanted
+    return as_text(wanted) if not is_json and name in ("equals", "equivalent", "not_equals") else wanted
 
 
 def _typed(text: str, name: str, wanted: Any) -> Any:

@@ -24,7 +24,8 @@ def compare_with_xfail(
     """
 
     def is_excused(failure: Failure) -> bool:
-        return not known.checks or failure.check in known.checks or signature(failure) in known.checks
+        is_any = not known.checks and failure.check != "snapshot"  # what was recorded held beside the known fault
+        return is_any or failure.check in known.checks or signature(failure) in known.checks
 
     if not all(map(is_excused, failures)):
         return "failed", sorted(failures, key=is_excused)

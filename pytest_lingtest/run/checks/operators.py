@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.run.expansion import as_text
 from pytest_lingtest.spec.keywords import json_type
 
@@ -120,6 +121,7 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
 # name: (whether it holds, the words before what was wanted)
 OPERATORS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
     "equals": (json_equal, ""),
+    "equivalent": (is_equivalent, "some spelling of "),
     "not_equals": (lambda actual, wanted: not json_equal(actual, wanted), "anything but "),
     "one_of": (_is_one_of, "one of "),
     "contains": (_contains, "something that contains "),

@@ -1,6 +1,6 @@
 """Performs steps, makes the resources that they need, and undoes it all at the end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -43,6 +43,8 @@ class Outcome:
     doubt: str | None = None
     """Why what it made is not proven to be new."""
     request: Request | None = None
+    members: Sequence["Outcome"] = ()
+    """The instances of a group."""
 
     @property
     def values(self) -> dict[str, Any]:
@@ -114,6 +116,11 @@ class Scope:
                 self._making.pop()
         return made.by_key[key]
 
+    def made(self, name: str) -> Outcome | None:
+        """A resource's instance, if there is one by now."""
+        made, key = self._shared.get(name) or (self._own, name)
+        return made.by_key.get(key)
+
     def perform(self, step: Step, *, fresh: bool = True) -> Outcome:
         """One step, without a case's `then`. Unless `fresh`, it keeps the last step's `this` and ${unique}."""
         if fresh or self._frame is None:
@@ -184,7 +191,8 @@ class Scope:
             self._make_instance(Frame(name, True, is_generated), member, made, f"instance {index}: ")
             for index, member in enumerate(resource.members)
         ]
-        return Outcome(outcomes[-1].response, [], Frame.of_group([outcome.frame for outcome in outcomes]))
+        frame = Frame.of_group([outcome.frame for outcome in outcomes])
+        return Outcome(outcomes[-1].response, [], frame, members=outcomes)
 
     def _make_instance(self, frame: Frame, step: Step, made: Instances, label: str = "") -> Outcome:
         """One that fails is never shared, so that it is cleaned up, and counted, with this case."""

@@ -1,0 +1,102 @@
+"""Runs the cases in rounds that differ in all that a snapshot must not rest on."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Leftover, TestResult
+from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.run.replies import Replies
+from pytest_lingtest.run.resources import Scope
+from pytest_lingtest.run.runner import Runner
+from pytest_lingtest.run.selection import Chosen, SpecOf
+from pytest_lingtest.run.target import Target
+
+_OF_THE_CONTRACT = frozenset({"body", "header", "content_type", "undocumented_status", "xfail"})
+_ROUNDS = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """One run of a case: the status of each step, and the exchanges by the name of their resource, or "this"."""
+
+    statuses: Sequence[int]
+    sources: dict[str, Any]
+
+
+@dataclass(repr=False)
+class Observation:
+    """`problem` is the result of a run that was not green, after which the case cannot be recorded."""
+
+    chosen: Chosen
+    runs: list[Run] = field(default_factory=list)
+    problem: TestResult | None = None
+
+
+class Rounds:
+    """The second round has new resources, siblings of them, a later second and the reverse order of cases.
+
+    The third reads the shared resources of the second again, so that view counts and work in the background show.
+    """
+
+    def __init__(self, target: Target, spec_of: SpecOf) -> None:
+        self.leftovers: list[Leftover] = []
+        self._target, self._spec_of = target, spec_of
+        self._last: Run | None = None
+        self._runner = Runner(target, self._keep)
+
+    def observe(self, chosen: Sequence[Chosen], progress: Callable[[int, int], None]) -> list[Observation]:
+        observations, done = [Observation(pair) for pair in chosen], 0
+        with ExitStack() as stack:
+            for number in range(_ROUNDS):
+                if number == 1:
+                    self._close()
+                    self._make_siblings([it.chosen for it in observations if not it.problem], stack)
+                stack.callback(self._close)
+                self._target.wire.pause(1 if number else 0, cleanup=False)
+                for observation in observations[:: -1 if number == 1 else 1]:
+                    self._run(observation)
+                    progress(done := done + 1, _ROUNDS * len(observations))
+        return observations
+
+    def _run(self, observation: Observation) -> None:
+        """A field that breaks the spec does not keep the others from being recorded."""
+        if observation.problem:
+            return
+        (suite, case), self._last = observation.chosen, None
+        result = self._runner.run(case, suite, self._spec_of(suite))
+        if self._target.down:
+            raise TransportError(self._target.down, remedy="Nothing was recorded.")
+        is_sound = all(failure.check in _OF_THE_CONTRACT for failure in result.failures)
+        if self._last and (is_sound or result.status == "xfailed"):
+            observation.runs.append(self._last)
+        else:
+            observation.problem = result
+
+    def _keep(self, replies: Replies) -> None:
+        statuses = [outcome.response.status for outcome in replies.outcomes]
+        self._last = Run(statuses, {name: replies.source(name) for name in (*replies.names, "this")})
+
+    def _close(self) -> None:
+        self.leftovers += self._runner.close()
+
+    def _make_siblings(self, chosen: Sequence[Chosen], stack: ExitStack) -> None:
+        """One more of each thing that can be made twice, which changes totals, positions and the next id."""
+        made: set[str | None] = set()
+        for suite, case in chosen:
+            entries = [case, *(suite.resources[name] for name in lineage(case, suite.resources))]
+            for entry in (it for it in entries if it.proof and not it.expects_refusal and it.operation not in made):
+                made.add(entry.operation)
+                scope = Scope(self._target, suite.resources, self._spec_of(suite))
+                stack.callback(self._remove, scope)
+                with suppress(CaseError):
+                    scope.perform(TestCase.model_validate({"id": "sibling", "needs": entry.needs} | entry.step_json()))
+
+    def _remove(self, scope: Scope) -> None:
+        try:
+            scope.__exit__()
+        finally:
+            self.leftovers += scope.leftovers

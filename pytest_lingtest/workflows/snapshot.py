@@ -1,0 +1,112 @@
+"""Record snapshots of the cases' replies."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from more_itertools import map_reduce
+
+from pytest_lingtest.artifacts.report import Leftover, TestResult
+from pytest_lingtest.cases.snapshots import Snapshots, format_snapshots, read_snapshots, snapshots_path
+from pytest_lingtest.cases.suite import Suite, load_suites
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.selection import select
+from pytest_lingtest.run.signals import deferred_interrupt
+from pytest_lingtest.run.snapshots import refusal_of_new_field
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.snapshot import Constants, Observation, Rounds, merged, recorded
+from pytest_lingtest.text.files import write_texts
+from pytest_lingtest.workflows.run import SpecCache, check_before_sending, open_target, warnings_of
+
+
+@dataclass
+class SnapshotOutcome:
+    """`changes` say what differs from the recorded, a line each. They were written only if `is_updated`.
+
+    `not_recorded` has the results of the cases that were not green, and `fields` counts all that are now checked.
+    """
+
+    is_updated: bool = False
+    cases: int = 0
+    fields: int = 0
+    added: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    not_recorded: list[TestResult] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)
+    leftovers: list[Leftover] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    requests: int = 0
+    stopped: str | None = None
+
+    @property
+    def is_red(self) -> bool:
+        return bool(self.stopped or (self.changes and not self.is_updated))
+
+
+def snapshot(
+    paths: Sequence[Path],
+    settings: Settings,
+    *,
+    update: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    target: Target | None = None,
+) -> SnapshotOutcome:
+    """Add the snapshots that are missing and, with `update`, accept changes. If interrupted, it writes nothing."""
+    suites = load_suites(paths, settings)
+    outcome = SnapshotOutcome(update, notes=warnings_of(suites))
+    if settings.dry_run:
+        raise InputError("a dry run gets no replies to record", remedy="Leave out dry_run.")
+    with nullcontext(target) if target else open_target(settings) as api:
+        specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
+        chosen = [pair for pair in select(suites, settings, specs.of, outcome.notes.append) if not pair[1].skip]
+        for suite, _ in chosen:
+            _ = suite.snapshots  # a damaged file is reported before anything is sent
+        check_before_sending(chosen, api)
+        outcome.notes += api.earlier_leftovers()
+        rounds, observations = Rounds(api, specs.of), []
+        try:
+            with deferred_interrupt(api):
+                observations = rounds.observe(chosen, on_progress)
+        except KeyboardInterrupt:
+            outcome.stopped = "interrupted"
+        outcome.leftovers, outcome.requests = rounds.leftovers, api.sent - sent_before
+        texts = {}
+        for suite, group in map_reduce(observations, lambda observation: observation.chosen[0]).items():
+            assert suite.path is not None
+            old = read_snapshots(suite.path, settings) or Snapshots()  # again, in case a person has edited it
+            if (new := _with_observations(old, suite, group, api, specs, outcome)).cases != old.cases:
+                texts[snapshots_path(suite.path)] = format_snapshots(new)
+    write_texts(texts)
+    outcome.written = list(texts)
+    return outcome
+
+
+def _with_observations(
+    old: Snapshots,
+    suite: Suite,
+    observations: Sequence[Observation],
+    target: Target,
+    specs: SpecCache,
+    outcome: SnapshotOutcome,
+) -> Snapshots:
+    ids, constants = {case.id for case in suite.cases}, Constants(target)
+    cases = {name: it for name, it in old.cases.items() if name in ids}
+    for observation in observations:
+        case = observation.chosen[1]
+        if observation.problem:
+            outcome.not_recorded += [observation.problem] * (observation.problem.status != "skipped")
+            continue
+        new = recorded(observation, constants)
+        if case.id in cases:
+            refusal = partial(refusal_of_new_field, specs.of(suite), target.redactor, case)
+            new, changes = merged(cases[case.id], new, observation, refusal, update=outcome.is_updated)
+            outcome.changes += [target.redactor.text(str(change)) for change in changes]
+        else:
+            outcome.added.append(case.id)
+        cases[case.id] = new
+        outcome.cases += 1
+        outcome.fields += sum(len(step.fields) for step in new.steps)
+    return old.model_copy(update={"cases": cases})
