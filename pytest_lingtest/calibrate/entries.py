@@ -17,6 +17,11 @@ def is_changeable(entry: Entry) -> bool:
     return entry.is_generated and not entry.hand_edited
 
 
+def is_learnt(entry: Entry) -> bool:
+    """Whether it is as calibration wrote it."""
+    return is_changeable(entry) and entry.origin is not None and entry.origin.by == "calibrate"
+
+
 def with_request(entry: E, step: BoundStep) -> E:
     """The entry with another request, and with all that it expects as it was."""
     keys = step.to_json()

@@ -1,9 +1,12 @@
 """One calibration: fit the requests, confirm each change on fresh resources, and give the new entries."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
-from pytest_lingtest.artifacts.report import Leftover, TestResult
+from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
+from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, learn
 from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
@@ -16,6 +19,7 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
 
+T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
 _REQUESTS_AN_OPERATION = 30
@@ -40,6 +44,7 @@ class Session:
     def __init__(self, target: Target, model: ApiModel, resources: Mapping[str, Resource], budget: int | None) -> None:
         self._watch = OutageWatch(target)
         target = target.through(self._watch.send)
+        self._last_request = budget and target.sent + budget
         self._target, self._model, self._graph = target, model, graph_of(resources, model)
         self._factory = resource_factory(self._graph)
         budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
@@ -47,18 +52,49 @@ class Session:
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
+        calibration, stopped = self._guarded(partial(self._calibrate, cases, progress))
+        return calibration or Calibration([], {}, {}, self._leftovers, stopped)
+
+    def learn(
+        self, happy: Sequence[TestCase], resources: Mapping[str, Resource], limits: LearningLimits, progress: Progress
+    ) -> Learnt:
+        """How the server behaves in the operations of these working cases. After an outage, nothing is learnt."""
+        limits, graph = replace(limits, last_request=self._last_request), graph_of(resources, self._model)
+        graph.hiding_the_marker = self._graph.hiding_the_marker
+        learnt = Learnt()
+        _, stopped = self._guarded(partial(learn, self._target, graph, happy, limits, learnt, progress))
+        self._leftovers += learnt.leftovers
+        return Learnt(stopped=stopped) if stopped else learnt
+
+    def regressed(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
+        """The results of the learnt cases that no longer hold. One whose request is refused may only be out of date."""
+        runner, suite = Runner(self._target), Suite(None, EMPTY_FILE, resources)
+
+        def run() -> list[TestResult]:
+            try:
+                return [runner.run(case, suite, self._model.spec) for case in cases]
+            finally:
+                self._leftovers += runner.close()
+
+        results, stopped = self._guarded(run)
+        if results is None:
+            raise Outage(str(stopped), remedy="Nothing was written.")
+        return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
+
+    def _guarded(self, work: Callable[[], T]) -> tuple[T | None, str | None]:
+        """The result, or else why the work was cut short."""
         try:
             with deferred_interrupt(self._target):
-                calibration = self._calibrate(cases, progress)
+                result = work()
                 self._watch.check_credentials()
             if not self._target.down:
-                return calibration
+                return result, None
             stopped = self._target.down
         except Outage as outage:
             stopped = str(outage)
         except KeyboardInterrupt:
             stopped = "interrupted"
-        return Calibration([], {}, {}, self._leftovers, self._target.redactor.text(stopped))
+        return None, self._target.redactor.text(stopped)
 
     def _calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
         jobs = self._fit(cases, progress)
@@ -120,6 +156,10 @@ def _fitted_copies(cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dic
             if copy.id not in ids and not case.id.endswith("_fitted"):
                 copies[index] = CaseResult(copy, "fitted", step)
     return copies
+
+
+def _is_refusal(failure: Failure) -> bool:
+    return failure.check == "status" and failure.actual in ("400", "422") and "2" in str(failure.expected)[:1]
 
 
 def _failure(result: TestResult) -> str | None:

@@ -26,6 +26,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
 VERSION: Final = 2
 MAX_INSTANCES = 1000
+SUSPECTED = "x-suspected"
+"""The note in which calibration keeps, on a happy case, the likely rules that did not hold."""
 
 _NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
 _FIRST_KEYS = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")

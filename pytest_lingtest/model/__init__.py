@@ -1,6 +1,6 @@
 """What an API's entities and operations are, and which requests are safe. Nothing else guesses this from names."""
 
-from pytest_lingtest.model import traits
+from pytest_lingtest.model import queries, traits
 from pytest_lingtest.model.api import ApiModel
 from pytest_lingtest.model.composition import compose, may_find_by
 from pytest_lingtest.model.effects import Effect
@@ -11,7 +11,7 @@ from pytest_lingtest.model.key_fields import Field, Score, declared_fields, obse
 from pytest_lingtest.model.key_producers import nearest_first
 from pytest_lingtest.model.keys import UNUSED_INT32, UNUSED_INT64, WantedKey, is_unused, nouns_in, nouns_of_parameter
 from pytest_lingtest.model.links import Link
-from pytest_lingtest.model.names import Words, snake, words
+from pytest_lingtest.model.names import Words, generalisations, is_plural, snake, words
 from pytest_lingtest.model.pins import effect_pin, find_operation, pin_advice, pin_evidence, pin_name
 from pytest_lingtest.model.producers import Producer
 from pytest_lingtest.model.references import collections_meant, is_reference

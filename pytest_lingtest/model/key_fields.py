@@ -9,6 +9,7 @@ from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.keys import WantedKey
 from pytest_lingtest.model.names import Words, snake, split_key, words
 from pytest_lingtest.model.rules import first_match
+from pytest_lingtest.model.traits import is_envelope
 from pytest_lingtest.model.vocabulary import HANDLE_FIELDS, ID_FIELDS, LOGIN_FIELDS, NAME_FIELDS, NUMBER_FIELDS
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import type_of
@@ -111,7 +112,7 @@ def ranked(fields: Iterable[Field], want: WantedKey, nouns: Collection[Words]) -
     for field in (field for field in fields if _has_the_type(field, want)):
         names = [step for step in field.place if isinstance(step, str)]
         name = words(names.pop()) if names and isinstance(field.place[-1], str) else None
-        holder = tuple(word for it in names if not _is_envelope(it) and words(it) not in nouns for word in words(it))
+        holder = tuple(word for it in names if not is_envelope(it) and words(it) not in nouns for word in words(it))
         scored = first_match(FIELD_RULES, Match(field, name, holder, want, own_words))
         if scored and scored[0] > 0:
             found.append((scored[0], field))
@@ -137,7 +138,7 @@ def declared_fields(schema: Schema, schemas: Schemas, nouns: Collection[Words], 
             inner_kind = type_of(schemas.flatten(inner))
             if inner_kind not in ("object", "array"):
                 yield Field((*place, name), inner_kind)
-            elif _is_envelope(name) or words(name) in nouns or len(properties) == 1:
+            elif is_envelope(name) or words(name) in nouns or len(properties) == 1:
                 yield from declared_fields(inner, schemas, nouns, (*place, name))
 
 
@@ -152,11 +153,6 @@ def observed_fields(value: Any, place: Place = ()) -> Iterator[Field]:
         yield Field(place, "string", value.isdigit())
     elif isinstance(value, int) and not isinstance(value, bool) and value:
         yield Field(place, "integer")
-
-
-def _is_envelope(name: str) -> bool:
-    parts = words(name)
-    return len(parts) == 1 and parts[0] in vocabulary.ENVELOPES
 
 
 def _has_the_type(field: Field, want: WantedKey) -> bool:

@@ -102,6 +102,12 @@ def reaches_others(slot: Slot) -> bool:
     return bool((vocabulary.WIDENING | exclusive).intersection(words(text)))
 
 
+def is_risky_setting(slot: Slot) -> bool:
+    """Whether a flag or a choice, as it is sent, may reach other things, give power or make its thing vanish."""
+    text = slot.name if slot.value is True else slot.value if slot.is_choice and isinstance(slot.value, str) else ""
+    return reaches_others(slot) or bool((vocabulary.PRIVILEGE | vocabulary.DELETED).intersection(words(text)))
+
+
 def marks_deletion(name: str) -> bool:
     return bool(vocabulary.DELETED.intersection(words(name)))
 
@@ -133,6 +139,10 @@ def is_handed_out(name: str) -> bool:
 
 def may_tell_of_the_server(name: str) -> bool:
     return bool(vocabulary.OF_THE_SERVER.intersection(words(name)))
+
+
+def is_envelope(name: str) -> bool:
+    return len(parts := words(name)) == 1 and parts[0] in vocabulary.ENVELOPES
 
 
 def is_state(name: str) -> bool:

@@ -109,6 +109,9 @@ WIDENING = DESTRUCTIVE | {"force", "overwrite", "all", "cascade", "recursive"}
 EXCLUSIVE = frozenset({"default", "primary", "main", "current", "active", "preferred"})
 """A flag that one thing may take from all others."""
 
+PRIVILEGE = frozenset({"admin", "administrator", "superuser", "root", "staff", "notify", "send"})
+"""A flag or a choice with one of these gives power, or sends mail."""
+
 DELETED = frozenset({"deleted", "archived", "trashed", "removed"})
 NORMALISED = frozenset(
     {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}
@@ -139,3 +142,28 @@ PAGE_POSITION = frozenset({"offset", "page", "cursor", "skip"})
 PAGE_SIZE = frozenset({("limit",), ("per", "page"), ("page", "size"), ("size",), ("top",), ("max", "result")})
 PAGING = frozenset({"limit", "offset", "page", "cursor", "skip", "top"})
 SORT = frozenset({("sort",), ("sort", "by"), ("order",), ("order", "by"), ("orderby",), ("ordering",), ("direction",)})
+
+# Queries
+
+SIZE_NAMES = PAGE_SIZE | {("count",), ("take",), ("first",), ("perpage",), ("pagesize",), ("page", "limit")}
+OFFSET_NAMES = frozenset({("offset",), ("skip",), ("start",), ("start", "index"), ("start", "at"), ("page", "offset")})
+PAGE_NAMES = frozenset({("page",), ("page", "number"), ("page", "no"), ("page", "num"), ("page", "index")})
+CURSOR = frozenset({"cursor", "token", "marker", "continuation", "continue"})
+CURSOR_NAMES = frozenset({("after",), ("from",), ("starting", "after"), ("next",)})
+NEXT = "next"
+TOTAL = frozenset({"total", "count"})
+ASCENDING = frozenset({"asc", "ascending"})
+DESCENDING = frozenset({"desc", "descending", "reverse"})
+NOT_A_FILTER = frozenset({"field", "expand", "embed", "select", "format", "callback", "pretty", "operator", "secret"})
+SEARCH_NAMES = frozenset({"q", "search", "query", "keyword", "term"})
+LOWER_BOUND = frozenset({"min", "minimum", "gte", "gt", "ge", "after", "since", "from", "above", "newer", "start"})
+UPPER_BOUND = frozenset({"max", "maximum", "lte", "lt", "le", "before", "until", "to", "below", "older", "end"})
+NEGATION = frozenset({"not", "exclude", "excluded", "ne", "neq", "without", "nin"})
+NULLNESS = frozenset({"null", "isnull", "exist", "has", "ha", "empty"})
+MATCHING = frozenset(
+    {"any", "all", "in", "like", "contain", "icontain", "eq", "exact", "iexact", "filter", "by", "is", "only", "prefix"}
+    | {"startswith", "istartswith", "with"}
+)
+"""Words in the name of a filter that say how it compares, and not what."""
+
+TIME_SUFFIXES = frozenset({"at", "on", "date", "time"})

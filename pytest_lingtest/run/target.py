@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -225,6 +225,11 @@ class Target:
     def client(self) -> httpx.Client:
         """An ordinary client for hand-written tests, with this view's credentials and rules. Closing it is optional."""
         return TargetClient(TargetTransport(self.base_url, self.send, self.redactor))
+
+    def has_credentials(self, options: SendOptions) -> bool:
+        """Whether a request carries more than it would with `"auth": false`."""
+        given, bare = self._authenticate(options), self._authenticate(replace(options, auth=False))
+        return given.flow is not None or given.fields != bare.fields
 
     def preview(self, request: Request, options: SendOptions) -> httpx.Request:
         """What `send` would put on the wire, before hooks."""

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from pytest_lingtest.model import traits
+from pytest_lingtest.model import generalisations, is_plural, traits, words
 from pytest_lingtest.run.checks.operators import as_number
 from pytest_lingtest.run.checks.snapshot import FORMS
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.spec.api import Spec
 
 _SMALLEST_EPOCH = 10**9
 _SMALLEST_EPOCH_MS = 10**12
@@ -20,7 +21,9 @@ _UNSTEADY_TEXT = re.compile(
 
 
 class Constants:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, spec: Spec | None) -> None:
+        segments = {segment for it in (spec.operations if spec else ()) for segment in it.path.split("/")}
+        self._nouns = {words(segment) for segment in segments if is_plural(segment) and "{" not in segment}
         self._redactor = target.redactor
         self._foreign = (target.address.url.host, str(datetime.now(UTC).year))
 
@@ -32,7 +35,8 @@ class Constants:
             return value is None or not traits.follows_the_clock(name)
         if isinstance(value, dict) or self.is_secret(name, value) or is_time(name, value):
             return False
-        if traits.is_handed_out(name):
+        is_foreign_key = isinstance(value, int) and not self._nouns.isdisjoint(generalisations(words(name)))
+        if is_foreign_key or traits.is_handed_out(name):
             return value in ("", 0)
         if isinstance(value, str):
             is_foreign = any(text in value.lower() for text in (*self._foreign, *markers))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import Leftover
@@ -18,6 +19,7 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.workflows.learning import Behaviour, Learning
 from pytest_lingtest.workflows.run import SpecCache, open_target
 
 _HOLDS_A_SECRET = (
@@ -46,13 +48,15 @@ class CalibrateOutcome:
     leftovers: list[Leftover] = field(default_factory=list)
     requests: int = 0
     stopped: str | None = None
+    behaviour: Behaviour = field(default_factory=Behaviour)
 
     def having(self, status: Status) -> list[CalibratedCase]:
         return [case for case in self.cases if case.status == status]
 
     @property
     def is_red(self) -> bool:
-        return bool(self.having("red") or self.having("regressed") or self.stopped)
+        is_misbehaving = self.behaviour.red or self.behaviour.regressed
+        return bool(self.having("red") or self.having("regressed") or is_misbehaving or self.stopped)
 
 
 def calibrate(
@@ -84,23 +88,35 @@ def calibrate(
             resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
             written = [model.spec.bundled(), dict(settings.values), *(file.original for file in files)]
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
-            calibration = Session(api, model, resources, budget).calibrate([case for _, case in cases], on_progress)
-            outcome.leftovers += calibration.leftovers
+            session = Session(api, model, resources, budget)
+            calibration = session.calibrate([case for _, case in cases], on_progress)
             if not calibration.results:
+                outcome.leftovers += calibration.leftovers
                 notes = ["Nothing that was learnt could be confirmed, so nothing is written."]
                 return CalibrateOutcome(
-                    [], [], [], notes, outcome.leftovers, api.sent - sent_before, calibration.stopped
+                    notes=notes,
+                    leftovers=outcome.leftovers,
+                    requests=api.sent - sent_before,
+                    stopped=calibration.stopped,
                 )
 
             variables = {name: read_variable(name) or "" for name in settings.secrets}
-            fitted = FittedEntries(unwritten_secrets(api.redactor, written), variables, calibration.resources)
+            writable = partial(FittedEntries, unwritten_secrets(api.redactor, written), variables)
+            fitted = writable(calibration.resources)
             changed = {name: it for name, it in fitted.resources.items() if it != resources.get(name)}
-            outcome.cases += _put_cases(cases, calibration, fitted)
+            outcome.cases += (results := _put_cases(cases, calibration, fitted))
             _put_resources(changed, files, main_file)
             if main_file.suite:
                 outcome.notes += update_derived_cases(main_file.suite, model, settings)
             outcome.resources += changed
             outcome.stopped = outcome.stopped or calibration.stopped
+            if main_file.suite and not calibration.stopped:
+                working = {it.case_id for it in results if it.status in ("worked", "fitted")}
+                learning = Learning(session, named, files, main_file, settings)
+                learning.run(working, writable, outcome.behaviour, on_progress)
+                outcome.notes += update_derived_cases(main_file.suite, model, settings) if learning.has_changed else []
+                outcome.stopped = outcome.stopped or outcome.behaviour.stopped
+            outcome.leftovers += calibration.leftovers
         outcome.requests = api.sent - sent_before
     saved = editor.save()
     outcome.changed, outcome.notes = saved.paths, [*saved.notes, *outcome.notes]

@@ -92,7 +92,7 @@ def _with_observations(
     specs: SpecCache,
     outcome: SnapshotOutcome,
 ) -> Snapshots:
-    ids, constants = {case.id for case in suite.cases}, Constants(target)
+    ids, constants = {case.id for case in suite.cases}, Constants(target, specs.of(suite))
     cases = {name: it for name, it in old.cases.items() if name in ids}
     for observation in observations:
         case = observation.chosen[1]

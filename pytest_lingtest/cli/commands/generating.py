@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from pytest_lingtest.cases.format import KINDS
 from pytest_lingtest.cli.options import SpecArgument, output_option, with_settings
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
@@ -29,7 +30,7 @@ def generate_command(
     output: Annotated[Path, output_option("A .json file, or a folder for a file a tag.")] = Path("lingtest-cases.json"),
     kind: Annotated[
         list[str] | None,
-        typer.Option(help="happy (the default), boundary, negative, auth, lifecycle or all. Repeatable.", metavar="K"),
+        typer.Option(help=f"{', '.join(KINDS)} or all; by default, happy. Repeatable.", metavar="K"),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if the files would change.")] = False,
 ) -> None:

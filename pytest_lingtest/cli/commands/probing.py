@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pytest_lingtest.calibrate import Status
+from pytest_lingtest.cases.format import SUSPECTED
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.cli.options import OPERATION_FILTERS, CasePaths, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings, progress_bar
@@ -19,6 +20,7 @@ from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
 from pytest_lingtest.workflows.explore import explore
+from pytest_lingtest.workflows.learning import Behaviour
 from pytest_lingtest.workflows.run import warnings_of
 
 _MAX_LISTED = 15
@@ -66,11 +68,31 @@ def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
     if outcome.resources:
         names = one_line(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
+    yield from _behaviour(outcome.behaviour)
     yield from describe_leftovers(outcome.leftovers, len(outcome.leftovers))
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"
     yield from outcome.notes
     yield f"Updated {', '.join(map(shown, outcome.changed))}." if outcome.changed else "No file changed."
+
+
+def _behaviour(learnt: Behaviour) -> Iterator[str]:
+    if learnt.kinds:
+        kinds = ", ".join(f"{number} {kind}" for kind, number in learnt.kinds.most_common())
+        yield f"Learnt from the server, and confirmed: {counted(learnt.kinds.total(), 'case')} ({kinds})."
+    lists = {
+        "written red, for you to judge: another user could change or delete what the first made": learnt.red,
+        "learnt earlier, and red now; they are left as they were": learnt.regressed,
+        "not fully tried": [f"{name}: {one_line(why, 200)}" for name, why in learnt.unfinished.items()],
+    }
+    for meaning, lines in lists.items():
+        yield from [f"{counted(len(lines), 'case')} {meaning}:", *first_lines(lines, _MAX_LISTED, "  ")] * bool(lines)
+    if learnt.suspicions:
+        yield f'{counted(len(learnt.suspicions), "suspected fault")}, each noted on its case as "{SUSPECTED}":'
+    for suspicion in learnt.suspicions:
+        yield from (f"  {suspicion.case_id}: {one_line(suspicion.problem, 300)}", f"    {suspicion.curl}")
+    if learnt.lacks_other_identity:
+        yield 'No isolation was tried. In lingtest.toml, add [identities.NAME] and other_identity = "NAME".'
 
 
 @with_settings("target", *OPERATION_FILTERS, "rate_limit", "limits", near="cases")

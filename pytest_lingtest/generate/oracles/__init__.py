@@ -6,15 +6,26 @@ from itertools import count
 from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import ResourceGraph
-from pytest_lingtest.generate.oracles.auth import auth_cases
+from pytest_lingtest.generate.oracles.auth import REFUSED_CALLERS, auth_cases, is_secured, refused_case
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
-from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases
+from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, distinct_value, is_repeatable
+from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases, reading_back
 from pytest_lingtest.generate.oracles.limits import boundary_cases
 from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, with_path_edits
 from pytest_lingtest.text.record import ABSENT
 
-__all__ = ["A_NUMBER", "OVERFLOW", "BaseCase", "Edit", "derive_cases", "label", "unknown_key", "with_path_edits"]
+__all__ = ["A_NUMBER", "LEARNT", "OVERFLOW", "REFUSED_CALLERS", "BaseCase", "Edit", "Turn", "derive_cases"]
+__all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "label", "reading_back", "refused_case"]
+__all__ += ["unknown_key", "with_path_edits"]
+
+LEARNT: dict[str, Kind] = {
+    **dict.fromkeys(("read_back", "read_only", "twice", "effects", "gone", "listed", "other_parent"), "lifecycle"),
+    **dict.fromkeys(("filters", "sorting", "paging"), "query"),
+    "other_user": "isolation",
+    **dict.fromkeys(REFUSED_CALLERS, "auth"),
+}
+"""What calibration may add to a happy case, by the end of its id. No spec could state these."""
 
 _ORACLES: dict[Kind, Callable[[BaseCase], Iterable[TestCase]]] = {
     "boundary": boundary_cases,

@@ -115,6 +115,14 @@ class BaseCase:
             flat = self.spec.schemas.flatten(flat.get("properties", {}).get(name, True))
         return flat
 
+    def request_schema(self, place: Place) -> dict[str, Any]:
+        """The schema of a property of the body, also of one inside an object that the request leaves out."""
+        flat = self.spec.schemas.flatten(self.request.media.schema if self.request.media else True)
+        for step in place[1:]:
+            inner = flat.get("items", True) if isinstance(step, int) else flat.get("properties", {}).get(step, True)
+            flat = self.spec.schemas.flatten(inner)
+        return self.all_slots[place].schema if place in self.all_slots else flat
+
     def documents(self, *statuses: int) -> bool:
         return any(str(status) in self.operation.responses for status in statuses)
 

@@ -1,23 +1,20 @@
 """What was written can be read back, and what was deleted is gone."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.generate.binding import UNIQUE
-from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
+from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit
+from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, is_repeatable
 from pytest_lingtest.model import traits
-from pytest_lingtest.request.data import json_path
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.fill import left_out, success_status
-from pytest_lingtest.request.slots import Slot, type_of
+from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.record import ABSENT
-
-_MAX_ASSERTIONS = 5
 
 
 def lifecycle_cases(base: BaseCase) -> Iterator[TestCase]:
@@ -26,10 +23,12 @@ def lifecycle_cases(base: BaseCase) -> Iterator[TestCase]:
     if base.case.method == "DELETE":
         yield from _gone(base)
     elif base.case.method == "POST" and (base.variation.creates or base.case.cleanup):  # or renames
-        yield from _created(base)
+        yield from _read_back(base, Turn.FIRST, "it can be read back")
         yield from _listed(base)
     elif base.case.method in ("PUT", "PATCH"):
-        yield from _updated(base)
+        yield from _read_back(
+            base, Turn.FIRST if base.step.endpoint.creates else Turn.CHANGED, "the change can be read back"
+        )
 
 
 def _case(base: BaseCase, name: str, claim: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
@@ -56,20 +55,39 @@ def _marks_deletion(base: BaseCase, name: str, schema: Any) -> bool:
     return any(traits.marks_deletion(text) for text in (name, *choices) if isinstance(text, str))
 
 
-def _created(base: BaseCase) -> Iterator[TestCase]:
-    cleanup, capture = base.case.cleanup, base.case.capture
-    if cleanup is not None and cleanup.method == "DELETE":
+def reading_back(base: BaseCase) -> tuple[Operation, dict[str, Any], Mapping[str, str]] | None:
+    """The read of what a write has made or changed: its operation, its step, and the captures that the write needs."""
+    cleanup, capture, path = base.case.cleanup, base.case.capture, base.case.path.partition("?")[0]
+    if cleanup is not None and cleanup.method == "DELETE":  # also after a rename
         path = cleanup.path.partition("?")[0]
-    elif "id" in base.response_schema(base.operation).get("properties", {}):
-        path, capture = f"{base.case.path.partition('?')[0].rstrip('/')}/${{this.id}}", {"id": "$.id"} | capture
-    else:
+    elif base.case.method == "POST":
+        if "id" not in base.response_schema(base.operation).get("properties", {}):
+            return None
+        path, capture = f"{path.rstrip('/')}/${{this.id}}", {"id": "$.id"} | capture
+    elif cleanup is None and _may_rename(base):
+        return None
+    if (reader := _reader(base, path)) is None:
+        return None
+    variables = templates.variables(reader.path) if reader.path.rstrip("/").endswith("}") else ()
+    if base.case.method == "POST" and not (variables and (cleanup or traits.last_word(variables[-1]) == "id")):
+        return None
+    return reader, _step(base, reader, path, success_status(reader)), capture
+
+
+def _read_back(base: BaseCase, turn: Turn, claim: str) -> Iterator[TestCase]:
+    if (found := reading_back(base)) is None:
         return
-    reader = _reader(base, path)
-    if reader and (variables := templates.variables(reader.path)) and reader.path.rstrip("/").endswith("}"):
-        if cleanup is None and traits.last_word(variables[-1]) != "id":
-            return
-        step = _step(base, reader, path, success_status(reader), _comparisons(base, reader, []))
-        yield _case(base, "read back", "it can be read back", then=[step], capture=capture or ABSENT)
+    reader, step, capture = found
+    edits = [edit for edit in distinct_edits(base, turn) if _is_comparable(base, reader, *edit)]
+    sent = dict(edits) | {place: slot.value for place, slot in base.all_slots.items() if place not in dict(edits)}
+    assertions = [
+        {"jsonpath": json_path(place[1:]), "equivalent": value}
+        for place, value in sent.items()
+        if _is_comparable(base, reader, place, value)
+    ]
+    if assertions or base.case.method == "POST":
+        step |= {"assertions": assertions} if assertions else {}
+        yield _case(base, "read back", claim, edits, then=[step], capture=capture or ABSENT)
 
 
 def _listed(base: BaseCase) -> Iterator[TestCase]:
@@ -81,34 +99,10 @@ def _listed(base: BaseCase) -> Iterator[TestCase]:
         yield _case(base, "then list", "the list keeps its contract afterwards", then=[step])
 
 
-def _updated(base: BaseCase) -> Iterator[TestCase]:
-    cleanup = base.case.cleanup
-    # After a rename, the thing is where the case's own cleanup looks for it.
-    path = (cleanup.path if cleanup and cleanup.method == "DELETE" else base.case.path).partition("?")[0]
-    reader = _reader(base, path)
-    if reader is None or (cleanup is None and _may_rename(base)):
-        return
-    edits = _a_change(base, reader)
-    if assertions := _comparisons(base, reader, edits):
-        step = _step(base, reader, path, success_status(reader), assertions)
-        claim = f"the new {label(edits[0][0])} can be read back" if edits else "the change can be read back"
-        yield _case(base, "read back", claim, edits, then=[step])
-
-
 def _may_rename(base: BaseCase) -> bool:
     in_path = {traits.last_word(found.name) for found in placeholders.find(base.case.path)}
     sent = (slot for slot in base.all_slots.values() if slot.place[0] == "body" and slot.is_sent)
     return any(traits.last_word(slot.name) in in_path and str(slot.value) not in base.case.path for slot in sent)
-
-
-def _a_change(base: BaseCase, reader: Operation) -> list[Edit]:
-    """An update that sends what the creation did shows nothing, so one free text gets a value of its own."""
-    prose = [slot for slot in base.slots if slot.is_free_text and traits.remark_rank(slot.name) is not None]
-    for slot in sorted(prose, key=lambda slot: (not slot.is_sent, traits.remark_rank(slot.name))):
-        edits = [(slot.place, f"changed {UNIQUE}")]
-        if not base.variation.may_select(slot.place) and _is_shown(base, reader, slot):
-            return [] if base.breaks_the_spec(edits) else edits
-    return []
 
 
 def _reader(base: BaseCase, path: str) -> Operation | None:
@@ -123,45 +117,25 @@ def _reader(base: BaseCase, path: str) -> Operation | None:
     return reader if all(left_out(parameter, base.spec) for parameter in asked) else None
 
 
-def _step(
-    base: BaseCase, reader: Operation, path: str, expected: Any, assertions: list[Any] | None = None
-) -> dict[str, Any]:
+def _step(base: BaseCase, reader: Operation, path: str, expected: Any) -> dict[str, Any]:
     step = {"operation": reader.key, "method": "GET", "path": path, "expected_status": expected}
-    optional = {"auth": base.case.auth, "assertions": assertions or None}
-    return step | {key: value for key, value in optional.items() if value is not None}
+    return step | ({} if base.case.auth is None else {"auth": base.case.auth})
 
 
-def _comparisons(base: BaseCase, reader: Operation, edits: list[Edit]) -> list[dict[str, Any]]:
-    """That the fields which were sent, and which the reader's schema shows too, come back the same."""
-    slots = base.all_slots
-    sent = dict(edits) | {place: slot.value for place, slot in slots.items() if place not in dict(edits)}
-    comparable = (
-        {"jsonpath": json_path(place[1:]), "equals": value}
-        for place, value in sent.items()
-        if _is_stable(slots[place], value) and _is_shown(base, reader, slots[place])
-    )
-    return list(islice(comparable, _MAX_ASSERTIONS))
-
-
-def _is_stable(slot: Slot, value: Any) -> bool:
-    """Many servers leave false, zero and empty out, and each `${now}` and `${uuid}` is another value."""
-    if not value or not isinstance(value, str | int) or any(isinstance(step, int) for step in slot.place):
+def _is_comparable(base: BaseCase, reader: Operation, place: Place, value: Any) -> bool:
+    """Whether the spec says that a plain value comes back. Many servers leave false, zero and empty out."""
+    if place[0] != "body" or not base.sends_json or any(isinstance(step, int) for step in place):
         return False
-    if any(found.owner is None and found.name != "unique" for found in placeholders.find(value)):
+    if not value or not isinstance(value, str | int | float) or not is_repeatable(value):
         return False
-    if traits.is_precondition(slot.name):
+    name, sent = str(place[-1]), base.request_schema(place)
+    if traits.is_precondition(name) or looks_sensitive(name) or sent.get("writeOnly"):
         return False
-    is_normalised = traits.is_normalised(slot.name) or "format" in slot.schema
+    is_rewritten = isinstance(value, str) and traits.is_normalised(name) and not sent.keys() & {"enum", "format"}
+    shown = base.response_schema(reader, place[1:])
     return (
-        not isinstance(value, str)
-        or slot.is_choice
-        or slot.schema.get("format") in ("date", "uuid")
-        or not is_normalised
+        not is_rewritten
+        and type_of(sent) is not None
+        and type_of(shown) == type_of(sent)
+        and not shown.get("writeOnly")
     )
-
-
-def _is_shown(base: BaseCase, reader: Operation, slot: Slot) -> bool:
-    if slot.place[0] != "body" or not base.sends_json or looks_sensitive(slot.name) or slot.schema.get("writeOnly"):
-        return False
-    shown = base.response_schema(reader, slot.place[1:])
-    return slot.type is not None and type_of(shown) == slot.type and not shown.get("writeOnly")

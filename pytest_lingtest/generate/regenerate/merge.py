@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pytest_lingtest.cases.format import (
     EMPTY_FILE,
     KINDS,
+    SUSPECTED,
     CaseFile,
     Entry,
     Generated,
@@ -178,7 +179,7 @@ class Regeneration:
             if happy.skip and happy.hand_edited and self._kinds != ["happy"]:
                 continue  # a person skipped it for now, and expects the same cases back
             followed.add(happy.operation)
-            generated_ids |= self._merge_from(happy, path, derived.get(happy.id, ()))
+            generated_ids |= self._merge_from(happy, path, derived.get(happy.id, ())) | self._learnt_from(happy, path)
         # A derived case stays if its happy case was deleted, or is in a file that is not open.
         self._remove_stale(
             lambda case: (
@@ -187,6 +188,17 @@ class Regeneration:
                 and (case.operation in followed or case.kind not in self._kinds or self._is_gone(case))
             )
         )
+
+    def _learnt_from(self, happy: TestCase, path: Path) -> set[str]:
+        """The ids of the cases that calibration has added to a happy case. One that is missing was deleted."""
+        if self._kinds == ["happy"]:
+            return set()
+        from pytest_lingtest.generate.oracles import LEARNT
+
+        ids = (f"{happy.id}__{name}" for name, kind in LEARNT.items() if kind in self._kinds)
+        places = {name: self._find(name, path) for name in ids if not self._ledger.is_deleted(name)}
+        origins = {name: self._cases[place][name].origin for name, place in places.items() if place}
+        return {name for name, origin in origins.items() if origin and origin.by == "calibrate"}
 
     def _derive_from(self, cases: Sequence[TestCase]) -> dict[str, list[TestCase]]:
         from pytest_lingtest.generate.oracles import derive_cases
@@ -255,7 +267,7 @@ class Regeneration:
                 is_recorded = self._find(case.id) == path and case.id in self._ledger.fingerprints
                 variants = merge_variants(case, (), self._ledger, self.changes) if is_recorded else case.variants
                 removed = is_untouched(case, self._ledger.forget(case.id) if is_recorded else None)
-                removed = removed and not case.annotations and not any(misfits(case, variants))
+                removed = removed and not case.annotations.keys() - {SUSPECTED} and not any(misfits(case, variants))
                 if removed:
                     del cases[case.id]
                     kept = [case.id_of(variant) for variant in variants if self._detach(case, variant, path)]

@@ -10,6 +10,7 @@ from typing import Any
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import Assertion
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.equivalence import differences
 from pytest_lingtest.run.checks.jsonpath import Node, is_of_an_empty_list, is_singular, select
 from pytest_lingtest.run.checks.lists import LIST_OPERATORS
 from pytest_lingtest.run.checks.operators import OPERATORS, as_number, has_item, includes, shown, sought
@@ -17,6 +18,7 @@ from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
+from pytest_lingtest.text.pointers import pointer
 
 NOT_JSON = "not_json"
 
@@ -90,6 +92,11 @@ def _by_operators(
             yield from [] if is_empty and name == "not_contains" else [_mismatch(name, label, expected, "nothing")]
         elif name in ("contains", "not_contains") and is_json and not is_singular(label):
             yield from _among(name, label, nodes, wanted, expected)
+        elif name == "equivalent" and is_json:
+            for node in nodes:
+                for keys, value, sent in differences(node.value, wanted):
+                    fields = _mismatch(name, label, shown(sent), shown(value), node.pointer + pointer(*keys))
+                    yield fields | {"fault": " ".join(filter(None, [name, pointer(*keys)]))}
         else:
             for node in nodes:
                 if not holds(node.value if is_json else _typed(node.value, name, wanted), wanted):
@@ -147,11 +154,11 @@ def _actual(value: Any, name: str) -> str:
     return f"length {len(value)}" if name == "length" and isinstance(value, str | list | dict) else shown(value)
 
 
-def _mismatch(operator: str, label: str, expected: str, actual: str, pointer: str | None = None) -> dict[str, Any]:
+def _mismatch(operator: str, label: str, expected: str, actual: str, place: str | None = None) -> dict[str, Any]:
     message = f"expected {expected}, got {actual}"
     return {
-        "message": message if pointer else f"{label}: {message}",
-        "pointer": pointer,
+        "message": message if place else f"{label}: {message}",
+        "pointer": place,
         "expected": expected,
         "actual": actual,
         "fault": operator,

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time
 from typing import Any
 
@@ -21,6 +21,15 @@ def is_equivalent(actual: Any, wanted: Any) -> bool:
     if isinstance(ours, float) and isinstance(theirs, int | float):
         return math.isclose(ours, theirs, rel_tol=1e-6)  # as a 32-bit column keeps it
     return bool(ours == theirs)
+
+
+def differences(actual: Any, wanted: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """The innermost fields that are not equivalent: the keys of each, what it is, and what was wanted."""
+    if isinstance(wanted, dict) and isinstance(actual, dict):
+        for key, item in wanted.items():
+            yield from differences(actual.get(key), item, (*keys, key))
+    elif not is_equivalent(actual, wanted):
+        yield keys, actual, wanted
 
 
 def _pair_up(actual: Sequence[Any], wanted: Sequence[Any]) -> bool:

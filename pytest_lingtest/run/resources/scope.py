@@ -116,6 +116,10 @@ class Scope:
                 self._making.pop()
         return made.by_key[key]
 
+    def value(self, template: Any) -> Any:
+        """A JSON value with its placeholders filled in, as the last step would."""
+        return expand(template, partial(self.lookup, self._frame or Frame("step")))
+
     def made(self, name: str) -> Outcome | None:
         """A resource's instance, if there is one by now."""
         made, key = self._shared.get(name) or (self._own, name)

@@ -1,0 +1,48 @@
+"""Finds the largest set of edits that a server takes."""
+
+from collections.abc import Sequence
+
+from pytest_lingtest.calibrate.behaviour.probes import Prober
+from pytest_lingtest.calibrate.behaviour.steps import step_of, succeeded
+from pytest_lingtest.calibrate.error_parser import ServerError
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.generate.oracles import BaseCase, Edit, label
+from pytest_lingtest.request.slots import Slot
+
+_MAX_TRIES = 24
+
+
+def accepted(prober: Prober, base: BaseCase, edits: Sequence[Edit], given: Sequence[Edit] = ()) -> list[Edit]:
+    """All at once; then without those that the error names; then by halves. The `given` are sent every time."""
+    taken: list[Edit] = []
+    waiting = [list(edits)] if edits else []
+    for _ in range(_MAX_TRIES):
+        if not waiting:
+            break
+        some = waiting.pop(0)
+        if (error := _refusal(prober, base, [*given, *taken, *some], some)) is None:
+            taken += some
+        elif len(some) > 1:
+            unnamed = [edit for edit in some if not error.about(Slot(edit[0], {}, False, edit[1]))]
+            if 0 < len(unnamed) < len(some):  # of two that exclude each other, one may be taken later
+                waiting = [unnamed, *waiting, *([edit] for edit in some if edit not in unnamed)]
+            else:
+                waiting = [some[: len(some) // 2], some[len(some) // 2 :], *waiting]
+    return [edit for edit in edits if edit in taken]
+
+
+def _refusal(prober: Prober, base: BaseCase, edits: Sequence[Edit], new: Sequence[Edit]) -> ServerError | None:
+    if (step := step_of(base, edits, contract=False)) is None:
+        return ServerError()
+    with prober.probe() as probe:
+        probe.make(*base.step.parents)
+        try:
+            outcome = probe.send(step, is_first=True)
+        except CaseError:
+            if base.variation.creates:
+                raise  # a creation that cannot be proven or removed is not tried over and over
+            return ServerError()
+        if outcome.response.status == 500 and len(new) == 1:
+            prober.suspect(base.case, f"a {label(new[0][0])} that the spec allows is answered 500", probe.curl())
+    is_taken = succeeded(outcome) and not outcome.failures
+    return None if is_taken else ServerError.of(outcome.response)

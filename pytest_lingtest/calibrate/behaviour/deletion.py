@@ -1,0 +1,65 @@
+"""What was deleted is neither read nor listed, its siblings stay, and the things around it follow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pytest_lingtest.calibrate.behaviour.effects import effects_of
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of
+from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.model import Effect
+from pytest_lingtest.request.data import json_path
+
+
+def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
+    if not base.verdict.may_be_varied or not (
+        base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
+    ):
+        return
+    listing, base, spared = _with_members(known, base, listings)
+    if (write := step_of(base, contract=False)) is None:
+        return
+    write |= {"needs": [*write.get("needs", ()), *listing.members.names]} if listing else {}
+    with known.prober.probe() as probe:
+        steps, _ = effects_of(known, probe, base, write, known.views(base.step))
+        answer = listing.ask(probe, listing.request()) if listing and steps else None
+        if listing and answer and sorted(answer.members) == spared:
+            steps.append(later(_without_the_deleted(listing, spared)))
+        elif listing and answer and base.route.ends_in_key and 0 in answer.members:
+            known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
+    yield Draft("gone", "it is gone afterwards", steps if len(steps) > 1 else [])
+
+
+def _with_members(
+    known: Known, base: BaseCase, listings: Sequence[Listing]
+) -> tuple[Listing | None, BaseCase, list[int]]:
+    """The deletion of the first member of a list, or of the whole list; and the members that must stay."""
+    target = known.graph.get(base.step.target)
+    for listing in (it for it in listings if len(it.needs) == len(it.keys) or not base.step.needs):
+        plain = replace(listing, needs=listing.members.names)
+        if listing.base.route.shape == base.route.shape and listing.base.step.parents == base.step.parents:
+            return plain, base, []
+        is_its_list = target and base.route.ends_in_key and target.endpoint is listing.members.steps[0].endpoint
+        if is_its_list and not base.step.needs and (moved := known.moved_to(base.step, listing.members.names[0])):
+            return plain, rebased(base, moved), listing.everyone[1:]
+    return None, base, []
+
+
+def _without_the_deleted(listing: Listing, spared: Sequence[int]) -> Json:
+    """A database may hand a deleted id out again, to another worker's thing. A name of ours is never handed out."""
+    step = listing.request()
+    names = (
+        place
+        for place, cell in listing.rows[0].items()
+        if isinstance(cell.template, str) and ".unique}" in cell.template
+    )
+    if listing.is_exact or listing.is_text_key or (place := next(names, None)) is None:
+        return listing.expecting(step, spared)
+    kept = [{"jsonpath": listing.path_of_keys(step), "contains": [listing.keys[it] for it in spared]}] * bool(spared)
+    gone = {
+        "jsonpath": f"{listing.array(step)}[*]{json_path(place)[1:]}",
+        "not_contains": listing.rows[0][place].template,
+    }
+    return checked(step, [*kept, gone])

@@ -1,0 +1,126 @@
+"""What a write does to the things around it can be read back, and what it then refuses stays refused."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.request.data import Place, json_path
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.text.record import ABSENT
+
+_GONE = (403, 404, 410)
+_REFUSED = (400, 403, 405, 409, 412, 422, 423)
+_MAX_DEPTH = 3
+_MAX_FOLLOWERS = 6
+
+
+def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """For an action, and for what a creation does to the things that it names."""
+    is_action = is_plain_action(base)
+    if not (is_action or (base.step.endpoint.creates and base.verdict.may_be_varied)):
+        return
+    views = known.views(base.step)
+    edits = known.members.edits(base, Turn.FIRST) if views else []
+    if not views or (write := step_of(base, edits, contract=False)) is None:
+        return
+    with known.prober.probe() as probe:
+        steps, changed = effects_of(known, probe, base, write, views)
+        if is_action and steps:
+            steps += _repeated(known, probe, write, steps[1:])
+    is_state_change = is_action and any(traits.is_state(name) or is_flag for name, is_flag in changed)
+    if is_state_change and known.is_own(base.step.target):
+        steps += _refused_afterwards(known, base, write)
+        if known.prober.is_tidy(probe) and not base.step.needs:
+            known.state_changes[known.graph[str(base.step.target)].operation.key].append(base)
+    is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
+    claim = (
+        "its effect can be read back, also when it is repeated" if is_action else "it changes the things that it names"
+    )
+    yield Draft("effects", claim, steps if is_telling else [])
+
+
+def effects_of(
+    known: Known, probe: Probe, base: BaseCase, write: Json, views: Sequence[Json]
+) -> tuple[list[Json], list[tuple[str, bool]]]:
+    """The write, and each view that it changed. Also the fields that changed in the first, with which are flags."""
+    probe.make(*base.step.parents, *write.get("needs", ()))
+    before = [probe.send(view).response for view in views]
+    if not succeeded(probe.send(write, is_first=True)):
+        return [], []
+    steps, changed = [write], list[tuple[str, bool]]()
+    for view, old in zip(views, before, strict=True):
+        new = probe.send(view).response
+        if old.status < 300 and new.status in _GONE:
+            steps.append(view | {"expected_status": sorted({new.status, 404, 410})})
+        elif (new.status < 300 and (assertions := list(_changes(known, old, new)))) or new.status < 300 <= old.status:
+            steps.append(checked(view, assertions if old.status < 300 else []))
+            changed += [(it["jsonpath"], isinstance(it.get("equals"), bool)) for it in assertions if view is views[0]]
+    return steps, changed
+
+
+def _changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
+    before, after = (dict(_outline(it.json)) for it in (old, new))
+    for place, value in after.items() if old.status < 300 else ():
+        was, path, name = before.get(place), json_path(place), str(place[-1]) if place else ""
+        if isinstance(value, list):
+            yield from [{"jsonpath": path, "count": len(value)}] * (
+                len(value) != len(was if isinstance(was, list) else [])
+            )
+        elif value != was and known.prober.constants.allows(name, value):
+            yield {"jsonpath": path, "equals": value}
+        elif was is None and value is not None:
+            yield {"jsonpath": path, "not_equals": None}
+
+
+def _outline(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """The fields of a thing and of its parts. An embedded thing with a number as its id is no part."""
+    if not isinstance(value, dict):
+        yield from [(place, value)] * (value is not ABSENT)
+        return
+    key = traits.id_field(value)
+    is_embedded = (
+        bool(place) and key is not None and isinstance(value[key], int) and not traits.is_envelope(str(place[-1]))
+    )
+    for name, item in value.items() if len(place) < _MAX_DEPTH and not is_embedded else ():
+        yield from _outline(item, (*place, name))
+
+
+def _repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) -> list[Json]:
+    """The second time: its status, and the same fields as they then are."""
+    status = probe.send(later(write)).response.status
+    if status >= 500 or status == 429:
+        return []
+    steps = [later(write, expected_status=status if status >= 300 else write.get("expected_status", ABSENT))]
+    for read in (read for read in reads if "assertions" in read):
+        shown = {json_path(place): it for place, it in _outline(probe.send(read).response.json)}
+        now = [it | _as_it_is(it, shown[it["jsonpath"]]) for it in read["assertions"] if it["jsonpath"] in shown]
+        now = [it for it in now if known.prober.constants.allows("", it.get("equals"))]
+        steps += [read | {"assertions": now}] * bool(now)
+    return steps
+
+
+def _as_it_is(assertion: Json, value: Any) -> Json:
+    if "count" in assertion and isinstance(value, list):
+        return {"count": len(value)}
+    return {"equals": value} if "equals" in assertion else {}
+
+
+def _refused_afterwards(known: Known, action: BaseCase, write: Json) -> list[Json]:
+    """The other writes to the same thing that its new state forbids, as an order that is cancelled cannot be paid."""
+    others = [
+        it for it in known.bases if it is not action and it.step.target == action.step.target and not it.step.needs
+    ]
+    others = [it for it in others if it.step.endpoint.effect != Effect.READS and it.verdict.may_be_varied]
+    others.sort(key=lambda other: not is_plain_action(other))
+    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := step_of(other, contract=False))]
+    refused = []
+    while waiting:
+        with known.prober.probe() as probe:
+            probe.send(write, is_first=True)
+            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in _REFUSED:
+                refused.append(step | {"expected_status": status})
+    return refused

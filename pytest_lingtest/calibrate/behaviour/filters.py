@@ -1,0 +1,239 @@
+"""Each filter keeps the members that match, and drops those that do not."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from more_itertools import map_reduce, unique_everseen
+
+from pytest_lingtest.calibrate.behaviour.finding import nobodys
+from pytest_lingtest.calibrate.behaviour.inputs import names_of
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.listing import Answer, Cell, Listing
+from pytest_lingtest.calibrate.behaviour.probes import Probe
+from pytest_lingtest.generate.binding import owner_of
+from pytest_lingtest.generate.oracles import Edit, label
+from pytest_lingtest.model import queries, words
+from pytest_lingtest.model.queries import Criterion, Purpose
+from pytest_lingtest.request.slots import Slot, type_of
+from pytest_lingtest.request.values import UUID
+from pytest_lingtest.run.checks.equivalence import is_equivalent, plain_value
+from pytest_lingtest.snapshot import is_time
+from pytest_lingtest.text.record import ABSENT
+
+_MAX_VALUES = 3
+_MAX_TRIES_OF_A_RELATION = 4
+# Far in the past and far ahead, in each form that a bound may have.
+_EXTREMES: dict[str, tuple[Any, Any]] = {
+    "date-time": ("2000-01-01T00:00:00Z", "2100-01-01T00:00:00Z"),
+    "date": ("2000-01-01", "2100-01-01"),
+    "epoch in ms": (10**12, 4 * 10**12),
+    "epoch": (10**9, 2 * 10**9),
+    "number": (0, 10**6),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A value for a filter, and the sets of members that would fit the filter's name. With none, any set does."""
+
+    template: Any
+    fitting: Sequence[Sequence[int]] = ()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Edits, and the members that they were seen to give."""
+
+    edits: Sequence[Edit]
+    members: Sequence[int]
+
+
+def selections(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
+    """Of the many filters on a related entity, which our members lack, one stands for all."""
+    found: list[Selection] = []
+    nouns = listing.members.steps[0].endpoint.nouns
+    groups = map_reduce(listing.inputs.of(Purpose.FILTER), lambda slot: slot.place[:2])
+    is_by_entity = any(words(str(place[1])) in nouns for place in groups)
+    for place, slots in groups.items():
+        each = (_Filter(known, listing, probe, slot).selections() for slot in slots if not slot.is_sent)
+        if is_by_entity and len(slots) > 1 and words(str(place[1])) not in nouns:
+            found += next(filter(None, (it for _, it in zip(range(_MAX_TRIES_OF_A_RELATION), each, strict=False))), [])
+        else:
+            found += [selection for some in each for selection in some]
+    return [*found, *_combined(listing, probe, found)]
+
+
+def _combined(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Selection]:
+    """Two filters at once, each of which keeps a member that the other drops."""
+    for one, other in combinations(found, 2):
+        both = sorted({*one.members} & {*other.members})
+        if one.edits[0][0] != other.edits[0][0] and len(both) < min(len(one.members), len(other.members)):
+            answer = listing.ask(probe, listing.request(edits := [*one.edits, *other.edits]))
+            return [Selection(edits, both)] if answer and sorted(answer.members) == both else []
+    return []
+
+
+class _Filter:
+    def __init__(self, known: Known, listing: Listing, probe: Probe, slot: Slot) -> None:
+        self._known, self._listing, self._probe, self._slot = known, listing, probe, slot
+        self._criterion: Criterion = queries.criterion_of(names_of(slot), listing.members.steps[0].endpoint.nouns)
+        self._schema, self._options = listing.inputs.item_schema(slot), listing.inputs.options(slot)
+        places = [(place, [str(step) for step in place]) for place in listing.rows[0]]
+        named = (place for name in self._criterion.fields for place, it in places if queries.is_same_field(name, it))
+        self._field = next(named, None)
+        whole = self._criterion.fields[0]
+        self._is_plain = any(queries.is_same_field(whole, it) for _, it in places)  # as `start_date` is, if a field
+        self._cells = listing.column(self._field) if self._field else []
+
+    def selections(self) -> list[Selection]:
+        """None unless some value drops a member, and the filter does as its name says."""
+        asked = [(trial, answer) for trial in self._trials() if (answer := self._ask(trial.template))]
+        wrong = [answer for trial, answer in asked if trial.fitting and sorted(answer.members) not in trial.fitting]
+        is_heeded = any(len(answer.members) < len(self._listing.keys) for _, answer in asked)
+        if wrong:
+            does = "gives other things than its name suggests" if is_heeded else "is ignored"
+            self._known.prober.suspect(
+                self._listing.base.case, f"the filter {label(self._slot.place)} {does}", wrong[0].curl
+            )
+        sound = [(trial, answer) for trial, answer in asked if answer not in wrong and self._is_steady(answer)]
+        if not any(len(answer.members) < len(self._listing.keys) for _, answer in sound):
+            return []
+        if self._options and not self._cells and len({len(answer.members) for _, answer in sound}) == 1:
+            sound = sound[:1]
+        return [Selection([self._edit(trial.template)], sorted(answer.members)) for trial, answer in sound]
+
+    def _is_steady(self, answer: Answer) -> bool:
+        """In an exact list, a value that takes the place of the scope must narrow it too."""
+        return not self._listing.is_exact or len(answer.items) == len(answer.members)
+
+    def _edit(self, template: Any) -> Edit:
+        return self._slot.place, self._slot.holding(template)
+
+    def _ask(self, template: Any) -> Answer | None:
+        if not self._listing.inputs.takes(self._slot, self._probe.value(template)):
+            return None
+        return self._listing.ask(self._probe, self._listing.request([self._edit(template)]))
+
+    def _trials(self) -> Iterator[Trial]:
+        criterion = self._criterion
+        if self._options and (not self._cells or (criterion.is_about_null and not self._is_plain)):
+            return iter([Trial(option) for option in self._options[: _MAX_VALUES + 1]])
+        if criterion.bound and not self._is_plain and not self._options:
+            return self._bounds()
+        return self._values() if self._cells and not (criterion.is_search and not self._is_plain) else self._searches()
+
+    def _where(self, holds: Callable[[Any], bool]) -> list[int]:
+        return [index for index, cell in enumerate(self._cells) if cell.value is not None and holds(cell.value)]
+
+    def _bounds(self) -> Iterator[Trial]:
+        """At the middle member, which shows whether the bound itself is inside; or else far on both sides."""
+        cells, is_lower = self._cells, self._criterion.bound == "lower"
+        keys = [plain_value(cell.value) for cell in cells if cell.template is not ABSENT and cell.value is not None]
+        if (
+            cells
+            and len(keys) == len(cells) == len(set(map(str, keys)))
+            and len({isinstance(it, int | float) or type(it) for it in keys}) == 1
+        ):
+            ranked = sorted(range(len(cells)), key=keys.__getitem__, reverse=not is_lower)
+            middle = ranked[len(ranked) // 2]
+            inside = ranked[ranked.index(middle) :]
+            yield Trial(self._in_its_type(cells[middle].template), [sorted(inside), sorted(inside[1:])])
+            return
+        have = self._where(lambda _: True) if cells else self._listing.everyone
+        for form in self._forms_of_bounds():
+            keeping, dropping = _EXTREMES[form] if is_lower else _EXTREMES[form][::-1]
+            answer = self._ask(keeping)
+            if (
+                answer
+                and (answer.members or not have)
+                and (other := self._ask(dropping))
+                and (cells or not other.members)
+            ):
+                yield from [Trial(keeping, [have] * bool(cells))] * bool(have)
+                yield Trial(dropping, [[]] * bool(cells))
+                return
+
+    def _forms_of_bounds(self) -> list[str]:
+        if type_of(self._schema) == "string":
+            return [it for it in ("date-time", "date") if self._schema.get("format", it) == it]
+        is_a_time = not self._cells or is_time(str(self._field and self._field[-1]), self._cells[0].value)
+        return ["epoch in ms", "epoch"] * is_a_time + ["number"]
+
+    def _in_its_type(self, template: Any) -> Any:
+        """A price may be text in a body, and a number in a filter. A time may be filtered by its date."""
+        if isinstance(template, str) and type_of(self._schema) in ("integer", "number") and "${" not in template:
+            return number if isinstance(number := plain_value(template), int | float) else template
+        return str(template) if type_of(self._schema) == "string" and type(template) in (int, float) else template
+
+    def _values(self) -> Iterator[Trial]:
+        """Each value of a flag or a choice, or else one member's. Where all agree, also one that none has."""
+        cells = [_first_item(cell) for cell in self._cells]
+        usable = list(
+            unique_everseen((it for it in cells if it.template not in (ABSENT, None, "")), lambda it: str(it.value))
+        )
+        for cell in usable[:_MAX_VALUES] if self._options else usable[1:2] or usable:
+            yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
+        if len(usable) < 2:
+            others = [it for it in self._options if not any(is_equivalent(it, cell.value) for cell in cells)]
+            yield from (Trial(it, self._fitting(it)) for it in (others[:1] if self._options else self._unknown(usable)))
+
+    def _fitting(self, value: Any) -> list[list[int]]:
+        def has(shown: Any) -> bool:
+            return any(is_equivalent(item, value) for item in (shown if isinstance(shown, list) else [shown]))
+
+        equal = self._where(has)
+        if self._criterion.is_negated and not self._is_plain:
+            others = self._where(lambda shown: not has(shown))
+            return [others, [index for index in self._listing.everyone if index not in equal]]
+        return [equal, self._where(lambda shown: has(shown) or (isinstance(value, str) and value in str(shown)))]
+
+    def _unknown(self, usable: Sequence[Cell]) -> list[Any]:
+        """A server may refuse a key that nothing has, so another parent of our own is used where there is one."""
+        parent = owner_of(usable[0].template) if usable else None
+        if parent and parent not in self._listing.members.names and self._known.is_own(parent):
+            other = self._known.prober.other_instance(parent)
+            return [usable[0].template.replace(f"${{{parent}.", f"${{{other}.")]
+        return [nobodys(self._example())]
+
+    def _example(self) -> Any:
+        return (
+            0
+            if type_of(self._schema) in ("integer", "number")
+            else UUID
+            if "uuid" in self._schema.get("format", "")
+            else ""
+        )
+
+    def _searches(self) -> Iterator[Trial]:
+        """Where no field is named: the texts of one member, the keys of our parents, and what nothing has."""
+        listing, last = self._listing, self._listing.everyone[-1]
+        own = (cell.template for cell in listing.rows[last].values() if isinstance(cell.template, str))
+        marked = [it for it in dict.fromkeys(own) if f"${{{listing.members.names[last]}.unique}}" in it]
+        is_text = type_of(self._schema) in ("string", None) and "format" not in self._schema
+        found = [
+            it for it in marked[: _MAX_VALUES + 1] if is_text and (answer := self._ask(it)) and answer.members == [last]
+        ]
+        yield from map(Trial, found)
+        if not found and not self._criterion.is_negated:
+            parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))
+            kept = (it for it in parents if (answer := self._ask(it)) and answer.members)
+            yield from [Trial(it) for it in kept][:1]
+            yield Trial(nobodys(self._example()), [[]] * (self._criterion.is_search and is_text))
+
+    def _is_a_parents_key(self, cell: Cell) -> bool:
+        """Not a number, which may by chance be the key of what the filter means."""
+        is_bound = isinstance(cell.template, str) and owner_of(cell.template) not in (
+            None,
+            *self._listing.members.names,
+        )
+        return is_bound and isinstance(cell.value, str)
+
+
+def _first_item(cell: Cell) -> Cell:
+    if not isinstance(cell.value, list):
+        return cell
+    if not cell.value or not isinstance(cell.template, list):
+        return Cell(None)
+    return Cell(min(cell.value, key=lambda item: len(str(item))), cell.template[0])

@@ -1,0 +1,146 @@
+"""A thing is reached neither by another user, nor through another parent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.errors import InputError
+from pytest_lingtest.generate.binding import owner_of
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.run.response import Response
+
+_HIDDEN = [403, 404]
+_BAD_REFERENCE = (400, 409, 422)
+_MAX_FIELDS = 12
+
+
+def other_user_drafts(known: Known, base: BaseCase, listing: Listing | None, other: str) -> Iterator[Draft]:
+    if listing and not any(map(known.is_own, listing.base.step.parents)):
+        yield from _not_listed(known, listing, other)
+    elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
+        yield from _refused(known, base, other)
+
+
+def _not_listed(known: Known, listing: Listing, other: str) -> Iterator[Draft]:
+    step = listing.request() | {"auth": other}
+    with known.prober.probe() as probe:
+        status = probe.send(step).response.status
+        answer = listing.ask(probe, step) if status < 300 else None
+        if answer and answer.members and not _is_public(probe, step):
+            known.prober.suspect(listing.base.case, f"{other} can list what another user made", answer.curl)
+    if status in (*_HIDDEN, *_BAD_REFERENCE):  # a filter by our parent may itself be refused
+        refused = {key: it for key, it in step.items() if key not in ("pages", "poll")} | {"expected_status": "4XX"}
+        yield Draft("other_user", "another user is refused", [refused])
+    elif answer and not answer.members:
+        yield Draft("other_user", "another user does not see it in the list", [listing.expecting(step, [])])
+
+
+def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
+    """Then, as the owner, nothing has changed. A write that got through is written too, and is red."""
+    effect = base.step.endpoint.effect
+    edits = known.members.edits(base, Turn.CHANGED) if effect == Effect.UPDATES and base.case.cleanup is None else []
+    if (step := step_of(base, edits, auth=other, contract=False)) is None:
+        return
+    if "cleanup" in step and not base.step.endpoint.creates:
+        step["cleanup"] = step["cleanup"] | {"auth": known.prober.target.settings.identity}
+    view = next(iter(known.views(base.step)), None) if effect != Effect.READS and base.step.target else None
+    with known.prober.probe() as probe:
+        probe.make(*base.step.parents)
+        before = probe.send(view).response if view else None
+        outcome, curl = probe.send(step, is_first=True), probe.curl()
+        after = probe.send(view).response if view else None
+        is_open_read = (
+            effect == Effect.READS
+            and succeeded(outcome)
+            and not _is_empty(outcome.response)
+            and not _is_public(probe, step)
+        )
+    status, spared = outcome.response.status, _as_before(known, view, before, edits) if view and before else []
+    if status in (*_HIDDEN, *(() if effect == Effect.READS else _BAD_REFERENCE)):
+        expected = _HIDDEN if status in _HIDDEN else "4XX"
+        yield Draft("other_user", "another user is refused", [step | {"expected_status": expected}, *spared])
+    elif is_open_read:
+        known.prober.suspect(base.case, f"{other} can read what another user made", curl)
+    elif succeeded(outcome) and base.step.endpoint.creates:
+        known.prober.suspect(base.case, f"{other} can add to, or refer to, what another user made", curl)
+    elif succeeded(outcome) and effect != Effect.READS:
+        is_spared = (
+            before and after and _steady(known, before) == _steady(known, after) and after.status == before.status
+        )
+        if is_spared and (effect == Effect.DELETES or not edits):
+            yield Draft("other_user", "another user changes nothing", [step, *spared])
+        else:
+            known.prober.suspect(base.case, f"{other} can change or delete what another user made", curl)
+            yield Draft(
+                "other_user", "another user is refused", [step | {"expected_status": _HIDDEN}, *spared], is_red=True
+            )
+
+
+def _steady(known: Known, response: Response) -> dict[Any, Any]:
+    fields = ((place, it) for place, it in fields_of(response.json) if all(isinstance(step, str) for step in place))
+    return {place: it for place, it in fields if known.prober.constants.allows(str(place[-1]), it)}
+
+
+def _as_before(known: Known, view: Json, before: Response, edits: Sequence[Any]) -> list[Json]:
+    """Flags, states and numbers stay, and no text of the refused update shows."""
+    if before.status >= 300:
+        return []
+    plain = {
+        place: it for place, it in _steady(known, before).items() if len(place) == 1 or traits.is_envelope(place[0])
+    }
+    kept = {
+        place: it for place, it in plain.items() if isinstance(it, bool | int | float) or traits.is_state(place[-1])
+    }
+    is_marked = any("${unique}" in str(value) for _, value in edits)
+    texts = [{"text": True, "not_contains": "${unique}"}] * is_marked
+    return [checked(view, [*Echo(dict(list(kept.items())[:_MAX_FIELDS])).assertions(), *texts])]
+
+
+def _is_empty(response: Response) -> bool:
+    return not any(
+        value for _, value in fields_of([response.json] if isinstance(response.json, dict) else response.json)
+    )
+
+
+def _is_public(probe: Probe, step: Json) -> bool:
+    return succeeded(probe.send(later(step, auth=False)))
+
+
+def check_other_user(known: Known, other: str) -> None:
+    """With credentials that are refused, every case of isolation would hold, and prove nothing."""
+    reads = [base for base in known.bases if not base.step.may_write and not base.step.parents]
+    with known.prober.probe() as probe:
+        for base in sorted(reads, key=lambda base: not base.operation.security)[:3]:
+            if probe.send(base.step.to_json() | {"auth": other}).response.status == 401:
+                problem = f'the server answers 401 to the other identity "{other}", on {base.operation.key}'
+                raise InputError(problem, remedy="Mend its credentials in lingtest.toml. Nothing was written.")
+
+
+def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -> Iterator[Draft]:
+    """Under another parent of our own, a child is not found and not listed."""
+    base = listing.base if listing else base
+    keys = [key for key in base.route.keys if known.is_own(owner_of(base.step.get(key.place)))]
+    owners = list(dict.fromkeys(str(owner_of(base.step.get(key.place))) for key in keys))
+    if not base.verdict.may_be_varied or len(owners) < 2 - bool(listing) or base.step.endpoint.creates:
+        return
+    parent = owners[-1 if listing else -2]
+    if not listing and (parent not in known.graph.lineage(known.graph[owners[-1]]) or base.case.method == "HEAD"):
+        return
+    moved = rebased(base, base.step.renamed(parent, known.prober.other_instance(parent)))
+    if listing:
+        elsewhere = replace(listing, base=moved, is_exact=False)
+        with known.prober.probe() as probe:
+            answer = elsewhere.ask(probe, step := elsewhere.request())
+        steps = [elsewhere.expecting(step, [])] if answer and not answer.members else []
+        yield Draft("other_parent", "it is not listed under another parent", steps)
+    elif moved.verdict.may_be_varied and (write := step_of(moved, contract=False)):
+        with known.prober.probe() as probe:
+            status = probe.send(write, is_first=True).response.status
+        steps = [write | {"expected_status": "4XX"}] * (400 <= status < 500)
+        yield Draft("other_parent", "it is not reached through another parent", steps)

@@ -1,0 +1,79 @@
+"""The happy cases that work, and what has been learnt of them so far."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from more_itertools import ilen, longest_common_prefix
+
+from pytest_lingtest.calibrate.behaviour.members import MemberFactory
+from pytest_lingtest.calibrate.behaviour.probes import Json, Prober
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding import BoundStep, is_new, pruned
+from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.model import Effect
+
+_MAX_VIEWS = 4
+
+
+class Known:
+    """`state_changes` has the actions that were seen to change a state or a flag, by the operation of their thing."""
+
+    def __init__(self, prober: Prober, bases: Sequence[BaseCase]) -> None:
+        self.prober, self.graph, self.bases = prober, prober.graph, bases
+        self.members = MemberFactory(prober)
+        self.state_changes: dict[str, list[BaseCase]] = defaultdict(list)
+        self._reads: dict[str, list[BoundStep]] = defaultdict(list)
+        for step in (base.step for base in bases):
+            if step.operation.method == "GET" and not step.may_write and self.is_own(step.target):
+                self._reads[self.graph[str(step.target)].operation.key].append(step)
+
+    def is_own(self, name: str | None) -> bool:
+        step = self.graph.get(name)
+        return step is not None and step.producer is not None and is_new(step, self.graph)
+
+    def creation(self, base: BaseCase) -> BoundStep:
+        """The resource that a creation's case stands for, which has the outputs that others read; or else its step."""
+        name = self.graph.name_of(base.step)
+        return self.graph[name] if name else base.step
+
+    def item_reads(self, name: str) -> list[Json]:
+        """The steps that read one of our resources by its key."""
+        return [_as_json(it) for it in self._reads_of(name) if it.route.ends_in_key]
+
+    def views(self, step: BoundStep) -> list[Json]:
+        """The reads that may show what a write does: of the things that it names, and beneath its target."""
+        near = [it for it in self._reads_of(step.target) if not it.route.ends_in_key] if step.target else []
+        near.sort(key=lambda it: -ilen(longest_common_prefix((it.route.shape, step.route.shape))))
+        names = [name for name in reversed(self.graph.ancestors(step)) if self.is_own(name)]
+        names.sort(key=lambda name: name != step.target)
+        things = [read for name in names for read in self.item_reads(name)[:1]]
+        return [*things[:_MAX_VIEWS], *map(_as_json, near[: _MAX_VIEWS // 2])]
+
+    def moved_to(self, step: BoundStep, name: str) -> BoundStep | None:
+        """A request to one thing as a request to another of its kind, under that one's parents."""
+        graph = self.graph
+        ours = {graph[it].operation.key: it for it in (*graph.ancestors(graph[name]), name)}
+        for old in step.parents:
+            new = ours.get(graph[old].operation.key) if old in graph else None
+            if new is None or old in step.needs:
+                return None
+            step = step.renamed(old, new)
+        return step if all(self._is_given(found) for found in placeholders.find(dict(step.request.values))) else None
+
+    def _reads_of(self, name: str) -> Iterator[BoundStep]:
+        for read in self._reads.get(self.graph[name].operation.key, ()) if name in self.graph else ():
+            if moved := self.moved_to(BoundStep(read.endpoint, read.request), name):
+                yield moved
+
+    def _is_given(self, found: placeholders.Placeholder) -> bool:
+        resource = self.graph.get(found.owner)
+        return resource is None or found.name in {*resource.let, *resource.capture}
+
+
+def is_plain_action(base: BaseCase) -> bool:
+    return base.step.endpoint.effect == Effect.ACTS and base.case.cleanup is None and base.verdict.may_be_varied
+
+
+def _as_json(step: BoundStep) -> dict[str, Any]:
+    return pruned(step).to_json()

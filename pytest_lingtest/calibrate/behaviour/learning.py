@@ -1,0 +1,133 @@
+"""The order of work: writes first, since lists need to know which fields and which actions there are."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
+from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
+from pytest_lingtest.calibrate.behaviour.effects import effect_drafts
+from pytest_lingtest.calibrate.behaviour.filters import Selection
+from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
+from pytest_lingtest.calibrate.behaviour.isolation import check_other_user, other_parent_drafts, other_user_drafts
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
+from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
+from pytest_lingtest.calibrate.behaviour.rows import row_drafts
+from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
+from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
+from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.generate.binding import ResourceGraph
+from pytest_lingtest.generate.oracles import LEARNT, BaseCase
+from pytest_lingtest.run.target import Target
+
+
+@dataclass
+class Learnt:
+    """`cases` and `variants` are by the id of their happy case. `unfinished` says why a check could not be tried."""
+
+    cases: dict[str, list[TestCase]] = field(default_factory=dict)
+    variants: dict[str, list[Variant]] = field(default_factory=dict)
+    resources: dict[str, Resource] = field(default_factory=dict)
+    red: list[str] = field(default_factory=list)
+    suspicions: list[Suspicion] = field(default_factory=list)
+    unfinished: dict[str, str] = field(default_factory=dict)
+    leftovers: list[Leftover] = field(default_factory=list)
+    stopped: str | None = None
+
+
+@dataclass(frozen=True)
+class LearningLimits:
+    """What may be learnt: the suite's kinds, and no case that a person has deleted or edited, or that has regressed."""
+
+    kinds: Collection[Kind]
+    closed: Collection[str]
+    confirmed_before: Collection[str]
+    last_request: int | None = None
+
+
+def learn(
+    target: Target,
+    graph: ResourceGraph,
+    happy: Sequence[TestCase],
+    limits: LearningLimits,
+    learnt: Learnt,
+    progress: Callable[[int, int], None],
+) -> None:
+    """`happy` are the cases that have just worked. `learnt` is filled, so that its leftovers outlast Ctrl-C."""
+    _Learning(target, graph, happy, limits, learnt).run(progress)
+
+
+class _Learning:
+    def __init__(
+        self, target: Target, graph: ResourceGraph, happy: Sequence[TestCase], limits: LearningLimits, learnt: Learnt
+    ) -> None:
+        self._prober, self._limits = Prober(target, graph, limits.last_request), limits
+        self._known = Known(self._prober, [base for case in happy if (base := BaseCase.of(case, graph))])
+        self._credentials = CredentialChecks(self._prober, limits.confirmed_before)
+        self._listings: dict[str, tuple[Listing, list[Selection]]] = {}
+        self._learnt, learnt.leftovers = learnt, self._prober.leftovers
+
+    def run(self, progress: Callable[[int, int], None]) -> None:
+        stages, bases = list(self._stages()), self._known.bases
+        try:
+            for number, (stage, base) in enumerate(((stage, base) for stage in stages for base in bases), 1):
+                try:
+                    for draft in stage(base):
+                        self._confirm(base, draft)
+                except CaseError as error:
+                    self._learnt.unfinished.setdefault(base.case.id, self._prober.target.redactor.text(str(error)))
+                progress(number, len(stages) * len(bases))
+        except BudgetSpent as spent:
+            self._learnt.stopped = str(spent)
+        self._credentials.report()
+        self._learnt.suspicions, self._learnt.resources = [*self._prober.suspicions.values()], self._prober.resources
+
+    def _stages(self) -> Iterator[Callable[[BaseCase], Iterable[Draft]]]:
+        known, kinds, other = self._known, self._limits.kinds, self._prober.target.settings.other_identity
+        if other and "isolation" in kinds:
+            check_other_user(known, other)
+        if "auth" in kinds:
+            yield self._auth
+        if "lifecycle" in kinds:
+            yield from (partial(drafts, known) for drafts in (creation_drafts, update_drafts, effect_drafts))
+        if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
+            yield from (self._lists, self._other_reads)
+        if "lifecycle" in kinds:
+            yield lambda base: deletion_drafts(known, base, [listing for listing, _ in self._listings.values()])
+            yield lambda base: other_parent_drafts(known, base, self._listing(base))
+        if other and "isolation" in kinds:
+            yield lambda base: other_user_drafts(known, base, self._listing(base), other)
+
+    def _listing(self, base: BaseCase) -> Listing | None:
+        return self._listings[base.case.id][0] if base.case.id in self._listings else None
+
+    def _auth(self, base: BaseCase) -> Iterable[Draft]:
+        self._learnt.variants[base.case.id] = self._credentials.variants(base, self._limits.closed)
+        return ()
+
+    def _lists(self, base: BaseCase) -> Iterable[Draft]:
+        found = (listing_of(self._known, base, creation) for creation in creations_for(self._known, base))
+        if (listing := next(filter(None, found), None)) is None:
+            return ()
+        drafts, selections = list_drafts(self._known, listing)
+        self._listings[base.case.id] = listing, selections
+        return drafts
+
+    def _other_reads(self, base: BaseCase) -> Iterable[Draft]:
+        if base.case.id in self._listings or "query" not in self._limits.kinds:
+            return ()
+        counts = (list(counting_drafts(self._known, base, *found)) for found in self._listings.values())
+        return next(filter(None, counts), None) or row_drafts(self._known, base)
+
+    def _confirm(self, base: BaseCase, draft: Draft) -> None:
+        if LEARNT[draft.name] not in self._limits.kinds or f"{base.case.id}__{draft.name}" in self._limits.closed:
+            return
+        steps = draft.steps if draft.is_red else self._prober.confirmed(draft.steps, draft.times)
+        if len(steps) > 1 or any(step.keys() & {"assertions", "expected_status"} for step in steps):
+            case = case_of(base.case, draft, steps)
+            self._learnt.cases.setdefault(base.case.id, []).append(case.signed("calibrate"))
+            self._learnt.red += [case.id] * draft.is_red

@@ -1,0 +1,120 @@
+"""The cases of a list that we can add to: its members are listed, filtered, sorted, paged and counted."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of
+from pytest_lingtest.calibrate.behaviour.filters import Selection, selections
+from pytest_lingtest.calibrate.behaviour.inputs import Inputs
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.listing import RETRY, Listing
+from pytest_lingtest.calibrate.behaviour.pagers import pagers, sized
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.sorting import sorting_steps
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.generate.oracles import BaseCase, label
+from pytest_lingtest.model import Effect, queries
+from pytest_lingtest.request.data import json_path
+
+_PAGE = 2
+
+
+def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selection]]:
+    """Also what each filter gave, for an operation that counts the same things."""
+    with known.prober.probe() as probe:
+        probe.make(*listing.needs)
+        listed = _listed(known, listing, probe)
+        found = selections(known, listing, probe)
+        filters = [listing.expecting(listing.request(it.edits), it.members) for it in found]
+        has_three = len(listing.keys) > _PAGE
+        sorts = sorting_steps(known, listing, probe) if has_three else []
+        pages = _paging(known, listing, probe) if has_three else []
+    drafts = [
+        Draft("listed", "what was made is listed, once", listed),
+        Draft("filters", "each filter keeps what matches, and drops the rest", _in_a_row(filters), times=2),
+        Draft("sorting", "each sort puts the list in order", _in_a_row(sorts), times=2),
+        Draft("paging", "the pages add up to the list", _in_a_row(pages), times=2),
+    ]
+    return drafts, found
+
+
+def _in_a_row(steps: Sequence[Json]) -> list[Json]:
+    return [*steps[:1], *map(later, steps[1:])]
+
+
+def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
+    if (answer := listing.ask(probe, step := listing.request())) is None:
+        return []
+    echo = echo_of(known.members.sent_by(listing.members.names[0]), listing.item(probe, answer, 0), probe)
+    return [checked(listing.expecting(step, listing.everyone), echo.assertions(listing.path_of(step, [0])))]
+
+
+def _paging(known: Known, listing: Listing, probe: Probe) -> list[Json]:
+    """Pages of one and of two. Without an exact list, only the first few are read, and no item may come twice."""
+    case, size = listing.base.case, sized(listing.inputs, _PAGE)
+    if not size or not (answer := listing.ask(probe, first := listing.page(size))):
+        return []
+    if len(answer.items) != _PAGE:
+        if len(answer.items) > _PAGE:
+            known.prober.suspect(case, f"the page size {label(size[0][0])} is ignored", answer.curl)
+        return []
+    totals = [path for path in listing.totals if listing.is_exact and answer.totals.get(path) == len(listing.keys)]
+    counts = [{"jsonpath": path, "equals": len(listing.keys)} for path in totals]
+    steps = [checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts])]
+    for pager in pagers(listing.inputs, probe.send(first).response, listing.items):
+        for number in (1, _PAGE) if listing.is_exact and len(steps) == 1 else (_PAGE if listing.is_exact else 1,):
+            bounds = {"max": len(listing.keys) + 2} if listing.is_exact else {"first": len(listing.keys)}
+            step = listing.walk(pager, sized(listing.inputs, number), **bounds)
+            if _adds_up(listing, probe, step):
+                whole = {"jsonpath": listing.path_of_keys(step), "count": len(listing.keys), "distinct": True}
+                steps.append(
+                    listing.expecting(step, listing.everyone)
+                    if listing.is_exact
+                    else checked(step, [whole]) | {"poll": RETRY}
+                )
+            elif "by" in pager.pages or pager.slot is None:
+                way = label(pager.slot.place) if pager.slot else "its links"
+                known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
+    return steps
+
+
+def _adds_up(listing: Listing, probe: Probe, step: Json) -> bool:
+    try:
+        answer = listing.ask(probe, step)
+    except CaseError:
+        return False
+    if answer is None or len(answer.items) != len(listing.keys):
+        return False
+    keys = [str(dict(fields_of(item)).get(listing.key)) for item in answer.items]
+    return sorted(answer.members) == listing.everyone if listing.is_exact else len(set(keys)) == len(keys)
+
+
+def counting_drafts(known: Known, base: BaseCase, listing: Listing, found: Sequence[Selection]) -> Iterator[Draft]:
+    """An operation beside a list that takes the same filters, and answers with a number."""
+    shape, theirs = base.route.shape, listing.base.route.shape
+    if base.step.endpoint.effect != Effect.READS or not listing.is_exact or shape[:-1] not in (theirs, theirs[:-1]):
+        return
+    places, steps = {slot.place for slot in Inputs(base).all}, []
+    parents = [
+        (key.place, listing.base.step.get(it.place))
+        for key, it in zip(base.route.keys, listing.base.route.keys, strict=False)
+    ]
+    with known.prober.probe() as probe:
+        for selection in [Selection([], listing.everyone), *found]:
+            edits = [*listing.scope, *selection.edits]
+            if not {place for place, _ in edits} <= places or not (step := step_of(base, [*parents, *edits])):
+                continue
+            outcome = probe.send(step | {"needs": list(listing.needs)})
+            reply = outcome.response.json
+            numbers = {(): reply} | {it: number for it, number in fields_of(reply) if queries.is_total(str(it[-1]))}
+            paths = [
+                json_path(it)
+                for it, number in numbers.items()
+                if number == len(selection.members) and type(number) is int
+            ]
+            if succeeded(outcome) and paths:
+                steps.append(checked(step, [{"jsonpath": paths[0], "equals": len(selection.members)}]))
+            elif not steps:
+                return
+    first = [step | {"needs": list(listing.needs)} for step in steps[:1]]
+    yield Draft("filters", "it counts what each filter keeps", [*first, *map(later, steps[1:])])

@@ -1,0 +1,178 @@
+"""Sends trial steps through the engine, and confirms a case on fresh resources before it is written."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pytest_lingtest.artifacts.report import Failure, Leftover
+from pytest_lingtest.calibrate.entries import is_learnt
+from pytest_lingtest.calibrate.outages import Outage
+from pytest_lingtest.cases.format import Resource, TestCase
+from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.errors import CaseError, SafetyError
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource
+from pytest_lingtest.model import Effect
+from pytest_lingtest.run.evidence import Evidence
+from pytest_lingtest.run.resources import Outcome, Scope
+from pytest_lingtest.run.target import Target
+from pytest_lingtest.snapshot import Constants
+from pytest_lingtest.text.record import ABSENT
+
+Json = dict[str, Any]
+
+_OF_THE_CONTRACT = frozenset({"body", "header", "content_type", "undocumented_status"})
+_MAX_REVISIONS = 3
+
+
+class BudgetSpent(SafetyError):
+    """No more requests may be sent."""
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """A likely rule that did not hold. `problem` has none of a run's values, so that it can be kept with its case."""
+
+    case_id: str
+    problem: str
+    curl: str
+
+
+class Probe:
+    """One set of live resources. Its methods raise CaseError where one cannot be made, or no reply comes."""
+
+    def __init__(self, scope: Scope, target: Target) -> None:
+        self._scope, self._target = scope, target
+
+    def make(self, *names: str) -> None:
+        for name in names:
+            self._scope.instance(name)
+
+    def send(self, step: Json, *, is_first: bool = False) -> Outcome:
+        """A first step has a ${unique} and a `this` of its own. The steps after it share them."""
+        self.make(*step.get("needs", ()))
+        plain = {key: value for key, value in step.items() if key != "needs"}
+        outcome = self._scope.perform(Step.model_validate(plain), fresh=is_first)
+        if outcome.doubt:
+            raise CaseError(outcome.doubt)
+        return outcome
+
+    def value(self, template: Any) -> Any:
+        return self._scope.value(template)
+
+    def reply_of(self, name: str) -> Any:
+        return self._scope.instance(name).response.json
+
+    def curl(self) -> str:
+        """Of the last step."""
+        sent = next(sent for sent in reversed(self._scope.log) if sent.role == "step")
+        return Evidence([sent], self._target.redactor).exchanges()[0].curl
+
+    @property
+    def left_something(self) -> bool:
+        """Once it is closed: whether the server refused a cleanup."""
+        answers = (sent.response for sent in self._scope.log if sent.role == "cleanup" and sent.request.method != "GET")
+        return bool(self._scope.leftovers) and any(
+            it and it.status >= 400 and it.status not in (404, 410) for it in answers
+        )
+
+
+class Prober:
+    """`resources` are the stored ones, and those that learning has defined so far."""
+
+    def __init__(self, target: Target, graph: ResourceGraph, last_request: int | None) -> None:
+        self.target, self.graph, self.constants = target, graph, Constants(target, graph.model.spec)
+        self.leftovers: list[Leftover] = []
+        self.suspicions: dict[tuple[str, str], Suspicion] = {}
+        self._last_request = last_request
+        self._defined: set[str] = set()
+        self._resources = dict(graph.stored)
+        self._rendered: dict[str, BoundStep] = {}
+
+    @property
+    def resources(self) -> dict[str, Resource]:
+        self._render()
+        return self._resources
+
+    def _render(self) -> None:
+        for name in self.graph:
+            if (name in self._defined or name not in self.graph.stored) and self._rendered.get(name) is not self.graph[
+                name
+            ]:
+                self._rendered[name] = self.graph[name]
+                self._resources[name] = as_resource(self.graph[name]).signed("calibrate")
+
+    def define(self, wish: str, step: BoundStep) -> str:
+        """A resource of learning's own. It replaces the one of an earlier calibration, whose outputs cases may read."""
+        name, stored = wish, self.graph.stored.get(wish)
+        while stored and not (is_learnt(stored) and stored.operation == step.operation.key):
+            stored = self.graph.stored.get(name := f"{name}_2")
+        if stored:
+            step = replace(step, let={**stored.let, **step.let}, capture={**stored.capture, **step.capture})
+        self._defined.add(name)
+        self.graph[name] = replace(step, instance=-len(self._defined))  # the same request is another thing
+        self._render()  # for a probe that is open
+        return name
+
+    def other_instance(self, name: str) -> str:
+        wish = f"other_{name}"
+        return wish if wish in self._defined else self.define(wish, self.graph[name])
+
+    @contextmanager
+    def probe(self) -> Iterator[Probe]:
+        if self._last_request is not None and self.target.sent >= self._last_request:
+            raise BudgetSpent("the budget of requests is spent; --max-requests raises it")
+        if self.target.down:
+            raise Outage(self.target.down)
+        scope = Scope(self.target, self.resources, self.graph.model.spec)
+        try:
+            with scope:
+                yield Probe(scope, self.target)
+        finally:
+            self.leftovers += scope.leftovers
+
+    def suspect(self, case: TestCase, problem: str, curl: str) -> None:
+        self.suspicions.setdefault((case.id, problem), Suspicion(case.id, problem, curl))
+
+    def is_tidy(self, probe: Probe) -> bool:
+        """A case whose things cannot be removed would use up `max_leftovers`, and so stop other cases."""
+        return not probe.left_something or not self.target.settings.max_leftovers
+
+    def confirmed(self, steps: Sequence[Json], times: int = 1) -> list[Json]:
+        """The steps without what failed on fresh resources, once they have passed so many times. None may be left."""
+        kept = list(steps)
+        for _ in range(_MAX_REVISIONS + times):
+            if not kept or not times:
+                break
+            revised = self._revised(kept)
+            kept, times = revised, times - (revised == kept)
+        return [] if times else kept
+
+    def _revised(self, steps: Sequence[Json]) -> list[Json]:
+        kept: list[Json] = []
+        with self.probe() as probe:
+            for step in steps:
+                outcome = probe.send({key: it for key, it in step.items() if key != "poll"}, is_first=step is steps[0])
+                if revised := _without_failed(step, outcome.failures):
+                    kept.append(revised)
+                elif not self._only_reads(step) or "capture" in step:
+                    break  # the later steps rest on what this one was meant to do
+        if kept and "needs" in steps[0]:
+            kept[0] = kept[0] | {"needs": steps[0]["needs"]}
+        return kept if self.is_tidy(probe) else []
+
+    def _only_reads(self, step: Json) -> bool:
+        operation = self.graph.model.spec.called(step["method"], step["path"], step.get("operation"))
+        return operation is not None and self.graph.model.endpoint(operation).effect == Effect.READS
+
+
+def _without_failed(step: Json, failures: Sequence[Failure]) -> Json | None:
+    """None if the request itself did not go as expected."""
+    indexes = {int(found[1]) for it in failures if (found := re.fullmatch(r"assertion\[(\d+)\]", it.check))}
+    checks = {it.check for it in failures if not it.check.startswith("assertion")}
+    assertions = [it for index, it in enumerate(step.get("assertions", ())) if index not in indexes]
+    if checks - _OF_THE_CONTRACT or (indexes and not assertions and step["method"] == "GET"):
+        return None
+    revised = step | {"assertions": assertions or ABSENT} | ({"contract": False} if checks else {})
+    return {key: value for key, value in revised.items() if value is not ABSENT}

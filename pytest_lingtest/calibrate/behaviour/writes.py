@@ -1,0 +1,191 @@
+"""What a creation or an update is sent comes back, and what it may not be sent does not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
+from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.request.data import Place, json_path
+from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.run.checks.equivalence import is_equivalent
+from pytest_lingtest.secrets.redact import looks_sensitive
+from pytest_lingtest.text.record import ABSENT
+
+_CONFLICTS = (400, 409, 412, 422)
+_EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
+
+
+def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if not base.step.endpoint.creates or not base.verdict.may_be_varied:
+        return
+    read, capture = _reader(known, base)
+    edits = known.members.edits(base, Turn.FIRST)
+    edits = [*edits, *_taken_too(known, base, edits, _foreign_keys(known, base))]
+    writes = [(step_of(base, edits, capture=capture), base.edited(edits).get(("body",)))]
+    if base.case.method == "PUT" and (changes := known.members.edits(base, Turn.CHANGED)):
+        again = step_of(base, changes, capture=ABSENT)
+        writes.append((again and later(again, cleanup=ABSENT, proof=ABSENT), base.edited(changes).get(("body",))))
+    steps = _read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
+    yield Draft("read_back", "every field can be read back", steps)
+    yield from _twice(known, base)
+    yield from _read_only(known, base, read, capture)
+
+
+def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """On a thing that has a value in every field: change one, change all, and empty all."""
+    is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
+    if not is_update or not base.verdict.may_be_varied:
+        return
+    before: dict[Place, Any] = {}
+    if known.is_own(target := base.step.target) and base.case.cleanup is None:
+        first = known.members.first(known.graph[str(target)])
+        base = rebased(base, known.graph.swapped(base.step, str(target), first))
+        before = known.members.sent_by(first)
+    edits = known.members.edits(base, Turn.CHANGED)
+    edits = [*edits, *_taken_too(known, base, edits, _foreign_keys(known, base))]
+    turns = [edits[:1]] * (base.case.method == "PATCH" and len(edits) > 1) + [edits]
+    turns += filter(None, [_emptied(known, base, edits)])
+    read, _ = _reader(known, base)
+    writes = []
+    for some in turns if base.case.cleanup is None else [edits]:
+        sent = sent_fields(base.edited(some).get(("body",)))
+        before = before | sent if base.case.method == "PATCH" else sent
+        writes.append((step_of(base, some), before))
+    yield Draft("read_back", "a change is kept, and spares the other fields", _read_back(known, base, writes, read))
+    yield from _read_only(known, base, read, base.case.capture or ABSENT)
+
+
+def _reader(known: Known, base: BaseCase) -> tuple[Json | None, Any]:
+    """The step that reads the thing, and the captures that this needs of the write."""
+    if found := reading_back(base):
+        return {key: it for key, it in found[1].items() if key != "expected_status"}, dict(found[2]) or ABSENT
+    views = known.views(base.step) if not base.step.endpoint.creates and base.case.cleanup is None else []
+    return next(iter(views), None), base.case.capture or ABSENT
+
+
+def _read_back(
+    known: Known, base: BaseCase, writes: Sequence[tuple[Json | None, Mapping[Place, Any]]], read: Json | None
+) -> list[Json]:
+    """Each write with what its reply repeats, and after it the read with what that shows."""
+    steps: list[Json] = []
+    with known.prober.probe() as probe:
+        for write, sent in writes:
+            if write is None or not succeeded(outcome := probe.send(write, is_first=not steps)):
+                break
+            echo = echo_of(sent, outcome.response.json, probe)
+            curl = probe.curl()
+            steps.append(checked(later(write) if steps else write, echo.assertions()))
+            if read and succeeded(outcome := probe.send(read)):
+                echo = echo_of(sent, outcome.response.json, probe)
+                steps.append(checked(read, echo.assertions()))
+            for place in echo.lost:
+                known.prober.suspect(base.case, f"{label(('body', *place))} does not come back as it was written", curl)
+    return steps if len(steps) > 1 or any("assertions" in step for step in steps) else []
+
+
+def _taken_too(known: Known, base: BaseCase, edits: Sequence[Edit], more: Sequence[Edit]) -> list[Edit]:
+    return accepted(known.prober, base, more, given=edits)
+
+
+def _foreign_keys(known: Known, base: BaseCase) -> list[Edit]:
+    """An optional key gets a thing of our own, and an update moves each key to another thing."""
+    graph, edits = known.graph, list[Edit]()
+    for slot in (slot for slot in base.slots if slot.is_top_level and slot.place[0] == "body"):
+        role = graph.model.key_role(base.step.endpoint, slot)
+        if not role or (slot.is_sent and base.step.endpoint.creates) or not base.sends_json:
+            continue
+        want = graph.model.wanted(slot)
+        for noun, name in ((noun, name) for noun in role[0].nouns for name in graph.stored if known.is_own(name)):
+            found = graph.outputs.find(graph[name], want.of_entity(noun)) if noun in graph[name].endpoint.nouns else ()
+            output = next(
+                (it for it, path in graph[name].capture.items() if found and path == found[0].output.capture), None
+            )
+            if output and graph[name].endpoint is not base.step.endpoint and name != base.step.target:
+                other = (
+                    known.prober.other_instance(name)
+                    if name in graph.lineage(base.step) and not base.step.endpoint.creates
+                    else name
+                )
+                edits.append((slot.place, slot.holding(f"${{{other}.{output}}}")))
+                break
+    return edits
+
+
+def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit]) -> list[Edit]:
+    """Zero and the empty text, which code that asks "if value" passes over."""
+    optional = (edit for edit in edits if not base.refers(edit[1]) and not base.variation.may_select(edit[0]))
+    empty = [(place, _EMPTY[type(value)]) for place, value in optional if type(value) in _EMPTY]
+    valid = [edit for edit in empty if not base.breaks_the_spec([edit]) and _is_plain(base.request_schema(edit[0]))]
+    taken = accepted(known.prober, base, valid, given=edits)
+    return list((dict(edits) | dict(taken)).items()) if taken else []
+
+
+def _is_plain(schema: Mapping[str, Any]) -> bool:
+    return not schema.keys() & {"format", "pattern", "enum"} or schema.get("type") != "string"
+
+
+def _twice(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A name that must be unique stays so."""
+    may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
+    if base.case.method != "POST" or may_find_the_first or not (step := step_of(base, contract=False)):
+        return
+    with known.prober.probe() as probe:
+        probe.send(step, is_first=True)
+        status = probe.send(later(step)).response.status
+    if status in _CONFLICTS:
+        yield Draft("twice", "the same again is refused", [step, later(step, expected_status=status)])
+
+
+def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> Iterator[Draft]:
+    """What a reply shows and the request does not take is ignored, or refused. No key and no flag of power is tried."""
+    if read is None or not base.sends_json or not isinstance(body := base.request.get(("body",)), dict):
+        return
+    writable = base.request_schema(("body",)).get("properties", {})
+    reader = base.spec.called("GET", read["path"], read.get("operation"))
+    shown = base.response_schema(reader).get("properties", {}) if reader and writable else {}
+    slots = [Slot(("body", name), base.spec.schemas.flatten(it), False, ABSENT) for name, it in shown.items()]
+    slots = [it for it in slots if it.name not in body and _is_servers_own(it, writable, base)]
+    edits = [(it.place, value) for it in slots if (value := _other_value(base, it)) is not ABSENT]
+    step = step_of(base, edits, capture=capture, contract=False) if edits else None
+    if step is None:
+        return
+    with known.prober.probe() as probe:
+        outcome, curl = probe.send(step, is_first=True), probe.curl()
+        if outcome.response.status in _CONFLICTS:
+            steps = [step | {"expected_status": "4XX"}]
+        elif succeeded(outcome) and succeeded(outcome := probe.send(read)):
+            ignored = list(_ignored(edits, outcome.response.json, probe))
+            slots = [it for it in slots if places_of(it.place[1:], dict(fields_of(outcome.response.json)))]
+            steps = [step, checked(read, ignored)] if ignored else []
+            for slot in (it for it in slots if it.schema.get("readOnly") and not it.is_choice and it.type != "boolean"):
+                if slot.place in dict(edits) and all(json_path(slot.place[1:]) != it["jsonpath"] for it in ignored):
+                    known.prober.suspect(base.case, f"{slot.name} is read-only, and can be written", curl)
+        else:
+            steps = []
+    yield Draft("read_only", "a read-only field cannot be written", steps)
+
+
+def _is_servers_own(slot: Slot, writable: Mapping[str, Any], base: BaseCase) -> bool:
+    is_taken = slot.name in writable and not base.spec.schemas.flatten(writable[slot.name]).get("readOnly")
+    is_key = traits.may_select_target(slot.place) or traits.is_handed_out(slot.name) or looks_sensitive(slot.name)
+    is_key = is_key or traits.is_precondition(slot.name) or bool(base.graph.model.key_role(base.step.endpoint, slot))
+    return not is_taken and not is_key and slot.type in ("string", "integer", "number", "boolean")
+
+
+def _other_value(base: BaseCase, slot: Slot) -> Any:
+    """The first choice of an enum is often what a new thing has."""
+    schema = {key: value for key, value in slot.schema.items() if key != "readOnly"}
+    return distinct_value(base, Slot(slot.place, schema, False, ABSENT), Turn.SECOND if slot.is_choice else Turn.FIRST)
+
+
+def _ignored(edits: Sequence[Edit], reply: Any, probe: Probe) -> Iterator[Json]:
+    fields = dict(fields_of(reply))
+    for place, value in edits:
+        for found in places_of(place[1:], fields)[:1]:
+            if not is_equivalent(fields[found], probe.value(value)):
+                yield {"jsonpath": json_path(found), "not_equals": value}
