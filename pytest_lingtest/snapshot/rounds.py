@@ -17,6 +17,7 @@ from pytest_lingtest.run.target import Target
 
 _OF_THE_CONTRACT = frozenset({"body", "header", "content_type", "undocumented_status", "xfail"})
 _ROUNDS = 3
+_PAUSE_S = 1  # so that the clock's second changes
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +57,7 @@ class Rounds:
                     self._close()
                     self._make_siblings([it.chosen for it in observations if not it.problem], stack)
                 stack.callback(self._close)
-                self._target.wire.pause(1 if number else 0, cleanup=False)
+                self._target.wire.pause(_PAUSE_S if number else 0, cleanup=False)
                 for observation in observations[:: -1 if number == 1 else 1]:
                     self._run(observation)
                     progress(done := done + 1, _ROUNDS * len(observations))

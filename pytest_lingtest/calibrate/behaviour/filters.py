@@ -14,7 +14,7 @@ from pytest_lingtest.calibrate.behaviour.listing import Answer, Cell, Listing
 from pytest_lingtest.calibrate.behaviour.probes import Probe
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import Edit, label
-from pytest_lingtest.model import queries, words
+from pytest_lingtest.model import UNUSED_INT32, queries, words
 from pytest_lingtest.model.queries import Criterion, Purpose
 from pytest_lingtest.request.slots import Slot, type_of
 from pytest_lingtest.request.values import UUID
@@ -28,8 +28,8 @@ _MAX_TRIES_OF_A_RELATION = 4
 _EXTREMES: dict[str, tuple[Any, Any]] = {
     "date-time": ("2000-01-01T00:00:00Z", "2100-01-01T00:00:00Z"),
     "date": ("2000-01-01", "2100-01-01"),
-    "epoch in ms": (10**12, 4 * 10**12),
-    "epoch": (10**9, 2 * 10**9),
+    "epoch in ms": (10**12, 1000 * UNUSED_INT32),
+    "epoch": (10**9, UNUSED_INT32),
     "number": (0, 10**6),
 }
 

@@ -1,0 +1,1 @@
+from tests.support.calibrated import project  # noqa: F401
