@@ -9,10 +9,11 @@ from typing import Literal, get_args
 from pytest_lingtest.artifacts.report import RED, Exchange, Failure, TestResult
 from pytest_lingtest.report.bodies import error_message
 from pytest_lingtest.report.failure import deciding_exchanges, headline, statement
+from pytest_lingtest.report.snapshots import change_of
 from pytest_lingtest.report.text import one_line, status_line
 from pytest_lingtest.text.pointers import tokens_of
 
-Category = Literal["server_error", "body", "resource", "error", "status", "assertion", "contract"]
+Category = Literal["server_error", "body", "resource", "error", "status", "snapshot", "assertion", "contract"]
 _BY_SEVERITY: tuple[Category, ...] = get_args(Category)
 
 # URLs, quoted values, and words with a digit or a ${unique} in them differ between cases of one cause.
@@ -90,7 +91,7 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
     steps = {exchange.step: exchange for exchange in exchanges if exchange.role == "step"}
     # Once the status is wrong, whatever else is wrong with that response follows from it.
     wrong_status = {failure.step for failure in result.failures if failure.check in ("status", "server_error")}
-    # So does an assertion on a value that breaks the spec.
+    # So does an assertion or a snapshot of a value that breaks the spec.
     wrong_values = {(failure.step, failure.pointer) for failure in result.failures if failure.check == "body"}
     symptoms = []
     for failure in result.failures:
@@ -102,8 +103,12 @@ def _symptoms(result: TestResult) -> list[_Symptom]:
             symptoms.append(_body(failure, result, steps.get(failure.step)))
         elif failure.check in _CONTRACT:
             symptoms.append(_contract(failure))
-        elif (failure.step, failure.pointer) not in wrong_values:
+        elif (failure.step, failure.pointer) in wrong_values:
+            continue
+        elif failure.check != "snapshot":
             symptoms.append(_other(failure, result))
+        elif len(result.failures) == 1 or change_of(failure).way != "unrecorded":  # a real fault comes first
+            symptoms.append(_snapshot(failure, result, steps.get(failure.step)))
     return list(dict.fromkeys(symptoms))
 
 
@@ -160,6 +165,14 @@ def _body(failure: Failure, result: TestResult, exchange: Exchange | None) -> _S
     title = one_line(f"{'Response' if status < 300 else 'Error response'} {what}: {failure.message}")
     key = (*names[-1:], failure.expected or _template(failure.message))
     return _Symptom("body" if status < 300 else "contract", key, title)
+
+
+def _snapshot(failure: Failure, result: TestResult, exchange: Exchange | None) -> _Symptom:
+    """One serializer serves many operations, so a field goes by its name, whatever its place and its values."""
+    change = change_of(failure)
+    where = (exchange.operation if exchange else None) or result.operation or result.case_id
+    subject = change.detail if change.way in ("status", "unrecorded") else change.field or where
+    return _Symptom("snapshot", (change.way, subject), one_line(change.title(where), 200))
 
 
 def _contract(failure: Failure) -> _Symptom:

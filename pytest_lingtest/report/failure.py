@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message, TestResult
 from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.snapshots import REMEDY, change_of
 from pytest_lingtest.report.text import duration, one_line, printable, requirement_of, status_line
 from pytest_lingtest.text.pointers import without_indexes
 from pytest_lingtest.text.wording import counted
@@ -58,7 +59,18 @@ def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
 
 
 def statement(failure: Failure) -> str:
-    return f"{_check_label(failure)}: {one_line(failure.message, 300)}"
+    return f"{_check_label(failure)}: {one_line(message_of(failure), 300)}"
+
+
+def message_of(failure: Failure) -> str:
+    """Its message, for where its pointer is shown too."""
+    return change_of(failure).detail if failure.check == "snapshot" and failure.pointer else failure.message
+
+
+def is_said_by_its_values(failure: Failure) -> bool:
+    """Whether its message adds nothing to its pointer, `expected` and `actual`."""
+    values = f" {failure.expected}, got {failure.actual}"
+    return message_of(failure) in (f"expected{values}", f"recorded{values}")
 
 
 def _check_label(failure: Failure) -> str:
@@ -89,17 +101,19 @@ def _checks(result: TestResult) -> Iterator[str]:
     for first, *others in alike[:_MAX_FAILURES]:
         step = f"step {first.step + 1}, " if several_steps else ""
         # The message is left out where the headline, or the two lines below, already say it.
-        is_redundant = len(result.failures) == 1 or first.message == f"expected {first.expected}, got {first.actual}"
+        is_redundant = len(result.failures) == 1 or is_said_by_its_values(first)
         is_redundant = is_redundant and result.status != "error" and first.expected is not None
         yield f"  x {step}{_check_label(first) if is_redundant else statement(first)}"
         if first.expected is not None:
-            yield f"      expected: {one_line(first.expected, 300)}"
+            yield f"      {'recorded' if first.check == 'snapshot' else 'expected'}: {one_line(first.expected, 300)}"
         if first.actual is not None:
             yield f"      actual:   {one_line(first.actual, 300)}"
         if others:
             yield f"      likewise in {counted(len(others), 'more item')}"
     if len(alike) > _MAX_FAILURES:
         yield f"  ... and {counted(len(alike) - _MAX_FAILURES, 'more check')}; the JSON report lists all"
+    if any(failure.check == "snapshot" and failure.expected is not None for failure in result.failures):
+        yield f"  {REMEDY}"
     # `error` often only repeats the headline or the failures.
     error = result.error or ""
     if error != headline(result) and not (result.failures and result.failures[0].message[:200] in error):
@@ -144,6 +158,8 @@ def _exchange(exchange: Exchange, result: TestResult) -> Iterator[str]:
 
 
 def _note(failure: Failure) -> str:
+    if failure.check == "snapshot":
+        return one_line(change_of(failure).note, 80)
     is_plain = failure.expected in (None, "present", "absent")
     return one_line(failure.message if is_plain else f"expected {failure.expected}", 80)
 

@@ -14,15 +14,22 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, Plan, PlannedCase
-from pytest_lingtest.artifacts.report import RED, Exchange, Message, RunReport, TestResult
+from pytest_lingtest.artifacts.report import RED, Exchange, Failure, Message, RunReport, TestResult
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
-from pytest_lingtest.report.failure import deciding_exchanges, headline, notes_on, role_of
+from pytest_lingtest.report.failure import (
+    deciding_exchanges,
+    headline,
+    is_said_by_its_values,
+    message_of,
+    notes_on,
+    role_of,
+)
 from pytest_lingtest.report.summary import describe_counts, summarize, totals
 from pytest_lingtest.report.text import duration, printable, printable_lines, requirement_of, status_line
-from pytest_lingtest.report.unchecked import HEADING, describe_unchecked
+from pytest_lingtest.report.unchecked import describe_remarks
 
 _SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
 _WHY_NOT_RUN = {
@@ -45,8 +52,7 @@ def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosi
         totals=totals(report),
         summary=summarize(report),
         coverage=measure_coverage(report),
-        unchecked_heading=HEADING,
-        unchecked=describe_unchecked(report.results),
+        remarks=describe_remarks(report.results, in_full=True),
         data=_as_text(data),
         style=style,
         script=script,
@@ -98,14 +104,20 @@ def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, An
     red = result.status in RED
     deciding = deciding_exchanges(result)
     shown = {"file", "line", "case_id", "title", "kind", "tags", "operation", "status", "actual_status", "reason"}
-    return result.model_dump(include={*shown, "retries", "failures", "calls", "duration_ms"}) | {
+    return result.model_dump(include={*shown, "retries", "calls", "duration_ms"}) | {
+        "failures": list(map(_failure, result.failures)),
         "headline": headline(result) if red else None,
         "error": result.error if result.status == "error" else None,
         "requirement": requirement_of(result),
         "unchecked": "; ".join(result.unchecked),
+        "notices": result.notices or None,
         "exchanges": [_exchange(each, result, any(each is one for one in deciding)) for each in result.exchanges],
         "diagnosis": diagnosis.model_dump(exclude={"sources", "review", "file"}) if diagnosis and red else None,
     }
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    return failure.model_dump() | {"message": message_of(failure), "is_said_below": is_said_by_its_values(failure)}
 
 
 def _exchange(exchange: Exchange, result: TestResult, is_deciding: bool) -> dict[str, Any]:

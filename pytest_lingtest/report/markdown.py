@@ -12,7 +12,7 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.summary import describe_counts, totals
 from pytest_lingtest.report.text import one_line, printable
-from pytest_lingtest.report.unchecked import HEADING, describe_unchecked
+from pytest_lingtest.report.unchecked import describe_remarks
 from pytest_lingtest.text.wording import clip, counted, first_lines
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
@@ -46,8 +46,8 @@ def render_markdown(report: RunReport) -> str:
         blocks += ["<details><summary>The first of them</summary>", f"{fence}text\n{example}\n{fence}", "</details>"]
     if len(causes) > _MAX_LISTED:
         blocks.append(f"... and {counted(len(causes) - _MAX_LISTED, 'more cause')}.")
-    if unchecked := [f"- {code(line)}" for line in describe_unchecked(report.results)]:
-        blocks += [f"**{HEADING}:**", "\n".join(first_lines(unchecked, _MAX_LISTED))]
+    for heading, lines in describe_remarks(report.results).items():
+        blocks += [f"**{heading}:**", "\n".join(first_lines([f"- {code(line)}" for line in lines], _MAX_LISTED))]
     if report.leftovers:
         blocks.append(f"**Left on the server**, because {counted(len(report.leftovers), 'cleanup')} failed:")
         blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MAX_LISTED]))

@@ -9,7 +9,7 @@ from more_itertools import map_reduce
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.text import duration, node_id, one_line
-from pytest_lingtest.report.unchecked import HEADING, describe_unchecked, group_unchecked
+from pytest_lingtest.report.unchecked import HEADINGS, describe_remarks, group_remarks
 from pytest_lingtest.text.wording import counted, first_lines
 
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
@@ -30,7 +30,7 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     if with_totals:
         closing.append(totals(report))
     causes = list(_causes(report)) if report.count(*RED) else []
-    blocks = [causes, list(_skips(report)), _unchecked(report), describe_leftovers(report.leftovers), closing]
+    blocks = [causes, list(_skips(report)), *_remarks(report), describe_leftovers(report.leftovers), closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -51,10 +51,13 @@ def summary_json(report: RunReport) -> dict[str, Any]:
             }
             for cause in group_by_cause(report.results)
         ],
-        "unchecked": [
-            {"cause": cause, "cases": [node_id(result) for result in results]}
-            for cause, results in group_unchecked(report.results).items()
-        ],
+        **{
+            remark: [
+                {"cause": cause, "cases": [node_id(result) for result in results]}
+                for cause, results in group_remarks(report.results, remark).items()
+            ]
+            for remark in HEADINGS
+        },
         "coverage": {
             "operations": len(coverage.operations),
             "reached": coverage.reached,
@@ -114,9 +117,9 @@ def _causes(report: RunReport) -> Iterator[str]:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
 
 
-def _unchecked(report: RunReport) -> list[str]:
-    lines = [f"- {line}" for line in describe_unchecked(report.results)]
-    return [f"{HEADING}:", *first_lines(lines, _MAX_CAUSES, "  ")] if lines else []
+def _remarks(report: RunReport) -> Iterator[list[str]]:
+    for heading, lines in describe_remarks(report.results).items():
+        yield [f"{heading}:", *first_lines([f"- {line}" for line in lines], _MAX_CAUSES, "  ")]
 
 
 def _skips(report: RunReport) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_lingtest.artifacts.notices import new_field_notice
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.steps import Step
@@ -52,7 +53,7 @@ class SnapshotChecks:
                     Failure(check="snapshot", message=message, pointer=pointer(*place), fault=path, step=index)
                 )
             else:
-                self.notices.add(f"a reply has the new field {place[-1]}; `lingtest snapshot` adds it")
+                self.notices.add(new_field_notice(str(place[-1])))
         return failures
 
     def closing_failures(self, others: Sequence[Failure]) -> list[Failure]:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pytest_lingtest.artifacts.proposals import Diagnosis, Plan
-from pytest_lingtest.artifacts.report import Call
+from pytest_lingtest.artifacts.report import Call, Failure
 from pytest_lingtest.report.html import render_html
 from pytest_lingtest.text.store import write_artifact
 from tests.support.cli import lingtest
@@ -188,3 +188,13 @@ def test_it_follows_the_colour_scheme(page, visit):
         brightness[scheme] = page.evaluate("Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
 
     assert brightness["dark"] < 50 < 200 < brightness["light"]
+
+
+def test_a_snapshot_failure_shows_what_was_recorded_and_its_notices(page, visit):
+    values = {"expected": '"open"', "actual": '"new"', "pointer": "/state", "fault": "$.state"}
+    failure = Failure(check="snapshot", message='$.state: recorded "open", got "new"', **values)
+    visit(report_of(failed(failure, body={"state": "new"}, notices=["a reply has the new field rank"])))
+
+    assert page.locator(".cause > summary .badge").inner_text() == "snapshot"
+    assert " ".join(page.locator(".check").inner_text().split()) == 'snapshot at /state recorded "open" actual "new"'
+    assert "Notice: a reply has the new field rank" in page.locator(".detail").inner_text()

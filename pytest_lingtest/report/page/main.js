@@ -33,7 +33,7 @@ function searchable(result) {
   const failures = result.failures.map((failure) => `${failure.check} ${failure.pointer ?? ""} ${failure.message}`);
   const answers = result.exchanges.filter((exchange) => exchange.deciding).map((exchange) => exchange.response?.body);
   const parts = [`${file ?? ""}::${case_id}`, title, operation, error, reason, requirement, unchecked, actual_status];
-  return [...parts, ...result.tags, ...failures, ...answers].join(" ").toLowerCase();
+  return [...parts, ...(result.notices ?? []), ...result.tags, ...failures, ...answers].join(" ").toLowerCase();
 }
 
 function currentFilter(only) {

@@ -2,7 +2,7 @@
 
 const CATEGORIES = {
   server_error: "5xx", body: "body", resource: "resource", error: "error",
-  status: "status", assertion: "assertion", contract: "contract",
+  status: "status", snapshot: "snapshot", assertion: "assertion", contract: "contract",
 };
 
 function causesView(filter) {
@@ -46,6 +46,7 @@ function resultRow(result, open) {
     element("span.grow", element("code", result.case_id), " ", element("span.muted", result.title)),
     result.retries > 0 && badge("gap", "retried"),
     result.unchecked && badge("gap", "unchecked"),
+    result.notices && badge("skipped", "notice"),
     element("code.aside", result.operation),
     element("span.aside", result.status !== "skipped" && duration(result.duration_ms)),
   ];
@@ -63,6 +64,7 @@ function resultDetail(result) {
     result.requirement && element("div", element("b", "Requirement: "), result.requirement),
     result.reason && element("div", element("b", "Reason: "), result.reason),
     result.unchecked && element("div", element("b", "Not checked: "), result.unchecked),
+    result.notices?.map((notice) => element("div", element("b", "Notice: "), notice)),
     (result.error || (result.headline && !result.failures.length)) && element("div.check", result.error ?? result.headline),
     result.failures.length > 0 && element("div", list(result.failures, (failure) => check(failure, severalSteps))),
     result.diagnosis && element("div.diagnosis", diagnosisParts(result.diagnosis, true)),
@@ -71,14 +73,13 @@ function resultDetail(result) {
 }
 
 function check(failure, severalSteps) {
-  const fact = (name) => name in failure && [element("span.muted", `${name} `), element("code", failure[name]), " \u2003"];
-  const isSaidBelow = failure.message === `expected ${failure.expected}, got ${failure.actual}`;
+  const fact = (name, label = name) => name in failure && [element("span.muted", `${label} `), element("code", failure[name]), " \u2003"];
   return element(
     "div.check",
     element("b", severalSteps && `step ${failure.step + 1}, `, failure.check),
     failure.pointer && [" at ", element("code", failure.pointer)],
-    !isSaidBelow && `: ${failure.message ?? ""}`,
-    element("div", fact("expected"), fact("actual")),
+    !failure.is_said_below && `: ${failure.message ?? ""}`,
+    element("div", fact("expected", failure.check === "snapshot" ? "recorded" : "expected"), fact("actual")),
   );
 }
 
