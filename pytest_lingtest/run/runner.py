@@ -57,7 +57,7 @@ class Runner:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
         status, fields = verdict(case, scope.log, failures, error, target.redactor)
         fields["unchecked"] = sorted(map(target.redactor.text, scope.unchecked))
-        fields["notices"] = sorted(map(target.redactor.text, notices))
+        fields["notices"] = sorted(map(target.redactor.text, notices | scope.notices))
         return result_of(case, suite, status, duration_ms=round((monotonic() - started) * 1000, 1), **fields)
 
     def close(self) -> list[Leftover]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_lingtest.report.summary import summarize
 from tests.support.engine import checks, play, play_one, step
 from tests.support.server import Reply
 
@@ -40,7 +41,9 @@ SPEC = {"paths": {"/users/{id}": {"get": {"responses": RESPONSES}, "head": {"res
         (Reply(204), "2XX", []),
         (Reply(206), "2XX", ["undocumented_status"]),
         (Reply(404), 404, []),
-        (Reply(418), "4XX", ["undocumented_status"]),
+        (Reply(418), "4XX", []),
+        (Reply(418), 404, ["status"]),
+        (Reply(302), "3XX", ["undocumented_status"]),
         (Reply(404), "2XX", ["status"]),
         (Reply(500, "oops"), "2XX", ["server_error"]),
         (Reply(500, "oops"), 500, ["content_type"]),
@@ -58,6 +61,23 @@ def test_a_failure_points_at_the_value_and_the_result_names_the_operation(server
     assert (result.failures[0].pointer, result.failures[0].expected) == ("/id", "integer")
     assert (result.operation, [call.status for call in result.calls]) == ("GET /users/{id}", [200])
     assert report.operations["GET /users/{id}"] == list(RESPONSES)
+
+
+def test_a_refusal_that_the_spec_omits_is_one_notice_and_no_failure(server):
+    server.routes = {"GET /listed": Reply(422), "* /users/1": Reply(422), "*": Reply(415)}
+    spec = {"paths": SPEC["paths"] | {"/listed": {"get": {"responses": {"4XX": {}}}}}}
+    lines = ("GET /users/1", "HEAD /users/1", "GET /users/2", "GET /listed", "GET /nowhere")
+    cases = [step(line, expected_status="4XX") for line in lines]
+
+    report = play(server.url, *cases, step("GET /users/1", expected_status=422, contract=False), spec=spec)
+
+    assert report.count("passed") == 6
+    assert summarize(report).split("\n\n")[0].splitlines() == [
+        "Notices:",
+        "  - the spec does not list 422 (2 cases: case_0, case_1)",
+        "  - the spec does not list 415 (1 case: case_2)",
+    ]
+    assert play_one(server.url, step("GET /users/1"), spec=spec).notices == []
 
 
 def test_head_has_no_body_to_check(server):

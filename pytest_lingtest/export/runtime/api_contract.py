@@ -15,8 +15,6 @@ from typing import Any, NamedTuple
 import httpx
 import jsonschema
 
-# Refusals that HTTP itself defines. Few specs list them all.
-REFUSALS = (400, 401, 403, 404, 405, 409, 422)
 TIME = r"([01]\d|2[0-3]):[0-5]\d(:([0-5]\d|60)([.,]\d+)?)?([Zz]|[-+]\d\d(:?\d\d)?)?"
 # Each allows the spellings that well-behaved servers really send.
 FORMATS = {
@@ -163,7 +161,8 @@ class Contract:
             if key in (responses or {}):
                 headers = self._headers(response, responses[key].get("headers", {}))
                 return [*headers, *self._body(response, responses[key].get("content"))]
-        if status in REFUSALS or responses == {}:
+        # Few specs list every refusal. One that is not expected fails by its status.
+        if response.is_client_error or responses == {}:
             return []
         message = f"the spec does not list {status} for {operation}"
         return [("undocumented_status", str(status), message)]

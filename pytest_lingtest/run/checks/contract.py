@@ -12,8 +12,6 @@ from pytest_lingtest.spec.compiling import OnUnchecked
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import bare_type, best_media, describes_json, has_rules, is_json, is_sequence
 
-# Refusals that HTTP itself defines. Few specs list them all, so a case that asks for one may get it.
-_REFUSALS = frozenset({400, 401, 403, 404, 405, 409, 422})
 _WITHOUT_BODY = frozenset({204, 205, 304})
 
 
@@ -37,6 +35,19 @@ def check_step(
     return failures
 
 
+def unlisted_refusals(step: Step, operation: model.Operation | None, pages: Sequence[Response]) -> set[str]:
+    """A notice for each refusal that the step asked for and got, and that its operation's responses leave out."""
+    if operation is None or not operation.responses:
+        return set()
+    refusals = (page.status for page in pages if _is_wanted_refusal(step, page.status))
+    return {f"the spec does not list {status}" for status in refusals if operation.response_for(status) is None}
+
+
+def _is_wanted_refusal(step: Step, status: int) -> bool:
+    """Few specs list every refusal, so one that is missing is a gap in the spec, and no fault of the response."""
+    return 400 <= status < 500 and status_matches(step.expected_status, status)
+
+
 def _check_page(
     step: Step, operation: model.Operation | None, response: Response, spec: Spec, on_unchecked: OnUnchecked
 ) -> list[Failure]:
@@ -44,7 +55,7 @@ def _check_page(
     status, as_expected = response.status, status_matches(step.expected_status, response.status)
     if operation is not None and operation.response_for(status) is not None:
         return check_contract(operation, response, spec, on_unchecked) if as_expected or status < 500 else []
-    if not as_expected or status in _REFUSALS:
+    if not as_expected or _is_wanted_refusal(step, status):
         return []
     if operation is not None:
         return check_contract(operation, response, spec, on_unchecked)

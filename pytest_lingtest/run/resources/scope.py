@@ -81,6 +81,7 @@ class Scope:
         self.leftovers: list[Leftover] = []
         self.log: list[Sent] = []
         self.unchecked: set[str] = set()
+        self.notices: set[str] = set()
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
         self._own = Instances()
         self._frame: Frame | None = None
@@ -246,6 +247,7 @@ class Scope:
         if role == "step" and step.contract and self._spec and not self._target.settings.dry_run:
             statuses = [failure for failure in failures if failure.check in ("status", "server_error")]
             faults = contract.check_step(step, operation, pages, self._spec, self.unchecked.add)
+            self.notices |= contract.unlisted_refusals(step, operation, pages)
             failures = [*statuses, *faults, *failures[len(statuses) :]]
         if role == "step" and self._index:
             failures = [failure.model_copy(update={"step": self._index}) for failure in failures]
