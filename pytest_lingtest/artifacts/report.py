@@ -1,6 +1,6 @@
 """The report of a run, version 1. Everything in it is already redacted."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,6 +9,8 @@ from pytest_lingtest.cases.steps import ExpectedStatus
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed"]
 RED: tuple[Status, ...] = ("failed", "error")
+Aspect = Literal["result", "fields", "filters"]
+ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 
 
 class _Model(BaseModel):
@@ -55,11 +57,16 @@ class Exchange(_Model):
 
 
 class Call(_Model):
-    """A documented operation that a case's own steps called, and the status that it got."""
+    """A documented operation that a case's own steps called, and the status that it got.
+
+    `verified` has the aspects that a successful call has, and whether its case checked each. It is null for a status of
+    400 or more, and where it is not known.
+    """
 
     operation: str
     status: int
     duration_ms: float = 0
+    verified: dict[Aspect, bool] | None = None
 
 
 class Leftover(_Model):

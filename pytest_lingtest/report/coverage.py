@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.artifacts.report import Call, RunReport, TestResult
+from pytest_lingtest.report.depth import Depth, Verified, verified_by
 from pytest_lingtest.report.text import one_line
 
 
@@ -16,6 +17,7 @@ class OperationCoverage:
     documented: Mapping[str, int]
     undocumented: Mapping[str, int]
     why_not: str | None
+    verified: Verified | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Coverage:
         return len(self.operations) - len(self.missed)
 
     @property
+    def depth(self) -> Depth:
+        return Depth({each.operation: each.verified for each in self.operations if each.verified is not None})
+
+    @property
     def percent(self) -> float:
         return 100 * self.reached / len(self.operations) if self.operations else 0
 
@@ -47,16 +53,17 @@ class Coverage:
 
 
 def measure_coverage(report: RunReport) -> Coverage:
-    seen: dict[str, Counter[int]] = defaultdict(Counter)
+    calls: dict[str, list[Call]] = defaultdict(list)
     cases: dict[str | None, list[TestResult]] = defaultdict(list)
     for result in report.results:
         cases[result.operation].append(result)
         for call in result.calls:
-            seen[call.operation][call.status] += 1
-    return Coverage([_cover(key, statuses, seen[key], cases[key]) for key, statuses in report.operations.items()])
+            calls[call.operation].append(call)
+    return Coverage([_cover(key, statuses, calls[key], cases[key]) for key, statuses in report.operations.items()])
 
 
-def _cover(key: str, statuses: Sequence[str], seen: Counter[int], cases: Sequence[TestResult]) -> OperationCoverage:
+def _cover(key: str, statuses: Sequence[str], calls: Sequence[Call], cases: Sequence[TestResult]) -> OperationCoverage:
+    seen = Counter(call.status for call in calls)
     documented = dict.fromkeys(statuses, 0)
     undocumented = {}
     for status, count in sorted(seen.items()):
@@ -66,7 +73,7 @@ def _cover(key: str, statuses: Sequence[str], seen: Counter[int], cases: Sequenc
         else:
             undocumented[str(status)] = count
     why_not = None if any(status < 400 for status in seen) else _why_not(seen, cases)
-    return OperationCoverage(key, documented, undocumented, why_not)
+    return OperationCoverage(key, documented, undocumented, why_not, verified_by(calls))
 
 
 def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:

@@ -14,11 +14,12 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, Plan, PlannedCase
-from pytest_lingtest.artifacts.report import RED, Exchange, Failure, Message, RunReport, TestResult
+from pytest_lingtest.artifacts.report import ASPECTS, RED, Exchange, Failure, Message, RunReport, TestResult
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.report.bodies import body_lines
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.depth import ADVICE, is_hollow
 from pytest_lingtest.report.failure import (
     deciding_exchanges,
     headline,
@@ -32,6 +33,7 @@ from pytest_lingtest.report.text import duration, printable, printable_lines, re
 from pytest_lingtest.report.unchecked import describe_remarks
 
 _SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
+_NOT_DRAWN = {"calls": {"__all__": {"verified"}}}
 _WHY_NOT_RUN = {
     "pending": "waits for review",
     "rejected": "rejected in review",
@@ -81,6 +83,8 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
     positions = {id(result): number for number, result in enumerate(report.results)}
     entries = diagnosis.diagnoses if diagnosis else []
     diagnoses = {(entry.file, entry.case_id): entry for entry in entries if entry.by != "none"}
+    coverage = measure_coverage(report)
+    depth = coverage.depth
     is_traced = plan or diagnosis or any(result.source_requirement for result in report.results)
     return {
         "results": [_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results],
@@ -94,7 +98,8 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
             }
             for cause in group_by_cause(report.results)
         ],
-        "coverage": [asdict(operation) for operation in measure_coverage(report).operations],
+        "coverage": [asdict(each) | {"hollow": is_hollow(each.verified)} for each in coverage.operations],
+        "depth": {"aspects": ASPECTS, "totals": str(depth), "advice": ADVICE} if depth.operations else None,
         "planned": plan is not None,
         "requirements": _requirements(report, plan) if is_traced else [],
     }
@@ -104,7 +109,7 @@ def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, An
     red = result.status in RED
     deciding = deciding_exchanges(result)
     shown = {"file", "line", "case_id", "title", "kind", "tags", "operation", "status", "actual_status", "reason"}
-    return result.model_dump(include={*shown, "retries", "calls", "duration_ms"}) | {
+    return result.model_dump(include={*shown, "retries", "calls", "duration_ms"}, exclude=_NOT_DRAWN) | {
         "failures": list(map(_failure, result.failures)),
         "headline": headline(result) if red else None,
         "error": result.error if result.status == "error" else None,

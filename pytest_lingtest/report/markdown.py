@@ -1,23 +1,26 @@
 """A run for a code host: a summary in Markdown, and GitHub Actions' annotations on the lines of red cases."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import accumulate, islice
 from pathlib import Path
 
 from more_itertools import roundrobin
 
-from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.artifacts.report import ASPECTS, RunReport, TestResult
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.depth import ADVICE, HOLLOW, Depth, is_hollow
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.summary import describe_counts, totals
 from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.report.unchecked import describe_remarks
-from pytest_lingtest.text.wording import clip, counted, first_lines
+from pytest_lingtest.text.wording import clip, counted, first_lines, listed
 
 # With these, the text stays under the 65,536 characters that GitHub takes in a comment.
 _MAX_LISTED = 12
 _MAX_EXAMPLE_CHARS = 3500
+_MAX_TABLE_CHARS = 6000
 _MAX_ANNOTATIONS = 50
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
@@ -37,7 +40,8 @@ def render_markdown(report: RunReport) -> str:
     if report.gate:
         blocks.append(f"**The run fails:** {code(report.gate.splitlines()[0])}")
     if report.operations:
-        blocks.append(f"Coverage: {measure_coverage(report)}")
+        coverage = measure_coverage(report)
+        blocks += [f"Coverage: {coverage}", *_depth(coverage.depth)]
     causes = group_by_cause(report.results)
     for number, cause in enumerate(causes[:_MAX_LISTED], 1):
         example = clip(describe(cause.results[0]), _MAX_EXAMPLE_CHARS)
@@ -52,6 +56,25 @@ def render_markdown(report: RunReport) -> str:
         blocks.append(f"**Left on the server**, because {counted(len(report.leftovers), 'cleanup')} failed:")
         blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MAX_LISTED]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _depth(depth: Depth) -> Iterator[str]:
+    if not depth.operations:
+        return
+    yield f"Verified: {depth}"
+    if hollow := depth.hollow:
+        yield f"{HOLLOW}: {listed(list(map(code, hollow)), 3)}. {ADVICE}"
+    rows = [("operation", *ASPECTS), ("---",) * (len(ASPECTS) + 1)]
+    for operation, verified in sorted(depth.operations.items(), key=lambda pair: not is_hollow(pair[1])):
+        # In a table, a bar ends the cell even inside a code span.
+        name = code(operation.replace("|", "%7C")) + (" (hollow)" if is_hollow(verified) else "")
+        rows.append((name, *({True: "yes", False: "no", None: ""}[verified.get(aspect)] for aspect in ASPECTS)))
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    fitting = sum(size <= _MAX_TABLE_CHARS for size in accumulate(map(len, lines)))
+    yield from ("<details><summary>By operation</summary>", "\n".join(lines[:fitting]))
+    if fitting < len(lines):
+        yield f"... and {counted(len(lines) - fitting, 'more operation')}; the HTML report lists all."
+    yield "</details>"
 
 
 def _ticks(text: str, least: int) -> str:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, get_args
 from more_itertools import map_reduce
 
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
-from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.coverage import Coverage, measure_coverage
+from pytest_lingtest.report.depth import ADVICE, HOLLOW
 from pytest_lingtest.report.text import duration, node_id, one_line
 from pytest_lingtest.report.unchecked import HEADINGS, describe_remarks, group_remarks
-from pytest_lingtest.text.wording import counted, first_lines
+from pytest_lingtest.text.wording import counted, first_lines, listed
 
 if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for their rules
     from pytest_lingtest.report.causes import Cause
@@ -24,7 +25,7 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     """pytest prints its own totals, so it leaves ours out."""
     closing = [f"Stopped early: {one_line(report.stopped, 400)}"] if report.stopped else []
     if report.operations:
-        closing.append(f"Coverage: {measure_coverage(report)}")
+        closing += _coverage(measure_coverage(report))
     if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
         closing.append(f"{counted(retried, 'case')} passed only after a retry")
     if with_totals:
@@ -39,6 +40,7 @@ def summary_json(report: RunReport) -> dict[str, Any]:
     from pytest_lingtest.report.causes import group_by_cause
 
     coverage = measure_coverage(report)
+    depth = coverage.depth
     return {
         "counts": {status: report.count(status) for status in get_args(Status)},
         "stopped": report.stopped,
@@ -62,6 +64,7 @@ def summary_json(report: RunReport) -> dict[str, Any]:
             "operations": len(coverage.operations),
             "reached": coverage.reached,
             "missed": {each.operation: each.why_not for each in coverage.missed},
+            **({"verified": depth.operations, "hollow": depth.hollow} if depth.operations else {}),
         },
         "leftovers": [leftover.model_dump() for leftover in report.leftovers],
     }
@@ -115,6 +118,15 @@ def _causes(report: RunReport) -> Iterator[str]:
         yield from first_lines([f"- {one_line(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
     if len(causes) > _MAX_CAUSES:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
+
+
+def _coverage(coverage: Coverage) -> Iterator[str]:
+    yield f"Coverage: {coverage}"
+    if (depth := coverage.depth).operations:
+        yield f"Verified: {depth}"
+    if hollow := depth.hollow:
+        yield f"  {HOLLOW}: {one_line(listed(hollow, _MAX_LISTED), 300)}"
+        yield f"  {ADVICE}"
 
 
 def _remarks(report: RunReport) -> Iterator[list[str]]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from pytest_lingtest.artifacts.report import Call, Failure, Leftover, Status, TestResult
+from pytest_lingtest.artifacts.report import Failure, Leftover, Status, TestResult
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
+from pytest_lingtest.run.calls import calls_of
 from pytest_lingtest.run.checks.known import compare_with_xfail
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.replies import Replies
@@ -50,14 +51,15 @@ class Runner:
         except LingtestError as refusal:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
-        scope, failures, error, notices = self._play(case, names, suite, spec, target)
+        scope, failures, error, checks = self._play(case, names, suite, spec, target)
         if isinstance(error, ResourceError) and _may_be_taken(error, scope) and self._pool.evict({error.name}):
-            scope, failures, error, notices = self._play(case, names, suite, spec, target)
+            scope, failures, error, checks = self._play(case, names, suite, spec, target)
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
         status, fields = verdict(case, scope.log, failures, error, target.redactor)
         fields["unchecked"] = sorted(map(target.redactor.text, scope.unchecked))
-        fields["notices"] = sorted(map(target.redactor.text, notices | scope.notices))
+        fields["notices"] = sorted(map(target.redactor.text, checks.notices | scope.notices))
+        fields["calls"] = calls_of(case, scope.log, spec, checks.steps_with_values)
         return result_of(case, suite, status, duration_ms=round((monotonic() - started) * 1000, 1), **fields)
 
     def close(self) -> list[Leftover]:
@@ -68,7 +70,7 @@ class Runner:
 
     def _play(
         self, case: TestCase, names: Sequence[str], suite: Suite, spec: Spec | None, target: Target
-    ) -> tuple[Scope, list[Failure], LingtestError | None, set[str]]:
+    ) -> tuple[Scope, list[Failure], LingtestError | None, SnapshotChecks]:
         shares = names and target.settings.share_resources and not target.settings.dry_run
         places = self._pool.places(case, names, suite.resources, target.context) if shares else None
         scope = Scope(target, suite.resources, spec, places)
@@ -97,7 +99,7 @@ class Runner:
             self._pool.leftovers += scope.leftovers
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
-        return scope, failures, error, checks.notices
+        return scope, failures, error, checks
 
 
 def case_writes(case: TestCase, resources: Mapping[str, Resource]) -> bool:
@@ -161,16 +163,11 @@ def _from_folder(path: Path, folder: str) -> str:
 def verdict(
     case: TestCase, log: Sequence[Sent], failures: list[Failure], error: LingtestError | None, redactor: Redactor
 ) -> tuple[Status, dict[str, Any]]:
-    """The status of a case that was run, and the other fields of its result."""
+    """The status of a case that was run, and the fields of its result that explain it."""
     answered = [(sent, sent.response) for sent in log if sent.role == "step" and sent.response]
     fields: dict[str, Any] = {
         "actual_status": answered[0][1].status if answered else None,
         "retries": sum(sent.retries for sent in log if sent.role != "cleanup"),
-        "calls": [
-            Call(operation=sent.operation, status=response.status, duration_ms=round(response.duration_ms, 1))
-            for sent, response in answered
-            if sent.operation
-        ],
     }
     if answered and answered[0][0].operation:
         fields["operation"] = answered[0][0].operation

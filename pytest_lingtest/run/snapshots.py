@@ -26,6 +26,7 @@ _OTHER_GIVENS = "a listed thing is not as it was recorded, so values that may de
 class SnapshotChecks:
     def __init__(self, case: TestCase, replies: Replies, target: Target, spec: Spec | None) -> None:
         self.notices: set[str] = set()
+        self.steps_with_values: set[int] = set()
         self._case, self._replies, self._target, self._spec = case, replies, target, spec
         self._gap: str | None = None
 
@@ -44,6 +45,7 @@ class SnapshotChecks:
         reply = self._replies.source("this")[index].get("reply", NOTHING)
         found = compare(step.snapshot.to_json(), response.status, reply, self._replies.source)
         self.notices.update([_OTHER_GIVENS] * found.has_other_givens)
+        self.steps_with_values.update([index] * found.has_values)
         failures = [_failure(difference, index) for difference in found.differences]
         for path, place, value in found.new_fields:
             why = refusal_of_new_field(self._spec, self._target.redactor, self._case, index, str(place[-1]), value)

@@ -179,4 +179,4 @@ print(*sorted(name.rpartition(".")[2] for name in sys.modules if name.startswith
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True)
 
-    assert done.stdout.split() == ["coverage", "merge", "summary", "text", "unchecked"]
+    assert done.stdout.split() == ["coverage", "depth", "merge", "summary", "text", "unchecked"]

@@ -198,3 +198,17 @@ def test_a_snapshot_failure_shows_what_was_recorded_and_its_notices(page, visit)
     assert page.locator(".cause > summary .badge").inner_text() == "snapshot"
     assert " ".join(page.locator(".check").inner_text().split()) == 'snapshot at /state recorded "open" actual "new"'
     assert "Notice: a reply has the new field rank" in page.locator(".detail").inner_text()
+
+
+def test_the_coverage_matrix_says_what_is_verified_and_puts_the_hollow_first(page, visit):
+    verified = {"PUT /a": {"result": True, "fields": False}, "GET /a": {"fields": False}}
+    calls = [Call(operation=name, status=200, verified=aspects) for name, aspects in verified.items()]
+    visit(report_of(passed(calls=calls), operations={name: ["200"] for name in verified}))
+
+    page.get_by_role("button", name="1 hollow").click()
+
+    assert page.locator("th").all_inner_texts() == ["Operation", "2xx", "Result", "Fields", "Reached"]
+    assert rows(page) == [
+        "GET /a 200 ×1 not verified Hollow: only status and schema",
+        "PUT /a 200 ×1 verified not verified Yes",
+    ]

@@ -1,30 +1,47 @@
-// Operations by documented status, and requirements by case, result and diagnosis.
+// Operations by documented status and by what is verified, and requirements by case, result and diagnosis.
 
 const STATUS_CLASSES = ["1", "2", "3", "4", "5", "d"];
 
 function coverageView(filter) {
-  const matching = data.coverage.filter((row) => filter.text(row.operation, row.why_not));
+  const matching = data.coverage.filter((row) => filter.text(row.operation, row.why_not, row.hollow ? "hollow" : ""));
   if (!matching.length) return nothing("No operation matches.");
-  const rows = [...matching.filter((row) => row.why_not), ...matching.filter((row) => !row.why_not)];
+  const rank = (row) => (row.why_not ? 0 : row.hollow ? 1 : 2);
+  const rows = matching.sort((one, other) => rank(one) - rank(other));
+  const aspects = (data.depth?.aspects ?? []).filter((aspect) => data.coverage.some((row) => aspect in (row.verified ?? {})));
   const statusesOf = (row) => Object.keys({ ...row.documented, ...row.undocumented });
   const used = new Set(rows.flatMap(statusesOf).map((status) => status[0]));
   const columns = STATUS_CLASSES.filter((first) => used.has(first));
   const cell = (row, first) => statusesOf(row).filter((s) => s[0] === first).map((s) => [statusBadge(row, s), " "]);
+  const headings = [
+    ...columns.map((first) => (first === "d" ? "Default" : `${first}xx`)),
+    ...aspects.map((aspect) => aspect[0].toUpperCase() + aspect.slice(1)),
+  ];
   return [
     element(
       "p.muted",
       "An operation is reached when it answers a case with a status below 400. ",
       [badge("passed", "seen \u00d7 times"), " ", badge("unseen", "not seen"), " ", badge("failed", "undocumented !")],
     ),
-    table(["Operation", ...columns.map((first) => (first === "d" ? "Default" : `${first}xx`)), "Reached"], rows, (row) =>
+    ...(data.depth ? [element("p.muted", `Verified: ${data.depth.totals}. `, rows.some((row) => row.hollow) && data.depth.advice)] : []),
+    table(["Operation", ...headings, "Reached"], rows, (row) =>
       element(
         "tr",
         element("td", button("link", element("code", row.operation), () => showResults({ operation: row.operation }))),
         columns.map((first) => element("td", cell(row, first))),
-        element(row.why_not ? "td.toned.gap" : "td.toned.passed", row.why_not ? `No: ${row.why_not}` : "Yes"),
+        aspects.map((aspect) => element("td", aspectBadge(row.verified?.[aspect]))),
+        reachedCell(row),
       ),
     ),
   ];
+}
+
+function aspectBadge(isVerified) {
+  return isVerified === undefined ? null : isVerified ? badge("passed", "verified") : badge("unseen", "not verified");
+}
+
+function reachedCell(row) {
+  if (row.why_not) return element("td.toned.gap", `No: ${row.why_not}`);
+  return row.hollow ? element("td.toned.gap", "Hollow: only status and schema") : element("td.toned.passed", "Yes");
 }
 
 function statusBadge(row, status) {

@@ -38,11 +38,15 @@ class Difference:
 
 @dataclass
 class Comparison:
-    """`new_fields` have their path, place and value. With `has_other_givens`, constants were compared by type alone."""
+    """`new_fields` have their path, place and value. With `has_other_givens`, constants were compared by type alone.
+
+    `has_values` is set once any field was compared with a relation or a constant.
+    """
 
     differences: list[Difference] = field(default_factory=list)
     new_fields: list[tuple[str, Place, Any]] = field(default_factory=list)
     has_other_givens: bool = False
+    has_values: bool = False
 
 
 @dataclass
@@ -107,6 +111,7 @@ def _compare(node: _Node, value: Any, place: Place, sources: Sources, found: Com
     rule, path = node.rule, path_of(node.steps)
     if value is NOTHING and rule.get("optional"):
         return
+    found.has_values |= "same_as" in rule or (not found.has_other_givens and ("equals" in rule or "count" in rule))
     if recorded := _broken(rule, value, sources, found.has_other_givens):
         actual = f"a list of {len(value)}" if "count" in rule and isinstance(value, list) else _shown(value)
         found.differences.append(Difference(path, place, recorded, actual))
