@@ -73,6 +73,20 @@ def parse_identities(table: Any) -> dict[str, tuple[Credential, ...]]:
     }
 
 
+def parse_identity_pins(table: Any) -> dict[str, str]:
+    """The `identity_for` table, with each method in capitals. Raises ValueError."""
+    if not isinstance(table, Mapping):
+        raise ValueError('write a table, such as [identity_for] with "POST /products" = "admin"')
+    pins = {}
+    for operation, name in table.items():
+        if not isinstance(name, str) or name in ("", "invalid"):
+            raise ValueError(f'"{operation}" needs the name of an identity, as in "POST /products" = "admin"')
+        method, space, path = str(operation).strip().partition(" ")
+        is_a_path = path.lstrip().startswith(("/", "*"))
+        pins[f"{method.upper()} {path.lstrip()}" if is_a_path else method + space + path] = name
+    return pins
+
+
 def _credential(name: str, given: Any) -> Credential:
     if isinstance(given, Credential):
         return given

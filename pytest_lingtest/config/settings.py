@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_lingtest.config.identities import Credential, parse_identities
+from pytest_lingtest.config.identities import Credential, parse_identities, parse_identity_pins
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.config.option import at_least, option
 
@@ -60,6 +60,9 @@ class Settings(Limits):
         {}, "Credentials, by the name of their owner.", "target", flag=False, parse=parse_identities
     )
     identity: str = option("default", "Who a step without `auth` is sent as.", "target", metavar="NAME")
+    identity_for: Mapping[str, str] = option(
+        {}, "Identities pinned by operation.", "target", flag=False, parse=parse_identity_pins
+    )
     other_identity: str | None = option(
         None, "A second user, who must not reach what the first makes.", "target", metavar="NAME"
     )

@@ -46,6 +46,8 @@ class SendOptions:
     expected: ExpectedStatus = "2XX"
     cleanup: bool = False
     whole_stream: bool = False
+    maker: str | None = None
+    """For a proof or a cleanup, the identity that made the thing."""
 
 
 class Target:
@@ -192,6 +194,10 @@ class Target:
             )
             raise SafetyError(f"{what} would write to {self.address.url.host}, which is not loopback", remedy=remedy)
 
+    def check_identity_pins(self) -> None:
+        """Raise InputError if `identity_for` names an identity that nothing provides."""
+        self._authenticator.check_pins()
+
     def send(self, request: Request, options: SendOptions = SendOptions()) -> Response:
         """Send with credentials, hooks and retries. Raises CaseError, or SafetyError if a rule forbids it."""
         if self._send_through:
@@ -247,7 +253,8 @@ class Target:
 
     def _authenticate(self, options: SendOptions) -> Authentication:
         schemes = options.spec.security_schemes if options.spec else {}
-        return self._authenticator.authenticate(options.auth, self._runtime_fields(), options.operation, schemes)
+        runtime = self._runtime_fields()
+        return self._authenticator.authenticate(options.auth, runtime, options.operation, schemes, options.maker)
 
     def _runtime_fields(self) -> list[Field]:
         if self._defaults_from is None:

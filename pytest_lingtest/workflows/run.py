@@ -1,7 +1,7 @@
 """Run cases against an API, and report."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.cases.suite import Suite, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.run.auth.authenticator import pin_fits
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import Chosen, select
@@ -76,7 +77,7 @@ def run(
         chosen = select(suites, settings, specs.of, on_warning)
         operations = specs.operations(dict.fromkeys(suite for suite, _ in chosen))
         check_before_sending(chosen, api)
-        for warning in api.earlier_leftovers():
+        for warning in (*api.earlier_leftovers(), *_idle_pins(settings, (specs.of(suite) for suite, _ in chosen))):
             if on_warning:
                 on_warning(warning)
         if on_start:
@@ -95,6 +96,15 @@ def run(
     return call_report_hook(report, api.hooks)
 
 
+def _idle_pins(settings: Settings, specs: Iterable["Spec | None"]) -> Iterator[str]:
+    """Only a warning, since one settings file may serve the suites of several specs."""
+    if settings.identity_for:
+        operations = [pair for spec in dict.fromkeys(specs) if spec for pair in spec.operation_ids.items()]
+        for pin in settings.identity_for:
+            if not any(pin_fits(pin, *operation) for operation in operations):
+                yield f'identity_for."{pin}" matches no operation in the specs of these cases'
+
+
 def call_report_hook(report: RunReport, hooks: Hooks) -> RunReport:
     """Call the report hook. If a plugin raises, the run fails through `gate` and keeps its results."""
     try:
@@ -106,6 +116,7 @@ def call_report_hook(report: RunReport, hooks: Hooks) -> RunReport:
 
 def check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
     _ = target.address
+    target.check_identity_pins()
     if target.may_write or target.settings.read_only or target.settings.dry_run:
         return
     writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]

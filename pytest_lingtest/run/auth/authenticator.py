@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 import httpx
@@ -9,7 +10,7 @@ import httpx
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import CaseError
+from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
 from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
 from pytest_lingtest.run.expansion import FRESH_VALUES, environment_variable, expand, expand_text, new_unique, variable
@@ -24,6 +25,24 @@ from pytest_lingtest.text.wording import suggestion
 StepAuth = str | Literal[False] | None
 
 _DRY_RUN_TOKEN = "not-fetched-in-a-dry-run"
+
+
+def sender(settings: Settings, named: StepAuth, operation: Operation | None, maker: str | None = None) -> StepAuth:
+    """Who sends a request: whom its step names, or else its operation's pin, or else the `maker` of its thing.
+
+    None is the default identity. Of several pins, one without `*` wins, and then the longest.
+    """
+    if named is not None:
+        return named
+    pins = settings.identity_for
+    fitting = [pin for pin in pins if pin_fits(pin, operation.key, operation.operation_id)] if operation else ()
+    return pins[max(fitting, key=lambda pin: ("*" not in pin, len(pin)))] if fitting else maker
+
+
+def pin_fits(pin: str, key: str, operation_id: str | None) -> bool:
+    """Whether a key of `identity_for` is for an operation. Only `*` is a wildcard, since a path may hold the others."""
+    pattern = pin.replace("[", "[[]").replace("?", "[?]")
+    return any(name and fnmatchcase(name, pattern) for name in (key, operation_id))
 
 
 @dataclass(repr=False)
@@ -59,11 +78,12 @@ class Authenticator:
         runtime: list[Field],
         operation: Operation | None,
         schemes: Mapping[str, SecurityScheme],
+        maker: str | None = None,
     ) -> Authentication:
         """`runtime` is what every request would carry. Its credentials belong to the default identity alone."""
-        if identity is None or (
-            identity in ("default", self.settings.identity) and identity not in self.settings.identities
-        ):
+        self.check_pins()
+        identity = sender(self.settings, identity, operation, maker)
+        if identity is None or self._is_the_default(identity):
             auth = self._from_code(self.given) if self.given is not None else Authentication()
             auth.fields += runtime
             # Some frameworks write `security: []` everywhere, in a spec that knows nothing of their credentials.
@@ -75,13 +95,29 @@ class Authenticator:
         auth = Authentication()
         if identity == "invalid":
             forms = [*(self._from_code(self.given).fields if self.given is not None else ()), *runtime_credentials]
-            credentials = self.settings.identities.get(self.settings.identity, ())
+            usual = sender(self.settings, None, operation) or self.settings.identity
+            credentials = self.settings.identities.get(usual, ())
             forms += [carry(*match, "x") for match in choose(credentials, operation, schemes)]
             auth.fields = [invalid_like(form) for form in forms] or invalid_credentials(operation, schemes)
         elif identity:
             self._add_identity(auth, identity, operation, schemes, needed=True)
         auth.fields += [one for one in runtime if one not in runtime_credentials]
         return auth
+
+    def check_pins(self) -> None:
+        """All of them, before any request: a wrong name that only a cleanup met would leave things behind."""
+        for pin, name in self.settings.identity_for.items():
+            if not (name in self.settings.identities or self._is_the_default(name) or self.hooks.has("auth")):
+                raise InputError(
+                    f'no identity is called "{name}"', where=f'identity_for."{pin}"', remedy=self._remedy(name)
+                )
+
+    def _is_the_default(self, name: StepAuth) -> bool:
+        """Whether a name that has no credentials of its own stands for those of a step without `auth`."""
+        return name in ("default", self.settings.identity) and name not in self.settings.identities
+
+    def _remedy(self, name: str) -> str:
+        return suggestion(name, self.settings.identities) or f"Add [identities.{name}] to lingtest.toml."
 
     def _is_credential(self, given: Field, schemes: Mapping[str, SecurityScheme]) -> bool:
         name = given.name.lower()
@@ -110,8 +146,7 @@ class Authenticator:
             auth.fields += from_hook.fields
             auth.flow = from_hook.flow
         elif needed or name != "default":
-            remedy = suggestion(name, self.settings.identities) or f"Add [identities.{name}] to lingtest.toml."
-            raise CaseError(f'no identity is called "{name}"', remedy=remedy)
+            raise CaseError(f'no identity is called "{name}"', remedy=self._remedy(name))
 
     def _add_credential(
         self, auth: Authentication, name: str, written: Credential, scheme: SecurityScheme | None

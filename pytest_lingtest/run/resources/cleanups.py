@@ -9,6 +9,7 @@ from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError, LingtestError
+from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import Unset
 from pytest_lingtest.run.request import Request, build_request
@@ -19,7 +20,6 @@ from pytest_lingtest.run.resources.things import Frame, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.model import Operation
 
 
 class Steps(Protocol):
@@ -47,16 +47,18 @@ class Keeper:
     _writes: int = 0
     _writes_before: dict[Thing, int] = field(default_factory=dict)
 
-    def thing(self, step: Step, frame: Frame, request: Request, operation: Operation | None) -> Thing:
+    def thing(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing:
+        operation = options.operation
+        maker = sender(self.target.settings, None, operation, options.maker) or None
         name = operation.key if operation else step.operation or f"{step.method} {step.path}"
         answers_201 = operation is not None and "201" in operation.responses
-        return Thing(step, frame, request, name, self.undo, self.describe, self.doubt, answers_201)
+        return Thing(step, frame, request, name, self.undo, self.describe, self.doubt, answers_201, maker)
 
-    def before(self, step: Step, frame: Frame, request: Request, operation: Operation | None) -> Thing | None:
+    def before(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing | None:
         """Called before a step is sent. None if it makes nothing that we look after."""
         if not (step.cleanup or step.proof or (frame.is_generated and step.method == "POST")):
             return None
-        thing = self.thing(step, frame, request, operation)
+        thing = self.thing(step, frame, request, options)
         if not (step.cleanup or step.proof or thing.answers_201):
             return None
         self.target.journal.refuse_more(thing.operation)
@@ -194,9 +196,11 @@ class Keeper:
         return Leftover(name=thing.frame.name, request=evidence.text(request), reason=evidence.text(reason))
 
     def _reader(self, thing: Thing, role: Role) -> proofs.Reader:
-        def send(request: Request) -> Response:
+        def send(step: Step, request: Request) -> Response:
             operation = self.spec.called(request.method, request.path) if self.spec else None
-            options = SendOptions(thing.step.identity, operation, self.spec, cleanup=role == "cleanup")
+            options = SendOptions(
+                step.auth, operation, self.spec, cleanup=role == "cleanup", maker=thing.maker_for(step)
+            )
             response = self.target.send(request, options)
             self.scope.log.append(Sent(response.request, response, role, thing.frame.name))
             return response
@@ -234,7 +238,13 @@ class Keeper:
         step = thing.step.cleanup
         if self._last_deleted is None or step is None or step.assertions or step.auth or thing.step.identity:
             return False
-        return self.describe(thing) == self._last_deleted
+        return self.describe(thing) == self._last_deleted and not self._is_sent_as_its_maker(thing, step)
+
+    def _is_sent_as_its_maker(self, thing: Thing, cleanup: Step) -> bool:
+        """And so as another than a plain step is, who may see another thing under the same path."""
+        settings = self.target.settings
+        operation = self.spec.called(cleanup.method, cleanup.path, cleanup.operation) if self.spec else None
+        return sender(settings, None, operation, thing.usual_maker) != sender(settings, None, operation)
 
 
 def not_proven(thing: Thing, doubt: str) -> str:

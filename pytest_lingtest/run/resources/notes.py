@@ -8,6 +8,7 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.auth.authenticator import StepAuth, sender
 from pytest_lingtest.run.journal import Entry
 from pytest_lingtest.run.resources.things import Thing
 from pytest_lingtest.run.target import Target
@@ -34,11 +35,18 @@ def journal_entry(thing: Thing, lookup: Callable[[Placeholder], Any], target: Ta
     return {
         "base_url": target.redactor.text(target.base_url),
         **target.redactor.json(about | {"requests": requests, "known": known}),
+        "senders": {key: _sender(it, thing, target, spec) for key, it in steps.items() if it},
         "by": by,
         "markers": frame.markers,
         "capture": captures_read(thing),
         "values": own_values(thing, target.redactor),
     }
+
+
+def _sender(step: Step, thing: Thing, target: Target, spec: Spec | None) -> StepAuth:
+    """A sweep has no spec in which to look pins up."""
+    operation = spec.called(step.method, step.path, step.operation) if spec and target.settings.identity_for else None
+    return sender(target.settings, step.auth, operation, thing.maker_for(step))
 
 
 def own_values(thing: Thing, redactor: Redactor) -> dict[str, Any]:

@@ -28,19 +28,20 @@ class Reader:
 
     target: Target
     lookup: Callable[[Placeholder], Any]
-    send: Callable[[Request], Response]
+    send: Callable[[Step, Request], Response]
 
     def read(self, step: Step, *, waits: bool = True) -> Any:
         request = build_request(step, self.lookup)
-        response = self.send(request)
+        response = self.send(step, request)
         for seconds in LAG_WAITS_S if waits else ():
             if response.status == 404:
                 self.target.wire.pause(seconds, cleanup=True)
-                response = self.send(request)
+                response = self.send(step, request)
         return _content(response)
 
     def list(self, step: Step) -> tuple[Any, ...] | None:
-        pages = following_pages(self.send(build_request(step, self.lookup)), self.send, self.target)
+        send = partial(self.send, step)
+        pages = following_pages(send(build_request(step, self.lookup)), send, self.target)
         return tuple(map(_content, pages)) if 200 <= pages[0].status < 300 else None
 
 

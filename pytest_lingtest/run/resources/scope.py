@@ -15,6 +15,7 @@ from pytest_lingtest.cases.lineage import direct_needs, needs_of
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Step, status_matches
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.checks import contract
 from pytest_lingtest.run.checks.assertions import check_assertions
 from pytest_lingtest.run.checks.jsonpath import captured
@@ -151,7 +152,11 @@ class Scope:
             with suppress(Unset):
                 frame.values[name] = expand(step.let[name], partial(self.lookup, frame))
         if not frame.things and step.cleanup and outcome.request:
-            self._register(self._keeper.thing(step, frame, outcome.request, None), self._own, response.status, response)
+            operation = self._spec.called(step.method, outcome.request.path, step.operation) if self._spec else None
+            options = SendOptions(maker=sender(self._target.settings, None, operation) or None)
+            self._register(
+                self._keeper.thing(step, frame, outcome.request, options), self._own, response.status, response
+            )
         for thing in (thing for thing in frame.things if thing.step is not step):
             thing.step = step
             if thing not in self._own.pending and not thing.is_removed:
@@ -175,7 +180,7 @@ class Scope:
         """Send a thing's cleanup. That may make something too."""
         assert thing.step.cleanup is not None
         made = Instances()
-        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.step.identity)
+        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.maker_for(thing.step.cleanup))
         return outcome.response, outcome.failures, made.pending
 
     def frame_of(self, frame: Frame, owner: str | None) -> Frame | None:
@@ -214,7 +219,7 @@ class Scope:
             del self._own.pending[sharing:]
         return outcome
 
-    def _perform(self, step: Step, frame: Frame, role: Role, made: Instances, auth: Any = None) -> Outcome:
+    def _perform(self, step: Step, frame: Frame, role: Role, made: Instances, maker: str | None = None) -> Outcome:
         lookup = partial(self.lookup, frame)
         if step.cleanup is not None:
             _freeze(made, frame)
@@ -229,8 +234,9 @@ class Scope:
         self._learn_credentials(step, lookup)
         operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
         reads_body = bool(step.assertions or step.capture or step.pages)
-        auth = step.auth if step.has("auth") else auth
-        options = SendOptions(auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body)
+        options = SendOptions(
+            step.auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body, maker
+        )
         give_up_at, made_before = monotonic() + step.poll.timeout_s if step.poll else 0, len(frame.things)
         while True:
             sent_before = len(self.log)
@@ -263,7 +269,7 @@ class Scope:
             self.log.append(Sent(outgoing, None, role, name, index))
             frame.values.update({value: f"__{frame.name}.{value}__" for value in step.capture})
             if step.cleanup:
-                made.pending.append(self._keeper.thing(step, frame, request, options.operation))
+                made.pending.append(self._keeper.thing(step, frame, request, options))
             return Response(0, httpx.Headers(), b"", outgoing), [], []
         if step.pages is None:
             response = self._send(step, options, frame, role, made, request)
@@ -281,7 +287,7 @@ class Scope:
     ) -> Response:
         name, index = (None, self._index) if role == "step" else (frame.name, 0)
         key = options.operation.key if options.operation else None
-        thing = self._keeper.before(step, frame, request, options.operation)
+        thing = self._keeper.before(step, frame, request, options)
         try:
             response = self._target.send(request, options)
         except NoResponse as error:

@@ -60,23 +60,25 @@ def sweep(target: Target, *, dry_run: bool) -> Swept:
 
 
 def _remove(entry: Entry, request: Request, target: Target, swept: Swept, *, dry_run: bool) -> bool:
-    line, expected = (
-        f"{request.method} {request.target}",
-        Cleanup.model_validate(entry["requests"]["cleanup"]).expected_status,
-    )
+    line, cleanup = f"{request.method} {request.target}", Cleanup.model_validate(_request(entry, "cleanup"))
     try:
-        status = 200 if dry_run else target.send(request, SendOptions(entry["identity"], cleanup=True)).status
+        status = 200 if dry_run else target.send(request, SendOptions(cleanup.auth, cleanup=True)).status
     except CaseError as error:
         swept.failed.append(_leftover(entry, line, str(error), target))
         return False
     if status in (404, 410):
         swept.gone += 1
-    elif dry_run or status_matches(expected, status):
+    elif dry_run or status_matches(cleanup.expected_status, status):
         swept.removed.append(target.redactor.text(line))
     else:
         swept.failed.append(_leftover(entry, line, f"the server answered {status}", target))
         return False
     return True
+
+
+def _request(entry: Entry, key: str) -> dict[str, Any]:
+    """One of its requests, with who sends it. An older journal has one identity for all."""
+    return {**entry["requests"][key], "auth": entry.get("senders", {}).get(key, entry["identity"])}
 
 
 def _leftover(entry: Entry, request: str, reason: str, target: Target) -> Leftover:
@@ -91,7 +93,7 @@ def _leftover(entry: Entry, request: str, reason: str, target: Target) -> Leftov
 class _Thing:
     def __init__(self, entry: Entry, target: Target) -> None:
         self._entry, self._target, self._values = entry, target, dict(entry["values"])
-        self._steps = {key: Step.model_validate(step) for key, step in entry["requests"].items()}
+        self._steps = {key: Step.model_validate(_request(entry, key)) for key in entry["requests"]}
         self._reader = Reader(target, self._lookup, self._send)
 
     def removal(self, *, has_own_parent: bool) -> Request | None:
@@ -132,8 +134,8 @@ class _Thing:
         except Unset:
             return None
 
-    def _send(self, request: Request) -> Response:
-        response = self._target.send(request, SendOptions(self._entry["identity"]))
+    def _send(self, step: Step, request: Request) -> Response:
+        response = self._target.send(request, SendOptions(step.auth))
         if response.status >= 400 and response.status not in (404, 405, 410):
             raise CaseError(f"{request.method} {request.path} was answered {response.status}")
         return response

@@ -59,6 +59,8 @@ class Thing:
     doubt: Callable[["Thing"], str | None]
     answers_201: bool = False
     """Whether the spec says that its operation does."""
+    usual_maker: str | None = None
+    """Who sends its step, if that names nobody: the operation's pin or, for a cleanup, the maker of the first thing."""
     before: Any = None
     """What was read beforehand, for a proof by absence."""
     response: Response | None = None
@@ -68,6 +70,10 @@ class Thing:
     """Its entry in the journal."""
     doubts: dict[str, str | None] = field(default_factory=dict)
     """The result of each proof that was tried, by its key."""
+
+    def maker_for(self, step: Step) -> str | None:
+        """Whose it is, for a proof or a cleanup. A step's `"auth": null` passes over the identity that made it."""
+        return (None if step.has("auth") else self.step.identity) or self.usual_maker
 
 
 def is_due(step: Step, status: int | None) -> bool:
