@@ -88,6 +88,12 @@ def left_out(parameter: Parameter, spec: Spec) -> bool:
     return bool(_CREDENTIAL.fullmatch(name) or (_CREDENTIAL_IF_OPTIONAL.fullmatch(name) and not is_subject))
 
 
+def usable_example(owner: Parameter | Media, example: Any, values: Values) -> Any:
+    """An example as a case holds it, or `ABSENT` if it breaks its schema or cannot be sent in its place."""
+    suits = _SUITS.get(owner.location, _shows) if isinstance(owner, Parameter) else _is_sent
+    return next(map(placeholders.escape, filter(suits, values.usable(owner.schema, [example]))), ABSENT)
+
+
 def success_status(operation: Operation) -> ExpectedStatus:
     """The documented successes. An operation that documents none but a redirect is expected to redirect."""
     for family in ("2", "3"):

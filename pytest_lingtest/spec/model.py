@@ -27,6 +27,7 @@ class Parameter:
     media_type: str | None = None
     allow_reserved: bool = False
     deprecated: bool = False
+    named_examples: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +42,13 @@ class Encoding:
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """A body in one media type."""
+    """A body in one media type. `named_examples` are those of `examples` that have a name."""
 
     media_type: str
     schema: Schema = True
     examples: tuple[Any, ...] = ()
     encoding: Mapping[str, Encoding] = field(default_factory=dict)
+    named_examples: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

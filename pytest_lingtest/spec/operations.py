@@ -150,6 +150,7 @@ class OperationReader:
         schema = media.schema if media else self._dialect.convert(node.get("schema", True), self._where)
         style = node["style"] if node.get("style") in _STYLES[location] else _STYLES[location][0]
         examples = self._examples(node) + (media.examples if media else ())
+        named = {**self._named_examples(node), **(media.named_examples if media else {})}
         parameter = Parameter(
             name=name,
             location=location,
@@ -162,6 +163,7 @@ class OperationReader:
             media_type=media.media_type if media else None,
             allow_reserved=flag(node.get("allowReserved")),
             deprecated=flag(node.get("deprecated")),
+            named_examples={title: retyped(example, types_of(schema)) for title, example in named.items()},
         )
         if broken == len(self._dialect.broken):
             self._shared[key] = (written, parameter)
@@ -175,6 +177,10 @@ class OperationReader:
         for named in map(self._object_at, mapping(listed).values()):
             examples += [named[key] for key in ("dataValue", "value") if key in named]
         return tuple(examples)
+
+    def _named_examples(self, node: dict[str, Any]) -> dict[str, Any]:
+        found = ((name, self._object_at(example)) for name, example in mapping(node.get("examples")).items())
+        return {name: example[key] for name, example in found for key in ("value", "dataValue") if key in example}
 
     def _body(self, written: Any) -> RequestBody | None:
         if not written:
@@ -192,7 +198,7 @@ class OperationReader:
             encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
             # People list several types under one key, as in an Accept header.
             for name in re.split(r",\s*(?=[\w*-]+/)", names.strip()):
-                found.append(Media(name or "*/*", schema, self._examples(node), encoding))
+                found.append(Media(name or "*/*", schema, self._examples(node), encoding, self._named_examples(node)))
         return tuple(found)
 
     def _responses(self, node: dict[str, Any]) -> dict[str, Response]:

@@ -99,7 +99,11 @@ class Values:
 
     def examples(self, schema: Schema, given: Iterable[Any] = ()) -> Iterator[Any]:
         """The given examples and the schema's own, without those that break it."""
-        return self._usable(schema, chain(given, self._schemas.flatten(schema).get("examples", ())), lean=False)
+        return self.usable(schema, chain(given, self._schemas.flatten(schema).get("examples", ())))
+
+    def usable(self, schema: Schema, examples: Iterable[Any]) -> Iterator[Any]:
+        """These examples, without those that break the schema."""
+        return self._usable(schema, examples, lean=False)
 
     def _usable(self, schema: Schema, examples: Iterable[Any], lean: bool) -> Iterator[Any]:
         for example in examples:
