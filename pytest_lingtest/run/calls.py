@@ -55,8 +55,8 @@ def _is_on_values(assertion: Assertion) -> bool:
 
 
 def _reads(step: Step, case: TestCase) -> bool:
-    """A run has no model of the API, so it knows a POST to be a search only where a `query` case is about it."""
-    is_search = case.kind == "query" and step.method == case.method == "POST" and step.path == case.path
+    """A run has no model of the API, so it knows a POST to be a search only where a `query` case ends with it."""
+    is_search = case.kind == "query" and step.method == "POST" and step.path == case.steps[-1].path
     return not step.writes or (is_search and bool(step.assertions) and not (step.cleanup or step.proof))
 
 

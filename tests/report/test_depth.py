@@ -82,6 +82,7 @@ def test_the_fields_of_a_read_and_so_the_result_of_the_write_before_it(server, k
         ([step(LIST, **ASSERTS)], LIST, {"fields": True, "filters": False}),
         ([step(LIST, kind="query")], LIST, {"fields": False, "filters": False}),
         ([step(LIST), step(LIST, kind="query", **ASSERTS)], LIST, {"fields": True, "filters": True}),
+        ([step(WRITE, kind="query", then=[step(SEARCH, **ASSERTS)])], WRITE, {"result": True, "fields": False}),
         ([step(SEARCH), step(SEARCH, kind="query", **ASSERTS)], SEARCH, {"fields": True, "filters": True}),
     ],
 )
