@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import ASPECTS, Aspect, Call
 
-ADVICE = "To check more: `lingtest generate --kind all`, then `lingtest calibrate` and `lingtest snapshot`."
+ADVICE = "To check more: `lingtest generate --kind all`, `lingtest calibrate`, `lingtest snapshot`, or add assertions."
 HOLLOW = "Only status and schema are checked"
 
 Verified = Mapping[Aspect, bool]
