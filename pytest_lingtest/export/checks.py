@@ -122,6 +122,8 @@ def _condition(actual: str, operator: str, assertion: Assertion, scope: Scope, *
     expected = getattr(assertion, operator)
     if operator in ("equals", "not_equals"):
         return _equality(actual, expected, scope, negated=operator == "not_equals", is_json=is_json)
+    if operator == "equivalent":
+        return call("is_equivalent", actual, scope.value(expected) if is_json else _text(expected, scope))
     if operator == "matches":
         return call("matches", actual, _pattern(expected, scope))
     if operator == "contains":
@@ -148,13 +150,16 @@ def _condition(actual: str, operator: str, assertion: Assertion, scope: Scope, *
 def _equality(actual: str, expected: Any, scope: Scope, *, negated: bool, is_json: bool) -> str:
     operator = "!=" if negated else "=="
     if not is_json:
-        text = scope.text(expected) if isinstance(expected, str) else call("text", scope.value(expected))
-        return f"{actual} {operator} {text}"
+        return f"{actual} {operator} {_text(expected, scope)}"
     if expected is None or isinstance(expected, bool):
         return f"{actual} {'is not' if negated else 'is'} {expected}"
     if _confusable(expected):
         return ("not " if negated else "") + call("same", actual, scope.value(expected))
     return f"{actual} {operator} {scope.value(expected)}"
+
+
+def _text(expected: Any, scope: Scope) -> str:
+    return scope.text(expected) if isinstance(expected, str) else call("text", scope.value(expected))
 
 
 def _confusable(value: Any) -> bool:

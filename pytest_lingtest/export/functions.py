@@ -12,6 +12,7 @@ from pytest_lingtest.export.jsonpath import translate
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.run.resources.proofs import field_of, key_name
+from pytest_lingtest.text.pointers import tokens_of
 from pytest_lingtest.text.record import ABSENT
 
 ContractCheck = Callable[[Step, Scope], str | None]
@@ -136,8 +137,6 @@ def _must_capture(step: Step) -> bool:
 def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
     path = translate(pages.items, scope, expand=False)
     found = call("select", "body", *path.steps)
-    is_link_header = pages.next.lower().replace(" ", "") == "header:link"
-    following = "next_link" if is_link_header else f"lambda page: {capture(pages.next, scope, 'page')}"
     if pages.into:
         with_cursor = replace(scope, own=scope.own | {_CURSOR: "cursor"})
         send, keys = f"lambda cursor: {request(step.with_cursor(f'${{this.{_CURSOR}}}'), with_cursor)}", {}
@@ -148,8 +147,21 @@ def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
         send, keys = f"lambda link: {request(by_link, scope, path='link')}", {"base_url": "api.base_url"}
     if error := scope.next_error(step):
         keys["if_no_next"] = literal(str(error))
+    if pages.first:
+        keys["stop_after"] = str(pages.first)
     items = f"lambda body: {found if path.singular else f'[{found}]'}"
-    return call("read_pages", "response", items, following, send, most=str(pages.max), **keys)
+    return call("read_pages", "response", items, _following(step, pages, scope), send, most=str(pages.max), **keys)
+
+
+def _following(step: Step, pages: Pages, scope: Scope) -> str:
+    """What leads from one page to the next."""
+    if pages.by:
+        start: Any = step.step_json()
+        for key in tokens_of(str(pages.into)):
+            start = start.get(key) if isinstance(start, dict) else None
+        return call("Counting", literal(pages.by), start=str(start if type(start) is int else int(pages.by == "page")))
+    is_link_header = pages.next.lower().replace(" ", "") == "header:link"
+    return "next_link" if is_link_header else f"lambda page: {capture(pages.next, scope, 'page')}"
 
 
 def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) -> list[str]:

@@ -1,11 +1,8 @@
 """Suites as a folder of pytest modules: one for each case file, and a conftest.py for what they share."""
 
 import ast
-import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import resources
 from typing import Any
 
 from more_itertools import map_reduce
@@ -16,13 +13,13 @@ from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.export import helpers
 from pytest_lingtest.export.contract import Contract
 from pytest_lingtest.export.functions import write_failing_stub, write_fixture, write_test
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.run.paging import unknown_next
-from pytest_lingtest.run.resources import ownership
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.jsontext import format_json, plain_json
@@ -35,7 +32,6 @@ _RESERVED_NAMES = (
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
-_RUNTIME_MODULES = ("api_checks", "api_client", "api_contract", "api_lists", "api_proofs")
 _STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
 
 Block = list[str]
@@ -71,7 +67,7 @@ class Export:
 class Exporter:
     def __init__(self, settings: Settings, spec_of: Callable[[Suite], Spec | None], redactor: Redactor) -> None:
         self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
-        self._names = Names([*_RESERVED_NAMES, *_STDLIB_MODULES, *_runtime_names()])
+        self._names = Names([*_RESERVED_NAMES, *_STDLIB_MODULES, *helpers.public_names()])
         self._contract = Contract()
         self._fixtures: dict[int, str] = {}
         self._export = Export()
@@ -89,8 +85,7 @@ class Exporter:
             self._export.files[file] = self._module(file, suite, cases, shared)
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
-        self._export.files |= {f"{module}.py": _runtime_source(module) for module in _RUNTIME_MODULES}
-        self._export.files["api_ownership.py"] = format_module(inspect.getsource(ownership))
+        self._export.files |= helpers.helper_files()
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
@@ -188,26 +183,6 @@ def _by_dotted_name(table: Mapping[str, Any]) -> dict[str, Any]:
     return inner | dict(table)
 
 
-def _runtime_source(module: str) -> str:
-    source = resources.files(f"{__package__}.runtime").joinpath(f"{module}.py").read_text("utf-8")
-    return source.replace(
-        f"from {ownership.__package__} import ownership", "# isort: split\nimport api_ownership as ownership"
-    )
-
-
-@cache
-def _runtime_names() -> dict[str, str]:
-    """Each public name of the runtime, and its module."""
-    found = {}
-    for module in _RUNTIME_MODULES:
-        for node in ast.parse(_runtime_source(module)).body:
-            target = node.target if isinstance(node, ast.AnnAssign) else node
-            name = getattr(target, "name", None) or getattr(target, "id", "_")
-            if not name.startswith("_"):
-                found[name] = module
-    return found
-
-
 def _common_fixtures(identities: Mapping[str, str], default: str, variables: str, *, contract: bool) -> list[Block]:
     """`identities` maps each identity to its login function."""
     return [
@@ -232,8 +207,8 @@ def _module_text(title: str, blocks: Sequence[Block], *, is_conftest: bool = Fal
     standard = [f"import {name}" for name in _STDLIB_MODULES if name.partition(".")[0] in used]
     standard += ["from pathlib import Path"] if "Path" in used else []
     own = []
-    for module in _RUNTIME_MODULES:
-        names = [name for name in used if _runtime_names().get(name) == module]
+    for module in helpers.PUBLIC:
+        names = [name for name in used if helpers.public_names().get(name) == module]
         names.sort(key=lambda name: (not name.isupper(), name))
         if names:
             own.append(f"from {module} import {', '.join(names)}")

@@ -31,6 +31,7 @@ BODY = {
 }
 OPERANDS = {
     "equals": [1, True, None, "abc", 2, ["x"]],
+    "equivalent": [1, "1.0", True, None, " ABC", "2024-05-01T00:00:00Z", [{"id": 2}, {"id": "1"}], "${var.two}"],
     "not_equals": [1, None],
     "contains": ["b", "x", {"id": 2}, [2, 1], [1, 3], ["x"], [{"id": 1}], []],
     "not_contains": ["b", "x", 2, {"id": 3}, [3, 1], [3, 4], ["x", "y"], [{"id": 1}, 3]],
@@ -84,8 +85,39 @@ PAGED = [
     ("/pages", {"next": "$.cursor", "items": "$.items"}),
     ("/pages?size=1", {"next": "$.cursor", "items": "$.items", "into": "/query/page"}),
     ("/crash", {"next": "$.next"}),
+    ("/crash", {"by": "page", "into": "/query/page"}),
+    *(("/pages", {"next": "$.next", "items": "$.items", "first": first}) for first in (2, 3, 4)),
+]
+BY_OFFSET, BY_PAGE = {"by": "offset", "into": "/query/offset"}, {"by": "page", "into": "/query/page"}
+# The query, the pages, and the numbers that are expected.
+COUNTED = [
+    *(({"total": total}, by, range(total)) for total in (0, 4, 5) for by in (BY_OFFSET, BY_PAGE)),
+    ({"total": 5, "offset": 1}, BY_OFFSET, range(1, 5)),
+    ({"total": 5, "page": 2}, BY_PAGE, range(2, 5)),
+    ({"total": 9, "page": "${var.two}"}, BY_PAGE, range(2, 9)),
+    ({"total": 5}, BY_OFFSET | {"into": "/query/ignored"}, range(2)),
+    ({"total": 5}, BY_OFFSET | {"max": 2}, range(5)),
+    *(({"total": 5}, BY_OFFSET | {"first": first, "max": 2}, range(4)) for first in (1, 2, 3)),
 ]
 CASES = [
+    *(
+        {
+            **GET,
+            "path": "/numbers",
+            "query": query,
+            "pages": pages,
+            "assertions": [{"jsonpath": "$", "equals": [*some]}],
+        }
+        for query, pages, some in COUNTED
+    ),
+    *(
+        {**GET, "pages": BY_PAGE | {"items": "$.items"}, "xfail": {"reason": "r", "checks": [check]}}
+        for check in ("pages by", "pages next")
+    ),
+    *(
+        {**GET, "assertions": [{"jsonpath": "$.one", "equivalent": 2}], "xfail": {"reason": "r", "checks": [check]}}
+        for check in ("assertion[0] equivalent", "assertion[0] equals")
+    ),
     *(
         {**GET, "assertions": [{**subject, name: one}]}
         for subject in SUBJECTS
@@ -324,12 +356,19 @@ def page(seen):
     return Reply(200, body, {"Link": f'<{link}>; rel="next"'} if link else {})
 
 
+def numbers(seen):
+    query = {name: int(value) for name, (value,) in seen.query.items()}
+    start = query.get("offset", 2 * (query.get("page", 1) - 1))
+    return [*range(query["total"])][start : start + 2]
+
+
 def routes():
     things = []
     return {
         "POST /things": lambda seen: things.append({"id": len(things), **seen.json}) or Reply(201, things[-1]),
         "GET /things": lambda _: things,
         "* /pages": page,
+        "GET /numbers": numbers,
         "GET /body": Reply(200, BODY, {"X-Count": "1", "Location": "/things/a%20b"}),
         "GET /slow": roundrobin(Reply(404), Reply(404), Reply(200)),
         "GET /typed/*": lambda seen: TYPED[int(seen.path.rpartition("/")[2])],

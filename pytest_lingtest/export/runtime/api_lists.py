@@ -41,21 +41,40 @@ def path_of(link: Any, page: httpx.Response, base_url: str) -> str:
     return rest if rest.startswith("/") else f"/{rest}"
 
 
+@dataclass(frozen=True)
+class Counting:
+    """Pages that are asked for `by` "offset" or by "page" number."""
+
+    by: str
+    start: int
+
+    def after(self, batches: list[list[Any]]) -> int | None:
+        """An empty page is the last, and so is one shorter than the first."""
+        if not batches[-1] or len(batches[-1]) < len(batches[0]):
+            return None
+        passed = len(batches) if self.by == "page" else sum(map(len, batches))
+        return self.start + passed
+
+
 @dataclass
 class Listing:
     """`problem` says what is wrong with the paging itself, and `fault` in which key."""
 
     pages: list[httpx.Response]
-    items: list[Any] = field(default_factory=list)
+    batches: list[list[Any]] = field(default_factory=list)
     problem: str = ""
     fault: str = "next"
+
+    def fail(self, fault: str, problem: str) -> "Listing":
+        self.fault, self.problem = fault, f"page {len(self.pages)} {problem}"
+        return self
 
     def joined(self) -> httpx.Response:
         """A page that is no success, or else the items under the first's headers."""
         first, last = self.pages[0], self.pages[-1]
         if not last.is_success:
             return last
-        content = json.dumps(self.items).encode()
+        content = json.dumps([it for batch in self.batches for it in batch]).encode()
         response = httpx.Response(first.status_code, content=content)
         response.headers, response.request = first.headers, first.request
         response.elapsed = sum((page.elapsed for page in self.pages), timedelta())
@@ -65,13 +84,14 @@ class Listing:
 def read_pages(
     first: httpx.Response,
     items: Callable[[Any], list[Any]],
-    following: Callable[[httpx.Response], Any],
+    following: Callable[[httpx.Response], Any] | Counting,
     send: Send,
     most: int,
     base_url: str | None = None,
     if_no_next: str = "",
+    stop_after: int | None = None,
 ) -> Listing:
-    """`send` gets a link's path, or without `base_url` a cursor.
+    """`send` gets a link's path, or without `base_url` a cursor or a number.
 
     `items` gives the arrays that a page's body has: one, or none if it is missing.
     `if_no_next` is the error for a first page in which `following` finds nothing.
@@ -80,21 +100,24 @@ def read_pages(
     seen = {path_of(str(first.request.url), first, base_url)} if base_url else set()
     while (page := listing.pages[-1]).is_success:
         if not _add_items(listing, items):
-            listing.problem = f"page {len(listing.pages)} has no array of items"
-            listing.fault = "items"
+            return listing.fail("items", "has no array of items")
+        if len(listing.pages) == stop_after:
             break
-        mark = following(page)
+        if not isinstance(following, Counting):
+            mark = following(page)
+        elif listing.batches[-2:-1] == listing.batches[-1:]:
+            return listing.fail("by", "is the same as the one before")
+        else:
+            mark = following.after(listing.batches)
         if if_no_next and type(mark) is object and page is first and page.content:
             raise RuntimeError(if_no_next)
         if type(mark) is object or mark is None or mark is False or mark == "":
             break
         if type(mark) not in ((str,) if base_url else (str, int)):
-            listing.problem = f"{mark!r} leads to no page"
-            break
+            return listing.fail("next", f"has {mark!r}, which leads to no page")
         mark = path_of(mark, page, base_url) if base_url else mark
         if str(mark) in seen:
-            listing.problem = f"the pages loop at {mark}"
-            break
+            return listing.fail("next", f"leads back to {mark}, so the pages loop")
         seen.add(str(mark))
         if len(listing.pages) >= most:
             raise RuntimeError(f"the list goes on after page {most}")
@@ -108,7 +131,6 @@ def _add_items(listing: Listing, items: Callable[[Any], list[Any]]) -> bool:
         found = [None] if page.status_code == 204 else items(page.json())
     except ValueError:
         return False
-    if found and isinstance(found[0], list):
-        listing.items += found[0]
-        return True
-    return found == [None] or (not found and len(listing.pages) > 1)
+    is_array = bool(found) and isinstance(found[0], list)
+    listing.batches.append(found[0] if is_array else [])
+    return is_array or found == [None] or (not found and len(listing.pages) > 1)

@@ -1,0 +1,52 @@
+"""The modules that are copied beside exported tests: those of `runtime/`, and some of the engine's own."""
+
+import ast
+import re
+from functools import cache
+from importlib import resources
+
+from pytest_lingtest.export.source import format_module
+
+# Tests import from these.
+PUBLIC = ("api_checks", "api_client", "api_contract", "api_equivalence", "api_lists", "api_proofs")
+
+_OF_THE_ENGINE = {
+    "api_equivalence": "pytest_lingtest.run.checks.equivalence",
+    "api_ownership": "pytest_lingtest.run.resources.ownership",
+}
+_COPIES = {module: name for name, module in _OF_THE_ENGINE.items()}
+_OUR_IMPORT = re.compile(r"^from (pytest_lingtest[\w.]*) import (.+)", re.MULTILINE)
+
+
+def helper_files() -> dict[str, str]:
+    """By file name. The engine's modules are laid out anew, since their lines are longer."""
+    return {
+        f"{name}.py": format_module(_source(name)) if name in _OF_THE_ENGINE else _source(name)
+        for name in dict.fromkeys([*PUBLIC, *_OF_THE_ENGINE])
+    }
+
+
+@cache
+def public_names() -> dict[str, str]:
+    """Each name that a test may import, and its module."""
+    found = {}
+    for module in PUBLIC:
+        for node in ast.parse(_source(module)).body:
+            target = node.target if isinstance(node, ast.AnnAssign) else node
+            name = getattr(target, "name", None) or getattr(target, "id", "_")
+            if not name.startswith("_"):
+                found[name] = module
+    return found
+
+
+def _source(name: str) -> str:
+    package, _, module = _OF_THE_ENGINE.get(name, f"{__package__}.runtime.{name}").rpartition(".")
+    return _OUR_IMPORT.sub(_import_of_copy, resources.files(package).joinpath(f"{module}.py").read_text("utf-8"))
+
+
+def _import_of_copy(found: re.Match[str]) -> str:
+    """Whether isort counts a copy as first-party depends on where it runs, so each import's place is fixed."""
+    origin, names = found.groups()
+    if origin in _COPIES:
+        return f"# isort: split\nfrom {_COPIES[origin]} import {names}"
+    return f"# isort: split\nimport {_COPIES[f'{origin}.{names}']} as {names}"
