@@ -4,14 +4,14 @@ import base64
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote_plus
 
 from pytest_lingtest.secrets.known import KnownSecrets
 from pytest_lingtest.secrets.markup import named_in_markup
+from pytest_lingtest.secrets.names import is_sensitive, matches_any
+from pytest_lingtest.secrets.names import looks_sensitive as looks_sensitive
 
 MASK = "[redacted]"
 
@@ -21,13 +21,6 @@ _COMMON_WORDS = frozenset({"true", "false", "null", "none"})
 # To learn a value takes time, so a listing of thousands of tokens is masked by name alone.
 _MAX_LEARNED = 32
 
-_SENSITIVE = re.compile(
-    r"(password|passwd|passphrase|secret|token|credential|authori[sz]ation|cookie|signature|jwt|sess(ion)?id"
-    r"|(api|app|access|auth|private|secret|signing|subscription|functions)[-_ ]?key)s?(_?(confirmation|hash|\d))?$"
-    r"|(^|[-_])(auth|authentication|pwd|otp|csrf|xsrf)$",
-    re.IGNORECASE,
-)
-_RECORD_ID = re.compile(r"[a-z]Id$")
 _SCHEME = re.compile(r"(Bearer|Basic|Token|Digest|ApiKey|JWT|OAuth) +(?=\S)", re.IGNORECASE)
 # What follows a scheme that we do not know: `SSWS abc`, or the values of `HMAC keyId="abc", signature=def`.
 _AFTER_A_SCHEME = re.compile(r"""(?:^\S+ +(?=[^\s=]+=*$)|(?:key|id|token|credential|signature)="?)([^\s,"]+)""", re.I)
@@ -118,13 +111,11 @@ class Redactor:
         return {secret for _, _, secret in self._secrets.find(text)}
 
     def reveals(self, name: str) -> bool:
-        return any(fnmatchcase(name.lower(), pattern) for pattern in self._reveal)
+        return matches_any(name, self._reveal)
 
     def is_sensitive(self, name: str) -> bool:
         """Whether a header, parameter or field of this name holds a secret."""
-        if self.reveals(name):
-            return False
-        return looks_sensitive(name) or any(fnmatchcase(name.lower(), pattern) for pattern in self._names)
+        return is_sensitive(name, self._names, self._reveal)
 
     def known(self, value: Any) -> Any:
         """Text or JSON with known secrets masked and nothing masked by name."""
@@ -191,12 +182,6 @@ class Redactor:
                 pieces += [text[position:start], self._mask(label)]
             position = max(position, end)
         return "".join(pieces) + text[position:]
-
-
-@lru_cache(maxsize=4096)
-def looks_sensitive(name: str) -> bool:
-    """Whether a name is commonly used for credentials."""
-    return bool(_SENSITIVE.search(name)) and not _RECORD_ID.search(name)
 
 
 def is_distinctive(value: str) -> bool:
