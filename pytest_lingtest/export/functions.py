@@ -9,6 +9,7 @@ from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
 from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, known_assertion_lines, status_condition
 from pytest_lingtest.export.jsonpath import translate
+from pytest_lingtest.export.snapshots import Recorded
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.run.resources.proofs import field_of, key_name
@@ -18,7 +19,7 @@ from pytest_lingtest.text.record import ABSENT
 ContractCheck = Callable[[Step, Scope], str | None]
 """Gives the call that checks a step's response against the spec, or None if it is not checked."""
 
-_COMMON_FIXTURES = ("api", "contract", "variables", "undo_later", "request")
+_COMMON_FIXTURES = ("api", "contract", "snapshot", "variables", "undo_later", "request")
 _SHORTHANDS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _CURSOR = "-cursor-"  # stands for the cursor in a step, and is no likely name of a capture
 
@@ -108,6 +109,12 @@ class _FunctionWriter:
         if self._is_proven(step):
             yield "assert not doubt"
 
+    def differences(self, recorded: Recorded) -> str:
+        """The call that compares a step's reply with its snapshot. It gets only the values that snapshots refer to."""
+        values = [(name, it) for name, it in self.scope.own.items() if recorded.refers_to("values", name)]
+        keys = {"unique": self.scope.text("${unique}")} if recorded.refers_to("unique") else {}
+        return call(f"{self.scope.use('snapshot')}.differences", "response", *[dict_of(values)] * bool(values), **keys)
+
     def cleanup(self, step: Step, function: str) -> list[str]:
         cleanup, own = step.cleanup, dict(self.scope.own)
         if cleanup is None:
@@ -164,11 +171,12 @@ def _following(step: Step, pages: Pages, scope: Scope) -> str:
     return "next_link" if is_link_header else f"lambda page: {capture(pages.next, scope, 'page')}"
 
 
-def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) -> list[str]:
+def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool, remembered: bool) -> list[str]:
+    """If `remembered`, it keeps its request and its reply, for the snapshots that refer to them."""
     if resource.is_group:
-        statements = _group_statements(resource, scope)
+        statements = _group_statements(resource, scope, remembered=remembered)
     else:
-        statements = _instance_statements(resource, scope, resource, is_member=False)
+        statements = _instance_statements(resource, scope, resource, is_member=False, remembered=remembered)
     needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
     return [
         '@pytest.fixture(scope="session")' if shared else "@pytest.fixture",
@@ -176,19 +184,21 @@ def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool) 
     ]
 
 
-def _group_statements(resource: Resource, scope: Scope) -> list[str]:
+def _group_statements(resource: Resource, scope: Scope, *, remembered: bool) -> list[str]:
     """A generator function for each different instance, so that each has its own ${unique} and its own cleanup."""
     statements, makers = [], []
     for member in resource.members if resource.each else [resource]:
         makers.append(scope.names.new("make"))
         own = replace(scope, names=Names(scope.names.taken), own={})
-        body = _instance_statements(member, own, resource, is_member=True)
+        body = _instance_statements(member, own, resource, is_member=True, remembered=remembered)
         statements += [f"def {makers[-1]}():", *indented([*own.preamble(), *body]), ""]
     arguments = makers if resource.each else [f"*[{makers[0]}] * {resource.count}"]
     return [*statements, f"yield from {call('instances', *arguments)}"]
 
 
-def _instance_statements(step: Step, scope: Scope, resource: Resource, *, is_member: bool) -> list[str]:
+def _instance_statements(
+    step: Step, scope: Scope, resource: Resource, *, is_member: bool, remembered: bool
+) -> list[str]:
     writer = _FunctionWriter(scope, scope.names.new("made"), resource.origin is not None)
     values = {*step.let, *step.capture}
     strict = step.poll is not None and step.cleanup is None
@@ -196,16 +206,20 @@ def _instance_statements(step: Step, scope: Scope, resource: Resource, *, is_mem
     statements += writer.send(step, values, strict=strict)
     checks = [] if strict else list(writer.expectations(step))
     result = writer.holder if values else "{}" if is_member else "response"
+    if remembered:
+        keys = {"unique": scope.unique} if scope.unique else {}
+        result = call("Remembered", "response", *[str(writer.holder)] * bool(values), **keys)
     if not step.cleanup:
         return [*statements, *checks, f"{'yield' if is_member else 'return'} {result}"]
     statements += ["try:", *indented([*checks, f"yield {result}"])]
     return [*statements, "finally:", *indented(writer.cleanup(step, "api.undo"))]
 
 
-def write_test(name: str, case: TestCase, scope: Scope, contract_check: ContractCheck) -> list[str]:
+def write_test(name: str, case: TestCase, scope: Scope, contract_check: ContractCheck, recorded: Recorded) -> list[str]:
     known = known_failure(case)
     writer = _FunctionWriter(scope, is_from_a_tool=case.origin is not None)
     used = {found.name for found in references(case) if found.owner == "this"}
+    used |= {name for step in case.steps for name in (*step.let, *step.capture) if recorded.refers_to("values", name)}
     needs = [scope.fixtures[need] for need in needs_of(case)]
     made = set(needs)
     statements = [f"known = {call('KnownFailure', *map(literal, [known.reason, *known.checks]))}"] if known else []
@@ -223,6 +237,12 @@ def write_test(name: str, case: TestCase, scope: Scope, contract_check: Contract
         statements += () if strict else writer.expectations(step, xfail=bool(known))
         if check := contract_check(step, scope):
             statements.append(f"known.contract({check})" if known else f"assert not {check}")
+        if recorded.steps:
+            check = writer.differences(recorded)
+            statements.append(f"known.snapshot({check})" if known else f"assert not {check}")
+    if recorded.gap:
+        check = f"{scope.use('snapshot')}.gap()"
+        statements.append(f"known.gap({check})" if known else f"assert not {check}")
     statements += ["known.finish()"] if known else []
     return [*_skip_mark(case), *writer.function(name, case.title, statements, needs)]
 

@@ -8,21 +8,26 @@ from importlib import resources
 from pytest_lingtest.export.source import format_module
 
 # Tests import from these.
-PUBLIC = ("api_checks", "api_client", "api_contract", "api_equivalence", "api_lists", "api_proofs")
+PUBLIC = ("api_checks", "api_client", "api_contract", "api_equivalence", "api_lists", "api_proofs", "api_snapshots")
 
 _OF_THE_ENGINE = {
+    "api_comparison": "pytest_lingtest.run.checks.snapshot",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
     "api_ownership": "pytest_lingtest.run.resources.ownership",
+    "api_secret_names": "pytest_lingtest.secrets.names",
+    "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",
 }
+_FOR_SNAPSHOTS = ("api_comparison", "api_secret_names", "api_snapshot_paths", "api_snapshots")
 _COPIES = {module: name for name, module in _OF_THE_ENGINE.items()}
 _OUR_IMPORT = re.compile(r"^from (pytest_lingtest[\w.]*) import (.+)", re.MULTILINE)
 
 
-def helper_files() -> dict[str, str]:
+def helper_files(*, with_snapshots: bool) -> dict[str, str]:
     """By file name. The engine's modules are laid out anew, since their lines are longer."""
     return {
         f"{name}.py": format_module(_source(name)) if name in _OF_THE_ENGINE else _source(name)
         for name in dict.fromkeys([*PUBLIC, *_OF_THE_ENGINE])
+        if with_snapshots or name not in _FOR_SNAPSHOTS
     }
 
 
@@ -41,12 +46,13 @@ def public_names() -> dict[str, str]:
 
 def _source(name: str) -> str:
     package, _, module = _OF_THE_ENGINE.get(name, f"{__package__}.runtime.{name}").rpartition(".")
-    return _OUR_IMPORT.sub(_import_of_copy, resources.files(package).joinpath(f"{module}.py").read_text("utf-8"))
+    source = resources.files(package).joinpath(f"{module}.py").read_text("utf-8")
+    # Whether isort counts the copies as first-party depends on where it runs, so fix their place.
+    return _OUR_IMPORT.sub(_import_of_copy, _OUR_IMPORT.sub(r"# isort: split\n\g<0>", source, count=1))
 
 
 def _import_of_copy(found: re.Match[str]) -> str:
-    """Whether isort counts a copy as first-party depends on where it runs, so each import's place is fixed."""
     origin, names = found.groups()
     if origin in _COPIES:
-        return f"# isort: split\nfrom {_COPIES[origin]} import {names}"
-    return f"# isort: split\nimport {_COPIES[f'{origin}.{names}']} as {names}"
+        return f"from {_COPIES[origin]} import {names}"
+    return f"import {_COPIES[f'{origin}.{names}']} as {names}"

@@ -17,6 +17,7 @@ from pytest_lingtest.export import helpers
 from pytest_lingtest.export.contract import Contract
 from pytest_lingtest.export.functions import write_failing_stub, write_fixture, write_test
 from pytest_lingtest.export.logins import Login, without_secrets, write_login
+from pytest_lingtest.export.snapshots import Recorded, SnapshotFile
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.run.paging import unknown_next
@@ -27,7 +28,7 @@ from pytest_lingtest.text.jsontext import format_json, plain_json
 # Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
 _RESERVED_NAMES = (
     *("api", "contract", "variables", "undo_later", "request", "response", "known", "attempt", "value", "item"),
-    *("listing", "page", "body", "cursor", "link", "before", "doubt"),
+    *("listing", "page", "body", "cursor", "link", "before", "doubt", "snapshot"),
     *("command", "pytest", "urllib", "cache", "capsys", "caplog", "monkeypatch", "tmp_path"),
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
@@ -53,6 +54,10 @@ _CONTRACT = """\
 @pytest.fixture(scope="session")
 def contract():
     return Contract(Path(__file__).with_name("contract.json"))"""
+_SNAPSHOT = """\
+@pytest.fixture
+def snapshot(request):
+    return Snapshot(Path(__file__).with_name("snapshots.json"), request)"""
 
 
 @dataclass
@@ -69,6 +74,9 @@ class Exporter:
         self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
         self._names = Names([*_RESERVED_NAMES, *_STDLIB_MODULES, *helpers.public_names()])
         self._contract = Contract()
+        self._snapshots = SnapshotFile(settings)
+        self._recorded: dict[tuple[Suite, str], Recorded] = {}
+        self._remembered: set[int] = set()
         self._fixtures: dict[int, str] = {}
         self._export = Export()
 
@@ -78,6 +86,7 @@ class Exporter:
         for key, ((_, name), *_) in users.items():
             is_collected = name.lower().startswith(("test", "pytest"))
             self._fixtures[key] = self._names.new(f"the_{name}" if is_collected else name)
+        self._read_snapshots(chosen)
         shared = {key: self._fixture(*first) for key, (first, *others) in users.items() if others}
         stems = Names()
         for suite, cases in chosen.items():
@@ -85,7 +94,9 @@ class Exporter:
             self._export.files[file] = self._module(file, suite, cases, shared)
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
-        self._export.files |= helpers.helper_files()
+        self._export.files |= helpers.helper_files(with_snapshots=bool(self._snapshots or self._remembered))
+        if self._snapshots:
+            self._export.files["snapshots.json"] = self._snapshots.text()
         if self._contract:
             self._export.files["contract.json"] = format_json(self._contract.to_json(), open_levels=2)
         self._export.warnings += [
@@ -96,6 +107,13 @@ class Exporter:
             f"the exported tests cannot check all of the spec: {cause}" for cause in sorted(self._contract.unchecked)
         ]
         return self._export
+
+    def _read_snapshots(self, chosen: Mapping[Suite, Sequence[TestCase]]) -> None:
+        """Before any fixture is written, since one that a snapshot refers to must remember its exchange."""
+        for suite, cases in chosen.items():
+            for case in cases:
+                recorded = self._recorded[suite, case.id] = Recorded.of(case, suite)
+                self._remembered |= {id(suite.resources[name]) for name in recorded.sources if name in suite.resources}
 
     def _module(self, file: str, suite: Suite, cases: Sequence[TestCase], shared: Collection[int]) -> str:
         own = [name for name in _needed(cases, suite) if id(suite.resources[name]) not in shared]
@@ -123,7 +141,8 @@ class Exporter:
         shared = all(member.scope == "worker" for member in family)
         try:
             self._require_exportable(resource)
-            return write_fixture(name, resource, self._scope(suite, resource, name), shared=shared)
+            scope = self._scope(suite, resource, name)
+            return write_fixture(name, resource, scope, shared=shared, remembered=id(resource) in self._remembered)
         except NotExportable as error:
             self._export.warnings.append(f'the resource "{name}" fails in Python, since {error}')
             return write_failing_stub(self._fixtures[id(resource)], str(error))
@@ -137,14 +156,20 @@ class Exporter:
                 return f"[item for page in listing.pages for item in {call(check, 'page', key)}]"
             return call(check, "response", key)
 
-        self._export.tests[suite, case.id] = f"{file}::{name}"
+        test = self._export.tests[suite, case.id] = f"{file}::{name}"
+        recorded, scope = self._recorded[suite, case.id], self._scope(suite, case)
         try:
             self._require_exportable(case)
-            return write_test(name, case, self._scope(suite, case), contract_check)
+            if self._redactor.known(constants := recorded.constants) != constants:
+                raise NotExportable("its snapshot holds the value of a secret; remove that field from it")
+            block = write_test(name, case, scope, contract_check, recorded)
         except NotExportable as error:
             if not case.skip:
                 self._export.warnings.append(f'the case "{case.id}" fails in Python, since {error}')
             return write_failing_stub(name, str(error), case)
+        spec = self._spec_of(suite) if recorded.steps else None
+        self._snapshots.add(test, recorded, case, suite, spec, scope.fixtures)
+        return block
 
     def _require_exportable(self, entry: Entry) -> None:
         if self._redactor.known(written := entry.to_json()) != written:
@@ -166,6 +191,7 @@ class Exporter:
         }
         variables = Scope(Names()).value(used)
         blocks += _common_fixtures(functions, self._settings.identity, variables, contract=bool(self._contract))
+        blocks += [_SNAPSHOT.split("\n")] if self._snapshots else []
         return _module_text("The fixtures that the exported tests share", [*blocks, *shared], is_conftest=True)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_lingtest.cases.format import Resource, TestCase, Variant
+from pytest_lingtest.cases.snapshot_format import FieldSnapshot, ReplySnapshot
 from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll, Proof
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.config.identities import parse_identities
@@ -257,7 +258,79 @@ CASES = [
         for proof in (False, "key", "marker", {"by": "marker", "read": "/echo/5"}, {"by": "absence", "list": "/things"})
     ),
 ]
+MIRROR = {**ECHO, "path": "/mirror"}
+LEAKY = {"method": "POST", "path": "/leaky", "contract": False, "snapshot": {"fields": {"$.id": {}}}}
+RULES = [
+    *({"$.one": rule} for rule in ({}, {"equals": 1}, {"equals": True}, {"type": "integer"}, {"type": "string"})),
+    *({"$.gone": {"optional": optional}} for optional in (True, False)),
+    *({"$.day": {"form": form}} for form in ("date", "uuid")),
+    *({"$.items": {"count": count}, "$.items[*].name": {"type": "string"}} for count in (2, 3)),
+    *({"$.items[it]": {"key": "id", "same_as": f"this[0].reply.{name}"}} for name in ("one", "word")),
+]
+# What is sent, and so comes back, and what it is recorded to be the same as.
+RELATIONS = [
+    *(("1", f"this[0].{place}") for place in ("body.x", "query.q", "query.gone", "values.n")),
+    *((1, f"this[0].values.{name}") for name in ("n", "c", "gone")),
+    *((5, f"{name}.reply.id") for name in ("class", "pair[1]", "pair[2]", "shared", "nobody")),
+    *((value, "three[1].values.n") for value in (0, 1)),
+    (1, "three[1].body"),
+    ("${unique}", "this[0].unique"),
+    *(("${named.name}", f"named.{place}") for place in ("body.name", "unique")),
+]
+CASES += [
+    *({**GET, "snapshot": {"status": status}} for status in (200, 201)),
+    *({**GET, "snapshot": {"fields": {"$": {"open": True}} | fields}} for fields in RULES),
+    *(
+        {
+            **MIRROR,
+            "needs": ["test-child", "pair", "three", "shared"],
+            "let": {"n": 1},
+            "query": {"q": 1},
+            "body": {"x": value},
+            "capture": {"c": "$.x"},
+            "snapshot": {"fields": {"$.x": {"same_as": reference}}},
+        }
+        for value, reference in RELATIONS
+    ),
+    *(
+        {**MIRROR, "body": ["a-${unique}"], "snapshot": {"fields": {"$[0]": {"same_as": "this[0].unique", **around}}}}
+        for around in ({"between": ["a-", ""]}, {})
+    ),
+    {
+        **ECHO,
+        "form": {"a": "abc"},
+        "then": [{**GET, "snapshot": {"fields": {"$.word": {"same_as": "this[0].body.a"}}}}],
+    },
+    {
+        **ECHO,
+        "snapshot": {"fields": {"$.id": {"same_as": "class.reply.id"}}},
+        "then": [{**ECHO, "body": "${class.id}"}],
+        "xfail": {"reason": "the resource is not made yet", "checks": ["snapshot"]},
+    },
+    *(
+        {**ECHO, "needs": ["class"], "snapshot": {"given": {"class.reply.id": id}, "fields": {"$.id": {"equals": 2}}}}
+        for id in (5, 6)
+    ),
+    {**GET, "path": "/slow", "snapshot": {"fields": {"$": {}}}},
+    {**GET, "path": "/pages", "pages": PAGED[0][1], "snapshot": {"fields": {"$": {"count": 3}}}},
+    *({**LEAKY, "body": {name: "x"}} for name in ("plain", "password_hash", "pin", "our_word", "next_token")),
+    *({**LEAKY, "body": {"password": value}} for value in (True, None)),
+    *(
+        {
+            **GET,
+            "assertions": [WRONG],
+            "then": [{**GET, "snapshot": snapshot}],
+            "xfail": {"reason": "r", "checks": checks},
+        }
+        for snapshot in ({"status": 200}, {"status": 201}, {"fields": {"$.one": {"equals": 2}}})
+        for checks in ([], *(["assertion[0]", it] for it in ("snapshot", "then[0] snapshot $.one")))
+    ),
+    {**GET, "snapshot": {"status": 201}, "xfail": {"reason": "r", "checks": ["snapshot status"]}},
+    {**GET, "expected_status": 201, "snapshot": {"status": 201}, "xfail": "r"},
+    {**GET, "snapshot": {"status": 201}, "variants": [{"id": "does_not_inherit"}]},
+]
 RESOURCES = {
+    "named": {**MIRROR, "body": {"name": "${unique}"}, "capture": {"name": "$.name"}},
     "broken": {"method": "GET", "path": "/crash"},
     "shared": {**ECHO, "path": "/echo/shared", "scope": "worker"},
     "class": {**ECHO, "capture": {"id": "$.id"}, "cleanup": {"method": "DELETE", "path": "/echo/${class.id}"}},
@@ -320,12 +393,14 @@ RESPONSES = {
     "201": {"description": "", "headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
 }
 PAGE = {"schema": {"properties": {"items": {}, "next": {}, "previous": {}}}}
+WITH_PIN = {"properties": {"card": {"properties": {"pin": {"writeOnly": True}}}}}
 SPEC = {
     "openapi": "3.1.0",
     "info": {"title": "", "version": "1"},
     "paths": {
         "/typed/{n}": {"get": {"responses": RESPONSES}},
         "/pages": {"get": {"responses": {"200": {"description": "", "content": {"application/json": PAGE}}}}},
+        "/leaky": {"post": {"requestBody": {"content": {"application/json": {"schema": WITH_PIN}}}, "responses": {}}},
         "/echo/open": {"post": {"security": [], "responses": {}}},
     },
     "components": {
@@ -367,6 +442,8 @@ def routes():
     return {
         "POST /things": lambda seen: things.append({"id": len(things), **seen.json}) or Reply(201, things[-1]),
         "GET /things": lambda _: things,
+        "POST /mirror": lambda seen: seen.json,
+        "POST /leaky": lambda seen: {"id": 1} | seen.json,
         "* /pages": page,
         "GET /numbers": numbers,
         "GET /body": Reply(200, BODY, {"X-Count": "1", "Location": "/things/a%20b"}),
@@ -383,7 +460,7 @@ def requests(server):
     names = ("Content-Type", "Authorization", "Cookie", "X-A")
     seen = [(one.method, one.target, [one.headers[name] for name in names], one.body) for one in server.seen]
     return [
-        re.sub('[0-9a-f]{24,32}|(?<="name":")\\w{12}', "RANDOM", repr(request))
+        re.sub('[0-9a-f]{24,32}|(?<=["-])\\w{12}(?=")', "RANDOM", repr(request))
         for request in seen
         if request[1] != "/body"
     ]
@@ -400,6 +477,7 @@ def both(tmp_path_factory, run_exported):
     settings = Settings(
         variables=variables, secrets=("LISTED",), identities=parse_identities(IDENTITIES), max_leftovers=0
     )
+    settings = replace(settings, redact=("Our_*",), reveal=("next_token",))
     with pytest.MonkeyPatch.context() as patch, serve(routes()) as first, serve(routes()) as second:
         patch.setenv("LISTED", "listed-canary")
         done = export([folder / "cases.json"], folder / "the-export", settings)
@@ -420,7 +498,7 @@ def keys_in(value):
 
 def test_every_key_of_the_case_format_is_compared():
     """A key that is added to the format fails here until the export has been compared on it."""
-    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Proof, Variant)
+    models = (TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Proof, Variant, ReplySnapshot, FieldSnapshot)
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
     only_describe = {"kind", "tags", "source_requirement"}
     not_exported = {"check", "args", "origin"}  # see test_command.py
@@ -436,6 +514,7 @@ def test_the_verdicts_are_the_same(both):
     assert dict(zip(expected, found, strict=True)) == expected
     assert set(found) == {"passed", "failed", "error", "skipped", "xfailed"}
     assert done.warnings == []
+    assert {it.status for it in results if any(one.check == "snapshot" for one in it.failures)} == {"failed", "xfailed"}
 
 
 def test_the_requests_are_the_same(both):

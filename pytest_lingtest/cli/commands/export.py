@@ -15,7 +15,16 @@ from pytest_lingtest.workflows.export import export
 Force = Annotated[bool, typer.Option("--force", help="Replace files that a person wrote or changed.")]
 
 
-@with_settings("selection", "secrets", "identity", "plugins", "limits", without=("shard", "dry_run"), near="cases")
+@with_settings(
+    "selection",
+    "secrets",
+    "identity",
+    "snapshot_strict",
+    "plugins",
+    "limits",
+    without=("shard", "dry_run"),
+    near="cases",
+)
 def export_command(
     cases: CasePaths,
     settings: Settings,

@@ -299,6 +299,7 @@ class KnownFailure:
     """A strict xfail: a new fault fails, and so does a marked check that passes.
 
     An entry is a check, as "body", or one fault of it, as "then[0] body /id type".
+    With no entry, every check is excused but "snapshot".
     """
 
     def __init__(self, reason: str, *entries: str) -> None:
@@ -335,8 +336,16 @@ class KnownFailure:
             if name != "undocumented_status" or not self._failed("status"):
                 self.record(name, [(fault, message)])
 
+    def snapshot(self, differences: list[tuple[str, str]]) -> None:
+        self.record("snapshot", [] if self._has_stopped() else differences)
+
+    def gap(self, gaps: list[tuple[str, str]]) -> None:
+        """A failing case cannot be recorded, so a missing snapshot is no news."""
+        self.step = 0
+        self.snapshot([it for it in gaps if it[0] != "missing" or not self.failures])
+
     def next_step(self) -> None:
-        if self._failed("status", "server_error", "capture"):
+        if self._has_stopped():
             self.finish()
         self.step += 1
 
@@ -344,7 +353,8 @@ class KnownFailure:
         new = [
             f"{entry}: {message}"
             for (check, entry), message in self.failures.items()
-            if self.entries and self.entries.isdisjoint((check, entry))
+            if self.entries.isdisjoint((check, entry))
+            and (self.entries or check == "snapshot")
         ]
         assert not new, "; ".join(new)
         assert self.failures, "this passes now, so it is no longer a known failure"
@@ -352,6 +362,9 @@ class KnownFailure:
         fixed = [entry for entry in self.entries if _check_of(entry) not in failing]
         assert not fixed, f"no longer a known failure: {', '.join(sorted(fixed))}"
         pytest.xfail(self.reason)
+
+    def _has_stopped(self) -> bool:
+        return self._failed("status", "server_error", "capture")
 
     def _failed(self, *checks: str) -> bool:
         return any(check in checks for check, _ in self.failures)

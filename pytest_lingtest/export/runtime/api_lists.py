@@ -12,17 +12,21 @@ import httpx
 Send = Callable[[Any], httpx.Response]
 
 
-def instances(*makers: Callable[[], Iterator[Any]]) -> Iterator[dict[str, Any]]:
-    """A fixture's body. Its values are named as "0.id", and "*.id" for all."""
+class Group(dict[str, Any]):
+    """The values of several instances, named as "0.id", and "*.id" for all."""
+
+    def __init__(self, members: list[dict[str, Any]]) -> None:
+        self.members = members
+        for index, one in enumerate(members):
+            self.update({f"{index}.{name}": value for name, value in one.items()})
+        common = (name for name in members[0] if all(name in one for one in members))
+        self.update({f"*.{name}": [one[name] for one in members] for name in common})
+
+
+def instances(*makers: Callable[[], Iterator[Any]]) -> Iterator[Group]:
+    """A fixture's body."""
     with ExitStack() as undo:
-        made = [undo.enter_context(contextmanager(make)()) for make in makers]
-        values = {
-            f"{index}.{name}": value
-            for index, one in enumerate(made)
-            for name, value in one.items()
-        }
-        common = (name for name in made[0] if all(name in one for one in made))
-        yield values | {f"*.{name}": [one[name] for one in made] for name in common}
+        yield Group([undo.enter_context(contextmanager(make)()) for make in makers])
 
 
 def next_link(page: httpx.Response) -> str | None:
@@ -131,6 +135,8 @@ def _add_items(listing: Listing, items: Callable[[Any], list[Any]]) -> bool:
         found = [None] if page.status_code == 204 else items(page.json())
     except ValueError:
         return False
-    is_array = bool(found) and isinstance(found[0], list)
-    listing.batches.append(found[0] if is_array else [])
-    return is_array or found == [None] or (not found and len(listing.pages) > 1)
+    if found and isinstance(found[0], list):
+        listing.batches.append(found[0])
+        return True
+    listing.batches.append([])
+    return found == [None] or (not found and len(listing.pages) > 1)
