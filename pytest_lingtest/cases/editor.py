@@ -13,6 +13,7 @@ from pytest_lingtest.cases.lock import Lock, without_fingerprints
 from pytest_lingtest.cases.migration import migrated
 from pytest_lingtest.cases.open_files import OpenFile, OpenSuite, in_memory
 from pytest_lingtest.cases.recognition import is_case_file
+from pytest_lingtest.cases.snapshot_upkeep import snapshot_edits
 from pytest_lingtest.cases.suite import SuiteLoader, case_files_under, format_case_file, included_paths, parse_case_file
 from pytest_lingtest.cases.three_way import Snapshot, Versions, merged
 from pytest_lingtest.cases.validation import refuse_duplicate_ids
@@ -92,7 +93,10 @@ class SuiteEditor:
         locks = [it.lock.path for it in self._suites if it.is_in_doubt or (it.has_new_record and _changed_lock(it))]
         is_old = any(file.is_old and _holds_generated(file) for file in self._files.values())
         notes = [f"The cases are of version 1. Without --check, they are migrated to version {VERSION}."] * is_old
-        return Saved([*texts, *self._attachments, *self._removed(), *locks], [*self._assumptions(), *notes])
+        paths = [*texts, *self._attachments, *self._removed(), *locks]
+        snapshots = snapshot_edits(self._files.values(), self._limits)
+        paths += snapshots.paths if paths or snapshots.has_moves else []  # a snapshot without a case is no drift
+        return Saved(paths, [*self._assumptions(), *notes, *snapshots.notes])
 
     def save(self, *, regenerated: bool = False) -> Saved:
         """Write the files whose content changed, if all open files then load.
@@ -112,13 +116,16 @@ class SuiteEditor:
         self._check_loading(texts)
         if self._changed_on_disk():  # again, since checking a large suite takes seconds
             return self._save_merged(regenerated=regenerated)
-        write_texts(texts | locks | self._attachments)
+        snapshots = snapshot_edits(self._files.values(), self._limits)
+        write_texts(texts | locks | self._attachments | snapshots.texts)
         for path in removed:
             path.unlink()
+        snapshots.remove_files()
         old = [shown(file.path) for file in self._files.values() if file.is_old and file.path in texts]
         notes = [f"Migrated to version {VERSION} of the case format: {listed(old, 10)}."] if old else []
         notes += [f"Commit {shown(path)} too; it holds the fingerprints." for path in locks if old]
-        return Saved([*texts, *self._attachments, *removed, *locks], [*self._assumptions(), *notes])
+        paths = [*texts, *self._attachments, *removed, *locks, *snapshots.paths]
+        return Saved(paths, [*self._assumptions(), *notes, *snapshots.notes])
 
     def _changed_on_disk(self) -> list[Path]:
         files = [file.path for key, file in self._files.items() if not self._is_as_read(key)]

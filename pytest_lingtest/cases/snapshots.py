@@ -11,12 +11,14 @@ from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.snapshot_format import ReplySnapshot
 from pytest_lingtest.cases.steps import REQUEST_KEYS, Step
 from pytest_lingtest.config.limits import Limits
-from pytest_lingtest.errors import InputError
-from pytest_lingtest.text.jsontext import OneLine, format_json
+from pytest_lingtest.errors import InputError, LimitError
+from pytest_lingtest.text.jsontext import UNRESOLVED_CONFLICT, OneLine, format_json
 from pytest_lingtest.text.record import Record, digest_of
 from pytest_lingtest.text.store import read_artifact
 
 _SENT = {"method", "auth", "let", "pages", "each", "count", *REQUEST_KEYS}
+_AFTER_A_CONFLICT = "Keep either side, and then run `lingtest snapshot --update`."
+_AFTER_DAMAGE = "Mend it, restore it from git, or remove it and run `lingtest snapshot`."
 
 
 class CaseSnapshot(Record):
@@ -65,8 +67,11 @@ def read_snapshots(case_file: Path, limits: Limits | None = None) -> Snapshots |
     path = snapshots_path(case_file)
     try:
         return read_artifact(path, Snapshots, limits) if path.exists() else None
+    except LimitError:
+        raise
     except InputError as error:
-        remedy = error.remedy or "Mend it, or remove it and run `lingtest snapshot`."
+        is_conflicted = error.problem == UNRESOLVED_CONFLICT
+        remedy = _AFTER_A_CONFLICT if is_conflicted else error.remedy or _AFTER_DAMAGE
         raise type(error)(error.problem, where=error.where, remedy=remedy) from None
 
 

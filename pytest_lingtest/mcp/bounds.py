@@ -41,6 +41,10 @@ class Bounds(AccessPolicy):
     def before_read(self, path: Path) -> None:
         self._relative_to_folder(path)
 
+    def before_write(self, path: Path) -> None:
+        if self.writable(path).resolve().suffix != path.suffix:
+            raise SafetyError("this is a link to a file of another kind", where=path, remedy="Make it a plain file.")
+
     def readable(self, name: str) -> Path:
         self._relative_to_folder(Path(name))
         return Path(name)
@@ -126,6 +130,9 @@ class SpecFetchPolicy(AccessPolicy):
 
     def before_read(self, path: Path) -> None:
         self.bounds.before_read(path)
+
+    def before_write(self, path: Path) -> None:
+        self.bounds.before_write(path)
 
     def before_send(self, url: str, *, cleanup: bool = False) -> None:
         self.bounds.before_send(url, cleanup=cleanup)

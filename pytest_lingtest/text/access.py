@@ -20,6 +20,10 @@ class AccessPolicy:
     def before_read(self, path: Path) -> None:
         """A file is about to be read."""
 
+    def before_write(self, path: Path) -> None:
+        """A file that no argument named, such as one of snapshots, is about to be written or removed."""
+        self.before_read(path)
+
     def before_send(self, url: str, *, cleanup: bool = False) -> None:
         """A request is about to be sent: to the API, for a token or for a spec."""
 

@@ -13,6 +13,8 @@ from pytest_lingtest.text.limits import ReadLimits
 
 Location = Sequence[str | int]
 
+UNRESOLVED_CONFLICT = "a merge conflict is not resolved"
+
 _WIDTH = 120
 
 _MAX_PROBE_DEPTH = 256
@@ -26,7 +28,7 @@ _one_line = json.JSONEncoder(ensure_ascii=False).encode
 _COMMON_MISTAKES = (
     (r"//|/\*|#", "JSON has no comments", 'Remove it, or keep the note under a key such as "x-note".'),
     (r"```", "this is a Markdown fence, and not JSON", "Remove the lines with ```."),
-    (r"<{7}|={7}|>{7}", "a merge conflict is not resolved", "Resolve it; in generated cases, `lingtest generate` can."),
+    (r"<{7}|={7}|>{7}", UNRESOLVED_CONFLICT, "Resolve it; in generated cases, `lingtest generate` can."),
     (r"['“”‘’„]", "JSON strings take straight double quotes", 'Write "text".'),
     (r"(True|False|None)\b", "this is Python's spelling", "Write true, false or null."),
     (r"[\xa0\u200b\u3000\ufeff]", "there is an invisible character that is not a plain space", "Delete it."),

@@ -20,7 +20,8 @@ from pytest_lingtest.generate.regenerate import recognise_unedited, update_deriv
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.learning import Behaviour, Learning
-from pytest_lingtest.workflows.run import SpecCache, open_target
+from pytest_lingtest.workflows.run import SpecCache, open_target, require_snapshots_readable
+from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
 
 _HOLDS_A_SECRET = (
     "the request that was found holds a secret, so it is not written; "
@@ -71,6 +72,7 @@ def calibrate(
     if not groups:
         remedy = "Calibration fits the happy cases that `lingtest generate` wrote."
         raise InputError("there are no generated cases to calibrate", where=paths[0], remedy=remedy)
+    require_snapshots_readable(suite for suites in groups.values() for suite in suites)
     outcome, editor = CalibrateOutcome(), SuiteEditor(settings)
     with nullcontext(target) if target else open_target(settings) as api:
         _ = api.address
@@ -120,6 +122,8 @@ def calibrate(
         outcome.requests = api.sent - sent_before
     saved = editor.save()
     outcome.changed, outcome.notes = saved.paths, [*saved.notes, *outcome.notes]
+    for main_file in dict.fromkeys(_open(editor, main) for _, main in groups):
+        outcome.notes += describe_gaps(main_file.suite.files if main_file.suite else [main_file], settings)
     return outcome
 
 

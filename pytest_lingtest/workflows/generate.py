@@ -27,13 +27,14 @@ from pytest_lingtest.text.jsontext import format_json
 from pytest_lingtest.text.wording import suggestion
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.revisions import merge_history
+from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
 
 
 @dataclass(frozen=True)
 class GenerateOutcome:
     """`files` is the whole suite. `changed` names the files that were written or removed, or with `check` would be.
 
-    `notes` say what was migrated, and what was assumed of a lock file or a merge conflict.
+    `notes` say what was migrated, what was assumed of a lock file or a merge conflict, and what snapshots now lack.
     """
 
     files: Mapping[Path, CaseFile]
@@ -101,7 +102,8 @@ def generate(
     redactor = redactor_for(settings)
     warnings = [redactor.text(warning) for warning in dict.fromkeys([*spec.warnings, *happy.warnings])]
     contents = {file.path: file.content for file in files if file.content}
-    return GenerateOutcome(contents, saved.paths, changes, warnings, saved.notes, layout.main_file, happy)
+    notes = [*saved.notes, *describe_gaps(files, settings)]
+    return GenerateOutcome(contents, saved.paths, changes, warnings, notes, layout.main_file, happy)
 
 
 def _refuse_damaged(layout: Layout, paths: Iterable[Path], settings: Settings) -> None:

@@ -18,6 +18,7 @@ from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.discovery import has_openapi_version, head_and_tail
 
 _MAX_MISSED = 10
+_KINDS_BY_SUFFIX = {".lock": "a lock file", ".snap": "a snapshot file"}
 # Reports can quote a spec or a case, so they are told first: JUnit and HTML, our JSON, and that of LingTest 0.2.
 _REPORT = re.compile(r'\s*(<(?!<)|\{([^\[{}]|\{[^\[{}]*\})*?("artifact":\s*"report"|"results":\s*\[))')
 _KEY_OF_CASES = re.compile(r'"(cases|resources|include|method)"\s*:')
@@ -63,8 +64,8 @@ def _refuse_source(path: Path) -> None:
 def _kind_of_source(path: Path) -> str | None:
     """By its look and not by parsing, since a file that is broken or half merged is still someone's work."""
     suffix = path.resolve().suffix.lower()
-    if suffix == ".lock":
-        return "a lock file"
+    if suffix in _KINDS_BY_SUFFIX:
+        return _KINDS_BY_SUFFIX[suffix]
     text = head_and_tail(path) if path.is_file() else ""
     if not text.strip() or _REPORT.match(text):
         return None

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.cases.snapshots import snapshots_path
 from pytest_lingtest.cases.suite import Suite, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
@@ -117,6 +118,7 @@ def call_report_hook(report: RunReport, hooks: Hooks) -> RunReport:
 def check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
     _ = target.address
     target.check_identity_pins()
+    require_snapshots_readable(suite for suite, _ in chosen)
     if target.may_write or target.settings.read_only or target.settings.dry_run:
         return
     writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]
@@ -124,9 +126,17 @@ def check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
         target.refuse_writes("the case " + listed([f'"{name}"' for name in writing], 1))
 
 
+def require_snapshots_readable(suites: Iterable[Suite]) -> None:
+    """So that a damaged file is one error, and not one for each case."""
+    for suite in suites:
+        _ = suite.snapshots
+
+
 def inputs_of(suites: Iterable[Suite], settings: Settings) -> list[Path]:
     """The files that no output of the run may replace."""
-    files = [path for suite in with_includes(suites) for path in (suite.path, suite.spec_path)]
+    suites = with_includes(suites)
+    files = [path for suite in suites for path in (suite.path, suite.spec_path)]
+    files += [snapshots_path(suite.path) for suite in suites if suite.path and suite.cases]
     named = (settings.config, settings.rerun_failed, settings.ca_bundle, settings.client_cert, settings.client_key)
     return [Path(path) for path in dict.fromkeys([*files, *named]) if path]
 

@@ -62,8 +62,6 @@ def snapshot(
     with nullcontext(target) if target else open_target(settings) as api:
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
         chosen = [pair for pair in select(suites, settings, specs.of, outcome.notes.append) if not pair[1].skip]
-        for suite, _ in chosen:
-            _ = suite.snapshots  # a damaged file is reported before anything is sent
         check_before_sending(chosen, api)
         outcome.notes += api.earlier_leftovers()
         rounds, observations = Rounds(api, specs.of), []
