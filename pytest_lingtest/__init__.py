@@ -12,7 +12,7 @@ if _typing.TYPE_CHECKING:
     from pytest_lingtest.artifacts.report import RunReport, TestResult
     from pytest_lingtest.cases.format import TestCase
     from pytest_lingtest.errors import LingtestError
-    from pytest_lingtest.sdk import analyze, diagnose, diff_specs, generate_cases, plan, run_cases
+    from pytest_lingtest.sdk import analyze, diagnose, diff_specs, generate_cases, plan, run_cases, snapshot_cases
 else:
 
     def __getattr__(name):
@@ -32,6 +32,7 @@ __all__ = [
     "generate_cases",
     "plan",
     "run_cases",
+    "snapshot_cases",
 ]
 
 _HOMES = {

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pytest_lingtest.config.settings import Settings
     from pytest_lingtest.spec.api import Spec
     from pytest_lingtest.workflows.diff import SpecDiff
+    from pytest_lingtest.workflows.snapshot import SnapshotOutcome
 
 Place = str | PathLike[str]
 
@@ -88,6 +89,20 @@ def run_cases(
     for line in published.annotations:
         print(line)
     return report.model_copy(update={"gate": published.gate})
+
+
+def snapshot_cases(
+    cases: Place | Iterable[Place], base_url: str | None = None, *, update: bool = False, **settings: Any
+) -> SnapshotOutcome:
+    """Record the replies of the green cases in files and folders. A change is written only with `update`."""
+    from pytest_lingtest.workflows.snapshot import snapshot
+
+    paths, objects = _paths_and_cases(cases)
+    if objects:
+        raise InputError("snapshots are kept beside case files", remedy="Give paths, and no TestCase objects.")
+    outcome = snapshot(paths, _settings(settings | {"base_url": base_url}, near=paths[0]), update=update)
+    _warn(outcome.notes)
+    return outcome
 
 
 def analyze(document: Place, *, output: Place | None = None, **settings: Any) -> Analysis:

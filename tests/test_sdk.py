@@ -3,7 +3,17 @@ import copy
 import pytest
 
 import pytest_lingtest
-from pytest_lingtest import LingtestError, TestCase, analyze, diagnose, diff_specs, generate_cases, plan, run_cases
+from pytest_lingtest import (
+    LingtestError,
+    TestCase,
+    analyze,
+    diagnose,
+    diff_specs,
+    generate_cases,
+    plan,
+    run_cases,
+    snapshot_cases,
+)
 from tests.support.project import Project, case, users_spec
 from tests.support.server import Reply, serve
 
@@ -30,9 +40,22 @@ def test_all_is_what_is_exposed():
     assert exposed == pytest_lingtest.__all__
     assert [getattr(pytest_lingtest, name).__name__ for name in exposed] == [
         *("LingtestError", "RunReport", "TestCase", "TestResult"),
-        *("analyze", "diagnose", "diff_specs", "generate_cases", "plan", "run_cases"),
+        *("analyze", "diagnose", "diff_specs", "generate_cases", "plan", "run_cases", "snapshot_cases"),
     ]
     assert not hasattr(pytest_lingtest, "load_settings")
+
+
+def test_snapshot_cases_records_and_accepts_a_change_only_with_update(project, server):
+    path = project.cases([case("read", "/users/7"), case("crashes", "/bad")])
+    first = snapshot_cases("cases", server.url)
+    assert (first.added, [it.case_id for it in first.not_recorded], first.is_red) == (["read"], ["crashes"], False)
+    server.routes["*"] = {"id": "seven"}
+    refused = snapshot_cases([path], server.url)
+    assert (len(refused.changes), refused.written, refused.is_red) == (1, [], True)
+    assert not snapshot_cases(path, server.url, update=True, timeout=5).is_red
+    assert verdicts(run_cases(path, server.url))["read"] == "passed"
+    with pytest.raises(LingtestError, match="Give paths"):
+        snapshot_cases(generate_cases("openapi.json"), server.url)
 
 
 def test_pytest_collects_none_of_it(project):

@@ -9,6 +9,7 @@ from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.format import Kind
+from pytest_lingtest.cases.snapshots import snapshots_path
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.regenerate import Layout
@@ -24,6 +25,7 @@ from pytest_lingtest.workflows.generate import generate
 from pytest_lingtest.workflows.proposals import analyze, diagnose, plan
 from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import run, warnings_of
+from pytest_lingtest.workflows.snapshot import snapshot
 
 _REPORT = DEFAULT_REPORT.name
 Cases = Annotated[str, described("A case file, or a folder of them.")]
@@ -119,6 +121,28 @@ class FileTools:
         result = results.of_run(report, mutating=includeMutating)
         result.summary.update(non_empty(report=output, warnings=first_few(warnings_of(suites))))
         return result
+
+    @tool(reads_only=False, destructive=True, idempotent=False)
+    def snapshot_cases(
+        self,
+        cases: Cases = "cases",
+        baseUrl: BaseUrl = None,
+        includeMutating: IncludeMutating = False,
+        *,
+        client: RetryingClientOptions,
+    ) -> Result:
+        """Run the green cases three times, with reads only by default, and record what their replies hold.
+
+        Every later run checks that. It only adds: a reply that has changed is listed, for a person to accept.
+        """
+        session = self.session
+        path = session.bounds.writable(cases)
+        for suite in load_suites([path], session.settings):
+            assert suite.path is not None
+            session.bounds.before_write(snapshots_path(suite.path))
+        with session.target(client, baseUrl, writes=includeMutating) as target:
+            outcome = snapshot([path], target.settings, target=target)
+        return results.of_snapshot(outcome, cases, mutating=includeMutating)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def analyze_requirements(self, document: Document, output: Output = "analysis.json") -> PagedResult:

@@ -16,6 +16,7 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.jsontext import compact_json, deeper_than
 from pytest_lingtest.text.wording import clip, first_lines
 from pytest_lingtest.workflows.call import CallResult
+from pytest_lingtest.workflows.snapshot import SnapshotOutcome
 
 PAGE_ITEMS = 100
 PAGE_CHARACTERS = 12_000
@@ -25,6 +26,7 @@ _MAX_MISMATCHES = 100  # where the validator stops
 _DEEPEST_BODY = 50
 _MISMATCHES_OF_A_CASE = 5
 _BODY_OF_A_CASE = 400
+_MAX_CHANGES = 20
 
 
 class PagedResult(NamedTuple):
@@ -146,6 +148,26 @@ def _run_summary(report: RunReport, causes: list[Cause], guessed: Collection[str
         | {"skipped": report.count("skipped")}
         | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=first_few(titles))
         | non_empty(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
+    )
+
+
+def of_snapshot(outcome: SnapshotOutcome, cases: str, *, mutating: bool) -> dict[str, Any]:
+    """Changes first, since each is a fault of the API until a person says otherwise."""
+    advice = (
+        "No tool accepts a change. Mend the API or, if the change is meant, "
+        f"ask the user to run `lingtest snapshot {cases} --update`."
+    )
+    skipped = "Cases that write, or that need something made first, are recorded only with includeMutating."
+    return (
+        {"changes": first_few(outcome.changes, _MAX_CHANGES)}
+        | non_empty(next=advice if outcome.changes else None, stopped=outcome.stopped)
+        | {"cases": outcome.cases, "added": len(outcome.added), "fields": outcome.fields, "requests": outcome.requests}
+        | non_empty(
+            notRecorded=first_few([f"{it.case_id}: {headline(it)}" for it in outcome.not_recorded]),
+            changedFiles=first_few([path.as_posix() for path in outcome.written], 30),
+            leftOnServer=leftovers(outcome.leftovers),
+            notices=first_few([*[skipped] * (not mutating), *outcome.notes]),
+        )
     )
 
 

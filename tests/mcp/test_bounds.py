@@ -56,9 +56,11 @@ def test_no_tool_reads_outside_the_folder(tmp_path, api, way):
             ("generate_cases", {"source": path}),
             ("calibrate_cases", {"cases": path}),
             ("run_cases", {"cases": path}),
+            ("snapshot_cases", {"cases": path}),
             ("run_cases", {"cases": case_file("including.json", include=[path])}),
             ("run_cases", {"cases": case_file("naming.json", spec=path)}),
             ("calibrate_cases", {"cases": "including.json"}),
+            ("snapshot_cases", {"cases": "including.json"}),
             ("analyze_requirements", {"document": path}),
             ("plan_tests", {"document": path}),
             ("plan_tests", {"source": path}),
@@ -118,6 +120,35 @@ def test_no_tool_writes_outside_the_folder(tmp_path, api):
     assert (list(outside.iterdir()), api.seen) == ([], [])
 
 
+@needs_links
+@pytest.mark.parametrize(
+    ("link", "target", "refusal"),
+    [
+        ("__snapshots__", "../outside", OUTSIDE),
+        ("__snapshots__/cases.json.snap", "../../outside/new.snap", OUTSIDE),
+        ("__snapshots__", ".cursor", "hidden"),
+        ("__snapshots__/cases.json.snap", "../conftest.py", "another kind"),
+    ],
+)
+def test_no_snapshot_is_written_through_a_link(api, link, target, refusal):
+    Path(link).parent.mkdir(exist_ok=True)
+    Path(link).symlink_to(target)
+    with agent_here(base_url=api.url) as agent:
+        assert refusal in agent.refused("snapshot_cases", cases=case_file("cases.json"))
+    assert api.seen == []
+
+
+@needs_links
+def test_no_snapshot_is_moved_through_a_link(tmp_path):
+    with agent_here() as agent:
+        agent.call("generate_cases", source=save("spec.json", document({"/ping": {"get": {"operationId": "ping"}}})))
+        save("cases/__snapshots__/untagged.json.snap", {"cases": {"ping": {"requests": "0"}}})
+        Path("cases/__snapshots__/new.json.snap").symlink_to(tmp_path / "new.snap")
+        save("spec.json", document({"/ping": {"get": {"operationId": "ping", "tags": ["new"]}}}))
+        assert OUTSIDE in agent.refused("generate_cases", source="spec.json")
+    assert not (tmp_path / "new.snap").exists()
+
+
 def test_no_tool_replaces_a_file_of_another_kind(api):
     save("package.json", {"name": "mine"})
     with agent_here(base_url=api.url, provider="custom", provider_url=api.url, model="m") as agent:
@@ -148,6 +179,7 @@ def test_only_allowed_hosts_are_reached(api, other):
             ("diff_api_specs", {"old": there, "new": "notes.json"}),
             ("generate_cases", {"source": there}),
             ("run_cases", {"cases": case_file("cases.json"), "baseUrl": other.url}),
+            ("snapshot_cases", {"cases": "cases.json", "baseUrl": other.url}),
             ("calibrate_cases", {"cases": case_file("cases.json", spec="notes.json"), "baseUrl": other.url}),
         ]:
             assert "--allow-hosts" in agent.refused(tool, **arguments), tool
@@ -166,6 +198,7 @@ def writing_calls():
         ("run_all_tests", {"includeMutating": True}),
         ("run_cases", {"cases": cases, "includeMutating": True}),
         ("calibrate_cases", {"cases": cases}),
+        ("snapshot_cases", {"cases": cases, "includeMutating": True}),
     ]
 
 
@@ -215,6 +248,14 @@ def test_what_was_made_is_cleaned_up_when_the_budget_ends(api):
     with agent_here(budget_requests=1, base_url=api.url) as agent:
         agent.call("run_cases", cases=case_file("cases.json", made), includeMutating=True)
     assert api.lines == ["POST /notes", "DELETE /notes/1"]
+
+
+def test_no_snapshot_is_recorded_when_the_budget_ends(api):
+    made = {"method": "POST", "path": "/notes", "cleanup": {"method": "DELETE", "path": "/notes/1"}, "then": [PING]}
+    with agent_here(budget_requests=1, base_url=api.url) as agent:
+        refusal = agent.refused("snapshot_cases", cases=case_file("cases.json", made), includeMutating=True)
+    assert ("budget of 1 is spent" in refusal, Path("__snapshots__").exists()) == (True, False)
+    assert (api.lines, audit_log()[0]["requests"]) == (["POST /notes", "DELETE /notes/1"], 2)
 
 
 def test_configured_credentials_stay_with_their_environment(api, other, monkeypatch):

@@ -69,6 +69,7 @@ def test_every_tool_on_the_example_with_faults_off_and_on(project, monkeypatch):
             assert agent.call("generate_cases")["cases"] == loaded["total"]
             assert "red" not in agent.call("calibrate_cases")
             assert agent.call("run_cases", includeMutating=True)["passed"] >= everything["passed"]
+            assert agent.call("snapshot_cases", includeMutating=True)["added"] >= everything["passed"]
             assert example.rows() == rows
             touched = agent.call("diff_api_specs", old="openapi.yaml", new="next.yaml", cases="cases")["changes"][0]
             assert (touched["rule"], len(touched["cases"])) == ("operation-removed", 1)

@@ -48,6 +48,7 @@ def test_names_arguments_and_hints_are_kept(agent):
         "generate_cases": f"source output kinds {reach}",
         "calibrate_cases": f"cases baseUrl maxRequests {reach} page",
         "run_cases": f"cases baseUrl includeMutating output {retry} page",
+        "snapshot_cases": f"cases baseUrl includeMutating {retry}",
         "analyze_requirements": "document output page",
         "plan_tests": f"document source operations output {reach} page",
         "diagnose_failures": "report output page",
@@ -56,6 +57,31 @@ def test_names_arguments_and_hints_are_kept(agent):
     assert {name: " ".join(tool.input_schema["properties"]) for name, tool in tools.items()} == reads | writes
     for name, tool in tools.items():
         assert (tool.annotations.read_only_hint, tool.annotations.destructive_hint) == (name in reads, name in writes)
+
+
+def test_snapshot_cases_adds_snapshots_and_accepts_no_change(agent, api):
+    def save(*cases):
+        Path("cases.json").write_text(json.dumps({"schema_version": 2, "cases": cases}))
+
+    read, listing = (
+        {"id": "read", "method": "GET", "path": "/notes/1"},
+        {"id": "list", "method": "GET", "path": "/notes"},
+    )
+    save(read, listing, read | {"id": "write", "method": "DELETE"}, read | {"id": "red", "expected_status": 404})
+    first, file = agent.call("snapshot_cases", cases="cases.json"), Path("__snapshots__/cases.json.snap")
+    assert (first["changes"], first["added"], first["changedFiles"]) == ([], 2, [file.as_posix()])
+    assert first["notRecorded"][0].startswith("red: ")
+    assert "includeMutating" in first["notices"][0]
+    assert {seen.method for seen in api.seen} == {"GET"}
+
+    recorded, api.routes["GET /notes/*"] = file.read_text(), {"id": "one", "text": "a"}
+    save(read, listing | {"query": {"tags": "other"}})
+    second = agent.call("snapshot_cases", cases="cases.json")
+    assert list(second)[:2] == ["changes", "next"]
+    assert [change.partition(":")[0] for change in second["changes"]] == ["read $.id", "list its requests"]
+    assert "`lingtest snapshot cases.json --update`" in second["next"]
+    assert "no argument update" in agent.refused("snapshot_cases", cases="cases.json", update=True)
+    assert file.read_text() == recorded
 
 
 def test_a_spec_from_a_url_is_called_where_it_came_from(api):
