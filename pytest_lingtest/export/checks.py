@@ -65,7 +65,15 @@ def known_assertion_lines(name: str, assertion: Assertion, scope: Scope) -> Iter
     body = {"json_of": "response"} if assertion.jsonpath is not None else {}
     for fault, part in (parts or {"max_ms": assertion}).items():
         yield f"with {call('known.check', literal(name), literal(fault), **body)}:"
-        yield from indented(assertion_lines(part, scope))
+        if fault == "equivalent" and part.jsonpath is not None:  # each field is a fault of its own
+            yield from indented(_known_differences(name, part.jsonpath, part.equivalent, scope))
+        else:
+            yield from indented(assertion_lines(part, scope))
+
+
+def _known_differences(name: str, jsonpath: str, expected: Any, scope: Scope) -> Iterator[str]:
+    yield f"for value in {call('every', 'response', *translate(jsonpath, scope).steps)}:"
+    yield from indented([call("known.equivalent", literal(name), call("differences", "value", scope.value(expected)))])
 
 
 def _schema_mismatches(schema: Any) -> str:

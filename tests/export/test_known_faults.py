@@ -70,6 +70,12 @@ FAULTS = [
     (["content_type text/plain"], labelled({}, "text/plain"), labelled({}, "text/plain"), labelled([], "text/plain")),
     (["capture b"], {"a": 1}, {"a": 2}, {}, {"capture": {"a": "$.a", "b": "$.b"}}),
     (["assertion[0] gt"], {"n": 0}, {"n": -1}, {"n": 0.5}, asserting(jsonpath="$.n", type="integer", gt=1)),
+    (
+        ["assertion[0] equivalent /a~1b/c"],
+        *({"a/b": {"c": c}, "d": d} for c, d in [(0, "1"), (2, 1), (0, 0)]),
+        asserting(jsonpath="$", equivalent={"a/b": {"c": 1}, "d": 1}),
+    ),
+    (["assertion[0] equivalent"], {}, {"n": 1}, {"n": {"a": 2}}, asserting(jsonpath="$.n", equivalent={"a": 1})),
     (["assertion[0] exists"], {}, {"m": 1}, Reply(200, "<"), asserting(jsonpath="$.n", exists=True)),
     (["assertion[0] /id type"], {"id": ""}, {"id": "b"}, {}, asserting(schema=ROW)),
     (["pages items"], {}, {"a": 1}, {"rows": [], "next": 1}, {"pages": {"items": "$.rows", "next": "$.next"}}),

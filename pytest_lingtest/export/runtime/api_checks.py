@@ -5,7 +5,7 @@ import operator
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -335,6 +335,15 @@ class KnownFailure:
         for name, fault, message in [] if self._failed("server_error") else violations:
             if name != "undocumented_status" or not self._failed("status"):
                 self.record(name, [(fault, message)])
+
+    def equivalent(self, check: str, differences: Iterable[Any]) -> None:
+        """Takes the keys of each field that differs, what it is and what was wanted."""
+        for keys, actual, wanted in differences:
+            place = "".join(
+                f"/{it.replace('~', '~0').replace('/', '~1')}" for it in keys
+            )
+            fault = f"equivalent {place}" if place else "equivalent"
+            self.record(check, [(fault, f"expected {wanted!r}, got {actual!r}")])
 
     def snapshot(self, differences: list[tuple[str, str]]) -> None:
         self.record("snapshot", [] if self._has_stopped() else differences)
