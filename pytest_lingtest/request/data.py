@@ -1,6 +1,5 @@
 """A request before it is serialised: plain values by place."""
 
-import copy
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -74,7 +73,7 @@ def _put(container: Any, place: Place, value: Any) -> Any:
         return value
     key = place[0]
     kind = list if isinstance(key, int) else dict
-    result: Any = copy.copy(container) if isinstance(container, kind) else kind()
+    result: Any = kind(container) if isinstance(container, kind) else kind()
     inner = _put(result[key] if has_key(result, key) else None, place[1:], value)
     if inner is ABSENT:
         del result[key]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -89,13 +89,13 @@ class BoundStep:
         return owner_of(self.get(place))
 
     def put(self, place: Place, value: Any) -> Self:
-        return replace(self, request=self.request.put(place, value))
+        return self._with(request=self.request.put(place, value))
 
     def because(self, evidence: Evidence, *places: Place) -> Self:
-        return replace(self, evidence={**self.evidence, **dict.fromkeys(places, evidence)}) if places else self
+        return self._with(evidence={**self.evidence, **dict.fromkeys(places, evidence)}) if places else self
 
     def needing(self, name: str) -> Self:
-        return self if name in self.parents else replace(self, needs=(*self.needs, name))
+        return self if name in self.parents else self._with(needs=(*self.needs, name))
 
     def with_output(self, output: Output) -> tuple[Self, str]:
         """A copy that has an output, and the name under which it has it."""
@@ -109,8 +109,8 @@ class BoundStep:
                 return self, name
         name = free_name([output.name], known)
         if output.capture:
-            return replace(self, capture={**self.capture, name: output.capture}), name
-        return replace(self, let={**self.let, name: output.let}), name
+            return self._with(capture={**self.capture, name: output.capture}), name
+        return self._with(let={**self.let, name: output.let}), name
 
     def sent_output(self, name: str, value: Any) -> Output:
         """An output for a value that the request holds."""
@@ -149,10 +149,20 @@ class BoundStep:
             del keys["cleanup"]["operation"]
         return keys
 
+    def _with(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, which is three times as slow. Binding copies a step for each value that it sets."""
+        copy, own = object.__new__(type(self)), vars(self)
+        vars(copy).update({name: own[name] for name in _FIELDS}, **changes)
+        return copy
+
+
+_FIELDS = [it.name for it in fields(BoundStep)]
+
 
 def owner_of(value: Any) -> str | None:
     """The resource that a value comes from."""
-    return next(iter(_owners(value)), None)
+    owners = _owners(value)
+    return owners[0] if owners else None
 
 
 def _owners(value: Any) -> list[str]:
