@@ -1,8 +1,7 @@
 """The places in a request that take a value, with what the spec says of each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.request.data import Place, RequestData
@@ -14,8 +13,7 @@ from pytest_lingtest.text.record import ABSENT
 _MAX_DEPTH = 6
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """A parameter or a property. `value` is `ABSENT` if the request leaves it out."""
 
     place: Place

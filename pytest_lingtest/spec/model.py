@@ -111,10 +111,10 @@ class Operation:
     scopes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     public: bool = False
     read_error: str | None = None
+    key: str = field(init=False, repr=False, compare=False)
 
-    @property
-    def key(self) -> str:
-        return f"{self.method} {self.path}"
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", f"{self.method} {self.path}")
 
     def response_for(self, status: int) -> Response | None:
         """The most specific description of a status."""

@@ -1,7 +1,5 @@
 """The last changes to a write, so that no value which we filled in reaches a thing that is not ours."""
 
-from dataclasses import replace
-
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.sources import composed
 from pytest_lingtest.generate.binding.step import BoundStep
@@ -28,7 +26,7 @@ def made_harmless(step: BoundStep, factory: ResourceFactory) -> BoundStep:
 
 def _milder(slot: Slot) -> object:
     options = slot.schema.get("enum", [False])
-    mild = (option for option in options if not traits.reaches_others(replace(slot, value=option)))
+    mild = (option for option in options if not traits.reaches_others(slot._replace(value=option)))
     return next(mild, slot.value if slot.required else ABSENT)
 
 
