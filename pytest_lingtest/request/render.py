@@ -71,7 +71,8 @@ def _parameter(operation: Operation, location: Location, name: str) -> Parameter
 
 
 def _given(request: RequestData, location: Location) -> list[tuple[str, Parameter, Any]]:
-    given: Mapping[str, Any] = request.values.get(location, {})
+    if not (given := request.values.get(location)):
+        return []
     return [(name, _parameter(request.operation, location, name), value) for name, value in given.items()]
 
 
@@ -94,6 +95,8 @@ def _query(request: RequestData) -> tuple[dict[str, Any], list[str]]:
 
 def _path(request: RequestData, query: Mapping[str, Any], verbatim: list[str]) -> str:
     path, fixed = templates.split(request.operation.path)
+    if not fixed and not verbatim:
+        return _filled(path, request)
     pairs = [_filled(pair, request) for pair in fixed.split("&") if pair and pair.partition("=")[0] not in query]
     return "?".join(filter(None, [_filled(path, request), "&".join([*pairs, *verbatim])]))
 

@@ -17,9 +17,9 @@ from pytest_lingtest.text.jsontext import compact_json, json_or_text
 
 def text(value: Any) -> str:
     """Text as it is, null as nothing, and anything else in its JSON spelling."""
-    if isinstance(value, str | None):
-        return value or ""
-    return compact_json(value)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else compact_json(value)
 
 
 def encoded(value: Any, safe: str = "") -> str:
@@ -42,6 +42,8 @@ def as_one(parameter: Parameter, value: Any, write: Callable[[Any], str] = text)
     """A value as one text, for a path, a header or a field that is not exploded."""
     if parameter.media_type:
         return write(compact_json(value) if is_json(parameter.media_type) else text(value))
+    if parameter.style == "simple" and isinstance(value, str):
+        return write(value)
     prefix, separator = _marks(parameter)
     if isinstance(value, dict):
         glue = "=" if parameter.explode else ","
