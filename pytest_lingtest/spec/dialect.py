@@ -23,6 +23,7 @@ _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "des
 _HOLDERS = keywords.NESTING | {"dependencies"}
 _NESTING = _HOLDERS | {"dependentRequired"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
+_NULL_MARKS = frozenset({"nullable", "x-nullable", "allOf"})
 _NOT_KEPT = frozenset({"x-nullable", BROKEN, UNCHECKED})
 _MAX_ENUM_SIZE = 1_000_000  # characters
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
@@ -68,7 +69,7 @@ class Dialect:
         if "$ref" in node and len(node) == 1:
             return self._reference(reference, where)
         schema = _plain_keywords(node)
-        if isinstance(written := node.get("type"), str | list) and "type" not in schema and written not in ("any", []):
+        if "type" not in schema and isinstance(written := node.get("type"), str | list) and written not in ("any", []):
             self._leave_unchecked(schema, where, f'"{str(written)[:40]}" is not a type, so any type is allowed there')
         if not _NESTING.isdisjoint(node):
             self._sub_schemas(node, schema, where)
@@ -110,6 +111,8 @@ class Dialect:
 
     def _sub_schemas(self, node: dict[str, Any], schema: dict[str, Any], where: str) -> None:
         for keyword, value in node.items():
+            if keyword not in _NESTING:
+                continue
             if keyword in keywords.MAPS and isinstance(value, dict):
                 schema[keyword] = self._by_name(value, schema, where)
             elif keyword in keywords.LISTS and value and isinstance(value, list | dict):
@@ -244,7 +247,7 @@ def _listed_values(node: dict[str, Any], schema: dict[str, Any]) -> None:
 
 def retyped(value: Any, types: list[str]) -> Any:
     """A scalar in the type that its schema names, where only quotes were forgotten or added."""
-    if not types or isinstance(value, dict | list | None) or keywords.json_type(value) in types:
+    if not types or keywords.json_type(value) in types or isinstance(value, dict | list | None):
         return value
     if not isinstance(value, str):
         return json.dumps(value) if set(types) <= {"string", "null"} else value
@@ -275,6 +278,8 @@ def _required(node: dict[str, Any], schema: dict[str, Any]) -> None:
 
 
 def _says_nullable(node: dict[str, Any]) -> bool:
+    if _NULL_MARKS.isdisjoint(node):
+        return False
     if flag(node.get("nullable")) or flag(node.get("x-nullable")):
         return True
     members = node.get("allOf")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection
 from typing import Any
 
 from pytest_lingtest.spec.model import Schema
@@ -115,6 +115,8 @@ def with_children(schema: dict[str, Any], change: Callable[[Schema], Schema]) ->
     """A copy with each schema directly inside it changed."""
     result = dict(schema)
     for keyword, value in schema.items():
+        if keyword not in NESTING:
+            continue
         if keyword in SINGLES:
             result[keyword] = change(value)
         elif keyword in LISTS:
@@ -124,13 +126,15 @@ def with_children(schema: dict[str, Any], change: Callable[[Schema], Schema]) ->
     return result
 
 
-def references_in(schema: Schema, under: Container[str] = NESTING) -> list[str]:
+def references_in(schema: Schema, under: Collection[str] = NESTING) -> list[str]:
     """The definitions that a schema refers to directly, at its top or `under` these keywords."""
     names, pending = [], [schema]
     for node in pending:
         if isinstance(node, dict):
             if "$ref" in node:
                 names.append(node["$ref"].removeprefix(DEFS))
+            if node.keys().isdisjoint(under):
+                continue
             for keyword, value in node.items():
                 if keyword in under:
                     pending += value if keyword in LISTS else value.values() if keyword in MAPS else [value]

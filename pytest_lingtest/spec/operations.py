@@ -19,6 +19,7 @@ _STYLES = {
     "cookie": ("form", "cookie"),
     "querystring": ("form",),
 }
+_BETWEEN_TYPES = re.compile(r",\s*(?=[\w*-]+/)")
 
 
 class Entry(NamedTuple):
@@ -35,6 +36,8 @@ def mapping(node: Any) -> dict[str, Any]:
 
 
 def text(node: Any) -> str:
+    if isinstance(node, str):
+        return node.strip()
     return "" if node is None or isinstance(node, dict | list) else str(node).strip()
 
 
@@ -197,7 +200,7 @@ class OperationReader:
             schema = self._dialect.convert(node.get("schema", stream), self._where)
             encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
             # People list several types under one key, as in an Accept header.
-            for name in re.split(r",\s*(?=[\w*-]+/)", names.strip()):
+            for name in _BETWEEN_TYPES.split(names.strip()):
                 found.append(Media(name or "*/*", schema, self._examples(node), encoding, self._named_examples(node)))
         return tuple(found)
 
