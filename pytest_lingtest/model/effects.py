@@ -111,8 +111,10 @@ def command_by_get(it: Clues) -> Effect | None:
         return None
     # In /cache-clear the last word is the verb; in /schedule-for-stop it is not.
     verbs = {*it.last_words[: 2 if len(it.last_words) == 2 else 1], *words(it.operation.summary)[:1]}
+    if not verbs & vocabulary.COMMANDS:
+        return None
     about = {*it.last_words, *it.title_verbs - {"get"}, *words(it.operation.description)[:1]}
-    if not verbs & vocabulary.COMMANDS or about & vocabulary.ABOUT_A_COMMAND or starts_plural(last):
+    if about & vocabulary.ABOUT_A_COMMAND or starts_plural(last):
         return None
     if words(it.operation.summary)[:1] == ("get",) and len(it.last_words) > 1:
         return None
@@ -150,10 +152,12 @@ def destructive_verb(it: Clues) -> Effect | None:
 
 def signs_of_a_read(it: Clues) -> Effect | None:
     """A POST only reads if two signs say so: a verb such as "search" in its path or title, paging, or its reply."""
+    if it.method != "POST":
+        return None
     statuses = {status for status in it.operation.responses if status.startswith("2")}
     may_change = it.path_verbs & (vocabulary.CHANGE | vocabulary.BULK) or vocabulary.BULK.intersection(it.last_words)
     stores = it.producer and it.producers.is_stored(it.producer)
-    if it.method != "POST" or may_change or stores or statuses & {"201", "202"}:
+    if may_change or stores or statuses & {"201", "202"}:
         return None
     in_path = _has_a_read_verb(it.route.last_segment)
     verbs = set() if it.title_verbs & (vocabulary.CHANGE | vocabulary.CREATE) else it.title_verbs & vocabulary.SEARCH
@@ -183,15 +187,19 @@ def _has_a_read_verb(segment: str) -> bool:
 
 def checks_credentials(it: Clues) -> Effect | None:
     """A POST of a password to "login" or "token" changes nothing that is stored."""
+    if it.method != "POST" or it.route.keys:
+        return None
     is_login = "".join(it.last_words) in vocabulary.LOG_IN and not is_plural(it.route.last_segment)
     has_password = any(vocabulary.PASSWORD in words(slot.name) for slot in it.inputs)
-    return Effect.READS if it.method == "POST" and is_login and has_password and not it.route.keys else None
+    return Effect.READS if is_login and has_password else None
 
 
 def bulk_word(it: Clues) -> Effect | None:
     """A POST that says "bulk", "batch", "all" or "by query" reaches things that it does not name one by one."""
+    if it.method != "POST":
+        return None
     is_bulk = it.verbs & vocabulary.BULK or ("by" in it.verbs and it.verbs & vocabulary.SEARCH)
-    if it.method != "POST" or not is_bulk:
+    if not is_bulk:
         return None
     if it.verbs & vocabulary.CHANGE:
         return Effect.UPDATES if it.route.keys else Effect.BULK
@@ -209,10 +217,12 @@ def posts_to_the_account(it: Clues) -> Effect | None:
 
 def posts_a_secret_alone(it: Clues) -> Effect | None:
     """A POST that takes a password and names nobody sets the caller's own."""
+    if it.method != "POST" or it.route.keys:
+        return None
     fields = [slot.name for slot in it.inputs if slot.place[0] == "body"]
     has_password = any(vocabulary.PASSWORD in words(name) for name in fields)
     is_alone = has_password and all(vocabulary.PASSWORD in words(name) or looks_sensitive(name) for name in fields)
-    return Effect.ACCOUNT if it.method == "POST" and not it.route.keys and is_alone else None
+    return Effect.ACCOUNT if is_alone else None
 
 
 def posts_to_a_singleton(it: Clues) -> Effect | None:
@@ -242,9 +252,10 @@ def may_replace(it: Clues) -> Effect | None:
     """A producer may overwrite or return what exists if it is a PUT, documents both 200 and 201, or says so."""
     if it.producer is None:
         return None
+    if it.method == "PUT" or {"200", "201"} <= it.operation.responses.keys():
+        return Effect.UPSERTS
     text = " ".join(words(" ".join([it.operation.operation_id or "", it.operation.summary, it.operation.description])))
-    says_so = any(phrase in text for phrase in vocabulary.UPSERT_PHRASES)
-    return Effect.UPSERTS if it.method == "PUT" or says_so or {"200", "201"} <= it.operation.responses.keys() else None
+    return Effect.UPSERTS if any(phrase in text for phrase in vocabulary.UPSERT_PHRASES) else None
 
 
 def produces(it: Clues) -> Effect | None:
