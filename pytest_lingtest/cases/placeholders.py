@@ -58,11 +58,19 @@ def escape(value: Any) -> Any:
 def find(value: Any) -> list[Placeholder]:
     """The placeholders in a JSON value, in reading order."""
     if isinstance(value, str):
-        return [piece for piece in parse(value) if isinstance(piece, Placeholder)] if "${" in value else []
+        return [*_in_text(value)] if "${" in value else []
     found: list[Placeholder] = []
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        found += find(item)
+        if not isinstance(item, str):
+            found += find(item)
+        elif "${" in item:
+            found += _in_text(item)
     return found
+
+
+@lru_cache(maxsize=4096)
+def _in_text(text: str) -> tuple[Placeholder, ...]:
+    return tuple(piece for piece in parse(text) if isinstance(piece, Placeholder))
 
 
 def rename(value: Any, owner: str, new_owner: str) -> Any:
