@@ -14,10 +14,10 @@ def by_identity(function: Callable[[*Arguments], Result]) -> Callable[[*Argument
 
     def remembered(*arguments: *Arguments) -> Result:
         key = tuple(map(id, arguments))
-        if key not in known:
+        if (found := known.get(key)) is None:
             # The arguments are kept too, so that no other object can take their ids.
-            known[key] = (arguments, function(*arguments))
-        return known[key][1]
+            found = known[key] = (arguments, function(*arguments))
+        return found[1]
 
     return remembered
 

@@ -60,6 +60,8 @@ class Slot(NamedTuple):
 def type_of(flat: dict[str, Any]) -> str | None:
     """The one type of a flattened schema, leaving null aside."""
     declared = flat.get("type")
+    if isinstance(declared, str):
+        return declared
     if isinstance(declared, list):
         declared = next((name for name in declared if name != "null"), None)
     if declared is None and "properties" in flat:

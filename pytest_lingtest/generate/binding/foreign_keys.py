@@ -84,6 +84,7 @@ def _replaces(step: BoundStep) -> bool:
 
 
 def _changes_its_target(step: BoundStep, slot: Slot) -> bool:
+    if not (slot.is_sent and slot.is_top_level and slot.place[0] == "body"):
+        return False
     is_scalar = slot.type in ("string", "integer", "number", None) and not slot.is_choice
-    is_field = slot.is_top_level and slot.place[0] == "body" and is_scalar
-    return is_field and slot.is_sent and step.may_write and not step.producer and step.target is not None
+    return is_scalar and step.may_write and not step.producer and step.target is not None
