@@ -73,8 +73,10 @@ class Spec:
 
     def match(self, method: str, path: str) -> Operation | None:
         """The operation that a concrete path falls under. The most literal template wins."""
-        keys = (f"{method.upper()} {template}" for template in self._router.candidates(path))
-        return next((self.operation(key) for key in keys if key in self._entries), None)
+        for template in self._router.candidates(path):
+            if (key := f"{method.upper()} {template}") in self._entries:
+                return self.operation(key)
+        return None
 
     def called(self, method: str, path: str, stated: str | None = None) -> Operation | None:
         """The operation that a step states, or else the one that its path falls under.

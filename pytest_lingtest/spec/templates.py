@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 VARIABLE = re.compile(r"\{[+*]?([^{}/:=]*?)[+*?]?(?:[:=](?:[^{}]|\{[^{}]*\})*)?\}")
 """`{name}`, also with the marks that routers add: `{name+}`, `{+name}`, `{name:[0-9]+}`, `{name=shelves/*}`."""
+_WHOLE_SEGMENT = ("", "")
 
 
 def variables(template: str) -> list[str]:
@@ -52,6 +53,8 @@ class Router:
 
 def _children(node: _Node, segment: str) -> list[_Node]:
     literal = [node.literal[segment]] if segment in node.literal else []
+    if not node.templated:
+        return literal
     fitting = [pieces for pieces in node.templated if _fits(pieces, segment)]
     if len(fitting) > 1:
         fitting.sort(key=lambda pieces: -len("".join(pieces)))
@@ -60,6 +63,8 @@ def _children(node: _Node, segment: str) -> list[_Node]:
 
 def _fits(pieces: tuple[str, ...], segment: str) -> bool:
     """Whether a segment is the pieces with something between each two of them."""
+    if pieces == _WHOLE_SEGMENT:
+        return bool(segment)
     position = len(pieces[0])
     for piece in pieces[1:-1]:
         if (position := segment.find(piece, position + 1)) < 0:
