@@ -31,7 +31,7 @@ class RequestData:
         """The value at a place, or `ABSENT`."""
         value: Any = self.values
         for key in place:
-            if not has_key(value, key):
+            if not (key in value if isinstance(value, dict) else has_key(value, key)):
                 return ABSENT
             value = value[key]
         return value

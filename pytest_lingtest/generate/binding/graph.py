@@ -77,7 +77,7 @@ class ResourceGraph:
 
     def ancestors(self, step: BoundStep) -> list[str]:
         """The lineage without the resources that are outside the spec."""
-        return [name for name in self.lineage(step) if name in self]
+        return [name for name in self.lineage(step) if name in self._steps] if step.parents else []
 
     def collections_at_hand(self, step: BoundStep) -> set[Shape]:
         """The collections of which the step's lineage has a member."""

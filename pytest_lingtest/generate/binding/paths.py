@@ -169,6 +169,8 @@ def _under_usual_names(route: Route, group: Group, resource: BoundStep, graph: R
 
 def _under_same_parents(step: BoundStep, name: str, first: PathKey, graph: ResourceGraph) -> BoundStep:
     """Earlier keys must name the very parents that the resource was made under."""
+    if first is step.route.keys[0]:
+        return step
     resource = graph[name]
     theirs = {key.index: key for key in resource.route.keys}
     for key in step.route.keys:

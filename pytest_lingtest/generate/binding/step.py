@@ -152,11 +152,13 @@ class BoundStep:
     def _with(self, **changes: Any) -> Self:
         """As `dataclasses.replace`, which is three times as slow. Binding copies a step for each value that it sets."""
         copy, own = object.__new__(type(self)), vars(self)
-        vars(copy).update({name: own[name] for name in _FIELDS}, **changes)
+        is_same_request = _SENT.isdisjoint(changes)  # then the cached properties still hold
+        vars(copy).update(own if is_same_request else {name: own[name] for name in _FIELDS}, **changes)
         return copy
 
 
 _FIELDS = [it.name for it in fields(BoundStep)]
+_SENT = frozenset({"endpoint", "request", "needs", "instance"})
 
 
 def owner_of(value: Any) -> str | None:
