@@ -45,6 +45,6 @@ class FieldSnapshot(Record):
 class ReplySnapshot(Record):
     """`given` has the fields of listed things that constants may derive from."""
 
-    status: int | None = Field(None, ge=100, le=599)
+    status: int = Field(0, ge=100, le=599)
     given: dict[Reference, JsonValue] = Field(default_factory=dict)
     fields: dict[Annotated[str, AfterValidator(_check_path)], FieldSnapshot] = Field(default_factory=dict)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJson
 
 from pytest_lingtest.cases.snapshot_format import JsonType, ReplySnapshot
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.text.pointers import place_of
+from pytest_lingtest.text.pointers import place_of, tokens_of
 from pytest_lingtest.text.record import KeyFault, Record
 
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
@@ -345,6 +345,14 @@ class Step(Record):
             raise InputError("a cursor goes into an object, and this is an array")
         holder[key] = cursor
         return PartialStep.model_validate(step)
+
+    @property
+    def page_start(self) -> Any:
+        """The offset or the number of the first page, for `pages.by`."""
+        start: Any = self.step_json()
+        for key in tokens_of(str(self.pages and self.pages.into)):
+            start = start.get(key) if isinstance(start, dict) else None
+        return int(self.pages is not None and self.pages.by == "page") if start is None else start
 
     def step_json(self) -> dict[str, Any]:
         """The keys of a plain step, without those that a case or a resource adds."""

@@ -225,6 +225,8 @@ def _bad_pages(step: Step, pages: Pages) -> Iterator[tuple[Location, str]]:
             step.with_cursor("")
         except InputError as error:
             yield ("pages", "into"), error.problem
+    if pages.by and type(step.page_start) is not int:
+        yield ("pages", "by"), f"{pages.into} is counted up, so the request has a whole number there, or nothing"
 
 
 def _with_dummy_values(text: str) -> str:

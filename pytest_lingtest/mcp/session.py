@@ -147,4 +147,4 @@ class Session:
         taken = {name.lower() for name in ("Authorization", auth.name, *self._api_key_names())}
         header = tuple(line for line in settings.header if line.partition(":")[0].strip().lower() not in taken)
         identities = {**settings.identities, settings.identity: (auth.credential(),)}
-        return replace(settings, header=header, identities=identities)
+        return replace(settings, header=header, identities=identities, identity_for={})

@@ -21,7 +21,7 @@ from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.runner import file_name
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.workflows.report import check_outputs
-from pytest_lingtest.workflows.run import inputs_of, warnings_of
+from pytest_lingtest.workflows.run import inputs_of, require_snapshots_readable, warnings_of
 
 
 class CaseFile(pytest.Module):
@@ -40,6 +40,7 @@ class CaseFile(pytest.Module):
             if (collection := _collection_of(self.config)) is None:
                 return []
             suite = self.load(collection)
+            require_snapshots_readable([suite])
         except LingtestError as error:
             raise self.CollectError(format_message(error, self.config)) from None
         collection.suites[suite] = None

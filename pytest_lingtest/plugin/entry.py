@@ -24,6 +24,8 @@ _MARKS = {
     "kind_negative": "API cases that must be refused.",
     "kind_auth": "API cases with missing or wrong credentials.",
     "kind_lifecycle": "API cases that read back a write.",
+    "kind_query": "API cases of filters, sorting and paging.",
+    "kind_isolation": "API cases in which a second user must be refused.",
 }
 
 

@@ -24,7 +24,7 @@ from pytest_lingtest.spec.keywords import UNIONS
 from pytest_lingtest.spec.media import describes_json
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
-from pytest_lingtest.text.pointers import plain_keys, tokens_of
+from pytest_lingtest.text.pointers import plain_keys
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import listed, suggestion
 
@@ -164,11 +164,7 @@ def _next_number(step: Step, pages: Pages, batches: list[list[Any]]) -> int | No
     """The offset or the number of the next page. An empty page is the last, and so is one shorter than the first."""
     if not batches[-1] or len(batches[-1]) < len(batches[0]):
         return None
-    start: Any = step.step_json()
-    for key in tokens_of(str(pages.into)):
-        start = start.get(key) if isinstance(start, dict) else None
-    first = start if type(start) is int else int(pages.by == "page")
-    return first + (len(batches) if pages.by == "page" else sum(map(len, batches)))
+    return int(step.page_start) + (len(batches) if pages.by == "page" else sum(map(len, batches)))
 
 
 def _next_of(page: Response, source: str) -> Any:

@@ -79,14 +79,16 @@ class Runner:
         checks = SnapshotChecks(case, replies, target, spec)
         try:
             with scope:
-                for step in case.steps if self._on_replies else checks.steps_of(suite):
+                if self._on_replies is None:
+                    checks.load(suite)
+                for step in case.steps:
                     replies.add(outcome := scope.perform(step, fresh=not replies.outcomes))
                     failures += outcome.failures
                     if outcome.doubt:
                         raise NotProven(outcome.doubt)
                     if any(failure.check in _FATAL_CHECKS for failure in failures):
                         break
-                    failures += [] if self._on_replies else checks.failures_of(step)
+                    failures += checks.failures_of_last_step()
                 else:
                     failures += checks.closing_failures(failures)
                     if self._on_replies:

@@ -6,14 +6,14 @@ from typing import Any
 from pytest_lingtest.artifacts.notices import new_field_notice
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.snapshot_format import ReplySnapshot
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.run.checks.snapshot import NOTHING, Difference, compare
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.spec.write_only import write_only_names
 from pytest_lingtest.text.pointers import pointer
 
 _GAPS = {
@@ -29,21 +29,20 @@ class SnapshotChecks:
         self.steps_with_values: set[int] = set()
         self._case, self._replies, self._target, self._spec = case, replies, target, spec
         self._gap: str | None = None
+        self._snapshots: list[ReplySnapshot | None] = []
 
-    def steps_of(self, suite: Suite) -> list[Step]:
-        """The steps with their snapshots."""
+    def load(self, suite: Suite) -> None:
         recorded = suite.with_snapshot(case := self._case)
         if recorded is case and suite.snapshots and not any(step.snapshot for step in case.steps):
             self._gap = suite.snapshots.gap(case, suite.resources)
-        return recorded.steps
+        self._snapshots = [step.snapshot for step in recorded.steps]
 
-    def failures_of(self, step: Step) -> list[Failure]:
-        """For the step that was performed last."""
-        if step.snapshot is None or self._target.settings.dry_run:
-            return []
+    def failures_of_last_step(self) -> list[Failure]:
         index, response = len(self._replies.outcomes) - 1, self._replies.outcomes[-1].response
+        if not self._snapshots or (snapshot := self._snapshots[index]) is None or self._target.settings.dry_run:
+            return []
         reply = self._replies.source("this")[index].get("reply", NOTHING)
-        found = compare(step.snapshot.to_json(), response.status, reply, self._replies.source)
+        found = compare(snapshot.to_json(), response.status, reply, self._replies.source)
         self.notices.update([_OTHER_GIVENS] * found.has_other_givens)
         self.steps_with_values.update([index] * found.has_values)
         failures = [_failure(difference, index) for difference in found.differences]
@@ -74,24 +73,9 @@ def refusal_of_new_field(
     """Why a new field in the reply to a step of a case fails it, whatever the settings."""
     step = case.steps[index]
     operation = spec.called(step.method, step.path, step.operation) if spec else None
-    if spec and operation and _is_write_only(name, operation, spec):
+    if spec and operation and name in write_only_names(operation, spec):
         return "the spec says that it is writeOnly"
     return "its name suggests a secret" if redactor.is_sensitive(name) and value and value is not True else None
-
-
-def _is_write_only(name: str, operation: Operation, spec: Spec) -> bool:
-    """In the operation's own schemas, at any depth."""
-    offered = [media for response in operation.responses.values() for media in response.media]
-    waiting = [media.schema for media in (*offered, *(operation.body.media if operation.body else ()))]
-    seen: dict[int, object] = {}
-    while waiting:
-        if id(schema := waiting.pop()) not in seen:
-            seen[id(schema)], flat = schema, spec.schemas.flatten(schema)
-            properties = flat.get("properties", {})
-            if spec.schemas.flatten(properties.get(name, True)).get("writeOnly"):
-                return True
-            waiting += [*properties.values(), flat.get("items", True), *flat.get("oneOf", ()), *flat.get("anyOf", ())]
-    return False
 
 
 def _failure(difference: Difference, step: int) -> Failure:

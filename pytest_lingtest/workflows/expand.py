@@ -65,7 +65,7 @@ def _plain(suite: Suite, places: Mapping[Suite, Path], *, with_cases: bool) -> C
         "include": [relative_path(path, folder) for path in included if path],
         "resources": {name: _unsigned(suite.resources[name]) for name in suite.file.resources},
     }
-    flat = [_unsigned(suite.with_snapshot(case)) for case in suite.cases] if with_cases else []
+    flat = [suite.with_snapshot(_unsigned(case)) for case in suite.cases] if with_cases else []
     notes = suite.file.model_extra or {}
     return EMPTY_FILE.changed(**notes).model_copy(update={key: it for key, it in keys.items() if it} | {"cases": flat})
 

@@ -28,7 +28,7 @@ def library(project, tmp_path_factory):
     kept = tmp_path_factory.getbasetemp() / "library"
     if not kept.exists():
         done = learnt(project)
-        assert done.code == 0 and "suspected" not in done.out and "not fully tried" not in done.out, done.text
+        assert (done.code, "suspected" in done.out, "not fully tried" in done.out) == (0, False, False), done.text
         shutil.copytree(project.file.parent, kept)
     shutil.copytree(kept, project.file.parent, dirs_exist_ok=True)
     return project

@@ -95,7 +95,6 @@ COUNTED = [
     *(({"total": total}, by, range(total)) for total in (0, 4, 5) for by in (BY_OFFSET, BY_PAGE)),
     ({"total": 5, "offset": 1}, BY_OFFSET, range(1, 5)),
     ({"total": 5, "page": 2}, BY_PAGE, range(2, 5)),
-    ({"total": 9, "page": "${var.two}"}, BY_PAGE, range(2, 9)),
     ({"total": 5}, BY_OFFSET | {"into": "/query/ignored"}, range(2)),
     ({"total": 5}, BY_OFFSET | {"max": 2}, range(5)),
     *(({"total": 5}, BY_OFFSET | {"first": first, "max": 2}, range(4)) for first in (1, 2, 3)),

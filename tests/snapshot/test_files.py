@@ -264,7 +264,6 @@ def test_a_damaged_file_is_one_error_before_anything_is_sent(project, command, t
     assert (done.code, done.text.count(f"{USERS_SNAP}{message}"), server.seen) == (2, 1, [])
 
 
-@pytest.mark.xfail(strict=True, reason="collection does not read the snapshots")
 def test_a_damaged_file_is_one_error_in_pytest(pytester, monkeypatch):
     project = pytest_project.Project(pytester, monkeypatch)
     project.cases([case("a"), case("b")])

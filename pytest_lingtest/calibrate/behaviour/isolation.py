@@ -13,6 +13,7 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.response import Response
 
 _HIDDEN = [403, 404]
@@ -21,6 +22,13 @@ _MAX_FIELDS = 12
 
 
 def other_user_drafts(known: Known, base: BaseCase, listing: Listing | None, other: str) -> Iterator[Draft]:
+    steps = [
+        base.step,
+        *map(known.graph.__getitem__, known.graph.ancestors(listing.members.steps[0] if listing else base.step)),
+    ]
+    steps += listing.members.steps[:1] if listing else []
+    if any(sender(known.prober.target.settings, None, step.operation) == other for step in steps):
+        return  # a pin makes the other user the owner
     if listing and not any(map(known.is_own, listing.base.step.parents)):
         yield from _not_listed(known, listing, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
@@ -48,7 +56,7 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
     if (step := step_of(base, edits, auth=other, contract=False)) is None:
         return
     if "cleanup" in step and not base.step.endpoint.creates:
-        step["cleanup"] = step["cleanup"] | {"auth": known.prober.target.settings.identity}
+        step["cleanup"] = step["cleanup"] | {"auth": None}  # the owner
     view = next(iter(known.views(base.step)), None) if effect != Effect.READS and base.step.target else None
     with known.prober.probe() as probe:
         probe.make(*base.step.parents)

@@ -83,7 +83,7 @@ def _read_back(
             if read and succeeded(outcome := probe.send(read)):
                 echo = echo_of(sent, outcome.response.json, probe)
                 steps.append(checked(read, echo.assertions()))
-            for place in echo.lost:
+            for place in (place for place in echo.lost if place in sent_fields(write.get("body"))):
                 known.prober.suspect(base.case, f"{label(('body', *place))} does not come back as it was written", curl)
     return steps if len(steps) > 1 or any("assertions" in step for step in steps) else []
 

@@ -4,7 +4,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, timedelta
 from enum import IntEnum
 from typing import Any
@@ -109,7 +108,7 @@ def distinct_value(base: BaseCase, slot: Slot, turn: Turn, tag: str = "") -> Any
     schemas = base.spec.schemas
     for value in _proposals(base, slot, turn, tag):
         is_new = turn is not Turn.FIRST or value != slot.schema.get("default", ABSENT)
-        is_safe = not any(traits.is_risky_setting(replace(slot, value=it)) for _, it in leaves(value))
+        is_safe = not any(traits.is_risky_setting(slot._replace(value=it)) for _, it in leaves(value))
         if is_new and is_safe and schemas.is_valid(slot.schema, base.sample(value), "request"):
             return value
     return ABSENT
@@ -120,7 +119,7 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
     rank = _RANKS[salt % len(_RANKS)][turn]
     if slot.is_choice or slot.type == "boolean":
         options = [it for it in slot.schema.get("enum", [True, False] * (not slot.is_choice)) if it not in (None, "")]
-        options = [it for it in options if not traits.is_risky_setting(replace(slot, value=it))]
+        options = [it for it in options if not traits.is_risky_setting(slot._replace(value=it))]
         options.sort(key=lambda option: option == slot.schema.get("default", slot.value))
         index = (1 if turn is Turn.CHANGED else turn) % max(len(options), 1)
         yield from placeholders.escape(options[index : index + 1])
@@ -202,11 +201,11 @@ def _filled(base: BaseCase, slot: Slot, turn: Turn) -> Iterator[Any]:
         return
     if not isinstance(value, dict):
         yield from (
-            _proposals(base, replace(slot, schema={"type": "string"}), turn, "") if value == plausible.WORD else [value]
+            _proposals(base, slot._replace(schema={"type": "string"}), turn, "") if value == plausible.WORD else [value]
         )
         return
     request = base.request.put(slot.place, value)
-    for inner in _properties(base, replace(slot, value=value)):
+    for inner in _properties(base, slot._replace(value=value)):
         for place, new in _edits(base, inner, turn, "") if inner.required else ():
             request = request.put(place, new)
     yield request.get(slot.place)

@@ -79,7 +79,7 @@ def _without_keys(base: BaseCase, request: RequestData) -> RequestData:
     for slot in reversed(inputs):
         happy, value = base.request.get(slot.place), request.get(slot.place)
         is_still_there = request.get(slot.place[:-1]) is not ABSENT or slot.is_top_level
-        if value == happy or not is_still_there or _is_content(base, replace(slot, value=value), inputs):
+        if value == happy or not is_still_there or _is_content(base, slot._replace(value=value), inputs):
             continue
         if happy is not ABSENT:
             request = request.put(slot.place, happy)
