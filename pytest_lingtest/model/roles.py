@@ -10,7 +10,7 @@ from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.index import RouteIndex, success_schema
 from pytest_lingtest.model.key_fields import declared_fields
 from pytest_lingtest.model.keys import WantedKey
-from pytest_lingtest.model.names import Words, generalisations, is_plural, words
+from pytest_lingtest.model.names import Words, ends_in, generalisations, is_plural, words
 from pytest_lingtest.model.producers import Producer, Producers
 from pytest_lingtest.model.routes import KEY, noun_of
 from pytest_lingtest.request.slots import Slot
@@ -124,7 +124,7 @@ def noun_and_key(it: Input) -> Role | None:
 def named_after_an_entity(it: Input) -> Role | None:
     """A `category` that is a number, in a write, is a foreign key where the spec can make a category."""
     is_number = it.want.type == "integer" and not it.want.suffix and it.slot.place[0] == "body"
-    is_one = it.slot.type == "array" or not is_plural(it.slot.name)  # a number of `seats` is a count
+    is_one = it.slot.type == "array" or not (is_plural(it.slot.name) or ends_in(it.slot.name, vocabulary.QUANTITY))
     nouns = [noun for noun in it.want.nouns if it.producers.making(noun) and noun not in it.endpoint.nouns]
     return it.key_of(nouns) if is_number and is_one and it.endpoint.effect != "reads" else None
 

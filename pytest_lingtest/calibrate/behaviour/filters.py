@@ -142,17 +142,14 @@ class _Filter:
             yield Trial(self._in_its_type(cells[middle].template), [sorted(inside), sorted(inside[1:])])
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
+        is_named = bool(cells and have)  # where all are null, the server may well go by another field
         for form in self._forms_of_bounds():
             keeping, dropping = _EXTREMES[form] if is_lower else _EXTREMES[form][::-1]
             answer = self._ask(keeping)
-            if (
-                answer
-                and (answer.members or not have)
-                and (other := self._ask(dropping))
-                and (cells or not other.members)
-            ):
-                yield from [Trial(keeping, [have] * bool(cells))] * bool(have)
-                yield Trial(dropping, [[]] * bool(cells))
+            other = self._ask(dropping) if answer and (answer.members or not have) else None
+            if other and (is_named or not other.members):
+                yield from [Trial(keeping, [have] * is_named)] * bool(answer and answer.members)
+                yield Trial(dropping, [[]] * is_named)
                 return
 
     def _forms_of_bounds(self) -> list[str]:

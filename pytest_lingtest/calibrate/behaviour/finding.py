@@ -55,20 +55,38 @@ def listing_of(known: Known, base: BaseCase, creation: BoundStep) -> Listing | N
         probe.make(*aligned.step.parents)
         if place_of_items(probe.send(aligned.step.to_json()).response.json) is None:
             return None
+    is_confined = is_under_new(aligned.step, known.graph) or any(map(known.is_own, aligned.step.parents))
+    curl = None
+    for members, needs in _choices_of_members(known, creation):
+        listing = Listing(aligned, Inputs(aligned), members, needs)
+        with known.prober.probe() as probe:
+            probe.make(*needs)
+            if whole := _located(listing, probe, is_confined=is_confined):
+                return _completed(known, listing, probe, whole, is_confined=is_confined)
+            curl = probe.curl()
+    if curl and creation.producer and creation.producer.collection == base.route.shape:
+        known.prober.suspect(base.case, f"what {creation.operation.key} makes is not listed", curl)
+    return None
+
+
+def _choices_of_members(known: Known, creation: BoundStep) -> Iterator[tuple[Members, list[str]]]:
+    """With the resources that they take. Those that differ most come first, but a list may hide some of those."""
     members = known.members.of(creation)
-    listing = Listing(aligned, Inputs(aligned), members, [*members.names, *_acted_on(known, members)])
-    with known.prober.probe() as probe:
-        probe.make(*listing.needs)
-        is_confined = is_under_new(aligned.step, known.graph) or any(map(known.is_own, aligned.step.parents))
-        if not (whole := _located(listing, probe, is_confined=is_confined)):
-            if creation.producer and creation.producer.collection == base.route.shape:
-                known.prober.suspect(base.case, f"what {creation.operation.key} makes is not listed", probe.curl())
-            return None
-        listing.rows = [_row(known, listing, probe, whole, index) for index in listing.everyone]
-        listing = listing if is_confined else _narrowed(listing, probe) or listing
-        if answer := listing.ask(probe, listing.request()):
-            listing.is_exact = (is_confined or listing.is_exact) and len(answer.items) == len(listing.keys)
-            listing.totals = [path for path, number in answer.totals.items() if number == len(answer.items)]
+    if not members.outputs():
+        return
+    yield from ((members, [*members.names, action]) for action in _acted_on(known, members))
+    yield members, [*members.names]
+    if known.members.has_flags(creation):
+        plain = known.members.of(creation, plain=True)
+        yield plain, [*plain.names]
+
+
+def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, is_confined: bool) -> Listing:
+    listing.rows = [_row(known, listing, probe, whole, index) for index in listing.everyone]
+    listing = listing if is_confined else _narrowed(listing, probe) or listing
+    if answer := listing.ask(probe, listing.request()):
+        listing.is_exact = (is_confined or listing.is_exact) and len(answer.items) == len(listing.keys)
+        listing.totals = [path for path, number in answer.totals.items() if number == len(answer.items)]
     return listing
 
 

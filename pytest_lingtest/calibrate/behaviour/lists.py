@@ -45,8 +45,13 @@ def _in_a_row(steps: Sequence[Json]) -> list[Json]:
 def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
     if (answer := listing.ask(probe, step := listing.request())) is None:
         return []
-    echo = echo_of(known.members.sent_by(listing.members.names[0]), listing.item(probe, answer, 0), probe)
-    return [checked(listing.expecting(step, listing.everyone), echo.assertions(listing.path_of(step, [0])))]
+    assertions = []
+    for index, name in enumerate(listing.members.names[:2]):  # the second has the other value of each flag
+        sent = {at: it for at, it in known.members.sent_by(name).items() if not index or isinstance(it, bool)}
+        assertions += echo_of(sent, listing.item(probe, answer, index), probe).assertions(
+            listing.path_of(step, [index])
+        )
+    return [checked(listing.expecting(step, listing.everyone), assertions)]
 
 
 def _paging(known: Known, listing: Listing, probe: Probe) -> list[Json]:

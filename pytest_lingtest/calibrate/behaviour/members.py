@@ -8,7 +8,7 @@ from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import base_of, from_outside
-from pytest_lingtest.generate.binding import UNIQUE, BoundStep, Output, owner_of, with_proof
+from pytest_lingtest.generate.binding import UNIQUE, BoundStep, Output, free_name, owner_of, with_proof
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_edits
 from pytest_lingtest.model import snake, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -29,12 +29,15 @@ class Members:
 
 
 class MemberFactory:
-    """Remembers which edits each request takes, and the members that were made of each creation."""
+    """Remembers which edits each request takes, and the members that were made of each creation.
+
+    Members that are `plain` keep the default of every flag and choice, since a list may hide a private thing.
+    """
 
     def __init__(self, prober: Prober) -> None:
         self._prober, self._graph = prober, prober.graph
         self._edits: dict[tuple[str, Turn], list[Edit]] = {}
-        self._first: dict[str, str] = {}
+        self._first: dict[tuple[str, bool], str] = {}
         self._members: dict[str, Members] = {}
 
     def edits(self, base: BaseCase, turn: Turn) -> list[Edit]:
@@ -42,47 +45,57 @@ class MemberFactory:
             self._edits[key] = accepted(self._prober, base, distinct_edits(base, turn, UNIQUE * (turn is Turn.FIRST)))
         return self._edits[key]
 
-    def first(self, step: BoundStep) -> str:
+    def has_flags(self, step: BoundStep) -> bool:
+        return self._first_edits(step, plain=True) != self._first_edits(step, plain=False)
+
+    def first(self, step: BoundStep, *, plain: bool = False) -> str:
         """The resource for a thing that has a value in every field."""
-        if step.identity not in self._first:
-            name = self._define(step, self.edits(base_of(step, self._graph), Turn.FIRST), "a")
+        if (step.identity, plain) not in self._first:
+            stem = "plain_" * plain + (self._graph.name_of(step) or f"new_{snake(step.endpoint.noun)}")
+            stem = free_name([stem], [name.rpartition("_a")[0] for name in self._first.values()])
+            name = self._define(f"{stem}_a", step, self._first_edits(step, plain=plain))
             with self._prober.probe() as probe:
                 output = next(_ids(probe.reply_of(name)), None)
             self._graph[name] = self._graph[name].with_output(output)[0] if output else self._graph[name]
-            self._first[step.identity] = name
-        return self._first[step.identity]
+            self._first[step.identity, plain] = name
+        return self._first[step.identity, plain]
 
     def sent_by(self, name: str) -> dict[Place, Any]:
         """What a member is made with, as another step must write it."""
         return {place: from_outside(it, name) for place, it in sent_fields(self._graph[name].get(("body",))).items()}
 
-    def of(self, step: BoundStep) -> Members:
+    def of(self, step: BoundStep, *, plain: bool = False) -> Members:
         """They share the things that they refer to, unless the server takes only one for each, as with a review."""
-        if step.identity not in self._members:
-            first = self.first(step)
-            tries = (self._with_others(step, first, is_apart=is_apart) for is_apart in (False, True))
-            names = next(filter(None, tries), [first])
-            self._members[step.identity] = Members(names, [self._graph[name] for name in names])
-        return self._members[step.identity]
+        if (first := self.first(step, plain=plain)) not in self._members:
+            places = [place for place, _ in self._first_edits(step, plain=plain)]
+            tries = (self._with_others(step, first, places, is_apart=is_apart) for is_apart in (False, True))
+            has_key = Members([first], [self._graph[first]]).outputs()
+            names = next(filter(None, tries), [first]) if has_key else [first]
+            self._members[first] = Members(names, [self._graph[name] for name in names])
+        return self._members[first]
 
-    def _with_others(self, step: BoundStep, first: str, *, is_apart: bool) -> list[str] | None:
-        graph, names, made = self._graph, [first], self._graph[first]
-        places = [place for place, _ in self.edits(base_of(step, graph), Turn.FIRST)]
+    def _first_edits(self, step: BoundStep, *, plain: bool) -> list[Edit]:
+        edits = self.edits(base := base_of(step, self._graph), Turn.FIRST)
+        flags = [edit for edit in edits if isinstance(edit[1], bool) or "enum" in base.request_schema(edit[0])]
+        return [edit for edit in edits if not plain or edit not in flags]
+
+    def _with_others(self, step: BoundStep, first: str, places: Sequence[Place], *, is_apart: bool) -> list[str] | None:
+        graph, names = self._graph, [first]
         referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
         own = [name for name in sorted(filter(None, referred)) if name in graph and graph[name].producer]
         if is_apart and not own:
             return None
         for turn, letter in ((Turn.SECOND, "b"), (Turn.THIRD, "c")):
-            other = replace(step, capture=made.capture)
+            other, wish = replace(step, capture=graph[first].capture), f"{first.rpartition('_a')[0]}_{letter}"
             for name in own if is_apart else ():
                 other = graph.swapped(other, name, self._prober.define(f"{name}_of_{letter}", graph[name]))
             base = base_of(other, graph)
             edits = [edit for edit in distinct_edits(base, turn, f"${{{first}.unique}}") if edit[0] in places]
-            if is_apart or not self._can_be_made([*names, self._define(other, edits, letter, first)]):
-                if not self._can_be_made([*names, self._define(other, [], letter, first)]):
-                    return None
+            if not self._can_be_made([*names, self._define(wish, other, edits)]):
                 edits = accepted(self._prober, base, edits)
-            names.append(self._define(other, edits, letter, first))
+                if not self._can_be_made([*names, self._define(wish, other, edits)]):
+                    return None
+            names.append(self._define(wish, other, edits))
         return names
 
     def _can_be_made(self, names: Sequence[str]) -> bool:
@@ -95,12 +108,9 @@ class MemberFactory:
                 return False
         return True
 
-    def _define(self, step: BoundStep, edits: Sequence[Edit], letter: str, first: str | None = None) -> str:
-        stem = first.rpartition("_a")[0] if first else self._graph.name_of(step) or f"new_{snake(step.endpoint.noun)}"
-        while not first and f"{stem}_a" in self._first.values():
-            stem += "_too"
+    def _define(self, wish: str, step: BoundStep, edits: Sequence[Edit]) -> str:
         edited = replace(step, request=base_of(step, self._graph).edited(edits), let={**step.let, "unique": UNIQUE})
-        return self._prober.define(f"{stem}_{letter}", edited if edited.proof else with_proof(edited, self._graph))
+        return self._prober.define(wish, edited if edited.proof else with_proof(edited, self._graph))
 
 
 def _ids(reply: Any, place: Place = ()) -> Iterator[Output]:

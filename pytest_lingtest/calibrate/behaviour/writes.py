@@ -6,8 +6,9 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.generate.binding import has_parent_with_cleanup
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -132,7 +133,13 @@ def _is_plain(schema: Mapping[str, Any]) -> bool:
 def _twice(known: Known, base: BaseCase) -> Iterator[Draft]:
     """A name that must be unique stays so."""
     may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
-    if base.case.method != "POST" or may_find_the_first or not (step := step_of(base, contract=False)):
+    is_removed = base.case.cleanup or has_parent_with_cleanup(base.step, known.graph)
+    if (
+        base.case.method != "POST"
+        or may_find_the_first
+        or not is_removed
+        or not (step := step_of(base, contract=False))
+    ):
         return
     with known.prober.probe() as probe:
         probe.send(step, is_first=True)
@@ -142,7 +149,7 @@ def _twice(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> Iterator[Draft]:
-    """What a reply shows and the request does not take is ignored, or refused. No key and no flag of power is tried."""
+    """What a reply shows and the request does not take is ignored. No key and no flag of power is tried."""
     if read is None or not base.sends_json or not isinstance(body := base.request.get(("body",)), dict):
         return
     writable = base.request_schema(("body",)).get("properties", {})
@@ -156,18 +163,18 @@ def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) ->
         return
     with known.prober.probe() as probe:
         outcome, curl = probe.send(step, is_first=True), probe.curl()
-        if outcome.response.status in _CONFLICTS:
-            steps = [step | {"expected_status": "4XX"}]
-        elif succeeded(outcome) and succeeded(outcome := probe.send(read)):
-            ignored = list(_ignored(edits, outcome.response.json, probe))
-            slots = [it for it in slots if places_of(it.place[1:], dict(fields_of(outcome.response.json)))]
-            steps = [step, checked(read, ignored)] if ignored else []
-            for slot in (it for it in slots if it.schema.get("readOnly") and not it.is_choice and it.type != "boolean"):
-                if slot.place in dict(edits) and all(json_path(slot.place[1:]) != it["jsonpath"] for it in ignored):
-                    known.prober.suspect(base.case, f"{slot.name} is read-only, and can be written", curl)
-        else:
-            steps = []
-    yield Draft("read_only", "a read-only field cannot be written", steps)
+        if not succeeded(outcome) or not succeeded(outcome := probe.send(read)):
+            return
+        fields = dict(fields_of(outcome.response.json))
+        places = {place: found for place, _ in edits for found in places_of(place[1:], fields)[:1]}
+        taken = [
+            place for place, it in edits if place in places and is_equivalent(fields[places[place]], probe.value(it))
+        ]
+    for slot in (it for it in slots if it.place in taken and it.schema.get("readOnly")):
+        if not slot.is_choice and slot.type != "boolean":  # these may have had that value all along
+            known.prober.suspect(base.case, f"{slot.name} is read-only, and can be written", curl)
+    ignored = [{"jsonpath": json_path(places[at]), "not_equals": it} for at, it in edits if at in places.keys() - taken]
+    yield Draft("read_only", "a read-only field cannot be written", [step, checked(read, ignored)] * bool(ignored))
 
 
 def _is_servers_own(slot: Slot, writable: Mapping[str, Any], base: BaseCase) -> bool:
@@ -181,11 +188,3 @@ def _other_value(base: BaseCase, slot: Slot) -> Any:
     """The first choice of an enum is often what a new thing has."""
     schema = {key: value for key, value in slot.schema.items() if key != "readOnly"}
     return distinct_value(base, Slot(slot.place, schema, False, ABSENT), Turn.SECOND if slot.is_choice else Turn.FIRST)
-
-
-def _ignored(edits: Sequence[Edit], reply: Any, probe: Probe) -> Iterator[Json]:
-    fields = dict(fields_of(reply))
-    for place, value in edits:
-        for found in places_of(place[1:], fields)[:1]:
-            if not is_equivalent(fields[found], probe.value(value)):
-                yield {"jsonpath": json_path(found), "not_equals": value}

@@ -127,7 +127,7 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
         yield from _numbers(slot, rank, salt)
     elif slot.type == "array":
         yield from _lists(base, slot, turn)
-    elif slot.schema.keys() & {"properties", "oneOf", "anyOf"} and slot.type != "string":
+    elif slot.schema.keys() & {"properties", "oneOf", "anyOf"} and not _is_text(slot):
         yield from _filled(base, slot, turn)
     elif slot.type == "object":
         inner = Slot(
@@ -136,10 +136,14 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
             False,
             ABSENT,
         )
-        if slot.value in (ABSENT, {}) and len(slot.place) <= _MAX_DEPTH:
+        if slot.is_constant and len(slot.place) <= _MAX_DEPTH:
             yield from ({"label": it} for it in [distinct_value(base, inner, turn)] if it is not ABSENT)
     else:
         yield from _texts(slot, rank, salt, tag if holds_unique(slot.value) else "")
+
+
+def _is_text(slot: Slot) -> bool:
+    return slot.type == "string" or isinstance(slot.value, str)
 
 
 def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
