@@ -1,12 +1,15 @@
 """Finds the largest set of edits that a server takes."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of, succeeded
 from pytest_lingtest.calibrate.error_parser import ServerError
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
+from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import Slot
 
 _MAX_TRIES = 24
@@ -22,13 +25,21 @@ def accepted(prober: Prober, base: BaseCase, edits: Sequence[Edit], given: Seque
         some = waiting.pop(0)
         if (error := _refusal(prober, base, [*given, *taken, *some], some)) is None:
             taken += some
+        elif len(some) == 1 and some[0] in edits:
+            waiting += [[other] for other in _in_the_other_era(*some[0])]
         elif len(some) > 1:
             unnamed = [edit for edit in some if not error.about(Slot(edit[0], {}, False, edit[1]))]
             if 0 < len(unnamed) < len(some):  # of two that exclude each other, one may be taken later
                 waiting = [unnamed, *waiting, *([edit] for edit in some if edit not in unnamed)]
             else:
                 waiting = [some[: len(some) // 2], some[len(some) // 2 :], *waiting]
-    return [edit for edit in edits if edit in taken]
+    return [(place, dict(taken)[place]) for place, _ in edits if place in dict(taken)]
+
+
+def _in_the_other_era(place: Place, value: Any) -> list[Edit]:
+    """A date that may not be in the future is tried in the past, and the reverse."""
+    found = re.fullmatch(r"20([23])0(-\d\d-\d\d.*)", value) if isinstance(value, str) else None
+    return [(place, f"{2020 if found[1] == '3' else 2030}{found[2]}")] if found else []
 
 
 def _refusal(prober: Prober, base: BaseCase, edits: Sequence[Edit], new: Sequence[Edit]) -> ServerError | None:

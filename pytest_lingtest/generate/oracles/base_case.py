@@ -178,7 +178,8 @@ class BaseCase:
             return None
         if self.case.proof is not False and (step.cleanup or self.case.proof):
             step = self._with_own_proof(step)
-            derived = derived.changed(proof=ABSENT if step.proof is None else step.proof)
+            outputs = {"capture": dict(step.capture) or ABSENT, "let": dict(step.let) or ABSENT}  # a proof may read one
+            derived = derived.changed(proof=ABSENT if step.proof is None else step.proof, **outputs)
         return derived if judge_step(step, self.graph).refusal in (None, self.verdict.refusal) else None
 
     def _reaching(self, step: BoundStep) -> set[Place]:

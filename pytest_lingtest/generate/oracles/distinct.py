@@ -150,10 +150,11 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     usual = slot.value if type(slot.value) in (int, float) else plausible.number(slot.name)
     number = (usual if usual > _NUMBERS[1] else 0) + _NUMBERS[rank] + salt % 7
     low, high = slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)), slot.schema.get("maximum")
+    digits = 2 if slot.type == "number" else None
     if high is None or high >= low + max(_NUMBERS) + 7:
         yield from [round(number + 0.99, 2)] * (slot.type == "number")
         yield from (number, int(low) + number, number * slot.schema.get("multipleOf", 1))
-    yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, 2))
+    yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, digits))
 
 
 def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
