@@ -12,11 +12,11 @@ from pytest_lingtest.errors import InputError
 
 _MODELS: dict[str, type[BaseModel]] = {
     "cases": CaseFile,
-    "snapshots": Snapshots,
     "report": RunReport,
     "analysis": Analysis,
     "plan": Plan,
     "diagnosis": Diagnosis,
+    "snapshots": Snapshots,
 }
 NAMES = tuple(_MODELS)
 

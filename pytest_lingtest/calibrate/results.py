@@ -30,8 +30,6 @@ class CaseResult:
     step: BoundStep | None = None
     note: str = ""
     rules: Sequence[str] = ()
-    is_flawed: bool = False
-    """It works, but cannot be repeated, or leaves a thing that can no longer be removed."""
 
 
 class Results:
@@ -87,7 +85,7 @@ class Results:
         if status == "fitted" and new.fingerprint() == case.fingerprint():
             status = "worked"
         note = "" if attempt.works else self._answer(attempt)
-        return CaseResult(signed_again(case, new, confirmed=attempt.works), status, step, note, rules, attempt.flawed)
+        return CaseResult(signed_again(case, new, confirmed=attempt.works), status, step, note, rules)
 
     def _cause(self, attempt: Attempt) -> Attempt:
         """The answer behind a request that could not be sent."""

@@ -67,12 +67,16 @@ def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
 
 
 def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """Act first on a thing that the body refers to, as a product is published before it is ordered."""
+    """Act first on the request's own thing, or on one that its body refers to, as a product is published."""
     step = attempt.step
     referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
+    is_an_action = step.endpoint.producer is None and step.route.shape[-2:-1] == (KEY,) and step.may_write
     for action in known.writes():
-        is_action = action.endpoint.effect == Effect.ACTS and action.target and action.cleanup is None
-        if is_action and known.kind(str(action.target)) in (known.kind(name) for name in referred if name):
+        if action.endpoint.producer or action.endpoint.effect == Effect.READS or action.cleanup or not action.target:
+            continue
+        is_beside = is_an_action and action.route.shape[:-1] == step.route.shape[:-1] and attempt.status != 404
+        is_on_referred = known.kind(action.target) in (known.kind(name) for name in referred if name)
+        if action.endpoint is not step.endpoint and (is_beside or (is_on_referred and not action.route.ends_in_key)):
             base, name = known.attached(step, action)
             yield base.needing(name)
 

@@ -29,6 +29,7 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
         while step.cleanup is not None:
             location, step = (*location, "cleanup"), step.cleanup
             yield location, step
+            yield from [((*location, "if_refused"), step.if_refused)] if step.if_refused else []
 
 
 def templated_strings(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:

@@ -34,6 +34,9 @@ OPERATORS = (
     ),
     *("lt", "lte", "gt", "gte", *LIST_OPERATORS),
 )
+STATE_REFUSALS = (400, 403, 409, 412, 422, 423)
+"""The statuses with which a server says that a thing's state does not allow a request."""
+
 MAX_PAGES = 10_000
 
 _MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "multipart", "capture"})
@@ -385,7 +388,17 @@ def _merge(base: Any, override: Any) -> Any:
 
 
 class Cleanup(Step):
-    """Undoes its step. With `after_status`, it runs only when that step was answered so."""
+    """Undoes its step. With `after_status`, it runs only when that step was answered so.
+
+    `if_refused` is sent when the server refuses the cleanup, which is then tried once more.
+    """
 
     expected_status: ExpectedStatus = Field(default_factory=lambda: _statuses(["2XX", 404, 410]))  # type: ignore[assignment]
     after_status: ExpectedStatus | None = None
+    if_refused: Step | None = None
+
+    @model_validator(mode="after")
+    def _makes_nothing_first(self) -> Self:
+        if self.if_refused and (self.if_refused.cleanup or self.if_refused.proof):
+            raise KeyFault("if_refused", "this step only changes the thing's state, so it has no cleanup and no proof")
+        return self

@@ -72,6 +72,11 @@ class RouteIndex:
         beneath = [it for it in self._beneath.get(collection, ()) if schema and self.listed_schema(it) == schema]
         return [*filter(None, [self.at(collection).get("GET")]), *beneath, *self.listings(schema)]
 
+    def endings_of(self, item: Shape) -> list[Operation]:
+        """The POSTs just beneath an item that end what it is in the middle of, such as "cancel"."""
+        posts = (self.at((*item, verb)).get("POST") for verb in vocabulary.ENDINGS)
+        return [operation for operation in posts if operation]
+
     def collections_of(self, noun: Words) -> Sequence[Shape]:
         """The collections of a noun. Another language's plural is told by a short ending: Kunde, Kunden."""
         return self._by_noun.get(noun) or self._by_stem.get("".join(noun), ())

@@ -62,6 +62,9 @@ LOG_OUT = frozenset({"logout", "signout", "logoff"})
 DESTRUCTIVE = (
     REMOVE | RESET | LOG_OUT | {"terminate", "kill", "revoke", "rotate", "regenerate", "deactivate", "invalidate"}
 )
+ENDINGS = ("cancel", "terminate", "void", "stop", "end", "close", "deactivate", "disable", "unpublish", "archive")
+"""After one of these, a server may allow a deletion that it refused before. The likeliest comes first."""
+
 COMMANDS = DESTRUCTIVE | {"update", "modify", "cancel", "pause", "stop", "disable", "enable", "close", "activate"}
 """Verbs that are rarely nouns, and so tell of an effect even in the path of a GET."""
 

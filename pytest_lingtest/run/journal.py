@@ -61,6 +61,10 @@ class Journal:
         self.add(number, done=True)
         self._open.discard(number)
 
+    @property
+    def counted_leftovers(self) -> int:
+        return self._left.total()
+
     def count_leftover(self, operation: str) -> None:
         with self._lock:
             self._left[operation] += 1

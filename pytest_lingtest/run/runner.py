@@ -99,6 +99,8 @@ class Runner:
             error = CaseError("a value is nested too deeply to be judged")
         finally:
             self._pool.leftovers += scope.leftovers
+        if places and not any(400 <= outcome.response.status < 500 for outcome in replies.outcomes[:1]):
+            self._pool.evict_written(places)
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
         return scope, failures, error, checks

@@ -114,8 +114,6 @@ def calibrate(
             outcome.stopped = outcome.stopped or calibration.stopped
             if main_file.suite and not calibration.stopped:
                 working = {it.case_id for it in results if it.status in ("worked", "fitted")}
-                if settings.max_leftovers:  # more of such a request would use it up
-                    working -= {it.case.id for it in calibration.results if it.is_flawed}
                 learning = Learning(session, named, files, main_file, settings)
                 learning.run(working, writable, outcome.behaviour, on_progress)
                 outcome.notes += update_derived_cases(main_file.suite, model, settings) if learning.has_changed else []

@@ -56,7 +56,7 @@ def case(**keys):
         (case(variants=[{"set": {"/body": 1}}]), False),
         (case(variants=[{"id": "b", "variants": []}]), False),
         (case(pages={"next": "$.cursor", "into": "/query/cursor", "max": 1000}), True),
-        (case(pages={"next": "$.next", "max": 1001}), False),
+        (case(pages={"next": "$.next", "max": 10_001}), False),
         (case(assertions=[{"jsonpath": "$[*]", "sorted": "asc", "distinct": True, "count": 2}]), True),
         (case(assertions=[{"jsonpath": "$[*]", "sorted": "up"}]), False),
         (case(assertions=[{"jsonpath": "$[*]", "distinct": False}]), False),

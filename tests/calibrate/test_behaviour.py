@@ -8,6 +8,7 @@ import pytest
 from tests.support.cli import lingtest
 from tests.support.lending import SETTINGS, Library, operations
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
 
 KINDS = ("--kind", "happy,auth,lifecycle,query,isolation")
 
@@ -230,9 +231,18 @@ def test_a_list_that_we_cannot_add_to_is_judged_by_its_rows(project):
     }
 
 
-def test_a_case_that_would_leave_things_behind_is_not_written(project):
-    api = Library("keeps_lent")
-    learnt(project, api)
-    assert "lend__effects" not in project.cases
-    assert "list__filters" in project.cases
-    assert len(api.books) == 1  # that of the happy case
+def test_a_thing_that_an_action_makes_undeletable_stops_no_other_case(project):
+    learnt(project, Library("keeps_lent"))
+    assert {"lend__effects", "list__filters"} <= project.cases.keys()
+    assert red(project, api := Library("keeps_lent")) == set()
+    assert {book["status"] for book in api.books.values()} == {"lent"}
+
+
+def test_a_thing_is_cancelled_if_it_cannot_be_deleted_otherwise(project):
+    api = Store()
+    api.rules["POST .*/cancel"] = lambda seen: api.things[seen.path.removesuffix("/cancel")].update(open=0) or {}
+    api.rules["DELETE .*"] = lambda seen: Reply(409) if api.things[seen.path].get("open", 1) else None
+    orders = collection("/orders", obj(name_=TEXT), obj(id=NUMBER, name=TEXT)) | {"POST /orders/{id}/cancel": op()}
+    project.generate(orders)
+    assert red(project, api) == {"delete_orders_id"}
+    assert api.things == {}

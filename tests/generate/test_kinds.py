@@ -256,8 +256,8 @@ def test_reading_back_compares_only_what_must_come_back_the_same():
     body = {"title": "a", "password": "b", "starts": "${now}", "url": "HTTP://a", "done": False, "hidden": "c"}
     body |= {"etag": "v1"}
     case = derive(paths, "PUT /things/${made.id}", body=body)["read_back"]
-    assert case.body == body | {"title": "changed ${unique}"}
-    assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.title", "equals": "changed ${unique}"}]
+    assert case.body == body | {"title": "htitl${unique}"}
+    assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.title", "equivalent": "htitl${unique}"}]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_a_folder_gets_a_file_a_tag_and_the_same_bytes_again(folder):
 def test_adding_kinds_later_gives_what_asking_at_once_does(folder, tmp_path):
     (tmp_path / "later").mkdir()
     later = Project(tmp_path / "later", "cases")
-    for flags in ([], ["--kind", "lifecycle"], ["--kind", "negative,auth", "--kind", "boundary"]):
+    for flags in ([], ["--kind", "lifecycle,query,isolation"], ["--kind", "negative,auth", "--kind", "boundary"]):
         later.generate(*flags)
     assert all(folder.bytes()[path] == content for path, content in later.bytes().items())
 

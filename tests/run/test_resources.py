@@ -72,6 +72,14 @@ def test_a_child_never_shows_under_a_parent_that_another_case_reads(store, order
     assert (statuses(report), made(store), store.things) == (["passed"] * 6, 4, {})
 
 
+def test_cases_that_are_refused_share_until_one_is_not(store):
+    refused = step("PUT /users/${user.id}", body="bad", kind="negative", expected_status="4XX")
+    lenient = refused | {"body": "odd", "expected_status": ["2XX", "4XX"]}
+    store.routes = {"PUT *": lambda seen: Reply(422 if seen.json == "bad" else 200)} | store.routes
+    report = play(store.url, refused, refused, READ_USER, lenient, refused, resources=RESOURCES)
+    assert (statuses(report), made(store), store.things, report.leftovers) == (["passed"] * 5, 3, {}, [])
+
+
 def test_families_that_are_not_joined_are_shared_apart(store):
     play(store.url, READ_USER, READ_USER | {"needs": ["other"]}, step("GET /users/${other.id}"), resources=RESOURCES)
     assert made(store) == 2

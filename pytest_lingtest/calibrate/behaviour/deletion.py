@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.effects import effects_of
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of
@@ -14,9 +14,8 @@ from pytest_lingtest.request.data import json_path
 
 
 def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
-    if not base.verdict.may_be_varied or not (
-        base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
-    ):
+    deletes = base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
+    if not deletes or not base.verdict.may_be_varied or is_plain_action(base):
         return
     listing, base, spared = _with_members(known, base, listings)
     if (write := step_of(base, contract=False)) is None:

@@ -6,6 +6,7 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
+from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -13,7 +14,6 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.text.record import ABSENT
 
 _GONE = (403, 404, 410)
-_REFUSED = (400, 403, 405, 409, 412, 422, 423)
 _MAX_DEPTH = 3
 _MAX_FOLLOWERS = 6
 
@@ -34,7 +34,7 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_state_change = is_action and any(traits.is_state(name) or is_flag for name, is_flag in changed)
     if is_state_change and known.is_own(base.step.target):
         steps += _refused_afterwards(known, base, write)
-        if known.prober.is_tidy(probe) and not base.step.needs:
+        if not probe.left_something and not base.step.needs:
             known.state_changes[known.graph[str(base.step.target)].operation.key].append(base)
     is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
     claim = (
@@ -121,6 +121,6 @@ def _refused_afterwards(known: Known, action: BaseCase, write: Json) -> list[Jso
     while waiting:
         with known.prober.probe() as probe:
             probe.send(write, is_first=True)
-            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in _REFUSED:
+            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
                 refused.append(step | {"expected_status": status})
     return refused

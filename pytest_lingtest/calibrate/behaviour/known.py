@@ -72,7 +72,12 @@ class Known:
 
 
 def is_plain_action(base: BaseCase) -> bool:
-    return base.step.endpoint.effect == Effect.ACTS and base.case.cleanup is None and base.verdict.may_be_varied
+    """Such as POST /orders/{id}/cancel, or PUT /issues/{id}/lock, whatever the model takes its effect for."""
+    endpoint, route = base.step.endpoint, base.route
+    is_a_command = base.case.method == "POST" or (base.case.method == "PUT" and not base.case.has("body"))
+    changes_a_thing = endpoint.effect in (Effect.UPDATES, Effect.DELETES) and bool(route.keys) and not route.ends_in_key
+    is_action = endpoint.effect == Effect.ACTS or (is_a_command and changes_a_thing)
+    return is_action and base.case.cleanup is None and base.verdict.may_be_varied
 
 
 def _as_json(step: BoundStep) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class Probe:
 
     def __init__(self, scope: Scope, target: Target) -> None:
         self._scope, self._target = scope, target
+        self._counted = target.journal.counted_leftovers
 
     def make(self, *names: str) -> None:
         for name in names:
@@ -68,6 +69,11 @@ class Probe:
         """Of the last step."""
         sent = next(sent for sent in reversed(self._scope.log) if sent.role == "step")
         return Evidence([sent], self._target.redactor).exchanges()[0].curl
+
+    @property
+    def is_tidy(self) -> bool:
+        """Once it is closed: whether it has used up none of `max_leftovers`, which would stop other cases."""
+        return not self._target.settings.max_leftovers or self._counted == self._target.journal.counted_leftovers
 
     @property
     def left_something(self) -> bool:
@@ -135,10 +141,6 @@ class Prober:
     def suspect(self, case: TestCase, problem: str, curl: str) -> None:
         self.suspicions.setdefault((case.id, problem), Suspicion(case.id, problem, curl))
 
-    def is_tidy(self, probe: Probe) -> bool:
-        """A case whose things cannot be removed would use up `max_leftovers`, and so stop other cases."""
-        return not probe.left_something or not self.target.settings.max_leftovers
-
     def confirmed(self, steps: Sequence[Json], times: int = 1) -> list[Json]:
         """The steps without what failed on fresh resources, once they have passed so many times. None may be left."""
         kept = list(steps)
@@ -160,7 +162,7 @@ class Prober:
                     break  # the later steps rest on what this one was meant to do
         if kept and "needs" in steps[0]:
             kept[0] = kept[0] | {"needs": steps[0]["needs"]}
-        return kept if self.is_tidy(probe) else []
+        return kept if probe.is_tidy else []
 
     def _only_reads(self, step: Json) -> bool:
         operation = self.graph.model.spec.called(step["method"], step["path"], step.get("operation"))

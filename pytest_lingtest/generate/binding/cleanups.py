@@ -7,16 +7,30 @@ from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.proofs import is_new, proof_kind, shows_the_marker, written_proof
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import is_marked
-from pytest_lingtest.model import ApiModel, PathKey, Producer, Route, WantedKey, Words, traits, words
+from pytest_lingtest.model import (
+    ApiModel,
+    Effect,
+    PathKey,
+    Producer,
+    Route,
+    WantedKey,
+    Words,
+    is_reference,
+    traits,
+    words,
+)
 from pytest_lingtest.request.data import RequestData
+from pytest_lingtest.request.slots import slots
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
+
+_ON_ONE_THING = (Effect.ACTS, Effect.UPDATES, Effect.DELETES)
 
 
 def with_cleanup(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     """The step with its cleanup, if the spec offers one, and with its proof."""
     if step.cleanup or step.reader or step.proof is not None:
-        step = replace(step, cleanup=None, reader=None, proof=None)
+        step = replace(step, cleanup=None, release=None, reader=None, proof=None)
     if not step.may_write:
         return step
     # An association ends when one of the two things is deleted.
@@ -25,8 +39,21 @@ def with_cleanup(step: BoundStep, graph: ResourceGraph) -> BoundStep:
         return with_proof(_after_a_rename(step, graph), graph)
     deletes = graph.model.producers.deletes(step.producer)
     if found := next(filter(None, (_about_its_thing(delete, step, step.producer, graph) for delete in deletes)), None):
-        step = replace(found[0], cleanup=found[1])
+        step = replace(found[0], cleanup=found[1], release=_release(found[1].operation, graph))
     return with_proof(step, graph)
+
+
+def _release(delete: Operation, graph: ResourceGraph) -> RequestData | None:
+    """The action that ends what a thing is in the middle of, as an order may be deleted only once it is cancelled."""
+    model = graph.model
+    for action in model.index.endings_of(model.index.route(delete).shape):
+        request = _lean(action, graph) if model.endpoint(action).effect in _ON_ONE_THING else None
+        inputs = slots(request, model.schemas, with_path=False) if request else ()
+        if request and not any(
+            it.is_sent and (is_reference(it, model.index) or traits.reaches_others(it)) for it in inputs
+        ):
+            return request
+    return None
 
 
 def with_proof(step: BoundStep, graph: ResourceGraph) -> BoundStep:

@@ -28,6 +28,7 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
         entry.let,
         entry.capture,
         cleanup=_request_of(entry.cleanup, model) if entry.cleanup else None,
+        release=_request_of(release, model) if (release := entry.cleanup and entry.cleanup.if_refused) else None,
         reader=_request_of(reader, model) if reader else None,
         proof=entry.proof.to_json() if isinstance(entry.proof, Proof) else entry.proof,
         expects_refusal=entry.expects_refusal,

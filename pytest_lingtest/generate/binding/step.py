@@ -13,6 +13,7 @@ from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.model import Endpoint, Evidence, PathKey, Producer, Route
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.render import render
+from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.model import Operation
 
 
@@ -35,6 +36,8 @@ class BoundStep:
     let: Mapping[str, Any] = field(default_factory=dict)
     capture: Mapping[str, str] = field(default_factory=dict)
     cleanup: RequestData | None = None
+    release: RequestData | None = None
+    """An action after which a refused cleanup may work. It has the cleanup's keys, whatever its own path holds."""
     reader: RequestData | None = None
     """Reads what the step made, for its proof."""
     proof: str | Mapping[str, Any] | Literal[False] | None = None
@@ -147,6 +150,8 @@ class BoundStep:
         if self.cleanup:
             keys["cleanup"] = render(self.cleanup)
             del keys["cleanup"]["operation"]
+        if self.cleanup and self.release:
+            keys["cleanup"]["if_refused"] = _beneath(self.cleanup, self.release)
         return keys
 
     def _with(self, **changes: Any) -> Self:
@@ -159,6 +164,13 @@ class BoundStep:
 
 _FIELDS = [it.name for it in fields(BoundStep)]
 _SENT = frozenset({"endpoint", "request", "needs", "instance"})
+
+
+def _beneath(thing: RequestData, action: RequestData) -> dict[str, Any]:
+    names = (templates.variables(request.operation.path) for request in (action, thing))
+    for theirs, ours in zip(*names, strict=False):
+        action = action.put(("path", theirs), thing.get(("path", ours)))
+    return {key: value for key, value in render(action).items() if key != "operation"}
 
 
 def owner_of(value: Any) -> str | None:

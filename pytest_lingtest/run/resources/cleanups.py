@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from pytest_lingtest.artifacts.report import Failure, Leftover
 from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.placeholders import Placeholder, find
-from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.steps import STATE_REFUSALS, Step
 from pytest_lingtest.errors import CaseError, LingtestError
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
@@ -45,6 +45,7 @@ class Keeper:
     scope: Steps
     _last_deleted: str | None = None
     _writes: int = 0
+    _last_action: int = 0
     _writes_before: dict[Thing, int] = field(default_factory=dict)
 
     def thing(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing:
@@ -80,6 +81,8 @@ class Keeper:
             is_deletion = step.method == "DELETE" and response.status in (200, 204) and is_plain
             self._last_deleted = f"DELETE {request.target}" if is_deletion else None
             self._writes += response.status < 400
+            if response.status < 400 and step.method == "POST" and not step.cleanup and find(step.path):
+                self._last_action = self._writes
 
     def settle(self, thing: Thing) -> str | None:
         """Once its captures are known. A thing with a cleanup is proven now, while it is as it was made."""
@@ -145,11 +148,17 @@ class Keeper:
             request = self.describe(thing)
             leftover = self._leftover(thing, request, str(error), sent_before) if thing.surely_made or request else None
         # A request that should have been refused is red, and says nothing of the operation's usual cleanup.
-        if leftover and not thing.step.expects_refusal:
+        if leftover and not thing.step.expects_refusal and not self._is_locked(thing):
             self.target.journal.count_leftover(thing.operation)
         if not leftover and (thing.response is not None or self.describe(thing)):  # else its key never came
             self.forget(thing)
         return leftover
+
+    def _is_locked(self, thing: Thing) -> bool:
+        """Whether an action has made it one that the API does not delete, as a paid order and its customer are."""
+        last = self.scope.log[-1].response if self.scope.log else None
+        is_refused = last is not None and last.status in STATE_REFUSALS
+        return is_refused and self._last_action > self._writes_before.get(thing, self._last_action)
 
     def _remove(self, thing: Thing, sent_before: int) -> Leftover | None:
         if self._is_deleted(thing):

@@ -19,7 +19,11 @@ from pytest_lingtest.spec.api import Spec
 def journal_entry(thing: Thing, lookup: Callable[[Placeholder], Any], target: Target, spec: Spec | None) -> Entry:
     """Requests stay as they are written. `${env.*}` is read again by the sweep."""
     step, frame, proof = thing.step, thing.frame, thing.step.full_proof
-    steps = {"cleanup": step.cleanup, **(proof.steps if proof else {})}
+    steps = {
+        "cleanup": step.cleanup,
+        "if_refused": step.cleanup and step.cleanup.if_refused,
+        **(proof.steps if proof else {}),
+    }
     if "list" not in steps and step.method == "POST" and spec and spec.called("GET", thing.request.path):
         steps["list"] = Step(method="GET", path=step.path)
     requests = {key: it.step_json() for key, it in steps.items() if it}

@@ -13,7 +13,7 @@ from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import direct_needs, needs_of
 from pytest_lingtest.cases.placeholders import Placeholder
-from pytest_lingtest.cases.steps import Step, status_matches
+from pytest_lingtest.cases.steps import STATE_REFUSALS, Step, status_matches
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.checks import contract
@@ -179,8 +179,12 @@ class Scope:
     def clean_up(self, thing: Thing, frame: Frame) -> tuple[Response, list[Failure], list[Thing]]:
         """Send a thing's cleanup. That may make something too."""
         assert thing.step.cleanup is not None
-        made = Instances()
-        outcome = self._perform(thing.step.cleanup, frame, "cleanup", made, thing.maker_for(thing.step.cleanup))
+        made, cleanup = Instances(), thing.step.cleanup
+        send = partial(self._perform, frame=frame, role="cleanup", made=made, maker=thing.maker_for(cleanup))
+        outcome = send(cleanup)
+        is_refused = outcome.failures and outcome.response.status in STATE_REFUSALS and thing.surely_made
+        if is_refused and cleanup.if_refused and not send(cleanup.if_refused).failures:
+            outcome = send(cleanup)
         return outcome.response, outcome.failures, made.pending
 
     def frame_of(self, frame: Frame, owner: str | None) -> Frame | None:

@@ -12,7 +12,7 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage, steps_of
 from pytest_lingtest.cases.placeholders import find
-from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases.steps import Step, listed_statuses
 from pytest_lingtest.run.request import is_write
 from pytest_lingtest.run.resources.scope import Instances
 from pytest_lingtest.run.resources.things import undo_all
@@ -20,11 +20,21 @@ from pytest_lingtest.run.resources.things import undo_all
 Identity = tuple[tuple[str, int], ...]
 
 _FAMILY = ("", 0)  # tells a family's instances from those of a worker-scoped resource with the same members
+_FOR_REFUSALS = ("", 1)  # kept apart from those that are read, since a server may log what it refuses
 
 
 def writes(entry: Entry) -> bool:
     """Whether any of an entry's own steps or cleanups writes."""
     return any(it.writes or is_write(it.method, it.path, it.headers, it.query) for _, it in steps_of(entry))
+
+
+def is_to_be_refused(case: TestCase) -> bool:
+    """Whether it is one request that should change nothing. One that may be taken must not delete or rename."""
+    if case.then or case.kind not in ("negative", "auth", "isolation"):
+        return False
+    may_be_refused = any(str(status).startswith("4") for status in listed_statuses(case.expected_status))
+    keeps_its_things = case.method != "DELETE" and (case.cleanup is None or case.proof is not None)
+    return case.expects_refusal or (may_be_refused and keeps_its_things)
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,8 @@ class Pool:
 
         worker_scoped = _worker_scoped(facts)
         groups = {name: identity([*facts[name].ancestors, name]) for name in names if name in worker_scoped}
-        if not writes(case) and not _makes_later(case, facts, resources):
+        tag = _FOR_REFUSALS if writes(case) else _FAMILY
+        if (tag is _FAMILY or is_to_be_refused(case)) and not _makes_later(case, facts, resources):
             families = _families([name for name in names if name not in worker_scoped], facts)
             shareable = [
                 one for one in families if all(_is_shareable(facts[name], facts, worker_scoped) for name in one)
@@ -67,7 +78,7 @@ class Pool:
                 # A family that only reads might find a resource of this case alone, which is removed after the case.
                 if writers or shareable == families:
                     # What is looked up after the last write changes nothing, so it does not tell families apart.
-                    groups |= dict.fromkeys(family, (_FAMILY, *identity(family[: max(writers, default=0) + 1])))
+                    groups |= dict.fromkeys(family, (tag, *identity(family[: max(writers, default=0) + 1])))
         return {
             name: (self._groups.setdefault((number, group), Instances()), identity([*facts[name].ancestors, name]))
             for name, group in groups.items()
@@ -78,6 +89,16 @@ class Pool:
         keys = [key for key, made in self._groups.items() if any(names & dict(held).keys() for held in made.by_key)]
         undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
         return bool(keys)
+
+    def evict_written(self, places: Mapping[str, tuple[Instances, Any]]) -> None:
+        """Clean up what a case was given, after its write was not refused."""
+        used = [made for made, _ in places.values()]
+        keys = [
+            key
+            for key, made in self._groups.items()
+            if key[1][:1] == (_FOR_REFUSALS,) and any(made is it for it in used)
+        ]
+        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
 
     def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
         """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""

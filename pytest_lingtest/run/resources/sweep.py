@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.placeholders import Placeholder, find
-from pytest_lingtest.cases.steps import Cleanup, Step, status_matches
+from pytest_lingtest.cases.steps import STATE_REFUSALS, Cleanup, Step, status_matches
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run import journal
 from pytest_lingtest.run.expansion import FRESH_VALUES, Unset, environment_variable
@@ -37,13 +37,13 @@ def sweep(target: Target, *, dry_run: bool) -> Swept:
     swept, base_url = Swept(), target.redactor.text(target.base_url)
     for entries in journal.ended_runs(journal.journal_folder(target.settings), rewrite=not dry_run):
         ours = {number: entry for number, entry in entries.items() if entry["base_url"] == base_url}
-        found: dict[int, Request] = {}
+        found: dict[int, tuple[_Thing, Request]] = {}
         for number, entry in ours.items():  # parents first, since a child may be proven by its parent
             try:
-                if request := _Thing(entry, target).removal(
+                if request := (thing := _Thing(entry, target)).removal(
                     has_own_parent=not found.keys().isdisjoint(entry["parents"])
                 ):
-                    found[number] = request
+                    found[number] = thing, request
                     continue
                 swept.gone += 1
             except _NotFound as why:
@@ -53,16 +53,18 @@ def sweep(target: Target, *, dry_run: bool) -> Swept:
                 swept.failed.append(_leftover(entry, entry["sent"], str(error), target))
                 continue
             del entries[number]
-        for number, request in reversed(found.items()):
-            if _remove(ours[number], request, target, swept, dry_run=dry_run):
+        for number, (thing, request) in reversed(found.items()):
+            if _remove(ours[number], request, thing, target, swept, dry_run=dry_run):
                 del entries[number]
     return swept
 
 
-def _remove(entry: Entry, request: Request, target: Target, swept: Swept, *, dry_run: bool) -> bool:
+def _remove(entry: Entry, request: Request, thing: "_Thing", target: Target, swept: Swept, *, dry_run: bool) -> bool:
     line, cleanup = f"{request.method} {request.target}", Cleanup.model_validate(_request(entry, "cleanup"))
     try:
         status = 200 if dry_run else target.send(request, SendOptions(cleanup.auth, cleanup=True)).status
+        if status in STATE_REFUSALS and thing.release():
+            status = target.send(request, SendOptions(cleanup.auth, cleanup=True)).status
     except CaseError as error:
         swept.failed.append(_leftover(entry, line, str(error), target))
         return False
@@ -118,6 +120,12 @@ class _Thing:
             self._values |= found
             return self._cleanup()
         raise _NotFound("its list shows no key with its marker; it may never have been made")
+
+    def release(self) -> bool:
+        """Send the step after which a refused cleanup may work."""
+        step = self._steps.get("if_refused")
+        options = SendOptions(step.auth if step else None, cleanup=True)
+        return step is not None and self._target.send(build_request(step, self._lookup), options).status < 300
 
     def _is_proven_by_its_key(self, request: Request, has_own_parent: bool) -> bool:
         """A key that was proven then is still the same thing's, unless it is of a sort that servers use again."""
