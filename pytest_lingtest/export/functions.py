@@ -13,7 +13,6 @@ from pytest_lingtest.export.snapshots import Recorded
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
 from pytest_lingtest.export.values import NotExportable, Scope
 from pytest_lingtest.run.resources.proofs import field_of, key_name
-from pytest_lingtest.text.pointers import tokens_of
 from pytest_lingtest.text.record import ABSENT
 
 ContractCheck = Callable[[Step, Scope], str | None]
@@ -32,6 +31,8 @@ class _FunctionWriter:
     holder: str | None = None
     is_from_a_tool: bool = False
     read_by_cleanup: set[str] = field(default_factory=set)
+    maker: str | None = None
+    """In the function of a cleanup, the identity that made the thing."""
 
     def assign(self, name: str, value: str) -> str:
         """A test's values are variables. One that an earlier cleanup reads is not assigned again."""
@@ -49,7 +50,7 @@ class _FunctionWriter:
             self.read_by_cleanup = set(self.scope.own)
         yield from (self.assign(name, self.scope.value(value)) for name, value in step.let.items() if name in used)
         statements = [f"before = shown({look})" for look in self._look_before(step)]
-        statements += [f"response = {request(step, self.scope)}"]
+        statements += [f"response = {request(step, self.scope, self.maker)}"]
         if step.pages:
             statements += [f"listing = {_read_pages(step, step.pages, self.scope)}", "response = listing.joined()"]
         for name, source in step.capture.items():
@@ -75,14 +76,20 @@ class _FunctionWriter:
         proof = step.full_proof
         if proof is None or proof.by != "absence" or not self._is_proven(step):
             return []
-        return [request(proof.steps.get("list") or proof.steps["read"], self.scope, step.identity)]
+        return [self._request_about(step, proof.steps.get("list") or proof.steps["read"])]
+
+    def _maker_for(self, creation: Step, step: Step) -> str | None:
+        """As `Thing.maker_for` of the engine: `step` is a proof or the cleanup of `creation`."""
+        named = None if step.has("auth") else creation.identity
+        return named or self.scope.usual_sender(creation, self.maker) or None
+
+    def _request_about(self, creation: Step, step: Step) -> str:
+        return request(step, self.scope, self._maker_for(creation, step))
 
     def _doubt(self, step: Step) -> str:
         proof, name, scope = step.full_proof, key_name(step, self.scope.name) or "", self.scope
         uuids = [scope.own[key] for key, value in step.let.items() if value == "${uuid}" and key in scope.own]
-        looks = {
-            key: f"lambda: {request(it, scope, step.identity)}" for key, it in (proof.steps if proof else {}).items()
-        }
+        looks = {key: f"lambda: {self._request_about(step, it)}" for key, it in (proof.steps if proof else {}).items()}
         keys = {{"list": "listing"}.get(key, key): look for key, look in looks.items()}
         keys |= {"before": "before"} if self._look_before(step) else {}
         about = [literal(proof and proof.by), literal(field_of(step.capture.get(name))), scope.own.get(name, "None")]
@@ -115,17 +122,30 @@ class _FunctionWriter:
         keys = {"unique": self.scope.text("${unique}")} if recorded.refers_to("unique") else {}
         return call(f"{self.scope.use('snapshot')}.differences", "response", *[dict_of(values)] * bool(values), **keys)
 
-    def cleanup(self, step: Step, function: str) -> list[str]:
+    def cleanup(self, step: Step, function: str, *conditions: str) -> list[str]:
         cleanup, own = step.cleanup, dict(self.scope.own)
         if cleanup is None:
             return []
-        statements = [self.assign(name, self.scope.value(value)) for name, value in cleanup.let.items()]
-        send = request(cleanup, self.scope, step.identity)
-        conditions = [status_condition(cleanup.after_status)] if cleanup.after_status else []
-        conditions += ["not doubt"] * self._is_proven(step)
+        if cleanup.cleanup:
+            send = self.scope.names.new("clean_up")
+            statements = ["", f"def {send}():", *indented(self._chained_cleanup(step, cleanup)), ""]
+        else:
+            statements = [self.assign(name, self.scope.value(value)) for name, value in cleanup.let.items()]
+            send = f"lambda: {self._request_about(step, cleanup)}"
+        conditions += (status_condition(cleanup.after_status),) if cleanup.after_status else ()
+        conditions += ("not doubt",) * self._is_proven(step)
         when = {"when": " and ".join(conditions)} if conditions else {}
         self.scope.own |= own
-        return [*statements, call(function, "response", f"lambda: {send}", **when)]
+        return [*statements, call(function, "response", send, **when)]
+
+    def _chained_cleanup(self, step: Step, cleanup: Step) -> list[str]:
+        """The body of a function that sends a cleanup and then, if that worked, the cleanup's own."""
+        inner, own = replace(self, maker=self._maker_for(step, cleanup)), dict(self.scope.own)
+        used = {found.name for found in references(cleanup)}
+        statements = [*inner.send(cleanup, used, strict=False)]
+        statements += inner.cleanup(cleanup, "api.undo", "not response.is_error")
+        self.scope.own = own  # the function's variables are local to it
+        return [*statements, "return response"]
 
     def function(self, name: str, title: str, statements: Sequence[str], needs: Sequence[str]) -> list[str]:
         parameters = [*(fixture for fixture in _COMMON_FIXTURES if fixture in self.scope.used), *needs]
@@ -151,7 +171,7 @@ def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
         headers = {name: value for name, value in step.headers.items() if name.lower() != "content-type"}
         rest = dict.fromkeys(("query", "content_type", *BODY_KEYS), ABSENT)
         by_link = Step.model_validate(step.step_json()).changed(method="GET", headers=headers, **rest)
-        send, keys = f"lambda link: {request(by_link, scope, path='link')}", {"base_url": "api.base_url"}
+        send, keys = f"lambda link: {_call(by_link, scope, 'link', _caller(step, scope))}", {"base_url": "api.base_url"}
     if error := scope.next_error(step):
         keys["if_no_next"] = literal(str(error))
     if pages.first:
@@ -163,10 +183,7 @@ def _read_pages(step: Step, pages: Pages, scope: Scope) -> str:
 def _following(step: Step, pages: Pages, scope: Scope) -> str:
     """What leads from one page to the next."""
     if pages.by:
-        start: Any = step.step_json()
-        for key in tokens_of(str(pages.into)):
-            start = start.get(key) if isinstance(start, dict) else None
-        return call("Counting", literal(pages.by), start=str(start if type(start) is int else int(pages.by == "page")))
+        return call("Counting", literal(pages.by), start=literal(step.page_start))
     is_link_header = pages.next.lower().replace(" ", "") == "header:link"
     return "next_link" if is_link_header else f"lambda page: {capture(pages.next, scope, 'page')}"
 
@@ -257,11 +274,25 @@ def write_failing_stub(name: str, reason: str, case: TestCase | None = None) -> 
     return [*marks, f"def {name}():", *indented([call("pytest.fail", literal(f"not exported: {reason}"))])]
 
 
-def request(step: Step, scope: Scope, inherited_auth: str | None = None, path: str | None = None) -> str:
+def request(step: Step, scope: Scope, maker: str | None = None) -> str:
+    path = scope.text(step.path.partition("#")[0], lambda expression, _: f"segment({expression})")
+    return _call(step, scope, path, _caller(step, scope, maker))
+
+
+def _caller(step: Step, scope: Scope, maker: str | None = None) -> dict[str, str]:
+    """The arguments that say who sends a request. There are none for the default identity."""
+    usual = scope.usual_sender(step, maker)
+    if step.auth == "invalid" and (pinned := scope.usual_sender(step, None)):
+        return {"auth": literal(step.auth), "like": literal(pinned)}
+    if (auth := usual if step.auth is None else step.auth) is not None:
+        return {"auth": literal(auth)}
+    return {"public": "True"} if scope.is_public(step) else {}
+
+
+def _call(step: Step, scope: Scope, path: str, caller: dict[str, str]) -> str:
     for name in step.headers:
         if name.lower() in ("host", "transfer-encoding"):
             raise NotExportable(f"a step cannot set the {name} header")
-    path = path or scope.text(step.path.partition("#")[0], lambda expression, _: f"segment({expression})")
     headers = {name: value for name, value in step.headers.items() if name.lower() != "content-length"}
     fields = {"params": step.query, "headers": headers, "cookies": step.cookies}
     keys = {key: scope.value(values) for key, values in fields.items() if values} | _body(step, scope)
@@ -269,10 +300,7 @@ def request(step: Step, scope: Scope, inherited_auth: str | None = None, path: s
         keys["content_type"] = scope.text(step.content_type)
     if step.has_effect:
         keys["writes"] = "True"
-    if (auth := step.auth if step.has("auth") else inherited_auth) is not None:
-        keys["auth"] = literal(auth)
-    elif scope.is_public(step):
-        keys["public"] = "True"
+    keys |= caller
     api = scope.use("api")
     if step.method in _SHORTHANDS:
         return call(f"{api}.{step.method.lower()}", path, **keys)

@@ -20,9 +20,11 @@ from pytest_lingtest.export.logins import Login, without_secrets, write_login
 from pytest_lingtest.export.snapshots import Recorded, SnapshotFile
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, format_module, literal
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.run.auth.authenticator import StepAuth, sender
 from pytest_lingtest.run.paging import unknown_next
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.jsontext import format_json, plain_json
 
 # Names in the code that we write, and fixtures of pytest and common plugins, which a resource must not hide.
@@ -124,16 +126,23 @@ class Exporter:
     def _scope(self, suite: Suite, entry: Step, name: str = "this") -> Scope:
         needed = [*lineage(entry, suite.resources), *([name] if name != "this" else [])]
         fixtures = {need: self._fixtures[id(suite.resources[need])] for need in needed}
-        spec = self._spec_of(suite) if self._settings.identities else None
+        spec = self._spec_of(suite) if self._settings.identities or self._settings.identity_for else None
+
+        def operation_of(step: Step) -> Operation | None:
+            return spec.called(step.method, step.path, step.operation) if spec else None
+
+        def usual_sender(step: Step, maker: str | None) -> StepAuth:
+            return sender(self._settings, None, operation_of(step), maker)
 
         def is_public(step: Step) -> bool:
-            operation = spec.called(step.method, step.path, step.operation) if spec else None
+            operation = operation_of(step)
             return bool(spec and spec.security_schemes and operation and operation.public)
 
         def next_error(step: Step) -> Exception | None:
             return unknown_next(step, self._spec_of(suite))
 
-        return Scope(Names(self._names.taken), fixtures, self._settings.secrets, name, is_public, next_error)
+        names = Names(self._names.taken)
+        return Scope(names, fixtures, self._settings.secrets, name, is_public, next_error, usual_sender)
 
     def _fixture(self, suite: Suite, name: str) -> Block:
         resource = suite.resources[name]

@@ -8,6 +8,7 @@ from pytest_lingtest.cases.placeholders import Placeholder, parse
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.export.source import Names, dict_of, escaped, list_of, literal
+from pytest_lingtest.run.auth.authenticator import StepAuth
 
 _BUILT_IN = {"uuid": "new_uuid()", "now": "now()"}
 
@@ -22,6 +23,7 @@ class Scope:
 
     `fixtures` maps each resource to its fixture. `own` maps each value of `this`, or of the resource `name`, to its
     expression. `used` collects the fixtures that become parameters. `unique` is the variable for `${unique}`.
+    `usual_sender` takes a step and the maker of its thing, and says who sends the step if it names nobody.
     """
 
     names: Names
@@ -30,6 +32,7 @@ class Scope:
     name: str = "this"
     is_public: Callable[[Step], bool] = lambda step: False
     next_error: Callable[[Step], Exception | None] = lambda step: None
+    usual_sender: Callable[[Step, str | None], StepAuth] = lambda step, maker: maker
     own: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     unique: str | None = None

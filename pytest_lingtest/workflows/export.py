@@ -1,7 +1,7 @@
 """Case files to pytest modules."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -55,8 +55,17 @@ def export(cases: Sequence[Path], output: Path, settings: Settings, *, force: bo
     write_folder(done.files, output, _MANIFEST, settings, force=force)
     read = sorted({name for text in done.files.values() for name in re.findall(r"""\benv\(["']([\w.-]+)""", text)})
     unexported = ["the `header` setting is not exported; give it in LINGTEST_HEADER"] if settings.header else []
+    unexported += _pins_without_a_login(settings)
     warnings = [redactor.known(warning) for warning in (*warnings_of(suites), *done.warnings, *unexported)]
     return Exported([output / name for name in done.files], done.tests, read, warnings)
+
+
+def _pins_without_a_login(settings: Settings) -> Iterator[str]:
+    """Such a name is misspelt, or its credentials come from a hook, and hooks are not exported."""
+    for pin, name in settings.identity_for.items():
+        if name not in (*settings.identities, "default", settings.identity):
+            variable = "LINGTEST_HEADER_" + re.sub(r"\W", "_", name).upper()
+            yield f'identity_for."{pin}": no identity is called "{name}"; give its credentials in {variable}'
 
 
 def _logins(settings: Settings, known: Mapping[str, SecurityScheme]) -> dict[str, list[Login]]:

@@ -98,30 +98,32 @@ class Api:
         self._identities, self._default = identities, default
         self._variables = variables
         self._logins: dict[str, tuple[float, list[Field]]] = {}
-        self._last_deleted: str | None = None
+        self._last_deleted: tuple[str, str | bool | None] | None = None
         self._undoing = False
 
     def request(self, method: str, path: str, **keys: Any) -> httpx.Response:
         """Takes what `send` does. `auth` names an identity, "invalid" or False.
 
         A `public` operation gets LINGTEST_HEADER, and nobody is logged in for it.
+        Invalid credentials have the form of those of the identity that they are `like`.
         """
-        auth = keys.pop("auth", self._default)
-        auth = self._default if auth == "default" else auth
+        auth, like = self._named(keys.pop("auth", None)), keys.pop("like", None)
         if keys.pop("writes", False) or _is_write(method, path, keys):
             self._require_write_permission()
-            if self._undoing and (method, path) == ("DELETE", self._last_deleted):
+            is_deleted = method == "DELETE" and (path, auth) == self._last_deleted
+            if self._undoing and is_deleted:
                 return httpx.Response(204)  # the API may have reused its id
         if keys.pop("public", False):
             return self.send(method, path, _headers_in("LINGTEST_HEADER"), **keys)
-        response = self.send(method, path, self._fields(auth), **keys)
-        logged_in_at = self._logins.get(auth, (time.monotonic(),))[0]
+        response = self.send(method, path, self._fields(auth, like), **keys)
+        name = self._default if auth is None else str(auth)
+        logged_in_at = self._logins.get(name, (time.monotonic(),))[0]
         if response.status_code == 401 and time.monotonic() - logged_in_at > 30:
-            del self._logins[auth]
+            del self._logins[name]
             response = self.send(method, path, self._fields(auth), **keys)
         if method not in READS and not self._undoing:
             gone = method == "DELETE" and response.status_code in (200, 204)
-            self._last_deleted = path if gone and not keys else None
+            self._last_deleted = (path, auth) if gone and not keys else None
         return response
 
     get = partialmethod(request, "GET")
@@ -200,19 +202,25 @@ class Api:
             choice = "set LINGTEST_ALLOW_WRITES=1 or LINGTEST_READ_ONLY=1"
             raise RuntimeError(f"this would write to {host}; {choice}")
 
-    def _fields(self, auth: str | bool) -> list[Field]:
+    def _named(self, auth: str | bool | None) -> str | bool | None:
+        """None if a request names nobody, or names a default that has no login."""
+        is_default = auth in ("default", self._default)
+        return None if is_default and auth not in self._identities else auth
+
+    def _fields(self, auth: str | bool | None, like: str | None = None) -> list[Field]:
         given = _headers_in("LINGTEST_HEADER")
         own = [field for field in given if CREDENTIAL.search(field[1].lower())]
         plain = [field for field in given if field not in own]
+        if auth is None:
+            return given if own else self._credentials(self._default) + plain
         if not isinstance(auth, str):
             return plain
         if auth == "invalid":
-            forms = own or self._credentials(self._default)
+            forms = own + self._credentials(like) if like and self._named(like) else own
+            forms = forms or self._credentials(self._default)
             forms = forms or [("header", "Authorization", "Bearer x")]
             return [*map(_invalidated, forms), *plain]
-        return (
-            given if auth == self._default and own else self._credentials(auth) + plain
-        )
+        return self._credentials(auth) + plain
 
     def _credentials(self, name: str) -> list[Field]:
         variable = "LINGTEST_HEADER_" + re.sub(r"\W", "_", name).upper()
