@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 from pytest_lingtest.config.file import FILE_NAME, shown
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
+from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.http.address import parse_address
 from pytest_lingtest.http.transport import is_loopback
 from pytest_lingtest.spec.api import Spec
@@ -24,6 +25,12 @@ from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import open_target
 
 _SERVED_SPEC = Path("openapi.json")
+_OTHER_IDENTITY = (
+    "# With a second user, `lingtest calibrate` adds cases in which that user must not reach what the first makes.",
+    "# To name one, uncomment the next line and the identity at the end of this file.",
+    '# other_identity = "other"',
+)
+_OTHER_BEARER = ("[identities.other]", 'type = "bearer"', 'token = "${env.OTHER_API_TOKEN}"', "")
 _DEFAULT_SERVER = "http://127.0.0.1:8000"
 _IGNORED = (".lingtest/", DEFAULT_REPORT.name, "lingtest-rerun.json", "lingtest-sandbox.json")
 
@@ -42,12 +49,15 @@ class InitOutcome:
 
 
 def init(source: str | None, output: Path, settings: Settings) -> InitOutcome:
-    """Write what is missing in this folder. Settings that exist are left alone, and cases are only updated."""
+    """Write what is missing in this folder. A new suite has every kind of case.
+
+    Settings that exist are left alone, and a suite that exists is regenerated with the kinds that it has.
+    """
     address = parse_address(settings.base_url) if settings.base_url else None
     found = None if source else find_spec(Path())
     is_stale = found == _SERVED_SPEC and _differs_from_app(settings)
     source = source or shown(found or _save_from_app(settings))
-    generated = generate(source, output, settings)
+    generated = generate(source, output, settings, kinds=[] if Layout.of(output).main_file.exists() else ["all"])
     warnings = [*generated.warnings, *generated.notices]
     if is_stale:  # the file is kept, since a person may have written it
         remedy = "To take the app's, delete the file and run this again."
@@ -57,10 +67,14 @@ def init(source: str | None, output: Path, settings: Settings) -> InitOutcome:
     if address and address.userinfo:
         warnings.append(f"the base URL's user and password are left out of {FILE_NAME}. Give them as a basic identity.")
     spec = open_spec(source, settings)
-    identities = "\n".join(_identities(spec))
+    schemes = _usual_schemes(spec)
+    identities = "\n".join(_identity("default", "API", schemes))
     base_url = address.text if address else _local_url(spec, source)
     setting, target = ("app", settings.app) if settings.app else ("base_url", base_url)
-    write_text(Path(FILE_NAME), "\n".join([*_environments(setting, target, spec, source), identities]))
+    other = [*_identity("other", "OTHER_API", schemes)] or _OTHER_BEARER
+    lines = [*_environments(setting, target, spec, source), *filter(None, [identities])]
+    lines += (line and f"# {line}" for line in other)
+    write_text(Path(FILE_NAME), "\n".join(lines))
     variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
     return InitOutcome(source, generated, warnings, Path(FILE_NAME), target, variables, _ignore_outputs())
 
@@ -119,31 +133,34 @@ def _local_url(spec: Spec, source: str) -> str:
 def _environments(setting: str, target: str, spec: Spec, source: str) -> Iterator[str]:
     yield "# A flag (--timeout, --lingtest-timeout) or a variable (LINGTEST_TIMEOUT) overrides a setting of this file."
     local = setting == "app" or is_loopback(urlsplit(target).hostname or "")
+    yield from (f'env = "{"local" if local else "remote"}"', "", *_OTHER_IDENTITY, "")
     if local:
-        yield from ('env = "local"', "", "[environments.local]", f"{setting} = {_quoted(target)}", "")
-    else:
-        yield from ('env = "remote"', "")
+        yield from ("[environments.local]", f"{setting} = {_quoted(target)}", "")
     remote = (url for url in _servers(spec, source) if not is_loopback(urlsplit(url).hostname or ""))
     if url := next(remote, None) if local else target:
         yield from ("[environments.remote]", f"base_url = {_quoted(url)}")
         yield from ("read_only = true  # replace with allow_writes = true if tests may change data there", "")
 
 
-def _identities(spec: Spec) -> Iterator[str]:
-    """Credentials for the security requirement that most operations accept."""
+def _usual_schemes(spec: Spec) -> list[SecurityScheme]:
+    """Those of the security requirement that most operations accept."""
     requirements = [requirement for operation in spec.operations for requirement in operation.security if requirement]
     usual = max(dict.fromkeys(requirements), key=requirements.count, default=())
-    schemes = [spec.security_schemes[name] for name in usual if name in spec.security_schemes]
-    credentials = [keys for scheme in schemes if (keys := _credential(scheme, alone=len(schemes) == 1))]
+    return [spec.security_schemes[name] for name in usual if name in spec.security_schemes]
+
+
+def _identity(name: str, prefix: str, schemes: Sequence[SecurityScheme]) -> Iterator[str]:
+    """Its secrets are read from variables that start with `prefix`."""
+    credentials = [keys for scheme in schemes if (keys := _credential(scheme, prefix, alone=len(schemes) == 1))]
     for keys in credentials:
-        yield "[identities.default]" if len(credentials) == 1 else "[[identities.default]]"
+        yield f"[identities.{name}]" if len(credentials) == 1 else f"[[identities.{name}]]"
         yield from (f"{key} = {_quoted(value)}" for key, value in keys.items())
         yield ""
 
 
-def _credential(scheme: SecurityScheme, *, alone: bool) -> dict[str, str]:
+def _credential(scheme: SecurityScheme, prefix: str, *, alone: bool) -> dict[str, str]:
     def secret(what: str) -> str:
-        owner = "API" if alone else re.sub(r"[^A-Z0-9]+", "_", f"API_{scheme.name.upper()}")
+        owner = prefix if alone else re.sub(r"[^A-Z0-9]+", "_", f"{prefix}_{scheme.name.upper()}")
         return f"${{env.{owner}_{what}}}"
 
     if scheme.type == "basic":

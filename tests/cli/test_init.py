@@ -1,8 +1,10 @@
+import re
 import tomllib
 
 import pytest
 import yaml
 
+from pytest_lingtest.cases.format import KINDS
 from tests.support.cli import lingtest
 from tests.support.project import Project, users_spec
 from tests.support.server import serve
@@ -17,6 +19,10 @@ def stored(project):
     return tomllib.loads((project.path / "lingtest.toml").read_text())
 
 
+def next_steps(done):
+    return [line.partition("#")[0].strip() for line in done.out.splitlines() if line.startswith("  ")]
+
+
 def secured(schemes):
     return {"components": {"securitySchemes": schemes}, "security": [{name: [] for name in schemes}]}
 
@@ -28,9 +34,12 @@ def test_init_finds_the_spec_and_what_it_writes_runs(project, monkeypatch):
         spec = users_spec(servers=[{"url": server.url}], **secured({"token": {"type": "http", "scheme": "bearer"}}))
         project.write("docs/api/shop.yaml", yaml.safe_dump(spec))
         done = lingtest("init")
-        assert (done.code, done.out.splitlines()[-2:]) == (0, ["  export API_TOKEN=...", "  pytest cases"])
+        assert (done.code, next_steps(done)) == (
+            0,
+            ["export API_TOKEN=...", "lingtest calibrate cases", "lingtest snapshot cases", "pytest cases"],
+        )
         monkeypatch.setenv("API_TOKEN", "sesame-token")
-        project.pytest("cases").assert_outcomes(passed=3)
+        project.pytest("cases", "-m", "kind_happy").assert_outcomes(passed=3)
     assert server.seen[0].headers["authorization"] == "Bearer sesame-token"
     assert (project.path / ".gitignore").read_text().startswith("*.pyc\n.lingtest/\nlingtest-report.json\n")
 
@@ -38,7 +47,7 @@ def test_init_finds_the_spec_and_what_it_writes_runs(project, monkeypatch):
 def test_a_spec_from_a_running_server_points_at_that_server(project):
     with serve({"GET /openapi.json": users_spec(), "*": {"id": 1}}) as server:
         assert lingtest("init", f"{server.url}/openapi.json").code == 0
-        assert lingtest("run", "cases").code == 0
+        assert lingtest("run", "cases", "--kind", "happy").code == 0
 
 
 def test_an_app_is_asked_for_its_spec(project):
@@ -53,7 +62,7 @@ def test_an_app_is_asked_for_its_spec(project):
     )
     assert lingtest("init", "--app", "shop:app").code == 0
     assert project.read("openapi.json") == users_spec()
-    project.pytest().assert_outcomes(passed=3)
+    project.pytest("-m", "kind_happy").assert_outcomes(passed=3)
 
     assert not lingtest("init").err
     older = users_spec(tags=[{"name": "older"}])
@@ -95,6 +104,37 @@ def test_schemes_that_go_together_become_one_identity(project):
     lingtest("init", "--app", "service:app")
     assert stored(project)["environments"] == {"local": {"app": "service:app"}}
     assert [credential["type"] for credential in stored(project)["identities"]["default"]] == ["api_key", "basic"]
+
+
+@pytest.mark.parametrize(
+    ("schemes", "other"),
+    [
+        ({}, {"type": "bearer", "token": "${env.OTHER_API_TOKEN}"}),
+        (
+            {"key": {"type": "apiKey", "in": "query", "name": "k"}},
+            {"type": "api_key", "query": "k", "key": "${env.OTHER_API_KEY}"},
+        ),
+    ],
+)
+def test_a_second_user_is_there_to_uncomment(project, schemes, other):
+    project.write("openapi.json", users_spec(**secured(schemes)))
+    assert "OTHER_API" not in lingtest("init").out
+    assert "other_identity" not in stored(project)
+
+    path = project.path / "lingtest.toml"
+    path.write_text(re.sub(r"(?m)^# (\[|\w+ = )", r"\1", path.read_text()))
+
+    assert stored(project)["identities"][stored(project)["other_identity"]] == other
+    assert lingtest("init").code == 0
+
+
+def test_a_new_suite_has_every_kind_and_one_that_exists_keeps_its_own(project):
+    project.write("openapi.json", users_spec())
+    lingtest("generate", "openapi.json", "-o", "older")
+
+    assert "Kept older" in lingtest("init", "-o", "older").out
+    lingtest("init")
+    assert project.read("cases/resources.json")["generated"]["kinds"] == list(KINDS)
 
 
 def test_settings_that_exist_are_kept(project):

@@ -25,7 +25,7 @@ def init_command(
     ] = None,
     output: Annotated[Path, output_option("The folder, or the .json file, for the cases.")] = Path("cases"),
 ) -> None:
-    """Find the spec, and write lingtest.toml and cases. Settings that exist are left as they are."""
+    """Find the spec, and write lingtest.toml and cases of every kind. Settings that exist are left as they are."""
     done = init(spec, output, settings)
     print_warnings(done.warnings)
     for line in _summary(done, output, settings):
@@ -47,4 +47,9 @@ def _summary(done: InitOutcome, output: Path, settings: Settings) -> Iterator[st
     yield from ("", "Next:" if settings.app else "Next, with the API running:")
     yield from (f"  export {name}=..." for name in done.variables)
     pytest_finds_them = output.suffix == ".json" or "cases" in output.parts
-    yield f"  {'pytest' if pytest_finds_them else 'lingtest run'} {shlex.quote(output.as_posix())}"
+    path = shlex.quote(output.as_posix())
+    yield f"  lingtest calibrate {path}  # fit the requests to the server, and learn how it behaves"
+    yield f"  lingtest snapshot {path}   # record every field of each reply"
+    yield f"  {'pytest' if pytest_finds_them else 'lingtest run'} {path}"
+    if done.config:
+        yield from ("", f"To test that users are kept apart, set other_identity in {done.config} before you calibrate.")
