@@ -52,7 +52,9 @@ class Facts:
 
 def identity(cause: Cause) -> str:
     """What stays the same when the fault recurs in another run: its operation, and the normalised error message."""
-    first = min(cause.results, key=lambda result: result.operation or result.case_id)
+    # A case that meets the fault in a later step is named for another operation.
+    direct = [result for result in cause.results if not any(failure.step for failure in result.failures)]
+    first = min(direct or cause.results, key=lambda result: result.operation or result.case_id)
     broken = [f"{each.check} {re.sub('[0-9]+', '', each.pointer or '')}" for each in first.failures[:1]]
     messages = [error_message(each.response) for each in deciding_exchanges(first)[-1:] if (each.status or 0) >= 400]
     words = _VOLATILE.sub("_", "".join(messages) or (first.error or "" if first.status == "error" else ""))
