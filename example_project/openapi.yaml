@@ -158,9 +158,10 @@ paths:
       tags: [tasks]
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: sort, in: query, schema: {type: string, enum: [due, -due]}}
       responses:
         "200":
-          description: The tasks, most urgent first.
+          description: The tasks, most urgent first unless `sort` is given.
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/Task"}}

@@ -47,6 +47,11 @@ def reading(change: Callable[[dict[str, Any]], dict[str, Any]]) -> Behaviour:
     return lambda call, serve: serve(replace(call, body=change(call.body)) if isinstance(call.body, dict) else call)
 
 
+def asking(change: Callable[[dict[str, str]], dict[str, str]]) -> Behaviour:
+    """Change a request's query before the service sees it."""
+    return lambda call, serve: serve(replace(call, query=change(call.query)))
+
+
 def excusing(field: str, wrong: Callable[[Any], bool], substitute: Any) -> Behaviour:
     """Accept a value that should be refused."""
     return reading(lambda body: body | {field: substitute} if field in body and wrong(body[field]) else body)
@@ -61,6 +66,10 @@ def as_alice(when: Callable[[str], bool]) -> Behaviour:
         return await serve(call)
 
     return behave
+
+
+def is_bob(header: str) -> bool:
+    return " bob." in header
 
 
 def without(fields: dict[str, Any], name: str) -> dict[str, Any]:
@@ -82,6 +91,16 @@ async def forget_update(call: Call, serve: Serve) -> Reply:
     if reply.status == 200:
         await serve(replace(call, body=before.body))
     return reply
+
+
+async def forget_clearing(call: Call, serve: Serve) -> Reply:
+    is_cleared = isinstance(call.body, dict) and call.body.get("description") == ""
+    return await (forget_update(call, serve) if is_cleared else serve(call))
+
+
+async def reverse_sort(call: Call, serve: Serve) -> Reply:
+    reply = await serve(call)
+    return replace(reply, body=reply.body[::-1]) if reply.status == 200 and "sort" in call.query else reply
 
 
 async def allow_duplicate(call: Call, serve: Serve) -> Reply:
@@ -199,15 +218,53 @@ FAULTS = {
     "field_dropped": Fault(
         "POST /projects", "description is not kept", reading(lambda body: without(body, "description"))
     ),
-    # Only the PRD says that these are wrong, so it takes a hand-written case or test to catch them.
+    # The spec does not show that these are wrong. Cases that calibration learnt from the healthy service catch them.
+    "todo_filter_ignored": Fault(
+        "GET /projects/{project_id}/tasks",
+        "a filter of `todo` lists every task",
+        asking(lambda query: without(query, "status") if query.get("status") == "todo" else query),
+        False,
+    ),
+    "sort_reversed": Fault("GET /projects/{project_id}/tasks", "`sort` goes the wrong way", reverse_sort, False),
+    "offset_ignored": Fault(
+        "GET /projects",
+        "every page is the first",
+        asking(lambda query: without(query, "offset") if 0 < number(query.get("offset")) < 2**31 else query),
+        False,
+    ),
+    "clearing_forgotten": Fault(
+        "PATCH /projects/{project_id}", "an emptied description is shown but not kept", forget_clearing, False
+    ),
+    "others_task_shown": Fault("GET /tasks/{task_id}", "Bob can read Alice's task", as_alice(is_bob), False),
+    "others_projects_listed": Fault("GET /projects", "Bob is shown Alice's projects", as_alice(is_bob), False),
+    "others_comment_deleted": Fault(
+        "DELETE /comments/{comment_id}", "Bob can delete Alice's comment", as_alice(is_bob), False
+    ),
+    # These values are allowed by the spec, and differ from the snapshots.
+    "listed_count_wrong": Fault(
+        "GET /projects",
+        "open_tasks is one too high",
+        with_body(lambda projects: [project | {"open_tasks": project["open_tasks"] + 1} for project in projects]),
+        False,
+    ),
+    "wrong_default": Fault(
+        "POST /projects/{project_id}/tasks",
+        "a new task is `doing`",
+        reading(lambda body: {"status": "doing"} | body),
+        False,
+    ),
+    "due_lost": Fault(
+        "POST /tasks/{task_id}/complete", "the reply's due is null", with_body(lambda task: task | {"due": None}), False
+    ),
+    # These break rules of the PRD, which have hand-written cases or a test.
     "others_project_shown": Fault(
-        "GET /projects/{project_id}", "Bob can read Alice's project", as_alice(lambda header: " bob." in header), False
+        "GET /projects/{project_id}", "Bob can read Alice's project", as_alice(is_bob), False
     ),
     "duplicate_name_accepted": Fault("POST /projects", "two projects may have one name", allow_duplicate, False),
     "filter_ignored": Fault(
         "GET /projects/{project_id}/tasks",
         "a filter of `done` lists every task",
-        lambda call, serve: serve(replace(call, query={}) if call.query.get("status") == "done" else call),
+        asking(lambda query: {} if query.get("status") == "done" else query),
         False,
     ),
     "wrong_count": Fault(

@@ -12,6 +12,7 @@ from .store import Row, Store
 router = APIRouter()
 
 Status = Literal["todo", "doing", "done"]
+Sort = Literal["due", "-due"]
 Name = Annotated[str, Field(min_length=1, max_length=60)]
 Day = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$"), AfterValidator(lambda day: str(date.fromisoformat(day)))]
 
@@ -133,9 +134,10 @@ async def delete_project(session: SignedIn, project_id: str):
 
 
 @router.get("/projects/{project_id}/tasks")
-async def list_tasks(session: SignedIn, project_id: str, status: Status | None = None):
+async def list_tasks(session: SignedIn, project_id: str, status: Status | None = None, sort: Sort | None = None):
     project = session.get("projects", project_id)
-    tasks = session.store.select("tasks", session.user, "priority, id", project_id=project["id"])
+    order = {None: "priority, id", "due": "due, id", "-due": "due DESC, id"}[sort]
+    tasks = session.store.select("tasks", session.user, order, project_id=project["id"])
     return [task for task in tasks if status in (None, task["status"])]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from pytest_lingtest.cases.format import KINDS
 from tests.support.cli import lingtest
-from tests.support.example import CASES, ENVIRONMENT, PROJECT, SPEC
+from tests.support.example import CASES, ENVIRONMENT, PROJECT, README
 
 
 def run_pytest(*arguments, cwd):
@@ -27,18 +28,34 @@ def run_cli(example, tmp_path, *arguments):
     return done, json.loads((tmp_path / "report.json").read_text(encoding="utf-8"))["results"]
 
 
-def test_the_committed_cases_are_what_the_generator_gives(monkeypatch):
-    monkeypatch.chdir(PROJECT)
+def files_in(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
-    done = lingtest("generate", SPEC.name, "-o", CASES.name, "--kind", "all", "--check")
 
-    assert done.code == 0, f"{done.text}\nIn example_project, run: lingtest generate openapi.yaml -o cases/ --kind all"
+def test_the_committed_files_are_what_the_readmes_commands_give(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cases").mkdir()
+    for name in ("openapi.yaml", "lingtest.toml", "cases/rules.json", "cases/test_ordering.py"):
+        shutil.copy(PROJECT / name, name)
+    block = README.partition("## Make the suite again")[2].split("```")[1]
+    commands = re.findall(
+        r"(?m)^lingtest (.*)", block.replace("--app taskboard.app:app", f"--base-url {example.base_url}")
+    )
+    before = example.rows()
+
+    for command in commands:
+        done = lingtest(*command.split())
+        assert done.code == 0, done.text
+
+    assert files_in(tmp_path / "cases") == files_in(CASES), 'see "Make the suite again" in example_project/README.md'
+    assert example.rows() == before
 
 
 def test_every_case_is_green_and_the_database_is_left_as_it_was(example, tmp_path):
     before = example.rows()
 
-    done, results = run_cli(example, tmp_path, "--min-coverage", "100", "--workers", "2")
+    done, results = run_cli(example, tmp_path, "--min-coverage", "100", "--workers", "2", "--snapshot-strict")
 
     assert done.code == 0, done.text
     assert {result["status"] for result in results} == {"passed"}
@@ -105,7 +122,7 @@ def test_pytest_from_inside_passes_under_xdist(tmp_path):
         "-n",
         "2",
         "-m",
-        "kind_happy or kind_lifecycle",
+        "kind_happy or kind_query",
         f"--junitxml={tmp_path / 'junit.xml'}",
         cwd=PROJECT,
     )

@@ -1,6 +1,6 @@
 """The example project's cases and their export give the same verdicts, with each fault on.
 
-For each fault, some cases of its own operation are compared. LINGTEST_TEST_ALL_FAULTS=1 compares every case.
+For each fault, the cases that should catch it are compared. LINGTEST_TEST_ALL_FAULTS=1 compares every case.
 """
 
 import os
@@ -12,7 +12,7 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.export import export
 from pytest_lingtest.workflows.run import open_target
-from tests.support.example import CASES, ENVIRONMENT, PROJECT, SPEC, example_server
+from tests.support.example import CASES, ENVIRONMENT, PROJECT, SPEC, catches, example_server
 from tests.support.server import serve
 
 EVERYTHING = os.environ.get("LINGTEST_TEST_ALL_FAULTS") == "1"
@@ -20,8 +20,9 @@ EVERYTHING = os.environ.get("LINGTEST_TEST_ALL_FAULTS") == "1"
 
 def verdicts(fault, cases, runner, spec):
     """Short of everything: up to the first case that the fault turns red."""
+    named = {case_id for name, case_id, _ in catches() if name == fault}
     for suite, case in cases:
-        near = fault and (case.operation == FAULTS[fault].operation if FAULTS[fault].in_spec else not case.is_generated)
+        near = fault and (case.operation == FAULTS[fault].operation if FAULTS[fault].in_spec else case.id in named)
         if EVERYTHING or near or (not fault and (case.kind == "happy" or not case.is_generated)):
             status = runner.run(case, suite, spec).status
             runner.close()
@@ -52,7 +53,7 @@ def test_the_export_agrees_with_the_cases_under_each_fault(tmp_path, monkeypatch
         assert [
             (step, ours, theirs) for step, ours, theirs in zip(plan, expected, found, strict=True) if ours != theirs
         ] == []
-        assert expected.count("failed") >= len(FAULTS) - 1
+        assert expected.count("failed") >= len(FAULTS)
         assert example.rows() == before
     assert done.warnings == []
     assert ruff("check", tmp_path / "out") + ruff("format", "--diff", tmp_path / "out") == ""

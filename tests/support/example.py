@@ -1,5 +1,6 @@
 """The example project's service, for tests that need a real API."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,16 @@ PRD = PROJECT / "prd.md"
 CASES = PROJECT / "cases"
 ENVIRONMENT = {f"TASKBOARD_{user.upper()}_PASSWORD": password for user, password in PASSWORDS.items()}
 """The variables that the example's lingtest.toml reads."""
+README = (PROJECT / "README.md").read_text(encoding="utf-8")
+
+
+def catches() -> list[tuple[str, str, str]]:
+    """The README's tables: a fault that keeps to the spec, a case that catches it, and through what."""
+    found: list[tuple[str, str, str]] = []
+    tables = README.partition("## Which case catches which fault")[2]
+    for fault, case, through in re.findall(r"(?m)^\| (?:`(\w+)` )?\|.*\| `(\w+)` \| `?([\w.]+)`? \|$", tables):
+        found.append((fault or found[-1][0], case, through))
+    return [row for row in found if not row[2].endswith(".py")]
 
 
 @dataclass(frozen=True)
