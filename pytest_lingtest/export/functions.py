@@ -132,11 +132,14 @@ class _FunctionWriter:
         else:
             statements = [self.assign(name, self.scope.value(value)) for name, value in cleanup.let.items()]
             send = f"lambda: {self._request_about(step, cleanup)}"
+        release = (
+            {"if_refused": f"lambda: {self._request_about(step, cleanup.if_refused)}"} if cleanup.if_refused else {}
+        )
         conditions += (status_condition(cleanup.after_status),) if cleanup.after_status else ()
         conditions += ("not doubt",) * self._is_proven(step)
         when = {"when": " and ".join(conditions)} if conditions else {}
         self.scope.own |= own
-        return [*statements, call(function, "response", send, **when)]
+        return [*statements, call(function, "response", send, **when, **release)]
 
     def _chained_cleanup(self, step: Step, cleanup: Step) -> list[str]:
         """The body of a function that sends a cleanup and then, if that worked, the cleanup's own."""

@@ -45,7 +45,7 @@ class _Recorder:
             written["status"] = max(statuses)
         if all(200 <= status < 300 for status in statuses) and (fields := self._fields(index)):
             has_constants = any(rule.keys() & {"equals", "count", "between"} for rule in fields.values())
-            written |= {"given": given} if has_constants and (given := dict(self._givens())) else {}
+            written |= {"given": given} if has_constants and (given := dict(self._givens(index))) else {}
             written["fields"] = fields
         return ReplySnapshot.model_validate(written)
 
@@ -55,7 +55,7 @@ class _Recorder:
         if self._case.kind not in (*_WITH_FIELDS, "boundary") or any(reply is NOTHING for _, reply in samples):
             return {}
         earlier: list[Keys] = [("this", number) for number in reversed(range(index))]
-        places = {name: self._exchanges_of(name) for name in reversed(self._resources)}
+        places = {name: self._exchanges_of(name) for name in reversed(self._made_by(index))}
         own = [keys for keys in earlier if self._is_about_ours(self._case.steps[int(keys[1])])]
         own += [keys for name, some in places.items() if name not in self._listed for keys in some]
         relations = Relations(runs, [("this", index), *earlier, *(it for some in places.values() for it in some)], own)
@@ -68,6 +68,10 @@ class _Recorder:
         if self._case.kind == "boundary":
             return _only_as_sent(rules.rules, index)
         return rules.rules
+
+    def _made_by(self, index: int) -> list[str]:
+        """The resources that exist at a step. One that only a later step uses is made then."""
+        return list(lineage(self._case.changed(then=self._case.then[:index]), self._resources))
 
     def _exchanges_of(self, name: str) -> list[Keys]:
         resource = self._resources[name]
@@ -93,9 +97,11 @@ class _Recorder:
                     return True
         return False
 
-    def _givens(self) -> Iterator[tuple[str, Any]]:
+    def _givens(self, index: int) -> Iterator[tuple[str, Any]]:
         """The steady fields of each listed thing that the case uses."""
-        for name in sorted(name for name in self._listed if not self._resources[name].is_group):
+        for name in sorted(
+            it for it in self._made_by(index) if it in self._listed and not self._resources[it].is_group
+        ):
             for holder in {(plain_keys(path) or ())[:-1] for path in self._resources[name].capture.values()}:
                 relations = Relations([run.sources for run in self._runs], (), ())
                 thing = relations.at(0, keys := (name, "reply", *holder))

@@ -18,6 +18,8 @@ def header_value(text: str, header: Parameter, schemas: Schemas) -> Any:
     if header.media_type and is_json(header.media_type):
         return json_or_text(text)
     flat = schemas.flatten(header.schema)
+    if {"array", "object"} & {*types_of(flat)} and isinstance(parsed := json_or_text(text), dict | list):
+        return parsed  # frameworks describe a header of JSON by its schema alone
     pieces = [piece.strip() for piece in text.split(DELIMITERS.get(header.style, ","))] if text.strip() else []
     if "array" in types_of(flat):
         return typed(pieces, flat, schemas)

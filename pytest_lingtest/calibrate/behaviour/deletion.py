@@ -3,20 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pytest_lingtest.calibrate.behaviour.effects import effects_of
+from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase
 from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
+
+_MAX_DEPENDENTS = 3
 
 
 def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
     deletes = base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
     if not deletes or not base.verdict.may_be_varied or is_plain_action(base):
         return
+    yield from _with_dependents(known, base)
     listing, base, spared = _with_members(known, base, listings)
     if (write := step_of(base, contract=False)) is None:
         return
@@ -29,6 +32,39 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
         elif listing and answer and base.route.ends_in_key and 0 in answer.members:
             known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
     yield Draft("gone", "it is gone afterwards", steps if len(steps) > 1 else [])
+
+
+def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A thing that others rest on: its deletion stays refused, or goes on taking them along or sparing them."""
+    write, target = step_of(base, contract=False), str(base.step.target)
+    if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
+        return
+    refusals, afterwards = [], dict[str, Json]()
+    for name in _dependents(known, target):
+        with known.prober.probe() as probe:
+            outcome = probe.send(step := write | {"needs": [name]}, is_first=True)
+            reads = known.item_reads(name)[:1] if succeeded(outcome) else []
+            found = [(read, probe.send(read).response.status) for read in reads]
+        if outcome.response.status in CONFLICTS:
+            refusals.append(step | {"expected_status": outcome.response.status})
+        for read, status in found if not probe.left_something else ():
+            if status < 300 or status in GONE:
+                afterwards[name] = read | ({"expected_status": sorted({status, 404, 410})} if status in GONE else {})
+    if refusals:
+        yield Draft("in_use", "it is refused while the thing is in use", [refusals[0], *known.item_reads(target)[:1]])
+    if afterwards:
+        steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
+        yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _dependents(known: Known, target: str) -> list[str]:
+    """Resources that rest on one: the nearest few, and the farthest."""
+    graph = known.graph
+    names = {graph.name_of(it.step) for it in known.bases if it.step.endpoint.creates and it.verdict.may_be_varied}
+    found = [name for name in graph.stored if name in names and known.is_own(name)]
+    found = [name for name in found if target in graph.ancestors(graph[name])]
+    found.sort(key=lambda name: len(graph.lineage(graph[name])))
+    return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
 
 
 def _with_members(

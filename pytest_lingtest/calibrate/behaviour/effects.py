@@ -13,7 +13,7 @@ from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.text.record import ABSENT
 
-_GONE = (403, 404, 410)
+GONE = (403, 404, 410)
 _MAX_DEPTH = 3
 _MAX_FOLLOWERS = 6
 
@@ -54,7 +54,7 @@ def effects_of(
     steps, changed = [write], list[tuple[str, bool]]()
     for view, old in zip(views, before, strict=True):
         new = probe.send(view).response
-        if old.status < 300 and new.status in _GONE:
+        if old.status < 300 and new.status in GONE:
             steps.append(view | {"expected_status": sorted({new.status, 404, 410})})
         elif (new.status < 300 and (assertions := list(_changes(known, old, new)))) or new.status < 300 <= old.status:
             steps.append(checked(view, assertions if old.status < 300 else []))

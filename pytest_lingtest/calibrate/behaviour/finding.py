@@ -86,7 +86,7 @@ def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, i
     listing = listing if is_confined else _narrowed(listing, probe) or listing
     if answer := listing.ask(probe, listing.request()):
         listing.is_exact = (is_confined or listing.is_exact) and len(answer.items) == len(listing.keys)
-        listing.totals = [path for path, number in answer.totals.items() if number == len(answer.items)]
+        listing.totals = [total for total, number in answer.totals.items() if number == len(answer.items)]
     return listing
 
 

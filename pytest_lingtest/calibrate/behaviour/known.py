@@ -42,13 +42,18 @@ class Known:
         return [_as_json(it) for it in self._reads_of(name) if it.route.ends_in_key]
 
     def views(self, step: BoundStep) -> list[Json]:
-        """The reads that may show what a write does: of the things that it names, and beneath its target."""
+        """The reads that may show what a write does: of the things that it names, and beneath them."""
         near = [it for it in self._reads_of(step.target) if not it.route.ends_in_key] if step.target else []
         near.sort(key=lambda it: -ilen(longest_common_prefix((it.route.shape, step.route.shape))))
         names = [name for name in reversed(self.graph.ancestors(step)) if self.is_own(name)]
         names.sort(key=lambda name: name != step.target)
         things = [read for name in names for read in self.item_reads(name)[:1]]
-        return [*things[:_MAX_VIEWS], *map(_as_json, near[: _MAX_VIEWS // 2])]
+        sums = [read for name in names if name != step.target for read in self._reads_of(name) if self._sums_up(read)]
+        return [*things[:_MAX_VIEWS], *map(_as_json, (*near[: _MAX_VIEWS // 2], *sums[: _MAX_VIEWS // 2]))]
+
+    def _sums_up(self, read: BoundStep) -> bool:
+        """Such as a customer's balance."""
+        return not read.route.ends_in_key and self.graph.model.index.listed_schema(read.operation) is None
 
     def moved_to(self, step: BoundStep, name: str) -> BoundStep | None:
         """A request to one thing as a request to another of its kind, under that one's parents."""

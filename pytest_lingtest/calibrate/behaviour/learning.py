@@ -12,6 +12,7 @@ from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
 from pytest_lingtest.calibrate.behaviour.isolation import check_other_user, other_parent_drafts, other_user_drafts
 from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
@@ -92,6 +93,8 @@ class _Learning:
             check_other_user(known, other)
         if "auth" in kinds:
             yield self._auth
+        if "boundary" in kinds:
+            yield self._limits_of_numbers
         if "lifecycle" in kinds:
             yield from (partial(drafts, known) for drafts in (creation_drafts, update_drafts, effect_drafts))
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
@@ -107,6 +110,12 @@ class _Learning:
 
     def _auth(self, base: BaseCase) -> Iterable[Draft]:
         self._learnt.variants[base.case.id] = self._credentials.variants(base, self._limits.closed)
+        return ()
+
+    def _limits_of_numbers(self, base: BaseCase) -> Iterable[Draft]:
+        if base.case.id not in self._limits.confirmed_before:
+            variants = self._learnt.variants.get(base.case.id, base.case.variants)
+            self._learnt.variants[base.case.id] = with_reachable_limits(self._prober, base, variants)
         return ()
 
     def _lists(self, base: BaseCase) -> Iterable[Draft]:

@@ -1,5 +1,6 @@
 """A list with three members of our own in it, asked in such a way that other data changes no answer."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,8 @@ from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import queries
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.checks.jsonpath import select
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.text.jsontext import json_or_text
 from pytest_lingtest.text.record import ABSENT
 
 RETRY = {"timeout_s": 1, "every_s": 0.3}
@@ -30,12 +33,27 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Total:
+    """Where a reply says how many things there are: at a place in its body, or in a header, which may be JSON."""
+
+    place: Place = ()
+    header: str | None = None
+
+    def assertion(self, number: int) -> Json:
+        if self.header is None:
+            return {"jsonpath": json_path(self.place), "equals": number}
+        if self.place:
+            return {"header": self.header, "matches": rf'"{re.escape(str(self.place[-1]))}": *{number}\b'}
+        return {"header": self.header, "equals": str(number)}
+
+
+@dataclass(frozen=True)
 class Answer:
-    """`members` are the indexes of ours, in the order of the list. `totals` are the envelope's numbers."""
+    """`members` are the indexes of ours, in the order of the list."""
 
     members: list[int]
     items: list[Any]
-    totals: dict[str, int]
+    totals: dict[Total, int]
     curl: str
 
 
@@ -57,7 +75,7 @@ class Listing:
     scope: Sequence[Edit] = ()
     pager: Pager | None = None
     is_exact: bool = False
-    totals: Sequence[str] = ()
+    totals: Sequence[Total] = ()
     rows: list[dict[Place, Cell]] = field(default_factory=list)
 
     @property
@@ -99,7 +117,7 @@ class Listing:
         items = [node.value for node in select(f"{self.array(step)}[*]", reply)]
         ours = [probe.value(key) for key in self.keys]
         shown = (node.value for node in select(self.path_of_keys(step), reply))
-        numbers = {json_path(place): it for place, it in _envelope(reply) if queries.is_total(str(place[-1]))}
+        numbers = dict(_totals(outcome.response))
         return Answer([ours.index(key) for key in shown if key in ours], items, numbers, probe.curl())
 
     def item(self, probe: Probe, answer: Answer, member: int) -> Any:
@@ -110,7 +128,7 @@ class Listing:
         """The step with the assertion that, of ours, it gives these members."""
         kept, dropped = [self.keys[it] for it in members], [it for n, it in enumerate(self.keys) if n not in members]
         if self.is_exact:
-            totals = [{"jsonpath": path, "equals": len(kept)} for path in self.totals if "pages" not in step]
+            totals = [total.assertion(len(kept)) for total in self.totals if "pages" not in step]
             return checked(step, [{"jsonpath": self.path_of_keys(step), "same_items": kept}, *totals])
         operators = {"contains": kept, "not_contains": dropped, "distinct": bool(kept)}
         return checked(
@@ -129,7 +147,9 @@ class Listing:
         return [row.get(place, Cell(None)) for row in self.rows]
 
 
-def _envelope(reply: Any) -> Iterator[tuple[Place, int]]:
-    for place, value in fields_of(reply):
-        if type(value) is int and not any(isinstance(step, int) for step in place):
-            yield place, value
+def _totals(response: Response) -> Iterator[tuple[Total, int]]:
+    for header, holder in ((None, response.json), *((name, json_or_text(it)) for name, it in response.headers.items())):
+        for place, value in [((), holder)] if header and type(holder) is int else fields_of(holder):
+            is_outside = not any(isinstance(step, int) for step in place)
+            if type(value) is int and is_outside and queries.is_total(str(place[-1] if place else header)):
+                yield Total(place, header), value

@@ -7,9 +7,9 @@ from pytest_lingtest.calibrate.behaviour.filters import Selection, selections
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import RETRY, Listing
-from pytest_lingtest.calibrate.behaviour.pagers import pagers, sized
+from pytest_lingtest.calibrate.behaviour.pagers import Pager, pagers, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.sorting import sorting_steps
+from pytest_lingtest.calibrate.behaviour.sorting import sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, label
@@ -26,13 +26,15 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         listed = _listed(known, listing, probe)
         found = selections(known, listing, probe)
         filters = [listing.expecting(listing.request(it.edits), it.members) for it in found]
+        filters += _total_of_a_selection(listing, probe, found)
         has_three = len(listing.keys) > _PAGE
-        sorts = sorting_steps(known, listing, probe) if has_three else []
-        pages = _paging(known, listing, probe) if has_three else []
+        orders = sorts(known, listing, probe) if has_three else []
+        in_order = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
+        pages = _paging(known, listing, probe, found, orders) if has_three else []
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
         Draft("filters", "each filter keeps what matches, and drops the rest", _in_a_row(filters), times=2),
-        Draft("sorting", "each sort puts the list in order", _in_a_row(sorts), times=2),
+        Draft("sorting", "each sort puts the list in order", _in_a_row(in_order), times=2),
         Draft("paging", "the pages add up to the list", _in_a_row(pages), times=2),
     ]
     return drafts, found
@@ -54,7 +56,21 @@ def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
     return [checked(listing.expecting(step, listing.everyone), assertions)]
 
 
-def _paging(known: Known, listing: Listing, probe: Probe) -> list[Json]:
+def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:
+    """Where other data counts too, a total is known only under a filter by one of our markers."""
+    marked = (it for it in found if it.members and ".unique}" in str(it.edits) and not listing.is_exact)
+    if (selection := next(marked, None)) is None or not (
+        answer := listing.ask(probe, step := listing.page(selection.edits))
+    ):
+        return []
+    number = len(selection.members)
+    totals = [total.assertion(number) for total, it in answer.totals.items() if it == number == len(answer.items)]
+    return [checked(step, totals)] * bool(totals)
+
+
+def _paging(
+    known: Known, listing: Listing, probe: Probe, filters: Sequence[Selection], orders: Sequence[Selection]
+) -> list[Json]:
     """Pages of one and of two. Without an exact list, only the first few are read, and no item may come twice."""
     case, size = listing.base.case, sized(listing.inputs, _PAGE)
     if not size or not (answer := listing.ask(probe, first := listing.page(size))):
@@ -63,8 +79,8 @@ def _paging(known: Known, listing: Listing, probe: Probe) -> list[Json]:
         if len(answer.items) > _PAGE:
             known.prober.suspect(case, f"the page size {label(size[0][0])} is ignored", answer.curl)
         return []
-    totals = [path for path in listing.totals if listing.is_exact and answer.totals.get(path) == len(listing.keys)]
-    counts = [{"jsonpath": path, "equals": len(listing.keys)} for path in totals]
+    totals = [it for it in listing.totals if listing.is_exact and answer.totals.get(it) == len(listing.keys)]
+    counts = [total.assertion(len(listing.keys)) for total in totals]
     steps = [checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts])]
     for pager in pagers(listing.inputs, probe.send(first).response, listing.items):
         for number in (1, _PAGE) if listing.is_exact and len(steps) == 1 else (_PAGE if listing.is_exact else 1,):
@@ -77,9 +93,29 @@ def _paging(known: Known, listing: Listing, probe: Probe) -> list[Json]:
                     if listing.is_exact
                     else checked(step, [whole]) | {"poll": RETRY}
                 )
+                steps += _paged_selections(listing, pager, filters, orders) if listing.is_exact and number == 1 else []
             elif "by" in pager.pages or pager.slot is None:
                 way = label(pager.slot.place) if pager.slot else "its links"
                 known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
+    return steps
+
+
+def _paged_selections(
+    listing: Listing, pager: Pager, filters: Sequence[Selection], orders: Sequence[Selection]
+) -> list[Json]:
+    """A filter and a sort in pages of one, since a server may cut the page first, or lose them in its links."""
+    # The middle member comes first in neither order of age.
+    selection = min(
+        (it for it in filters if 0 < len(it.members) < len(listing.keys)),
+        key=lambda it: it.members != [1],
+        default=None,
+    )
+    order = min((it for it in orders if it.edits), key=lambda it: it.members[1] == 1, default=None)
+    steps = []
+    for chosen, expect in ((selection, listing.expecting), (order, listing.in_order)):
+        if chosen:
+            step = listing.walk(pager, [*sized(listing.inputs, 1), *chosen.edits], max=len(listing.keys) + 2)
+            steps.append(expect(step, chosen.members))
     return steps
 
 

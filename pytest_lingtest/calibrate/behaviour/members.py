@@ -37,13 +37,18 @@ class MemberFactory:
     def __init__(self, prober: Prober) -> None:
         self._prober, self._graph = prober, prober.graph
         self._edits: dict[tuple[str, Turn], list[Edit]] = {}
+        self._avoided: set[tuple[Sequence[str], str]] = set()
         self._first: dict[tuple[str, bool], str] = {}
         self._members: dict[str, Members] = {}
 
     def edits(self, base: BaseCase, turn: Turn) -> list[Edit]:
         if (key := (base.step.identity, turn)) not in self._edits:
             self._edits[key] = accepted(self._prober, base, distinct_edits(base, turn, UNIQUE * (turn is Turn.FIRST)))
-        return self._edits[key]
+        return [edit for edit in self._edits[key] if (base.step.endpoint.noun, edit[0][-1]) not in self._avoided]
+
+    def avoid(self, base: BaseCase, names: Sequence[str]) -> None:
+        """These fields keep their defaults in every write to such a thing."""
+        self._avoided |= {(base.step.endpoint.noun, name) for name in names}
 
     def has_flags(self, step: BoundStep) -> bool:
         return self._first_edits(step, plain=True) != self._first_edits(step, plain=False)

@@ -1,14 +1,16 @@
 """Each sort puts the members in order, in both directions."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from more_itertools import longest_common_prefix
 
+from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
-from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.probes import Probe
 from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import queries, traits
 from pytest_lingtest.model.queries import Purpose
@@ -26,30 +28,31 @@ _MAX_TRIED_FIELDS = 16
 _SPELLINGS = (("{}", "-{}"), ("{}:asc", "{}:desc"), ("{},asc", "{},desc"), ("{} asc", "{} desc"), ("{}_asc", "{}_desc"))
 
 
-def sorting_steps(known: Known, listing: Listing, probe: Probe) -> list[Json]:
+def sorts(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
+    """Edits, and the order of the members that they were seen to give."""
     orders = {place: order for place in listing.rows[0] if (order := _order_by(listing, place))}
-    steps, sorted_fields = [*_default_order(listing, probe, orders)], 0
+    sound, sorted_fields = [*_default_order(known, listing, probe, orders)], 0
     for place in list(orders)[:_MAX_TRIED_FIELDS]:
         for pair, is_promised in ways_to_sort(listing.inputs, place) if sorted_fields < _MAX_FIELDS else ():
             found, curl = _tried(listing, probe, pair, orders[place])
             if curl and (is_promised or (found and orders[place] != _order_without(listing, probe))):
                 known.prober.suspect(listing.base.case, f"a sort by {place[-1]} does not put the list in order", curl)
             if found and (is_promised or not curl):
-                steps, sorted_fields = steps + found, sorted_fields + (not is_promised)
+                sound, sorted_fields = sound + found, sorted_fields + (not is_promised)
                 break
-    return steps
+    return sound
 
 
-def _tried(listing: Listing, probe: Probe, pair: Pair, order: list[int]) -> tuple[list[Json], str | None]:
-    """The steps that gave the right order, and the curl line of one that did not."""
-    steps, curl = [], None
+def _tried(listing: Listing, probe: Probe, pair: Pair, order: list[int]) -> tuple[list[Selection], str | None]:
+    """Those that gave the right order, and the curl line of one that did not."""
+    sound, curl = [], None
     for edits, wanted in zip(pair, (order, order[::-1]), strict=True):
-        if edits is not None and (answer := listing.ask(probe, step := listing.request(edits))):
-            steps += [listing.in_order(step, wanted)] * (answer.members == wanted)
+        if edits is not None and (answer := listing.ask(probe, listing.request(edits))):
+            sound += [Selection(edits, wanted)] * (answer.members == wanted)
             curl = curl if answer.members == wanted else answer.curl
-            if curl and not steps:
+            if curl and not sound:
                 break
-    return steps, curl
+    return sound, curl
 
 
 def _order_without(listing: Listing, probe: Probe) -> list[int] | None:
@@ -85,14 +88,28 @@ def _starts_steadily(templates: Sequence[str]) -> bool:
     return len(set(rests)) == len(rests) and all(rests)
 
 
-def _default_order(listing: Listing, probe: Probe, orders: dict[Place, list[int]]) -> Iterator[Json]:
-    """Not where it may rest on chance: on random keys, or on times that are equal within a second."""
-    found, cells = _order_without(listing, probe), listing.rows[0].items()
-    times = [cell.value for place, cell in cells if traits.is_creation_time(str(place[-1])) and is_time("", cell.value)]
-    is_by_age = found in (listing.everyone, listing.everyone[::-1])
-    is_explained = found and any(found in (order, order[::-1]) for order in orders.values())
-    if found and is_explained and not listing.is_text_key and (not is_by_age or all(map(is_exact_time, times))):
-        yield listing.in_order(listing.request(), found)
+def _default_order(known: Known, listing: Listing, probe: Probe, orders: dict[Place, list[int]]) -> Iterator[Selection]:
+    """Not where it may rest on chance: on random keys, or on whether the clock ticks between two members."""
+    found = _order_without(listing, probe)
+    if not found or listing.is_text_key or not any(found in (order, order[::-1]) for order in orders.values()):
+        return
+    places = [
+        it for it, cell in listing.rows[0].items() if traits.is_creation_time(str(it[-1])) and is_time("", cell.value)
+    ]
+    columns = [[cell.value for cell in listing.column(place)] for place in places]
+    coarse = [times for times in columns if not all(map(is_exact_time, times))]
+    if coarse and found in (listing.everyone, listing.everyone[::-1]):
+        has_ties = all(len(set(times)) < len(times) for times in coarse)
+        if not has_ties or found != _order_across_a_tick(known, listing):
+            return
+    yield Selection([], found)
+
+
+def _order_across_a_tick(known: Known, listing: Listing) -> list[int] | None:
+    with known.prober.probe() as probe:
+        probe.make(listing.needs[0])
+        time.sleep(1)
+        return _order_without(listing, probe)
 
 
 def ways_to_sort(inputs: Inputs, place: Place) -> Iterator[tuple[Pair, bool]]:

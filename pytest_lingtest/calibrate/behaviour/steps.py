@@ -13,6 +13,9 @@ from pytest_lingtest.generate.oracles import LEARNT, BaseCase, Edit
 from pytest_lingtest.run.resources import Outcome
 from pytest_lingtest.text.record import ABSENT
 
+CONFLICTS = (400, 409, 412, 422)
+"""How a rule of the business refuses a valid request."""
+
 
 @dataclass(frozen=True)
 class Draft:

@@ -1,14 +1,17 @@
 """What a creation or an update is sent comes back, and what it may not be sent does not."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
-from pytest_lingtest.generate.binding import has_parent_with_cleanup
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -17,14 +20,16 @@ from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.text.record import ABSENT
 
-_CONFLICTS = (400, 409, 412, 422)
+_DRIFT_S = 0.5
 _EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
+_NULL: dict[type, Any] = dict.fromkeys(_EMPTY)
 
 
 def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
     read, capture = _reader(known, base)
+    known.members.avoid(base, _drifting(known, base, read, capture))
     edits = known.members.edits(base, Turn.FIRST)
     edits = [*edits, *_taken_too(known, base, edits, _foreign_keys(known, base))]
     writes = [(step_of(base, edits, capture=capture), base.edited(edits).get(("body",)))]
@@ -33,7 +38,14 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         writes.append((again and later(again, cleanup=ABSENT, proof=ABSENT), base.edited(changes).get(("body",))))
     steps = _read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
     yield Draft("read_back", "every field can be read back", steps)
-    yield from _twice(known, base)
+    defaulted = [it for it in edits if type(it[1]) in (int, float) and base.request_schema(it[0]).get("default") != 0]
+    if zeroes := _emptied(known, base, defaulted, _EMPTY):
+        sent = {place[1:]: value for place, value in zeroes if value == 0}
+        yield Draft(
+            "zeroes", "a zero is kept", _read_back(known, base, [(step_of(base, zeroes, capture=capture), sent)], read)
+        )
+    yield from repeated_creation(known, base)
+    yield from reversed_ranges(known, base, edits)
     yield from _read_only(known, base, read, capture)
 
 
@@ -43,14 +55,18 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not is_update or not base.verdict.may_be_varied:
         return
     before: dict[Place, Any] = {}
+    siblings: Sequence[str] = ()
     if known.is_own(target := base.step.target) and base.case.cleanup is None:
-        first = known.members.first(known.graph[str(target)])
+        first, *siblings = known.members.of(known.graph[str(target)]).names
         base = rebased(base, known.graph.swapped(base.step, str(target), first))
         before = known.members.sent_by(first)
     edits = known.members.edits(base, Turn.CHANGED)
-    edits = [*edits, *_taken_too(known, base, edits, _foreign_keys(known, base))]
-    turns = [edits[:1]] * (base.case.method == "PATCH" and len(edits) > 1) + [edits]
-    turns += filter(None, [_emptied(known, base, edits)])
+    keys = _foreign_keys(known, base)
+    keys = _taken_too(known, _with_first_made(base, keys), edits, keys)
+    base, edits = _with_first_made(base, keys), [*edits, *keys]
+    turns = [edits, *filter(None, (_emptied(known, base, edits, empty) for empty in (_NULL, _EMPTY)))]
+    if base.case.method == "PATCH" and len(edits) > 1:
+        turns.insert(0, [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
     read, _ = _reader(known, base)
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
@@ -59,6 +75,31 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         writes.append((step_of(base, some), before))
     yield Draft("read_back", "a change is kept, and spares the other fields", _read_back(known, base, writes, read))
     yield from _read_only(known, base, read, base.case.capture or ABSENT)
+    if base.case.cleanup is None:
+        yield from reversed_ranges(known, base, edits)
+    if siblings:
+        yield from taken_names(known, base, edits, siblings[0])
+
+
+def _with_first_made(base: BaseCase, keys: Sequence[Edit]) -> BaseCase:
+    """What a thing is moved to is made before the thing, and so is deleted after it."""
+    owners = [found.owner for found in placeholders.find([value for _, value in keys]) if found.owner]
+    return rebased(base, replace(base.step, needs=(*dict.fromkeys(owners), *base.step.needs))) if owners else base
+
+
+def _drifting(known: Known, base: BaseCase, read: Json | None, capture: Any) -> list[str]:
+    """The numbers that change by themselves once they are set, as slots that decay do."""
+    edits = known.members.edits(base, Turn.FIRST)
+    numbers = [place for place, value in edits if type(value) in (int, float)]
+    if read is None or len(numbers) < 2 or (step := step_of(base, edits, capture=capture)) is None:
+        return []  # it takes a second number to set the pace
+    with known.prober.probe() as probe:
+        if not succeeded(probe.send(step, is_first=True)):
+            return []
+        early = dict(fields_of(probe.send(read).response.json))
+        time.sleep(_DRIFT_S)
+        late = dict(fields_of(probe.send(read).response.json))
+    return [str(it[-1]) for it in numbers if any(early[at] != late.get(at) for at in places_of(it[1:], early))]
 
 
 def _reader(known: Known, base: BaseCase) -> tuple[Json | None, Any]:
@@ -117,35 +158,18 @@ def _foreign_keys(known: Known, base: BaseCase) -> list[Edit]:
     return edits
 
 
-def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit]) -> list[Edit]:
-    """Zero and the empty text, which code that asks "if value" passes over."""
+def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mapping[type, Any]) -> list[Edit]:
+    """Null, zero and the empty text, which code that asks "if value" passes over."""
     optional = (edit for edit in edits if not base.refers(edit[1]) and not base.variation.may_select(edit[0]))
-    empty = [(place, _EMPTY[type(value)]) for place, value in optional if type(value) in _EMPTY]
-    valid = [edit for edit in empty if not base.breaks_the_spec([edit]) and _is_plain(base.request_schema(edit[0]))]
+    empty = [(place, by_type[type(value)]) for place, value in optional if type(value) in by_type]
+    plain = [edit for edit in empty if edit[1] is None or _is_plain(base.request_schema(edit[0]))]
+    valid = [edit for edit in plain if not base.breaks_the_spec([edit])]
     taken = accepted(known.prober, base, valid, given=edits)
     return list((dict(edits) | dict(taken)).items()) if taken else []
 
 
 def _is_plain(schema: Mapping[str, Any]) -> bool:
     return not schema.keys() & {"format", "pattern", "enum"} or schema.get("type") != "string"
-
-
-def _twice(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """A name that must be unique stays so."""
-    may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
-    is_removed = base.case.cleanup or has_parent_with_cleanup(base.step, known.graph)
-    if (
-        base.case.method != "POST"
-        or may_find_the_first
-        or not is_removed
-        or not (step := step_of(base, contract=False))
-    ):
-        return
-    with known.prober.probe() as probe:
-        probe.send(step, is_first=True)
-        status = probe.send(later(step)).response.status
-    if status in _CONFLICTS:
-        yield Draft("twice", "the same again is refused", [step, later(step, expected_status=status)])
 
 
 def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> Iterator[Draft]:

@@ -33,6 +33,7 @@ READS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 METHOD_OVERRIDE = re.compile(r"(?i)x-http-method(-override)?|x-method-override|_method")
 LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|::1?|0\.0\.0\.0")
 CREDENTIAL = re.compile(r"auth|(?<!idempotency-)key|token|secret|session|cookie|jwt")
+STATE_REFUSALS = (400, 403, 409, 412, 422, 423)
 INVALID = "lingtest-invalid-credential"
 
 
@@ -177,6 +178,7 @@ class Api:
         made: httpx.Response,
         send: Callable[[], httpx.Response],
         when: bool = True,
+        if_refused: Callable[[], httpx.Response] | None = None,
     ) -> None:
         """Remove what a request may have made. A failure here is only a warning."""
         if made.is_client_error or not when:
@@ -184,6 +186,9 @@ class Api:
         self._undoing = True
         try:
             status = send().status_code
+            is_refused = made.is_success and status in STATE_REFUSALS
+            if is_refused and if_refused and if_refused().is_success:
+                status = send().status_code
             problem = "" if status // 100 == 2 or status in (404, 410) else str(status)
         except (httpx.HTTPError, RuntimeError, TypeError) as error:
             problem = str(error) if made.is_success else ""

@@ -21,7 +21,8 @@ __all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "
 __all__ += ["unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
-    **dict.fromkeys(("read_back", "read_only", "twice", "effects", "gone", "listed", "other_parent"), "lifecycle"),
+    **dict.fromkeys(("read_back", "zeroes", "read_only", "twice", "ranges", "effects"), "lifecycle"),
+    **dict.fromkeys(("gone", "in_use", "dependents", "listed", "other_parent"), "lifecycle"),
     **dict.fromkeys(("filters", "sorting", "paging"), "query"),
     "other_user": "isolation",
     **dict.fromkeys(REFUSED_CALLERS, "auth"),

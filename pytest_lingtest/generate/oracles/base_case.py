@@ -131,6 +131,12 @@ class BaseCase:
         edited = self.edited(edits)
         return bool(self._faults(edited) - self._faults_before)
 
+    def alone(self, edits: Sequence[Edit]) -> list[Edit]:
+        """The edits, and after them those that take every other optional field out of the body."""
+        kept = {place[:2] for place, _ in edits}
+        optional = (it for it in self.slots if it.is_top_level and it.place[0] == "body" and not it.required)
+        return [*edits, *((it.place, ABSENT) for it in optional if it.is_sent and it.place not in kept)]
+
     def sample(self, value: Any) -> Any:
         """A value as it might be sent, as far as built-in placeholders and `let` decide that."""
 

@@ -1,0 +1,78 @@
+"""What a server refuses although the spec allows it stays refused: a name twice, or an end before its start."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, later, step_of, succeeded
+from pytest_lingtest.generate.binding import has_parent_with_cleanup, holds_unique
+from pytest_lingtest.generate.oracles import BaseCase, Edit
+from pytest_lingtest.model import Effect, queries
+from pytest_lingtest.request.data import Place
+
+_MAX_TRIES = 6
+_YEARS_FAR_OFF = ("2001", "2099")
+
+
+def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
+    may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
+    is_removed = base.case.cleanup or has_parent_with_cleanup(base.step, known.graph)
+    step = step_of(base, contract=False) if base.case.method == "POST" and is_removed else None
+    if may_find_the_first or step is None:
+        return
+    with known.prober.probe() as probe:
+        probe.send(step, is_first=True)
+        status = probe.send(later(step)).response.status
+    if status in CONFLICTS:
+        yield Draft("twice", "the same again is refused", [step, later(step, expected_status=status)])
+
+
+def taken_names(known: Known, base: BaseCase, edits: Sequence[Edit], sibling: str) -> Iterator[Draft]:
+    """An update to what another thing of ours is called, one field at a time."""
+    theirs = {("body", *place): it for place, it in known.members.sent_by(sibling).items()}
+    taken = [[(place, theirs[place])] for place, it in edits if holds_unique(it) and isinstance(theirs.get(place), str)]
+    yield Draft("twice", "what another one is called is refused", _refused(known, base, taken))
+
+
+def reversed_ranges(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iterator[Draft]:
+    """Two values that are taken in one order are sent in the other. A PATCH also moves each date alone."""
+    request = base.edited(edits)
+    values = {it.place: request.get(it.place) for it in base.slots if it.is_top_level and it.place[0] == "body"}
+    pairs = [(one, other) for one, other in combinations(values.items(), 2) if _may_be_a_range(one, other)]
+    tries = [[*edits, (one[0], other[1]), (other[0], one[1])] for one, other in pairs]
+    if base.case.method == "PATCH":
+        dates = dict(end for pair in pairs for end in pair if _is_date(end[1]))
+        tries += [base.alone([(place, year + it[4:])]) for place, it in dates.items() for year in _YEARS_FAR_OFF]
+    yield Draft("ranges", "an end before its start is refused", _refused(known, base, tries))
+
+
+def _may_be_a_range(one: Edit, other: Edit) -> bool:
+    if _is_date(one[1]) and _is_date(other[1]):
+        return len(one[1]) == len(other[1])
+    lower, upper = sorted((_bound_of(place) for place, _ in (one, other)), key=str)
+    are_numbers = all(type(value) in (int, float) for _, value in (one, other))
+    return are_numbers and (lower[0], upper[0]) == ("lower", "upper") and lower[1] == upper[1]
+
+
+def _bound_of(place: Place) -> tuple[str | None, Sequence[str]]:
+    criterion = queries.criterion_of([str(place[-1])], ())
+    return criterion.bound, criterion.fields[-1]
+
+
+def _is_date(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.match(r"\d{4}-\d\d-\d\d", value))
+
+
+def _refused(known: Known, base: BaseCase, tries: Sequence[Sequence[Edit]]) -> list[Json]:
+    """Each is tried on resources of its own. A refused write changes nothing, so the case may send them in a row."""
+    steps: list[Json] = []
+    for step in islice(filter(None, (step_of(base, edits, contract=False) for edits in tries)), _MAX_TRIES):
+        with known.prober.probe() as probe:
+            outcome = probe.send(step, is_first=True)
+        if not succeeded(outcome) and outcome.response.status in CONFLICTS:
+            refusal = {key: it for key, it in step.items() if key != "assertions"}
+            steps.append((later(refusal) if steps else refusal) | {"expected_status": outcome.response.status})
+    return steps
