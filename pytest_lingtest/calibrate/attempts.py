@@ -85,6 +85,9 @@ class Sender:
         except CaseError as error:
             self.scopes.close(lineage)
             if isinstance(error, ResourceError) and error.response is not None:
+                if any(error.name in other for other in self.scopes.by_key):  # the server may take only one at a time
+                    self.forget(error.name)
+                    return self.send(step, wanted)
                 self.mark(error.name, broken=True)
                 return Attempt(step, blocked_by=error.name)
             return Attempt(step, text=self._redactor.text(str(error)))
@@ -181,7 +184,8 @@ class Sender:
     def _refused(self, scope: Scope, step: BoundStep, outcome: Outcome) -> Attempt:
         error, made = ServerError.of(outcome.response), [*map(scope.instance, self._graph.lineage(step)), outcome]
         text = _without_keys(self._redactor.text(str(ServerError.of(quotable(outcome.response, self._redactor)))), made)
-        return Attempt(step, outcome.response.status, error=error, text=text)
+        is_taken = outcome.response.status == 409 and step.endpoint.creates and not step.parents
+        return Attempt(step, outcome.response.status, error=error.as_taken() if is_taken else error, text=text)
 
     def _with_real_keys(
         self, step: BoundStep, response: Response, wanted: Mapping[str, str]
@@ -206,7 +210,9 @@ class Sender:
         if second.response.status in BUSY:
             return attempt
         if not _is_success(attempt.step, second.response):
-            return replace(self._refused(scope, attempt.step, second), status=attempt.status, works=True, flawed=True)
+            refused = self._refused(scope, attempt.step, second)
+            error = refused.error.as_taken()  # whatever its words
+            return replace(refused, status=attempt.status, works=True, flawed=True, error=error)
         keys = list(pruned(attempt.step).capture.values())
         if keys and all(captured(path, first) == captured(path, second.response) for path in keys):
             return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")

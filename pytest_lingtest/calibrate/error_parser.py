@@ -51,6 +51,11 @@ class ServerError:
         said = (f"{'.'.join(map(str, it.field))}: {it.text}" if it.field else it.text for it in self.messages)
         return _VOLATILE.sub("…", " ".join("; ".join(filter(None, said)).split()))
 
+    def as_taken(self) -> "ServerError":
+        """For a refusal that is known to mean that something exists already."""
+        said = self.messages or (Message(""),)
+        return ServerError(tuple(Message(f"{it.text} (already exists)", it.field) for it in said))
+
     def about(self, slot: Slot) -> str:
         """What is said of a slot: under its name, or in a sentence that names it."""
         place = slot.place[1:]

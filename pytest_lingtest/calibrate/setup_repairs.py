@@ -18,7 +18,7 @@ _MAX_BLIND_TRIES = 3
 _MAX_SIBLINGS = 16
 _MAX_SWITCHES = 5
 _MAX_CHOICES = 3
-_PLENTY = 100
+_PLENTY = (10_000, 100)
 
 
 def named_variant(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
@@ -61,8 +61,9 @@ def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     for name in known.made(step)[::-1]:
         for slot in slots(graph[name].request, schemas, with_path=False):
             is_amount = slot.type in ("integer", "number") and slot.is_constant and not known.model.wanted(slot).is_id
-            if is_amount and attempt.error.about(slot) and schemas.is_valid(slot.schema, _PLENTY, "request"):
-                variant = graph[name].put(slot.place, _PLENTY)
+            amount = next((it for it in _PLENTY if is_amount and schemas.is_valid(slot.schema, it, "request")), None)
+            if amount and attempt.error.about(slot):
+                variant = graph[name].put(slot.place, amount)
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
 
 

@@ -1,13 +1,14 @@
 """Runs the cases in rounds that differ in all that a snapshot must not rest on."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, TransportError
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.resources import Scope
@@ -91,10 +92,20 @@ class Rounds:
             entries = [case, *(suite.resources[name] for name in lineage(case, suite.resources))]
             for entry in (it for it in entries if it.proof and not it.expects_refusal and it.operation not in made):
                 made.add(entry.operation)
-                scope = Scope(self._target, suite.resources, self._spec_of(suite))
-                stack.callback(self._remove, scope)
-                with suppress(CaseError):
-                    scope.perform(TestCase.model_validate({"id": "sibling", "needs": entry.needs} | entry.step_json()))
+                step = TestCase.model_validate({"id": "sibling", "needs": entry.needs} | entry.step_json())
+                with ExitStack() as trial:
+                    self._make(step, suite, trial)
+                    with ExitStack() as second:
+                        if self._make(step, suite, second):  # else the first would stand in the way of every case
+                            stack.enter_context(trial.pop_all())
+
+    def _make(self, step: TestCase, suite: Suite, stack: ExitStack) -> bool:
+        scope = Scope(self._target, suite.resources, self._spec_of(suite))
+        stack.callback(self._remove, scope)
+        try:
+            return scope.perform(step).response.status < 400
+        except CaseError:
+            return False
 
     def _remove(self, scope: Scope) -> None:
         try:
