@@ -8,7 +8,7 @@ from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, rebased, step_of, succeeded
-from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
 
@@ -20,6 +20,8 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
     if not deletes or not base.verdict.may_be_varied or is_plain_action(base):
         return
     yield from _with_dependents(known, base)
+    steps = _after_an_action(known, base, str(base.step.target))
+    yield Draft("gone_after_action", "it takes effect after an action too", steps if len(steps) > 2 else [])
     listing, base, spared = _with_members(known, base, listings)
     if (write := step_of(base, contract=False)) is None:
         return
@@ -39,22 +41,41 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     write, target = step_of(base, contract=False), str(base.step.target)
     if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
         return
-    refusals, afterwards = [], dict[str, Json]()
+    refusals, afterwards = dict[str, Json](), dict[str, Json]()
     for name in _dependents(known, target):
         with known.prober.probe() as probe:
             outcome = probe.send(step := write | {"needs": [name]}, is_first=True)
             reads = known.item_reads(name)[:1] if succeeded(outcome) else []
             found = [(read, probe.send(read).response.status) for read in reads]
         if outcome.response.status in CONFLICTS:
-            refusals.append(step | {"expected_status": outcome.response.status})
+            refusals[name] = step | {"expected_status": outcome.response.status}
         for read, status in found if not probe.left_something else ():
             if status < 300 or status in GONE:
                 afterwards[name] = read | ({"expected_status": sorted({status, 404, 410})} if status in GONE else {})
-    if refusals:
-        yield Draft("in_use", "it is refused while the thing is in use", [refusals[0], *known.item_reads(target)[:1]])
+    for name, refusal in list(refusals.items())[:1]:
+        yield Draft("in_use", "it is refused while the thing is in use", [refusal, *known.item_reads(target)[:1]])
+        steps = _after_an_action(known, base, name)
+        yield Draft("in_use_after_action", "after an action on what uses the thing", steps)
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
+    """An action on a resource, the deletion, and what that then changes or how it is refused."""
+    actions = known.state_changes.get(known.graph[name].operation.key, ()) if name in known.graph else ()
+    action = next(
+        (step_of(it, known.members.edits(it, Turn.FIRST), contract=False) for it in actions if it.step.target == name),
+        None,
+    )
+    if action is None or base.step.needs or (write := step_of(base, contract=False)) is None:
+        return []
+    with known.prober.probe() as probe:
+        probe.send(action, is_first=True)
+        steps, _ = effects_of(known, probe, base, write, known.views(base.step))
+        status = None if steps else probe.send(write).response.status
+    refusal = [write | {"expected_status": status}] * (status in CONFLICTS)
+    return [action, *map(later, steps or refusal)] if (steps or refusal) and not probe.left_something else []
 
 
 def _dependents(known: Known, target: str) -> list[str]:

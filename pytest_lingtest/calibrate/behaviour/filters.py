@@ -19,7 +19,7 @@ from pytest_lingtest.model.queries import Criterion, Purpose
 from pytest_lingtest.request.slots import Slot, type_of
 from pytest_lingtest.request.values import UUID
 from pytest_lingtest.run.checks.equivalence import is_equivalent, plain_value
-from pytest_lingtest.snapshot import is_time
+from pytest_lingtest.snapshot import form_of, is_time
 from pytest_lingtest.text.record import ABSENT
 
 _MAX_VALUES = 3
@@ -130,16 +130,8 @@ class _Filter:
     def _bounds(self) -> Iterator[Trial]:
         """At the middle member, which shows whether the bound itself is inside; or else far on both sides."""
         cells, is_lower = self._cells, self._criterion.bound == "lower"
-        keys = [plain_value(cell.value) for cell in cells if cell.template is not ABSENT and cell.value is not None]
-        if (
-            cells
-            and len(keys) == len(cells) == len(set(map(str, keys)))
-            and len({isinstance(it, int | float) or type(it) for it in keys}) == 1
-        ):
-            ranked = sorted(range(len(cells)), key=keys.__getitem__, reverse=not is_lower)
-            middle = ranked[len(ranked) // 2]
-            inside = ranked[ranked.index(middle) :]
-            yield Trial(self._in_its_type(cells[middle].template), [sorted(inside), sorted(inside[1:])])
+        if trial := self._at_the_middle(cells) if cells else next(self._at_some_date(), None):
+            yield trial
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
         is_named = bool(cells and have)  # where all are null, the server may well go by another field
@@ -151,6 +143,23 @@ class _Filter:
                 yield from [Trial(keeping, [have] * is_named)] * bool(answer and answer.members)
                 yield Trial(dropping, [[]] * is_named)
                 return
+
+    def _at_the_middle(self, cells: Sequence[Cell]) -> Trial | None:
+        keys = [plain_value(cell.value) for cell in cells if cell.template is not ABSENT and cell.value is not None]
+        kinds = {isinstance(it, int | float) or type(it) for it in keys}
+        if not len(keys) == len(cells) == len(set(map(str, keys))) or len(kinds) != 1:
+            return None
+        ranked = sorted(range(len(cells)), key=keys.__getitem__, reverse=self._criterion.bound != "lower")
+        inside = ranked[len(ranked) // 2 :]
+        return Trial(self._in_its_type(cells[inside[0]].template), [sorted(inside), sorted(inside[1:])])
+
+    def _at_some_date(self) -> Iterator[Trial]:
+        """For a filter such as `since`, which names no field: the dates by which it is seen to go."""
+        columns = (self._listing.column(place) for place in self._listing.rows[0])
+        dates = (cells for cells in columns if len(cells) > 2 and form_of(cells[0].value) in ("date", "date-time"))
+        for trial in filter(None, map(self._at_the_middle, dates)):
+            if (answer := self._ask(trial.template)) and sorted(answer.members) in trial.fitting:
+                yield trial
 
     def _forms_of_bounds(self) -> list[str]:
         if type_of(self._schema) == "string":

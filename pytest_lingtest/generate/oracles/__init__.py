@@ -22,7 +22,8 @@ __all__ += ["unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("read_back", "zeroes", "read_only", "twice", "ranges", "effects"), "lifecycle"),
-    **dict.fromkeys(("gone", "in_use", "dependents", "listed", "other_parent"), "lifecycle"),
+    **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents"), "lifecycle"),
+    **dict.fromkeys(("listed", "other_parent"), "lifecycle"),
     **dict.fromkeys(("filters", "sorting", "paging"), "query"),
     "other_user": "isolation",
     **dict.fromkeys(REFUSED_CALLERS, "auth"),

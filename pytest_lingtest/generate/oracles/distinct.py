@@ -119,7 +119,8 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
     rank = _RANKS[salt % len(_RANKS)][turn]
     if slot.is_choice or slot.type == "boolean":
         options = [it for it in slot.schema.get("enum", [True, False] * (not slot.is_choice)) if it not in (None, "")]
-        options = [it for it in options if not traits.is_risky_setting(slot._replace(value=it))]
+        default = slot.schema.get("default")  # a risky one keeps its turn, in which the field is left alone
+        options = [it for it in options if it == default or not traits.is_risky_setting(slot._replace(value=it))]
         options.sort(key=lambda option: option == slot.schema.get("default", slot.value))
         index = (1 if turn is Turn.CHANGED else turn) % max(len(options), 1)
         yield from placeholders.escape(options[index : index + 1])
