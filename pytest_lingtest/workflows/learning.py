@@ -49,7 +49,7 @@ class Learning:
         outcome: Behaviour,
         progress: Callable[[int, int], None],
     ) -> None:
-        if {*self._record.kinds}.isdisjoint(LEARNT.values()):
+        if {*self._record.kinds}.isdisjoint({*LEARNT.values(), "boundary"}):
             return
         resources = resolve_like({name: it for file in self._files for name, it in file.resources.items()})
         happy = [case for file in self._named for case in file.cases.values() if case.id in working]

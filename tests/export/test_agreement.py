@@ -243,6 +243,8 @@ CASES = [
     },
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/never", "after_status": 201}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/crash"}},
+    {**ECHO, "cleanup": {"method": "DELETE", "path": "/locked", "if_refused": ECHO}},
+    {**ECHO, "cleanup": {**UNDO, "if_refused": ECHO}},
     {**GET, "writes": True},
     *(
         {
@@ -451,6 +453,7 @@ def routes():
         "POST /token": Reply(200, {"access_token": "issued-token"}, {"Set-Cookie": "sid=issued-cookie; Path=/"}),
         "* /echo*": {"id": 5, "child": 6},
         "* /crash": Reply(500),
+        "* /locked": Reply(409),
     }
 
 

@@ -24,6 +24,9 @@ class Project:
         self.server = self._stack.enter_context(serve(api))
         return lingtest("calibrate", self.file, "--base-url", self.server.url, *flags)
 
+    def snapshot(self, api):
+        return lingtest("snapshot", self.file, "--base-url", self._stack.enter_context(serve(api)).url)
+
     def run(self, api):
         """The status of each case."""
         report = self.file.with_name("report.json")

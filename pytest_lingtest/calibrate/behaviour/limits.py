@@ -6,6 +6,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, step_of
 from pytest_lingtest.cases.format import Variant
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
+from pytest_lingtest.run.checks.known import signature
 from pytest_lingtest.text.pointers import pointer
 
 _OUT_OF_REACH = "calibrate: the server refuses this value and its neighbour too, by a rule that the spec does not state"
@@ -31,13 +32,14 @@ def _tried(prober: Prober, base: BaseCase, variant: Variant) -> Variant:
     prober.suspect(
         base.case, f"{label(slot.place)} is refused well inside the limits that the spec gives it", refusal[1]
     )
-    return variant.changed(xfail={"reason": _OUT_OF_REACH, "checks": [f"status {refusal[0]}"]})
+    return variant.changed(xfail={"reason": _OUT_OF_REACH, "checks": refusal[0]})
 
 
-def _refusal(prober: Prober, base: BaseCase, edit: Edit) -> tuple[int, str] | None:
-    """Its status and its curl line."""
-    if base.breaks_the_spec([edit]) or (step := step_of(base, [edit], contract=False)) is None:
+def _refusal(prober: Prober, base: BaseCase, edit: Edit) -> tuple[list[str], str] | None:
+    """The checks that it fails, and its curl line."""
+    if base.breaks_the_spec([edit]) or (step := step_of(base, [edit])) is None:
         return None
     with prober.probe() as probe:
-        status = probe.send(step, is_first=True).response.status
-        return (status, probe.curl()) if status in CONFLICTS else None
+        outcome = probe.send(step, is_first=True)
+        checks = list(dict.fromkeys(map(signature, outcome.failures)))
+        return (checks, probe.curl()) if outcome.response.status in CONFLICTS else None

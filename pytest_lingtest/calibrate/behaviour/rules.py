@@ -44,9 +44,9 @@ def reversed_ranges(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iter
     pairs = [(one, other) for one, other in combinations(values.items(), 2) if _may_be_a_range(one, other)]
     tries = [[*edits, (one[0], other[1]), (other[0], one[1])] for one, other in pairs]
     if base.case.method == "PATCH":
-        dates = dict(end for pair in pairs for end in pair if _is_date(end[1]))
+        dates = {place: it for place, it in values.items() if _is_date(it)}
         tries += [base.alone([(place, year + it[4:])]) for place, it in dates.items() for year in _YEARS_FAR_OFF]
-    yield Draft("ranges", "an end before its start is refused", _refused(known, base, tries))
+    yield Draft("ranges", "dates or limits that are out of order are refused", _refused(known, base, tries))
 
 
 def _may_be_a_range(one: Edit, other: Edit) -> bool:

@@ -12,6 +12,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding import UNIQUE
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -209,6 +210,7 @@ def _is_servers_own(slot: Slot, writable: Mapping[str, Any], base: BaseCase) -> 
 
 
 def _other_value(base: BaseCase, slot: Slot) -> Any:
-    """The first choice of an enum is often what a new thing has."""
+    """The first choice of an enum is often what a new thing has. A marker would be looked for in vain."""
     schema = {key: value for key, value in slot.schema.items() if key != "readOnly"}
-    return distinct_value(base, Slot(slot.place, schema, False, ABSENT), Turn.SECOND if slot.is_choice else Turn.FIRST)
+    value = distinct_value(base, Slot(slot.place, schema, False, ABSENT), Turn.SECOND if slot.is_choice else Turn.FIRST)
+    return value.replace(UNIQUE, "") if isinstance(value, str) else value

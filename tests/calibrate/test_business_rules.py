@@ -1,0 +1,118 @@
+"""Rules that only the server knows: what it refuses, what rests on what, and what changes by itself."""
+
+import shutil
+import time
+
+import pytest
+
+from tests.support.hotel import Hotel, operations
+from tests.support.rest import NUMBER, TEXT, Store, collection, obj
+from tests.support.server import Reply
+
+KINDS = ("--kind", "happy,lifecycle,query")
+
+
+def red(project, api):
+    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
+
+
+@pytest.fixture
+def hotel(project, tmp_path_factory):
+    """The project, calibrated against the healthy hotel. That is done once."""
+    kept = tmp_path_factory.getbasetemp() / "hotel"
+    if not kept.exists():
+        project.generate(operations(), *KINDS)
+        done = project.calibrate(api := Hotel())
+        assert (done.code, "suspected" in done.out, "not fully tried" in done.out) == (0, False, False), done.text
+        assert api.tables == {"rooms": {}, "stays": {}}
+        shutil.copytree(project.file.parent, kept)
+    shutil.copytree(kept, project.file.parent, dirs_exist_ok=True)
+    return project
+
+
+def test_the_healthy_server_is_green_and_left_empty(hotel):
+    assert red(hotel, api := Hotel()) == set()
+    assert api.tables == {"rooms": {}, "stays": {}}
+
+
+@pytest.mark.parametrize(
+    ("fault", "case"),
+    [
+        ("zero_is_default", "add_room__zeroes"),
+        ("skips_null", "change_room__read_back"),
+        ("renames_to_a_twin", "change_room__twice"),
+        ("booking_unchecked", "book__ranges"),
+        ("removes_used_room", "remove_room__in_use"),
+        ("forgets_past_stays", "remove_room__in_use_after_action"),
+        ("keeps_nights", "remove_stay__gone_after_action"),
+        ("false_is_unset", "rooms__filters"),
+        ("counts_all", "rooms__filters"),
+        ("since_is_after", "stays__filters"),
+        ("oldest_last", "stays__sorting"),
+        ("sorts_each_page", "stays__paging"),
+        ("counts_the_page", "stays__paging"),
+        ("change_unchecked", "change_stay__ranges"),
+    ],
+)
+def test_a_regression_turns_its_case_red(hotel, fault, case):
+    assert case in red(hotel, Hotel(fault))
+
+
+def test_what_a_deletion_takes_along_stays_gone(project):
+    project.generate(operations(), "--kind", "happy,lifecycle")
+    project.calibrate(Hotel(cascades=True))
+    assert red(project, Hotel("leaves_orphans", cascades=True)) == {"remove_room__dependents"}
+
+
+@pytest.mark.parametrize(("most", "status"), [(100, "xfailed"), (499, "failed")])
+def test_a_limit_that_another_rule_hides_is_known_and_one_that_is_off_by_one_is_red(project, monkeypatch, most, status):
+    monkeypatch.setattr("tests.support.hotel.MOST_GUESTS", most)
+    project.generate(operations(), "--kind", "happy,boundary")
+    done = project.calibrate(Hotel())
+    assert project.run(Hotel())["book__max_guests"] == status
+    assert ("guests is refused well inside" in done.out) == (status == "xfailed")
+
+
+def test_a_number_that_changes_by_itself_is_left_at_its_default(project):
+    api, made = Store(), {}
+
+    def read(seen):
+        if thing := api.things.get(seen.path):
+            drained = int(thing.get("rate", 0) * (time.monotonic() - made.setdefault(seen.path, time.monotonic())))
+            return thing | {"level": thing.get("level", 0) and thing["level"] - drained}
+        return None
+
+    api.rules["GET /tanks/.*"] = read
+    fields = {"level": NUMBER, "rate": NUMBER}
+    project.generate(collection("/tanks", obj(name_=TEXT, **fields), obj(id=NUMBER, name=TEXT, **fields)), *KINDS)
+    project.calibrate(api)
+    assert project.cases["post_tanks__read_back"]["body"].keys() == {"name", "rate"}
+
+
+def cars(longest):
+    api = Store()
+
+    def refuse_twin(seen):
+        is_taken = any(it["plate"] == seen.json["plate"] for it in api.things.values() if "plate" in it)
+        return Reply(400, {"detail": "Another car has this plate"}) if is_taken else None
+
+    api.rules["POST /cars"] = refuse_twin
+    plate, part = TEXT | {"maxLength": longest}, obj(id=NUMBER, name=TEXT)
+    spec = collection("/cars", obj(plate_=plate, notes=TEXT), obj(id=NUMBER, plate=plate, notes=TEXT))
+    return api, spec | collection("/cars/{car_id}/parts", obj(name_=TEXT), part)
+
+
+def test_a_field_that_cannot_be_sent_twice_is_made_unique_whatever_the_error_says(project):
+    api, spec = cars(longest=12)
+    project.generate(spec, numbers=("id", "car_id"))
+    project.calibrate(api)
+    assert project.content["resources"]["car"]["body"]["plate"] == "${unique}"
+
+
+def test_a_thing_of_which_there_can_be_one_is_calibrated_and_recorded(project, monkeypatch):
+    monkeypatch.setattr("pytest_lingtest.snapshot.rounds._PAUSE_S", 0)
+    api, spec = cars(longest=8)
+    project.generate(spec, numbers=("id", "car_id"))
+    project.calibrate(api)
+    assert project.snapshot(api).code == 0
+    assert set(project.run(api).values()) == {"passed"}
