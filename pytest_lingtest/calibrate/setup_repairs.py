@@ -9,6 +9,7 @@ from pytest_lingtest.calibrate.error_parser import ServerError
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.slot_values import Problem, other_values
 from pytest_lingtest.calibrate.suggested_values import options_in
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, holds_unique, owner_of
 from pytest_lingtest.model import KEY, Effect, literals, snake, words
 from pytest_lingtest.request.slots import Slot, slots
@@ -53,6 +54,17 @@ def sibling_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     for sibling in _siblings(attempt.step, known):
         base, name = known.attached(attempt.step, sibling)
         yield from filter(None, [_with_body_of(name, base, known), base.needing(name)])
+
+
+def another_of_its_kind(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Refer to a second thing where the request names one twice, as a move or a transfer must not."""
+    step, graph = attempt.step, known.graph
+    for place, value in reversed(list(step.request.leaves())):
+        name = owner_of(value) if place[0] == "body" else None
+        if name in known.made(step) and name in graph.lineage(step.put(place, ABSENT)):
+            other = graph.add(replace(graph[name], instance=graph[name].instance + 1), f"second_{name}")
+            # It is made first, and so deleted after what is moved to it.
+            yield replace(step, needs=(other, *step.needs)).put(place, placeholders.rename(value, name, other))
 
 
 def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

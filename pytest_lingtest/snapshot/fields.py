@@ -70,7 +70,10 @@ class FieldRules:
         if any(isinstance(value, dict) for _, value in samples) or len(at.path) == 1:
             return None
         place = tuple(step for step in at.path[1:] if isinstance(step, str))
-        keys = relations.as_sent(place, samples) or (at.is_own and relations.as_shown(at.name, at.twins, samples))
+        # A number that two replies compute alike would stay the same in both when its formula breaks.
+        is_computed = type(samples[0][1]) in (int, float) and self._constant(samples, at)
+        is_shown = at.is_own and not is_computed
+        keys = relations.as_sent(place, samples) or (is_shown and relations.as_shown(at.name, at.twins, samples))
         if keys:
             return {"same_as": path_of(keys)}
         is_text = all(isinstance(value, str) for _, value in samples)

@@ -244,7 +244,7 @@ CASES = [
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/never", "after_status": 201}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/crash"}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/locked", "if_refused": ECHO}},
-    {**ECHO, "cleanup": {**UNDO, "if_refused": ECHO}},
+    {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/1", "if_refused": ECHO}},
     {**GET, "writes": True},
     *(
         {

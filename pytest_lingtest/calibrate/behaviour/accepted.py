@@ -46,7 +46,7 @@ def _refusal(prober: Prober, base: BaseCase, edits: Sequence[Edit], new: Sequenc
     if (step := step_of(base, edits, contract=False)) is None:
         return ServerError()
     with prober.probe() as probe:
-        probe.make(*base.step.needs, *base.step.parents)
+        probe.make(*base.step.parents)
         try:
             outcome = probe.send(step, is_first=True)
         except CaseError:

@@ -8,11 +8,9 @@ from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, rebased, step_of, succeeded
-from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.generate.oracles import BaseCase
 from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
-
-_MAX_DEPENDENTS = 3
 
 
 def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
@@ -42,7 +40,7 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
         return
     refusals, afterwards = dict[str, Json](), dict[str, Json]()
-    for name in _dependents(known, target):
+    for name in known.dependents(target):
         with known.prober.probe() as probe:
             outcome = probe.send(step := write | {"needs": [name]}, is_first=True)
             reads = known.item_reads(name)[:1] if succeeded(outcome) else []
@@ -63,11 +61,7 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
     """An action on a resource, the deletion, and what that then changes or how it is refused."""
-    actions = known.state_changes.get(known.graph[name].operation.key, ()) if name in known.graph else ()
-    action = next(
-        (step_of(it, known.members.edits(it, Turn.FIRST), contract=False) for it in actions if it.step.target == name),
-        None,
-    )
+    action = known.action_on(name)
     if action is None or base.step.needs or (write := step_of(base, contract=False)) is None:
         return []
     with known.prober.probe() as probe:
@@ -76,16 +70,6 @@ def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
         status = None if steps else probe.send(write).response.status
     refusal = [write | {"expected_status": status}] * (status in CONFLICTS)
     return [action, *map(later, steps or refusal)] if (steps or refusal) and not probe.left_something else []
-
-
-def _dependents(known: Known, target: str) -> list[str]:
-    """Resources that rest on one: the nearest few, and the farthest."""
-    graph = known.graph
-    names = {graph.name_of(it.step) for it in known.bases if it.step.endpoint.creates and it.verdict.may_be_varied}
-    found = [name for name in graph.stored if name in names and known.is_own(name)]
-    found = [name for name in found if target in graph.ancestors(graph[name])]
-    found.sort(key=lambda name: len(graph.lineage(graph[name])))
-    return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
 
 
 def _with_members(

@@ -56,13 +56,13 @@ def effects_of(
         new = probe.send(view).response
         if old.status < 300 and new.status in GONE:
             steps.append(view | {"expected_status": sorted({new.status, 404, 410})})
-        elif (new.status < 300 and (assertions := list(_changes(known, old, new)))) or new.status < 300 <= old.status:
+        elif (new.status < 300 and (assertions := list(changes(known, old, new)))) or new.status < 300 <= old.status:
             steps.append(checked(view, assertions if old.status < 300 else []))
             changed += [(it["jsonpath"], isinstance(it.get("equals"), bool)) for it in assertions if view is views[0]]
     return steps, changed
 
 
-def _changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
+def changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
     before, after = (dict(_outline(it.json)) for it in (old, new))
     for place, value in after.items() if old.status < 300 else ():
         was, path, name = before.get(place), json_path(place), str(place[-1]) if place else ""

@@ -74,7 +74,7 @@ def _choices_of_members(known: Known, creation: BoundStep) -> Iterator[tuple[Mem
     members = known.members.of(creation)
     if not members.outputs():
         return
-    yield from ((members, [*members.names, action]) for action in _acted_on(known, members))
+    yield from ((members, [*members.names, action]) for action in acted_on(known, members))
     yield members, [*members.names]
     if known.members.has_flags(creation):
         plain = known.members.of(creation, plain=True)
@@ -90,7 +90,7 @@ def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, i
     return listing
 
 
-def _acted_on(known: Known, members: Members) -> list[str]:
+def acted_on(known: Known, members: Members) -> list[str]:
     """The resource that brings the second member into another state, if an action does."""
     for action in known.state_changes.get(members.steps[0].operation.key, ()) if len(members.names) > 1 else ():
         if step := known.moved_to(action.step, members.names[1]):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
+from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
@@ -19,9 +20,12 @@ from pytest_lingtest.run.response import Response
 _HIDDEN = [403, 404]
 _BAD_REFERENCE = (400, 409, 422)
 _MAX_FIELDS = 12
+_MAX_FILTERS = 5
 
 
-def other_user_drafts(known: Known, base: BaseCase, listing: Listing | None, other: str) -> Iterator[Draft]:
+def other_user_drafts(
+    known: Known, base: BaseCase, other: str, listing: Listing | None, selections: Sequence[Selection]
+) -> Iterator[Draft]:
     steps = [
         base.step,
         *map(known.graph.__getitem__, known.graph.ancestors(listing.members.steps[0] if listing else base.step)),
@@ -30,12 +34,12 @@ def other_user_drafts(known: Known, base: BaseCase, listing: Listing | None, oth
     if any(sender(known.prober.target.settings, None, step.operation) == other for step in steps):
         return  # a pin makes the other user the owner
     if listing and not any(map(known.is_own, listing.base.step.parents)):
-        yield from _not_listed(known, listing, other)
+        yield from _not_listed(known, listing, selections, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
         yield from _refused(known, base, other)
 
 
-def _not_listed(known: Known, listing: Listing, other: str) -> Iterator[Draft]:
+def _not_listed(known: Known, listing: Listing, selections: Sequence[Selection], other: str) -> Iterator[Draft]:
     step = listing.request() | {"auth": other}
     with known.prober.probe() as probe:
         status = probe.send(step).response.status
@@ -46,7 +50,10 @@ def _not_listed(known: Known, listing: Listing, other: str) -> Iterator[Draft]:
         refused = {key: it for key, it in step.items() if key not in ("pages", "poll")} | {"expected_status": "4XX"}
         yield Draft("other_user", "another user is refused", [refused])
     elif answer and not answer.members:
-        yield Draft("other_user", "another user does not see it in the list", [listing.expecting(step, [])])
+        filters = {it.edits[0][0]: it.edits for it in selections if it.members and len(it.edits) == 1}
+        narrowed = [later(listing.request(edits), auth=other) for edits in list(filters.values())[:_MAX_FILTERS]]
+        steps = [listing.expecting(it, []) for it in (step, *narrowed)]
+        yield Draft("other_user", "another user does not see it in the list", steps)
 
 
 def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:

@@ -8,12 +8,14 @@ from more_itertools import ilen, longest_common_prefix
 
 from pytest_lingtest.calibrate.behaviour.members import MemberFactory
 from pytest_lingtest.calibrate.behaviour.probes import Json, Prober
+from pytest_lingtest.calibrate.behaviour.steps import step_of
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import BoundStep, is_new, pruned
-from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup, is_new, pruned
+from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect
 
 _MAX_VIEWS = 4
+_MAX_DEPENDENTS = 3
 
 
 class Known:
@@ -31,6 +33,10 @@ class Known:
     def is_own(self, name: str | None) -> bool:
         step = self.graph.get(name)
         return step is not None and step.producer is not None and is_new(step, self.graph)
+
+    def is_removed(self, step: BoundStep) -> bool:
+        """Whether what it makes is deleted again, by itself or with its parent."""
+        return step.cleanup is not None or has_parent_with_cleanup(step, self.graph)
 
     def creation(self, base: BaseCase) -> BoundStep:
         """The resource that a creation's case stands for, which has the outputs that others read; or else its step."""
@@ -54,6 +60,21 @@ class Known:
     def _sums_up(self, read: BoundStep) -> bool:
         """Such as a customer's balance."""
         return not read.route.ends_in_key and self.graph.model.index.listed_schema(read.operation) is None
+
+    def dependents(self, name: str) -> list[str]:
+        """Resources that rest on one: the nearest few, and the farthest."""
+        graph = self.graph
+        made = {graph.name_of(it.step) for it in self.bases if it.step.endpoint.creates and it.verdict.may_be_varied}
+        found = [it for it in graph.stored if it in made and self.is_own(it) and name in graph.ancestors(graph[it])]
+        found = [it for it in found if self.is_removed(graph[it])]
+        found.sort(key=lambda it: len(graph.lineage(graph[it])))
+        return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
+
+    def action_on(self, name: str) -> Json | None:
+        """A step that brings a resource into another state."""
+        actions = self.state_changes.get(self.graph[name].operation.key, ()) if name in self.graph else ()
+        base = next((it for it in actions if it.step.target == name), None)
+        return step_of(base, self.members.edits(base, Turn.FIRST), contract=False) if base else None
 
     def moved_to(self, step: BoundStep, name: str) -> BoundStep | None:
         """A request to one thing as a request to another of its kind, under that one's parents."""

@@ -16,6 +16,7 @@ from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
+from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
@@ -96,14 +97,16 @@ class _Learning:
         if "boundary" in kinds:
             yield self._limits_of_numbers
         if "lifecycle" in kinds:
-            yield from (partial(drafts, known) for drafts in (creation_drafts, update_drafts, effect_drafts))
+            yield from (
+                partial(drafts, known) for drafts in (creation_drafts, update_drafts, effect_drafts, relative_drafts)
+            )
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
             yield from (self._lists, self._other_reads)
         if "lifecycle" in kinds:
             yield lambda base: deletion_drafts(known, base, [listing for listing, _ in self._listings.values()])
             yield lambda base: other_parent_drafts(known, base, self._listing(base))
         if other and "isolation" in kinds:
-            yield lambda base: other_user_drafts(known, base, self._listing(base), other)
+            yield lambda base: other_user_drafts(known, base, other, *self._listings.get(base.case.id, (None, ())))
 
     def _listing(self, base: BaseCase) -> Listing | None:
         return self._listings[base.case.id][0] if base.case.id in self._listings else None

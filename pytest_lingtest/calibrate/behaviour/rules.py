@@ -8,7 +8,7 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, later, step_of, succeeded
-from pytest_lingtest.generate.binding import has_parent_with_cleanup, holds_unique
+from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import Effect, queries
 from pytest_lingtest.request.data import Place
@@ -19,7 +19,7 @@ _YEARS_FAR_OFF = ("2001", "2099")
 
 def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
     may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
-    is_removed = base.case.cleanup or has_parent_with_cleanup(base.step, known.graph)
+    is_removed = base.case.cleanup or known.is_removed(base.step)
     step = step_of(base, contract=False) if base.case.method == "POST" and is_removed else None
     if may_find_the_first or step is None:
         return
@@ -67,7 +67,7 @@ def _is_date(value: Any) -> bool:
 
 
 def _refused(known: Known, base: BaseCase, tries: Sequence[Sequence[Edit]]) -> list[Json]:
-    """Each is tried on resources of its own. A refused write changes nothing, so the case may send them in a row."""
+    """Each is tried on resources of its own. The case sends them in a row, and reads that nothing has changed."""
     steps: list[Json] = []
     for step in islice(filter(None, (step_of(base, edits, contract=False) for edits in tries)), _MAX_TRIES):
         with known.prober.probe() as probe:
@@ -75,4 +75,5 @@ def _refused(known: Known, base: BaseCase, tries: Sequence[Sequence[Edit]]) -> l
         if not succeeded(outcome) and outcome.response.status in CONFLICTS:
             refusal = {key: it for key, it in step.items() if key != "assertions"}
             steps.append((later(refusal) if steps else refusal) | {"expected_status": outcome.response.status})
-    return steps
+    reads = known.views(base.step)[:1] if steps and not base.step.endpoint.creates else []
+    return [*steps, *reads]

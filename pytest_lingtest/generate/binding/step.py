@@ -65,8 +65,8 @@ class BoundStep:
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
-        """The resources that the request refers to or needs."""
-        return tuple(dict.fromkeys((*_owners(dict(self.request.values)), *self.needs)))
+        """The resources that the request needs or refers to, in the order in which a run makes them."""
+        return tuple(dict.fromkeys((*self.needs, *_owners(dict(self.request.values)))))
 
     @cached_property
     def identity(self) -> str:

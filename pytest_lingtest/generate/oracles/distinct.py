@@ -32,6 +32,7 @@ _MAX_DEPTH = 4
 # None is the order of creation or its reverse, and fields get different ones, so that a sort by the wrong field shows.
 _RANKS = ((1, 2, 0, 3), (1, 0, 2, 3), (0, 2, 1, 3), (2, 0, 1, 3))
 _NUMBERS = (2, 11, 30, 20)  # sorted as text, they come in another order
+_LARGE = 1873  # where the spec expects thousands, as of cents or grams; rounding it up and down differs in most units
 _OTHERS = {
     "#336699": ("#224466", "#446688", "#6688aa", "#88aacc"),
     "US": ("DE", "FR", "GB", "NL"),
@@ -116,7 +117,11 @@ def distinct_value(base: BaseCase, slot: Slot, turn: Turn, tag: str = "") -> Any
 
 def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any]:
     salt = zlib.crc32(slot.name.encode(errors="replace"))
-    rank = _RANKS[salt % len(_RANKS)][turn]
+    is_a_time = slot.schema.get("format") in ("date", "date-time")  # the latest is not the last that is made
+    ranks = [
+        it for it in _RANKS if not is_a_time or it[Turn.THIRD] < it[Turn.SECOND] or it[Turn.THIRD] < it[Turn.FIRST]
+    ]
+    rank = ranks[salt % len(ranks)][turn]
     if slot.is_choice or slot.type == "boolean":
         options = [it for it in slot.schema.get("enum", [True, False] * (not slot.is_choice)) if it not in (None, "")]
         default = slot.schema.get("default")  # a risky one keeps its turn, in which the field is left alone
@@ -151,6 +156,8 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     usual = slot.value if type(slot.value) in (int, float) else plausible.number(slot.name)
     number = (usual if usual > _NUMBERS[1] else 0) + _NUMBERS[rank] + salt % 7
     low, high = slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)), slot.schema.get("maximum")
+    if rank == 2 and (high or 0) >= 2 * _LARGE > 2 * number:
+        yield _LARGE + salt % 7
     digits = 2 if slot.type == "number" else None
     if high is None or high >= low + max(_NUMBERS) + 7:
         yield from [round(number + 0.99, 2)] * (slot.type == "number")

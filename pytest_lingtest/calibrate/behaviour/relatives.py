@@ -1,0 +1,116 @@
+"""What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
+from pytest_lingtest.calibrate.behaviour.effects import changes
+from pytest_lingtest.calibrate.behaviour.finding import acted_on
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.members import Members
+from pytest_lingtest.calibrate.behaviour.pagers import place_of_items
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, step_of, succeeded
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.request.data import json_path
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.snapshot import form_of
+
+_MAX_WRITES = 6
+
+
+def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if not base.verdict.may_be_varied or not any(map(known.is_own, base.step.parents)):
+        return
+    if _makes_for_a_while(known, base) and base.step.producer:
+        yield Draft("sums", "several add up in the things that they name", _sums(known, base), times=2)
+        yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
+    elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
+        yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
+
+
+def _makes_for_a_while(known: Known, base: BaseCase) -> bool:
+    return base.step.endpoint.creates and known.is_removed(base.step)
+
+
+def _sums(known: Known, base: BaseCase) -> list[Json]:
+    """Three members tell a sum from the last value, and the latest date from the last one entered."""
+    creation = known.creation(base)
+    if not (views := known.views(creation)) or len((members := known.members.of(creation)).names) < 2:
+        return []
+    needs = [*members.names, *acted_on(known, members)]
+    with known.prober.probe() as probe:
+        probe.make(*creation.parents)
+        before = [probe.send(view).response for view in views]
+        probe.make(*needs)
+        after = [probe.send(view).response for view in views]
+        steps = [
+            checked(view, assertions)
+            for view, old, new in zip(views, before, after, strict=True)
+            if new.status < 300 and not _is_a_page(new)
+            if (assertions := [*changes(known, old, new), *_chosen_dates(known, probe, members, new)])
+        ]
+    return [first | {"needs": needs} for first in steps[:1]] + steps[1:]
+
+
+def _is_a_page(response: Response) -> bool:
+    return place_of_items(response.json) is not None and not (isinstance(response.json, dict) and "id" in response.json)
+
+
+def _chosen_dates(known: Known, probe: Probe, members: Members, response: Response) -> Iterator[Json]:
+    sent = (it for name in members.names for it in known.members.sent_by(name).values() if form_of(it) == "date")
+    dates = {probe.value(it) for it in sent}
+    for place, value in fields_of(response.json):
+        if isinstance(value, str) and value in dates and all(isinstance(step, str) for step in place):
+            yield {"jsonpath": json_path(place), "equals": value}
+
+
+def _blocked(known: Known, base: BaseCase) -> list[Json]:
+    """The writes that work alone and are refused beside the thing; then an action on it, and those that it frees."""
+    name = known.graph.name_of(base.step)
+    parents = {it for it in base.step.parents if known.is_own(it)}
+    others = [
+        it for it in known.bases if it.verdict.may_be_varied and (is_plain_action(it) or it.step.endpoint.creates)
+    ]
+    others = [it for it in others if parents & {*it.step.parents} and name not in known.graph.lineage(it.step)]
+    others.sort(key=lambda it: (it is base, is_plain_action(it)))  # those that may block the rest go last
+    writes = [
+        step for it in others[:_MAX_WRITES] if name and not it.step.needs and (step := step_of(it, contract=False))
+    ]
+    refused = [
+        (write, status) for write in writes if (status := _status(known, [write | {"needs": [name]}])) in CONFLICTS
+    ]
+    steps = [write | {"expected_status": status} for write, status in refused]
+    actions = (step_of(it, contract=False) for it in known.bases if is_plain_action(it) and it.step.target == name)
+    if steps and (action := next(filter(None, actions), None)):
+        freed = [write for write, _ in refused if _status(known, [action, write]) < 300]
+        steps += [action, *freed] * bool(freed)
+    return [first | {"needs": [name]} for first in steps[:1]] + [later(step) for step in steps[1:]]
+
+
+def _status(known: Known, steps: Sequence[Json]) -> int:
+    """Of the last step, on fresh resources."""
+    with known.prober.probe() as probe:
+        return [probe.send(step, is_first=step is steps[0]) for step in steps][-1].response.status
+
+
+def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
+    """Reads that the action does not change are kept too, for their snapshots."""
+    if (write := step_of(base, known.members.edits(base, Turn.FIRST), contract=False)) is None:
+        return []
+    dependents = known.dependents(str(base.step.target))
+    needs = [name for name in dependents if _status(known, [write | {"needs": [name]}]) < 300]
+    views = [*known.views(base.step), *(read for name in needs for read in known.item_reads(name)[:1])]
+    if not needs:
+        return []
+    with known.prober.probe() as probe:
+        probe.make(*base.step.parents, *needs)
+        before = [probe.send(view).response for view in views]
+        if not succeeded(probe.send(write, is_first=True)):
+            return []
+        after = [probe.send(view).response for view in views]
+    kept = [
+        checked(view, list(changes(known, old, new)))
+        for view, old, new in zip(views, before, after, strict=True)
+        if new.status < 300 and not _is_a_page(new)
+    ]
+    return [write | {"needs": needs}, *kept] if kept and not probe.left_something else []
