@@ -5,11 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+from more_itertools import ilen, unique_everseen
+
 from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, TransportError
+from pytest_lingtest.request.data import leaves
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.resources import Scope
 from pytest_lingtest.run.runner import Runner
@@ -87,17 +90,21 @@ class Rounds:
 
     def _make_siblings(self, chosen: Sequence[Chosen], stack: ExitStack) -> None:
         """One more of each thing that can be made twice, which changes totals, positions and the next id."""
-        made: set[str | None] = set()
-        for suite, case in chosen:
-            entries = [case, *(suite.resources[name] for name in lineage(case, suite.resources))]
-            for entry in (it for it in entries if it.proof and not it.expects_refusal and it.operation not in made):
-                made.add(entry.operation)
-                step = TestCase.model_validate({"id": "sibling", "needs": entry.needs} | entry.step_json())
-                with ExitStack() as trial:
-                    self._make(step, suite, trial)
-                    with ExitStack() as second:
-                        if self._make(step, suite, second):  # else the first would stand in the way of every case
-                            stack.enter_context(trial.pop_all())
+        entries = (
+            (suite, entry)
+            for suite, case in chosen
+            for entry in (case, *(suite.resources[name] for name in lineage(case, suite.resources)))
+            if entry.proof and not entry.expects_refusal
+        )
+        # The plainest leaves most to the server, and so takes the position that the next one would have got.
+        plainest_first = sorted(entries, key=lambda it: ilen(leaves(it[1].step_json().get("body"))))
+        for suite, entry in unique_everseen(plainest_first, lambda it: it[1].operation):
+            step = TestCase.model_validate({"id": "sibling", "needs": entry.needs} | entry.step_json())
+            with ExitStack() as trial:
+                self._make(step, suite, trial)
+                with ExitStack() as second:
+                    if self._make(step, suite, second):  # else the first would stand in the way of every case
+                        stack.enter_context(trial.pop_all())
 
     def _make(self, step: TestCase, suite: Suite, stack: ExitStack) -> bool:
         scope = Scope(self._target, suite.resources, self._spec_of(suite))

@@ -69,7 +69,7 @@ def _blocked(known: Known, base: BaseCase) -> list[Json]:
     name = known.graph.name_of(base.step)
     parents = {it for it in base.step.parents if known.is_own(it)}
     others = [
-        it for it in known.bases if it.verdict.may_be_varied and (is_plain_action(it) or it.step.endpoint.creates)
+        it for it in known.bases if it.verdict.may_be_varied and (is_plain_action(it) or _makes_for_a_while(known, it))
     ]
     others = [it for it in others if parents & {*it.step.parents} and name not in known.graph.lineage(it.step)]
     others.sort(key=lambda it: (it is base, is_plain_action(it)))  # those that may block the rest go last
