@@ -68,6 +68,13 @@ def other_field(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[Bou
                 yield step.put(key.place, graph.placeholder(name, candidate.output))
 
 
+def sent_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[BoundStep]:
+    """A link between two things is known by the key with which it was made, as a team's member is by its user's."""
+    name = step.owner_at(key.place)
+    if name and name in known.graph and owner_of(value := known.graph[name].get(("body", key.name))):
+        yield step.put(key.place, value).needing(name)
+
+
 def referenced_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[BoundStep]:
     """A path key may be found as a foreign key is."""
     slot = slot_at(step.request, key.place, known.model.schemas)
@@ -91,6 +98,7 @@ def listed_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[Boun
 
 KEY_RULES: tuple[Callable[[BoundStep, PathKey, Knowledge], Iterator[BoundStep]], ...] = (
     other_field,
+    sent_key,
     referenced_key,
     listed_key,
 )

@@ -52,7 +52,7 @@ class Runner:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
         scope, failures, error, checks = self._play(case, names, suite, spec, target)
-        if isinstance(error, ResourceError) and _may_be_taken(error, scope) and self._pool.evict({error.name}):
+        if (rivals := _rivals(case, suite.resources, scope, failures, error)) and self._pool.evict(rivals):
             scope, failures, error, checks = self._play(case, names, suite, spec, target)
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
@@ -124,6 +124,23 @@ def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str
     if target.down:
         raise CaseError(target.down)
     return None
+
+
+def _rivals(
+    case: TestCase,
+    resources: Mapping[str, Resource],
+    scope: Scope,
+    failures: Sequence[Failure],
+    error: Exception | None,
+) -> set[str]:
+    """The resources whose shared instances may hold a fixed name that the case was refused for."""
+    if isinstance(error, ResourceError) and _may_be_taken(error, scope):
+        operation, own = resources[error.name].operation, {error.name}
+    elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures):
+        operation, own = case.operation, set()
+    else:
+        return set()
+    return own | {name for name, resource in resources.items() if operation and resource.operation == operation}
 
 
 def _may_be_taken(error: ResourceError, scope: Scope) -> bool:

@@ -95,7 +95,7 @@ def _with_observations(
     for observation in observations:
         case = observation.chosen[1]
         if observation.problem:
-            outcome.not_recorded += [observation.problem] * (observation.problem.status != "skipped")
+            outcome.not_recorded += [observation.problem] * (observation.problem.status not in ("skipped", "xfailed"))
             continue
         new = recorded(observation, constants)
         if case.id in cases:

@@ -37,6 +37,8 @@ def other_user_drafts(
         yield from _not_listed(known, listing, selections, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
         yield from _refused(known, base, other)
+    elif keys := known.optional_keys.get(base.case.id):
+        yield from _refused(known, rebased(base, replace(base.step, request=base.edited(keys))), other)
 
 
 def _not_listed(known: Known, listing: Listing, selections: Sequence[Selection], other: str) -> Iterator[Draft]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from more_itertools import ilen, longest_common_prefix
@@ -11,7 +12,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Json, Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup, is_new, pruned
-from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect
 
 _MAX_VIEWS = 4
@@ -25,6 +26,9 @@ class Known:
         self.prober, self.graph, self.bases = prober, prober.graph, bases
         self.members = MemberFactory(prober)
         self.state_changes: dict[str, list[BaseCase]] = defaultdict(list)
+        self.optional_keys: dict[str, Sequence[Edit]] = {}
+        """The references that a creation takes and its happy case leaves out, by the id of that case."""
+        self._linked: list[str] = []
         self._reads: dict[str, list[BoundStep]] = defaultdict(list)
         for step in (base.step for base in bases):
             if step.operation.method == "GET" and not step.may_write and self.is_own(step.target):
@@ -61,11 +65,19 @@ class Known:
         """Such as a customer's balance."""
         return not read.route.ends_in_key and self.graph.model.index.listed_schema(read.operation) is None
 
+    def note_optional_keys(self, base: BaseCase, keys: Sequence[Edit]) -> None:
+        """Defines a resource that has them, and so is a dependent of what they name."""
+        if keys and (name := self.graph.name_of(base.step)):
+            self.optional_keys[base.case.id] = keys
+            linked = replace(self.graph[name], request=base.edited(keys))
+            self._linked.append(self.prober.define(f"linked_{name}", linked))
+
     def dependents(self, name: str) -> list[str]:
         """Resources that rest on one: the nearest few, and the farthest."""
         graph = self.graph
         made = {graph.name_of(it.step) for it in self.bases if it.step.endpoint.creates and it.verdict.may_be_varied}
         found = [it for it in graph.stored if it in made and self.is_own(it) and name in graph.ancestors(graph[it])]
+        found += [it for it in self._linked if name in graph[it].parents and it.removeprefix("linked_") not in found]
         found = [it for it in found if self.is_removed(graph[it])]
         found.sort(key=lambda it: len(graph.lineage(graph[it])))
         return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))

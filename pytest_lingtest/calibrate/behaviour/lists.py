@@ -81,6 +81,10 @@ def _paging(
         return []
     totals = [it for it in listing.totals if listing.is_exact and answer.totals.get(it) == len(listing.keys)]
     counts = [total.assertion(len(listing.keys)) for total in totals]
+    if not listing.is_exact:  # whatever else there is, the total is more than a page
+        outside = (it for it, number in answer.totals.items() if number > _PAGE and not (it.header and it.place))
+        counts = [{"header": it.header} if it.header else {"jsonpath": json_path(it.place)} for it in outside]
+        counts = [subject | {"gt": _PAGE} for subject in counts[:1]]
     steps = [checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts])]
     for pager in pagers(listing.inputs, probe.send(first).response, listing.items):
         for number in (1, _PAGE) if listing.is_exact and len(steps) == 1 else (_PAGE if listing.is_exact else 1,):

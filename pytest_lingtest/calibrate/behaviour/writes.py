@@ -32,7 +32,9 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     read, capture = _reader(known, base)
     known.members.avoid(base, _drifting(known, base, read, capture))
     edits = known.members.edits(base, Turn.FIRST)
-    edits = [*edits, *_taken_too(known, base, edits, _foreign_keys(known, base))]
+    keys = _taken_too(known, base, edits, _foreign_keys(known, base))
+    known.note_optional_keys(base, keys)
+    edits = [*edits, *keys]
     writes = [(step_of(base, edits, capture=capture), base.edited(edits).get(("body",)))]
     if base.case.method == "PUT" and (changes := known.members.edits(base, Turn.CHANGED)):
         again = step_of(base, changes, capture=ABSENT)
@@ -161,7 +163,9 @@ def _foreign_keys(known: Known, base: BaseCase) -> list[Edit]:
 
 def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mapping[type, Any]) -> list[Edit]:
     """Null, zero and the empty text, which code that asks "if value" passes over."""
-    optional = (edit for edit in edits if not base.refers(edit[1]) and not base.variation.may_select(edit[0]))
+    optional = [
+        it for it in edits if (by_type is _NULL if base.refers(it[1]) else not base.variation.may_select(it[0]))
+    ]
     empty = [(place, by_type[type(value)]) for place, value in optional if type(value) in by_type]
     plain = [edit for edit in empty if edit[1] is None or _is_plain(base.request_schema(edit[0]))]
     valid = [edit for edit in plain if not base.breaks_the_spec([edit])]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from enum import IntEnum
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
@@ -158,11 +159,11 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     low, high = slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)), slot.schema.get("maximum")
     if rank == 2 and (high or 0) >= 2 * _LARGE > 2 * number:
         yield _LARGE + salt % 7
-    digits = 2 if slot.type == "number" else None
+    places = 2 if slot.type == "number" else None
     if high is None or high >= low + max(_NUMBERS) + 7:
         yield from [round(number + 0.99, 2)] * (slot.type == "number")
         yield from (number, int(low) + number, number * slot.schema.get("multipleOf", 1))
-    yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, digits))
+    yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, places))
 
 
 def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
@@ -183,6 +184,10 @@ def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
         yield _OTHERS[natural][rank]
     elif re.fullmatch(r"[\d.]+", usual):
         yield from (f"{_NUMBERS[rank] + salt % 7}{cents}" for cents in (".99", ""))
+    elif "pattern" in slot.schema and slot.is_sent and (found := re.search(r"[^\W_](?=[\W_]*$)", usual)):
+        last = found[0]  # a code such as AB-12, which may have to be unique, gets another last character
+        kind = next((it for it in (digits, ascii_uppercase) if last in it), ascii_lowercase).replace(last, "")
+        yield from (*marked, f"{usual[: found.start()]}{kind[1 + rank]}{usual[found.end() :]}")
     elif "format" not in slot.schema and (natural == plausible.WORD or traits.is_prose(slot.name)):
         yield from (*marked, own, own.upper(), own[0], own[0].upper())
     elif not slot.is_sent:

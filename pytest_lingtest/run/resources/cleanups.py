@@ -148,17 +148,27 @@ class Keeper:
             request = self.describe(thing)
             leftover = self._leftover(thing, request, str(error), sent_before) if thing.surely_made or request else None
         # A request that should have been refused is red, and says nothing of the operation's usual cleanup.
-        if leftover and not thing.step.expects_refusal and not self._is_locked(thing):
-            self.target.journal.count_leftover(thing.operation)
+        counts = leftover is not None and not thing.step.expects_refusal and not self._is_locked(thing)
+
+        def count() -> None:
+            if counts:
+                self.target.journal.count_leftover(thing.operation)
+
+        if leftover and len(self.scope.log) > sent_before and self._was_refused():
+            thing.refusal = count
+        else:
+            count()
         if not leftover and (thing.response is not None or self.describe(thing)):  # else its key never came
             self.forget(thing)
         return leftover
 
     def _is_locked(self, thing: Thing) -> bool:
         """Whether an action has made it one that the API does not delete, as a paid order and its customer are."""
+        return self._was_refused() and self._last_action > self._writes_before.get(thing, self._last_action)
+
+    def _was_refused(self) -> bool:
         last = self.scope.log[-1].response if self.scope.log else None
-        is_refused = last is not None and last.status in STATE_REFUSALS
-        return is_refused and self._last_action > self._writes_before.get(thing, self._last_action)
+        return last is not None and last.status in STATE_REFUSALS
 
     def _remove(self, thing: Thing, sent_before: int) -> Leftover | None:
         if self._is_deleted(thing):

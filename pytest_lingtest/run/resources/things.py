@@ -68,6 +68,8 @@ class Thing:
     is_removed: bool = False
     number: int = 0
     """Its entry in the journal."""
+    refusal: Callable[[], None] | None = None
+    """Set when the server has refused its cleanup. It counts the leftover, and is called if that is the last word."""
     doubts: dict[str, str | None] = field(default_factory=dict)
     """The result of each proof that was tried, by its key."""
 
@@ -85,17 +87,33 @@ def is_due(step: Step, status: int | None) -> bool:
 
 
 def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
-    """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left."""
+    """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left.
+
+    A refused cleanup is tried once more if an older thing was removed after it, which may have referred to it.
+    """
     interruptions: list[BaseException] = []
+    refused: list[tuple[Thing, Leftover]] = []
+    retried: set[Thing] = set()
     while pending:
         thing = pending.pop()
+        thing.refusal = None
         try:
             leftover = thing.undo(thing) if len(interruptions) < 2 else _abandoned(thing)
         except BaseException as error:
             interruptions.append(error)
             leftover = _abandoned(thing)
-        if leftover is not None:
+        if leftover and thing.refusal:
+            refused.append((thing, leftover))
+        elif leftover:
             leftovers.append(leftover)
+        elif again := [it for it, _ in refused if it not in retried and thing.step.cleanup and not interruptions]:
+            retried.update(again)
+            refused = [pair for pair in refused if pair[0] not in again]
+            pending += again[::-1]
+    for thing, leftover in refused:
+        assert thing.refusal is not None
+        thing.refusal()
+        leftovers.append(leftover)
     if interruptions:
         raise interruptions[0]
 
