@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.steps import Step, status_matches
 from pytest_lingtest.run.expansion import new_unique
 from pytest_lingtest.run.request import Request
@@ -106,7 +107,9 @@ def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
             refused.append((thing, leftover))
         elif leftover:
             leftovers.append(leftover)
-        elif again := [it for it, _ in refused if it not in retried and thing.step.cleanup and not interruptions]:
+        elif again := [
+            it for it, _ in refused if it not in retried and _may_have_held(thing, it) and not interruptions
+        ]:
             retried.update(again)
             refused = [pair for pair in refused if pair[0] not in again]
             pending += again[::-1]
@@ -116,6 +119,11 @@ def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
         leftovers.append(leftover)
     if interruptions:
         raise interruptions[0]
+
+
+def _may_have_held(removed: Thing, refused: Thing) -> bool:
+    """Not its parent, with which it may have gone, so that its key may be another thing's by now."""
+    return bool(removed.step.cleanup) and all(it.owner != removed.frame.name for it in references(refused.step))
 
 
 def _abandoned(thing: Thing) -> Leftover:
