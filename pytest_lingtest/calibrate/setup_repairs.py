@@ -62,7 +62,7 @@ def another_of_its_kind(attempt: Attempt, known: Knowledge) -> Iterator[BoundSte
     for place, value in reversed(list(step.request.leaves())):
         name = owner_of(value) if place[0] == "body" else None
         if name in known.made(step) and name in graph.lineage(step.put(place, ABSENT)):
-            other = graph.add(replace(graph[name], instance=graph[name].instance + 1), f"second_{name}")
+            other = known.second_instance(name)
             # It is made first, and so deleted after what is moved to it.
             yield replace(step, needs=(other, *step.needs)).put(place, placeholders.rename(value, name, other))
 
@@ -83,7 +83,8 @@ def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Act first on the request's own thing, or on one that its body refers to, as a product is published."""
     step = attempt.step
     referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
-    is_an_action = step.endpoint.producer is None and step.route.shape[-2:-1] == (KEY,) and step.may_write
+    rests_on_a_state = step.endpoint.producer is None or attempt.status == 409
+    is_an_action = rests_on_a_state and step.route.shape[-2:-1] == (KEY,) and step.may_write
     for action in known.writes():
         if action.endpoint.producer or action.endpoint.effect == Effect.READS or action.cleanup or not action.target:
             continue

@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.references import LIKELY, POSSIBLE, references
 from pytest_lingtest.calibrate.suggested_values import following, options_in, texts_like
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import BoundStep, made_unique, owner_of, pinned_key
+from pytest_lingtest.generate.binding import BoundStep, made_unique, owner_of, pinned_key, randomised
 from pytest_lingtest.model import evidence_of, traits
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.request.values import Unfillable
@@ -47,7 +47,9 @@ def pinned_producer(it: Problem) -> Iterable[BoundStep]:
 
 def unique_where_taken(it: Problem) -> Iterable[BoundStep]:
     """The server says that the value is taken."""
-    return it.unique() if says(it.said, Meaning.TAKEN) else ()
+    if not says(it.said, Meaning.TAKEN):
+        return ()
+    return it.unique() or [*filter(None, [randomised(it.step, it.slot, it.known.model.schemas)])]
 
 
 def stated_rule(it: Problem) -> Iterable[BoundStep]:

@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.error_parser import Message
 from pytest_lingtest.calibrate.error_wording import Meaning, missing_names, says
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.slot_values import MAX_PROPERTIES, Problem, other_values
-from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, made_unique
+from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, made_unique, randomised
 from pytest_lingtest.model import Words, traits, words
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.fill import left_out
@@ -51,6 +51,8 @@ def unique_texts(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     texts = [slot for slot in every if slot.is_free_text and slot.is_constant]
     texts.sort(key=lambda slot: (not slot.is_sent, not traits.is_name(slot)))
     yield from filter(None, (made_unique(step, slot, known.model.schemas) for slot in texts[:_MAX_SLOTS]))
+    codes = (slot for slot in every if slot.is_sent and made_unique(step, slot, known.model.schemas) is None)
+    yield from filter(None, (randomised(step, slot, known.model.schemas) for slot in codes))
     yield from (step.put((*place, "title"), f"test{UNIQUE}") for place in _open_objects(every))
 
 

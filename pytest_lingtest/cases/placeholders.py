@@ -1,6 +1,7 @@
 """The syntax of `${...}`. The engine fills in the values."""
 
 import re
+import string
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,8 +10,11 @@ from typing import Any
 from pytest_lingtest.errors import InputError
 
 BUILT_INS = ("unique", "uuid", "now")
+ALPHABETS = {"digits": string.digits, "upper": string.ascii_uppercase, "lower": string.ascii_lowercase}
+"""Of the built-ins such as `${digits:4}`, for codes that have no room for `${unique}`."""
 
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
+_RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)")
 _NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
 
 
@@ -42,12 +46,19 @@ def parse(text: str) -> tuple[str | Placeholder, ...]:
 
 
 def _placeholder(token: re.Match[str]) -> Placeholder:
-    if token[1] in BUILT_INS:
+    if token[1] in BUILT_INS or _RANDOM.fullmatch(token[1] or ""):
         return Placeholder(None, token[1])
     if named := _NAME.fullmatch(token[1] or ""):
         return Placeholder(named[1], named[2])
-    remedy = "Write ${RESOURCE.NAME}, ${var.NAME}, ${env.NAME}, ${unique}, ${uuid} or ${now}; $${ is a literal ${."
+    built_ins = "${unique}, ${uuid}, ${now} or ${digits:4}"
+    remedy = "Write ${RESOURCE.NAME}, ${var.NAME}, ${env.NAME}, " + built_ins + "; $${ is a literal ${."
     raise InputError(f"{token[0]} is not a placeholder", remedy=remedy)
+
+
+def random_text(name: str) -> tuple[str, int] | None:
+    """The alphabet and the length that a built-in's name asks for."""
+    found = _RANDOM.fullmatch(name)
+    return (ALPHABETS[found[1]], int(found[2])) if found else None
 
 
 def escape(value: Any) -> Any:

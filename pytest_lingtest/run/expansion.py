@@ -9,18 +9,13 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse
+from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse, random_text
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.text.jsontext import compact_json, plain_json
 from pytest_lingtest.text.wording import closest
 
 Lookup = Callable[[Placeholder], Any]
-
-FRESH_VALUES: dict[str, Callable[[], str]] = {
-    "uuid": lambda: str(uuid.uuid4()),
-    "now": lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-}
 
 _BYTE_TO_CHARACTER = ((string.ascii_lowercase + string.digits) * 8)[:256].encode()
 
@@ -33,6 +28,15 @@ def new_unique() -> str:
     """Uses `secrets`, since plugins such as pytest-randomly seed `random` before each test."""
     drawn = secrets.token_bytes(12)
     return string.ascii_lowercase[drawn[0] % 26] + drawn[1:].translate(_BYTE_TO_CHARACTER).decode()
+
+
+def fresh_value(name: str) -> str:
+    """Of a built-in placeholder."""
+    if wanted := random_text(name):
+        return "".join(secrets.choice(wanted[0]) for _ in range(wanted[1]))
+    if name == "now":
+        return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return str(uuid.uuid4()) if name == "uuid" else new_unique()
 
 
 def as_text(value: Any) -> str:

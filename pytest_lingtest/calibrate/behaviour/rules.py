@@ -8,10 +8,10 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, later, step_of, succeeded
-from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import Effect, queries
 from pytest_lingtest.request.data import Place
+from pytest_lingtest.text.record import ABSENT
 
 _MAX_TRIES = 6
 _YEARS_FAR_OFF = ("2001", "2099")
@@ -25,15 +25,16 @@ def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
         return
     with known.prober.probe() as probe:
         probe.send(step, is_first=True)
-        status = probe.send(later(step)).response.status
+        status = probe.send(later(step, let=ABSENT)).response.status
     if status in CONFLICTS:
-        yield Draft("twice", "the same again is refused", [step, later(step, expected_status=status)])
+        yield Draft("twice", "the same again is refused", [step, later(step, let=ABSENT, expected_status=status)])
 
 
-def taken_names(known: Known, base: BaseCase, edits: Sequence[Edit], sibling: str) -> Iterator[Draft]:
+def taken_names(known: Known, base: BaseCase, sibling: str) -> Iterator[Draft]:
     """An update to what another thing of ours is called, one field at a time."""
     theirs = {("body", *place): it for place, it in known.members.sent_by(sibling).items()}
-    taken = [[(place, theirs[place])] for place, it in edits if holds_unique(it) and isinstance(theirs.get(place), str)]
+    own = [place for place, it in theirs.items() if isinstance(it, str) and f"${{{sibling}." in it]
+    taken = [[(slot.place, theirs[slot.place])] for slot in base.slots if slot.place in own]
     yield Draft("twice", "what another one is called is refused", _refused(known, base, taken))
 
 

@@ -81,7 +81,7 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if base.case.cleanup is None:
         yield from reversed_ranges(known, base, edits)
     if siblings:
-        yield from taken_names(known, base, edits, siblings[0])
+        yield from taken_names(known, base, siblings[0])
 
 
 def _with_first_made(base: BaseCase, keys: Sequence[Edit]) -> BaseCase:

@@ -52,6 +52,18 @@ def new_uuid() -> str:
     return str(uuid.uuid4())
 
 
+def random_digits(length: int) -> str:
+    return "".join(secrets.choice(string.digits) for _ in range(length))
+
+
+def random_lower(length: int) -> str:
+    return "".join(secrets.choice(string.ascii_lowercase) for _ in range(length))
+
+
+def random_upper(length: int) -> str:
+    return random_lower(length).upper()
+
+
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

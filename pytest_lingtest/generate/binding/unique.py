@@ -1,5 +1,6 @@
 """Names that no other run, worker or person has used."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -47,6 +48,26 @@ def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | No
         return named.put(slot.place, f"${{this.{name}}}")
     text = next((text for text in _spellings(slot) if admits(slot.schema, text, schemas)), None)
     return step.put(slot.place, text) if text else None
+
+
+def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
+    """A creation whose code, such as AB-12, is drawn anew each time, in the parts where its schema allows that.
+
+    Such a value is seldom taken, but is too short to prove that a thing is ours.
+    """
+    if step.endpoint.effect != Effect.CREATES or not isinstance(slot.value, str) or not slot.is_constant:
+        return None
+    parts = re.findall(r"[0-9]{1,99}|[A-Z]{1,99}|[a-z]{1,99}|.", slot.value)
+    written = [placeholders.escape(part) for part in parts]
+    for index, part in enumerate(parts):
+        for name, alphabet in placeholders.ALPHABETS.items():
+            samples = ("".join([*parts[:index], it * len(part), *parts[index + 1 :]]) for it in alphabet)
+            if part[0] in alphabet and all(schemas.is_valid(slot.schema, it, "request") for it in samples):
+                written[index] = f"${{{name}:{len(part)}}}"
+    if slot.is_choice or not placeholders.find(text := "".join(written)):
+        return None
+    named, name = step.with_output(Output(slot.name, let=text))
+    return named.put(slot.place, f"${{this.{name}}}")
 
 
 def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, needs_marker: bool) -> BoundStep:

@@ -148,6 +148,8 @@ class BaseCase:
             own = self.case.let.get(found.name) if found.owner == "this" and not depth else None
             if own is not None:
                 return filled(own, 1) if isinstance(own, str) else own
+            if wanted := found.owner is None and placeholders.random_text(found.name):
+                return wanted[0][1] * wanted[1]
             return _SAMPLES["unique" if found.owner else found.name]
 
         return placeholders.map_text(value, filled)

@@ -13,7 +13,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
 from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
-from pytest_lingtest.run.expansion import FRESH_VALUES, environment_variable, expand, expand_text, new_unique, variable
+from pytest_lingtest.run.expansion import environment_variable, expand, expand_text, fresh_value, variable
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.request import Field
 from pytest_lingtest.run.response import Response
@@ -185,7 +185,7 @@ class Authenticator:
             if placeholder.owner == "var":
                 return variable(placeholder.name, self.variables)
             if placeholder.owner is None:
-                return FRESH_VALUES.get(placeholder.name, new_unique)()
+                return fresh_value(placeholder.name)
             raise CaseError(f"an identity cannot use {placeholder}", remedy="It may use ${env.NAME} and ${var.NAME}.")
 
         keys: dict[str, Any] = {

@@ -20,7 +20,7 @@ from pytest_lingtest.run.checks import contract
 from pytest_lingtest.run.checks.assertions import check_assertions
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
-from pytest_lingtest.run.expansion import FRESH_VALUES, Lookup, Unset, environment_variable, expand, variable
+from pytest_lingtest.run.expansion import Lookup, Unset, environment_variable, expand, fresh_value, variable
 from pytest_lingtest.run.paging import read_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources.cleanups import Keeper, not_proven
@@ -353,7 +353,7 @@ class Scope:
     def lookup(self, frame: Frame, placeholder: Placeholder) -> Any:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
-            value = frame.unique if name == "unique" else FRESH_VALUES[name]()
+            value = frame.unique if name == "unique" else fresh_value(name)
             frame.uuids += [value] * (name == "uuid")
             return value
         if owner == "var":

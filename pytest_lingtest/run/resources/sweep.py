@@ -9,7 +9,7 @@ from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Cleanup, Step, status_matches
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run import journal
-from pytest_lingtest.run.expansion import FRESH_VALUES, Unset, environment_variable
+from pytest_lingtest.run.expansion import Unset, environment_variable, fresh_value
 from pytest_lingtest.run.journal import Entry
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import ownership
@@ -151,7 +151,7 @@ class _Thing:
     def _lookup(self, placeholder: Placeholder) -> Any:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
-            return self._entry["markers"][0] if name == "unique" else FRESH_VALUES[name]()
+            return self._entry["markers"][0] if name == "unique" else fresh_value(name)
         if owner == "env" and name in self._target.settings.secrets:
             self._target.redactor.add(secret := environment_variable(name), name)
             return secret
