@@ -19,6 +19,7 @@ from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Susp
 from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
+from pytest_lingtest.calibrate.behaviour.trespass import trespass_drafts
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
 from pytest_lingtest.errors import CaseError
@@ -107,6 +108,7 @@ class _Learning:
             yield lambda base: other_parent_drafts(known, base, self._listing(base))
         if other and "isolation" in kinds:
             yield lambda base: other_user_drafts(known, base, other, *self._listings.get(base.case.id, (None, ())))
+            yield lambda base: trespass_drafts(known, base, other)
 
     def _listing(self, base: BaseCase) -> Listing | None:
         return self._listings[base.case.id][0] if base.case.id in self._listings else None

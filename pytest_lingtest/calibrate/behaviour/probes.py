@@ -92,7 +92,7 @@ class Prober:
         self.leftovers: list[Leftover] = []
         self.suspicions: dict[tuple[str, str], Suspicion] = {}
         self._last_request = last_request
-        self._defined: set[str] = set()
+        self._defined: dict[str, str | None] = {}  # with the identity that makes each
         self._resources = dict(graph.stored)
         self._rendered: dict[str, BoundStep] = {}
 
@@ -102,21 +102,22 @@ class Prober:
         return self._resources
 
     def _render(self) -> None:
-        for name in self.graph:
-            if (name in self._defined or name not in self.graph.stored) and self._rendered.get(name) is not self.graph[
-                name
-            ]:
-                self._rendered[name] = self.graph[name]
-                self._resources[name] = as_resource(self.graph[name]).signed("calibrate")
+        for name in (name for name in self.graph if name in self._defined or name not in self.graph.stored):
+            if self._rendered.get(name) is not (step := self.graph[name]):
+                maker = {"auth": self._defined[name]} if self._defined.get(name) else {}
+                self._rendered[name], self._resources[name] = (
+                    step,
+                    as_resource(step).changed(**maker).signed("calibrate"),
+                )
 
-    def define(self, wish: str, step: BoundStep) -> str:
+    def define(self, wish: str, step: BoundStep, maker: str | None = None) -> str:
         """A resource of learning's own. It replaces the one of an earlier calibration, whose outputs cases may read."""
         name, stored = wish, self.graph.stored.get(wish)
         while stored and not (is_learnt(stored) and stored.operation == step.operation.key):
             stored = self.graph.stored.get(name := f"{name}_2")
         if stored:
             step = replace(step, let={**stored.let, **step.let}, capture={**stored.capture, **step.capture})
-        self._defined.add(name)
+        self._defined[name] = maker
         self.graph[name] = replace(step, instance=-len(self._defined))  # the same request is another thing
         self._render()  # for a probe that is open
         return name

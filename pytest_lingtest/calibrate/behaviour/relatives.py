@@ -10,7 +10,9 @@ from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, step_of, succeeded
+from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
@@ -26,6 +28,8 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
         yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
+    elif base.step.endpoint.effect == Effect.UPDATES and base.route.ends_in_key and base.case.cleanup is None:
+        yield Draft("dependents", "what rests on the thing shows the change", _shown_by_dependents(known, base))
 
 
 def _makes_for_a_while(known: Known, base: BaseCase) -> bool:
@@ -91,6 +95,23 @@ def _status(known: Known, steps: Sequence[Json]) -> int:
     """Of the last step, on fresh resources."""
     with known.prober.probe() as probe:
         return [probe.send(step, is_first=step is steps[0]) for step in steps][-1].response.status
+
+
+def _shown_by_dependents(known: Known, base: BaseCase) -> list[Json]:
+    """As an order shows its customer's name."""
+    edits = known.members.edits(base, Turn.CHANGED)
+    marked = [value for _, value in edits if isinstance(value, str) and holds_unique(value)]
+    reads = {name: read for name in known.dependents(str(base.step.target)) for read in known.item_reads(name)[:1]}
+    if not marked or not reads or base.step.needs or (write := step_of(base, edits, contract=False)) is None:
+        return []
+    for name, read in reads.items():
+        with known.prober.probe() as probe:
+            if succeeded(probe.send(first := write | {"needs": [name]}, is_first=True)):
+                shown, texts = fields_of(probe.send(read).response.json), {probe.value(it): it for it in marked}
+                found = [(place, texts[it]) for place, it in shown if isinstance(it, str) and it in texts]
+                if found:
+                    return [first, checked(read, [{"jsonpath": json_path(at), "equals": it} for at, it in found])]
+    return []
 
 
 def _with_dependents(known: Known, base: BaseCase) -> list[Json]:

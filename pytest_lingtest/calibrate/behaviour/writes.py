@@ -19,9 +19,11 @@ from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.secrets.redact import looks_sensitive
+from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.record import ABSENT
 
 _DRIFT_S = 0.5
+_LONGEST_TEXT = 300  # a case shows it three times
 _EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
 _NULL: dict[type, Any] = dict.fromkeys(_EMPTY)
 
@@ -47,6 +49,10 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield Draft(
             "zeroes", "a zero is kept", _read_back(known, base, [(step_of(base, zeroes, capture=capture), sent)], read)
         )
+    if longest := _taken_too(known, base, [], _longest_texts(base)):
+        sent = {place[1:]: value for place, value in longest}
+        steps = _read_back(known, base, [(step_of(base, longest, capture=capture), sent)], read) if read else []
+        yield Draft("longest", "the longest texts are stored whole", steps)
     yield from repeated_creation(known, base)
     yield from reversed_ranges(known, base, edits)
     yield from _read_only(known, base, read, capture)
@@ -82,6 +88,13 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield from reversed_ranges(known, base, edits)
     if siblings:
         yield from taken_names(known, base, siblings[0])
+
+
+def _longest_texts(base: BaseCase) -> list[Edit]:
+    """Those of its boundary variants, which see only the write's own reply."""
+    places = {pointer(*slot.place): slot.place for slot in base.slots if slot.place[0] == "body"}
+    edits = (edit for it in base.case.variants if it.id.startswith("max_") for edit in it.set_values.items())
+    return [(places[at], it) for at, it in edits if at in places and isinstance(it, str) and len(it) <= _LONGEST_TEXT]
 
 
 def _with_first_made(base: BaseCase, keys: Sequence[Edit]) -> BaseCase:

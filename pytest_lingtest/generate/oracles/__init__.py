@@ -21,11 +21,13 @@ __all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "
 __all__ += ["unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
-    **dict.fromkeys(("read_back", "zeroes", "read_only", "twice", "ranges", "effects", "sums", "blocks"), "lifecycle"),
+    **dict.fromkeys(
+        ("read_back", "zeroes", "longest", "read_only", "twice", "ranges", "effects", "sums", "blocks"), "lifecycle"
+    ),
     **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents"), "lifecycle"),
     **dict.fromkeys(("listed", "other_parent"), "lifecycle"),
     **dict.fromkeys(("filters", "sorting", "paging"), "query"),
-    "other_user": "isolation",
+    **dict.fromkeys(("other_user", "foreign_key"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
 }
 """What calibration may add to a happy case, by the end of its id. No spec could state these."""

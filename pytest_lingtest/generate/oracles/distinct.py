@@ -33,6 +33,7 @@ _MAX_DEPTH = 4
 # None is the order of creation or its reverse, and fields get different ones, so that a sort by the wrong field shows.
 _RANKS = ((1, 2, 0, 3), (1, 0, 2, 3), (0, 2, 1, 3), (2, 0, 1, 3))
 _NUMBERS = (2, 11, 30, 20)  # sorted as text, they come in another order
+_STEPS = (1, 2, 4, 3)  # in a narrow range; the mean of the first three is no whole number
 _LARGE = 1873  # where the spec expects thousands, as of cents or grams; rounding it up and down differs in most units
 _OTHERS = {
     "#336699": ("#224466", "#446688", "#6688aa", "#88aacc"),
@@ -163,6 +164,7 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     if high is None or high >= low + max(_NUMBERS) + 7:
         yield from [round(number + 0.99, 2)] * (slot.type == "number")
         yield from (number, int(low) + number, number * slot.schema.get("multipleOf", 1))
+    yield from [int(low) + _STEPS[rank]] * (high is None or high >= low + max(_STEPS))
     yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, places))
 
 
