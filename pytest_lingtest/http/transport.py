@@ -21,6 +21,7 @@ from pytest_lingtest.errors import InputError
 # Below the idle time of common servers, so that we seldom send on a connection as they close it.
 _KEEP_ALIVE_S = 1.0
 _WRITE_SIZE = 1 << 14
+_BEFORE_THE_BODY = (401, 403, 404, 405, 413, 415)
 
 
 class StaleConnection(httpx.TransportError):
@@ -73,7 +74,11 @@ class NetworkTransport(httpx.BaseTransport):
             if backend.may_be_stale:
                 raise StaleConnection(str(error)) from None
             raise
-        return httpx.Response(response.status, headers=response.headers, stream=_Body(response, connection))
+        return httpx.Response(
+            response.status,
+            headers=response.headers,
+            stream=_Body(response, connection, has_sent_a_body=bool(request.content)),
+        )
 
     def abort_reads(self) -> None:
         """End the requests in flight that change nothing. Writes are waited for: their cleanups need the reply."""
@@ -144,15 +149,17 @@ class _Connection:
 
 
 class _Body(httpx.SyncByteStream):
-    def __init__(self, response: httpcore.Response, connection: _Connection) -> None:
+    def __init__(self, response: httpcore.Response, connection: _Connection, *, has_sent_a_body: bool) -> None:
         self._response, self._connection = response, connection
+        # A server that has just crashed, or has answered without reading a body, may reset the next request.
+        self._is_spoilt = response.status >= 500 or (has_sent_a_body and response.status in _BEFORE_THE_BODY)
 
     def __iter__(self) -> Iterator[bytes]:
         return self._response.iter_stream()
 
     def close(self) -> None:
         self._response.close()
-        if self._response.status >= 500:  # a server that has just crashed may reset the next request on this connection
+        if self._is_spoilt:
             self._connection.close()
 
 

@@ -134,7 +134,9 @@ CLOCK = frozenset(
 """A value with one of these in its name may follow the clock."""
 
 CREATED = frozenset({"created", "creation", "inserted", "joined", "added", "submitted", "placed"})
-SEQUENCE = frozenset({"position", "rank", "sequence", "seq", "serial", "reference", "ref", "port", "pid", "host"})
+SEQUENCE = frozenset(
+    {"priority", "position", "rank", "sequence", "seq", "serial", "reference", "ref", "port", "pid", "host"}
+)
 """Values that a server hands out, as it does keys."""
 
 OF_THE_SERVER = frozenset({"version", "revision", "total", "count", "build", "node", "server", "region"})

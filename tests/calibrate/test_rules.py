@@ -69,6 +69,34 @@ def zones():
     return {"GET /zones": op(), "GET /zones/{code}": op()}, Store(rules)
 
 
+def players(**operations):
+    return TEAMS | collection("/players", obj(name_=TEXT, team_id_=NUMBER), THING) | operations
+
+
+def move():
+    api = Store()
+    is_there = lambda seen: api.things[seen.path.removesuffix("/move")]["team_id"] == seen.json["team_id"]  # noqa: E731
+    api.rules["POST .*/move"] = lambda seen: Reply(409 if is_there(seen) else 200)
+    return players(**{"POST /players/{id}/move": op(obj(team_id_=NUMBER))}), api
+
+
+def membership():
+    """Adding a member answers with the team, whose `user_id` is its owner's."""
+    api, members = Store(), set()
+
+    def add(seen):
+        members.add(f"{seen.path}/{seen.json['user_id']}")
+        return Reply(200, api.things[seen.path.removesuffix("/users")] | {"user_id": 1})
+
+    api.rules["POST /teams/.*/users"] = add
+    api.rules["DELETE /teams/.*/users/.*"] = lambda seen: Reply(204 if seen.path in members else 404)
+    links = {
+        "POST /teams/{id}/users": op(obj(user_id_=NUMBER), THING),
+        "DELETE /teams/{id}/users/{user_id}": op(status=204),
+    }
+    return TEAMS | collection("/users", NAMED, THING) | links, api
+
+
 def is_free(field):
     return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
 
@@ -98,6 +126,8 @@ EXAMPLES = {
         op(parameters=[{"name": "who", "in": "path", "required": True, "schema": TEXT, "description": "A team."}]),
     ),
     "sibling_first": timer,
+    "another_of_its_kind": move,
+    "sent_key": membership,
     "plenty": lambda: shop({"message": "not enough stock"}, lambda product: product.get("stock", 0) > 5),
     "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),

@@ -125,7 +125,7 @@ def test_what_generate_wrote_meanwhile_stays_generated(project):
     ("text", "why"),
     [
         ('{"schema_version": 2, "cases": [{"id": ', "users.json:1"),
-        (json.dumps({"schema_version": 2, "cases": [case("mine", "/${nobody.id}")]}), 'no resource is called "nobody"'),
+        (json.dumps({"schema_version": 2, "cases": [case("mine", "/${nobody.id}")]}), "no resource is called"),
     ],
 )
 def test_nothing_is_written_where_the_changes_cannot_be_merged(project, text, why):

@@ -246,6 +246,11 @@ CASES = [
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/locked", "if_refused": ECHO}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/1", "if_refused": ECHO}},
     {**GET, "writes": True},
+    {
+        **GET,
+        "let": {"code": "${upper:2}-${digits:3}${lower:1}"},
+        "assertions": [{"text": True, "not_contains": "${this.code}"}],
+    },
     *(
         {
             **ECHO,

@@ -10,7 +10,7 @@ from tests.support.server import Reply
 DATE = TEXT | {"format": "date"}
 ROOM = {"beds": NUMBER | {"default": 2}, "note": {"type": ["string", "null"]}, "active": FLAG | {"default": True}}
 STAY = {"guests": NUMBER | {"minimum": 1, "maximum": 500}, "remark": TEXT}
-MOST_GUESTS = 100
+NAME = TEXT | {"maxLength": 40}
 
 
 def operations():
@@ -25,12 +25,16 @@ def operations():
     pages = {"headers": {"X-Pagination": {"schema": obj(total=NUMBER)}}}
     of_stays = inputs(room_id=NUMBER, since=DATE, status=TEXT | {"enum": ["booked", "over"]}, sort=TEXT)
     return {
-        "POST /rooms": op(obj(name_=TEXT, **ROOM), room, 201, operationId="add_room"),
+        "POST /cleaners": op(obj(name_=TEXT), obj(id=NUMBER, name=TEXT), 201),
+        "GET /cleaners/{id}": op(returns=obj(id=NUMBER, name=TEXT)),
+        "DELETE /cleaners/{id}": op(status=204),
+        "POST /rooms": op(obj(name_=NAME, **ROOM), room, 201, operationId="add_room"),
         "GET /rooms": op(returns=listing(room), parameters=inputs(name=TEXT, active=FLAG), operationId="rooms"),
         "GET /rooms/{id}": op(returns=room, operationId="room"),
         "PATCH /rooms/{id}": op(obj(name=TEXT, **ROOM), room, operationId="change_room"),
         "DELETE /rooms/{id}": op(status=204, operationId="remove_room"),
-        "POST /stays": op(obj(room_id_=NUMBER, **dates, **STAY), stay, 201, operationId="book"),
+        "POST /rooms/{id}/close": op(returns=room, operationId="close"),
+        "POST /stays": op(obj(room_id_=NUMBER, cleaner_id_=NUMBER, **dates, **STAY), stay, 201, operationId="book"),
         "GET /stays": op(returns=listing(stay), response=pages, parameters=of_stays, operationId="stays"),
         "GET /stays/{id}": op(returns=stay, operationId="stay"),
         "PATCH /stays/{id}": op(obj(room_id=NUMBER, departure=DATE, **STAY), stay, operationId="change_stay"),
@@ -42,36 +46,56 @@ def operations():
 class Hotel:
     """A room that has stays cannot be deleted, unless it `cascades`."""
 
-    def __init__(self, *faults, cascades=False):
-        self.faults, self.cascades = set(faults), cascades
-        self.tables = {"rooms": {}, "stays": {}}
+    def __init__(self, *faults, cascades=False, most_guests=500):
+        self.faults, self.cascades, self.most_guests = set(faults), cascades, most_guests
+        self.tables = {"rooms": {}, "stays": {}, "cleaners": {}}
         self._ids, self._lock = itertools.count(1), threading.Lock()
 
     def __call__(self, seen):
         table, key, action = [*seen.path.strip("/").split("/"), None, None][:3]
-        body, things = seen.json if seen.body else {}, self.tables[table]
+        body = seen.json if seen.body else {}
         with self._lock:
+            self._user = "bob" if "bob" in (seen.headers["Authorization"] or "") else "alice"
             if key is None:
                 return self._list(table, seen) if seen.method == "GET" else self._save(table, None, body)
-            if (thing := things.get(int(key))) is None:
+            if (thing := self._own(table).get(int(key))) is None:
                 return Reply(404)
+            if table == "cleaners":
+                return thing if seen.method == "GET" else self.tables[table].pop(thing["id"]) and Reply(204)
             if action:
-                return self._finish(thing)
+                return self._finish(thing) if table == "stays" else self._close(thing)
             if seen.method == "DELETE":
                 return self._remove_room(thing) if table == "rooms" else self._remove_stay(thing)
-            return self._save(table, thing, body) if seen.method == "PATCH" else thing
+            return self._save(table, thing, body) if seen.method == "PATCH" else self._shown(thing)
+
+    def _own(self, table):
+        return {key: it for key, it in self.tables[table].items() if it["owner"] == self._user}
+
+    def _shown(self, thing):
+        if "room_id" in thing:
+            room = self.tables["rooms"].get(thing["room_id"], {})
+            return thing if "stale_room_name" in self.faults else thing | {"room_name": room.get("name")}
+        days = [it["arrival"] for it in self.tables["stays"].values() if it["room_id"] == thing["id"]]
+        return thing | {"last_arrival": max(days[-1:] if "last_for_latest" in self.faults else days, default=None)}
+
+    def _close(self, room):
+        is_booked = any((it["room_id"], it["status"]) == (room["id"], "booked") for it in self.tables["stays"].values())
+        return Reply(409) if is_booked and "closes_booked_room" not in self.faults else room
 
     def _save(self, table, old, body):
         defaults = {"beds": 2, "note": None, "active": True, "nights": 0}
-        defaults = defaults if table == "rooms" else {"guests": 1, "remark": "", "status": "booked"}
-        body = {name: it for name, it in body.items() if name not in ("id", "nights", "status")}
+        defaults = defaults if table != "stays" else {"guests": 1, "remark": "", "status": "booked"}
+        body = {name: it for name, it in body.items() if name not in ("id", "nights", "status", "owner")}
         body = {name: it for name, it in body.items() if it is not None or "skips_null" not in self.faults}
         if "zero_is_default" in self.faults and old is None and body.get("beds") == 0:
             del body["beds"]
-        new = (old or defaults | {"id": next(self._ids)}) | body
-        if refusal := self._refuse_room(new, old) if table == "rooms" else self._refuse_stay(new, old):
+        new = (old or defaults | {"id": next(self._ids), "owner": self._user}) | body
+        if refusal := self._refuse_stay(new, old) if table == "stays" else self._refuse_room(new, old):
             return refusal
-        self.tables[table][new["id"]] = new
+        new |= {"room_name": self.tables["rooms"][new["room_id"]]["name"]} if table == "stays" else {}
+        self.tables[table][new["id"]] = new | (
+            {"name": new["name"][:32]} if "cuts_name" in self.faults and "name" in new else {}
+        )
         return Reply(200 if old else 201, new)
 
     def _refuse_room(self, room, old):
@@ -80,7 +104,12 @@ class Hotel:
 
     def _refuse_stay(self, stay, old):
         is_checked = ("change_unchecked" if old else "booking_unchecked") not in self.faults
-        is_wrong = stay["room_id"] not in self.tables["rooms"] or stay["guests"] > MOST_GUESTS
+        cleaners = self.tables["cleaners"] if "takes_any_cleaner" in self.faults else self._own("cleaners")
+        is_wrong = (
+            stay["room_id"] not in self._own("rooms")
+            or stay["cleaner_id"] not in cleaners
+            or stay["guests"] > self.most_guests
+        )
         return Reply(422) if is_wrong or (is_checked and stay["departure"] < stay["arrival"]) else None
 
     def _finish(self, stay):
@@ -110,7 +139,7 @@ class Hotel:
         query = {name: values[0] for name, values in seen.query.items()}
         if "false_is_unset" in self.faults and query.get("active") == "false":
             del query["active"]
-        rows = list(self.tables[table].values())[:: -1 if "oldest_last" in self.faults else 1]
+        rows = list(self._own(table).values())[:: -1 if "oldest_last" in self.faults else 1]
         for name in query.keys() & {"room_id", "status", "name", "active"}:
             rows = [it for it in rows if str(it[name]).lower() == query[name]]
         if since := query.get("since"):

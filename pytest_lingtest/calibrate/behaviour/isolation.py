@@ -15,6 +15,7 @@ from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.run.auth.authenticator import sender
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 
 _HIDDEN = [403, 404]
@@ -149,7 +150,7 @@ def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -
     parent = owners[-1 if listing else -2]
     if not listing and (parent not in known.graph.lineage(known.graph[owners[-1]]) or base.case.method == "HEAD"):
         return
-    moved = rebased(base, base.step.renamed(parent, known.prober.other_instance(parent)))
+    moved = rebased(base, base.step.renamed(parent, _second(known, parent)))
     if listing:
         elsewhere = replace(listing, base=moved, is_exact=False)
         with known.prober.probe() as probe:
@@ -161,3 +162,13 @@ def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -
             status = probe.send(write, is_first=True).response.status
         steps = [write | {"expected_status": "4XX"}] * (400 <= status < 500)
         yield Draft("other_parent", "it is not reached through another parent", steps)
+
+
+def _second(known: Known, name: str) -> str:
+    """Another of a resource: its twin or, where the server takes none, one with other values."""
+    with known.prober.probe() as probe:
+        try:
+            probe.make(name, twin := known.prober.other_instance(name))
+        except ResourceError:
+            return known.members.first(known.graph[name])
+    return twin
