@@ -1,6 +1,7 @@
 """The samples are never regenerated. Those of the JSON and SQLite files lie beside the tests that read them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -9,6 +10,7 @@ import pytest
 from pytest_lingtest.artifacts.catalog import json_schema
 from pytest_lingtest.config.load import load_settings
 from tests.support.cli import lingtest
+from tests.support.rest import Store
 from tests.support.server import serve
 
 HERE = Path(__file__).parent
@@ -68,3 +70,13 @@ def test_a_version_1_journal_is_swept(tmp_path, monkeypatch):
         text = (HERE / "journal-v1.jsonl").read_text("utf-8").replace("http://localhost:8000", server.url)
         Path(".lingtest/journal/run.jsonl").write_text(text, "utf-8")
         assert lingtest("sweep", "--base-url", server.url).out == "Removed 1 thing.\n  DELETE /teams/5\n"
+
+
+@pytest.mark.parametrize(("extra", "code"), [({}, 0), ({"name": "another"}, 1)])
+def test_version_1_snapshots_judge_as_they_did(extra, code, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / "snapshots-v1", tmp_path / "cases"))
+    api = Store()
+    api.rules["PATCH .*"] = lambda seen: api.things[seen.path] | extra
+    with serve(api) as server:
+        done = lingtest("run", "cases.json", "--base-url", server.url, "--snapshot-strict")
+    assert (done.code, "recorded" in done.out) == (code, bool(code)), done.text

@@ -11,6 +11,12 @@ DATE = TEXT | {"format": "date"}
 ROOM = {"beds": NUMBER | {"default": 2}, "note": {"type": ["string", "null"]}, "active": FLAG | {"default": True}}
 STAY = {"guests": NUMBER | {"minimum": 1, "maximum": 500}, "remark": TEXT}
 NAME = TEXT | {"maxLength": 40}
+FAULTS = (
+    *("zero_is_default", "skips_null", "renames_to_a_twin", "booking_unchecked", "change_unchecked", "cuts_name"),
+    *("removes_used_room", "forgets_past_stays", "keeps_nights", "false_is_unset", "counts_all", "since_is_after"),
+    *("oldest_last", "sorts_each_page", "counts_the_page", "last_for_latest", "stale_room_name", "closes_booked_room"),
+    "takes_any_cleaner",
+)
 
 
 def operations():

@@ -30,6 +30,29 @@ PAGING = {
     "cursor": {"limit": NUMBER, "cursor": TEXT},
     "link": {"limit": NUMBER},
 }
+FAULTS = (
+    *("drops_flag", "takes_twins", "patch_unsaved", "patch_resets", "skips_zero", "takes_fee", "lists_deleted"),
+    *(
+        "lend_unsaved",
+        "lends_twice",
+        "ignores_genre",
+        "ignores_status",
+        "ignores_q",
+        "ignores_signed",
+        "strict_minimum",
+    ),
+    *("counts_all", "never_descends", "sorts_as_text", "ignores_limit", "ignores_offset", "skips_a_row", "others_GET"),
+    *(
+        "others_PATCH",
+        "others_DELETE",
+        "others_POST",
+        "others_list",
+        "anyone_reads",
+        "wrong_fee",
+        "leaks",
+        "loses_time",
+    ),
+)
 
 
 def operations(paging="offset", search=True):
