@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_lingtest.artifacts.report import ASPECTS, Aspect, Call
 
-ADVICE = "To check more: `lingtest generate --kind all`, `lingtest calibrate`, `lingtest snapshot`, or add assertions."
+ADVICE = "Add assertions, or run what you have not: `lingtest generate --kind all`, `calibrate` and `snapshot`."
 HOLLOW = "Only status and schema are checked"
 
 Verified = Mapping[Aspect, bool]

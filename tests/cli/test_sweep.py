@@ -115,3 +115,15 @@ def test_a_signal_during_a_creation_leaves_nothing(api, command, number):
     with held(api, command, at=1) as process:
         process.send_signal(getattr(signal, number))
     assert (process.returncode in (1, 2), api.things, Path("cases.json").read_bytes()) == (True, OLD, before)
+
+
+def test_a_sweep_cancels_what_cannot_be_deleted_otherwise(api):
+    Path("spec.json").write_text(json.dumps(document(OPERATIONS | {"POST /teams/{id}/cancel": op()})))
+    lingtest("generate", "spec.json", "-o", "cases.json")
+    api.rules["DELETE .*"] = lambda seen: Reply(409) if api.things[seen.path].get("open", 1) else None
+    api.rules["POST .*/cancel"] = lambda _: Reply(503)
+    lingtest("run", "cases.json")
+    assert api.things != OLD
+    api.rules["POST .*/cancel"] = lambda seen: api.things[seen.path.removesuffix("/cancel")].update(open=0) or {}
+    lingtest("sweep")
+    assert api.things == OLD

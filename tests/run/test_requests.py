@@ -167,3 +167,10 @@ def test_a_connection_is_reused_until_a_server_error(server):
     play(server.url, step("GET /a"), step("GET /crash"), step("GET /b"))
     first, crash, after = (seen.port for seen in server.seen)
     assert first == crash != after
+
+
+def test_a_connection_is_not_reused_after_a_body_that_may_not_have_been_read(server):
+    server.routes = {"* /locked": Reply(401), "*": {}}
+    play(server.url, step("GET /locked"), step("POST /locked", body={"a": 1}), step("GET /after"))
+    read, write, after = (seen.port for seen in server.seen)
+    assert read == write != after
