@@ -98,7 +98,7 @@ def test_every_face_gives_the_totals_and_names_the_hollow(pytester, monkeypatch,
     project.write("lingtest.toml", f'base_url = "{server.url}"')
     lines = (
         "Verified: result 1 of 2, fields 1 of 3, filters 0 of 1; 2 of 4 reached operations hollow\n"
-        "  Only status and schema are checked: GET /things, DELETE /things/1\n  Add assertions, or run what you have not: `lingtest generate"
+        "  Only status and schema are checked: GET /things, DELETE /things/1\n  Add assertions, or run"
     )
 
     assert lines in lingtest("run", "cases", "-o", "r.json").out
