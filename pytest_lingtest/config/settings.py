@@ -118,7 +118,10 @@ class Settings(Limits):
 
     values: Mapping[str, Any] = option({}, "Values pinned by parameter or field name.", "pins", flag=False)
     max_requests: int | None = option(
-        None, "Most requests to send; by default 30 an operation.", "calibrate", metavar="N"
+        None, "Most requests to send; by default 30 an operation for fitting.", "calibrate", metavar="N"
+    )
+    learning_time: float = option(
+        600.0, "Seconds to spend on learning how the server behaves.", "calibrate", metavar="S"
     )
     producers: Mapping[str, Any] = option({}, "Operations pinned as the producers of keys.", "pins", flag=False)
     effects: Mapping[str, Any] = option({}, "Effects pinned by operation.", "pins", flag=False)

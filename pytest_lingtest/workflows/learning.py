@@ -27,6 +27,7 @@ class Behaviour:
     suspicions: list[Suspicion] = field(default_factory=list)
     lacks_other_identity: bool = False
     stopped: str | None = None
+    share_done: float = 1
 
 
 class Learning:
@@ -64,6 +65,7 @@ class Learning:
         outcome.unfinished |= learnt.unfinished
         outcome.suspicions += learnt.suspicions
         outcome.stopped = outcome.stopped or learnt.stopped
+        outcome.share_done = min(outcome.share_done, learnt.share_done)
         outcome.lacks_other_identity |= "isolation" in self._record.kinds and not self._settings.other_identity
 
     def _closed(self, ids: Sequence[str]) -> set[str]:
@@ -82,7 +84,8 @@ class Learning:
         for case in happy if learnt.resources or not learnt.stopped else ():
             variants = learnt.variants.get(case.id, case.variants)
             outcome.kinds.update(["auth"] * (len(variants) - len(case.variants)))
-            noted = case.changed(**{SUSPECTED: problems.get(case.id, ABSENT)}) if not learnt.stopped else case
+            is_judged = not learnt.stopped and (learnt.share_done == 1 or case.id in problems)
+            noted = case.changed(**{SUSPECTED: problems.get(case.id, ABSENT)}) if is_judged else case
             self._homes[case.id].put_cases([noted.with_variants(variants)])
             new = [it for each in learnt.cases.get(case.id, ()) if (it := fitted.case(each))]
             for each in reversed(new):

@@ -1,5 +1,6 @@
 """What calibration learns of a server goes red when that server breaks, and only then."""
 
+import itertools
 import json
 import shutil
 
@@ -114,6 +115,13 @@ def test_a_write_that_another_user_got_through_is_red(project):
     assert "remove__other_user" in done.out
     assert red(project, Library("others_DELETE")) == {"remove__other_user"}
     assert red(project, Library()) == set()
+
+
+def test_when_the_time_is_up_what_was_found_is_kept_and_the_rest_is_said_to_be_missing(project, monkeypatch):
+    monkeypatch.setattr("pytest_lingtest.calibrate.behaviour.learning.monotonic", itertools.count(step=35).__next__)
+    done = learnt(project)
+    assert (done.code, "Raise --learning-time" in done.out) == (0, True)
+    assert ("add__twice" in project.cases, "list__filters" in project.cases) == (True, False)
 
 
 def test_without_a_second_user_it_says_once_how_to_set_one(project):

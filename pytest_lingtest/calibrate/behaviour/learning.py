@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
@@ -40,6 +41,8 @@ class Learnt:
     unfinished: dict[str, str] = field(default_factory=dict)
     leftovers: list[Leftover] = field(default_factory=list)
     stopped: str | None = None
+    share_done: float = 1
+    """Less than 1 if the time was up."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,12 @@ class _Learning:
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         stages, bases = list(self._stages()), self._known.bases
+        deadline = monotonic() + self._prober.target.settings.learning_time
         try:
             for number, (stage, base) in enumerate(((stage, base) for stage in stages for base in bases), 1):
+                if monotonic() > deadline:
+                    self._learnt.share_done = (number - 1) / (len(stages) * len(bases))
+                    break
                 try:
                     for draft in stage(base):
                         self._confirm(base, draft)
