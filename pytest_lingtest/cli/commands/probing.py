@@ -92,8 +92,8 @@ def _behaviour(learnt: Behaviour) -> Iterator[str]:
     for suspicion in learnt.suspicions:
         yield from (f"  {suspicion.case_id}: {one_line(suspicion.problem, 300)}", f"    {suspicion.curl}")
     if learnt.share_done < 1:
-        remedy = "Raise --learning-time, or calibrate one case file at a time."
-        yield f"The time for learning was up after {learnt.share_done:.0%} of its checks. What it found is kept. {remedy}"
+        remedy = "What it found is kept. Raise --learning-time, or calibrate one case file at a time."
+        yield f"The time for learning was up after {learnt.share_done:.0%} of its checks. {remedy}"
     if learnt.lacks_other_identity:
         yield 'No isolation was tried. In lingtest.toml, add [identities.NAME] and other_identity = "NAME".'
 
