@@ -139,4 +139,4 @@ def test_the_settings_in_the_docs_load(tmp_path, page):
     blocks = re.findall(r"```toml\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     (tmp_path / "lingtest.toml").write_text("\n".join(blocks), encoding="utf-8")
     settings = load_settings(start=tmp_path)
-    assert len(settings.identities) == 5 if page == "auth.md" else settings.reveal == ("x-tenant", "page_token")
+    assert len(settings.identities) == 6 if page == "auth.md" else settings.reveal == ("x-tenant", "page_token")

@@ -1,0 +1,1 @@
+collect_ignore = ["snapshots-v1"]  # a sample to open, and no test of ours
