@@ -7,14 +7,10 @@ import tempfile
 from pathlib import Path
 
 from tests.support import hotel, lending
-from tests.support.calibrated import Project
+from tests.support.calibrated import Project, red
 
 KINDS = "happy,auth,boundary,lifecycle,query,isolation"  # the apps validate no input, so `negative` would be red
 APPS = {"library": (lending, lending.Library), "hotel": (hotel, hotel.Hotel)}
-
-
-def red(project, api):
-    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
 
 
 def measure(module, app):

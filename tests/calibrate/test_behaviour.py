@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.support.calibrated import red
 from tests.support.cli import lingtest
 from tests.support.lending import SETTINGS, Library, operations
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
@@ -18,10 +19,6 @@ def learnt(project, api=None, settings=SETTINGS, **spec):
     project.file.with_name("lingtest.toml").write_text(settings)
     project.generate(operations(**spec), *KINDS)
     return project.calibrate(api or Library(paging=spec.get("paging", "offset")))
-
-
-def red(project, api):
-    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
 
 
 @pytest.fixture

@@ -6,16 +6,13 @@ import time
 
 import pytest
 
+from tests.support.calibrated import red
 from tests.support.hotel import Hotel, operations
 from tests.support.lending import SETTINGS
 from tests.support.rest import NUMBER, TEXT, Store, collection, obj
 from tests.support.server import Reply
 
 KINDS = ("--kind", "happy,boundary,lifecycle,query,isolation")
-
-
-def red(project, api):
-    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
 
 
 @pytest.fixture

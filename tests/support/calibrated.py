@@ -42,6 +42,10 @@ class Project:
         return {case["id"]: case for case in self.content["cases"]}
 
 
+def red(project, api):
+    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
