@@ -13,7 +13,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, SuiteLoader
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES
-from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of
+from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of, is_default_fixture
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import format_message
@@ -52,9 +52,10 @@ class CaseFile(pytest.Module):
     def _items_of(self, suite: Suite, run: Callable[[pytest.Function], None]) -> Iterator[pytest.Function]:
         """An item for each case, or several under a parametrised fixture."""
         file = file_name(self.path)
-        function_with = cache(partial(self._test_function, run))  # cases with the same marks share one
         # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
         ask_again = self._has_generate_tests_hook()
+        used = FIXTURES if ask_again else self._fixtures_to_use(run)  # such a hook may parametrise any of them
+        function_with = cache(partial(self._test_function, run, used))  # cases with the same marks share one
         unparametrised: dict[Callable[..., None], pytest.Function] = {}
         for case in suite.cases:
             name, test = printable(case.id), function_with(_marks_of(case))
@@ -74,9 +75,21 @@ class CaseFile(pytest.Module):
         hooks = self.ihook.pytest_generate_tests.get_hookimpls()
         return any(not hook.function.__module__.startswith("_pytest.") for hook in hooks)
 
-    def _test_function(self, run: Callable[[pytest.Function], None], marks: Sequence[str]) -> Callable[..., None]:
+    def _fixtures_to_use(self, run: Callable[[pytest.Function], None]) -> Sequence[str]:
+        """Without the default client, which is set up for each case, and changes nothing unless a fixture asks for it.
+
+        pytest has no public way to tell whether a fixture is overridden. If it does not tell, all four are used.
+        """
+        probe = pytest.Function.from_parent(self, name="probe", callobj=self._test_function(run, FIXTURES, ()))
+        clients = getattr(_fixture_info(probe), "name2fixturedefs", {}).get("lingtest_client", ())
+        is_default = clients and all(map(is_default_fixture, clients))
+        return [name for name in FIXTURES if name != "lingtest_client"] if is_default else FIXTURES
+
+    def _test_function(
+        self, run: Callable[[pytest.Function], None], fixtures: Sequence[str], marks: Sequence[str]
+    ) -> Callable[..., None]:
         # Our fixtures are not parameters, since a traceback would print their values.
-        @pytest.mark.usefixtures(*FIXTURES)
+        @pytest.mark.usefixtures(*fixtures)
         def case(request: pytest.FixtureRequest) -> None:
             __tracebackhide__ = True
             run(request.node)

@@ -116,7 +116,7 @@ class Execution:
             verdicts.redact_exception(error, self._connection.redact)
             raise
         name = fixturedef.argname
-        overrides = name in FIXTURES and not fixturedef.func.__module__.startswith(f"{__package__}.")
+        overrides = name in FIXTURES and not is_default_fixture(fixturedef)
         if overrides and name == "lingtest_auth":
             self._connection.add_secrets(value)
         if overrides or request.scope != "function":
@@ -159,6 +159,10 @@ class Execution:
         readable = (suite for suite in self._suites_in_use if suite not in self._bad_specs)
         self._recorder.info.operations |= self.specs.operations(readable)
         return (yield)
+
+
+def is_default_fixture(fixturedef: Any) -> bool:
+    return bool(fixturedef.func.__module__.startswith(f"{__package__}."))
 
 
 def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Client | None:

@@ -121,20 +121,21 @@ def test_a_hook_finds_the_fixtures_of_every_case(project, server):
     project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
 
 
-def test_every_case_has_all_four_fixtures(project, server):
+def test_a_case_has_the_default_client_only_if_it_is_asked_for(project, server):
     project.cases([case(name) for name in "abc"])
     project.conftest("""
         import httpx
 
-        NAMES = {"lingtest_base_url", "lingtest_auth", "lingtest_variables", "lingtest_client", "request"}
+        NAMES = {"lingtest_base_url", "lingtest_auth", "lingtest_variables", "request"}
 
         def pytest_runtest_setup(item):
             assert not item.funcargs
 
         def pytest_runtest_call(item):
             assert set(item.funcargs) == set(item.fixturenames) == NAMES
-            assert isinstance(item.funcargs["lingtest_client"], httpx.Client)
-            item.funcargs["lingtest_client"].get("/hook")
+            client = item.funcargs["request"].getfixturevalue("lingtest_client")
+            assert isinstance(client, httpx.Client)
+            client.get("/hook")
     """)
     project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
     assert server.lines == ["GET /hook", "GET /ok"] * 3
@@ -200,6 +201,52 @@ def test_what_an_autouse_fixture_adds_to_the_client_is_sent_by_that_case(project
     """)
     project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=3)
     assert [seen.headers["x-test"] for seen in server.seen] == ["a", "b", "c"]
+
+
+def test_a_client_that_a_fixture_asks_for_by_name_is_used_by_that_case(project, server):
+    project.cases([case("a"), case("b")])
+    project.conftest("""
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def trace(request):
+            if request.node.name == "a":
+                request.getfixturevalue("lingtest_client").headers["X-Test"] = "a"
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=2)
+    assert [seen.headers["x-test"] for seen in server.seen] == ["a", None]
+
+
+@pytest.mark.parametrize("home", ["cases/conftest.py", "tenants.py"])
+def test_a_parametrised_client_under_another_name_may_wrap_the_default(project, server, home):
+    project.cases([case("a"), case("b")])
+    override = """
+import pytest
+
+@pytest.fixture(name="lingtest_client", params=["north", "south"])
+def tenant(request, lingtest_client):
+    lingtest_client.headers["X-Tenant"] = request.param
+    return lingtest_client
+"""
+    project.write(home, override)
+    project.conftest("pytest_plugins = ['tenants']" if home == "tenants.py" else "")
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=4)
+    assert [seen.headers["x-tenant"] for seen in server.seen] == ["north", "south"] * 2
+
+
+def test_pytest_generate_tests_can_parametrise_the_client(project, server):
+    project.cases([case("a")])
+    project.conftest("""
+        import httpx
+
+        def answering(status):
+            return httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(status)))
+
+        def pytest_generate_tests(metafunc):
+            if "lingtest_client" in metafunc.fixturenames:
+                metafunc.parametrize("lingtest_client", [answering(200), answering(500)])
+    """)
+    project.pytest(f"--lingtest-base-url={server.url}").assert_outcomes(passed=1, failed=1)
 
 
 def test_what_a_fixture_assigns_to_the_client_holds_for_that_case_only(project, server):
