@@ -1,11 +1,13 @@
 """Writes calibrated steps back into the entries of case files."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.steps import REQUEST_KEYS
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource, outputs_read, pruned
+from pytest_lingtest.request.data import Place
 from pytest_lingtest.text.record import ABSENT
 
 E = TypeVar("E", bound=Entry)
@@ -34,6 +36,12 @@ def signed_again(old: E, new: E, *, confirmed: bool) -> E:
     by = old.origin.by if old.origin and is_same else "calibrate"
     origin: dict[str, Any] = {"confirmed": True} if confirmed or (old.origin and old.origin.confirmed) else {}
     return new.signed(by, **origin)
+
+
+def with_value(entry: E, step: BoundStep, place: Place, value: Any) -> E:
+    """`step` is the entry's request as it is."""
+    changed = replace(step, request=step.request.put(place, value))
+    return signed_again(entry, with_request(entry, changed), confirmed=False)
 
 
 def resources_for(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str, Resource]:

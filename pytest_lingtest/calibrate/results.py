@@ -31,6 +31,10 @@ class CaseResult:
     note: str = ""
     rules: Sequence[str] = ()
 
+    @property
+    def works(self) -> bool:
+        return self.status in ("worked", "fitted")
+
 
 class Results:
     def __init__(self, graph: ResourceGraph, jobs_by_resource: dict[str, Job]) -> None:

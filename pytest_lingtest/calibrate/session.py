@@ -6,14 +6,14 @@ from functools import partial
 from typing import TypeVar
 
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
-from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, learn
-from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for
+from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, Prober, amounts_for_room, learn
+from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for, with_value
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import Job, Scheduler
 from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.generate.binding import graph_of, pruned, resource_factory, step_of, with_pins
+from pytest_lingtest.generate.binding import ResourceGraph, graph_of, pruned, resource_factory, step_of, with_pins
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.signals import deferred_interrupt
@@ -51,16 +51,18 @@ class Session:
         self._scheduler = Scheduler(target, self._factory, target.sent + budget)
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
-    def calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
+    def calibrate(self, cases: Sequence[TestCase], progress: Progress, *, with_room: bool = False) -> Calibration:
+        """`with_room` for the several children of one parent that `learn` makes."""
         calibration, stopped = self._guarded(partial(self._calibrate, cases, progress))
+        if calibration and with_room and not calibration.stopped:
+            calibration, stopped = self._guarded(partial(self._with_room, calibration))
         return calibration or Calibration([], {}, {}, self._leftovers, stopped)
 
     def learn(
         self, happy: Sequence[TestCase], resources: Mapping[str, Resource], limits: LearningLimits, progress: Progress
     ) -> Learnt:
         """How the server behaves in the operations of these working cases. After an outage, nothing is learnt."""
-        limits, graph = replace(limits, last_request=self._last_request), graph_of(resources, self._model)
-        graph.hiding_the_marker = self._graph.hiding_the_marker
+        limits, graph = replace(limits, last_request=self._last_request), self._graph_of(resources)
         learnt = Learnt()
         _, stopped = self._guarded(partial(learn, self._target, graph, happy, limits, learnt, progress))
         self._leftovers += learnt.leftovers
@@ -80,6 +82,28 @@ class Session:
         if results is None:
             raise Outage(str(stopped), remedy="Nothing was written.")
         return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
+
+    def _graph_of(self, resources: Mapping[str, Resource]) -> ResourceGraph:
+        graph = graph_of(resources, self._model)
+        graph.hiding_the_marker = self._graph.hiding_the_marker
+        return graph
+
+    def _with_room(self, calibration: Calibration) -> Calibration:
+        """A resource changes along with the happy case that sends the same."""
+        prober = Prober(self._target, self._graph_of(calibration.resources), self._last_request)
+        try:
+            amounts = amounts_for_room(prober, [it.case for it in calibration.results if it.works])
+        finally:
+            self._leftovers += prober.leftovers
+        results, resources = list(calibration.results), dict(calibration.resources)
+        for (name, place), value in amounts.items():
+            old = self._graph_of(resources)[name]
+            resources[name] = with_value(resources[name], old, place, value)
+            for index, result in enumerate(results):
+                step = step_of(result.case, self._model) if result.works else None
+                if step and step.identity == old.identity:
+                    results[index] = replace(result, case=with_value(result.case, step, place, value), status="fitted")
+        return replace(calibration, results=results, resources=resources)
 
     def _guarded(self, work: Callable[[], T]) -> tuple[T | None, str | None]:
         """The result, or else why the work was cut short."""

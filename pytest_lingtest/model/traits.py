@@ -131,6 +131,15 @@ def is_creation_time(name: str) -> bool:
     return bool(vocabulary.CREATED.intersection(words(name)))
 
 
+def is_change_time(name: str) -> bool:
+    return bool(vocabulary.CHANGED.intersection(words(name)))
+
+
+def is_an_end(name: str) -> bool:
+    """Whether it is a time at which a period ends."""
+    return bool(vocabulary.END.intersection(words(name)))
+
+
 def is_handed_out(name: str) -> bool:
     """Whether it is a key, a person or a place in a sequence, and so differs on another server."""
     others = vocabulary.ID | vocabulary.NUMBER | vocabulary.SEQUENCE | vocabulary.PERSON | vocabulary.ACCOUNT

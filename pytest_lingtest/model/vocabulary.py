@@ -127,6 +127,8 @@ QUANTITY = frozenset(
 ACKNOWLEDGEMENT = frozenset({"ok", "success", "code", "msg", "message", "status", "error", "errcode", "errmsg"})
 """The fields of a reply that says only whether the request worked."""
 
+CHANGED = frozenset({"updated", "modified"})
+END = frozenset({"end", "finish", "until"})
 CLOCK = frozenset(
     {"at", "time", "timestamp", "date", "ms", "duration", "took", "elapsed", "uptime", "latency", "delta", "ago", "age"}
     | {"day", "week", "month", "year", "left", "remaining", "until", "since", "overdue", "modified", "updated", "seen"}

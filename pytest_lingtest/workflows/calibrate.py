@@ -19,7 +19,7 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.workflows.learning import Behaviour, Learning
+from pytest_lingtest.workflows.learning import Behaviour, Learning, needs_room
 from pytest_lingtest.workflows.run import SpecCache, open_target, require_snapshots_readable
 from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
 
@@ -91,7 +91,7 @@ def calibrate(
             written = [model.spec.bundled(), dict(settings.values), *(file.original for file in files)]
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
             session = Session(api, model, resources, budget)
-            calibration = session.calibrate([case for _, case in cases], on_progress)
+            calibration = session.calibrate([case for _, case in cases], on_progress, with_room=needs_room(main_file))
             if not calibration.results:
                 outcome.leftovers += calibration.leftovers
                 notes = ["Nothing that was learnt could be confirmed, so nothing is written."]

@@ -30,6 +30,12 @@ class Behaviour:
     share_done: float = 1
 
 
+def needs_room(main: OpenFile) -> bool:
+    """Whether the suite has kinds that make several children of one parent."""
+    record = main.content and main.content.generated
+    return bool(record and {"lifecycle", "query"} & {*record.kinds})
+
+
 class Learning:
     """`named` are the files whose happy cases were calibrated, and `files` those with what they include."""
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
-from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase
 from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
@@ -18,6 +18,7 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
     if not deletes or not base.verdict.may_be_varied or is_plain_action(base):
         return
     yield from _with_dependents(known, base)
+    yield Draft("releases", "it lets go of what its parts held", next(_released(known, base), []))
     steps = _after_an_action(known, base, str(base.step.target))
     yield Draft("gone_after_action", "it takes effect after an action too", steps if len(steps) > 2 else [])
     listing, base, spared = _with_members(known, base, listings)
@@ -57,6 +58,20 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _released(known: Known, base: BaseCase) -> Iterator[list[Json]]:
+    """As the products of a deleted order's lines get their stock back."""
+    graph, write, target = known.graph, step_of(base, contract=False), str(base.step.target)
+    if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
+        return
+    links = [it for it in graph.stored if it in graph and graph[it].may_write and graph[it].target == target]
+    for name in dict.fromkeys([*known.dependents(target), *links]):
+        views = [read for it in known.named_by([name], beside=target) for read in known.item_reads(it)[:1]]
+        if views:
+            with known.prober.probe() as probe:
+                steps, _ = effects_of(known, probe, base, write | {"needs": [name]}, views)
+            yield from [steps] * (len(steps) > 1 and not probe.left_something)
 
 
 def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:

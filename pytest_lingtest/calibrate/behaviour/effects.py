@@ -1,12 +1,13 @@
 """What a write does to the things around it can be read back, and what it then refuses stays refused."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
-from pytest_lingtest.cases.steps import STATE_REFUSALS
+from pytest_lingtest.calibrate.behaviour.states import refused_after
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -15,16 +16,20 @@ from pytest_lingtest.text.record import ABSENT
 
 GONE = (403, 404, 410)
 _MAX_DEPTH = 3
-_MAX_FOLLOWERS = 6
 
 
 def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """For an action, and for what a creation does to the things that it names."""
-    is_action = is_plain_action(base)
-    if not (is_action or (base.step.endpoint.creates and base.verdict.may_be_varied)):
+    """For an action, and for what a creation or an update does to the things that it names."""
+    is_action, endpoint = is_plain_action(base), base.step.endpoint
+    is_update = endpoint.effect == Effect.UPDATES and base.route.ends_in_key and base.case.cleanup is None
+    if not (is_action or ((endpoint.creates or is_update) and base.verdict.may_be_varied)):
         return
+    if keys := known.optional_keys.get(base.case.id):
+        base = rebased(base, replace(base.step, request=base.edited(keys)))
     views = known.views(base.step)
-    edits = known.members.edits(base, Turn.FIRST) if views else []
+    if is_update:  # its own fields are read back by another case
+        views = [it for it in views if it not in known.item_reads(str(base.step.target))]
+    edits = known.members.edits(base, Turn.CHANGED if is_update else Turn.FIRST) if views else []
     if not views or (write := step_of(base, edits, contract=False)) is None:
         return
     with known.prober.probe() as probe:
@@ -33,7 +38,8 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             steps += _repeated(known, probe, write, steps[1:])
     is_state_change = is_action and any(traits.is_state(name) or is_flag for name, is_flag in changed)
     if is_state_change and known.is_own(base.step.target):
-        steps += _refused_afterwards(known, base, write)
+        refused = refused_after(known, base, write)
+        steps += [*refused, *_last_read(steps, views[0])] if refused else []
         if not probe.left_something and not base.step.needs:
             known.state_changes[known.graph[str(base.step.target)].operation.key].append(base)
     is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
@@ -41,6 +47,10 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         "its effect can be read back, also when it is repeated" if is_action else "it changes the things that it names"
     )
     yield Draft("effects", claim, steps if is_telling else [])
+
+
+def _last_read(steps: Sequence[Json], view: Json) -> list[Json]:
+    return [it for it in steps if (it["method"], it["path"]) == (view["method"], view["path"])][-1:]
 
 
 def effects_of(
@@ -107,20 +117,3 @@ def _as_it_is(assertion: Json, value: Any) -> Json:
     if "count" in assertion and isinstance(value, list):
         return {"count": len(value)}
     return {"equals": value} if "equals" in assertion else {}
-
-
-def _refused_afterwards(known: Known, action: BaseCase, write: Json) -> list[Json]:
-    """The other writes to the same thing that its new state forbids, as an order that is cancelled cannot be paid."""
-    others = [
-        it for it in known.bases if it is not action and it.step.target == action.step.target and not it.step.needs
-    ]
-    others = [it for it in others if it.step.endpoint.effect != Effect.READS and it.verdict.may_be_varied]
-    others.sort(key=lambda other: not is_plain_action(other))
-    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := step_of(other, contract=False))]
-    refused = []
-    while waiting:
-        with known.prober.probe() as probe:
-            probe.send(write, is_first=True)
-            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
-                refused.append(step | {"expected_status": status})
-    return refused

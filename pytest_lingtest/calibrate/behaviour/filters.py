@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from more_itertools import map_reduce, unique_everseen
+from more_itertools import always_iterable, map_reduce, unique_everseen
 
+from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.finding import nobodys
 from pytest_lingtest.calibrate.behaviour.inputs import names_of
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Answer, Cell, Listing
 from pytest_lingtest.calibrate.behaviour.probes import Probe
+from pytest_lingtest.calibrate.behaviour.steps import in_capitals
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import Edit, label
 from pytest_lingtest.model import UNUSED_INT32, queries, words
@@ -109,10 +111,13 @@ class _Filter:
         return not self._listing.is_exact or len(answer.items) == len(answer.members)
 
     def _edit(self, template: Any) -> Edit:
-        return self._slot.place, self._slot.holding(template)
+        return self._slot.place, template if isinstance(template, list) else self._slot.holding(template)
 
     def _ask(self, template: Any) -> Answer | None:
-        if not self._listing.inputs.takes(self._slot, self._probe.value(template)):
+        if not all(
+            self._listing.inputs.takes(self._slot, it)
+            for it in always_iterable(self._probe.value(template), (str, dict))
+        ):
             return None
         return self._listing.ask(self._probe, self._listing.request([self._edit(template)]))
 
@@ -130,7 +135,7 @@ class _Filter:
     def _bounds(self) -> Iterator[Trial]:
         """At the middle member, which shows whether the bound itself is inside; or else far on both sides."""
         cells, is_lower = self._cells, self._criterion.bound == "lower"
-        if trial := self._at_the_middle(cells) if cells else next(self._at_some_date(), None):
+        if trial := self._at_the_middle(cells) if cells else next(self._at_some_field(), None):
             yield trial
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
@@ -153,11 +158,11 @@ class _Filter:
         inside = ranked[len(ranked) // 2 :]
         return Trial(self._in_its_type(cells[inside[0]].template), [sorted(inside), sorted(inside[1:])])
 
-    def _at_some_date(self) -> Iterator[Trial]:
-        """For a filter such as `since`, which names no field: the dates by which it is seen to go."""
+    def _at_some_field(self) -> Iterator[Trial]:
+        """For a filter such as `since` or `max_length`, which names no field: those by which it is seen to go."""
         columns = (self._listing.column(place) for place in self._listing.rows[0])
-        dates = (cells for cells in columns if len(cells) > 2 and form_of(cells[0].value) in ("date", "date-time"))
-        for trial in filter(None, map(self._at_the_middle, dates)):
+        ordered = (cells for cells in columns if len(cells) > 2 and _may_have_bounds(cells[0].value))
+        for trial in filter(None, map(self._at_the_middle, ordered)):
             if (answer := self._ask(trial.template)) and sorted(answer.members) in trial.fitting:
                 yield trial
 
@@ -181,6 +186,8 @@ class _Filter:
         )
         for cell in usable[:_MAX_VALUES] if self._options else usable[1:2] or usable:
             yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
+        if self._slot.type == "array" and len(usable) > 1:  # any of the two, or both
+            yield Trial([self._in_its_type(cell.template) for cell in usable[:2]])
         if len(usable) < 2:
             others = [it for it in self._options if not any(is_equivalent(it, cell.value) for cell in cells)]
             yield from (Trial(it, self._fitting(it)) for it in (others[:1] if self._options else self._unknown(usable)))
@@ -222,6 +229,9 @@ class _Filter:
             it for it in marked[: _MAX_VALUES + 1] if is_text and (answer := self._ask(it)) and answer.members == [last]
         ]
         yield from map(Trial, found)
+        # A part of the text, in capitals, for a search that ignores case and need not match from the start.
+        parts = (in_capitals(it.removeprefix(f"${{{listing.members.names[0]}.unique}}")) for it in found[:1])
+        yield from (Trial(it) for it in parts if (answer := self._ask(it)) and answer.members == [last])
         if not found and not self._criterion.is_negated:
             parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))
             kept = (it for it in parents if (answer := self._ask(it)) and answer.members)
@@ -235,6 +245,10 @@ class _Filter:
             *self._listing.members.names,
         )
         return is_bound and isinstance(cell.value, str)
+
+
+def _may_have_bounds(value: Any) -> bool:
+    return form_of(value) in ("date", "date-time") or number_in(value) is not None
 
 
 def _first_item(cell: Cell) -> Cell:

@@ -9,7 +9,7 @@ from more_itertools import ilen, longest_common_prefix
 
 from pytest_lingtest.calibrate.behaviour.members import MemberFactory
 from pytest_lingtest.calibrate.behaviour.probes import Json, Prober
-from pytest_lingtest.calibrate.behaviour.steps import step_of
+from pytest_lingtest.calibrate.behaviour.steps import rebased, step_of
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup, is_new, pruned
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
@@ -28,6 +28,10 @@ class Known:
         self.state_changes: dict[str, list[BaseCase]] = defaultdict(list)
         self.optional_keys: dict[str, Sequence[Edit]] = {}
         """The references that a creation takes and its happy case leaves out, by the id of that case."""
+        self.made_once: set[str] = set()
+        """The ids of the creations that are refused a second time."""
+        self.limited: set[str] = set()
+        """The ids of the writes for which a relative was seen to limit an amount."""
         self._linked: list[str] = []
         self._reads: dict[str, list[BoundStep]] = defaultdict(list)
         for step in (base.step for base in bases):
@@ -82,11 +86,24 @@ class Known:
         found.sort(key=lambda it: len(graph.lineage(graph[it])))
         return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
 
+    def named_by(self, names: Sequence[str], *, beside: str) -> list[str]:
+        """The other things of ours that resources name, as the lines of an order name products."""
+        graph = self.graph
+        above = {beside, *graph.lineage(graph[beside]), *names}
+        parents = dict.fromkeys(parent for name in names for parent in graph[name].parents)
+        return [it for it in parents if self.is_own(it) and it not in above and beside not in graph.lineage(graph[it])]
+
     def action_on(self, name: str) -> Json | None:
         """A step that brings a resource into another state."""
         actions = self.state_changes.get(self.graph[name].operation.key, ()) if name in self.graph else ()
         base = next((it for it in actions if it.step.target == name), None)
         return step_of(base, self.members.edits(base, Turn.FIRST), contract=False) if base else None
+
+    def actions_on(self, name: str) -> Iterator[Json]:
+        """The steps that bring any thing of a resource's kind into another state."""
+        for base in self.state_changes.get(self.graph[name].operation.key, ()):
+            if (moved := self.moved_to(base.step, name)) and (step := step_of(rebased(base, moved), contract=False)):
+                yield step
 
     def moved_to(self, step: BoundStep, name: str) -> BoundStep | None:
         """A request to one thing as a request to another of its kind, under that one's parents."""

@@ -11,15 +11,24 @@ from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
 from pytest_lingtest.calibrate.behaviour.effects import effect_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
-from pytest_lingtest.calibrate.behaviour.isolation import check_other_user, other_parent_drafts, other_user_drafts
+from pytest_lingtest.calibrate.behaviour.isolation import (
+    check_other_user,
+    namesake_drafts,
+    other_parent_drafts,
+    other_user_drafts,
+)
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
+from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
 from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
+from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
+from pytest_lingtest.calibrate.behaviour.states import too_early_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
+from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
 from pytest_lingtest.calibrate.behaviour.trespass import trespass_drafts
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
@@ -116,6 +125,11 @@ class _Learning:
         if other and "isolation" in kinds:
             yield lambda base: other_user_drafts(known, base, other, *self._listings.get(base.case.id, (None, ())))
             yield lambda base: trespass_drafts(known, base, other)
+            yield lambda base: namesake_drafts(known, base, other)
+        if "negative" in kinds:
+            yield partial(too_early_drafts, known)
+        if "lifecycle" in kinds:
+            yield from (partial(drafts, known) for drafts in (threshold_drafts, seat_drafts, overlap_drafts))
 
     def _listing(self, base: BaseCase) -> Listing | None:
         return self._listings[base.case.id][0] if base.case.id in self._listings else None

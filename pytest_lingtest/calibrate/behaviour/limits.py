@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pytest_lingtest.calibrate.behaviour.probes import Prober
-from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, step_of
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Prober
+from pytest_lingtest.calibrate.behaviour.steps import step_of
 from pytest_lingtest.cases.format import Variant
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
 from pytest_lingtest.run.checks.known import signature

@@ -1,19 +1,22 @@
 """The cases of a list that we can add to: its members are listed, filtered, sorted, paged and counted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of
 from pytest_lingtest.calibrate.behaviour.filters import Selection, selections
+from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import RETRY, Listing
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, pagers, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.sorting import sorts
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, label
 from pytest_lingtest.model import Effect, queries
+from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.data import json_path
 
 _PAGE = 2
@@ -33,15 +36,12 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         pages = _paging(known, listing, probe, found, orders) if has_three else []
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
-        Draft("filters", "each filter keeps what matches, and drops the rest", _in_a_row(filters), times=2),
-        Draft("sorting", "each sort puts the list in order", _in_a_row(in_order), times=2),
-        Draft("paging", "the pages add up to the list", _in_a_row(pages), times=2),
+        Draft("hidden", "what an action has put away is listed only on request", _hidden(known, listing)),
+        Draft("filters", "each filter keeps what matches, and drops the rest", in_a_row(filters), times=2),
+        Draft("sorting", "each sort puts the list in order", in_a_row(in_order), times=2),
+        Draft("paging", "the pages add up to the list", in_a_row(pages), times=2),
     ]
     return drafts, found
-
-
-def _in_a_row(steps: Sequence[Json]) -> list[Json]:
-    return [*steps[:1], *map(later, steps[1:])]
 
 
 def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
@@ -54,6 +54,22 @@ def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
             listing.path_of(step, [index])
         )
     return [checked(listing.expecting(step, listing.everyone), assertions)]
+
+
+def _hidden(known: Known, listing: Listing) -> list[Json]:
+    """As a list leaves out what is archived, unless a flag or a choice asks for it."""
+    actions = [it for it in acted_on(known, listing.members) if it not in listing.needs]
+    acted, others = replace(listing, needs=[*listing.needs, *actions]), [it for it in listing.everyone if it != 1]
+    with known.prober.probe() as probe:
+        if not actions or not (answer := acted.ask(probe, acted.request())) or sorted(answer.members) != others:
+            return []
+        inputs, steps = listing.inputs, [acted.expecting(acted.request(), others)]
+        for edit in (
+            (it.place, it.holding(option)) for it in inputs.of(Purpose.FILTER) for option in inputs.options(it)
+        ):
+            if (answer := acted.ask(probe, acted.request([edit]))) and 1 in answer.members:
+                return in_a_row([*steps, acted.expecting(acted.request([edit]), sorted(answer.members))])
+    return steps
 
 
 def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:

@@ -27,6 +27,11 @@ class Pager:
     slot: Slot | None = None
 
 
+def is_a_page(response: Response) -> bool:
+    """A thing with an id may hold a list too."""
+    return place_of_items(response.json) is not None and not (isinstance(response.json, dict) and "id" in response.json)
+
+
 def place_of_items(reply: Any) -> Place | None:
     """The reply itself, or the longest list of objects in its envelope."""
     if isinstance(reply, list):

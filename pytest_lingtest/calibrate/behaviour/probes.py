@@ -1,13 +1,13 @@
 """Sends trial steps through the engine, and confirms a case on fresh resources before it is written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Failure, Leftover
-from pytest_lingtest.calibrate.entries import is_learnt
+from pytest_lingtest.calibrate.entries import is_learnt, with_request
 from pytest_lingtest.calibrate.outages import Outage
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.steps import Step
@@ -21,6 +21,9 @@ from pytest_lingtest.snapshot import Constants
 from pytest_lingtest.text.record import ABSENT
 
 Json = dict[str, Any]
+
+CONFLICTS = (400, 409, 412, 422)
+"""How a rule of the business refuses a valid request."""
 
 _OF_THE_CONTRACT = frozenset({"body", "header", "content_type", "undocumented_status"})
 _MAX_REVISIONS = 3
@@ -122,6 +125,10 @@ class Prober:
         self._render()  # for a probe that is open
         return name
 
+    def revise(self, name: str, step: BoundStep) -> None:
+        """Gives a stored resource another request."""
+        self.graph[name], self._resources[name] = step, with_request(self.graph.stored[name], step)
+
     def other_instance(self, name: str) -> str:
         wish = f"other_{name}"
         return wish if wish in self._defined else self.define(wish, self.graph[name])
@@ -138,6 +145,17 @@ class Prober:
                 yield Probe(scope, self.target)
         finally:
             self.leftovers += scope.leftovers
+
+    def status(self, steps: Sequence[Json | None]) -> int:
+        """Of the last step, on fresh resources."""
+        with self.probe() as probe:
+            return [probe.send(it, is_first=it is steps[0]) for it in steps if it][-1].response.status
+
+    def refusal(self, before: Sequence[Json], step: Json | None, refusals: Container[int] = CONFLICTS) -> list[Json]:
+        """The step with the status that refuses it after some others, or nothing."""
+        if step is None or (status := self.status([*before, step])) not in refusals:
+            return []
+        return [{key: it for key, it in step.items() if key != "assertions"} | {"expected_status": status}]
 
     def suspect(self, case: TestCase, problem: str, curl: str) -> None:
         self.suspicions.setdefault((case.id, problem), Suspicion(case.id, problem, curl))

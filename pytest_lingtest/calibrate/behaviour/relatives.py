@@ -1,15 +1,15 @@
 """What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import changes
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.members import Members
-from pytest_lingtest.calibrate.behaviour.pagers import place_of_items
+from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, checked, later, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, step_of, succeeded
 from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect
@@ -50,14 +50,10 @@ def _sums(known: Known, base: BaseCase) -> list[Json]:
         steps = [
             checked(view, assertions)
             for view, old, new in zip(views, before, after, strict=True)
-            if new.status < 300 and not _is_a_page(new)
+            if new.status < 300 and not is_a_page(new)
             if (assertions := [*changes(known, old, new), *_chosen_dates(known, probe, members, new)])
         ]
     return [first | {"needs": needs} for first in steps[:1]] + steps[1:]
-
-
-def _is_a_page(response: Response) -> bool:
-    return place_of_items(response.json) is not None and not (isinstance(response.json, dict) and "id" in response.json)
 
 
 def _chosen_dates(known: Known, probe: Probe, members: Members, response: Response) -> Iterator[Json]:
@@ -80,21 +76,13 @@ def _blocked(known: Known, base: BaseCase) -> list[Json]:
     writes = [
         step for it in others[:_MAX_WRITES] if name and not it.step.needs and (step := step_of(it, contract=False))
     ]
-    refused = [
-        (write, status) for write in writes if (status := _status(known, [write | {"needs": [name]}])) in CONFLICTS
-    ]
-    steps = [write | {"expected_status": status} for write, status in refused]
+    refused = [(write, it) for write in writes for it in known.prober.refusal([], write | {"needs": [name]})]
+    steps = [step for _, step in refused]
     actions = (step_of(it, contract=False) for it in known.bases if is_plain_action(it) and it.step.target == name)
     if steps and (action := next(filter(None, actions), None)):
-        freed = [write for write, _ in refused if _status(known, [action, write]) < 300]
+        freed = [write for write, _ in refused if known.prober.status([action, write]) < 300]
         steps += [action, *freed] * bool(freed)
-    return [first | {"needs": [name]} for first in steps[:1]] + [later(step) for step in steps[1:]]
-
-
-def _status(known: Known, steps: Sequence[Json]) -> int:
-    """Of the last step, on fresh resources."""
-    with known.prober.probe() as probe:
-        return [probe.send(step, is_first=step is steps[0]) for step in steps][-1].response.status
+    return in_a_row(steps)
 
 
 def _shown_by_dependents(known: Known, base: BaseCase) -> list[Json]:
@@ -119,8 +107,9 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
     if (write := step_of(base, known.members.edits(base, Turn.FIRST), contract=False)) is None:
         return []
     dependents = known.dependents(str(base.step.target))
-    needs = [name for name in dependents if _status(known, [write | {"needs": [name]}]) < 300]
-    views = [*known.views(base.step), *(read for name in needs for read in known.item_reads(name)[:1])]
+    needs = [name for name in dependents if known.prober.status([write | {"needs": [name]}]) < 300]
+    things = [*needs, *known.named_by(needs, beside=str(base.step.target))]
+    views = [*known.views(base.step), *(read for name in things for read in known.item_reads(name)[:1])]
     if not needs:
         return []
     with known.prober.probe() as probe:
@@ -132,6 +121,6 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
     kept = [
         checked(view, list(changes(known, old, new)))
         for view, old, new in zip(views, before, after, strict=True)
-        if new.status < 300 and not _is_a_page(new)
+        if new.status < 300 and not is_a_page(new)
     ]
     return [write | {"needs": needs}, *kept] if kept and not probe.left_something else []

@@ -7,7 +7,8 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, later, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, in_capitals, later, step_of
+from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import Effect, queries
 from pytest_lingtest.request.data import Place
@@ -23,11 +24,13 @@ def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
     step = step_of(base, contract=False) if base.case.method == "POST" and is_removed else None
     if may_find_the_first or step is None:
         return
-    with known.prober.probe() as probe:
-        probe.send(step, is_first=True)
-        status = probe.send(later(step, let=ABSENT)).response.status
-    if status in CONFLICTS:
-        yield Draft("twice", "the same again is refused", [step, later(step, let=ABSENT, expected_status=status)])
+    if refused := known.prober.refusal([step], later(step, let=ABSENT)):
+        known.made_once.add(base.case.id)
+        texts = [(it.place, it.value) for it in base.slots if isinstance(it.value, str) and holds_unique(it.value)]
+        shouted = step_of(base, [(place, in_capitals(it)) for place, it in texts], contract=False)
+        if shouted and shouted != step and "let" not in step:
+            refused += known.prober.refusal([step], later(shouted, let=ABSENT))
+        yield Draft("twice", "the same again is refused", [step, *refused])
 
 
 def taken_names(known: Known, base: BaseCase, sibling: str) -> Iterator[Draft]:
@@ -69,12 +72,7 @@ def _is_date(value: Any) -> bool:
 
 def _refused(known: Known, base: BaseCase, tries: Sequence[Sequence[Edit]]) -> list[Json]:
     """Each is tried on resources of its own. The case sends them in a row, and reads that nothing has changed."""
-    steps: list[Json] = []
-    for step in islice(filter(None, (step_of(base, edits, contract=False) for edits in tries)), _MAX_TRIES):
-        with known.prober.probe() as probe:
-            outcome = probe.send(step, is_first=True)
-        if not succeeded(outcome) and outcome.response.status in CONFLICTS:
-            refusal = {key: it for key, it in step.items() if key != "assertions"}
-            steps.append((later(refusal) if steps else refusal) | {"expected_status": outcome.response.status})
+    tried = islice(filter(None, (step_of(base, edits, contract=False) for edits in tries)), _MAX_TRIES)
+    steps = [refusal for step in tried for refusal in known.prober.refusal([], step)]
     reads = known.views(base.step)[:1] if steps and not base.step.endpoint.creates else []
-    return [*steps, *reads]
+    return in_a_row([*steps, *reads])

@@ -1,5 +1,6 @@
 """Composes the steps of learnt cases. Every write among them has passed the judge."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +13,6 @@ from pytest_lingtest.generate.binding import UNIQUE, BoundStep, ResourceGraph
 from pytest_lingtest.generate.oracles import LEARNT, BaseCase, Edit
 from pytest_lingtest.run.resources import Outcome
 from pytest_lingtest.text.record import ABSENT
-
-CONFLICTS = (400, 409, 412, 422)
-"""How a rule of the business refuses a valid request."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,10 @@ def later(step: Json, **keys: Any) -> Json:
     return {key: value for key, value in (step | keys).items() if key != "needs" and value is not ABSENT}
 
 
+def in_a_row(steps: Sequence[Json]) -> list[Json]:
+    return [*steps[:1], *map(later, steps[1:])]
+
+
 def checked(step: Json, assertions: Sequence[Json]) -> Json:
     return step | {"assertions": [*step.get("assertions", ()), *assertions]} if assertions else step
 
@@ -65,6 +67,10 @@ def from_outside(template: Any, name: str) -> Any:
     """A value of a resource's request, as another step must write it. The resource has `unique` among its outputs."""
     renamed = placeholders.rename(template, "this", name)
     return placeholders.map_text(renamed, lambda text: text.replace(UNIQUE, f"${{{name}.unique}}"))
+
+
+def in_capitals(template: str) -> str:
+    return re.sub(r"(\$\{.*?\})|[a-z]", lambda found: found[1] or found[0].upper(), template)
 
 
 def succeeded(outcome: Outcome) -> bool:

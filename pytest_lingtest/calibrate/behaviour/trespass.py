@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import CONFLICTS, Draft, later, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, later, rebased, step_of
 from pytest_lingtest.generate.binding import BoundStep, owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
 from pytest_lingtest.model import Effect, snake, words

@@ -12,13 +12,14 @@ from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import UNIQUE
+from pytest_lingtest.generate.binding import UNIQUE, Output
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.secrets.redact import looks_sensitive
+from pytest_lingtest.snapshot import form_of, is_exact_time
 from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.record import ABSENT
 
@@ -76,18 +77,31 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     turns = [edits, *filter(None, (_emptied(known, base, edits, empty) for empty in (_NULL, _EMPTY)))]
     if base.case.method == "PATCH" and len(edits) > 1:
         turns.insert(0, [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
+    elif base.case.method == "PUT" and any(base.request.get(place) is ABSENT for place, _ in edits):
+        turns.insert(1, [it for it in edits if base.request.get(it[0]) is not ABSENT])  # what is left out may be reset
     read, _ = _reader(known, base)
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
         sent = sent_fields(base.edited(some).get(("body",)))
         before = before | sent if base.case.method == "PATCH" else sent
         writes.append((step_of(base, some), before))
-    yield Draft("read_back", "a change is kept, and spares the other fields", _read_back(known, base, writes, read))
+    steps = _read_back(known, base, writes, read)
+    if len(writes) > 1 and steps and siblings:
+        steps[-1] = checked(steps[-1], _touched(known, str(base.step.target)))
+    yield Draft("read_back", "a change is kept, and spares the other fields", steps)
     yield from _read_only(known, base, read, base.case.capture or ABSENT)
     if base.case.cleanup is None:
         yield from reversed_ranges(known, base, edits)
     if siblings:
         yield from taken_names(known, base, siblings[0])
+
+
+def _touched(known: Known, name: str) -> list[Json]:
+    """The time of the last change is no longer that of the creation. Whole seconds could be the same by chance."""
+    with known.prober.probe() as probe:
+        fields = [(place, it) for place, it in fields_of(probe.reply_of(name)) if traits.is_change_time(str(place[-1]))]
+    paths = [json_path(place) for place, it in fields if len(place) <= 2 and form_of(it) and is_exact_time(it)]
+    return [{"jsonpath": it, "not_equals": known.graph.placeholder(name, Output("changed_at", it))} for it in paths[:1]]
 
 
 def _longest_texts(base: BaseCase) -> list[Edit]:

@@ -24,10 +24,13 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(
         ("read_back", "zeroes", "longest", "read_only", "twice", "ranges", "effects", "sums", "blocks"), "lifecycle"
     ),
-    **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents"), "lifecycle"),
-    **dict.fromkeys(("listed", "other_parent"), "lifecycle"),
-    **dict.fromkeys(("filters", "sorting", "paging"), "query"),
-    **dict.fromkeys(("other_user", "foreign_key"), "isolation"),
+    **dict.fromkeys(
+        ("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents", "releases"), "lifecycle"
+    ),
+    **dict.fromkeys(("listed", "other_parent", "threshold", "full", "overlap"), "lifecycle"),
+    "too_early": "negative",
+    **dict.fromkeys(("hidden", "filters", "sorting", "paging"), "query"),
+    **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
 }
 """What calibration may add to a happy case, by the end of its id. No spec could state these."""

@@ -1,0 +1,58 @@
+"""Two periods that may not overlap, as bookings of one room, stay apart by as much as they had to."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, later, step_of
+from pytest_lingtest.generate.binding import holds_unique
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import traits
+from pytest_lingtest.request.data import Place
+from pytest_lingtest.run.checks.equivalence import plain_value
+
+_DAY = timedelta(days=1)
+_DATE = len("2030-01-15")
+
+
+def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """Beside a first period: one that begins inside it, one that begins at its end, and one that ends at its start."""
+    name, sent = known.graph.name_of(base.step), {at: it for at, it in base.request.leaves() if at[0] == "body"}
+    moments = _moments(sent)
+    if not name or not moments or not base.step.endpoint.creates or not base.verdict.may_be_varied:
+        return
+    if not known.is_removed(base.step) or not any(map(known.is_own, base.step.parents)):
+        return
+    with known.prober.probe() as probe:
+        start, shown = min(moments.values()), _moments(dict(fields_of(probe.reply_of(name))))
+        ends = [it for it in moments.values() if it > start]
+        ends = ends or [it for place, it in shown.items() if traits.is_an_end(str(place[-1])) and it > start]
+        if not ends:
+            return
+        length, steps = min(ends) - start, list[Json]()
+        are_days = any(len(sent[place]) == _DATE for place in moments)
+        shifts = [length, -length, length + _DAY] if are_days else [length, -length]
+        inside = length // 2 // _DAY * _DAY if are_days else length / 2
+        texts = [it for it in known.members.edits(base, Turn.SECOND) if holds_unique(it[1])]
+        for shift in (inside, *shifts):
+            edits = [(place, _spelt(it + shift, sent[place])) for place, it in moments.items()]
+            if step := step_of(base, [*texts, *edits], contract=False):
+                status = probe.send(later(step)).response.status
+                if not steps and status not in CONFLICTS:
+                    return
+                steps.append(step | ({"expected_status": status} if status in CONFLICTS else {}))
+    first = [step | {"needs": [name]} for step in steps[:1]]
+    yield Draft("overlap", "a period that overlaps is refused, and the next is not", in_a_row([*first, *steps[1:]]))
+
+
+def _moments(fields: Mapping[Place, Any]) -> dict[Place, datetime]:
+    return {place: moment for place, it in fields.items() if isinstance(moment := plain_value(it), datetime)}
+
+
+def _spelt(moment: datetime, like: str) -> str:
+    """With the fraction and the zone of another text."""
+    text = moment.isoformat(timespec="seconds")[: min(len(like), len("2030-01-15T12:00:00"))]
+    return text + like[len(text) :]

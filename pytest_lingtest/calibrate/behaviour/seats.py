@@ -1,0 +1,68 @@
+"""A parent that has room for so many children, as a course has seats, refuses one more."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
+from pytest_lingtest.generate.binding import owner_of
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import snake, words
+from pytest_lingtest.run.resources import ResourceError
+
+_MAX_AMOUNTS = 3
+
+
+def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    creates = base.step.endpoint.creates and base.step.producer and known.is_removed(base.step)
+    if creates and base.verdict.may_be_varied and base.case.id not in known.limited:
+        yield Draft("full", "one too many is refused", next(filter(None, _until_full(known, base)), []), times=2)
+
+
+def _until_full(known: Known, base: BaseCase) -> Iterator[list[Json]]:
+    """Under a parent with one seat, for each of its amounts that may be the number of seats."""
+    graph = known.graph
+    for name in (name for name in base.step.parents if known.is_own(name)):
+        parent = base_of(graph[name], graph)
+        for place in amounts_of(parent)[:_MAX_AMOUNTS]:
+            if parent.request_schema(place).get("type") == "integer" and spelt(parent, place, 1):
+                one = replace(graph[name], request=parent.edited([(place, 1)]))
+                small = known.prober.define(f"{name}_with_{snake(words(str(place[-1])))}_1", one)
+                try:
+                    yield _second_child(known, base, name, small)
+                except ResourceError:
+                    continue
+
+
+def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[Json]:
+    """It is refused beside the first, as it is not under the usual parent; an action on the first may let it in."""
+    graph, prober = known.graph, known.prober
+    second, edits = _with_other_references(known, base, name), known.members.edits(base, Turn.SECOND)
+    edits = [it for it in edits if it[0] not in amounts_of(base)]
+    under_small = step_of(rebased(base, graph.swapped(second.step, name, small)), edits, contract=False)
+    first = prober.define(f"first_in_{small}", graph.swapped(known.creation(base), name, small))
+    if under_small is None:
+        return []
+    steps = prober.refusal([], under_small | {"needs": [first, *under_small.get("needs", ())]})
+    if not steps or prober.status([under_small]) in CONFLICTS:
+        return []
+    usual = [step_of(base, contract=False), step_of(second, edits, contract=False)]
+    if graph[small].request != graph[name].request and prober.status(usual) in CONFLICTS:
+        return []  # a rule that has nothing to do with this amount
+    for action in known.actions_on(first):
+        if prober.status([action, under_small]) < 300:
+            return in_a_row([*steps, action, under_small])
+    return steps
+
+
+def _with_other_references(known: Known, base: BaseCase, kept: str) -> BaseCase:
+    """A course takes a student only once, so the second enrolment is of another."""
+    graph, step = known.graph, base.step
+    referred: Sequence[Any] = [owner_of(value) for place, value in step.request.leaves() if place[0] == "body"]
+    for name in dict.fromkeys(it for it in referred if known.is_own(it) and it != kept):
+        if name not in graph.lineage(graph[kept]):
+            step = graph.swapped(step, name, known.prober.other_instance(name))
+    return rebased(base, step)

@@ -1,0 +1,53 @@
+"""What a thing's state forbids stays refused, and leaves the thing as it was."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, later, step_of
+from pytest_lingtest.cases.steps import STATE_REFUSALS
+from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import Effect
+
+_MAX_FOLLOWERS = 8
+
+
+def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
+    """The other writes to the same thing that its new state forbids, as an order that is cancelled cannot be paid."""
+    others = [it for it in known.bases if it is not action and action.step.target in _things_of(known, it)]
+    others = [it for it in others if it.step.endpoint.effect != Effect.READS and it.verdict.may_be_varied]
+    at_hand = known.graph.lineage(action.step)
+    # A thing beneath ours could not be made any more.
+    others = [it for it in others if it.step.target in (None, *at_hand)]
+    others.sort(key=lambda other: not is_plain_action(other))
+    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := _changing(known, other))]
+    refused = []
+    while waiting:
+        with known.prober.probe() as probe:
+            probe.send(write, is_first=True)
+            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
+                refused.append(step | {"expected_status": status})
+    return refused
+
+
+def _things_of(known: Known, base: BaseCase) -> Sequence[str]:
+    """What a request names, and what those are beneath."""
+    named = [name for name in base.step.parents if name not in base.step.needs]
+    return [*named, *(known.graph.lineage(known.graph[str(base.step.target)]) if base.step.target in named else ())]
+
+
+def _changing(known: Known, base: BaseCase) -> Json | None:
+    """An update gets new values, so that it shows if they are saved although it is refused."""
+    is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.cleanup is None
+    return step_of(base, known.members.edits(base, Turn.CHANGED) if is_update else [], contract=False)
+
+
+def too_early_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A write that calibration had to prepare for, without the last of those preparations."""
+    is_write = base.step.endpoint.effect != Effect.READS and base.verdict.may_be_varied
+    if not is_write or not base.step.needs or (step := step_of(base, contract=False)) is None:
+        return
+    *earlier, last = base.step.needs
+    needs = [*earlier, *(known.graph[last].needs if last in known.graph else ())]
+    early = later(step) | ({"needs": needs} if needs else {})
+    yield Draft("too_early", "it is refused before its time", known.prober.refusal([], early, STATE_REFUSALS))

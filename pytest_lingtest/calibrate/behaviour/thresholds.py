@@ -1,0 +1,131 @@
+"""A limit that another thing of ours sets, as a budget or a stock does, stays where it is."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, number_in, spelt
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
+from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
+from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
+from pytest_lingtest.model import Effect, snake, traits, words
+from pytest_lingtest.request.data import Place
+from pytest_lingtest.run.resources import ResourceError
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.snapshot import is_time
+
+_MAX_AMOUNTS = 3
+
+
+@dataclass(frozen=True)
+class _Amount:
+    """A number in a write or, where an action has none of its own, in the resource `holder` that it names."""
+
+    known: Known
+    base: BaseCase
+    place: Place
+    holder: str | None = None
+
+    @property
+    def source(self) -> BaseCase:
+        return base_of(self.known.graph[self.holder], self.known.graph) if self.holder else self.base
+
+    @property
+    def usual(self) -> float | None:
+        return number_in(self.source.request.get(self.place))
+
+    def write(self, number: float, edits: Sequence[Edit] = ()) -> BaseCase | None:
+        """None if the spec forbids the number."""
+        if (value := spelt(self.source, self.place, number)) is None:
+            return None
+        step = replace(self.source.step, request=self.source.edited([*edits, (self.place, value)]))
+        if self.holder:
+            name = f"{self.holder}_with_{snake(words(f'{self.place[-1]} {value}'))}"
+            step = self.known.graph.swapped(self.base.step, self.holder, self.known.prober.define(name, step))
+        return rebased(self.base, step)
+
+    def step(self, number: float, edits: Sequence[Edit] = ()) -> Json | None:
+        write = self.write(number, edits)
+        return step_of(write, contract=False) if write and write.verdict.may_be_varied else None
+
+
+def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    endpoint = base.step.endpoint
+    is_undone = known.is_removed(base.step) if endpoint.creates else base.case.cleanup is None
+    is_write = endpoint.effect != Effect.READS and base.case.method != "DELETE"
+    if not (is_write and is_undone and base.verdict.may_be_varied) or not (amounts := _amounts(known, base)):
+        return
+    with known.prober.probe() as probe:
+        probe.make(*base.step.parents)
+        shown = {view["operation"]: _numbers(probe.send(view).response) for view in known.views(base.step)}
+    limits = {number for numbers in shown.values() for number in numbers if number > 0}
+    edges = [(it, *edge) for it in amounts for sign in (1, -1) if (edge := _edge(it, limits, sign))]
+    if edges:
+        known.limited.add(base.case.id)
+        steps = [it for it in _steps(known, edges) if shown.get(it["operation"], True)]
+        yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
+
+
+def _amounts(known: Known, base: BaseCase) -> list[_Amount]:
+    own = [_Amount(known, base, place) for place in amounts_of(base)]
+    holders = [it for it in base.step.parents if known.is_own(it) and it not in base.step.needs]
+    holders = [] if base.step.endpoint.effect == Effect.UPDATES and base.route.ends_in_key else holders
+    held = [_Amount(known, base, at, it) for it in holders for at in amounts_of(base_of(known.graph[it], known.graph))]
+    return (own or [it for it in held if it.usual is not None])[:_MAX_AMOUNTS]
+
+
+def _numbers(response: Response) -> set[float]:
+    """Those of one thing that may be limits, or sums."""
+    fields = [] if is_a_page(response) else fields_of(response.json)
+    named = (it for place, it in fields if int not in map(type, place) and not traits.is_handed_out(str(place[-1])))
+    return {number for it in named if (number := number_in(it)) is not None and not is_time("", it)}
+
+
+def _edge(amount: _Amount, limits: set[float], sign: int) -> tuple[float, float] | None:
+    """The last number that is taken and the first that is refused, upwards or downwards from the happy case's."""
+    target, usual = amount.known.graph.get(amount.base.step.target), amount.usual
+    held = number_in(target.get(amount.place)) if target else None  # an update may add to what the thing has
+    near = {limit + more + off for limit in limits for more in {0, held or 0} for off in (-1, 0, 1)}
+    points = [it for it in sorted(near, reverse=sign < 0) if usual is None or sign * it >= sign * usual]
+    points = [it for it in points if spelt(amount.source, amount.place, it) is not None]
+
+    def is_refused(number: float) -> bool:
+        return bool(amount.known.prober.refusal([], amount.step(number)))
+
+    with suppress(ResourceError):  # the limit is one of the holder's own creation
+        if len(points) > 1 and is_refused(points[-1]):
+            index = bisect_left(points, True, hi=len(points) - 1, key=is_refused)
+            if index and abs(points[index] - points[index - 1]) <= 1:
+                return points[index - 1], points[index]
+    return None
+
+
+def _steps(known: Known, edges: Sequence[tuple[_Amount, float, float]]) -> list[Json]:
+    """What is refused changes nothing. At the end, the things around show what it is to be at the limit."""
+    amount, taken, refused = edges[0]
+    steps = [step for it, _, number in edges for step in known.prober.refusal([], it.step(number))]
+    beyond, within = amount.write(refused), amount.write(taken)
+    if beyond is None or within is None:
+        return []
+    steps += known.views(beyond.step)[:1]
+    parts = _in_two_parts(amount, taken) if taken < refused else []
+    steps += parts or filter(None, [amount.step(taken)])
+    steps += known.views(amount.base.step if parts else within.step)
+    needs = [*dict.fromkeys(name for step in steps for name in step.get("needs", ()))]
+    return in_a_row([step | ({"needs": needs} if needs else {}) for step in steps])
+
+
+def _in_two_parts(amount: _Amount, limit: float) -> list[Json]:
+    """Where writes add up to the limit: the happy one, one that is too much after it, and one that just fits."""
+    known, base, usual = amount.known, amount.base, amount.usual
+    if not usual or not (base.step.endpoint.creates or amount.holder) or not (first := step_of(base, contract=False)):
+        return []
+    others = [] if amount.holder else known.members.edits(base, Turn.SECOND)
+    if not (refused := known.prober.refusal([first], amount.step(limit - usual + 1, others))):
+        return []
+    rest = amount.step(limit - usual, others) if limit > usual else None
+    return [first, *refused, *([rest] if rest and known.prober.status([first, rest]) < 300 else [])]
