@@ -13,6 +13,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, SuiteLoader
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES
+from pytest_lingtest.plugin.async_fixtures import needs_anyio
 from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of, is_default_fixture
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
@@ -54,7 +55,7 @@ class CaseFile(pytest.Module):
         file = file_name(self.path)
         # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
         ask_again = self._has_generate_tests_hook()
-        used = FIXTURES if ask_again else self._fixtures_to_use(run)  # such a hook may parametrise any of them
+        used = self._fixtures_to_use(run, may_be_parametrised=ask_again)
         function_with = cache(partial(self._test_function, run, used))  # cases with the same marks share one
         unparametrised: dict[Callable[..., None], pytest.Function] = {}
         for case in suite.cases:
@@ -75,15 +76,27 @@ class CaseFile(pytest.Module):
         hooks = self.ihook.pytest_generate_tests.get_hookimpls()
         return any(not hook.function.__module__.startswith("_pytest.") for hook in hooks)
 
-    def _fixtures_to_use(self, run: Callable[[pytest.Function], None]) -> Sequence[str]:
+    def _fixtures_to_use(self, run: Callable[[pytest.Function], None], *, may_be_parametrised: bool) -> Sequence[str]:
         """Without the default client, which is set up for each case, and changes nothing unless a fixture asks for it.
 
         pytest has no public way to tell whether a fixture is overridden. If it does not tell, all four are used.
         """
-        probe = pytest.Function.from_parent(self, name="probe", callobj=self._test_function(run, FIXTURES, ()))
-        clients = getattr(_fixture_info(probe), "name2fixturedefs", {}).get("lingtest_client", ())
-        is_default = clients and all(map(is_default_fixture, clients))
-        return [name for name in FIXTURES if name != "lingtest_client"] if is_default else FIXTURES
+        found = self._definitions(run, FIXTURES)
+        clients = found.get("lingtest_client", ())
+        is_unused = clients and all(map(is_default_fixture, clients)) and not may_be_parametrised
+        names = [name for name in FIXTURES if not (is_unused and name == "lingtest_client")]
+
+        def overrides_backend() -> bool:
+            return len(self._definitions(run, ["anyio_backend"]).get("anyio_backend", ())) > 1
+
+        functions = (each.func for definitions in found.values() for each in definitions)
+        uses_anyio = needs_anyio(self.config, functions, overrides_backend=overrides_backend)
+        return ["anyio_backend", *names] if uses_anyio else names
+
+    def _definitions(self, run: Callable[[pytest.Function], None], names: Sequence[str]) -> dict[str, Sequence[Any]]:
+        """The definitions of each fixture that a case would have if it requested these."""
+        probe = pytest.Function.from_parent(self, name="probe", callobj=self._test_function(run, names, ()))
+        return getattr(_fixture_info(probe), "name2fixturedefs", {})
 
     def _test_function(
         self, run: Callable[[pytest.Function], None], fixtures: Sequence[str], marks: Sequence[str]

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -15,6 +15,9 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.signals import deferred_interrupt, termination_as_interrupt
 from pytest_lingtest.run.target import Target
+
+if TYPE_CHECKING:
+    from pytest_lingtest.run.loops import BorrowedLoop
 
 
 class _CurrentHooks:
@@ -44,11 +47,12 @@ class Connection:
         self._handles_signals = False
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
-        """An app that failed to start is not started again for each case."""
+        """An app that failed to load is not loaded again for each case."""
         self._hooks.switch_to(item)
         if self._opened is None:
             try:
-                target = Target(settings_of(self._config), hooks=self._hooks, process=_worker_position(self._config))
+                position = _worker_position(self._config)
+                target = Target(settings_of(self._config), hooks=self._hooks, process=position, start_app=False)
             except LingtestError as error:
                 self._opened = error
             else:
@@ -59,11 +63,17 @@ class Connection:
         return self._opened
 
     def view(
-        self, item: pytest.Item, base_url: str | None, auth: Any, variables: Any = None, client: Any = None
+        self,
+        item: pytest.Item,
+        base_url: str | None,
+        auth: Any,
+        variables: Any = None,
+        client: Any = None,
+        loop: "BorrowedLoop | None" = None,
     ) -> Target:
         """The target with the values of the four fixtures applied."""
         target, _ = self.open(item)
-        given = (base_url, client, auth, dict(variables or {}))
+        given = (base_url, client, auth, dict(variables or {}), loop)
         if (view := next((view for values, view in self._views if values == given), None)) is None:
             self._views.append((given, view := target.using(*given)))
             info = recorder_of(self._config).info
@@ -94,9 +104,18 @@ class Connection:
         return text
 
     def clean_up(self) -> None:
-        """Remove the resources that cases share."""
+        """Remove the resources that cases share, and forget the logins, since a fixture may now reset the database."""
         if isinstance(self._opened, tuple):
-            recorder_of(self._config).info.leftovers += self._opened[1].close()
+            target, runner = self._opened
+            recorder_of(self._config).info.leftovers += runner.close()
+            target.forget_tokens()
+            self._views.clear()  # a view keeps its client's credentials, which a fixture may change
+
+    def release(self, loop: "BorrowedLoop") -> None:
+        """Finish all that needs an event loop, before it is closed."""
+        self.clean_up()
+        if isinstance(self._opened, tuple):
+            self._opened[0].routes.release(loop)
 
     def close(self) -> None:
         try:

@@ -15,11 +15,16 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
+from pytest_lingtest.plugin.async_fixtures import AsyncFixtures, is_unhandled, refusal
 from pytest_lingtest.plugin.connection import Connection, LazyClient
+from pytest_lingtest.plugin.resets import Resets
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.report.text import printable
+from pytest_lingtest.run.request import Request
+from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.runner import case_writes, result_of
+from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.workflows.run import SpecCache
 
 if TYPE_CHECKING:
@@ -53,6 +58,8 @@ class Execution:
         self.hooks = hooks_of(config)
         self.specs = SpecCache(settings_of(config), self.hooks)
         self._connection = Connection(config)
+        self.async_fixtures = AsyncFixtures(self._connection.release)
+        self.resets = Resets(config, self._connection.clean_up)
         self._recorder = recorder_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
@@ -71,14 +78,24 @@ class Execution:
         item.stash[_RESULT] = result = bound.with_file_name(result)
         verdicts.raise_outcome(result)
 
-    def _result(self, item: pytest.Function, bound: BoundCase) -> TestResult:
+    def target_for(self, item: pytest.Function) -> Target:
+        """The API as the item's fixtures give it, on their event loop. Valid until they are torn down."""
         values: list[Any] = [item.funcargs.get(name) for name in FIXTURES]
-        base_url, auth, variables, client = values
-        target = self._connection.view(item, base_url, auth, variables, _client_to_use(item, client))
+        base_url, auth, variables, given = values
+        client = _client_to_use(item, given)
+        loop = self.async_fixtures.loop_for(item, client)
+        target = self._connection.view(item, base_url, auth, variables, client, loop)
+        if loop is None:
+            target.routes.start_app()  # also for a client that relies on the lifespan, and runs none
+        return target
+
+    def _result(self, item: pytest.Function, bound: BoundCase) -> TestResult:
+        target = self.target_for(item)
         case = bound.case.model_copy(update={"xfail": None}) if item.config.getoption("runxfail", False) else bound.case
         _, runner = self._connection.open(item)
         spec = self._spec_of(bound.suite)
-        with self._connection.writing(target) if case_writes(case, bound.suite.resources) else nullcontext():
+        writes = case_writes(case, bound.suite.resources)
+        with self._connection.writing(target) if writes else nullcontext(), self.resets:
             result = runner.run(case, bound.suite, spec, target=target)
         if target.down and not self._recorder.info.stopped:
             self._recorder.info.stopped = target.down
@@ -100,26 +117,39 @@ class Execution:
         """The default `lingtest_client`."""
         target = self._connection.view(request.node, base_url, auth)
         if CASE in request.node.stash:
-            request.node.stash[_DEFAULT_CLIENT] = client = LazyClient(target)
+            request.node.stash[_DEFAULT_CLIENT] = client = LazyClient(
+                target.through(partial(self._send_for_fixture, request.node, target))
+            )
             return client
         self._fixtures_in_use.update(request.fixturenames)
         _ = target.address  # raises if there is no base URL, now and not at the test's first request
+        target.routes.start_app()
         return target.client()
+
+    def _send_for_fixture(
+        self, item: pytest.Function, target: Target, request: Request, options: SendOptions
+    ) -> Response:
+        """The loop is chosen now, since async fixtures may be set up after the default client."""
+        loop = self.async_fixtures.loop_for(item)
+        return (target.using(loop=loop) if loop else target).send(request, options)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
         """Shared resources must be removed while the server, the client and the credentials still exist."""
         __tracebackhide__ = True
+        name, function = fixturedef.argname, fixturedef.func
+        if is_unhandled(fixturedef, request):
+            fixturedef.func = refusal(name)
         try:
             value = yield
         except Exception as error:
             verdicts.redact_exception(error, self._connection.redact)
             raise
-        name = fixturedef.argname
-        overrides = name in FIXTURES and not is_default_fixture(fixturedef)
-        if overrides and name == "lingtest_auth":
+        finally:
+            fixturedef.func = function
+        if name == "lingtest_auth":
             self._connection.add_secrets(value)
-        if overrides or request.scope != "function":
+        if request.scope != "function":
             request.addfinalizer(partial(self._before_teardown, name, request.scope))
         return value
 
@@ -165,7 +195,7 @@ def is_default_fixture(fixturedef: Any) -> bool:
     return bool(fixturedef.func.__module__.startswith(f"{__package__}."))
 
 
-def _client_to_use(item: pytest.Item, given: httpx.Client | None) -> httpx.Client | None:
+def _client_to_use(item: pytest.Item, given: Any) -> Any:
     """An override's client, or the default one if a fixture has added something to it."""
     default = item.stash.get(_DEFAULT_CLIENT, None)
     if default is None or given not in (None, default):
@@ -187,6 +217,8 @@ _EXECUTION = pytest.StashKey[Execution]()
 
 def execution_of(config: pytest.Config) -> Execution:
     if _EXECUTION not in config.stash:
-        config.stash[_EXECUTION] = Execution(config)
-        config.pluginmanager.register(config.stash[_EXECUTION], "lingtest-execution")
+        config.stash[_EXECUTION] = execution = Execution(config)
+        config.pluginmanager.register(execution, "lingtest-execution")
+        config.pluginmanager.register(execution.async_fixtures, "lingtest-async-fixtures")
+        config.pluginmanager.register(execution.resets, "lingtest-resets")
     return config.stash[_EXECUTION]

@@ -1,21 +1,57 @@
-"""Transports to an ASGI or WSGI app in this process. A crash in the app is a 500, as it would be under a server."""
+"""The ASGI or WSGI app that the `app` setting names, and transports to it."""
 
 import inspect
 import threading
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import httpx
 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.hooks import import_module
-from pytest_lingtest.run.response import crash_response
+
+if TYPE_CHECKING:
+    from pytest_lingtest.run.loops import Loop
 
 
-def app_transport(reference: str, root: Path) -> httpx.BaseTransport:
-    """`reference` is `module:name`, or `module:factory()`."""
+class App:
+    """`reference` is `module:name`, or `module:factory()`. An ASGI app has a lifespan on each loop that it uses."""
+
+    def __init__(self, reference: str, root: Path) -> None:
+        self._app, self.is_asgi = _load(reference, root)
+        self._started: dict[Loop | None, httpx.BaseTransport | InputError] = {}
+
+    def transport(self, loop: "Loop | None") -> httpx.BaseTransport:
+        """`loop` is None for a WSGI app. An app that failed to start is not started again for each case."""
+        if loop not in self._started:
+            self._started[loop] = self._start(loop)
+        if isinstance(started := self._started[loop], InputError):
+            raise started.with_traceback(None)
+        return started
+
+    def stop(self, loop: "Loop | None") -> None:
+        if isinstance(started := self._started.pop(loop, None), httpx.BaseTransport):
+            started.close()
+
+    def close(self) -> None:
+        for loop in list(self._started):
+            self.stop(loop)
+
+    def _start(self, loop: "Loop | None") -> httpx.BaseTransport | InputError:
+        if loop is None:
+            return _WsgiTransport(self._app)
+        from pytest_lingtest.run.asgi import AsgiTransport
+
+        try:
+            return AsgiTransport(self._app, loop)
+        except InputError as error:
+            return error
+
+
+def _load(reference: str, root: Path) -> tuple[Any, bool]:
+    """The app, and whether it is an ASGI one."""
     module, _, name = reference.rpartition(":")
     if not module or not name:
         raise InputError(f"the app {reference!r} is not MODULE:NAME", remedy="Write it as main:app.")
@@ -27,11 +63,9 @@ def app_transport(reference: str, root: Path) -> httpx.BaseTransport:
     except Exception as error:
         raise InputError(f"{reference} is not an app ({type(error).__name__}: {error})") from None
     if _takes(signature, 3) and (not _takes(signature, 2) or _is_async(app)):
-        from pytest_lingtest.run.asgi import AsgiTransport
-
-        return AsgiTransport(app)
+        return app, True
     if _takes(signature, 2):
-        return _WsgiTransport(app)
+        return app, False
     raise InputError(f"{reference} is not an ASGI or WSGI app", remedy=f"If it makes one, write {reference}().")
 
 
@@ -62,7 +96,4 @@ class _WsgiTransport(httpx.WSGITransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         self._current.target = request.url.raw_path
-        try:
-            return super().handle_request(request)
-        except Exception as error:
-            return crash_response(error)
+        return super().handle_request(request)

@@ -27,6 +27,10 @@ _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EVENT_END = re.compile(rb"\n\r?\n")
 
 
+class SetupError(CaseError):
+    """A request met a fault in how the tests are set up, which says nothing about the API."""
+
+
 @dataclass(repr=False, eq=False)
 class Response:
     """What the API answered, decompressed and not redacted."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
@@ -14,19 +14,22 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError, LingtestError, SafetyError
 from pytest_lingtest.http.address import Address, parse_address, token_url
 from pytest_lingtest.http.transport import NetworkTransport
-from pytest_lingtest.run.apps import app_transport
 from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth, run_auth_flow
 from pytest_lingtest.run.auth.tokens import LoginUnavailable, TokenCache
-from pytest_lingtest.run.client import ClientTransport, TargetClient, TargetTransport, fields_of, serves_in_process
+from pytest_lingtest.run.client import TargetClient, TargetTransport, UserClient, serves_in_process
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.journal import Journal
 from pytest_lingtest.run.pace import max_retries, retry_wait
 from pytest_lingtest.run.request import Field, Request
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.routes import Routes
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers
 from pytest_lingtest.run.wire import NoResponse, Stopped, Wire
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
+
+if TYPE_CHECKING:
+    from pytest_lingtest.run.loops import BorrowedLoop
 
 _IN_PROCESS_URL = "http://localhost"
 _DEFAULT_HEADERS = [
@@ -51,7 +54,10 @@ class SendOptions:
 
 
 class Target:
-    """Safe to share between threads. `process` is this process's index among those that share the rate limit."""
+    """Safe to share between threads. `process` is this process's index among those that share the rate limit.
+
+    Without `start_app`, an ASGI app starts at its first request, on the loop of the view that sends it.
+    """
 
     def __init__(
         self,
@@ -60,6 +66,7 @@ class Target:
         hooks: Any = None,
         transport: httpx.BaseTransport | None = None,
         process: tuple[int, int] = (0, 1),
+        start_app: bool = True,
     ) -> None:
         _check_numbers(settings)
         self.settings, self.hooks, self.redactor = settings, Hooks(hooks), redactor_for(settings)
@@ -72,13 +79,19 @@ class Target:
         self._address: Address | None = None
         self._auth: Any = None
         self._send_through: Callable[[Request, SendOptions], Response] | None = None
-        self._client: ClientTransport | None = None
-        self._defaults_from: Any = None  # the client whose headers, cookies and auth are added
+        self._client: UserClient | None = None
+        self._defaults_from: UserClient | None = None  # the client whose headers, cookies and auth are added
+        self._loop: BorrowedLoop | None = None
         self._in_process = bool(settings.app and transport is None) or serves_in_process(transport)
         self._set_address(settings.base_url or (_IN_PROCESS_URL if self._in_process else None))
         # Last, since an app that has started must be shut down.
-        self._app = app_transport(settings.app, settings.root) if settings.app and transport is None else None
-        self._transport = transport or self._app or self._network
+        self.routes = Routes(settings, transport or self._network, has_app=bool(settings.app and transport is None))
+        if start_app:
+            try:
+                self.routes.start_app()
+            except InputError:
+                self.routes.close()
+                raise
         self._log_mask = LogMask(self.redactor)
 
     def using(
@@ -87,17 +100,20 @@ class Target:
         client: Any = None,
         auth: Any = None,
         variables: Mapping[str, Any] | None = None,
+        loop: "BorrowedLoop | None" = None,
     ) -> Self:
-        """A view with these overrides. It shares connections, tokens, rate limit and secrets; do not close it."""
+        """A view with these overrides. It shares connections, tokens, rate limit and secrets; do not close it.
+
+        `loop` is the event loop for an async client or an ASGI app, and runs while any other request waits.
+        """
         view = copy.copy(self)
         view.__dict__.pop("_authenticator", None)
+        view._loop = loop or self._loop
         if client is not None:
-            if not hasattr(client, "build_request") or hasattr(client, "aclose"):
-                raise InputError(f"the client must be an httpx.Client, not {type(client).__name__}")
-            view._defaults_from = client
+            view._defaults_from = adapter = self.routes.adapter_for(client, view._loop)
             if not isinstance(client, TargetClient):
-                view._client, view._in_process = ClientTransport(client), serves_in_process(client)
-            base_url = base_url or self.base_url or str(client.base_url) or None
+                view._client, view._in_process = adapter, adapter.in_process
+            base_url = base_url or self.base_url or adapter.base_url or None
             base_url = base_url or (_IN_PROCESS_URL if view._in_process else None)
         view._set_address(base_url)
         if auth is not None:
@@ -131,8 +147,12 @@ class Target:
         self._network.close()
         self.journal.close()
         self._log_mask.remove()
-        if self._app is not None:
-            self._app.close()
+        self.routes.close()
+
+    def forget_tokens(self) -> None:
+        """Log in afresh to an API on this machine, whose database may have lost the user or the token."""
+        for key in [key for key, cache in self._token_caches.items() if cache.is_local]:
+            del self._token_caches[key]
 
     def stop(self) -> None:
         """From any thread: send nothing more but cleanups."""
@@ -175,14 +195,17 @@ class Target:
     @property
     def context(self) -> tuple[Any, ...]:
         """Equal for views that would make the same resources."""
-        extras = (fields_of(self._defaults_from), self._defaults_from.auth) if self._defaults_from else ([], None)
+        extras = (self._defaults_from.fields(), self._defaults_from.auth) if self._defaults_from else ([], None)
         plugins = self.hooks.implementations("auth"), self.hooks.implementations("before_request")
         return self._address, self._client and self._client.client, extras, plugins, self._auth, self.variables
 
     @property
+    def _is_local(self) -> bool:
+        return self._in_process or (self._address is not None and self._address.is_loopback)
+
+    @property
     def may_write(self) -> bool:
-        is_local = self._in_process or (self._address is not None and self._address.is_loopback)
-        return not self.settings.read_only and (is_local or self.settings.allows_writes_to(self.base_url))
+        return not self.settings.read_only and (self._is_local or self.settings.allows_writes_to(self.base_url))
 
     def refuse_writes(self, what: str) -> None:
         """Raise SafetyError, naming `what`, unless writes are allowed."""
@@ -259,7 +282,7 @@ class Target:
     def _runtime_fields(self) -> list[Field]:
         if self._defaults_from is None:
             return self._headers
-        learn_fields(fields := fields_of(self._defaults_from), self.redactor)
+        learn_fields(fields := self._defaults_from.fields(), self.redactor)
         return self._headers + fields
 
     @cached_property
@@ -267,7 +290,7 @@ class Target:
         given = self._auth if self._auth is not None else (self._defaults_from and self._defaults_from.auth)
         given = given if given is not None else self.address.userinfo
         shared = (self.settings, self.hooks, self.redactor, self._token_caches)
-        return Authenticator(*shared, self.base_url, self.variables, given, self._log_in)
+        return Authenticator(*shared, self.base_url, self.variables, given, self._log_in, self._is_local)
 
     def _log_in(self, method: str, place: str, headers: dict[str, str], content: bytes) -> Response:
         """`place` is a path under the base URL, or a token URL."""
@@ -281,7 +304,7 @@ class Target:
         """It does not count as a write, and is sent even after a stop, since cleanups need a token."""
         if down := self.wire.down.get(request.url.netloc):
             raise CaseError(f"cannot log in: {down}")
-        transport = (self._client or self._transport) if self.address.holds(request.url) else self._network
+        transport = self._transport() if self.address.holds(request.url) else self._network
         options = SendOptions(cleanup=self.wire.stopping.is_set())
         send = partial(self.wire.send, request, transport, cleanup=options.cleanup)
         try:
@@ -290,6 +313,10 @@ class Target:
             return self._request_token(request)
         except NoResponse as error:  # the step itself was never sent, so it must not be cleaned up
             raise LoginUnavailable(f"cannot log in: {error}") from None
+
+    def _transport(self) -> httpx.BaseTransport:
+        self.wire.loop = self._loop
+        return self.routes.transport(self._client, self._loop)
 
     def _outgoing(self, request: Request, fields: list[Field]) -> httpx.Request:
         request = request.with_defaults(fields + _DEFAULT_HEADERS)
@@ -315,8 +342,9 @@ class Target:
                 raise CaseError(f"a hook pointed the request at {request.url.host}, away from the base URL")
             if request.method.upper() not in READ_METHODS and not self.may_write:
                 raise CaseError(f"a hook made the request a {request.method}, and this run may not write")
-        transport = self._client or self._transport
-        response = self.wire.send(request, transport, cleanup=options.cleanup, whole_stream=options.whole_stream)
+        response = self.wire.send(
+            request, self._transport(), cleanup=options.cleanup, whole_stream=options.whole_stream
+        )
         if self.hooks.has("after_response"):
             try:
                 self.hooks.call("after_response", request=request, response=response.as_httpx)

@@ -1,7 +1,9 @@
 """Sends one request over a transport, with the access policy, rate limit and deadline. Errors become NoResponse."""
 
 import threading
+from contextlib import nullcontext
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -9,11 +11,17 @@ from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, SafetyError, TransportError
 from pytest_lingtest.http.transport import Deadline, StaleConnection
+from pytest_lingtest.run.client import serves_in_process
+from pytest_lingtest.run.crashes import AppWatch
 from pytest_lingtest.run.pace import RateLimit
 from pytest_lingtest.run.request import is_write
-from pytest_lingtest.run.response import Response, is_dropped, is_timeout, read_body
+from pytest_lingtest.run.response import Response, SetupError, is_dropped, is_timeout, read_body
 from pytest_lingtest.text.access import access_policy
 
+if TYPE_CHECKING:
+    from pytest_lingtest.run.loops import BorrowedLoop
+
+_UNWATCHED = nullcontext()
 _FAILURES_BEFORE_DOWN = 3
 # By name, since httpx, httpcore and a user's client each have their own classes.
 _NEVER_SENT = frozenset({"ConnectError", "ConnectTimeout", "ProxyError", "PoolTimeout", "UnsupportedProtocol"})
@@ -39,6 +47,7 @@ class Wire:
         self.sent = 0
         self.down: dict[bytes, str] = {}
         self.stopping = threading.Event()
+        self.loop: BorrowedLoop | None = None  # the fixtures' loop that the last request was sent with
         self._settings = settings
         self._policy = access_policy.get()  # kept, so that it holds on whichever thread sends
         self._rate = RateLimit(settings.rate_limit, process) if settings.rate_limit else None
@@ -48,6 +57,9 @@ class Wire:
 
     def pause(self, seconds: float, *, cleanup: bool = False) -> None:
         """Wait, unless the run is told to stop meanwhile."""
+        if seconds and self.loop and not self.loop.loop.is_closed():  # the app's background tasks must go on
+            self.loop.run_until(lambda: not cleanup and self.stopping.is_set(), seconds)
+            seconds = 0
         if cleanup:
             threading.Event().wait(seconds)
         elif self.stopping.wait(seconds):
@@ -91,11 +103,16 @@ class Wire:
         raw = None
         try:
             request.read()
-            raw = transport.handle_request(request)
-            try:
-                content = read_body(raw, deadline, settings.max_response_mb, whole_stream=whole_stream)
-            finally:
-                raw.close()
+            with AppWatch(request) if serves_in_process(transport) else _UNWATCHED as watch:
+                raw = transport.handle_request(request)
+                try:
+                    content = read_body(raw, deadline, settings.max_response_mb, whole_stream=whole_stream)
+                finally:
+                    raw.close()
+            if watch and (crash := watch.crash_instead_of(raw)):
+                raw, content = crash, crash.content
+        except SetupError:
+            raise
         except Exception as error:
             if isinstance(error, StaleConnection) and may_resend and _is_read(request):
                 response = self._exchange(
@@ -155,7 +172,7 @@ class Wire:
             self._exchange(probe, transport, cleanup=cleanup, whole_stream=False)
         except NoResponse:
             return False
-        except SafetyError:  # the run is ending anyway
+        except (SafetyError, SetupError):  # the run is ending anyway, or the app is there
             pass
         return True
 

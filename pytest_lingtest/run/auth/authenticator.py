@@ -70,6 +70,7 @@ class Authenticator:
     variables: Mapping[str, Any]
     given: Any
     send: Callable[[str, str, dict[str, str], bytes], Response]
+    is_local: bool = False
     _filled: dict[Credential, Credential] = field(default_factory=dict)
 
     def authenticate(
@@ -163,16 +164,26 @@ class Authenticator:
             secret = _DRY_RUN_TOKEN
         else:
             key = (name, repr(vars(written)), repr(self.variables) if "${var." in repr(vars(written)) else "")
-            secret = self._cached_token(auth, key, TokenFetcher(name, credential, self.send, self.redactor))
+            fetch = TokenFetcher(name, credential, self.send, self.redactor)
+            is_foreign = credential.type == "oauth2" and not credential.token_url.startswith(("/", self.base_url))
+            secret = self._cached_token(auth, key, fetch, is_foreign=is_foreign)
         sent = carry(credential, scheme, secret)
         self.redactor.add(secret, sent.name)
         learn_fields([sent], self.redactor)
         auth.fields.append(sent)
 
     def _cached_token(
-        self, auth: Authentication, key: tuple[object, ...], fetch: Callable[[Token | None], Token]
+        self,
+        auth: Authentication,
+        key: tuple[object, ...],
+        fetch: Callable[[Token | None], Token],
+        *,
+        is_foreign: bool = False,
     ) -> Any:
-        cache = self.token_caches.setdefault((self.base_url, *key), TokenCache())
+        """`is_foreign` says that another server than the API gives the token."""
+        cache = self.token_caches.setdefault(
+            (self.base_url, *key), TokenCache(is_local=self.is_local and not is_foreign)
+        )
         token = cache.current(fetch)
         if token.value is not None:
             auth.cached.append((cache, token))
@@ -206,6 +217,7 @@ class Authenticator:
 
     def _from_code(self, given: Any) -> Authentication:
         if hasattr(given, "sync_auth_flow") or callable(given):
+            _require_sync_flow(given)
             return Authentication(flow=given)
         if isinstance(given, str):
             given = {"Authorization": given.strip() if " " in given.strip() else f"Bearer {given.strip()}"}
@@ -217,6 +229,14 @@ class Authenticator:
         fields = [Field("header", str(name), str(value)) for name, value in given.items()]
         learn_fields(fields, self.redactor)
         return Authentication(fields)
+
+
+def _require_sync_flow(auth: Any) -> None:
+    """httpx's base class would send the request without credentials."""
+    own = {name for kind in type(auth).__mro__ if not kind.__module__.startswith("httpx") for name in vars(kind)}
+    if "async_auth_flow" in own and not own & {"auth_flow", "sync_auth_flow"}:
+        remedy = "Give it an auth_flow, or return the token from an async lingtest_auth fixture."
+        raise CaseError(f"{type(auth).__name__} has only an async_auth_flow", remedy=remedy)
 
 
 def run_auth_flow(

@@ -42,9 +42,13 @@ class Token:
 
 
 class TokenCache:
-    """Holds one token for all threads, and fetches the next when it expires or gets a 401."""
+    """Holds one token for all threads, and fetches the next when it expires or gets a 401.
 
-    def __init__(self) -> None:
+    `is_local` says that an API on this machine gave it, so it may be gone when a fixture resets the database.
+    """
+
+    def __init__(self, *, is_local: bool = False) -> None:
+        self.is_local = is_local
         self._lock = threading.Lock()
         self._token: Token | None = None
         self._login_error: str | None = None
