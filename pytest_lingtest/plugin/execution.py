@@ -17,7 +17,7 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
 from pytest_lingtest.plugin.async_fixtures import AsyncFixtures, is_unhandled, refusal
 from pytest_lingtest.plugin.connection import Connection, LazyClient
-from pytest_lingtest.plugin.resets import Resets
+from pytest_lingtest.plugin.resets import Resets, is_for_one_test
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.report.text import printable
@@ -149,7 +149,7 @@ class Execution:
             fixturedef.func = function
         if name == "lingtest_auth":
             self._connection.add_secrets(value)
-        if request.scope != "function":
+        if not is_for_one_test(request):
             request.addfinalizer(partial(self._before_teardown, name, request.scope))
         return value
 

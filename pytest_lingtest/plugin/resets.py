@@ -46,7 +46,7 @@ class Resets:
         self._clean_up()  # a fixture or a hand-written test may have logged in
 
     def _may_reset(self, fixturedef: Any, request: pytest.FixtureRequest) -> bool:
-        if request.scope != "function":
+        if not is_for_one_test(request):
             return False
         package = _package_of(fixturedef.func)
         if package in ("_pytest", "pytest_lingtest"):
@@ -66,6 +66,11 @@ class Resets:
         """The installed packages that are pytest plugins."""
         plugins = (plugin for plugin, _ in self._config.pluginmanager.list_plugin_distinfo())
         return {getattr(plugin, "__name__", "").partition(".")[0] for plugin in plugins}
+
+
+def is_for_one_test(request: pytest.FixtureRequest) -> bool:
+    """A class-scoped fixture is too, for a test that is in no class."""
+    return isinstance(request.node, pytest.Item)
 
 
 def _package_of(function: Any) -> str:

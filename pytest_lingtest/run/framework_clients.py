@@ -93,6 +93,7 @@ class FlaskClient(UserClient):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         client, url = copy.copy(self.client), request.url
         client._cookies, client.environ_base = None, _without_headers(self._environ)
+        client.preserve_context = False  # in a `with` block, it would keep our request pushed
         response = client.open(
             url.raw_path.decode().partition("?")[0],
             base_url=f"{url.scheme}://{url.netloc.decode()}",

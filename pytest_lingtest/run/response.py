@@ -3,12 +3,14 @@
 import codecs
 import json
 import re
+import sysconfig
 import traceback
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn, cast
 
@@ -21,6 +23,7 @@ from pytest_lingtest.text.record import ABSENT
 
 _CHUNK_SIZE = 1 << 20
 _FIRST_EVENT_S = 1.0
+_FRAMES_SHOWN = 3
 # Python codecs that are not charsets. The first two take quadratic time.
 _UNSAFE_CODECS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape"})
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -110,9 +113,20 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def crash_response(error: BaseException) -> httpx.Response:
-    """The 500 for an exception in an in-process app. Its body is the end of the traceback, where the app's code is."""
-    text = "".join(traceback.format_exception(error, limit=-3, chain=False))
+    """The 500 for an exception in an in-process app. Its body is the end of the traceback, with the app's last line."""
+    shown = traceback.TracebackException.from_exception(error, limit=-_FRAMES_SHOWN)
+    frames = traceback.extract_tb(error.__traceback__)
+    # A database error is raised far below the line that made the query.
+    own = [frame for frame in frames if not frame.filename.startswith(_library_folders())][-1:]
+    shown.stack[:0] = [frame for frame in own if frame not in shown.stack]
+    text = "".join(shown.format(chain=False))
     return httpx.Response(500, headers={"content-type": "text/plain"}, content=text.encode(errors="replace"))
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = (sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    return (*folders, str(Path(__file__).parent), "<")
 
 
 def is_timeout(error: BaseException) -> bool:

@@ -1,0 +1,1 @@
+"""Shelves and their books: Django REST Framework with token authentication, on PostgreSQL."""

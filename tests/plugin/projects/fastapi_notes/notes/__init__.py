@@ -1,0 +1,1 @@
+"""Notebooks and their notes: FastAPI with async SQLAlchemy on PostgreSQL."""
