@@ -227,3 +227,25 @@ def test_an_async_client_of_another_async_library_is_an_error_with_the_remedy(pr
     result = project.pytest()
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(['*asyncio only*lingtest_client*anyio_backend that returns "asyncio"*'])
+
+
+def test_the_event_loop_fixture_of_an_older_pytest_asyncio_gives_the_loop(project):
+    project.cases([case("a")])
+    project.conftest("""
+        import asyncio, pytest
+        from service import state
+
+        @pytest.fixture(autouse=True)
+        def event_loop():
+            with asyncio.Runner() as runner:
+                state["loop"] = runner.get_loop()
+                yield state["loop"]
+    """)
+    project.pytest("--lingtest-app=service:app").assert_outcomes(passed=1)
+    assert events(project) == ["startup", "GET /ok", "shutdown"]
+
+
+def test_an_app_that_blocks_the_loop_past_the_deadline_has_timed_out(project):
+    project.write("service.py", APP.replace("await asyncio.sleep(600)", "__import__('time').sleep(0.2)"))
+    project.cases([case("a", "/hang")])
+    run(project, "strict", "--lingtest-timeout=0.1").stdout.fnmatch_lines(["*timed out*", "*1 error*"])
