@@ -88,7 +88,8 @@ class Sender:
                 if any(error.name in other for other in self.scopes.by_key):  # the server may take only one at a time
                     self.forget(error.name)
                     return self.send(step, wanted)
-                self.mark(error.name, broken=True)
+                if not self._follows_an_action(error.name, lineage):
+                    self.mark(error.name, broken=True)
                 return Attempt(step, blocked_by=error.name)
             return Attempt(step, text=self._redactor.text(str(error)))
         if attempt.doubt:
@@ -101,6 +102,13 @@ class Sender:
             if scope.leftovers and any(400 <= status < 500 and status not in (404, 410) for status in statuses):
                 return replace(attempt, flawed=attempt.works)
         return attempt
+
+    def _follows_an_action(self, name: str, lineage: Lineage) -> bool:
+        """Whether a resource was made after an action that it does not need, and which may be why it was refused."""
+        graph = self._graph
+        own = graph.lineage(graph[name]) if name in graph else ()
+        earlier = (graph.get(it) for it in lineage[: lineage.index(name)] if it not in own)
+        return any(it and it.may_write and not it.producer for it in earlier)
 
     def _unproven(self, attempt: Attempt, wanted: Mapping[str, str] | None) -> Attempt:
         """Where a server shows the marker nowhere, a list may still show that the thing is new."""
@@ -210,6 +218,8 @@ class Sender:
         if second.response.status in BUSY:
             return attempt
         if not _is_success(attempt.step, second.response):
+            if self._works_beside(attempt.step):
+                return attempt
             refused = self._refused(scope, attempt.step, second)
             error = refused.error.as_taken()  # whatever its words
             return replace(refused, status=attempt.status, works=True, flawed=True, error=error)
@@ -217,6 +227,20 @@ class Sender:
         if keys and all(captured(path, first) == captured(path, second.response) for path in keys):
             return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")
         return attempt
+
+    def _works_beside(self, step: BoundStep) -> bool:
+        """With other things to refer to, as there is one invoice for each order. Each worker has its own of those."""
+        lineage = tuple(self._graph.lineage(step))
+        if not any(binding.is_new(self._graph[name], self._graph) for name in step.parents if name in self._graph):
+            return False
+        scope = self.scopes.get(key := (*lineage, ""), self._resources, self._graph.model.spec)
+        try:
+            self._make_resources(scope, lineage, step)
+            return _is_success(step, scope.perform(_as_case(step)).response)
+        except CaseError:
+            return False
+        finally:
+            self.scopes.close(key)
 
     def _with_working_cleanup(self, scope: Scope, outcome: Outcome, step: BoundStep) -> BoundStep:
         """A cleanup with the wrong key is answered 404, which in a run would pass for success."""

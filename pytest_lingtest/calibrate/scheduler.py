@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from pytest_lingtest.calibrate.attempts import Attempt, Sender
@@ -57,16 +58,21 @@ class Scheduler:
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         jobs = sorted(self._jobs.values(), key=self._turn)
-        for number, attempts in enumerate(_ATTEMPTS_BY_ROUND):
-            for job in [job for job in jobs if job.found is None]:
+        for number in count():
+            waiting = [job for job in jobs if job.found is None]
+            for job in waiting:
                 if not self._may_go_on():
                     return
                 if number < _ROUNDS_TO_WAIT and self._waits_for_its_thing(job):
                     continue
                 factor = _ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1
-                self._fit(job, attempts * factor)
+                self._fit(job, _ATTEMPTS_BY_ROUND[min(number, len(_ATTEMPTS_BY_ROUND) - 1)] * factor)
                 self._check_access(jobs)
                 progress(sum(job.found is not None for job in jobs), len(jobs))
+            # A workflow that has grown by a step may be what another write waits for.
+            has_advanced = any(job.found and job.found.step.needs and job.start.may_write for job in waiting)
+            if number + 1 >= len(_ATTEMPTS_BY_ROUND) and not has_advanced:
+                break
         for job in jobs:
             if job.search and job.found and self._may_go_on():
                 job.search.found = self._with_a_faulty_member(job.found) or job.found

@@ -23,7 +23,8 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
 _REQUESTS_AN_OPERATION = 30
-_MIN_BUDGET = 500
+_MIN_BUDGET = 3000
+"""The last steps of a long workflow cost some twenty requests a try."""
 
 
 @dataclass(frozen=True)

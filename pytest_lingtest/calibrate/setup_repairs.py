@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, permutations
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.error_parser import ServerError
@@ -85,14 +85,57 @@ def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
     rests_on_a_state = step.endpoint.producer is None or attempt.status == 409
     is_an_action = rests_on_a_state and step.route.shape[-2:-1] == (KEY,) and step.may_write
-    for action in known.writes():
-        if action.endpoint.producer or action.endpoint.effect == Effect.READS or action.cleanup or not action.target:
-            continue
+    for action in _actions(step, known):
         is_beside = is_an_action and action.route.shape[:-1] == step.route.shape[:-1] and attempt.status != 404
-        is_on_referred = known.kind(action.target) in (known.kind(name) for name in referred if name)
-        if action.endpoint is not step.endpoint and (is_beside or (is_on_referred and not action.route.ends_in_key)):
+        is_on_referred = known.kind(str(action.target)) in (known.kind(name) for name in referred if name)
+        if is_beside or (is_on_referred and not action.route.ends_in_key):
             base, name = known.attached(step, action)
             yield base.needing(name)
+
+
+def further_along(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Act first on a thing above or beneath the request's own, as an order is closed once its lines are shipped.
+
+    An action brings what it needed itself, so a workflow grows by a step each time.
+    """
+    step, graph = attempt.step, known.graph
+    said = {*words(str(attempt.error))}
+    ours = {known.kind(name) for name in known.made(step) if graph[name].producer}
+    is_about_a_state = attempt.status in (409, 412, 423) or any(
+        said >= {*graph[it].endpoint.noun} for it in known.made(step)
+    )
+    for action in _actions(step, known) if step.may_write and attempt.status != 404 and is_about_a_state else ():
+        above = [str(action.target), *graph.lineage(graph[str(action.target)])] if action.target in graph else []
+        if not action.route.ends_in_key and ours.intersection(map(known.kind, above)):
+            base, name = known.attached(step, action)
+            yield replace(base, needs=(*(it for it in base.needs if it not in graph.lineage(graph[name])), name))
+
+
+def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource with the value that another has in a field of the same kind, such as a language or a currency."""
+    step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
+    steps = {name: graph[name] for name in known.made(step)[::-1]}
+    fields = [
+        (name, slot, words(slot.name)[-1:])
+        for name, each in ((None, step), *steps.items())
+        for slot in slots(each.request, known.model.schemas, with_path=False)
+        if slot.is_top_level and slot.is_sent and not placeholders.find(slot.value)
+    ]
+    pairs = [
+        (one, other) for one, other in permutations(fields, 2) if one[0] and one[0] != other[0] and one[2] == other[2]
+    ]
+    for (name, slot, _), (_, other, _) in sorted(pairs, key=lambda it: -len(said & {*words(str(it[1][1].value))})):
+        value = slot.holding(other.value) if isinstance(other.value, str) else slot.value
+        if name and value != slot.value and known.model.schemas.is_valid(slot.schema, value, "request"):
+            label = f"{name}_for_{snake(words(other.value))}"
+            yield graph.swapped(step, name, graph.add(steps[name].put(slot.place, value), label))
+
+
+def _actions(step: BoundStep, known: Knowledge) -> list[BoundStep]:
+    """The working writes that change a thing, and make none. Those that come latest in a workflow are first."""
+    found = [it for it in known.writes() if it.target and not it.producer and it.cleanup is None]
+    found = [it for it in found if it.endpoint is not step.endpoint and it.endpoint.effect != Effect.READS]
+    return sorted(found, key=lambda it: -sum(not known.graph[name].producer for name in known.made(it)))
 
 
 def _siblings(step: BoundStep, known: Knowledge) -> list[BoundStep]:

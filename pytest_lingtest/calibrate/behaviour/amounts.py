@@ -1,21 +1,35 @@
-"""The numbers in a request's body that are neither keys nor choices, also those that are sent as text."""
+"""The numbers and dates in a request's body that are neither keys nor choices. A date counts in days."""
 
+from datetime import date
 from typing import Any
 
 from pytest_lingtest.generate.oracles import BaseCase, Turn, distinct_edits
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.run.checks.equivalence import plain_value
+from pytest_lingtest.snapshot import form_of
 
 
 def number_in(value: Any) -> int | float | None:
+    """Also of one that is sent as text."""
     number = None if isinstance(value, bool) else plain_value(value)
     return number if isinstance(number, int | float) else None
+
+
+def day_in(value: Any) -> int | None:
+    try:
+        return date.fromisoformat(value).toordinal() if form_of(value) == "date" else None
+    except ValueError:
+        return None
 
 
 def amounts_of(base: BaseCase) -> list[Place]:
     """Those that the judge lets a case change."""
     edits = distinct_edits(base, Turn.FIRST)
     return [place for place, it in edits if number_in(it) is not None and "enum" not in base.request_schema(place)]
+
+
+def dates_of(base: BaseCase) -> list[Place]:
+    return [place for place, value in distinct_edits(base, Turn.FIRST) if day_in(value)]
 
 
 def spelt(base: BaseCase, place: Place, number: int | float) -> Any:

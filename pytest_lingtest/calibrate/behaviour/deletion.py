@@ -62,11 +62,10 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 def _released(known: Known, base: BaseCase) -> Iterator[list[Json]]:
     """As the products of a deleted order's lines get their stock back."""
-    graph, write, target = known.graph, step_of(base, contract=False), str(base.step.target)
+    write, target = step_of(base, contract=False), str(base.step.target)
     if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
         return
-    links = [it for it in graph.stored if it in graph and graph[it].may_write and graph[it].target == target]
-    for name in dict.fromkeys([*known.dependents(target), *links]):
+    for name in (*known.dependents(target), *known.stages(target)):
         views = [read for it in known.named_by([name], beside=target) for read in known.item_reads(it)[:1]]
         if views:
             with known.prober.probe() as probe:

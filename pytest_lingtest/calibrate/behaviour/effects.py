@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
 from pytest_lingtest.calibrate.behaviour.states import refused_after
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase, Turn
@@ -47,6 +48,23 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         "its effect can be read back, also when it is repeated" if is_action else "it changes the things that it names"
     )
     yield Draft("effects", claim, steps if is_telling else [])
+    if is_action:
+        yield from reversed_ranges(known, base, edits)
+
+
+def later_stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """An action at the last stage that allows it, as a cancellation that has a payment or a reservation to undo."""
+    if not is_plain_action(base):
+        return
+    for stage in (it for it in known.stages(str(base.step.target)) if it not in known.graph.lineage(base.step)):
+        staged = rebased(base, base.step.needing(stage))
+        is_repeated = any(known.graph[it].endpoint is base.step.endpoint for it in known.graph.ancestors(staged.step))
+        if not is_repeated and (write := step_of(staged, contract=False)):
+            with known.prober.probe() as probe:
+                steps, _ = effects_of(known, probe, staged, write, known.views(staged.step))
+            if steps:
+                yield Draft("later", "it takes effect at a later stage too", steps if len(steps) > 1 else [])
+                return
 
 
 def _last_read(steps: Sequence[Json], view: Json) -> list[Json]:

@@ -15,7 +15,8 @@ from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup,
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect
 
-_MAX_VIEWS = 4
+_MAX_THINGS = 6
+_MAX_VIEWS = 2
 _MAX_DEPENDENTS = 3
 
 
@@ -32,6 +33,7 @@ class Known:
         """The ids of the creations that are refused a second time."""
         self.limited: set[str] = set()
         """The ids of the writes for which a relative was seen to limit an amount."""
+        self._prepared = {name for base in bases for name in self.graph.lineage(base.step)}
         self._linked: list[str] = []
         self._reads: dict[str, list[BoundStep]] = defaultdict(list)
         for step in (base.step for base in bases):
@@ -63,7 +65,7 @@ class Known:
         names.sort(key=lambda name: name != step.target)
         things = [read for name in names for read in self.item_reads(name)[:1]]
         sums = [read for name in names if name != step.target for read in self._reads_of(name) if self._sums_up(read)]
-        return [*things[:_MAX_VIEWS], *map(_as_json, (*near[: _MAX_VIEWS // 2], *sums[: _MAX_VIEWS // 2]))]
+        return [*things[:_MAX_THINGS], *map(_as_json, (*near[:_MAX_VIEWS], *sums[:_MAX_VIEWS]))]
 
     def _sums_up(self, read: BoundStep) -> bool:
         """Such as a customer's balance."""
@@ -85,6 +87,13 @@ class Known:
         found = [it for it in found if self.is_removed(graph[it])]
         found.sort(key=lambda it: len(graph.lineage(graph[it])))
         return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
+
+    def stages(self, name: str) -> list[str]:
+        """The actions among the resources that take a thing, or one beneath it, through its workflow; latest first."""
+        graph = self.graph
+        actions = [it for it in graph.stored if it in graph and graph[it].may_write and not graph[it].producer]
+        found = [it for it in actions if name in graph.lineage(graph[it]) and it in self._prepared]
+        return sorted(found, key=lambda it: -len(graph.lineage(graph[it])))
 
     def named_by(self, names: Sequence[str], *, beside: str) -> list[str]:
         """The other things of ours that resources name, as the lines of an order name products."""

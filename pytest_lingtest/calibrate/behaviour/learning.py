@@ -6,9 +6,10 @@ from functools import partial
 from time import monotonic
 
 from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
-from pytest_lingtest.calibrate.behaviour.effects import effect_drafts
+from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, later_stage_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
 from pytest_lingtest.calibrate.behaviour.isolation import (
@@ -129,7 +130,8 @@ class _Learning:
         if "negative" in kinds:
             yield partial(too_early_drafts, known)
         if "lifecycle" in kinds:
-            yield from (partial(drafts, known) for drafts in (threshold_drafts, seat_drafts, overlap_drafts))
+            rules = (later_stage_drafts, computed_drafts, threshold_drafts, seat_drafts, overlap_drafts)
+            yield from (partial(drafts, known) for drafts in rules)
 
     def _listing(self, base: BaseCase) -> Listing | None:
         return self._listings[base.case.id][0] if base.case.id in self._listings else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Failure, Leftover
@@ -13,6 +14,7 @@ from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError, SafetyError
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource
+from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import Effect
 from pytest_lingtest.run.evidence import Evidence
 from pytest_lingtest.run.resources import Outcome, Scope
@@ -128,6 +130,20 @@ class Prober:
     def revise(self, name: str, step: BoundStep) -> None:
         """Gives a stored resource another request."""
         self.graph[name], self._resources[name] = step, with_request(self.graph.stored[name], step)
+
+    def with_other_values(self, step: BoundStep, edits: Sequence[tuple[str, Edit]], ending: str) -> BoundStep:
+        """A step on copies of some resources with edits, and of the resources that rest on those."""
+        copies: dict[str, str] = {}
+
+        def moved(some: BoundStep) -> BoundStep:
+            return reduce(lambda it, names: it.renamed(*names), copies.items(), some)
+
+        for name in self.graph.ancestors(step):
+            own = [edit for owner, edit in edits if owner == name]
+            if own or copies.keys() & {*self.graph[name].parents}:
+                edited = reduce(lambda it, edit: it.put(*edit), own, moved(self.graph[name]))
+                copies[name] = self.define(f"{name}_{ending}", edited)
+        return moved(step)
 
     def other_instance(self, name: str) -> str:
         wish = f"other_{name}"

@@ -42,14 +42,18 @@ def taken_names(known: Known, base: BaseCase, sibling: str) -> Iterator[Draft]:
 
 
 def reversed_ranges(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iterator[Draft]:
-    """Two values that are taken in one order are sent in the other. A PATCH also moves each date alone."""
+    """Two values that are taken in one order are sent in the other. Each date is also moved far off."""
     request = base.edited(edits)
     values = {it.place: request.get(it.place) for it in base.slots if it.is_top_level and it.place[0] == "body"}
     pairs = [(one, other) for one, other in combinations(values.items(), 2) if _may_be_a_range(one, other)]
     tries = [[*edits, (one[0], other[1]), (other[0], one[1])] for one, other in pairs]
-    if base.case.method == "PATCH":
-        dates = {place: it for place, it in values.items() if _is_date(it)}
-        tries += [base.alone([(place, year + it[4:])]) for place, it in dates.items() for year in _YEARS_FAR_OFF]
+    dates = {place: it for place, it in values.items() if _is_date(it)}
+    far_off = [(place, year + it[4:]) for place, it in dates.items() for year in _YEARS_FAR_OFF]
+    tries += [
+        base.alone([it]) if base.case.method == "PATCH" else [*edits, it]
+        for it in far_off
+        if not pairs or base.case.method == "PATCH"
+    ]
     yield Draft("ranges", "dates or limits that are out of order are refused", _refused(known, base, tries))
 
 

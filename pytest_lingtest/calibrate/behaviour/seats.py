@@ -1,7 +1,6 @@
 """A parent that has room for so many children, as a course has seats, refuses one more."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
@@ -29,8 +28,8 @@ def _until_full(known: Known, base: BaseCase) -> Iterator[list[Json]]:
         parent = base_of(graph[name], graph)
         for place in amounts_of(parent)[:_MAX_AMOUNTS]:
             if parent.request_schema(place).get("type") == "integer" and spelt(parent, place, 1):
-                one = replace(graph[name], request=parent.edited([(place, 1)]))
-                small = known.prober.define(f"{name}_with_{snake(words(str(place[-1])))}_1", one)
+                ending = f"at_{snake(words(str(place[-1])))}_1"
+                small = known.prober.define(f"{name}_{ending}", graph[name].put(place, 1))
                 try:
                     yield _second_child(known, base, name, small)
                 except ResourceError:

@@ -1,11 +1,13 @@
 """A limit that another thing of ours sets, as a budget or a stock does, stays where it is."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
 
-from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, number_in, spelt
+from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
@@ -35,18 +37,25 @@ class _Amount:
         return base_of(self.known.graph[self.holder], self.known.graph) if self.holder else self.base
 
     @property
+    def is_a_date(self) -> bool:
+        return self.place in dates_of(self.source)
+
+    @property
     def usual(self) -> float | None:
-        return number_in(self.source.request.get(self.place))
+        return (day_in if self.is_a_date else number_in)(self.source.request.get(self.place))
+
+    def value(self, number: float) -> Any:
+        """None if the spec forbids it."""
+        return date.fromordinal(int(number)).isoformat() if self.is_a_date else spelt(self.source, self.place, number)
 
     def write(self, number: float, edits: Sequence[Edit] = ()) -> BaseCase | None:
-        """None if the spec forbids the number."""
-        if (value := spelt(self.source, self.place, number)) is None:
+        if (value := self.value(number)) is None:
             return None
-        step = replace(self.source.step, request=self.source.edited([*edits, (self.place, value)]))
-        if self.holder:
-            name = f"{self.holder}_with_{snake(words(f'{self.place[-1]} {value}'))}"
-            step = self.known.graph.swapped(self.base.step, self.holder, self.known.prober.define(name, step))
-        return rebased(self.base, step)
+        if self.holder is None:
+            return rebased(self.base, replace(self.base.step, request=self.base.edited([*edits, (self.place, value)])))
+        ending = f"at_{snake(words(f'{self.place[-1]} {value}'))}"
+        edit = self.holder, (self.place, value)
+        return rebased(self.base, self.known.prober.with_other_values(self.base.step, [edit], ending))
 
     def step(self, number: float, edits: Sequence[Edit] = ()) -> Json | None:
         write = self.write(number, edits)
@@ -63,9 +72,12 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         probe.make(*base.step.parents)
         shown = {view["operation"]: _numbers(probe.send(view).response) for view in known.views(base.step)}
     limits = {number for numbers in shown.values() for number in numbers if number > 0}
-    edges = [(it, *edge) for it in amounts for sign in (1, -1) if (edge := _edge(it, limits, sign))]
+    sent = (it for name in known.graph.ancestors(base.step) for _, it in known.graph[name].request.leaves())
+    days = {day for it in sent if (day := day_in(it))}  # a date in a reply may be today's
+    tries = ((it, _edge(it, days if it.is_a_date else limits, sign)) for it in amounts for sign in (1, -1))
+    edges = [(it, *edge) for it, edge in tries if edge]
     if edges:
-        known.limited.add(base.case.id)
+        known.limited.update(base.case.id for it, *_ in edges if not it.is_a_date)
         steps = [it for it in _steps(known, edges) if shown.get(it["operation"], True)]
         yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
 
@@ -75,7 +87,8 @@ def _amounts(known: Known, base: BaseCase) -> list[_Amount]:
     holders = [it for it in base.step.parents if known.is_own(it) and it not in base.step.needs]
     holders = [] if base.step.endpoint.effect == Effect.UPDATES and base.route.ends_in_key else holders
     held = [_Amount(known, base, at, it) for it in holders for at in amounts_of(base_of(known.graph[it], known.graph))]
-    return (own or [it for it in held if it.usual is not None])[:_MAX_AMOUNTS]
+    dates = [_Amount(known, base, place) for place in dates_of(base)]
+    return [*(own or [it for it in held if it.usual is not None])[:_MAX_AMOUNTS], *dates[:_MAX_AMOUNTS]]
 
 
 def _numbers(response: Response) -> set[float]:
@@ -85,13 +98,13 @@ def _numbers(response: Response) -> set[float]:
     return {number for it in named if (number := number_in(it)) is not None and not is_time("", it)}
 
 
-def _edge(amount: _Amount, limits: set[float], sign: int) -> tuple[float, float] | None:
+def _edge(amount: _Amount, limits: Collection[float], sign: int) -> tuple[float, float] | None:
     """The last number that is taken and the first that is refused, upwards or downwards from the happy case's."""
     target, usual = amount.known.graph.get(amount.base.step.target), amount.usual
     held = number_in(target.get(amount.place)) if target else None  # an update may add to what the thing has
     near = {limit + more + off for limit in limits for more in {0, held or 0} for off in (-1, 0, 1)}
     points = [it for it in sorted(near, reverse=sign < 0) if usual is None or sign * it >= sign * usual]
-    points = [it for it in points if spelt(amount.source, amount.place, it) is not None]
+    points = [it for it in points if amount.value(it) is not None]
 
     def is_refused(number: float) -> bool:
         return bool(amount.known.prober.refusal([], amount.step(number)))
@@ -112,7 +125,7 @@ def _steps(known: Known, edges: Sequence[tuple[_Amount, float, float]]) -> list[
     if beyond is None or within is None:
         return []
     steps += known.views(beyond.step)[:1]
-    parts = _in_two_parts(amount, taken) if taken < refused else []
+    parts = _in_two_parts(amount, taken) if taken < refused and not amount.is_a_date else []
     steps += parts or filter(None, [amount.step(taken)])
     steps += known.views(amount.base.step if parts else within.step)
     needs = [*dict.fromkeys(name for step in steps for name in step.get("needs", ()))]

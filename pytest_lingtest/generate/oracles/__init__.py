@@ -27,7 +27,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(
         ("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents", "releases"), "lifecycle"
     ),
-    **dict.fromkeys(("listed", "other_parent", "threshold", "full", "overlap"), "lifecycle"),
+    **dict.fromkeys(("listed", "other_parent", "threshold", "full", "overlap", "later", "computed"), "lifecycle"),
     "too_early": "negative",
     **dict.fromkeys(("hidden", "filters", "sorting", "paging"), "query"),
     **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
