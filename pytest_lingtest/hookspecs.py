@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from pathlib import Path
 
     import httpx
@@ -32,10 +32,13 @@ def pytest_lingtest_parse_document(path: Path) -> str | None:
 
 
 @hookspec(firstresult=True)
-def pytest_lingtest_check(name: str, args: Any, response: httpx.Response) -> bool | str | None:
+def pytest_lingtest_check(
+    name: str, args: Any, response: httpx.Response, getfixturevalue: Callable[[str], Any]
+) -> bool | str | None:
     """Judge the assertion `{"check": name, "args": args}`.
 
     Return True if it holds, False or a message if it does not, and None if the name is not yours.
+    `getfixturevalue` gives a pytest fixture by its name. Outside pytest, calling it skips the case.
     """
 
 

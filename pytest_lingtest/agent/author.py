@@ -22,6 +22,7 @@ from pytest_lingtest.agent.syntax import parses
 from pytest_lingtest.agent.weakening import parse_tests, weakenings
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.knowledge import Knowledge
+from pytest_lingtest.cases.fixtures import fixture_names, needs_pytest
 from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, ModelError, TransportError
@@ -143,6 +144,8 @@ def _check_target(examples: Sequence[OperationExample], target: Target, spec: Sp
 def _reason_to_skip(example: OperationExample, draft: Path, settings: Settings) -> str | None:
     if example.case.skip:
         return f"its case is skipped: {example.case.skip}"
+    if fixtures := fixture_names(example.case, example.suite.resources):
+        return f"its case is skipped: {needs_pytest(fixtures)}"
     if settings.read_only and case_writes(example.case, example.suite.resources):
         return "it writes, and this run is read-only"
     existing = next((path for path in (draft, draft.with_suffix("")) if path.exists()), None)

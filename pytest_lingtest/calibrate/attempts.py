@@ -17,7 +17,7 @@ from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import quotable
-from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
+from pytest_lingtest.run.resources import Fixtures, OpenScopes, Outcome, ResourceError, Scope
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
@@ -55,13 +55,12 @@ class Attempt:
 class Sender:
     """A refused request changes nothing, so attempts of one lineage share a scope until a write succeeds."""
 
-    def __init__(self, target: Target, graph: ResourceGraph) -> None:
-        self.scopes = OpenScopes[Lineage](target)
-        self.fixed = {
-            name for name, resource in graph.stored.items() if name not in graph or not is_changeable(resource)
-        }
+    def __init__(self, target: Target, graph: ResourceGraph, fixtures: Fixtures | None = None) -> None:
+        self.scopes = OpenScopes[Lineage](target, fixtures)
+        stored = {**graph.stored, **graph.fixtures}
+        self.fixed = {name for name, resource in stored.items() if name not in graph or not is_changeable(resource)}
         self._redactor, self._graph = target.redactor, graph
-        self._resources: dict[str, Resource] = {name: graph.stored[name] for name in self.fixed}
+        self._resources: dict[str, Resource] = {name: stored[name] for name in self.fixed}
         self._rendered: dict[str, tuple[BoundStep, Resource]] = {}
         self._broken: set[str] = set()
         self._listed: dict[str, Observed] = {}
@@ -155,13 +154,13 @@ class Sender:
                 scope.instance(name)
                 continue
             resource = self._graph[name]
-            if keyless := _lacking_a_key(resource, scope):
+            if keyless := _lacking_a_key(resource, scope, self._graph):
                 return keyless
             if name not in self._rendered or self._rendered[name][0] is not resource:
                 self._rendered[name] = resource, as_resource(resource)
                 self._resources[name] = as_resource(pruned(resource))
             scope.revise(scope.instance(name), self._rendered[name][1])
-        return _lacking_a_key(step, scope)
+        return _lacking_a_key(step, scope, self._graph)
 
     def _perform(self, scope: Scope, step: BoundStep, wanted: Mapping[str, str]) -> Attempt:
         outcome = scope.perform(_as_case(step))
@@ -278,8 +277,11 @@ def _is_success(step: BoundStep, response: Response) -> bool:
     return 200 <= response.status < 300 or status_matches(success_status(step.operation), response.status)
 
 
-def _lacking_a_key(step: BoundStep, scope: Scope) -> str | None:
-    read = placeholders.find([dict(step.request.values), dict(step.let)])
+def _lacking_a_key(step: BoundStep, scope: Scope, graph: ResourceGraph) -> str | None:
+    """A fixture's values are read when they are first used."""
+    read = [
+        it for it in placeholders.find([dict(step.request.values), dict(step.let)]) if it.owner not in graph.fixtures
+    ]
     lacking = (it for it in read if it.owner in step.parents and it.name not in scope.instance(it.owner).values)
     return next((it.owner for it in lacking), None)
 

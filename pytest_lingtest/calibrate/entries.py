@@ -49,8 +49,11 @@ def resources_for(steps: Iterable[BoundStep], graph: ResourceGraph) -> dict[str,
 
     A stored one keeps its outputs, since files that were not calibrated may read them.
     """
-    read = outputs_read([*steps, *(graph[name] for name in graph.stored if name in graph)], graph)
-    resources = dict(graph.stored)
+    readers = [*steps, *(graph[name] for name in graph.stored if name in graph)]
+    read, resources = outputs_read(readers, graph), dict(graph.stored)
+    resources |= {
+        name: it.signed("calibrate") for name, it in graph.fixtures_of(readers).items() if name not in resources
+    }
     for name, old in graph.stored.items():
         if name in graph and is_changeable(old):
             step = pruned(graph[name], {*read.get(name, ()), *old.let, *old.capture})

@@ -10,6 +10,7 @@ from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.search import Search
 from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
+from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
 
@@ -42,8 +43,8 @@ class Job:
 
 
 class Scheduler:
-    def __init__(self, target: Target, factory: ResourceFactory, budget: int) -> None:
-        self.sender = Sender(target, factory.graph)
+    def __init__(self, target: Target, factory: ResourceFactory, budget: int, fixtures: Fixtures | None) -> None:
+        self.sender = Sender(target, factory.graph, fixtures)
         self.stopped: str | None = None
         self._known = Knowledge(factory, self.sender.observe)
         self._target, self._graph, self._budget = target, factory.graph, budget

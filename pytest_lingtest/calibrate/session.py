@@ -11,10 +11,20 @@ from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resour
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import Job, Scheduler
+from pytest_lingtest.cases.fixtures import fixture_names, fixtures_among, needs_pytest
 from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.generate.binding import ResourceGraph, graph_of, pruned, resource_factory, step_of, with_pins
+from pytest_lingtest.generate.binding import (
+    BoundStep,
+    ResourceGraph,
+    graph_of,
+    pruned,
+    resource_factory,
+    step_of,
+    with_pins,
+)
 from pytest_lingtest.model import ApiModel
+from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
@@ -42,14 +52,25 @@ class Calibration:
 
 
 class Session:
-    def __init__(self, target: Target, model: ApiModel, resources: Mapping[str, Resource], budget: int | None) -> None:
+    """Without `fixtures`, the cases that need one are left as they are."""
+
+    def __init__(
+        self,
+        target: Target,
+        model: ApiModel,
+        resources: Mapping[str, Resource],
+        budget: int | None,
+        fixtures: Fixtures | None = None,
+    ) -> None:
+        self._fixtures = fixtures
+        self._not_run: set[str] = set()
         self._watch = OutageWatch(target)
         target = target.through(self._watch.send)
         self._last_request = budget and target.sent + budget
         self._target, self._model, self._graph = target, model, graph_of(resources, model)
         self._factory = resource_factory(self._graph)
         budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
-        self._scheduler = Scheduler(target, self._factory, target.sent + budget)
+        self._scheduler = Scheduler(target, self._factory, target.sent + budget, fixtures)
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress, *, with_room: bool = False) -> Calibration:
@@ -63,7 +84,8 @@ class Session:
         self, happy: Sequence[TestCase], resources: Mapping[str, Resource], limits: LearningLimits, progress: Progress
     ) -> Learnt:
         """How the server behaves in the operations of these working cases. After an outage, nothing is learnt."""
-        limits, graph = replace(limits, last_request=self._last_request), self._graph_of(resources)
+        limits = replace(limits, last_request=self._last_request, closed={*limits.closed, *self._not_run})
+        graph = self._graph_of(resources)
         learnt = Learnt()
         _, stopped = self._guarded(partial(learn, self._target, graph, happy, limits, learnt, progress))
         self._leftovers += learnt.leftovers
@@ -75,17 +97,21 @@ class Session:
 
         def run() -> list[TestResult]:
             try:
-                return [runner.run(case, suite, self._model.spec) for case in cases]
+                return [runner.run(case, suite, self._model.spec, fixtures=self._fixtures) for case in cases]
             finally:
                 self._leftovers += runner.close()
 
         results, stopped = self._guarded(run)
         if results is None:
             raise Outage(str(stopped), remedy="Nothing was written.")
+        self._not_run |= {
+            it.case_id for it, case in zip(results, cases, strict=True) if it.status == "skipped" and not case.skip
+        }
         return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
 
     def _graph_of(self, resources: Mapping[str, Resource]) -> ResourceGraph:
-        graph = graph_of(resources, self._model)
+        unusable = {name for name, it in resources.items() if not self._fixtures and fixture_names(it, resources)}
+        graph = graph_of(resources, self._model, unusable)
         graph.hiding_the_marker = self._graph.hiding_the_marker
         return graph
 
@@ -122,12 +148,14 @@ class Session:
         return None, self._target.redactor.text(stopped)
 
     def _calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
-        jobs = self._fit(cases, progress)
+        steps = self._pinned_steps(cases)
+        waiting = [self._needs_pytest(case, step) for case, step in zip(cases, steps, strict=True)]
+        jobs = self._fit([None if reason else step for step, reason in zip(steps, waiting, strict=True)], progress)
         decide = Results(self._graph, self._scheduler.jobs_by_resource())
         cut_short = self._scheduler.stopped is not None
         results = [
-            decide.of(case, job, cut_short=cut_short) if job else CaseResult(case, "edited")
-            for case, job in zip(cases, jobs, strict=True)
+            decide.of(case, job, cut_short=cut_short) if job else _left_alone(case, reason)
+            for case, job, reason in zip(cases, jobs, waiting, strict=True)
         ]
         copies = _fitted_copies(cases, jobs)
         # A request that only followed its resources, and worked at once, needed no repair of its own.
@@ -141,13 +169,24 @@ class Session:
         added = {index: copy.case for index, copy in copies.items()}
         return Calibration(results, added, resources, self._leftovers, self._scheduler.stopped)
 
-    def _fit(self, cases: Sequence[TestCase], progress: Progress) -> list[Job | None]:
-        """The finished job of each case, or None for one that must be left alone."""
+    def _pinned_steps(self, cases: Sequence[TestCase]) -> list[BoundStep | None]:
+        """The request of each case, or None for one that must be left alone. The resources get their pins too."""
         for name in self._graph:
             if name not in self._scheduler.sender.fixed:
                 self._graph[name] = with_pins(self._graph[name], self._factory)
         steps = [step_of(case, self._model) if is_changeable(case) else None for case in cases]
-        jobs = [self._scheduler.add(with_pins(step, self._factory)) if step else None for step in steps]
+        return [with_pins(step, self._factory) if step else None for step in steps]
+
+    def _needs_pytest(self, case: TestCase, step: BoundStep | None) -> str | None:
+        """Why a case cannot be tried here: it has a fixture, or a pin now gives it one."""
+        if self._fixtures or step is None or not self._graph.fixtures:
+            return None
+        names = fixture_names(case, self._graph.stored) or fixtures_among(self._graph.fixtures_of([step]).values())
+        return needs_pytest(names) if names else None
+
+    def _fit(self, steps: Sequence[BoundStep | None], progress: Progress) -> list[Job | None]:
+        """The finished job of each step."""
+        jobs = [self._scheduler.add(step) if step else None for step in steps]
         try:
             self._scheduler.run(progress)
         finally:
@@ -160,7 +199,8 @@ class Session:
         unconfirmed = {}
         try:
             for result in (result for result in results if result.status == "fitted"):
-                run = runner.run(result.case.model_copy(update={"xfail": None}), suite, self._model.spec)
+                case = result.case.model_copy(update={"xfail": None})
+                run = runner.run(case, suite, self._model.spec, fixtures=self._fixtures)
                 if failure := _failure(run):
                     unconfirmed[id(result)] = f"a request worked once, but on fresh resources it {failure}"
         finally:
@@ -169,6 +209,10 @@ class Session:
 
     def _resources(self, results: Sequence[CaseResult]) -> dict[str, Resource]:
         return resources_for([result.step for result in results if result.step], self._graph)
+
+
+def _left_alone(case: TestCase, reason: str | None) -> CaseResult:
+    return CaseResult(case, "untried", note=reason) if reason else CaseResult(case, "edited")
 
 
 def _fitted_copies(cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dict[int, CaseResult]:

@@ -8,7 +8,16 @@ from typing import Annotated, Any, ClassVar, Final, Literal, Self, get_args
 from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.cases.steps import Cleanup, Method, PartialStep, RequestPath, Step, overridden  # noqa: F401  (Cleanup: for pydantic)
+from pytest_lingtest.cases.marks import Mark, PythonName
+from pytest_lingtest.cases.steps import (
+    ANNOTATIONS,
+    Cleanup,  # noqa: F401  (for pydantic)
+    Method,
+    PartialStep,
+    RequestPath,
+    Step,
+    overridden,
+)
 from pytest_lingtest.text.record import ABSENT, KeyFault, Record, digest_of
 
 
@@ -30,7 +39,21 @@ SUSPECTED = "x-suspected"
 """The note in which calibration keeps, on a happy case, the likely rules that did not hold."""
 
 _NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
-_FIRST_KEYS = ("id", "title", "kind", "operation", "tags", "skip", "xfail", "like", "scope", "needs")
+_FIRST_KEYS = (
+    "id",
+    "title",
+    "kind",
+    "operation",
+    "tags",
+    "marks",
+    "skip",
+    "xfail",
+    "like",
+    "fixture",
+    "scope",
+    "needs",
+)
+_BESIDE_A_FIXTURE = ("fixture", "count", "needs", "origin")
 _GENERATORS = ("generate", "calibrate")
 _LAST_KEYS = ("each", "count", "only_variants", "variants", "origin")
 
@@ -75,11 +98,11 @@ class Entry(Step):
         return _ordered(super().to_json(), _FIRST_KEYS, _LAST_KEYS)
 
     def fingerprint(self) -> str:
-        """The digest of what the entry does. Notes, and marks of known failures, are not part of it."""
+        """The digest of what the entry does. Annotations are not part of it."""
         return self._fingerprint_by(self.origin.by if self.origin else None)
 
     def _fingerprint_by(self, author: str | None) -> str:
-        content = self.content("origin", "xfail", "variants", *(self.model_extra or ()))
+        content = self.content("origin", *ANNOTATIONS, "variants", *(self.model_extra or ()))
         # Version 1 wrote the default status out, and its fingerprints must still match.
         return digest_of({"expected_status": "2XX"} | content if author in _GENERATORS else content)
 
@@ -127,28 +150,49 @@ class Entry(Step):
 
 
 class Resource(Entry):
-    """A step that makes or finds something that cases need. With `each` or `count` it is a group of instances."""
+    """A step that makes or finds something that cases need, or a pytest `fixture` that gives it.
+
+    With `each` or `count` it is a group of instances.
+    """
 
     schema_rules: ClassVar[dict[str, Any]] = {
         **Step.schema_rules,
-        "anyOf": [{"required": ["method", "path"]}, {"required": ["like"]}],
-        "dependentSchemas": {"each": {"not": {"required": ["count"]}}},
+        "anyOf": [{"required": ["method", "path"]}, {"required": ["like"]}, {"required": ["fixture"]}],
+        "dependentSchemas": {
+            "each": {"not": {"required": ["count"]}},
+            "fixture": {"propertyNames": {"anyOf": [{"enum": list(_BESIDE_A_FIXTURE)}, {"pattern": "^x-"}]}},
+        },
     }
 
     method: Method = ""
     path: RequestPath = ""
     like: str | None = None
+    fixture: PythonName | None = None
     scope: Literal["case", "worker"] | None = None
     each: list[PartialStep] | None = Field(None, min_length=1, max_length=MAX_INSTANCES)
     count: int | None = Field(None, ge=1, le=MAX_INSTANCES, strict=True)
 
     @model_validator(mode="after")
     def _has_a_request(self) -> Self:
-        if self.like is None and not (self.method and self.path):
-            raise ValueError('a resource needs "method" and "path", or "like" with the name of another resource')
+        if self.fixture is not None:
+            for key in self.content(*_BESIDE_A_FIXTURE, *(self.model_extra or ())):
+                problem = f'a fixture sends no request and is never shared, so it has no "{key}"'
+                raise KeyFault(key, f'{problem}; beside "fixture", write only "count" and "needs"')
+        elif self.like is None and not (self.method and self.path):
+            others = '"like" with the name of another resource, or "fixture" with that of a pytest fixture'
+            raise ValueError(f'a resource needs "method" and "path", or {others}')
         if self.each and self.count:
             raise KeyFault("count", 'a resource has "each" or "count", and not both')
         return self
+
+    @property
+    def writes(self) -> bool:
+        return self.fixture is None and super().writes
+
+    @property
+    def is_per_case(self) -> bool:
+        """Whether no two cases may share an instance. pytest decides how long a fixture's thing lives."""
+        return self.scope == "case" or self.fixture is not None
 
     @property
     def is_group(self) -> bool:
@@ -172,6 +216,7 @@ class Scenario(Step):
     title: str = ""
     kind: Kind = "happy"
     tags: list[str] = Field(default_factory=list)
+    marks: list[Mark] = Field(default_factory=list)
     skip: str | None = Field(None, min_length=1)
     xfail: str | ExpectedFailure | None = None
     then: list[Step] = Field(default_factory=list)
@@ -200,11 +245,11 @@ class Variant(Scenario):
 
     def to_json(self) -> dict[str, Any]:
         last = ("expected_status", "assertions", "then", "xfail", *(self.model_extra or ()))
-        return _ordered(super().to_json(), ("id", "title", "kind", "skip", "set", "drop"), last)
+        return _ordered(super().to_json(), ("id", "title", "kind", "marks", "skip", "set", "drop"), last)
 
     def fingerprint(self) -> str:
         """The digest of the change alone, so that it stays when the case changes."""
-        return self.digest("xfail", *(self.model_extra or ()))
+        return self.digest(*ANNOTATIONS, *(self.model_extra or ()))
 
 
 class TestCase(Scenario, Entry):

@@ -4,15 +4,27 @@ from collections.abc import Iterator, Mapping
 from graphlib import TopologicalSorter
 from typing import Any
 
+from pydantic import ValidationError
+
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import RESERVED_NAMES, Resource, Scenario, TestCase
 from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import OPERATORS, REQUEST_KEYS, SUBJECTS, Proof, Step, overridden
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.jsontext import Location
+from pytest_lingtest.text.store import explain
 
 # The fields whose text is expanded: those of a step, then of its assertions and parts.
 _TEMPLATED_FIELDS = {"let", *REQUEST_KEYS, "assertions", "set_values"}
 _TEMPLATED_FIELDS |= {*SUBJECTS, *OPERATORS, "args", "filename", "json_value"}
+
+
+class BadCopy(InputError):
+    """A resource's own keys do not fit the one that it is `like`. `location` is the place in the file."""
+
+    def __init__(self, name: str, location: Location, problem: str) -> None:
+        super().__init__(problem, where=f"resources.{name}")
+        self.location: Location = ("resources", name, *location)
 
 
 def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
@@ -22,6 +34,8 @@ def steps_of(entry: Step) -> Iterator[tuple[Location, Step]]:
         steps += [(("then", index), step) for index, step in enumerate(entry.then)]
     elif isinstance(entry, Resource) and entry.each:
         steps = [(("each", index), member) for index, member in enumerate(entry.members)]
+    elif isinstance(entry, Resource) and entry.fixture:
+        steps = []
     for location, step in steps:
         yield location, step
         if isinstance(step.proof, Proof):
@@ -86,7 +100,10 @@ def resolve_like(resources: Mapping[str, Resource]) -> dict[str, Resource]:
     originals = {name: [resource.like] for name, resource in resources.items() if resource.like}
     for name in TopologicalSorter(originals).static_order():
         if original := resources[name].like:
-            resolved[name] = _copy(resolved[original], resources[name])
+            try:
+                resolved[name] = _copy(resolved[original], resources[name])
+            except ValidationError as error:
+                raise BadCopy(name, *explain(error, resources[name].to_json())) from None
     return resolved
 
 

@@ -16,7 +16,7 @@ from pytest_lingtest.text.jsontext import UNRESOLVED_CONFLICT, OneLine, format_j
 from pytest_lingtest.text.record import Record, digest_of
 from pytest_lingtest.text.store import read_artifact
 
-_SENT = {"method", "auth", "let", "pages", "each", "count", *REQUEST_KEYS}
+_SENT = {"method", "auth", "let", "pages", "each", "count", "fixture", *REQUEST_KEYS}
 _AFTER_A_CONFLICT = "Keep either side, and then run `lingtest snapshot --update`."
 _AFTER_DAMAGE = "Mend it, restore it from git, or remove it and run `lingtest snapshot`."
 

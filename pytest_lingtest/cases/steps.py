@@ -38,6 +38,8 @@ STATE_REFUSALS = (400, 403, 409, 412, 422, 423)
 """The statuses with which a server says that a thing's state does not allow a request."""
 
 MAX_PAGES = 10_000
+ANNOTATIONS = ("xfail", "marks")
+"""What people add to an entry without changing what it sends or expects, as they do `x-*` keys."""
 
 _MERGED = frozenset({"let", "query", "headers", "cookies", "body", "form", "multipart", "capture"})
 _TAKE_NULL = ("equals", "equivalent", "not_equals", "contains", "not_contains")
@@ -334,8 +336,8 @@ class Step(Record):
 
     @property
     def annotations(self) -> dict[str, Any]:
-        """The `xfail` and `x-*` keys, which people add to an entry without changing what it does."""
-        return self.model_dump(mode="json", exclude_unset=True, include={"xfail", *(self.model_extra or ())})
+        """The keys of `ANNOTATIONS`, and the `x-*` keys."""
+        return self.model_dump(mode="json", exclude_unset=True, include={*ANNOTATIONS, *(self.model_extra or ())})
 
     def with_cursor(self, cursor: Any) -> "Step":
         """The plain step, with a value at the place that `pages.into` names."""

@@ -11,6 +11,7 @@ from typing import Any, Final, Generic, NamedTuple, Self, TypeVar
 
 from pytest_lingtest.cases.format import EMPTY_FILE, CaseFile, Entry, Generated, TestCase, Variant
 from pytest_lingtest.cases.lock import Lock, named_entries, without_fingerprints
+from pytest_lingtest.cases.steps import ANNOTATIONS
 from pytest_lingtest.cases.variants import is_same, misfits
 from pytest_lingtest.text.record import ABSENT
 
@@ -235,7 +236,7 @@ def _agreed(values: Versions[Any]) -> Any:
 
 
 def _is_note(key: str) -> bool:
-    return key == "xfail" or key.startswith("x-")
+    return key in ANNOTATIONS or key.startswith("x-")
 
 
 def _get(holder: Any, key: str) -> Any:

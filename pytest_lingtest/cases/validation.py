@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import CaseFile, Entry, Resource, TestCase, Variant
-from pytest_lingtest.cases.lineage import direct_needs, resolve_like, steps_of, templated_strings
+from pytest_lingtest.cases.lineage import BadCopy, direct_needs, resolve_like, steps_of, templated_strings
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import Cleanup, Pages, Step
-from pytest_lingtest.cases.variants import Expander, VariantError, location_in
+from pytest_lingtest.cases.variants import Expander, VariantError, location_in, with_inherited_marks
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.text.jsontext import Location
@@ -45,8 +45,11 @@ class FileValidator:
         self._file, self._source = file, source
         self._variant: tuple[int, Variant] | None = None
         self._check_likes(included)
-        # What is included is resolved already, and hundreds of files may include the same thousand resources.
-        self.resources = resolve_like({**included, **file.resources}) if file.resources else dict(included)
+        try:
+            # What is included is resolved already, and hundreds of files may include the same thousand resources.
+            self.resources = resolve_like({**included, **file.resources}) if file.resources else dict(included)
+        except BadCopy as error:
+            raise self._error(error.location, error.problem) from None
         self.cases: list[TestCase] = []
         self.credentials: list[Credential] = []
         self.warnings: list[str] = []
@@ -60,6 +63,7 @@ class FileValidator:
         refuse_duplicate_ids(self._file, self._source)
         for index, case in enumerate(self._file.cases):
             self._check_case(case, ("cases", index))
+        self.cases = with_inherited_marks(self.cases, self._file.cases)
 
     def _check_case(self, case: TestCase, location: Location) -> None:
         """Only what runs is checked: a case with `only_variants` may leave values to its variants."""
@@ -137,6 +141,8 @@ class FileValidator:
                 values = own_values
             elif piece.owner in self.resources:
                 name, members = self._members_meant(piece, location)
+                if self.resources[piece.owner].fixture:
+                    continue  # only a run knows what it has
                 values = set.intersection(*({*member.let, *member.capture} for member in members))
             else:
                 raise self._no_resource(location, piece.owner, self.resources)

@@ -39,6 +39,20 @@ def flat_cases(case: TestCase) -> list[TestCase]:
     return [*([] if case.only_variants else [expander.itself()]), *map(expander.expand, case.variants)]
 
 
+def with_inherited_marks(flat: list[TestCase], written: Sequence[TestCase]) -> list[TestCase]:
+    """A case that is named as a variant is, CASE__NAME, has that case's marks unless it has its own.
+
+    Tools write such cases from a happy case, and they need the database as much as it does.
+    """
+    marks = {case.id: case.marks for case in written if case.marks}
+
+    def marked(case: TestCase) -> TestCase:
+        found = None if case.has("marks") else marks.get(case.id.rpartition("__")[0])
+        return case.model_copy(update={"marks": found}) if found else case
+
+    return [*map(marked, flat)] if marks else flat
+
+
 def fits_on_a_line(derived: TestCase) -> bool:
     """Whether a derived case is written as a variant. One with later steps reads better as a case of its own."""
     return not derived.then and derived.kind != "lifecycle"
@@ -85,6 +99,8 @@ class Expander:
         wanted = {key: value for key, value in flat.to_json().items() if key != "origin"}
         keys = {"id": flat.id.removeprefix(f"{self._case.id}__"), "expected_status": flat.expected_status}
         inherited = self._with_keys(keys, has_own_status=True)
+        if not flat.has("marks"):
+            inherited.pop("marks", None)  # it has the case's either way
         for key in (inherited | wanted).keys() - keys.keys():
             old, new = inherited.get(key, ABSENT), wanted.get(key, ABSENT)
             is_edited_inside = key in _EMPTY_BY_DEFAULT or (key in _POINTED_AT and _are_alike(old, new))

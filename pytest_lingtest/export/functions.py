@@ -8,6 +8,7 @@ from pytest_lingtest.cases.format import Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
 from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, known_assertion_lines, status_condition
+from pytest_lingtest.export.fixtures import decorators, early_reads, values_statement
 from pytest_lingtest.export.jsonpath import translate
 from pytest_lingtest.export.snapshots import Recorded
 from pytest_lingtest.export.source import Names, call, dict_of, docstring, indented, list_of, literal
@@ -193,11 +194,13 @@ def _following(step: Step, pages: Pages, scope: Scope) -> str:
 
 def write_fixture(name: str, resource: Resource, scope: Scope, *, shared: bool, remembered: bool) -> list[str]:
     """If `remembered`, it keeps its request and its reply, for the snapshots that refer to them."""
-    if resource.is_group:
+    needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
+    if resource.fixture:
+        statements, needs = [values_statement(resource, scope)], [*scope.users_fixtures, *needs]
+    elif resource.is_group:
         statements = _group_statements(resource, scope, remembered=remembered)
     else:
         statements = _instance_statements(resource, scope, resource, is_member=False, remembered=remembered)
-    needs = [scope.fixtures[need] for need in direct_needs(resource, name)]
     return [
         '@pytest.fixture(scope="session")' if shared else "@pytest.fixture",
         *_FunctionWriter(scope).function(scope.fixtures[name], "", statements, needs),
@@ -243,6 +246,7 @@ def write_test(name: str, case: TestCase, scope: Scope, contract_check: Contract
     needs = [scope.fixtures[need] for need in needs_of(case)]
     made = set(needs)
     statements = [f"known = {call('KnownFailure', *map(literal, [known.reason, *known.checks]))}"] if known else []
+    statements += early_reads(case, scope)
     for index, step in enumerate(case.steps):
         if index:
             statements += ["known.next_step()", ""] if known else [""]
@@ -264,16 +268,12 @@ def write_test(name: str, case: TestCase, scope: Scope, contract_check: Contract
         check = f"{scope.use('snapshot')}.gap()"
         statements.append(f"known.gap({check})" if known else f"assert not {check}")
     statements += ["known.finish()"] if known else []
-    return [*_skip_mark(case), *writer.function(name, case.title, statements, needs)]
-
-
-def _skip_mark(case: TestCase) -> list[str]:
-    return [f"@pytest.mark.skip(reason={literal(case.skip)})"] if case.skip else []
+    return [*decorators(case), *writer.function(name, case.title, statements, [*scope.users_fixtures, *needs])]
 
 
 def write_failing_stub(name: str, reason: str, case: TestCase | None = None) -> list[str]:
     """A test, or with no case a fixture, that fails in place of one that cannot be exported."""
-    marks = _skip_mark(case) if case else ["@pytest.fixture"]
+    marks = decorators(case) if case else ["@pytest.fixture"]
     return [*marks, f"def {name}():", *indented([call("pytest.fail", literal(f"not exported: {reason}"))])]
 
 

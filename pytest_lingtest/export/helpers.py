@@ -8,11 +8,21 @@ from importlib import resources
 from pytest_lingtest.export.source import format_module
 
 # Tests import from these.
-PUBLIC = ("api_checks", "api_client", "api_contract", "api_equivalence", "api_lists", "api_proofs", "api_snapshots")
+PUBLIC = (
+    "api_checks",
+    "api_client",
+    "api_contract",
+    "api_equivalence",
+    "api_fixtures",
+    "api_lists",
+    "api_proofs",
+    "api_snapshots",
+)
 
 _OF_THE_ENGINE = {
     "api_comparison": "pytest_lingtest.run.checks.snapshot",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
+    "api_fixtures": "pytest_lingtest.run.resources.fixture_values",
     "api_ownership": "pytest_lingtest.run.resources.ownership",
     "api_secret_names": "pytest_lingtest.secrets.names",
     "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",
@@ -22,12 +32,12 @@ _COPIES = {module: name for name, module in _OF_THE_ENGINE.items()}
 _OUR_IMPORT = re.compile(r"^from (pytest_lingtest[\w.]*) import (.+)", re.MULTILINE)
 
 
-def helper_files(*, with_snapshots: bool) -> dict[str, str]:
+def helper_files(*, with_snapshots: bool, with_fixtures: bool) -> dict[str, str]:
     """By file name. The engine's modules are laid out anew, since their lines are longer."""
     return {
         f"{name}.py": format_module(_source(name)) if name in _OF_THE_ENGINE else _source(name)
         for name in dict.fromkeys([*PUBLIC, *_OF_THE_ENGINE])
-        if with_snapshots or name not in _FOR_SNAPSHOTS
+        if (with_snapshots or name not in _FOR_SNAPSHOTS) and (with_fixtures or name != "api_fixtures")
     }
 
 

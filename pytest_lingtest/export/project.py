@@ -7,7 +7,8 @@ from typing import Any
 
 from more_itertools import map_reduce
 
-from pytest_lingtest.cases.format import Entry, TestCase
+from pytest_lingtest.cases.fixtures import fixtures_among
+from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import Step
@@ -35,6 +36,7 @@ _RESERVED_NAMES = (
     *("pytestconfig", "pytestmark", "base_url", "worker_id", "setup", "teardown", "setup_module", "teardown_module"),
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
+_OWN_FIXTURES = ("api", "contract", "variables", "undo_later", "snapshot")
 _STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
 
 Block = list[str]
@@ -75,6 +77,7 @@ class Exporter:
     def __init__(self, settings: Settings, spec_of: Callable[[Suite], Spec | None], redactor: Redactor) -> None:
         self._settings, self._spec_of, self._redactor = settings, spec_of, redactor
         self._names = Names([*_RESERVED_NAMES, *_STDLIB_MODULES, *helpers.public_names()])
+        self._reserved = frozenset(self._names.taken)
         self._contract = Contract()
         self._snapshots = SnapshotFile(settings)
         self._recorded: dict[tuple[Suite, str], Recorded] = {}
@@ -85,7 +88,10 @@ class Exporter:
     def export(self, chosen: Mapping[Suite, Sequence[TestCase]], logins: Mapping[str, Sequence[Login]]) -> Export:
         uses = [(suite, name) for suite, cases in chosen.items() for name in _needed(cases, suite)]
         users = map_reduce(uses, lambda use: id(use[0].resources[use[1]]))  # suites may include the same resource
-        for key, ((_, name), *_) in users.items():
+        given = fixtures_among(suite.resources[name] for suite, name in uses)
+        self._names.taken.update(given)  # so that no fixture of ours hides one of the project's
+        for key, ((suite, name), *_) in users.items():
+            name += "_values" * bool(suite.resources[name].fixture)
             is_collected = name.lower().startswith(("test", "pytest"))
             self._fixtures[key] = self._names.new(f"the_{name}" if is_collected else name)
         self._read_snapshots(chosen)
@@ -96,7 +102,9 @@ class Exporter:
             self._export.files[file] = self._module(file, suite, cases, shared)
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
-        self._export.files |= helpers.helper_files(with_snapshots=bool(self._snapshots or self._remembered))
+        self._export.files |= helpers.helper_files(
+            with_snapshots=bool(self._snapshots or self._remembered), with_fixtures=bool(given)
+        )
         if self._snapshots:
             self._export.files["snapshots.json"] = self._snapshots.text()
         if self._contract:
@@ -142,7 +150,12 @@ class Exporter:
             return unknown_next(step, self._spec_of(suite))
 
         names = Names(self._names.taken)
-        return Scope(names, fixtures, self._settings.secrets, name, is_public, next_error, usual_sender)
+        given = {need: suite.resources[need] for need in needed if suite.resources[need].fixture}
+        # A parameter must not hide a helper, so a fixture with such a name is asked for through `request`.
+        parameters = [fixture for fixture in fixtures_among(given.values()) if fixture not in self._reserved]
+        return Scope(
+            names, fixtures, self._settings.secrets, name, is_public, next_error, usual_sender, given, parameters
+        )
 
     def _fixture(self, suite: Suite, name: str) -> Block:
         resource = suite.resources[name]
@@ -183,6 +196,8 @@ class Exporter:
     def _require_exportable(self, entry: Entry) -> None:
         if self._redactor.known(written := entry.to_json()) != written:
             raise NotExportable("it holds the value of a secret; write ${env.NAME} in its place")
+        if isinstance(entry, Resource) and entry.fixture in _OWN_FIXTURES:
+            raise NotExportable(f'the export has a fixture "{entry.fixture}" of its own; rename yours')
         if entry.lacks_approval:
             raise NotExportable("a model wrote it, and it is not approved as it now stands")
 

@@ -1,6 +1,6 @@
 """A case's values as Python expressions. A placeholder becomes a variable or a call."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ class Scope:
     `fixtures` maps each resource to its fixture. `own` maps each value of `this`, or of the resource `name`, to its
     expression. `used` collects the fixtures that become parameters. `unique` is the variable for `${unique}`.
     `usual_sender` takes a step and the maker of its thing, and says who sends the step if it names nobody.
+    `from_fixtures` are the resources that the project's own fixtures give, and `users_fixtures` those as parameters.
     """
 
     names: Names
@@ -33,6 +34,8 @@ class Scope:
     is_public: Callable[[Step], bool] = lambda step: False
     next_error: Callable[[Step], Exception | None] = lambda step: None
     usual_sender: Callable[[Step, str | None], StepAuth] = lambda step, maker: maker
+    from_fixtures: Collection[str] = ()
+    users_fixtures: Sequence[str] = ()
     own: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     unique: str | None = None

@@ -14,7 +14,10 @@ _UNBOUND = Evidence("no_producer", "No operation that is safe to send gives this
 
 @dataclass(frozen=True)
 class ExplainedKey:
-    """`producer` is the operation that gives the key, and `capture` its place in that response."""
+    """`producer` is the operation that gives the key, and `capture` its place in that response.
+
+    For a key from pytest, they are "fixture NAME" and the attribute.
+    """
 
     source: Source
     producer: str | None
@@ -85,12 +88,14 @@ def _input(slot: Slot, siblings: list[Slot], step: BoundStep, graph: ResourceGra
 
 
 def _key(slot: Slot, step: BoundStep, graph: ResourceGraph) -> ExplainedKey:
-    found = next((it for it in placeholders.find(slot.value) if it.owner in graph), None)
-    resource = graph.get(found.owner) if found else None
-    return ExplainedKey(
-        source_of(slot, step, graph),
-        resource.operation.key if resource else None,
-        resource.capture.get(found.name) if resource and found else None,
-        step.evidence.get(slot.place, _UNBOUND),
-        pin_name(step.route, slot),
-    )
+    evidence = step.evidence.get(slot.place, _UNBOUND)
+    return ExplainedKey(source_of(slot, step, graph), *_origin(slot, graph), evidence, pin_name(step.route, slot))
+
+
+def _origin(slot: Slot, graph: ResourceGraph) -> tuple[str | None, str | None]:
+    for found in placeholders.find(slot.value):
+        if resource := graph.get(found.owner):
+            return resource.operation.key, resource.capture.get(found.name)
+        if found.owner in graph.fixtures:
+            return f"fixture {graph.fixtures[found.owner].fixture}", found.name
+    return None, None

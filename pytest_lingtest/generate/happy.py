@@ -49,7 +49,8 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
             cases.append(_case(operation, case_id, keys, f"cannot be filled: {error}"))
             warnings += [] if operation.read_error else [f"{operation.key} is skipped: {error}"]
     read = binding.outputs_read(steps.values(), graph)
-    resources = {name: binding.as_resource(binding.pruned(graph[name], outputs)) for name, outputs in read.items()}
+    resources = graph.fixtures_of(steps.values())
+    resources |= {name: binding.as_resource(binding.pruned(graph[name], outputs)) for name, outputs in read.items()}
     # The cases of producers come first, so that a run that stops at its first failure stops at the cause.
     producers = {resource.operation for resource in resources.values() if resource.writes}
     cases.sort(key=lambda case: case.operation not in producers)

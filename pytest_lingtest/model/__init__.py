@@ -12,7 +12,7 @@ from pytest_lingtest.model.key_producers import nearest_first
 from pytest_lingtest.model.keys import UNUSED_INT32, UNUSED_INT64, WantedKey, is_unused, nouns_in, nouns_of_parameter
 from pytest_lingtest.model.links import Link
 from pytest_lingtest.model.names import Words, generalisations, is_plural, snake, words
-from pytest_lingtest.model.pins import effect_pin, find_operation, pin_advice, pin_evidence, pin_name
+from pytest_lingtest.model.pins import PinnedFixture, effect_pin, find_operation, pin_advice, pin_evidence, pin_name
 from pytest_lingtest.model.producers import Producer
 from pytest_lingtest.model.references import collections_meant, is_reference
 from pytest_lingtest.model.roles import Role, RoleKind

@@ -1,6 +1,8 @@
 """Pins: what a person has said in the settings, which comes before every rule."""
 
 import json
+import keyword
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,7 +12,9 @@ from typing import Any
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.effects import Effect
+from pytest_lingtest.model.names import snake, split_key, words
 from pytest_lingtest.model.routes import Route, literals
 from pytest_lingtest.model.rules import Evidence
 from pytest_lingtest.request.slots import Slot
@@ -19,6 +23,8 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import suggestion
 
+_PRODUCER_KEYS = ("operation", "capture", "fixture", "attribute")
+
 
 @dataclass(frozen=True)
 class PinnedProducer:
@@ -26,12 +32,28 @@ class PinnedProducer:
     capture: str | None
 
 
+@dataclass(frozen=True)
+class PinnedFixture:
+    """A pytest fixture gives the thing, and `attribute` is its key."""
+
+    fixture: str
+    attribute: str | None
+
+    def attribute_for(self, slot: Slot) -> str:
+        """By default the key's own word: `slug` for `article_slug`, and `id` for `customer_id` or `customer`."""
+        if self.attribute:
+            return self.attribute
+        if words(slot.name)[-2:] == vocabulary.USERNAME:
+            return "username"
+        return "email" if "email" in words(slot.name) else snake(split_key(slot.name)[1]) or "id"
+
+
 class Pins:
     """A value or a producer is pinned by a slot's name, alone or after its path segment: `id`, or `runners.id`."""
 
     def __init__(self, settings: Settings, spec: Spec) -> None:
         self.values = _dotted(settings.values)
-        self._producer_pins, self._spec = _dotted(settings.producers), spec
+        self._producer_pins, self._spec = _dotted_producers(settings.producers), spec
         self.effects: dict[str, Effect] = {}
         for name, pin in settings.effects.items():
             where = f'effects."{name}"'
@@ -44,22 +66,26 @@ class Pins:
                 raise InputError("a pinned value cannot refer to a resource", where=f"values.{name}", remedy=remedy)
 
     @cached_property
-    def producers(self) -> dict[str, PinnedProducer]:
+    def producers(self) -> dict[str, PinnedProducer | PinnedFixture]:
         """Read on first use, since what only reads may be given any spec."""
         return {name: _producer(name, pin, self._spec) for name, pin in self._producer_pins.items()}
+
+    @property
+    def fixtures(self) -> list[str]:
+        return [pin.fixture for pin in self.producers.values() if isinstance(pin, PinnedFixture)]
 
     def value(self, route: Route, slot: Slot) -> Any:
         """The pinned value, or `ABSENT`."""
         names = _names(route, slot) if self.values else ()
         return next((self.values[name] for name in names if name in self.values), ABSENT)
 
-    def producer(self, operation: Operation, route: Route, slot: Slot) -> PinnedProducer | None:
+    def producer(self, operation: Operation, route: Route, slot: Slot) -> PinnedProducer | PinnedFixture | None:
         names = _names(route, slot) if self.producers else ()
         found = (self.producers[name] for name in names if name in self.producers)
-        return next((pin for pin in found if pin.operation.key != operation.key), None)
+        return next((pin for pin in found if not _is_made_by(pin, operation)), None)
 
     def is_producer(self, operation: Operation) -> bool:
-        return any(pin.operation.key == operation.key for pin in self.producers.values())
+        return any(_is_made_by(pin, operation) for pin in self.producers.values())
 
     def covers(self, operation: Operation, route: Route, slot: Slot) -> bool:
         return self.value(route, slot) is not ABSENT or self.producer(operation, route, slot) is not None
@@ -113,13 +139,40 @@ def _effect(pin: Any, where: str) -> Effect:
         raise InputError(f"{pin!r} is not an effect", where=where, remedy=remedy) from None
 
 
-def _producer(name: str, pin: Any, spec: Spec) -> PinnedProducer:
+def _is_made_by(pin: PinnedProducer | PinnedFixture, operation: Operation) -> bool:
+    return isinstance(pin, PinnedProducer) and pin.operation.key == operation.key
+
+
+def _producer(name: str, pin: Any, spec: Spec) -> PinnedProducer | PinnedFixture:
     table = pin if isinstance(pin, Mapping) else {"operation": pin}
+    if "fixture" in table:
+        return _fixture(table, f"producers.{name}")
     key, capture = table.get("operation"), table.get("capture")
     if not isinstance(key, str) or not isinstance(capture, str | None) or table.keys() - {"operation", "capture"}:
-        remedy = 'Write "POST /things", or { operation = "POST /things", capture = "$.id" }.'
+        remedy = 'Write "POST /things", { operation = "POST /things", capture = "$.id" }, or { fixture = "thing" }.'
         raise InputError("this is not a producer", where=f"producers.{name}", remedy=remedy)
     return PinnedProducer(find_operation(key, spec, f"producers.{name}"), capture)
+
+
+def _fixture(table: Mapping[str, Any], where: str) -> PinnedFixture:
+    fixture, attribute = table["fixture"], table.get("attribute")
+    remedy = 'Write { fixture = "customer" }, or { fixture = "customer", attribute = "pk" }.'
+    if others := sorted(table.keys() - {"fixture", "attribute"}):
+        raise InputError(f'a fixture\'s pin has no "{others[0]}"', where=where, remedy=remedy)
+    if not isinstance(fixture, str) or not fixture.isidentifier() or keyword.iskeyword(fixture):
+        raise InputError(f"{fixture!r} is not the name of a fixture", where=f"{where}.fixture", remedy=remedy)
+    if attribute is not None and not (isinstance(attribute, str) and re.fullmatch(r"[\w-]+(\.[\w-]+)*", attribute)):
+        raise InputError(f"{attribute!r} is not the name of an attribute", where=f"{where}.attribute", remedy=remedy)
+    return PinnedFixture(fixture, attribute)
+
+
+def _dotted_producers(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table with none of a producer's keys is the segment of an unquoted `runners.id`."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        is_segment = isinstance(value, Mapping) and value and value.keys().isdisjoint(_PRODUCER_KEYS)
+        flat |= {f"{name}.{inner}": pin for inner, pin in value.items()} if is_segment else {name: value}
+    return flat
 
 
 def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:

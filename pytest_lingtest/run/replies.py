@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 
 from pytest_lingtest.run.checks.snapshot import NOTHING
 from pytest_lingtest.run.resources.scope import Outcome, Scope
+from pytest_lingtest.run.resources.things import Frame
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -34,8 +35,15 @@ class Replies:
             return self._steps
         if name not in self._resources and (made := self._scope.made(name)):
             members = [_exchange(member, member.values) for member in made.members]
-            self._resources[name] = members or _exchange(made, made.values)
+            self._resources[name] = _of_fixture(made.frame) or members or _exchange(made, made.values)
         return self._resources.get(name, NOTHING)
+
+
+def _of_fixture(frame: Frame) -> Any:
+    if frame.fixture is None:
+        return None
+    shown, marker = frame.fixture.exchange, {"unique": frame.unique}
+    return [member | marker for member in shown] if isinstance(shown, list) else shown | marker
 
 
 def _exchange(outcome: Outcome, values: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Failure, Leftover, Status, TestResult
+from pytest_lingtest.cases.fixtures import fixtures_among, needs_pytest, place_of_placeholder
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
@@ -17,6 +18,7 @@ from pytest_lingtest.run.checks.known import compare_with_xfail
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.resources.cleanups import NotProven
+from pytest_lingtest.run.resources.fixtures import Fixtures, NeedsPytest, UnreadableFixture
 from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.resources.sharing import Pool, writes
 from pytest_lingtest.run.snapshots import SnapshotChecks
@@ -39,21 +41,34 @@ class Runner:
         self.target, self._on_replies = target, on_replies
         self._pool = Pool()
 
-    def run(self, case: TestCase, suite: Suite, spec: Spec | None, *, target: Target | None = None) -> TestResult:
-        """`target` is a view from `Target.using`. Raises only Ctrl-C, and SafetyError when the run must stop."""
+    def run(
+        self,
+        case: TestCase,
+        suite: Suite,
+        spec: Spec | None,
+        *,
+        target: Target | None = None,
+        fixtures: Fixtures | None = None,
+    ) -> TestResult:
+        """`target` is a view from `Target.using`. Without `fixtures`, a case that needs one is skipped.
+
+        Raises only Ctrl-C, what `fixtures` raises, and SafetyError when the run must stop.
+        """
         target = target or self.target
         if case.skip:
             return result_of(case, suite, "skipped", reason=case.skip)
         names = lineage(case, suite.resources)
         try:
-            if reason := _admit(case, [suite.resources[name] for name in names], target):
+            if reason := _admit(case, [suite.resources[name] for name in names], target, fixtures):
                 return result_of(case, suite, "skipped", reason=reason)
         except LingtestError as refusal:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
-        scope, failures, error, checks = self._play(case, names, suite, spec, target)
+        scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
         if (rivals := _rivals(case, suite.resources, scope, failures, error)) and self._pool.evict(rivals):
-            scope, failures, error, checks = self._play(case, names, suite, spec, target)
+            scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
+        if isinstance(error, NeedsPytest) and not failures:
+            return result_of(case, suite, "skipped", reason=str(error))
         if target.settings.dry_run and error is None:
             return result_of(case, suite, "skipped", reason="dry run", exchanges=scope.exchanges())
         status, fields = verdict(case, scope.log, failures, error, target.redactor)
@@ -69,13 +84,20 @@ class Runner:
         return leftovers
 
     def _play(
-        self, case: TestCase, names: Sequence[str], suite: Suite, spec: Spec | None, target: Target
+        self,
+        case: TestCase,
+        names: Sequence[str],
+        suite: Suite,
+        spec: Spec | None,
+        target: Target,
+        fixtures: Fixtures | None,
     ) -> tuple[Scope, list[Failure], LingtestError | None, SnapshotChecks]:
         shares = names and target.settings.share_resources and not target.settings.dry_run
         places = self._pool.places(case, names, suite.resources, target.context) if shares else None
-        scope = Scope(target, suite.resources, spec, places)
+        scope = Scope(target, suite.resources, spec, places, fixtures)
         failures: list[Failure] = []
-        error, replies = None, Replies(scope, names)
+        error: LingtestError | None = None
+        replies = Replies(scope, names)
         checks = SnapshotChecks(case, replies, target, spec)
         try:
             with scope:
@@ -94,7 +116,7 @@ class Runner:
                     if self._on_replies:
                         self._on_replies(replies)
         except (CaseError, InputError) as caught:
-            error = caught
+            error = _with_its_place(caught, case, suite)
         except RecursionError:
             error = CaseError("a value is nested too deeply to be judged")
         finally:
@@ -111,8 +133,10 @@ def case_writes(case: TestCase, resources: Mapping[str, Resource]) -> bool:
     return writes(case) or any(writes(resources[name]) for name in lineage(case, resources))
 
 
-def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str | None:
+def _admit(case: TestCase, resources: Sequence[Resource], target: Target, fixtures: Fixtures | None) -> str | None:
     """The reason to skip a case, if any. Raises if it may not or cannot be run."""
+    if fixtures is None and (needed := fixtures_among(resources)):
+        return needs_pytest(needed)
     entries: list[Entry] = [case, *resources]
     for entry in entries:
         require_approval(entry)
@@ -124,6 +148,13 @@ def _admit(case: TestCase, resources: Sequence[Resource], target: Target) -> str
     if target.down:
         raise CaseError(target.down)
     return None
+
+
+def _with_its_place(error: LingtestError, case: TestCase, suite: Suite) -> LingtestError:
+    """The loader cannot check what a fixture has, so the run names the line."""
+    if isinstance(error, UnreadableFixture):
+        return CaseError(error.problem, where=place_of_placeholder(str(error.placeholder), case, suite))
+    return error
 
 
 def _rivals(

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.lineage import lineage, references
 from pytest_lingtest.cases.snapshot_format import ReplySnapshot
 from pytest_lingtest.cases.snapshots import CaseSnapshot, digest_of_requests
 from pytest_lingtest.cases.steps import REQUEST_KEYS, Step, listed_statuses
@@ -14,6 +14,7 @@ from pytest_lingtest.request.data import leaves
 from pytest_lingtest.run.checks.snapshot import NOTHING, is_same
 from pytest_lingtest.snapshot.constants import Constants, is_time
 from pytest_lingtest.snapshot.fields import FieldRules, Position, Rule
+from pytest_lingtest.snapshot.fixtures import without_fixture_constants
 from pytest_lingtest.snapshot.relations import Keys, Relations
 from pytest_lingtest.snapshot.rounds import Observation, Run
 from pytest_lingtest.text.pointers import plain_keys
@@ -37,6 +38,7 @@ class _Recorder:
         self._case, self._runs, self._constants = case, runs, constants
         self._resources = {name: resources[name] for name in lineage(case, resources)}
         self._listed = {name for name, it in self._resources.items() if not _makes_a_thing(it)}
+        self._fixtures = _fixtures_read(case, self._resources)
 
     def step(self, index: int) -> ReplySnapshot:
         step, statuses = self._case.steps[index], {run.statuses[index] for run in self._runs}
@@ -60,14 +62,23 @@ class _Recorder:
         own += [keys for name, some in places.items() if name not in self._listed for keys in some]
         relations = Relations(runs, [("this", index), *earlier, *(it for some in places.values() for it in some)], own)
         is_queued = any(202 in run.statuses[: index + 1] for run in self._runs)
-        rules = FieldRules(relations, self._constants, only_flags=self._refers_to_the_unseen())
+        rules = FieldRules(relations, self._constants, only_flags=bool(self._fixtures) or self._refers_to_the_unseen())
         is_own = self._is_about_ours(step) and not is_queued
         rules.add(
             samples, Position(is_own=is_own, is_listed=not is_own and (is_queued or self._is_about_the_found(step)))
         )
         if self._case.kind == "boundary":
             return _only_as_sent(rules.rules, index)
-        return rules.rules
+        if not self._fixtures:
+            return rules.rules
+        fields = [relations.at(0, (*keys, "reply")) for name in self._fixtures for keys in self._exchanges_of(name)]
+        fields = [it for it in fields if it is not NOTHING]
+        return without_fixture_constants(rules.rules, fields, is_about_a_fixture=self._is_about_a_fixture(step))
+
+    def _is_about_a_fixture(self, step: Step) -> bool:
+        """Whether it neither creates, nor ends its path with the key of a thing that a request made."""
+        owners = [found.owner for found in placeholders.find(step.path)]
+        return not _creates(step) and (not owners or owners[-1] in self._fixtures)
 
     def _made_by(self, index: int) -> list[str]:
         """The resources that exist at a step. One that only a later step uses is made then."""
@@ -81,7 +92,7 @@ class _Recorder:
         """Whether it creates, or names something that the run made."""
         named = placeholders.find([getattr(step, key) for key in ("path", "query", "body", "form")])
         is_named = any(it.owner not in (*self._listed, "var", "env") and it.name != "now" for it in named)
-        return bool(step.proof or step.cleanup or step.expected_status == 201) or is_named
+        return _creates(step) or is_named
 
     def _is_about_the_found(self, step: Step) -> bool:
         return any(found.owner for found in placeholders.find([step.path, step.query]))
@@ -113,8 +124,21 @@ class _Recorder:
                         yield path_of((*keys, field)), value
 
 
+def _creates(step: Step) -> bool:
+    return bool(step.proof or step.cleanup or step.expected_status == 201)
+
+
+def _fixtures_read(case: TestCase, resources: Mapping[str, Resource]) -> list[str]:
+    """The resources from fixtures whose values are used. One that is only needed, as a database is, gives none."""
+    names = [name for name, resource in resources.items() if resource.fixture]
+    read = {found.owner for entry in (case, *resources.values()) for found in references(entry)} if names else ()
+    return [name for name in names if name in read]
+
+
 def _makes_a_thing(resource: Resource) -> bool:
     """A POST whose key comes from a list is a search."""
+    if resource.fixture:
+        return True
     is_a_search = not (resource.proof or resource.cleanup) and any("[" in it for it in resource.capture.values())
     return any(member.writes for member in resource.members) and not is_a_search
 

@@ -125,7 +125,8 @@ def _is_namesake(sent: Keys, place: Keys) -> bool:
     if "values" not in sent[1:3]:
         return ours == theirs
     noun = WantedKey(_name(place)).noun
-    return bool(noun) and {*noun} <= {*words(str(sent[0]))} and ours in (noun, (*noun, *theirs))
+    endings = [(), theirs, ("id",) if theirs == ("pk",) else ()]
+    return bool(noun) and {*noun} <= {*words(str(sent[0]))} and any(ours == (*noun, *ending) for ending in endings)
 
 
 def _name(place: Keys) -> str:

@@ -14,7 +14,7 @@ from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, TransportError
 from pytest_lingtest.request.data import leaves
 from pytest_lingtest.run.replies import Replies
-from pytest_lingtest.run.resources import Scope
+from pytest_lingtest.run.resources import Fixtures, Scope
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.selection import Chosen, SpecOf
 from pytest_lingtest.run.target import Target
@@ -47,9 +47,9 @@ class Rounds:
     The third reads the shared resources of the second again, so that view counts and work in the background show.
     """
 
-    def __init__(self, target: Target, spec_of: SpecOf) -> None:
+    def __init__(self, target: Target, spec_of: SpecOf, fixtures: Fixtures | None = None) -> None:
         self.leftovers: list[Leftover] = []
-        self._target, self._spec_of = target, spec_of
+        self._target, self._spec_of, self._fixtures = target, spec_of, fixtures
         self._last: Run | None = None
         self._runner = Runner(target, self._keep)
 
@@ -72,7 +72,7 @@ class Rounds:
         if observation.problem:
             return
         (suite, case), self._last = observation.chosen, None
-        result = self._runner.run(case, suite, self._spec_of(suite))
+        result = self._runner.run(case, suite, self._spec_of(suite), fixtures=self._fixtures)
         if self._target.down:
             raise TransportError(self._target.down, remedy="Nothing was recorded.")
         is_sound = all(failure.check in _OF_THE_CONTRACT for failure in result.failures)
@@ -107,7 +107,7 @@ class Rounds:
                         stack.enter_context(trial.pop_all())
 
     def _make(self, step: TestCase, suite: Suite, stack: ExitStack) -> bool:
-        scope = Scope(self._target, suite.resources, self._spec_of(suite))
+        scope = Scope(self._target, suite.resources, self._spec_of(suite), fixtures=self._fixtures)
         stack.callback(self._remove, scope)
         try:
             return scope.perform(step).response.status < 400

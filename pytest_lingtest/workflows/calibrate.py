@@ -18,6 +18,7 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
+from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.learning import Behaviour, Learning, needs_room
 from pytest_lingtest.workflows.run import SpecCache, open_target, require_snapshots_readable
@@ -66,6 +67,7 @@ def calibrate(
     *,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     target: Target | None = None,
+    fixtures: Fixtures | None = None,
 ) -> CalibrateOutcome:
     """Edit the case files in place. If it is interrupted, it cleans up and writes nothing."""
     groups = _generated_together(load_suites(paths, settings))
@@ -90,7 +92,7 @@ def calibrate(
             resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
             written = [model.spec.bundled(), dict(settings.values), *(file.original for file in files)]
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
-            session = Session(api, model, resources, budget)
+            session = Session(api, model, resources, budget, fixtures)
             calibration = session.calibrate([case for _, case in cases], on_progress, with_room=needs_room(main_file))
             if not calibration.results:
                 outcome.leftovers += calibration.leftovers

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
+from pytest_lingtest.cases.fixtures import fixture_names, needs_pytest
 from pytest_lingtest.cases.format import Resource
 from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite, load_suite
@@ -21,8 +22,10 @@ from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.files import refuse_overwrite, relative_path
-from pytest_lingtest.text.wording import counted
+from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.run import SpecCache, inputs_of, open_target
+
+_MAX_SKIPS = 10
 
 
 @dataclass(frozen=True)
@@ -61,17 +64,18 @@ def explore(
     resources = _prepare_output(file, spec_path, settings)
     # One request that hangs must not use up all the time.
     with open_target(replace(settings, timeout=min(settings.timeout, max(max_time / 10, 2)))) as target:
-        explorer = Explorer(list(_mutators(sources, spec_path, target)), target, max_time, seed)
+        skipped: list[str] = []
+        explorer = Explorer(list(_mutators(sources, spec_path, target, skipped)), target, max_time, seed)
         explorer.run()
         stopped = "interrupted" if explorer.interrupted else target.down
     redact = target.redactor.text
     if not explorer.reached and not explorer.faults and not explorer.interrupted:
-        why = stopped or next(iter(explorer.notes), "no request was answered 2xx")
+        why = stopped or next(iter([*explorer.notes, *skipped]), "no request was answered 2xx")
         raise InputError(redact(f"nothing was explored: {why}"), remedy="Make `lingtest run` pass first.")
     findings = _add_faults(file, resources, explorer.faults)
     saved = editor.save()
     findings = [replace(finding, summary=redact(finding.summary)) for finding in findings]
-    notes = [redact(note) for note in (*explorer.notes, *saved.notes)]
+    notes = [redact(note) for note in (*explorer.notes, *first_lines(skipped, _MAX_SKIPS), *saved.notes)]
     return ExploreOutcome(path, findings, len(explorer.tried), target.sent, notes, explorer.scopes.leftovers, stopped)
 
 
@@ -95,8 +99,8 @@ def _prepare_output(file: OpenFile, spec_path: Path, settings: Settings) -> dict
     return dict(suite.resources)
 
 
-def _mutators(suites: Sequence[Suite], spec_path: Path, target: Target) -> Iterator[Mutator]:
-    """What to vary for each operation, from its first happy case that runs."""
+def _mutators(suites: Sequence[Suite], spec_path: Path, target: Target, skipped: list[str]) -> Iterator[Mutator]:
+    """What to vary for each operation, from its first happy case that runs. `skipped` gets a line for some others."""
     _ = target.address
     specs, seen = SpecCache(target.settings, target.hooks.relay), set()
     model = ApiModel(specs.load(spec_path), target.settings)
@@ -105,6 +109,9 @@ def _mutators(suites: Sequence[Suite], spec_path: Path, target: Target) -> Itera
     happy = (pair for pair in select(suites, target.settings, specs.of) if pair[1].kind == "happy")
     chosen = [(suite, suite.lock.signed(f"case {case.id}", case)) for suite, case in happy]
     for suite, case in sorted(chosen, key=lambda pair: (bool(pair[1].skip), pair[1].origin is None)):
+        if fixtures := fixture_names(case, suite.resources):
+            skipped.append(f"{case.id} is skipped: {needs_pytest(fixtures)}")
+            continue
         by_model = case.origin is not None and case.origin.by == "model"
         base = BaseCase.of(case, graphs[id(suite.resources)]) if suite.spec_path and not by_model else None
         mutator = Mutator.of(base) if base and base.operation.key not in seen else None
@@ -131,7 +138,8 @@ def _add_faults(file: OpenFile, resources: dict[str, Resource], faults: Sequence
             names: dict[str, str] = {}
             for name in lineage(case, base.graph.stored):
                 names[name] = _copy_resource(name, base.graph.stored[name], names, resources)
-            file.put_cases([case.renamed(names).signed("explore")])
+            marked = case.model_copy(update={"marks": base.case.marks}) if base.case.marks else case
+            file.put_cases([marked.renamed(names).signed("explore")])
     file.put_resources({name: resource for name, resource in resources.items() if name not in existing})
     return list(findings.values())
 

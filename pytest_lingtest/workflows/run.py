@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
+from pytest_lingtest.cases.fixtures import fixture_names
 from pytest_lingtest.cases.snapshots import snapshots_path
 from pytest_lingtest.cases.suite import Suite, with_includes
 from pytest_lingtest.config.settings import Settings
@@ -121,7 +122,8 @@ def check_before_sending(chosen: Sequence[Chosen], target: Target) -> None:
     require_snapshots_readable(suite for suite, _ in chosen)
     if target.may_write or target.settings.read_only or target.settings.dry_run:
         return
-    writing = [case.id for suite, case in chosen if not case.skip and case_writes(case, suite.resources)]
+    runnable = ((suite, case) for suite, case in chosen if not case.skip and not fixture_names(case, suite.resources))
+    writing = [case.id for suite, case in runnable if case_writes(case, suite.resources)]
     if writing:
         target.refuse_writes("the case " + listed([f'"{name}"' for name in writing], 1))
 

@@ -1,5 +1,6 @@
 """Record snapshots of the cases' replies."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -13,12 +14,14 @@ from pytest_lingtest.cases.snapshots import Snapshots, format_snapshots, read_sn
 from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.snapshots import refusal_of_new_field
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.snapshot import Constants, Observation, Rounds, merged, recorded
 from pytest_lingtest.text.files import write_texts
+from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.run import SpecCache, check_before_sending, open_target, warnings_of
 
 
@@ -53,6 +56,7 @@ def snapshot(
     update: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     target: Target | None = None,
+    fixtures: Fixtures | None = None,
 ) -> SnapshotOutcome:
     """Add the snapshots that are missing and, with `update`, accept changes. If interrupted, it writes nothing."""
     suites = load_suites(paths, settings)
@@ -64,13 +68,14 @@ def snapshot(
         chosen = [pair for pair in select(suites, settings, specs.of, outcome.notes.append) if not pair[1].skip]
         check_before_sending(chosen, api)
         outcome.notes += api.earlier_leftovers()
-        rounds, observations = Rounds(api, specs.of), []
+        rounds, observations = Rounds(api, specs.of, fixtures), []
         try:
             with deferred_interrupt(api):
                 observations = rounds.observe(chosen, on_progress)
         except KeyboardInterrupt:
             outcome.stopped = "interrupted"
         outcome.leftovers, outcome.requests = rounds.leftovers, api.sent - sent_before
+        outcome.notes += _skips(observations)
         texts = {}
         for suite, group in map_reduce(observations, lambda observation: observation.chosen[0]).items():
             assert suite.path is not None
@@ -80,6 +85,11 @@ def snapshot(
     write_texts(texts)
     outcome.written = list(texts)
     return outcome
+
+
+def _skips(observations: Sequence[Observation]) -> list[str]:
+    reasons = Counter(it.problem.reason for it in observations if it.problem and it.problem.status == "skipped")
+    return [f"{counted(times, 'case')} skipped: {reason}." for reason, times in reasons.items()]
 
 
 def _with_observations(

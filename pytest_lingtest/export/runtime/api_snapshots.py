@@ -102,7 +102,7 @@ class Snapshot:
         if name not in step.get("fixtures", {}):
             return NOTHING
         made = self._request.getfixturevalue(step["fixtures"][name])
-        if isinstance(made, Remembered):
+        if hasattr(made, "exchange"):
             return made.exchange
         return [member.exchange for member in made.members]
 

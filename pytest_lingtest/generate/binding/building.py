@@ -15,6 +15,7 @@ from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniq
 from pytest_lingtest.model import (
     Effect,
     Endpoint,
+    PinnedFixture,
     RoleKind,
     Source,
     Verdict,
@@ -30,6 +31,8 @@ from pytest_lingtest.text.record import ABSENT
 
 def resource_factory(graph: ResourceGraph, *, reads_only: bool = False) -> ResourceFactory:
     """With `reads_only`, no resource writes: keys are found by listing."""
+    for fixture in graph.model.pins.fixtures:  # first, so that each resource has its fixture's name
+        graph.add_fixture(fixture)
     return ResourceFactory(graph, partial(_resource_step, reads_only=reads_only))
 
 
@@ -76,6 +79,7 @@ def _resource_step(endpoint: Endpoint, factory: ResourceFactory, *, reads_only: 
 def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> BoundStep:
     with factory.binding(endpoint):
         step = with_path_keys(BoundStep(endpoint, factory.model.filler.fill(endpoint.operation)), factory)
+        step = _with_pinned_producers(step, factory)  # here too, since the rules below go by the step's target
         step = with_foreign_keys(after_its_opposite(step, factory), factory)
         # An empty body is given a name even where the path has one, as servers tend to take `{}` for no body.
         is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
@@ -136,11 +140,16 @@ def _shares_parents(step: BoundStep, other: BoundStep, factory: ResourceFactory)
     return {*step.parents} <= {*factory.graph.lineage(other)}
 
 
-def with_pins(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+def _with_pinned_producers(step: BoundStep, factory: ResourceFactory) -> BoundStep:
     pins, schemas = factory.model.pins, factory.model.schemas
     for slot in slots(step.request, schemas) if pins.producers else ():
         if pins.fills(step.route, slot) and (key := pinned_key(step, slot, factory)):
             step = step.put(slot.place, slot.holding(key)).because(pin_evidence("producers"), slot.place)
+    return step
+
+
+def with_pins(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    pins, schemas, step = factory.model.pins, factory.model.schemas, _with_pinned_producers(step, factory)
     for slot in slots(step.request, schemas) if pins.values else ():
         if (value := pins.value(step.route, slot)) is not ABSENT and pins.fills(step.route, slot):
             step = step.put(slot.place, value).because(pin_evidence("values"), slot.place)
@@ -150,6 +159,8 @@ def with_pins(step: BoundStep, factory: ResourceFactory) -> BoundStep:
 def pinned_key(step: BoundStep, slot: Slot, factory: ResourceFactory) -> str | None:
     """The placeholder for the key that the slot's pinned producer gives."""
     pin = factory.model.pins.producer(step.operation, step.route, slot)
+    if isinstance(pin, PinnedFixture):
+        return f"${{{factory.graph.add_fixture(pin.fixture)}.{pin.attribute_for(slot)}}}"
     name = pin and factory.resource(pin.operation)
     if not pin or not name:
         return None

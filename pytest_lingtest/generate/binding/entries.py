@@ -1,7 +1,7 @@
 """Between bound steps and the entries of case files."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from pytest_lingtest.cases import placeholders
@@ -35,10 +35,11 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
     )
 
 
-def graph_of(resources: Mapping[str, Resource], model: ApiModel) -> ResourceGraph:
+def graph_of(resources: Mapping[str, Resource], model: ApiModel, unused: Container[str] = ()) -> ResourceGraph:
+    """The `unused` resources keep their names, and are offered to no step."""
     graph = ResourceGraph(model, resources)
     for name, resource in resources.items():
-        if not resource.is_group and (step := step_of(resource, model)):
+        if not (resource.is_group or resource.fixture or name in unused) and (step := step_of(resource, model)):
             while graph.name_of(step):
                 step = replace(step, instance=step.instance + 1)
             graph[name] = step

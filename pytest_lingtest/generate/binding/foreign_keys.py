@@ -26,7 +26,9 @@ def kept_by_a_replacement(step: BoundStep, slot: Slot, factory: ResourceFactory)
 
 def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
     """A name that an update gives its target is unique, so that it collides with nothing."""
-    target = factory.graph.get(step.target) if _changes_its_target(step, slot) else None
+    if not _changes_its_target(step, slot):
+        return None
+    target = step if step.target in factory.graph.fixtures else factory.graph.get(step.target)
     if target and (_replaces(step) or traits.renames(slot.name)) and traits.is_own_name(slot, target.endpoint.noun):
         return made_unique(step, slot, factory.model.schemas)
     return None

@@ -1,6 +1,6 @@
 """The resources of a suite by name, and which of them each one needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_lingtest.cases.format import RESERVED_NAMES, Resource
@@ -14,10 +14,14 @@ KeyValues = dict[PathKey, Output | str]
 
 
 class ResourceGraph:
-    """No two resources have the same identity. `stored` has those of the case files, also any outside the spec."""
+    """No two resources have the same identity. `stored` has those of the case files, also any outside the spec.
+
+    `fixtures` has those that pytest gives, stored or new. They send nothing, so they are not among the steps.
+    """
 
     def __init__(self, model: ApiModel, stored: Mapping[str, Resource] | None = None) -> None:
         self.model, self.stored = model, stored or {}
+        self.fixtures = {name: resource for name, resource in self.stored.items() if resource.fixture}
         self.outputs = OutputFinder(model.schemas)
         self.hiding_the_marker: set[str] = set()
         """The creations whose marker a real server showed nowhere."""
@@ -60,6 +64,20 @@ class ResourceGraph:
         if name is None:
             self[name := free_name(wishes or self._usual_names(step), self._taken)] = step
         return name
+
+    def add_fixture(self, fixture: str) -> str:
+        """The name of the resource that is one instance of a fixture."""
+        name = next((name for name, it in self.fixtures.items() if it.fixture == fixture and not it.is_group), None)
+        if name is None:
+            name = free_name([fixture], self._taken)
+            self.fixtures[name] = Resource(fixture=fixture)
+            self._taken.add(name)
+        return name
+
+    def fixtures_of(self, steps: Iterable[BoundStep]) -> dict[str, Resource]:
+        """The resources from fixtures that some steps depend on."""
+        needed = {name for step in steps for name in self.lineage(step)} if self.fixtures else ()
+        return {name: resource for name, resource in self.fixtures.items() if name in needed}
 
     def lineage(self, step: BoundStep) -> list[str]:
         """Every resource that a step depends on, parents first."""

@@ -35,8 +35,12 @@ def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None
 
 
 def _is_new_key(value: Any, step: BoundStep, graph: ResourceGraph) -> bool:
-    owners = (graph.get(found.owner) for found in placeholders.find(value))
-    return holds_unique(value, step.let) or any(resource and is_new(resource, graph) for resource in owners)
+    return holds_unique(value, step.let) or any(is_own(found.owner, graph) for found in placeholders.find(value))
+
+
+def is_own(name: str | None, graph: ResourceGraph) -> bool:
+    """Whether a resource's thing is the run's own: a fixture gives it, or it is new."""
+    return is_new(resource, graph) if (resource := graph.get(name)) else name in graph.fixtures
 
 
 def proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:

@@ -20,6 +20,7 @@ from pytest_lingtest.model import (
     Verdict,
     compose,
     judge,
+    literals,
     ranked,
 )
 from pytest_lingtest.request.data import leaves
@@ -74,6 +75,8 @@ def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> So
         return graph.model.source_of_constant(step.endpoint, slot)
     if found.owner in ("var", "env"):
         return Source.PINNED
+    if found.owner in graph.fixtures:
+        return Source.OWN
     if resource := graph.get(found.owner):
         if resource.endpoint.effect == Effect.READS:
             return Source.LISTED
@@ -89,7 +92,7 @@ def _is_proven_for(step: BoundStep, resource: BoundStep, graph: ResourceGraph) -
     in_path = [step.get(key.place) for key in step.route.keys]
     owners = filter(None, (graph.get(owner_of(value)) for value in in_path))
     has_own_proof = any(is_new(it, graph) and proof_kind(it, graph) != "parent" for it in owners)
-    return has_own_proof or holds_unique(in_path, step.let)
+    return has_own_proof or any(owner_of(it) in graph.fixtures for it in in_path) or holds_unique(in_path, step.let)
 
 
 def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:
@@ -97,6 +100,8 @@ def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:
     resource, shape = graph.get(owner_of(slot.value)), step.route.shape
     is_binding = slot.is_top_level and (slot.required or step.operation.method != "DELETE")
     is_binding = is_binding and not step.endpoint.creates
+    if owner_of(slot.value) in graph.fixtures:  # it has no producer to tell its collection
+        return is_binding and any(map(graph.model.wanted(slot).refers_to, literals(shape)[-2:]))
     return bool(is_binding and resource and resource.producer and resource.producer.collection in (shape, shape[:-1]))
 
 

@@ -35,7 +35,7 @@ def reconcile(old: E, new: E, recorded: str | None) -> tuple[E, str | None]:
     if old.fingerprint() == fingerprint:
         # Whatever the lock file said of it, it is no edit.
         return old.signed_again() if old.is_generated and old.hand_edited else old, None
-    if is_untouched(old, recorded):
+    if is_untouched(old, recorded) or _is_repinned(old, new):
         return _signed_update(old, new.changed(**old.annotations), "generate"), None
     if recorded in (fingerprint, UNKNOWN):
         return old, None
@@ -47,6 +47,12 @@ def reconcile(old: E, new: E, recorded: str | None) -> tuple[E, str | None]:
     if new.changed(**_spec_keys(old)).fingerprint() == recorded:
         return kept, None
     return kept, "the spec has changed, and the calibrated request was kept; run `lingtest calibrate` again"
+
+
+def _is_repinned(old: Entry, new: Entry) -> bool:
+    """A pin has put a fixture in the place of a request, or back, so what calibration fitted no longer applies."""
+    differs = isinstance(old, Resource) and isinstance(new, Resource) and old.fixture != new.fixture
+    return differs and old.is_generated and not old.hand_edited
 
 
 def _signed_update(old: Entry, new: E, by: str) -> E:
@@ -116,7 +122,7 @@ def _with_value(
     """The resource with a value that another version of it has; None if it has the value already, or none does."""
     resource = link = resources[name]
     for _ in resources:
-        if value in link.capture or value in link.let:
+        if link.fixture or value in link.capture or value in link.let:
             return None
         if link.like is None or link.like not in resources:
             break

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -15,22 +15,24 @@ from pytest_lingtest.run.checks.jsonpath import Node, is_of_an_empty_list, is_si
 from pytest_lingtest.run.checks.lists import LIST_OPERATORS
 from pytest_lingtest.run.checks.operators import OPERATORS, as_number, has_item, includes, shown, sought
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
-from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
 from pytest_lingtest.text.pointers import pointer
 
 NOT_JSON = "not_json"
 
+CheckHook = Callable[..., Any]
+"""Calls the plugins' `check` with `name`, `args` and `response`."""
+
 _ORDERINGS = ("lt", "lte", "gt", "gte")
 
 
-def check_assertions(assertions: list[Assertion], response: Response, lookup: Lookup, hooks: Hooks) -> list[Failure]:
+def check_assertions(assertions: list[Assertion], response: Response, lookup: Lookup, hook: CheckHook) -> list[Failure]:
     failures: list[Failure] = []
     for index, assertion in enumerate(assertions):
         check = f"assertion[{index}]"
         try:
-            found = list(islice(_check(assertion, response, lookup, hooks), MAX_ERRORS))
+            found = list(islice(_check(assertion, response, lookup, hook), MAX_ERRORS))
             failures += [Failure(check=check, **fields) for fields in sample(found, lambda fields: fields["fault"])]
         except Unset as error:  # it uses a capture that this wrong response did not give
             failures.append(Failure(check=check, message=error.problem))
@@ -41,13 +43,13 @@ def failure_fields(wrong: Mismatch) -> dict[str, Any]:
     return {key: getattr(wrong, key) for key in ("message", "pointer", "expected", "actual", "fault")}
 
 
-def _check(assertion: Assertion, response: Response, lookup: Lookup, hooks: Hooks) -> Iterator[dict[str, Any]]:
+def _check(assertion: Assertion, response: Response, lookup: Lookup, hook: CheckHook) -> Iterator[dict[str, Any]]:
     if assertion.max_ms is not None:
         if response.duration_ms > assertion.max_ms:
             limit, took = f"at most {assertion.max_ms:g} ms", f"{response.duration_ms:.1f} ms"
             yield _mismatch("max_ms", "the response time", limit, took)
     elif assertion.check is not None:
-        yield from _by_plugin(assertion.check, expand(assertion.args, lookup), response, hooks)
+        yield from _by_plugin(assertion.check, expand(assertion.args, lookup), response, hook)
     elif assertion.header is not None:
         name = expand_text(assertion.header, lookup)
         nodes = [Node(response.headers[name], "")] if name in response.headers else []
@@ -165,8 +167,8 @@ def _mismatch(operator: str, label: str, expected: str, actual: str, place: str 
     }
 
 
-def _by_plugin(name: str, args: Any, response: Response, hooks: Hooks) -> Iterator[dict[str, Any]]:
-    verdict = hooks.call("check", name=name, args=args, response=response.as_httpx)
+def _by_plugin(name: str, args: Any, response: Response, hook: CheckHook) -> Iterator[dict[str, Any]]:
+    verdict = hook(name=name, args=args, response=response.as_httpx)
     if verdict is None:
         remedy = "Implement pytest_lingtest_check in a conftest.py or, for the CLI too, in a module listed in plugins."
         raise CaseError(f'no plugin provides the check "{name}"', remedy=remedy)

@@ -1,6 +1,7 @@
 """Makes the resources that steps need, shares them where that is safe, and removes them."""
 
+from pytest_lingtest.run.resources.fixtures import Fixtures
 from pytest_lingtest.run.resources.open_scopes import OpenScopes
 from pytest_lingtest.run.resources.scope import Outcome, ResourceError, Scope
 
-__all__ = ["OpenScopes", "Outcome", "ResourceError", "Scope"]
+__all__ = ["Fixtures", "OpenScopes", "Outcome", "ResourceError", "Scope"]

@@ -11,7 +11,7 @@ import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
-from pytest_lingtest.cases.lineage import direct_needs, needs_of
+from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Step, status_matches
 from pytest_lingtest.errors import CaseError
@@ -24,6 +24,15 @@ from pytest_lingtest.run.expansion import Lookup, Unset, environment_variable, e
 from pytest_lingtest.run.paging import read_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources.cleanups import Keeper, not_proven
+from pytest_lingtest.run.resources.fixture_values import FixtureProblem, FixtureValues
+from pytest_lingtest.run.resources.fixtures import (
+    Fixtures,
+    NeedsPytest,
+    UnreadableFixture,
+    no_response,
+    outside_pytest,
+    read_fixture,
+)
 from pytest_lingtest.run.resources.things import Frame, Thing, is_due, undo_all
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
@@ -70,7 +79,10 @@ class ResourceError(CaseError):
 
 
 class Scope:
-    """One instance of each resource. `shared` says where those that outlive the scope are kept, and under which key."""
+    """One instance of each resource. `shared` says where those that outlive the scope are kept, and under which key.
+
+    Without `fixtures`, whatever asks for one raises NeedsPytest.
+    """
 
     def __init__(
         self,
@@ -78,12 +90,15 @@ class Scope:
         resources: Mapping[str, Resource],
         spec: Spec | None,
         shared: Mapping[str, tuple[Instances, Any]] | None = None,
+        fixtures: Fixtures | None = None,
     ) -> None:
         self.leftovers: list[Leftover] = []
         self.log: list[Sent] = []
         self.unchecked: set[str] = set()
         self.notices: set[str] = set()
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
+        self._fixtures: Fixtures = fixtures or outside_pytest
+        self._of_fixtures: set[str] = set()
         self._own = Instances()
         self._frame: Frame | None = None
         self._index = -1
@@ -136,6 +151,10 @@ class Scope:
         for name in needs_of(step) if self._resources else ():
             self.instance(name)
         require_approval(step)
+        # Before a request changes the thing, and so that a wrong name stops the case before it is sent.
+        for found in references(step) if self._of_fixtures else ():
+            if found.owner in self._of_fixtures:
+                self.lookup(self._frame, found)
         return self._perform(step, self._frame, "step", self._own)
 
     def revise(self, outcome: Outcome, step: Step) -> str | None:
@@ -198,6 +217,8 @@ class Scope:
         for parent in direct_needs(resource, name):
             self.instance(parent)
         require_approval(resource)
+        if resource.fixture:
+            return self._from_fixture(name, resource.fixture, resource.count)
         is_generated = _is_from_a_tool(resource)
         if not resource.is_group:
             return self._make_instance(Frame(name, True, is_generated), resource, made)
@@ -208,11 +229,24 @@ class Scope:
         frame = Frame.of_group([outcome.frame for outcome in outcomes])
         return Outcome(outcomes[-1].response, [], frame, members=outcomes)
 
+    def _from_fixture(self, name: str, fixture: str, count: int | None) -> Outcome:
+        """What the fixture itself raises is left for pytest to report."""
+        frame = Frame(name, True, has_written=True, is_removed=True)
+        if not self._target.settings.dry_run:
+            try:
+                frame.fixture = FixtureValues(fixture, self._fixtures(fixture), count)
+            except FixtureProblem as problem:
+                raise ResourceError(name, str(problem)) from None
+        self._of_fixtures.add(name)
+        return Outcome(no_response(), [], frame)
+
     def _make_instance(self, frame: Frame, step: Step, made: Instances, label: str = "") -> Outcome:
         """One that fails is never shared, so that it is cleaned up, and counted, with this case."""
         sharing = len(self._own.pending)
         try:
             outcome = self._perform(step, frame, "resource", self._own)
+        except (NeedsPytest, UnreadableFixture):
+            raise
         except CaseError as error:
             raise ResourceError(frame.name, f"{label}{error}") from None
         if outcome.failures or outcome.doubt:
@@ -338,7 +372,10 @@ class Scope:
                 )
         if response.hook_error is not None:
             raise response.hook_error
-        return failures + check_assertions(step.assertions, response, partial(self.lookup, frame), self._target.hooks)
+        return failures + check_assertions(step.assertions, response, partial(self.lookup, frame), self._check_hook)
+
+    def _check_hook(self, **arguments: Any) -> Any:
+        return self._target.hooks.call("check", getfixturevalue=self._fixtures, **arguments)
 
     def _keep(self, frame: Frame, name: str, source: str, value: Any) -> None:
         learn_capture(name, source, value, self._target.redactor)
@@ -364,10 +401,12 @@ class Scope:
                 raise CaseError(f"{placeholder} reads a variable that the configuration does not list", remedy=remedy)
             self._target.redactor.add(value := environment_variable(name), name)
             return value
-        values = frame.values if owner in ("this", frame.own_name) else self.instance(owner).values
-        if name not in values:
-            raise Unset(f"{placeholder} has no value: no response gave it")
-        return values[name]
+        holder = frame if owner in ("this", frame.own_name) else self.instance(owner).frame
+        if name in holder.values:
+            return holder.values[name]
+        if owner in self._of_fixtures:
+            return read_fixture(holder, placeholder, self._target.redactor)
+        raise Unset(f"{placeholder} has no value: no response gave it")
 
 
 def _is_from_a_tool(step: Step) -> bool:

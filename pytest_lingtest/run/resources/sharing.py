@@ -121,7 +121,7 @@ class Pool:
 def _worker_scoped(facts: Mapping[str, _Facts]) -> set[str]:
     """Those with `"scope": "worker"`, and what they need, unless some of that is for one case only."""
     chains = [(*fact.ancestors, name) for name, fact in facts.items() if fact.resource.scope == "worker"]
-    return {name for chain in chains if all(facts[one].resource.scope != "case" for one in chain) for name in chain}
+    return {name for chain in chains if not any(facts[one].resource.is_per_case for one in chain) for name in chain}
 
 
 def _makes_later(case: TestCase, facts: Mapping[str, _Facts], resources: Mapping[str, Resource]) -> bool:
@@ -144,8 +144,8 @@ def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[st
 def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
     """Not if it writes to, or beneath, something that cases outside its family read too."""
     resource = fact.resource
-    if resource.scope == "case" or not any(member.writes for member in resource.members):
-        return resource.scope != "case"
+    if resource.is_per_case or not any(member.writes for member in resource.members):
+        return not resource.is_per_case
     steps = resource.members if resource.each else [resource]
     return all(_makes_its_own(step, fact, facts, worker_scoped) for step in steps)
 

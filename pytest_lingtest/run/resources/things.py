@@ -9,6 +9,7 @@ from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.steps import Step, status_matches
 from pytest_lingtest.run.expansion import new_unique
 from pytest_lingtest.run.request import Request
+from pytest_lingtest.run.resources.fixture_values import FixtureValues
 from pytest_lingtest.run.response import Response
 
 
@@ -25,7 +26,8 @@ class Frame:
     things: list["Thing"] = field(default_factory=list)
     has_written: bool = False
     is_removed: bool = False
-    """Whether a cleanup removes it, or one of the parents in its path."""
+    """Whether a cleanup removes it, or one of the parents in its path. A fixture's teardown counts as one."""
+    fixture: FixtureValues | None = None
 
     @classmethod
     def of_group(cls, members: Sequence["Frame"]) -> "Frame":
