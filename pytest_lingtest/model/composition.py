@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from pytest_lingtest.model import references, replies, vocabulary
+from pytest_lingtest.model import references, replies, traits, vocabulary
 from pytest_lingtest.model.api import ApiModel
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
@@ -68,6 +68,7 @@ def _is_foreign_key(model: ApiModel, endpoint: Endpoint, slot: Slot) -> bool:
         return False
     want = model.wanted(slot)
     is_own_name = endpoint.creates and not endpoint.nouns.isdisjoint([want.noun, *want.nouns[-1:]])
+    is_own_name = is_own_name or (endpoint.creates and endpoint.route.signs_up and traits.is_login_name(slot))
     return want.is_id or not (is_own_name or endpoint.effect == Effect.READS)
 
 

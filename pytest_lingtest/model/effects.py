@@ -207,6 +207,14 @@ def bulk_word(it: Clues) -> Effect | None:
     return Effect.BULK if is_named_bulk else None
 
 
+def signs_up(it: Clues) -> Effect | None:
+    """A POST of a password and a name or an address to "signup" or "register" makes a new account."""
+    if it.method != "POST" or it.route.keys or not it.route.signs_up or (it.producer and may_replace(it)):
+        return None
+    said = {word for slot in it.inputs for word in words(slot.name)}
+    return Effect.CREATES if vocabulary.PASSWORD in said and said & (vocabulary.NAME | vocabulary.EMAIL) else None
+
+
 def posts_to_the_account(it: Clues) -> Effect | None:
     """Under /me or /user, a POST that makes nothing that can be reached again changes the caller."""
     if it.method != "POST" or not it.is_about_the_caller or (it.producer and it.producers.is_stored(it.producer)):
@@ -317,6 +325,7 @@ EFFECT_RULES: tuple[Callable[[Clues], Effect | None], ...] = (
     signs_of_a_read,
     checks_credentials,
     bulk_word,
+    signs_up,
     posts_to_the_account,
     posts_a_secret_alone,
     posts_to_a_singleton,

@@ -125,7 +125,8 @@ def ends_in_read_or_delete(route: Route) -> bool:
 
 
 def _path_suggests_creation(route: Route) -> bool:
-    return is_plural(route.last_segment) or bool(vocabulary.CREATE.intersection(words(route.last_segment)))
+    last = route.last_segment
+    return is_plural(last) or route.signs_up or bool(vocabulary.CREATE.intersection(words(last)))
 
 
 def _takes_a_name(operation: Operation, index: RouteIndex) -> bool:

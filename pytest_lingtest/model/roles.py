@@ -80,6 +80,8 @@ def own_id(it: Input) -> Role | None:
 
 def own_name(it: Input) -> Role | None:
     """A creation's name is its own if it has the entity's noun, or is the only one, even if it is a `username`."""
+    if it.endpoint.route.signs_up and it.endpoint.creates and traits.is_login_name(it.slot):
+        return Role(RoleKind.NAME)
     if not it.endpoint.producer or it.want.is_id or not it.want.suffix:
         return None
     has_other_name = any(other is not it.slot and other.is_sent and traits.is_name(other) for other in it.siblings)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 from pytest_lingtest.model import vocabulary
-from pytest_lingtest.model.names import Words, ends_in, split_key, words
+from pytest_lingtest.model.names import Words, ends_in, is_plural, split_key, words
 from pytest_lingtest.spec.model import Operation, Parameter
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -93,9 +93,15 @@ class Route:
 
     @property
     def collection(self) -> Shape:
-        """The shape that a POST adds to: /pages for /pages, and also for /pages/new."""
+        """The shape that a POST adds to: /pages for /pages, and also for /pages/new and /users/signup."""
         last = words(self.last_segment)
-        return self.shape[:-1] if len(last) == 1 and last[0] in vocabulary.CREATE else self.shape
+        is_verb = (len(last) == 1 and last[0] in vocabulary.CREATE) or (self.signs_up and len(self.shape) > 1)
+        return self.shape[:-1] if is_verb else self.shape
+
+    @property
+    def signs_up(self) -> bool:
+        """True of /sign-up and /auth/register. A plural, such as /registrations, is a collection."""
+        return "".join(words(self.last_segment)) in vocabulary.SIGN_UP and not is_plural(self.last_segment)
 
 
 def literals(shape: Shape) -> list[str]:

@@ -1,5 +1,6 @@
 """What the name of a field or a parameter suggests about it. Other packages look at no word themselves."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,21 @@ from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.names import Words, ends_in, is_id, split_key, words
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import Slot
+
+_ADDRESS = re.compile(r"[^@\s:/]+@[^@\s:/]+\.[A-Za-z]{2,}")
+
+
+def is_email(slot: Slot) -> bool:
+    """By its format, by the value that it was given, or by its name."""
+    if not slot.is_free_text:
+        return False
+    has_address = isinstance(slot.value, str) and "@" in slot.value and _ADDRESS.fullmatch(slot.value)
+    return bool(has_address) or slot.schema.get("format") in ("email", "idn-email") or last_word(slot.name) == "email"
+
+
+def is_login_name(slot: Slot) -> bool:
+    """Whether an account is known by it, so that no two can have the same."""
+    return is_email(slot) or (slot.is_free_text and words(slot.name) in (vocabulary.USERNAME, ("login",)))
 
 
 def is_name(slot: Slot, noun: Words = ()) -> bool:
@@ -22,7 +38,7 @@ def is_name(slot: Slot, noun: Words = ()) -> bool:
 def is_own_name(slot: Slot, noun: Words) -> bool:
     """Whether it is a name of the `noun` itself, or an email address, and so should be unique."""
     is_own = {*split_key(slot.name)[0]} <= {*noun, vocabulary.NEW}
-    return is_name(slot, noun) and (is_own or last_word(slot.name) == "email")
+    return (is_own and is_name(slot, noun)) or is_email(slot)
 
 
 def is_title(name: str, noun: Words) -> bool:

@@ -88,6 +88,7 @@ LOSS = REMOVE | {"replace", "replaced", "removed", "deleted", "cleared", "empty"
 CONDITIONS = frozenset({"if", "when", "can", "cannot", "may", "must", "until", "once", "use", "to", "or"})
 """A sentence with one of these tells of what else may happen, and not of what the request does."""
 
+SIGN_UP = frozenset({"signup", "register", "registration"})
 SHUT_DOWN = frozenset({"shutdown"})
 LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
@@ -97,6 +98,7 @@ SELF = frozenset({"me", "my", "self", "user", "account", "profile"})
 
 NEW = "new"
 PASSWORD = "password"
+EMAIL = frozenset({"email", "mail"})
 NAMING = frozenset({"name", "slug", "login", "handle", "email", "title", "alias", "sku", "key", "code", "tag", "label"})
 PERSONAL_NAMING = frozenset({"name", "email", "slug"})
 NAME_QUALIFIERS = frozenset({NEW, "user", "display", "full"})

@@ -99,6 +99,7 @@ EFFECTS = {
     "signs_of_a_read": ({"POST /waren/suche": op(obj(offset=NUMBER), listing(THING))}, "reads"),
     "checks_credentials": ({"POST /login": op(obj(username_=TEXT, password_=TEXT))}, "reads"),
     "bulk_word": ({"POST /batch": op(obj())}, "bulk"),
+    "signs_up": ({"POST /account/sign-up": op(obj(email_=TEXT, password_=TEXT))}, "creates"),
     "posts_to_the_account": ({"POST /me/limit": op(obj(), status=201)}, "account"),
     "posts_a_secret_alone": ({"POST /passwords": op(obj(new_password_=TEXT), status=201)}, "account"),
     "posts_to_a_singleton": (

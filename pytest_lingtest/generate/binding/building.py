@@ -11,7 +11,7 @@ from pytest_lingtest.generate.binding.paths import with_path_keys
 from pytest_lingtest.generate.binding.proofs import is_under_new, listing_of
 from pytest_lingtest.generate.binding.sources import judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output
-from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named
+from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named, with_new_logins
 from pytest_lingtest.model import (
     Effect,
     Endpoint,
@@ -85,6 +85,8 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
         is_named_by_path = step.producer and step.producer.takes_its_key and step.get(("body",)) != {}
         if unique and not is_named_by_path:
             step = _marked(step, factory.graph)
+        elif endpoint.effect == Effect.UNKNOWN and not endpoint.logs_in:
+            step = with_new_logins(step, factory.model.schemas)
         return with_pins(made_harmless(step, factory), factory)
 
 

@@ -77,6 +77,8 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, need
         is_own_id = traits.is_own_id(slot.name, noun)
         if is_own_id and not slot.required:
             step = step.put(slot.place, ABSENT)  # an example's id could overwrite what has it
+        elif traits.is_login_name(slot):
+            step = _with_new_login(step, slot, schemas)
         elif is_own_id or traits.is_name(slot, noun):
             step = made_unique(step, slot, schemas) or step
     for slot in own:
@@ -99,6 +101,19 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, need
     return next((named for slot in spare if (named := made_unique(step, slot, schemas))), step)
 
 
+def with_new_logins(step: BoundStep, schemas: Schemas) -> BoundStep:
+    """For a write that may turn out to be a sign-up once a person enables it. A constant would work only once."""
+    for slot in slots(step.request, schemas, with_path=False):
+        if slot.is_sent and slot.is_constant and traits.is_own_field(slot) and traits.is_login_name(slot):
+            step = _with_new_login(step, slot, schemas)
+    return step
+
+
+def _with_new_login(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep:
+    """A name with no room for ${unique} is drawn at random. An address is not, since its domain may be anyone's."""
+    return made_unique(step, slot, schemas) or (not traits.is_email(slot) and randomised(step, slot, schemas)) or step
+
+
 def _without_constant_keys(step: BoundStep, own: Sequence[Slot], schemas: Schemas) -> BoundStep:
     """Any of an upsert's fields may be the one by which it finds a thing to overwrite."""
     for slot in own:
@@ -114,13 +129,15 @@ def _without_constant_keys(step: BoundStep, own: Sequence[Slot], schemas: Schema
 
 def _spellings(slot: Slot) -> list[str]:
     kind = slot.schema.get("format") or traits.last_word(slot.name)
-    if kind in ("email", "idn-email"):
-        return [f"test{UNIQUE}@example.com"]
+    known = slot.value if isinstance(slot.value, str) and "${" not in slot.value else ""
+    if kind in ("email", "idn-email") or traits.is_email(slot):
+        # The example's own domain is for a pattern that asks for it.
+        domains = ["example.com", *known.split("@")[1:2]]
+        return [f"{start}{UNIQUE}@{domain}" for domain in domains for start in ("test", "")]
     if kind in ("uri", "url"):
         return [f"https://example.com/{UNIQUE}"]
     if kind in ("hostname", "domain"):
         return [f"{UNIQUE}.example.com"]
-    known = slot.value if isinstance(slot.value, str) and "${" not in slot.value else ""
     stem, dot, suffix = known.rpartition(".")
     like_a_file = [f"test{UNIQUE}.{suffix}"] if stem and dot and suffix.isalpha() else []
     return [*like_a_file, f"test{UNIQUE}", UNIQUE, f"{known}{UNIQUE}", f"{known}-{UNIQUE}"]
