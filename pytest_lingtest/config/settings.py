@@ -42,6 +42,7 @@ class Settings(Limits):
     """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder.
 
     `writable_url` is set when `allow_writes` came from a named environment, and so holds for that host alone.
+    `case_id` is a filter that only MCP sets; pytest has node ids.
     """
 
     base_url: str | None = option(None, "Where the API is, with its base path.", "target", metavar="URL")
@@ -181,6 +182,7 @@ class Settings(Limits):
     config: Path | None = option(None, "The settings file, if not the nearest.", "project", metavar="FILE")
     root: Path = field(default_factory=Path)
     writable_url: str | None = None
+    case_id: tuple[str, ...] = ()
 
     def allows_writes_to(self, base_url: str) -> bool:
         return self.allow_writes and (self.writable_url is None or _origin(self.writable_url) == _origin(base_url))

@@ -84,6 +84,7 @@ class ApiTools:
             session.loaded = LoadedSpec(source, spec, base_url, auth, access_policy.get())
         about = {"title": one_line(spec.title), "version": one_line(spec.version), "servers": first_few(spec.servers)}
         extras = non_empty(securitySchemes=first_few(schemes), notes=notes, warnings=first_few(spec.warnings))
+        extras |= non_empty(identities=first_few([*session.settings.identities]))
         return about | {"baseUrl": address and address.text} | extras | paged("endpoints", endpoints, 1)
 
     @tool(reads_only=True, network=False)
@@ -230,7 +231,7 @@ class ApiTools:
             return address, ["The configured credentials are not sent here, but only to the server's own --base-url."]
         return address, []
 
-    def _call(self, request: EndpointRequest, client: ClientOptions, **step_keys: Any) -> CallResult:
+    def _call(self, request: EndpointRequest, client: RetryingClientOptions, **step_keys: Any) -> CallResult:
         with self.session.loaded_spec() as spec:
             step = step_for(
                 spec,
@@ -242,7 +243,7 @@ class ApiTools:
                 body=ABSENT if request.body is None else request.body,
             )
             with self.session.target(client, writes=step.writes) as target:
-                return call(step.changed(**step_keys), spec, target)
+                return call(step.changed(**step_keys, **non_empty(auth=client.identity)), spec, target)
 
 
 def _documented_base_url(spec: Spec, source: str) -> str | None:

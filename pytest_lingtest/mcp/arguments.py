@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from pytest_lingtest.cases.format import Kind
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import InputError
@@ -78,10 +79,29 @@ class ClientOptions:
 
 
 @dataclass(frozen=True)
-class RetryingClientOptions(ClientOptions):
+class SendingOptions(ClientOptions):
+    identity: Annotated[str | None, described("Send as this one of the identities in lingtest.toml.")] = None
+
+
+@dataclass(frozen=True)
+class RetryingClientOptions(SendingOptions):
     retries: Annotated[int | None, described("Repeats of a request that had no effect.", ge=0, le=10)] = None
     retryDelayMs: Annotated[int | None, described("Wait before the first retry; it doubles.", ge=0, le=60_000)] = None
 
     def as_settings(self) -> dict[str, Any]:
         given = {"retries": self.retries, "backoff": self.retryDelayMs and self.retryDelayMs / 1000}
         return super().as_settings() | {name: value for name, value in given.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A case must pass every filter that is given. Each replaces the configured one of its kind."""
+
+    ids: Annotated[list[str] | None, described("Only cases with these ids; * is any text.")] = None
+    operations: Annotated[list[str] | None, described("Only cases of these, by id or 'METHOD /path'.")] = None
+    kinds: Annotated[list[Kind] | None, described("Only cases of these kinds.")] = None
+    tags: Annotated[list[str] | None, described("Only cases with one of these tags.")] = None
+
+    def as_settings(self) -> dict[str, Any]:
+        given = {"case_id": self.ids, "operation": self.operations, "kind": self.kinds, "tag": self.tags}
+        return {name: tuple(values) for name, values in given.items() if values}

@@ -14,7 +14,15 @@ from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.mcp import results
-from pytest_lingtest.mcp.arguments import BaseUrl, ClientOptions, IncludeMutating, RetryingClientOptions, described
+from pytest_lingtest.mcp.arguments import (
+    BaseUrl,
+    ClientOptions,
+    IncludeMutating,
+    RetryingClientOptions,
+    Selection,
+    SendingOptions,
+    described,
+)
 from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty
 from pytest_lingtest.mcp.session import Session
 from pytest_lingtest.mcp.tool import Result, tool
@@ -81,7 +89,7 @@ class FileTools:
         baseUrl: BaseUrl = None,
         maxRequests: Annotated[int, described("It keeps what it has learnt by then.", ge=1)] = 5000,
         *,
-        client: ClientOptions,
+        client: SendingOptions,
     ) -> PagedResult:
         """Fit generated cases to a development server. Sends writes and cleans up; never edits an expectation."""
         session = self.session
@@ -107,19 +115,22 @@ class FileTools:
         baseUrl: BaseUrl = None,
         includeMutating: IncludeMutating = False,
         output: Output = _REPORT,
+        rerunFailed: Annotated[bool, described("Only the cases that are red in the report at output.")] = False,
         *,
+        selection: Selection,
         client: RetryingClientOptions,
     ) -> PagedResult:
-        """Run case files, with reads only by default, and save the report for diagnose_failures."""
+        """Run case files, or some cases, with reads only by default, and save the report for diagnose_failures."""
         session = self.session
         suites, path = load_suites([session.bounds.readable(cases)], session.settings), self._output(output)
         if path.exists():
             self._refuse_unless_report(path)
+        filters, warnings = selection.as_settings() | non_empty(rerun_failed=output * rerunFailed), warnings_of(suites)
         with session.target(client, baseUrl, writes=includeMutating) as target:
-            report = run(suites, target.settings, target=target)
+            report = run(suites, replace(target.settings, **filters), target=target, on_warning=warnings.append)
         write_artifact(path, report)
         result = results.of_run(report, mutating=includeMutating)
-        result.summary.update(non_empty(report=output, warnings=first_few(warnings_of(suites))))
+        result.summary.update(non_empty(report=output, warnings=first_few(warnings)))
         return result
 
     @tool(reads_only=False, destructive=True, idempotent=False)
@@ -128,12 +139,14 @@ class FileTools:
         cases: Cases = "cases",
         baseUrl: BaseUrl = None,
         includeMutating: IncludeMutating = False,
+        update: Annotated[bool, described("Accept the changes. Only for changes that the user has asked for.")] = False,
         *,
+        selection: Selection,
         client: RetryingClientOptions,
     ) -> Result:
         """Run the green cases three times, with reads only by default, and record what their replies hold.
 
-        Every later run checks that. It only adds: a reply that has changed is listed, for a person to accept.
+        Every later run checks that. Without update it only adds, and lists the replies that have changed.
         """
         session = self.session
         path = session.bounds.writable(cases)
@@ -141,8 +154,10 @@ class FileTools:
             assert suite.path is not None
             session.bounds.before_write(snapshots_path(suite.path))
         with session.target(client, baseUrl, writes=includeMutating) as target:
-            outcome = snapshot([path], target.settings, target=target)
-        return results.of_snapshot(outcome, cases, mutating=includeMutating)
+            outcome = snapshot(
+                [path], replace(target.settings, **selection.as_settings()), update=update, target=target
+            )
+        return results.of_snapshot(outcome, mutating=includeMutating)
 
     @tool(reads_only=False, destructive=True, idempotent=False)
     def analyze_requirements(self, document: Document, output: Output = "analysis.json") -> PagedResult:

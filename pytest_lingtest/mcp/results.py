@@ -1,7 +1,7 @@
 """What workflows return, as tools give it to an agent."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from more_itertools import constrained_batches
@@ -27,23 +27,32 @@ _DEEPEST_BODY = 50
 _MISMATCHES_OF_A_CASE = 5
 _BODY_OF_A_CASE = 400
 _MAX_CHANGES = 20
+_MAX_EXAMPLES = 5
+_FEW_RED = 10
 
 
 class PagedResult(NamedTuple):
-    """A result that is stored and given out in pages: `summary` on the first, and `items` under `name`."""
+    """A result that is stored and given out in pages: `summary` on the first, and `items` under `name`.
+
+    With `lead`, the first page has so many items and no more.
+    """
 
     summary: dict[str, Any]
     name: str
     items: list[Any]
+    lead: int = 0
 
 
-def paged(name: str, items: Sequence[Any], page: int) -> dict[str, Any]:
+def paged(name: str, items: Sequence[Any], page: int, lead: int = 0) -> dict[str, Any]:
     """One page of a list under `name`, with the page number and the totals."""
-    split = constrained_batches(items, PAGE_CHARACTERS, PAGE_ITEMS, lambda item: len(compact_json(item)), strict=False)
-    pages = list(split) or [()]
+    pages = [*_batches(items[:lead]), *_batches(items[lead:])] or [()]
     if page > len(pages):
         raise InputError(f"there is no page {page}", remedy=f"The last is page {len(pages)}.")
     return {"total": len(items), "page": page, "pages": len(pages), name: list(pages[page - 1])}
+
+
+def _batches(items: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    return constrained_batches(items, PAGE_CHARACTERS, PAGE_ITEMS, lambda item: len(compact_json(item)), strict=False)
 
 
 def truncated(name: str, value: Any, most: int) -> dict[str, Any]:
@@ -118,16 +127,20 @@ def leftovers(left: Sequence[Leftover]) -> list[str]:
 
 
 def of_run(report: RunReport, guessed: Collection[str] = (), *, mutating: bool) -> PagedResult:
-    """Failures first, so that the first page has what matters most."""
+    """The causes first, then a case for each. If many cases are red, the first page ends after a few of those."""
     causes = group_by_cause(result for result in report.results if result.case_id not in guessed)
-    red = [result for cause in causes for result in cause.results]
+    red = [*(cause.results[0] for cause in causes), *(result for cause in causes for result in cause.results[1:])]
     rest = [result for result in report.results if result.status not in RED]
     items = [
-        *map(_result, sorted(red, key=lambda result: result.status == "error")),
+        *map(_result, red),
         *(_result(result) | {"guessedKey": True} for result in report.results if result.case_id in guessed),
         *map(_result, sorted(rest, key=lambda result: result.status == "passed")),
     ]
-    return PagedResult(_run_summary(report, causes, guessed, mutating), "results", items)
+    summary = _run_summary(report, causes, guessed, mutating)
+    if len(red) <= _FEW_RED:
+        return PagedResult(summary, "results", items)
+    advice = "results has one case for each of the first causes. Mend those, and run again; later pages have the rest."
+    return PagedResult(summary | {"next": advice}, "results", items, min(len(causes), _MAX_EXAMPLES))
 
 
 def _run_summary(report: RunReport, causes: list[Cause], guessed: Collection[str], mutating: bool) -> dict[str, Any]:
@@ -144,19 +157,19 @@ def _run_summary(report: RunReport, causes: list[Cause], guessed: Collection[str
         notes.append("An error is a case that could not be judged, as when the thing that it reads could not be had.")
     titles = [f"{cause.title} ({describe_counts(cause)})" for cause in causes]
     return (
-        counts
+        non_empty(causes=first_few(titles))
+        | counts
         | {"skipped": report.count("skipped")}
-        | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped, causes=first_few(titles))
+        | non_empty(xfailed=report.count("xfailed") or None, stopped=report.stopped)
         | non_empty(leftOnServer=leftovers(report.leftovers), gate=report.gate, notes=notes)
     )
 
 
-def of_snapshot(outcome: SnapshotOutcome, cases: str, *, mutating: bool) -> dict[str, Any]:
+def of_snapshot(outcome: SnapshotOutcome, *, mutating: bool) -> dict[str, Any]:
     """Changes first, since each is a fault of the API until a person says otherwise."""
-    advice = (
-        "No tool accepts a change. Mend the API or, if the change is meant, "
-        f"ask the user to run `lingtest snapshot {cases} --update`."
-    )
+    advice = "Mend the API or, if the user means these changes, call again with update."
+    if outcome.is_updated:
+        advice = "These changes are accepted. Tell the user, who can review them in the diff."
     skipped = "Cases that write, or that need something made first, are recorded only with includeMutating."
     return (
         {"changes": first_few(outcome.changes, _MAX_CHANGES)}

@@ -10,14 +10,15 @@ import pluggy
 
 from pytest_lingtest import hookspecs
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError
-from pytest_lingtest.mcp.arguments import Auth, ClientOptions
+from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.mcp.arguments import Auth, ClientOptions, SendingOptions
 from pytest_lingtest.mcp.bounds import Bounds, SpecFetchPolicy, origin
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.access import AccessPolicy, access_policy, enforce
+from pytest_lingtest.text.wording import suggestion
 from pytest_lingtest.workflows.hooks import load_hooks
 
 _UNMASKED_KEYS = frozenset({"status", "state", "check", "level", "rule", "fate"})
@@ -113,7 +114,7 @@ class Session:
             yield replace(self.settings, **client.as_settings())
 
     @contextmanager
-    def target(self, client: ClientOptions, base_url: str | None = None, *, writes: bool = False) -> Iterator[Target]:
+    def target(self, client: SendingOptions, base_url: str | None = None, *, writes: bool = False) -> Iterator[Target]:
         """The API, for one call. If the call asks for writes that it may not send, it ends before anything is sent."""
         base_url = base_url or (self.loaded and self.loaded.base_url) or self.settings.base_url
         if not base_url:
@@ -126,13 +127,19 @@ class Session:
         with Target(settings, hooks=hooks) as target:
             if writes and not target.may_write:
                 raise self.bounds.write_error(target.address.url.host)
+            if client.identity not in (None, "default", *settings.identities) and not target.hooks.has("auth"):
+                known = f"The identities are: {', '.join(settings.identities) or 'none; lingtest.toml defines them'}."
+                remedy = suggestion(str(client.identity), settings.identities) or known
+                raise InputError(f'no identity is called "{client.identity}"', remedy=remedy)
             self._redactors.append(target.redactor)
             yield target
 
-    def _settings_for(self, client: ClientOptions, base_url: str, writes: bool) -> Settings:
+    def _settings_for(self, client: SendingOptions, base_url: str, writes: bool) -> Settings:
         settings = self.bounds.settings_for(base_url)
         read_only, redact = settings.read_only or not writes, (*settings.redact, *self._api_key_names())
         settings = replace(settings, read_only=read_only, redact=redact, **client.as_settings())
+        if client.identity is not None:
+            return self._with_identity(settings, client.identity, client.auth)
         same_origin = self.loaded if self.loaded and origin(self.loaded.base_url or "") == origin(base_url) else None
         auth = client.auth or (same_origin and same_origin.auth)
         return self._with_auth(settings, auth) if auth else settings
@@ -142,9 +149,24 @@ class Session:
         return [scheme.parameter for scheme in schemes if scheme.type == "apiKey"]
 
     def _with_auth(self, settings: Settings, auth: Auth) -> Settings:
-        """A configured header overrides an identity, so any that could replace this credential is removed."""
         self.redactor.add(auth.secret)
-        taken = {name.lower() for name in ("Authorization", auth.name, *self._api_key_names())}
-        header = tuple(line for line in settings.header if line.partition(":")[0].strip().lower() not in taken)
         identities = {**settings.identities, settings.identity: (auth.credential(),)}
-        return replace(settings, header=header, identities=identities, identity_for={})
+        return replace(
+            settings, header=self._other_headers(settings, auth.name), identities=identities, identity_for={}
+        )
+
+    def _with_identity(self, settings: Settings, name: str, auth: Auth | None) -> Settings:
+        if auth:
+            raise InputError("auth and identity both say who sends", remedy="Give one of them.")
+        if not self.bounds.is_trusted(self.bounds.address(str(settings.base_url)).url):
+            remedy = "Give auth, or ask the user to restart the server with this --base-url."
+            raise SafetyError("the configured identities are not sent to this host", remedy=remedy)
+        if name == "default" and name not in settings.identities:  # whose credentials are the configured headers
+            return replace(settings, identity=name)
+        own = [credential.header for credential in settings.identities.get(name, ()) if credential.header]
+        return replace(settings, identity=name, header=self._other_headers(settings, "Cookie", *own))
+
+    def _other_headers(self, settings: Settings, *names: str) -> tuple[str, ...]:
+        """A configured header overrides an identity, so any that could replace a credential is removed."""
+        taken = {name.lower() for name in ("Authorization", *names, *self._api_key_names())}
+        return tuple(line for line in settings.header if line.partition(":")[0].strip().lower() not in taken)

@@ -59,12 +59,12 @@ def tool_function(method: Callable[..., Any], session: Session) -> Callable[...,
             return method(**arguments)
         if (page := arguments.pop("page")) == 1:
             # Masked now, since the call that asks for a later page does not know this call's secrets.
-            summary, name, items = method(**arguments)
-            last = PagedResult(session.masked(summary), name, session.masked(items))
+            summary, name, items, lead = method(**arguments)
+            last = PagedResult(session.masked(summary), name, session.masked(items), lead)
         if last is None:
             remedy = f"Call {method.__name__} without a page first."
             raise InputError("there is no earlier result to page through", remedy=remedy)
-        return (last.summary if page == 1 else {}) | paged(last.name, last.items, page)
+        return (last.summary if page == 1 else {}) | paged(last.name, last.items, page, last.lead)
 
     keywords = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
     function.__dict__["__signature__"] = Signature(keywords, return_annotation=Result)

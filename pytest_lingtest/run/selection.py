@@ -40,6 +40,7 @@ def _filtered(
     everything: list[Chosen], settings: Settings, spec_of: SpecOf | None, warn: Callable[[str], object] | None
 ) -> list[Chosen]:
     readers: dict[str, Callable[[Suite, TestCase], Iterable[str]]] = {
+        "case_id": lambda _, case: [case.id],
         "tag": lambda _, case: case.tags,
         "method": lambda _, case: [case.method],
         "kind": lambda _, case: [case.kind, "all"],
@@ -48,7 +49,7 @@ def _filtered(
     }
     chosen, unmatched = everything, []
     for name, read in readers.items():
-        wanted, unwanted = (_patterns(name, getattr(settings, key)) for key in (name, f"exclude_{name}"))
+        wanted, unwanted = (_patterns(name, getattr(settings, key, ())) for key in (name, f"exclude_{name}"))
         if everything and (wanted or unwanted):
             values = {id(pair): list(read(*pair)) for pair in everything}
             known = {value for some in values.values() for value in some}

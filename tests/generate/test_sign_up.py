@@ -72,6 +72,8 @@ def test_every_kind_passes_twice_where_an_address_can_be_used_once(project):  # 
     api.rules["POST /users/signup"] = sign_up
     operation = op(obj(email_=EMAIL | {"example": "ann@corp.com"}, password_=TEXT), USER)
     operation["responses"]["422"] = {"description": ""}
-    project.generate({"POST /users/signup": operation, "DELETE /users/{id}": op(status=204)}, "--kind", "happy,boundary")
+    project.generate(
+        {"POST /users/signup": operation, "DELETE /users/{id}": op(status=204)}, "--kind", "happy,boundary"
+    )
     assert (red(project, api), red(project, api), api.things) == (set(), set(), {})
     assert len(taken) >= 4

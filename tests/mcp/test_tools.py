@@ -31,7 +31,7 @@ def test_explain_api_gives_an_overview_and_the_details_of_one_operation(agent):
 
 
 def test_names_arguments_and_hints_are_kept(agent):
-    reach, retry = "auth timeoutMs", "auth timeoutMs retries retryDelayMs"
+    reach, retry = "auth timeoutMs", "auth timeoutMs identity retries retryDelayMs"
     request = "method path pathParams query headers body"
     reads = {
         "load_api_spec": f"source baseUrl {reach}",
@@ -46,9 +46,9 @@ def test_names_arguments_and_hints_are_kept(agent):
         "test_endpoint": f"{request} expectedStatus {retry}",
         "run_all_tests": f"includeMutating {retry} page",
         "generate_cases": f"source output kinds {reach}",
-        "calibrate_cases": f"cases baseUrl maxRequests {reach} page",
-        "run_cases": f"cases baseUrl includeMutating output {retry} page",
-        "snapshot_cases": f"cases baseUrl includeMutating {retry}",
+        "calibrate_cases": f"cases baseUrl maxRequests {reach} identity page",
+        "run_cases": f"cases baseUrl includeMutating output rerunFailed ids operations kinds tags {retry} page",
+        "snapshot_cases": f"cases baseUrl includeMutating update ids operations kinds tags {retry}",
         "analyze_requirements": "document output page",
         "plan_tests": f"document source operations output {reach} page",
         "diagnose_failures": "report output page",
@@ -59,7 +59,7 @@ def test_names_arguments_and_hints_are_kept(agent):
         assert (tool.annotations.read_only_hint, tool.annotations.destructive_hint) == (name in reads, name in writes)
 
 
-def test_snapshot_cases_adds_snapshots_and_accepts_no_change(agent, api):
+def test_snapshot_cases_adds_snapshots_and_accepts_a_change_only_if_asked(agent, api):
     def save(*cases):
         Path("cases.json").write_text(json.dumps({"schema_version": 2, "cases": cases}))
 
@@ -79,9 +79,13 @@ def test_snapshot_cases_adds_snapshots_and_accepts_no_change(agent, api):
     second = agent.call("snapshot_cases", cases="cases.json")
     assert list(second)[:2] == ["changes", "next"]
     assert [change.partition(":")[0] for change in second["changes"]] == ["read $.id", "list its requests"]
-    assert "`lingtest snapshot cases.json --update`" in second["next"]
-    assert "no argument update" in agent.refused("snapshot_cases", cases="cases.json", update=True)
+    assert "with update" in second["next"]
     assert file.read_text() == recorded
+
+    third = agent.call("snapshot_cases", cases="cases.json", update=True, ids=["read"])
+    assert (third["changes"], third["changedFiles"]) == (second["changes"][:1], [file.as_posix()])
+    assert json.loads(file.read_text())["cases"]["list"] == json.loads(recorded)["cases"]["list"]
+    assert agent.call("run_cases", cases="cases.json", ids=["read"])["passed"] == 1
 
 
 def test_a_spec_from_a_url_is_called_where_it_came_from(api):
