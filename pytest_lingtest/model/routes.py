@@ -98,7 +98,7 @@ class Route:
         is_verb = (len(last) == 1 and last[0] in vocabulary.CREATE) or (self.signs_up and len(self.shape) > 1)
         return self.shape[:-1] if is_verb else self.shape
 
-    @property
+    @cached_property
     def signs_up(self) -> bool:
         """True of /sign-up and /auth/register. A plural, such as /registrations, is a collection."""
         return "".join(words(self.last_segment)) in vocabulary.SIGN_UP and not is_plural(self.last_segment)

@@ -14,15 +14,14 @@ _ADDRESS = re.compile(r"[^@\s:/]+@[^@\s:/]+\.[A-Za-z]{2,}")
 
 def is_email(slot: Slot) -> bool:
     """By its format, by the value that it was given, or by its name."""
-    if not slot.is_free_text:
-        return False
     has_address = isinstance(slot.value, str) and "@" in slot.value and _ADDRESS.fullmatch(slot.value)
-    return bool(has_address) or slot.schema.get("format") in ("email", "idn-email") or last_word(slot.name) == "email"
+    is_said_to_be = slot.schema.get("format") in ("email", "idn-email") or words(slot.name)[-1:] == ("email",)
+    return bool(has_address or is_said_to_be) and slot.is_free_text
 
 
 def is_login_name(slot: Slot) -> bool:
     """Whether an account is known by it, so that no two can have the same."""
-    return is_email(slot) or (slot.is_free_text and words(slot.name) in (vocabulary.USERNAME, ("login",)))
+    return is_email(slot) or (words(slot.name) in (vocabulary.USERNAME, ("login",)) and slot.is_free_text)
 
 
 def is_name(slot: Slot, noun: Words = ()) -> bool:
