@@ -36,7 +36,9 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     places = [at for at in numbers if known.prober.constants.allows(str(at[-1]), reply[at])]
     places += _following_our_dates(known, base, own, plain)
     assertions = [{"jsonpath": json_path(place), "equals": reply[place]} for place in places if place in reply]
-    if assertions:
+    maker = base.step if base.step.endpoint.creates else known.graph.get(base.step.target) or base.step
+    if fields := {(maker.operation.key, place) for place in places} - known.computed:  # each is checked once
+        known.computed |= fields
         yield Draft("computed", "what it works out comes out the same", [checked(step, assertions)], times=2)
 
 

@@ -17,6 +17,7 @@ from pytest_lingtest.text.record import ABSENT
 
 GONE = (403, 404, 410)
 _MAX_DEPTH = 3
+_MAX_STAGES = 5
 
 
 def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -53,18 +54,22 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def later_stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """An action at the last stage that allows it, as a cancellation that has a payment or a reservation to undo."""
-    if not is_plain_action(base):
-        return
-    for stage in (it for it in known.stages(str(base.step.target)) if it not in known.graph.lineage(base.step)):
-        staged = rebased(base, base.step.needing(stage))
-        is_repeated = any(known.graph[it].endpoint is base.step.endpoint for it in known.graph.ancestors(staged.step))
-        if not is_repeated and (write := step_of(staged, contract=False)):
-            with known.prober.probe() as probe:
-                steps, _ = effects_of(known, probe, staged, write, known.views(staged.step))
-            if steps:
-                yield Draft("later", "it takes effect at a later stage too", steps if len(steps) > 1 else [])
-                return
+    """An action at the stage at which it changes most, as a cancellation that has a reservation to undo."""
+    stages = known.stages(str(base.step.target)) if is_plain_action(base) else []
+    tries = (
+        _at_stage(known, base, stage) for stage in stages[:_MAX_STAGES] if stage not in known.graph.lineage(base.step)
+    )
+    steps = max(tries, key=len, default=[])
+    yield Draft("later", "it takes effect at a later stage too", steps if len(steps) > 1 else [])
+
+
+def _at_stage(known: Known, base: BaseCase, stage: str) -> list[Json]:
+    staged = rebased(base, base.step.needing(stage))
+    is_repeated = any(known.graph[it].endpoint is base.step.endpoint for it in known.graph.ancestors(staged.step))
+    if is_repeated or (write := step_of(staged, contract=False)) is None:
+        return []
+    with known.prober.probe() as probe:
+        return effects_of(known, probe, staged, write, known.views(staged.step))[0]
 
 
 def _last_read(steps: Sequence[Json], view: Json) -> list[Json]:

@@ -14,6 +14,7 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup, is_new, pruned
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect
+from pytest_lingtest.request.data import Place
 
 _MAX_THINGS = 6
 _MAX_VIEWS = 2
@@ -33,6 +34,8 @@ class Known:
         """The ids of the creations that are refused a second time."""
         self.limited: set[str] = set()
         """The ids of the writes for which a relative was seen to limit an amount."""
+        self.computed: set[tuple[str, Place]] = set()
+        """The computed fields that a case checks, each with the operation that makes its thing."""
         self._prepared = {name for base in bases for name in self.graph.lineage(base.step)}
         self._linked: list[str] = []
         self._reads: dict[str, list[BoundStep]] = defaultdict(list)

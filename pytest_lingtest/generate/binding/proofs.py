@@ -71,7 +71,8 @@ def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, A
         return "key"  # which cannot hold: if the request is accepted, the thing is listed and not deleted
     if kind in (None, "key", "parent"):
         return kind
-    looks = {"read": step.reader, "list": listing_of(step, graph)}
+    listing = listing_of(step, graph)
+    looks = {"read": step.reader, "list": _narrowed(listing, step, graph) if listing and kind == "absence" else listing}
     written = {key: _shortest(request) for key, request in looks.items() if request}
     return {"by": kind, **written} if written else kind
 
@@ -123,6 +124,21 @@ def listing_of(step: BoundStep, graph: ResourceGraph) -> RequestData | None:
                 request = request.put(slot.place, int(most) if most else ABSENT) if slot.is_top_level else request
             return request
     return None
+
+
+def _narrowed(listing: RequestData, step: BoundStep, graph: ResourceGraph) -> RequestData:
+    """To the things of a new parent, since a new thing may come after the first page of them all.
+
+    An upsert could move an old thing under that parent, so it must be looked for everywhere.
+    """
+    if step.endpoint.effect != Effect.CREATES:
+        return listing
+    for slot in (it for it in slots(listing, graph.model.schemas, with_path=False) if it.place[0] == "query"):
+        want = graph.model.wanted(slot)
+        key = graph.ancestor_key(step, want) if want.is_id and slot.is_top_level else None
+        if key and _is_new_key(key, step, graph):
+            return listing.put(slot.place, slot.holding(key))
+    return listing
 
 
 def _listings(step: BoundStep, graph: ResourceGraph) -> Iterator[Operation]:
