@@ -181,7 +181,8 @@ def _may_be_taken(error: ResourceError, scope: Scope) -> bool:
 
 
 def _deleted(scope: Scope, target: Target) -> set[str]:
-    deletions = (sent.request for sent in scope.log if sent.request.method == "DELETE")
+    taken = (sent for sent in scope.log if not (sent.response and 400 <= sent.response.status < 500))
+    deletions = (sent.request for sent in taken if sent.request.method == "DELETE")
     return {f"DELETE {str(request.url).removeprefix(target.base_url)}" for request in deletions}
 
 

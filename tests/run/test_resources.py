@@ -80,6 +80,15 @@ def test_cases_that_are_refused_share_until_one_is_not(store):
     assert (statuses(report), made(store), store.things, report.leftovers) == (["passed"] * 5, 3, {}, [])
 
 
+def test_a_deletion_that_is_refused_removes_nothing_that_is_shared(store):
+    refused = step("DELETE /users/${user.id}", kind="isolation", headers={"X-As": "bob"}, expected_status=403)
+    refused |= {"then": [{"method": "GET", "path": "/users/${user.id}"}]}
+    delete = store.routes["DELETE *"]
+    store.routes["DELETE *"] = lambda seen: Reply(403) if seen.headers["X-As"] else delete(seen)
+    report = play(store.url, READ_USER, refused, refused, READ_USER, resources=RESOURCES)
+    assert (statuses(report), made(store), store.things) == (["passed"] * 4, 2, {})
+
+
 def test_families_that_are_not_joined_are_shared_apart(store):
     play(store.url, READ_USER, READ_USER | {"needs": ["other"]}, step("GET /users/${other.id}"), resources=RESOURCES)
     assert made(store) == 2
