@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import day_in, number_in
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, rebased, step_of, succeeded
 from pytest_lingtest.errors import CaseError
@@ -18,8 +18,8 @@ _MAX_EDITS = 8
 
 
 def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    is_undone = base.step.endpoint.creates and base.verdict.may_be_varied and known.is_removed(base.step)
-    if not (is_undone or is_plain_action(base)):
+    creates = base.step.endpoint.creates and known.is_removed(base.step)
+    if not (base.verdict.may_be_varied and (creates or is_plain_action(base) or is_plain_update(base))):
         return
     own = known.members.edits(base, Turn.FIRST)
     above = [(name, edit) for name in known.graph.ancestors(base.step) for edit in _inputs_of(known, name)]
@@ -31,13 +31,14 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     step = _step(known, base, own, taken)
     if step is None or (reply := _reply(known, step) if taken else plain) is None:
         return
-    sent = {number_in(value) for _, (_, value) in taken}
+    sent = {number_in(value) for _, (_, value) in taken if not creates}  # a new thing may have to copy them
     numbers = [at for at, it in reply.items() if it != plain.get(at) and number_in(it) not in (None, *sent)]
     places = [at for at in numbers if known.prober.constants.allows(str(at[-1]), reply[at])]
     places += _following_our_dates(known, base, own, plain)
     assertions = [{"jsonpath": json_path(place), "equals": reply[place]} for place in places if place in reply]
     maker = base.step if base.step.endpoint.creates else known.graph.get(base.step.target) or base.step
-    if fields := {(maker.operation.key, place) for place in places} - known.computed:  # each is checked once
+    keys = [maker.operation.key, *[base.operation.key] * is_plain_update(base)]  # an update has to work it out again
+    if fields := {(key, place) for key in keys for place in places} - known.computed:
         known.computed |= fields
         yield Draft("computed", "what it works out comes out the same", [checked(step, assertions)], times=2)
 

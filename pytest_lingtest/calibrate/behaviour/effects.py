@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
 from pytest_lingtest.calibrate.behaviour.states import refused_after
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.model import traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.text.record import ABSENT
@@ -23,7 +23,7 @@ _MAX_STAGES = 5
 def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """For an action, and for what a creation or an update does to the things that it names."""
     is_action, endpoint = is_plain_action(base), base.step.endpoint
-    is_update = endpoint.effect == Effect.UPDATES and base.route.ends_in_key and base.case.cleanup is None
+    is_update = is_plain_update(base)
     if not (is_action or ((endpoint.creates or is_update) and base.verdict.may_be_varied)):
         return
     if keys := known.optional_keys.get(base.case.id):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 from more_itertools import always_iterable, map_reduce, unique_everseen
@@ -25,6 +25,7 @@ from pytest_lingtest.snapshot import form_of, is_time
 from pytest_lingtest.text.record import ABSENT
 
 _MAX_VALUES = 3
+_MAX_PAIRS = 4
 _MAX_TRIES_OF_A_RELATION = 4
 # Far in the past and far ahead, in each form that a bound may have.
 _EXTREMES: dict[str, tuple[Any, Any]] = {
@@ -67,14 +68,19 @@ def selections(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
     return [*found, *_combined(listing, probe, found)]
 
 
-def _combined(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Selection]:
-    """Two filters at once, each of which keeps a member that the other drops."""
-    for one, other in combinations(found, 2):
-        both = sorted({*one.members} & {*other.members})
-        if one.edits[0][0] != other.edits[0][0] and len(both) < min(len(one.members), len(other.members)):
-            answer = listing.ask(probe, listing.request(edits := [*one.edits, *other.edits]))
-            return [Selection(edits, both)] if answer and sorted(answer.members) == both else []
-    return []
+def _combined(listing: Listing, probe: Probe, found: Sequence[Selection]) -> Iterator[Selection]:
+    """Two filters at once, for each of a few pairs, with values by which each drops what the other keeps."""
+
+    def worth(pair: tuple[Selection, Selection]) -> int:
+        one, other = ({*it.members} for it in pair)
+        return bool(one - other) + bool(other - one) if one and other else 0
+
+    pairs = (it for it in combinations(found, 2) if it[0].edits[0][0] != it[1].edits[0][0] and worth(it))
+    best = unique_everseen(sorted(pairs, key=worth, reverse=True), lambda it: (it[0].edits[0][0], it[1].edits[0][0]))
+    for one, other in islice(best, _MAX_PAIRS):
+        answer = listing.ask(probe, listing.request(edits := [*one.edits, *other.edits]))
+        if answer and sorted(answer.members) == (both := sorted({*one.members} & {*other.members})):
+            yield Selection(edits, both)
 
 
 class _Filter:

@@ -147,5 +147,11 @@ def is_plain_action(base: BaseCase) -> bool:
     return is_action and base.case.cleanup is None and base.verdict.may_be_varied
 
 
+def is_plain_update(base: BaseCase) -> bool:
+    """Of one thing, which keeps its key."""
+    is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
+    return is_update and base.route.ends_in_key and base.case.cleanup is None
+
+
 def _as_json(step: BoundStep) -> dict[str, Any]:
     return pruned(step).to_json()

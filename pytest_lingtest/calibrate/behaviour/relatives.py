@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import changes
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, step_of, succeeded
 from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import Effect
 from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
@@ -28,7 +27,7 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
         yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
-    elif base.step.endpoint.effect == Effect.UPDATES and base.route.ends_in_key and base.case.cleanup is None:
+    elif is_plain_update(base):
         yield Draft("dependents", "what rests on the thing shows the change", _shown_by_dependents(known, base))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
@@ -85,7 +85,7 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 def _amounts(known: Known, base: BaseCase) -> list[_Amount]:
     own = [_Amount(known, base, place) for place in amounts_of(base)]
     holders = [it for it in base.step.parents if known.is_own(it) and it not in base.step.needs]
-    holders = [] if base.step.endpoint.effect == Effect.UPDATES and base.route.ends_in_key else holders
+    holders = [] if is_plain_update(base) else holders
     held = [_Amount(known, base, at, it) for it in holders for at in amounts_of(base_of(known.graph[it], known.graph))]
     dates = [_Amount(known, base, place) for place in dates_of(base)]
     return [*(own or [it for it in held if it.usual is not None])[:_MAX_AMOUNTS], *dates[:_MAX_AMOUNTS]]

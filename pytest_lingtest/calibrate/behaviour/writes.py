@@ -137,7 +137,8 @@ def _reader(known: Known, base: BaseCase) -> tuple[Json | None, Any]:
     if found := reading_back(base):
         return {key: it for key, it in found[1].items() if key != "expected_status"}, dict(found[2]) or ABSENT
     views = known.views(base.step) if not base.step.endpoint.creates and base.case.cleanup is None else []
-    return next(iter(views), None), base.case.capture or ABSENT
+    own = (view for view in views if base.step.target is None or f"${{{base.step.target}." in view["path"])
+    return next(own, None), base.case.capture or ABSENT
 
 
 def _read_back(

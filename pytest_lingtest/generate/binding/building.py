@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from pytest_lingtest.generate.binding.cleanups import with_cleanup
+from pytest_lingtest.generate.binding.cleanups import with_cleanup, with_proof
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
 from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.harmless import made_harmless
 from pytest_lingtest.generate.binding.paths import with_path_keys
 from pytest_lingtest.generate.binding.proofs import is_under_new, listing_of
-from pytest_lingtest.generate.binding.sources import judge_step, source_of
+from pytest_lingtest.generate.binding.sources import judge_step, lacks_its_parent, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.generate.binding.unique import is_marked, made_unique, uniquely_named, with_new_logins
 from pytest_lingtest.model import (
@@ -87,7 +87,17 @@ def _bound(endpoint: Endpoint, factory: ResourceFactory, *, unique: bool) -> Bou
             step = _marked(step, factory.graph)
         elif endpoint.effect == Effect.UNKNOWN and not endpoint.logs_in:
             step = with_new_logins(step, factory.model.schemas)
-        return with_pins(made_harmless(step, factory), factory)
+        step = with_pins(made_harmless(step, factory), factory)
+        _prove_what_it_names(step, factory.graph)
+        return step
+
+
+def _prove_what_it_names(step: BoundStep, graph: ResourceGraph) -> None:
+    """A policy names a pet without the pet's owner in its path, so the pet needs a proof of its own."""
+    for name in (name for name in step.parents if step.may_write and name in graph and name not in step.needs):
+        if graph[name].endpoint.effect == Effect.CREATES and lacks_its_parent(step, graph[name], graph):
+            graph.note_named_elsewhere(graph[name])
+            graph[name] = with_proof(graph[name], graph)
 
 
 def _marked(step: BoundStep, graph: ResourceGraph) -> BoundStep:

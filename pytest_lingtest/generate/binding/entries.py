@@ -8,6 +8,7 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Entry, Resource
 from pytest_lingtest.cases.steps import Proof, Step
 from pytest_lingtest.generate.binding.graph import ResourceGraph
+from pytest_lingtest.generate.binding.proofs import proof_kind
 from pytest_lingtest.generate.binding.step import BoundStep
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.request.data import RequestData
@@ -43,6 +44,10 @@ def graph_of(resources: Mapping[str, Resource], model: ApiModel, unused: Contain
             while graph.name_of(step):
                 step = replace(step, instance=step.instance + 1)
             graph[name] = step
+    for name in graph:
+        proof = resources[name].full_proof
+        if proof and proof.by in ("marker", "absence") and proof_kind(graph[name], graph) == "parent":
+            graph.note_named_elsewhere(graph[name])
     return graph
 
 

@@ -25,6 +25,8 @@ class ResourceGraph:
         self.outputs = OutputFinder(model.schemas)
         self.hiding_the_marker: set[str] = set()
         """The creations whose marker a real server showed nowhere."""
+        self.named_elsewhere: set[str] = set()
+        """The creations whose things a write names without their parent, which is then no proof."""
         self.proof_kinds: dict[int, tuple[BoundStep, ProofKind | None]] = {}
         """By the step's `id`. Emptied whenever what a proof rests on changes."""
         self._steps: dict[str, BoundStep] = {}
@@ -53,6 +55,10 @@ class ResourceGraph:
 
     def hides_the_marker(self, step: BoundStep) -> None:
         self.hiding_the_marker.add(step.operation.key)
+        self.proof_kinds.clear()
+
+    def note_named_elsewhere(self, step: BoundStep) -> None:
+        self.named_elsewhere.add(step.operation.key)
         self.proof_kinds.clear()
 
     def name_of(self, step: BoundStep) -> str | None:

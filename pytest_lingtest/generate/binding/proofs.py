@@ -53,15 +53,22 @@ def _proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
     """The first that can hold; the earlier ones cost no request."""
     if _has_unique_key(step):
         return "key"
+    if step.operation.key in graph.named_elsewhere and (kind := _kind_without_a_parent(step, graph)):
+        return kind
     cleanup_keys = step.cleanup.values.get("path", {}).values() if step.cleanup else ()
     if any(_is_new_key(value, step, graph) for value in cleanup_keys):
         return "parent"
     is_under = step.cleanup is None and is_under_new(step, graph)
     if not step.endpoint.creates:
         return "parent" if is_under else None
+    kind = _kind_without_a_parent(step, graph)
+    return "parent" if is_under and kind != "marker" else kind
+
+
+def _kind_without_a_parent(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
     if step.endpoint.effect == Effect.CREATES and _marker_can_be_seen(step, graph):
         return "marker"
-    return "parent" if is_under else "absence" if listing_of(step, graph) else None
+    return "absence" if step.endpoint.creates and listing_of(step, graph) else None
 
 
 def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, Any] | None:

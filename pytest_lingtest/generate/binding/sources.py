@@ -80,19 +80,22 @@ def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> So
     if resource := graph.get(found.owner):
         if resource.endpoint.effect == Effect.READS:
             return Source.LISTED
-        return Source.OWN if _is_proven_for(step, resource, graph) else Source.UNPROVEN
+        is_proven = is_new(resource, graph) and not lacks_its_parent(step, resource, graph)
+        return Source.OWN if is_proven else Source.UNPROVEN
     outside = graph.stored.get(str(found.owner))
     return Source.UNPROVEN if outside and outside.writes else Source.LISTED
 
 
-def _is_proven_for(step: BoundStep, resource: BoundStep, graph: ResourceGraph) -> bool:
+def lacks_its_parent(step: BoundStep, resource: BoundStep, graph: ResourceGraph) -> bool:
     """A thing that is proven by its parent alone is ours only in a request that has such a parent in its path."""
     if proof_kind(resource, graph) != "parent" or not step.may_write:
-        return is_new(resource, graph)
+        return False
     in_path = [step.get(key.place) for key in step.route.keys]
     owners = filter(None, (graph.get(owner_of(value)) for value in in_path))
     has_own_proof = any(is_new(it, graph) and proof_kind(it, graph) != "parent" for it in owners)
-    return has_own_proof or any(owner_of(it) in graph.fixtures for it in in_path) or holds_unique(in_path, step.let)
+    return not (
+        has_own_proof or any(owner_of(it) in graph.fixtures for it in in_path) or holds_unique(in_path, step.let)
+    )
 
 
 def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:

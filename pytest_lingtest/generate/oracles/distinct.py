@@ -148,6 +148,7 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
             yield from ({"label": it} for it in [distinct_value(base, inner, turn)] if it is not ABSENT)
     else:
         yield from _texts(slot, rank, salt, tag if holds_unique(slot.value) else "")
+        yield from _codes(base, slot) if "pattern" in slot.schema and not slot.is_sent else ()
 
 
 def _is_text(slot: Slot) -> bool:
@@ -194,6 +195,13 @@ def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
         yield from (*marked, own, own.upper(), own[0], own[0].upper())
     elif not slot.is_sent:
         yield placeholders.escape(natural)
+
+
+def _codes(base: BaseCase, slot: Slot) -> Iterator[str]:
+    """An optional code, such as a serial number, may have to be unique, so its digits are drawn in each run."""
+    with suppress(Unfillable):
+        text = placeholders.escape(str(base.graph.model.filler.values.value(slot.schema, slot.name, lean=True)))
+        yield re.sub(r"\d{3,}(?=\D*$)", lambda found: f"${{digits:{len(found[0])}}}", text)
 
 
 def _lists(base: BaseCase, slot: Slot, turn: Turn) -> Iterator[list[Any]]:
