@@ -114,6 +114,9 @@ class RunReport(_Model):
     """Every result of a run. `operations` maps each operation of the specs to its documented statuses.
 
     `stopped` says why the run ended early, and `gate` why it fails regardless of its results.
+
+    `observed` is there only with `--lingtest-observe`. It has the project's own tests that got a response from the API.
+    Their `failures` are breaches of the spec, and one is `failed` only if `--lingtest-observe-strict` failed it.
     """
 
     schema_version: Literal[1] = 1
@@ -126,6 +129,7 @@ class RunReport(_Model):
     results: list[TestResult] = Field(default_factory=list)
     leftovers: list[Leftover] = Field(default_factory=list)
     operations: dict[str, list[str]] = Field(default_factory=dict)
+    observed: list[TestResult] | None = Field(default=None, exclude_if=lambda observed: observed is None)
 
     def count(self, *statuses: Status) -> int:
         return sum(result.status in statuses for result in self.results)

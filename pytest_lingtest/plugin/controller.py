@@ -21,6 +21,12 @@ class Controller:
         self._workers += 1
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if (observed := vars(report).pop("lingtest_observed", None)) is not None:
+            from pytest_lingtest.artifacts.report import TestResult
+            from pytest_lingtest.plugin.results import recorder_of
+
+            test = TestResult.model_validate_json(observed) if observed else None
+            recorder_of(self._config, self._started).record_observed(test, report)
         if result := vars(report).pop("lingtest_result", None):
             from pytest_lingtest.artifacts.report import TestResult
             from pytest_lingtest.plugin.results import recorder_of

@@ -92,6 +92,8 @@ def _register_features(config: pytest.Config, actions: set[str]) -> None:
 
     if "output" in actions and "generate" not in actions:
         raise pytest.UsageError("--lingtest-output goes with --lingtest-generate. For a report, use --lingtest-report.")
+    if "observe-strict" in actions and "observe" not in actions:
+        raise pytest.UsageError("--lingtest-observe-strict goes with --lingtest-observe=SPEC.")
     try:
         settings_of(config)  # an invalid flag stops the session before it starts
     except LingtestError as error:
@@ -103,6 +105,10 @@ def _register_features(config: pytest.Config, actions: set[str]) -> None:
             config.pluginmanager.register(specs.Generation(config), "lingtest-generate")
         if "spec" in actions:
             config.pluginmanager.register(specs.SpecCollection(), "lingtest-spec")
+    if "observe" in actions:
+        from pytest_lingtest.plugin.observing import Observing
+
+        config.pluginmanager.register(Observing(config), "lingtest-observe")
     if actions & {"analyze", "ai-generate", "diagnose"} and not hasattr(config, "workerinput"):
         from pytest_lingtest.plugin.ai import AiSteps
 

@@ -15,6 +15,8 @@ _ACTIONS = {
     "spec": ("SPEC", "Test an API from its spec, with no case files. It only reads, unless writes are allowed."),
     "generate": ("SPEC", "Write or update a spec's case files before collection."),
     "output": ("PATH", "The file or folder that --lingtest-generate writes. Default: lingtest-cases.json."),
+    "observe": ("SPEC", "Check the responses that your own tests get against a spec."),
+    "observe-strict": (None, "Fail a test that gets a response which breaks the spec of --lingtest-observe."),
     "analyze": ("DOC", "Have a model look for gaps in requirements, before collection."),
     "ai-generate": ("DOC", "Have a model plan tests from requirements, before collection."),
     "diagnose": (None, "Explain the failed cases, after the session."),

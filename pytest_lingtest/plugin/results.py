@@ -13,12 +13,11 @@ from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.plugin.verdicts import format_message, is_error, mark_junit_errors
-from pytest_lingtest.report.dry_run import describe_dry_run
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
+from pytest_lingtest.text.wording import listed
 from pytest_lingtest.workflows.report import publish
-from pytest_lingtest.workflows.run import call_report_hook
 
 
 class RunInfo(BaseModel):
@@ -33,6 +32,9 @@ class RunInfo(BaseModel):
     warnings: set[str] = Field(default_factory=set)
     stopped: str | None = None
     usage_error: str | None = None
+    observes: bool = False
+    observed_origins: set[str] = Field(default_factory=set)
+    ignored_origins: set[str] = Field(default_factory=set)
 
     def merge(self, other: "RunInfo") -> None:
         self.base_urls |= other.base_urls
@@ -42,6 +44,8 @@ class RunInfo(BaseModel):
         self.warnings |= other.warnings
         self.stopped = self.stopped or other.stopped
         self.usage_error = self.usage_error or other.usage_error
+        self.observed_origins |= other.observed_origins
+        self.ignored_origins |= other.ignored_origins
 
 
 class WorkerRecorder:
@@ -53,6 +57,9 @@ class WorkerRecorder:
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
         vars(report)["lingtest_result"] = result.model_dump_json(exclude_defaults=True)
+
+    def record_observed(self, test: TestResult | None, report: pytest.TestReport) -> None:
+        vars(report)["lingtest_observed"] = test.model_dump_json(exclude_defaults=True) if test else ""
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
@@ -67,12 +74,17 @@ class MainRecorder:
         self._config = config
         self._started = started
         self._results: dict[tuple[str, str], TestResult] = {}
+        self._observed: dict[tuple[str, str], TestResult | None] = {}
         self._lines: list[str] = []
         self._errors: list[str] = []
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
         """A test that is run again replaces its earlier result."""
         self._results[report.nodeid, getattr(report, "worker_id", "")] = result
+
+    def record_observed(self, test: TestResult | None, report: pytest.TestReport) -> None:
+        """None for a test that got nothing from the API."""
+        self._observed[report.nodeid, getattr(report, "worker_id", "")] = test
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -86,7 +98,8 @@ class MainRecorder:
         usage_error = self.info.usage_error
         nothing_ran = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
         # A shard with no cases still writes a report, for the job that merges them.
-        if (self._results or (settings_of(self._config).shard and not usage_error)) and not nothing_ran:
+        is_expected = (self.info.observes or settings_of(self._config).shard) and not usage_error
+        if (self._results or is_expected) and not nothing_ran:
             try:
                 self._publish(self._report(session))
             except LingtestError as error:
@@ -111,20 +124,26 @@ class MainRecorder:
         halted = session.shouldfail or session.shouldstop or interrupted
         report = RunReport(
             started_at=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
-            base_url=", ".join(sorted(info.base_urls - {""})),
+            base_url=", ".join(sorted(info.base_urls - {""} or info.observed_origins)),
             duration_ms=round((time.time() - self._started) * 1000, 1),
             stopped=info.stopped or ((halted if isinstance(halted, str) else "interrupted") if halted else None),
             results=[self._results[key] for key in sorted(self._results)],
             leftovers=sorted(info.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
             operations=info.operations,
+            observed=list(filter(None, self._observed.values())) if info.observes else None,
         )
         return merge_reports([report])  # by file and line, whatever the order in which they ran
 
     def _publish(self, report: RunReport) -> None:
         if settings_of(self._config).dry_run:
+            from pytest_lingtest.report.dry_run import describe_dry_run
+
             self._lines.append(describe_dry_run(report))
             return
-        report = call_report_hook(report, Hooks(hooks_of(self._config)))
+        if (hooks := Hooks(hooks_of(self._config))).has("report"):
+            from pytest_lingtest.workflows.run import call_report_hook  # a session that only observes has no engine
+
+            report = call_report_hook(report, hooks)
         settings = settings_of(self._config)  # a reporter may have changed them
         published = publish(
             report,
@@ -134,6 +153,9 @@ class MainRecorder:
             root=self._config.invocation_params.dir,
         )
         self._lines += filter(None, (summarize(report, with_totals=False), *published.annotations))
+        if report.observed == [] and (ignored := sorted(self.info.ignored_origins)):
+            advice = "If the API is there, name it with --lingtest-base-url."
+            self._lines.append(format_message(f"Ignored: requests to {listed(ignored, 3)}. {advice}", self._config))
         self._lines += [f"Wrote {shown(path)}" for path in published.written]
         if published.gate:
             self._errors.append(published.gate)

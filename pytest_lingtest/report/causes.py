@@ -37,11 +37,12 @@ class Cause:
     title: str
     results: tuple[TestResult, ...]
     also: tuple[str, ...] = ()
+    known_operations: tuple[str, ...] = ()
 
     @property
     def operations(self) -> list[str]:
         """Where the fault showed, which for a later step is not the operation that its case is named for."""
-        return list(dict.fromkeys(filter(None, map(_operation_at_fault, self.results))))
+        return list(self.known_operations or dict.fromkeys(filter(None, map(_operation_at_fault, self.results))))
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,24 @@ def group_by_cause(results: Iterable[TestResult]) -> list[Cause]:
         also = list(dict.fromkeys(symptom.title for symptom in unlisted))
         causes.append(_cause(main, [result for result, _ in members], also))
     return sorted(causes, key=lambda cause: (_BY_SEVERITY.index(cause.category), -len(cause.results)))
+
+
+def group_breaches(tests: Iterable[TestResult]) -> list[Cause]:
+    """The breaches of observed tests, the cause with the most tests first. A test is in each cause that it met."""
+    met: dict[_Symptom, dict[int, TestResult]] = {}
+    operations: dict[_Symptom, Counter[str]] = {}
+    for test in tests:
+        exchanges = {exchange.step: exchange for exchange in test.exchanges}
+        for failure in test.failures:
+            exchange = exchanges.get(failure.step)
+            symptom = _contract(failure) if failure.check in _CONTRACT else _body(failure, test, exchange)
+            met.setdefault(symptom, {})[id(test)] = test
+            operations.setdefault(symptom, Counter())[(exchange and exchange.operation) or ""] += 1
+    causes = [
+        Cause(it.category, it.title, tuple(group.values()), (), tuple(name for name, _ in operations[it].most_common()))
+        for it, group in met.items()
+    ]
+    return sorted(causes, key=lambda cause: (-len(cause.results), _BY_SEVERITY.index(cause.category)))
 
 
 def _cause(main: _Symptom, results: list[TestResult], also: list[str]) -> Cause:

@@ -19,10 +19,14 @@ class OperationCoverage:
     why_not: str | None
     verified: Verified | None
 
+    @property
+    def was_called(self) -> bool:
+        return any(self.documented.values()) or bool(self.undocumented)
+
 
 @dataclass(frozen=True)
 class Coverage:
-    """An operation is reached when it answered a case's own request with a status below 400."""
+    """An operation is reached when it answered a case's own request, or an observed test, with a status below 400."""
 
     operations: Sequence[OperationCoverage]
 
@@ -59,11 +63,28 @@ def measure_coverage(report: RunReport) -> Coverage:
         cases[result.operation].append(result)
         for call in result.calls:
             calls[call.operation].append(call)
-    return Coverage([_cover(key, statuses, calls[key], cases[key]) for key, statuses in report.operations.items()])
+    observed: dict[str, list[Call]] = defaultdict(list)
+    for call in (call for test in report.observed or () for call in test.calls):
+        observed[call.operation].append(call)
+    uncalled = "no case of this run calls it" if report.observed is None else "no test calls it"
+    return Coverage(
+        [
+            _cover(key, statuses, calls[key], observed[key], cases[key], uncalled)
+            for key, statuses in report.operations.items()
+        ]
+    )
 
 
-def _cover(key: str, statuses: Sequence[str], calls: Sequence[Call], cases: Sequence[TestResult]) -> OperationCoverage:
-    seen = Counter(call.status for call in calls)
+def _cover(
+    key: str,
+    statuses: Sequence[str],
+    calls: Sequence[Call],
+    observed: Sequence[Call],
+    cases: Sequence[TestResult],
+    uncalled: str,
+) -> OperationCoverage:
+    """What an observed test asserts is not known, so only the cases' calls say what is verified."""
+    seen = Counter(call.status for call in (*calls, *observed))
     documented = dict.fromkeys(statuses, 0)
     undocumented = {}
     for status, count in sorted(seen.items()):
@@ -72,17 +93,15 @@ def _cover(key: str, statuses: Sequence[str], calls: Sequence[Call], cases: Sequ
             documented[entry] += count
         else:
             undocumented[str(status)] = count
-    why_not = None if any(status < 400 for status in seen) else _why_not(seen, cases)
+    why_not = None if any(status < 400 for status in seen) else _why_not(seen, cases) or uncalled
     return OperationCoverage(key, documented, undocumented, why_not, verified_by(calls))
 
 
-def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str:
+def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str | None:
     # The happy case is the one that was meant to succeed, so it explains best.
     for result in sorted(cases, key=lambda result: result.kind != "happy"):
         if result.status in ("skipped", "error"):
             return f"{result.status}: {one_line(result.error or result.reason or 'no reason given', 300)}"
         if result.status != "passed":
             break
-    if seen:
-        return f"answered only {', '.join(map(str, sorted(seen)))}"
-    return "no case of this run calls it"
+    return f"answered only {', '.join(map(str, sorted(seen)))}" if seen else None

@@ -28,12 +28,15 @@ def headline(result: TestResult) -> str:
 def describe(result: TestResult) -> str:
     """What broke, where the case is, what was sent and answered, and how to send it again."""
     deciding = deciding_exchanges(result)
-    blocks = [[headline(result)], list(_case(result)), list(_checks(result))]
+    blocks = [[headline(result)], list(_case(result)), list(describe_checks(result))]
     blocks.append(list(_earlier(result, deciding)))
-    for exchange in deciding:
-        blocks.append(list(_exchange(exchange, result)))
-        blocks.append(["Send it again:", f"  {printable(exchange.curl)}"] if exchange.curl else [])
+    blocks += [[describe_exchange(exchange, result)] for exchange in deciding]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def describe_exchange(exchange: Exchange, result: TestResult) -> str:
+    again = ["", "Send it again:", f"  {printable(exchange.curl)}"] if exchange.curl else []
+    return "\n".join([*_exchange(exchange, result), *again])
 
 
 def deciding_exchanges(result: TestResult) -> list[Exchange]:
@@ -95,7 +98,7 @@ def _case(result: TestResult) -> Iterator[str]:
     yield from (f"  {name}: {one_line(fact, 300)}" for name, fact in facts.items() if fact)
 
 
-def _checks(result: TestResult) -> Iterator[str]:
+def describe_checks(result: TestResult) -> Iterator[str]:
     several_steps = any(each.step for each in result.exchanges) or any(each.step for each in result.failures)
     alike = _grouped(result.failures)
     for first, *others in alike[:_MAX_FAILURES]:

@@ -17,6 +17,7 @@ from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, Plan, 
 from pytest_lingtest.artifacts.report import ASPECTS, RED, Exchange, Failure, Message, RunReport, TestResult
 from pytest_lingtest.cases.format import SourceRequirement
 from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.breaches import breach_causes, describe_extent
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.depth import ADVICE, is_hollow
@@ -54,7 +55,8 @@ def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosi
         totals=totals(report),
         summary=summarize(report),
         coverage=measure_coverage(report),
-        remarks=describe_remarks(report.results, in_full=True),
+        remarks=describe_remarks(report, in_full=True),
+        breached=sum(bool(test.failures) for test in report.observed or ()),
         data=_as_text(data),
         style=style,
         script=script,
@@ -80,23 +82,29 @@ def _as_text(value: Any) -> Any:
 
 
 def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
-    positions = {id(result): number for number, result in enumerate(report.results)}
+    observed = report.observed or []
+    positions = {id(result): number for number, result in enumerate([*report.results, *observed])}
+    causes = [(cause, describe_counts(cause)) for cause in group_by_cause(report.results)]
+    causes += [(cause, describe_extent(cause)) for cause in breach_causes(report)]
     entries = diagnosis.diagnoses if diagnosis else []
     diagnoses = {(entry.file, entry.case_id): entry for entry in entries if entry.by != "none"}
     coverage = measure_coverage(report)
     depth = coverage.depth
     is_traced = plan or diagnosis or any(result.source_requirement for result in report.results)
     return {
-        "results": [_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results],
+        "results": [
+            *(_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results),
+            *map(_observed_test, observed),
+        ],
         "causes": [
             {
                 "category": cause.category,
                 "title": cause.title,
-                "extent": describe_counts(cause),
+                "extent": extent,
                 "also": cause.also,
                 "results": [positions[id(result)] for result in cause.results],
             }
-            for cause in group_by_cause(report.results)
+            for cause, extent in causes
         ],
         "coverage": [asdict(each) | {"hollow": is_hollow(each.verified)} for each in coverage.operations],
         "depth": {"aspects": ASPECTS, "totals": str(depth), "advice": ADVICE} if depth.operations else None,
@@ -119,6 +127,14 @@ def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, An
         "exchanges": [_exchange(each, result, any(each is one for one in deciding)) for each in result.exchanges],
         "diagnosis": diagnosis.model_dump(exclude={"sources", "review", "file"}) if diagnosis and red else None,
     }
+
+
+def _observed_test(test: TestResult) -> dict[str, Any]:
+    """Whether the test itself passed is not known, so its status says only what its responses were."""
+    drawn = _result(test, None)
+    for exchange, shown in zip(test.exchanges, drawn["exchanges"], strict=True):
+        shown["role"] = f"response {exchange.step + 1}"
+    return drawn | {"kind": "observed", "status": "breach" if test.failures else "observed"}
 
 
 def _failure(failure: Failure) -> dict[str, Any]:

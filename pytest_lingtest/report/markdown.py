@@ -8,12 +8,13 @@ from pathlib import Path
 from more_itertools import roundrobin
 
 from pytest_lingtest.artifacts.report import ASPECTS, RunReport, TestResult
+from pytest_lingtest.report.breaches import breach_causes, describe_extent, observed_totals
 from pytest_lingtest.report.causes import group_by_cause
-from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW, Depth, is_hollow
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.report.summary import describe_counts, totals
-from pytest_lingtest.report.text import one_line, printable
+from pytest_lingtest.report.text import node_id, one_line, printable
 from pytest_lingtest.report.unchecked import describe_remarks
 from pytest_lingtest.text.wording import clip, counted, first_lines, listed
 
@@ -39,9 +40,12 @@ def render_markdown(report: RunReport) -> str:
         blocks.append(f"**Stopped early:** {code(report.stopped)}")
     if report.gate:
         blocks.append(f"**The run fails:** {code(report.gate.splitlines()[0])}")
+    if report.observed is not None and report.results:
+        blocks.append(f"Observed: {observed_totals(report.observed)}")
     if report.operations:
         coverage = measure_coverage(report)
         blocks += [f"Coverage: {coverage}", *_depth(coverage.depth)]
+        blocks += _uncalled(coverage) if report.observed else ()
     causes = group_by_cause(report.results)
     for number, cause in enumerate(causes[:_MAX_LISTED], 1):
         example = clip(describe(cause.results[0]), _MAX_EXAMPLE_CHARS)
@@ -50,12 +54,27 @@ def render_markdown(report: RunReport) -> str:
         blocks += ["<details><summary>The first of them</summary>", f"{fence}text\n{example}\n{fence}", "</details>"]
     if len(causes) > _MAX_LISTED:
         blocks.append(f"... and {counted(len(causes) - _MAX_LISTED, 'more cause')}.")
-    for heading, lines in describe_remarks(report.results).items():
+    blocks += _breaches(report)
+    for heading, lines in describe_remarks(report).items():
         blocks += [f"**{heading}:**", "\n".join(first_lines([f"- {code(line)}" for line in lines], _MAX_LISTED))]
     if report.leftovers:
         blocks.append(f"**Left on the server**, because {counted(len(report.leftovers), 'cleanup')} failed:")
         blocks.append("\n".join(f"- {code(leftover.request)}" for leftover in report.leftovers[:_MAX_LISTED]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _breaches(report: RunReport) -> Iterator[str]:
+    lines = [
+        f"- {code(cause.title)}: {code(describe_extent(cause))}, such as {code(node_id(cause.results[0]))}"
+        for cause in breach_causes(report)
+    ]
+    if lines:
+        yield from ("**Breaches of the spec in observed tests:**", "\n".join(first_lines(lines, _MAX_LISTED)))
+
+
+def _uncalled(coverage: Coverage) -> Iterator[str]:
+    if uncalled := [code(each.operation) for each in coverage.missed if not each.was_called]:
+        yield f"No test calls {listed(uncalled, _MAX_LISTED)}."
 
 
 def _depth(depth: Depth) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """One report from those of several shards or workers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 
@@ -14,25 +14,33 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
     never hides a failure.
     """
     parts = sorted(reports, key=lambda report: (report.started_at, report.model_dump_json(exclude={"results"})))
-    chosen: dict[tuple[str, int, str, str], list[TestResult]] = {}
-    for report in parts:
-        # Within one report a case may repeat, under a parametrised fixture; those results stay together.
-        found: dict[tuple[str, int, str, str], list[TestResult]] = {}
-        for result in report.results:
-            found.setdefault((result.file, result.line or 0, result.case_id, report.base_url), []).append(result)
-        for key, results in found.items():
-            chosen[key] = max(results, chosen.get(key, results), key=_worst)
+    observing = [report for report in parts if report.observed is not None]
     return RunReport(
         started_at=parts[0].started_at,
         base_url=", ".join(sorted({report.base_url for report in parts} - {""})),
         duration_ms=max(report.duration_ms for report in parts),
         stopped="; ".join(sorted({report.stopped for report in parts if report.stopped})) or None,
         gate="\n".join(sorted({report.gate for report in parts if report.gate})) or None,
-        results=[result for key in sorted(chosen) for result in chosen[key]],
+        results=_once_each((report.results, report.base_url) for report in parts),
         leftovers=list(dict.fromkeys(leftover for report in parts for leftover in report.leftovers)),
         operations={key: statuses for report in parts for key, statuses in report.operations.items()},
+        # A test's server may have another port in each shard, so the URL does not tell observed tests apart.
+        observed=_once_each((report.observed or (), "") for report in observing) if observing else None,
     )
 
 
-def _worst(results: Sequence[TestResult]) -> int:
-    return max(_BEST_FIRST.index(result.status) for result in results)
+def _once_each(parts: Iterable[tuple[Sequence[TestResult], str]]) -> list[TestResult]:
+    chosen: dict[tuple[str, int, str, str], list[TestResult]] = {}
+    for part, base_url in parts:
+        # Within one report a case may repeat, under a parametrised fixture; those results stay together.
+        found: dict[tuple[str, int, str, str], list[TestResult]] = {}
+        for result in part:
+            found.setdefault((result.file, result.line or 0, result.case_id, base_url), []).append(result)
+        for key, results in found.items():
+            chosen[key] = max(results, chosen[key], key=_worst) if key in chosen else results
+    return [result for key in sorted(chosen) for result in chosen[key]]
+
+
+def _worst(results: Sequence[TestResult]) -> tuple[int, bool]:
+    """An observed test can pass with breaches."""
+    return max((_BEST_FIRST.index(result.status), bool(result.failures)) for result in results)

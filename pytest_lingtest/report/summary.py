@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from more_itertools import map_reduce
 
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
+from pytest_lingtest.report.breaches import breach_causes, describe_causes, describe_missed, observed_totals
 from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW
 from pytest_lingtest.report.text import duration, node_id, one_line
@@ -24,14 +25,21 @@ _MAX_LISTED = 3
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     """pytest prints its own totals, so it leaves ours out."""
     closing = [f"Stopped early: {one_line(report.stopped, 400)}"] if report.stopped else []
+    coverage = measure_coverage(report)
+    # The totals name the observed tests themselves if there are no cases.
+    if report.observed is not None and (report.results or not with_totals):
+        closing.append(f"Observed: {observed_totals(report.observed)}")
     if report.operations:
-        closing += _coverage(measure_coverage(report))
+        closing += _coverage(coverage)
     if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
         closing.append(f"{counted(retried, 'case')} passed only after a retry")
     if with_totals:
         closing.append(totals(report))
     causes = list(_causes(report)) if report.count(*RED) else []
-    blocks = [causes, list(_skips(report)), *_remarks(report), describe_leftovers(report.leftovers), closing]
+    breaches = list(describe_causes(breach_causes(report)))
+    missed = list(describe_missed(coverage)) if report.observed else []
+    leftovers = describe_leftovers(report.leftovers)
+    blocks = [causes, breaches, list(_skips(report)), *_remarks(report), leftovers, missed, closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -56,7 +64,7 @@ def summary_json(report: RunReport) -> dict[str, Any]:
         **{
             remark: [
                 {"cause": cause, "cases": [node_id(result) for result in results]}
-                for cause, results in group_remarks(report.results, remark).items()
+                for cause, results in group_remarks([*report.results, *(report.observed or ())], remark).items()
             ]
             for remark in HEADINGS
         },
@@ -67,11 +75,31 @@ def summary_json(report: RunReport) -> dict[str, Any]:
             **({"verified": depth.operations, "hollow": depth.hollow} if depth.operations else {}),
         },
         "leftovers": [leftover.model_dump() for leftover in report.leftovers],
+        **({} if report.observed is None else {"observed": _observed_json(report)}),
+    }
+
+
+def _observed_json(report: RunReport) -> dict[str, Any]:
+    tests = report.observed or []
+    return {
+        "tests": len(tests),
+        "responses": sum(len(test.calls) for test in tests),
+        "breaches": [
+            {
+                "category": cause.category,
+                "title": cause.title,
+                "operations": cause.operations,
+                "tests": [node_id(test) for test in cause.results],
+            }
+            for cause in breach_causes(report)
+        ],
     }
 
 
 def totals(report: RunReport) -> str:
     """Such as "2 failed, 40 passed in 1.2 s"."""
+    if report.observed is not None and not report.results:
+        return f"Observed {observed_totals(report.observed)}"
     counts = Counter(result.status for result in report.results)
     parts = [
         counted(counts[status], "error") if status == "error" else f"{counts[status]:,} {status}"
@@ -130,7 +158,7 @@ def _coverage(coverage: Coverage) -> Iterator[str]:
 
 
 def _remarks(report: RunReport) -> Iterator[list[str]]:
-    for heading, lines in describe_remarks(report.results).items():
+    for heading, lines in describe_remarks(report).items():
         yield [f"{heading}:", *first_lines([f"- {line}" for line in lines], _MAX_CAUSES, "  ")]
 
 

@@ -58,6 +58,10 @@ def properties(result: "TestResult") -> list[tuple[str, str]]:
     """What JUnit carries beside the verdict, from pytest and from the CLI alike."""
     texts = {"operation": result.operation, "requirement": requirement_of(result)}
     found = [*((name, one_line(text, 1000)) for name, text in texts.items() if text), ("kind", result.kind)]
-    remarks = {"unchecked": result.unchecked, "notices": result.notices}
-    found += [(name, one_line("; ".join(causes), 1000)) for name, causes in remarks.items() if causes]
+    found += remark_properties(result)
     return [*found, ("retries", str(result.retries))] if result.retries else found
+
+
+def remark_properties(result: "TestResult") -> list[tuple[str, str]]:
+    remarks = {"unchecked": result.unchecked, "notices": result.notices}
+    return [(name, one_line("; ".join(causes), 1000)) for name, causes in remarks.items() if causes]

@@ -1,12 +1,12 @@
 """What a run says without failing a case, once for each cause: what it could not check, and its notices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from more_itertools import map_reduce, unique_everseen
 
-from pytest_lingtest.artifacts.notices import is_new_field_notice, new_fields_notice
-from pytest_lingtest.artifacts.report import TestResult
+from pytest_lingtest.artifacts import notices
+from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted, listed
 
@@ -14,7 +14,11 @@ Remark = Literal["unchecked", "notices"]
 """The fields of a result that hold such causes."""
 
 HEADINGS: Mapping[Remark, str] = {"unchecked": "Not fully checked against the spec", "notices": "Notices"}
-_MAX_NEW_FIELDS = 3
+_MAX_OF_A_KIND = 3
+_KINDS = (
+    (notices.is_new_field_notice, notices.new_fields_notice),
+    (notices.is_unlisted_operation_notice, notices.unlisted_operations_notice),
+)
 
 _Groups = dict[str, list[TestResult]]
 
@@ -25,30 +29,32 @@ def group_remarks(results: Sequence[TestResult], remark: Remark) -> _Groups:
     return _commonest_first(map_reduce(pairs, lambda pair: pair[0], lambda pair: pair[1]))
 
 
-def describe_remarks(results: Sequence[TestResult], *, in_full: bool = False) -> dict[str, list[str]]:
-    """By heading, lines such as "the spec does not list 422 (1 case: a)". New fields share one, unless `in_full`."""
+def describe_remarks(report: RunReport, *, in_full: bool = False) -> dict[str, list[str]]:
+    """By heading, lines such as "the spec does not list 422 (1 case: a)". Some are joined, unless `in_full`."""
     described = {}
+    noun = "test" if report.observed else "case"
     for remark, heading in HEADINGS.items():
-        if groups := group_remarks(results, remark):
-            shown = groups if in_full else _with_new_fields_joined(groups)
-            described[heading] = [_line(cause, group) for cause, group in shown.items()]
+        if groups := group_remarks([*report.results, *(report.observed or ())], remark):
+            for is_of_kind, join in () if in_full else _KINDS:
+                groups = _with_joined(groups, is_of_kind, join)
+            described[heading] = [_line(cause, group, noun) for cause, group in groups.items()]
     return described
 
 
-def _with_new_fields_joined(groups: _Groups) -> _Groups:
-    new = list(filter(is_new_field_notice, groups))
-    if len(new) <= _MAX_NEW_FIELDS:
+def _with_joined(
+    groups: _Groups, is_of_kind: Callable[[str], bool], join: Callable[[Sequence[str], int], str]
+) -> _Groups:
+    alike = list(filter(is_of_kind, groups))
+    if len(alike) <= _MAX_OF_A_KIND:
         return groups
-    results = list(unique_everseen((result for notice in new for result in groups[notice]), key=id))
-    others = {cause: group for cause, group in groups.items() if not is_new_field_notice(cause)}
-    return _commonest_first(others | {new_fields_notice(new, _MAX_NEW_FIELDS): results})
+    results = list(unique_everseen((result for notice in alike for result in groups[notice]), key=id))
+    others = {cause: group for cause, group in groups.items() if not is_of_kind(cause)}
+    return _commonest_first(others | {join(alike, _MAX_OF_A_KIND): results})
 
 
 def _commonest_first(groups: _Groups) -> _Groups:
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def _line(cause: str, group: Sequence[TestResult]) -> str:
-    return (
-        f"{one_line(cause, 240)} ({counted(len(group), 'case')}: {one_line(listed([it.case_id for it in group], 2))})"
-    )
+def _line(cause: str, group: Sequence[TestResult], noun: str) -> str:
+    return f"{one_line(cause, 240)} ({counted(len(group), noun)}: {one_line(listed([it.case_id for it in group], 2))})"

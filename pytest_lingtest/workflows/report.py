@@ -129,9 +129,10 @@ def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: P
 
 
 def _exit_code(report: RunReport, gate: str | None) -> int:
-    if report.count(*RED) or report.stopped:
+    observed = report.observed or []
+    if report.count(*RED) or report.stopped or any(test.status in RED for test in observed):
         return 1
-    if not report.count("passed", "xfailed"):
+    if not report.count("passed", "xfailed") and not observed:
         return 2
     return 1 if gate else 0
 

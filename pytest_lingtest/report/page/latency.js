@@ -14,7 +14,7 @@ function latencyView(filter) {
   const all = spread(samples.map((sample) => sample.duration_ms));
   const headings = ["Requests", "Median", "95th percentile", "Slowest"].map((name) => element("th.number", name));
   return [
-    element("p.muted", `Response times of the cases' own ${count(samples.length)} requests, without set-up and cleanup.`),
+    element("p.muted", `Response times of ${count(samples.length)} requests, without the cases' set-up and cleanup.`),
     element("div.card", histogram(all)),
     table(["Operation", ...headings], rows.sort((a, b) => b.p95 - a.p95), (row) =>
       element(

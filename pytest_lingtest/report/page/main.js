@@ -71,6 +71,6 @@ document.getElementById("filters").append(...Object.values(selects));
 document.getElementById("toolbar").hidden = false;
 search.oninput = () => show(current);
 for (const tile of document.querySelectorAll(".tile")) {
-  tile.onclick = () => (tile.dataset.tab ? show(tile.dataset.tab) : showResults({ status: tile.dataset.status }));
+  tile.onclick = () => (tile.dataset.tab ? show(tile.dataset.tab) : showResults({ ...tile.dataset }));
 }
 show(offered[0]);

@@ -19,7 +19,7 @@ function coverageView(filter) {
   return [
     element(
       "p.muted",
-      "An operation is reached when it answers a case with a status below 400. ",
+      "An operation is reached when it answers a case or an observed test with a status below 400. ",
       [badge("passed", "seen \u00d7 times"), " ", badge("unseen", "not seen"), " ", badge("failed", "undocumented !")],
     ),
     ...(data.depth ? [element("p.muted", `Verified: ${data.depth.totals}. `, rows.some((row) => row.hollow) && data.depth.advice)] : []),

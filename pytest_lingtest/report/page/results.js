@@ -58,6 +58,7 @@ function resultDetail(result) {
   const answered = result.actual_status && `answered ${result.actual_status}`;
   const facts = [place, result.kind, ...result.tags.map((tag) => `#${tag}`), answered];
   const severalSteps = result.failures.some((failure) => failure.step > 0);
+  const stepWord = severalSteps && (result.kind === "observed" ? "response" : "step");
   return element(
     "div.detail",
     element("div.muted", facts.filter(Boolean).join(" \u00b7 ")),
@@ -66,17 +67,17 @@ function resultDetail(result) {
     result.unchecked && element("div", element("b", "Not checked: "), result.unchecked),
     result.notices?.map((notice) => element("div", element("b", "Notice: "), notice)),
     (result.error || (result.headline && !result.failures.length)) && element("div.check", result.error ?? result.headline),
-    result.failures.length > 0 && element("div", list(result.failures, (failure) => check(failure, severalSteps))),
+    result.failures.length > 0 && element("div", list(result.failures, (failure) => check(failure, stepWord))),
     result.diagnosis && element("div.diagnosis", diagnosisParts(result.diagnosis, true)),
     result.exchanges.map(exchangeBlock),
   );
 }
 
-function check(failure, severalSteps) {
+function check(failure, stepWord) {
   const fact = (name, label = name) => name in failure && [element("span.muted", `${label} `), element("code", failure[name]), " \u2003"];
   return element(
     "div.check",
-    element("b", severalSteps && `step ${failure.step + 1}, `, failure.check),
+    element("b", stepWord && `${stepWord} ${failure.step + 1}, `, failure.check),
     failure.pointer && [" at ", element("code", failure.pointer)],
     !failure.is_said_below && `: ${failure.message ?? ""}`,
     element("div", fact("expected", failure.check === "snapshot" ? "recorded" : "expected"), fact("actual")),

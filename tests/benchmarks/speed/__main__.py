@@ -94,6 +94,9 @@ COMPARISONS = {
         lambda project: (project.no_cases("lingtest"), project.no_cases("empty")),
         repeats=201,
     ),
+    "observe": Comparison(
+        "500 tests of a FastAPI app in process, observed / not", at_most(1.1), Project.observed_suite, repeats=21
+    ),
     "generate": Comparison(
         "GitHub's spec, Schemathesis / lingtest generate",
         at_least(5),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -76,6 +77,11 @@ from pytest_lingtest.cases.suite import load_suite
 suite = load_suite(sys.argv[1])
 assert suite.line_of(suite.cases[-1].id)
 """
+_WRITE_SPEC = """
+import json, pathlib, tracker_app
+
+pathlib.Path("openapi.json").write_text(json.dumps(tracker_app.app.openapi()))
+"""
 _DRAW_ONE_EACH = """
 import sys, schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -126,6 +132,15 @@ class Project:
         """Any `-p NAME` has pytest search the installed packages, as it always does outside this benchmark."""
         self._write("empty.py", "")
         return self._pytest(self._write("plain/test_plain.py", _NO_CASES).parent, plugin)
+
+    def observed_suite(self) -> tuple[Command, Command]:
+        """A FastAPI project's tests, with `--lingtest-observe` and without. Strict, so that a breach would show."""
+        folder = shutil.copytree(Path(__file__).with_name("tracker"), self.folder / "tracker")
+        cost_of([sys.executable, "-c", _WRITE_SPEC], folder)
+        plain = self._pytest(folder / "tracker_tests.py", "lingtest")
+        flags = ["--lingtest-observe=tracker/openapi.json", "--lingtest-observe-strict", "--lingtest-min-coverage=100"]
+        cost_of(observed := [*plain, *flags], self.folder)  # compiles the modules
+        return observed, plain
 
     def generate(self, spec: Path, output: str = OUTPUT) -> Command:
         return [LINGTEST, "generate", spec, "-o", output]

@@ -1,0 +1,1 @@
+"""Check the responses that a project's own tests get against a spec."""

@@ -1,0 +1,48 @@
+"""A received response in the engine's own types. It needs httpx, so it is imported only for a breach or for gzip."""
+
+from collections.abc import Sequence
+from time import monotonic
+
+import httpx
+
+from pytest_lingtest.artifacts.report import Exchange, Failure
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.http.transport import Deadline
+from pytest_lingtest.observe.traffic import Headers, Received
+from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.response import Response, read_body
+from pytest_lingtest.secrets.redact import Redactor
+from pytest_lingtest.spec.api import Spec
+
+_MAX_EARLIER = 20
+
+
+def redacted_evidence(
+    failures: Sequence[Failure], traffic: Sequence[Received], redactor: Redactor, spec: Spec
+) -> tuple[list[Failure], Exchange]:
+    """For the last of the responses. It may echo a secret of the earlier ones, such as the password of a sign-up."""
+    log = [_sent(received) for received in traffic[-_MAX_EARLIER:]]
+    redactor = (traffic[-1].redactor or redactor).copy()
+    for scheme in spec.security_schemes.values():
+        redactor.add_field(scheme.parameter, "")
+    redactor.add(log[-1].request.url.password, "password")
+    evidence = Evidence(log, redactor)
+    return [evidence.failure(failure) for failure in failures], evidence.exchanges()[-1]
+
+
+def decompress(received: Received, settings: Settings) -> bytes:
+    """Raises TransportError if it cannot be done within the limits."""
+    stream = httpx.ByteStream(received.content or b"")
+    response = httpx.Response(received.status, headers=_headers(received.headers), stream=stream)
+    return read_body(response, Deadline(monotonic() + settings.timeout), settings.max_response_mb, whole_stream=True)
+
+
+def _sent(received: Received) -> Sent:
+    headers, body = _headers(received.request_headers), received.request_body or None
+    request = httpx.Request(received.method, received.url, headers=headers, content=body)
+    content = received.content or b""
+    return Sent(request, Response(received.status, _headers(received.headers), content, request, received.duration_ms))
+
+
+def _headers(headers: Headers) -> httpx.Headers:
+    return httpx.Headers([(name.encode(), value.encode(errors="replace")) for name, value in headers.items()])
