@@ -122,11 +122,11 @@ def _from_environ(
     path = quote(mount.rstrip("/") + environ["PATH_INFO"], "/:@!$&'()*+,;=", encoding, "replace")
     origin = f"{environ.get('wsgi.url_scheme', 'http')}://{environ.get('HTTP_HOST') or environ['SERVER_NAME']}"
     query = environ.get("QUERY_STRING")
-    request_headers = Headers(
-        (name.removeprefix("HTTP_").replace("_", "-"), str(value))
+    request_headers = [
+        (name.removeprefix("HTTP_").replace("_", "-").lower(), str(value))
         for name, value in environ.items()
         if value and (name.startswith("HTTP_") or name == "CONTENT_TYPE")
-    )
+    ]
     return Received(
         environ["REQUEST_METHOD"].upper(),
         f"{origin}{path}?{query}" if query else origin + path,

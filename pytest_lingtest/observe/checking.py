@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.report import Call, Exchange, Failure
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.observe.routing import Route, Routes, origin_of
+from pytest_lingtest.observe.routing import Route, Routes, split_url
 from pytest_lingtest.observe.traffic import Received
 from pytest_lingtest.run.checks.contract import check_step, unlisted_refusals
 from pytest_lingtest.run.response import Response
@@ -52,7 +52,7 @@ class Checker:
         """Add one of a test's responses to its findings, and return the breaches that are new."""
         received, before = traffic[position], len(findings.failures)
         route = self.routes.of(received)
-        (self.origins if route else self.ignored).add(origin_of(received))
+        (self.origins if route else self.ignored).add(split_url(received.url)[0])
         if route is None:
             return []
         findings.responses += 1

@@ -106,7 +106,7 @@ def _add_httpx(response: Any, transport: Any, sending: Sending, traffic: Traffic
         received = Received(
             request.method,
             str(request.url),
-            _from_raw(request.headers.raw),
+            request.headers.raw,
             getattr(request, "_content", b""),
             response.status_code,
             _from_raw(response.headers.raw),
@@ -146,7 +146,7 @@ def _add_requests(response: Any, traffic: Traffic) -> None:
         received = Received(
             request.method,
             request.url,
-            Headers((_text(name), _text(value)) for name, value in request.headers.items()),
+            list(request.headers.items()),
             body if isinstance(body, bytes) else b"",
             response.status_code,
             Headers(response.headers.items()),
@@ -156,7 +156,3 @@ def _add_requests(response: Any, traffic: Traffic) -> None:
         )
         traffic.unread[response] = received
         traffic.add(received)
-
-
-def _text(value: str | bytes) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else value

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
 from importlib import import_module
-from types import CodeType, ModuleType
+from inspect import unwrap
+from types import ModuleType
 from typing import Any
 
 from pytest_lingtest.observe.app_clients import django_wrappers, werkzeug_wrappers
@@ -66,14 +67,15 @@ class Patches:
                     self._replace(owner, attribute, wrap)
         return [name for name in found if name != _ENGINE]
 
-    def prepare_for(self, function: object) -> None:
+    def prepare_for(self, function: Any) -> None:
         """Before a test or a fixture runs. A client that it imports in its body is imported now, to be patched."""
-        code = getattr(function, "__code__", None)
-        if isinstance(code, CodeType):
-            for sign in _SIGNS.keys() & code.co_names:
-                if _SIGNS[sign] in self._waiting:
-                    with suppress(Exception):  # the function will meet the same error, or does not need the library
-                        import_module(_SIGNS[sign])
+        names: tuple[str, ...] = ()
+        with suppress(AttributeError, ValueError):  # it need not be a Python function
+            names = unwrap(function).__code__.co_names
+        for sign in _SIGNS.keys() & names:
+            if _SIGNS[sign] in self._waiting:
+                with suppress(Exception):  # the function will meet the same error, or does not need the library
+                    import_module(_SIGNS[sign])
         self.apply()
 
     def restore(self) -> None:

@@ -1,24 +1,26 @@
 """Whether a response came from the API, and from which of its operations."""
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass
-from urllib.parse import SplitResult, urlsplit
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pytest_lingtest.observe.traffic import Received
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
 
+_URL = re.compile(r"([^:/]+://)(?:[^/?#]*@)?([^/?#]*)([^?#]*)")  # several times as fast as urlsplit
 
-@dataclass(frozen=True, slots=True)
-class Route:
+
+class Route(NamedTuple):
     """`operation` is None if the spec has none for the request."""
 
     path: str
     operation: Operation | None
 
 
-@dataclass(frozen=True, slots=True)
-class _Root:
+class _Root(NamedTuple):
     """A base URL or a server. A port of None is the default of either scheme."""
 
     host: str
@@ -29,31 +31,30 @@ class _Root:
 class Routes:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._prefixes = {_prefix(path) for path in spec.base_paths} or {""}
+        self._prefixes = frozenset(map(_prefix, spec.base_paths or [""]))
         self._roots: set[_Root] = set()
-        self._base_paths: set[str] = set()
+        self._under = lru_cache(maxsize=4096)(self._route_under)
         for server in spec.servers:
             self._add_root(server)
 
     def add_base_url(self, url: str) -> None:
-        if root := self._add_root(url):
-            self._base_paths.add(root.path)
+        if (root := self._add_root(url)) and root.path:
+            self._prefixes |= {root.path}
 
     def _add_root(self, url: str) -> _Root | None:
         with suppress(ValueError):
-            if (parts := urlsplit(url.strip())).hostname:
-                self._roots.add(root := _root_of(parts))
+            if (root := _root_of(url.strip())).host:
+                self._roots.add(root)
                 return root
         return None
 
     def of(self, received: Received) -> Route | None:
         """None for traffic that is not the API's."""
-        url = urlsplit(received.url)
-        path = url.path or "/"
+        origin, path = split_url(received.url)
         if received.base_url:
-            return self._under({urlsplit(received.base_url).path}, received.method, path)
-        at = _root_of(url)
-        if named := {root.path for root in self._roots if _same_origin(root, at, received)}:
+            return self._under(frozenset({split_url(received.base_url)[1].rstrip("/")}), received.method, path)
+        at = _root_of(origin)
+        if named := frozenset(root.path for root in self._roots if _same_origin(root, at, received)):
             return self._under(named, received.method, path)
         if received.in_process or (not self._roots and received.over_network and _is_loopback(at.host)):
             return self._at_unnamed_origin(received, path)
@@ -61,9 +62,9 @@ class Routes:
 
     def _at_unnamed_origin(self, received: Received, path: str) -> Route | None:
         """A proxy may add the servers' prefix, so the app itself may serve the API with it or without."""
-        prefixes = self._prefixes | (self._base_paths - {""})
-        if mount := _prefix(received.mount):
-            prefixes, path = {*prefixes, mount}, mount + (_below(mount, path) or path)
+        prefixes = self._prefixes
+        if received.mount and (mount := _prefix(received.mount)):
+            prefixes, path = prefixes | {mount}, mount + (_below(mount, path) or path)
         if route := self._under(prefixes, received.method, path):
             return route
         # Outside the prefix, a page, a redirect or a "not found" is more likely the rest of the site.
@@ -73,7 +74,7 @@ class Routes:
         operation = self._spec.match(received.method, path)
         return Route(path, operation) if operation else None
 
-    def _under(self, prefixes: set[str], method: str, path: str) -> Route | None:
+    def _route_under(self, prefixes: frozenset[str], method: str, path: str) -> Route | None:
         rests = sorted(filter(None, (_below(prefix, path) for prefix in prefixes)), key=len)
         if not rests:
             return None
@@ -82,14 +83,16 @@ class Routes:
         return Route(path, next(filter(None, found), None))
 
 
-def origin_of(received: Received) -> str:
-    """Without a user and a password."""
-    url = urlsplit(received.url)
-    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+def split_url(url: str) -> tuple[str, str]:
+    """The origin, without a user and a password, and the path."""
+    parts = _URL.match(url)
+    return (f"{parts[1]}{parts[2]}", parts[3] or "/") if parts else ("", url)
 
 
-def _root_of(url: SplitResult) -> _Root:
-    return _Root(url.hostname or "", None if url.port in (80, 443) else url.port, _prefix(url.path))
+@lru_cache(maxsize=256)
+def _root_of(url: str) -> _Root:
+    parts = urlsplit(url)
+    return _Root(parts.hostname or "", None if parts.port in (80, 443) else parts.port, _prefix(parts.path))
 
 
 def _prefix(path: str) -> str:

@@ -1,6 +1,6 @@
 """The responses that tests got, in one form for every client."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Received:
 
     method: str
     url: str
-    request_headers: Headers
+    request_headers: Sequence[tuple[str | bytes, str | bytes]]
     request_body: bytes
     status: int
     headers: Headers
@@ -71,6 +71,22 @@ class Sending:
         return (perf_counter() - self._started) * 1000
 
 
+class _Guard:
+    """A fault of ours must not fail a test. Its message is left out, since it may quote a secret."""
+
+    def __init__(self, what: str, faults: set[str]) -> None:
+        self._what, self._faults = what, faults
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        if kind is None or not issubclass(kind, Exception):
+            return False
+        self._faults.add(f"{self._what} could not be observed: {kind.__name__} in pytest-lingtest")
+        return True
+
+
 class Traffic:
     """Collects each response once. `received` is None outside a test."""
 
@@ -104,10 +120,5 @@ class Traffic:
         if (current := self.received) is not None:
             current.append(received)
 
-    @contextmanager
-    def guarded(self, what: str) -> Iterator[None]:
-        """A fault of ours must not fail a test. Its message is left out, since it may quote a secret."""
-        try:
-            yield
-        except Exception as error:
-            self.faults.add(f"{what} could not be observed: {type(error).__name__} in pytest-lingtest")
+    def guarded(self, what: str) -> _Guard:
+        return _Guard(what, self.faults)

@@ -137,7 +137,7 @@ class Observing:
         finally:
             breaches = self._check(when)
         if breaches and self._is_strict:
-            pytest.fail("\n".join(breaches), pytrace=False)
+            _fail(breaches)
 
     def _check(self, when: str) -> list[str]:
         """Check what the test has received since the last check. Returns a line for each new breach."""
@@ -150,8 +150,10 @@ class Observing:
         for position in range(len(received)):
             with self._traffic.guarded("a response"):
                 new += self._checker.check(received, position, test.findings)
+        if not new:
+            return []
         with self._traffic.guarded("a breach"):
-            if new and (result := self._result(test)):
+            if result := self._result(test):
                 result = result.model_copy(update={"failures": new})
                 test.item.add_report_section(when, "lingtest", describe_breaches(result))
                 test.item.user_properties += breach_properties(result)
@@ -178,5 +180,11 @@ class Observing:
 
     def _name_of(self, nodeid: str) -> str:
         """A parameter may be a secret."""
-        name, bracket, parameters = nodeid.partition("[")
-        return f"{name}[{self._checker.redactor.known(parameters)}" if bracket else name
+        redactor = self._checker.redactor
+        name, _, parameters = nodeid.partition("[")
+        return f"{name}[{redactor.known(parameters)}" if parameters and redactor.found_in(parameters) else nodeid
+
+
+def _fail(breaches: list[str]) -> None:
+    """In a frame that is not hidden, or pytest would add a remark that all frames are."""
+    pytest.fail("\n".join(breaches), pytrace=False)

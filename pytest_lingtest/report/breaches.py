@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.coverage import Coverage
 from pytest_lingtest.report.failure import describe_checks, describe_exchange, statement
@@ -58,13 +60,6 @@ def breach_causes(report: RunReport) -> "list[Cause]":
     return group_breaches(report.observed or ())
 
 
-def observed_totals(tests: Sequence[TestResult]) -> str:
-    """Such as "812 responses in 500 tests, 12 with a breach"."""
-    breached = sum(bool(test.failures) for test in tests)
-    responses = counted(sum(len(test.calls) for test in tests), "response")
-    return f"{responses} in {counted(len(tests), 'test')}, {f'{breached:,}' if breached else 'none'} with a breach"
-
-
 def describe_extent(cause: "Cause") -> str:
     """Such as "20 tests, in GET /tasks and GET /tasks/{id}"."""
     operations = cause.operations
@@ -73,22 +68,29 @@ def describe_extent(cause: "Cause") -> str:
     return counted(len(cause.results), "test") + where
 
 
-def describe_causes(causes: "Sequence[Cause]") -> Iterator[str]:
+def describe_observed(report: RunReport, coverage: Coverage) -> Iterator[list[str]]:
+    """Blocks of the terminal summary: the breaches by cause, and the operations that were not reached."""
+    yield list(_causes(breach_causes(report)))
+    uncalled = [each.operation for each in coverage.missed if not each.was_called]
+    refused = [f"{each.operation}: {each.why_not}" for each in coverage.missed if each.was_called]
+    for heading, lines in (("No test calls", uncalled), ("No test gets a success from", refused)):
+        if lines:
+            shown = first_lines([f"- {one_line(line)}" for line in lines], _MAX_OPERATIONS, "  ")
+            yield [f"{heading} {counted(len(lines), 'operation')}:", *shown]
+
+
+def _causes(causes: "Sequence[Cause]") -> Iterator[str]:
     if causes:
         yield f"Breaches of the spec, by {counted(len(causes), 'cause')}:"
     for number, cause in enumerate(causes[:_MAX_CAUSES], 1):
         yield f"{number:>3}. {cause.title}"
         yield f"     {describe_extent(cause)}:"
-        yield from first_lines([f"- {one_line(node_id(test))}" for test in cause.results], _MAX_LISTED, "     ")
+        yield from first_lines(_test_lines(cause.results), _MAX_LISTED, "     ")
     if len(causes) > _MAX_CAUSES:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
 
 
-def describe_missed(coverage: Coverage) -> Iterator[str]:
-    """The operations that no test calls, and those that tests call without success."""
-    uncalled = [each.operation for each in coverage.missed if not each.was_called]
-    refused = [f"{each.operation}: {each.why_not}" for each in coverage.missed if each.was_called]
-    for heading, lines in (("No test calls", uncalled), ("No test gets a success from", refused)):
-        if lines:
-            yield f"{heading} {counted(len(lines), 'operation')}:"
-            yield from first_lines([f"- {one_line(line)}" for line in lines], _MAX_OPERATIONS, "  ")
+def _test_lines(tests: Sequence[TestResult]) -> list[str]:
+    """One line for all the parameters of a test, so that the few lines name different tests."""
+    by_function = map_reduce(map(node_id, tests), lambda name: name.partition("[")[0])
+    return [f"- {listed([one_line(name) for name in names], 1)}" for names in by_function.values()]

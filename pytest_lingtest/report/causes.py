@@ -78,7 +78,7 @@ def group_breaches(tests: Iterable[TestResult]) -> list[Cause]:
             exchange = exchanges.get(failure.step)
             symptom = _contract(failure) if failure.check in _CONTRACT else _body(failure, test, exchange)
             met.setdefault(symptom, {})[id(test)] = test
-            operations.setdefault(symptom, Counter())[(exchange and exchange.operation) or ""] += 1
+            operations.setdefault(symptom, Counter())[(exchange and exchange.operation) or test.operation or ""] += 1
     causes = [
         Cause(it.category, it.title, tuple(group.values()), (), tuple(name for name, _ in operations[it].most_common()))
         for it, group in met.items()

@@ -8,12 +8,12 @@ from pathlib import Path
 from more_itertools import roundrobin
 
 from pytest_lingtest.artifacts.report import ASPECTS, RunReport, TestResult
-from pytest_lingtest.report.breaches import breach_causes, describe_extent, observed_totals
+from pytest_lingtest.report.breaches import breach_causes, describe_extent
 from pytest_lingtest.report.causes import group_by_cause
 from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW, Depth, is_hollow
 from pytest_lingtest.report.failure import describe
-from pytest_lingtest.report.summary import describe_counts, totals
+from pytest_lingtest.report.summary import describe_counts, observed_totals, totals
 from pytest_lingtest.report.text import node_id, one_line, printable
 from pytest_lingtest.report.unchecked import describe_remarks
 from pytest_lingtest.text.wording import clip, counted, first_lines, listed

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from more_itertools import map_reduce
 
-from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status
-from pytest_lingtest.report.breaches import breach_causes, describe_causes, describe_missed, observed_totals
+from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status, TestResult
 from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW
 from pytest_lingtest.report.text import duration, node_id, one_line
@@ -25,21 +24,18 @@ _MAX_LISTED = 3
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     """pytest prints its own totals, so it leaves ours out."""
     closing = [f"Stopped early: {one_line(report.stopped, 400)}"] if report.stopped else []
-    coverage = measure_coverage(report)
     # The totals name the observed tests themselves if there are no cases.
     if report.observed is not None and (report.results or not with_totals):
         closing.append(f"Observed: {observed_totals(report.observed)}")
     if report.operations:
-        closing += _coverage(coverage)
+        closing += _coverage(measure_coverage(report))
     if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
         closing.append(f"{counted(retried, 'case')} passed only after a retry")
     if with_totals:
         closing.append(totals(report))
     causes = list(_causes(report)) if report.count(*RED) else []
-    breaches = list(describe_causes(breach_causes(report)))
-    missed = list(describe_missed(coverage)) if report.observed else []
     leftovers = describe_leftovers(report.leftovers)
-    blocks = [causes, breaches, list(_skips(report)), *_remarks(report), leftovers, missed, closing]
+    blocks = [causes, *_observed(report), list(_skips(report)), *_remarks(report), leftovers, closing]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -80,6 +76,8 @@ def summary_json(report: RunReport) -> dict[str, Any]:
 
 
 def _observed_json(report: RunReport) -> dict[str, Any]:
+    from pytest_lingtest.report.breaches import breach_causes
+
     tests = report.observed or []
     return {
         "tests": len(tests),
@@ -107,6 +105,13 @@ def totals(report: RunReport) -> str:
         if counts[status]
     ]
     return f"{', '.join(parts) or 'No cases ran'} in {duration(report.duration_ms)}"
+
+
+def observed_totals(tests: Sequence[TestResult]) -> str:
+    """Such as "812 responses in 500 tests, 12 with a breach"."""
+    breached = sum(bool(test.failures) for test in tests)
+    responses = counted(sum(len(test.calls) for test in tests), "response")
+    return f"{responses} in {counted(len(tests), 'test')}, {f'{breached:,}' if breached else 'none'} with a breach"
 
 
 def describe_counts(cause: "Cause") -> str:
@@ -146,6 +151,13 @@ def _causes(report: RunReport) -> Iterator[str]:
         yield from first_lines([f"- {one_line(node_id(result))}" for result in cause.results], _MAX_LISTED, "     ")
     if len(causes) > _MAX_CAUSES:
         yield f"... and {counted(len(causes) - _MAX_CAUSES, 'more cause')}; the HTML report lists all"
+
+
+def _observed(report: RunReport) -> Iterator[list[str]]:
+    if report.observed:
+        from pytest_lingtest.report.breaches import describe_observed
+
+        yield from describe_observed(report, measure_coverage(report))
 
 
 def _coverage(coverage: Coverage) -> Iterator[str]:

@@ -212,3 +212,15 @@ def test_the_coverage_matrix_says_what_is_verified_and_puts_the_hollow_first(pag
         "GET /a 200 ×1 not verified Hollow: only status and schema",
         "PUT /a 200 ×1 verified not verified Yes",
     ]
+
+
+def test_observed_tests_are_shown_with_their_breaches(page, visit):
+    wrong = failed(wrong_type("/size"), body={"size": "3"}, case_id="test_wrong", operation="GET /b")
+    observed = [passed("test_right", "GET /a"), wrong.model_copy(update={"status": "passed"})]
+    visit(report_of(operations=REPORT.operations).model_copy(update={"observed": observed}))
+    assert "1 test, in GET /b" in page.inner_text(".cause")
+    assert "<-- expected integer" in page.inner_text(".cause mark")
+    page.click(".tile[data-status=breach]")
+    assert "1 of 2 results" in page.inner_text("#view")
+    page.click(".tile[data-tab=coverage]")
+    assert "No: no test calls it" in page.inner_text("#view")
