@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.report import Call, Exchange, Failure
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
-from pytest_lingtest.observe.routing import Route, Routes, split_url
+from pytest_lingtest.observe.routing import ApiRouter, Route, split_url
 from pytest_lingtest.observe.traffic import Received
 from pytest_lingtest.run.checks.contract import check_step, unlisted_refusals
 from pytest_lingtest.run.response import Response
@@ -42,7 +42,7 @@ class Checker:
     """`origins` are those of the API's responses, and `ignored` those of other traffic."""
 
     def __init__(self, spec: Spec, settings: Settings) -> None:
-        self.routes = Routes(spec)
+        self.router = ApiRouter(spec)
         self.redactor = redactor_for(settings)
         self.origins: set[str] = set()
         self.ignored: set[str] = set()
@@ -51,8 +51,9 @@ class Checker:
     def check(self, traffic: Sequence[Received], position: int, findings: Findings) -> list[Failure]:
         """Add one of a test's responses to its findings, and return the breaches that are new."""
         received, before = traffic[position], len(findings.failures)
-        route = self.routes.of(received)
-        (self.origins if route else self.ignored).add(split_url(received.url)[0])
+        origin, path = split_url(received.url)
+        route = self.router.of(received, origin, path)
+        (self.origins if route else self.ignored).add(origin)
         if route is None:
             return []
         findings.responses += 1
@@ -77,6 +78,8 @@ class Checker:
         except LingtestError as error:  # the body is over one of our limits
             findings.unchecked.add(self.redactor.text(error.problem))
             failures = self._check(step, operation, received, None, findings)
+        if not failures:
+            return []
         # A test that polls meets one breach many times.
         new = [each for each in failures if (operation.key, status, each.check, each.fault) not in findings.faults]
         findings.faults.update((operation.key, status, each.check, each.fault) for each in new)
@@ -88,7 +91,8 @@ class Checker:
         # The checks only call `get` on the headers, and never look at the request.
         headers, request = cast(Any, received.headers), cast(Any, None)
         pages = [Response(received.status, headers, content or b"", request, max_depth=self._settings.max_depth)]
-        findings.notices |= unlisted_refusals(step, operation, pages)
+        if received.status >= 400:
+            findings.notices |= unlisted_refusals(step, operation, pages)
         failures = check_step(step, operation, pages, self._spec, findings.unchecked.add)
         return [failure for failure in failures if content is not None or failure.check != "body"]
 

@@ -56,11 +56,14 @@ class Patches:
     def __init__(self, traffic: Traffic) -> None:
         self._traffic = traffic
         self._waiting = dict(_WRAPPERS)
+        self._prepared: dict[int, object] = {}
         self._applied: dict[tuple[Any, str], tuple[Any, Any]] = {}
 
     def apply(self) -> list[str]:
         """Patch the libraries that were imported since the last call, and name them."""
-        found = [name for name in self._waiting if name in sys.modules and isinstance(sys.modules[name], ModuleType)]
+        if sys.modules.keys().isdisjoint(self._waiting):
+            return []
+        found = [name for name in self._waiting if isinstance(sys.modules.get(name), ModuleType)]
         for name in found:
             with self._traffic.guarded(name):
                 for owner, attribute, wrap in self._waiting.pop(name)(sys.modules[name], self._traffic):
@@ -69,6 +72,12 @@ class Patches:
 
     def prepare_for(self, function: Any) -> None:
         """Before a test or a fixture runs. A client that it imports in its body is imported now, to be patched."""
+        if id(function) not in self._prepared:
+            self._prepared[id(function)] = function  # kept, so that its id is not used again
+            self._import_for(function)
+        self.apply()
+
+    def _import_for(self, function: Any) -> None:
         names: tuple[str, ...] = ()
         with suppress(AttributeError, ValueError):  # it need not be a Python function
             names = unwrap(function).__code__.co_names
@@ -76,7 +85,6 @@ class Patches:
             if _SIGNS[sign] in self._waiting:
                 with suppress(Exception):  # the function will meet the same error, or does not need the library
                     import_module(_SIGNS[sign])
-        self.apply()
 
     def restore(self) -> None:
         for (owner, attribute), (original, wrapper) in self._applied.items():

@@ -28,7 +28,7 @@ class _Root(NamedTuple):
     path: str
 
 
-class Routes:
+class ApiRouter:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._prefixes = frozenset(map(_prefix, spec.base_paths or [""]))
@@ -48,14 +48,13 @@ class Routes:
                 return root
         return None
 
-    def of(self, received: Received) -> Route | None:
+    def of(self, received: Received, origin: str, path: str) -> Route | None:
         """None for traffic that is not the API's."""
-        origin, path = split_url(received.url)
         if received.base_url:
             return self._under(frozenset({split_url(received.base_url)[1].rstrip("/")}), received.method, path)
         at = _root_of(origin)
-        if named := frozenset(root.path for root in self._roots if _same_origin(root, at, received)):
-            return self._under(named, received.method, path)
+        if named := [root.path for root in self._roots if _same_origin(root, at, received)]:
+            return self._under(frozenset(named), received.method, path)
         if received.in_process or (not self._roots and received.over_network and _is_loopback(at.host)):
             return self._at_unnamed_origin(received, path)
         return None

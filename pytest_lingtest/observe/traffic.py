@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
@@ -94,6 +95,7 @@ class Traffic:
         self.max_body_bytes = max_body_bytes
         self.received: list[Received] | None = None
         self.faults: set[str] = set()
+        self.guarded = cache(partial(_Guard, faults=self.faults))
         self.unread: WeakKeyDictionary[Any, Received] = WeakKeyDictionary()
         # Not a context variable, since the engine may send on another thread or event loop.
         self._engine_requests: list[None] = []
@@ -119,6 +121,3 @@ class Traffic:
     def add(self, received: Received) -> None:
         if (current := self.received) is not None:
             current.append(received)
-
-    def guarded(self, what: str) -> _Guard:
-        return _Guard(what, self.faults)

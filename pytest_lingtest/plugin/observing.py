@@ -127,7 +127,7 @@ class Observing:
 
     def _add_base_url(self, url: object) -> None:
         if url and isinstance(url, str):
-            self._checker.routes.add_base_url(url)
+            self._checker.router.add_base_url(url)
 
     def _checked(self, when: str) -> Generator[None, None, None]:
         """Around a phase. A test that fails or skips by itself keeps that outcome."""
