@@ -1,5 +1,7 @@
 """A complete response, and how one is read within the limits on time and size."""
 
+from __future__ import annotations
+
 import codecs
 import json
 import re
@@ -12,14 +14,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from time import monotonic
-from typing import Any, NoReturn, cast
-
-import httpx
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from pytest_lingtest.errors import CaseError, TransportError
-from pytest_lingtest.http.transport import Deadline
 from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.record import ABSENT
+
+if TYPE_CHECKING:  # observing checks responses without httpx, which is slow to import
+    import httpx
+
+    from pytest_lingtest.http.transport import Deadline
 
 _CHUNK_SIZE = 1 << 20
 _FIRST_EVENT_S = 1.0
@@ -100,6 +104,8 @@ class Response:
     @cached_property
     def as_httpx(self) -> httpx.Response:
         """The same response, for hooks and `httpx.Auth` flows."""
+        import httpx
+
         response = httpx.Response(self.status, content=self.content, request=self.request)
         response.headers = self.headers  # set afterwards, or httpx would decompress a second time
         return response
@@ -114,6 +120,8 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 def crash_response(error: BaseException) -> httpx.Response:
     """The 500 for an exception in an in-process app. Its body is the end of the traceback, with the app's last line."""
+    import httpx
+
     shown = traceback.TracebackException.from_exception(error, limit=-_FRAMES_SHOWN)
     frames = traceback.extract_tb(error.__traceback__)
     # A database error is raised far below the line that made the query.
