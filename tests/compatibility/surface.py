@@ -23,6 +23,8 @@ from tests.support.mcp_client import connect
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
+_ADDED_ARGUMENTS = {"pytest_lingtest_check": ("getfixturevalue",)}
+
 
 def surface() -> list[str]:
     parts = (_sdk, _hooks, _settings, _commands, _plugin, _tools, _files)
@@ -38,7 +40,11 @@ def _sdk() -> Iterator[str]:
 def _hooks() -> Iterator[str]:
     for name, hook in vars(hookspecs).items():
         if name.startswith("pytest_"):
-            yield f"hook {name}{_signature(hook)}{' first result' if hook.pytest_spec['firstresult'] else ''}"
+            # An implementation takes only the arguments that it names, so one that is added is a fact of its own.
+            added = _ADDED_ARGUMENTS.get(name, ())
+            first = ", ".join(it for it in inspect.signature(hook).parameters if it not in added)
+            yield f"hook {name}({first}){' first result' if hook.pytest_spec['firstresult'] else ''}"
+            yield from (f"hook {name}.{it}" for it in inspect.signature(hook).parameters if it in added)
 
 
 def _signature(function: Callable[..., Any]) -> str:

@@ -52,12 +52,26 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
             if status < 300 or status in GONE:
                 afterwards[name] = read | ({"expected_status": sorted({status, 404, 410})} if status in GONE else {})
     for name, refusal in list(refusals.items())[:1]:
-        yield Draft("in_use", "it is refused while the thing is in use", [refusal, *known.item_reads(target)[:1]])
+        steps = [refusal, *known.item_reads(target)[:1], *_in_its_other_role(known, base, name)]
+        yield Draft("in_use", "it is refused while the thing is in use", steps)
         steps = _after_an_action(known, base, name)
         yield Draft("in_use_after_action", "after an action on what uses the thing", steps)
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _in_its_other_role(known: Known, base: BaseCase, name: str) -> list[Json]:
+    """A transfer uses the account that it goes to, as well as the one that it comes from."""
+    graph, target = known.graph, str(base.step.target)
+    others = (
+        it
+        for it in graph[name].parents
+        if it != target and graph.get(it) and graph[it].endpoint is graph[target].endpoint
+    )
+    moved = next(filter(None, (known.moved_to(base.step, it) for it in others)), None)
+    step = step_of(rebased(base, moved.needing(name)), contract=False) if moved else None
+    return [later(it) for it in known.prober.refusal([], step)]
 
 
 def _released(known: Known, base: BaseCase) -> Iterator[list[Json]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
@@ -11,12 +12,10 @@ from pytest_lingtest.calibrate.behaviour.states import refused_after
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
-from pytest_lingtest.request.data import Place, json_path
-from pytest_lingtest.run.response import Response
+from pytest_lingtest.request.data import json_path
 from pytest_lingtest.text.record import ABSENT
 
 GONE = (403, 404, 410)
-_MAX_DEPTH = 3
 _MAX_STAGES = 5
 
 
@@ -84,42 +83,18 @@ def effects_of(
     before = [probe.send(view).response for view in views]
     if not succeeded(probe.send(write, is_first=True)):
         return [], []
-    steps, changed = [write], list[tuple[str, bool]]()
+    steps, changed, summaries = [write], list[tuple[str, bool]](), known.summaries(base.step)
     for view, old in zip(views, before, strict=True):
         new = probe.send(view).response
         if old.status < 300 and new.status in GONE:
             steps.append(view | {"expected_status": sorted({new.status, 404, 410})})
+        elif view in summaries and (numbers := figures(known, new)):
+            # An action that must leave a figure alone is as telling as one that changes it.
+            steps += [checked(view, numbers)] * (is_plain_action(base) or numbers != figures(known, old))
         elif (new.status < 300 and (assertions := list(changes(known, old, new)))) or new.status < 300 <= old.status:
             steps.append(checked(view, assertions if old.status < 300 else []))
             changed += [(it["jsonpath"], isinstance(it.get("equals"), bool)) for it in assertions if view is views[0]]
     return steps, changed
-
-
-def changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
-    before, after = (dict(_outline(it.json)) for it in (old, new))
-    for place, value in after.items() if old.status < 300 else ():
-        was, path, name = before.get(place), json_path(place), str(place[-1]) if place else ""
-        if isinstance(value, list):
-            yield from [{"jsonpath": path, "count": len(value)}] * (
-                len(value) != len(was if isinstance(was, list) else [])
-            )
-        elif value != was and known.prober.constants.allows(name, value):
-            yield {"jsonpath": path, "equals": value}
-        elif was is None and value is not None:
-            yield {"jsonpath": path, "not_equals": None}
-
-
-def _outline(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """The fields of a thing and of its parts. An embedded thing with a number as its id is no part."""
-    if not isinstance(value, dict):
-        yield from [(place, value)] * (value is not ABSENT)
-        return
-    key = traits.id_field(value)
-    is_embedded = (
-        bool(place) and key is not None and isinstance(value[key], int) and not traits.is_envelope(str(place[-1]))
-    )
-    for name, item in value.items() if len(place) < _MAX_DEPTH and not is_embedded else ():
-        yield from _outline(item, (*place, name))
 
 
 def _repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) -> list[Json]:
@@ -129,7 +104,7 @@ def _repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) ->
         return []
     steps = [later(write, expected_status=status if status >= 300 else write.get("expected_status", ABSENT))]
     for read in (read for read in reads if "assertions" in read):
-        shown = {json_path(place): it for place, it in _outline(probe.send(read).response.json)}
+        shown = {json_path(place): it for place, it in outline(probe.send(read).response.json)}
         now = [it | _as_it_is(it, shown[it["jsonpath"]]) for it in read["assertions"] if it["jsonpath"] in shown]
         now = [it for it in now if known.prober.constants.allows("", it.get("equals"))]
         steps += [read | {"assertions": now}] * bool(now)

@@ -18,6 +18,7 @@ from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import Edit, label
 from pytest_lingtest.model import UNUSED_INT32, queries, words
 from pytest_lingtest.model.queries import Criterion, Purpose
+from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import Slot, type_of
 from pytest_lingtest.request.values import UUID
 from pytest_lingtest.run.checks.equivalence import is_equivalent, plain_value
@@ -47,10 +48,11 @@ class Trial:
 
 @dataclass(frozen=True)
 class Selection:
-    """Edits, and the members that they were seen to give."""
+    """Edits, the members that they were seen to give, and the field that they go by."""
 
     edits: Sequence[Edit]
     members: Sequence[int]
+    field: Place | None = None
 
 
 def selections(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
@@ -110,7 +112,7 @@ class _Filter:
             return []
         if self._options and not self._cells and len({len(answer.members) for _, answer in sound}) == 1:
             sound = sound[:1]
-        return [Selection([self._edit(trial.template)], sorted(answer.members)) for trial, answer in sound]
+        return [Selection([self._edit(trial.template)], sorted(it.members), self._field) for trial, it in sound]
 
     def _is_steady(self, answer: Answer) -> bool:
         """In an exact list, a value that takes the place of the scope must narrow it too."""
@@ -241,7 +243,7 @@ class _Filter:
         if not found and not self._criterion.is_negated:
             parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))
             kept = (it for it in parents if (answer := self._ask(it)) and answer.members)
-            yield from [Trial(it) for it in kept][:1]
+            yield from [Trial(it) for it in kept][:2]  # a thing may name two parents of one kind
             yield Trial(nobodys(self._example()), [[]] * (self._criterion.is_search and is_text))
 
     def _is_a_parents_key(self, cell: Cell) -> bool:

@@ -18,6 +18,7 @@ from pytest_lingtest.request.data import Place
 
 _MAX_THINGS = 6
 _MAX_VIEWS = 2
+_MAX_SUMMARIES = 3
 _MAX_DEPENDENTS = 3
 
 
@@ -64,15 +65,24 @@ class Known:
         """The reads that may show what a write does: of the things that it names, and beneath them."""
         near = [it for it in self._reads_of(step.target) if not it.route.ends_in_key] if step.target else []
         near.sort(key=lambda it: -ilen(longest_common_prefix((it.route.shape, step.route.shape))))
+        things = [read for name in self._things_around(step) for read in self.item_reads(name)[:1]]
+        beneath = [_as_json(it) for it in near if not self._sums_up(it)]
+        return [*things[:_MAX_THINGS], *beneath[:_MAX_VIEWS], *self.summaries(step)]
+
+    def summaries(self, step: BoundStep) -> list[Json]:
+        """The reads of what the server works out about the things that a write names, as a balance or a ranking."""
+        reads = (read for name in self._things_around(step) for read in self._reads_of(name))
+        return [_as_json(read) for read in reads if self._sums_up(read)][:_MAX_SUMMARIES]
+
+    def _things_around(self, step: BoundStep) -> list[str]:
         names = [name for name in reversed(self.graph.ancestors(step)) if self.is_own(name)]
-        names.sort(key=lambda name: name != step.target)
-        things = [read for name in names for read in self.item_reads(name)[:1]]
-        sums = [read for name in names if name != step.target for read in self._reads_of(name) if self._sums_up(read)]
-        return [*things[:_MAX_THINGS], *map(_as_json, (*near[:_MAX_VIEWS], *sums[:_MAX_VIEWS]))]
+        return sorted(names, key=lambda name: name != step.target)
 
     def _sums_up(self, read: BoundStep) -> bool:
-        """Such as a customer's balance."""
-        return not read.route.ends_in_key and self.graph.model.index.listed_schema(read.operation) is None
+        """It shows no thing that can be made or set, nor a list of such things."""
+        model, schema = self.graph.model, self.graph.model.index.listed_schema(read.operation)
+        is_written = len(model.index.at(read.route.shape).keys() - {"GET", "HEAD", "OPTIONS"}) > 0
+        return not (read.route.ends_in_key or is_written or (schema and model.producers.returning(schema)))
 
     def note_optional_keys(self, base: BaseCase, keys: Sequence[Edit]) -> None:
         """Defines a resource that has them, and so is a dependent of what they name."""

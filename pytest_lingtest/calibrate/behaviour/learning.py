@@ -27,6 +27,7 @@ from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Susp
 from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
+from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
 from pytest_lingtest.calibrate.behaviour.states import too_early_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
@@ -130,7 +131,7 @@ class _Learning:
         if "negative" in kinds:
             yield partial(too_early_drafts, known)
         if "lifecycle" in kinds:
-            rules = (later_stage_drafts, computed_drafts, threshold_drafts, seat_drafts, overlap_drafts)
+            rules = (later_stage_drafts, computed_drafts, sibling_drafts, threshold_drafts, seat_drafts, overlap_drafts)
             yield from (partial(drafts, known) for drafts in rules)
 
     def _listing(self, base: BaseCase) -> Listing | None:

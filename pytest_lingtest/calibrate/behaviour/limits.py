@@ -1,11 +1,13 @@
 """Tells a limit that is off by one from a value that another rule refuses, as stock does a large quantity."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of
 from pytest_lingtest.cases.format import Variant
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
+from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.known import signature
 from pytest_lingtest.text.pointers import pointer
 
@@ -19,20 +21,26 @@ def with_reachable_limits(prober: Prober, base: BaseCase, variants: Sequence[Var
 
 def _tried(prober: Prober, base: BaseCase, variant: Variant) -> Variant:
     slot = next((it for it in base.slots if [pointer(*it.place)] == [*variant.set_values]), None)
-    if slot is None or type(value := variant.set_values[pointer(*slot.place)]) is not int:
+    if slot is None or (neighbour := _neighbour(slot, value := variant.set_values[pointer(*slot.place)])) is None:
         return variant
-    step = slot.schema.get("multipleOf", 1)
-    neighbour = value + (
-        step if value - slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)) <= step else -step
-    )
-    if (refusal := _refusal(prober, base, (slot.place, value))) is None or not _refusal(
-        prober, base, (slot.place, neighbour)
-    ):
+    refusal = _refusal(prober, base, (slot.place, value))
+    if refusal is None or not _refusal(prober, base, (slot.place, neighbour)):
         return variant
     prober.suspect(
         base.case, f"{label(slot.place)} is refused well inside the limits that the spec gives it", refusal[1]
     )
     return variant.changed(xfail={"reason": _OUT_OF_REACH, "checks": refusal[0]})
+
+
+def _neighbour(slot: Slot, value: Any) -> Any:
+    """The next value on the inner side of a limit."""
+    if isinstance(value, str):
+        is_shortest = len(value) == slot.schema.get("minLength")
+        return f"{value}x" if is_shortest else value[:-1] if value.endswith("x") else None
+    if type(value) not in (int, float):
+        return None
+    step, least = slot.schema.get("multipleOf", 1), slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0))
+    return value + (step if value - least <= step else -step)
 
 
 def _refusal(prober: Prober, base: BaseCase, edit: Edit) -> tuple[list[str], str] | None:

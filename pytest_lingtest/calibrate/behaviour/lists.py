@@ -39,6 +39,9 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         Draft("hidden", "what an action has put away is listed only on request", _hidden(known, listing)),
         Draft("filters", "each filter keeps what matches, and drops the rest", in_a_row(filters), times=2),
         Draft("sorting", "each sort puts the list in order", in_a_row(in_order), times=2),
+        Draft(
+            "nulls", "a thing that lacks a field breaks no filter or sort", _nulls(known, listing, [*found, *orders])
+        ),
         Draft("paging", "the pages add up to the list", in_a_row(pages), times=2),
     ]
     return drafts, found
@@ -70,6 +73,21 @@ def _hidden(known: Known, listing: Listing) -> list[Json]:
             if (answer := acted.ask(probe, acted.request([edit]))) and 1 in answer.members:
                 return in_a_row([*steps, acted.expecting(acted.request([edit]), sorted(answer.members))])
     return steps
+
+
+def _nulls(known: Known, listing: Listing, found: Sequence[Selection]) -> list[Json]:
+    """Beside the members, the thing of the happy case, which has only what is required."""
+    bases = (it for it in known.bases if it.step.endpoint is listing.members.steps[0].endpoint)
+    name = next(filter(None, (known.graph.name_of(it.step) for it in bases)), None)
+    if name is None or not any(it.field for it in found):
+        return []
+    with known.prober.probe() as probe:
+        lacking = {place[-1] for place, value in fields_of(probe.reply_of(name)) if value is None}
+    chosen = {it.edits[0][0] + it.field: it for it in found if it.field and it.field[-1] in lacking}
+    if any(".unique}" in str(value) or isinstance(value, list) for _, value in listing.scope):
+        return []  # narrowed to the members alone
+    wider = replace(listing, needs=[*listing.needs, name], is_exact=False)
+    return in_a_row([wider.expecting(wider.request(it.edits), it.members) for it in chosen.values()])
 
 
 def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:

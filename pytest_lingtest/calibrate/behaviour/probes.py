@@ -163,9 +163,9 @@ class Prober:
             self.leftovers += scope.leftovers
 
     def status(self, steps: Sequence[Json | None]) -> int:
-        """Of the last step, on fresh resources."""
+        """Of the last step, on fresh resources. A step that the judge refused counts as forbidden."""
         with self.probe() as probe:
-            return [probe.send(it, is_first=it is steps[0]) for it in steps if it][-1].response.status
+            return [probe.send(it, is_first=it is steps[0]).response.status if it else 403 for it in steps][-1]
 
     def refusal(self, before: Sequence[Json], step: Json | None, refusals: Container[int] = CONFLICTS) -> list[Json]:
         """The step with the status that refuses it after some others, or nothing."""

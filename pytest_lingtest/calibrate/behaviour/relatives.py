@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from pytest_lingtest.calibrate.behaviour.changes import changes, figures
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
-from pytest_lingtest.calibrate.behaviour.effects import changes
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.members import Members
@@ -40,7 +40,7 @@ def _sums(known: Known, base: BaseCase) -> list[Json]:
     creation = known.creation(base)
     if not (views := known.views(creation)) or len((members := known.members.of(creation)).names) < 2:
         return []
-    needs = [*members.names, *acted_on(known, members)]
+    needs, summaries = [*members.names, *acted_on(known, members)], known.summaries(creation)
     with known.prober.probe() as probe:
         probe.make(*creation.parents)
         before = [probe.send(view).response for view in views]
@@ -49,10 +49,21 @@ def _sums(known: Known, base: BaseCase) -> list[Json]:
         steps = [
             checked(view, assertions)
             for view, old, new in zip(views, before, after, strict=True)
-            if new.status < 300 and not is_a_page(new)
-            if (assertions := [*changes(known, old, new), *_chosen_dates(known, probe, members, new)])
+            if new.status < 300
+            if (
+                assertions := [
+                    *_sums_in(known, old, new, view in summaries),
+                    *_chosen_dates(known, probe, members, new),
+                ]
+            )
         ]
     return [first | {"needs": needs} for first in steps[:1]] + steps[1:]
+
+
+def _sums_in(known: Known, old: Response, new: Response, is_summary: bool) -> list[Json]:
+    if is_summary and (numbers := figures(known, new)) != figures(known, old):
+        return numbers
+    return [] if is_a_page(new) else list(changes(known, old, new))
 
 
 def _chosen_dates(known: Known, probe: Probe, members: Members, response: Response) -> Iterator[Json]:

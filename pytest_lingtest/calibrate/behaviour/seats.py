@@ -13,6 +13,7 @@ from pytest_lingtest.model import snake, words
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_AMOUNTS = 3
+_MAX_PARENTS = 3
 
 
 def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -24,7 +25,7 @@ def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 def _until_full(known: Known, base: BaseCase) -> Iterator[list[Json]]:
     """Under a parent with one seat, for each of its amounts that may be the number of seats."""
     graph = known.graph
-    for name in (name for name in base.step.parents if known.is_own(name)):
+    for name in [name for name in graph.ancestors(base.step) if known.is_own(name)][-_MAX_PARENTS:]:
         parent = base_of(graph[name], graph)
         for place in amounts_of(parent)[:_MAX_AMOUNTS]:
             if parent.request_schema(place).get("type") == "integer" and spelt(parent, place, 1):
@@ -40,8 +41,10 @@ def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[J
     """It is refused beside the first, as it is not under the usual parent; an action on the first may let it in."""
     graph, prober = known.graph, known.prober
     second, edits = _with_other_references(known, base, name), known.members.edits(base, Turn.SECOND)
-    edits = [it for it in edits if it[0] not in amounts_of(base)]
-    under_small = step_of(rebased(base, graph.swapped(second.step, name, small)), edits, contract=False)
+    moved = rebased(base, graph.swapped(second.step, name, small))
+    if prober.status([step_of(moved, edits, contract=False)]) in CONFLICTS:  # it may take several seats
+        edits = [it for it in edits if it[0] not in amounts_of(base)]
+    under_small = step_of(moved, edits, contract=False)
     first = prober.define(f"first_in_{small}", graph.swapped(known.creation(base), name, small))
     if under_small is None:
         return []
@@ -62,6 +65,6 @@ def _with_other_references(known: Known, base: BaseCase, kept: str) -> BaseCase:
     graph, step = known.graph, base.step
     referred: Sequence[Any] = [owner_of(value) for place, value in step.request.leaves() if place[0] == "body"]
     for name in dict.fromkeys(it for it in referred if known.is_own(it) and it != kept):
-        if name not in graph.lineage(graph[kept]):
+        if name not in graph.lineage(graph[kept]) and kept not in graph.lineage(graph[name]):
             step = graph.swapped(step, name, known.prober.other_instance(name))
     return rebased(base, step)

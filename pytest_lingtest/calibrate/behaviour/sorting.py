@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from more_itertools import longest_common_prefix
@@ -38,7 +39,10 @@ def sorts(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
             if curl and (is_promised or (found and orders[place] != _order_without(listing, probe))):
                 known.prober.suspect(listing.base.case, f"a sort by {place[-1]} does not put the list in order", curl)
             if found and (is_promised or not curl):
-                sound, sorted_fields = sound + found, sorted_fields + (not is_promised)
+                sound, sorted_fields = (
+                    sound + [replace(it, field=place) for it in found],
+                    sorted_fields + (not is_promised),
+                )
                 break
     return sound
 

@@ -1,6 +1,7 @@
 """What a thing's state forbids stays refused, and leaves the thing as it was."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import Json
@@ -8,6 +9,7 @@ from pytest_lingtest.calibrate.behaviour.steps import Draft, later, step_of
 from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect
+from pytest_lingtest.run.resources import ResourceError
 
 _MAX_FOLLOWERS = 8
 
@@ -25,8 +27,9 @@ def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
     while waiting:
         with known.prober.probe() as probe:
             probe.send(write, is_first=True)
-            while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
-                refused.append(step | {"expected_status": status})
+            with suppress(ResourceError):  # what the step names cannot be made in this state
+                while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
+                    refused.append(step | {"expected_status": status})
     return refused
 
 

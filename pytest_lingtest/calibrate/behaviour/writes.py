@@ -54,6 +54,9 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         sent = {place[1:]: value for place, value in longest}
         steps = _read_back(known, base, [(step_of(base, longest, capture=capture), sent)], read) if read else []
         yield Draft("longest", "the longest texts are stored whole", steps)
+    if zoned := _taken_too(known, base, [], [(at, it) for at, value in edits if (it := _in_another_zone(value))]):
+        writes = [(step_of(base, zoned, capture=capture), {place[1:]: value for place, value in zoned})]
+        yield Draft("zones", "a time with an offset stays the same moment", _read_back(known, base, writes, read))
     yield from repeated_creation(known, base)
     yield from reversed_ranges(known, base, edits)
     yield from _read_only(known, base, read, capture)
@@ -102,6 +105,10 @@ def _touched(known: Known, name: str) -> list[Json]:
         fields = [(place, it) for place, it in fields_of(probe.reply_of(name)) if traits.is_change_time(str(place[-1]))]
     paths = [json_path(place) for place, it in fields if len(place) <= 2 and form_of(it) and is_exact_time(it)]
     return [{"jsonpath": it, "not_equals": known.graph.placeholder(name, Output("changed_at", it))} for it in paths[:1]]
+
+
+def _in_another_zone(value: Any) -> str | None:
+    return f"{value[:-1]}+02:00" if form_of(value) == "date-time" and value.endswith("Z") else None
 
 
 def _longest_texts(base: BaseCase) -> list[Edit]:

@@ -21,15 +21,12 @@ __all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "
 __all__ += ["unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
-    **dict.fromkeys(
-        ("read_back", "zeroes", "longest", "read_only", "twice", "ranges", "effects", "sums", "blocks"), "lifecycle"
-    ),
-    **dict.fromkeys(
-        ("gone", "gone_after_action", "in_use", "in_use_after_action", "dependents", "releases"), "lifecycle"
-    ),
-    **dict.fromkeys(("listed", "other_parent", "threshold", "full", "overlap", "later", "computed"), "lifecycle"),
+    **dict.fromkeys(("read_back", "zeroes", "longest", "zones", "read_only", "computed", "listed"), "lifecycle"),
+    **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "blocks"), "lifecycle"),
+    **dict.fromkeys(("effects", "later", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
+    **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "releases"), "lifecycle"),
     "too_early": "negative",
-    **dict.fromkeys(("hidden", "filters", "sorting", "paging"), "query"),
+    **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
 }

@@ -10,7 +10,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.generate.binding import UNIQUE, holds_unique
 from pytest_lingtest.generate.oracles.base_case import BaseCase, label
-from pytest_lingtest.model import WantedKey
+from pytest_lingtest.model import WantedKey, queries
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.request.values.plausible import WORD
@@ -69,6 +69,7 @@ def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     stem = usual if holds_unique(usual) else UNIQUE if must_be_unique else ""
     sample = str(base.sample(usual))
     is_plain = "format" not in slot.schema and _PLAIN.fullmatch(sample) and not _SHAPED.fullmatch(sample)
+    is_plain = is_plain and not (slot.place[0] == "query" and queries.may_take_a_cursor(slot))  # the server gives it
     is_plain = is_plain and (holds_unique(usual) or not must_be_unique or usual == WORD)
 
     def of_length(length: int) -> Any:
