@@ -106,7 +106,8 @@ def further_along(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     )
     for action in _actions(step, known) if step.may_write and attempt.status != 404 and is_about_a_state else ():
         above = [str(action.target), *graph.lineage(graph[str(action.target)])] if action.target in graph else []
-        if not action.route.ends_in_key and ours.intersection(map(known.kind, above)):
+        is_on_another = step.target is None or known.kind(step.target) != known.kind(str(action.target))
+        if is_on_another and not action.route.ends_in_key and ours.intersection(map(known.kind, above)):
             base, name = known.attached(step, action)
             yield replace(base, needs=(*(it for it in base.needs if it not in graph.lineage(graph[name])), name))
 

@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support import hotel, lending
+from tests.support import hotel, lending, school
 from tests.support.calibrated import Project, red
 
 KINDS = "happy,auth,boundary,lifecycle,query,isolation"  # the apps validate no input, so `negative` would be red
-APPS = {"library": (lending, lending.Library), "hotel": (hotel, hotel.Hotel)}
+APPS = {"library": (lending, lending.Library), "hotel": (hotel, hotel.Hotel), "school": (school, school.School)}
 
 
 def measure(module, app):

@@ -97,6 +97,23 @@ def membership():
     return TEAMS | collection("/users", NAMED, THING) | links, api
 
 
+def crews():
+    """A team is closed once a player of it has retired."""
+    api, retired = Store(), set()
+    retire = lambda seen: retired.add(api.things[seen.path.removesuffix("/retire")]["team_id"]) or Reply(200)  # noqa: E731
+    close = lambda seen: Reply(200 if int(seen.path.split("/")[2]) in retired else 409)  # noqa: E731
+    api.rules |= {"POST .*/retire": retire, "POST .*/close": close}
+    return players(**{"POST /teams/{id}/close": op(), "POST /players/{id}/retire": op()}), api
+
+
+def wallets():
+    api, currency = Store(), TEXT | {"enum": ["EUR", "USD"]}
+    pays_in = lambda seen: api.things[f"/wallets/{seen.json['wallet_id']}"]["currency"]  # noqa: E731
+    api.rules["POST /bills"] = lambda seen: None if pays_in(seen) == seen.json["bill_currency"] else Reply(422)
+    bill = obj(name_=TEXT, wallet_id_=NUMBER, bill_currency_=TEXT | {"enum": ["USD"]})
+    return collection("/wallets", obj(name_=TEXT, currency_=currency), THING) | collection("/bills", bill, THING), api
+
+
 def is_free(field):
     return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
 
@@ -130,6 +147,8 @@ EXAMPLES = {
     "sent_key": membership,
     "plenty": lambda: shop({"message": "not enough stock"}, lambda product: product.get("stock", 0) > 5),
     "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
+    "further_along": crews,
+    "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
     "pinned_producer": lambda: users(is_team("crew"), {"message": "crew is required"}, name_=TEXT, crew=NUMBER),

@@ -27,10 +27,10 @@ class Project:
     def snapshot(self, api):
         return lingtest("snapshot", self.file, "--base-url", self._stack.enter_context(serve(api)).url)
 
-    def run(self, api):
+    def run(self, api, *flags):
         """The status of each case."""
         report = self.file.with_name("report.json")
-        lingtest("run", self.file, "--base-url", self._stack.enter_context(serve(api)).url, "-o", report)
+        lingtest("run", self.file, "--base-url", self._stack.enter_context(serve(api)).url, "-o", report, *flags)
         return {result["case_id"]: result["status"] for result in json.loads(report.read_text())["results"]}
 
     @property
@@ -42,8 +42,8 @@ class Project:
         return {case["id"]: case for case in self.content["cases"]}
 
 
-def red(project, api):
-    return {name for name, status in project.run(api).items() if status in ("failed", "error")}
+def red(project, api, *flags):
+    return {name for name, status in project.run(api, *flags).items() if status in ("failed", "error")}
 
 
 @pytest.fixture

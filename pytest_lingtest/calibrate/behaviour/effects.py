@@ -41,8 +41,8 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if is_state_change and known.is_own(base.step.target):
         refused = refused_after(known, base, write)
         steps += [*refused, *_last_read(steps, views[0])] if refused else []
-        if not probe.left_something and not base.step.needs:
-            known.state_changes[known.graph[str(base.step.target)].operation.key].append(base)
+        if not probe.left_something:
+            known.note_state_change(base)
     is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
     claim = (
         "its effect can be read back, also when it is repeated" if is_action else "it changes the things that it names"

@@ -93,8 +93,13 @@ def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, i
 def acted_on(known: Known, members: Members) -> list[str]:
     """The resource that brings the second member into another state, if an action does."""
     for action in known.state_changes.get(members.steps[0].operation.key, ()) if len(members.names) > 1 else ():
-        if step := known.moved_to(action.step, members.names[1]):
-            return [known.prober.define(f"{members.names[1]}_after_{snake(words(step.route.last_segment))}", step)]
+        second, target = members.names[1], str(action.step.target)
+        step = known.moved_to(action.step, second)
+        if action.step.needs and {*known.graph[target].parents} <= {*known.graph[second].parents}:
+            step = known.graph.swapped(action.step, target, second)
+        name = step and known.prober.define(f"{second}_after_{snake(words(step.route.last_segment))}", step)
+        if name and known.members.can_be_made([*members.names, name]):
+            return [name]
     return []
 
 

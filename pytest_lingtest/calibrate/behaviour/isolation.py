@@ -78,7 +78,7 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
     view = next(iter(known.views(base.step)), None) if effect != Effect.READS and base.step.target else None
     with known.prober.probe() as probe:
         probe.make(*base.step.parents)
-        before = probe.send(view).response if view else None
+        earlier, before = (probe.send(view).response if view else None for _ in range(2))
         outcome, curl = probe.send(step, is_first=True), probe.curl()
         after = probe.send(view).response if view else None
         is_open_read = (
@@ -87,7 +87,10 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
             and not _is_empty(outcome.response)
             and not _is_public(probe, step)
         )
-    status, spared = outcome.response.status, _as_before(known, view, before, edits) if view and before else []
+    status, spared = (
+        outcome.response.status,
+        _as_before(known, view, earlier, before, edits) if view and earlier and before else [],
+    )
     if status in (*_HIDDEN, *(() if effect == Effect.READS else _BAD_REFERENCE)):
         expected = _HIDDEN if status in _HIDDEN else "4XX"
         yield Draft("other_user", "another user is refused", [step | {"expected_status": expected}, *spared])
@@ -113,13 +116,12 @@ def _steady(known: Known, response: Response) -> dict[Any, Any]:
     return {place: it for place, it in fields if known.prober.constants.allows(str(place[-1]), it)}
 
 
-def _as_before(known: Known, view: Json, before: Response, edits: Sequence[Any]) -> list[Json]:
-    """Flags, states and numbers stay, and no text of the refused update shows."""
+def _as_before(known: Known, view: Json, earlier: Response, before: Response, edits: Sequence[Any]) -> list[Json]:
+    """Flags, states and numbers stay, but for those that a read changes. No text of the refused update shows."""
     if before.status >= 300:
         return []
-    plain = {
-        place: it for place, it in _steady(known, before).items() if len(place) == 1 or traits.is_envelope(place[0])
-    }
+    steady = ((place, it) for place, it in _steady(known, before).items() if _steady(known, earlier).get(place) == it)
+    plain = {place: it for place, it in steady if len(place) == 1 or traits.is_envelope(place[0])}
     kept = {
         place: it for place, it in plain.items() if isinstance(it, bool | int | float) or traits.is_state(place[-1])
     }

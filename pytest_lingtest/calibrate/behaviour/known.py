@@ -1,5 +1,6 @@
 """The happy cases that work, and what has been learnt of them so far."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -114,6 +115,11 @@ class Known:
         above = {beside, *graph.lineage(graph[beside]), *names}
         parents = dict.fromkeys(parent for name in names for parent in graph[name].parents)
         return [it for it in parents if self.is_own(it) and it not in above and beside not in graph.lineage(graph[it])]
+
+    def note_state_change(self, action: BaseCase) -> None:
+        """Those that need no earlier step come first."""
+        actions = self.state_changes[self.graph[str(action.step.target)].operation.key]
+        insort(actions, action, key=lambda it: bool(it.step.needs))
 
     def action_on(self, name: str) -> Json | None:
         """A step that brings a resource into another state."""

@@ -167,5 +167,6 @@ class _Learning:
         steps = draft.steps if draft.is_red else self._prober.confirmed(draft.steps, draft.times)
         if len(steps) > 1 or any(step.keys() & {"assertions", "expected_status"} for step in steps):
             case = case_of(base.case, draft, steps)
+            self._prober.keep_resources_of(case)
             self._learnt.cases.setdefault(base.case.id, []).append(case.signed("calibrate"))
             self._learnt.red += [case.id] * draft.is_red

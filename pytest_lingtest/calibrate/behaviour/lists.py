@@ -76,7 +76,7 @@ def _hidden(known: Known, listing: Listing) -> list[Json]:
 
 
 def _nulls(known: Known, listing: Listing, found: Sequence[Selection]) -> list[Json]:
-    """Beside the members, the thing of the happy case, which has only what is required."""
+    """Beside a member, the thing of the happy case, which has only what is required."""
     bases = (it for it in known.bases if it.step.endpoint is listing.members.steps[0].endpoint)
     name = next(filter(None, (known.graph.name_of(it.step) for it in bases)), None)
     if name is None or not any(it.field for it in found):
@@ -84,10 +84,9 @@ def _nulls(known: Known, listing: Listing, found: Sequence[Selection]) -> list[J
     with known.prober.probe() as probe:
         lacking = {place[-1] for place, value in fields_of(probe.reply_of(name)) if value is None}
     chosen = {it.edits[0][0] + it.field: it for it in found if it.field and it.field[-1] in lacking}
-    if any(".unique}" in str(value) or isinstance(value, list) for _, value in listing.scope):
-        return []  # narrowed to the members alone
-    wider = replace(listing, needs=[*listing.needs, name], is_exact=False)
-    return in_a_row([wider.expecting(wider.request(it.edits), it.members) for it in chosen.values()])
+    whole = replace(listing, needs=[listing.members.names[0], name], scope=[], is_exact=False)
+    steps = [whole.page(it.edits) for it in chosen.values()]
+    return in_a_row([checked(step, [{"jsonpath": whole.array(step), "type": "array"}]) for step in steps])
 
 
 def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:

@@ -96,14 +96,14 @@ class MemberFactory:
                 other = graph.swapped(other, name, self._prober.define(f"{name}_of_{letter}", graph[name]))
             base = base_of(other, graph)
             edits = [edit for edit in distinct_edits(base, turn, f"${{{first}.unique}}") if edit[0] in places]
-            if not self._can_be_made([*names, self._define(wish, other, edits)]):
+            if not self.can_be_made([*names, self._define(wish, other, edits)]):
                 edits = accepted(self._prober, base, edits)
-                if not self._can_be_made([*names, self._define(wish, other, edits)]):
+                if not self.can_be_made([*names, self._define(wish, other, edits)]):
                     return None
             names.append(self._define(wish, other, edits))
         return names
 
-    def _can_be_made(self, names: Sequence[str]) -> bool:
+    def can_be_made(self, names: Sequence[str]) -> bool:
         with self._prober.probe() as probe:
             try:
                 probe.make(*names)

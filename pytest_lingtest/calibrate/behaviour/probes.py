@@ -11,6 +11,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover
 from pytest_lingtest.calibrate.entries import is_learnt, with_request
 from pytest_lingtest.calibrate.outages import Outage
 from pytest_lingtest.cases.format import Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError, SafetyError
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource
@@ -98,6 +99,7 @@ class Prober:
         self.suspicions: dict[tuple[str, str], Suspicion] = {}
         self._last_request = last_request
         self._defined: dict[str, str | None] = {}  # with the identity that makes each
+        self._in_use: set[str] = set()
         self._resources = dict(graph.stored)
         self._rendered: dict[str, BoundStep] = {}
 
@@ -117,15 +119,30 @@ class Prober:
 
     def define(self, wish: str, step: BoundStep, maker: str | None = None) -> str:
         """A resource of learning's own. It replaces the one of an earlier calibration, whose outputs cases may read."""
-        name, stored = wish, self.graph.stored.get(wish)
-        while stored and not (is_learnt(stored) and stored.operation == step.operation.key):
-            stored = self.graph.stored.get(name := f"{name}_2")
-        if stored:
+        name = wish
+        while not self._may_become(name, step):
+            name = f"{name}_2"
+        if name in self._in_use:
+            return name
+        if stored := self.graph.stored.get(name):
             step = replace(step, let={**stored.let, **step.let}, capture={**stored.capture, **step.capture})
         self._defined[name] = maker
         self.graph[name] = replace(step, instance=-len(self._defined))  # the same request is another thing
         self._render()  # for a probe that is open
         return name
+
+    def _may_become(self, name: str, step: BoundStep) -> bool:
+        """A case that is confirmed must keep its resources as they were."""
+        if name in self._in_use:
+            return (
+                name in self._defined
+                and replace(step, instance=self.graph[name].instance).identity == self.graph[name].identity
+            )
+        stored = self.graph.stored.get(name)
+        return stored is None or (is_learnt(stored) and stored.operation == step.operation.key)
+
+    def keep_resources_of(self, case: TestCase) -> None:
+        self._in_use.update(lineage(case, self.resources))
 
     def revise(self, name: str, step: BoundStep) -> None:
         """Gives a stored resource another request."""

@@ -45,7 +45,9 @@ def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[J
     if prober.status([step_of(moved, edits, contract=False)]) in CONFLICTS:  # it may take several seats
         edits = [it for it in edits if it[0] not in amounts_of(base)]
     under_small = step_of(moved, edits, contract=False)
-    first = prober.define(f"first_in_{small}", graph.swapped(known.creation(base), name, small))
+    first = prober.define(
+        f"first_{snake(base.step.endpoint.noun)}_in_{small}", graph.swapped(known.creation(base), name, small)
+    )
     if under_small is None:
         return []
     steps = prober.refusal([], under_small | {"needs": [first, *under_small.get("needs", ())]})

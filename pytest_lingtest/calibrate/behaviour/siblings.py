@@ -6,6 +6,7 @@ from dataclasses import replace
 from pytest_lingtest.calibrate.behaviour.effects import effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, from_outside, rebased, step_of
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import owner_of, with_proof
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 
@@ -39,6 +40,12 @@ def _clash(known: Known, base: BaseCase, target: str) -> Iterator[Draft]:
             twin = graph.swapped(graph[moved], here, there)
             same = [(at, from_outside(it, moved)) for at, it in twin.request.leaves() if at[0] == "body"]
             twin = with_proof(replace(twin, request=base_of(twin, graph).edited(same), let={}), graph)
+            if (
+                isinstance(twin.proof, dict)
+                and twin.proof["by"] == "absence"
+                and not placeholders.find(twin.proof.get("list"))
+            ):
+                continue  # it has no marker of its own, and in a long list it would not be found
             move = graph.swapped(base.step, target, moved).needing(known.prober.define(f"{moved}_in_{there}", twin))
             refused = known.prober.refusal([], step_of(rebased(base, move), contract=False))
             reads = known.item_reads(moved)[:1] * bool(refused)

@@ -1,18 +1,19 @@
 """A limit that another thing of ours sets, as a budget or a stock does, stays where it is."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
+from pytest_lingtest.calibrate.behaviour.changes import figures
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, rebased, step_of
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect, snake, traits, words
 from pytest_lingtest.request.data import Place
@@ -78,7 +79,7 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     edges = [(it, *edge) for it, edge in tries if edge]
     if edges:
         known.limited.update(base.case.id for it, *_ in edges if not it.is_a_date)
-        steps = [it for it in _steps(known, edges) if shown.get(it["operation"], True)]
+        steps = _with_figures(known, [it for it in _steps(known, edges) if shown.get(it["operation"], True)], shown)
         yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
 
 
@@ -130,6 +131,13 @@ def _steps(known: Known, edges: Sequence[tuple[_Amount, float, float]]) -> list[
     steps += known.views(amount.base.step if parts else within.step)
     needs = [*dict.fromkeys(name for step in steps for name in step.get("needs", ()))]
     return in_a_row([step | ({"needs": needs} if needs else {}) for step in steps])
+
+
+def _with_figures(known: Known, steps: Sequence[Json], reads: Container[str]) -> list[Json]:
+    with known.prober.probe() as probe:
+        replies = [probe.send(step, is_first=step is steps[0]).response for step in steps]
+    pairs = zip(steps, replies, strict=True)
+    return [checked(step, figures(known, reply) if step["operation"] in reads else []) for step, reply in pairs]
 
 
 def _in_two_parts(amount: _Amount, limit: float) -> list[Json]:
