@@ -1,6 +1,5 @@
 """Collect cases as ordinary `pytest.Function` items, so that fixtures and other plugins treat them as any test."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -9,12 +8,14 @@ from typing import Any
 
 import pytest
 
+from pytest_lingtest.cases.fixtures import fixture_names
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, SuiteLoader
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.plugin.async_fixtures import needs_anyio
 from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of, is_default_fixture
+from pytest_lingtest.plugin.marks import declared_mark, selection_marks, used_fixtures, written_mark
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.verdicts import format_message
@@ -42,10 +43,11 @@ class CaseFile(pytest.Module):
                 return []
             suite = self.load(collection)
             require_snapshots_readable([suite])
+            items = list(self._items_of(suite, collection.execution.run))
         except LingtestError as error:
             raise self.CollectError(format_message(error, self.config)) from None
         collection.suites[suite] = None
-        return list(self._items_of(suite, collection.execution.run))
+        return items
 
     def funcnamefilter(self, name: str) -> bool:
         return True
@@ -55,11 +57,10 @@ class CaseFile(pytest.Module):
         file = file_name(self.path)
         # pytest itself parametrises by marks and fixtures only, so it need not be asked twice about one function.
         ask_again = self._has_generate_tests_hook()
-        used = self._fixtures_to_use(run, may_be_parametrised=ask_again)
-        function_with = cache(partial(self._test_function, run, used))  # cases with the same marks share one
+        function_of = self._test_functions(suite, run, may_be_parametrised=ask_again)
         unparametrised: dict[Callable[..., None], pytest.Function] = {}
         for case in suite.cases:
-            name, test = printable(case.id), function_with(_marks_of(case))
+            name, test = printable(case.id), function_of(case)
             if test in unparametrised:
                 fixtures = _fixture_info(unparametrised[test])
                 items = [pytest.Function.from_parent(self, name=name, callobj=test, fixtureinfo=fixtures)]
@@ -71,20 +72,41 @@ class CaseFile(pytest.Module):
                 self._bind(item, BoundCase(suite, case, self.path, file))
                 yield item
 
+    def _test_functions(
+        self, suite: Suite, run: Callable[[pytest.Function], None], *, may_be_parametrised: bool
+    ) -> Callable[[TestCase], Callable[..., None]]:
+        """Cases with the same marks and fixtures share one function."""
+        fixtures_with = cache(partial(self._fixtures_to_use, run, may_be_parametrised=may_be_parametrised))
+        has_fixtures = any(resource.fixture for resource in suite.resources.values())
+        functions: dict[object, Callable[..., None]] = {}
+
+        def function_of(case: TestCase) -> Callable[..., None]:
+            own = tuple(fixture_names(case, suite.resources)) if has_fixtures else ()
+            names = selection_marks(case)
+            if (key := (names, own, repr(case.marks))) not in functions:
+                marks = [declared_mark(self.config, name) for name in names]
+                marks += [written_mark(mark, self.path, suite.line_of(case.id) or 1) for mark in case.marks]
+                functions[key] = _test_function(run, fixtures_with((*own, *used_fixtures(case))), marks)
+            return functions[key]
+
+        return function_of
+
     def _has_generate_tests_hook(self) -> bool:
         """Whether a plugin or a conftest.py implements `pytest_generate_tests`, which must then see every case."""
         hooks = self.ihook.pytest_generate_tests.get_hookimpls()
         return any(not hook.function.__module__.startswith("_pytest.") for hook in hooks)
 
-    def _fixtures_to_use(self, run: Callable[[pytest.Function], None], *, may_be_parametrised: bool) -> Sequence[str]:
-        """Without the default client, which is set up for each case, and changes nothing unless a fixture asks for it.
+    def _fixtures_to_use(
+        self, run: Callable[[pytest.Function], None], own: Sequence[str], *, may_be_parametrised: bool
+    ) -> Sequence[str]:
+        """Ours and a case's `own`. The default client is left out: it changes nothing unless a fixture asks for it.
 
         pytest has no public way to tell whether a fixture is overridden. If it does not tell, all four are used.
         """
-        found = self._definitions(run, FIXTURES)
+        found = self._definitions(run, [*FIXTURES, *own])
         clients = found.get("lingtest_client", ())
         is_unused = clients and all(map(is_default_fixture, clients)) and not may_be_parametrised
-        names = [name for name in FIXTURES if not (is_unused and name == "lingtest_client")]
+        names = [name for name in FIXTURES if not (is_unused and name == "lingtest_client")] + list(own)
 
         def overrides_backend() -> bool:
             return len(self._definitions(run, ["anyio_backend"]).get("anyio_backend", ())) > 1
@@ -95,22 +117,8 @@ class CaseFile(pytest.Module):
 
     def _definitions(self, run: Callable[[pytest.Function], None], names: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The definitions of each fixture that a case would have if it requested these."""
-        probe = pytest.Function.from_parent(self, name="probe", callobj=self._test_function(run, names, ()))
+        probe = pytest.Function.from_parent(self, name="probe", callobj=_test_function(run, names, ()))
         return getattr(_fixture_info(probe), "name2fixturedefs", {})
-
-    def _test_function(
-        self, run: Callable[[pytest.Function], None], fixtures: Sequence[str], marks: Sequence[str]
-    ) -> Callable[..., None]:
-        # Our fixtures are not parameters, since a traceback would print their values.
-        @pytest.mark.usefixtures(*fixtures)
-        def case(request: pytest.FixtureRequest) -> None:
-            __tracebackhide__ = True
-            run(request.node)
-
-        for mark in marks:
-            _register_mark(self.config, mark)
-            getattr(pytest.mark, mark)(case)
-        return case
 
     def _make_items(self, name: str, test: Callable[..., None]) -> list[pytest.Function]:
         """The items that pytest makes of a test function of this name."""
@@ -128,6 +136,20 @@ class CaseFile(pytest.Module):
             item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
 
 
+def _test_function(
+    run: Callable[[pytest.Function], None], fixtures: Sequence[str], marks: Sequence[pytest.MarkDecorator]
+) -> Callable[..., None]:
+    # The fixtures are not parameters, since a traceback would print their values.
+    @pytest.mark.usefixtures(*fixtures)
+    def case(request: pytest.FixtureRequest) -> None:
+        __tracebackhide__ = True
+        run(request.node)
+
+    for mark in marks:
+        mark(case)
+    return case
+
+
 def _fixture_info(like: pytest.Function) -> Any:
     """A copy of what pytest resolved for a test of the same function. Resolving it again doubles collection time.
 
@@ -135,17 +157,6 @@ def _fixture_info(like: pytest.Function) -> Any:
     """
     info: Any = getattr(like, "_fixtureinfo", None)
     return info and replace(info, names_closure=list(like.fixturenames))
-
-
-def _register_mark(config: pytest.Config, name: str) -> None:
-    """Tags are known only once cases are read, and `--strict-markers` refuses a mark that was not declared."""
-    if not any(line.startswith((f"{name}:", f"{name}(")) or line == name for line in config.getini("markers")):
-        config.addinivalue_line("markers", f"{name}: API cases with this tag.")
-
-
-def _marks_of(case: TestCase) -> tuple[str, ...]:
-    tags = ("tag_" + re.sub(r"\W+", "_", tag) for tag in case.tags)
-    return tuple(dict.fromkeys(("lingtest", f"kind_{case.kind}", *tags)))
 
 
 class Collection:

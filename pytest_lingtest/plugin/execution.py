@@ -22,6 +22,7 @@ from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.request import Request
+from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.runner import case_writes, result_of
 from pytest_lingtest.run.target import SendOptions, Target
@@ -96,7 +97,7 @@ class Execution:
         spec = self._spec_of(bound.suite)
         writes = case_writes(case, bound.suite.resources)
         with self._connection.writing(target) if writes else nullcontext(), self.resets:
-            result = runner.run(case, bound.suite, spec, target=target)
+            result = runner.run(case, bound.suite, spec, target=target, fixtures=fixtures_of(item))
         if target.down and not self._recorder.info.stopped:
             self._recorder.info.stopped = target.down
             if all(CASE in other.stash for other in item.session.items):  # other tests may not need the server
@@ -170,6 +171,8 @@ class Execution:
         if result:
             del item.stash[_RESULT]
             verdicts.set_longrepr(result, item, report)
+        if bound and call.excinfo and isinstance(call.excinfo.value, pytest.FixtureLookupError):
+            verdicts.place_lookup_error(item, report)
         if bound or any(name in getattr(item, "fixturenames", ()) for name in FIXTURES):
             verdicts.redact_report(call, report, self._connection.redact)
         if bound and not result and call.when != "teardown" and not report.passed:
@@ -191,6 +194,12 @@ class Execution:
         return (yield)
 
 
+def fixtures_of(item: pytest.Function) -> Fixtures:
+    request: Any = item.funcargs["request"]
+    lookup: Fixtures = request.getfixturevalue
+    return lookup
+
+
 def is_default_fixture(fixturedef: Any) -> bool:
     return bool(fixturedef.func.__module__.startswith(f"{__package__}."))
 
@@ -208,7 +217,8 @@ def _result_from_report(bound: BoundCase, report: pytest.TestReport) -> TestResu
     if isinstance(report.longrepr, tuple):
         return result_of(bound.case, bound.suite, "skipped", reason=report.longrepr[2].removeprefix("Skipped: "))
     crash = getattr(report.longrepr, "reprcrash", None)
-    problem = crash.message.removeprefix("Failed: ") if crash else report.longreprtext
+    unknown_fixture = getattr(report.longrepr, "errorstring", "").partition("\n")[0]
+    problem = crash.message.removeprefix("Failed: ") if crash else unknown_fixture or report.longreprtext
     return result_of(bound.case, bound.suite, "error", error=problem)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import dropwhile
 from os.path import expanduser, expandvars
 from typing import Any
 from xml.etree import ElementTree
@@ -47,6 +48,18 @@ def set_longrepr(result: TestResult, item: pytest.Item, report: pytest.TestRepor
         sent_nothing = result.status == "error" and not result.exchanges
         text = printable(f"{result.file}:{line}: {result.error}") if sent_nothing else describe(result)
         report.longrepr = _text_repr(text, headline(result), path, line)
+
+
+def place_lookup_error(item: pytest.Item, report: pytest.TestReport) -> None:
+    """pytest lists the source of each function that led to an unknown fixture. The first is ours, not the case's."""
+    shown: Any = report.longrepr
+    if not hasattr(shown, "tblines"):
+        return
+    path, line, name = item.reportinfo()
+    of_fixtures = list(dropwhile(lambda text: not text.startswith("file "), shown.tblines[1:]))
+    shown.tblines = [f"file {path}, line {(line or 0) + 1}", f"  case {name}", *of_fixtures]
+    if not of_fixtures:
+        shown.filename, shown.firstlineno = path, line or 0
 
 
 def is_error(report: pytest.TestReport) -> bool:

@@ -33,7 +33,8 @@ class Hooks:
             is_verdict = isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # from pytest.fail
             if hook == "check" and is_verdict:
                 return str(error) or False
-            if not is_verdict and not isinstance(error, Exception):
+            is_for_pytest = type(error).__name__ == "FixtureLookupError"  # whose report lists the known fixtures
+            if is_for_pytest or not (is_verdict or isinstance(error, Exception)):
                 raise
             raise CaseError(f"the pytest_lingtest_{hook} hook raised {type(error).__name__}: {error}") from None
 

@@ -141,3 +141,33 @@ def test_the_project_and_a_live_server_pass_with_two_workers_in_random_order(lib
     live = "@pytest.fixture(scope='session')\ndef lingtest_base_url(live_server): return live_server\n"
     add_way(library, "live", BY_TOKEN + live, CASES[:2])
     assert_only_crashes_fail(run(library, "-prandomly", "-pxdist", "-n2"), 8 + 10)
+
+
+IN_THE_DATABASE = """
+import pytest
+from django.contrib.auth.models import User
+
+@pytest.fixture
+def users():
+    return User.objects
+
+@pytest.fixture
+def lingtest_client(client):
+    return client
+
+def pytest_lingtest_check(name, args, getfixturevalue):
+    return getfixturevalue("users").filter(username=args).exists()
+"""
+
+
+def test_the_django_db_mark_and_a_check_that_looks_in_the_database(library):
+    def sign_up(id, stored, **keys):
+        body, checks = {"username": "eve", "password": "sesame-eve"}, [{"check": "is_stored", "args": stored}]
+        return case(id, "/api/users/", "POST", body=body, expected_status=201, assertions=checks, **keys)
+
+    marked = {"marks": ["django_db"]}
+    cases = [sign_up("stored", "eve", **marked), sign_up("missing", "mallory", **marked), sign_up("unmarked", "eve")]
+    library.cases(cases, "marked/cases.json", schema_version=2)
+    library.write("marked/conftest.py", IN_THE_DATABASE)
+    run(library, "marked", "--strict-markers")
+    assert library.verdicts() == {"stored": "passed", "missing": "failed", "unmarked": "error"}
