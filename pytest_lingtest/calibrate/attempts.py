@@ -17,8 +17,9 @@ from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import quotable
-from pytest_lingtest.run.resources import Fixtures, OpenScopes, Outcome, ResourceError, Scope
+from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
 
@@ -55,8 +56,10 @@ class Attempt:
 class Sender:
     """A refused request changes nothing, so attempts of one lineage share a scope until a write succeeds."""
 
-    def __init__(self, target: Target, graph: ResourceGraph, fixtures: Fixtures | None = None) -> None:
-        self.scopes = OpenScopes[Lineage](target, fixtures)
+    def __init__(self, target: Target, graph: ResourceGraph, setups: Setups) -> None:
+        self.scopes = OpenScopes[Lineage](target, setups.fixtures)
+        self._setups = setups
+        self._case_id: str | None = None
         stored = {**graph.stored, **graph.fixtures}
         self.fixed = {name for name, resource in stored.items() if name not in graph or not is_changeable(resource)}
         self._redactor, self._graph = target.redactor, graph
@@ -64,6 +67,11 @@ class Sender:
         self._rendered: dict[str, tuple[BoundStep, Resource]] = {}
         self._broken: set[str] = set()
         self._listed: dict[str, Observed] = {}
+
+    def start(self, case_id: str) -> None:
+        """What follows is sent for this case, and must not work only thanks to what earlier ones left."""
+        self._case_id = case_id
+        self._setups.prepare(case_id, self.scopes.close_all, fresh=True)
 
     def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
         """`wanted` are the captures that others read from the response."""
@@ -75,7 +83,7 @@ class Sender:
                 return Attempt(step, skip_reason=reason)
         if broken := next((name for name in lineage if self._identity(name) in self._broken), None):
             return Attempt(step, blocked_by=broken)
-        scope = self.scopes.get(lineage, self._resources, graph.model.spec)
+        scope = self._scope_for(lineage)
         scope.log.clear()
         try:
             if keyless := self._make_resources(scope, lineage, step):
@@ -101,6 +109,11 @@ class Sender:
             if scope.leftovers and any(400 <= status < 500 and status not in (404, 410) for status in statuses):
                 return replace(attempt, flawed=attempt.works)
         return attempt
+
+    def _scope_for(self, lineage: Lineage) -> Scope:
+        if lineage not in self.scopes.by_key:
+            self._setups.prepare(self._case_id, self.scopes.close_all)
+        return self.scopes.get(lineage, self._resources, self._graph.model.spec)
 
     def _follows_an_action(self, name: str, lineage: Lineage) -> bool:
         """Whether a resource was made after an action that it does not need, and which may be why it was refused."""

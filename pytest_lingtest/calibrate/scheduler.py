@@ -10,7 +10,7 @@ from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.search import Search
 from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
-from pytest_lingtest.run.resources import Fixtures
+from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.text.record import ABSENT
 
@@ -27,9 +27,13 @@ _MIN_REFUSED = 10
 
 @dataclass(eq=False)
 class Job:
-    """A request to fit, for the resources that it defines and for any case that sends the same."""
+    """A request to fit, for the resources that it defines and for any case that sends the same.
+
+    `case_id` is the case whose pytest fixtures it is sent with.
+    """
 
     start: BoundStep
+    case_id: str
     resources: list[str] = field(default_factory=list)
     search: Search | None = None
 
@@ -43,19 +47,21 @@ class Job:
 
 
 class Scheduler:
-    def __init__(self, target: Target, factory: ResourceFactory, budget: int, fixtures: Fixtures | None) -> None:
-        self.sender = Sender(target, factory.graph, fixtures)
+    def __init__(self, target: Target, factory: ResourceFactory, budget: int, setups: Setups) -> None:
+        self.sender = Sender(target, factory.graph, setups)
         self.stopped: str | None = None
         self._known = Knowledge(factory, self.sender.observe)
         self._target, self._graph, self._budget = target, factory.graph, budget
         self._jobs: dict[str, Job] = {}
         self._requests_to_confirm = 0
 
-    def add(self, step: BoundStep) -> Job:
-        for name in self._graph.ancestors(step):
-            if name not in self.sender.fixed and name not in (job := self._job(self._graph[name])).resources:
+    def add(self, step: BoundStep, case_id: str) -> Job:
+        for name in (name for name in self._graph.ancestors(step) if name not in self.sender.fixed):
+            if name not in (job := self._job(self._graph[name], case_id)).resources:
                 job.resources.append(name)
-        return self._job(step)
+        job = self._job(step, case_id)
+        job.case_id = case_id
+        return job
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         jobs = sorted(self._jobs.values(), key=self._turn)
@@ -76,14 +82,14 @@ class Scheduler:
                 break
         for job in jobs:
             if job.search and job.found and self._may_go_on():
-                job.search.found = self._with_a_faulty_member(job.found) or job.found
+                job.search.found = self._with_a_faulty_member(job.found, job.case_id) or job.found
 
     def jobs_by_resource(self) -> dict[str, Job]:
         return {name: job for job in self._jobs.values() for name in job.resources}
 
-    def _job(self, step: BoundStep) -> Job:
+    def _job(self, step: BoundStep, case_id: str) -> Job:
         plain = replace(step, instance=0)
-        return self._jobs.setdefault(plain.identity, Job(plain))
+        return self._jobs.setdefault(plain.identity, Job(plain, case_id))
 
     def _turn(self, job: Job) -> tuple[int, int]:
         """Reads that need nothing go first, so that none of them passes thanks to what this run has made."""
@@ -101,6 +107,7 @@ class Scheduler:
         if job.search is None:
             wanted = {name: path for each in job.resources for name, path in self._graph[each].capture.items()}
             job.search = Search(self.sender, self._known, wanted, self._may_go_on)
+        self.sender.start(job.case_id)
         job.search.run(self._known.aligned(job.start), attempts)
         if (found := job.found) is None:
             for name in job.resources:
@@ -124,7 +131,7 @@ class Scheduler:
             self._graph[name] = new
             self.sender.mark(name, broken=False)
 
-    def _with_a_faulty_member(self, listing: Attempt) -> Attempt | None:
+    def _with_a_faulty_member(self, listing: Attempt, case_id: str) -> Attempt | None:
         """A list that is valid only while it is empty would be green or red by what other cases leave in it."""
         step, model = listing.step, self._graph.model
         if listing.breaks_contract or step.parents or step.producer:
@@ -132,6 +139,7 @@ class Scheduler:
         producers = model.producers.returning(model.index.listed_schema(step.operation))
         if member := next(filter(None, (self._known.working.get(it.operation.key) for it in producers)), None):
             base, name = self._known.attached(step, member)
+            self.sender.start(case_id)
             attempt = self.sender.send(base.needing(name))
             return attempt if attempt.breaks_contract or attempt.crashed else None
         return None

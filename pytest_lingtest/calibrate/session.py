@@ -24,8 +24,8 @@ from pytest_lingtest.generate.binding import (
     with_pins,
 )
 from pytest_lingtest.model import ApiModel
-from pytest_lingtest.run.resources import Fixtures
-from pytest_lingtest.run.runner import Runner
+from pytest_lingtest.run.runner import Runner, result_of
+from pytest_lingtest.run.setups import SetupFailed, Setups
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
 
@@ -52,7 +52,7 @@ class Calibration:
 
 
 class Session:
-    """Without `fixtures`, the cases that need one are left as they are."""
+    """Outside pytest, the cases that need a fixture are left as they are."""
 
     def __init__(
         self,
@@ -60,9 +60,9 @@ class Session:
         model: ApiModel,
         resources: Mapping[str, Resource],
         budget: int | None,
-        fixtures: Fixtures | None = None,
+        setups: Setups,
     ) -> None:
-        self._fixtures = fixtures
+        self._setups, self._fixtures = setups, setups.fixtures
         self._not_run: set[str] = set()
         self._watch = OutageWatch(target)
         target = target.through(self._watch.send)
@@ -70,7 +70,7 @@ class Session:
         self._target, self._model, self._graph = target, model, graph_of(resources, model)
         self._factory = resource_factory(self._graph)
         budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
-        self._scheduler = Scheduler(target, self._factory, target.sent + budget, fixtures)
+        self._scheduler = Scheduler(target, self._factory, target.sent + budget, setups)
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
     def calibrate(self, cases: Sequence[TestCase], progress: Progress, *, with_room: bool = False) -> Calibration:
@@ -87,27 +87,37 @@ class Session:
         limits = replace(limits, last_request=self._last_request, closed={*limits.closed, *self._not_run})
         graph = self._graph_of(resources)
         learnt = Learnt()
-        _, stopped = self._guarded(partial(learn, self._target, graph, happy, limits, learnt, progress))
+        _, stopped = self._guarded(partial(learn, self._target, self._setups, graph, happy, limits, learnt, progress))
         self._leftovers += learnt.leftovers
         return Learnt(stopped=stopped) if stopped else learnt
 
     def regressed(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
         """The results of the learnt cases that no longer hold. One whose request is refused may only be out of date."""
-        runner, suite = Runner(self._target), Suite(None, EMPTY_FILE, resources)
-
-        def run() -> list[TestResult]:
-            try:
-                return [runner.run(case, suite, self._model.spec, fixtures=self._fixtures) for case in cases]
-            finally:
-                self._leftovers += runner.close()
-
-        results, stopped = self._guarded(run)
+        results, stopped = self._guarded(partial(self._run, cases, resources))
         if results is None:
             raise Outage(str(stopped), remedy="Nothing was written.")
         self._not_run |= {
             it.case_id for it, case in zip(results, cases, strict=True) if it.status == "skipped" and not case.skip
         }
         return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
+
+    def _run(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
+        """As a user would, so in pytest each has a set-up of its own."""
+        runner, suite = Runner(self._target), Suite(None, EMPTY_FILE, resources)
+
+        def clean_up() -> None:
+            self._leftovers += runner.close()
+
+        def run(case: TestCase, skip_reason: str | None) -> TestResult:
+            if skip_reason:
+                return result_of(case, suite, "skipped", reason=skip_reason)
+            self._setups.prepare(case.id, clean_up, fresh=True)
+            return runner.run(case, suite, self._model.spec, fixtures=self._fixtures)
+
+        try:
+            return list(map(run, cases, [self._setups.skip_reason(case.id) for case in cases]))
+        finally:
+            clean_up()
 
     def _graph_of(self, resources: Mapping[str, Resource]) -> ResourceGraph:
         unusable = {name for name, it in resources.items() if not self._fixtures and fixture_names(it, resources)}
@@ -117,7 +127,7 @@ class Session:
 
     def _with_room(self, calibration: Calibration) -> Calibration:
         """A resource changes along with the happy case that sends the same."""
-        prober = Prober(self._target, self._graph_of(calibration.resources), self._last_request)
+        prober = Prober(self._target, self._graph_of(calibration.resources), self._last_request, self._setups)
         try:
             amounts = amounts_for_room(prober, [it.case for it in calibration.results if it.works])
         finally:
@@ -141,16 +151,16 @@ class Session:
             if not self._target.down:
                 return result, None
             stopped = self._target.down
-        except Outage as outage:
-            stopped = str(outage)
+        except (Outage, SetupFailed) as error:
+            stopped = str(error)
         except KeyboardInterrupt:
             stopped = "interrupted"
         return None, self._target.redactor.text(stopped)
 
     def _calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
         steps = self._pinned_steps(cases)
-        waiting = [self._needs_pytest(case, step) for case, step in zip(cases, steps, strict=True)]
-        jobs = self._fit([None if reason else step for step, reason in zip(steps, waiting, strict=True)], progress)
+        waiting = [self._reason_to_wait(case, step) for case, step in zip(cases, steps, strict=True)]
+        jobs = self._fit(cases, [None if why else step for step, why in zip(steps, waiting, strict=True)], progress)
         decide = Results(self._graph, self._scheduler.jobs_by_resource())
         cut_short = self._scheduler.stopped is not None
         results = [
@@ -177,16 +187,20 @@ class Session:
         steps = [step_of(case, self._model) if is_changeable(case) else None for case in cases]
         return [with_pins(step, self._factory) if step else None for step in steps]
 
-    def _needs_pytest(self, case: TestCase, step: BoundStep | None) -> str | None:
-        """Why a case cannot be tried here: it has a fixture, or a pin now gives it one."""
+    def _reason_to_wait(self, case: TestCase, step: BoundStep | None) -> str | None:
+        """Why a case cannot be tried here: pytest cannot set it up, or it has a fixture, perhaps by a new pin."""
+        if step is not None and (reason := self._setups.skip_reason(case.id)):
+            return reason
         if self._fixtures or step is None or not self._graph.fixtures:
             return None
         names = fixture_names(case, self._graph.stored) or fixtures_among(self._graph.fixtures_of([step]).values())
         return needs_pytest(names) if names else None
 
-    def _fit(self, steps: Sequence[BoundStep | None], progress: Progress) -> list[Job | None]:
+    def _fit(
+        self, cases: Sequence[TestCase], steps: Sequence[BoundStep | None], progress: Progress
+    ) -> list[Job | None]:
         """The finished job of each step."""
-        jobs = [self._scheduler.add(step) if step else None for step in steps]
+        jobs = [self._scheduler.add(step, case.id) if step else None for case, step in zip(cases, steps, strict=True)]
         try:
             self._scheduler.run(progress)
         finally:
@@ -195,17 +209,15 @@ class Session:
 
     def _confirm(self, results: Sequence[CaseResult]) -> dict[int, str]:
         """Run each changed case as a user would, now that all else is cleaned up. Gives why some did not work."""
-        runner, suite = Runner(self._target), Suite(None, EMPTY_FILE, self._resources(results))
-        unconfirmed = {}
-        try:
-            for result in (result for result in results if result.status == "fitted"):
-                case = result.case.model_copy(update={"xfail": None})
-                run = runner.run(case, suite, self._model.spec, fixtures=self._fixtures)
-                if failure := _failure(run):
-                    unconfirmed[id(result)] = f"a request worked once, but on fresh resources it {failure}"
-        finally:
-            self._leftovers += runner.close()
-        return unconfirmed
+        fitted = [result for result in results if result.status == "fitted"]
+        runs = self._run(
+            [result.case.model_copy(update={"xfail": None}) for result in fitted], self._resources(results)
+        )
+        return {
+            id(result): f"a request worked once, but on fresh resources it {failure}"
+            for result, run in zip(fitted, runs, strict=True)
+            if (failure := _failure(run))
+        }
 
     def _resources(self, results: Sequence[CaseResult]) -> dict[str, Resource]:
         return resources_for([result.step for result in results if result.step], self._graph)

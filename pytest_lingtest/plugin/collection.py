@@ -1,6 +1,6 @@
 """Collect cases as ordinary `pytest.Function` items, so that fixtures and other plugins treat them as any test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from types import ModuleType
@@ -15,6 +15,7 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.plugin.async_fixtures import needs_anyio
 from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of, is_default_fixture
+from pytest_lingtest.plugin.flags import COMMANDS, given_actions
 from pytest_lingtest.plugin.marks import declared_mark, selection_marks, used_fixtures, written_mark
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
@@ -39,13 +40,14 @@ class CaseFile(pytest.Module):
 
     def collect(self) -> list[pytest.Function]:
         try:
-            if (collection := _collection_of(self.config)) is None:
-                return []
-            suite = self.load(collection)
-            require_snapshots_readable([suite])
-            items = list(self._items_of(suite, collection.execution.run))
+            return self.items_in(collection) if (collection := _collection_of(self.config)) else []
         except LingtestError as error:
             raise self.CollectError(format_message(error, self.config)) from None
+
+    def items_in(self, collection: "Collection") -> list[pytest.Function]:
+        suite = self.load(collection)
+        require_snapshots_readable([suite])
+        items = list(self._items_of(suite, collection.execution.run))
         collection.suites[suite] = None
         return items
 
@@ -133,7 +135,23 @@ class CaseFile(pytest.Module):
         if bound.case.title and self.config.getoption("allure_report_dir", None):
             item.add_marker(pytest.mark.allure_description(bound.case.title))
         if bound.case.skip:
-            item.add_marker(pytest.mark.skip(reason=printable(bound.case.skip)))
+            item.add_marker(_own_skip(bound.case))
+
+
+def _own_skip(case: TestCase) -> pytest.MarkDecorator:
+    return pytest.mark.skip(reason=printable(case.skip or ""))
+
+
+def copy_of(item: pytest.Function) -> pytest.Function:
+    """An item can be set up only once. The copy lacks the case's own `skip`, which calibration may lift."""
+    assert item.parent is not None
+    same = {"name": item.name, "originalname": item.originalname, "callspec": getattr(item, "callspec", None)}
+    copy = pytest.Function.from_parent(item.parent, callobj=item.obj, fixtureinfo=_fixture_info(item), **same)
+    vars(copy).update(vars(item) | vars(copy))  # with what hooks have set
+    copy.stash[CASE] = bound = item.stash[CASE]
+    copy.own_markers = [mark for mark in item.own_markers if mark != _own_skip(bound.case).mark]
+    copy.keywords.update({mark.name: mark for mark in copy.own_markers})
+    return copy
 
 
 def _test_function(
@@ -168,6 +186,8 @@ class Collection:
         self.suites: dict[Suite, None] = {}
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        if given_actions(config) & COMMANDS:  # they apply the settings themselves
+            return
         selected = self._selected(config)
         kept: list[pytest.Item] = []
         dropped: list[pytest.Item] = []
@@ -203,3 +223,18 @@ def _collection_of(config: pytest.Config) -> Collection | None:
         config.stash[_COLLECTION] = Collection(config, execution_of(config))
         config.pluginmanager.register(config.stash[_COLLECTION], "lingtest-collection")
     return config.stash[_COLLECTION]
+
+
+def collect_again(session: pytest.Session, items: Iterable[pytest.Function]) -> list[pytest.Item]:
+    """The items that the files of these now have, as the hooks of collection mark and select them."""
+    collection = _collection_of(session.config)
+    assert collection is not None
+    collection.loader = SuiteLoader(settings_of(session.config))
+    again: list[pytest.Item] = []
+    for file in dict.fromkeys(item.getparent(CaseFile) for item in items):
+        assert file is not None
+        for item in file.items_in(collection):
+            item.ihook.pytest_itemcollected(item=item)
+            again.append(item)
+    session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=again)
+    return again

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_lingtest import hookspecs
 from pytest_lingtest.plugin.fixtures import lingtest_auth, lingtest_base_url, lingtest_client, lingtest_variables
-from pytest_lingtest.plugin.flags import given_actions, given_settings, register_flags
+from pytest_lingtest.plugin.flags import COMMANDS, given_actions, given_settings, register_flags
 
 __all__ = ["lingtest_auth", "lingtest_base_url", "lingtest_client", "lingtest_variables"]
 
@@ -105,6 +105,10 @@ def _register_features(config: pytest.Config, actions: set[str]) -> None:
             config.pluginmanager.register(specs.Generation(config), "lingtest-generate")
         if "spec" in actions:
             config.pluginmanager.register(specs.SpecCollection(), "lingtest-spec")
+    if actions & COMMANDS:
+        from pytest_lingtest.plugin.commands import Commands
+
+        config.pluginmanager.register(Commands(config, actions), "lingtest-commands")
     if "observe" in actions:
         from pytest_lingtest.plugin.observing import Observing
 

@@ -1,7 +1,7 @@
 """Run each case with the values of its fixtures, and record its result."""
 
-from collections.abc import Generator
-from contextlib import nullcontext, suppress
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -61,6 +61,7 @@ class Execution:
         self._connection = Connection(config)
         self.async_fixtures = AsyncFixtures(self._connection.release)
         self.resets = Resets(config, self._connection.clean_up)
+        self.is_recording = True  # a command's set-ups are no results
         self._recorder = recorder_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
         self._fixtures_in_use: set[str] = set()
@@ -89,6 +90,13 @@ class Execution:
         if loop is None:
             target.routes.start_app()  # also for a client that relies on the lifespan, and runs none
         return target
+
+    @contextmanager
+    def running(self, item: pytest.Function) -> Iterator[Target]:
+        """For a command that works in the place of an item's case."""
+        self._fixtures_in_use.update(item.fixturenames)
+        with self.resets:
+            yield self.target_for(item)
 
     def _result(self, item: pytest.Function, bound: BoundCase) -> TestResult:
         target = self.target_for(item)
@@ -176,8 +184,8 @@ class Execution:
         if bound or any(name in getattr(item, "fixturenames", ()) for name in FIXTURES):
             verdicts.redact_report(call, report, self._connection.redact)
         if bound and not result and call.when != "teardown" and not report.passed:
-            result = bound.with_file_name(_result_from_report(bound, report))
-        if bound and result:
+            result = bound.with_file_name(result_from_report(bound, report))
+        if bound and result and self.is_recording:
             self._suites_in_use[bound.suite] = None
             verdicts.add_properties(result, item, report)
             self._recorder.record(result, report)
@@ -212,7 +220,7 @@ def _client_to_use(item: pytest.Item, given: Any) -> Any:
     return default if default.is_customised else None
 
 
-def _result_from_report(bound: BoundCase, report: pytest.TestReport) -> TestResult:
+def result_from_report(bound: BoundCase, report: pytest.TestReport) -> TestResult:
     """The result of a case that did not run, because of a mark or a fixture."""
     if isinstance(report.longrepr, tuple):
         return result_of(bound.case, bound.suite, "skipped", reason=report.longrepr[2].removeprefix("Skipped: "))

@@ -15,12 +15,16 @@ _ACTIONS = {
     "spec": ("SPEC", "Test an API from its spec, with no case files. It only reads, unless writes are allowed."),
     "generate": ("SPEC", "Write or update a spec's case files before collection."),
     "output": ("PATH", "The file or folder that --lingtest-generate writes. Default: lingtest-cases.json."),
+    "calibrate": (None, "Fit the generated cases to the API, with the session's fixtures. No test runs."),
+    "snapshot": (None, "Record the snapshots that are missing, with the session's fixtures. No test runs."),
+    "snapshot-update": (None, "As --lingtest-snapshot, and accept what has changed."),
     "observe": ("SPEC", "Check the responses that your own tests get against a spec."),
     "observe-strict": (None, "Fail a test that gets a response which breaks the spec of --lingtest-observe."),
     "analyze": ("DOC", "Have a model look for gaps in requirements, before collection."),
     "ai-generate": ("DOC", "Have a model plan tests from requirements, before collection."),
     "diagnose": (None, "Explain the failed cases, after the session."),
 }
+COMMANDS = frozenset({"calibrate", "snapshot", "snapshot-update"})
 
 
 def register_flags(parser: pytest.Parser) -> None:

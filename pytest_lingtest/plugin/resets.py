@@ -19,6 +19,11 @@ class Resets:
         self._active = 0
         self._is_in_a_case = False
 
+    @property
+    def is_active(self) -> bool:
+        """Whether the running test has such a fixture."""
+        return self._active > 0
+
     def __enter__(self) -> None:
         """Around the running of a case."""
         self._is_in_a_case = True

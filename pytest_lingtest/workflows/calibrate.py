@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.calibrate import Calibration, Session, Status
+from pytest_lingtest.calibrate import Calibration, Session
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.lineage import resolve_like
@@ -18,9 +16,11 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
+from pytest_lingtest.report.calibration import CalibratedCase, CalibrateOutcome
 from pytest_lingtest.run.resources import Fixtures
+from pytest_lingtest.run.setups import Setups, as_setups
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.workflows.learning import Behaviour, Learning, needs_room
+from pytest_lingtest.workflows.learning import Learning, needs_room
 from pytest_lingtest.workflows.run import SpecCache, open_target, require_snapshots_readable
 from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
 
@@ -30,44 +30,13 @@ _HOLDS_A_SECRET = (
 )
 
 
-@dataclass(frozen=True)
-class CalibratedCase:
-    """The result for one generated happy case. `note` says why it is not green, and `rules` what repaired it."""
-
-    case_id: str
-    status: Status
-    note: str = ""
-    rules: Sequence[str] = ()
-
-
-@dataclass
-class CalibrateOutcome:
-    cases: list[CalibratedCase] = field(default_factory=list)
-    resources: list[str] = field(default_factory=list)
-    """Those that were changed or added."""
-    changed: list[Path] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    leftovers: list[Leftover] = field(default_factory=list)
-    requests: int = 0
-    stopped: str | None = None
-    behaviour: Behaviour = field(default_factory=Behaviour)
-
-    def having(self, status: Status) -> list[CalibratedCase]:
-        return [case for case in self.cases if case.status == status]
-
-    @property
-    def is_red(self) -> bool:
-        is_misbehaving = self.behaviour.red or self.behaviour.regressed
-        return bool(self.having("red") or self.having("regressed") or is_misbehaving or self.stopped)
-
-
 def calibrate(
     paths: Sequence[Path],
     settings: Settings,
     *,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     target: Target | None = None,
-    fixtures: Fixtures | None = None,
+    fixtures: Fixtures | Setups | None = None,
 ) -> CalibrateOutcome:
     """Edit the case files in place. If it is interrupted, it cleans up and writes nothing."""
     groups = _generated_together(load_suites(paths, settings))
@@ -92,7 +61,7 @@ def calibrate(
             resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
             written = [model.spec.bundled(), dict(settings.values), *(file.original for file in files)]
             budget = settings.max_requests and max(settings.max_requests - (api.sent - sent_before), 1)
-            session = Session(api, model, resources, budget, fixtures)
+            session = Session(api, model, resources, budget, as_setups(fixtures).among(suites))
             calibration = session.calibrate([case for _, case in cases], on_progress, with_room=needs_room(main_file))
             if not calibration.results:
                 outcome.leftovers += calibration.leftovers

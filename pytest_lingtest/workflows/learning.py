@@ -1,33 +1,18 @@
 """The second half of calibration: puts what was learnt of a server's behaviour into the case files."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from more_itertools import map_reduce
 
-from pytest_lingtest.calibrate import LearningLimits, Learnt, Session, Suspicion, is_changeable, is_learnt
+from pytest_lingtest.calibrate import LearningLimits, Learnt, Session, is_changeable, is_learnt
 from pytest_lingtest.cases.editor import OpenFile
 from pytest_lingtest.cases.format import SUSPECTED, Generated, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage, resolve_like
 from pytest_lingtest.cases.masking import FittedEntries
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.oracles import LEARNT
+from pytest_lingtest.report.calibration import Behaviour
 from pytest_lingtest.text.record import ABSENT
-
-
-@dataclass
-class Behaviour:
-    """`kinds` counts the cases that were learnt. `red` and `regressed` have ids, and `unfinished` a reason for each."""
-
-    kinds: Counter[str] = field(default_factory=Counter)
-    red: list[str] = field(default_factory=list)
-    regressed: list[str] = field(default_factory=list)
-    unfinished: dict[str, str] = field(default_factory=dict)
-    suspicions: list[Suspicion] = field(default_factory=list)
-    lacks_other_identity: bool = False
-    stopped: str | None = None
-    share_done: float = 1
 
 
 def needs_room(main: OpenFile) -> bool:

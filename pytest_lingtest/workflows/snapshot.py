@@ -3,50 +3,27 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from more_itertools import map_reduce
 
-from pytest_lingtest.artifacts.report import Leftover, TestResult
 from pytest_lingtest.cases.snapshots import Snapshots, format_snapshots, read_snapshots, snapshots_path
 from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.resources import Fixtures
 from pytest_lingtest.run.selection import select
+from pytest_lingtest.run.setups import Setups, as_setups
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.snapshots import refusal_of_new_field
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.snapshot import Constants, Observation, Rounds, merged, recorded
+from pytest_lingtest.snapshot import Constants, Observation, Rounds, SnapshotOutcome, merged, recorded
 from pytest_lingtest.text.files import write_texts
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.run import SpecCache, check_before_sending, open_target, warnings_of
 
-
-@dataclass
-class SnapshotOutcome:
-    """`changes` say what differs from the recorded, a line each. They were written only if `is_updated`.
-
-    `not_recorded` has the results of the cases that were not green, and `fields` counts all that are now checked.
-    """
-
-    is_updated: bool = False
-    cases: int = 0
-    fields: int = 0
-    added: list[str] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
-    not_recorded: list[TestResult] = field(default_factory=list)
-    written: list[Path] = field(default_factory=list)
-    leftovers: list[Leftover] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    requests: int = 0
-    stopped: str | None = None
-
-    @property
-    def is_red(self) -> bool:
-        return bool(self.stopped or (self.changes and not self.is_updated))
+__all__ = ["SnapshotOutcome", "snapshot"]
 
 
 def snapshot(
@@ -56,7 +33,7 @@ def snapshot(
     update: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     target: Target | None = None,
-    fixtures: Fixtures | None = None,
+    fixtures: Fixtures | Setups | None = None,
 ) -> SnapshotOutcome:
     """Add the snapshots that are missing and, with `update`, accept changes. If interrupted, it writes nothing."""
     suites = load_suites(paths, settings)
@@ -65,10 +42,13 @@ def snapshot(
         raise InputError("a dry run gets no replies to record", remedy="Leave out dry_run.")
     with nullcontext(target) if target else open_target(settings) as api:
         specs, sent_before = SpecCache(settings, api.hooks.relay), api.sent
-        chosen = [pair for pair in select(suites, settings, specs.of, outcome.notes.append) if not pair[1].skip]
+        setups, chosen = as_setups(fixtures), select(suites, settings, specs.of, outcome.notes.append)
+        chosen = [
+            (suite, case) for suite, case in chosen if not case.skip and setups.among([suite]).is_selected(case.id)
+        ]
         check_before_sending(chosen, api)
         outcome.notes += api.earlier_leftovers()
-        rounds, observations = Rounds(api, specs.of, fixtures), []
+        rounds, observations = Rounds(api, specs.of, setups), []
         try:
             with deferred_interrupt(api):
                 observations = rounds.observe(chosen, on_progress)

@@ -37,6 +37,7 @@ from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.binding import ResourceGraph
 from pytest_lingtest.generate.oracles import LEARNT, BaseCase
+from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
 
 
@@ -68,6 +69,7 @@ class LearningLimits:
 
 def learn(
     target: Target,
+    setups: Setups,
     graph: ResourceGraph,
     happy: Sequence[TestCase],
     limits: LearningLimits,
@@ -75,15 +77,13 @@ def learn(
     progress: Callable[[int, int], None],
 ) -> None:
     """`happy` are the cases that have just worked. `learnt` is filled, so that its leftovers outlast Ctrl-C."""
-    _Learning(target, graph, happy, limits, learnt).run(progress)
+    _Learning(Prober(target, graph, limits.last_request, setups), happy, limits, learnt).run(progress)
 
 
 class _Learning:
-    def __init__(
-        self, target: Target, graph: ResourceGraph, happy: Sequence[TestCase], limits: LearningLimits, learnt: Learnt
-    ) -> None:
-        self._prober, self._limits = Prober(target, graph, limits.last_request), limits
-        self._known = Known(self._prober, [base for case in happy if (base := BaseCase.of(case, graph))])
+    def __init__(self, prober: Prober, happy: Sequence[TestCase], limits: LearningLimits, learnt: Learnt) -> None:
+        self._prober, self._limits = prober, limits
+        self._known = Known(self._prober, [base for case in happy if (base := BaseCase.of(case, prober.graph))])
         self._credentials = CredentialChecks(self._prober, limits.confirmed_before)
         self._listings: dict[str, tuple[Listing, list[Selection]]] = {}
         self._learnt, learnt.leftovers = learnt, self._prober.leftovers
@@ -96,6 +96,7 @@ class _Learning:
                 if monotonic() > deadline:
                     self._learnt.share_done = (number - 1) / (len(stages) * len(bases))
                     break
+                self._prober.case_id = base.case.id
                 try:
                     for draft in stage(base):
                         self._confirm(base, draft)

@@ -19,6 +19,7 @@ from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import Effect
 from pytest_lingtest.run.evidence import Evidence
 from pytest_lingtest.run.resources import Outcome, Scope
+from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.snapshot import Constants
 from pytest_lingtest.text.record import ABSENT
@@ -91,13 +92,17 @@ class Probe:
 
 
 class Prober:
-    """`resources` are the stored ones, and those that learning has defined so far."""
+    """`resources` are the stored ones, and those that learning has defined so far.
 
-    def __init__(self, target: Target, graph: ResourceGraph, last_request: int | None) -> None:
+    `case_id` is the case whose pytest fixtures a probe gets.
+    """
+
+    def __init__(self, target: Target, graph: ResourceGraph, last_request: int | None, setups: Setups) -> None:
         self.target, self.graph, self.constants = target, graph, Constants(target, graph.model.spec)
         self.leftovers: list[Leftover] = []
         self.suspicions: dict[tuple[str, str], Suspicion] = {}
-        self._last_request = last_request
+        self.case_id: str | None = None
+        self._last_request, self._setups, self._open = last_request, setups, 0
         self._defined: dict[str, str | None] = {}  # with the identity that makes each
         self._in_use: set[str] = set()
         self._resources = dict(graph.stored)
@@ -167,16 +172,20 @@ class Prober:
         return wish if wish in self._defined else self.define(wish, self.graph[name])
 
     @contextmanager
-    def probe(self) -> Iterator[Probe]:
+    def probe(self, *, fresh: bool = False) -> Iterator[Probe]:
         if self._last_request is not None and self.target.sent >= self._last_request:
             raise BudgetSpent("the budget of requests is spent; --max-requests raises it")
         if self.target.down:
             raise Outage(self.target.down)
-        scope = Scope(self.target, self.resources, self.graph.model.spec)
+        if not self._open:
+            self._setups.prepare(self.case_id, fresh=fresh)
+        scope = Scope(self.target, self.resources, self.graph.model.spec, fixtures=self._setups.fixtures)
+        self._open += 1
         try:
             with scope:
                 yield Probe(scope, self.target)
         finally:
+            self._open -= 1
             self.leftovers += scope.leftovers
 
     def status(self, steps: Sequence[Json | None]) -> int:
@@ -205,7 +214,7 @@ class Prober:
 
     def _revised(self, steps: Sequence[Json]) -> list[Json]:
         kept: list[Json] = []
-        with self.probe() as probe:
+        with self.probe(fresh=True) as probe:
             for step in steps:
                 outcome = probe.send({key: it for key, it in step.items() if key != "poll"}, is_first=step is steps[0])
                 if revised := _without_failed(step, outcome.failures):

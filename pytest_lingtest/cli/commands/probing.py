@@ -1,39 +1,22 @@
 """Commands that try requests on a development server: calibrate and explore."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pytest_lingtest.calibrate import Status
-from pytest_lingtest.cases.format import SUSPECTED
 from pytest_lingtest.cases.suite import load_suites
 from pytest_lingtest.cli.options import OPERATION_FILTERS, CasePaths, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings, progress_bar
-from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.report.calibration import describe_calibration
 from pytest_lingtest.report.summary import describe_leftovers
 from pytest_lingtest.report.text import one_line, printable
-from pytest_lingtest.text.wording import counted, first_lines
-from pytest_lingtest.workflows.calibrate import CalibrateOutcome, calibrate
+from pytest_lingtest.text.wording import counted
+from pytest_lingtest.workflows.calibrate import calibrate
 from pytest_lingtest.workflows.explore import explore
-from pytest_lingtest.workflows.learning import Behaviour
 from pytest_lingtest.workflows.run import warnings_of
-
-_MAX_LISTED = 15
-_MEANINGS: dict[Status, str] = {
-    "worked": "worked as they were",
-    "fitted": "fitted, and confirmed on fresh resources",
-    "red": "stay red: the server answered 5xx, or with an undocumented redirect",
-    "regressed": "stay red: they once worked, and no longer do",
-    "skipped": "skipped: no valid request was found",
-    "unsafe": "not sent: unsafe, or in need of a person",
-    "untried": "not settled, and left as they were",
-    "edited": "left alone: edited by hand, or without a request",
-}
 
 
 @with_settings(
@@ -50,52 +33,10 @@ def calibrate_command(
     """
     with progress_bar() as update:
         outcome = calibrate(cases, settings, on_progress=lambda done, total: update(completed=done, total=total))
-    for line in _summary(outcome):
+    for line in describe_calibration(outcome):
         typer.echo(printable(line))
     if outcome.is_red:
         raise typer.Exit(1)
-
-
-def _summary(outcome: CalibrateOutcome) -> Iterator[str]:
-    yield f"{counted(len(outcome.cases), 'case')}, {counted(outcome.requests, 'request')}:"
-    for status, meaning in _MEANINGS.items():
-        if found := outcome.having(status):
-            yield f"{len(found):>6} {meaning}"
-            notes = [f"{case.case_id}: {one_line(case.note)}" for case in found if case.note and status != "unsafe"]
-            yield from first_lines(notes, _MAX_LISTED, " " * 9)
-    if rules := Counter(rule for case in outcome.having("fitted") for rule in case.rules):
-        yield "Repaired by: " + ", ".join(f"{rule} ({times})" for rule, times in rules.most_common())
-    if outcome.resources:
-        names = one_line(", ".join(outcome.resources), 160)
-        yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
-    yield from _behaviour(outcome.behaviour)
-    yield from describe_leftovers(outcome.leftovers, len(outcome.leftovers))
-    if outcome.stopped:
-        yield f"Stopped early: {outcome.stopped}"
-    yield from outcome.notes
-    yield f"Updated {', '.join(map(shown, outcome.changed))}." if outcome.changed else "No file changed."
-
-
-def _behaviour(learnt: Behaviour) -> Iterator[str]:
-    if learnt.kinds:
-        kinds = ", ".join(f"{number} {kind}" for kind, number in learnt.kinds.most_common())
-        yield f"Learnt from the server, and confirmed: {counted(learnt.kinds.total(), 'case')} ({kinds})."
-    lists = {
-        "written red, for you to judge: another user could change or delete what the first made": learnt.red,
-        "learnt earlier, and red now; they are left as they were": learnt.regressed,
-        "not fully tried": [f"{name}: {one_line(why, 200)}" for name, why in learnt.unfinished.items()],
-    }
-    for meaning, lines in lists.items():
-        yield from [f"{counted(len(lines), 'case')} {meaning}:", *first_lines(lines, _MAX_LISTED, "  ")] * bool(lines)
-    if learnt.suspicions:
-        yield f'{counted(len(learnt.suspicions), "suspected fault")}, each noted on its case as "{SUSPECTED}":'
-    for suspicion in learnt.suspicions:
-        yield from (f"  {suspicion.case_id}: {one_line(suspicion.problem, 300)}", f"    {suspicion.curl}")
-    if learnt.share_done < 1:
-        remedy = "What it found is kept. Raise --learning-time, or calibrate one case file at a time."
-        yield f"The time for learning was up after {learnt.share_done:.0%} of its checks. {remedy}"
-    if learnt.lacks_other_identity:
-        yield 'No isolation was tried. In lingtest.toml, add [identities.NAME] and other_identity = "NAME".'
 
 
 @with_settings("target", *OPERATION_FILTERS, "rate_limit", "limits", near="cases")

@@ -31,10 +31,9 @@ class FixtureValues:
     """
 
     def __init__(self, fixture: str, value: Any, count: int | None = None) -> None:
-        is_factory = inspect.isroutine(value) or isinstance(value, type | partial)
-        if count and not is_factory:
+        if count and not is_factory(value):
             raise FixtureProblem(f'"count" needs a factory, and the fixture "{fixture}" gives {_a(value)}')
-        things = [_made(fixture, value) for _ in range(count or 1)] if is_factory else [value]
+        things = [_made(fixture, value) for _ in range(count or 1)] if is_factory(value) else [value]
         self._is_group, self._instances = bool(count), [_Instance(fixture, thing) for thing in things]
 
     def __getitem__(self, name: str) -> Any:
@@ -80,6 +79,10 @@ class _Instance:
         for key in name.split("."):
             value, holder = _member(value, key, holder), f'"{key}"'
         return value
+
+
+def is_factory(value: Any) -> bool:
+    return inspect.isroutine(value) or isinstance(value, type | partial)
 
 
 def _made(fixture: str, factory: Any) -> Any:
