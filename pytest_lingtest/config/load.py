@@ -159,4 +159,4 @@ def _merged(layers: list[Layer]) -> Layer:
             elif name in values and declared.option.adds:
                 value = (*values[name], *value)
             values[name] = value
-    return values
+    return values | {"asks_for_sharing": values.get("share_resources", False)}

@@ -42,6 +42,7 @@ class Settings(Limits):
     """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder.
 
     `writable_url` is set when `allow_writes` came from a named environment, and so holds for that host alone.
+    `asks_for_sharing` is set when `share_resources` was given as true, and is not just the default.
     `case_id` is a filter that only MCP sets; pytest has node ids.
     """
 
@@ -182,6 +183,7 @@ class Settings(Limits):
     config: Path | None = option(None, "The settings file, if not the nearest.", "project", metavar="FILE")
     root: Path = field(default_factory=Path)
     writable_url: str | None = None
+    asks_for_sharing: bool = False
     case_id: tuple[str, ...] = ()
 
     def allows_writes_to(self, base_url: str) -> bool:

@@ -11,6 +11,7 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.run.client import TargetClient
+from pytest_lingtest.run.routes import is_async_client
 from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.run.signals import deferred_interrupt, termination_as_interrupt
@@ -45,6 +46,7 @@ class Connection:
         self._redactors = [redactor_for(settings_of(config))]
         self._signals = ExitStack()
         self._handles_signals = False
+        self._has_an_app = self._has_an_async_client = False
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
         """An app that failed to load is not loaded again for each case."""
@@ -80,6 +82,8 @@ class Connection:
             if view.base_url not in info.base_urls:
                 info.warnings.update(view.earlier_leftovers())
             info.base_urls.add(view.base_url)
+            self._has_an_app |= view.is_in_process
+            self._has_an_async_client |= is_async_client(client)
         return view
 
     @contextmanager
@@ -111,9 +115,21 @@ class Connection:
             target.forget_tokens()
             self._views.clear()  # a view keeps its client's credentials, which a fixture may change
 
+    def keep_across(self, fixtures: list[str]) -> None:
+        """The same before fixtures that may be harmless. What the user has asked to share stays, and so do logins.
+
+        A login to an app in the process costs little, and such a fixture most likely resets that app's database.
+        """
+        if isinstance(self._opened, tuple):
+            target, runner = self._opened
+            runner.keep_across(fixtures)
+            (target.forget_tokens if self._has_an_app else target.doubt_tokens)()
+            self._views.clear()
+
     def release(self, loop: "BorrowedLoop") -> None:
         """Finish all that needs an event loop, before it is closed."""
-        self.clean_up()
+        if self._has_an_app or self._has_an_async_client:
+            self.clean_up()
         if isinstance(self._opened, tuple):
             self._opened[0].routes.release(loop)
 

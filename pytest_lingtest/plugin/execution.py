@@ -60,7 +60,7 @@ class Execution:
         self.specs = SpecCache(settings_of(config), self.hooks)
         self._connection = Connection(config)
         self.async_fixtures = AsyncFixtures(self._connection.release)
-        self.resets = Resets(config, self._connection.clean_up)
+        self.resets = Resets(config, self._connection)
         self.is_recording = True  # a command's set-ups are no results
         self._recorder = recorder_of(config)
         self._bad_specs: dict[Suite, LingtestError] = {}
@@ -87,6 +87,8 @@ class Execution:
         client = _client_to_use(item, given)
         loop = self.async_fixtures.loop_for(item, client)
         target = self._connection.view(item, base_url, auth, variables, client, loop)
+        if self.resets.is_active:
+            target.is_rolled_back = self.resets.is_known and _uses_the_tests_database(item, target)
         if loop is None:
             target.routes.start_app()  # also for a client that relies on the lifespan, and runs none
         return target
@@ -106,6 +108,8 @@ class Execution:
         writes = case_writes(case, bound.suite.resources)
         with self._connection.writing(target) if writes else nullcontext(), self.resets:
             result = runner.run(case, bound.suite, spec, target=target, fixtures=fixtures_of(item))
+            if self.resets.is_active and item is item.session.items[-1]:
+                self._connection.clean_up()  # while the keys of what was kept are known to be good
         if target.down and not self._recorder.info.stopped:
             self._recorder.info.stopped = target.down
             if all(CASE in other.stash for other in item.session.items):  # other tests may not need the server
@@ -210,6 +214,12 @@ def fixtures_of(item: pytest.Function) -> Fixtures:
 
 def is_default_fixture(fixturedef: Any) -> bool:
     return bool(fixturedef.func.__module__.startswith(f"{__package__}."))
+
+
+def _uses_the_tests_database(item: pytest.Function, target: Target) -> bool:
+    """An app in the process does, and so does pytest-django's `live_server`."""
+    server = item.funcargs.get("live_server")
+    return target.is_in_process or (server is not None and f"{target.base_url}/".startswith(f"{server}/"))
 
 
 def _client_to_use(item: pytest.Item, given: Any) -> Any:

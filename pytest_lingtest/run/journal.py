@@ -41,6 +41,7 @@ class Journal:
         self._open: set[int] = set()
         self._count = 0
         self._left = Counter[str]()
+        self.counted_leftovers = 0
         self._barred: set[str] = set()
         self._own: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
@@ -61,13 +62,11 @@ class Journal:
         self.add(number, done=True)
         self._open.discard(number)
 
-    @property
-    def counted_leftovers(self) -> int:
-        return self._left.total()
-
-    def count_leftover(self, operation: str) -> None:
+    def count_leftover(self, operation: str, *, stays: bool = True) -> None:
+        """Only a thing that stays on the server counts towards `max_leftovers`."""
         with self._lock:
-            self._left[operation] += 1
+            self.counted_leftovers += 1
+            self._left[operation] += stays
 
     def made(self, operation: str, cleanup: str) -> None:
         self._own.add((operation, cleanup))

@@ -21,6 +21,7 @@ from pytest_lingtest.run.resources.cleanups import NotProven
 from pytest_lingtest.run.resources.fixtures import Fixtures, NeedsPytest, UnreadableFixture
 from pytest_lingtest.run.resources.scope import ResourceError, Scope, require_approval
 from pytest_lingtest.run.resources.sharing import Pool, writes
+from pytest_lingtest.run.resources.things import remaining
 from pytest_lingtest.run.snapshots import SnapshotChecks
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
@@ -81,7 +82,11 @@ class Runner:
         """Clean up what is shared, and tell what could not be removed since the last call. The runner stays usable."""
         self._pool.close()
         leftovers, self._pool.leftovers = self._pool.leftovers, []
-        return leftovers
+        return remaining(leftovers)
+
+    def keep_across(self, fixtures: Sequence[str]) -> None:
+        """Before pytest fixtures that may reset the database: clean up, but for what the user has asked to share."""
+        self._pool.keep_across(fixtures, everything=self.target.settings.asks_for_sharing)
 
     def _play(
         self,
@@ -101,31 +106,40 @@ class Runner:
         checks = SnapshotChecks(case, replies, target, spec)
         try:
             with scope:
+                if places:
+                    self._pool.require_alive(places)
                 if self._on_replies is None:
                     checks.load(suite)
-                for step in case.steps:
-                    replies.add(outcome := scope.perform(step, fresh=not replies.outcomes))
-                    failures += outcome.failures
-                    if outcome.doubt:
-                        raise NotProven(outcome.doubt)
-                    if any(failure.check in _FATAL_CHECKS for failure in failures):
-                        break
-                    failures += checks.failures_of_last_step()
-                else:
-                    failures += checks.closing_failures(failures)
-                    if self._on_replies:
-                        self._on_replies(replies)
+                self._perform_steps(case, scope, replies, checks, failures)
         except (CaseError, InputError) as caught:
             error = _with_its_place(caught, case, suite)
         except RecursionError:
             error = CaseError("a value is nested too deeply to be judged")
         finally:
             self._pool.leftovers += scope.leftovers
+        if places and self._pool.watch:
+            error = self._pool.reset_behind(places, scope.log, is_red=bool(failures or error)) or error
         if places and not any(400 <= outcome.response.status < 500 for outcome in replies.outcomes[:1]):
             self._pool.evict_written(places)
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
         return scope, failures, error, checks
+
+    def _perform_steps(
+        self, case: TestCase, scope: Scope, replies: Replies, checks: SnapshotChecks, failures: list[Failure]
+    ) -> None:
+        """`failures` is filled, so that they outlast an error in a later step."""
+        for step in case.steps:
+            replies.add(outcome := scope.perform(step, fresh=not replies.outcomes))
+            failures += outcome.failures
+            if outcome.doubt:
+                raise NotProven(outcome.doubt)
+            if any(failure.check in _FATAL_CHECKS for failure in failures):
+                return
+            failures += checks.failures_of_last_step()
+        failures += checks.closing_failures(failures)
+        if self._on_replies:
+            self._on_replies(replies)
 
 
 def case_writes(case: TestCase, resources: Mapping[str, Resource]) -> bool:

@@ -73,6 +73,7 @@ class Target:
         self.wire = Wire(settings, process)
         self.journal = Journal(settings)
         self.variables: Mapping[str, Any] = settings.variables
+        self.is_rolled_back = False  # whether a test's teardown is known to remove what this view makes
         self._headers = runtime_headers(settings)
         self._token_caches: dict[tuple[object, ...], TokenCache] = {}
         self._network = NetworkTransport(settings)
@@ -153,6 +154,12 @@ class Target:
         """Log in afresh to an API on this machine, whose database may have lost the user or the token."""
         for key in [key for key, cache in self._token_caches.items() if cache.is_local]:
             del self._token_caches[key]
+
+    def doubt_tokens(self) -> None:
+        """The same, but only once that API refuses a request."""
+        for cache in self._token_caches.values():
+            if cache.is_local:
+                cache.doubt()
 
     def stop(self) -> None:
         """From any thread: send nothing more but cleanups."""
@@ -268,7 +275,7 @@ class Target:
         auth = self._authenticate(options)
         response = self._send_with(request, auth, options)
         refusal_expected = response.status == 401 and status_matches(options.expected, 401)
-        if auth.cached and not refusal_expected and auth.record_status(response.status):
+        if auth.cached and (auth.is_in_doubt or not refusal_expected) and auth.record_status(response.status):
             auth = self._authenticate(options)
             response = self._send_with(request, auth, options)
             auth.record_status(response.status)
@@ -315,8 +322,9 @@ class Target:
             raise LoginUnavailable(f"cannot log in: {error}") from None
 
     def _transport(self) -> httpx.BaseTransport:
-        self.wire.loop = self._loop
-        return self.routes.transport(self._client, self._loop)
+        is_open = self._loop and not self._loop.loop.is_closed()  # a shared thing may outlast its test's loop
+        self.wire.loop = loop = self._loop if is_open else None
+        return self.routes.transport(self._client, loop)
 
     def _outgoing(self, request: Request, fields: list[Field]) -> httpx.Request:
         request = request.with_defaults(fields + _DEFAULT_HEADERS)

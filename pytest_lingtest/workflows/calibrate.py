@@ -17,7 +17,7 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.regenerate import recognise_unedited, update_derived_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.report.calibration import CalibratedCase, CalibrateOutcome
-from pytest_lingtest.run.resources import Fixtures
+from pytest_lingtest.run.resources import Fixtures, remaining
 from pytest_lingtest.run.setups import Setups, as_setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.learning import Learning, needs_room
@@ -64,7 +64,7 @@ def calibrate(
             session = Session(api, model, resources, budget, as_setups(fixtures).among(suites))
             calibration = session.calibrate([case for _, case in cases], on_progress, with_room=needs_room(main_file))
             if not calibration.results:
-                outcome.leftovers += calibration.leftovers
+                outcome.leftovers += remaining(calibration.leftovers)
                 notes = ["Nothing that was learnt could be confirmed, so nothing is written."]
                 return CalibrateOutcome(
                     notes=notes,
@@ -89,7 +89,7 @@ def calibrate(
                 learning.run(working, writable, outcome.behaviour, on_progress)
                 outcome.notes += update_derived_cases(main_file.suite, model, settings) if learning.has_changed else []
                 outcome.stopped = outcome.stopped or outcome.behaviour.stopped
-            outcome.leftovers += calibration.leftovers
+            outcome.leftovers += remaining(calibration.leftovers)
         outcome.requests = api.sent - sent_before
     saved = editor.save()
     outcome.changed, outcome.notes = saved.paths, [*saved.notes, *outcome.notes]

@@ -12,7 +12,7 @@ from pytest_lingtest.cases.snapshots import Snapshots, format_snapshots, read_sn
 from pytest_lingtest.cases.suite import Suite, load_suites
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.resources import Fixtures
+from pytest_lingtest.run.resources import Fixtures, remaining
 from pytest_lingtest.run.selection import select
 from pytest_lingtest.run.setups import Setups, as_setups
 from pytest_lingtest.run.signals import deferred_interrupt
@@ -53,8 +53,8 @@ def snapshot(
             with deferred_interrupt(api):
                 observations = rounds.observe(chosen, on_progress)
         except KeyboardInterrupt:
-            outcome.stopped = "interrupted"
-        outcome.leftovers, outcome.requests = rounds.leftovers, api.sent - sent_before
+            outcome.stopped, observations = "interrupted", []
+        outcome.leftovers, outcome.requests = remaining(rounds.leftovers), api.sent - sent_before
         outcome.notes += _skips(observations)
         texts = {}
         for suite, group in map_reduce(observations, lambda observation: observation.chosen[0]).items():

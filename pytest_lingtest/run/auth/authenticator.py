@@ -53,6 +53,10 @@ class Authentication:
     flow: Any = None
     cached: list[tuple[TokenCache, Token]] = field(default_factory=list)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(cache.is_in_doubt for cache, _ in self.cached)
+
     def record_status(self, status: int) -> bool:
         """Report the response's status to each token cache. True if the request should be retried with new tokens."""
         return any([cache.record_status(token, status) for cache, token in self.cached])  # noqa: C419  (no short circuit)

@@ -27,6 +27,7 @@ _RENEW_EARLY_S = 30.0
 _LOGIN_PAUSE_S = 60.0
 _OUTAGES_BEFORE_PAUSE = 3
 _COMMAND_TIMEOUT_S = 60.0
+_AS_FOR_A_LOST_USER = (401, 403, 404)
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
@@ -55,6 +56,19 @@ class TokenCache:
         self._fetched_at = self._valid_until = float("-inf")
         self._has_worked = False
         self._outages = 0
+        self.is_in_doubt = False
+        self._refusal: int | None = None  # what a token in doubt got, while the request is sent again
+        self._was_lost: bool | None = None
+        self._has_worked_in_doubt = False
+
+    def doubt(self) -> None:
+        """A fixture may reset the database. If a token was lost that way before, the next request logs in afresh.
+
+        The doubts end once a kept token has worked, and a new one has been refused just as a kept one was.
+        """
+        self.is_in_doubt = not (self._has_worked_in_doubt and self._was_lost is False)
+        if self._was_lost or self._login_error:
+            self._token, self._valid_until, self.is_in_doubt = None, float("-inf"), False
 
     def current(self, fetch: Callable[[Token | None], Token]) -> Token:
         with self._lock:
@@ -69,6 +83,12 @@ class TokenCache:
         with self._lock:
             if token is not self._token:
                 return status == 401
+            if self.is_in_doubt and status in _AS_FOR_A_LOST_USER:
+                self._refusal, self._valid_until = status, float("-inf")
+                return True
+            if self._refusal:
+                self._was_lost, self._refusal = status != self._refusal, None
+            self._has_worked_in_doubt |= self.is_in_doubt and status < 300
             if status != 401:
                 self._has_worked = True
             elif self._has_worked or monotonic() - self._fetched_at > _LOGIN_PAUSE_S:
@@ -78,6 +98,7 @@ class TokenCache:
 
     def _renew(self, fetch: Callable[[Token | None], Token]) -> None:
         self._fetched_at, self._has_worked, self._login_error = monotonic(), False, None
+        self.is_in_doubt = False
         try:
             self._token = fetch(self._token)
         except CaseError as error:

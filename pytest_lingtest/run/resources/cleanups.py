@@ -16,7 +16,7 @@ from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import proofs
 from pytest_lingtest.run.resources.notes import captures_read, journal_entry, own_values
 from pytest_lingtest.run.resources.ownership import LAG_WAITS_S
-from pytest_lingtest.run.resources.things import Frame, Thing
+from pytest_lingtest.run.resources.things import Frame, RolledBack, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.spec.api import Spec
@@ -53,7 +53,8 @@ class Keeper:
         maker = sender(self.target.settings, None, operation, options.maker) or None
         name = operation.key if operation else step.operation or f"{step.method} {step.path}"
         answers_201 = operation is not None and "201" in operation.responses
-        return Thing(step, frame, request, name, self.undo, self.describe, self.doubt, answers_201, maker)
+        actions = self.undo, self.describe, self.doubt, self.read, self.forget
+        return Thing(step, frame, request, name, *actions, answers_201, maker)
 
     def before(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing | None:
         """Called before a step is sent. None if it makes nothing that we look after."""
@@ -68,7 +69,8 @@ class Keeper:
         return thing
 
     def _note(self, thing: Thing) -> None:
-        if not self.target.is_in_process and (thing.step.cleanup or not self._ends_with_a_parent(thing)):
+        outlasts_us = not (self.target.is_in_process or self.target.is_rolled_back)
+        if outlasts_us and (thing.step.cleanup or not self._ends_with_a_parent(thing)):
             parents = [it.number for frame in self.parents(thing.step, thing.frame) for it in frame.things]
             lookup = partial(self.scope.lookup, thing.frame)
             markers = [it for frame in self.parents(thing.step, thing.frame) for it in frame.markers]
@@ -133,6 +135,20 @@ class Keeper:
             return None
         return self.target.redactor.text(f"{request.method} {request.target}")
 
+    def read(self, thing: Thing) -> Response | None:
+        """The thing as it is now, from the path that its cleanup deletes. None if that cannot be asked."""
+        cleanup = thing.step.cleanup
+        if cleanup is None or cleanup.method != "DELETE" or cleanup.has("body") or not thing.surely_made:
+            return None
+        step = cleanup.model_copy(update={"method": "GET", "operation": None})
+        try:
+            request = build_request(step, partial(self.scope.lookup, thing.frame))
+            if self.spec and not self.spec.called("GET", request.path):
+                return None
+            return self._reader(thing, "cleanup").send(step, request)
+        except LingtestError:
+            return None
+
     def undo(self, thing: Thing) -> Leftover | None:
         sent_before = len(self.scope.log)
         if thing.step.cleanup is None:
@@ -152,7 +168,7 @@ class Keeper:
 
         def count() -> None:
             if counts:
-                self.target.journal.count_leftover(thing.operation)
+                self.target.journal.count_leftover(thing.operation, stays=not self.target.is_rolled_back)
 
         if leftover and len(self.scope.log) > sent_before and self._was_refused():
             thing.refusal = count
@@ -212,7 +228,8 @@ class Keeper:
             is_marked = thing.frame.unique.encode() in thing.request.content
             signs = ", ".join(keys + [f"marked {thing.frame.unique}"] * is_marked)
             request = f"{thing.request.method} {thing.request.path}" + (f" ({signs})" if signs else "")
-        return Leftover(name=thing.frame.name, request=evidence.text(request), reason=evidence.text(reason))
+        kind = RolledBack if self.target.is_rolled_back else Leftover
+        return kind(name=thing.frame.name, request=evidence.text(request), reason=evidence.text(reason))
 
     def _reader(self, thing: Thing, role: Role) -> proofs.Reader:
         def send(step: Step, request: Request) -> Response:

@@ -68,6 +68,9 @@ class Instances:
 
     by_key: dict[Any, Outcome] = field(default_factory=dict)
     pending: list[Thing] = field(default_factory=list)
+    kept_across: dict[str, None] = field(default_factory=dict)
+    """The pytest fixtures that may have reset the database since these were last seen."""
+    has_survived: bool = False
 
 
 class ResourceError(CaseError):

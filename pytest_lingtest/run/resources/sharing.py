@@ -4,7 +4,7 @@ A resource that writes beneath another can alter it: a comment changes its post'
 by their needs form a family, and cases share a family only if they would make exactly the same one, in the same order.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,10 @@ from pytest_lingtest.cases.format import Entry, Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage, steps_of
 from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.steps import Step, listed_statuses
+from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.evidence import Sent
 from pytest_lingtest.run.request import is_write
+from pytest_lingtest.run.resources.kept import ResetWatch
 from pytest_lingtest.run.resources.scope import Instances
 from pytest_lingtest.run.resources.things import undo_all
 
@@ -50,6 +53,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.leftovers: list[Leftover] = []
+        self.watch: ResetWatch | None = None  # once something is kept across a fixture
         self._contexts: list[Any] = []
         self._groups: dict[tuple[int, Identity], Instances] = {}
         self._facts: dict[tuple[int, int], tuple[Any, _Facts]] = {}
@@ -88,7 +92,7 @@ class Pool:
     def evict(self, names: set[str]) -> bool:
         """Clean up the shared instances of these resources, so that others can take their fixed names or keys."""
         keys = [key for key, made in self._groups.items() if any(names & dict(held).keys() for held in made.by_key)]
-        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
+        self._remove(keys)
         return bool(keys)
 
     def evict_written(self, places: Mapping[str, tuple[Instances, Any]]) -> None:
@@ -99,7 +103,7 @@ class Pool:
             for key, made in self._groups.items()
             if key[1][:1] == (_FOR_REFUSALS,) and any(made is it for it in used)
         ]
-        undo_all([due for key in keys for due in self._groups.pop(key).pending], self.leftovers)
+        self._remove(keys)
 
     def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
         """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
@@ -107,9 +111,45 @@ class Pool:
         if gone := {due.frame.name for due in pending if due.describe(due) in deleted}:
             self.evict(gone)
 
+    def keep_across(self, fixtures: Sequence[str], *, everything: bool) -> None:
+        """Before pytest fixtures that may reset the database: clean up all but the worker-scoped instances."""
+        if self.watch and self.watch.has_seen_a_reset:
+            self.close()
+            return
+        self._remove(
+            key
+            for key, made in self._groups.items()
+            if not made.by_key or (key[1][0] in (_FAMILY, _FOR_REFUSALS) and not everything)
+        )
+        if not self._groups:
+            self._contexts = []
+        for made in self._groups.values():
+            self.watch = self.watch or ResetWatch()
+            self.watch.keep(made, fixtures)
+
+    def require_alive(self, places: Mapping[str, tuple[Instances, Any]]) -> None:
+        """Before a case. Raises CaseError if a fixture has reset the database under what it is given."""
+        if self.watch and (error := self.watch.before_case(_groups_in(places))):
+            self.close()
+            raise error
+
+    def reset_behind(
+        self, places: Mapping[str, tuple[Instances, Any]], log: Sequence[Sent], *, is_red: bool
+    ) -> CaseError | None:
+        """After a case: its error, if such a reset may be why it is red."""
+        if self.watch and (error := self.watch.after_case(_groups_in(places), log, is_red=is_red)):
+            self.close()
+            return error
+        return None
+
     def close(self) -> None:
-        groups, self._groups, self._contexts = self._groups, {}, []
-        undo_all([due for made in groups.values() for due in made.pending], self.leftovers)
+        self._contexts = []
+        self._remove(self._groups)
+
+    def _remove(self, keys: Iterable[tuple[int, Identity]]) -> None:
+        groups = [self._groups.pop(key) for key in list(keys)]
+        due = self.watch.removable(groups, self.leftovers) if self.watch else [t for it in groups for t in it.pending]
+        undo_all(due, self.leftovers)
 
     def _facts_of(self, name: str, resources: Mapping[str, Resource]) -> _Facts:
         resource = resources[name]
@@ -117,6 +157,10 @@ class Pool:
         if key not in self._facts:
             self._facts[key] = resources, _Facts(resource, tuple(lineage(resource, resources)), writes(resource))
         return self._facts[key][1]
+
+
+def _groups_in(places: Mapping[str, tuple[Instances, Any]]) -> list[Instances]:
+    return list({id(made): made for made, _ in places.values()}.values())
 
 
 def _worker_scoped(facts: Mapping[str, _Facts]) -> set[str]:

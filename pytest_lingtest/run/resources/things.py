@@ -1,6 +1,6 @@
 """What a run has made, and may still have to remove."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,6 +60,8 @@ class Thing:
     undo: Callable[["Thing"], Leftover | None]
     describe: Callable[["Thing"], str | None]
     doubt: Callable[["Thing"], str | None]
+    read: Callable[["Thing"], Response | None]
+    forget: Callable[["Thing"], None]
     answers_201: bool = False
     """Whether the spec says that its operation does."""
     usual_maker: str | None = None
@@ -79,6 +81,15 @@ class Thing:
     def maker_for(self, step: Step) -> str | None:
         """Whose it is, for a proof or a cleanup. A step's `"auth": null` passes over the identity that made it."""
         return (None if step.has("auth") else self.step.identity) or self.usual_maker
+
+
+class RolledBack(Leftover):
+    """No cleanup removed it, but its test's teardown does. Calibration still learns from it that the cleanup failed."""
+
+
+def remaining(leftovers: Iterable[Leftover]) -> list[Leftover]:
+    """Those to list. A cleanup that crashed is a fault of the API, wherever its thing went."""
+    return [it for it in leftovers if it.crashed or not isinstance(it, RolledBack)]
 
 
 def is_due(step: Step, status: int | None) -> bool:
