@@ -48,7 +48,8 @@ class Rounds:
     """The second round has new resources, siblings of them, a later second and the reverse order of cases.
 
     The third reads the shared resources of the second again, so that view counts and work in the background show.
-    In pytest, the cases that share a set-up have rounds of their own, and the second round gets new fixtures.
+    In pytest, the cases that share a set-up have rounds of their own. If a fixture may reset the database, a fourth
+    round follows in a new set-up, so that what the fixtures choose anew shows.
     """
 
     def __init__(self, target: Target, spec_of: SpecOf, setups: Setups) -> None:
@@ -73,16 +74,27 @@ class Rounds:
             if number == 1 and green:
                 self._clean_up()
                 with suppress(SetupFailed):  # each case then meets it too
-                    self._prepare(green[0], fresh=True)
+                    self._prepare(green[0])
                     self._make_siblings([it.chosen for it in green])
             self._target.wire.pause(_PAUSE_S if number and green else 0, cleanup=False)
-            for observation in group[:: -1 if number == 1 else 1]:
-                try:
-                    self._run(observation, with_siblings=number > 0)
-                except SetupFailed as failure:
-                    suite, case = observation.chosen
-                    observation.problem = result_of(case, suite, "skipped", reason=str(failure))
-                advance()
+            self._round(group[:: -1 if number == 1 else 1], advance, with_siblings=number > 0)
+        if (green := [it for it in group if not it.problem]) and self._is_renewed(green[0]):
+            self._round(green, lambda: None, with_siblings=False)
+
+    def _round(self, observations: Sequence[Observation], advance: Callable[[], None], *, with_siblings: bool) -> None:
+        for observation in observations:
+            try:
+                self._run(observation, with_siblings=with_siblings)
+            except SetupFailed as failure:
+                suite, case = observation.chosen
+                observation.problem = result_of(case, suite, "skipped", reason=str(failure))
+            advance()
+
+    def _is_renewed(self, observation: Observation) -> bool:
+        try:
+            return self._prepare(observation, fresh=True)
+        except SetupFailed:
+            return True  # so that each case meets it, and none is recorded unconfirmed
 
     def _setups_of(self, observation: Observation) -> Setups:
         return self._setups.among([observation.chosen[0]])

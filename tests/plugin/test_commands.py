@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import string
 from itertools import count
 
 import pytest
@@ -17,6 +18,10 @@ from tests.support.server import Reply, serve
 BOTH = ("cases", "--lingtest-calibrate", "--lingtest-snapshot")
 NOTE = obj(id_=NUMBER, title=TEXT, colour=TEXT, state=TEXT)
 NOTES = {"GET /notes": op(returns=listing(NOTE)), **collection("/notes", obj(title_=TEXT, colour=TEXT), NOTE)}
+PAGES = {
+    "POST /notes/{id}/pages": op(obj(title_=TEXT), NOTE, 201),
+    "GET /notes/{id}/pages": op(returns=listing(NOTE)),
+}
 CUSTOMER = obj(id_=NUMBER, name=TEXT)
 CUSTOMERS = {
     "DELETE /customers/{customer_id}": op(status=204, operationId="remove"),
@@ -108,7 +113,7 @@ def recorded(project):
 
 
 def test_they_write_and_print_what_the_commands_do_and_run_no_test(project, monkeypatch, tmp_path_factory):
-    generate(project, NOTES, "--kind", "lifecycle", "--kind", "query", "--kind", "auth")
+    generate(project, NOTES | PAGES, "--kind", "lifecycle", "--kind", "query", "--kind", "auth")
     twin = shutil.copytree(project.path, tmp_path_factory.mktemp("twin"), dirs_exist_ok=True)
     project.pytester.makepyfile("def test_by_hand(): assert False")
     result = project.pytest(".", *BOTH[1:], "-prandomly", "--lingtest-report=report.json")
@@ -135,6 +140,15 @@ def test_a_change_exits_1_until_it_is_accepted(project, api):
     result = project.pytest("--lingtest-snapshot-update")
     result.stdout.fnmatch_lines(["Accepted 1 change:", '*recorded "open", now "draft"*'])
     assert (result.ret, project.pytest().ret) == (0, 0)
+
+
+def test_what_each_set_up_chooses_anew_is_no_constant(project, api):
+    states, begin = iter(string.ascii_letters), api.rules["GET /begin"]
+    project.pytest("--lingtest-calibrate")
+    api.rules["GET /begin"] = lambda seen: setattr(api, "state", next(states)) or begin(seen)
+    assert project.pytest("--lingtest-snapshot").ret == 0
+    assert "post_notes" in recorded(project)
+    project.pytest().assert_outcomes(passed=5)
 
 
 def test_snapshots_follow_pytests_selection_and_the_settings(project):
@@ -256,5 +270,5 @@ def test_ctrl_c_cleans_up_before_the_teardown_and_writes_nothing(project, api, f
     assert (result.ret, files(project.path)) == (2, before)
     lines = project.server.lines
     patch = max(index for index, line in enumerate(lines) if line.startswith("PATCH"))
-    assert lines[patch + 1 : patch + 3] == [lines[patch].replace("PATCH", "DELETE"), "GET /rollback"]
+    assert lines[patch].replace("PATCH", "DELETE") in lines[patch : lines.index("GET /rollback", patch)]
     assert api.token is None
