@@ -6,7 +6,7 @@ by their needs form a family, and cases share a family only if they would make e
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
@@ -16,9 +16,11 @@ from pytest_lingtest.cases.steps import Step, listed_statuses
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.evidence import Sent
 from pytest_lingtest.run.request import is_write
-from pytest_lingtest.run.resources.kept import ResetWatch
 from pytest_lingtest.run.resources.scope import Instances
 from pytest_lingtest.run.resources.things import undo_all
+
+if TYPE_CHECKING:
+    from pytest_lingtest.run.resources.kept import ResetWatch
 
 Identity = tuple[tuple[str, int], ...]
 
@@ -123,8 +125,11 @@ class Pool:
         )
         if not self._groups:
             self._contexts = []
+            return
+        from pytest_lingtest.run.resources.kept import ResetWatch  # few runs need it
+
+        self.watch = self.watch or ResetWatch()
         for made in self._groups.values():
-            self.watch = self.watch or ResetWatch()
             self.watch.keep(made, fixtures)
 
     def require_alive(self, places: Mapping[str, tuple[Instances, Any]]) -> None:
