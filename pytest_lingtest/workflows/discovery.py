@@ -1,5 +1,6 @@
 """Tell specs from other files without parsing them, and find the one that a project has."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -42,12 +43,18 @@ def find_spec(folder: Path) -> Path | None:
 
 
 def _specs_under(folder: Path) -> Iterator[Path]:
+    files = (path for path in project_files(folder) if path.suffix.lower() in _SUFFIXES)
+    return (path for path in files if has_openapi_version(head_and_tail(path)))
+
+
+def project_files(folder: Path, max_depth: float = math.inf) -> Iterator[Path]:
+    """Those at most `max_depth` folders down, without what is hidden, installed or built."""
     for parent, folders, files in os.walk(folder):
         searched = (name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
         folders[:] = sorted(name for name in searched if not Path(parent, name, "pyvenv.cfg").exists())
-        for path in (Path(parent, name) for name in sorted(files)):
-            if path.suffix.lower() in _SUFFIXES and has_openapi_version(head_and_tail(path)):
-                yield path
+        if len(Path(parent).relative_to(folder).parts) >= max_depth:
+            folders.clear()
+        yield from (Path(parent, name) for name in sorted(files))
 
 
 def head_and_tail(path: Path) -> str:

@@ -1,177 +1,151 @@
-"""Set a project up: find its spec, and write its cases and a lingtest.toml that can run them."""
+"""Set a project up: find its spec, and write its cases, and a lingtest.toml and a conftest.py that can run them."""
 
-import json
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import urljoin, urlsplit
 
-from pytest_lingtest.config.file import FILE_NAME, shown
+from pytest_lingtest.config.environment import read_variable
+from pytest_lingtest.config.file import FILE_NAME
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.http.address import parse_address
-from pytest_lingtest.http.transport import is_loopback
-from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import SecurityScheme
+from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.text.files import read_text, write_text
-from pytest_lingtest.text.jsontext import format_json, parse_json
-from pytest_lingtest.workflows.discovery import find_spec, has_openapi_version
 from pytest_lingtest.workflows.generate import GenerateOutcome, generate
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.report import DEFAULT_REPORT
-from pytest_lingtest.workflows.run import open_target
+from pytest_lingtest.workflows.scaffold.apps import SETTINGS_VARIABLE, FoundApp, django_settings_in, find_apps
+from pytest_lingtest.workflows.scaffold.conftest_text import Conftest, conftest_for
+from pytest_lingtest.workflows.scaffold.fixtures import CONFTEST, Fixtures, folder_with_client
+from pytest_lingtest.workflows.scaffold.settings_text import first_settings, usual_schemes
+from pytest_lingtest.workflows.scaffold.spec_source import Source, spec_source
 
-_SERVED_SPEC = Path("openapi.json")
-_OTHER_IDENTITY = (
-    "# With a second user, `lingtest calibrate` adds cases in which that user must not reach what the first makes.",
-    "# To name one, uncomment the next line and the identity at the end of this file.",
-    '# other_identity = "other"',
-)
-_OTHER_BEARER = ("[identities.other]", 'type = "bearer"', 'token = "${env.OTHER_API_TOKEN}"', "")
-_DEFAULT_SERVER = "http://127.0.0.1:8000"
+_CASES = Path("cases")
+_OUR_FIXTURES = ("lingtest_client", "lingtest_auth", "lingtest_base_url")
 _IGNORED = (".lingtest/", DEFAULT_REPORT.name, "lingtest-rerun.json", "lingtest-sandbox.json")
+_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+
+
+@dataclass(frozen=True)
+class PytestSetup:
+    """How cases reach the project's fixtures. `conftest` is None if the project overrides ours already.
+
+    It is not written if `path` exists. `django_settings` is a module that pytest-django must still be told of.
+    """
+
+    path: Path
+    conftest: Conftest | None
+    is_written: bool = False
+    django_settings: str | None = None
 
 
 @dataclass(frozen=True)
 class InitOutcome:
-    """`config` is None if settings were already there. `variables` are the secrets that the new ones need."""
+    """`config` is None if settings were already there. `variables` are the secrets that the new ones need.
 
-    source: str
+    `unused_app` is one that the project has, and that the user neither named nor confirmed.
+    """
+
+    source: Source
+    output: Path
+    is_new: bool
     generated: GenerateOutcome
     warnings: Sequence[str]
+    app: str | None
+    framework: str | None
+    unused_app: FoundApp | None
+    pytest: PytestSetup | None
+    needs_login: bool
     config: Path | None = None
     target: str | None = None
     variables: tuple[str, ...] = ()
     gitignore: Path | None = None
 
 
-def init(source: str | None, output: Path, settings: Settings) -> InitOutcome:
+def init(
+    source: str | None,
+    output: Path | None,
+    settings: Settings,
+    *,
+    refresh: bool = False,
+    confirm: Callable[[FoundApp], bool] = lambda app: False,
+) -> InitOutcome:
     """Write what is missing in this folder. A new suite has every kind of case.
 
-    Settings that exist are left alone, and a suite that exists is regenerated with the kinds that it has.
+    Settings and a conftest.py that exist are left alone, and a suite that exists is regenerated with its own kinds.
+    An app that is found is imported only if `confirm` agrees. `refresh` takes the spec from the app or server again.
     """
     address = parse_address(settings.base_url) if settings.base_url else None
-    found = None if source else find_spec(Path())
-    is_stale = found == _SERVED_SPEC and _differs_from_app(settings)
-    source = source or shown(found or _save_from_app(settings))
-    generated = generate(source, output, settings, kinds=[] if Layout.of(output).main_file.exists() else ["all"])
-    warnings = [*generated.warnings, *generated.notices]
-    if is_stale:  # the file is kept, since a person may have written it
-        remedy = "To take the app's, delete the file and run this again."
-        warnings.append(f"{source} is not the spec that {settings.app} serves. {remedy}")
+    apps = find_apps()
+    has_target = settings.app or settings.base_url or is_url(source)
+    offered = None if has_target else next(iter(apps), None)
+    if offered and offered.works_here and confirm(offered):
+        settings, offered = replace(settings, app=offered.reference), None
+    app = next((each for each in apps if each.reference == settings.app), None)
+    framework = app.framework if app else "Django" if settings.app and Path("manage.py").is_file() else None
+
+    output = output or _default_output(settings)
+    is_new = not Layout.of(output).main_file.exists()
+    found = spec_source(source, settings, offered, refresh=refresh)
+    generated = generate(found.name, output, settings, kinds=["all"] if is_new else [])
+    spec = open_spec(Layout.of(output).saved_spec if is_url(found.name) else found.name, settings)
+    schemes = usual_schemes(spec)
+    folder = generated.main_file.parent
+    setup = _set_up_pytest(folder, framework, schemes, is_new=is_new) if settings.app else None
+    has_login = bool(setup and setup.conftest and setup.conftest.login)
+
+    warnings = [*generated.warnings, *generated.notices, *found.warnings, *_doubts(app, folder, settings)]
+    needs_login = bool(schemes and not has_login and not settings.identities and (not setup or setup.conftest))
+    done = InitOutcome(found, output, is_new, generated, warnings, settings.app, framework, offered, setup, needs_login)
     if settings.config:
-        return InitOutcome(source, generated, warnings)
+        return done
     if address and address.userinfo:
         warnings.append(f"the base URL's user and password are left out of {FILE_NAME}. Give them as a basic identity.")
-    spec = open_spec(source, settings)
-    schemes = _usual_schemes(spec)
-    identities = "\n".join(_identity("default", "API", schemes))
-    base_url = address.text if address else _local_url(spec, source)
-    setting, target = ("app", settings.app) if settings.app else ("base_url", base_url)
-    other = [*_identity("other", "OTHER_API", schemes)] or _OTHER_BEARER
-    lines = [*_environments(setting, target, spec, source), *filter(None, [identities])]
-    lines += (line and f"# {line}" for line in other)
-    write_text(Path(FILE_NAME), "\n".join(lines))
-    variables = tuple(re.findall(r"\$\{env\.(\w+)\}", identities))
-    return InitOutcome(source, generated, warnings, Path(FILE_NAME), target, variables, _ignore_outputs())
+    base_url = address.text if address else None
+    first = first_settings(spec, found.name, settings.app, base_url, framework=framework, has_login=has_login)
+    write_text(Path(FILE_NAME), first.text)
+    gitignore = _ignore_outputs()
+    return replace(done, config=Path(FILE_NAME), target=first.target, variables=first.variables, gitignore=gitignore)
 
 
-def _served_spec(settings: Settings) -> Any:
-    """The spec that the app serves, as FastAPI's do, or None."""
-    if not settings.app:
+def _default_output(settings: Settings) -> Path:
+    """A suite that exists stays. A new one for an app goes below the project's fixtures, where it can request them."""
+    beside_fixtures = (folder_with_client() or Path()) / _CASES
+    suites = (folder for folder in (_CASES, beside_fixtures, "tests" / _CASES) if Layout.of(folder).main_file.exists())
+    return next(suites, beside_fixtures if settings.app else _CASES)
+
+
+def _set_up_pytest(
+    folder: Path, framework: str | None, schemes: Sequence[SecurityScheme], *, is_new: bool
+) -> PytestSetup | None:
+    """A suite that exists may run as its owner wants it to, so it is only offered a conftest.py."""
+    fixtures, path = Fixtures(folder), folder / CONFTEST
+    django_settings = _unknown_django_settings() if framework == "Django" else None
+    if any(name in fixtures for name in _OUR_FIXTURES):
+        return PytestSetup(path, None, django_settings=django_settings)
+    if (conftest := conftest_for(framework, fixtures, schemes)) is None:
         return None
-    with open_target(settings) as target:
-        served = target.client().get(_SERVED_SPEC.name)
-    is_spec = served.is_success and has_openapi_version(served.text)
-    return parse_json(served.text, settings.app, settings) if is_spec else None
+    if is_written := is_new and not path.exists() and not path.is_symlink():
+        write_text(path, conftest.text)
+    return PytestSetup(path, conftest, is_written, django_settings)
 
 
-def _differs_from_app(settings: Settings) -> bool:
-    try:
-        served = _served_spec(settings)
-        return served is not None and served != parse_json(read_text(_SERVED_SPEC, settings), _SERVED_SPEC, settings)
-    except LingtestError:  # the file is enough to go on with, and a run will say what is wrong with the app
-        return False
+def _unknown_django_settings() -> str | None:
+    texts = (read_text(path) for path in map(Path, _PYTEST_FILES) if path.is_file())
+    if any(SETTINGS_VARIABLE in text or "--ds" in text for text in texts):
+        return None
+    return django_settings_in(Path("manage.py")) or read_variable(SETTINGS_VARIABLE)
 
 
-def _save_from_app(settings: Settings) -> Path:
-    if not _SERVED_SPEC.exists() and (served := _served_spec(settings)):
-        write_text(_SERVED_SPEC, format_json(served, open_levels=3))
-        return _SERVED_SPEC
-    remedy = f"Name its file or URL, as in `lingtest init {_DEFAULT_SERVER}/openapi.json`, or an --app that serves it."
-    raise InputError("no OpenAPI or Swagger spec was found", where=Path.cwd(), remedy=remedy)
-
-
-def _servers(spec: Spec, source: str) -> list[str]:
-    """The spec's servers as absolute URLs. One that is only a path is on the host that serves the spec."""
-    origin = urljoin(source, "/") if "://" in source else _DEFAULT_SERVER
-    return [_absolute_url(server, origin) for server in spec.servers or ("/",)]
-
-
-def _absolute_url(server: str, origin: str) -> str:
-    try:
-        url = urlsplit(urljoin(origin, server))
-        parse_address(f"{url.scheme}://{url.netloc}")
-    except (ValueError, InputError):  # a host such as [your-host] is for the reader to fill in, but the path is usable
-        url = urlsplit(urljoin(origin, re.sub(r"^([^/]*//)?[^/]*/*", "/", server)))
-    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
-
-
-def _local_url(spec: Spec, source: str) -> str:
-    """Never a remote server, which the spec's author may have meant as production."""
-    servers = _servers(spec, source)
-    base_path = urlsplit(servers[0]).path
-    if "://" in source and is_loopback(urlsplit(source).hostname or ""):
-        address = urlsplit(source)
-        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base_path}"
-    return next((url for url in servers if is_loopback(urlsplit(url).hostname or "")), _DEFAULT_SERVER + base_path)
-
-
-def _environments(setting: str, target: str, spec: Spec, source: str) -> Iterator[str]:
-    yield "# A flag (--timeout, --lingtest-timeout) or a variable (LINGTEST_TIMEOUT) overrides a setting of this file."
-    local = setting == "app" or is_loopback(urlsplit(target).hostname or "")
-    yield from (f'env = "{"local" if local else "remote"}"', "", *_OTHER_IDENTITY, "")
-    if local:
-        yield from ("[environments.local]", f"{setting} = {_quoted(target)}", "")
-    remote = (url for url in _servers(spec, source) if not is_loopback(urlsplit(url).hostname or ""))
-    if url := next(remote, None) if local else target:
-        yield from ("[environments.remote]", f"base_url = {_quoted(url)}")
-        yield from ("read_only = true  # replace with allow_writes = true if tests may change data there", "")
-
-
-def _usual_schemes(spec: Spec) -> list[SecurityScheme]:
-    """Those of the security requirement that most operations accept."""
-    requirements = [requirement for operation in spec.operations for requirement in operation.security if requirement]
-    usual = max(dict.fromkeys(requirements), key=requirements.count, default=())
-    return [spec.security_schemes[name] for name in usual if name in spec.security_schemes]
-
-
-def _identity(name: str, prefix: str, schemes: Sequence[SecurityScheme]) -> Iterator[str]:
-    """Its secrets are read from variables that start with `prefix`."""
-    credentials = [keys for scheme in schemes if (keys := _credential(scheme, prefix, alone=len(schemes) == 1))]
-    for keys in credentials:
-        yield f"[identities.{name}]" if len(credentials) == 1 else f"[[identities.{name}]]"
-        yield from (f"{key} = {_quoted(value)}" for key, value in keys.items())
-        yield ""
-
-
-def _credential(scheme: SecurityScheme, prefix: str, *, alone: bool) -> dict[str, str]:
-    def secret(what: str) -> str:
-        owner = prefix if alone else re.sub(r"[^A-Z0-9]+", "_", f"{prefix}_{scheme.name.upper()}")
-        return f"${{env.{owner}_{what}}}"
-
-    if scheme.type == "basic":
-        return {"type": "basic", "username": secret("USERNAME"), "password": secret("PASSWORD")}
-    if scheme.type == "apiKey":
-        return {"type": "api_key", scheme.location: scheme.parameter, "key": secret("KEY")}
-    return {} if scheme.type in ("mutualTLS", "other") else {"type": "bearer", "token": secret("TOKEN")}
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _doubts(app: FoundApp | None, folder: Path, settings: Settings) -> list[str]:
+    doubts = []
+    if app and app.django_settings:
+        remedy = f"For `lingtest` commands, which may write to its database, set {SETTINGS_VARIABLE}."
+        doubts.append(f"{app.file} does not use manage.py's settings, {app.django_settings}. {remedy}")
+    if settings.app and (home := folder_with_client()) and not folder.resolve().is_relative_to(home.resolve()):
+        doubts.append(f"cases in {folder} cannot use the fixtures of {home / CONFTEST}. Those in {home / _CASES} can.")
+    return doubts
 
 
 def _ignore_outputs() -> Path | None:
