@@ -74,6 +74,8 @@ def _conftest(setup: PytestSetup) -> Iterator[str]:
         yield ""
     if setup.conftest.login:
         yield f"Cases are sent as {setup.conftest.login}."
+    if others := setup.conftest.administrators:
+        yield f"If operations answer 403, try {' or '.join(others)} there instead."
 
 
 def _next_steps(done: InitOutcome, app: str | None) -> Iterator[str]:

@@ -3,8 +3,10 @@
 It overrides only our fixtures and has no autouse one, so it changes nothing for the project's other tests.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 
 from pytest_lingtest.spec.model import SecurityScheme
 from pytest_lingtest.workflows.scaffold.fixtures import Fixture, Fixtures
@@ -14,12 +16,16 @@ _NEW_USER = 'user = django_user_model.objects.create(**{django_user_model.USERNA
 
 @dataclass
 class Conftest:
-    """`uses` are the project's fixtures that it requests. `login` says who is logged in, if anyone is."""
+    """`uses` are the project's fixtures that it requests. `login` says who is logged in, if anyone is.
+
+    `administrators` are the fixtures that it leaves aside, for users who may do more.
+    """
 
     imports: list[str] = field(default_factory=lambda: ["import pytest"])
     functions: list[str] = field(default_factory=list)
     uses: list[str] = field(default_factory=list)
     login: str | None = None
+    administrators: list[str] = field(default_factory=list)
 
     def add(self, name: str, needs: Sequence[str], *body: str) -> None:
         lines = ["@pytest.fixture", f"def {name}({', '.join(needs)}):", *(f"    {line}" for line in body)]
@@ -37,11 +43,12 @@ def conftest_for(framework: str | None, fixtures: Fixtures, schemes: Sequence[Se
     if client and fixtures.logs_in(client):
         conftest.login = f"the user of your fixture {client.name}"
     if framework == "Django":
-        _add_django_client(conftest, fixtures, client)
+        _add_django_client(conftest, fixtures, client, schemes)
     else:
         _add_client(conftest, fixtures, client, framework)
-        if not conftest.login:
-            _add_auth(conftest, fixtures, schemes)
+    if not conftest.login:
+        _add_auth(conftest, fixtures, schemes)
+    conftest.administrators = [name for name in fixtures.administrators() if name not in conftest.uses]
     return conftest if conftest.functions else None
 
 
@@ -83,27 +90,25 @@ def _token_value(name: str, schemes: Sequence[SecurityScheme]) -> str | None:
         case [SecurityScheme(type="bearer" | "oauth2" | "openIdConnect")]:
             return name
         case [SecurityScheme(type="apiKey", location="header", parameter=key)] if key.lower() != "authorization":
-            return f"{{{key!r}: {name}}}".replace("'", '"') if '"' not in key else None
+            return f"{{{json.dumps(key)}: {name}}}"
     return None
 
 
-def _add_django_client(conftest: Conftest, fixtures: Fixtures, client: Fixture | None) -> None:
-    """pytest-django's `db` is the test database. DRF's client can log a user in, whatever the scheme."""
-    if client and conftest.login:
-        conftest.add("lingtest_client", ["db", client.name], f"return {client.name}")
+def _add_django_client(
+    conftest: Conftest, fixtures: Fixtures, client: Fixture | None, schemes: Sequence[SecurityScheme]
+) -> None:
+    """pytest-django's `db` is the test database. DRF's client can log in under any scheme, Django's only by a cookie."""
+    name, is_drf = client.name if client else "client", find_spec("rest_framework") is not None
+    if conftest.login or not (is_drf or all(scheme.location == "cookie" for scheme in schemes)):
+        conftest.add("lingtest_client", ["db", name], f"return {name}")
         return
     user = fixtures.user()
-    needs, name, body = (user.name, user.name, []) if user else ("django_user_model", "user", [_NEW_USER])
-    conftest.login = f"the user of your fixture {name}" if user else "a new user with no permissions"
-    if not _has_rest_framework():
-        conftest.add("lingtest_client", ["db", "client", needs], *body, f"client.force_login({name})", "return client")
-        return
-    conftest.imports.append("from rest_framework.test import APIClient")
-    body += ["client = APIClient()", f"client.force_authenticate({name})", "return client"]
-    conftest.add("lingtest_client", ["db", needs], *body)
-
-
-def _has_rest_framework() -> bool:
-    from importlib.util import find_spec
-
-    return find_spec("rest_framework") is not None
+    conftest.login = f"the user of your fixture {user.name}" if user else "a new user with no permissions"
+    needs, body = (["db", user.name], []) if user else (["db", "django_user_model"], [_NEW_USER])
+    if is_drf and not (client and "APIClient" in client.calls):
+        conftest.imports.append("from rest_framework.test import APIClient")
+        name, body = "client", [*body, "client = APIClient()"]
+    else:
+        needs.append(name)
+    log_in = f"{name}.{'force_authenticate' if is_drf else 'force_login'}({user.name if user else 'user'})"
+    conftest.add("lingtest_client", needs, *body, log_in, f"return {name}")

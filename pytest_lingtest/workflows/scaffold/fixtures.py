@@ -19,8 +19,15 @@ CONFTEST = "conftest.py"
 _TEST_CLIENTS = frozenset({"TestClient", "APIClient", "test_client", "ASGITransport", "WSGITransport"})
 _LOGGED_IN = re.compile(r"(^|_)(auth|authed|authenticated|authori[sz]ed|logged_in|user|admin|superuser)_")
 _LOGS_IN = re.compile(r"force_authenticate|force_login|\.credentials\(|\.login\(|authorization", re.IGNORECASE)
-_UNUSABLE = re.compile(r"(^|_)(anon|un(?!i)|no_|expired|invalid|bad|wrong|fake|inactive|refresh|reset|csrf|verif)")
-_SECOND_CHOICE = re.compile(r"admin|super|staff|other|second|another")
+_UNUSABLE = re.compile(
+    r"(^|_)(anon|unauth|unverif|no_|expired|invalid|bad|wrong|fake|inactive|refresh|reset|csrf|verif)"
+)
+_ADMINISTRATOR = "admin|super|staff"
+_SECOND_CHOICE = re.compile(f"{_ADMINISTRATOR}|other|second")
+_CLIENT = r"(\w+_)?(client|ac)(_\w+)?"
+_HEADERS = r"(\w+_)?(auth\w*|token|user|admin|jwt|bearer)_headers?"
+_TOKEN = r"(\w+_)?(token|jwt|api_key)"
+_USER = r"((test|normal|regular|active|default|admin|staff)_|super_?)?user"
 _MAX_DEPTH = 3
 
 
@@ -51,7 +58,7 @@ class Fixtures:
 
     def client(self) -> Fixture | None:
         """One that calls the app in the process. An ordinary user's is preferred, and then one with no login."""
-        clients = [each for each in self._usable(r"(\w+_)?(client|ac)(_\w+)?") if self._is_test_client(each)]
+        clients = [each for each in self._usable(_CLIENT) if self._is_test_client(each)]
         return min(clients, key=lambda each: (_is_second_choice(each), not self.logs_in(each)), default=None)
 
     def logs_in(self, client: Fixture) -> bool:
@@ -60,13 +67,18 @@ class Fixtures:
         return bool(re.search(r"dependency_overrides\[[\w.]*(user|auth)", self._source_with_needs(client)))
 
     def headers(self) -> Fixture | None:
-        return self._best(r"(\w+_)?(auth\w*|token|user|admin|jwt|bearer)_headers?")
+        return self._best(_HEADERS)
 
     def token(self) -> Fixture | None:
-        return self._best(r"(\w+_)?(token|jwt|api_key)")
+        return self._best(_TOKEN)
 
     def user(self) -> Fixture | None:
-        return self._best(r"((test|normal|regular|active|default|admin)_)?user")
+        return self._best(_USER)
+
+    def administrators(self) -> list[str]:
+        """The names of the logins that may do more than an ordinary user."""
+        logins = self._usable(f"{_HEADERS}|{_TOKEN}|{_USER}|{_CLIENT}")
+        return [each.name for each in logins if re.search(_ADMINISTRATOR, each.name)]
 
     def database(self) -> Fixture | None:
         """One that points the app at a test database comes first."""
