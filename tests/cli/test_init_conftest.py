@@ -133,7 +133,7 @@ def test_a_conftest_that_exists_is_not_changed(project):
     ],
 )
 def test_none_is_written_for_a_server_or_without_fixtures(project, fixtures, arguments, said):
-    project.write("api.yaml", "openapi: 3.1.0\npaths: {/me: {get: {responses: {'200': {description: Me}}}}}")
+    project.write("api.json", users_spec())
     with_fixtures(project, *fixtures)
     assert said in lingtest("init", *arguments).out
     assert not (project.path / "cases/conftest.py").exists()

@@ -97,7 +97,7 @@ def _token_value(name: str, schemes: Sequence[SecurityScheme]) -> str | None:
 def _add_django_client(
     conftest: Conftest, fixtures: Fixtures, client: Fixture | None, schemes: Sequence[SecurityScheme]
 ) -> None:
-    """pytest-django's `db` is the test database. DRF's client can log in under any scheme, Django's only by a cookie."""
+    """pytest-django's `db` is the test database. DRF's client logs in under any scheme, Django's by a cookie."""
     name, is_drf = client.name if client else "client", find_spec("rest_framework") is not None
     if conftest.login or not (is_drf or all(scheme.location == "cookie" for scheme in schemes)):
         conftest.add("lingtest_client", ["db", name], f"return {name}")
