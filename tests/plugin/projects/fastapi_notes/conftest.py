@@ -27,8 +27,17 @@ async def client(session):
         yield client
 
 
-@pytest.fixture
-async def token(client):
-    login = {"email": "ann@example.com", "password": "sesame-ann"}
+async def sign_up(client, name):
+    login = {"email": f"{name}@example.com", "password": f"sesame-{name}"}
     await client.post("/users", json=login)
     return (await client.post("/login", json=login)).json()["token"]
+
+
+@pytest.fixture
+async def token(client):
+    return await sign_up(client, "ann")
+
+
+@pytest.fixture
+async def other_token(client):
+    return await sign_up(client, "bob")
