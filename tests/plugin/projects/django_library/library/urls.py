@@ -1,6 +1,6 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
-from rest_framework.authtoken.views import obtain_auth_token
+from rest_framework.authtoken.views import ObtainAuthToken
 from rest_framework.routers import SimpleRouter
 
 from . import api
@@ -11,7 +11,7 @@ router.register("shelves/<int:shelf_id>/books", api.Books)
 
 urlpatterns = [
     path("api/schema/", SpectacularAPIView.as_view()),
-    path("api/token/", obtain_auth_token),
+    path("api/token/", ObtainAuthToken.as_view(authentication_classes=())),  # so the spec says it is public
     path("api/users/", api.SignUp.as_view()),
     path("api/users/me/", api.Me.as_view()),
     path("api/", include(router.urls)),
