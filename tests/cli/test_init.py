@@ -106,6 +106,16 @@ def test_schemes_that_go_together_become_one_identity(project):
     assert [credential["type"] for credential in stored(project)["identities"]["default"]] == ["api_key", "basic"]
 
 
+def test_a_token_of_django_rest_framework_gets_its_prefix(project, monkeypatch):
+    scheme = {"type": "apiKey", "in": "header", "name": "Authorization"}
+    project.write("openapi.json", users_spec(**secured({"tokenAuth": scheme})))
+    monkeypatch.setenv("API_KEY", "sesame-token")
+    with serve({"*": {"id": 1}}) as server:
+        lingtest("init", "--base-url", server.url)
+        lingtest("run", "cases", "--kind", "happy")
+    assert server.seen[0].headers["authorization"] == "Token sesame-token"
+
+
 @pytest.mark.parametrize(
     ("schemes", "other"),
     [

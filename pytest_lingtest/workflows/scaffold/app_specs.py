@@ -57,7 +57,8 @@ def _generators(app: Any) -> Iterator[Callable[[], str]]:
     """Ways to the spec's text that need no request, so no lifespan, middleware, login or database."""
     if callable(getattr(app, "openapi", None)):  # FastAPI
         yield lambda: json.dumps(app.openapi())
-    if smorest := getattr(app, "extensions", {}).get("flask-smorest"):  # which serves no spec unless it is told to
+    if hasattr(app, "url_map") and (smorest := getattr(app, "extensions", {}).get("flask-smorest")):
+        # It serves no spec unless it is told where.
         yield lambda: json.dumps(next(iter(smorest["apis"].values()))["ext_obj"].spec.to_dict())
     if any(kind.__module__.startswith("django.") for kind in type(app).__mro__):
         from pytest_lingtest.workflows.scaffold.django_specs import generators

@@ -121,7 +121,9 @@ def _credential(scheme: SecurityScheme, prefix: str, *, alone: bool) -> dict[str
     if scheme.type == "basic":
         return {"type": "basic", "username": secret("USERNAME"), "password": secret("PASSWORD")}
     if scheme.type == "apiKey":
-        return {"type": "api_key", scheme.location: scheme.parameter, "key": secret("KEY")}
+        is_drf_token = (scheme.name, scheme.parameter) == ("tokenAuth", "Authorization")  # as drf-spectacular names it
+        prefix_key = {"prefix": "Token"} if is_drf_token else {}
+        return {"type": "api_key", scheme.location: scheme.parameter, **prefix_key, "key": secret("KEY")}
     return {} if scheme.type in ("mutualTLS", "other") else {"type": "bearer", "token": secret("TOKEN")}
 
 
