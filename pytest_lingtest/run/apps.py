@@ -20,7 +20,7 @@ class App:
     """`reference` is `module:name`, or `module:factory()`. An ASGI app has a lifespan on each loop that it uses."""
 
     def __init__(self, reference: str, root: Path) -> None:
-        self._app, self.is_asgi = _load(reference, root)
+        self._app, self.is_asgi = load_app(reference, root)
         self._started: dict[Loop | None, httpx.BaseTransport | InputError] = {}
 
     def transport(self, loop: "Loop | None") -> httpx.BaseTransport:
@@ -50,7 +50,7 @@ class App:
             return error
 
 
-def _load(reference: str, root: Path) -> tuple[Any, bool]:
+def load_app(reference: str, root: Path) -> tuple[Any, bool]:
     """The app, and whether it is an ASGI one."""
     module, _, name = reference.rpartition(":")
     if not module or not name:

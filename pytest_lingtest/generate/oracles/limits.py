@@ -80,7 +80,8 @@ def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
 
     for is_upper, size, step in ((True, longest, 1), (False, shortest, -1)):
         if size and size <= _LONGEST_TEXT:
-            is_free = is_plain and longest != shortest  # a fixed length means a code
+            # A fixed length means a code, and a login takes only the name that it was given.
+            is_free = is_plain and longest != shortest and not base.step.endpoint.logs_in
             at_limit = of_length(size) if is_free else ABSENT
             yield Limit(slot, is_upper, at_limit, of_length(size + step))
 

@@ -11,7 +11,7 @@ import httpx
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
-from pytest_lingtest.run.apps import _load as load_app
+from pytest_lingtest.run.apps import load_app
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.yamltext import parse_yaml
 from pytest_lingtest.text.jsontext import parse_json
