@@ -54,6 +54,7 @@ REPAIRS = (
     Repair(setup_repairs.plenty, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.acted_on_first, bad_values=0.9, bad_state=0.9, increase=0.2, changes_setup=True),
     Repair(setup_repairs.further_along, bad_values=1.0, bad_state=1.0, changes_setup=True),
+    Repair(setup_repairs.child_first, bad_values=1.0, changes_setup=True),
     Repair(setup_repairs.agreeing, bad_values=1.0, increase=0.2, changes_setup=True),
     Repair(setup_repairs.blind_variant, bad_values=2.5, bad_state=1.5, changes_setup=True, is_blind=True),
 )

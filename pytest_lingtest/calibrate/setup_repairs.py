@@ -112,6 +112,17 @@ def further_along(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
             yield replace(base, needs=(*(it for it in base.needs if it not in graph.lineage(graph[name])), name))
 
 
+def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make first a thing beneath one that the request refers to, as a meter is billed only once it has a reading."""
+    step, said = attempt.step, {*words(str(attempt.error))}
+    referred = {known.kind(name) for at, it in step.request.leaves() if at[0] == "body" and (name := owner_of(it))}
+    children = [it for it in known.writes() if it.producer and it.target and known.kind(it.target) in referred]
+    for child in children if step.may_write else ():
+        if child.endpoint is not step.endpoint and (attempt.status == 409 or said >= {*child.endpoint.noun}):
+            base, name = known.attached(step, child)
+            yield base.needing(name)
+
+
 def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make a resource with the value that another has in a field of the same kind, such as a language or a currency."""
     step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
@@ -134,7 +145,9 @@ def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
 
 def _actions(step: BoundStep, known: Knowledge) -> list[BoundStep]:
     """The working writes that change a thing, and make none. Those that come latest in a workflow are first."""
-    found = [it for it in known.writes() if it.target and not it.producer and it.cleanup is None]
+    # A verb such as terminate or calculate may well change a state.
+    found = [it for it in known.working.values() if it.operation.method in ("POST", "PUT")]
+    found = [it for it in found if it.target and not it.producer and it.cleanup is None]
     found = [it for it in found if it.endpoint is not step.endpoint and it.endpoint.effect != Effect.READS]
     return sorted(found, key=lambda it: -sum(not known.graph[name].producer for name in known.made(it)))
 

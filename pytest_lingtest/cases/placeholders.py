@@ -14,7 +14,7 @@ ALPHABETS = {"digits": string.digits, "upper": string.ascii_uppercase, "lower": 
 """Of the built-ins such as `${digits:4}`, for codes that have no room for `${unique}`."""
 
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
-_RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)")
+_RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)|number:[1-9]")
 _NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
 
 
@@ -58,7 +58,13 @@ def _placeholder(token: re.Match[str]) -> Placeholder:
 def random_text(name: str) -> tuple[str, int] | None:
     """The alphabet and the length that a built-in's name asks for."""
     found = _RANDOM.fullmatch(name)
-    return (ALPHABETS[found[1]], int(found[2])) if found else None
+    return (ALPHABETS[found[1]], int(found[2])) if found and found[1] else None
+
+
+def random_number(name: str) -> range | None:
+    """The integers that a built-in such as `${number:3}` is drawn from."""
+    length = int(name[-1]) if name.startswith("number:") else 0
+    return range(10 ** (length - 1), 10**length) if length else None
 
 
 def escape(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_lingtest.cases.placeholders import Placeholder, parse, random_text
+from pytest_lingtest.cases.placeholders import Placeholder, parse
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.export.source import Names, dict_of, escaped, list_of, literal
@@ -53,8 +53,8 @@ class Scope:
         if owner is None:
             if name == "unique":
                 self.unique = self.unique or self.names.new("word")
-            if wanted := random_text(name):
-                return f"random_{name.partition(':')[0]}({wanted[1]})"
+            if ":" in name:
+                return "random_{}({})".format(*name.split(":"))
             return _BUILT_IN.get(name) or str(self.unique)
         if owner == "env":
             if self.secrets is not None and name not in self.secrets:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse, random_text
+from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse, random_number, random_text
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.text.jsontext import compact_json, plain_json
@@ -30,10 +30,12 @@ def new_unique() -> str:
     return string.ascii_lowercase[drawn[0] % 26] + drawn[1:].translate(_BYTE_TO_CHARACTER).decode()
 
 
-def fresh_value(name: str) -> str:
+def fresh_value(name: str) -> str | int:
     """Of a built-in placeholder."""
     if wanted := random_text(name):
         return "".join(secrets.choice(wanted[0]) for _ in range(wanted[1]))
+    if numbers := random_number(name):
+        return secrets.choice(numbers)
     if name == "now":
         return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return str(uuid.uuid4()) if name == "uuid" else new_unique()

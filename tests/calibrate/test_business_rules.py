@@ -9,7 +9,7 @@ import pytest
 from tests.support.calibrated import red
 from tests.support.hotel import Hotel, operations
 from tests.support.lending import SETTINGS
-from tests.support.rest import NUMBER, TEXT, Store, collection, obj
+from tests.support.rest import NUMBER, TEXT, Store, collection, obj, op
 from tests.support.server import Reply
 
 KINDS = ("--kind", "happy,boundary,lifecycle,query,isolation")
@@ -113,6 +113,7 @@ def cars(**rule):
         ({"maxLength": 8}, "${lower:7}"),
         ({"pattern": "^[A-Z]{2}-[0-9]{3}$", "example": "AB-123"}, "${upper:2}-${digits:3}"),
         ({"pattern": "^CAR-[0-9]{3}$", "example": "CAR-123"}, "CAR-${digits:3}"),
+        ({"type": "integer", "maximum": 99999}, "${number:5}"),
     ],
 )
 def test_a_field_that_cannot_be_sent_twice_is_made_to_differ_whatever_the_error_says(project, rule, written):
@@ -131,6 +132,20 @@ def test_a_thing_of_which_there_can_be_one_is_calibrated_and_recorded(project, m
     project.calibrate(api)
     assert project.snapshot(api).code == 0
     assert set(project.run(api).values()) == {"passed"}
+
+
+def test_a_thing_that_a_lasting_record_refers_to_stops_no_other_case(project):
+    api = Store()
+    is_billed = lambda seen: any(seen.path == f"/meters/{it.get('meter_id')}" for it in api.things.values())  # noqa: E731
+    api.rules["DELETE /meters/.*"] = lambda seen: Reply(409) if is_billed(seen) else None
+    bills = {"POST /bills": op(obj(meter_id_=NUMBER, note_=TEXT), obj(id=NUMBER, note=TEXT), 201)}
+    project.generate(collection("/meters", obj(name_=TEXT), obj(id=NUMBER, name=TEXT)) | bills)
+    content = project.content
+    project.file.write_text(
+        json.dumps(content | {"cases": [it | {"id": f"{it['id']}{n}"} for n in range(4) for it in content["cases"]]})
+    )
+    assert red(project, api) == set()
+    assert sum(path.startswith("/meters/") for path in api.things) == 4
 
 
 def test_a_refused_cleanup_is_tried_again_after_the_thing_that_referred_to_it(project):

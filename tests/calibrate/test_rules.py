@@ -106,6 +106,14 @@ def crews():
     return players(**{"POST /teams/{id}/close": op(), "POST /players/{id}/retire": op()}), api
 
 
+def meters():
+    api = Store()
+    is_read = lambda seen: any(it.startswith(f"/meters/{seen.json['meter_id']}/") for it in api.things)  # noqa: E731
+    api.rules["POST /bills"] = lambda seen: None if is_read(seen) else Reply(409)
+    spec = collection("/meters", NAMED, THING) | collection("/meters/{meter_id}/readings", NAMED, THING)
+    return spec | collection("/bills", obj(name_=TEXT, meter_id_=NUMBER), THING), api
+
+
 def wallets():
     api, currency = Store(), TEXT | {"enum": ["EUR", "USD"]}
     pays_in = lambda seen: api.things[f"/wallets/{seen.json['wallet_id']}"]["currency"]  # noqa: E731
@@ -148,6 +156,7 @@ EXAMPLES = {
     "plenty": lambda: shop({"message": "not enough stock"}, lambda product: product.get("stock", 0) > 5),
     "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
     "further_along": crews,
+    "child_first": meters,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),

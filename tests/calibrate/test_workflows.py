@@ -61,6 +61,10 @@ def test_a_parent_gets_room_for_three_children_and_no_more_is_changed(school):
         ("closes_the_cancelled", "post_courses_id_cancel__effects"),
         ("keeps_the_teacher", "post_courses_id_cancel__later"),
         ("deletion_keeps_the_teacher", "delete_courses_id__releases"),
+        ("staffs_the_archived", "post_courses_id_staff__barred"),
+        ("search_takes_patterns", "get_teachers__filters"),
+        ("marks_go_back", "post_courses_id_marks__backwards"),
+        ("update_restores", "post_teachers_id_archive__effects"),
         ("sums_the_unpaid", "post_courses_id_expenses__sums"),
     ],
 )

@@ -14,6 +14,7 @@ FAULTS = (
     *("never_touched", "one_seat_more", "two_speakers", "moves_onto_a_twin", "refuses_the_next_lesson"),
     *("drops_the_offset", "forgets_earlier_expenses", "refusal_is_saved", "no_tax", "ends_a_day_late"),
     *("pays_in_a_draft", "closes_the_cancelled", "keeps_the_teacher", "deletion_keeps_the_teacher", "sums_the_unpaid"),
+    *("staffs_the_archived", "search_takes_patterns", "marks_go_back", "update_restores"),
 )
 
 
@@ -43,6 +44,7 @@ def operations():
         "POST /pupils/{id}/move": op(obj(course_id_=NUMBER), pupil),
         "POST /courses/{id}/lessons": op(obj(name_=TEXT, **period), obj(id=NUMBER, name=TEXT, **period), 201),
         "POST /courses/{id}/expenses": op(obj(name_=TEXT, amount_=AMOUNT), expense, 201),
+        "POST /courses/{id}/marks": op(obj(name_=TEXT, page_=AMOUNT), obj(id=NUMBER, name=TEXT, page=NUMBER), 201),
         "PATCH /expenses/{id}": op(obj(amount=AMOUNT), expense),
         "POST /expenses/{id}/pay": op(returns=expense),
     }
@@ -74,7 +76,7 @@ class School:
                 name.endswith("_id") and not self._own(f"{name[:-3]}s", it) for name, it in body.items()
             ):
                 return Reply(404)
-            if last in ("pupils", "lessons", "expenses"):
+            if last in ("pupils", "lessons", "expenses", "marks"):
                 is_read = seen.method == "GET"
                 return (
                     self._of(thing["id"], last) if is_read else self._save(last, {}, body | {"course_id": thing["id"]})
@@ -94,7 +96,7 @@ class School:
 
     def _save(self, table, old, body):
         defaults = {"teachers": {"age": None, "archived": False, "courses": 0}, "courses": {"tax": 0, "state": "draft"}}
-        defaults |= {"pupils": {"speaker": False}, "expenses": {"state": "open"}, "lessons": {}}
+        defaults |= {"pupils": {"speaker": False}, "expenses": {"state": "open"}, "lessons": {}, "marks": {}}
         writable = {name: it for name, it in body.items() if name not in ("id", "state", "archived", "courses")}
         new = (old or defaults[table] | {"id": next(self._ids), "table": table, "owner": self._user}) | writable
         others = [it for it in self._of(new.get("course_id"), table) if it["id"] != new["id"]]
@@ -106,6 +108,7 @@ class School:
     def _check_teachers(self, teacher, others):
         spelt = str if "names_heed_case" in self.faults else str.lower
         rivals = [it for it in others if it["owner"] == self._user or "names_are_global" in self.faults]
+        teacher["archived"] &= "update_restores" not in self.faults
         if "never_touched" not in self.faults or "updated_at" not in teacher:
             teacher["updated_at"] = datetime.now(UTC).isoformat(timespec="microseconds")
         return any(spelt(it["name"]) == spelt(teacher["name"]) for it in rivals) and refused("the name is taken")
@@ -132,6 +135,11 @@ class School:
             "busy"
         )
 
+    def _check_marks(self, mark, others):
+        """How far the course has got in its book."""
+        earlier = others[:1] if "marks_go_back" in self.faults else others
+        return any(it["page"] >= mark["page"] for it in earlier) and refused("it is further already")
+
     def _check_expenses(self, expense, others):
         course = self.things[expense["course_id"]]
         expense["gross"] = expense["amount"] * (100 + course["tax"] * ("no_tax" not in self.faults))
@@ -143,6 +151,7 @@ class School:
         rows = [it for it in self._of(None, "teachers") if it["owner"] == self._user]
         rows = [it for it in rows if str(it["archived"]).lower() == wanted or "lists_the_archived" in self.faults]
         text = asked.get("q", "") if "search_heeds_case" in self.faults else asked.get("q", "").lower()
+        text = text.removesuffix("%" * ("search_takes_patterns" in self.faults))
         rows = [it for it in rows if text in it["name"].lower()]
         if "sort" in asked and "null_breaks_sort" in self.faults and any(it["age"] is None for it in rows):
             return Reply(500)
@@ -154,6 +163,8 @@ class School:
     def _staff(self, course, teacher_id):
         if course["state"] != "draft":
             return refused(f"the course is {course['state']}")
+        if self.things[teacher_id]["archived"] and "staffs_the_archived" not in self.faults:
+            return refused("the teacher has left")
         if course["language"] not in self.things[teacher_id]["languages"]:
             return Reply(422, {"message": f"the teacher does not speak {course['language']}"})
         course.update(state="staffed", teacher_id=teacher_id)

@@ -18,7 +18,7 @@ _MAX_EDITS = 8
 
 
 def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    creates = base.step.endpoint.creates and known.is_removed(base.step)
+    creates = known.may_make_several(base.step)
     if not (base.verdict.may_be_varied and (creates or is_plain_action(base) or is_plain_update(base))):
         return
     own = known.members.edits(base, Turn.FIRST)

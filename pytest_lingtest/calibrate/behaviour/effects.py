@@ -8,7 +8,7 @@ from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outlin
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
-from pytest_lingtest.calibrate.behaviour.states import refused_after
+from pytest_lingtest.calibrate.behaviour.states import refused_after, update_after
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
@@ -39,8 +39,8 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             steps += _repeated(known, probe, write, steps[1:])
     is_state_change = is_action and any(traits.is_state(name) or is_flag for name, is_flag in changed)
     if is_state_change and known.is_own(base.step.target):
-        refused = refused_after(known, base, write)
-        steps += [*refused, *_last_read(steps, views[0])] if refused else []
+        others = [*refused_after(known, base, write), *update_after(known, base, write)]
+        steps += [*others, *_last_read(steps, views[0])] if others else []
         if not probe.left_something:
             known.note_state_change(base)
     is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
@@ -60,6 +60,20 @@ def later_stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     )
     steps = max(tries, key=len, default=[])
     yield Draft("later", "it takes effect at a later stage too", steps if len(steps) > 1 else [])
+
+
+def linked_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """An action or a deletion, on a thing that has its optional references: what it changes in those."""
+    is_fit = base.verdict.may_be_varied and (is_plain_action(base) or base.case.method == "DELETE")
+    if is_fit and (name := known.linked(str(base.step.target))):
+        linked = rebased(base, known.graph.swapped(base.step, str(base.step.target), name))
+        views = [
+            read for it in known.named_by([name], beside=str(base.step.target)) for read in known.item_reads(it)[:1]
+        ]
+        if views and (write := step_of(linked, contract=False)):
+            with known.prober.probe() as probe:
+                steps, _ = effects_of(known, probe, linked, write, views)
+            yield Draft("linked", "it changes what the thing refers to", steps if len(steps) > 1 else [])
 
 
 def _at_stage(known: Known, base: BaseCase, stage: str) -> list[Json]:

@@ -131,6 +131,11 @@ class _Filter:
 
     def _trials(self) -> Iterator[Trial]:
         criterion = self._criterion
+        is_spelt_as_text = (
+            bool(self._cells) and isinstance(self._cells[0].value, bool) and {*self._options} == {"true", "false"}
+        )
+        if is_spelt_as_text and self._is_plain:
+            return iter([Trial(str(flag).lower(), self._fitting(flag)) for flag in (True, False)])
         if self._options and (not self._cells or (criterion.is_about_null and not self._is_plain)):
             return iter([Trial(option) for option in self._options[: _MAX_VALUES + 1]])
         if criterion.bound and not self._is_plain and not self._options:
@@ -240,6 +245,9 @@ class _Filter:
         # A part of the text, in capitals, for a search that ignores case and need not match from the start.
         parts = (in_capitals(it.removeprefix(f"${{{listing.members.names[0]}.unique}}")) for it in found[:1])
         yield from (Trial(it) for it in parts if (answer := self._ask(it)) and answer.members == [last])
+        # Text that a pattern of SQL or a regular expression would take for its own syntax.
+        signs = (f"{it}{sign}" for it in found[:1] for sign in ("%", "("))
+        yield from (Trial(it) for it in signs if (answer := self._ask(it)) and not answer.members)
         if not found and not self._criterion.is_negated:
             parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))
             kept = (it for it in parents if (answer := self._ask(it)) and answer.members)

@@ -17,7 +17,6 @@ from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.text.record import ABSENT
 
 _HIDDEN = [403, 404]
 _BAD_REFERENCE = (400, 409, 422)
@@ -41,13 +40,6 @@ def other_user_drafts(
         yield from _refused(known, base, other)
     elif keys := known.optional_keys.get(base.case.id):
         yield from _refused(known, rebased(base, replace(base.step, request=base.edited(keys))), other)
-
-
-def namesake_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
-    """A name that one user can have only once may be free for the other."""
-    step = step_of(base, contract=False) if base.case.id in known.made_once and not base.step.parents else None
-    if step and known.prober.status(steps := [step, later(step, let=ABSENT, auth=other)]) < 300:
-        yield Draft("namesake", "another user may use the same name", steps)
 
 
 def _not_listed(known: Known, listing: Listing, selections: Sequence[Selection], other: str) -> Iterator[Draft]:

@@ -53,6 +53,10 @@ class Known:
         """Whether what it makes is deleted again, by itself or with its parent."""
         return step.cleanup is not None or has_parent_with_cleanup(step, self.graph)
 
+    def may_make_several(self, step: BoundStep) -> bool:
+        """Whether it creates something that is deleted again, or that at least belongs to a thing of our own."""
+        return step.endpoint.creates and (self.is_removed(step) or any(map(self.is_own, step.parents)))
+
     def creation(self, base: BaseCase) -> BoundStep:
         """The resource that a creation's case stands for, which has the outputs that others read; or else its step."""
         name = self.graph.name_of(base.step)
@@ -91,6 +95,9 @@ class Known:
             self.optional_keys[base.case.id] = keys
             linked = replace(self.graph[name], request=base.edited(keys))
             self._linked.append(self.prober.define(f"linked_{name}", linked))
+
+    def linked(self, name: str) -> str | None:
+        return next((it for it in self._linked if it == f"linked_{name}"), None)
 
     def dependents(self, name: str) -> list[str]:
         """Resources that rest on one: the nearest few, and the farthest."""

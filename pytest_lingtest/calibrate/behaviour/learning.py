@@ -9,12 +9,11 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
-from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, later_stage_drafts
+from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, later_stage_drafts, linked_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
 from pytest_lingtest.calibrate.behaviour.isolation import (
     check_other_user,
-    namesake_drafts,
     other_parent_drafts,
     other_user_drafts,
 )
@@ -28,10 +27,10 @@ from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
 from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
-from pytest_lingtest.calibrate.behaviour.states import too_early_drafts
+from pytest_lingtest.calibrate.behaviour.states import barred_drafts, too_early_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
-from pytest_lingtest.calibrate.behaviour.trespass import trespass_drafts
+from pytest_lingtest.calibrate.behaviour.trespass import namesake_drafts, trespass_drafts
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
 from pytest_lingtest.errors import CaseError
@@ -130,9 +129,17 @@ class _Learning:
             yield lambda base: trespass_drafts(known, base, other)
             yield lambda base: namesake_drafts(known, base, other)
         if "negative" in kinds:
-            yield partial(too_early_drafts, known)
+            yield from (partial(drafts, known) for drafts in (too_early_drafts, barred_drafts))
         if "lifecycle" in kinds:
-            rules = (later_stage_drafts, computed_drafts, sibling_drafts, threshold_drafts, seat_drafts, overlap_drafts)
+            rules = (
+                later_stage_drafts,
+                linked_drafts,
+                computed_drafts,
+                sibling_drafts,
+                threshold_drafts,
+                seat_drafts,
+                overlap_drafts,
+            )
             yield from (partial(drafts, known) for drafts in rules)
 
     def _listing(self, base: BaseCase) -> Listing | None:

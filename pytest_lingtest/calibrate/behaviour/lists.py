@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of
 from pytest_lingtest.calibrate.behaviour.filters import Selection, selections
@@ -15,9 +16,9 @@ from pytest_lingtest.calibrate.behaviour.sorting import sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, label
-from pytest_lingtest.model import Effect, queries
+from pytest_lingtest.model import Effect, queries, words
 from pytest_lingtest.model.queries import Purpose
-from pytest_lingtest.request.data import json_path
+from pytest_lingtest.request.data import Place, json_path
 
 _PAGE = 2
 
@@ -92,13 +93,25 @@ def _nulls(known: Known, listing: Listing, found: Sequence[Selection]) -> list[J
 def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:
     """Where other data counts too, a total is known only under a filter by one of our markers."""
     marked = (it for it in found if it.members and ".unique}" in str(it.edits) and not listing.is_exact)
-    if (selection := next(marked, None)) is None or not (
-        answer := listing.ask(probe, step := listing.page(selection.edits))
-    ):
+    if (selection := next(marked, None)) is None:
+        return _total_of_one_page(listing, probe, found)
+    if not (answer := listing.ask(probe, step := listing.page(selection.edits))):
         return []
     number = len(selection.members)
     totals = [total.assertion(number) for total, it in answer.totals.items() if it == number == len(answer.items)]
     return [checked(step, totals)] * bool(totals)
+
+
+def _total_of_one_page(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:
+    """With no such filter: unless the page is full, the total is the number of its items."""
+    size = sized(listing.inputs)
+    narrow = min(found, key=lambda it: len(it.members), default=None) if size and not listing.is_exact else None
+    if narrow is None or not (answer := listing.ask(probe, step := listing.page([*size, *narrow.edits]))):
+        return []
+    count = f"length({listing.array(step)})"
+    totals = [it for it, number in answer.totals.items() if number == len(answer.items) and it.header is None]
+    paths = [f"$[?{count} == {json_path(it.place)} || {count} == {size[0][1]}]" for it in totals[:1]]
+    return [checked(step, [{"jsonpath": path, "exists": True}]) | {"poll": RETRY} for path in paths]
 
 
 def _paging(
@@ -119,8 +132,10 @@ def _paging(
         counts = [{"header": it.header} if it.header else {"jsonpath": json_path(it.place)} for it in outside]
         counts = [subject | {"gt": _PAGE} for subject in counts[:1]]
     steps = [checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts])]
+    steps += _full_last_page(listing, probe) if listing.is_exact else []
+    walks = len(steps)
     for pager in pagers(listing.inputs, probe.send(first).response, listing.items):
-        for number in (1, _PAGE) if listing.is_exact and len(steps) == 1 else (_PAGE if listing.is_exact else 1,):
+        for number in (1, _PAGE) if listing.is_exact and len(steps) == walks else (_PAGE if listing.is_exact else 1,):
             bounds = {"max": len(listing.keys) + 2} if listing.is_exact else {"first": len(listing.keys)}
             step = listing.walk(pager, sized(listing.inputs, number), **bounds)
             if _adds_up(listing, probe, step):
@@ -135,6 +150,20 @@ def _paging(
                 way = label(pager.slot.place) if pager.slot else "its links"
                 known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
     return steps
+
+
+def _full_last_page(listing: Listing, probe: Probe) -> list[Json]:
+    """A page that holds the whole list exactly does not say that there is more."""
+    step = listing.page(sized(listing.inputs, len(listing.keys)))
+    fields = ((at, it) for at, it in fields_of(probe.send(step).response.json) if int not in map(type, at))
+    ends = [
+        {"jsonpath": json_path(at), "equals": it} for at, it in fields if it in (None, False) and _is_onward(at, it)
+    ]
+    return [checked(step, ends)] * bool(ends)
+
+
+def _is_onward(place: Place, value: Any) -> bool:
+    return type(value) is not int and (queries.is_next(map(str, place)) or "more" in words(str(place[-1])))
 
 
 def _paged_selections(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
@@ -13,6 +14,9 @@ from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_edit
 from pytest_lingtest.model import snake, traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.resources import ResourceError
+from pytest_lingtest.snapshot import form_of
+
+_GAPS = (0, 1000, 2500)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Members:
 
     names: Sequence[str]
     steps: Sequence[BoundStep]
+    rising: Sequence[Place] = ()
+    """The numbers and dates that were made to grow from each to the next, as the readings of a meter must."""
 
     def outputs(self) -> list[list[str]]:
         """The placeholders of each output that all have."""
@@ -73,10 +79,12 @@ class MemberFactory:
         """They share the things that they refer to, unless the server takes only one for each, as with a review."""
         if (first := self.first(step, plain=plain)) not in self._members:
             places = [place for place, _ in self._first_edits(step, plain=plain)]
-            tries = (self._with_others(step, first, places, is_apart=is_apart) for is_apart in (False, True))
+            rising = [at for at in places if _risen(self._graph[first].get(at), 1) is not None]
+            ways = [(False, []), (True, []), *[(False, rising)] * bool(rising)]
             has_key = Members([first], [self._graph[first]]).outputs()
-            names = next(filter(None, tries), [first]) if has_key else [first]
-            self._members[first] = Members(names, [self._graph[name] for name in names])
+            found = ((self._with_others(step, first, places, *way), way[1]) for way in ways if has_key)
+            names, rising = next((it for it in found if it[0]), (None, []))
+            self._members[first] = Members(names or [first], [self._graph[it] for it in names or [first]], rising)
         return self._members[first]
 
     def _first_edits(self, step: BoundStep, *, plain: bool) -> list[Edit]:
@@ -84,7 +92,9 @@ class MemberFactory:
         flags = [edit for edit in edits if isinstance(edit[1], bool) or "enum" in base.request_schema(edit[0])]
         return [edit for edit in edits if not plain or edit not in flags]
 
-    def _with_others(self, step: BoundStep, first: str, places: Sequence[Place], *, is_apart: bool) -> list[str] | None:
+    def _with_others(
+        self, step: BoundStep, first: str, places: Sequence[Place], is_apart: bool, rising: Sequence[Place]
+    ) -> list[str] | None:
         graph, names = self._graph, [first]
         referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
         own = [name for name in sorted(filter(None, referred)) if name in graph and graph[name].producer]
@@ -96,6 +106,11 @@ class MemberFactory:
                 other = graph.swapped(other, name, self._prober.define(f"{name}_of_{letter}", graph[name]))
             base = base_of(other, graph)
             edits = [edit for edit in distinct_edits(base, turn, f"${{{first}.unique}}") if edit[0] in places]
+            risen = {at: _risen(graph[first].get(at), turn) for at in rising}
+            edits = [
+                (at, risen[at] if at in risen and not base.breaks_the_spec([(at, risen[at])]) else it)
+                for at, it in edits
+            ]
             if not self.can_be_made([*names, self._define(wish, other, edits)]):
                 edits = accepted(self._prober, base, edits)
                 if not self.can_be_made([*names, self._define(wish, other, edits)]):
@@ -116,6 +131,14 @@ class MemberFactory:
     def _define(self, wish: str, step: BoundStep, edits: Sequence[Edit]) -> str:
         edited = replace(step, request=base_of(step, self._graph).edited(edits), let={**step.let, "unique": UNIQUE})
         return self._prober.define(wish, edited if edited.proof else with_proof(edited, self._graph))
+
+
+def _risen(value: Any, steps: int) -> Any:
+    """None if it is neither a number nor a date. The gaps differ, so that a difference from the wrong one shows."""
+    gap = _GAPS[steps]
+    if form_of(value) in ("date", "date-time"):
+        return f"{date.fromisoformat(value[:10]) + timedelta(days=gap // 100)}{value[10:]}"
+    return round(value + gap, 2) if type(value) in (int, float) else None
 
 
 def _ids(reply: Any, place: Place = ()) -> Iterator[Output]:

@@ -19,12 +19,12 @@ _DATE = len("2030-01-15")
 
 
 def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """Beside a first period: one that begins inside it, one that begins at its end, and one that ends at its start."""
+    """Beside a first period: two that overlap it, one that begins at its end, and one that ends at its start."""
     name, sent = known.graph.name_of(base.step), {at: it for at, it in base.request.leaves() if at[0] == "body"}
     moments = _moments(sent)
     if not name or not moments or not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
-    if not known.is_removed(base.step) or not any(map(known.is_own, base.step.parents)):
+    if not any(map(known.is_own, base.step.parents)):
         return
     with known.prober.probe() as probe:
         start, shown = min(moments.values()), _moments(dict(fields_of(probe.reply_of(name))))
@@ -37,7 +37,7 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         shifts = [length, -length, length + _DAY] if are_days else [length, -length]
         inside = length // 2 // _DAY * _DAY if are_days else length / 2
         texts = [it for it in known.members.edits(base, Turn.SECOND) if holds_unique(it[1])]
-        for shift in (inside, *shifts):
+        for shift in (inside, *[-inside] * bool(inside), *shifts):
             edits = [(place, _spelt(it + shift, sent[place])) for place, it in moments.items()]
             if step := step_of(base, [*texts, *edits], contract=False):
                 status = probe.send(later(step)).response.status

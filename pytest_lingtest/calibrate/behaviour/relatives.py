@@ -22,17 +22,13 @@ _MAX_WRITES = 6
 def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.verdict.may_be_varied or not any(map(known.is_own, base.step.parents)):
         return
-    if _makes_for_a_while(known, base) and base.step.producer:
+    if known.may_make_several(base.step) and base.step.producer:
         yield Draft("sums", "several add up in the things that they name", _sums(known, base), times=2)
         yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
         yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
     elif is_plain_update(base):
         yield Draft("dependents", "what rests on the thing shows the change", _shown_by_dependents(known, base))
-
-
-def _makes_for_a_while(known: Known, base: BaseCase) -> bool:
-    return base.step.endpoint.creates and known.is_removed(base.step)
 
 
 def _sums(known: Known, base: BaseCase) -> list[Json]:
@@ -79,7 +75,9 @@ def _blocked(known: Known, base: BaseCase) -> list[Json]:
     name = known.graph.name_of(base.step)
     parents = {it for it in base.step.parents if known.is_own(it)}
     others = [
-        it for it in known.bases if it.verdict.may_be_varied and (is_plain_action(it) or _makes_for_a_while(known, it))
+        it
+        for it in known.bases
+        if it.verdict.may_be_varied and (is_plain_action(it) or known.may_make_several(it.step))
     ]
     others = [it for it in others if parents & {*it.step.parents} and name not in known.graph.lineage(it.step)]
     others.sort(key=lambda it: (it is base, is_plain_action(it)))  # those that may block the rest go last

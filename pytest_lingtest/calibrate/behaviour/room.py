@@ -30,7 +30,7 @@ def amounts_for_room(prober: Prober, happy: Sequence[TestCase]) -> Amounts:
     creations = [it for it in known.bases if it.step.producer and it.step.endpoint.creates and it.verdict.may_be_varied]
     search = _Search(known, {base: known.graph.name_of(base.step) for base in known.bases})
     with suppress(BudgetSpent):
-        for base in (base for base in creations if known.is_removed(base.step)):
+        for base in (base for base in creations if known.may_make_several(base.step)):
             search.make_room(base)
     return search.found
 

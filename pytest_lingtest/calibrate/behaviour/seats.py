@@ -17,7 +17,7 @@ _MAX_PARENTS = 3
 
 
 def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    creates = base.step.endpoint.creates and base.step.producer and known.is_removed(base.step)
+    creates = base.step.producer and known.may_make_several(base.step)
     if creates and base.verdict.may_be_varied and base.case.id not in known.limited:
         yield Draft("full", "one too many is refused", next(filter(None, _until_full(known, base)), []), times=2)
 

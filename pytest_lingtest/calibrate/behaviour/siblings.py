@@ -5,16 +5,33 @@ from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.effects import effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, from_outside, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, from_outside, in_a_row, rebased, step_of
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import owner_of, with_proof
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 
 
 def sibling_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if base.verdict.may_be_varied and base.step.producer and base.step.parents and known.may_make_several(base.step):
+        yield from _backwards(known, base)
     if base.verdict.may_be_varied and known.is_own(base.step.target) and not base.step.endpoint.creates:
         yield from _only_one(known, base, str(base.step.target)) if is_plain_update(base) else ()
         yield from _clash(known, base, str(base.step.target)) if is_plain_action(base) else ()
+
+
+def _backwards(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """Where each must exceed the last: after two members, the third with one value between theirs."""
+    members, steps = known.members.of(known.creation(base)), list[Json]()
+    for place in members.rising:
+        first, second, third = members.steps
+        low, high = first.get(place), second.get(place)
+        value = (low + high) // 2 if type(low) is int else low
+        request = replace(
+            base.step, request=third.put(place, value).request, needs=(*base.step.needs, *members.names[:2])
+        )
+        steps += known.prober.refusal([], step_of(rebased(base, request), contract=False))
+    yield Draft("backwards", "it may not go back behind the last one", in_a_row(steps))
 
 
 def _only_one(known: Known, base: BaseCase, target: str) -> Iterator[Draft]:

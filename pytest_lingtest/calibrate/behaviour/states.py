@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, later, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, later, rebased, step_of
 from pytest_lingtest.cases.steps import STATE_REFUSALS
+from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import Effect
+from pytest_lingtest.model import Effect, snake, words
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_FOLLOWERS = 8
@@ -43,6 +45,30 @@ def _changing(known: Known, base: BaseCase) -> Json | None:
     """An update gets new values, so that it shows if they are saved although it is refused."""
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.cleanup is None
     return step_of(base, known.members.edits(base, Turn.CHANGED) if is_update else [], contract=False)
+
+
+def update_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
+    """An update that the new state allows, and that must not undo it."""
+    updates = (it for it in known.bases if is_plain_update(it) and it.step.target == action.step.target)
+    step = next(filter(None, (step_of(it, contract=False) for it in updates if not it.step.needs)), None)
+    return [step] if step and known.prober.status([write, step]) < 300 else []
+
+
+def barred_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A write that refers to a thing which an action has put out of use, as a suspended bidder cannot bid."""
+    if base.step.endpoint.effect == Effect.READS or not base.verdict.may_be_varied:
+        return
+    graph, named = known.graph, (owner_of(it) for place, it in base.request.leaves() if place[0] == "body")
+    done = {graph[name].endpoint for name in graph.ancestors(base.step)}
+    for name in (name for name in named if name and known.is_own(name)):
+        for action in known.state_changes.get(graph[name].operation.key, ()):
+            if action.step.endpoint not in done and (moved := known.moved_to(action.step, name)):
+                after = known.prober.define(f"{name}_after_{snake(words(moved.route.last_segment))}", moved)
+                barred = rebased(base, replace(base.step, needs=(*base.step.parents, after)))
+                with suppress(ResourceError):
+                    if steps := known.prober.refusal([], step_of(barred, contract=False), STATE_REFUSALS):
+                        yield Draft("barred", "it is refused once what it names is out of use", steps)
+                        return
 
 
 def too_early_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:

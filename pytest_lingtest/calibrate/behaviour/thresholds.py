@@ -65,10 +65,13 @@ class _Amount:
 
 def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     endpoint = base.step.endpoint
-    is_undone = known.is_removed(base.step) if endpoint.creates else base.case.cleanup is None
+    is_undone = known.may_make_several(base.step) if endpoint.creates else base.case.cleanup is None
     is_write = endpoint.effect != Effect.READS and base.case.method != "DELETE"
     if not (is_write and is_undone and base.verdict.may_be_varied) or not (amounts := _amounts(known, base)):
         return
+    if is_plain_update(base) and known.is_own(target := str(base.step.target)):  # one field may limit another
+        base = rebased(base, known.graph.swapped(base.step, target, known.members.first(known.graph[target])))
+        amounts = _amounts(known, base)
     with known.prober.probe() as probe:
         probe.make(*base.step.parents)
         shown = {view["operation"]: _numbers(probe.send(view).response) for view in known.views(base.step)}

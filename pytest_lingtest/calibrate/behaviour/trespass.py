@@ -1,4 +1,4 @@
-"""Another user cannot point a thing of their own at one of the first user's."""
+"""Another user cannot point a thing of their own at one of the first user's, and has names of their own."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +11,7 @@ from pytest_lingtest.generate.binding import BoundStep, owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
 from pytest_lingtest.model import Effect, snake, words
 from pytest_lingtest.run.resources import ResourceError
+from pytest_lingtest.text.record import ABSENT
 
 _REFUSALS = (*CONFLICTS, 403, 404)
 _MAX_KEYS = 3
@@ -30,6 +31,19 @@ def trespass_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]
             steps = [it for key in keys[:_MAX_KEYS] for it in _refused(known, base, theirs, key, other)]
             first = [*steps[:1], *map(later, steps[1:])]
             yield Draft("foreign_key", "another user cannot refer to it from a thing of their own", first)
+
+
+def namesake_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
+    """A name that one user can have only once may be free for the other, who has things of their own to refer to."""
+    is_ours = all(it in known.graph for it in known.graph.lineage(base.step))
+    if base.case.id not in known.made_once or base.route.keys or base.step.needs or not is_ours:
+        return
+    with suppress(ResourceError):
+        ours, theirs = (
+            step_of(it, contract=False) for it in (base, rebased(base, _with_things_of(known, base.step, other)))
+        )
+        if ours and theirs and known.prober.status(steps := [ours, later(theirs, let=ABSENT, auth=other)]) < 300:
+            yield Draft("namesake", "another user may use the same name", steps)
 
 
 def _with_things_of(known: Known, step: BoundStep, other: str) -> BoundStep:

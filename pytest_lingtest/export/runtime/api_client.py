@@ -56,6 +56,10 @@ def random_digits(length: int) -> str:
     return "".join(secrets.choice(string.digits) for _ in range(length))
 
 
+def random_number(length: int) -> int:
+    return secrets.choice(range(10 ** (length - 1), 10**length))
+
+
 def random_lower(length: int) -> str:
     return "".join(secrets.choice(string.ascii_lowercase) for _ in range(length))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output
-from pytest_lingtest.model import Effect, may_find_by, traits
+from pytest_lingtest.model import Effect, WantedKey, may_find_by, traits
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import WORD
 from pytest_lingtest.spec.model import Schema
@@ -16,6 +16,7 @@ from pytest_lingtest.text.record import ABSENT
 UNIQUE = "${unique}"
 PASSWORD = f"Pw1!-{UNIQUE}"
 
+_LONGEST_NUMBER = 7  # far below the limit of a 32-bit column, and below any epoch
 _SAMPLES = ("a1b2c3d4e5f6", "zyxwvutsrqpo", "q00000000000")
 
 
@@ -55,19 +56,33 @@ def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | Non
 
     Such a value is seldom taken, but is too short to prove that a thing is ours.
     """
-    if step.endpoint.effect != Effect.CREATES or not isinstance(slot.value, str) or not slot.is_constant:
+    if step.endpoint.effect != Effect.CREATES or not slot.is_constant or slot.is_choice:
         return None
-    parts = re.findall(r"[0-9]{1,99}|[A-Z]{1,99}|[a-z]{1,99}|.", slot.value)
+    text = _random_number(slot, schemas) if type(slot.value) is int else _random_code(slot, schemas)
+    if not placeholders.find(text):
+        return None
+    named, name = step.with_output(Output(slot.name, let=text))
+    return named.put(slot.place, f"${{this.{name}}}")
+
+
+def _random_number(slot: Slot, schemas: Schemas) -> str | None:
+    """As long as the schema allows. Not for a key, since any number may be someone's."""
+    lengths = () if WantedKey(slot.name).is_id else range(_LONGEST_NUMBER, 1, -1)
+    fits = (
+        it for it in lengths if all(schemas.is_valid(slot.schema, n, "request") for n in (10 ** (it - 1), 10**it - 1))
+    )
+    return next((f"${{number:{length}}}" for length in fits), None)
+
+
+def _random_code(slot: Slot, schemas: Schemas) -> str:
+    parts = re.findall(r"[0-9]{1,99}|[A-Z]{1,99}|[a-z]{1,99}|.", slot.value) if isinstance(slot.value, str) else []
     written = [placeholders.escape(part) for part in parts]
     for index, part in enumerate(parts):
         for name, alphabet in placeholders.ALPHABETS.items():
             samples = ("".join([*parts[:index], it * len(part), *parts[index + 1 :]]) for it in alphabet)
             if part[0] in alphabet and all(schemas.is_valid(slot.schema, it, "request") for it in samples):
                 written[index] = f"${{{name}:{len(part)}}}"
-    if slot.is_choice or not placeholders.find(text := "".join(written)):
-        return None
-    named, name = step.with_output(Output(slot.name, let=text))
-    return named.put(slot.place, f"${{this.{name}}}")
+    return "".join(written)
 
 
 def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, needs_marker: bool) -> BoundStep:

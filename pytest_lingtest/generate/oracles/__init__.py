@@ -22,10 +22,10 @@ __all__ += ["unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("read_back", "zeroes", "longest", "zones", "read_only", "computed", "listed"), "lifecycle"),
-    **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "blocks"), "lifecycle"),
-    **dict.fromkeys(("effects", "later", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
+    **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
+    **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "releases"), "lifecycle"),
-    "too_early": "negative",
+    **dict.fromkeys(("too_early", "barred"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),

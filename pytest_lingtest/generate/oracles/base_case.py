@@ -150,6 +150,8 @@ class BaseCase:
                 return filled(own, 1) if isinstance(own, str) else own
             if wanted := found.owner is None and placeholders.random_text(found.name):
                 return wanted[0][1] * wanted[1]
+            if numbers := found.owner is None and placeholders.random_number(found.name):
+                return numbers[0]
             return _SAMPLES["unique" if found.owner else found.name]
 
         return placeholders.map_text(value, filled)

@@ -159,6 +159,8 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     usual = slot.value if type(slot.value) in (int, float) else plausible.number(slot.name)
     number = (usual if usual > _NUMBERS[1] else 0) + _NUMBERS[rank] + salt % 7
     low, high = slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)), slot.schema.get("maximum")
+    if rank == 2 and low >= _NUMBERS[1] and not traits.follows_the_clock(slot.name):  # one more digit than the others
+        yield int(low) * 10 + 1 + salt % 7
     if rank == 2 and (high or 0) >= 2 * _LARGE > 2 * number:
         yield _LARGE + salt % 7
     places = 2 if slot.type == "number" else None

@@ -83,7 +83,8 @@ class Keeper:
             is_deletion = step.method == "DELETE" and response.status in (200, 204) and is_plain
             self._last_deleted = f"DELETE {request.target}" if is_deletion else None
             self._writes += response.status < 400
-            if response.status < 400 and step.method == "POST" and not step.cleanup and find(step.path):
+            is_lasting = response.status < 400 and step.method == "POST" and not step.cleanup
+            if is_lasting and any(found.owner for found in references(_request_alone(step))):
                 self._last_action = self._writes
 
     def settle(self, thing: Thing) -> str | None:

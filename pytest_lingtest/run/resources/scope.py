@@ -394,7 +394,7 @@ class Scope:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
             value = frame.unique if name == "unique" else fresh_value(name)
-            frame.uuids += [value] * (name == "uuid")
+            frame.uuids += [str(value)] * (name == "uuid")
             return value
         if owner == "var":
             return variable(name, self._target.variables)
