@@ -1,6 +1,7 @@
 """A thing is reached neither by another user, nor through another parent."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -152,7 +153,11 @@ def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -
     parent = owners[-1 if listing else -2]
     if not listing and (parent not in known.graph.lineage(known.graph[owners[-1]]) or base.case.method == "HEAD"):
         return
-    moved = rebased(base, base.step.renamed(parent, _second(known, parent)))
+    with suppress(ResourceError):  # a workflow may leave no way to make a second parent
+        yield from _under_another(known, rebased(base, base.step.renamed(parent, _second(known, parent))), listing)
+
+
+def _under_another(known: Known, moved: BaseCase, listing: Listing | None) -> Iterator[Draft]:
     if listing:
         elsewhere = replace(listing, base=moved, is_exact=False)
         with known.prober.probe() as probe:
