@@ -10,7 +10,7 @@ from typing import Any
 from pytest_lingtest.artifacts.report import Failure, Leftover, Status, TestResult
 from pytest_lingtest.cases.fixtures import fixtures_among, needs_pytest, place_of_placeholder
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
-from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.lineage import lineage, references
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.calls import calls_of
@@ -66,7 +66,8 @@ class Runner:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
         scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
-        if (rivals := _rivals(case, suite.resources, scope, failures, error)) and self._pool.evict(rivals):
+        rivals = _rivals(case, suite.resources, scope, failures, error)
+        if rivals and (self._pool.evict(rivals) or any(_draws_a_code(suite.resources[name]) for name in rivals)):
             scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
         if isinstance(error, NeedsPytest) and not failures:
             return result_of(case, suite, "skipped", reason=str(error))
@@ -186,6 +187,11 @@ def _rivals(
     else:
         return set()
     return own | {name for name, resource in resources.items() if operation and resource.operation == operation}
+
+
+def _draws_a_code(resource: Resource) -> bool:
+    """One such as ${digits:3} is now and then taken by chance, and is another when it is drawn again."""
+    return any(found.owner is None and ":" in found.name for found in references(resource))
 
 
 def _may_be_taken(error: ResourceError, scope: Scope) -> bool:

@@ -114,6 +114,15 @@ def test_a_change_to_what_was_there_before_lasts_one_case(server):
     assert server.lines == ["PUT /theme", "GET /a", "PUT /theme", "GET /b"]
 
 
+@pytest.mark.parametrize(("code", "status"), [("${number:3}", "passed"), (123, "error")])
+def test_a_short_random_value_that_is_taken_is_drawn_once_more(store, code, status):
+    make, refusals = store.routes["POST *"], [Reply(409)]
+    store.routes["POST *"] = lambda seen: refusals.pop() if refusals else make(seen)
+    user = RESOURCES["user"] | {"body": {"name": "${unique}", "code": code}}
+    assert statuses(play(store.url, WRITE_USER, resources={"user": user})) == [status]
+    assert all(seen.json["code"] in range(100, 1000) for seen in store.seen if seen.method == "POST")
+
+
 def test_a_shared_instance_gives_way_when_its_fixed_name_is_needed(store):
     make = store.routes["POST *"]
     store.routes["POST *"] = lambda seen: Reply(409) if store.things else make(seen)
