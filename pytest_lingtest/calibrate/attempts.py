@@ -10,6 +10,7 @@ from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.steps import status_matches
+from pytest_lingtest.config.identities import NOT_PERMITTED
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
@@ -35,6 +36,7 @@ class Attempt:
     """`status` is None if nothing was sent, or nothing came back. `text` is the error, fit to be shown.
 
     A request `works` if the server took it. It is `flawed` if it cannot be repeated, or does not give a wanted key.
+    `forbidden_cleanup` is the operation that would remove what it makes, if the caller may not use that.
     """
 
     step: BoundStep
@@ -47,6 +49,7 @@ class Attempt:
     blocked_by: str | None = None
     skip_reason: str | None = None
     doubt: str | None = None
+    forbidden_cleanup: str | None = None
 
     @property
     def crashed(self) -> bool:
@@ -106,7 +109,8 @@ class Sender:
             self.scopes.close(lineage)
             # The request may be why the server now refuses to delete something.
             statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
-            if scope.leftovers and any(400 <= status < 500 and status not in (404, 410) for status in statuses):
+            is_refused = any(400 <= status < 500 and status not in (404, 410) for status in statuses)
+            if scope.leftovers and is_refused and not attempt.forbidden_cleanup:
                 return replace(attempt, flawed=attempt.works)
         return attempt
 
@@ -193,7 +197,7 @@ class Sender:
         if second := scope.perform(_as_case(step)) if may_collide else None:
             attempt = self._repeated(scope, attempt, response, second)
         if step.cleanup:
-            attempt = replace(attempt, step=self._with_working_cleanup(scope, outcome, step))
+            attempt = self._with_working_cleanup(scope, outcome, attempt)
         if second:
             scope.revise(second, as_resource(attempt.step))
         if missing and not attempt.flawed:
@@ -254,19 +258,26 @@ class Sender:
         finally:
             self.scopes.close(key)
 
-    def _with_working_cleanup(self, scope: Scope, outcome: Outcome, step: BoundStep) -> BoundStep:
-        """A cleanup with the wrong key is answered 404, which in a run would pass for success."""
+    def _with_working_cleanup(self, scope: Scope, outcome: Outcome, attempt: Attempt) -> Attempt:
+        """A cleanup with the wrong key is answered 404, which in a run would pass for success.
+
+        One that the caller may not send is left out, since in each run it would only use up `max_leftovers`.
+        """
+        step, forbidden = attempt.step, None
         for option in self._cleanup_options(step):
             scope.revise(outcome, as_resource(option))
             response = scope.clean_up_now(outcome)
             if response is None or 200 <= response.status < 300:
-                return option
+                return replace(attempt, step=option)
+            if response.status in NOT_PERMITTED and option.cleanup:
+                forbidden = option.cleanup.operation.key
             if response.status not in _WRONG_KEY:
                 break
-        if binding.has_parent_with_cleanup(step, self._graph):
+        goes_with_a_parent = binding.has_parent_with_cleanup(step, self._graph)
+        if goes_with_a_parent or forbidden:
             step = binding.with_proof(replace(step, cleanup=None), self._graph)
         scope.revise(outcome, as_resource(step))
-        return step
+        return replace(attempt, step=step, forbidden_cleanup=None if goes_with_a_parent else forbidden)
 
     def _cleanup_options(self, step: BoundStep) -> list[BoundStep]:
         """The inferred cleanup, then the same with each other key that surely names this very thing."""

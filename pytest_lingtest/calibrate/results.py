@@ -10,6 +10,7 @@ from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.scheduler import Job
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import TestCase
+from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, pruned
 from pytest_lingtest.model import pin_advice
 from pytest_lingtest.request.slots import slots
@@ -23,7 +24,10 @@ _MAX_QUOTE = 200
 
 @dataclass(frozen=True)
 class CaseResult:
-    """`step` is the request that the case now sends, `note` says why it is not green, and `rules` what mended it."""
+    """`step` is the request that the case now sends, and `rules` are what mended it.
+
+    `note` says why it is not green, or what it leaves behind.
+    """
 
     case: TestCase
     status: Status
@@ -88,7 +92,7 @@ class Results:
         new = with_request(case, step).changed(skip=ABSENT)
         if status == "fitted" and new.fingerprint() == case.fingerprint():
             status = "worked"
-        note = "" if attempt.works else self._answer(attempt)
+        note = _what_stays(attempt) if attempt.works else self._answer(attempt)
         return CaseResult(signed_again(case, new, confirmed=attempt.works), status, step, note, rules)
 
     def _cause(self, attempt: Attempt) -> Attempt:
@@ -113,8 +117,8 @@ class Results:
 
     def _advice(self, attempt: Attempt) -> str:
         """What a person could supply."""
-        if attempt.status in (401, 403):
-            return "calibrate with credentials that may do this"
+        if attempt.status in NOT_PERMITTED:
+            return identity_pin_advice(attempt.step.operation.key)
         step = attempt.step
         every = list(slots(step.request, self._graph.model.schemas))
         suspects = [slot for slot in every if slot.place in [key.place for key in step.constant_keys]]
@@ -123,3 +127,10 @@ class Results:
         if suspects:
             return pin_advice(step.route, suspects[0])
         return "write the request, or the resource that it needs, by hand"
+
+
+def _what_stays(attempt: Attempt) -> str:
+    if (cleanup := attempt.forbidden_cleanup) is None:
+        return ""
+    problem = "what it makes stays on the server, since the caller may not delete it"
+    return f"{problem}; {identity_pin_advice(cleanup)}, and calibrate again"

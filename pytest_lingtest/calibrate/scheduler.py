@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
+from urllib.parse import urljoin
 
 from pytest_lingtest.calibrate.attempts import Attempt, Sender
 from pytest_lingtest.calibrate.knowledge import Knowledge
@@ -75,6 +76,7 @@ class Scheduler:
                 factor = _ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1
                 self._fit(job, _ATTEMPTS_BY_ROUND[min(number, len(_ATTEMPTS_BY_ROUND) - 1)] * factor)
                 self._check_access(jobs)
+                self._check_base_url(jobs)
                 progress(sum(job.found is not None for job in jobs), len(jobs))
             # A workflow that has grown by a step may be what another write waits for.
             has_advanced = any(job.found and job.found.step.needs and job.start.may_write for job in waiting)
@@ -164,6 +166,22 @@ class Scheduler:
             problem = f"the server refused {refused} of {len(statuses)} requests as not authorised"
             remedy = "Give credentials with -H, or an identity in lingtest.toml. Nothing was written."
             raise InputError(problem, remedy=remedy)
+
+    def _check_base_url(self, jobs: list[Job]) -> None:
+        """Under the wrong path too. Only a 404 for a path without keys tells of that: a key may just be unknown."""
+        tried = [job.search.first for job in jobs if job.search and job.search.first and job.search.first.status]
+        if any(it.status != 404 for it in tried) or any(job.found for job in jobs):
+            return
+        if all(it.step.route.keys for it in tried):
+            return
+        base_url, is_last = self._target.redactor.text(self._target.base_url).rstrip("/"), jobs[-1].search is not None
+        paths = [path for path in self._graph.model.spec.base_paths if path.startswith("/")]
+        lacking = None if any(map(base_url.endswith, paths)) else next(iter(paths), None)
+        if is_last or (lacking and len(tried) >= _MIN_REFUSED):
+            better = f"The spec's server is under {lacking}, so use the base URL {urljoin(base_url, lacking or '')}."
+            remedy = better if lacking else "Check that the base URL is that of this API, with its path."
+            problem = f"the server answered 404 to every request under {base_url}"
+            raise InputError(problem, remedy=f"{remedy} Nothing was written.")
 
 
 def _let_after(old: BoundStep, new: BoundStep) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """One calibration: fit the requests, confirm each change on fresh resources, and give the new entries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -14,6 +14,7 @@ from pytest_lingtest.calibrate.scheduler import Job, Scheduler
 from pytest_lingtest.cases.fixtures import fixture_names, fixtures_among, needs_pytest
 from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
+from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
 from pytest_lingtest.generate.binding import (
     BoundStep,
     ResourceGraph,
@@ -28,6 +29,7 @@ from pytest_lingtest.run.runner import Runner, result_of
 from pytest_lingtest.run.setups import SetupFailed, Setups
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.text.record import ABSENT
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -35,6 +37,7 @@ Progress = Callable[[int, int], None]
 _REQUESTS_AN_OPERATION = 30
 _MIN_BUDGET = 3000
 """The last steps of a long workflow cost some twenty requests a try."""
+_MAY_NOT_READ = "calibrate: the caller may not read it back"
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,29 @@ class Session:
             it.case_id for it, case in zip(results, cases, strict=True) if it.status == "skipped" and not case.skip
         }
         return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
+
+    def with_forbidden_reads(
+        self, cases: Iterable[TestCase], resources: Mapping[str, Resource], skipped: Collection[str | None]
+    ) -> list[TestCase]:
+        """The derived cases that get or lose a skip, by whether the caller may send the read that follows their write.
+
+        `skipped` are the operations that have never worked. A refusal from any other may be a fault, and stays red.
+        """
+        changed = []
+        for case in (case for case in cases if case.kind == "lifecycle" and is_changeable(case)):
+            if not (case.skip or "").startswith(_MAY_NOT_READ):
+                if case.skip or not (read := next((it for it in case.then if it.operation in skipped), None)):
+                    continue
+                if self._may_not_send(case, case.then.index(read) + 1, resources):
+                    changed.append(case.changed(skip=f"{_MAY_NOT_READ}; {identity_pin_advice(str(read.operation))}"))
+            elif all(step.operation not in skipped for step in case.then):
+                changed.append(case.changed(skip=ABSENT))
+        return changed
+
+    def _may_not_send(self, case: TestCase, step: int, resources: Mapping[str, Resource]) -> bool:
+        results, _ = self._guarded(partial(self._run, [case], resources))
+        refusals = {(step, "status", str(status)) for status in NOT_PERMITTED}
+        return any((it.step, it.check, it.actual) in refusals for result in results or () for it in result.failures[:1])
 
     def _run(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
         """As a user would, so in pytest each has a set-up of its own."""

@@ -122,3 +122,11 @@ def _value_problem(given: Mapping[str, Any]) -> str | None:
         'path starts with "/" and is appended to the base URL': not given.get("path", "/").startswith("/"),
     }
     return next((rule for rule, broken in rules.items() if broken), None)
+
+
+NOT_PERMITTED = (401, 403)
+
+
+def identity_pin_advice(operation: str) -> str:
+    """For an operation that answers its caller with one of `NOT_PERMITTED`."""
+    return f'pin an identity that may do this, as "{operation}" = "admin" under [identity_for] in lingtest.toml'

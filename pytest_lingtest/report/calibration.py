@@ -42,7 +42,7 @@ class Behaviour:
 
 @dataclass(frozen=True)
 class CalibratedCase:
-    """The result for one generated happy case. `note` says why it is not green, and `rules` what repaired it."""
+    """The result for one generated happy case. `note` says why it is not green, or what it leaves behind."""
 
     case_id: str
     status: Status
@@ -76,7 +76,9 @@ def describe_calibration(outcome: CalibrateOutcome) -> Iterator[str]:
     for status, meaning in _MEANINGS.items():
         if found := outcome.having(status):
             yield f"{len(found):>6} {meaning}"
-            notes = [f"{case.case_id}: {one_line(case.note)}" for case in found if case.note and status != "unsafe"]
+            notes = [
+                f"{case.case_id}: {one_line(case.note, 500)}" for case in found if case.note and status != "unsafe"
+            ]
             yield from first_lines(notes, _MAX_LISTED, " " * 9)
     if rules := Counter(rule for case in outcome.having("fitted") for rule in case.rules):
         yield "Repaired by: " + ", ".join(f"{rule} ({times})" for rule, times in rules.most_common())

@@ -76,12 +76,13 @@ class Journal:
         if (operation, cleanup) not in self._own:
             self._barred.add(operation)
 
-    def refuse_more(self, operation: str) -> None:
+    def refuse_more(self, operation: str, *, expects_refusal: bool) -> None:
+        """A request that must be refused makes nothing, so it needs no room under `max_leftovers`."""
         if operation in self._barred:
             raise CaseError(f"{operation} is not sent again: it answered with a thing that was there before")
-        if self._limit and (left := self._left[operation]) >= self._limit:
+        if self._limit and not expects_refusal and (left := self._left[operation]) >= self._limit:
             problem = f"{operation} is not sent again: {counted(left, 'thing')} that it made could not be removed"
-            raise CaseError(problem, remedy="Mend its cleanup, or raise max_leftovers.")
+            raise CaseError(problem, remedy="Mend its cleanup, calibrate, or raise max_leftovers.")
 
     def earlier_leftovers(self, base_url: str) -> list[str]:
         count = sum(entry["base_url"] == base_url for it in ended_runs(self._folder) for entry in it.values())

@@ -89,6 +89,7 @@ def calibrate(
                 learning.run(working, writable, outcome.behaviour, on_progress)
                 outcome.notes += update_derived_cases(main_file.suite, model, settings) if learning.has_changed else []
                 outcome.stopped = outcome.stopped or outcome.behaviour.stopped
+                _skip_forbidden_reads(session, named, files, calibration)
             outcome.leftovers += remaining(calibration.leftovers)
         outcome.requests = api.sent - sent_before
     saved = editor.save()
@@ -130,6 +131,15 @@ def _put_cases(
             file.put_cases([added], after=case.id)
         results.append(CalibratedCase(case.id, result.status, result.note, result.rules))
     return results
+
+
+def _skip_forbidden_reads(
+    session: Session, named: Sequence[OpenFile], files: Sequence[OpenFile], calibration: Calibration
+) -> None:
+    skipped = {result.case.operation for result in calibration.results if result.status == "skipped"}
+    resources = resolve_like({name: it for file in files for name, it in file.resources.items()})
+    for file in named:
+        file.put_cases(session.with_forbidden_reads(file.cases.values(), resources, skipped))
 
 
 def _put_resources(resources: Mapping[str, Resource], files: Sequence[OpenFile], main_file: OpenFile) -> None:

@@ -8,6 +8,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover
 from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Step
+from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
 from pytest_lingtest.errors import CaseError, LingtestError
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.evidence import Evidence, Role, Sent
@@ -63,7 +64,7 @@ class Keeper:
         thing = self.thing(step, frame, request, options)
         if not (step.cleanup or step.proof or thing.answers_201):
             return None
-        self.target.journal.refuse_more(thing.operation)
+        self.target.journal.refuse_more(thing.operation, expects_refusal=step.expects_refusal)
         thing.before = proofs.read_before(step, self._reader(thing, "resource"))
         self._note(thing)
         return thing
@@ -206,10 +207,13 @@ class Keeper:
             return None
         if not reason:
             return made[-1].undo(made[-1]) if made else None  # a cleanup may have one too
+        operation = self.scope.log[-1].operation
+        if response.status in NOT_PERMITTED and operation and not self._is_locked(thing):
+            reason += f"; {identity_pin_advice(operation)}"
         leftover = self._leftover(thing, self.describe(thing, frame), reason, sent_before)
         if response.status < 500 or not thing.surely_made:
             return leftover
-        return leftover.model_copy(update={"crashed": self.scope.log[-1].operation or leftover.request})
+        return leftover.model_copy(update={"crashed": operation or leftover.request})
 
     def _frame_to_remove(self, thing: Thing) -> Frame:
         doubt, frame, proof = self.doubt(thing), thing.frame, thing.step.full_proof
