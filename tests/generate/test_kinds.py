@@ -294,3 +294,28 @@ def test_what_is_made_under_an_unknown_parent_is_cleaned_up_there():
     }
     cases = derive(spec | paths, "POST /things/${made.name}/parts", **undo)
     assert cases["unknown_name"].cleanup.path == "/things/missing${unique}/parts/${this.id}"
+
+
+@pytest.mark.parametrize(
+    ("put", "reply", "expected"),
+    [(True, False, ["2XX", "4XX"]), (False, True, ["2XX", "4XX"]), (False, False, "4XX")],
+)
+def test_a_patch_with_the_schema_of_the_whole_thing_may_leave_out_what_that_requires(put, reply, expected):
+    whole = operation(body={"size": NUMBER}, required=["size"])
+    patch = whole | ({"responses": {"200": whole["requestBody"]}} if reply else {})
+    paths = {"/things": {"post": operation(201, shows={"id": NUMBER})}}
+    paths["/things/{id}"] = keyed(patch=patch, **({"put": whole} if put else {}))
+    cases = derive(paths, "PATCH /things/${made.id}", body={"size": 1})
+    assert (cases["missing_size"].expected_status, cases["null_size"].expected_status) == (expected, "4XX")
+
+
+@pytest.mark.parametrize(("path", "is_public"), [("/token", True), ("/passwords/search", False)])
+def test_a_login_is_public_whatever_the_spec_says(path, is_public):
+    body = {"user": "ann", "password": "sesame"}
+    post = operation(body=dict.fromkeys(body, TEXT), required=body)
+    secured = {
+        "security": [{"key": []}],
+        "components": {"securitySchemes": {"key": {"type": "http", "scheme": "basic"}}},
+    }
+    cases = derive({path: {"post": post}}, f"POST {path}", secured, body=body)
+    assert ("missing_password" in cases, "no_credentials" in cases) == (True, not is_public)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.generate.oracles.base_case import BaseCase
+from pytest_lingtest.model import Effect, traits, vocabulary, words
 
 REFUSED_CALLERS: dict[str, Literal[False, "invalid"]] = {"no_credentials": False, "wrong_credentials": "invalid"}
 
@@ -17,9 +18,21 @@ def auth_cases(base: BaseCase) -> Iterator[TestCase]:
 
 
 def is_secured(base: BaseCase) -> bool:
+    """A login is public, though a spec may give it the security of the whole API."""
+    if _is_login(base):
+        return False
     security, schemes = base.operation.security, base.spec.security_schemes
     is_certificate = any(schemes[name].type == "mutualTLS" for names in security for name in names if name in schemes)
     return bool(security) and all(security) and not is_certificate and base.case.auth is not False
+
+
+def _is_login(base: BaseCase) -> bool:
+    """It takes a name and a password, and makes nothing."""
+    if base.operation.method != "POST" or base.route.keys or base.step.endpoint.effect != Effect.READS:
+        return False
+    slots = base.all_slots.values()
+    has_password = any(vocabulary.PASSWORD in words(slot.name) for slot in slots)
+    return has_password and (base.step.endpoint.logs_in or any(map(traits.is_login_name, slots)))
 
 
 def refused_case(base: BaseCase, name: str) -> TestCase:

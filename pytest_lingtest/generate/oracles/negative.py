@@ -34,7 +34,18 @@ def negative_cases(base: BaseCase) -> Iterator[TestCase]:
 def _missing(base: BaseCase) -> Iterator[TestCase]:
     for slot in base.slots:
         if slot.required and slot.is_sent and "default" not in slot.schema:
-            yield from _invalid(base, slot, ABSENT, f"missing {label(slot.place)}")
+            may_be_accepted = slot.place[0] == "body" and len(slot.place) > 1 and _is_partial(base)
+            yield from _invalid(base, slot, ABSENT, f"missing {label(slot.place)}", may_be_accepted=may_be_accepted)
+
+
+def _is_partial(base: BaseCase) -> bool:
+    """A PATCH with the schema of the whole thing, that of its PUT or its reply, takes any part of that."""
+    if base.operation.method != "PATCH":
+        return False
+    put = base.spec.match("PUT", base.operation.path)
+    of_put = put.body.media if put and put.body and put.path == base.operation.path else ()
+    wholes = [base.response_schema(base.operation), *(base.spec.schemas.flatten(it.schema) for it in of_put)]
+    return base.request_schema(("body",)) in wholes
 
 
 def _wrong_type(base: BaseCase) -> Iterator[TestCase]:
@@ -77,13 +88,13 @@ def _in_json(base: BaseCase, slot: Slot) -> bool:
     return slot.place[0] == "body" and base.sends_json
 
 
-def _invalid(base: BaseCase, slot: Slot, value: Any, name: str) -> Iterator[TestCase]:
+def _invalid(base: BaseCase, slot: Slot, value: Any, name: str, *, may_be_accepted: bool = False) -> Iterator[TestCase]:
     if base.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
         # Some frameworks drop an object that stands for text, and then only a required field is missed.
         must_refuse = slot.place[0] == "body" or slot.required or base.documents(400, 422)
         must_refuse = must_refuse and (slot.required or not isinstance(value, dict))
-        yield _case(base, slot, value, name, must_refuse=must_refuse)
+        yield _case(base, slot, value, name, must_refuse=must_refuse and not may_be_accepted)
 
 
 def _case(base: BaseCase, slot: Slot, value: Any, name: str, *, must_refuse: bool) -> TestCase:
