@@ -189,7 +189,7 @@ def examples(page, language):
 def test_the_examples_of_the_docs_work(project, monkeypatch, capsys):
     monkeypatch.setenv("API_TOKEN", "sesame-token")
     project.write("openapi.json", users_spec())
-    conftest, by_hand = examples("pytest.md", "python")
+    conftest, by_hand, *_ = examples("pytest.md", "python")  # the rest need an app and a database
     project.conftest(conftest)
     project.pytester.makepyfile(by_hand)
     project.cases([case("a", "/${var.shop}")])

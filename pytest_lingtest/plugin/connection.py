@@ -49,7 +49,7 @@ class Connection:
         self._has_an_app = self._has_an_async_client = False
 
     def open(self, item: pytest.Item) -> tuple[Target, Runner]:
-        """An app that failed to load is not loaded again for each case."""
+        """Settings that give no target are not tried again for each case."""
         self._hooks.switch_to(item)
         if self._opened is None:
             try:

@@ -90,7 +90,7 @@ class Execution:
         if self.resets.is_active:
             target.is_rolled_back = self.resets.is_known and _uses_the_tests_database(item, target)
         if loop is None:
-            target.routes.start_app()  # also for a client that relies on the lifespan, and runs none
+            target.start_app()
         return target
 
     @contextmanager
@@ -136,7 +136,7 @@ class Execution:
             return client
         self._fixtures_in_use.update(request.fixturenames)
         _ = target.address  # raises if there is no base URL, now and not at the test's first request
-        target.routes.start_app()
+        target.start_app()
         return target.client()
 
     def _send_for_fixture(

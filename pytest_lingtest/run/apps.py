@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -17,11 +17,31 @@ if TYPE_CHECKING:
 
 
 class App:
-    """`reference` is `module:name`, or `module:factory()`. An ASGI app has a lifespan on each loop that it uses."""
+    """`reference` is `module:name`, or `module:factory()`. It is loaded when it is first needed.
+
+    An ASGI app has a lifespan on each loop that it uses.
+    """
 
     def __init__(self, reference: str, root: Path) -> None:
-        self._app, self.is_asgi = load_app(reference, root)
+        self.is_from_a_factory = reference.endswith("()")
+        self._load = partial(load_app, reference, root)
+        self._loaded: tuple[Any, bool] | InputError | None = None
         self._started: dict[Loop | None, httpx.BaseTransport | InputError] = {}
+
+    @property
+    def is_asgi(self) -> bool:
+        return self._get()[1]
+
+    def _get(self) -> tuple[Any, bool]:
+        """An app that failed to load is not loaded again for each case."""
+        if self._loaded is None:
+            try:
+                self._loaded = self._load()
+            except InputError as error:
+                self._loaded = error
+        if isinstance(self._loaded, InputError):
+            raise self._loaded.with_traceback(None)
+        return self._loaded
 
     def transport(self, loop: "Loop | None") -> httpx.BaseTransport:
         """`loop` is None for a WSGI app. An app that failed to start is not started again for each case."""
@@ -40,12 +60,13 @@ class App:
             self.stop(loop)
 
     def _start(self, loop: "Loop | None") -> httpx.BaseTransport | InputError:
+        app, _ = self._get()
         if loop is None:
-            return _WsgiTransport(self._app)
+            return _WsgiTransport(app)
         from pytest_lingtest.run.asgi import AsgiTransport
 
         try:
-            return AsgiTransport(self._app, loop)
+            return AsgiTransport(app, loop)
         except InputError as error:
             return error
 

@@ -25,8 +25,8 @@ _MAX_QUEUED_EVENTS = 16
 
 
 class AsgiTransport(httpx.BaseTransport):
-    def __init__(self, app: Any, loop: Loop) -> None:
-        self.app, self._loop = app, loop
+    def __init__(self, app: Any, loop: Loop, lifespan_s: float | None = None) -> None:
+        self.app, self._loop, self._lifespan_s = app, loop, lifespan_s or _LIFESPAN_S
         self._state: dict[str, Any] = {}
         self._to_app: asyncio.Queue[Event] = asyncio.Queue()
         self._from_app: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -69,7 +69,8 @@ class AsgiTransport(httpx.BaseTransport):
             self._loop.put(self._from_app, event)
 
         scope = {"type": "lifespan", "asgi": {"version": "3.0"}, "state": self._state}
-        with suppress(Exception):  # by the ASGI specification, this is how an app without a lifespan says so
+        # By the ASGI specification, raising is how an app without a lifespan says so. An exit would end the loop.
+        with suppress(Exception, SystemExit):
             await self.app(scope, self._to_app.get, send)
         await send({"type": "ended"})
 
@@ -77,9 +78,9 @@ class AsgiTransport(httpx.BaseTransport):
         """Send "startup" or "shutdown" to the app, and return what went wrong, if anything."""
         self._loop.loop.call_soon_threadsafe(self._to_app.put_nowait, {"type": f"lifespan.{phase}"})
         try:
-            reply = self._loop.get(self._from_app, _LIFESPAN_S)
+            reply = self._loop.get(self._from_app, self._lifespan_s)
         except queue.Empty:
-            return f"its lifespan took over {_LIFESPAN_S:g} s"
+            return f"its lifespan took over {self._lifespan_s:g} s"
         if not reply["type"].endswith(".failed"):
             return None
         return str(reply.get("message") or "its lifespan failed").strip().splitlines()[-1]

@@ -56,9 +56,14 @@ class Routes:
         self._thread = self._thread or ThreadPoolExecutor(1, "lingtest-send")
         return BesideLoop(transport, loop, self._thread)
 
-    def start_app(self) -> None:
-        """On a loop of our own, and now. Raises InputError if it does not start."""
-        self.transport(None, None)
+    def start_app(self, client: UserClient | None = None) -> None:
+        """On a loop of our own, and now. Raises InputError if it does not start.
+
+        A user's client may rely on the app's lifespan, unless it runs one itself or cannot have the same app.
+        """
+        runs_a_lifespan = client and getattr(client.client, "portal", None)  # Starlette's, inside its `with`
+        if self._app and not (runs_a_lifespan or (client and self._app.is_from_a_factory)):
+            self.transport(None, None)
 
     def release(self, loop: "BorrowedLoop") -> None:
         """End the app's lifespan on a loop that is about to be closed."""

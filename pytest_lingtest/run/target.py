@@ -56,7 +56,7 @@ class SendOptions:
 class Target:
     """Safe to share between threads. `process` is this process's index among those that share the rate limit.
 
-    Without `start_app`, an ASGI app starts at its first request, on the loop of the view that sends it.
+    Without `start_app`, an app is loaded and started at its first request, on the loop of the view that sends it.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class Target:
         self.routes = Routes(settings, transport or self._network, has_app=bool(settings.app and transport is None))
         if start_app:
             try:
-                self.routes.start_app()
+                self.start_app()
             except InputError:
                 self.routes.close()
                 raise
@@ -123,6 +123,10 @@ class Target:
             view.variables = {**self.variables, **variables}
             self.redactor.learn(variables)
         return view
+
+    def start_app(self) -> None:
+        """Now, if this view needs the app. Raises InputError if it does not start."""
+        self.routes.start_app(self._client)
 
     def through(self, send: Callable[[Request, SendOptions], Response]) -> Self:
         """A view that hands each request to `send`, which may send it with this target."""

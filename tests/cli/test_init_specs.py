@@ -215,3 +215,21 @@ def test_a_link_to_another_server_is_not_followed(project):
         done = lingtest("init", f"{server.url}/docs")
     assert (done.code, other.seen) == (2, [])
     assert "no spec was found there" in done.err
+
+
+@pytest.mark.parametrize(
+    ("start", "paths", "warning"),
+    [
+        ('app.get("/late")(lambda: None)', ["/ping", "/late"], None),
+        ('raise ConnectionError("no database")', ["/ping"], "ConnectionError: no database"),
+        ("raise SystemExit(1)", ["/ping"], "SystemExit"),
+        ('await __import__("asyncio").sleep(60)', ["/ping"], "its lifespan took over"),
+    ],
+)
+def test_a_lifespan_may_add_routes_and_need_not_work(project, monkeypatch, start, paths, warning):
+    if "sleep" in start:
+        monkeypatch.setattr("pytest_lingtest.workflows.scaffold.app_specs._LIFESPAN_S", 0.05)
+    project.write("main.py", FASTAPI.format("").replace('raise ConnectionError("no database")', start))
+    done = lingtest("init", "--app", "main:app")
+    assert (done.code, list(project.read("openapi.json")["paths"])) == (0, paths), done.text
+    assert warning in done.text if warning else "did not start" not in done.text

@@ -451,3 +451,32 @@ def extra(request):
     used = project.write("used.txt", "")
     project.pytest("--lingtest-base-url", server.url).assert_outcomes(passed=3)
     assert used.read_text() == f"{chosen}\n"
+
+
+OWN_CLIENT = """
+import pytest
+from starlette.testclient import TestClient
+from service import app
+
+@pytest.fixture
+def lingtest_client():
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "client", "events"),
+    [
+        ("make()", "return TestClient(app)", ""),
+        ("app", "return TestClient(app)", "startup\nshutdown\n"),
+        ("app", "with TestClient(app) as client: yield client", "startup\nshutdown\n"),
+    ],
+)
+def test_beside_an_own_client_the_app_is_started_only_if_that_may_need_it(project, name, client, events):
+    project.write("service.py", f"{ASGI}\ndef make(): raise RuntimeError('no production database')")
+    log = project.write("events.txt", "")
+    project.pytester.syspathinsert()
+    project.conftest(OWN_CLIENT.format(client))
+    project.cases([case("read")])
+    project.pytest(f"--lingtest-app=service:{name}").assert_outcomes(passed=1)
+    assert log.read_text() == events

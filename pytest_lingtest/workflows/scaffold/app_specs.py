@@ -1,9 +1,9 @@
-"""Takes the spec from an app in this process. The app is started only if it cannot give one otherwise."""
+"""Takes the spec from an app in this process. An app that does not start may still give one."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,8 @@ import httpx
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.run.apps import load_app
+from pytest_lingtest.run.asgi import AsgiTransport
+from pytest_lingtest.run.loops import OwnLoop
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.spec.yamltext import parse_yaml
 from pytest_lingtest.text.jsontext import parse_json
@@ -23,26 +25,43 @@ _ORIGIN = "http://localhost"
 _SPEC_ROUTE = re.compile(r"/[\w.-]*(openapi|swagger|apispec|spec\b)[\w.-]*/?$")
 _MAX_WRAPPERS = 10
 _MAX_REDIRECTS = 3
+_LIFESPAN_S = 10.0
 
 
-def spec_of_app(settings: Settings) -> Any:
-    """The document of `settings.app`. Raises InputError, with what went wrong first, if it has none."""
+def spec_of_app(settings: Settings) -> tuple[Any, tuple[str, ...]]:
+    """The document of `settings.app`, and warnings. Raises InputError, with what went wrong first, if it has none."""
     reference = settings.app or ""
     layers = list(_layers(load_app(reference, settings.root)[0]))
     problems = []
-    for generator in (generator for app in layers for generator in _generators(app)):
-        try:
-            document = _parse(generator(), settings)
-        except Exception as error:  # the user's code, which may raise anything
-            problems.append(f"{type(error).__name__}: {error}")
-        else:
-            if _has_operations(document):
-                return document
+    with ExitStack() as running:
+        warnings = _start(layers[0], running) if any(map(_is_fastapi, layers)) else ()
+        for generator in (generator for app in layers for generator in _generators(app)):
+            try:
+                document = _parse(generator(), settings)
+            except Exception as error:  # the user's code, which may raise anything
+                problems.append(f"{type(error).__name__}: {error}")
+            else:
+                if _has_operations(document):
+                    return document, warnings
     if _has_operations(document := _ask(settings, [path for app in layers for path in _spec_routes(app)], problems)):
-        return document
+        return document, ()
     reason = f" ({clip(' '.join(problems[0].split()), 300)})" if problems else ""
     remedy = "Name the spec's file or URL, as in `lingtest init openapi.yaml --app ...`."
     raise InputError(f"{reference} gives no OpenAPI or Swagger spec with operations{reason}", remedy=remedy)
+
+
+def _start(app: Any, running: ExitStack) -> tuple[str, ...]:
+    """Run the lifespan, which may add routes. It may also want a database, so a failure is only a warning."""
+    loop = running.enter_context(closing(OwnLoop()))
+    try:
+        running.enter_context(closing(AsgiTransport(app, loop, _LIFESPAN_S)))
+    except InputError as error:
+        return (f"{clip(error.problem, 300)}. If it adds routes as it starts, the spec lacks them.",)
+    return ()
+
+
+def _is_fastapi(app: Any) -> bool:
+    return callable(getattr(app, "openapi", None))
 
 
 def _layers(app: Any) -> Iterator[Any]:
@@ -54,8 +73,8 @@ def _layers(app: Any) -> Iterator[Any]:
 
 
 def _generators(app: Any) -> Iterator[Callable[[], str]]:
-    """Ways to the spec's text that need no request, so no lifespan, middleware, login or database."""
-    if callable(getattr(app, "openapi", None)):  # FastAPI
+    """Ways to the spec's text that need no request, so no middleware, login or database."""
+    if _is_fastapi(app):
         yield lambda: json.dumps(app.openapi())
     if hasattr(app, "url_map") and (smorest := getattr(app, "extensions", {}).get("flask-smorest")):
         # It serves no spec unless it is told where.

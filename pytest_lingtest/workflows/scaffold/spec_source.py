@@ -36,8 +36,9 @@ def spec_source(named: str | None, settings: Settings, offered: FoundApp | None,
     if not refresh and (file := find_spec(Path())):
         return _compared_with_app(settings) if file == _SAVED and settings.app else Source(shown(file), "file")
     if settings.app:
-        _save(spec_of_app(settings), settings)
-        return Source(shown(_SAVED), "app")
+        document, warnings = spec_of_app(settings)
+        _save(document, settings)
+        return Source(shown(_SAVED), "app", warnings)
     if settings.base_url:
         return Source(spec_url(settings.base_url, settings), "server")
     if offered:
@@ -59,11 +60,11 @@ def _save(document: Any, settings: Settings) -> None:
 def _compared_with_app(settings: Settings) -> Source:
     """A file that differs is kept, since a person may have written it."""
     try:
-        saved, served = parse_json(read_text(_SAVED, settings), _SAVED, settings), spec_of_app(settings)
+        saved, (served, warnings) = parse_json(read_text(_SAVED, settings), _SAVED, settings), spec_of_app(settings)
     except LingtestError:  # the file is enough to go on with, and a run will say what is wrong with the app
         return Source(shown(_SAVED), "file")
     no_servers = {"servers": None}  # frameworks fill them in from the request
     if isinstance(saved, dict) and saved | no_servers == served | no_servers:
-        return Source(shown(_SAVED), "app")
+        return Source(shown(_SAVED), "app", warnings)
     warning = f"{_SAVED} is not the spec that {settings.app} serves. To replace it with the app's, add --refresh."
-    return Source(shown(_SAVED), "file", (warning,))
+    return Source(shown(_SAVED), "file", (warning, *warnings))
