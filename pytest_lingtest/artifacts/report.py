@@ -4,8 +4,7 @@ from typing import ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pytest_lingtest.cases.format import Kind, SourceRequirement
-from pytest_lingtest.cases.steps import ExpectedStatus
+from pytest_lingtest.cases.terms import ExpectedStatus, Kind, SourceRequirement
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed"]
 RED: tuple[Status, ...] = ("failed", "error")

@@ -18,6 +18,8 @@ from pytest_lingtest.cases.steps import (
     Step,
     overridden,
 )
+from pytest_lingtest.cases.terms import Kind as Kind
+from pytest_lingtest.cases.terms import SourceRequirement as SourceRequirement
 from pytest_lingtest.text.record import ABSENT, KeyFault, Record, digest_of
 
 
@@ -29,7 +31,6 @@ def _check_file_name(name: str) -> str:
     return name
 
 
-Kind = Literal["happy", "boundary", "negative", "auth", "lifecycle", "query", "isolation"]
 FileName = Annotated[str, AfterValidator(_check_file_name)]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RESERVED_NAMES = frozenset({"env", "var", "this"})
@@ -73,14 +74,6 @@ class ExpectedFailure(Record):
 
     reason: str
     checks: list[str] = Field(default_factory=list)
-
-
-class SourceRequirement(Record):
-    """The quoted requirement that a case checks."""
-
-    quote: str
-    file: str | None = None
-    line: int | None = None
 
 
 def _ordered(written: dict[str, Any], first: Sequence[str], last: Sequence[str]) -> dict[str, Any]:

@@ -7,9 +7,12 @@ from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
 from pytest_lingtest.cases.snapshot_format import JsonType, ReplySnapshot
+from pytest_lingtest.cases.terms import ExpectedStatus as ExpectedStatus
+from pytest_lingtest.cases.terms import listed_statuses as listed_statuses
+from pytest_lingtest.cases.terms import status_matches as status_matches
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.text.pointers import place_of, tokens_of
 from pytest_lingtest.text.record import KeyFault, Record
@@ -46,21 +49,6 @@ _TAKE_NULL = ("equals", "equivalent", "not_equals", "contains", "not_contains")
 _WHAT_IS_CHECKED = frozenset({*SUBJECTS, "json_schema", "max_ms", "check"})
 
 
-def _status(value: object) -> int | str:
-    if isinstance(value, (int, float)) and value in range(100, 600):
-        return int(value)
-    text = str(value).strip().upper()
-    if not re.fullmatch(r"[1-5]([0-9]{2}|XX)", text):
-        raise ValueError(f'{value!r} is not a status; write a code such as 200 or a range such as "4XX"')
-    return int(text) if text.isdigit() else text
-
-
-def _statuses(value: object) -> object:
-    if value == []:
-        raise ValueError("list at least one status")
-    return [_status(item) for item in value] if isinstance(value, list) else _status(value)
-
-
 def _placeholder_for(what: str) -> AfterValidator:
     def check(value: object) -> object:
         if isinstance(value, str) and not re.fullmatch(r"\$\{[^{}]*\}", value):
@@ -84,18 +72,6 @@ def _base64(text: str) -> str:
     return text
 
 
-_STATUS_SCHEMA: dict[str, Any] = {
-    "type": ["integer", "string"],
-    "minimum": 100,
-    "maximum": 599,
-    "pattern": r"^\s*[1-5]([0-9]{2}|[Xx]{2})\s*$",
-}
-
-ExpectedStatus = Annotated[
-    int | str | list[int | str],
-    BeforeValidator(_statuses),
-    WithJsonSchema({"anyOf": [_STATUS_SCHEMA, {"type": "array", "items": _STATUS_SCHEMA, "minItems": 1}]}),
-]
 Method = Annotated[str, WithJsonSchema({"type": "string", "pattern": r"^\s*[A-Za-z][A-Za-z_-]*\s*$"})]
 RequestPath = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^/"})]
 Base64 = Annotated[str, AfterValidator(_base64)]
@@ -104,16 +80,6 @@ Items = Annotated[list[JsonValue] | str, _placeholder_for("an array")]
 Count = Annotated[Annotated[int, Field(ge=0, strict=True)] | str, _placeholder_for("a whole number")]
 Scalar = str | bool | int | float
 ProofKind = Literal["key", "parent", "marker", "absence"]
-
-
-def listed_statuses(expected: ExpectedStatus) -> list[int | str]:
-    return expected if isinstance(expected, list) else [expected]
-
-
-def status_matches(expected: ExpectedStatus, status: int) -> bool:
-    """Whether a status is the code, in the range, or in the list."""
-    options = listed_statuses(expected)
-    return status in options or f"{status // 100}XX" in options
 
 
 def _required_each(keys: Iterable[str]) -> list[dict[str, Any]]:
@@ -395,7 +361,7 @@ class Cleanup(Step):
     `if_refused` is sent when the server refuses the cleanup, which is then tried once more.
     """
 
-    expected_status: ExpectedStatus = Field(default_factory=lambda: _statuses(["2XX", 404, 410]))  # type: ignore[assignment]
+    expected_status: ExpectedStatus = Field(default_factory=lambda: ["2XX", 404, 410])  # type: ignore[assignment]
     after_status: ExpectedStatus | None = None
     if_refused: Step | None = None
 

@@ -1,7 +1,6 @@
 """Find and read `lingtest.toml`, or `[tool.lingtest]` in `pyproject.toml`."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,6 +46,8 @@ def find_settings_file(start: Path) -> SettingsFile | None:
 
 
 def read_settings_file(path: Path) -> SettingsFile:
+    import tomllib  # a session that only observes may have no settings file
+
     text = read_text(path)
     try:
         document = tomllib.loads(text)

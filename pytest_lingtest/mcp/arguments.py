@@ -10,7 +10,7 @@ from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.auth.tokens import basic
-from pytest_lingtest.run.request import Field as RequestField
+from pytest_lingtest.run.fields import Field as RequestField
 
 _REQUIRED_KEYS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
 

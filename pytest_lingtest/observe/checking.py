@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, cast
 
 from pytest_lingtest.artifacts.notices import unlisted_operation_notice
 from pytest_lingtest.artifacts.report import Call, Exchange, Failure
-from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.observe.routing import ApiRouter, Route, split_url
 from pytest_lingtest.observe.traffic import Received
-from pytest_lingtest.run.checks.contract import check_step, unlisted_refusals
+from pytest_lingtest.run.checks.contract import Asked, check_step, unlisted_refusals
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.api import Spec
@@ -86,7 +86,7 @@ class Checker:
         return new
 
     def _check(
-        self, step: Step, operation: Operation, received: Received, content: bytes | None, findings: Findings
+        self, step: Asked, operation: Operation, received: Received, content: bytes | None, findings: Findings
     ) -> list[Failure]:
         # The checks only call `get` on the headers, and never look at the request.
         headers, request = cast(Any, received.headers), cast(Any, None)
@@ -124,6 +124,6 @@ class Checker:
 
 
 @cache
-def _step_expecting(status: int) -> Step:
+def _step_expecting(status: int) -> Asked:
     """Which status is right is the test's own business, so the checks are told that it got the one it wanted."""
-    return Step.model_construct(method="GET", path="/", expected_status=status)
+    return SimpleNamespace(method="GET", path="/", expected_status=status)

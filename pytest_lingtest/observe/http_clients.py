@@ -128,8 +128,10 @@ def _mount(transport: Any) -> str:
     """ASGI calls it `root_path`, and WSGI `script_name`. A Flask app's `root_path` is a folder on disk."""
     if hasattr(transport, "script_name"):
         return str(transport.script_name)
-    paths = (getattr(owner, "root_path", "") for owner in (transport.app, transport))
-    return next((path for path in paths if path and isinstance(path, str)), "")
+    for owner in (transport.app, transport):
+        if (path := getattr(owner, "root_path", "")) and isinstance(path, str):
+            return path
+    return ""
 
 
 def _from_raw(pairs: list[tuple[bytes, bytes]]) -> Headers:

@@ -17,9 +17,9 @@ from pytest_lingtest.plugin.async_fixtures import needs_anyio
 from pytest_lingtest.plugin.execution import CASE, BoundCase, Execution, execution_of, is_default_fixture
 from pytest_lingtest.plugin.flags import COMMANDS, given_actions
 from pytest_lingtest.plugin.marks import declared_mark, selection_marks, used_fixtures, written_mark
+from pytest_lingtest.plugin.messages import format_message
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
-from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.runner import file_name
 from pytest_lingtest.run.selection import select

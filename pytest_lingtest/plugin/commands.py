@@ -12,10 +12,10 @@ from pytest_lingtest.errors import InputError, LingtestError
 from pytest_lingtest.plugin.collection import collect_again
 from pytest_lingtest.plugin.execution import CASE, execution_of
 from pytest_lingtest.plugin.flags import given_settings
+from pytest_lingtest.plugin.messages import format_message
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
 from pytest_lingtest.plugin.setups import CaseSetups, LiveSetup
-from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.report.calibration import describe_calibration
 from pytest_lingtest.report.recording import describe_recording
 from pytest_lingtest.run.signals import termination_as_interrupt

@@ -12,9 +12,9 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.observe.checking import Checker, Findings
 from pytest_lingtest.observe.patching import Patches
 from pytest_lingtest.observe.traffic import Received, Traffic
+from pytest_lingtest.plugin.messages import format_message
 from pytest_lingtest.plugin.results import recorder_of
-from pytest_lingtest.plugin.settings import has_pytest_base_url, hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import format_message
+from pytest_lingtest.plugin.settings import has_pytest_base_url, hooks_of, package_of, plugin_packages, settings_of
 from pytest_lingtest.report.breaches import PROPERTY, breach_lines, breach_properties, describe_breaches
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.report import check_outputs
@@ -46,6 +46,7 @@ class Observing:
         self._config, self._is_strict = config, bool(config.getoption("lingtest_observe_strict"))
         self._traffic = Traffic(settings.max_response_mb * 2**20)
         self._patches = Patches(self._traffic)
+        self._plugins = plugin_packages(config)
         self._test: _Test | None = None
         self._recorder = recorder_of(config)
         info = self._recorder.info
@@ -78,7 +79,9 @@ class Observing:
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
         __tracebackhide__ = True
-        self._patches.prepare_for(fixturedef.func)
+        # A plugin's inner fixtures name libraries that the suite may never use, as pytest-django's do Django.
+        is_inner = fixturedef.argname.startswith("_") and package_of(fixturedef.func) in self._plugins
+        self._patches.prepare_for(None if is_inner else fixturedef.func)
         received = self._traffic.received
         before = len(received or ())
         value = yield
@@ -94,19 +97,24 @@ class Observing:
         __tracebackhide__ = True
         self._patches.prepare_for(getattr(item, "function", None))
         try:
-            return (yield from self._checked("call"))
+            yield
         finally:
+            # Before the check, which imports httpx to show a breach.
             for library in self._patches.apply():
                 late = f"{library} was first imported inside {self._name_of(item.nodeid)}"
                 self._traffic.faults.add(f"{late}, so it was observed only after that; import it in conftest.py")
+            breaches = self._check("call")
+        self._fail_if_strict(breaches)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self) -> Generator[None, None, None]:
         __tracebackhide__ = True
         try:
-            return (yield from self._checked("teardown"))
+            yield
         finally:
+            breaches = self._check("teardown")
             self._traffic.received = None
+        self._fail_if_strict(breaches)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -129,22 +137,17 @@ class Observing:
         if url and isinstance(url, str):
             self._checker.router.add_base_url(url)
 
-    def _checked(self, when: str) -> Generator[None, None, None]:
-        """Around a phase. A test that fails or skips by itself keeps that outcome."""
-        __tracebackhide__ = True
-        try:
-            yield
-        finally:
-            breaches = self._check(when)
+    def _fail_if_strict(self, breaches: list[str]) -> None:
+        """After a phase that passed. Its frame is not hidden, or pytest would add a remark that all frames are."""
         if breaches and self._is_strict:
-            _fail(breaches)
+            pytest.fail("\n".join(breaches), pytrace=False)
 
     def _check(self, when: str) -> list[str]:
         """Check what the test has received since the last check. Returns a line for each new breach."""
         if (test := self._test) is None or (received := self._traffic.received) is None:
             return []
         self._traffic.received = []
-        if when != "teardown" or self._config.getoption("setuponly", False):
+        if test.by_fixture and (when != "teardown" or self._config.getoption("setuponly", False)):
             received = [*(each for kept in test.by_fixture.values() for each in kept), *received]
         new: list[Failure] = []
         for position in range(len(received)):
@@ -183,8 +186,3 @@ class Observing:
         redactor = self._checker.redactor
         name, _, parameters = nodeid.partition("[")
         return f"{name}[{redactor.known(parameters)}" if parameters and redactor.found_in(parameters) else nodeid
-
-
-def _fail(breaches: list[str]) -> None:
-    """In a frame that is not hidden, or pytest would add a remark that all frames are."""
-    pytest.fail("\n".join(breaches), pytrace=False)

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_lingtest.plugin import FIXTURES
 from pytest_lingtest.plugin.connection import Connection
+from pytest_lingtest.plugin.settings import package_of, plugin_packages
 
 # The last is what the others, and the mark django_db, request.
 _DJANGO_DATABASES = ("db", "transactional_db", "_django_db_helper")
@@ -70,7 +71,7 @@ class Resets:
     def _may_reset(self, fixturedef: Any, request: pytest.FixtureRequest) -> bool:
         if not is_for_one_test(request):
             return False
-        package = _package_of(fixturedef.func)
+        package = package_of(fixturedef.func)
         if package in ("_pytest", "pytest_lingtest"):
             return False
         if package not in self._plugins or _is_known_to_reset(fixturedef):
@@ -87,21 +88,15 @@ class Resets:
 
     @cached_property
     def _plugins(self) -> set[str]:
-        """The installed packages that are pytest plugins."""
-        plugins = (plugin for plugin, _ in self._config.pluginmanager.list_plugin_distinfo())
-        return {getattr(plugin, "__name__", "").partition(".")[0] for plugin in plugins}
+        return plugin_packages(self._config)
 
 
 def _is_known_to_reset(fixturedef: Any) -> bool:
     """Of a fixture for one test. An override of ours gives each test its own server, client or user."""
     name = fixturedef.argname
-    return name in FIXTURES or (name in _DJANGO_DATABASES and _package_of(fixturedef.func) == "pytest_django")
+    return name in FIXTURES or (name in _DJANGO_DATABASES and package_of(fixturedef.func) == "pytest_django")
 
 
 def is_for_one_test(request: pytest.FixtureRequest) -> bool:
     """A class-scoped fixture is too, for a test that is in no class."""
     return isinstance(request.node, pytest.Item)
-
-
-def _package_of(function: Any) -> str:
-    return str(getattr(function, "__module__", "")).partition(".")[0]

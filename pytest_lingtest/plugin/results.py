@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin.messages import format_message, is_error
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import format_message, is_error, mark_junit_errors
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
@@ -93,6 +93,8 @@ class MainRecorder:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._config.getoption("xmlpath", None) and any(each.status == "error" for each in self._results.values()):
+            from pytest_lingtest.plugin.verdicts import mark_junit_errors
+
             mark_junit_errors(self._config)
         self._lines += [f"warning: {format_message(warning, self._config)}" for warning in sorted(self.info.warnings)]
         usage_error = self.info.usage_error

@@ -51,3 +51,13 @@ def _search_start(config: pytest.Config) -> Path:
     """Where the search for lingtest.toml begins: at the first path to be tested, as pytest's own search does."""
     paths = (config.invocation_params.dir / str(argument).partition("::")[0] for argument in config.args)
     return next((path for path in paths if path.exists()), config.rootpath)
+
+
+def plugin_packages(config: pytest.Config) -> set[str]:
+    """The installed packages that are pytest plugins."""
+    plugins = (plugin for plugin, _ in config.pluginmanager.list_plugin_distinfo())
+    return {getattr(plugin, "__name__", "").partition(".")[0] for plugin in plugins}
+
+
+def package_of(function: Any) -> str:
+    return str(getattr(function, "__module__", "")).partition(".")[0]

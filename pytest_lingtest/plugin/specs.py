@@ -12,9 +12,9 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.collection import CaseFile, Collection
+from pytest_lingtest.plugin.messages import format_message
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
-from pytest_lingtest.plugin.verdicts import format_message
 from pytest_lingtest.run.runner import case_writes
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.generate import build_cases, generate

@@ -1,7 +1,5 @@
 """Turn a case's result into a pytest outcome and report, without our tracebacks and without secrets."""
 
-import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import dropwhile
@@ -13,17 +11,9 @@ import pytest
 
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.plugin.messages import ERROR_PROPERTY
 from pytest_lingtest.report.failure import describe, headline
 from pytest_lingtest.report.text import one_line, printable, properties
-
-ERROR_PROPERTY = ("lingtest_status", "error")
-"""The user property of a case that could not be judged. It reaches xdist's controller, and the JUnit file."""
-
-
-def format_message(problem: object, config: pytest.Config) -> str:
-    """The message on one line, with paths relative to the folder where pytest was started."""
-    here = re.escape(f"{config.invocation_params.dir}{os.sep}")
-    return printable(re.sub(rf"(?<![^\s(]){here}", "", str(problem)))
 
 
 def raise_outcome(result: TestResult) -> None:
@@ -60,11 +50,6 @@ def place_lookup_error(item: pytest.Item, report: pytest.TestReport) -> None:
     shown.tblines = [f"file {path}, line {(line or 0) + 1}", f"  case {name}", *of_fixtures]
     if not of_fixtures:
         shown.filename, shown.firstlineno = path, line or 0
-
-
-def is_error(report: pytest.TestReport) -> bool:
-    """Whether this is the call of a case that could not be judged."""
-    return report.when == "call" and report.failed and ERROR_PROPERTY in report.user_properties
 
 
 def add_properties(result: TestResult, item: pytest.Item, report: pytest.TestReport) -> None:

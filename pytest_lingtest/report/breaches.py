@@ -1,13 +1,13 @@
-"""What `--lingtest-observe` found: under one test, and by cause for the whole run."""
+"""What `--lingtest-observe` found: under one test, and by cause for the whole run.
+
+What only a breach needs is imported then, so that a clean run does not wait for it.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from more_itertools import map_reduce
-
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.coverage import Coverage
-from pytest_lingtest.report.failure import describe_checks, describe_exchange, statement
 from pytest_lingtest.report.text import node_id, one_line
 from pytest_lingtest.text.wording import counted, first_lines, listed
 
@@ -25,6 +25,8 @@ _MAX_OPERATIONS = 15
 
 def breach_lines(test: TestResult) -> list[str]:
     """One for each response that breaks the spec."""
+    from pytest_lingtest.report.failure import statement
+
     lines = []
     for exchange in test.exchanges:
         if failures := [failure for failure in test.failures if failure.step == exchange.step]:
@@ -40,6 +42,8 @@ def breach_properties(test: TestResult) -> list[tuple[str, str]]:
 
 def describe_breaches(test: TestResult) -> str:
     """Each response that breaks the spec, with its broken checks and its request."""
+    from pytest_lingtest.report.failure import describe_checks, describe_exchange
+
     blocks = []
     exchanges = [each for each in test.exchanges if any(failure.step == each.step for failure in test.failures)]
     for exchange in exchanges[:_MAX_RESPONSES]:
@@ -55,7 +59,7 @@ def describe_breaches(test: TestResult) -> str:
 def breach_causes(report: RunReport) -> "list[Cause]":
     if not any(test.failures for test in report.observed or ()):
         return []
-    from pytest_lingtest.report.causes import group_breaches  # a clean run should not wait for its rules
+    from pytest_lingtest.report.causes import group_breaches
 
     return group_breaches(report.observed or ())
 
@@ -92,5 +96,7 @@ def _causes(causes: "Sequence[Cause]") -> Iterator[str]:
 
 def _test_lines(tests: Sequence[TestResult]) -> list[str]:
     """One line for all the parameters of a test, so that the few lines name different tests."""
+    from more_itertools import map_reduce
+
     by_function = map_reduce(map(node_id, tests), lambda name: name.partition("[")[0])
     return [f"- {listed([one_line(name) for name in names], 1)}" for names in by_function.values()]

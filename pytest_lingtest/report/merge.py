@@ -13,7 +13,7 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
     A case that ran against one base URL in several parts counts once. It keeps its worst verdict, so that merging
     never hides a failure.
     """
-    parts = sorted(reports, key=lambda report: (report.started_at, report.model_dump_json(exclude={"results"})))
+    parts = sorted(reports, key=_turn) if len(reports) > 1 else reports
     observing = [report for report in parts if report.observed is not None]
     return RunReport(
         started_at=parts[0].started_at,
@@ -27,6 +27,10 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
         # A test's server may have another port in each shard, so the URL does not tell observed tests apart.
         observed=_once_each((report.observed or (), "") for report in observing) if observing else None,
     )
+
+
+def _turn(report: RunReport) -> tuple[str, str]:
+    return report.started_at, report.model_dump_json(exclude={"results"})
 
 
 def _once_each(parts: Iterable[tuple[Sequence[TestResult], str]]) -> list[TestResult]:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
-from more_itertools import map_reduce
-
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status, TestResult
 from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW
@@ -127,6 +125,8 @@ def describe_leftovers(leftovers: Sequence[Leftover], most: int = _MAX_LEFTOVERS
     """By cause. A command that writes no report gives `most` as their number, so that each is named somewhere."""
     if not leftovers:
         return []
+    from more_itertools import map_reduce
+
     by_cause = map_reduce(leftovers, lambda each: each.reason, lambda each: f"{each.name}: {each.request}")
     lines = [f"Left on the server: {counted(len(leftovers), 'thing')}."]
     for reason, things in list(by_cause.items())[:most]:

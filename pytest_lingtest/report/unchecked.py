@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
-from more_itertools import map_reduce, unique_everseen
-
 from pytest_lingtest.artifacts import notices
 from pytest_lingtest.artifacts.report import RunReport, TestResult
 from pytest_lingtest.report.text import one_line
@@ -25,8 +23,11 @@ _Groups = dict[str, list[TestResult]]
 
 def group_remarks(results: Sequence[TestResult], remark: Remark) -> _Groups:
     """The results of each cause, the commonest cause first."""
-    pairs = ((cause, result) for result in results for cause in getattr(result, remark))
-    return _commonest_first(map_reduce(pairs, lambda pair: pair[0], lambda pair: pair[1]))
+    groups: _Groups = {}
+    for result in results:
+        for cause in getattr(result, remark):
+            groups.setdefault(cause, []).append(result)
+    return _commonest_first(groups)
 
 
 def describe_remarks(report: RunReport, *, in_full: bool = False) -> dict[str, list[str]]:
@@ -47,7 +48,7 @@ def _with_joined(
     alike = list(filter(is_of_kind, groups))
     if len(alike) <= _MAX_OF_A_KIND:
         return groups
-    results = list(unique_everseen((result for notice in alike for result in groups[notice]), key=id))
+    results = list({id(result): result for notice in alike for result in groups[notice]}.values())
     others = {cause: group for cause, group in groups.items() if not is_of_kind(cause)}
     return _commonest_first(others | {join(alike, _MAX_OF_A_KIND): results})
 

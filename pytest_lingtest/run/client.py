@@ -10,7 +10,8 @@ import httpx
 
 from pytest_lingtest.errors import SafetyError, TransportError
 from pytest_lingtest.http.transport import StaleConnection
-from pytest_lingtest.run.request import Field, Request
+from pytest_lingtest.run.fields import Field
+from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response, is_dropped
 from pytest_lingtest.secrets.redact import Redactor
 

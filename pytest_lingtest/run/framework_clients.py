@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_lingtest.run.client import UserClient
-from pytest_lingtest.run.request import Field
+from pytest_lingtest.run.fields import Field
 
 _AS_THE_CLIENTS_USER = "lingtest_as_the_clients_user"
 

@@ -11,23 +11,12 @@ from urllib.parse import parse_qsl, quote, unquote_plus
 from pytest_lingtest.cases.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
+from pytest_lingtest.run.fields import HEADER_NAME, UNSENDABLE, Field
 from pytest_lingtest.text.jsontext import compact_json
-
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 _COOKIE_SAFE = "!#$%&'()*+,/:<=>?@[]^`{|}\""
 _METHOD_OVERRIDES = frozenset({"x-http-method-override", "x-http-method", "x-method-override", "_method"})
 _FORBIDDEN_HEADERS = {"host": "a case cannot name a host", "transfer-encoding": "it is set from the body"}
-
-
-@dataclass(frozen=True, slots=True)
-class Field:
-    """A name and value in a request. `location` is header, query or cookie."""
-
-    location: str
-    name: str
-    value: str = field(repr=False)
 
 
 @dataclass(repr=False)

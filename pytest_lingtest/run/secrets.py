@@ -4,17 +4,20 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from pytest_lingtest.cases.placeholders import Placeholder, find
-from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.run.request import HEADER_NAME, UNSENDABLE, Field
+from pytest_lingtest.run.fields import HEADER_NAME, UNSENDABLE, Field
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.model import SecurityScheme
+
+if TYPE_CHECKING:
+    from pytest_lingtest.cases.steps import Step
 
 # Any other header that is given at run time is taken for a secret.
 _HARMLESS_HEADERS = frozenset(
@@ -67,7 +70,7 @@ def learn_capture(name: str, source: str, value: object, redactor: Redactor) -> 
         redactor.add(value, name)
 
 
-def sent_as_credentials(step: Step, schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
+def sent_as_credentials(step: "Step", schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
     """The captures that a step sends in a credential's place. They are secrets, whatever they are called."""
     places = {(scheme.location, scheme.parameter.lower()) for scheme in schemes}
     for location, fields in (("header", step.headers), ("query", step.query), ("cookie", step.cookies)):

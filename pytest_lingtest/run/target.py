@@ -17,10 +17,11 @@ from pytest_lingtest.http.transport import NetworkTransport
 from pytest_lingtest.run.auth.authenticator import Authentication, Authenticator, StepAuth, run_auth_flow
 from pytest_lingtest.run.auth.tokens import LoginUnavailable, TokenCache
 from pytest_lingtest.run.client import TargetClient, TargetTransport, UserClient, serves_in_process
+from pytest_lingtest.run.fields import Field
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.run.journal import Journal
 from pytest_lingtest.run.pace import max_retries, retry_wait
-from pytest_lingtest.run.request import Field, Request
+from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.routes import Routes
 from pytest_lingtest.run.secrets import LogMask, learn_fields, redactor_for, runtime_headers

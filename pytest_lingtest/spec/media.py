@@ -50,6 +50,8 @@ def _is_text(flat: dict[str, Any]) -> bool:
 
 def best_media(media: Sequence[Media], content_type: str | None) -> Media | None:
     """The most specific description of a content type. Letter case and `charset` do not matter."""
+    if len(media) == 1 and media[0].media_type == content_type:  # as in most responses
+        return media[0]
     ranked = [(rank, item) for item in media if (rank := _rank(item.media_type, content_type or "")) is not None]
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 

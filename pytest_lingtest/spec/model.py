@@ -118,5 +118,5 @@ class Operation:
 
     def response_for(self, status: int) -> Response | None:
         """The most specific description of a status."""
-        keys = (str(status), f"{status // 100}XX", "default")
-        return next((self.responses[key] for key in keys if key in self.responses), None)
+        get = self.responses.get
+        return get(str(status)) or get(f"{status // 100}XX") or get("default")

@@ -1,7 +1,7 @@
 """Finds plugins, and reads inputs through them."""
 
 import inspect
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, distributions, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +39,7 @@ def load_hooks(settings: Settings, manager: pluggy.PluginManager | None = None) 
     if manager is None:
         manager = _Manager("pytest")
         manager.add_hookspecs(hookspecs)
-    installed = [_load_entry_point(point) for point in entry_points(group=ENTRY_POINT_GROUP)]
+    installed = [_load_entry_point(point) for point in _entry_points()]
     for plugin in [*installed, *(import_module(name, settings.root, "plugins") for name in settings.plugins)]:
         if not manager.is_registered(plugin):
             try:
@@ -48,6 +48,13 @@ def load_hooks(settings: Settings, manager: pluggy.PluginManager | None = None) 
                 where = getattr(plugin, "__name__", None)
                 raise InputError(" ".join(str(error).splitlines()[1:]) or str(error), where=where) from None
     return manager.hook
+
+
+def _entry_points() -> list[EntryPoint]:
+    """Most environments have none of ours, which is quicker to see than to parse those of every package."""
+    texts = (package.read_text("entry_points.txt") or "" for package in distributions())
+    has_any = any(f"[{ENTRY_POINT_GROUP}]" in text for text in texts)
+    return list(entry_points(group=ENTRY_POINT_GROUP)) if has_any else []
 
 
 def _load_entry_point(point: Any) -> Any:

@@ -13,9 +13,7 @@ from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.text import one_line, printable
 from pytest_lingtest.text.files import refuse_overwrite, write_texts
-from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.text.wording import counted
-from pytest_lingtest.workflows.discovery import has_openapi_version, head_and_tail
 
 _MAX_MISSED = 10
 _KINDS_BY_SUFFIX = {".lock": "a lock file", ".snap": "a snapshot file"}
@@ -38,6 +36,8 @@ class Published:
 
 
 def load_reports(paths: Sequence[Path], settings: Settings) -> RunReport:
+    from pytest_lingtest.text.store import read_artifact
+
     reports = [read_artifact(path, RunReport, settings) for path in paths]
     return reports[0] if len(reports) == 1 else merge_reports(reports)
 
@@ -63,6 +63,8 @@ def _refuse_source(path: Path) -> None:
 
 def _kind_of_source(path: Path) -> str | None:
     """By its look and not by parsing, since a file that is broken or half merged is still someone's work."""
+    from pytest_lingtest.workflows.discovery import has_openapi_version, head_and_tail
+
     suffix = path.resolve().suffix.lower()
     if suffix in _KINDS_BY_SUFFIX:
         return _KINDS_BY_SUFFIX[suffix]
@@ -110,6 +112,8 @@ def publish(
     if settings.html:
         texts[Path(settings.html)] = _html(with_gate, settings, plan, diagnosis)
     if settings.report:
+        from pytest_lingtest.text.store import write_artifact
+
         write_artifact(Path(settings.report), report)
     write_texts(texts)
     written = [Path(settings.report), *texts] if settings.report else texts
@@ -120,6 +124,7 @@ def publish(
 def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: Path | None) -> str:
     from pytest_lingtest.artifacts.proposals import Diagnosis, Plan
     from pytest_lingtest.report.html import render_html
+    from pytest_lingtest.text.store import read_artifact
 
     return render_html(
         report,

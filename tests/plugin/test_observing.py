@@ -181,3 +181,21 @@ def test_bad_flags_stop_the_session_before_it_starts(project, flags, problem):
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines([problem])
     assert "collected" not in result.stdout.str()
+
+
+def test_a_clean_run_imports_neither_the_case_format_nor_what_a_plugin_may_use(project):
+    project.tests("from web import app\ndef test_right(): app.test_client().get('/users/1')")
+    project.conftest("""
+        import sys
+
+        def pytest_unconfigure():
+            slow = {"pytest_lingtest.cases.steps", "pytest_lingtest.report.failure", "more_itertools", "django.test"}
+            print("imported:", sorted(slow & sys.modules.keys()))
+    """)
+    project.observe("-p", "django", apart=True).stdout.fnmatch_lines(["Observed: 1 response*", "imported: [[]]"])
+
+
+def test_showing_a_breach_is_not_taken_for_a_late_import_of_httpx(project):
+    project.tests(TESTS)
+    output = project.observe(apart=True).stdout.str()
+    assert ("Breaches of the spec" in output, "first imported" in output) == (True, False)

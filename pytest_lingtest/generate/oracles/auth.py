@@ -5,7 +5,7 @@ from typing import Literal
 
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.generate.oracles.base_case import BaseCase
-from pytest_lingtest.model import Effect, traits, vocabulary, words
+from pytest_lingtest.model import Effect, traits, words
 
 REFUSED_CALLERS: dict[str, Literal[False, "invalid"]] = {"no_credentials": False, "wrong_credentials": "invalid"}
 
@@ -31,7 +31,7 @@ def _is_login(base: BaseCase) -> bool:
     if base.operation.method != "POST" or base.route.keys or base.step.endpoint.effect != Effect.READS:
         return False
     slots = base.all_slots.values()
-    has_password = any(vocabulary.PASSWORD in words(slot.name) for slot in slots)
+    has_password = any("password" in words(slot.name) for slot in slots)
     return has_password and (base.step.endpoint.logs_in or any(map(traits.is_login_name, slots)))
 
 

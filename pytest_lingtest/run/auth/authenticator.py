@@ -14,8 +14,8 @@ from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
 from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
 from pytest_lingtest.run.expansion import environment_variable, expand, expand_text, fresh_value, variable
+from pytest_lingtest.run.fields import Field
 from pytest_lingtest.run.hooks import Hooks
-from pytest_lingtest.run.request import Field
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.secrets import learn_fields
 from pytest_lingtest.secrets.redact import Redactor, looks_sensitive

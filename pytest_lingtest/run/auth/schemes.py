@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.auth.tokens import basic
-from pytest_lingtest.run.request import Field
+from pytest_lingtest.run.fields import Field
 from pytest_lingtest.spec.model import Operation, SecurityScheme
 
 Match = tuple[Credential, SecurityScheme | None]

@@ -10,16 +10,15 @@ from typing import Any
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.steps import Assertion
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.contract import NOT_JSON, failure_fields
 from pytest_lingtest.run.checks.equivalence import differences
 from pytest_lingtest.run.checks.jsonpath import Node, is_of_an_empty_list, is_singular, select
 from pytest_lingtest.run.checks.lists import LIST_OPERATORS
 from pytest_lingtest.run.checks.operators import OPERATORS, as_number, has_item, includes, shown, sought
 from pytest_lingtest.run.expansion import Lookup, Unset, as_text, expand, expand_text
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
+from pytest_lingtest.spec.mismatch import MAX_ERRORS, distinct, explain, gave_up, sample
 from pytest_lingtest.text.pointers import pointer
-
-NOT_JSON = "not_json"
 
 CheckHook = Callable[..., Any]
 """Calls the plugins' `check` with `name`, `args` and `response`."""
@@ -37,10 +36,6 @@ def check_assertions(assertions: list[Assertion], response: Response, lookup: Lo
         except Unset as error:  # it uses a capture that this wrong response did not give
             failures.append(Failure(check=check, message=error.problem))
     return failures
-
-
-def failure_fields(wrong: Mismatch) -> dict[str, Any]:
-    return {key: getattr(wrong, key) for key in ("message", "pointer", "expected", "actual", "fault")}
 
 
 def _check(assertion: Assertion, response: Response, lookup: Lookup, hook: CheckHook) -> Iterator[dict[str, Any]]:

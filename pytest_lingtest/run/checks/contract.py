@@ -1,18 +1,38 @@
 """Judges a response by its status, and by what the spec promises for it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
 from pytest_lingtest.artifacts.report import Failure
-from pytest_lingtest.cases.steps import ExpectedStatus, Step, listed_statuses, status_matches
-from pytest_lingtest.run.checks.assertions import NOT_JSON, failure_fields
+from pytest_lingtest.cases.terms import ExpectedStatus, listed_statuses, status_matches
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.compiling import OnUnchecked
 from pytest_lingtest.spec.headers import header_value
 from pytest_lingtest.spec.media import bare_type, best_media, describes_json, has_rules, is_json, is_sequence
+from pytest_lingtest.spec.mismatch import Mismatch
+
+NOT_JSON = "not_json"
 
 _WITHOUT_BODY = frozenset({204, 205, 304})
+
+
+class Asked(Protocol):
+    """What these checks need of a step."""
+
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def expected_status(self) -> ExpectedStatus: ...
+
+
+def failure_fields(wrong: Mismatch) -> dict[str, Any]:
+    return {key: getattr(wrong, key) for key in ("message", "pointer", "expected", "actual", "fault")}
 
 
 def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
@@ -24,7 +44,7 @@ def check_status(expected: ExpectedStatus, status: int) -> list[Failure]:
 
 
 def check_step(
-    step: Step, operation: model.Operation | None, pages: Sequence[Response], spec: Spec, on_unchecked: OnUnchecked
+    step: Asked, operation: model.Operation | None, pages: Sequence[Response], spec: Spec, on_unchecked: OnUnchecked
 ) -> list[Failure]:
     """The contract's failures in a step's responses. A later page adds only the faults that are new."""
     failures: list[Failure] = []
@@ -35,7 +55,7 @@ def check_step(
     return failures
 
 
-def unlisted_refusals(step: Step, operation: model.Operation | None, pages: Sequence[Response]) -> set[str]:
+def unlisted_refusals(step: Asked, operation: model.Operation | None, pages: Sequence[Response]) -> set[str]:
     """A notice for each refusal that the step asked for and got, and that its operation's responses leave out."""
     if operation is None or not operation.responses:
         return set()
@@ -43,13 +63,13 @@ def unlisted_refusals(step: Step, operation: model.Operation | None, pages: Sequ
     return {f"the spec does not list {status}" for status in refusals if operation.response_for(status) is None}
 
 
-def _is_wanted_refusal(step: Step, status: int) -> bool:
+def _is_wanted_refusal(step: Asked, status: int) -> bool:
     """Few specs list every refusal, so one that is missing is a gap in the spec, and no fault of the response."""
     return 400 <= status < 500 and status_matches(step.expected_status, status)
 
 
 def _check_page(
-    step: Step, operation: model.Operation | None, response: Response, spec: Spec, on_unchecked: OnUnchecked
+    step: Asked, operation: model.Operation | None, response: Response, spec: Spec, on_unchecked: OnUnchecked
 ) -> list[Failure]:
     """Without the failures that only repeat a wrong status."""
     status, as_expected = response.status, status_matches(step.expected_status, response.status)
