@@ -118,7 +118,7 @@ class Results:
     def _advice(self, attempt: Attempt) -> str:
         """What a person could supply."""
         if attempt.status in NOT_PERMITTED:
-            return identity_pin_advice(attempt.step.operation.key)
+            return f"calibrate with credentials that may do this, or {identity_pin_advice()}"
         step = attempt.step
         every = list(slots(step.request, self._graph.model.schemas))
         suspects = [slot for slot in every if slot.place in [key.place for key in step.constant_keys]]

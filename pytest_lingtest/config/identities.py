@@ -127,6 +127,7 @@ def _value_problem(given: Mapping[str, Any]) -> str | None:
 NOT_PERMITTED = (401, 403)
 
 
-def identity_pin_advice(operation: str) -> str:
-    """For an operation that answers its caller with one of `NOT_PERMITTED`."""
-    return f'pin an identity that may do this, as "{operation}" = "admin" under [identity_for] in lingtest.toml'
+def identity_pin_advice(operation: str | None = None) -> str:
+    """For a caller who gets one of `NOT_PERMITTED`. Without the operation, cases that share it are listed together."""
+    example = f', as "{operation}" = "admin",' if operation else ""
+    return f"pin an identity that may{example} under [identity_for]"

@@ -23,6 +23,7 @@ from pytest_lingtest.run.workers import INTERRUPTED
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.calibrate import calibrate
 from pytest_lingtest.workflows.snapshot import snapshot
+from pytest_lingtest.workflows.snapshot_gaps import is_about_gaps
 
 _WHOLE_FILES = "--lingtest-calibrate works on whole case files"
 
@@ -32,6 +33,7 @@ class Commands:
         self._config, self._actions = config, actions
         self._sections: dict[str, list[str]] = {}
         self._order: dict[pytest.Item, int] = {}
+        self._takes_snapshots = bool(actions & {"snapshot", "snapshot-update"})
         self._is_red = False
         self._refuse_other_flags()
 
@@ -79,7 +81,7 @@ class Commands:
         execution.is_recording, live = False, LiveSetup(execution)
         try:
             goes_on = "calibrate" not in self._actions or self._calibrate(live, CaseSetups.of(live, items))
-            if goes_on and self._actions & {"snapshot", "snapshot-update"}:
+            if goes_on and self._takes_snapshots:
                 if "calibrate" in self._actions:
                     items = self._cases_in(collect_again(session, items))
                 self._snapshot(live, CaseSetups.of(live, items))
@@ -96,6 +98,8 @@ class Commands:
             return False
         settings, progress = settings_of(self._config), partial(self._show_progress, "calibrate")
         outcome = calibrate(setups.paths, settings, on_progress=progress, target=live.target, fixtures=setups)
+        if self._takes_snapshots and not outcome.stopped:  # they are about to be filled
+            outcome.notes = [note for note in outcome.notes if not is_about_gaps(note)]
         self._finish("calibrate", describe_calibration(outcome), outcome.notes, outcome.is_red, outcome.stopped)
         return not outcome.stopped
 

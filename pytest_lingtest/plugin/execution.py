@@ -17,7 +17,7 @@ from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin import FIXTURES, verdicts
 from pytest_lingtest.plugin.async_fixtures import AsyncFixtures, is_unhandled, refusal
 from pytest_lingtest.plugin.connection import Connection, LazyClient
-from pytest_lingtest.plugin.messages import format_message
+from pytest_lingtest.plugin.messages import format_message, with_short_paths
 from pytest_lingtest.plugin.resets import Resets, is_for_one_test
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
@@ -78,6 +78,8 @@ class Execution:
         except LingtestError as error:
             problem = format_message(self._connection.redact(str(error)), item.config)
             result = result_of(bound.case, bound.suite, "error", error=problem)
+        if result.error:
+            result = result.model_copy(update={"error": with_short_paths(result.error, item.config)})
         item.stash[_RESULT] = result = bound.with_file_name(result)
         verdicts.raise_outcome(result)
 

@@ -13,8 +13,12 @@ ERROR_PROPERTY = ("lingtest_status", "error")
 
 def format_message(problem: object, config: pytest.Config) -> str:
     """The message on one line, with paths relative to the folder where pytest was started."""
+    return printable(with_short_paths(str(problem), config))
+
+
+def with_short_paths(text: str, config: pytest.Config) -> str:
     here = re.escape(f"{config.invocation_params.dir}{os.sep}")
-    return printable(re.sub(rf"(?<![^\s(]){here}", "", str(problem)))
+    return re.sub(rf"(?<![^\s(]){here}", "", text)
 
 
 def is_error(report: pytest.TestReport) -> bool:

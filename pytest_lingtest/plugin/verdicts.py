@@ -36,7 +36,8 @@ def set_longrepr(result: TestResult, item: pytest.Item, report: pytest.TestRepor
         report.longrepr = (str(item.path), line, f"Skipped: {printable(result.reason or '')}")
     elif result.status != "passed":
         sent_nothing = result.status == "error" and not result.exchanges
-        text = printable(f"{result.file}:{line}: {result.error}") if sent_nothing else describe(result)
+        place = "" if (result.error or "").startswith(f"{result.file}:") else f"{result.file}:{line}: "
+        text = printable(f"{place}{result.error}") if sent_nothing else describe(result)
         report.longrepr = _text_repr(text, headline(result), path, line)
 
 

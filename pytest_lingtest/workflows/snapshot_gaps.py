@@ -10,6 +10,12 @@ from pytest_lingtest.cases.suite import SuiteLoader, format_case_file
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.limits import Limits
 
+_START = "Snapshots: "
+
+
+def is_about_gaps(note: str) -> bool:
+    return note.startswith(_START)
+
 
 def describe_gaps(files: Sequence[OpenFile], limits: Limits) -> list[str]:
     """For the files of a suite as they are edited, the main file first. Nothing, if it has no snapshots or no gap."""
@@ -27,4 +33,4 @@ def describe_gaps(files: Sequence[OpenFile], limits: Limits) -> list[str]:
     counts = " and ".join(f"{gaps[gap]:,} {gap}" for gap in ("stale", "missing") if gaps[gap])
     main = files[0].path
     command = f"lingtest snapshot {shown(main.parent if main.name == FOLDER_MAIN_FILE else main)}"
-    return [f"Snapshots: {counts}. Run `{command}{' --update' * bool(gaps['stale'])}`."] if counts else []
+    return [f"{_START}{counts}. Run `{command}{' --update' * bool(gaps['stale'])}`."] if counts else []

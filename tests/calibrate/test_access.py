@@ -11,7 +11,7 @@ from tests.support.server import Reply, serve
 
 USERS = collection("/users", obj(name_=TEXT | {"maxLength": 40}), obj(id=NUMBER, name=TEXT))
 del USERS["PATCH /users/{id}"]
-PIN = '"DELETE /users/{id}" = "admin" under [identity_for]'
+PIN = '"DELETE /users/{id}" = "admin", under [identity_for]'
 ADMIN = """
 [identities.admin]
 type = "bearer"

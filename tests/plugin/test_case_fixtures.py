@@ -97,3 +97,11 @@ def test_an_unknown_mark_is_an_error_or_a_warning_at_the_cases_line(project):
     result = project.pytest("-o", "addopts=", "-plingtest", "-W", "default")
     result.assert_outcomes(passed=2, warnings=1)
     result.stdout.fnmatch_lines([f"*api.json:{line}: PytestUnknownMarkWarning: Unknown pytest.mark.slwo*"])
+
+
+def test_what_a_fixture_lacks_is_reported_at_one_short_place(project):
+    write(project, READ)
+    project.conftest("import pytest\n@pytest.fixture\ndef customer(): return {'id': 5}")
+    lines = [line for line in project.pytest().outlines if "cannot be filled" in line]
+    assert lines
+    assert all(line.count(".json:") - line.count(".json::") == 1 and str(project.path) not in line for line in lines)

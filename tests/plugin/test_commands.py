@@ -157,6 +157,7 @@ def test_snapshots_follow_pytests_selection_and_the_settings(project):
     assert recorded(project) == {"post_notes"}
     project.pytest("-k", "notes_id", "--lingtest-method=GET", "--lingtest-snapshot")
     assert recorded(project) == {"post_notes", "get_notes_id"}
+    assert "Run `lingtest snapshot" not in project.pytest(*BOTH).stdout.str()  # the gaps are filled at once
 
 
 @pytest.mark.parametrize(
