@@ -14,7 +14,7 @@ from pytest_lingtest.config.settings import Settings
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Declaration:
     """One setting. `type` is its annotation without `| None`."""
 

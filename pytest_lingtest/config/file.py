@@ -14,8 +14,10 @@ FILE_NAME = "lingtest.toml"
 _OUR_TABLE = re.compile(r"""^[ \t]*\[*[ \t]*tool[ \t]*\.[ \t]*["']?lingtest\b""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SettingsFile:
+    """A settings file as it was read."""
+
     path: Path
     text: str
     table: Mapping[str, Any]

@@ -6,8 +6,10 @@ from pytest_lingtest.config.option import option
 from pytest_lingtest.text.limits import ReadLimits
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Limits(ReadLimits):
+    """The settings that reading a spec or a response needs."""
+
     max_file_mb: float = option(ReadLimits.max_file_mb, "Largest spec or case file.", "limits", metavar="MB")
     max_depth: int = option(ReadLimits.max_depth, "Deepest nesting in a file or a response.", "limits", metavar="N")
     max_yaml_nodes: int = option(20_000_000, "Most nodes that YAML aliases may expand to.", "limits", metavar="N")

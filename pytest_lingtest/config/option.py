@@ -1,13 +1,13 @@
 """How a setting is declared. `lingtest --help` reads the declarations, so they import no third-party library."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Option:
     """What the CLI, pytest and the SDK need to offer a setting, beyond its name and type.
 
@@ -28,6 +28,8 @@ class Option:
 def option(default: T, help: str, group: str, **details: Any) -> T:
     """A dataclass field that is `--NAME`, `--lingtest-NAME`, `LINGTEST_NAME` and `NAME` in lingtest.toml."""
     metadata = {"option": Option(help, group, **details)}
+    if isinstance(default, Hashable):
+        return field(default=default, metadata=metadata)
     return field(default_factory=lambda: default, metadata=metadata)
 
 

@@ -37,7 +37,7 @@ def _bound(default: int, help: str, group: str, metavar: str) -> int:
     return option(default, help, group, metavar=metavar, parse=at_least(1))
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Settings(Limits):
     """`Settings()` holds the defaults. `root` is the folder of the settings file, or else the working folder.
 

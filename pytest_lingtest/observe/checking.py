@@ -25,7 +25,7 @@ _KEY_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*[\d%@][^/]*|[^/]{24,})"
 _AUTOMATIC_METHODS = ("HEAD", "OPTIONS")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Findings:
     """Of one test, redacted. A failure's `step` is the position of its response among the `responses`."""
 
@@ -94,7 +94,7 @@ class Checker:
         if received.status >= 400:
             findings.notices |= unlisted_refusals(step, operation, pages)
         failures = check_step(step, operation, pages, self._spec, findings.unchecked.add)
-        return [failure for failure in failures if content is not None or failure.check != "body"]
+        return [failure for failure in failures if failure.check != "body"] if content is None else failures
 
     def _content(self, received: Received, findings: Findings) -> bytes | None:
         """The body, if it was read and can be checked."""

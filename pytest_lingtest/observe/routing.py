@@ -53,7 +53,7 @@ class ApiRouter:
         if received.base_url:
             return self._under(frozenset({split_url(received.base_url)[1].rstrip("/")}), received.method, path)
         at = _root_of(origin)
-        if named := [root.path for root in self._roots if _same_origin(root, at, received)]:
+        if named := self._roots and [root.path for root in self._roots if _same_origin(root, at, received)]:
             return self._under(frozenset(named), received.method, path)
         if received.in_process or (not self._roots and received.over_network and _is_loopback(at.host)):
             return self._at_unnamed_origin(received, path)

@@ -20,9 +20,11 @@ from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.report import check_outputs
 
 _BASE_URL_FIXTURES = ("lingtest_base_url", "base_url")
+# A copy costs less than a new one, whose validator would have to be built.
+_EMPTY_RESULT = TestResult.model_construct(case_id="", status="passed")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Test:
     """The test that is running. `by_fixture` has what its fixtures of a wider scope got, which a rerun keeps."""
 
@@ -146,6 +148,8 @@ class Observing:
         """Check what the test has received since the last check. Returns a line for each new breach."""
         if (test := self._test) is None or (received := self._traffic.received) is None:
             return []
+        if not received and not test.by_fixture:
+            return []
         self._traffic.received = []
         if test.by_fixture and (when != "teardown" or self._config.getoption("setuponly", False)):
             received = [*(each for kept in test.by_fixture.values() for each in kept), *received]
@@ -168,18 +172,19 @@ class Observing:
             return None
         file, _, name = self._name_of(test.item.nodeid).partition("::")
         line = test.item.location[1]
-        return TestResult(
-            file=file,
-            line=None if line is None else line + 1,
-            case_id=name,
-            status="failed" if self._is_strict and findings.failures and test.has_failed else "passed",
-            duration_ms=round(sum(call.duration_ms for call in findings.calls), 1),
-            failures=findings.failures,
-            unchecked=sorted(findings.unchecked),
-            notices=sorted(findings.notices),
-            calls=findings.calls,
-            exchanges=findings.exchanges,
-        )
+        fields = {
+            "file": file,
+            "line": None if line is None else line + 1,
+            "case_id": name,
+            "status": "failed" if self._is_strict and findings.failures and test.has_failed else "passed",
+            "duration_ms": round(sum([call.duration_ms for call in findings.calls], 0.0), 1),
+            "failures": findings.failures,
+            "unchecked": sorted(findings.unchecked),
+            "notices": sorted(findings.notices),
+            "calls": findings.calls,
+            "exchanges": findings.exchanges,
+        }
+        return _EMPTY_RESULT.model_copy(update=fields)
 
     def _name_of(self, nodeid: str) -> str:
         """A parameter may be a secret."""

@@ -70,7 +70,7 @@ class MainRecorder:
     """Writes the reports, applies the gates, and prints our section of the terminal summary."""
 
     def __init__(self, config: pytest.Config, started: float) -> None:
-        self.info = RunInfo()
+        self.info = RunInfo.model_construct()  # building a model's validator takes longer than most reports
         self._config = config
         self._started = started
         self._results: dict[tuple[str, str], TestResult] = {}
@@ -124,7 +124,7 @@ class MainRecorder:
         info = self.info
         interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
         halted = session.shouldfail or session.shouldstop or interrupted
-        report = RunReport(
+        report = RunReport.model_construct(
             started_at=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
             base_url=", ".join(sorted(info.base_urls - {""} or info.observed_origins)),
             duration_ms=round((time.time() - self._started) * 1000, 1),

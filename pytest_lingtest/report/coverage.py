@@ -9,7 +9,7 @@ from pytest_lingtest.report.depth import Depth, Verified, verified_by
 from pytest_lingtest.report.text import one_line
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class OperationCoverage:
     """`documented` and `undocumented` count the responses by status. `why_not` is None once it was reached."""
 
@@ -24,7 +24,7 @@ class OperationCoverage:
         return any(self.documented.values()) or bool(self.undocumented)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Coverage:
     """An operation is reached when it answered a case's own request, or an observed test, with a status below 400."""
 

@@ -28,7 +28,7 @@ def is_hollow(verified: Verified | None) -> bool:
     return verified is not None and not any(verified.values())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Depth:
     """`operations` has those of which the report can tell."""
 

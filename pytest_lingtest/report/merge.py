@@ -15,7 +15,7 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
     """
     parts = sorted(reports, key=_turn) if len(reports) > 1 else reports
     observing = [report for report in parts if report.observed is not None]
-    return RunReport(
+    return RunReport.model_construct(
         started_at=parts[0].started_at,
         base_url=", ".join(sorted({report.base_url for report in parts} - {""})),
         duration_ms=max(report.duration_ms for report in parts),

@@ -16,6 +16,8 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
+import jiter
+
 from pytest_lingtest.errors import CaseError, TransportError
 from pytest_lingtest.text.jsontext import deeper_than
 from pytest_lingtest.text.record import ABSENT
@@ -54,7 +56,7 @@ class Response:
     def __repr__(self) -> str:
         return f"<Response {self.status}>"
 
-    @cached_property
+    @property
     def content_type(self) -> str:
         return str(self.headers.get("content-type", ""))
 
@@ -85,6 +87,15 @@ class Response:
 
     @cached_property
     def _parsed(self) -> tuple[Any, str | None]:
+        try:
+            value, problem = jiter.from_json(self.content, allow_inf_nan=False), None
+        except ValueError:
+            value, problem = self._parsed_slowly()
+        could_be_deep = self.content.count(b"[") + self.content.count(b"{") > self.max_depth
+        return ABSENT if could_be_deep and deeper_than(value, self.max_depth) else value, problem
+
+    def _parsed_slowly(self) -> tuple[Any, str | None]:
+        """Reads other encodings, deeper nesting and half a surrogate pair, or says what is wrong."""
         if not self.content.strip():
             return ABSENT, "the body is empty, where JSON is expected"
         try:
@@ -98,8 +109,7 @@ class Response:
         if _SURROGATE.search(self.content):  # validators cannot take a lone surrogate
             with suppress(RecursionError):
                 value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        could_be_deep = self.content.count(b"[") + self.content.count(b"{") > self.max_depth
-        return ABSENT if could_be_deep and deeper_than(value, self.max_depth) else value, None
+        return value, None
 
     @cached_property
     def as_httpx(self) -> httpx.Response:

@@ -1,30 +1,22 @@
 """The secrets that the settings hold or name, gathered before anything is sent or printed."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.fields import HEADER_NAME, UNSENDABLE, Field
 from pytest_lingtest.secrets.redact import Redactor
-from pytest_lingtest.spec.model import SecurityScheme
-
-if TYPE_CHECKING:
-    from pytest_lingtest.cases.steps import Step
 
 # Any other header that is given at run time is taken for a secret.
 _HARMLESS_HEADERS = frozenset(
     {"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection"}
     | {"content-length", "content-type", "host", "origin", "prefer", "user-agent", "x-requested-with"}
 )
-_CREDENTIAL_NAME = re.compile(r"session|(^|[-_.])(auth|sid|token)([-_.]|$)", re.IGNORECASE)
 # These are not secret, and masking a username would remove it from every path in a report.
 _PUBLIC_KEYS = frozenset({"username", "client_id", "token_url", "scope", "path"})
 
@@ -46,6 +38,8 @@ def redactor_for(settings: Settings) -> Redactor:
 
 
 def _learn_credential(credential: Credential, redactor: Redactor) -> None:
+    from pytest_lingtest.cases.placeholders import find  # observing needs it for nothing else
+
     for key, value in vars(credential).items():
         for placeholder in () if key in _PUBLIC_KEYS else find(value):
             if placeholder.owner == "env":
@@ -61,24 +55,6 @@ def learn_fields(fields: Iterable[Field], redactor: Redactor) -> None:
             redactor.add(field.value, field.name)
         elif field.name.lower() not in _HARMLESS_HEADERS:
             redactor.add_field(field.name, field.value)
-
-
-def learn_capture(name: str, source: str, value: object, redactor: Redactor) -> None:
-    """A captured token is a secret from here on, under whatever name a server echoes it."""
-    last_key = re.split(r"""['".:]""", source.rstrip("']\""))[-1].strip()
-    if isinstance(value, str) and (redactor.is_sensitive(name) or redactor.is_sensitive(last_key)):
-        redactor.add(value, name)
-
-
-def sent_as_credentials(step: "Step", schemes: Iterable[SecurityScheme], redactor: Redactor) -> Iterator[Placeholder]:
-    """The captures that a step sends in a credential's place. They are secrets, whatever they are called."""
-    places = {(scheme.location, scheme.parameter.lower()) for scheme in schemes}
-    for location, fields in (("header", step.headers), ("query", step.query), ("cookie", step.cookies)):
-        for name, value in fields.items():
-            has_credential_name = location != "query" and _CREDENTIAL_NAME.search(name)
-            is_credential = has_credential_name or (location, name.lower()) in places or redactor.is_sensitive(name)
-            if is_credential and not redactor.reveals(name):
-                yield from (found for found in find(value) if found.owner not in (None, "env"))
 
 
 def runtime_headers(settings: Settings) -> list[Field]:

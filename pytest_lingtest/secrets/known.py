@@ -40,7 +40,7 @@ class KnownSecrets:
         """The start, the end and the secret, wherever the text has one in any encoding."""
         if self._parent:
             yield from self._parent.find(text)
-        for secret in self._candidates(text):
+        for secret in self._candidates(text) if self._labels else ():
             if len(secret) <= len(text):
                 yield from ((start, end, secret) for start, end in occurrences(secret, text))
 

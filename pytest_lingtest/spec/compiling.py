@@ -1,7 +1,6 @@
 """Compiles validators. A part that cannot be checked accepts everything, and says so when a value meets it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,13 +16,17 @@ OnUnchecked = Callable[[str], object]
 _listener: ContextVar[OnUnchecked | None] = ContextVar("listener", default=None)
 
 
-@contextmanager
-def reporting_unchecked(on_unchecked: OnUnchecked | None) -> Iterator[None]:
-    token = _listener.set(on_unchecked)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+class ReportingUnchecked:
+    """Around a validation. It is entered for each response, and a generator would cost more."""
+
+    def __init__(self, on_unchecked: OnUnchecked | None) -> None:
+        self._on_unchecked = on_unchecked
+
+    def __enter__(self) -> None:
+        self._token = _listener.set(self._on_unchecked)
+
+    def __exit__(self, *_: object) -> None:
+        _listener.reset(self._token)
 
 
 class _UncheckedKeyword:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.spec.compiling import OnUnchecked, compile_schema, reporting_unchecked, sound_parts
+from pytest_lingtest.spec.compiling import OnUnchecked, ReportingUnchecked, compile_schema, sound_parts
 from pytest_lingtest.spec.definitions import Definitions
 from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.keywords import DEFS, UNCHECKED
@@ -44,7 +44,7 @@ class Schemas(Definitions):
 
         Raises CaseError if a pattern gives up on a response that is otherwise right.
         """
-        with reporting_unchecked(on_unchecked):
+        with ReportingUnchecked(on_unchecked):
             if self.is_valid(schema, value, direction):
                 return []
             try:

@@ -22,7 +22,7 @@ def split(template: str) -> tuple[str, str]:
     return path, query
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Node:
     literal: dict[str, "_Node"] = field(default_factory=dict)
     templated: dict[tuple[str, ...], "_Node"] = field(default_factory=dict)

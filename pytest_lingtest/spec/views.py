@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from pytest_lingtest.spec import keywords, patterns
@@ -224,8 +225,11 @@ def _is_date(text: str) -> bool:
         return False
 
 
+_is_day = lru_cache(maxsize=1024)(_is_date)  # the times in a run's responses share few days
+
+
 def _is_date_time(text: str) -> bool:
-    return _is_date(text[:10]) and text[10:11] in ("T", "t", " ") and bool(_TIME.fullmatch(text[11:]))
+    return _is_day(text[:10]) and text[10:11] in ("T", "t", " ") and bool(_TIME.fullmatch(text[11:]))
 
 
 def _is_uri(text: str) -> bool:

@@ -25,7 +25,7 @@ _KEY_OF_A_SPEC = re.compile(r'"(\$ref|components|definitions|properties|response
 DEFAULT_REPORT = Path("lingtest-report.json")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Published:
     """`gate` says why the run fails regardless of its results. `annotations` are lines for standard output."""
 

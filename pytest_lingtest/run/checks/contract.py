@@ -47,8 +47,8 @@ def check_step(
     step: Asked, operation: model.Operation | None, pages: Sequence[Response], spec: Spec, on_unchecked: OnUnchecked
 ) -> list[Failure]:
     """The contract's failures in a step's responses. A later page adds only the faults that are new."""
-    failures: list[Failure] = []
-    for page in pages:
+    failures = _check_page(step, operation, pages[0], spec, on_unchecked) if pages else []
+    for page in pages[1:]:
         seen = {(failure.check, failure.fault) for failure in failures}
         found = _check_page(step, operation, page, spec, on_unchecked)
         failures += [failure for failure in found if (failure.check, failure.fault) not in seen]
@@ -72,10 +72,11 @@ def _check_page(
     step: Asked, operation: model.Operation | None, response: Response, spec: Spec, on_unchecked: OnUnchecked
 ) -> list[Failure]:
     """Without the failures that only repeat a wrong status."""
-    status, as_expected = response.status, status_matches(step.expected_status, response.status)
+    status, expected = response.status, step.expected_status
     if operation is not None and operation.response_for(status) is not None:
-        return check_contract(operation, response, spec, on_unchecked) if as_expected or status < 500 else []
-    if not as_expected or _is_wanted_refusal(step, status):
+        is_judged = status < 500 or status_matches(expected, status)
+        return check_contract(operation, response, spec, on_unchecked) if is_judged else []
+    if not status_matches(expected, status) or _is_wanted_refusal(step, status):
         return []
     if operation is not None:
         return check_contract(operation, response, spec, on_unchecked)
@@ -93,7 +94,7 @@ def check_contract(
             on_unchecked(documented.read_error)
         has_body = documented.media and operation.method != "HEAD" and response.status not in _WITHOUT_BODY
         body = _body(documented.media, response, spec, on_unchecked) if has_body else ()
-        return [*_headers(documented, response, spec, on_unchecked), *body]
+        return [*(_headers(documented, response, spec, on_unchecked) if documented.headers else ()), *body]
     if not operation.responses:
         if operation.read_error:
             on_unchecked(operation.read_error)
@@ -122,16 +123,16 @@ def _headers(
 def _body(
     offered: Sequence[model.Media], response: Response, spec: Spec, on_unchecked: OnUnchecked
 ) -> Iterator[Failure]:
-    label, got = response.content_type, bare_type(response.content_type) or "none"
+    label = response.content_type
     media = best_media(offered, label)
     # An empty file or text needs no Content-Type.
     is_empty_file = not label and not response.content and not all(is_json(one.media_type) for one in offered)
     if media is None and not is_empty_file:
-        listed = " or ".join(one.media_type for one in offered)
+        listed, got = " or ".join(one.media_type for one in offered), bare_type(label) or "none"
         message = f"expected {listed}, got {got}"
         yield Failure(check="content_type", message=message, expected=listed, actual=got, fault=got)
     candidates = [media] if media else sorted(offered, key=lambda one: not is_json(one.media_type))
-    described = next((one for one in candidates if describes_json(one, spec.schemas)), None)
+    described = _first_json(candidates, spec)
     is_labelled_json = media is not None and is_json(label)
     if described and is_labelled_json and (problem := response.json_problem()):
         yield Failure(check="body", message=problem, pointer="", fault=NOT_JSON)
@@ -140,4 +141,12 @@ def _body(
         for wrong in spec.schemas.mismatches(described.schema, response.json, "response", on_unchecked):
             yield Failure(check="body", **failure_fields(wrong))
     elif any(has_rules(one, spec.schemas) for one in candidates):
-        on_unchecked(f"only JSON is checked against a schema, and a body came as {got if label else 'no media type'}")
+        got = (bare_type(label) or "none") if label else "no media type"
+        on_unchecked(f"only JSON is checked against a schema, and a body came as {got}")
+
+
+def _first_json(candidates: Sequence[model.Media], spec: Spec) -> model.Media | None:
+    for media in candidates:
+        if describes_json(media, spec.schemas):
+            return media
+    return None

@@ -8,10 +8,10 @@ import httpx
 from pytest_lingtest.cases.fixtures import needs_pytest
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.resources.captured_secrets import learn_capture
 from pytest_lingtest.run.resources.fixture_values import FixtureProblem
 from pytest_lingtest.run.resources.things import Frame
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.secrets import learn_capture
 from pytest_lingtest.secrets.redact import Redactor
 
 Fixtures = Callable[[str], Any]

@@ -23,6 +23,7 @@ from pytest_lingtest.run.evidence import Evidence, Role, Sent
 from pytest_lingtest.run.expansion import Lookup, Unset, environment_variable, expand, fresh_value, variable
 from pytest_lingtest.run.paging import read_pages
 from pytest_lingtest.run.request import Request, build_request
+from pytest_lingtest.run.resources.captured_secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.resources.cleanups import Keeper, not_proven
 from pytest_lingtest.run.resources.fixture_values import FixtureProblem, FixtureValues
 from pytest_lingtest.run.resources.fixtures import (
@@ -35,7 +36,6 @@ from pytest_lingtest.run.resources.fixtures import (
 )
 from pytest_lingtest.run.resources.things import Frame, Thing, is_due, undo_all
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.run.secrets import learn_capture, sent_as_credentials
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.wire import NoResponse
 from pytest_lingtest.secrets.redact import is_distinctive
