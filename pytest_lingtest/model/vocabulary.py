@@ -90,7 +90,10 @@ CONDITIONS = frozenset({"if", "when", "can", "cannot", "may", "must", "until", "
 
 SIGN_UP = frozenset({"signup", "register", "registration"})
 SHUT_DOWN = frozenset({"shutdown"})
-LOG_IN = frozenset({"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"})
+LOG_IN = frozenset(
+    {"login", "signin", "logon", "token", "accesstoken", "auth", "authenticate", "session"}
+    | {"authtoken", "tokenauth", "apitokenauth"}
+)
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
 SELF = frozenset({"me", "my", "self", "user", "account", "profile"})
 
