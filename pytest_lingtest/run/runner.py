@@ -120,10 +120,10 @@ class Runner:
             self._pool.leftovers += scope.leftovers
         if places and self._pool.watch:
             error = self._pool.reset_behind(places, scope.log, is_red=bool(failures or error)) or error
-        if places and not any(400 <= outcome.response.status < 500 for outcome in replies.outcomes[:1]):
-            self._pool.evict_written(places)
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
+        if places and not any(400 <= outcome.response.status < 500 for outcome in replies.outcomes[:1]):
+            self._pool.evict_written(places)
         return scope, failures, error, checks
 
     def _perform_steps(

@@ -89,6 +89,14 @@ def test_a_deletion_that_is_refused_removes_nothing_that_is_shared(store):
     assert (statuses(report), made(store), store.things) == (["passed"] * 4, 2, {})
 
 
+def test_a_shared_thing_that_a_wrong_caller_has_deleted_is_no_leftover(store):
+    look = step("PUT /users/${user.id}", body="bad", kind="negative", expected_status="4XX")
+    store.routes = {"PUT *": lambda _: Reply(422)} | store.routes
+    refused = step("DELETE /users/${user.id}", kind="auth", auth=False, expected_status=401)
+    report = play(store.url, look, refused, resources={"user": RESOURCES["user"] | {"origin": {"by": "generate"}}})
+    assert (statuses(report), store.things, report.leftovers) == (["passed", "failed"], {}, [])
+
+
 def test_families_that_are_not_joined_are_shared_apart(store):
     play(store.url, READ_USER, READ_USER | {"needs": ["other"]}, step("GET /users/${other.id}"), resources=RESOURCES)
     assert made(store) == 2

@@ -110,8 +110,11 @@ class Pool:
     def evict_deleted(self, names: Sequence[str], deleted: set[str]) -> None:
         """Forget what a case has just removed: a PUT to a fixed path makes the very thing that others share."""
         pending = (due for made in self._groups.values() for due in made.pending if due.frame.name in names)
-        if gone := {due.frame.name for due in pending if due.describe(due) in deleted}:
-            self.evict(gone)
+        gone = [due for due in pending if due.describe(due) in deleted]
+        for thing in gone:
+            thing.surely_made = False  # so its cleanup may find nothing
+        if gone:
+            self.evict({thing.frame.name for thing in gone})
 
     def keep_across(self, fixtures: Sequence[str], *, everything: bool) -> None:
         """Before pytest fixtures that may reset the database: clean up all but the worker-scoped instances."""
