@@ -256,8 +256,18 @@ def test_reading_back_compares_only_what_must_come_back_the_same():
     body = {"title": "a", "password": "b", "starts": "${now}", "url": "HTTP://a", "done": False, "hidden": "c"}
     body |= {"etag": "v1"}
     case = derive(paths, "PUT /things/${made.id}", body=body)["read_back"]
-    assert case.body == body | {"title": "htitl${unique}"}
-    assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.title", "equivalent": "htitl${unique}"}]
+    assert case.body == body | {"title": "ftitl${unique}", "done": True}
+    assert case.then[0].to_json()["assertions"] == [
+        {"jsonpath": "$.title", "equivalent": "ftitl${unique}"},
+        {"jsonpath": "$.done", "equivalent": True},
+    ]
+
+
+def test_an_update_writes_another_choice_than_the_thing_has():
+    fields = {"colour": {"enum": ["red", "blue"]}}
+    paths = {"/things/{id}": keyed(put=operation(body=fields), get=operation(shows=fields))}
+    case = derive(paths, "PUT /things/${made.id}", body={"colour": "red"})["read_back"]
+    assert case.then[0].to_json()["assertions"] == [{"jsonpath": "$.colour", "equivalent": "blue"}]
 
 
 @pytest.mark.parametrize(

@@ -23,12 +23,10 @@ def lifecycle_cases(base: BaseCase) -> Iterator[TestCase]:
     if base.case.method == "DELETE":
         yield from _gone(base)
     elif base.case.method == "POST" and (base.variation.creates or base.case.cleanup):  # or renames
-        yield from _read_back(base, Turn.FIRST, "it can be read back")
+        yield from _read_back(base, "it can be read back")
         yield from _listed(base)
     elif base.case.method in ("PUT", "PATCH"):
-        yield from _read_back(
-            base, Turn.FIRST if base.step.endpoint.creates else Turn.CHANGED, "the change can be read back"
-        )
+        yield from _read_back(base, "the change can be read back")
 
 
 def _case(base: BaseCase, name: str, claim: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
@@ -74,11 +72,12 @@ def reading_back(base: BaseCase) -> tuple[Operation, dict[str, Any], Mapping[str
     return reader, _step(base, reader, path, success_status(reader)), capture
 
 
-def _read_back(base: BaseCase, turn: Turn, claim: str) -> Iterator[TestCase]:
+def _read_back(base: BaseCase, claim: str) -> Iterator[TestCase]:
+    """The values of the first turn differ from the plain ones, which the thing of an update has."""
     if (found := reading_back(base)) is None:
         return
     reader, step, capture = found
-    edits = [edit for edit in distinct_edits(base, turn) if _is_comparable(base, reader, *edit)]
+    edits = [edit for edit in distinct_edits(base, Turn.FIRST) if _is_comparable(base, reader, *edit)]
     sent = dict(edits) | {place: slot.value for place, slot in base.all_slots.items() if place not in dict(edits)}
     assertions = [
         {"jsonpath": json_path(place[1:]), "equivalent": value}
@@ -133,9 +132,6 @@ def _is_comparable(base: BaseCase, reader: Operation, place: Place, value: Any) 
         return False
     is_rewritten = isinstance(value, str) and traits.is_normalised(name) and not sent.keys() & {"enum", "format"}
     shown = base.response_schema(reader, place[1:])
-    return (
-        not is_rewritten
-        and type_of(sent) is not None
-        and type_of(shown) == type_of(sent)
-        and not shown.get("writeOnly")
-    )
+    is_same_choice = value in sent.get("enum", ()) and value in shown.get("enum", ())
+    is_same_type = type_of(sent) is not None and type_of(shown) == type_of(sent)
+    return not is_rewritten and (is_same_type or is_same_choice) and not shown.get("writeOnly")
