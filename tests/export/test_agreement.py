@@ -248,7 +248,7 @@ CASES = [
     {**GET, "writes": True},
     {
         **GET,
-        "let": {"code": "${upper:2}-${digits:3}${lower:1}"},
+        "let": {"code": "${upper:2}-${digits:3}${lower:1}${number:2}"},
         "assertions": [{"text": True, "not_contains": "${this.code}"}],
     },
     *(
@@ -509,7 +509,8 @@ def test_every_key_of_the_case_format_is_compared():
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
     only_describe = {"kind", "tags", "source_requirement"}
     not_exported = {"check", "args", "origin"}  # see test_command.py
-    assert keys - keys_in([CASES, RESOURCES]) == only_describe | not_exported
+    of_pytest = {"fixture", "marks"}  # see test_fixtures.py
+    assert keys - keys_in([CASES, RESOURCES]) == only_describe | not_exported | of_pytest
 
 
 def test_the_verdicts_are_the_same(both):

@@ -261,7 +261,9 @@ def test_one_that_only_some_cases_have_costs_only_those(project):
 
 
 @pytest.mark.parametrize("flags", [BOTH, ["--lingtest-snapshot"]])
-def test_ctrl_c_cleans_up_before_the_teardown_and_writes_nothing(project, api, flags):
+def test_ctrl_c_cleans_up_before_the_teardown_and_writes_nothing(project, api, flags, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     if flags is not BOTH:
         project.pytest("--lingtest-calibrate")
     before, patches = files(project.path), count()

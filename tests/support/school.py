@@ -13,9 +13,10 @@ FAULTS = (
     *("names_are_global", "names_heed_case", "search_heeds_case", "lists_the_archived", "null_breaks_sort"),
     *("never_touched", "one_seat_more", "two_speakers", "moves_onto_a_twin", "refuses_the_next_lesson"),
     *("drops_the_offset", "forgets_earlier_expenses", "refusal_is_saved", "no_tax", "ends_a_day_late"),
-    *("pays_in_a_draft", "closes_the_cancelled", "keeps_the_teacher", "deletion_keeps_the_teacher", "sums_the_unpaid"),
-    *("staffs_the_archived", "search_takes_patterns", "marks_go_back", "update_restores"),
+    *("closes_the_cancelled", "keeps_the_teacher", "deletion_keeps_the_teacher", "sums_the_unpaid"),
+    *("search_takes_patterns", "marks_go_back", "update_restores"),
 )
+"""For the benchmark, which has no `negative` cases. Two more faults need those."""
 
 
 def operations():
