@@ -1,8 +1,8 @@
 """The API model: built once from a spec and the pins, and never changed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.model.effects import Clues, Effect, infer_effect
@@ -10,7 +10,7 @@ from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.entities import Entity, find_entities
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.key_producers import KeyRule, KeyUse, candidates
-from pytest_lingtest.model.keys import WantedKey, is_unused
+from pytest_lingtest.model.keys import WantedKey, is_unused, nouns_of_parameter
 from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.pins import Pins, pin_evidence
 from pytest_lingtest.model.producers import PRODUCER_RULES, Producer, Producers
@@ -39,6 +39,7 @@ class ApiModel:
         self.filler = Filler(spec)
         self._endpoints: dict[str, Endpoint] = {}
         self._wanted = by_identity(WantedKey.of_parameter)
+        self._candidates = cache(candidates)
 
     def endpoint(self, operation: Operation) -> Endpoint:
         if (key := operation.key) not in self._endpoints:
@@ -76,9 +77,12 @@ class ApiModel:
 
     def producers_of(
         self, endpoint: Endpoint, group: Sequence[PathKey], at_hand: Collection[Shape] = ()
-    ) -> Iterator[tuple[Producer, KeyRule]]:
+    ) -> Sequence[tuple[Producer, KeyRule]]:
         """The producers that may make what a group of path keys names, the likeliest first."""
-        return candidates(KeyUse(endpoint, group, at_hand, self.index, self.producers))
+        item, collection = endpoint.route.through(group[-1]), endpoint.route.collection_of(group[0])
+        nouns = tuple(nouns_of_parameter(group[-1].parameter))
+        use = KeyUse(item, collection, nouns, endpoint.may_write, frozenset(at_hand), self.index, self.producers)
+        return self._candidates(use)
 
     def _effect(self, clues: Clues) -> tuple[Effect, Evidence]:
         if (key := clues.operation.key) in self.pins.effects:

@@ -1,33 +1,29 @@
 """Which producers may make the thing that a path key names, the likeliest first."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.index import RouteIndex
-from pytest_lingtest.model.keys import nouns_of_parameter
+from pytest_lingtest.model.names import Words
 from pytest_lingtest.model.producers import Producer, Producers
-from pytest_lingtest.model.routes import KEY, PathKey, Shape, noun_of
+from pytest_lingtest.model.routes import KEY, Shape, noun_of
 from pytest_lingtest.model.rules import Evidence, evidence_of
 
 
 @dataclass(frozen=True)
 class KeyUse:
-    """A group of keys in an endpoint's path. `at_hand` has the collections of which the request has a member."""
+    """A group of keys in a path. It names no operation, so all operations under one path share their candidates.
 
-    endpoint: Endpoint
-    group: Sequence[PathKey]
-    at_hand: Collection[Shape]
+    `nouns` are those of the last key, and `at_hand` has the collections of which the request has a member.
+    """
+
+    item: Shape
+    collection: Shape
+    nouns: tuple[Words, ...]
+    may_write: bool
+    at_hand: frozenset[Shape]
     index: RouteIndex
     producers: Producers
-
-    @property
-    def item(self) -> Shape:
-        return self.endpoint.route.through(self.group[-1])
-
-    @property
-    def collection(self) -> Shape:
-        return self.endpoint.route.collection_of(self.group[0])
 
 
 def parent_collection(it: KeyUse) -> Iterable[Producer]:
@@ -52,7 +48,7 @@ def same_schema(it: KeyUse) -> Iterable[Producer]:
 
 def noun_of_the_key(it: KeyUse) -> Iterable[Producer]:
     """{username} and {owner} are users, wherever they appear."""
-    for noun in nouns_of_parameter(it.group[-1].parameter):
+    for noun in it.nouns:
         if noun != noun_of(it.collection):
             yield from nearest_first(it.producers.making(noun), it.at_hand)
 
@@ -65,7 +61,7 @@ def noun_of_the_collection(it: KeyUse) -> Iterable[Producer]:
 
 def enclosing_collection(it: KeyUse) -> Iterable[Producer]:
     """/wiki/revisions/{name} may name what POST /wiki made, which only a read may risk."""
-    may_try = not it.endpoint.may_write and len(it.collection) > 1 and KEY not in it.collection[-2:]
+    may_try = not it.may_write and len(it.collection) > 1 and KEY not in it.collection[-2:]
     return it.producers.adding_to(it.collection[:-1]) if may_try else ()
 
 
@@ -92,8 +88,8 @@ KEY_RULES = (
 )
 
 
-def candidates(use: KeyUse) -> Iterator[tuple[Producer, KeyRule]]:
-    return ((producer, rule) for rule in KEY_RULES for producer in rule.find(use))
+def candidates(use: KeyUse) -> Sequence[tuple[Producer, KeyRule]]:
+    return [(producer, rule) for rule in KEY_RULES for producer in rule.find(use)]
 
 
 def nearest_first(producers: Sequence[Producer], at_hand: Collection[Shape]) -> list[Producer]:
