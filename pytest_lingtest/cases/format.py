@@ -331,7 +331,9 @@ class CaseFile(Record):
         return self.model_copy(update={key: value for key, value in keys.items() if value})
 
     def to_json(self) -> dict[str, Any]:
-        written = super().to_json()
+        # Entries order their own keys, so here only the places of the two containers are written.
+        no_entries: dict[str, Any] = {"resources": {"__all__"}, "cases": {"__all__"}}
+        written = self.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=no_entries)
         if "resources" in written:
             written["resources"] = {name: resource.to_json() for name, resource in self.resources.items()}
         if "cases" in written:

@@ -176,7 +176,7 @@ class Regeneration:
         generated_ids = set()
         followed = set()
         for path, happy in sources:
-            if happy.skip and happy.hand_edited and self._kinds != ["happy"]:
+            if happy.skip and self._kinds != ["happy"] and happy.hand_edited:
                 continue  # a person skipped it for now, and expects the same cases back
             followed.add(happy.operation)
             generated_ids |= self._merge_from(happy, path, derived.get(happy.id, ())) | self._learnt_from(happy, path)
