@@ -53,6 +53,7 @@ def is_id(name: str) -> bool:
     return ends_in(name, vocabulary.ID)
 
 
+@lru_cache(maxsize=16384)
 def is_plural(name: str) -> bool:
     pieces = _WORD.findall(name)
     return bool(pieces) and _singular(pieces[-1].lower()) != pieces[-1].lower()

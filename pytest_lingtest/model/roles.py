@@ -125,10 +125,11 @@ def noun_and_key(it: Input) -> Role | None:
 
 def named_after_an_entity(it: Input) -> Role | None:
     """A `category` that is a number, in a write, is a foreign key where the spec can make a category."""
-    is_number = it.want.type == "integer" and not it.want.suffix and it.slot.place[0] == "body"
+    if it.want.type != "integer" or it.want.suffix or it.slot.place[0] != "body" or it.endpoint.effect == "reads":
+        return None
     is_one = it.slot.type == "array" or not (is_plural(it.slot.name) or ends_in(it.slot.name, vocabulary.QUANTITY))
     nouns = [noun for noun in it.want.nouns if it.producers.making(noun) and noun not in it.endpoint.nouns]
-    return it.key_of(nouns) if is_number and is_one and it.endpoint.effect != "reads" else None
+    return it.key_of(nouns) if is_one else None
 
 
 def paging_word(it: Input) -> Role | None:
