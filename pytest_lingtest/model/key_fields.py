@@ -1,9 +1,8 @@
 """Which field of a response holds a wanted key. Each rule scores a field, and the highest score wins."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.keys import WantedKey
@@ -39,8 +38,7 @@ class Score(IntEnum):
     SENT_AND_NOT_RETURNED = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(NamedTuple):
     """A scalar in a body. `type` is None where nothing says."""
 
     place: Place
@@ -48,8 +46,7 @@ class Field:
     is_digits: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     """`holder` has the words of the objects around a field, without envelopes and the entity's own nouns."""
 
     field: Field

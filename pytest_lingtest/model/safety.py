@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.effects import Effect
@@ -41,15 +42,13 @@ class Use(Enum):
     NATURAL_KEY = auto()  # an upsert may find the thing to replace by this field
 
 
-@dataclass(frozen=True)
-class SentKey:
+class SentKey(NamedTuple):
     slot: Slot
     source: Source
     use: Use = Use.MAY_CHANGE
 
 
-@dataclass(frozen=True)
-class ComposedRequest:
+class ComposedRequest(NamedTuple):
     """`other_keys` are in the query and the body, and `content` is the rest of those.
 
     `lacks_proof` is set for a creation whose cleanup could never be proven safe.

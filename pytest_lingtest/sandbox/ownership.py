@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -89,11 +88,11 @@ class Ownership:
         composed = compose(self._model, endpoint, list(slots(sent, self._model.schemas)), source_of)
         # The last path key is the target of the write. The earlier ones only name its parents.
         target, others = composed.path_keys[-1:], [*map(self._if_free, composed.other_keys)]
-        verdict = judge(composed := replace(composed, path_keys=target, other_keys=others))
+        verdict = judge(composed := composed._replace(path_keys=target, other_keys=others))
         if not verdict.is_allowed and verdict.key in target and target[0].slot.name in positions:
             item = self._read("/".join(path.rstrip("/").split("/")[: positions[target[0].slot.name] + 2]))
             if item and item.status in _ABSENT:
-                return judge(replace(composed, path_keys=[replace(target[0], source=Source.UNUSED)]))
+                return judge(composed._replace(path_keys=[target[0]._replace(source=Source.UNUSED)]))
         return verdict
 
     def _listed(self, path: str) -> set[str] | None:
@@ -109,7 +108,7 @@ class Ownership:
         is_known = self._there_before is not None or key.use is Use.OWN_KEY
         is_name = key.use in (Use.OWN_KEY, Use.NATURAL_KEY) and isinstance(key.slot.value, str)
         is_free = is_name and is_known and key.slot.value not in (self._there_before or ())
-        return replace(key, source=Source.UNUSED) if is_free else key
+        return key._replace(source=Source.UNUSED) if is_free else key
 
     def _path_key(self, endpoint: Endpoint, slot: Slot, segments: list[str], position: int | None) -> Source:
         key = str(slot.value)

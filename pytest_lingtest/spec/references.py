@@ -5,10 +5,9 @@ The references in a further document are made absolute as it is read, so a node 
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
@@ -26,8 +25,7 @@ class SpecError(Exception):
     """A part of a spec cannot be read. Only the operations that need that part are affected."""
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     """What a reference points at. `file` is empty for the spec's own document."""
 
     node: Any

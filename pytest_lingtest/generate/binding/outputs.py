@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
@@ -26,8 +26,7 @@ from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """An output that may hold a wanted key. `is_text` is set for a name or a UUID, as against a number."""
 
     score: int

@@ -1,6 +1,5 @@
 """Traces each key of a step to its source, which is what the safety judge goes by."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -40,13 +39,13 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
     path = list(request.path_keys)
     is_made = path and path[-1].source in (Source.OWN, Source.UNPROVEN)
     if is_made and not _is_key_of_its_target(step, path[-1].slot, graph):
-        path[-1] = replace(path[-1], source=Source.OTHER_ENTITY)
+        path[-1] = path[-1]._replace(source=Source.OTHER_ENTITY)
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
-    others = [replace(key, use=Use.SELECTS) if _selects(key.slot, step, graph) else key for key in request.other_keys]
+    others = [key._replace(use=Use.SELECTS) if _selects(key.slot, step, graph) else key for key in request.other_keys]
     is_cleaned_up = step.endpoint.creates and step.cleanup is not None and not step.expects_refusal
     lacks_proof = is_cleaned_up and not is_new(step, graph)
-    return replace(request, path_keys=path, other_keys=others, lacks_proof=lacks_proof)
+    return request._replace(path_keys=path, other_keys=others, lacks_proof=lacks_proof)
 
 
 def _is_bound(slot: Slot) -> bool:

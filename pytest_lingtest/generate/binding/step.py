@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import RESERVED_NAMES
@@ -17,8 +17,7 @@ from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.model import Operation
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     """A value that a step offers to others: from its response (a capture), or from what it sent (a `let`)."""
 
     name: str
