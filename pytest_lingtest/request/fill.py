@@ -44,6 +44,7 @@ class Filler:
         self.values = Values(spec.schemas)
         self._request = by_identity(self._new_request)
         self._value = by_identity(self._new_value)
+        self._visit = by_identity(spec.schemas.visit)
 
     def fill(self, operation: Operation, *, lean: bool = False) -> RequestData:
         """With `lean`, the request holds only what is required."""
@@ -54,7 +55,7 @@ class Filler:
             raise Unfillable(operation.read_error)
         for response in operation.responses.values():
             for media in response.media:
-                self._spec.schemas.visit(media.schema)
+                self._visit(media.schema)
         found: dict[str, Any] = {}
         for parameter in operation.parameters:
             if (value := self._value(parameter, lean)) is not ABSENT:
