@@ -39,6 +39,7 @@ class ApiModel:
         self.filler = Filler(spec)
         self._endpoints: dict[str, Endpoint] = {}
         self._wanted = by_identity(WantedKey.of_parameter)
+        self._nouns = by_identity(nouns_of_parameter)
         self._candidates = cache(candidates)
 
     def endpoint(self, operation: Operation) -> Endpoint:
@@ -80,7 +81,7 @@ class ApiModel:
     ) -> Sequence[tuple[Producer, KeyRule]]:
         """The producers that may make what a group of path keys names, the likeliest first."""
         item, collection = endpoint.route.through(group[-1]), endpoint.route.collection_of(group[0])
-        nouns = tuple(nouns_of_parameter(group[-1].parameter))
+        nouns = tuple(self._nouns(group[-1].parameter))
         use = KeyUse(item, collection, nouns, endpoint.may_write, frozenset(at_hand), self.index, self.producers)
         return self._candidates(use)
 
