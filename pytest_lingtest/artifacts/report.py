@@ -42,7 +42,7 @@ class Message(_Model):
 class Exchange(_Model):
     """One request and its response, if one came. `name` is the resource that it makes or cleans up."""
 
-    role: Literal["resource", "step", "cleanup"] = "step"
+    role: Literal["resource", "step", "cleanup", "task"] = "step"
     name: str | None = None
     step: int = 0
     operation: str | None = None

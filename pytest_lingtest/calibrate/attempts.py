@@ -1,7 +1,7 @@
 """Sends one request through the engine, and says how it went."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pytest_lingtest.calibrate.entries import is_changeable
@@ -17,7 +17,7 @@ from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph,
 from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
-from pytest_lingtest.run.evidence import quotable
+from pytest_lingtest.run.evidence import Sent, quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.setups import Setups
@@ -27,7 +27,7 @@ from pytest_lingtest.text.record import ABSENT
 Lineage = tuple[str, ...]
 
 _NOT_OF_THE_CONTRACT = ("status", "server_error", "capture")
-_WRONG_KEY = (400, 404, 422)
+_WRONG_KEY = (400, 404, 409, 412, 422, 428)
 _MAX_CLEANUP_KEYS = 4
 
 
@@ -78,16 +78,36 @@ class Sender:
 
     def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
         """`wanted` are the captures that others read from the response."""
+        attempt, log = self._send(step, wanted)
+        return self.send(step, wanted) if self._learns_to_wait(attempt.step, log) else attempt
+
+    def _learns_to_wait(self, step: BoundStep, log: Sequence[Sent]) -> bool:
+        """A real 202 may name a task that the spec does not, or name none where the spec does."""
+        graph, requests = self._graph, {it.operation.key: it for it in (step.request, step.cleanup) if it}
+        known = len(graph.waits)
+        for sent in log:
+            request, reply = requests.get(sent.operation or ""), sent.response
+            if not (request and reply and reply.status == 202) or request.operation.key in graph.waits:
+                continue
+            if not request.wait or captured(request.wait["task"], reply) is ABSENT:
+                wait = graph.model.queues.wait_after(request.operation, reply.json, reply.headers)
+                graph.waits |= {request.operation.key: wait} if wait != request.wait else {}
+        return len(graph.waits) > known
+
+    def _send(self, step: BoundStep, wanted: Mapping[str, str] | None) -> tuple[Attempt, Sequence[Sent]]:
         graph = self._graph
-        step = binding.with_cleanup(step, graph)
+        step = binding.with_cleanup(replace(step, request=graph.with_known_wait(step.request)), graph)
         lineage = tuple(graph.lineage(step))
         for each in (step, *(graph[name] for name in lineage if name in graph)):
             if reason := binding.reason_to_skip(each, graph):
-                return Attempt(step, skip_reason=reason)
+                return Attempt(step, skip_reason=reason), ()
         if broken := next((name for name in lineage if self._identity(name) in self._broken), None):
-            return Attempt(step, blocked_by=broken)
+            return Attempt(step, blocked_by=broken), ()
         scope = self._scope_for(lineage)
         scope.log.clear()
+        return self._send_in(scope, lineage, step, wanted), scope.log
+
+    def _send_in(self, scope: Scope, lineage: Lineage, step: BoundStep, wanted: Mapping[str, str] | None) -> Attempt:
         try:
             if keyless := self._make_resources(scope, lineage, step):
                 return Attempt(step, blocked_by=keyless)
@@ -280,17 +300,19 @@ class Sender:
         return replace(attempt, step=step, forbidden_cleanup=None if goes_with_a_parent else forbidden)
 
     def _cleanup_options(self, step: BoundStep) -> list[BoundStep]:
-        """The inferred cleanup, then the same with each other key that surely names this very thing."""
+        """The inferred cleanup; then with each other key that surely names this very thing, or with its version."""
         assert step.cleanup is not None
         graph, options = self._graph, [step]
-        key = graph.model.index.route(step.cleanup.operation).keys[-1]
+        delete = step.cleanup.operation
+        key = graph.model.index.target_of(delete) or graph.model.index.route(delete).keys[-1]
         own = [it.output for it in graph.outputs.find(step, graph.model.wanted(key)) if it.score >= Score.OWN]
         for output in own[:_MAX_CLEANUP_KEYS]:
             if binding.holds_unique(output.let) or binding.is_under_new(step, graph):
                 other, name = step.with_output(output)
                 cleanup = step.cleanup.put(key.place, f"${{this.{name}}}")
                 options += [binding.with_proof(replace(other, cleanup=cleanup), graph)] * (cleanup != step.cleanup)
-        return options
+        guarded = binding.with_preconditions(step, graph)
+        return [*options, guarded] if guarded.cleanup != step.cleanup else options
 
 
 def _as_case(step: BoundStep) -> TestCase:

@@ -12,7 +12,7 @@ from pytest_lingtest.text.record import ABSENT
 
 E = TypeVar("E", bound=Entry)
 
-_FITTED_KEYS = ("needs", "let", *REQUEST_KEYS, "capture", "proof", "cleanup")
+_FITTED_KEYS = ("needs", "let", *REQUEST_KEYS, "wait", "capture", "proof", "cleanup")
 
 
 def is_changeable(entry: Entry) -> bool:

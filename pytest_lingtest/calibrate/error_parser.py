@@ -122,9 +122,10 @@ def _is_within(field: Place, place: Place) -> bool:
 
 
 def _mentions(text: str, name: str) -> bool:
-    wanted, said = "".join(words(name)), words(text)
+    """A long name may be said by its last two words: "retention period"."""
+    wanted, said = {"".join(words(name)), "".join(words(name)[-2:]) if len(words(name)) > 3 else ""}, words(text)
     for start in range(len(said)):
         for end in range(start + 1, min(start + _MAX_NAME_WORDS, len(said)) + 1):
-            if "".join(said[start:end]) == wanted:
+            if "".join(said[start:end]) in wanted:
                 return True
     return False

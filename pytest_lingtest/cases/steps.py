@@ -179,6 +179,24 @@ class Poll(Record):
     every_s: Seconds = 0.5
 
 
+class Wait(Record):
+    """A queued write is judged when its task has ended. `task` is the task's key for `path`, or else a link to it."""
+
+    task: str
+    path: RequestPath | None = None
+    state: str | None = None
+    succeeded: list[Scalar] = Field(default_factory=list)
+    failed: list[Scalar] = Field(default_factory=list)
+    timeout_s: Seconds = 30
+
+    @field_validator("path")
+    @classmethod
+    def _has_room_for_the_key(cls, path: str | None) -> str | None:
+        if path is not None and ("{task}" not in _checked_path(path) or "${" in path):
+            raise ValueError('write {task} for the key, as in "/tasks/{task}", and * for a segment of the step\'s path')
+        return path
+
+
 class Pages(Record):
     """Follow `next` to the last page. It is a link, or with `into` a cursor to put at that place in the request.
 
@@ -258,6 +276,7 @@ class Step(Record):
     assertions: list[Assertion] = Field(default_factory=list)
     pages: Pages | None = None
     poll: Poll | None = None
+    wait: Wait | None = None
     capture: dict[str, str] = Field(default_factory=dict)
     snapshot: ReplySnapshot | None = None
     has_effect: Literal[True] | None = Field(None, alias="writes")

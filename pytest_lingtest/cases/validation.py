@@ -16,7 +16,7 @@ from pytest_lingtest.cases.variants import Expander, VariantError, location_in, 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.text.jsontext import Location
-from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.pointers import plain_keys, split_segment
 from pytest_lingtest.text.store import Source
 from pytest_lingtest.text.wording import counted, suggestion
 
@@ -205,9 +205,13 @@ def _is_credential(name: str, value: object) -> bool:
 
 
 def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
-    for name, capture in step.capture.items():
-        if not capture.startswith("header:") and (problem := _jsonpath_problem(capture)):
-            yield ("capture", name), f"{problem}; a capture is a JSONPath such as $.id, or header:NAME"
+    captures: dict[Location, str | None] = {("capture", name): capture for name, capture in step.capture.items()}
+    captures |= {("wait", "task"): step.wait.task, ("wait", "state"): step.wait.state} if step.wait else {}
+    for place, capture in captures.items():
+        if capture is None or capture.startswith("header:"):
+            continue
+        if problem := _jsonpath_problem(split_segment(capture)[0]):
+            yield place, f"{problem}; a capture is a JSONPath such as $.id, or header:NAME"
     if step.pages:
         yield from _bad_pages(step, step.pages)
     for index, assertion in enumerate(step.assertions):
@@ -222,6 +226,8 @@ def _bad_expressions(step: Step) -> Iterator[tuple[Location, str]]:
 def _bad_pages(step: Step, pages: Pages) -> Iterator[tuple[Location, str]]:
     if step.cleanup or isinstance(step, Cleanup):
         yield ("pages",), "a step with pages only reads, so it neither has a cleanup nor is one"
+    if step.wait:
+        yield ("wait",), "a step with pages only reads, so it has no task to wait for"
     if not pages.by and not pages.next.startswith("header:") and (problem := _jsonpath_problem(pages.next)):
         yield ("pages", "next"), f"{problem}; write a JSONPath such as $.next, or header:Link"
     if problem := _jsonpath_problem(pages.items):

@@ -10,6 +10,7 @@ from pytest_lingtest.cases.steps import LIST_OPERATORS, OPERATORS, Assertion, Ex
 from pytest_lingtest.export.jsonpath import Path, translate
 from pytest_lingtest.export.source import call, indented, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope, as_text
+from pytest_lingtest.text.pointers import split_segment
 from pytest_lingtest.text.record import ABSENT
 
 _COMPARISONS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
@@ -27,12 +28,12 @@ def status_condition(expected: ExpectedStatus) -> str:
 
 def capture(source: str, scope: Scope, response: str = "response") -> str:
     """An expression that gives MISSING where the response has nothing."""
-    if not source.startswith("header:"):
-        return call("pick", response, *translate(source, scope, expand=False).steps)
-    name = source.removeprefix("header:").strip()
-    if found := re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name):
-        return call("path_segment", call(f"{response}.headers.get", literal(found[1])), str(int(found[2])))
-    return call(f"{response}.headers.get", literal(name), "MISSING")
+    source, index = split_segment(source)
+    if source.startswith("header:"):
+        value = call(f"{response}.headers.get", literal(source.removeprefix("header:").strip()), "MISSING")
+    else:
+        value = call("pick", response, *translate(source, scope, expand=False).steps)
+    return value if index is None else call("path_segment", value, str(index))
 
 
 def assertion_lines(assertion: Assertion, scope: Scope) -> Iterator[str]:

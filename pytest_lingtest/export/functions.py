@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_lingtest.cases.format import Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
-from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, status_matches
+from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, Wait, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, known_assertion_lines, status_condition
 from pytest_lingtest.export.fixtures import decorators, early_reads, values_statement
 from pytest_lingtest.export.jsonpath import translate
@@ -279,7 +279,17 @@ def write_failing_stub(name: str, reason: str, case: TestCase | None = None) -> 
 
 def request(step: Step, scope: Scope, maker: str | None = None) -> str:
     path = scope.text(step.path.partition("#")[0], lambda expression, _: f"segment({expression})")
-    return _call(step, scope, path, _caller(step, scope, maker))
+    sent = _call(step, scope, path, _caller(step, scope, maker))
+    return _awaited(sent, step, step.wait, scope, maker) if step.wait else sent
+
+
+def _awaited(sent: str, step: Step, wait: Wait, scope: Scope, maker: str | None) -> str:
+    identity = step.identity or scope.usual_sender(step, maker)
+    read = call("api.get", "place", **{"auth": literal(identity)} if identity else {})
+    keys = {key: scope.value(it) for key, it in wait.content("task", "state").items() if not key.startswith("x-")}
+    keys |= {"state": f"lambda task: {capture(wait.state, scope, 'task')}"} if wait.state else {}
+    task = f"lambda reply: {capture(wait.task, scope, 'reply')}"
+    return call("awaited", sent, task, f"lambda place: {read}", "api.base_url", **keys)
 
 
 def _caller(step: Step, scope: Scope, maker: str | None = None) -> dict[str, str]:

@@ -17,6 +17,7 @@ PUBLIC = (
     "api_lists",
     "api_proofs",
     "api_snapshots",
+    "api_tasks",
 )
 
 _OF_THE_ENGINE = {
@@ -26,18 +27,21 @@ _OF_THE_ENGINE = {
     "api_ownership": "pytest_lingtest.run.resources.ownership",
     "api_secret_names": "pytest_lingtest.secrets.names",
     "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",
+    "api_task_states": "pytest_lingtest.run.task_states",
 }
 _FOR_SNAPSHOTS = ("api_comparison", "api_secret_names", "api_snapshot_paths", "api_snapshots")
+_FOR_TASKS = ("api_task_states", "api_tasks")
 _COPIES = {module: name for name, module in _OF_THE_ENGINE.items()}
 _OUR_IMPORT = re.compile(r"^from (pytest_lingtest[\w.]*) import (.+)", re.MULTILINE)
 
 
-def helper_files(*, with_snapshots: bool, with_fixtures: bool) -> dict[str, str]:
+def helper_files(*, with_snapshots: bool, with_fixtures: bool, with_tasks: bool) -> dict[str, str]:
     """By file name. The engine's modules are laid out anew, since their lines are longer."""
     return {
         f"{name}.py": format_module(_source(name)) if name in _OF_THE_ENGINE else _source(name)
         for name in dict.fromkeys([*PUBLIC, *_OF_THE_ENGINE])
         if (with_snapshots or name not in _FOR_SNAPSHOTS) and (with_fixtures or name != "api_fixtures")
+        if with_tasks or name not in _FOR_TASKS
     }
 
 

@@ -103,7 +103,9 @@ class Exporter:
         self._export.files["conftest.py"] = self._conftest(logins, list(shared.values()))
         self._export.files = {name: format_module(source) for name, source in self._export.files.items()}
         self._export.files |= helpers.helper_files(
-            with_snapshots=bool(self._snapshots or self._remembered), with_fixtures=bool(given)
+            with_snapshots=bool(self._snapshots or self._remembered),
+            with_fixtures=bool(given),
+            with_tasks=any("api_tasks" in source for source in self._export.files.values()),
         )
         if self._snapshots:
             self._export.files["snapshots.json"] = self._snapshots.text()

@@ -47,7 +47,7 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
             path = "/" + operation.path.lstrip("/").replace("${", "$${")
             keys = {"operation": operation.key, "method": operation.method, "path": path}
             cases.append(_case(operation, case_id, keys, f"cannot be filled: {error}"))
-            warnings += [] if operation.read_error else [f"{operation.key} is skipped: {error}"]
+            warnings += [] if operation.request_error else [f"{operation.key} is skipped: {error}"]
     read = binding.outputs_read(steps.values(), graph)
     resources = graph.fixtures_of(steps.values())
     resources |= {name: binding.as_resource(binding.pruned(graph[name], outputs)) for name, outputs in read.items()}

@@ -14,6 +14,7 @@ from pytest_lingtest.model.keys import WantedKey, is_unused, nouns_of_parameter
 from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.pins import Pins, pin_evidence
 from pytest_lingtest.model.producers import PRODUCER_RULES, Producer, Producers
+from pytest_lingtest.model.queues import Queues
 from pytest_lingtest.model.roles import KEY_ROLE_RULES, ROLE_RULES, Input, Role, RoleKind
 from pytest_lingtest.model.routes import PathKey, Shape
 from pytest_lingtest.model.rules import Evidence, first_match
@@ -36,7 +37,8 @@ class ApiModel:
         self.index = RouteIndex(spec)
         self.links = Links(spec, self.index)
         self.producers = Producers([*filter(None, map(self._producer, self.index.operations))], self.index)
-        self.filler = Filler(spec)
+        self.queues = Queues(self.index)
+        self.filler = Filler(spec, self.queues.wait_for)
         self._endpoints: dict[str, Endpoint] = {}
         self._wanted = by_identity(WantedKey.of_parameter)
         self._nouns = by_identity(nouns_of_parameter)
@@ -46,7 +48,7 @@ class ApiModel:
         if (key := operation.key) not in self._endpoints:
             route, producer = self.index.route(operation), self.producers.by_operation.get(key)
             effect, evidence = self._effect(Clues(operation, route, producer, self.index, self.producers, self.links))
-            self._endpoints[key] = Endpoint(operation, route, producer, effect, evidence)
+            self._endpoints[key] = Endpoint(operation, route, producer, effect, evidence, self.index.members.get(key))
         return self._endpoints[key]
 
     @cached_property

@@ -22,16 +22,36 @@ def compose(
     """`is_bound` tells of a value that is taken from another thing, and so is a key whatever its name."""
     by_place, route = {slot.place: slot for slot in inputs}, endpoint.route
     path = [SentKey(slot, source_of(slot)) for key in route.keys if (slot := by_place.get(key.place))]
-    if path and endpoint.creates:
-        parent = route.collection_of(route.groups[-1][0])
-        is_untouched = _is_left_as_it_was(model, endpoint, [noun_of(parent)], [parent])
-        path[-1] = SentKey(path[-1].slot, path[-1].source, Use.MENTIONS if is_untouched else Use.MAY_CHANGE)
+    if endpoint.creates or endpoint.effect == Effect.READS:
+        path = _with_uses(path, model, endpoint)
     is_confined = any(key.source.is_ours for key in path)
     sent = [slot for slot in inputs if slot.is_sent and slot.place[0] in ("body", "query")]
     sent = [slot for slot in sent if not isinstance(slot.value, dict) or slot.type not in ("object", None)]
     uses = ((slot, _use(model, endpoint, slot, is_bound(slot), is_confined)) for slot in sent if _may_match(slot))
     keys = [SentKey(slot, source_of(slot), use) for slot, use in uses if use]
     return ComposedRequest(endpoint, path, keys, content=[it for it in sent if all(it is not key.slot for key in keys)])
+
+
+def _with_uses(path: list[SentKey], model: ApiModel, endpoint: Endpoint) -> list[SentKey]:
+    """A read only mentions what is above its target. So may a creation its parent, and then all above that."""
+    route, producer = endpoint.route, endpoint.producer
+    above = route.keys if endpoint.creates and not (producer and producer.takes_its_key) else route.keys[:-1]
+    if endpoint.creates and above:
+        parent = route.collection_of(next(group[0] for group in route.groups if above[-1] in group))
+        if not (
+            _only_holds(model, endpoint, parent) or _is_left_as_it_was(model, endpoint, [noun_of(parent)], [parent])
+        ):
+            return path
+    places = {key.place for key in above}
+    return [key._replace(use=Use.MENTIONS) if key.slot.place in places else key for key in path]
+
+
+def _only_holds(model: ApiModel, endpoint: Endpoint, parent: Shape) -> bool:
+    """A namespace is as it was once a queue in it has been deleted again. A member or a policy may have had effects."""
+    producer = endpoint.producer
+    if not producer or producer.is_association or vocabulary.CONTAINERS.isdisjoint(noun_of(parent)[-1:]):
+        return False
+    return vocabulary.GOVERNING.isdisjoint(producer.noun) and any(model.producers.deletes(producer))
 
 
 def _may_match(slot: Slot) -> bool:
@@ -44,6 +64,8 @@ def _may_match(slot: Slot) -> bool:
 
 def _use(model: ApiModel, endpoint: Endpoint, slot: Slot, is_bound: bool, is_confined: bool) -> Use | None:
     index, producer = model.index, endpoint.producer if endpoint.creates else None
+    if slot.place == endpoint.target and endpoint.effect != Effect.READS:
+        return Use.SELECTS
     if producer and not is_bound and references.is_own_key(slot, producer, index):
         return None if is_confined else Use.OWN_KEY
     if is_bound or _is_foreign_key(model, endpoint, slot):

@@ -13,6 +13,7 @@ from functools import cached_property
 
 from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.model import replies, vocabulary
+from pytest_lingtest.model.families import Verb
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.links import Links
 from pytest_lingtest.model.names import ends_in, is_plural, split_key, starts_plural, words
@@ -20,6 +21,7 @@ from pytest_lingtest.model.producers import Producer, Producers
 from pytest_lingtest.model.references import is_reference
 from pytest_lingtest.model.routes import CHOICE, KEY, Route, literals
 from pytest_lingtest.model.rules import Evidence, first_match
+from pytest_lingtest.model.titles import title_verbs
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.slots import Slot, slots, type_of
 from pytest_lingtest.secrets.redact import looks_sensitive
@@ -69,13 +71,12 @@ class Clues:
 
     @cached_property
     def verbs(self) -> set[str]:
-        """A summary and an operation id usually start with their verb. A producer's are not believed over its path."""
+        """A producer's title is not believed over its path."""
         return self.path_verbs if self.producer else self.path_verbs | self.title_verbs
 
     @cached_property
     def title_verbs(self) -> set[str]:
-        titles = (self.operation.summary, self.operation.operation_id or "")
-        return {word for title in titles for word in words(title)[:1]}
+        return title_verbs(self.operation)
 
     @cached_property
     def inputs(self) -> list[Slot]:
@@ -102,6 +103,20 @@ def ends_the_session(it: Clues) -> Effect | None:
         return None
     last = "".join(words(it.operation.path.rstrip("/").rpartition("/")[2].partition(".")[0]))
     return Effect.ACCOUNT if last in vocabulary.LOG_OUT else Effect.SERVER if last in vocabulary.SHUT_DOWN else None
+
+
+def verb_in_a_family(it: Clues) -> Effect | None:
+    """Beside /user/add, an operation that names a user in its body does to that one what its verb says."""
+    member = it.index.members.get(it.operation.key)
+    return _BY_VERB.get(member.verb) if member else None
+
+
+_BY_VERB = {
+    **dict.fromkeys((Verb.LIST, Verb.READ), Effect.READS),
+    Verb.PUT: Effect.UPSERTS,
+    Verb.DELETE: Effect.DELETES,
+    Verb.ACT: Effect.ACTS,
+}
 
 
 def command_by_get(it: Clues) -> Effect | None:
@@ -306,6 +321,7 @@ def looks_like_creation(it: Clues) -> Effect | None:
     """A POST creates if it documents 201, links to its result, or goes to a plural that is listed or said to grow."""
     read = it.index.at(it.route.shape).get("GET")
     grows = it.route.keys or it.title_verbs & vocabulary.CREATE or (read and replies.is_a_list(read, it.index))
+    grows = grows and not it.title_verbs & vocabulary.UPDATE
     is_linked = it.operation.key in it.links.sources
     is_creation = "201" in it.operation.responses or is_linked or (is_plural(it.route.last_segment) and grows)
     return Effect.CREATES if is_creation else None
@@ -318,6 +334,7 @@ def posts_to_a_key(it: Clues) -> Effect | None:
 
 EFFECT_RULES: tuple[Callable[[Clues], Effect | None], ...] = (
     ends_the_session,
+    verb_in_a_family,
     command_by_get,
     get_that_shows_nothing,
     safe_method,

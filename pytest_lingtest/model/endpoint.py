@@ -6,22 +6,30 @@ from functools import cached_property
 from pytest_lingtest.cases.steps import READ_METHODS
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.effects import Effect
+from pytest_lingtest.model.families import Member
 from pytest_lingtest.model.names import Words, words
 from pytest_lingtest.model.producers import Producer, ends_in_read_or_delete
 from pytest_lingtest.model.routes import Route, literals, noun_of
 from pytest_lingtest.model.rules import Evidence
+from pytest_lingtest.request.data import Place
 from pytest_lingtest.spec.model import Operation
 
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
-    """`evidence` is for the effect."""
+    """`evidence` is for the effect. `member` is set for an operation of an RPC family."""
 
     operation: Operation
     route: Route
     producer: Producer | None
     effect: Effect
     evidence: Evidence
+    member: Member | None = None
+
+    @property
+    def target(self) -> Place | None:
+        """Where the body or the query names the thing that it is about."""
+        return self.member.target if self.member else None
 
     @cached_property
     def may_write(self) -> bool:
@@ -30,7 +38,7 @@ class Endpoint:
 
     @cached_property
     def noun(self) -> Words:
-        return self.producer.noun if self.producer else noun_of(self.route.shape)
+        return self.producer.noun if self.producer else noun_of(self.member.stem if self.member else self.route.shape)
 
     @cached_property
     def nouns(self) -> frozenset[Words]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
+from pytest_lingtest.model.families import Verb
 from pytest_lingtest.model.index import RouteIndex, success_schema
 from pytest_lingtest.model.names import Words, snake, words
 from pytest_lingtest.model.producers import Producers
@@ -17,6 +18,7 @@ from pytest_lingtest.spec.model import Schema
 VERBS = ("create", "list", "read", "update", "delete")
 
 _ON_AN_ITEM = {Effect.READS: "read", Effect.UPDATES: "update", Effect.DELETES: "delete"}
+_IN_A_FAMILY = {Verb.CREATE: "create", Verb.PUT: "create", Verb.LIST: "list", Verb.READ: "read", Verb.DELETE: "delete"}
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,10 @@ def find_entities(endpoints: Sequence[Endpoint], index: RouteIndex, producers: P
 
 def _uses(endpoint: Endpoint, index: RouteIndex, producers: Producers) -> Iterator[tuple[Shape, str, Endpoint]]:
     route = endpoint.route
-    if endpoint.producer:
-        yield _last_collection(route) if route.ends_in_key else route.collection, "create", endpoint
+    if endpoint.member:
+        yield from [(endpoint.member.stem, verb, endpoint)] if (verb := _IN_A_FAMILY.get(endpoint.member.verb)) else []
+    elif endpoint.producer:
+        yield _last_collection(route) if route.ends_in_key else endpoint.producer.collection, "create", endpoint
     elif route.ends_in_key and endpoint.effect in _ON_AN_ITEM:
         yield _last_collection(route), _ON_AN_ITEM[endpoint.effect], endpoint
     elif endpoint.effect == Effect.READS and (route.shape in index.collections or producers.adding_to(route.shape)):
@@ -89,6 +93,7 @@ def _entity(
 ) -> Entity:
     routes = [endpoint.route for verb in VERBS for endpoint in by_verb[verb]]
     keys = [key.name for route in routes if route.ends_in_key for key in route.groups[-1]]
+    keys += [str(it.target[-1]) for verb in VERBS for it in by_verb[verb] if it.target]
     home = min([it.route for it in by_verb["create"]] or routes, key=lambda route: len(route.keys))
     parents = home.groups[:-1] if home.ends_in_key else home.groups
     bodies = [it.operation.body for it in (*by_verb["create"], *by_verb["update"])]

@@ -7,9 +7,10 @@ from functools import cached_property
 from more_itertools import map_reduce
 
 from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model.families import Verb, find_families
 from pytest_lingtest.model.names import Words, schema_noun, words
 from pytest_lingtest.model.routes import KEY, Route, Shape, literals, noun_of
-from pytest_lingtest.request.slots import type_of
+from pytest_lingtest.request.slots import Slot, type_of
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Operation, Schema
@@ -26,7 +27,7 @@ class RouteIndex:
 
     def __init__(self, spec: Spec) -> None:
         self.schemas = spec.schemas
-        self.operations = [operation for operation in spec.operations if operation.read_error is None]
+        self.operations = [operation for operation in spec.operations if operation.request_error is None]
         self.collections: set[Shape] = set()
         """Those from which some route picks by key."""
         self._routes = {operation.key: Route.of(operation, spec.schemas) for operation in self.operations}
@@ -34,6 +35,10 @@ class RouteIndex:
         self._on_items: dict[Shape, list[Operation]] = defaultdict(list)
         for operation in self.operations:
             self._add(operation, self.route(operation))
+        self.members = find_families([(it, self.route(it)) for it in self.operations], self.collections, spec.schemas)
+        """The operations of RPC families, whose collections have no key in any path."""
+        self._families = map_reduce(self.members.values(), lambda member: (member.stem, member.verb))
+        self.collections |= {stem for stem, _ in self._families}
         self.items = [shape for shape in self._at if shape[-1:] == (KEY,)]
         reads = ((item, self._at[item].get("GET")) for item in self.items)
         self._item_schemas = {item: name for item, read in reads if read and (name := self.returned_schema(read))}
@@ -48,6 +53,14 @@ class RouteIndex:
 
     def on_items_of(self, collection: Shape) -> Sequence[Operation]:
         return self._on_items.get(collection, ())
+
+    def in_family(self, collection: Shape, verb: Verb) -> list[Operation]:
+        return [member.operation for member in self._families.get((collection, verb), ())]
+
+    def target_of(self, operation: Operation) -> Slot | None:
+        """The input that names the thing, for an operation of an RPC family."""
+        member = self.members.get(operation.key)
+        return member.key if member and member.target else None
 
     def schema_at(self, item: Shape) -> Words | None:
         """The noun of the schema that a GET of this item returns."""
@@ -70,7 +83,8 @@ class RouteIndex:
     def listings_of(self, collection: Shape, schema: Words | None) -> list[Operation]:
         """Its GET; or, by the items' schema, an operation just beneath it or a GET elsewhere."""
         beneath = [it for it in self._beneath.get(collection, ()) if schema and self.listed_schema(it) == schema]
-        return [*filter(None, [self.at(collection).get("GET")]), *beneath, *self.listings(schema)]
+        own = [*filter(None, [self.at(collection).get("GET")]), *self.in_family(collection, Verb.LIST)]
+        return [*own, *beneath, *self.listings(schema)]
 
     def endings_of(self, item: Shape) -> list[Operation]:
         """The POSTs just beneath an item that end what it is in the middle of, such as "cancel"."""

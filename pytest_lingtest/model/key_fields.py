@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.keys import WantedKey
-from pytest_lingtest.model.names import Words, snake, split_key, words
+from pytest_lingtest.model.names import Words, is_plural, schema_noun, snake, split_key, words
 from pytest_lingtest.model.rules import first_match
 from pytest_lingtest.model.traits import is_envelope
 from pytest_lingtest.model.vocabulary import HANDLE_FIELDS, ID_FIELDS, LOGIN_FIELDS, NAME_FIELDS, NUMBER_FIELDS
-from pytest_lingtest.request.data import Place
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
@@ -22,6 +22,7 @@ _MAX_KEY_LENGTH = 255
 class Score(IntEnum):
     """What the rules give. A field loses a point for each likelier name, or for each object that it is nested in."""
 
+    IN_A_RESOURCE_NAME = 101
     SAME_NAME = 100
     SAME_NAME_WITHOUT_NOUN = 96
     USUAL_NAME = 94
@@ -44,6 +45,8 @@ class Field(NamedTuple):
     place: Place
     type: str | None
     is_digits: bool = False
+    is_resource_name: bool = False
+    """Whether it is a `name` such as shelves/1, of which a path may take the last segment alone."""
 
 
 class Match(NamedTuple):
@@ -59,6 +62,13 @@ class Match(NamedTuple):
         return tuple(word for word in name if word not in self.own_words)
 
 
+def last_of_a_resource_name(it: Match) -> int | None:
+    """The key in /shelves/{id} is the end of a `name` such as shelves/1, unless the thing has an id as well."""
+    if it.name != ("name",) or it.holder or not (it.field.is_resource_name or it.want.is_in_a_name):
+        return None
+    return Score.IN_A_RESOURCE_NAME if it.want.is_in_a_name else Score.SURE + 1 if it.want.suffix != it.name else None
+
+
 def bare_value(it: Match) -> int | None:
     """A response that is one scalar, or a list of them, is probably the key."""
     return None if it.name is not None else 0 if it.holder else Score.BARE_VALUE
@@ -66,7 +76,7 @@ def bare_value(it: Match) -> int | None:
 
 def same_name(it: Match) -> int | None:
     """`owner_id` is in a field of that name, or in `owner.id`."""
-    return Score.SAME_NAME if (*it.holder, *(it.name or ())) == words(it.want.name) else None
+    return Score.SAME_NAME if (*it.holder, *(it.name or ())) in (words(it.want.name), it.want.written) else None
 
 
 def key_of_named_object(it: Match) -> int | None:
@@ -86,6 +96,12 @@ def same_name_without_noun(it: Match) -> int | None:
     return Score.SAME_NAME_WITHOUT_NOUN if is_same else None
 
 
+def named_after_the_entity(it: Match) -> int | None:
+    """The text in a namespace's field `namespace` is its name."""
+    is_its_name = it.name and it.field.type == "string" and not it.without_noun(it.name) and not it.want.is_id
+    return Score.SURE if is_its_name and it.want.type in ("string", None) else None
+
+
 def usual_name(it: Match) -> int | None:
     """Each sort of key has its usual fields: {index} is a `number` before an `id`, and {org} a `slug`."""
     name, wanted = it.name or (), it.without_noun(words(it.want.name))
@@ -94,11 +110,13 @@ def usual_name(it: Match) -> int | None:
 
 
 FIELD_RULES: tuple[Callable[[Match], int | None], ...] = (
+    last_of_a_resource_name,
     bare_value,
     same_name,
     key_of_named_object,
     embedded,
     same_name_without_noun,
+    named_after_the_entity,
     usual_name,
 )
 
@@ -109,11 +127,23 @@ def ranked(fields: Iterable[Field], want: WantedKey, nouns: Collection[Words]) -
     for field in (field for field in fields if _has_the_type(field, want)):
         names = [step for step in field.place if isinstance(step, str)]
         name = words(names.pop()) if names and isinstance(field.place[-1], str) else None
-        holder = tuple(word for it in names if not is_envelope(it) and words(it) not in nouns for word in words(it))
+        holder = tuple(word for it in names if not _holds_the_thing(it, nouns) for word in words(it))
         scored = first_match(FIELD_RULES, Match(field, name, holder, want, own_words))
         if scored and scored[0] > 0:
             found.append((scored[0], field))
     return sorted(found, key=lambda it: (-it[0], len(it[1].place)))
+
+
+def _holds_the_thing(name: str, nouns: Collection[Words]) -> bool:
+    """As `data`, `user` and `userInfo` do."""
+    return is_envelope(name) or words(name) in nouns or schema_noun(name) in nouns
+
+
+def capture_of(field: Field, want: WantedKey) -> str:
+    is_segment = field.place[-1:] == ("name",) and (
+        want.is_in_a_name or (field.is_resource_name and want.suffix != ("name",))
+    )
+    return json_path(field.place) + "/-1" * is_segment
 
 
 def declared_fields(schema: Schema, schemas: Schemas, nouns: Collection[Words], place: Place = ()) -> Iterator[Field]:
@@ -132,10 +162,11 @@ def declared_fields(schema: Schema, schemas: Schemas, nouns: Collection[Words], 
     else:
         properties = flat.get("properties", {})
         for name, inner in properties.items():
-            inner_kind = type_of(schemas.flatten(inner))
+            inner_kind = type_of(own := schemas.flatten(inner))
             if inner_kind not in ("object", "array"):
-                yield Field((*place, name), inner_kind)
-            elif is_envelope(name) or words(name) in nouns or len(properties) == 1:
+                is_resource_name = name == "name" and "resource name" in str(own.get("description")).lower()
+                yield Field((*place, name), inner_kind, is_resource_name=is_resource_name)
+            elif _holds_the_thing(name, nouns) or len(properties) == 1:
                 yield from declared_fields(inner, schemas, nouns, (*place, name))
 
 
@@ -147,7 +178,7 @@ def observed_fields(value: Any, place: Place = ()) -> Iterator[Field]:
     elif isinstance(value, list) and value:
         yield from observed_fields(value[0], (*place, 0))
     elif isinstance(value, str) and 0 < len(value) <= _MAX_KEY_LENGTH and "://" not in value:
-        yield Field(place, "string", value.isdigit())
+        yield Field(place, "string", value.isdigit(), place[-1:] == ("name",) and is_plural(value.rpartition("/")[0]))
     elif isinstance(value, int) and not isinstance(value, bool) and value:
         yield Field(place, "integer")
 

@@ -25,6 +25,10 @@ class WantedKey:
     type: str | None = None
     format: str | None = None
     schema: Schema = field(default=True, compare=False)
+    written: Words | None = None
+    """The name in the spec, where `name` has a suffix from the description."""
+    is_in_a_name: bool = False
+    """Whether the spec has it as a segment of a resource name."""
 
     @classmethod
     def of_slot(cls, slot: Slot, schemas: Schemas) -> Self:
@@ -34,9 +38,12 @@ class WantedKey:
     @classmethod
     def of_parameter(cls, parameter: Parameter, schemas: Schemas) -> Self:
         """A bare {tag} takes its suffix from a description such as "name of the tag"."""
+        if parameter.part_of:
+            return cls(parameter.name, "string", is_in_a_name=True)
         said = [it for it in words(parameter.description)[:_DESCRIPTION_WORDS] if it in vocabulary.DESCRIBED_KEY]
         is_bare = not split_key(parameter.name)[1] and not vocabulary.PERSON.intersection(words(parameter.name))
-        return cls._of(f"{parameter.name}_{said[0]}" if said and is_bare else parameter.name, parameter.schema, schemas)
+        want = cls._of(parameter.name, parameter.schema, schemas)
+        return replace(want, name=f"{want.name}_{said[0]}", written=words(want.name)) if said and is_bare else want
 
     @classmethod
     def _of(cls, name: str, schema: Schema, schemas: Schemas) -> Self:

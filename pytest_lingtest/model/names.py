@@ -65,11 +65,15 @@ def starts_plural(name: str) -> bool:
 
 
 def schema_noun(name: str) -> Words:
-    """What a schema describes, without a suffix such as `Response`."""
+    """What a schema describes, without a suffix such as `Response`, or the verb of a `GetUserResponse`."""
     noun = words(name.rpartition(".")[2])
     while len(noun) > 1 and noun[-1] in vocabulary.SCHEMA_SUFFIXES:
         noun = noun[:-1]
-    return noun
+    is_of_a_method = len(noun) > 1 and name.endswith("Response") and noun[0] in _METHOD_VERBS
+    return noun[1:] if is_of_a_method else noun
+
+
+_METHOD_VERBS = vocabulary.OBTAIN | {"create", "describe", "start", "register"}
 
 
 @lru_cache(maxsize=65536)

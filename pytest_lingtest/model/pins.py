@@ -20,6 +20,7 @@ from pytest_lingtest.model.rules import Evidence
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.spec.plain_paths import piece_of
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import suggestion
 
@@ -77,6 +78,10 @@ class Pins:
     def value(self, route: Route, slot: Slot) -> Any:
         """The pinned value, or `ABSENT`."""
         names = _names(route, slot) if self.values else ()
+        whole = next((key.parameter for key in route.keys if key.place == slot.place), None) if names else None
+        if whole and whole.part_of and whole.part_of[0] in self.values:
+            pinned = self.values[whole.part_of[0]]
+            return piece_of(pinned, whole.part_of[1], whole.allow_reserved) or ABSENT
         return next((self.values[name] for name in names if name in self.values), ABSENT)
 
     def producer(self, operation: Operation, route: Route, slot: Slot) -> PinnedProducer | PinnedFixture | None:

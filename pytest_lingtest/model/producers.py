@@ -1,15 +1,20 @@
 """Producers: the operations that create an entity, and so give the keys that other operations need."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_lingtest.model import vocabulary
+from more_itertools import map_reduce
+
+from pytest_lingtest.model import replies, vocabulary
+from pytest_lingtest.model.families import Verb
 from pytest_lingtest.model.index import MAX_CANDIDATES, RouteIndex
-from pytest_lingtest.model.names import Words, ends_in, is_plural, split_key, words
+from pytest_lingtest.model.names import Words, ends_in, is_id, is_plural, split_key, words
 from pytest_lingtest.model.routes import KEY, PathKey, Route, Shape, literals, noun_of
 from pytest_lingtest.model.rules import Evidence
+from pytest_lingtest.model.titles import says_it_makes
+from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.spec.model import Operation
 
 
@@ -35,7 +40,8 @@ class Producer:
     @property
     def is_association(self) -> bool:
         """PUT /teams/{id}/members/{username} makes nothing but a link between two things that exist."""
-        return self.takes_its_key and self.schema is None and "201" not in self.operation.responses
+        is_put = self.takes_its_key and self.operation.method == "PUT"
+        return is_put and self.schema is None and "201" not in self.operation.responses
 
     @property
     def parent_keys(self) -> tuple[PathKey, ...]:
@@ -45,6 +51,12 @@ class Producer:
     def parent_collections(self) -> set[Shape]:
         """The collections of its nearest parents."""
         return {self.route.collection_of(key) for key in self.parent_keys[-2:]}
+
+
+def creates_in_a_family(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
+    """POST /user/add makes what /user/get and /user/delete name in their body."""
+    member = index.members.get(operation.key)
+    return member.stem if member and member.verb in (Verb.CREATE, Verb.PUT) else None
 
 
 def answers_201_at_its_key(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
@@ -71,6 +83,17 @@ def posts_into_its_own_kind(operation: Operation, route: Route, index: RouteInde
     return route.shape if schema and schema == index.schema_at(route.shape) else None
 
 
+def posts_under_a_new_name(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
+    """POST /jobs/{name} creates if it says that it creates or starts a job, and there is no POST /jobs."""
+    if operation.method != "POST" or not route.ends_in_key or "POST" in index.at(route.shape[:-1]):
+        return None
+    is_named = type_of(index.schemas.flatten(route.keys[-1].parameter.schema)) == "string"
+    noun = noun_of(route.shape)
+    is_named = is_named and split_key(route.keys[-1].name)[0][-1:] in ((), noun[-1:])
+    is_creation = is_named and says_it_makes(operation, noun) and vocabulary.BULK.isdisjoint(noun)
+    return route.shape[:-1] if is_creation else None
+
+
 def puts_to_a_collection(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
     """A PUT with a name in its body creates, where a collection has no POST."""
     is_only_write = operation.method == "PUT" and not route.ends_in_key and "POST" not in index.at(route.shape)
@@ -81,6 +104,22 @@ def puts_to_a_collection(operation: Operation, route: Route, index: RouteIndex) 
 def posts_to_a_collection(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
     """POST /things makes what /things/{id} names."""
     return route.collection if _may_add(operation, route) and route.collection in index.collections else None
+
+
+def posts_a_verb_that_makes(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
+    """POST /jobs/submit makes what /jobs/{id} names, if it takes no key of a job and answers with one."""
+    collection, noun = route.shape[:-1], noun_of(route.shape[:-1])
+    is_verb = operation.method == "POST" and route.last_segment.lower() in vocabulary.START
+    if not is_verb or collection not in index.collections or collection[-1:] == (KEY,):
+        return None
+
+    def has_its_key(names: Iterable[str]) -> bool:
+        return any(is_id(name) and split_key(name)[0] in ((), noun) for name in names)
+
+    taken = [*_body_fields(operation, index), *(it.name for it in operation.parameters if it.location == "query")]
+    return (
+        collection if taken and not has_its_key(taken) and has_its_key(replies.properties(operation, index)) else None
+    )
 
 
 def returns_a_stored_schema(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
@@ -96,11 +135,14 @@ def answers_201_at_a_plural(operation: Operation, route: Route, index: RouteInde
 
 
 PRODUCER_RULES: tuple[Callable[[Operation, Route, RouteIndex], Shape | None], ...] = (
+    creates_in_a_family,
     answers_201_at_its_key,
     puts_what_is_deleted,
     posts_into_its_own_kind,
+    posts_under_a_new_name,
     puts_to_a_collection,
     posts_to_a_collection,
+    posts_a_verb_that_makes,
     returns_a_stored_schema,
     answers_201_at_a_plural,
 )
@@ -130,9 +172,12 @@ def _path_suggests_creation(route: Route) -> bool:
 
 
 def _takes_a_name(operation: Operation, index: RouteIndex) -> bool:
+    return any(ends_in(name, vocabulary.NAME) for name in _body_fields(operation, index))
+
+
+def _body_fields(operation: Operation, index: RouteIndex) -> Iterable[str]:
     media = operation.body.media if operation.body else ()
-    properties = index.schemas.flatten(media[0].schema).get("properties", ()) if media else ()
-    return any(ends_in(name, vocabulary.NAME) for name in properties)
+    return index.schemas.flatten(media[0].schema).get("properties", ()) if media else ()
 
 
 class Producers:
@@ -158,7 +203,14 @@ class Producers:
         return self._by_schema.get(schema or (), [])[:MAX_CANDIDATES]
 
     def making(self, noun: Words) -> Sequence[Producer]:
-        return self._by_noun.get(noun, [])[:MAX_CANDIDATES]
+        """Where the API has no plain `rule`, one may be meant of the only noun that ends so: a `workflow_rule`."""
+        longer = () if noun in self._by_noun or noun in self._index.nouns else self._by_ending.get(noun, ())
+        return self._by_noun.get(longer[0] if len(longer) == 1 else noun, [])[:MAX_CANDIDATES]
+
+    @cached_property
+    def _by_ending(self) -> Mapping[Words, Sequence[Words]]:
+        stored = (noun for noun in self._by_noun if len(noun) > 1 and noun in self._index.nouns)
+        return dict(map_reduce(stored, lambda noun: noun[1:]))
 
     def is_stored(self, producer: Producer) -> bool:
         """Whether any route leads back to what the producer made."""
@@ -181,6 +233,7 @@ class Producers:
     def deletes(self, producer: Producer) -> Iterator[Operation]:
         """Operations that may delete what a producer made: in its collection, by its schema, and by its noun."""
         route = self._index.route
+        yield from self._index.in_family(producer.collection, Verb.DELETE)
         in_collection = [it for it in self._index.on_items_of(producer.collection) if it.method == "DELETE"]
         yield from sorted(in_collection, key=lambda operation: len(route(operation).shape))
         if producer.schema and self.makes_what_it_returns(producer):

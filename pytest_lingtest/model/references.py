@@ -41,6 +41,8 @@ def is_own_key(slot: Slot, producer: Producer, index: RouteIndex) -> bool:
     """Whether a creation takes in this slot the very key by which its thing is then reached."""
     if not traits.is_own_field(slot) or slot.type in ("object", "array", "boolean"):
         return False
+    if (member := index.members.get(producer.operation.key)) and member.key:
+        return slot.place == member.key.place
     holders = [step for step in slot.place[1:-1] if step not in vocabulary.REQUEST_ENVELOPES]
     keys = (index.route(operation).keys[-1].name for operation in index.on_items_of(producer.collection))
     name = _without(words(slot.name), producer.noun)

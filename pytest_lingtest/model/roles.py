@@ -71,6 +71,13 @@ def path_parameter(it: Input) -> Role | None:
     return Role(RoleKind.VALUE)
 
 
+def key_in_a_family(it: Input) -> Role | None:
+    """In /user/delete, the `name` or the `user` is the key of what /user/add makes."""
+    if it.endpoint.member is None or it.slot.place != it.endpoint.target:
+        return None
+    return Role(RoleKind.KEY, [it.endpoint.noun], next(iter(it.producers.adding_to(it.endpoint.member.stem)), None))
+
+
 def own_id(it: Input) -> Role | None:
     """POST /users takes a `user_id` as its own; POST /teams/{id}/users takes that of a user who exists."""
     producer, slot = it.endpoint.producer, it.slot
@@ -160,6 +167,7 @@ RoleRule = Callable[[Input], Role | None]
 
 KEY_ROLE_RULES: tuple[RoleRule, ...] = (
     path_parameter,
+    key_in_a_family,
     own_id,
     own_name,
     key_of_the_collection,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from pytest_lingtest.model import vocabulary
+from pytest_lingtest.model import traits, vocabulary
 from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.names import words
@@ -205,6 +205,8 @@ def _by_query_and_body(request: ComposedRequest) -> Verdict:
     endpoint, keys = request.endpoint, request.other_keys
     if endpoint.creates or endpoint.effect == Effect.READS:
         return Verdict(endpoint)
+    if endpoint.target:
+        return _by_its_key(request)
     if endpoint.effect == Effect.ACTS:
         # A server may ignore an optional key, and act on all.
         target = next((key for key in keys if _is_given(key) and (key.slot.required or endpoint.evidence.is_pin)), None)
@@ -213,9 +215,23 @@ def _by_query_and_body(request: ComposedRequest) -> Verdict:
     return Verdict(endpoint, None if target else Refusal.NOT_OWN, target)
 
 
+def _by_its_key(request: ComposedRequest) -> Verdict:
+    """In an RPC family. Another field may widen what the key names, as the end of a range does."""
+    endpoint = request.endpoint
+    target = next((key for key in request.other_keys if key.slot.place == endpoint.target), None)
+    if target and target.source == Source.OTHER_ENTITY:
+        return Verdict(endpoint, Refusal.OTHER_ENTITY, target)
+    is_deletion = endpoint.effect == Effect.DELETES
+    if any(traits.may_widen_a_target(it.name) or (is_deletion and not it.required) for it in request.content):
+        return Verdict(endpoint, Refusal.NOT_OWN)
+    is_allowed = target and (target.source.is_ours or (target.source == Source.PINNED and not _overwrites(endpoint)))
+    return Verdict(endpoint, None if is_allowed else Refusal.NOT_OWN, target)
+
+
 def _stray_key(request: ComposedRequest) -> SentKey | None:
     """A key besides the target that may be anyone's: a guessed parent, or the `order_id` of POST /refunds."""
     stray = [key for key in request.path_keys if key.source == Source.GUESSED]
+    stray += [key for key in request.path_keys[:-1] if key.source == Source.LISTED and key.use is Use.MAY_CHANGE]
     stray += [key for key in request.other_keys if key.use in (Use.MAY_CHANGE, Use.SELECTS) and not _is_given(key)]
     return next(iter(stray), None)
 

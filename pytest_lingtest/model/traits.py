@@ -42,7 +42,7 @@ def is_own_name(slot: Slot, noun: Words) -> bool:
 
 def is_title(name: str, noun: Words) -> bool:
     parts = words(name)
-    return parts == (*noun, "name") or (len(parts) == 1 and parts[0] in vocabulary.TITLES)
+    return parts in (noun, (*noun, "name")) or (len(parts) == 1 and parts[0] in vocabulary.TITLES)
 
 
 def is_own_id(name: str, noun: Words) -> bool:
@@ -56,8 +56,8 @@ def is_own_field(slot: Slot) -> bool:
     is_in_later_item = any(isinstance(step, int) and step for step in slot.place)
     if slot.place[0] not in ("body", "query") or is_in_later_item:
         return False
-    is_required_part = slot.required and slot.is_sent and len(names) == 2
-    return len(names) == 1 or names[0] in vocabulary.REQUEST_ENVELOPES or is_required_part
+    is_own_part = len(names) == 2 and slot.is_sent and (slot.required or names[0] in vocabulary.OWN_PARTS)
+    return len(names) == 1 or names[0] in vocabulary.REQUEST_ENVELOPES or is_own_part
 
 
 def is_account_password(name: str, noun: Words) -> bool:
@@ -102,6 +102,10 @@ def may_select_target(place: Place) -> bool:
     """Whether a value here could decide which thing a write changes."""
     names = [step for step in place[1:] if isinstance(step, str)]
     return bool(names) and ends_in(names[-1], vocabulary.SELECTING)
+
+
+def may_widen_a_target(name: str) -> bool:
+    return bool(vocabulary.RANGES.intersection(words(name)))
 
 
 def widens_a_write(name: str, value: Any) -> bool:

@@ -38,20 +38,47 @@ CATALOGUE = frozenset(
 )
 """Things that others refer to without changing them."""
 
+CONTAINERS = frozenset(
+    {"server", "cluster", "namespace", "tenant", "realm", "vhost", "workspace", "org", "project", "site", "space"}
+    | {"environment", "database", "region", "store", "shop"}
+)
+"""Things that hold others, and are not changed by one that comes and goes."""
+GOVERNING = PERSON | {"user", "admin", "permission", "policy", "rule", "protection", "quota", "limit", "lock", "hook"}
+"""While one of these exists, its container behaves in another way."""
 ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
 IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
 SCHEMA_SUFFIXES = frozenset(
     {"response", "result", "read", "out", "output", "dto", "model", "schema", "detail", "full", "public", "view"}
+    | {"info"}
 )
-ENVELOPES = frozenset({"data", "result", "item", "value", "attribute", "content", "record", "payload", "metadata"})
+ENVELOPES = frozenset(
+    {"data", "result", "item", "value", "attribute", "content", "record", "payload", "metadata", "response"}
+)
 REQUEST_ENVELOPES = frozenset({"data", "metadata"})
+OWN_PARTS = frozenset({"spec", "definition", "attributes", "properties", "info"})
 
 # Verbs
 
 CREATE = frozenset({"create", "new", "add", "register", "upload"})
+START = frozenset({"start", "submit", "launch", "open", "place", "issue", "generate", "acquire", "schedule"})
+"""Verbs that make a thing if they name none."""
+PUT = frozenset({"put", "save", "upsert"})
+ARTICLES = frozenset({"a", "an", "the", "new"})
+SHOW = frozenset({"info", "detail", "describe", "show", "read", "view"})
 OBTAIN = frozenset({"get", "fetch", "retrieve"})
 FIND = OBTAIN | {"search", "query", "list", "find", "lookup", "describe"}
-SEARCH = FIND | {"filter", "count", "paginate", "validate", "check", "preview", "render", "calculate", "history"}
+SEARCH = FIND | {
+    "filter",
+    "count",
+    "paginate",
+    "validate",
+    "check",
+    "preview",
+    "render",
+    "calculate",
+    "compute",
+    "history",
+}
 UPDATE = frozenset({"update", "edit", "modify", "replace", "change", "set", "patch"})
 CHANGE = UPDATE | {"cancel", "pause", "stop", "mark", "archive", "disable", "close", "move"}
 REMOVE = frozenset(
@@ -114,6 +141,8 @@ NEVER_A_KEY = PROSE | {"reason", "pattern"}
 
 SELECTING = KEY | PERSON | {"email", "path", "user", "parent", "target", "source", "to", "from", "ref"}
 WIDENING = DESTRUCTIVE | {"force", "overwrite", "all", "cascade", "recursive"}
+RANGES = WIDENING | {"range", "prefix", "pattern", "filter", "query", "where", "match", "selector", "regex", "end"}
+"""Beside a key, a field with one of these may make a write reach further things."""
 EXCLUSIVE = frozenset({"default", "primary", "main", "current", "active", "preferred"})
 """A flag that one thing may take from all others."""
 
@@ -154,6 +183,14 @@ PAGE_POSITION = frozenset({"offset", "page", "cursor", "skip"})
 PAGE_SIZE = frozenset({("limit",), ("per", "page"), ("page", "size"), ("size",), ("top",), ("max", "result")})
 PAGING = frozenset({"limit", "offset", "page", "cursor", "skip", "top"})
 SORT = frozenset({("sort",), ("sort", "by"), ("order",), ("order", "by"), ("orderby",), ("ordering",), ("direction",)})
+
+# Queued writes
+TASKS = frozenset({"task", "job", "operation", "action"})
+TASK_STATES = frozenset({("status",), ("state",), ("done",)})
+FAILURE = frozenset({"failed", "failure", "error", "errored"})
+TASK_HEADERS = ("Operation-Location", "Azure-AsyncOperation", "Location", "Content-Location")
+LINKS = frozenset({("url",), ("uri",), ("href",), ("link",)})
+PROGRESS = TASKS | {"status", "poll", "polling", "monitor", "progress"}
 
 # Queries
 

@@ -26,6 +26,8 @@ class RequestData:
     operation: Operation
     media: Media | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
+    wait: Mapping[str, Any] | None = None
+    """The step's key of that name, for a queued write."""
 
     def get(self, place: Place) -> Any:
         """The value at a place, or `ABSENT`."""
@@ -44,7 +46,7 @@ class RequestData:
         """A copy with a value set, and the containers above it made. `ABSENT` removes the value."""
         if value is ABSENT and self.get(place) is ABSENT:
             return self
-        return type(self)(self.operation, self.media, _put(self.values, place, value))
+        return type(self)(self.operation, self.media, _put(self.values, place, value), self.wait)
 
     def leaves(self) -> Iterator[tuple[Place, Any]]:
         """Every scalar, with its place."""

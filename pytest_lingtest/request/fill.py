@@ -1,7 +1,7 @@
 """The request that an operation's spec suggests: what is required, and what has an example."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -39,8 +39,8 @@ _LINES = ("ndjson", "jsonl", "jsonlines")
 class Filler:
     """Valid requests to the operations of one spec, with their text escaped. Raises `Unfillable`."""
 
-    def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec, wait_for: Callable[[Operation], Mapping[str, Any] | None] = lambda _: None) -> None:
+        self._spec, self._wait_for = spec, wait_for
         self.values = Values(spec.schemas)
         self._request = by_identity(self._new_request)
         self._value = by_identity(self._new_value)
@@ -51,8 +51,8 @@ class Filler:
         return self._request(operation, lean)
 
     def _new_request(self, operation: Operation, lean: bool) -> RequestData:
-        if operation.read_error:
-            raise Unfillable(operation.read_error)
+        if operation.request_error:
+            raise Unfillable(operation.request_error)
         for response in operation.responses.values():
             for media in response.media:
                 self._visit(media.schema)
@@ -61,9 +61,8 @@ class Filler:
             if (value := self._value(parameter, lean)) is not ABSENT:
                 found.setdefault(parameter.location, {})[parameter.name] = value
         body = operation.body and _body(operation.method, operation.body, self._spec, self.values, lean)
-        if body:
-            return RequestData(operation, body[0], found | {"body": placeholders.escape(body[1])})
-        return RequestData(operation, None, found)
+        found |= {"body": placeholders.escape(body[1])} if body else {}
+        return RequestData(operation, body[0] if body else None, found, self._wait_for(operation))
 
     def _new_value(self, parameter: Parameter, lean: bool) -> Any:
         if not left_out(parameter, self._spec):

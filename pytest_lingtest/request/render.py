@@ -34,6 +34,8 @@ def render(request: RequestData) -> dict[str, Any]:
     step |= {key: value for key, value in (("query", query), ("headers", headers), ("cookies", cookies)) if value}
     if "body" in request.values:
         step |= bodies.write_body(request.media, request.values["body"])
+    if request.wait:
+        step["wait"] = dict(request.wait)
     return step
 
 
@@ -58,7 +60,8 @@ def read(step: Step, operation: Operation, spec: Spec) -> RequestData:
     }
     values = {location: found for location, found in values.items() if found}
     body = bodies.read_body(step, operation, spec.schemas)
-    return RequestData(operation, body[0], values | {"body": body[1]}) if body else RequestData(operation, None, values)
+    media, values = (body[0], values | {"body": body[1]}) if body else (None, values)
+    return RequestData(operation, media, values, step.wait.to_json() if step.wait else None)
 
 
 def _parameter(operation: Operation, location: Location, name: str) -> Parameter:

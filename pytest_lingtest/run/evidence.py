@@ -21,7 +21,7 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import MASK, Redactor
 from pytest_lingtest.text.names import split_humps
 
-Role = Literal["resource", "step", "cleanup"]
+Role = Literal["resource", "step", "cleanup", "task"]
 
 _MAX_TEXT = 1000
 _MAX_SHOWN = 16_384

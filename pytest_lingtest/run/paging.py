@@ -85,7 +85,7 @@ def read_pages(
         if pages.into:
             mark, request = str(following), build_request(step.with_cursor(escape(following)), lookup)
         else:
-            mark = _under_base_url(str(following), page, target)
+            mark = under_base_url(str(following), page, target)
             request = Request("GET", mark, {k: v for k, v in request.headers.items() if k.lower() != "content-type"})
         if mark in seen:
             return listing.fail("next", f"leads back to page {seen[mark]}, so the pages loop: {shown(following)}")
@@ -135,7 +135,7 @@ def following_pages(first: Response, send: Callable[[Request], Response], target
             link = _next_of(page, "header:Link") or (page.json.get("next") if isinstance(page.json, dict) else None)
             if not isinstance(link, str) or not re.search("[/?]", link):
                 break
-            pages.append(send(Request("GET", _under_base_url(link, page, target))))
+            pages.append(send(Request("GET", under_base_url(link, page, target))))
     return pages
 
 
@@ -174,18 +174,19 @@ def _next_of(page: Response, source: str) -> Any:
     return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), None)
 
 
-def _under_base_url(link: str, page: Response, target: Target) -> str:
+def under_base_url(link: str, page: Response, target: Target, key: str = "pages.next") -> str:
     """The path and query of a link, as a step writes them. Credentials go with it, so it may lead nowhere else."""
     address = target.address
     try:
         url = page.request.url.join(link)
     except (httpx.InvalidURL, ValueError):
-        raise CaseError(f"pages.next: {shown(link)} is not a URL") from None
+        raise CaseError(f"{key}: {shown(link)} is not a URL") from None
     prefix, whole = address.url.raw_path.decode().rstrip("/"), url.raw_path.decode()
     rest = whole.removeprefix(prefix)
     if not address.holds(url) or not whole.startswith(prefix) or rest[:1] not in ("", "/", "?"):
-        remedy = 'It was not followed. If it is a cursor and no link, add "into".'
-        raise CaseError(f"pages.next: {shown(link)} leaves the base URL {address.text}", remedy=remedy)
+        instead = 'a cursor and no link, add "into"' if key == "pages.next" else 'a key and no link, add "path"'
+        remedy = f"It was not followed. If it is {instead}."
+        raise CaseError(f"{key}: {shown(link)} leaves the base URL {address.text}", remedy=remedy)
     return rest if rest.startswith("/") else f"/{rest}"
 
 

@@ -52,6 +52,8 @@ class Response:
     retries: int = 0
     max_depth: int = 256
     hook_error: Exception | None = None
+    accepted_with: int | None = None
+    """The status that a queued write got, where this is the refusal that its failed task stands for."""
 
     def __repr__(self) -> str:
         return f"<Response {self.status}>"

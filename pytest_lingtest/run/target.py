@@ -75,6 +75,7 @@ class Target:
         self.journal = Journal(settings)
         self.variables: Mapping[str, Any] = settings.variables
         self.is_rolled_back = False  # whether a test's teardown is known to remove what this view makes
+        self.stalled_queues: set[str] = set()  # those whose last task did not end in time
         self._headers = runtime_headers(settings)
         self._token_caches: dict[tuple[object, ...], TokenCache] = {}
         self._network = NetworkTransport(settings)

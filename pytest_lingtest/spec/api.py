@@ -74,7 +74,7 @@ class Spec:
     def match(self, method: str, path: str) -> Operation | None:
         """The operation that a concrete path falls under. The most literal template wins."""
         for template in self._router.candidates(path):
-            if (key := f"{method.upper()} {template}") in self._entries:
+            if key := self._keys_by_template.get((method.upper(), template)):
                 return self.operation(key)
         return None
 
@@ -130,7 +130,12 @@ class Spec:
 
     @cached_property
     def _router(self) -> Router:
-        return Router(dict.fromkeys(entry.path for entry in self._entries.values()))
+        return Router(dict.fromkeys(template for _, template in self._keys_by_template))
+
+    @cached_property
+    def _keys_by_template(self) -> dict[tuple[str, str], str]:
+        with self._lock:
+            return {(it.method, self._reader.plain_path(it).template): key for key, it in self._entries.items()}
 
     @cached_property
     def _keys_by_id(self) -> dict[str, str]:

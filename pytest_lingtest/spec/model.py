@@ -14,7 +14,10 @@ Location = Literal["path", "query", "header", "cookie", "querystring"]
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """A parameter or a response header. With `media_type`, its value is written in that type and not by `style`."""
+    """A parameter or a response header. With `media_type`, its value is written in that type and not by `style`.
+
+    `part_of` is for a key that the spec has inside a resource name: that parameter, and the number of the segment.
+    """
 
     name: str
     location: Location
@@ -28,6 +31,7 @@ class Parameter:
     allow_reserved: bool = False
     deprecated: bool = False
     named_examples: Mapping[str, Any] = field(default_factory=dict)
+    part_of: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +97,8 @@ class Operation:
     `responses` is keyed by "200", "2XX" or "default". `security` lists alternatives, each a set of scheme names that
     are all needed; an empty alternative makes credentials optional. `scopes` has the OAuth scopes by scheme.
     `public` is set where the operation itself says that it takes no credentials, and the spec does not just omit them.
-    `stray_path_parameters` are those that the template lacks. `read_error` says why the operation could not be read.
+    `stray_path_parameters` are those that the template lacks. `read_error` says why some part of the operation could
+    not be read, and `request_error` why no request can be made from it. `key` has the path as the spec writes it.
     """
 
     method: str
@@ -111,10 +116,12 @@ class Operation:
     scopes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     public: bool = False
     read_error: str | None = None
+    request_error: str | None = None
+    written_path: str = ""
     key: str = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "key", f"{self.method} {self.path}")
+        object.__setattr__(self, "key", f"{self.method} {self.written_path or self.path}")
 
     def response_for(self, status: int) -> Response | None:
         """The most specific description of a status."""

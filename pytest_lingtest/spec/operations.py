@@ -9,6 +9,7 @@ from pytest_lingtest.spec import swagger
 from pytest_lingtest.spec.dialect import Dialect, retyped
 from pytest_lingtest.spec.keywords import flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
+from pytest_lingtest.spec.plain_paths import PlainPath, may_differ, plain_path, split_parameter
 from pytest_lingtest.spec.references import References, SpecError
 from pytest_lingtest.spec.templates import variables
 
@@ -63,24 +64,35 @@ class OperationReader:
         self._where = ""
 
     def read(self, entry: Entry) -> Operation:
-        """Never fails: an operation that cannot be read says why in `read_error`."""
-        self._where = f"{entry.method} {entry.path}"
-        fields: dict[str, Any] = {}
+        """Never fails. A part that cannot be read costs only itself, and `read_error` says why."""
+        self._where, path = f"{entry.method} {entry.path}", self.plain_path(entry)
+        fields: dict[str, Any] = {"written_path": entry.path}
         try:
             node = self._object(entry.node, "the operation")
             fields |= self._metadata(node)
             self._dialect.broken.clear()
             try:
-                fields |= self._request(entry.path, node, entry.item)
+                fields |= self._request(path, node, entry.item)
             except SpecError as error:  # The responses to a request that a person wrote can still be checked.
                 self._dialect.broken.insert(0, str(error))
                 self._dialect.warn(f"{self._where}: {error}")
+                fields["request_error"] = str(error)
             fields["responses"] = self._responses(node)
             problem = self._dialect.broken[0] if self._dialect.broken else None
         except (SpecError, RecursionError) as error:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
             self._dialect.warn(f"{self._where}: {problem}")
-        return Operation(entry.method, entry.path, read_error=problem, **fields)
+            fields["request_error"] = problem
+        return Operation(entry.method, path.template, read_error=problem, **fields)
+
+    def plain_path(self, entry: Entry) -> PlainPath:
+        if not may_differ(entry.path):
+            return PlainPath(entry.path)
+        lists = (mapping(self._object_at(owner)).get("parameters") for owner in (entry.item, entry.node))
+        declared = (self._object_at(one) for listed in lists if isinstance(listed, list) for one in listed)
+        in_path = (one for one in declared if one.get("in") == "path")
+        patterns = {text(it.get("name")): text(self._object_at(it.get("schema", it)).get("pattern")) for it in in_path}
+        return plain_path(entry.path, patterns)
 
     def _object(self, node: Any, what: str) -> dict[str, Any]:
         found = self._follow(node)
@@ -104,11 +116,14 @@ class OperationReader:
             },
         }
 
-    def _request(self, path: str, node: dict[str, Any], item: dict[str, Any]) -> dict[str, Any]:
-        written = [self._object(one, "a parameter") for owner in (item, node) for one in self._listed(owner)]
+    def _request(self, path: PlainPath, node: dict[str, Any], item: dict[str, Any]) -> dict[str, Any]:
+        written = [it for owner in (item, node) for one in self._listed(owner) if (it := self._readable(one))]
         found = self._parameters(written)
+        for whole in dict.fromkeys(part.whole for part in path.parts):
+            declared = found.pop(("path", whole), Parameter(whole, "path", True, True, "simple", False))
+            found |= {("path", part.name): part for part in split_parameter(declared, path.parts)}
         # The template decides which path parameters there are, whatever is declared.
-        names = variables(path)
+        names = variables(path.template)
         parameters = [one for one in found.values() if one.location != "path" or one.name in names]
         undeclared = [name for name in names if ("path", name) not in found]
         parameters += [Parameter(name, "path", True, {"type": "string"}, "simple", False) for name in undeclared]
@@ -117,6 +132,14 @@ class OperationReader:
         for stray in strays:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
         return {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
+
+    def _readable(self, parameter: Any) -> dict[str, Any] | None:
+        try:
+            return self._object(parameter, "a parameter")
+        except SpecError as error:
+            self._dialect.broken.append(str(error))
+            self._dialect.warn(f"{self._where}: {error}, so that parameter is left out")
+            return None
 
     def _parameters(self, written: list[dict[str, Any]]) -> dict[tuple[str, str], Parameter]:
         """By location and name, so that an operation's own replace those of its path."""

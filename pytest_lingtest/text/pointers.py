@@ -61,3 +61,9 @@ def _key_in(container: object, token: str) -> str | int:
     if not isinstance(container, list):
         return token
     return len(container) if token == "-" else int(token) if re.fullmatch(r"0|[1-9][0-9]{0,8}", token) else token
+
+
+def split_segment(capture: str) -> tuple[str, int | None]:
+    """A capture that ends in a number, as `$.name/-1` does, takes that segment of a URL or a resource name."""
+    found = re.fullmatch(r"(.+)/(-?[0-9]{1,4})", capture)
+    return (found[1], int(found[2])) if found else (capture, None)

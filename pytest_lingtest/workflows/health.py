@@ -111,7 +111,9 @@ def _without_input(model: ApiModel) -> list[str]:
     return [
         operation.key
         for operation in spec.operations
-        if operation.method == "GET" and not operation.read_error and not (operation.body and operation.body.required)
+        if operation.method == "GET"
+        and not operation.request_error
+        and not (operation.body and operation.body.required)
         if all(left_out(parameter, spec) for parameter in operation.parameters if parameter.required)
         if judge(ComposedRequest(model.endpoint(operation))).is_allowed
     ]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_lingtest.cases.format import CaseFile, Resource, TestCase, Variant
-from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll
+from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll, Wait
 from tests.support.cli import lingtest
 from tests.support.example import SPEC, example_server
 
@@ -40,7 +40,7 @@ def test_the_error_is_the_one_that_is_shown():
     assert f"```\n{message}```" in PAGE
 
 
-@pytest.mark.parametrize("model", [CaseFile, TestCase, Resource, Cleanup, Assertion, Part, Poll, Pages, Variant])
+@pytest.mark.parametrize("model", [CaseFile, TestCase, Resource, Cleanup, Assertion, Part, Poll, Wait, Pages, Variant])
 def test_every_key_is_described(model):
     keys = [field.alias or name for name, field in model.model_fields.items()]
     assert [key for key in keys if not re.search(f'[`"]{re.escape(key)}[`"]', PAGE)] == []

@@ -510,7 +510,8 @@ def test_every_key_of_the_case_format_is_compared():
     only_describe = {"kind", "tags", "source_requirement"}
     not_exported = {"check", "args", "origin"}  # see test_command.py
     of_pytest = {"fixture", "marks"}  # see test_fixtures.py
-    assert keys - keys_in([CASES, RESOURCES]) == only_describe | not_exported | of_pytest
+    queued = {"wait"}  # see test_queued_writes.py
+    assert keys - keys_in([CASES, RESOURCES]) == only_describe | not_exported | of_pytest | queued
 
 
 def test_the_verdicts_are_the_same(both):

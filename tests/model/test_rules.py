@@ -16,6 +16,8 @@ USERS = collection("/users", obj(login_=TEXT), obj(id=NUMBER, login=TEXT))
 POOLS = collection("/pools", NAMED, THING)
 SITES = {"POST /me/sites": op(NAMED, ref("Site")), "GET /sites/{id}": op(returns=ref("Site"))}
 
+ROLES_BY_RPC = {"POST /role/get": op(obj(role=TEXT), THING), "POST /role/put": op(obj(name=TEXT))}
+
 
 def model_of(operations):
     """The model, and the endpoint of the last operation."""
@@ -40,7 +42,7 @@ def role(operations, name):
 
 
 def best_field(wanted, *places):
-    fields = [Field(tuple(place.split(".")) if place else (), "string") for place in places]
+    fields = [Field(tuple(filter(None, it.rstrip("/").split("."))), "string", False, "/" in it) for it in places]
     return next((".".join(field.place) for _, field in ranked(fields, WantedKey(wanted), [("ticket",)])), None)
 
 
@@ -72,6 +74,9 @@ def signup(parameter):
 
 
 PRODUCERS = {
+    "creates_in_a_family": (ROLES_BY_RPC, "role"),
+    "posts_under_a_new_name": ({"POST /jobs/{name}": op(operationId="StartJob")}, "jobs"),
+    "posts_a_verb_that_makes": ({"GET /jobs/{id}": op(), "POST /jobs/submit": op(NAMED, THING)}, "jobs"),
     "answers_201_at_its_key": ({"PUT /buckets/{name}": op(status=201)}, "buckets"),
     "puts_what_is_deleted": (
         {"DELETE /teams/{id}/members/{login}": op(), "PUT /teams/{id}/members/{login}": op()},
@@ -92,6 +97,7 @@ PRODUCERS = {
 }
 EFFECTS = {
     "ends_the_session": ({"GET /logout": op()}, "account"),
+    "verb_in_a_family": (ROLES_BY_RPC | {"POST /role/delete": op(obj(role=TEXT))}, "deletes"),
     "command_by_get": ({"GET /cache/clear": op(returns=THING)}, "bulk"),
     "get_that_shows_nothing": ({"GET /waren/{id}/loeschen": op(returns=obj(code=NUMBER, msg=TEXT))}, "acts"),
     "safe_method": ({"GET /restart-policy": op()}, "reads"),
@@ -118,6 +124,7 @@ EFFECTS = {
 }
 ROLES = {
     "path_parameter": (POOLS | {"GET /pools/{which}/size": op()}, "which", "key of pool"),
+    "key_in_a_family": (ROLES_BY_RPC | {"POST /role/lock": op(obj(role=TEXT))}, "role", "key of role"),
     "own_id": ({"GET /links/{id}": op(), "POST /links": op(obj(link_id_=TEXT))}, "link_id", "name"),
     "own_name": (USERS | {"POST /accounts": op(obj(username_=TEXT), status=201)}, "username", "name"),
     "key_of_the_collection": (POOLS | {"POST /pools/drain": op(obj(name_=TEXT))}, "name", "key of pool"),
@@ -136,6 +143,8 @@ ROLES = {
     ),
 }
 FIELDS = {
+    "last_of_a_resource_name": ("ticket_id", "number", "name/", "name"),
+    "named_after_the_entity": ("name", "id", "ticket", "ticket"),
     "bare_value": ("id", "", ""),
     "same_name": ("owner_id", "id", "owner.id", "owner.id"),
     "key_of_named_object": ("owner", "name", "owner.login", "owner.login"),
@@ -165,6 +174,10 @@ PATH_GROUPS = {
     "openapi_link": (signup("id") | {"GET /people/{id}": op(operationId="target")}, "/people/${signup.serial}"),
     "producer_of_the_key": (POOLS, "/pools/${pool.id}"),
     "picked_by_the_client": ({"PUT /buckets/{name}": op(status=201)}, "/buckets/test${unique}"),
+    "task_of_a_creation": (
+        collection("/pools", NAMED, obj(job_id=NUMBER), status=202) | {"GET /jobs/{id}": op()},
+        "/jobs/${pool.task}",
+    ),
     "listing_of_its_schema": (
         {"GET /popular": op(returns=listing(ref("Site"))), "GET /sites/{id}": op(returns=ref("Site"))},
         "/sites/${any_popular.id}",

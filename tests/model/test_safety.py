@@ -17,12 +17,13 @@ OPERATIONS = (
 )
 
 
-def verdict(operation, *path, body=None, selects=False, effects=None):
+def verdict(operation, *path, body=None, selects=False, effects=None, above=Use.MAY_CHANGE):
     model = ApiModel(parse_spec(document(OPERATIONS), "spec.json"), Settings(effects=effects or {}))
     endpoint = model.endpoint(model.spec.operation(operation))
     keys = [
         SentKey(Slot(key.place, {}, True, 1), source) for key, source in zip(endpoint.route.keys, path, strict=True)
     ]
+    keys[:-1] = [key._replace(use=above) for key in keys[:-1]]
     others = (
         [SentKey(Slot(("body", "order_id"), {}, True, 1), body, Use.SELECTS if selects else Use.MAY_CHANGE)]
         if body
@@ -56,7 +57,8 @@ def test_a_child_is_made_only_under_a_parent_that_is_ours_or_named_by_a_person()
 
 
 def test_the_parent_of_our_own_target_may_be_listed_but_not_guessed():
-    assert verdict("DELETE /orders/{order_id}/notes/{id}", Source.LISTED, Source.OWN).is_confined
+    assert verdict("DELETE /orders/{order_id}/notes/{id}", Source.LISTED, Source.OWN, above=Use.MENTIONS).is_confined
+    assert not verdict("DELETE /orders/{order_id}/notes/{id}", Source.LISTED, Source.OWN).is_allowed
     refused = verdict("DELETE /orders/{order_id}/notes/{id}", Source.GUESSED, Source.OWN)
     assert (refused.refusal, refused.key.slot.name) == (Refusal.UNKNOWN_KEY, "order_id")
 

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from pathlib import Path
 from types import MappingProxyType
@@ -87,9 +88,27 @@ def test_any_mapping_is_an_object():
 
 
 def test_a_path_parameter_that_the_template_lacks_is_pointed_out():
-    spec = spec_with({"parameters": [{"name": "id", "in": "path"}]}, "GET /users/:id")
+    spec = spec_with({"parameters": [{"name": "id", "in": "path"}]}, "GET /users/me")
     assert spec.operations[0].parameters == ()
-    assert spec.warnings == ["GET /users/:id: the path has no {id}, so that parameter is left out"]
+    assert spec.warnings == ["GET /users/me: the path has no {id}, so that parameter is left out"]
+
+
+@pytest.mark.parametrize(
+    ("written", "pattern", "plain"),
+    [
+        ("/users/:name/notes", "", "/users/{name}/notes"),
+        ("/v1/{name=shelves/*/books/*}:move", "", "/v1/shelves/{shelvesId}/books/{booksId}:move"),
+        ("/v1/{name=shelves/*/settings}", "", "/v1/shelves/{shelvesId}/settings"),
+        ("/v1/{name=files/**}", "", "/v1/files/{+filesId}"),
+        ("/v1/{name}/books", "^shelves/[^/]+$", "/v1/shelves/{shelvesId}/books"),
+        ("/v1/{name}", "^[a-z]+$", "/v1/{name}"),
+    ],
+)
+def test_each_key_of_a_path_is_a_variable_of_its_own(written, pattern, plain):
+    name = {"name": "name", "in": "path", "schema": {"type": "string", "pattern": pattern}}
+    spec = spec_with({"parameters": [name]}, f"GET {written}")
+    operation = spec.match("GET", re.sub(r"\{.*?\}", "7", plain))
+    assert (operation.key, operation.path, spec.warnings) == (f"GET {written}", plain, [])
 
 
 def test_yaml_merge_keys_fill_in_what_a_mapping_lacks():

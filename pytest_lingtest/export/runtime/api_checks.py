@@ -91,9 +91,9 @@ def size(value: Any) -> Any:
     return len(value) if isinstance(value, str | list | dict) else MISSING
 
 
-def path_segment(url: str | None, index: int) -> Any:
-    pieces = [unquote(piece) for piece in urlsplit(url or "").path.split("/") if piece]
-    return pick(pieces, index)
+def path_segment(url: Any, index: int) -> Any:
+    path = urlsplit(url).path if isinstance(url, str) else ""
+    return pick([unquote(piece) for piece in path.split("/") if piece], index)
 
 
 def same(actual: Any, expected: Any) -> bool:

@@ -197,7 +197,8 @@ class Api:
         if_refused: Callable[[], httpx.Response] | None = None,
     ) -> None:
         """Remove what a request may have made. A failure here is only a warning."""
-        if made.is_client_error or not when:
+        is_refused = made.is_client_error and "accepted" not in made.extensions
+        if is_refused or not when:  # a task that failed may still have made it
             return
         self._undoing = True
         try:

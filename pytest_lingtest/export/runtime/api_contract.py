@@ -156,6 +156,7 @@ class Contract:
 
     def violations(self, response: httpx.Response, operation: str) -> list[_Violation]:
         """Each is a check, its fault and a message."""
+        response = response.extensions.get("accepted", response)  # before its task
         status, responses = response.status_code, self._operations.get(operation)
         for key in (str(status), f"{status // 100}XX", "default"):
             if key in (responses or {}):

@@ -7,7 +7,12 @@ from pytest_lingtest.generate.binding.building import (
     resource_factory,
     with_pins,
 )
-from pytest_lingtest.generate.binding.cleanups import has_parent_with_cleanup, with_cleanup, with_proof
+from pytest_lingtest.generate.binding.cleanups import (
+    has_parent_with_cleanup,
+    with_cleanup,
+    with_preconditions,
+    with_proof,
+)
 from pytest_lingtest.generate.binding.entries import as_resource, graph_of, outputs_read, pruned, step_of
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.graph import ResourceGraph

@@ -1,7 +1,9 @@
 """From an operation to a bound step, for a case or for a resource."""
 
+from contextlib import suppress
 from functools import partial
 
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.cleanups import with_cleanup, with_proof
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.foreign_keys import with_foreign_keys
@@ -19,6 +21,8 @@ from pytest_lingtest.model import (
     RoleKind,
     Source,
     Verdict,
+    is_own_key,
+    is_reference,
     pin_advice,
     pin_evidence,
     success_schema,
@@ -26,6 +30,7 @@ from pytest_lingtest.model import (
 )
 from pytest_lingtest.request.slots import Slot, slot_at, slots, type_of
 from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -104,13 +109,31 @@ def _marked(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     """Text that we know nothing of may be refused, so an optional one is the marker only if no other proof is left."""
     schemas, is_confined = graph.model.schemas, is_under_new(step, graph)
     needs_marker = not is_confined or _is_deleted_elsewhere(step, graph)
-    step = uniquely_named(step, schemas, is_confined=is_confined, needs_marker=needs_marker)
+    step = uniquely_named(_with_its_key(step, graph), schemas, is_confined=is_confined, needs_marker=needs_marker)
     if not needs_marker or is_marked(step) or step.endpoint.effect != Effect.CREATES or listing_of(step, graph):
         return step
     own = (slot for slot in slots(step.request, schemas) if traits.is_own_field(slot) and slot.is_free_text)
     plain = (slot for slot in own if slot.is_constant and not slot.schema.keys() & {"format", "pattern", "default"})
     spare = (it for it in plain if graph.model.role(step.endpoint, it)[0].kind in (RoleKind.VALUE, RoleKind.NAME))
     return next((marked for slot in spare if (marked := made_unique(step, slot, schemas))), step)
+
+
+def _with_its_key(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """A thing that is reached by a name must be given one, though the spec calls every field optional."""
+    model, producer = graph.model, step.producer
+    if producer is None or producer.takes_its_key or not isinstance(step.get(("body",)), dict):
+        return step
+    items = (model.index.route(it) for it in model.index.on_items_of(producer.collection))
+    other_parts = {key.name for route in items for key in route.groups[-1][:-1]}
+    for slot in slots(step.request, model.schemas, with_path=False):
+        if slot.is_sent or not slot.is_free_text or not slot.is_top_level or model.wanted(slot).is_id:
+            continue
+        if is_own_key(slot, producer, model.index) and (step.endpoint.member or not looks_sensitive(slot.name)):
+            step = made_unique(step, slot, model.schemas) or step
+        elif slot.name in other_parts and not is_reference(slot, model.index):
+            with suppress(Unfillable):
+                step = step.put(slot.place, placeholders.escape(model.filler.values.value(slot.schema, slot.name)))
+    return step
 
 
 def _is_deleted_elsewhere(step: BoundStep, graph: ResourceGraph) -> bool:

@@ -13,6 +13,8 @@ from pytest_lingtest.model import (
     PathKey,
     Producer,
     Route,
+    Score,
+    Verb,
     WantedKey,
     Words,
     is_reference,
@@ -56,6 +58,16 @@ def _release(delete: Operation, graph: ResourceGraph) -> RequestData | None:
     return None
 
 
+def with_preconditions(step: BoundStep, graph: ResourceGraph) -> BoundStep:
+    """With a cleanup that says which version of the thing it means, where it can and the creation's reply has that."""
+    for slot in slots(step.cleanup, graph.model.schemas, with_path=False) if step.cleanup else ():
+        found = graph.outputs.find(step, WantedKey(slot.name)) if traits.is_precondition(slot.name) else ()
+        if found and found[0].score >= Score.SAME_NAME and found[0].output.capture and step.cleanup:
+            named, name = step.with_output(found[0].output)
+            step = replace(named, cleanup=step.cleanup.put(slot.place, f"${{this.{name}}}"))
+    return step
+
+
 def with_proof(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     """The proof for the request and the cleanup as they now are."""
     step = replace(step, reader=None, proof=None) if step.proof is not None else step
@@ -66,6 +78,10 @@ def with_proof(step: BoundStep, graph: ResourceGraph) -> BoundStep:
 
 def _with_reader(step: BoundStep, producer: Producer, graph: ResourceGraph) -> BoundStep:
     model = graph.model
+    if step.endpoint.member:
+        by_key = model.index.in_family(producer.collection, Verb.READ)
+        found = next(filter(None, (_about_its_thing(read, step, producer, graph) for read in by_key)), None)
+        return replace(found[0], reader=found[1]) if found else step
     if step.cleanup:
         route = model.index.route(step.cleanup.operation)
         read = model.index.at(route.shape).get("GET")
@@ -86,7 +102,7 @@ def _takes_only_its_path(request: RequestData) -> bool:
 
 def _lean(operation: Operation, graph: ResourceGraph) -> RequestData | None:
     try:
-        return graph.model.filler.fill(operation, lean=True)
+        return graph.with_known_wait(graph.model.filler.fill(operation, lean=True))
     except Unfillable:
         return None
 
@@ -103,6 +119,12 @@ def _about_its_thing(
     request = _lean(operation, graph)
     if request is None or (request.get(("body",)) and request.media and has_parent_with_cleanup(step, graph)):
         return None
+    if target := graph.model.index.target_of(operation):
+        found = graph.outputs.find(step, graph.model.wanted(target))
+        if not found or found[0].score < Score.SURE:
+            return None
+        step, name = step.with_output(found[0].output)
+        return step, request.put(target.place, f"${{this.{name}}}")
     route = graph.model.index.route(operation)
     shared = _shared_keys(route, producer)
     open_keys = [key for key in route.keys if key.index not in shared]

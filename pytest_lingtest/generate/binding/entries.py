@@ -44,6 +44,7 @@ def graph_of(resources: Mapping[str, Resource], model: ApiModel, unused: Contain
             while graph.name_of(step):
                 step = replace(step, instance=step.instance + 1)
             graph[name] = step
+            graph.waits |= {it.operation.key: it.wait for it in (step.request, step.cleanup) if it and it.wait}
     for name in graph:
         proof = resources[name].full_proof
         if proof and proof.by in ("marker", "absence") and proof_kind(graph[name], graph) == "parent":
@@ -81,7 +82,7 @@ def pruned(step: BoundStep, kept: Iterable[str] = ()) -> BoundStep:
 
 def _request_of(step: Step, model: ApiModel) -> RequestData | None:
     operation = model.spec.called(step.method, step.path, step.operation)
-    if operation is None or operation.read_error or operation.method != step.method:
+    if operation is None or operation.request_error or operation.method != step.method:
         return None
     try:
         return read(step, operation, model.spec)

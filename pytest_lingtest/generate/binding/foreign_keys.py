@@ -78,7 +78,8 @@ def _key_for(role: Role, step: BoundStep, slot: Slot, factory: ResourceFactory) 
 
 def _names_the_target(step: BoundStep, slot: Slot) -> bool:
     """PUT /pets says in its body which pet it means, though the schema leaves `id` optional."""
-    return slot.place == ("body", "id") and _replaces(step) and not step.producer and not step.route.keys
+    is_put_by_id = slot.place == ("body", "id") and _replaces(step) and not step.producer and not step.route.keys
+    return is_put_by_id or slot.place == step.endpoint.target
 
 
 def _replaces(step: BoundStep) -> bool:

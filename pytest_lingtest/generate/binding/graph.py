@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pytest_lingtest.cases.format import RESERVED_NAMES, Resource
 from pytest_lingtest.cases.steps import ProofKind
 from pytest_lingtest.generate.binding.outputs import OutputFinder
 from pytest_lingtest.generate.binding.step import BoundStep, Output, free_name
 from pytest_lingtest.model import ApiModel, PathKey, Score, Shape, WantedKey, literals, noun_of, snake, words
+from pytest_lingtest.request.data import RequestData
 
 KeyValues = dict[PathKey, Output | str]
 """For each key of a group: an output of the step itself, or the placeholder of another resource's."""
@@ -27,6 +29,8 @@ class ResourceGraph:
         """The creations whose marker a real server showed nowhere."""
         self.named_elsewhere: set[str] = set()
         """The creations whose things a write names without their parent, which is then no proof."""
+        self.waits: dict[str, Mapping[str, Any] | None] = {}
+        """How to wait for an operation's task, where a real server has shown that the spec does not tell."""
         self.proof_kinds: dict[int, tuple[BoundStep, ProofKind | None]] = {}
         """By the step's `id`. Emptied whenever what a proof rests on changes."""
         self._steps: dict[str, BoundStep] = {}
@@ -60,6 +64,10 @@ class ResourceGraph:
     def note_named_elsewhere(self, step: BoundStep) -> None:
         self.named_elsewhere.add(step.operation.key)
         self.proof_kinds.clear()
+
+    def with_known_wait(self, request: RequestData) -> RequestData:
+        wait = self.waits.get(request.operation.key, request.wait)
+        return request if wait == request.wait else replace(request, wait=wait)
 
     def name_of(self, step: BoundStep) -> str | None:
         return self._names.get(step.identity)
@@ -137,6 +145,8 @@ class ResourceGraph:
                 values[key] = best.output
             elif inherited := self.ancestor_key(step, want):
                 values[key] = inherited
+            elif key is not group[-1] and isinstance(sent := step.get(("body", key.name)), str):
+                values[key] = step.sent_output(key.name, sent)
             elif best and not weak:
                 weak[key] = best.output
         has_own = any(isinstance(value, Output) for value in values.values())

@@ -14,6 +14,7 @@ from pytest_lingtest.model import (
     Link,
     Score,
     WantedKey,
+    capture_of,
     declared_fields,
     observed_fields,
     ranked,
@@ -59,12 +60,14 @@ class OutputFinder:
         observed, nouns = self.observed.get(step.operation.key), step.endpoint.nouns
         seen = observed_fields(observed.body) if observed else None
         fields = self._in_schema(step.endpoint, want) if seen is None else ranked(seen, want, nouns)
-        found = [
-            Candidate(score, Output(_name(it.place), json_path(it.place)), it.type == "string" and not it.is_digits)
-            for score, it in fields
-        ]
+        found = [Candidate(score, _output(it, want), it.type == "string" and not it.is_digits) for score, it in fields]
+        if step.request.wait:  # the reply is about its task, which has keys of its own
+            task = step.request.wait["task"]
+            is_the_task = task in ("$.id", "$.uid", "$.name/-1")
+            found = [it for it in found if it.output.capture != task and not (is_the_task and _is_at_the_top(it))]
         found += self._in_request(step, want)
-        if observed.has_location if observed else _documents_location(step):
+        has_location = observed.has_location if observed else _documents_location(step)
+        if has_location and not step.request.wait:
             found.append(Candidate(Score.LOCATION_HEADER, Output("id", "header:Location/-1")))
         if not found and step.may_write and not observed:
             found.append(Candidate(Score.UNDECLARED_ID, self._undeclared_id(step)))
@@ -84,14 +87,26 @@ class OutputFinder:
         for score, field in ranked(fields, want, step.endpoint.nouns):
             value = sent.get(("body", *field.place), sent.get(("query", *field.place)))
             if owner_of(value) or admits(want.schema, str(value), self._schemas):
-                output = step.sent_output(_name(field.place), value)
-                found.append(Candidate(score - Score.SENT_AND_NOT_RETURNED, output))
+                output, member = step.sent_output(_name(field.place), value), step.endpoint.member
+                is_its_key = member and member.key and member.key.place[1:] == field.place
+                found.append(Candidate(Score.SAME_NAME if is_its_key else score - Score.SENT_AND_NOT_RETURNED, output))
         return found
 
     def _undeclared_id(self, step: BoundStep) -> Output:
+        if step.request.wait:
+            return Output("id", "$.result.id")
         properties = self._schemas.flatten(success_schema(step.operation) or True).get("properties", {})
         is_wrapped = type_of(self._schemas.flatten(properties.get("data", True))) == "object"
         return Output("id", "$.data.id" if is_wrapped else "$.id")
+
+
+def _output(field: Field, want: WantedKey) -> Output:
+    capture = capture_of(field, want)
+    return Output("id" if capture.endswith("/-1") else _name(field.place), capture)
+
+
+def _is_at_the_top(candidate: Candidate) -> bool:
+    return str(candidate.output.capture).count(".") == 1
 
 
 def linked_output(link: Link, step: BoundStep) -> Output | None:
@@ -112,4 +127,4 @@ def _documents_location(step: BoundStep) -> bool:
 def _name(place: Place) -> str:
     """`owner_login` for owner.login; the names of envelopes and lists say nothing."""
     start = max((index + 1 for index, step in enumerate(place) if isinstance(step, int)), default=0)
-    return "_".join([str(step) for step in place[start:] if step not in ("data", "result")][-2:]) or "key"
+    return "_".join([str(step) for step in place[start:] if step not in ("data", "result", "response")][-2:]) or "key"

@@ -33,10 +33,22 @@ def producer_of_the_key(step: BoundStep, group: Group, factory: ResourceFactory)
 
 def picked_by_the_client(step: BoundStep, group: Group, factory: ResourceFactory) -> BoundStep | None:
     """A creation that takes its key in the path is given a unique one."""
-    if not _own_producer(step, group) or ("201" not in step.operation.responses and len(step.route.keys) == 1):
+    if not (own := _own_producer(step, group)) or (own.is_association and len(step.route.keys) == 1):
         return None
     schemas = factory.model.schemas
     return made_unique(step, slot_at(step.request, group[-1].place, schemas), schemas)
+
+
+def task_of_a_creation(step: BoundStep, group: Group, factory: ResourceFactory) -> BoundStep | None:
+    """A read of /tasks/{id} takes the task of a queued creation."""
+    model, key = factory.model, group[-1]
+    if step.may_write or len(step.route.keys) > 1 or not (path := model.queues.path_of(step.route.through(key))):
+        return None
+    for producer in model.producers.by_operation.values():
+        wait = model.queues.wait_for(producer.operation)
+        if wait and wait.get("path") == path and (name := factory.resource(producer.operation)):
+            return step.put(key.place, factory.graph.placeholder(name, Output("task", wait["task"])))
+    return None
 
 
 def listing_of_its_schema(step: BoundStep, group: Group, factory: ResourceFactory) -> BoundStep | None:
@@ -52,6 +64,7 @@ GROUP_RULES: tuple[Callable[[BoundStep, Group, ResourceFactory], BoundStep | Non
     openapi_link,
     producer_of_the_key,
     picked_by_the_client,
+    task_of_a_creation,
     listing_of_its_schema,
 )
 
@@ -65,9 +78,10 @@ def part_of_a_composite_key(step: BoundStep, key: PathKey, factory: ResourceFact
 
 
 def listing_of_its_collection(step: BoundStep, key: PathKey, factory: ResourceFactory) -> BoundStep | None:
-    """A read of /nodes/{id} may take the first that GET /nodes lists."""
+    """A read of /nodes/{id}, or a creation beneath it, may take the first that GET /nodes lists."""
     graph, listing = factory.graph, factory.model.index.at(step.route.collection_of(key)).get("GET")
-    may_list = not step.may_write and step.route.shape[key.index - 1] != KEY
+    is_parent = step.producer is not None and key in step.producer.parent_keys and not key.parameter.examples
+    may_list = (not step.may_write or is_parent) and step.route.shape[key.index - 1] != KEY
     name = factory.resource(listing) if listing and may_list else None
     if name is None:
         return None
@@ -146,11 +160,11 @@ def _values_for(route: Route, group: Group, resource: BoundStep, graph: Resource
     values = graph.keys_of(resource, group, guess=False)
     if len(values) < len(group):
         values = _under_usual_names(route, group, resource, graph) | values
-    if not values and guess:
-        values = graph.keys_of(resource, group, guess=True)
     if not values and takes_its_key:
         last = resource.route.keys[-1]
         return {group[-1]: _as_sent(resource, last, resource.get(last.place))}
+    if not values and guess:
+        values = graph.keys_of(resource, group, guess=True)
     return values if any(isinstance(value, Output) for value in values.values()) else {}
 
 

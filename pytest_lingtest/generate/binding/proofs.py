@@ -51,7 +51,7 @@ def proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
 
 def _proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
     """The first that can hold; the earlier ones cost no request."""
-    if _has_unique_key(step):
+    if _has_unique_key(step, graph):
         return "key"
     if step.operation.key in graph.named_elsewhere and (kind := _kind_without_a_parent(step, graph)):
         return kind
@@ -89,10 +89,11 @@ def _marked_fields(step: BoundStep) -> set[tuple[str, ...]]:
     return {words(str(place[-1])) for place, value in sent if holds_unique(value, step.let)}
 
 
-def _has_unique_key(step: BoundStep) -> bool:
+def _has_unique_key(step: BoundStep, graph: ResourceGraph) -> bool:
     if step.cleanup is None:
         return bool(step.route.ends_in_key and holds_unique(step.get(step.route.keys[-1].place), step.let))
-    key = last(step.cleanup.values.get("path", {}).values(), None)
+    target = graph.model.index.target_of(step.cleanup.operation)
+    key = step.cleanup.get(target.place) if target else last(step.cleanup.values.get("path", {}).values(), None)
     captured = (words(found.name) for found in placeholders.find(key) if found.owner == "this")
     # An upsert has no other proof without a list, so its key is taken to be the name that was sent.
     is_echo = step.endpoint.effect == Effect.UPSERTS and not _marked_fields(step).isdisjoint(captured)

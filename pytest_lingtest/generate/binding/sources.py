@@ -14,6 +14,7 @@ from pytest_lingtest.model import (
     Effect,
     Field,
     Score,
+    SentKey,
     Source,
     Use,
     Verdict,
@@ -24,7 +25,7 @@ from pytest_lingtest.model import (
 )
 from pytest_lingtest.request.data import leaves
 from pytest_lingtest.request.slots import Slot, slots
-from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.pointers import plain_keys, split_segment
 
 _BY_SAFETY = list(Source)
 
@@ -42,10 +43,36 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
         path[-1] = path[-1]._replace(source=Source.OTHER_ENTITY)
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
-    others = [key._replace(use=Use.SELECTS) if _selects(key.slot, step, graph) else key for key in request.other_keys]
+    path = [key._replace(use=Use.MENTIONS) if _holds_our_thing(key, step, graph) else key for key in path]
+    others = [_as_a_target(key, step, graph) for key in request.other_keys]
     is_cleaned_up = step.endpoint.creates and step.cleanup is not None and not step.expects_refusal
     lacks_proof = is_cleaned_up and not is_new(step, graph)
     return request._replace(path_keys=path, other_keys=others, lacks_proof=lacks_proof)
+
+
+def _holds_our_thing(key: SentKey, step: BoundStep, graph: ResourceGraph) -> bool:
+    """Whether a listed thing in the path is only there since a later key's thing was made in it."""
+    if key.source != Source.LISTED:
+        return False
+    later = (graph.get(step.owner_at(it.place)) for it in step.route.keys)
+    made = (it for it in later if it and it.may_write)
+    return any(owner_of(key.slot.value) in graph.lineage(it) for it in made)
+
+
+def _as_a_target(key: SentKey, step: BoundStep, graph: ResourceGraph) -> SentKey:
+    """In an RPC family, only the key of the family's own thing names it."""
+    member, resource = step.endpoint.member, graph.get(owner_of(key.slot.value))
+    if not member or key.slot.place != member.target:
+        return key._replace(use=Use.SELECTS) if _selects(key.slot, step, graph) else key
+    if resource is None or key.source != Source.OWN or graph.model.pins.covers(step.operation, step.route, key.slot):
+        return key
+    is_of_the_family = resource.producer and resource.producer.collection == member.stem
+    best = graph.outputs.find(resource, graph.model.wanted(key.slot))[:1] if is_of_the_family else ()
+    name = placeholders.find(key.slot.value)[0].name
+    is_its_key = holds_unique(resource.let.get(name)) or any(
+        it.output.capture and it.output.capture == resource.capture.get(name) for it in best
+    )
+    return key if is_its_key else key._replace(source=Source.OTHER_ENTITY)
 
 
 def _is_bound(slot: Slot) -> bool:
@@ -132,7 +159,7 @@ def _names_its_target(step: BoundStep, found: Placeholder, graph: ResourceGraph)
         # Of two numbers, the second best may well be the key of something else.
         return found_at[0] is own[0] or is_confined or found_at[0].is_text
     # The spec does not declare the field, so only its name can tell.
-    named = ranked([Field(plain_keys(capture or "") or (), None)], want, resource.endpoint.nouns)
+    named = ranked([Field(plain_keys(split_segment(capture or "")[0]) or (), None)], want, resource.endpoint.nouns)
     return any(score >= (Score.SURE if own else Score.OWN) for score, _ in named)
 
 

@@ -8,7 +8,7 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output
 from pytest_lingtest.model import Effect, WantedKey, may_find_by, traits
 from pytest_lingtest.request.slots import Slot, slots
-from pytest_lingtest.request.values import WORD
+from pytest_lingtest.request.values import WORD, described_host
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
@@ -151,8 +151,8 @@ def _spellings(slot: Slot) -> list[str]:
         return [f"{start}{UNIQUE}@{domain}" for domain in domains for start in ("test", "")]
     if kind in ("uri", "url"):
         return [f"https://example.com/{UNIQUE}"]
-    if kind in ("hostname", "domain"):
-        return [f"{UNIQUE}.example.com"]
+    if host := described_host(slot.description) or ("example.com" if kind in ("hostname", "domain") else None):
+        return [f"{UNIQUE}.{host}", UNIQUE]
     stem, dot, suffix = known.rpartition(".")
     like_a_file = [f"test{UNIQUE}.{suffix}"] if stem and dot and suffix.isalpha() else []
     return [*like_a_file, f"test{UNIQUE}", UNIQUE, f"{known}{UNIQUE}", f"{known}-{UNIQUE}"]

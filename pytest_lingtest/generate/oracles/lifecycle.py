@@ -107,10 +107,10 @@ def _may_rename(base: BaseCase) -> bool:
 def _reader(base: BaseCase, path: str) -> Operation | None:
     """The GET of a path, if it takes nothing but that path."""
     reader = base.spec.called("GET", path)
-    if reader and not reader.read_error and base.graph.model.endpoint(reader).may_write:
+    if reader and not reader.request_error and base.graph.model.endpoint(reader).may_write:
         return None
     deleter = base.spec.called("DELETE", path)
-    if reader is None or reader.read_error or (deleter and deleter.path != reader.path):
+    if reader is None or reader.request_error or (deleter and deleter.path != reader.path):
         return None
     asked = (it for it in reader.parameters if it.required and it.location != "path")
     return reader if all(left_out(parameter, base.spec) for parameter in asked) else None

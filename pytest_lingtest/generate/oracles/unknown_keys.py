@@ -58,8 +58,10 @@ def with_path_edits(base: BaseCase, edits: Sequence[Edit]) -> tuple[list[Edit], 
         keys["let"] = base.case.let | {"unknown": "${uuid}"}
     request, own_keys = base.edited(steady), base.graph.model.index.route(deleter).keys
     values = {theirs.name: request.get(ours.place) for theirs, ours in zip(own_keys, base.route.keys, strict=False)}
-    path = render(RequestData(deleter, None, {"path": values}))["path"]
-    return steady, keys | {"cleanup": {"method": "DELETE", "path": path, "after_status": "2XX"}}
+    wait = base.graph.model.queues.wait_for(deleter)
+    cleanup = render(base.graph.with_known_wait(RequestData(deleter, None, {"path": values}, wait)))
+    del cleanup["operation"]
+    return steady, keys | {"cleanup": cleanup | {"after_status": "2XX"}}
 
 
 def _deleter_of_what_may_appear(base: BaseCase, key: PathKey) -> Operation | None:

@@ -21,7 +21,7 @@ _BY_FORMAT = {
     **dict.fromkeys(("hostname", "idn-hostname", "domain"), "example.com"),
     **dict.fromkeys(("uuid", "uuid4", "guid"), UUID),
     **dict.fromkeys(("date-time", "datetime", "google-datetime", "iso8601", "rfc3339"), _MOMENT),
-    **dict.fromkeys(("byte", "base64", "base64url"), _BASE64),
+    **dict.fromkeys(("byte", "bytes", "base64", "base64url"), _BASE64),
     **dict.fromkeys(("ipv4", "ip", "ipvanyaddress"), "192.0.2.1"),
     **dict.fromkeys(("cidr", "ipv4network", "ipvanynetwork"), "192.0.2.0/24"),
     **dict.fromkeys(("int32", "int64", "uint32", "uint64", "integer", "number", "decimal", "double", "float"), "1"),
@@ -93,11 +93,20 @@ def texts(flat: dict[str, Any], name: str) -> list[str]:
     by_format = _BY_FORMAT.get(flat.get("format", "").lower())
     if flat.get("format") == "binary":
         return [WORD]
-    text = by_format or (_BASE64 if encoded else _by_name(name))
+    text = by_format or (_BASE64 if encoded else described_host(str(flat.get("description", ""))) or _by_name(name))
     if text and text.startswith(_MOMENT[:10]) and _PAST.search(snake(name)):
         text = _EARLIER[: len(text)]
     shorter = {_EMAIL: ["a@a.test"], _URL: ["https://a.test"], _PASSWORD: ["Exampl-42!"]}.get(text or "", [])
     return [text, *shorter] if by_format and text else [*filter(None, [text]), *shorter, WORD]
+
+
+@lru_cache(maxsize=4096)
+def described_host(description: str) -> str | None:
+    """For a text that its description calls a DNS name."""
+    if re.search(r"(?i)\b(must|should|with|has)( (have|include|end with))? (a|the) trailing (dot|period)", description):
+        return "example.com."
+    is_host = re.match(r"(?i)(the |an? )?(dns name|domain name|fqdn|fully.qualified domain name)\b", description)
+    return "example.com" if is_host else None
 
 
 @lru_cache(maxsize=4096)
@@ -125,6 +134,8 @@ def spellings(text: str) -> list[str]:
         "Example1@",
         _MOMENT[:10],
         UUID,
+        "60s",
+        "PT1M",
     ]
 
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.operators import matches
 from pytest_lingtest.run.response import Response
-from pytest_lingtest.text.pointers import has_key, plain_keys, pointer
+from pytest_lingtest.text.pointers import has_key, plain_keys, pointer, split_segment
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -54,19 +54,18 @@ def is_of_an_empty_list(path: str, document: Any) -> bool:
 
 def captured(source: str, response: Response) -> Any:
     """The header of `header:NAME`, or the first match of a JSONPath; ABSENT if there is none."""
+    source, index = split_segment(source)
     if source.startswith("header:"):
-        return _from_header(source.removeprefix("header:").strip(), response)
-    nodes = [] if response.json is ABSENT else select(source, response.json)
-    return nodes[0].value if nodes else ABSENT
+        value = response.headers.get(source.removeprefix("header:").strip(), ABSENT)
+    else:
+        nodes = [] if response.json is ABSENT else select(source, response.json)
+        value = nodes[0].value if nodes else ABSENT
+    return value if index is None else _segment(value, index)
 
 
-def _from_header(name: str, response: Response) -> Any:
-    """`Location/-1` is a segment of the path of the URL in that header."""
-    found = re.fullmatch(r"(.+)/(-?[0-9]{1,4})", name)
-    if found is None:
-        return response.headers.get(name, ABSENT)
-    path = re.sub(r"^(\w+:)?//[^/]*|[?#].*", "", response.headers.get(found[1], ""))
-    segments, index = [unquote(segment) for segment in path.split("/") if segment], int(found[2])
+def _segment(url: Any, index: int) -> Any:
+    path = re.sub(r"^(\w+:)?//[^/]*|[?#].*", "", url) if isinstance(url, str) else ""
+    segments = [unquote(segment) for segment in path.split("/") if segment]
     return segments[index] if -len(segments) <= index < len(segments) else ABSENT
 
 

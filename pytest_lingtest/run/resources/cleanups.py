@@ -20,6 +20,7 @@ from pytest_lingtest.run.resources.ownership import LAG_WAITS_S
 from pytest_lingtest.run.resources.things import Frame, RolledBack, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
+from pytest_lingtest.run.task_states import says_not_found
 from pytest_lingtest.spec.api import Spec
 
 
@@ -44,7 +45,7 @@ class Keeper:
     target: Target
     spec: Spec | None
     scope: Steps
-    _last_deleted: str | None = None
+    _last_write: str | None = None
     _writes: int = 0
     _last_action: int = 0
     _writes_before: dict[Thing, int] = field(default_factory=dict)
@@ -81,8 +82,8 @@ class Keeper:
     def after(self, step: Step, request: Request, response: Response, *, is_plain: bool) -> None:
         """Called after each step and resource that is answered."""
         if step.writes:
-            is_deletion = step.method == "DELETE" and response.status in (200, 204) and is_plain
-            self._last_deleted = f"DELETE {request.target}" if is_deletion else None
+            is_done = response.status in (200, 204) and is_plain and not step.cleanup
+            self._last_write = self.target.redactor.text(_line(step, request)) if is_done else None
             self._writes += response.status < 400
             is_lasting = response.status < 400 and step.method == "POST" and not step.cleanup
             if is_lasting and any(found.owner for found in references(_request_alone(step))):
@@ -135,7 +136,7 @@ class Keeper:
             request = build_request(thing.step.cleanup, partial(self.scope.lookup, frame or thing.frame))
         except LingtestError:
             return None
-        return self.target.redactor.text(f"{request.method} {request.target}")
+        return self.target.redactor.text(_line(thing.step.cleanup, request))
 
     def read(self, thing: Thing) -> Response | None:
         """The thing as it is now, from the path that its cleanup deletes. None if that cannot be asked."""
@@ -203,7 +204,7 @@ class Keeper:
         if self._may_lag(thing, response):
             reason = "its cleanup got 404, though nothing has deleted it, so it may still be there"
         # Some servers hide what does not exist behind a 400 or a 403.
-        elif 400 <= response.status < 500 and (not thing.surely_made or self._is_gone(response)):
+        elif 400 <= response.status < 500 and (not thing.surely_made or self._is_gone(response, thing)):
             return None
         if not reason:
             return made[-1].undo(made[-1]) if made else None  # a cleanup may have one too
@@ -261,15 +262,17 @@ class Keeper:
 
     def _may_lag(self, thing: Thing, response: Response) -> bool:
         """A 404 for a thing that was just made, where no later write can have removed or renamed it."""
-        is_untouched = self._writes_before.get(thing) == self._writes and not self._is_gone(response)
+        is_untouched = self._writes_before.get(thing) == self._writes and not self._is_gone(response, thing)
         cleanup = thing.step.cleanup
         is_sure = thing.surely_made and not (cleanup and cleanup.after_status)
         return (
             response.status == 404 and is_untouched and is_sure and bool(thing.step.proof or thing.frame.is_generated)
         )
 
-    def _is_gone(self, cleanup: Response) -> bool:
+    def _is_gone(self, cleanup: Response, thing: Thing) -> bool:
         """Whether this scope has deleted what a cleanup deletes, or something above it."""
+        if cleanup.request.method == "POST":  # only its words can tell
+            return self._writes_before.get(thing) != self._writes and says_not_found(cleanup.text)
         deletions = (sent for sent in self.scope.log if sent.request.method == "DELETE" and not sent.request.url.query)
         removed = (sent.request.url.path for sent in deletions if sent.response and sent.response.status < 300)
         return any(f"{cleanup.request.url.path}/".startswith(f"{path.rstrip('/')}/") for path in removed)
@@ -277,15 +280,23 @@ class Keeper:
     def _is_deleted(self, thing: Thing) -> bool:
         """A second DELETE could hit what another worker has since made under the same, reused, id."""
         step = thing.step.cleanup
-        if self._last_deleted is None or step is None or step.assertions or step.auth or thing.step.identity:
+        if self._last_write is None or step is None or step.assertions or step.auth or thing.step.identity:
             return False
-        return self.describe(thing) == self._last_deleted and not self._is_sent_as_its_maker(thing, step)
+        return self.describe(thing) == self._last_write and not self._is_sent_as_its_maker(thing, step)
 
     def _is_sent_as_its_maker(self, thing: Thing, cleanup: Step) -> bool:
         """And so as another than a plain step is, who may see another thing under the same path."""
         settings = self.target.settings
         operation = self.spec.called(cleanup.method, cleanup.path, cleanup.operation) if self.spec else None
         return sender(settings, None, operation, thing.usual_maker) != sender(settings, None, operation)
+
+
+def _line(step: Step, request: Request) -> str:
+    """With its body, if that is what names the thing."""
+    has_key_in_body = not find(step.path) and find([step.body, step.form])
+    return f"{request.method} {request.target}" + (
+        f" {request.content.decode(errors='replace')}" if has_key_in_body else ""
+    )
 
 
 def not_proven(thing: Thing, doubt: str) -> str:

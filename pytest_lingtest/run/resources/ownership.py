@@ -27,7 +27,7 @@ class Key:
     def names(self, thing: dict[str, Any]) -> bool:
         text = str(self.value)
         if self.field in thing:
-            return str(thing[str(self.field)]) == text
+            return f"/{thing[str(self.field)]}".endswith(f"/{text}")  # perhaps in a resource name
         # A number under any other name may be a count.
         fields = [name for name in thing if name.lower().endswith("id") and len(name) <= 4]
         return any(str(thing[name]) == text for name in (fields if text.isdigit() else thing))

@@ -18,7 +18,7 @@ from pytest_lingtest.run.resources.ownership import LAG_WAITS_S, Creation, Key, 
 from pytest_lingtest.run.resources.things import Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.text.pointers import plain_keys
+from pytest_lingtest.text.pointers import plain_keys, split_segment
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -60,13 +60,14 @@ def read_before(step: Step, reader: Reader) -> Any:
 
 
 def key_name(step: Step, own_name: str = "this") -> str | None:
-    """The last of its own values in the request that removes or reads the thing, or else its first capture."""
+    """The last of its own values in the request that removes or reads the thing, or else its first value."""
     proof = step.full_proof
-    for request in filter(None, (step.cleanup, proof and proof.steps.get("read"))):
-        found = (it for _, text in templated_strings(request) for it in find(text))
-        if own := [it.name for it in found if it.owner in ("this", own_name)]:
-            return own[-1]
-    return next(iter(step.capture), None)
+    for request in filter(None, (step.cleanup, proof.steps.get("read") if proof else None)):
+        for part in (request.path, request):
+            found = (it for _, text in templated_strings(part) for it in find(text))
+            if own := [it.name for it in found if it.owner in ("this", own_name)]:
+                return own[-1]
+    return next(iter([*step.capture, *step.let]), None)
 
 
 def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step], bool]) -> str | None:
@@ -110,7 +111,7 @@ def _creation(thing: Thing, key: Key) -> Creation:
 
 
 def field_of(capture: str | None) -> str | None:
-    keys = plain_keys(capture) if capture and not capture.startswith("header:") else None
+    keys = plain_keys(split_segment(capture)[0]) if capture and not capture.startswith("header:") else None
     return keys[-1] if keys and isinstance(keys[-1], str) else None
 
 
@@ -139,13 +140,14 @@ def found_by_marker(
 def _captures_in(item: Mapping[str, Any], captures: Mapping[str, str]) -> dict[str, Any]:
     """A creation's captures, read from an item of a list, which has no envelope and no headers."""
     values = {}
-    for name, source in captures.items():
+    for name, capture in captures.items():
+        source, segment = split_segment(capture)
         keys = [key for key in plain_keys(source) or () if isinstance(key, str)] if source[:1] == "$" else []
         for tail in [keys[start:] for start in range(len(keys))] or [[name], ["id"]]:
             value: Any = item
             for key in tail:
                 value = value.get(key) if isinstance(value, Mapping) else None
             if isinstance(value, str | int):
-                values[name] = value
+                values[name] = str(value).rpartition("/")[2] if segment == -1 else value
                 break
     return values

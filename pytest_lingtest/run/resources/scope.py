@@ -37,10 +37,12 @@ from pytest_lingtest.run.resources.fixtures import (
 from pytest_lingtest.run.resources.things import Frame, Thing, is_due, undo_all
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
+from pytest_lingtest.run.waiting import awaited
 from pytest_lingtest.run.wire import NoResponse
 from pytest_lingtest.secrets.redact import is_distinctive
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.wording import clip
 
 
 @dataclass(frozen=True, repr=False)
@@ -313,8 +315,14 @@ class Scope:
                 made.pending.append(self._keeper.thing(step, frame, request, options))
             return Response(0, httpx.Headers(), b"", outgoing), [], []
         if step.pages is None:
-            response = self._send(step, options, frame, role, made, request)
-            return response, [response], self._judge(step, response, frame)
+            made_before = len(frame.things)
+            response = reply = self._send(step, options, frame, role, made, request)
+            if step.wait:
+                look = partial(self._look_at_task, step, options, name)
+                response = awaited(step.wait, request, reply, look, self._target, cleanup=options.cleanup)
+                for thing in frame.things[made_before:]:  # a task that failed may still have made it
+                    thing.response, thing.surely_made = response, response.status < 300
+            return response, [reply], self._judge(step, response, frame)
         send, lookup = partial(self._send, step, options, frame, role, made), partial(self.lookup, frame)
         listing = read_pages(step, step.pages, request, send, lookup, self._target, self._spec)
         failures = self._judge(step, joined := listing.as_response(), frame)
@@ -341,8 +349,19 @@ class Scope:
         self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
         self._register(thing, made, response.status, response)
         if role != "cleanup":
-            is_plain = role == "step" and options.auth is None and not request.headers
+            is_plain = role == "step" and options.auth is None and not step.headers
             self._keeper.after(step, request, response, is_plain=is_plain)
+        return response
+
+    def _look_at_task(self, step: Step, write: SendOptions, name: str | None, request: Request) -> Response:
+        """As the caller who made it, if that had credentials. Only the last look is evidence."""
+        operation = self._spec.called("GET", request.path) if self._spec else None
+        maker = sender(self._target.settings, None, write.operation, write.maker) or None
+        options = SendOptions(step.identity, operation, self._spec, cleanup=write.cleanup, maker=maker)
+        response = self._target.send(request, options)
+        if self.log[-1].role == "task":
+            self.log.pop()
+        self.log.append(Sent(response.request, response, "task", name, operation=operation.key if operation else None))
         return response
 
     def _register(
@@ -363,6 +382,9 @@ class Scope:
 
     def _judge(self, step: Step, response: Response, frame: Frame) -> list[Failure]:
         failures = contract.check_status(step.expected_status, response.status)
+        if failures and response.accepted_with:
+            message = f"answered {response.accepted_with}, and then its task failed: {clip(response.text, 300)}"
+            failures = [failures[0].model_copy(update={"message": message})]
         for name, source in step.capture.items():
             value = captured(source, response)
             if value is not ABSENT:

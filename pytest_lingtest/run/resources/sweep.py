@@ -130,7 +130,8 @@ class _Thing:
     def _is_proven_by_its_key(self, request: Request, has_own_parent: bool) -> bool:
         """A key that was proven then is still the same thing's, unless it is of a sort that servers use again."""
         entry = self._entry
-        if ownership.is_marked(unquote(request.path), [*entry["markers"], *entry["parent_markers"]]):
+        named = unquote(request.path) + request.content.decode(errors="replace") * (request.method == "POST")
+        if ownership.is_marked(named, [*entry["markers"], *entry["parent_markers"]]):
             return True
         keys = [self._values[it.name] for it in find(entry["requests"]["cleanup"]) if it.owner == "this"]
         is_lasting = bool(keys) and isinstance(key := keys[-1], str) and not key.isdigit() and is_distinctive(key)

@@ -1,0 +1,171 @@
+"""Queued writes: which reply names a task, and where that task can be read until it ends."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pytest_lingtest.model import replies, vocabulary
+from pytest_lingtest.model.index import RouteIndex, success_schema
+from pytest_lingtest.model.key_fields import Field, declared_fields
+from pytest_lingtest.model.names import Words, is_id, words
+from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
+from pytest_lingtest.model.rules import first_match
+from pytest_lingtest.request.data import json_path, leaves
+from pytest_lingtest.spec import templates
+from pytest_lingtest.spec.model import Operation
+
+Wait = dict[str, Any]
+"""The value of a step's key `wait`."""
+
+
+@dataclass(frozen=True)
+class TaskRead:
+    """A GET of one task. `state` is the field that says how it stands, where that is not a usual one."""
+
+    operation: Operation
+    route: Route
+    state: str | None
+    tells_of_failure: bool
+
+    @property
+    def noun(self) -> Words:
+        return noun_of(self.route.shape)[-1:]
+
+    def wait(self, task: str) -> Wait:
+        *parents, _ = templates.variables(path := templates.split(self.operation.path)[0])
+        path = templates.VARIABLE.sub(lambda it: "*" if it[1] in parents else "{task}", path)
+        return {"task": task, "path": path} | ({"state": self.state} if self.state else {})
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What the rules look at: a write's reply, as the spec or a real server gives it."""
+
+    fields: Sequence[Field]
+    headers: Collection[str]
+    is_accepted: bool
+    schema: Words | None
+    reads: Sequence[TaskRead]
+    index: RouteIndex
+
+
+def key_of_a_task(it: Receipt) -> Wait | None:
+    """A reply with a `task_id`, or a `job` that has an id, names what GET /tasks/{id} or /jobs/{id} reads."""
+    has_own_id = any(len(field.place) == 1 and words(str(field.place[0])) == ("id",) for field in it.fields)
+    for read in it.reads if it.is_accepted or not has_own_id else ():
+        for field in it.fields if it.is_accepted or read.tells_of_failure else ():
+            name = [word for step in field.place if step not in vocabulary.ENVELOPES for word in words(str(step))]
+            if tuple(name[-2:-1]) == read.noun and is_id(name[-1]):
+                return read.wait(json_path(field.place))
+    return None
+
+
+def the_task_itself(it: Receipt) -> Wait | None:
+    """A write that answers with a task, and is no operation on tasks, has been queued."""
+    keys = {words(str(field.place[0])): field for field in it.fields if len(field.place) == 1}
+    for read in it.reads:
+        is_a_task = it.schema is not None and it.schema == it.index.returned_schema(read.operation)
+        own = next((field for name, field in keys.items() if len(name) == 1 and is_id(name[0])), None)
+        if is_a_task and (it.is_accepted or read.tells_of_failure) and (own or ("name",) in keys):
+            return read.wait(json_path(own.place) if own else "$.name/-1")
+    return None
+
+
+def link_to_a_task(it: Receipt) -> Wait | None:
+    """A 202 says where to look in a `Location` header or the like, or in a field such as `status_url`."""
+    headers = (f"header:{name}" for name in vocabulary.TASK_HEADERS if name.lower() in it.headers)
+    names = ((words(" ".join(map(str, field.place))), field) for field in it.fields)
+    links = (it for name, it in names if name[-1:] in vocabulary.LINKS and vocabulary.PROGRESS.intersection(name))
+    task = next(headers, None) or next((json_path(field.place) for field in links), None)
+    return {"task": task} if task and it.is_accepted else None
+
+
+WAIT_RULES: tuple[Callable[[Receipt], Wait | None], ...] = (key_of_a_task, the_task_itself, link_to_a_task)
+
+
+def _fields_in(body: Any) -> list[Field]:
+    return [Field(place, None) for place, value in leaves(body) if place and isinstance(value, str | int)]
+
+
+class Queues:
+    def __init__(self, index: RouteIndex) -> None:
+        self._index = index
+
+    def wait_for(self, operation: Operation) -> Wait | None:
+        """By the spec. A 202 whose body it does not describe is taken to be like the API's other ones."""
+        if operation.method == "GET" or not ("202" in operation.responses or self._reads):
+            return None
+        is_undescribed = "202" in operation.responses and not replies.properties(operation, self._index)
+        usual = self._usual if is_undescribed and self._reads_for(operation) else None
+        return self._declared(operation) or usual
+
+    def wait_after(self, operation: Operation, body: Any, headers: Iterable[str]) -> Wait | None:
+        """By a real 202."""
+        return self._wait(operation, _fields_in(body), headers, is_accepted=True)
+
+    def path_of(self, item: Shape) -> str | None:
+        """The `path` of a wait for such a task."""
+        return next((read.wait("")["path"] for read in self._reads if read.route.shape == item), None)
+
+    def _declared(self, operation: Operation) -> Wait | None:
+        nouns, accepted = [read.noun for read in self._reads], operation.responses.get("202")
+        fields = [
+            it for it in declared_fields(success_schema(operation) or True, self._index.schemas, nouns) if it.place
+        ]
+        examples = [example for media in accepted.media for example in media.examples] if accepted else []
+        headers = [header.name for header in accepted.headers] if accepted else []
+        return self._wait(
+            operation, fields or _fields_in(next(iter(examples), None)), headers, is_accepted=bool(accepted)
+        )
+
+    def _wait(
+        self, operation: Operation, fields: Sequence[Field], headers: Iterable[str], *, is_accepted: bool
+    ) -> Wait | None:
+        if self._is_about_tasks(operation):  # a case that cancels a job needs one that has not ended
+            return None
+        schema, names = self._index.returned_schema(operation), {name.lower() for name in headers}
+        found = first_match(
+            WAIT_RULES, Receipt(fields, names, is_accepted, schema, self._reads_for(operation), self._index)
+        )
+        return found[0] if found else None
+
+    def _is_about_tasks(self, operation: Operation) -> bool:
+        shape = self._index.route(operation).shape
+        return any(shape[: len(read.route.shape) - 1] == read.route.shape[:-1] for read in self._reads)
+
+    def _reads_for(self, operation: Operation) -> list[TaskRead]:
+        """Those whose other keys the operation has too."""
+        route = self._index.route(operation)
+        return [
+            read
+            for read in self._reads
+            if all(read.route.through(key) == route.through(key) for key in read.route.keys[:-1])
+            and not self._is_about_tasks(operation)
+        ]
+
+    @cached_property
+    def _usual(self) -> Wait | None:
+        """The wait of most 202s that are described."""
+        accepted = (it for it in self._index.operations if "202" in it.responses and it.method != "GET")
+        waits = [wait for wait in map(self._declared, accepted) if wait and "*" not in wait.get("path", "*")]
+        commonest = Counter(map(str, waits)).most_common(1)
+        return next((wait for wait in waits if str(wait) == commonest[0][0]), None)
+
+    @cached_property
+    def _reads(self) -> list[TaskRead]:
+        items = (it for it in self._index.items if vocabulary.TASKS.intersection(noun_of(it)[-1:]) and it[-2] != KEY)
+        reads = filter(None, (self._index.at(item).get("GET") for item in items))
+        return sorted(filter(None, map(self._as_task_read, reads)), key=lambda it: -len(it.route.keys))
+
+    def _as_task_read(self, read: Operation) -> TaskRead | None:
+        """A task has a state. A to-do item has one too, but cannot fail."""
+        shown = replies.properties(read, self._index)
+        name = next((it for it in shown if words(it)[-1:] in vocabulary.TASK_STATES), None)
+        if shown and name is None:
+            return None
+        options = {word for option in shown.get(name or "", {}).get("enum", ()) for word in words(str(option))}
+        can_fail = bool(options & vocabulary.FAILURE) or (name == "done" and "error" in shown)
+        state = json_path((name,)) if name and (name,) not in vocabulary.TASK_STATES else None
+        return TaskRead(read, self._index.route(read), state, can_fail)
