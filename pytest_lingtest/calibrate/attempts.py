@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_lingtest.calibrate.entries import is_changeable
 from pytest_lingtest.calibrate.error_parser import Message, ServerError
+from pytest_lingtest.calibrate.invented_keys import invented_keys, with_unused_key
 from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
@@ -16,13 +17,14 @@ from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
 from pytest_lingtest.model import Score, WantedKey
 from pytest_lingtest.request.fill import success_status
+from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Sent, quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
-from pytest_lingtest.text.record import ABSENT
+from pytest_lingtest.text.record import ABSENT, digest_of
 
 Lineage = tuple[str, ...]
 
@@ -37,6 +39,7 @@ class Attempt:
 
     A request `works` if the server took it. It is `flawed` if it cannot be repeated, or does not give a wanted key.
     `forbidden_cleanup` is the operation that would remove what it makes, if the caller may not use that.
+    It is flawed too if it works only with an `invented` key, which some thing on this server happens to have.
     """
 
     step: BoundStep
@@ -50,10 +53,21 @@ class Attempt:
     skip_reason: str | None = None
     doubt: str | None = None
     forbidden_cleanup: str | None = None
+    invented: Slot | None = None
+
+    @property
+    def is_not_implemented(self) -> bool:
+        """A 405 that the operation documents is its way to refuse a request."""
+        return self.status == 501 or (self.status == 405 and "405" not in self.step.operation.responses)
+
+    @property
+    def answer(self) -> str:
+        """Equal for attempts that were refused alike."""
+        return digest_of([self.status, re.sub(r"\d+", "0", self.text), self.blocked_by, self.skip_reason])
 
     @property
     def crashed(self) -> bool:
-        return self.status is not None and self.status >= 500
+        return self.status is not None and self.status >= 500 and not self.is_not_implemented
 
 
 class Sender:
@@ -79,7 +93,12 @@ class Sender:
     def send(self, step: BoundStep, wanted: Mapping[str, str] | None = None) -> Attempt:
         """`wanted` are the captures that others read from the response."""
         attempt, log = self._send(step, wanted)
-        return self.send(step, wanted) if self._learns_to_wait(attempt.step, log) else attempt
+        if self._learns_to_wait(attempt.step, log):
+            return self.send(step, wanted)
+        for slot in invented_keys(attempt.step, self._graph) if attempt.works and not attempt.flawed else ():
+            if not self._send(with_unused_key(attempt.step, slot), wanted)[0].works:
+                return replace(attempt, flawed=True, invented=slot, text=f"{slot.name} is made up")
+        return attempt
 
     def _learns_to_wait(self, step: BoundStep, log: Sequence[Sent]) -> bool:
         """A real 202 may name a task that the spec does not, or name none where the spec does."""
@@ -159,7 +178,7 @@ class Sender:
         """Learn a listing's real response. One at the top is taken as it was before this run made anything."""
         step, observed = self._graph[name], self._graph.outputs.observed
         if not step.parents:
-            return step.operation.key in observed
+            return step.operation.key in observed or self.send(step).works
         if step.identity not in self._listed:
             observed.pop(step.operation.key, None)
             self.send(step)

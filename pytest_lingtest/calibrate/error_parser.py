@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from pytest_lingtest.calibrate.error_wording import FIELD_KEYS, METADATA_KEY, OTHER_TEXT_KEY, TEXT_KEYS
@@ -19,6 +20,7 @@ _VOLATILE = re.compile(
     r"|(?<=id[:= ])\d+|(?<=id[:=] )\d+|(?<=#)\d+\b",
     re.IGNORECASE,
 )
+_LINK = re.compile(r"https?://\S+")
 _MAX_TEXT = 2000
 _MAX_MESSAGES = 50
 _MAX_DEPTH = 8
@@ -41,7 +43,9 @@ class ServerError:
     @classmethod
     def of(cls, response: Response) -> Self:
         if response.json is not ABSENT:
-            return cls(tuple(dict.fromkeys(_messages(response.json, ())))[:_MAX_MESSAGES])
+            said = [it for it in dict.fromkeys(_messages(response.json, ())) if not _LINK.fullmatch(it.text)]
+            general = {it.text for it in said if not it.field}  # which details may repeat
+            return cls(tuple(it for it in said if not it.field or it.text not in general)[:_MAX_MESSAGES])
         text = response.text[:_MAX_PAGE]
         if "<" in text[:200]:
             text = html.unescape(re.sub(r"(?is)<(script|style).*?</\1>|<[^<>]*>", " ", text))
@@ -61,7 +65,9 @@ class ServerError:
         place = slot.place[1:]
         filed = [it.text for it in self.messages if it.field and _is_same_place(it.field, place, slot)]
         named = [it.text for it in self.messages if _mentions(it.text, slot.name) and _is_within(it.field, place)]
-        return " ".join(filed or named)
+        inner = [] if slot.is_sent else [name for name in slot.schema.get("properties", ()) if len(words(name)) > 1]
+        beneath = (it.text for it in self.messages if any(_mentions(it.text, name) for name in inner))
+        return " ".join(filed or named or beneath)
 
 
 def _messages(value: Any, field: Place) -> Iterator[Message]:
@@ -78,6 +84,8 @@ def _messages(value: Any, field: Place) -> Iterator[Message]:
             yield Message(" ".join(said[:2])[:_MAX_TEXT], _place(source[key]))
             return
         for name, inner in value.items():
+            if "@type" in value and not (isinstance(inner, list) or name in TEXT_KEYS):
+                continue  # the details of a gRPC status name no field of the request
             is_text = name in TEXT_KEYS or OTHER_TEXT_KEY.fullmatch(name)
             if is_text or (isinstance(inner, list | dict) and not name.startswith("request")):
                 yield from _messages(inner, field if is_text else (*field, *_place(name)))
@@ -122,10 +130,18 @@ def _is_within(field: Place, place: Place) -> bool:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """A long name may be said by its last two words: "retention period"."""
-    wanted, said = {"".join(words(name)), "".join(words(name)[-2:]) if len(words(name)) > 3 else ""}, words(text)
+    """A long name may be said by its last two words: "retention period". `workflowId` is no mention of `id`."""
+    own = words(name)
+    wanted, said = {"".join(own), "".join(own[-2:]) if len(own) > 3 else "".join(own)}, _tokens(text)
     for start in range(len(said)):
         for end in range(start + 1, min(start + _MAX_NAME_WORDS, len(said)) + 1):
             if "".join(said[start:end]) in wanted:
                 return True
     return False
+
+
+@lru_cache(maxsize=256)
+def _tokens(text: str) -> list[str]:
+    """Without an object that the sentence only repeats."""
+    tokens = re.findall(r"[A-Za-z0-9_]+|[^\W\x00-\x7f]+", re.sub(r'\{".*\}', " ", text))
+    return ["".join(words(token)) for token in tokens]

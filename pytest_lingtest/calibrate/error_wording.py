@@ -33,6 +33,7 @@ WORDINGS: dict[Meaning, tuple[str, ...]] = {
         rf"""(?:missing|required|requires?|specify|provide)\b[^.:'"`]{{0,40}}[:'"`]\s*['"`]?{_NAME}""",
         rf"""(?<![\w.-]){_NAME}['"`\]]?:? (?:is |are )?(?:a )?(?:required|missing|mandatory)""",
         rf"""must (?:include|contain|have) (?:the |an? )?['"`]?{_NAME}['"`]? (?:field|key|label|property)""",
+        rf"""(?:does ?n.?t have|has no|lacks) (?:the |an? )?['"`]{_NAME}['"`]""",
     ),
     Meaning.OPTIONS: (
         r"(?:one of|must be|should be|values?(?: are)?|expected|allowed|either|choices?(?: are)?)(?: the following)?"

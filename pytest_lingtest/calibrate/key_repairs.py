@@ -8,9 +8,10 @@ from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.references import LIKELY, POSSIBLE, references
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import BoundStep, bound_to, made_unique, owner_of
+from pytest_lingtest.generate.binding import BoundStep, bound_to, is_under_new, made_unique, owner_of
 from pytest_lingtest.model import PathKey, Score, Shape, evidence_of, noun_of
 from pytest_lingtest.request.slots import slot_at, slots
+from pytest_lingtest.text.record import ABSENT
 
 _MAX_PRODUCERS = _MAX_FIELDS = 4
 _MAX_REFERENCES = 8
@@ -42,6 +43,16 @@ def other_keys(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
             is_pinned = model.pins.covers(step.operation, step.route, slot_at(step.request, key.place, model.schemas))
             for rule in () if is_pinned else KEY_RULES:
                 yield from (it.because(evidence_of(rule), key.place) for it in rule(step, key, known))
+
+
+def real_keys(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """In place of a made-up id that happens to exist, take that of a thing which is made or listed, or leave it out."""
+    step, slot = attempt.step, attempt.invented
+    if slot and slot.place[0] == "path":
+        yield from other_keys(attempt, known)
+    elif slot:
+        yield from islice(references(LIKELY + POSSIBLE, step, slot, known), _MAX_REFERENCES)
+        yield from [step.put(slot.place, ABSENT)] * (not slot.required)
 
 
 def other_producer(step: BoundStep, group: Sequence[PathKey], known: Knowledge) -> Iterator[BoundStep]:
@@ -82,11 +93,12 @@ def referenced_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[
 
 
 def listed_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[BoundStep]:
-    """A read may take its key from a listing of the collection, or of one beside it that has such a field."""
+    """A read may take its key, and a creation its parent's, from a listing of the collection or of one beside it."""
     graph, collection, want = known.graph, step.route.collection_of(key), known.model.wanted(key)
     parents = [it for it in step.route.keys if it.index < len(collection)]
     nouns = {noun_of(collection), want.noun}
-    for listing in () if step.may_write else _listings(collection, parents, nouns, known):
+    is_parent = step.producer is not None and key in step.producer.parent_keys and known.may_settle_for_listed
+    for listing in _listings(collection, parents, nouns, known) if is_parent or not step.may_write else ():
         for ours, theirs in zip(parents, listing.route.keys, strict=True):
             listing = listing.put(theirs.place, step.get(ours.place))
         if listing.constant_keys or not known.observe(name := graph.add(listing)):
@@ -96,11 +108,20 @@ def listed_key(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[Boun
             yield replace(step, needs=()).put(key.place, graph.placeholder(name, candidate.output))
 
 
+def unused_name(step: BoundStep, key: PathKey, known: Knowledge) -> Iterator[BoundStep]:
+    """Beneath a thing of our own, a name that nothing makes may be the client's to pick, as that of a signal is."""
+    slot, schemas = slot_at(step.request, key.place, known.model.schemas), known.model.schemas
+    is_free = slot.is_constant and not known.model.wanted(key).is_id and step.operation.method in ("POST", "PUT")
+    if is_free and is_under_new(step, known.graph, step.route.keys.index(key)):
+        yield from filter(None, [made_unique(step, slot, schemas)])
+
+
 KEY_RULES: tuple[Callable[[BoundStep, PathKey, Knowledge], Iterator[BoundStep]], ...] = (
     other_field,
     sent_key,
     referenced_key,
     listed_key,
+    unused_name,
 )
 
 

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from more_itertools import ilen, longest_common_prefix
 
-from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
+from pytest_lingtest.generate.binding import BoundStep, ResourceFactory, owner_of
 from pytest_lingtest.model import Words
+from pytest_lingtest.request.data import Place
 
 
 class Knowledge:
@@ -19,6 +21,8 @@ class Knowledge:
         """A request that worked, by operation."""
         self.tried_blindly: dict[str, set[str]] = defaultdict(set)
         """The operations for which each variant of a resource was tried with no hint."""
+        self.may_settle_for_listed = False
+        """Set once the things that can be made have had their first rounds."""
 
     def writes(self) -> list[BoundStep]:
         """The working requests that can serve as resources."""
@@ -85,9 +89,14 @@ class Knowledge:
     def aligned(self, step: BoundStep) -> BoundStep:
         """Once a resource has moved to another parent, a step that uses both must follow it."""
         for name in self.graph.ancestors(step):
-            for ours, theirs in _common_parents(step, self.graph[name]):
-                if ours != theirs and ours in self.graph.lineage(step) and self.kind(ours) == self.kind(theirs):
+            for place, value in _common_parents(step, self.graph[name]):
+                ours, theirs = str(step.owner_at(place)), str(owner_of(value))
+                if ours == theirs or ours not in self.graph.lineage(step):
+                    continue
+                if self.kind(ours) == self.kind(theirs):
                     step = self.graph.swapped(step, ours, theirs)
+                elif theirs in self.graph and not self.graph[theirs].may_write:
+                    step = step.put(place, value)
         return step
 
     def _counterpart(self, step: BoundStep, name: str) -> str | None:
@@ -101,8 +110,9 @@ class Knowledge:
         return one.endpoint is two.endpoint and len([*one.request.leaves()]) > len([*two.request.leaves()])
 
 
-def _common_parents(step: BoundStep, resource: BoundStep) -> Iterator[tuple[str, str]]:
+def _common_parents(step: BoundStep, resource: BoundStep) -> Iterator[tuple[Place, Any]]:
+    """Where the step names a parent that the resource has too, with the resource's key for that."""
     for key, other in zip(step.route.keys, resource.route.keys, strict=False):
-        ours, theirs = step.owner_at(key.place), resource.owner_at(other.place)
-        if ours and theirs and step.route.through(key) == resource.route.through(other):
-            yield ours, theirs
+        is_bound = step.owner_at(key.place) and resource.owner_at(other.place)
+        if is_bound and step.route.through(key) == resource.route.through(other):
+            yield key.place, resource.get(other.place)

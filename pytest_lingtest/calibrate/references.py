@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.generate.binding import BoundStep, Output, owner_of
-from pytest_lingtest.model import Score, WantedKey, Words, evidence_of, nouns_in, snake, traits, words
+from pytest_lingtest.model import Score, WantedKey, Words, evidence_of, noun_of, nouns_in, snake, traits, words
 from pytest_lingtest.request.slots import Slot
 
 Rule = Callable[[BoundStep, Slot, str, Knowledge], Iterator[BoundStep]]
@@ -28,6 +28,18 @@ def entity_in_its_name(step: BoundStep, slot: Slot, _: str, known: Knowledge) ->
     want = known.model.wanted(slot)
     if want.suffix or slot.place[0] == "path" or slot.type != "string" or want.is_person:
         yield from _of_entities(step, slot, want.nouns, known)
+
+
+def listed_entity(step: BoundStep, slot: Slot, _: str, known: Knowledge) -> Iterator[BoundStep]:
+    """What cannot be made may be listed. The judge says whether the request leaves it as it was."""
+    graph, want = known.graph, known.model.wanted(slot)
+    is_key = (want.suffix or slot.type == "integer") and slot.place[0] != "path" and known.may_settle_for_listed
+    for noun in want.nouns if is_key and not any(known.producers_of(it, step) for it in want.nouns) else ():
+        for listing in list(known.working.values()):
+            if listing.may_write or listing.route.keys or noun_of(listing.route.shape) != noun:
+                continue
+            found = graph.outputs.find(listing, want.of_entity(noun))
+            yield from (_put(step, slot, graph.add(listing), it.output, known) for it in found[:1])
 
 
 def field_of_that_name(step: BoundStep, slot: Slot, _: str, known: Knowledge) -> Iterator[BoundStep]:
@@ -58,7 +70,7 @@ def entity_in_its_description(step: BoundStep, slot: Slot, said: str, known: Kno
     yield from _of_entities(step, slot, nouns[:_MAX_NOUNS], known)
 
 
-LIKELY: tuple[Rule, ...] = (repeats_the_path, entity_in_its_name)
+LIKELY: tuple[Rule, ...] = (repeats_the_path, entity_in_its_name, listed_entity)
 POSSIBLE: tuple[Rule, ...] = (field_of_that_name, entity_in_its_description)
 
 
@@ -97,6 +109,8 @@ def _instances(step: BoundStep, slot: Slot, noun: Words, known: Knowledge) -> It
 
 def _named_alike(resource: BoundStep, want: WantedKey, known: Knowledge) -> list[Output]:
     """The outputs, at any depth, that have the wanted name."""
+    if want.is_id and isinstance(resource.get(("body", want.name)), int):
+        return []  # it only repeats an id that was made up
     name, last_keys = words(want.name), resource.route.keys[-1:] if resource.route.ends_in_key else ()
     found = [resource.sent_output(key.name, resource.get(key.place)) for key in last_keys if words(key.name) == name]
     candidates = (it for it in known.graph.outputs.find(resource, want) if it.score >= Score.DEEPEST_EMBEDDED)

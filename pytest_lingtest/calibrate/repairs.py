@@ -22,6 +22,7 @@ class Repair:
     bad_state: float | None = None
     """Any other refusal, such as 404 or 500."""
     flawed_write: float | None = None
+    invented_key: float | None = None
     increase: float = 0.1
     """What each proposal that fails adds to the cost."""
     changes_setup: bool = False
@@ -31,6 +32,8 @@ class Repair:
     def cost_after(self, attempt: Attempt) -> float | None:
         if attempt.status is None:
             return self.unsent
+        if attempt.invented:
+            return self.invented_key
         if attempt.works:
             return self.flawed_write if attempt.step.may_write else None
         if self.changes_setup and attempt.status == 404 and attempt.step.constant_keys:
@@ -45,15 +48,19 @@ REPAIRS = (
     Repair(value_repairs.unique_texts, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.fewer_fields, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.filled_body, bad_values=0.8, bad_state=1.8, flawed_write=0.8),
+    Repair(value_repairs.filled_period, bad_values=0.7),
+    Repair(value_repairs.body_of_a_sibling, bad_values=0.6),
     Repair(value_repairs.each_field_in_turn, bad_values=1.5, bad_state=2.5, flawed_write=1.5),
     Repair(key_repairs.keys_that_worked, unsent=0, bad_values=1.1, bad_state=0.1, increase=0.3),
     Repair(key_repairs.other_keys, unsent=0.5, bad_values=1.4, bad_state=0.4),
+    Repair(key_repairs.real_keys, invented_key=0),
     Repair(setup_repairs.sibling_first, bad_values=1.3, bad_state=0.3, increase=0.3, changes_setup=True),
     Repair(setup_repairs.named_variant, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.another_of_its_kind, bad_values=0.7, changes_setup=True),
     Repair(setup_repairs.plenty, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.acted_on_first, bad_values=0.9, bad_state=0.9, increase=0.2, changes_setup=True),
     Repair(setup_repairs.further_along, bad_values=1.0, bad_state=1.0, changes_setup=True),
+    Repair(setup_repairs.acted_on_again, bad_values=1.2, increase=0.2, changes_setup=True),
     Repair(setup_repairs.child_first, bad_values=1.0, changes_setup=True),
     Repair(setup_repairs.agreeing, bad_values=1.0, increase=0.2, changes_setup=True),
     Repair(setup_repairs.blind_variant, bad_values=2.5, bad_state=1.5, changes_setup=True, is_blind=True),

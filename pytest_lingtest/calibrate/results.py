@@ -1,24 +1,36 @@
 """What becomes of a case once the search for its request is over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.blockers import Blocker, existing_thing, remedies_for
 from pytest_lingtest.calibrate.entries import signed_again, with_request
 from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.scheduler import Job
+from pytest_lingtest.calibrate.search import Search
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
+from pytest_lingtest.cases.format import UNFITTED, UNSAFE, TestCase
+from pytest_lingtest.config.identities import identity_pin_advice
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, pruned
-from pytest_lingtest.model import pin_advice
-from pytest_lingtest.request.slots import slots
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.wording import clip
 
-Status = Literal["worked", "fitted", "red", "regressed", "skipped", "unsafe", "untried", "edited"]
-
+Status = Literal[
+    "worked",
+    "fitted",
+    "unconfirmed",
+    "unchanged",
+    "red",
+    "regressed",
+    "unimplemented",
+    "skipped",
+    "unsafe",
+    "untried",
+    "edited",
+]
+WORKING: tuple[Status, ...] = ("worked", "fitted", "unconfirmed", "unchanged")
 _MAX_QUOTE = 200
 
 
@@ -26,7 +38,8 @@ _MAX_QUOTE = 200
 class CaseResult:
     """`step` is the request that the case now sends, and `rules` are what mended it.
 
-    `note` says why it is not green, or what it leaves behind.
+    `note` says why it is not green, or what it leaves behind. `refusal` stands for the first answer to one that
+    does not work, and `blocker` is the cause of that.
     """
 
     case: TestCase
@@ -34,43 +47,61 @@ class CaseResult:
     step: BoundStep | None = None
     note: str = ""
     rules: Sequence[str] = ()
+    refusal: str | None = None
+    blocker: Blocker | None = None
 
     @property
     def works(self) -> bool:
-        return self.status in ("worked", "fitted")
+        return self.status in WORKING
 
 
 class Results:
-    def __init__(self, graph: ResourceGraph, jobs_by_resource: dict[str, Job]) -> None:
-        self._graph, self._jobs = graph, jobs_by_resource
+    def __init__(self, graph: ResourceGraph, jobs_by_resource: dict[str, Job], steps: Sequence[BoundStep]) -> None:
+        self._graph, self._jobs, self._steps = graph, jobs_by_resource, steps
+        self._blockers: dict[str, Blocker] = {}
 
     def of(self, case: TestCase, job: Job, *, cut_short: bool) -> CaseResult:
         search = job.search
         if search is None or (first := search.first) is None:
             return self.kept(case, job.start, "untried")
+        result = self._of(case, job, search, first, cut_short=cut_short)
+        if result.works or result.status == "untried":
+            return result
+        is_blocked = result.status == "skipped" and not first.skip_reason
+        return replace(
+            result, refusal=first.answer, blocker=self._blocker(search.furthest or first) if is_blocked else None
+        )
+
+    def _of(self, case: TestCase, job: Job, search: Search, first: Attempt, *, cut_short: bool) -> CaseResult:
         if first.crashed:
             return self._rewritten(case, first, "red")
         if search.found:
             return self._rewritten(case, search.found, "red" if search.found.crashed else "fitted", search.rules)
         if case.origin and case.origin.confirmed:
             return self.kept(case, job.start, "regressed", self._answer(first))
+        if first.is_not_implemented:
+            skipped = self.skipped(case, job.start, f"not implemented: {self._answer(first)}")
+            return replace(skipped, status="unimplemented", note=self._answer(first))
         if red := first if first.status in range(300, 400) else search.crash:
             return self._rewritten(case, red, "red")
         if first.skip_reason and case.skip is None:
-            return self.skipped(case, job.start, first.skip_reason)
+            return self.skipped(case, job.start, first.skip_reason, UNSAFE)
         if first.skip_reason:
             return self.kept(case, job.start, "unsafe", case.skip or "")
+        if job.is_refused_as_before and case.skip:
+            return self.kept(case, job.start, "skipped", case.skip.removeprefix(UNFITTED))
         cause = self._cause(search.furthest or first)
         if cut_short or cause.status in BUSY or (cause.status is None and cause.text):
             return self.kept(case, job.start, "untried", cause.text)
         if cause.crashed:
             return self.kept(case, job.start, "red", self._answer(first))
-        return self.skipped(case, job.start, f"{self._answer(search.furthest or first)}; {self._advice(cause)}")
+        remedy = next(iter(self._blocker(cause).remedies), None)
+        return self.skipped(case, job.start, self._answer(search.furthest or first) + (f"; {remedy}" if remedy else ""))
 
-    def skipped(self, case: TestCase, start: BoundStep, reason: str) -> CaseResult:
+    def skipped(self, case: TestCase, start: BoundStep, reason: str, prefix: str = UNFITTED) -> CaseResult:
         if case.origin and case.origin.confirmed:
             return self.kept(case, start, "regressed", reason)
-        marked = signed_again(case, case.changed(skip=f"calibrate: {reason}"), confirmed=False)
+        marked = signed_again(case, case.changed(skip=prefix + reason), confirmed=False)
         return self.kept(marked, start, "skipped", reason)
 
     def kept(self, case: TestCase, start: BoundStep, status: Status, note: str = "") -> CaseResult:
@@ -93,7 +124,10 @@ class Results:
         if status == "fitted" and new.fingerprint() == case.fingerprint():
             status = "worked"
         note = _what_stays(attempt) if attempt.works else self._answer(attempt)
-        return CaseResult(signed_again(case, new, confirmed=attempt.works), status, step, note, rules)
+        if slot := attempt.invented:
+            problem = f"it works only since this server has the made-up {slot.name} {slot.value}"
+            status, note = "unconfirmed", f"{problem}; {next(remedies_for(attempt, self._graph))}"
+        return CaseResult(signed_again(case, new, confirmed=attempt.works and not slot), status, step, note, rules)
 
     def _cause(self, attempt: Attempt) -> Attempt:
         """The answer behind a request that could not be sent."""
@@ -115,18 +149,23 @@ class Results:
             return f"nothing makes what it needs, and {resource.operation.key} lists none"
         return f'the resource "{name}" gave no key for it'
 
-    def _advice(self, attempt: Attempt) -> str:
-        """What a person could supply."""
-        if attempt.status in NOT_PERMITTED:
-            return f"calibrate with credentials that may do this, or {identity_pin_advice()}"
-        step = attempt.step
-        every = list(slots(step.request, self._graph.model.schemas))
-        suspects = [slot for slot in every if slot.place in [key.place for key in step.constant_keys]]
-        suspects += [slot for slot in every if slot.place[0] != "path" and attempt.error.about(slot)]
-        suspects += [slot for slot in reversed(every) if slot.place[0] == "path" and attempt.status is None]
-        if suspects:
-            return pin_advice(step.route, suspects[0])
-        return "write the request, or the resource that it needs, by hand"
+    def _blocker(self, attempt: Attempt) -> Blocker:
+        cause = self._cause(attempt)
+        lacking = self._graph.get(cause.blocked_by) or cause.step
+        if lacking.operation.key not in self._blockers:
+            remedies = [] if cause.is_not_implemented or cause.blocked_by else [*remedies_for(cause, self._graph)]
+            is_source = bool(lacking.producer or cause.blocked_by)
+            existing = (
+                existing_thing(lacking, self._steps, self._graph)
+                if is_source and not cause.is_not_implemented
+                else None
+            )
+            remedies += [existing] if existing else [*remedies_for(cause, self._graph)] if cause.blocked_by else []
+            thing = " ".join(lacking.endpoint.noun) if is_source else None
+            self._blockers[lacking.operation.key] = Blocker(
+                lacking.operation.key, self._answer(cause), thing, tuple(remedies)
+            )
+        return self._blockers[lacking.operation.key]
 
 
 def _what_stays(attempt: Attempt) -> str:

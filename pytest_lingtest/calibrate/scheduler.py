@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
+from math import inf
 from typing import Any
 from urllib.parse import urljoin
 
@@ -13,14 +14,20 @@ from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
 from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.wire import Stopped
 from pytest_lingtest.text.record import ABSENT
 
-_ATTEMPTS_BY_ROUND = (12, 25, 25, 10)
-_ROUNDS_TO_WAIT = 2
+INTERRUPTED = "interrupted"
+_ATTEMPTS_BY_ROUND = (4, 8, 25, 25, 10)
+_ROUNDS_TO_WAIT = 3
 _ATTEMPTS_FACTOR_FOR_RESOURCES = 3
 _SPARE_REQUESTS = 12
 """What one more attempt may cost, with its resources and their cleanups."""
 
+_REQUESTS_AN_OPERATION = 10
+_MIN_REQUESTS = 300
+_REQUESTS_FOR_A_STEP = 150
+"""Allowed in addition once a write works after others, since the last steps of a workflow cost some twenty a try."""
 # The share of first attempts that may be refused as not authorised. A 403 alone may only mean a narrow role.
 _MAX_REFUSED_WITH_401, _MAX_REFUSED_WITH_403 = 0.6, 0.9
 _MIN_REFUSED = 10
@@ -30,13 +37,19 @@ _MIN_REFUSED = 10
 class Job:
     """A request to fit, for the resources that it defines and for any case that sends the same.
 
-    `case_id` is the case whose pytest fixtures it is sent with.
+    `case_id` is the case whose pytest fixtures it is sent with. `known_refusal` is the answer after which an earlier
+    calibration found nothing.
     """
 
     start: BoundStep
     case_id: str
     resources: list[str] = field(default_factory=list)
     search: Search | None = None
+    known_refusal: str | None = None
+
+    @property
+    def is_refused_as_before(self) -> bool:
+        return bool(self.search and self.search.first and self.search.first.answer == self.known_refusal)
 
     @property
     def found(self) -> Attempt | None:
@@ -48,36 +61,56 @@ class Job:
 
 
 class Scheduler:
-    def __init__(self, target: Target, factory: ResourceFactory, budget: int, setups: Setups) -> None:
+    """`last_request` is the user's limit, at which the work is cut short. Without one, the search ends by itself."""
+
+    def __init__(self, target: Target, factory: ResourceFactory, last_request: int | None, setups: Setups) -> None:
         self.sender = Sender(target, factory.graph, setups)
         self.stopped: str | None = None
+        self.has_given_up = False
+        """Whether repairs were left untried, since the default number of requests was used up."""
         self._known = Knowledge(factory, self.sender.observe)
-        self._target, self._graph, self._budget = target, factory.graph, budget
+        self._target, self._graph, self._last_request = target, factory.graph, last_request
+        self._limit = last_request and last_request - target.sent
+        self._allowance = self._sent + max(_MIN_REQUESTS, _REQUESTS_AN_OPERATION * len(factory.model.spec.operations))
         self._jobs: dict[str, Job] = {}
-        self._requests_to_confirm = 0
+        self._requests_to_confirm = self._requests_to_begin = 0
 
-    def add(self, step: BoundStep, case_id: str) -> Job:
+    def add(self, step: BoundStep, case_id: str, known_refusal: str | None = None) -> Job:
         for name in (name for name in self._graph.ancestors(step) if name not in self.sender.fixed):
             if name not in (job := self._job(self._graph[name], case_id)).resources:
                 job.resources.append(name)
         job = self._job(step, case_id)
-        job.case_id = case_id
+        job.case_id, job.known_refusal = case_id, known_refusal
         return job
 
+    def add_settled(self, step: BoundStep) -> None:
+        """A request that an earlier calibration saw work. Repairs may build on it."""
+        self._known.working.setdefault(step.operation.key, step)
+
     def run(self, progress: Callable[[int, int], None]) -> None:
-        jobs = sorted(self._jobs.values(), key=self._turn)
+        try:
+            self._run(sorted(self._jobs.values(), key=self._turn), progress)
+        except Stopped:
+            self.stopped = INTERRUPTED
+
+    def _run(self, jobs: list[Job], progress: Callable[[int, int], None]) -> None:
+        self._requests_to_begin, done = sum(map(self._cost, jobs)), 0
         for number in count():
-            waiting = [job for job in jobs if job.found is None]
-            for job in waiting:
+            self._known.may_settle_for_listed = number >= _ROUNDS_TO_WAIT or not self._may_repair()
+            waiting = [job for job in jobs if job.found is None or job.found.invented]
+            if number:  # requests may run out, so they go first where the server's answers have led somewhere
+                waiting.sort(key=lambda job: -inf if job.resources else -job.search.steps_taken if job.search else 0)
+            for position, job in enumerate(waiting, 1):
                 if not self._may_go_on():
                     return
-                if number < _ROUNDS_TO_WAIT and self._waits_for_its_thing(job):
+                if not self._known.may_settle_for_listed and self._waits_for_its_thing(job):
                     continue
                 factor = _ATTEMPTS_FACTOR_FOR_RESOURCES if job.resources and job.start.may_write else 1
                 self._fit(job, _ATTEMPTS_BY_ROUND[min(number, len(_ATTEMPTS_BY_ROUND) - 1)] * factor)
                 self._check_access(jobs)
                 self._check_base_url(jobs)
-                progress(sum(job.found is not None for job in jobs), len(jobs))
+                again = sum(it.found is None for it in waiting[:position]) * (len(_ATTEMPTS_BY_ROUND) - number - 1)
+                progress(done := done + 1, done + len(waiting) - position + max(again, 0))
             # A workflow that has grown by a step may be what another write waits for.
             has_advanced = any(job.found and job.found.step.needs and job.start.may_write for job in waiting)
             if number + 1 >= len(_ATTEMPTS_BY_ROUND) and not has_advanced:
@@ -108,9 +141,13 @@ class Scheduler:
     def _fit(self, job: Job, attempts: int) -> None:
         if job.search is None:
             wanted = {name: path for each in job.resources for name, path in self._graph[each].capture.items()}
-            job.search = Search(self.sender, self._known, wanted, self._may_go_on)
+            job.search = Search(self.sender, self._known, wanted, self._may_repair)
+            self._requests_to_begin -= self._cost(job)
         self.sender.start(job.case_id)
-        job.search.run(self._known.aligned(job.start), attempts)
+        start = self._known.aligned(job.start)
+        job.search.begin(start)
+        if not job.is_refused_as_before:
+            job.search.repair(start, attempts)
         if (found := job.found) is None:
             for name in job.resources:
                 self.sender.mark(name, broken=True)
@@ -118,6 +155,12 @@ class Scheduler:
         self._adopt(job, found.step)
         if job.was_searched:
             self._requests_to_confirm += 2 * (len(self._graph.lineage(found.step)) + 1)  # each with its cleanup
+            is_a_step = found.step.may_write and len(found.step.needs) > len(job.start.needs)
+            self._allowance += _REQUESTS_FOR_A_STEP * is_a_step
+
+    def _cost(self, job: Job) -> int:
+        """About how many requests its first attempt takes."""
+        return 1 + job.start.may_write * 2 * len(self._graph.lineage(job.start))
 
     def _adopt(self, job: Job, step: BoundStep) -> None:
         self._known.working.setdefault(step.operation.key, step)
@@ -146,13 +189,28 @@ class Scheduler:
             return attempt if attempt.breaks_contract or attempt.crashed else None
         return None
 
-    def _may_go_on(self) -> bool:
+    @property
+    def _sent(self) -> int:
+        """Without the looks at a task."""
+        return self._target.sent - self._target.wire.polls
+
+    @property
+    def _owed(self) -> int:
         cleanups = sum(scope.cleanups_due for scope in self.sender.scopes.by_key.values())
+        return cleanups + self._requests_to_confirm + _SPARE_REQUESTS
+
+    def _may_go_on(self) -> bool:
         if self._target.down:
             self.stopped = self._target.down
-        elif self._target.sent + cleanups + self._requests_to_confirm + _SPARE_REQUESTS > self._budget:
-            self.stopped = f"the budget of {self._budget} requests is spent; --max-requests raises it"
+        elif self._last_request and self._target.sent + self._owed > self._last_request:
+            self.stopped = f"the budget of {self._limit} requests is spent; --max-requests raises it"
         return self.stopped is None
+
+    def _may_repair(self) -> bool:
+        """Every request is tried as it is, so room is kept for those that have not been."""
+        is_within = self._sent + self._owed + self._requests_to_begin <= self._allowance
+        self.has_given_up |= not (is_within or self._last_request)
+        return self._may_go_on() and bool(is_within or self._last_request)
 
     def _check_access(self, jobs: list[Job]) -> None:
         """Without credentials, or without a server, every case would become a skip."""

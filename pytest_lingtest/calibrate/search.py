@@ -12,13 +12,15 @@ from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.repairs import AS_TOLD, REPAIRS, Repair
 from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.request.data import Place
+from pytest_lingtest.request.slots import slots
 from pytest_lingtest.text.record import ABSENT
 
-_NOT_THE_REQUESTS_FAULT = BUSY | {401, 501}
+_NOT_THE_REQUESTS_FAULT = BUSY | {401}
 _MAX_NODES = 16
 _MAX_TRIMMED = 12
 _DEPTH_BONUS = 0.05  # a new answer is followed before the one that led to it
 _GUESS_PENALTY = 0.3
+_DETOUR_PENALTY = 1.0  # for an answer that is only about what a guess has changed
 
 
 @dataclass(eq=False)
@@ -30,6 +32,8 @@ class _Node:
     as_told: bool = True
     repairs: tuple[Repair, ...] = ()
     is_dead_end: bool = False
+    is_own_doing: bool = False
+    """Whether its answer faults the last change, and so says nothing of why the request was refused."""
 
 
 class Search:
@@ -51,14 +55,25 @@ class Search:
     @property
     def furthest(self) -> Attempt | None:
         """The deepest answer that was reached by doing as the server said."""
-        answered = [node for node in self._nodes.values() if node.as_told and node.attempt.status]
+        answered = [
+            node for node in self._nodes.values() if node.as_told and node.attempt.status and not node.is_own_doing
+        ]
         return min(answered, key=lambda node: node.cost).attempt if answered else self.first
 
-    def run(self, start: BoundStep, attempts: int) -> None:
+    @property
+    def steps_taken(self) -> int:
+        """How many new answers came of doing as the server said."""
+        return sum(node.as_told and not node.is_own_doing for node in self._nodes.values())
+
+    def begin(self, start: BoundStep) -> Attempt:
+        """Send the request as it is, unless that has been answered."""
         if self.first is None or self.first.blocked_by:
             self._nodes.pop((None, ""), None)
             self.first = self._send(start)
             self._add(_Node(self.first))
+        return self.first
+
+    def repair(self, start: BoundStep, attempts: int) -> None:
         queue: list[tuple[float, int, _Node, Repair, Iterator[BoundStep]]] = []
         order = count()
 
@@ -92,23 +107,39 @@ class Search:
             self._demanded.update(added)
         cost = ((node.cost + cost) / 2 + _GUESS_PENALTY if is_guess else node.cost) - _DEPTH_BONUS
         is_step_back = is_guess and attempt.status == 404 != before  # the thing was found before
-        return _Node(attempt, cost, node.as_told and not is_guess, (*node.repairs, repair), is_step_back)
+        is_own_doing = not attempt.works and before is not None and self._faults_the_change(attempt, node.attempt)
+        cost += _DETOUR_PENALTY * (is_guess and is_own_doing)
+        as_told = node.as_told and not is_guess
+        return _Node(attempt, cost, as_told, (*node.repairs, repair), is_step_back, is_own_doing)
+
+    def _faults_the_change(self, attempt: Attempt, before: Attempt) -> bool:
+        """It misses a field that was taken out, or is about one that was put in unasked, or quotes the new value."""
+        for slot in slots(attempt.step.request, self._known.model.schemas, with_path=False):
+            if slot.is_top_level and slot.value != before.step.get(slot.place):
+                is_quoted = isinstance(slot.value, str) and slot.value in str(attempt.error)
+                was_asked_for = slot.is_sent and before.error.about(slot)
+                if is_quoted or (attempt.error.about(slot) and not was_asked_for):
+                    return True
+        return False
 
     def _send(self, step: BoundStep) -> Attempt:
         attempt = self._sender.send(step, self._wanted)
         if not attempt.blocked_by:
             self._tried.add(step.identity)
-        if attempt.works and (self.found is None or not attempt.flawed):
+        is_better = self.found is None or not attempt.flawed or (attempt.invented and not self.found.invented)
+        if attempt.works and is_better:
             self.found = attempt
         if attempt.crashed and attempt.status not in _NOT_THE_REQUESTS_FAULT:
             self.crash = self.crash or attempt
         return attempt
 
     def _add(self, node: _Node) -> bool:
-        """Whether its answer is new, and one that a repair could change."""
+        """Whether its answer is new, but for the values that it quotes, and one that a repair could change."""
         status, text = node.attempt.status, node.attempt.text
-        answer = (status, re.sub(r"\d+", "0", text))
-        is_hopeless = status in _NOT_THE_REQUESTS_FAULT or (status is None and (self._nodes or text))
+        sent = "|".join(re.escape(it) for _, it in node.attempt.step.request.leaves() if isinstance(it, str) and it)
+        answer = (status, re.sub(rf"""\d+|(?<=['"`])({sent}|…)(?=['"`])|(?<=: )({sent}|…)$""", "0", text))
+        is_hopeless = status in _NOT_THE_REQUESTS_FAULT or node.attempt.is_not_implemented
+        is_hopeless = is_hopeless or (status is None and bool(self._nodes or text))
         if answer in self._nodes or len(self._nodes) >= _MAX_NODES or is_hopeless:
             return False
         self._nodes[answer] = node

@@ -8,12 +8,14 @@ from typing import TypeVar
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, Prober, amounts_for_room, learn
 from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for, with_value
+from pytest_lingtest.calibrate.memory import Settled
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
-from pytest_lingtest.calibrate.scheduler import Job, Scheduler
+from pytest_lingtest.calibrate.scheduler import INTERRUPTED, Job, Scheduler
 from pytest_lingtest.cases.fixtures import fixture_names, fixtures_among, needs_pytest
-from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
+from pytest_lingtest.cases.format import EMPTY_FILE, UNFITTED, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
+from pytest_lingtest.cases.variants import Expander
 from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
 from pytest_lingtest.generate.binding import (
     BoundStep,
@@ -28,23 +30,22 @@ from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.runner import Runner, result_of
 from pytest_lingtest.run.setups import SetupFailed, Setups
 from pytest_lingtest.run.signals import deferred_interrupt
-from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.target import SendOptions, Target
+from pytest_lingtest.run.wire import Stopped
 from pytest_lingtest.text.record import ABSENT
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-_REQUESTS_AN_OPERATION = 30
-_MIN_BUDGET = 3000
-"""The last steps of a long workflow cost some twenty requests a try."""
-_MAY_NOT_READ = "calibrate: the caller may not read it back"
+_MAY_NOT_READ = f"{UNFITTED}the caller may not read it back"
+_TELLS_NOTHING = f"{UNFITTED}the server refuses this request with or without credentials"
 
 
 @dataclass(frozen=True)
 class Calibration:
     """`results` has one entry for each case given, in order, and `added` the cases that go after some of them.
 
-    After an outage or an interruption there are no results: nothing that was learnt could be confirmed.
+    After an outage there are no results: nothing that was learnt could be confirmed.
     """
 
     results: list[CaseResult]
@@ -52,6 +53,7 @@ class Calibration:
     resources: dict[str, Resource]
     leftovers: list[Leftover]
     stopped: str | None
+    has_given_up: bool = False
 
 
 class Session:
@@ -72,16 +74,22 @@ class Session:
         self._last_request = budget and target.sent + budget
         self._target, self._model, self._graph = target, model, graph_of(resources, model)
         self._factory = resource_factory(self._graph)
-        budget = budget or max(_MIN_BUDGET, _REQUESTS_AN_OPERATION * len(model.spec.operations))
-        self._scheduler = Scheduler(target, self._factory, target.sent + budget, setups)
+        self._scheduler = Scheduler(target, self._factory, self._last_request, setups)
+        self.is_interrupted = False
         self._leftovers = self._scheduler.sender.scopes.leftovers
 
-    def calibrate(self, cases: Sequence[TestCase], progress: Progress, *, with_room: bool = False) -> Calibration:
+    def calibrate(
+        self, cases: Sequence[TestCase], settled: Mapping[str, Settled], progress: Progress, *, with_room: bool = False
+    ) -> Calibration:
         """`with_room` for the several children of one parent that `learn` makes."""
-        calibration, stopped = self._guarded(partial(self._calibrate, cases, progress))
-        if calibration and with_room and not calibration.stopped:
-            calibration, stopped = self._guarded(partial(self._with_room, calibration))
-        return calibration or Calibration([], {}, {}, self._leftovers, stopped)
+        calibration, stopped = self._guarded(partial(self._calibrate, cases, settled, progress))
+        is_new = calibration and any(it.works and it.status != "unchanged" for it in calibration.results)
+        if calibration and with_room and is_new and not (calibration.stopped or stopped):
+            roomy, stopped = self._guarded(partial(self._with_room, calibration))
+            calibration = roomy or (calibration if self.is_interrupted else None)
+        if calibration is None:
+            return Calibration([], {}, {}, self._leftovers, stopped)
+        return replace(calibration, stopped=stopped or calibration.stopped)
 
     def learn(
         self, happy: Sequence[TestCase], resources: Mapping[str, Resource], limits: LearningLimits, progress: Progress
@@ -92,11 +100,15 @@ class Session:
         learnt = Learnt()
         _, stopped = self._guarded(partial(learn, self._target, self._setups, graph, happy, limits, learnt, progress))
         self._leftovers += learnt.leftovers
-        return Learnt(stopped=stopped) if stopped else learnt
+        if stopped and not (self.is_interrupted and learnt.resources):
+            return Learnt(stopped=stopped)
+        return replace(learnt, stopped=stopped or learnt.stopped)
 
     def regressed(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
         """The results of the learnt cases that no longer hold. One whose request is refused may only be out of date."""
         results, stopped = self._guarded(partial(self._run, cases, resources))
+        if self.is_interrupted:
+            return []
         if results is None:
             raise Outage(str(stopped), remedy="Nothing was written.")
         self._not_run |= {
@@ -121,6 +133,20 @@ class Session:
             elif all(step.operation not in skipped for step in case.then):
                 changed.append(case.changed(skip=ABSENT))
         return changed
+
+    def with_tried_auth(self, case: TestCase, resources: Mapping[str, Resource]) -> TestCase:
+        """A case that got no request keeps its `auth` variants. One is skipped if the server refuses it otherwise."""
+        options = SendOptions(None, self._model.spec.operation(case.operation or ""), self._model.spec)
+        variants = []
+        for variant in case.variants:
+            if variant.kind == "auth" and (variant.skip is None or variant.skip.startswith(UNFITTED)):
+                flat = Expander(case).expand(variant).changed(skip=ABSENT, xfail=ABSENT)
+                is_worth = self._target.has_credentials(options)
+                results, _ = self._guarded(partial(self._run, [flat], resources)) if is_worth else ([], None)
+                tells = any(it.status == "passed" or 0 < (it.actual_status or 0) < 300 for it in results or ())
+                variant = variant if results is None else variant.changed(skip=None if tells else _TELLS_NOTHING)
+            variants.append(variant)
+        return case.with_variants(variants)
 
     def _may_not_send(self, case: TestCase, step: int, resources: Mapping[str, Resource]) -> bool:
         results, _ = self._guarded(partial(self._run, [case], resources))
@@ -169,7 +195,10 @@ class Session:
         return replace(calibration, results=results, resources=resources)
 
     def _guarded(self, work: Callable[[], T]) -> tuple[T | None, str | None]:
-        """The result, or else why the work was cut short."""
+        """The result, and why the work was cut short. What it had by a first Ctrl-C is kept."""
+        result = None
+        if self.is_interrupted:
+            return None, INTERRUPTED
         try:
             with deferred_interrupt(self._target):
                 result = work()
@@ -180,30 +209,38 @@ class Session:
         except (Outage, SetupFailed) as error:
             stopped = str(error)
         except KeyboardInterrupt:
-            stopped = "interrupted"
+            self.is_interrupted = True
+            return result, INTERRUPTED
         return None, self._target.redactor.text(stopped)
 
-    def _calibrate(self, cases: Sequence[TestCase], progress: Progress) -> Calibration:
+    def _calibrate(self, cases: Sequence[TestCase], settled: Mapping[str, Settled], progress: Progress) -> Calibration:
         steps = self._pinned_steps(cases)
         waiting = [self._reason_to_wait(case, step) for case, step in zip(cases, steps, strict=True)]
-        jobs = self._fit(cases, [None if why else step for step, why in zip(steps, waiting, strict=True)], progress)
-        decide = Results(self._graph, self._scheduler.jobs_by_resource())
+        due = [None if why else step for step, why in zip(steps, waiting, strict=True)]
+        jobs = self._fit(cases, due, settled, progress)
+        decide = Results(self._graph, self._scheduler.jobs_by_resource(), [*filter(None, steps)])
         cut_short = self._scheduler.stopped is not None
         results = [
-            decide.of(case, job, cut_short=cut_short) if job else _left_alone(case, reason)
-            for case, job, reason in zip(cases, jobs, waiting, strict=True)
+            decide.of(case, job, cut_short=cut_short) if job else _left_alone(case, step, reason)
+            for case, step, job, reason in zip(cases, steps, jobs, waiting, strict=True)
         ]
         copies = _fitted_copies(cases, jobs)
         # A request that only followed its resources, and worked at once, needed no repair of its own.
         repaired = [result for result, job in zip(results, jobs, strict=True) if job and job.was_searched]
-        unconfirmed = self._confirm([*repaired, *copies.values()])
+        try:
+            unconfirmed = self._confirm([*repaired, *copies.values()])
+        except Stopped:
+            unconfirmed, copies, unsure = {}, {}, {id(it) for it in repaired if it.status == "fitted"}
+            results = [_not_confirmed(it) if id(it) in unsure else it for it in results]
         for index, (case, job) in enumerate(zip(cases, jobs, strict=True)):
             if job and (reason := unconfirmed.get(id(results[index]))):
                 results[index] = decide.skipped(case, job.start, reason)
         copies = {index: copy for index, copy in copies.items() if id(copy) not in unconfirmed}
         resources = self._resources([*results, *copies.values()])
         added = {index: copy.case for index, copy in copies.items()}
-        return Calibration(results, added, resources, self._leftovers, self._scheduler.stopped)
+        return Calibration(
+            results, added, resources, self._leftovers, self._scheduler.stopped, self._scheduler.has_given_up
+        )
 
     def _pinned_steps(self, cases: Sequence[TestCase]) -> list[BoundStep | None]:
         """The request of each case, or None for one that must be left alone. The resources get their pins too."""
@@ -223,10 +260,20 @@ class Session:
         return needs_pytest(names) if names else None
 
     def _fit(
-        self, cases: Sequence[TestCase], steps: Sequence[BoundStep | None], progress: Progress
+        self,
+        cases: Sequence[TestCase],
+        steps: Sequence[BoundStep | None],
+        settled: Mapping[str, Settled],
+        progress: Progress,
     ) -> list[Job | None]:
-        """The finished job of each step."""
-        jobs = [self._scheduler.add(step, case.id) if step else None for case, step in zip(cases, steps, strict=True)]
+        """The finished job of each step. One that worked last time, and is as it was, has none."""
+        jobs: list[Job | None] = []
+        for case, step in zip(cases, steps, strict=True):
+            before = settled.get(case.id)
+            if step and before and before.refusal is None:
+                self._scheduler.add_settled(step)
+                step = None
+            jobs.append(self._scheduler.add(step, case.id, before.refusal if before else None) if step else None)
         try:
             self._scheduler.run(progress)
         finally:
@@ -249,8 +296,15 @@ class Session:
         return resources_for([result.step for result in results if result.step], self._graph)
 
 
-def _left_alone(case: TestCase, reason: str | None) -> CaseResult:
-    return CaseResult(case, "untried", note=reason) if reason else CaseResult(case, "edited")
+def _left_alone(case: TestCase, step: BoundStep | None, reason: str | None) -> CaseResult:
+    if reason:
+        return CaseResult(case, "untried", note=reason)
+    return CaseResult(case, "unchanged", step) if step else CaseResult(case, "edited")
+
+
+def _not_confirmed(result: CaseResult) -> CaseResult:
+    note = "a changed request worked once; the next calibration confirms it"
+    return replace(result, case=result.case.signed("calibrate"), status="untried", note=note)
 
 
 def _fitted_copies(cases: Sequence[TestCase], jobs: Sequence[Job | None]) -> dict[int, CaseResult]:

@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.slot_values import Problem, other_values
 from pytest_lingtest.calibrate.suggested_values import options_in
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, holds_unique, owner_of
-from pytest_lingtest.model import KEY, Effect, literals, snake, words
+from pytest_lingtest.model import KEY, Effect, literals, snake, traits, words
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.record import ABSENT
 
@@ -19,6 +19,7 @@ _MAX_BLIND_TRIES = 3
 _MAX_SIBLINGS = 16
 _MAX_SWITCHES = 5
 _MAX_CHOICES = 3
+_MAX_STAGES = 3
 _PLENTY = (10_000, 100)
 
 
@@ -110,6 +111,19 @@ def further_along(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         if is_on_another and not action.route.ends_in_key and ours.intersection(map(known.kind, above)):
             base, name = known.attached(step, action)
             yield replace(base, needs=(*(it for it in base.needs if it not in graph.lineage(graph[name])), name))
+
+
+def acted_on_again(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Send an action such as "advance" several times, since it moves the thing on by one stage each time."""
+    step, graph = attempt.step, known.graph
+    for action in _actions(step, known) if step.may_write and step.target else ():
+        if traits.moves_on(action.route.last_segment) and known.kind(str(action.target)) == known.kind(
+            str(step.target)
+        ):
+            base, name = known.attached(step, action)
+            for _ in range(_MAX_STAGES):
+                name = graph.add(graph[name].needing(name), f"{name}_again")
+                yield base.needing(name)
 
 
 def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

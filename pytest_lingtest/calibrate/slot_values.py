@@ -1,5 +1,6 @@
 """Other values for one slot, the likeliest first."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from pytest_lingtest.calibrate.suggested_values import following, options_in, te
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, made_unique, owner_of, pinned_key, randomised
 from pytest_lingtest.model import evidence_of, traits
-from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.request.data import leaves
+from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.text.record import ABSENT
 
@@ -21,6 +23,8 @@ MAX_PROPERTIES = 12
 _MAX_VARIANTS = 6
 _MAX_LIKELY_KEYS, _MAX_POSSIBLE_KEYS = 4, 5
 _DESCRIPTION_LENGTH = 80
+_MAX_LISTED_WORDS = 2
+_WORD = re.compile(r"[A-Za-z][\w./+-]{0,31}")
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,20 @@ def described_value(it: Problem) -> Iterable[BoundStep]:
         return it.put(placeholders.escape(slot.schema.get("enum", [])))
     if slot.type not in ("string", None):
         return ()
-    described = [*options_in(slot.description, slot), *texts_like(slot.description[:_DESCRIPTION_LENGTH])]
+    options = [] if "format" in slot.schema else options_in(slot.description, slot)
+    described = [*options, *texts_like(slot.description[:_DESCRIPTION_LENGTH])]
     return it.put([*texts_like(slot.name), *described])
+
+
+def like_existing_things(it: Problem) -> Iterable[BoundStep]:
+    """A `type` or an `algorithm` is one of a few words, and the things that are listed show some."""
+    producer, observed = it.step.producer, it.known.graph.outputs.observed
+    if not (producer and traits.is_a_kind(it.slot.name) and it.slot.is_free_text):
+        return ()
+    listings = it.known.model.index.listings_of(producer.collection, producer.schema)
+    bodies = [observed[listing.key].body for listing in listings if listing.key in observed]
+    shown = (value for place, value in leaves(bodies) if place[-1] == it.slot.name and isinstance(value, str))
+    return it.put([word for word in dict.fromkeys(shown) if _WORD.fullmatch(word)][:_MAX_LISTED_WORDS])
 
 
 def possible_key(it: Problem) -> Iterable[BoundStep]:
@@ -80,8 +96,9 @@ def possible_key(it: Problem) -> Iterable[BoundStep]:
 
 
 def unique_name(it: Problem) -> Iterable[BoundStep]:
-    """A name should be one that nothing has."""
-    return it.unique() if traits.is_name(it.slot) else ()
+    """A name should be one that nothing has. So should an id that the server asks for and the spec does not know."""
+    is_undeclared_id = not it.slot.schema and it.known.model.wanted(it.slot).is_id
+    return it.unique() if traits.is_name(it.slot) or is_undeclared_id else ()
 
 
 def generated_value(it: Problem) -> Iterable[BoundStep]:
@@ -98,7 +115,16 @@ def generated_value(it: Problem) -> Iterable[BoundStep]:
     variants = [{"allOf": [variant]} for variant in (schema.get("oneOf") or schema.get("anyOf") or [])[:_MAX_VARIANTS]]
     for each in ({"allOf": [schema], **filled.get(slot.type, {})}, schema, *variants):
         with suppress(Unfillable):
-            yield from it.put([placeholders.escape(it.known.model.filler.values.value(each, slot.name))])
+            value = placeholders.escape(it.known.model.filler.values.value(each, slot.name))
+            yield from (_with_unique_name(step, it) for step in it.put([value]))
+
+
+def _with_unique_name(step: BoundStep, it: Problem) -> BoundStep:
+    """The object that was filled in may be where a creation takes its name."""
+    schemas, noun = it.known.model.schemas, step.endpoint.noun
+    inside = (slot for slot in slots(step.request, schemas) if slot.place[:-1] == it.slot.place and slot.is_sent)
+    name = next((slot for slot in inside if traits.is_own_field(slot) and traits.is_name(slot, noun)), None)
+    return (name and step.endpoint.creates and made_unique(step, name, schemas)) or step
 
 
 def dropped(it: Problem) -> Iterable[BoundStep]:
@@ -109,7 +135,14 @@ def dropped(it: Problem) -> Iterable[BoundStep]:
 Rule = Callable[[Problem], Iterable[BoundStep]]
 
 INFORMED_RULES: tuple[Rule, ...] = (pinned_producer, unique_where_taken, stated_rule, likely_key)
-GUESSING_RULES: tuple[Rule, ...] = (described_value, possible_key, unique_name, generated_value, dropped)
+GUESSING_RULES: tuple[Rule, ...] = (
+    like_existing_things,
+    described_value,
+    possible_key,
+    unique_name,
+    generated_value,
+    dropped,
+)
 """Not for a real key that the server has not faulted: a made-up value in its place would pass by testing nothing."""
 
 

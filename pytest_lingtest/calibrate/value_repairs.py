@@ -1,6 +1,7 @@
 """Repairs that change the values in a request's query and body."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -13,9 +14,10 @@ from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.slot_values import MAX_PROPERTIES, Problem, other_values
 from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, made_unique, randomised
 from pytest_lingtest.model import Words, traits, words
-from pytest_lingtest.request.data import Place
+from pytest_lingtest.request.data import Place, leaves
 from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.request.values import WORD, Unfillable
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.text.record import ABSENT
 
@@ -76,6 +78,28 @@ def filled_body(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         yield step
 
 
+def filled_period(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Give a read all of its dates and times at once, since a period needs both its ends."""
+    step, every = _changeable(attempt, known)
+    times = [it for it in every if it.place[0] == "query" and it.schema.get("format") in ("date", "date-time")]
+    for slot in (slot for slot in times if not slot.is_sent and len(times) > 1):
+        with suppress(Unfillable):
+            step = step.put(slot.place, known.model.filler.values.value(slot.schema, slot.name))
+    yield step
+
+
+def body_of_a_sibling(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Replace a body of placeholders, such as ["example"] or {}, by the example of another write to the same path."""
+    step, model = attempt.step, known.model
+    if step.request.media is None or any(value != WORD for _, value in leaves(step.get(("body",)))):
+        return
+    for operation in model.index.at(step.route.shape).values():
+        with suppress(Unfillable):
+            body = model.filler.fill(operation).get(("body",))
+            if body is not ABSENT and model.schemas.is_valid(step.request.media.schema, body, "request"):
+                yield step.put(("body",), body)
+
+
 def each_field_in_turn(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Add each optional field, and try other values for those that are sent."""
     step, every = _changeable(attempt, known)
@@ -107,6 +131,7 @@ def _undeclared(step: BoundStep, every: Sequence[Slot], messages: Sequence[Messa
     """Fields that the server asks for and the spec does not list. They go where the spec leaves room."""
     declared = {words(slot.name) for slot in every}
     top: Place = ("body",) if step.request.media else ("query",)
+    top = (*top, 0) if isinstance(step.get(top), list) else top
     return [
         (Slot(place, {}, False, ABSENT), message.text)
         for message in messages

@@ -38,6 +38,9 @@ VERSION: Final = 2
 MAX_INSTANCES = 1000
 SUSPECTED = "x-suspected"
 """The note in which calibration keeps, on a happy case, the likely rules that did not hold."""
+UNFITTED = "calibrate: "
+"""How the `skip` begins that calibration gives a case for which it finds no request."""
+UNSAFE = "calibrate, for safety: "
 
 _NAME_SCHEMA: dict[str, Any] = {"not": {"enum": sorted(RESERVED_NAMES)}, "pattern": r"^[^\s\d.${}-][^\s.${}]*$"}
 _FIRST_KEYS = (

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, Literal
 
 import typer
@@ -42,12 +41,17 @@ def print_error(error: object) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[..., None]]:
-    """Yields a function that takes the keywords of rich's `Progress.update`, such as `total` and `advance`."""
+    """Yields a function that takes the keywords of rich's `Progress.update`, such as `total` and `advance`.
+
+    With `start`, a new phase begins, and the time left is estimated anew.
+    """
     if not sys.stderr.isatty():  # not rich's `disable`, so that CI does not wait for the import
         yield lambda **_: None
         return
     from rich import console, progress
 
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), "{task.description}")
+    times = (progress.TimeElapsedColumn(), "elapsed,", progress.TimeRemainingColumn(), "left")
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), *times, "{task.description}")
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        yield partial(bar.update, bar.add_task("", total=None))
+        task = bar.add_task("", total=None)
+        yield lambda **keys: (bar.reset if keys.get("start") else bar.update)(task, **keys)

@@ -120,11 +120,12 @@ class Settings(Limits):
 
     values: Mapping[str, Any] = option({}, "Values pinned by parameter or field name.", "pins", flag=False)
     max_requests: int | None = option(
-        None, "Most requests to send; by default 30 an operation for fitting.", "calibrate", metavar="N"
+        None, "Most requests to send; by default 10 an operation for fitting.", "calibrate", metavar="N"
     )
     learning_time: float = option(
         600.0, "Seconds to spend on learning how the server behaves.", "calibrate", metavar="S"
     )
+    afresh: bool = option(False, "Also try again what is as the last calibration on this server left it.", "calibrate")
     producers: Mapping[str, Any] = option({}, "Operations pinned as the producers of keys.", "pins", flag=False)
     effects: Mapping[str, Any] = option({}, "Effects pinned by operation.", "pins", flag=False)
 

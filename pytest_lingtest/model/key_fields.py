@@ -66,7 +66,13 @@ def last_of_a_resource_name(it: Match) -> int | None:
     """The key in /shelves/{id} is the end of a `name` such as shelves/1, unless the thing has an id as well."""
     if it.name != ("name",) or it.holder or not (it.field.is_resource_name or it.want.is_in_a_name):
         return None
-    return Score.IN_A_RESOURCE_NAME if it.want.is_in_a_name else Score.SURE + 1 if it.want.suffix != it.name else None
+    return (
+        Score.IN_A_RESOURCE_NAME
+        if it.want.is_in_a_name
+        else Score.USUAL_NAME - 1
+        if it.want.suffix != it.name
+        else None
+    )
 
 
 def bare_value(it: Match) -> int | None:

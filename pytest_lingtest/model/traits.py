@@ -64,6 +64,15 @@ def is_account_password(name: str, noun: Words) -> bool:
     return words(name) == (vocabulary.PASSWORD,) and bool(vocabulary.ACCOUNT.intersection(noun))
 
 
+def is_a_kind(name: str) -> bool:
+    """Whether it takes one of a few words, which the spec may not list."""
+    return ends_in(name, vocabulary.KINDS)
+
+
+def moves_on(verb: str) -> bool:
+    return bool(vocabulary.ONWARD.intersection(words(verb)))
+
+
 def is_prose(name: str) -> bool:
     return ends_in(name, vocabulary.PROSE)
 

@@ -62,6 +62,7 @@ OWN_PARTS = frozenset({"spec", "definition", "attributes", "properties", "info"}
 CREATE = frozenset({"create", "new", "add", "register", "upload"})
 START = frozenset({"start", "submit", "launch", "open", "place", "issue", "generate", "acquire", "schedule"})
 """Verbs that make a thing if they name none."""
+ONWARD = frozenset({"advance", "next", "promote", "progress", "proceed", "escalate", "step", "forward"})
 PUT = frozenset({"put", "save", "upsert"})
 ARTICLES = frozenset({"a", "an", "the", "new"})
 SHOW = frozenset({"info", "detail", "describe", "show", "read", "view"})
@@ -155,6 +156,10 @@ NORMALISED = frozenset(
 )
 PRECONDITIONS = frozenset({"sha", "etag", "version", "revision", "rev", "hash", "checksum"})
 STATE = frozenset({"status", "state"})
+KINDS = frozenset(
+    {"type", "kind", "algorithm", "mode", "format", "level", "strategy", "protocol", "provider", "engine", "driver"}
+    | {"method", "language", "currency", "unit", "scheme", "class", "tier", "runtime", "platform", "encoding"}
+)
 QUANTITY = frozenset(
     {"amount", "price", "quantity", "count", "limit", "size", "priority", "age", "weight", "total", "second", "ttl"}
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.calibrate import Status, Suspicion
+from pytest_lingtest.calibrate import Blocker, Status, Suspicion
 from pytest_lingtest.cases.format import SUSPECTED
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.report.summary import describe_leftovers
@@ -17,8 +17,11 @@ _MAX_LISTED = 15
 _MEANINGS: dict[Status, str] = {
     "worked": "worked as they were",
     "fitted": "fitted, and confirmed on fresh resources",
+    "unconfirmed": "not confirmed: they would fail on a server with other data",
+    "unchanged": "not tried: as the last calibration on this server left them; --afresh tries them",
     "red": "stay red: the server answered 5xx, or with an undocumented redirect",
     "regressed": "stay red: they once worked, and no longer do",
+    "unimplemented": "skipped: not implemented",
     "skipped": "skipped: no valid request was found",
     "unsafe": "not sent: unsafe, or in need of a person",
     "untried": "not settled, and left as they were",
@@ -48,6 +51,7 @@ class CalibratedCase:
     status: Status
     note: str = ""
     rules: Sequence[str] = ()
+    blocker: Blocker | None = None
 
 
 @dataclass
@@ -59,6 +63,8 @@ class CalibrateOutcome:
     notes: list[str] = field(default_factory=list)
     leftovers: list[Leftover] = field(default_factory=list)
     requests: int = 0
+    fitting_requests: int = 0
+    has_given_up: bool = False
     stopped: str | None = None
     behaviour: Behaviour = field(default_factory=Behaviour)
 
@@ -72,14 +78,18 @@ class CalibrateOutcome:
 
 
 def describe_calibration(outcome: CalibrateOutcome) -> Iterator[str]:
-    yield f"{counted(len(outcome.cases), 'case')}, {counted(outcome.requests, 'request')}:"
+    yield from _root_causes(outcome)
+    learning = outcome.requests - outcome.fitting_requests
+    share = f" ({outcome.fitting_requests:,} to fit, {learning:,} to learn)" if learning and outcome.cases else ""
+    yield f"{counted(len(outcome.cases), 'case')}, {counted(outcome.requests, 'request')}{share}:"
     for status, meaning in _MEANINGS.items():
         if found := outcome.having(status):
             yield f"{len(found):>6} {meaning}"
-            notes = [
-                f"{case.case_id}: {one_line(case.note, 500)}" for case in found if case.note and status != "unsafe"
-            ]
+            untold = (case for case in found if case.note and status != "unsafe" and not case.blocker)
+            notes = [f"{case.case_id}: {one_line(case.note, 500)}" for case in untold]
             yield from first_lines(notes, _MAX_LISTED, " " * 9)
+    if outcome.has_given_up and outcome.having("skipped"):
+        yield "Not every repair was tried. To search longer, give --afresh and a higher --max-requests."
     if rules := Counter(rule for case in outcome.having("fitted") for rule in case.rules):
         yield "Repaired by: " + ", ".join(f"{rule} ({times})" for rule, times in rules.most_common())
     if outcome.resources:
@@ -91,6 +101,25 @@ def describe_calibration(outcome: CalibrateOutcome) -> Iterator[str]:
         yield f"Stopped early: {outcome.stopped}"
     yield from outcome.notes
     yield f"Updated {', '.join(map(shown, outcome.changed))}." if outcome.changed else "No file changed."
+
+
+def _root_causes(outcome: CalibrateOutcome) -> Iterator[str]:
+    """The refusals that no other causes, by the number of operations that each holds up."""
+    blockers = Counter(case.blocker for case in outcome.cases if case.blocker)
+    yield from ["What keeps operations from being tested, with pins for lingtest.toml:"] * bool(blockers)
+    for blocker, number in blockers.most_common(_MAX_LISTED):
+        if blocker.thing and number > 1:
+            yield f"  No {one_line(blocker.thing)} could be made or found: {counted(number, 'operation')} wait for one."
+            yield f"    {one_line(blocker.operation)}: {one_line(blocker.answer, 300)}"
+        else:
+            yield f"  {one_line(blocker.operation)}: {one_line(blocker.answer, 300)}"
+        for index, remedy in enumerate(blocker.remedies):
+            advice = one_line(f"Or, {remedy.advice}" if index else remedy.advice[0].upper() + remedy.advice[1:])
+            yield f"    {advice}:"
+            yield from (f"      [{remedy.pin.table}]", f"      {one_line(remedy.pin.line, 500)}")
+    if len(blockers) > _MAX_LISTED:
+        yield f"  ... and {len(blockers) - _MAX_LISTED:,} more, each in the `skip` of its case"
+    yield from [""] * bool(blockers)
 
 
 def _behaviour(learnt: Behaviour) -> Iterator[str]:
@@ -109,7 +138,7 @@ def _behaviour(learnt: Behaviour) -> Iterator[str]:
     for suspicion in learnt.suspicions:
         yield from (f"  {suspicion.case_id}: {one_line(suspicion.problem, 300)}", f"    {suspicion.curl}")
     if learnt.share_done < 1:
-        remedy = "What it found is kept. Raise --learning-time, or calibrate one case file at a time."
+        remedy = "What it found is kept. Calibrate again to go on, or raise --learning-time."
         yield f"The time for learning was up after {learnt.share_done:.0%} of its checks. {remedy}"
     if learnt.lacks_other_identity:
         yield 'No isolation was tried. In lingtest.toml, add [identities.NAME] and other_identity = "NAME".'

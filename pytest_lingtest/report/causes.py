@@ -163,6 +163,8 @@ def _refusal(status: int, exchange: Exchange | None, where: str) -> _Symptom:
     """An unexpected 4xx or 5xx. Without a specific error message, only the same operation suggests the same cause."""
     category: Category = "server_error" if status >= 500 else "status"
     message = one_line(error_message(exchange.response), 120) if exchange else ""
+    if status == 501 or (status == 405 and not _is_specific(message, status)):
+        return _Symptom("status", ("not implemented",), "Not implemented: the server answers 405 or 501")
     if _is_specific(message, status):
         return _Symptom(category, (status, "says", _template(message)), f"Unexpected {status_line(status)}: {message}")
     if status in _SERVICE_WIDE:

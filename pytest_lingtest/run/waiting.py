@@ -40,6 +40,7 @@ def awaited(
     while True:
         target.wire.pause(min(next(intervals), seconds), cleanup=cleanup)
         look = send(Request("GET", path))
+        target.wire.polls += 1
         state = _state(wait, look, path)
         if (has_failed := task_states.has_failed(look.json, state, wait.succeeded, wait.failed)) is not None:
             target.stalled_queues.discard(queue)

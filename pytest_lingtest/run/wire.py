@@ -45,6 +45,7 @@ class Wire:
 
     def __init__(self, settings: Settings, process: tuple[int, int]) -> None:
         self.sent = 0
+        self.polls = 0  # those among them that looked at a task
         self.down: dict[bytes, str] = {}
         self.stopping = threading.Event()
         self.loop: BorrowedLoop | None = None  # the fixtures' loop that the last request was sent with

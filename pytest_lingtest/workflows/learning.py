@@ -1,8 +1,8 @@
 """The second half of calibration: puts what was learnt of a server's behaviour into the case files."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, partition
 
 from pytest_lingtest.calibrate import LearningLimits, Learnt, Session, is_changeable, is_learnt
 from pytest_lingtest.cases.editor import OpenFile
@@ -28,6 +28,7 @@ class Learning:
         self, session: Session, named: Sequence[OpenFile], files: Sequence[OpenFile], main: OpenFile, settings: Settings
     ) -> None:
         self.has_changed = False
+        self.stages: Mapping[str, int] = {}
         self._session, self._named, self._files, self._main, self._settings = session, named, files, main, settings
         everywhere = main.suite.files if main.suite else files
         self._homes = {name: file for file in (*everywhere, *named) for name in file.cases}
@@ -36,21 +37,29 @@ class Learning:
 
     def run(
         self,
-        working: Collection[str],
+        working: Mapping[str, int],
         writable: Callable[[Mapping[str, Resource]], FittedEntries],
         outcome: Behaviour,
         progress: Callable[[int, int], None],
     ) -> None:
+        """`working` has the happy cases that work, each with the stages of learning that it has been through."""
         if {*self._record.kinds}.isdisjoint({*LEARNT.values(), "boundary"}):
             return
         resources = resolve_like({name: it for file in self._files for name, it in file.resources.items()})
         happy = [case for file in self._named for case in file.cases.values() if case.id in working]
         ids = [f"{case.id}__{name}" for case in happy for name in LEARNT]
-        earlier = [case for name in ids if (case := self._cases.get(name)) and is_learnt(case) and not case.xfail]
-        regressed = [result.case_id for result in self._session.regressed(earlier, resources)]
-        limits = LearningLimits(self._record.kinds, {*self._closed(ids), *regressed}, self._confirmed_before())
+        earlier = [case for name in ids if (case := self._cases.get(name)) and is_learnt(case)]
+        due, kept = map(list, partition(lambda case: working[case.id.rpartition("__")[0]], earlier))
+        regressed = [
+            result.case_id for result in self._session.regressed([it for it in due if not it.xfail], resources)
+        ]
+        closed = {*self._closed(ids), *regressed}
+        limits = LearningLimits(self._record.kinds, closed, self._confirmed_before(), stages_learnt=working, kept=kept)
         learnt = self._session.learn(happy, resources, limits, progress)
         self._put(happy, learnt, writable(learnt.resources), outcome)
+        # One that is red is run again next time, so that it is not passed over in silence.
+        is_red = {name.rpartition("__")[0] for name in (*regressed, *learnt.red)}
+        self.stages = {name: 0 if name in is_red else number for name, number in learnt.stages.items()}
         outcome.red += learnt.red
         outcome.regressed += regressed
         outcome.unfinished |= learnt.unfinished
@@ -75,8 +84,9 @@ class Learning:
         for case in happy if learnt.resources or not learnt.stopped else ():
             variants = learnt.variants.get(case.id, case.variants)
             outcome.kinds.update(["auth"] * (len(variants) - len(case.variants)))
-            is_judged = not learnt.stopped and (learnt.share_done == 1 or case.id in problems)
-            noted = case.changed(**{SUSPECTED: problems.get(case.id, ABSENT)}) if is_judged else case
+            before = [] if case.id in learnt.whole else case.annotations.get(SUSPECTED, [])
+            notes = [*dict.fromkeys([*before, *problems.get(case.id, ())])] if isinstance(before, list) else before
+            noted = case.changed(**{SUSPECTED: notes or ABSENT})
             self._homes[case.id].put_cases([noted.with_variants(variants)])
             new = [it for each in learnt.cases.get(case.id, ()) if (it := fitted.case(each))]
             for each in reversed(new):

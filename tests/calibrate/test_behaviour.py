@@ -115,9 +115,9 @@ def test_a_write_that_another_user_got_through_is_red(project):
 
 
 def test_when_the_time_is_up_what_was_found_is_kept_and_the_rest_is_said_to_be_missing(project, monkeypatch):
-    monkeypatch.setattr("pytest_lingtest.calibrate.behaviour.learning.monotonic", itertools.count(step=35).__next__)
+    monkeypatch.setattr("pytest_lingtest.calibrate.behaviour.learning.monotonic", itertools.count(step=18).__next__)
     done = learnt(project)
-    assert (done.code, "Raise --learning-time" in done.out) == (0, True)
+    assert (done.code, "Calibrate again to go on" in done.out) == (0, True)
     assert ("add__twice" in project.cases, "list__filters" in project.cases) == (True, False)
 
 

@@ -41,7 +41,7 @@ def test_a_skip_quotes_the_server_and_says_what_to_supply(project):
     assert "4 skipped" in done.out
     assert project.cases["post_users"]["skip"] == (
         'calibrate: the server answered 422 "voucher was not issued by us"; '
-        'pin "users.voucher" under [values] or [producers] in lingtest.toml'
+        'fill in a valid voucher: "users.voucher" = "..." under [values]'
     )
     assert "POST /users answered 422" in project.cases["get_users_id"]["skip"]
 

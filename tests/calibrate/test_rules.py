@@ -122,6 +122,42 @@ def wallets():
     return collection("/wallets", obj(name_=TEXT, currency_=currency), THING) | collection("/bills", bill, THING), api
 
 
+def stages():
+    """A team is hired once it has been advanced twice."""
+    advanced = []
+    advance = lambda seen: advanced.append(seen.path.split("/")[2]) or Reply(200)  # noqa: E731
+    hire = lambda seen: Reply(200 if advanced.count(seen.path.split("/")[2]) == 2 else 409)  # noqa: E731
+    operations = {"POST /teams/{id}/advance": op(), "POST /teams/{id}/hire": op()}
+    return TEAMS | operations, Store({"POST .*/advance": advance, "POST .*/hire": hire})
+
+
+def rows():
+    put = op(listing({}) | {"example": [{"size": 1}]})
+    takes_objects = lambda seen: Reply(200 if all(isinstance(it, dict) for it in seen.json) else 400)  # noqa: E731
+    operations = {"PUT /teams/{id}/rows": put, "POST /teams/{id}/rows": op(listing({}))}
+    return TEAMS | operations, Store({"(PUT|POST) .*/rows": takes_objects})
+
+
+def period():
+    ends = [{"name": it, "in": "query", "schema": TEXT | {"format": "date"}} for it in ("start", "end")]
+    return {"GET /sales": op(parameters=ends)}, Store(
+        {"GET /sales": lambda it: Reply(200 if len(it.query) == 2 else 400)}
+    )
+
+
+def ciphers():
+    operations, api = users(lambda it, _: it.get("engine") == "argon", {}, name_=TEXT, engine=TEXT)
+    api.things["/users/1"] = {"id": 1, "name": "old", "engine": "argon"}
+    return operations, api
+
+
+def catalogue(product_id):
+    """Products are only listed, and the spec does not say how."""
+    api = Store({"POST /orders": lambda seen: None if seen.json["product_id"] == product_id else Reply(422)})
+    api.things[f"/products/{product_id}"] = {"id": product_id}
+    return {"GET /products": op()} | collection("/orders", obj(name_=TEXT, product_id_=NUMBER), THING), api
+
+
 def is_free(field):
     return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
 
@@ -150,7 +186,14 @@ EXAMPLES = {
         lambda path, _, things: path[1] in [team["name"] for team in things.values()],
         op(parameters=[{"name": "who", "in": "path", "required": True, "schema": TEXT, "description": "A team."}]),
     ),
+    "unused_name": lambda: team_route("POST /teams/{id}/signals/{signal}", lambda *_: True, op(obj())),
     "sibling_first": timer,
+    "acted_on_again": stages,
+    "body_of_a_sibling": rows,
+    "filled_period": period,
+    "like_existing_things": ciphers,
+    "listed_entity": lambda: catalogue(7),
+    "real_keys": lambda: catalogue(1),
     "another_of_its_kind": move,
     "sent_key": membership,
     "plenty": lambda: shop({"message": "not enough stock"}, lambda product: product.get("stock", 0) > 5),
@@ -201,6 +244,8 @@ RULES = [
 @pytest.mark.parametrize("name", [rule.__name__ for rule in RULES if rule not in GROUPS])
 def test_rule(project, name):
     operations, api = EXAMPLES[name]()
+    if name == "unused_name":  # which the spec shows to be a key
+        operations["GET /teams/{id}/signals"] = op()
     project.generate(operations, numbers=())
     if name == "pinned_producer":
         project.file.with_name("lingtest.toml").write_text('[producers]\ncrew = "POST /teams"')

@@ -24,6 +24,11 @@ class Project:
         self.server = self._stack.enter_context(serve(api))
         return lingtest("calibrate", self.file, "--base-url", self.server.url, *flags)
 
+    def calibrate_again(self, *flags):
+        """On the same server. Gives the requests too."""
+        self.server.seen.clear()
+        return lingtest("calibrate", self.file, "--base-url", self.server.url, *flags), self.server.lines
+
     def snapshot(self, api):
         return lingtest("snapshot", self.file, "--base-url", self._stack.enter_context(serve(api)).url)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from pytest_lingtest.calibrate.behaviour.probes import Prober
-from pytest_lingtest.cases.format import TestCase, Variant
+from pytest_lingtest.cases.format import UNFITTED, TestCase, Variant
 from pytest_lingtest.cases.steps import status_matches
 from pytest_lingtest.cases.variants import Expander
 from pytest_lingtest.generate.oracles import REFUSED_CALLERS, BaseCase, is_secured, refused_case
@@ -46,7 +46,7 @@ class CredentialChecks:
         with self._prober.probe() as probe:
             step = case.step_json() | {"needs": case.needs, "contract": False}
             status, curl = probe.send(step, is_first=True).response.status, probe.curl()
-        old = old.changed(skip=ABSENT) if old and old.skip == _ASKS_FOR_NONE else old
+        old = old.changed(skip=ABSENT) if old and (old.skip or "").startswith(UNFITTED) else old
         if status_matches(case.expected_status, status):
             new = old or Expander(base.case).fold(case)
             return {new.id: new.changed(xfail=ABSENT) if new.xfail and _IS_OPEN in str(new.xfail) else new}

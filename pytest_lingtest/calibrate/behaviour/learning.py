@@ -1,6 +1,6 @@
 """The order of work: writes first, since lists need to know which fields and which actions there are."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
@@ -38,6 +38,7 @@ from pytest_lingtest.generate.binding import ResourceGraph
 from pytest_lingtest.generate.oracles import LEARNT, BaseCase
 from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.wire import Stopped
 
 
 @dataclass
@@ -54,6 +55,10 @@ class Learnt:
     stopped: str | None = None
     share_done: float = 1
     """Less than 1 if the time was up."""
+    stages: dict[str, int] = field(default_factory=dict)
+    """How many of the stages each happy case has been through, here or before."""
+    whole: set[str] = field(default_factory=set)
+    """The happy cases that went through all of them here."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,10 @@ class LearningLimits:
     closed: Collection[str]
     confirmed_before: Collection[str]
     last_request: int | None = None
+    stages_learnt: Mapping[str, int] = field(default_factory=dict)
+    """By happy case, the stages that an earlier calibration went through."""
+    kept: Sequence[TestCase] = ()
+    """What those gave, whose resources must stay as they are."""
 
 
 def learn(
@@ -88,29 +97,41 @@ class _Learning:
         self._learnt, learnt.leftovers = learnt, self._prober.leftovers
 
     def run(self, progress: Callable[[int, int], None]) -> None:
-        stages, bases = list(self._stages()), self._known.bases
-        deadline = monotonic() + self._prober.target.settings.learning_time
+        stages, bases, done = list(self._stages()), self._known.bases, self._learnt.stages
+        done |= {base.case.id: self._limits.stages_learnt.get(base.case.id, 0) for base in bases}
+        begun = {name for name, number in done.items() if not number}
+        due = [(stage, base) for number, stage in enumerate(stages) for base in bases if number >= done[base.case.id]]
+        for case in self._limits.kept:
+            self._prober.keep_resources_of(case)
+        other = self._prober.target.settings.other_identity
+        if due and other and "isolation" in self._limits.kinds:
+            check_other_user(self._known, other)
+        started, seconds = monotonic(), self._prober.target.settings.learning_time
         try:
-            for number, (stage, base) in enumerate(((stage, base) for stage in stages for base in bases), 1):
-                if monotonic() > deadline:
-                    self._learnt.share_done = (number - 1) / (len(stages) * len(bases))
+            for number, (stage, base) in enumerate(due, 1):
+                if monotonic() - started > seconds:
+                    self._learnt.share_done = 1 - (len(due) - number + 1) / (len(stages) * len(bases))
                     break
-                self._prober.case_id = base.case.id
-                try:
-                    for draft in stage(base):
-                        self._confirm(base, draft)
-                except CaseError as error:
-                    self._learnt.unfinished.setdefault(base.case.id, self._prober.target.redactor.text(str(error)))
-                progress(number, len(stages) * len(bases))
-        except BudgetSpent as spent:
+                self._learn(stage, base)
+                done[base.case.id] += 1
+                by_the_clock = int(len(due) * (monotonic() - started) / seconds)
+                progress(min(max(number, by_the_clock), len(due)), len(due))
+        except (BudgetSpent, Stopped) as spent:
             self._learnt.stopped = str(spent)
+        self._learnt.whole = {name for name in begun if done[name] == len(stages)}
         self._credentials.report()
         self._learnt.suspicions, self._learnt.resources = [*self._prober.suspicions.values()], self._prober.resources
 
+    def _learn(self, stage: Callable[[BaseCase], Iterable[Draft]], base: BaseCase) -> None:
+        self._prober.case_id = base.case.id
+        try:
+            for draft in stage(base):
+                self._confirm(base, draft)
+        except CaseError as error:
+            self._learnt.unfinished.setdefault(base.case.id, self._prober.target.redactor.text(str(error)))
+
     def _stages(self) -> Iterator[Callable[[BaseCase], Iterable[Draft]]]:
         known, kinds, other = self._known, self._limits.kinds, self._prober.target.settings.other_identity
-        if other and "isolation" in kinds:
-            check_other_user(known, other)
         if "auth" in kinds:
             yield self._auth
         if "boundary" in kinds:

@@ -32,7 +32,12 @@ def calibrate_command(
     Exits 1 if a case stays red or the work was cut short.
     """
     with progress_bar() as update:
-        outcome = calibrate(cases, settings, on_progress=lambda done, total: update(completed=done, total=total))
+        outcome = calibrate(
+            cases,
+            settings,
+            on_progress=lambda done, total: update(completed=done, total=total),
+            on_phase=lambda name: update(start=True, total=None, description=name),
+        )
     for line in describe_calibration(outcome):
         typer.echo(printable(line))
     if outcome.is_red:

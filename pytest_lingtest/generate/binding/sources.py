@@ -66,13 +66,13 @@ def _as_a_target(key: SentKey, step: BoundStep, graph: ResourceGraph) -> SentKey
         return key._replace(use=Use.SELECTS) if _selects(key.slot, step, graph) else key
     if resource is None or key.source != Source.OWN or graph.model.pins.covers(step.operation, step.route, key.slot):
         return key
-    is_of_the_family = resource.producer and resource.producer.collection == member.stem
-    best = graph.outputs.find(resource, graph.model.wanted(key.slot))[:1] if is_of_the_family else ()
+    best = graph.outputs.find(resource, graph.model.wanted(key.slot))[:1]
     name = placeholders.find(key.slot.value)[0].name
     is_its_key = holds_unique(resource.let.get(name)) or any(
         it.output.capture and it.output.capture == resource.capture.get(name) for it in best
     )
-    return key if is_its_key else key._replace(source=Source.OTHER_ENTITY)
+    is_of_the_family = resource.producer and resource.producer.collection == member.stem
+    return key if is_its_key and is_of_the_family else key._replace(source=Source.OTHER_ENTITY)
 
 
 def _is_bound(slot: Slot) -> bool:

@@ -1,12 +1,19 @@
 """Oracles: cases that are each one change to a happy case, with what must then hold."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import partial
 from itertools import count
 
-from pytest_lingtest.cases.format import Kind, TestCase
+from pytest_lingtest.cases.format import UNFITTED, Kind, TestCase
 from pytest_lingtest.cases.variants import default_title
 from pytest_lingtest.generate.binding import ResourceGraph
-from pytest_lingtest.generate.oracles.auth import REFUSED_CALLERS, auth_cases, is_secured, refused_case
+from pytest_lingtest.generate.oracles.auth import (
+    REFUSED_CALLERS,
+    auth_cases,
+    auth_cases_of_skipped,
+    is_secured,
+    refused_case,
+)
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
 from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, distinct_value, is_repeatable
 from pytest_lingtest.generate.oracles.examples import example_cases
@@ -40,13 +47,20 @@ _ORACLES: dict[Kind, Callable[[BaseCase], Iterable[TestCase]]] = {
 }
 
 
-def derive_cases(happy: Sequence[TestCase], graph: ResourceGraph, kinds: Iterable[str]) -> list[TestCase]:
-    """The unsigned cases of these kinds. Each depends on its own happy case alone; a skipped one gives none."""
+def derive_cases(
+    happy: Sequence[TestCase], graph: ResourceGraph, kinds: Iterable[str], skipped: Container[str | None] = ()
+) -> list[TestCase]:
+    """The unsigned cases of these kinds. Each depends on its own happy case alone, and on the `skipped` operations.
+
+    A skipped case gives none; but credentials can be checked without a request that works.
+    """
     wanted = set(kinds)
-    oracles = [oracle for kind, oracle in _ORACLES.items() if kind in wanted]
+    usual = [oracle for kind, oracle in _ORACLES.items() if kind in wanted]
+    without_a_request = [partial(auth_cases_of_skipped, skipped=skipped)] if "auth" in wanted else []
     derived: dict[str, TestCase] = {}
-    for case in happy if oracles else ():
-        base = None if case.skip else BaseCase.of(case, graph)
+    for case in happy:
+        oracles = usual if not case.skip else without_a_request if case.skip.startswith(UNFITTED) else []
+        base = BaseCase.of(case, graph) if oracles else None
         if base and base.verdict.may_be_varied:
             for variant in filter(None, (base.admitted(variant) for oracle in oracles for variant in oracle(base))):
                 variant = _with_free_id(variant, case, derived) if variant.id in derived else variant

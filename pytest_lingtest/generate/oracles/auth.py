@@ -1,11 +1,15 @@
 """An operation that the spec protects must refuse a request with no credentials, and one with wrong ones."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Container, Iterator, Sequence
+from typing import Any, Literal
 
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.generate.oracles.base_case import BaseCase
+from pytest_lingtest.generate.binding import owner_of
+from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit
+from pytest_lingtest.generate.oracles.unknown_keys import unknown_key
 from pytest_lingtest.model import Effect, traits, words
+from pytest_lingtest.text.record import ABSENT
 
 REFUSED_CALLERS: dict[str, Literal[False, "invalid"]] = {"no_credentials": False, "wrong_credentials": "invalid"}
 
@@ -15,6 +19,25 @@ def auth_cases(base: BaseCase) -> Iterator[TestCase]:
     origin = base.case.origin
     confirmed = {variant.id for variant in base.case.variants} if origin and origin.confirmed else set()
     yield from (refused_case(base, name) for name in REFUSED_CALLERS if is_secured(base) or name in confirmed)
+
+
+def auth_cases_of_skipped(base: BaseCase, skipped: Container[str | None]) -> Iterator[TestCase]:
+    """Where a resource cannot be made, or a list may be empty, they name things that do not exist."""
+    graph = base.graph
+    resources = [graph[name] for name in graph.ancestors(base.step)]
+    if all(it.may_write and it.operation.key not in skipped for it in resources):
+        yield from auth_cases(base)
+        return
+    bound = (slot for slot in base.all_slots.values() if not isinstance(slot.value, dict) and owner_of(slot.value))
+    edits = [(slot.place, unknown_key(base, slot)) for slot in bound if slot.type != "array"]
+    if (
+        is_secured(base)
+        and all(key is not ABSENT for _, key in edits)
+        and not owner_of(dict(base.edited(edits).values))
+    ):
+        keys = dict.fromkeys(("needs", "let", "capture", "proof", "cleanup"), ABSENT)
+        if not any(found.owner == "this" for found in placeholders.find(dict(base.request.values))):
+            yield from (refused_case(base, name, edits, **keys) for name in REFUSED_CALLERS)
 
 
 def is_secured(base: BaseCase) -> bool:
@@ -35,7 +58,7 @@ def _is_login(base: BaseCase) -> bool:
     return has_password and (base.step.endpoint.logs_in or any(map(traits.is_login_name, slots)))
 
 
-def refused_case(base: BaseCase, name: str) -> TestCase:
+def refused_case(base: BaseCase, name: str, edits: Sequence[Edit] = (), **keys: Any) -> TestCase:
     # HTTP lets a server hide, behind 404, that a forbidden thing exists.
     expected = [401, 403, 404] if base.route.keys else [401, 403]
-    return base.variant("auth", name, expected_status=expected, auth=REFUSED_CALLERS[name])
+    return base.variant("auth", name, edits, expected_status=expected, auth=REFUSED_CALLERS[name], **keys)

@@ -205,7 +205,8 @@ class Regeneration:
 
         resources = with_references_restored(self._resources, cases, self._before, self._fresh)
         graph = graph_of(resolve_like({**self._external, **resources}), self._model)
-        return {happy.id: derive_cases([happy], graph, self._kinds) for happy in cases}
+        skipped = {happy.operation for happy in cases if happy.skip}
+        return {happy.id: derive_cases([happy], graph, self._kinds, skipped) for happy in cases}
 
     def _merge_from(self, happy: TestCase, path: Path, derived: Sequence[TestCase]) -> set[str]:
         """Merge what is derived from one happy case. Returns the ids of those that are cases of their own."""

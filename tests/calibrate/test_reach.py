@@ -1,0 +1,200 @@
+"""APIs that name things in other ways, or whose parents cannot be made."""
+
+import json
+import tomllib
+
+import pytest
+
+from tests.support.calibrated import red
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
+
+NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
+
+
+def skipped(project):
+    return {case["operation"] for case in project.cases.values() if case.get("skip")}
+
+
+class Procedures:
+    """Keeps things by name, and removes every name from one up to `range_end`."""
+
+    def __init__(self):
+        self.names = {"old"}
+
+    def __call__(self, seen):
+        body, verb = seen.json if seen.body else {}, seen.path.lower()
+        name = body.get("name") or body.get("role") or next(iter(seen.query.get("name", ())), None)
+        if "list" in verb:
+            return {"roles": sorted(self.names)}
+        if "add" in verb or "create" in verb:
+            self.names.add(name)
+            return {}
+        if name not in self.names or ("lock" in verb and "range_end" not in body):
+            return Reply(400, {"message": "range_end is required" if name in self.names else "role not found"})
+        if "delete" in verb or "lock" in verb:
+            self.names -= set(self.names) if "range_end" in body else {name}
+        return {}
+
+
+BY_NAME = op(obj(name=TEXT))
+FAMILIES = {
+    "segments": {"POST /role/add": BY_NAME, "POST /role/get": op(obj(role=TEXT)), "POST /role/delete": BY_NAME},
+    "methods": {f"POST /api/{name}": BY_NAME for name in ("CreateRole", "GetRole", "DeleteRole", "ListRoles")},
+    "dots": {
+        "POST /roles.create": BY_NAME,
+        "GET /roles.info": op(parameters=[{"name": "name", "in": "query", "schema": TEXT}]),
+        "POST /roles.delete": BY_NAME,
+    },
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_rpc_family_is_reached_and_cleaned_up(project, family):
+    project.generate(FAMILIES[family])
+    assert set(project.run(api := Procedures()).values()) == {"passed"}
+    assert api.names == {"old"}
+    assert json.loads(project.file.with_name("report.json").read_text())["leftovers"] == []
+
+
+def test_no_repair_widens_the_key_of_an_rpc_to_a_range(project):
+    project.generate(FAMILIES["segments"] | {"POST /role/lock": op(obj(name=TEXT, range_end=TEXT))})
+    project.calibrate(api := Procedures())
+    assert (api.names, skipped(project)) == ({"old"}, {"POST /role/lock"})
+
+
+def test_procedures_on_the_callers_own_account_are_no_family(project):
+    project.generate({f"POST /account/{verb}": BY_NAME for verb in ("create", "update", "delete")})
+    assert skipped(project) >= {"POST /account/update", "POST /account/delete"}
+
+
+class Shelves(Store):
+    def create(self, seen):
+        thing = super().create(seen)
+        thing["name"] = f"{seen.path[1:]}/{thing.pop('id')}"
+        return thing
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ("/{name=shelves/*}", "/{parent=shelves/*}/books", "/{name=shelves/*/books/*}"),
+        ("/shelves/{shelf}", "/shelves/{shelf}/books", "/shelves/{shelf}/books/{book}"),
+    ],
+)
+def test_a_key_is_the_end_of_a_resource_name(project, paths):
+    shelf, books, book = paths
+    thing = obj(name=TEXT | {"description": "The resource name.", "readOnly": True}, title=TEXT)
+    operations = {f"POST {path}": op(thing, thing, 201) for path in ("/shelves", books)}
+    operations |= {f"GET {path}": op(returns=thing) for path in (shelf, book)}
+    project.generate(operations | {f"DELETE {path}": op(status=204) for path in (shelf, book)})
+    assert set(project.run(api := Shelves()).values()) == {"passed"}
+    assert api.things == {}
+
+
+def test_a_key_may_name_its_entity_by_the_last_word(project):
+    project.generate(collection("/alert-rules", NAMED, THING) | {"POST /alerts": op(obj(rule_id_=NUMBER), status=201)})
+    assert project.cases["post_alerts"]["body"] == {"rule_id": "${alert_rule.id}"}
+
+
+def beneath(parent, child):
+    """The parent cannot be made here, and one is listed."""
+    api = Store({f"POST /{parent}": lambda _: Reply(400, {"message": "the quota is used up"})})
+    api.things[f"/{parent}/1"] = {"id": 1, "name": "old"}
+    parents = collection(f"/{parent}", NAMED, THING) | {f"GET /{parent}": op(returns=listing(THING))}
+    return parents | collection(f"/{parent}/{{parent_id}}/{child}", NAMED, THING), api
+
+
+def test_children_are_made_under_a_listed_container(project):
+    operations, api = beneath("namespaces", "queues")
+    project.generate(operations)
+    project.calibrate(api)
+    assert skipped(project) == {"POST /namespaces", "PATCH /namespaces/{id}", "DELETE /namespaces/{id}"}
+    assert not red(project, fresh := beneath("namespaces", "queues")[1])
+    assert api.things.keys() == fresh.things.keys() == {"/namespaces/1"}
+
+
+@pytest.mark.parametrize(("parent", "child"), [("orders", "lines"), ("namespaces", "members")])
+def test_nothing_is_made_under_a_listed_thing_that_it_would_change(project, parent, child):
+    operations, api = beneath(parent, child)
+    project.generate(operations)
+    project.calibrate(api)
+    assert [line for line in project.server.lines if f"/{parent}/1" in line and not line.startswith("GET")] == []
+    assert f"GET /{parent}/{{id}}" not in skipped(project)
+
+
+def test_the_root_cause_comes_first_with_a_pin_that_works(project):
+    operations, api = beneath("orders", "lines")
+    project.generate(operations | {"GET /health": op()}, numbers=("id", "parent_id"))
+    api.rules["GET /health"] = lambda _: Reply(400)
+    lines = project.calibrate(api).out.splitlines()
+    assert lines[1:3] == [
+        "  No order could be made or found: 7 operations wait for one.",
+        '    POST /orders: the server answered 400 "the quota is used up"',
+    ]
+    pin = "\n".join(line.strip() for line in lines[4:6])
+    assert tomllib.loads(pin) == {"values": {"orders.parent_id": 1}}
+    project.file.with_name("lingtest.toml").write_text(pin)
+    project.calibrate(api)
+    assert not any("/lines" in operation for operation in skipped(project))
+
+
+def test_a_made_up_id_that_happens_to_exist_is_not_confirmed(project):
+    project.generate(collection("/orders", obj(name_=TEXT, product_id_=NUMBER), THING))
+    done = project.calibrate(Store({"POST /orders": lambda seen: None if seen.json["product_id"] == 1 else Reply(422)}))
+    assert "it works only since this server has the made-up product_id 1" in done.out
+    assert "confirmed" not in project.cases["post_orders"]["origin"]
+
+
+def test_an_id_that_the_server_does_not_look_up_is_confirmed(project):
+    project.generate(collection("/orders", obj(name_=TEXT, product_id_=NUMBER), THING))
+    project.calibrate(Store())
+    assert project.cases["post_orders"]["origin"]["confirmed"]
+
+
+@pytest.mark.parametrize("status", [405, 501])
+def test_what_is_not_implemented_is_asked_and_reported_once(project, status):
+    project.generate(collection("/teams", NAMED, THING), "--kind", "all")
+    done = project.calibrate(api := Store({"PATCH .*": lambda _: Reply(status)}))
+    assert (done.code, "1 skipped: not implemented" in done.out) == (0, True)
+    assert sum(line.startswith("PATCH") for line in project.server.lines) == 1
+    assert [name for name in project.run(api) if name.startswith("patch")] == ["patch_teams_id"]
+
+
+def test_a_cleanup_says_which_version_it_deletes(project):
+    delete = op(status=204, parameters=[{"name": "version", "in": "query", "schema": NUMBER}])
+    api = Store({"DELETE .*": lambda seen: None if seen.query.get("version") == ["3"] else Reply(400)})
+    api.rules["POST /teams"] = lambda seen: Reply(201, api.create(seen) | {"version": 3})
+    project.generate(
+        collection("/teams", NAMED, obj(id=NUMBER, name=TEXT, version=NUMBER)) | {"DELETE /teams/{id}": delete}
+    )
+    project.calibrate(api)
+    assert (red(project, api), api.things) == (set(), {})
+
+
+@pytest.mark.parametrize(
+    ("field", "error", "is_valid"),
+    [
+        (TEXT | {"description": "It must have a trailing dot."}, "", lambda it: it.endswith(".example.com.")),
+        (TEXT, "zone is not canonical", lambda it: it.endswith(".")),
+        (TEXT | {"pattern": "^[0-9]+s$"}, "zone must be a period of a day", lambda it: it == "86400s"),
+        (TEXT, "zone is not a duration", lambda it: it == "PT1H"),
+        (TEXT, "zone is not base64", lambda it: it.endswith("=")),
+    ],
+)
+def test_a_value_follows_a_form_that_is_stated_in_words(project, field, error, is_valid):
+    project.generate(collection("/teams", obj(name_=TEXT, zone_=field), THING))
+    project.calibrate(Store({"POST /teams": lambda it: None if is_valid(it.json["zone"]) else Reply(422, error)}))
+    assert not skipped(project)
+
+
+def test_a_broken_reference_costs_only_what_depends_on_it(project):
+    broken = {"$ref": "#/components/nothing"}
+    operations = {
+        "GET /teams": op(returns=broken, parameters=[broken | {"name": "total"}]),
+        "POST /teams": op(obj(name_=TEXT, logo=broken), THING, 201),
+        "POST /logos": op(obj(logo_=broken), status=201),
+    }
+    project.generate(operations)
+    assert skipped(project) == {"POST /logos"}
+    assert not red(project, Store())
