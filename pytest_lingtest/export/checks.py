@@ -1,13 +1,12 @@
 """A step's expectations as assert statements."""
 
-import re
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.cases.placeholders import find, parse
 from pytest_lingtest.cases.steps import LIST_OPERATORS, OPERATORS, Assertion, ExpectedStatus, listed_statuses
 from pytest_lingtest.export.jsonpath import Path, translate
+from pytest_lingtest.export.patterns import require_python_pattern
 from pytest_lingtest.export.source import call, indented, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope, as_text
 from pytest_lingtest.text.pointers import split_segment
@@ -79,7 +78,7 @@ def _known_differences(name: str, jsonpath: str, expected: Any, scope: Scope) ->
 
 def _schema_mismatches(schema: Any) -> str:
     for pattern in _patterns_in(schema):
-        _require_python_pattern(pattern, pattern)
+        require_python_pattern(pattern, pattern)
     return call("mismatches", "response.json()", literal(schema))
 
 
@@ -180,20 +179,6 @@ def _confusable(value: Any) -> bool:
     return value in (0, 1)
 
 
-def is_python_pattern(pattern: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="error"):  # such as [[:alpha:]], which `re` would misread
-            re.compile(pattern)
-    except (re.error, Warning, OverflowError, RecursionError):
-        return False
-    return True
-
-
-def _require_python_pattern(pattern: str, written: str) -> None:
-    if not is_python_pattern(pattern):
-        raise NotExportable(f"the pattern {written} needs more than Python's `re`")
-
-
 def _patterns_in(node: Any) -> Iterator[str]:
     """A case's own schema may be of any draft, so every object in it is looked at."""
     if isinstance(node, dict):
@@ -204,5 +189,5 @@ def _patterns_in(node: Any) -> Iterator[str]:
 
 
 def _pattern(pattern: str, scope: Scope) -> str:
-    _require_python_pattern("".join(piece if isinstance(piece, str) else "x" for piece in parse(pattern)), pattern)
+    require_python_pattern("".join(piece if isinstance(piece, str) else "x" for piece in parse(pattern)), pattern)
     return scope.text(pattern, lambda expression, is_text: f"re.escape({as_text(expression, is_text)})")

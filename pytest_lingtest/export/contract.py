@@ -4,7 +4,7 @@ from itertools import filterfalse
 from typing import Any
 
 from pytest_lingtest.cases.steps import Step
-from pytest_lingtest.export.checks import is_python_pattern
+from pytest_lingtest.export.patterns import is_python_pattern
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNCHECKED, with_children
 from pytest_lingtest.spec.media import describes_json

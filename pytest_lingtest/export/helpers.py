@@ -24,6 +24,7 @@ _OF_THE_ENGINE = {
     "api_comparison": "pytest_lingtest.run.checks.snapshot",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
     "api_fixtures": "pytest_lingtest.run.resources.fixture_values",
+    "api_iregexp": "pytest_lingtest.run.checks.iregexp",
     "api_ownership": "pytest_lingtest.run.resources.ownership",
     "api_secret_names": "pytest_lingtest.secrets.names",
     "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.cases.placeholders import Placeholder, escape, parse
+from pytest_lingtest.export.patterns import require_python_pattern
 from pytest_lingtest.export.source import call, literal, tuple_of
 from pytest_lingtest.export.values import NotExportable, Scope
+from pytest_lingtest.run.checks.iregexp import python_pattern
+from pytest_lingtest.run.checks.jsonpath import is_pattern
 
 # For parsing, a placeholder is replaced by a number from here up, which is valid in any part of a JSONPath.
 _MARK = 739_184_206_500
@@ -97,6 +100,8 @@ class _Translator:
                     return ("" if node.operator == "==" else "not ") + call("same", left, right)
                 return call("compares", left, literal(node.operator), right)
             case "FunctionExtension":
+                if isinstance(pattern := getattr(node.args[1], "value", None), str) and is_pattern(pattern):
+                    require_python_pattern(python_pattern(pattern), pattern)
                 whole = {"whole": "True"} if node.name == "match" else {}
                 return call("text_matches", *map(self.value, node.args), **whole)
         return self.query("select", node)

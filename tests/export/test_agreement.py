@@ -27,6 +27,7 @@ BODY = {
     "times": ["2024-05-01T09:00:00Z", "2024-05-01T09:00:00.5Z"],
     "mixed": [1, 1.0, None],
     "empty": {},
+    "either": ["x", ["y"], 1, None],
     "odd key": HOSTILE.replace("$$", "$"),
     "items": [{"id": 1, "name": "a.b", "tags": ["x"]}, {"id": 2, "name": "it's", "tags": []}],
 }
@@ -48,7 +49,7 @@ OPERANDS = {
 }
 SUBJECTS = [
     *({"jsonpath": path} for path in ("$.one", "$.yes", "$.none", "$.word", "$.word[0]", "$.day", "$.gone")),
-    *({"jsonpath": path} for path in ("$.items", "$.items[*].id", "$..tags")),
+    *({"jsonpath": path} for path in ("$.items", "$.items[*].id", "$..tags", "$.either", "$.either[*]")),
     {"header": "X-Count"},
     {"header": "X-Gone"},
     {"text": True},

@@ -77,6 +77,12 @@ def test_one_value_is_no_list(server, operator):
         ([1, 2, 3], {"not_contains": [4, 2]}, "failed"),
         ([[1, 2], [3]], {"contains": [1, 2]}, "passed"),
         ([[1, 2], [3]], {"not_contains": [1, 3]}, "passed"),
+        ([[1, 2], None], {"not_contains": [1, 3]}, "passed"),
+        ([1, "a", [3], None], {"contains": ["a", 1]}, "passed"),
+        ([1, "a", [3], None], {"contains": [3]}, "passed"),
+        ([1, "a", [3], None], {"contains": ["a", 2]}, "failed"),
+        ([1, "a", [3], None], {"not_contains": ["a", 2]}, "failed"),
+        ([1, "a", [3], None], {"not_contains": ["b", 2]}, "passed"),
     ],
 )
 def test_an_array_names_several_items_unless_the_items_are_arrays(server, path, items, operator, status):

@@ -15,6 +15,8 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import pytest
 
+from pytest_lingtest.run.checks.iregexp import python_pattern
+
 MISSING: Any = object()
 ALL: Any = object()
 """Every item of an array, or every value of an object."""
@@ -135,9 +137,11 @@ def is_absent(values: list[Any], expected: Any) -> bool:
 
 
 def _found(values: list[Any], expected: Any, deep: bool = True) -> list[bool]:
-    """Among values that are no arrays, each item of an array is looked for."""
+    """An array names several values, unless it is one or they are all arrays."""
     arrays = [value for value in values if isinstance(value, list)]
-    is_several = isinstance(expected, list) and expected and not arrays
+    are_arrays = arrays and all(isinstance(value, list | None) for value in values)
+    is_one = are_arrays or any(same(array, expected) for array in arrays)
+    is_several = isinstance(expected, list) and expected and not is_one
     items = [*values, *(item for one in arrays if deep for item in one)]
     return [
         any(covers(item, one) for item in items)
@@ -216,7 +220,11 @@ def matches(actual: Any, pattern: str) -> bool:
 def text_matches(actual: Any, pattern: Any, whole: bool = False) -> bool:
     if not isinstance(actual, str) or not isinstance(pattern, str):
         return False
-    return (re.fullmatch if whole else re.search)(pattern, actual) is not None
+    try:
+        compiled = re.compile(python_pattern(pattern))
+    except re.error:
+        return False
+    return (compiled.fullmatch if whole else compiled.search)(actual) is not None
 
 
 def _as_text(value: Any) -> str:

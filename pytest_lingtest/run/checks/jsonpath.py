@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.checks.iregexp import python_pattern
 from pytest_lingtest.run.checks.operators import matches
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.text.pointers import has_key, plain_keys, pointer, split_segment
@@ -90,6 +91,18 @@ def _evaluating(path: str) -> Iterator[None]:
         raise CaseError(f"the JSONPath {path} cannot be evaluated: {str(error).splitlines()[0]}") from None
 
 
+@lru_cache(maxsize=256)
+def is_pattern(text: str) -> bool:
+    """RFC 9535 has match() and search() give false for what is none, since it may come from the document."""
+    import regex
+
+    try:
+        regex.compile(text)
+    except regex.error:
+        return False
+    return True
+
+
 @cache
 def _environment() -> Any:
     """The library's own match() and search() have no timeout."""
@@ -101,7 +114,9 @@ def _environment() -> Any:
             self._template = template
 
         def __call__(self, string: object, pattern: object) -> bool:
-            return isinstance(string, str) and isinstance(pattern, str) and matches(string, self._template % pattern)
+            if not isinstance(string, str) or not isinstance(pattern, str) or not is_pattern(pattern):
+                return False
+            return matches(string, self._template % python_pattern(pattern))
 
     environment = JSONPathEnvironment()
     environment.function_extensions |= {"match": TimedSearch(r"\A(?:%s)\Z"), "search": TimedSearch("%s")}

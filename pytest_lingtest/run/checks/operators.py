@@ -41,10 +41,11 @@ def has_item(items: list[Any], wanted: Any) -> bool:
 
 
 def sought(items: list[Any], wanted: Any) -> list[Any]:
-    """What to look for among some items. An array can be none of them unless one is an array, so it names several."""
-    if isinstance(wanted, list) and wanted and not any(isinstance(item, list) for item in items):
-        return wanted
-    return [wanted]
+    """What to look for among some items. An array names several, unless it is one of them or they are all arrays."""
+    if not isinstance(wanted, list) or not wanted:
+        return [wanted]
+    are_arrays = {type(item) for item in items if item is not None} == {list}
+    return [wanted] if are_arrays or has_item(items, wanted) else wanted
 
 
 def _contains(actual: Any, wanted: Any) -> bool:
