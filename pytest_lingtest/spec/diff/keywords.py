@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, type_list
-from pytest_lingtest.spec.keywords import BOUNDS
+from pytest_lingtest.spec.keywords import BOUNDS, UNIONS, is_null
 from pytest_lingtest.text import wording
 
 _SCALARS = frozenset({"string", "number", "integer", "boolean"})
@@ -136,8 +136,13 @@ def _applied(bound: Difference, kind: str, old: Shape, new: Shape) -> Iterator[D
     """A bound beside a type that it cannot bound is a mistake. Its author meant something, so a person should look."""
     if kind in old.types & new.types:
         yield bound
-    elif old.types == new.types:
+    elif old.types == new.types and not _is_variant(new):
         yield Difference("constraint-changed", f"{bound.detail}, which has no effect on type {_type_text(new.types)}")
+
+
+def _is_variant(shape: Shape) -> bool:
+    """Whether a shape is one of several choices, so that a bound beside them may be meant for another."""
+    return any(sum(not is_null(member) for member in members) > 1 for union in UNIONS for members in shape.every(union))
 
 
 def _limit(shape: Shape, keyword: str, sign: int, *, whole: bool) -> tuple[tuple[float, bool], str]:

@@ -147,7 +147,10 @@ class Comparison:
     def _constraints(self, old: Shape, new: Shape) -> Found:
         for keyword, (kind, step) in _CONSTRAINTS.items():
             if (keyword in old.keywords or keyword in new.keywords) and (not kind or kind in old.types & new.types):
-                yield from self._constraint(keyword, step, old.every(keyword), new.every(keyword))
+                # With maxContains, an array that has more matching items can become invalid.
+                is_condition = keyword in ("not", "if") or (keyword == "contains" and "maxContains" in new.keywords)
+                for found in self._constraint(keyword, step, old.every(keyword), new.every(keyword)):
+                    yield replace(found, condition=keyword) if isinstance(found, Inner) and is_condition else found
 
     def _constraint(self, keyword: str, step: str, before: list[Schema], after: list[Schema]) -> Found:
         # Several of one keyword, from the members of an allOf, are separate constraints in no particular order.
@@ -161,8 +164,7 @@ class Comparison:
             elif b is None:
                 yield Difference("constraint-removed", f"`{keyword}` was removed")
             else:
-                for inner in self._inner(step, [a], [b]):
-                    yield replace(inner, condition=keyword if keyword in ("not", "if") else None)
+                yield from self._inner(step, [a], [b])
 
     def _inner(self, step: str, before: Sequence[Schema], after: Sequence[Schema]) -> Iterator[Inner]:
         # Most properties are scalars that did not change.

@@ -260,3 +260,18 @@ def test_a_long_chain_of_references_needs_no_deep_stack():
 def test_a_long_enum_does_not_swamp_its_message():
     (change, _) = changes(echoing({"enum": list(range(500))}), echoing({"enum": [0]}))
     assert change.message == "request body: enum lost 1, 2, 3, 4, 5, 6, 7, 8 and 491 more"
+
+
+@pytest.mark.parametrize("union", [{"type": ["array", "string"]}, {"anyOf": [{"type": "array"}, {"type": "string"}]}])
+def test_contains_beside_a_union_of_types_is_for_its_array(union):
+    old = union | {"contains": {"const": 1}}
+    found = verdicts(echoing(old), echoing(old | {"minContains": 2}))
+    assert found == {("request-bound-tightened", "breaking"), ("response-bound-tightened", "safe")}
+
+
+def test_a_wider_contains_is_not_safe_where_matches_are_limited():
+    def counted(*types):
+        return echoing({"type": "array", "contains": {"type": list(types)}, "maxContains": 1})
+
+    found = verdicts(counted("integer"), counted("integer", "string"))
+    assert found == {("request-constraint-changed", "warning"), ("response-constraint-changed", "warning")}
