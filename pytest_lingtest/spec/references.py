@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.spec.documents import read_document
-from pytest_lingtest.spec.sources import display_name, is_url, may_refer
+from pytest_lingtest.spec.sources import display_name, file_path, is_url, may_refer
 from pytest_lingtest.text.pointers import pointer, tokens_of
 
 BUNDLE_KEY = "x-lingtest-files"
@@ -156,13 +156,10 @@ class References:
         return self._documents[uri]
 
     def _read(self, uri: str) -> Any:
-        from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
-
         if is_url(uri) and uri in self._names:
             raise SpecError(f"{display_name(uri)} is the $id of a schema")
-        if not is_url(uri) and not uri.startswith("file:///"):
+        if (source := uri if is_url(uri) else file_path(uri, self._uri)) is None:
             raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
-        source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
         if not may_refer(self._source, source, self._limits):
             bounds = "origin" if is_url(self._source) else "project"
             raise SpecError(

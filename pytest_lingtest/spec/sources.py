@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 
@@ -16,6 +16,21 @@ def is_url(source: object) -> bool:
 def display_name(source: str) -> str:
     """A source as messages name it: a URL loses its credentials and its query, which can hold a key."""
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+
+
+def file_path(uri: str, root: str) -> str | None:
+    """The file that a URI names, if it is on this machine or on the server of `root`, the URI of the spec itself.
+
+    The URI of a UNC path has a host. Windows connects to that host as soon as the path is looked at.
+    """
+    from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
+
+    parts, home = urlsplit(uri), urlsplit(root)
+    server = home.netloc if home.scheme == "file" else ""
+    is_elsewhere = parts.netloc.lower() not in ("", server.lower()) or re.match(r"[\\/]{2}", unquote(parts.path))
+    if parts.scheme != "file" or is_elsewhere:
+        return None
+    return (f"//{server}" if parts.netloc else "") + url2pathname(parts.path)
 
 
 def may_refer(root: str, target: str, limits: Limits) -> bool:
