@@ -14,7 +14,10 @@ _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "bearer": (("token",), _PLACE_KEYS),
     "basic": (("username", "password"), ()),
     "api_key": (("key",), _PLACE_KEYS),
-    "oauth2": (("token_url", "client_id"), ("client_secret", "client_auth", "username", "password", "scope", "form")),
+    "oauth2": (
+        ("token_url", "client_id"),
+        ("client_secret", "client_auth", "username", "password", "scope", "form", "prefix"),
+    ),
     "login": (("path", "capture"), ("method", "body", "form", "headers", "expires_in", *_PLACE_KEYS)),
     "command": (("command",), ("expires_in", *_PLACE_KEYS)),
 }

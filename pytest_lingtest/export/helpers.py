@@ -11,6 +11,7 @@ from pytest_lingtest.export.source import format_module
 PUBLIC = (
     "api_checks",
     "api_client",
+    "api_commands",
     "api_contract",
     "api_equivalence",
     "api_fixtures",
@@ -18,9 +19,11 @@ PUBLIC = (
     "api_proofs",
     "api_snapshots",
     "api_tasks",
+    "api_token_types",
 )
 
 _OF_THE_ENGINE = {
+    "api_commands": "pytest_lingtest.run.auth.commands",
     "api_comparison": "pytest_lingtest.run.checks.snapshot",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
     "api_fixtures": "pytest_lingtest.run.resources.fixture_values",
@@ -29,20 +32,27 @@ _OF_THE_ENGINE = {
     "api_secret_names": "pytest_lingtest.secrets.names",
     "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",
     "api_task_states": "pytest_lingtest.run.task_states",
+    "api_token_types": "pytest_lingtest.run.auth.token_types",
 }
 _FOR_SNAPSHOTS = ("api_comparison", "api_secret_names", "api_snapshot_paths", "api_snapshots")
-_FOR_TASKS = ("api_task_states", "api_tasks")
+# Each is copied only if the exported code imports the module that is named beside it.
+_ON_DEMAND = {
+    "api_commands": "api_commands",
+    "api_task_states": "api_tasks",
+    "api_tasks": "api_tasks",
+    "api_token_types": "api_token_types",
+}
 _COPIES = {module: name for name, module in _OF_THE_ENGINE.items()}
 _OUR_IMPORT = re.compile(r"^from (pytest_lingtest[\w.]*) import (.+)", re.MULTILINE)
 
 
-def helper_files(*, with_snapshots: bool, with_fixtures: bool, with_tasks: bool) -> dict[str, str]:
+def helper_files(*, with_snapshots: bool, with_fixtures: bool, code: str) -> dict[str, str]:
     """By file name. The engine's modules are laid out anew, since their lines are longer."""
     return {
         f"{name}.py": format_module(_source(name)) if name in _OF_THE_ENGINE else _source(name)
         for name in dict.fromkeys([*PUBLIC, *_OF_THE_ENGINE])
         if (with_snapshots or name not in _FOR_SNAPSHOTS) and (with_fixtures or name != "api_fixtures")
-        if with_tasks or name not in _FOR_TASKS
+        if name not in _ON_DEMAND or _ON_DEMAND[name] in code
     }
 
 

@@ -9,6 +9,7 @@ from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.export.checks import capture
 from pytest_lingtest.export.source import call, dict_of, indented, list_of, literal, tuple_of
 from pytest_lingtest.export.values import Scope
+from pytest_lingtest.run.auth.tokens import token_type_source
 from pytest_lingtest.secrets.redact import Redactor
 
 _MAY_BE_SECRET = ("token", "api_key", "password", "client_secret", "body", "form", "headers", "command")
@@ -48,8 +49,13 @@ def write_login(function: str, identity: str, logins: Sequence[Login], scope: Sc
         keys |= without_secrets({key: keys[key] for key in _MAY_BE_SECRET}, "", f"LINGTEST_{identity}", redactor)
         secret = scope.names.new("secret")
         statements += _secret_statements(secret, keys, scope)
-        value = f"{literal(login.prefix + ' ')} + {secret}" if login.prefix else secret
-        fields.append(tuple_of(literal(login.location), literal(login.name), value))
+        if login.prefix and login.credential.prefix is None:  # the scheme is left to the token
+            source = token_type_source(login.credential)
+            token_type = [capture(source, scope)] if source else []
+            statements.append(f"{secret} = {call('authorization', secret, *token_type)}")
+        elif login.prefix:
+            statements.append(f"{secret} = {literal(login.prefix + ' ')} + {secret}")
+        fields.append(tuple_of(literal(login.location), literal(login.name), secret))
     body = [*scope.preamble(), *statements, f"return {list_of(fields)}"]
     return [f"def {function}(api, variables):", *indented(body)]
 
@@ -61,7 +67,7 @@ def _secret_statements(secret: str, keys: dict[str, Any], scope: Scope) -> Itera
             value = call("basic", scope.text(keys["username"]), scope.text(keys["password"]))
         case "command":
             yield f"command = {list_of(map(scope.text, keys['command']))}"
-            value = "subprocess.check_output(command, text=True, timeout=60).strip()"
+            value = "printed_token(command)"
         case "oauth2":
             yield f"response = {_token_request(keys, scope)}"
             value = 'response.json()["access_token"]'

@@ -37,7 +37,7 @@ _RESERVED_NAMES = (
     *("setup_function", "teardown_function", "collect_ignore", "collect_ignore_glob"),
 )
 _OWN_FIXTURES = ("api", "contract", "variables", "undo_later", "snapshot")
-_STDLIB_MODULES = ("base64", "functools", "re", "subprocess", "sys", "urllib.parse")
+_STDLIB_MODULES = ("base64", "functools", "re", "sys", "urllib.parse")
 
 Block = list[str]
 
@@ -105,7 +105,7 @@ class Exporter:
         self._export.files |= helpers.helper_files(
             with_snapshots=bool(self._snapshots or self._remembered),
             with_fixtures=bool(given),
-            with_tasks=any("api_tasks" in source for source in self._export.files.values()),
+            code="\n".join(self._export.files.values()),
         )
         if self._snapshots:
             self._export.files["snapshots.json"] = self._snapshots.text()

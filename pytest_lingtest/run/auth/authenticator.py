@@ -12,6 +12,7 @@ from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import CaseError, InputError
 from pytest_lingtest.run.auth.schemes import carry, choose, invalid_credentials, invalid_like
+from pytest_lingtest.run.auth.token_types import authorization
 from pytest_lingtest.run.auth.tokens import Token, TokenCache, TokenFetcher, basic
 from pytest_lingtest.run.expansion import environment_variable, expand, expand_text, fresh_value, variable
 from pytest_lingtest.run.fields import Field
@@ -146,7 +147,9 @@ class Authenticator:
                 self._add_credential(auth, name, credential, scheme)
             return
         plugins = self.hooks.implementations("auth")
-        from_hook = self._cached_token(auth, (name, *plugins), lambda _: self._ask_hook(name)) if plugins else None
+        from_hook = (
+            self._cached_token(auth, (name, *plugins), lambda _: self._ask_hook(name)).value if plugins else None
+        )
         if from_hook is not None:
             auth.fields += from_hook.fields
             auth.flow = from_hook.flow
@@ -163,16 +166,16 @@ class Authenticator:
             self._filled[written] = self._fill(written)
         credential = self._filled[written]
         if credential.type in ("bearer", "api_key", "basic"):
-            secret = credential.token or credential.key or credential.password
+            token = Token(credential.token or credential.key or credential.password)
         elif self.settings.dry_run:
-            secret = _DRY_RUN_TOKEN
+            token = Token(_DRY_RUN_TOKEN)
         else:
             key = (name, repr(vars(written)), repr(self.variables) if "${var." in repr(vars(written)) else "")
             fetch = TokenFetcher(name, credential, self.send, self.redactor)
             is_foreign = credential.type == "oauth2" and not credential.token_url.startswith(("/", self.base_url))
-            secret = self._cached_token(auth, key, fetch, is_foreign=is_foreign)
-        sent = carry(credential, scheme, secret)
-        self.redactor.add(secret, sent.name)
+            token = self._cached_token(auth, key, fetch, is_foreign=is_foreign)
+        sent = carry(credential, scheme, token.value, token.type)
+        self.redactor.add(token.value, sent.name)
         learn_fields([sent], self.redactor)
         auth.fields.append(sent)
 
@@ -183,7 +186,7 @@ class Authenticator:
         fetch: Callable[[Token | None], Token],
         *,
         is_foreign: bool = False,
-    ) -> Any:
+    ) -> Token:
         """`is_foreign` says that another server than the API gives the token."""
         cache = self.token_caches.setdefault(
             (self.base_url, *key), TokenCache(is_local=self.is_local and not is_foreign)
@@ -191,7 +194,7 @@ class Authenticator:
         token = cache.current(fetch)
         if token.value is not None:
             auth.cached.append((cache, token))
-        return token.value
+        return token
 
     def _fill(self, credential: Credential) -> Credential:
         def lookup(placeholder: Placeholder) -> Any:
@@ -224,7 +227,7 @@ class Authenticator:
             _require_sync_flow(given)
             return Authentication(flow=given)
         if isinstance(given, str):
-            given = {"Authorization": given.strip() if " " in given.strip() else f"Bearer {given.strip()}"}
+            given = {"Authorization": authorization(given.strip())}
         elif isinstance(given, tuple | list) and len(given) == 2:
             given = {"Authorization": basic(*given)}
         if not isinstance(given, Mapping):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.auth.token_types import authorization
 from pytest_lingtest.run.auth.tokens import basic
 from pytest_lingtest.run.fields import Field
 from pytest_lingtest.spec.model import Operation, SecurityScheme
@@ -69,14 +70,14 @@ def _place(credential: Credential, scheme: SecurityScheme | None) -> tuple[str, 
     return _AUTHORIZATION
 
 
-def carry(credential: Credential, scheme: SecurityScheme | None, secret: str) -> Field:
+def carry(credential: Credential, scheme: SecurityScheme | None, secret: str, token_type: object = None) -> Field:
     if credential.type == "basic":
         return Field(*_AUTHORIZATION, basic(credential.username, secret))
     location, name = _place(credential, scheme)
     is_token = credential.type != "api_key" or (scheme is not None and scheme.type in _TOKEN_SCHEMES)
-    default = "Bearer" if is_token and name.lower() == "authorization" and " " not in secret else ""
-    prefix = default if credential.prefix is None else credential.prefix
-    return Field(location, name, f"{prefix.strip()} {secret}".strip())
+    if is_token and name.lower() == "authorization" and credential.prefix is None:
+        return Field(location, name, authorization(secret, token_type).strip())
+    return Field(location, name, f"{(credential.prefix or '').strip()} {secret}".strip())
 
 
 def invalid_like(field: Field) -> Field:

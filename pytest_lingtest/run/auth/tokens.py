@@ -2,7 +2,7 @@
 
 import base64
 import json
-import subprocess
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +16,7 @@ import httpx
 
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run.auth.commands import TokenCommandError, printed_token
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.expansion import as_text
 from pytest_lingtest.run.request import urlencode
@@ -26,7 +27,6 @@ from pytest_lingtest.text.record import ABSENT
 _RENEW_EARLY_S = 30.0
 _LOGIN_PAUSE_S = 60.0
 _OUTAGES_BEFORE_PAUSE = 3
-_COMMAND_TIMEOUT_S = 60.0
 _AS_FOR_A_LOST_USER = (401, 403, 404)
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -37,9 +37,12 @@ class LoginUnavailable(CaseError):
 
 @dataclass(frozen=True, repr=False)
 class Token:
+    """`type` is the `token_type` that came with it, whatever the server wrote there."""
+
     value: Any
     lifetime: float | None = None
     refresh: str | None = None
+    type: object = None
 
 
 class TokenCache:
@@ -158,7 +161,8 @@ class TokenFetcher:
             form = form | {"client_id": credential.client_id} | secret
         response = self.send("POST", credential.token_url, headers, urlencode(form).encode())
         value = self._token_in(response, "$.access_token")
-        return Token(value, _expires_in(response), as_text(response.json.get("refresh_token") or refresh or "") or None)
+        refresh = as_text(response.json.get("refresh_token") or refresh or "") or None
+        return Token(value, _expires_in(response), refresh, self._type_in(response))
 
     def _login(self) -> Token:
         credential = self.credential
@@ -171,7 +175,12 @@ class TokenFetcher:
         headers = httpx.Headers(default)
         headers.update({name: as_text(value) for name, value in (credential.headers or {}).items()})
         response = self.send(credential.method.upper(), credential.path, dict(headers), content)
-        return Token(self._token_in(response, credential.capture), credential.expires_in or _expires_in(response))
+        value = self._token_in(response, credential.capture)
+        return Token(value, credential.expires_in or _expires_in(response), type=self._type_in(response))
+
+    def _type_in(self, response: Response) -> object:
+        source = token_type_source(self.credential)
+        return captured(source, response) if source else None
 
     def _token_in(self, response: Response, source: str) -> str:
         if source.startswith("cookie:"):
@@ -193,24 +202,21 @@ class TokenFetcher:
         raise self._error(answer)
 
     def _command(self) -> Token:
-        command = self.credential.command
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            raise self._error(f"{command[0]} took over {_COMMAND_TIMEOUT_S:g} s") from None
-        except OSError as error:
-            raise self._error(f"{command[0]} cannot be run: {error.strerror}") from None
-        printed = done.stdout.decode(errors="replace").strip()
-        if done.returncode:
-            self.redactor.add(printed)
-            detail = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-            raise self._error(": ".join([f"{command[0]} exited with {done.returncode}", *detail]))
-        if len(printed.splitlines()) != 1:
-            raise self._error(f"{command[0]} must print the token alone, on one line")
-        return Token(printed, self.credential.expires_in)
+            return Token(printed_token(self.credential.command), self.credential.expires_in)
+        except TokenCommandError as error:
+            self.redactor.add(error.printed)
+            raise self._error(str(error)) from None
 
     def _error(self, problem: str) -> CaseError:
         return CaseError(f"cannot log in as {self.identity}: {problem}", remedy=f"Check [identities.{self.identity}].")
+
+
+def token_type_source(credential: Credential) -> str | None:
+    """The JSONPath of the `token_type` beside a token that comes in a JSON object."""
+    capture = "$.access_token" if credential.type == "oauth2" else credential.capture
+    found = re.fullmatch(r"""(\$.*)(\.\w+|\['[^']*'\]|\["[^"]*"\])""", capture)
+    return f"{found[1]}.token_type" if found else None
 
 
 def basic(username: str, password: str) -> str:
