@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -17,6 +17,8 @@ from pytest_lingtest.spec.sources import display_name
 from pytest_lingtest.spec.swagger import swagger_servers
 from pytest_lingtest.spec.templates import Router
 from pytest_lingtest.text.pointers import tokens_of
+
+WEBHOOK_KEYS = ("webhooks", "x-webhooks")  # the second is how specs before OpenAPI 3.1 write them
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
 _SCHEME_TYPES: dict[str, Any] = {
@@ -49,17 +51,28 @@ class Spec:
         """Every operation, in the document's order."""
         return tuple(filter(None, map(self.operation, self._entries)))
 
-    @cached_property
-    def webhooks(self) -> Sequence[Operation]:
-        """The requests that the API itself sends. The `path` of each is its name."""
+    @property
+    def document(self) -> dict[str, Any]:
+        return self._references.root
+
+    @property
+    def entries(self) -> Collection[Entry]:
+        """`operations` as the document has them."""
+        return self._entries.values()
+
+    def entries_in(self, items: Any) -> list[Entry]:
+        """The operations of path items that lie outside `paths`, as webhooks and callbacks do."""
         with self._lock:
-            items = self._paths(self._references.root.get("webhooks"))
-            return tuple(map(self._reader.read, self._find_entries(items, "")))
+            return list(self._find_entries(self._paths(items), ""))
+
+    def read(self, entry: Entry) -> Operation:
+        with self._lock:
+            return self._reader.read(entry)
 
     @cached_property
     def operation_ids(self) -> Mapping[str, str]:
         """The `operationId` of every operation by its key, or "" where it has none, without reading the operations."""
-        return {key: text(self._object(entry.node).get("operationId")) for key, entry in self._entries.items()}
+        return {key: text(self.object_at(entry.node).get("operationId")) for key, entry in self._entries.items()}
 
     def operation(self, key: str) -> Operation | None:
         """The operation with a key such as "GET /users/{id}"."""
@@ -95,7 +108,7 @@ class Spec:
     def statuses(self) -> dict[str, list[str]]:
         """The documented statuses of every operation, without reading the operations."""
         return {
-            key: list(filter(None, map(status_key, self._object(self._object(entry.node).get("responses")))))
+            key: list(filter(None, map(status_key, self.object_at(self.object_at(entry.node).get("responses")))))
             for key, entry in self._entries.items()
         }
 
@@ -115,7 +128,7 @@ class Spec:
         """The documented base URLs, with each variable at its default."""
         root = self._references.root
         listed = root["servers"] if isinstance(root.get("servers"), list) else []
-        return tuple(filter(None, map(_server_url, listed))) or swagger_servers(root)
+        return tuple(filter(None, map(server_url, listed))) or swagger_servers(root)
 
     @cached_property
     def base_paths(self) -> tuple[str, ...]:
@@ -125,8 +138,8 @@ class Spec:
     @cached_property
     def security_schemes(self) -> Mapping[str, SecurityScheme]:
         root = self._references.root
-        written = self._object(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
-        return {name: _scheme(name, self._object(node)) for name, node in self._object(written).items()}
+        written = self.object_at(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
+        return {name: _scheme(name, self.object_at(node)) for name, node in self.object_at(written).items()}
 
     @cached_property
     def _router(self) -> Router:
@@ -165,7 +178,8 @@ class Spec:
             self.warn(f"paths: {error}")
             return {}
 
-    def _object(self, node: Any) -> dict[str, Any]:
+    def object_at(self, node: Any) -> dict[str, Any]:
+        """The object that a node of `document` is or refers to, or else an empty one."""
         with self._lock:
             return self._references.object_at(node)
 
@@ -177,7 +191,7 @@ class Spec:
         return key if key in self._entries else None
 
 
-def _server_url(server: Any) -> str:
+def server_url(server: Any) -> str:
     url = text(server) or text(mapping(server).get("url"))
     for name, variable in mapping(mapping(server).get("variables")).items():
         url = url.replace(f"{{{name}}}", text(mapping(variable).get("default")))

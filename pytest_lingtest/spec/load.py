@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.api import WEBHOOK_KEYS, Spec
 from pytest_lingtest.spec.documents import read_document
 from pytest_lingtest.spec.operations import text
 from pytest_lingtest.spec.sources import display_name
@@ -21,20 +21,22 @@ _OTHER_DOCUMENTS = {
 _REMEDY = "Give a Swagger 2.0 or OpenAPI 3 document."
 
 
-def load_spec(source: str | Path, limits: Limits = _DEFAULT_LIMITS) -> Spec:
-    """Read a spec from a file or an HTTP URL."""
-    return _spec(*read_document(str(source), limits), limits)
+def load_spec(source: str | Path, limits: Limits = _DEFAULT_LIMITS, *, needs_paths: bool = True) -> Spec:
+    """Read a spec from a file or an HTTP URL. Unless it `needs_paths`, one that has only webhooks will do."""
+    return _spec(*read_document(str(source), limits), limits, needs_paths)
 
 
-def parse_spec(document: Any, source: str = "spec", limits: Limits = _DEFAULT_LIMITS) -> Spec:
+def parse_spec(
+    document: Any, source: str = "spec", limits: Limits = _DEFAULT_LIMITS, *, needs_paths: bool = True
+) -> Spec:
     """A spec from Python data. References to other files are relative to `source`."""
     try:
-        return _spec(_as_json(document), source, limits)
+        return _spec(_as_json(document), source, limits, needs_paths)
     except RecursionError:
         raise InputError("the document contains itself or is nested too deeply", where=display_name(source)) from None
 
 
-def _spec(document: Any, source: str, limits: Limits) -> Spec:
+def _spec(document: Any, source: str, limits: Limits, needs_paths: bool) -> Spec:
     where = display_name(source)
     if not isinstance(document, dict):
         problem = "the document is empty" if document is None else "this is not an OpenAPI document"
@@ -47,7 +49,8 @@ def _spec(document: Any, source: str, limits: Limits) -> Spec:
             raise InputError(problem if other else f'{problem} and no "paths"', where=where, remedy=_REMEDY)
     elif text(version).partition(".")[0] not in ("2", "3"):
         raise InputError(f'version "{text(version)[:20]}" is not supported', where=where, remedy=_REMEDY)
-    if not isinstance(document.get("paths"), dict):
+    webhooks_will_do = not needs_paths and not document.get("paths") and any(key in document for key in WEBHOOK_KEYS)
+    if not isinstance(document.get("paths"), dict) and not webhooks_will_do:
         problem = '"paths" is not an object' if document.get("paths") else 'the document has no "paths"'
         remedy = "Give the API's main document, and not one that holds only components or webhooks."
         raise InputError(f"{problem}, so there is nothing to test", where=where, remedy=remedy)

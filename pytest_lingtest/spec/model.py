@@ -1,6 +1,7 @@
 """An API's operations, in one form for every OpenAPI dialect.
 
 Schemas are JSON Schema 2020-12. Their only references are `{"$ref": "#/$defs/NAME"}`, which `Schemas` resolves.
+`written` is the document's own object, from which the diff reads what nothing else needs.
 """
 
 from collections.abc import Mapping
@@ -32,6 +33,7 @@ class Parameter:
     deprecated: bool = False
     named_examples: Mapping[str, Any] = field(default_factory=dict)
     part_of: tuple[str, int] | None = None
+    written: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class Media:
     examples: tuple[Any, ...] = ()
     encoding: Mapping[str, Encoding] = field(default_factory=dict)
     named_examples: Mapping[str, Any] = field(default_factory=dict)
+    written: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

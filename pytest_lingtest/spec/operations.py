@@ -190,6 +190,7 @@ class OperationReader:
             allow_reserved=flag(node.get("allowReserved")),
             deprecated=flag(node.get("deprecated")),
             named_examples={title: retyped(example, types_of(schema)) for title, example in named.items()},
+            written=node,
         )
         if broken == len(self._dialect.broken):
             self._shared[key] = (written, parameter)
@@ -224,7 +225,8 @@ class OperationReader:
             encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
             # People list several types under one key, as in an Accept header.
             for name in _BETWEEN_TYPES.split(names.strip()):
-                found.append(Media(name or "*/*", schema, self._examples(node), encoding, self._named_examples(node)))
+                examples, named = self._examples(node), self._named_examples(node)
+                found.append(Media(name or "*/*", schema, examples, encoding, named, written=node))
         return tuple(found)
 
     def _responses(self, node: dict[str, Any]) -> dict[str, Response]:

@@ -65,12 +65,14 @@ def _load_entry_point(point: Any) -> Any:
         raise InputError(problem, remedy="Repair or uninstall it.") from None
 
 
-def open_spec(source: str | Path, settings: Settings, hooks: Any = None) -> "Spec":
+def open_spec(source: str | Path, settings: Settings, hooks: Any = None, *, needs_paths: bool = True) -> "Spec":
     """A spec from a file or a URL. Plugins are asked first about a file."""
     from pytest_lingtest.spec.load import load_spec, parse_spec
 
     document = None if "://" in str(source) else _call_parse_hook("parse_spec", Path(source), settings, hooks)
-    return load_spec(source, settings) if document is None else parse_spec(document, str(source), settings)
+    if document is None:
+        return load_spec(source, settings, needs_paths=needs_paths)
+    return parse_spec(document, str(source), settings, needs_paths=needs_paths)
 
 
 def parse_document(path: Path, settings: Settings, hooks: Any = None) -> str | None:

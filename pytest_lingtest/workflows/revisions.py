@@ -30,13 +30,13 @@ def open_revision(source: str | Path, settings: Settings) -> Iterator[Spec]:
     is_url_or_drive = name.startswith("//") or re.match(r"[A-Za-z]:[\\/]", str(source))
     # Path.exists would raise for a name that is too long.
     if not (revision and colon) or is_url_or_drive or os.path.exists(source):  # noqa: PTH110
-        yield open_spec(source, settings)
+        yield open_spec(source, settings, needs_paths=False)
         return
     with tempfile.TemporaryDirectory(prefix="lingtest-") as scratch:
         checkout = _Checkout.of(revision, Path(scratch).resolve(), access_policy.get(), source)
         try:
             with enforce(checkout):
-                yield open_spec(checkout.find(name, source), settings)
+                yield open_spec(checkout.find(name, source), settings, needs_paths=False)
         except LingtestError as error:
             texts = (error.problem, error.where, error.remedy)
             problem, where, remedy = (text and checkout.renamed(text) for text in texts)

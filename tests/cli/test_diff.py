@@ -178,3 +178,14 @@ def test_cases_are_named_for_the_changes_that_touch_them():
     assert touched(words=WHOLE) == ["make"]  # the resource does not capture it
     assert touched(removable=False, parameter="note") == ["read"]
     assert "case cases/notes.json::read" in diff(spec(), spec(removable=False), "--cases", "cases").out
+
+
+@pytest.mark.parametrize("key", ["webhooks", "x-webhooks"])
+def test_a_spec_with_only_webhooks_can_be_compared_and_not_tested(key):
+    def hooks(schema):
+        return {"openapi": "3.1.0", key: {"flood": {"post": {"requestBody": content(schema)}}}}
+
+    done = diff(hooks(WHOLE), hooks(TEXT))
+    assert (done.code, "webhook POST flood" in done.out) == (1, True)
+    assert "nothing to test" in lingtest("generate", "old.json").err
+    assert diff(hooks(WHOLE), {"openapi": "3.1.0", "components": {}}).code == 2

@@ -1,5 +1,6 @@
 """Small specs for the diff's tests, and its verdicts on them."""
 
+from datetime import date
 from typing import Any
 
 from pytest_lingtest.config.limits import Limits
@@ -31,9 +32,9 @@ def thing(*required: str, **properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-def changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+def changes(old: dict[str, Any], new: dict[str, Any], today: date | None = None) -> list[Change]:
     before, after = (parse_spec(spec, "openapi.json", Limits()) for spec in (old, new))
-    return [located.change for located in compare_specs(before, after)]
+    return [located.change for located in compare_specs(before, after, today=today)]
 
 
 def verdicts(old: dict[str, Any], new: dict[str, Any]) -> set[tuple[str, str]]:

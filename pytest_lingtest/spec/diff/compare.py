@@ -1,19 +1,21 @@
 """Match the operations of two specs, and list what changed in each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.diff import matching
 from pytest_lingtest.spec.diff.graph import SchemaGraph
-from pytest_lingtest.spec.diff.operation import Finding, OperationComparison, Pending
-from pytest_lingtest.spec.diff.rules import LEVELS, RULES, Change, Level
+from pytest_lingtest.spec.diff.operation import Found, OperationComparison, Pending
+from pytest_lingtest.spec.diff.rules import LEVELS, RULES, Change, Finding, Level
+from pytest_lingtest.spec.diff.security import compare_security, compare_sent_credentials
+from pytest_lingtest.spec.diff.servers import compare_servers
 from pytest_lingtest.spec.diff.shape import Shapes
-from pytest_lingtest.spec.model import Operation, SecurityScheme
-from pytest_lingtest.spec.templates import VARIABLE
+from pytest_lingtest.spec.diff.sides import Side, operations_of, webhooks_of
+from pytest_lingtest.spec.diff.sunset import SUNSET, removal_by_sunset, sunset_date
 
 EVERY_OPERATION = "*"
-
-_Matches = list[tuple[Operation | None, Operation | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,27 +27,18 @@ class Located:
     body_path: str | None = None
 
 
-def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> list[Located]:
-    """Every change, the most severe first and then in the old spec's order."""
-    graph = SchemaGraph(Shapes(old.schemas), Shapes(new.schemas))
-    bases = [min(spec.base_paths, default="") for spec in (old, new)]  # so that the servers' order does not matter
-    matches = _match(old.operations, new.operations)
-    found: list[tuple[str, str | None, Finding | Pending]] = []
-    if len(set(bases)) > 1:
-        # A prefix that only moved between the server's URL and the paths leaves every URL as it was.
-        whole = _match(old.operations, new.operations, *bases)
-        if len(whole) < len(matches):
-            matches = whole
-        elif old.servers and new.servers:
-            message = f"base path changed from {bases[0] or '/'} to {bases[1] or '/'}"
-            found.append((EVERY_OPERATION, None, Finding("base-path-changed", message)))
-    for label, comparison, pairs in (
-        ("{}", OperationComparison(graph), matches),
-        ("webhook {}", OperationComparison(graph, "response", "request"), _match(old.webhooks, new.webhooks)),
-    ):
-        for was, now in pairs:
-            name = label.format(next(side.key for side in (now, was) if side))
-            found += [(name, was.key if was else None, each) for each in _compare(was, now, comparison, old, new)]
+def compare_specs(
+    old: Spec, new: Spec, levels: Mapping[str, Level] = RULES, today: date | None = None
+) -> list[Located]:
+    """Every change, the most severe first and then in the old spec's order. `today` is held against sunset dates."""
+    graph = SchemaGraph(Shapes(old.schemas), Shapes(new.schemas), today or date.today())
+    matches, moved = _operations(old, new)
+    found: list[tuple[str, str | None, Finding | Pending]] = [(EVERY_OPERATION, None, each) for each in moved]
+    called = OperationComparison(graph, old, new)
+    for was, now in matches:
+        found += [(_key(was, now), was.operation.key if was else None, each) for each in _compare(was, now, called)]
+    for was, now in matching.by_path(webhooks_of(old), webhooks_of(new)):
+        found += [(f"webhook {_key(was, now)}", None, each) for each in _compare(was, now, called.reversed())]
     graph.compare_all()
     located = (
         Located(Change(finding.rule, levels[finding.rule], name, finding.message), old_key, finding.body_path)
@@ -55,89 +48,72 @@ def compare_specs(old: Spec, new: Spec, levels: Mapping[str, Level] = RULES) -> 
     return sorted(dict.fromkeys(located), key=lambda each: LEVELS.index(each.change.level))
 
 
-def _compare(
-    was: Operation | None, now: Operation | None, comparison: OperationComparison, old: Spec, new: Spec
-) -> Iterator[Finding | Pending]:
+def _operations(old: Spec, new: Spec) -> tuple[matching.Matches, list[Finding]]:
+    """The pairs of operations, and the change of the base path if there is one."""
+    before, after = operations_of(old), operations_of(new)
+    bases = [min(spec.base_paths, default="") for spec in (old, new)]  # so that the servers' order does not matter
+    # A prefix that only moved between a server's URL and the paths leaves every URL as it was.
+    if bases[0] == bases[1]:
+        return matching.by_path_or_url(before, after), []
+    matches, whole = matching.by_path(before, after), matching.by_url(before, after)
+    if len(whole) < len(matches):
+        return whole, []
+    message = f"base path changed from {bases[0] or '/'} to {bases[1] or '/'}"
+    return matches, [Finding("base-path-changed", message)] if old.servers and new.servers else []
+
+
+def _key(was: Side | None, now: Side | None) -> str:
+    return next(side.operation.key for side in (now, was) if side)
+
+
+def _compare(was: Side | None, now: Side | None, comparison: OperationComparison) -> Found:
     if was is None:
         yield Finding("operation-added", "was added")
     elif now is None:
-        yield Finding("operation-removed", "was removed" + ("; it was deprecated" if was.deprecated else ""))
-    elif was.read_error or now.read_error:
-        if not (was.read_error and now.read_error):
-            side, problem = ("old", was.read_error) if was.read_error else ("new", now.read_error)
-            yield Finding("operation-unreadable", f"cannot be compared; in the {side} spec: {problem}")
+        yield _removal(was, "operation", comparison.graph.today)
     else:
-        yield from _compare_security(_options(was, old), _options(now, new))
-        yield from comparison.compare(was, now)
+        yield from _compare_pair(was, now, comparison)
+        if comparison.sent == "request":
+            yield from compare_servers(was, now)
+        yield from _callbacks(was, now, comparison)
 
 
-def _match(old: Sequence[Operation], new: Sequence[Operation], old_base: str = "", new_base: str = "") -> _Matches:
-    """Pair equal paths, and then those that differ only in the names of their parameters."""
-    left = {(now.method, new_base + now.path): now for now in new}
-    same = [(was, left.pop((was.method, old_base + was.path), None)) for was in old]
-    unnamed: dict[tuple[str, str], list[Operation]] = {}
-    for (method, path), now in left.items():
-        unnamed.setdefault((method, _without_names(path)), []).append(now)
-    matches: _Matches = []
-    for was, twin in same:
-        renamed = unnamed.get((was.method, _without_names(old_base + was.path)))
-        matches.append((was, twin or (renamed.pop(0) if renamed else None)))
-    return matches + [(None, now) for rest in unnamed.values() for now in rest]
+def _removal(was: Side, kind: str, today: date) -> Finding:
+    deprecated = was.operation.deprecated
+    if dated := removal_by_sunset(was.inherited(SUNSET), today, deprecated=deprecated):
+        return Finding(f"operation-{dated.name}", dated.detail)
+    return Finding(f"{kind}-removed", "was removed" + ("; it was deprecated" if deprecated else ""))
 
 
-def _without_names(path: str) -> str:
-    return VARIABLE.sub("{}", path)
+def _compare_pair(was: Side, now: Side, comparison: OperationComparison) -> Found:
+    old, new = was.operation, now.operation
+    if old.read_error or new.read_error:
+        if not (old.read_error and new.read_error):
+            side, problem = ("old", old.read_error) if old.read_error else ("new", new.read_error)
+            yield Finding("operation-unreadable", f"cannot be compared; in the {side} spec: {problem}")
+        return
+    yield from (compare_security if comparison.sent == "request" else compare_sent_credentials)(was, now)
+    promised, planned = (sunset_date(side.inherited(SUNSET)) for side in (was, now))
+    if promised and planned and planned < promised:
+        yield Finding("sunset-moved-earlier", f"sunset date changed from {promised} to {planned}")
+    yield from comparison.compare(old, new)
 
 
-@dataclass(frozen=True)
-class _Option:
-    """Credentials that are enough together. They are compared by where they are sent, not by scheme name."""
-
-    credentials: frozenset[str]
-    scopes: frozenset[str]
-
-    def __str__(self) -> str:
-        return " and ".join(sorted(self.credentials)) or "no credentials"
-
-
-def _compare_security(was: list[_Option], now: list[_Option]) -> Iterator[Finding]:
-    for option in was:
-        enough = [other for other in now if other.credentials <= option.credentials]
-        if not enough and not option.credentials:
-            yield Finding("security-added", f"now needs {_either(now)}")
-        elif not enough:
-            yield Finding("security-option-removed", f"{option} is no longer enough; it needs {_either(now)}")
-        elif added := min((other.scopes - option.scopes for other in enough), key=len):
-            yield Finding("security-scope-added", f"now also needs the scope {', '.join(sorted(added))}")
-    for option in now:
-        enough = [other for other in was if other.credentials <= option.credentials]
-        if not enough and not option.credentials:
-            yield Finding("security-removed", "no longer needs credentials")
-        elif not enough:
-            yield Finding("security-option-added", f"now accepts {option}")
-        elif removed := min((other.scopes - option.scopes for other in enough), key=len):
-            yield Finding("security-scope-removed", f"no longer needs the scope {', '.join(sorted(removed))}")
-
-
-def _options(operation: Operation, spec: Spec) -> list[_Option]:
-    return [
-        _Option(
-            frozenset(_credential(spec.security_schemes.get(name), name) for name in names),
-            frozenset(scope for name in names for scope in operation.scopes.get(name, ())),
-        )
-        for names in operation.security or ((),)
-    ]
-
-
-def _credential(scheme: SecurityScheme | None, name: str) -> str:
-    if scheme is None or scheme.type == "other":
-        return name
-    parameter = scheme.parameter.lower() if scheme.location == "header" else scheme.parameter
-    # Swagger 2.0 has no bearer scheme, and writes one as a key in this header.
-    if scheme.type == "bearer" or (scheme.type, scheme.location, parameter) == ("apiKey", "header", "authorization"):
-        return "a token in the Authorization header"
-    return f"an API key in {scheme.location} {parameter}" if scheme.type == "apiKey" else f"{scheme.type} credentials"
-
-
-def _either(options: list[_Option]) -> str:
-    return ", or ".join(dict.fromkeys(map(str, options)))
+def _callbacks(was: Side, now: Side, comparison: OperationComparison) -> Found:
+    """Each change is one of the operation that registers the callback. A callback's own callbacks turn round again."""
+    waiting, seen = [("", was, now, comparison.reversed())], set()
+    for outer, old_owner, new_owner, inner in waiting:
+        for old, new in matching.callbacks_of(old_owner, new_owner):
+            label = outer + next(f"callback {side.name} ({side.operation.key}): " for side in (new, old) if side)
+            if old is None:
+                yield Finding("callback-added", "was added").within(label)
+            elif new is None:
+                yield _removal(old, "callback", inner.graph.today).within(label)
+            else:
+                if matching.callback_url(old, old_owner) != matching.callback_url(new, new_owner):
+                    yield Finding("callback-url-changed", f"its URL was {old.entry.path}").within(label)
+                yield from (each.within(label) for each in _compare_pair(old, new, inner))
+                # By reference, a callback can contain itself.
+                if (key := (id(old.node.get("callbacks")), id(new.node.get("callbacks")), inner.sent)) not in seen:
+                    seen.add(key)
+                    waiting.append((label, old, new, inner.reversed()))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from datetime import date
 
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import Shape, Shapes
@@ -22,14 +23,15 @@ class Pair:
 class SchemaGraph:
     """Call `add` for each pair of schemas, then `compare_all`, then read each pair's `found`."""
 
-    def __init__(self, before: Shapes, after: Shapes) -> None:
+    def __init__(self, before: Shapes, after: Shapes, today: date) -> None:
         self.before = before
         self.after = after
+        self.today = today
         self._pairs: dict[Hashable, Pair] = {}
         self._waiting: deque[tuple[Pair, Comparison, Shape, Shape]] = deque()
 
     def add(self, old: Shape, new: Shape, direction: Direction, *, as_text: bool) -> Pair:
-        pair = self._pair(Comparison(self.before, self.after, direction, as_text), old, new)
+        pair = self._pair(Comparison(self.before, self.after, direction, as_text, self.today), old, new)
         pair.found = {}
         return pair
 

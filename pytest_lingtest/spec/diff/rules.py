@@ -14,9 +14,21 @@ _UNDIRECTED: dict[str, Level] = {
     "base-path-changed": "warning",
     "operation-added": "safe",
     "operation-removed": "breaking",
+    "operation-removed-before-sunset": "breaking",
+    "operation-removed-after-sunset": "safe",
+    "sunset-moved-earlier": "warning",
     "operation-deprecated": "safe",
     "operation-id-changed": "safe",
     "operation-unreadable": "warning",
+    "server-added": "safe",
+    "server-removed": "warning",
+    "server-changed": "breaking",
+    "server-host-changed": "warning",
+    "callback-added": "safe",
+    "callback-removed": "breaking",
+    "callback-url-changed": "breaking",
+    "sent-credentials-added": "safe",
+    "sent-credentials-removed": "breaking",
     "security-added": "breaking",
     "security-removed": "safe",
     "security-option-added": "safe",
@@ -38,11 +50,19 @@ _DIRECTED: dict[str, tuple[Level, Level]] = {
     "required-parameter-removed": ("warning", "breaking"),
     "parameter-became-list": ("safe", "breaking"),
     "parameter-style-changed": ("breaking", "breaking"),
+    "reserved-allowed": ("safe", "warning"),
+    "reserved-forbidden": ("warning", "safe"),
+    "removed-before-sunset": ("breaking", "breaking"),
+    "removed-after-sunset": ("safe", "safe"),
     "body-added": ("safe", "safe"),
     "required-body-added": ("breaking", "safe"),
     "body-removed": ("warning", "breaking"),
     "media-type-added": ("safe", "safe"),
     "media-type-removed": ("breaking", "breaking"),
+    "part-media-type-added": ("safe", "warning"),
+    "part-media-type-removed": ("breaking", "safe"),
+    "part-media-type-changed": ("breaking", "breaking"),
+    "part-style-changed": ("breaking", "breaking"),
     "property-added": ("safe", "safe"),
     "required-property-added": ("breaking", "safe"),
     "property-removed": ("warning", "warning"),
@@ -99,6 +119,19 @@ class Difference:
     name: str
     detail: str
     path: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A change without its level. `body_path` is set for one inside a response's body."""
+
+    rule: str
+    message: str
+    body_path: str | None = None
+
+    def within(self, callback: str) -> "Finding":
+        """The same change in a callback, which is no part of the response that a case gets."""
+        return Finding(self.rule, callback + self.message)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import zip_longest
 
 from pytest_lingtest.spec.diff import variants
 from pytest_lingtest.spec.diff.keywords import compare_null, compare_types, compare_values, listed
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, Shapes
+from pytest_lingtest.spec.diff.sunset import SUNSET, removal_by_sunset
 from pytest_lingtest.spec.keywords import BROKEN, HIDDEN_BY, NESTING, UNIONS
 from pytest_lingtest.spec.model import Direction, Schema
 
@@ -49,6 +51,7 @@ class Comparison:
     after: Shapes
     direction: Direction
     as_text: bool
+    today: date
 
     def compare(self, old: Shape, new: Shape) -> Found:
         if BROKEN in old.keywords or BROKEN in new.keywords:
@@ -99,7 +102,7 @@ class Comparison:
             was, now = name in old.required, name in new.required
             if name not in after and name in old.properties:
                 closed = name not in new.properties and False in _closing_schemas(new)
-                yield self._removal(step, required=was, closed=closed)
+                yield self._sunset(old.properties[name], step) or self._removal(step, required=was, closed=closed)
             elif name not in before and name in new.properties:
                 kind = "required-property-added" if now else "property-added"
                 yield Difference(kind, f"{'required' if now else 'optional'} property was added", step)
@@ -107,6 +110,10 @@ class Comparison:
                 if was != now:
                     yield requirement(now, step)
                 yield from self._inner(step, before.get(name, ()), after.get(name, ()))
+
+    def _sunset(self, removed: Sequence[Schema], step: str) -> Difference | None:
+        shape = self.before.of(removed)
+        return removal_by_sunset(shape.first(SUNSET), self.today, deprecated="deprecated" in shape.keywords, path=step)
 
     def _removal(self, step: str, *, required: bool, closed: bool) -> Difference:
         if closed and self.direction == "request":
