@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import zip_longest
 
 from pytest_lingtest.spec.diff import variants
 from pytest_lingtest.spec.diff.keywords import compare_null, compare_types, compare_values, listed
 from pytest_lingtest.spec.diff.rules import Difference
 from pytest_lingtest.spec.diff.shape import ANY_TYPE, Shape, Shapes
+from pytest_lingtest.spec.diff.sunset import SUNSET, removal_by_sunset
 from pytest_lingtest.spec.keywords import BROKEN, HIDDEN_BY, NESTING, UNIONS
 from pytest_lingtest.spec.model import Direction, Schema
 
@@ -49,6 +51,7 @@ class Comparison:
     after: Shapes
     direction: Direction
     as_text: bool
+    today: date
 
     def compare(self, old: Shape, new: Shape) -> Found:
         if BROKEN in old.keywords or BROKEN in new.keywords:
@@ -99,7 +102,7 @@ class Comparison:
             was, now = name in old.required, name in new.required
             if name not in after and name in old.properties:
                 closed = name not in new.properties and False in _closing_schemas(new)
-                yield self._removal(step, required=was, closed=closed)
+                yield self._sunset(old.properties[name], step) or self._removal(step, required=was, closed=closed)
             elif name not in before and name in new.properties:
                 kind = "required-property-added" if now else "property-added"
                 yield Difference(kind, f"{'required' if now else 'optional'} property was added", step)
@@ -107,6 +110,10 @@ class Comparison:
                 if was != now:
                     yield requirement(now, step)
                 yield from self._inner(step, before.get(name, ()), after.get(name, ()))
+
+    def _sunset(self, removed: Sequence[Schema], step: str) -> Difference | None:
+        shape = self.before.of(removed)
+        return removal_by_sunset(shape.first(SUNSET), self.today, deprecated="deprecated" in shape.keywords, path=step)
 
     def _removal(self, step: str, *, required: bool, closed: bool) -> Difference:
         if closed and self.direction == "request":
@@ -147,7 +154,10 @@ class Comparison:
     def _constraints(self, old: Shape, new: Shape) -> Found:
         for keyword, (kind, step) in _CONSTRAINTS.items():
             if (keyword in old.keywords or keyword in new.keywords) and (not kind or kind in old.types & new.types):
-                yield from self._constraint(keyword, step, old.every(keyword), new.every(keyword))
+                # With maxContains, an array that has more matching items can become invalid.
+                is_condition = keyword in ("not", "if") or (keyword == "contains" and "maxContains" in new.keywords)
+                for found in self._constraint(keyword, step, old.every(keyword), new.every(keyword)):
+                    yield replace(found, condition=keyword) if isinstance(found, Inner) and is_condition else found
 
     def _constraint(self, keyword: str, step: str, before: list[Schema], after: list[Schema]) -> Found:
         # Several of one keyword, from the members of an allOf, are separate constraints in no particular order.
@@ -161,8 +171,7 @@ class Comparison:
             elif b is None:
                 yield Difference("constraint-removed", f"`{keyword}` was removed")
             else:
-                for inner in self._inner(step, [a], [b]):
-                    yield replace(inner, condition=keyword if keyword in ("not", "if") else None)
+                yield from self._inner(step, [a], [b])
 
     def _inner(self, step: str, before: Sequence[Schema], after: Sequence[Schema]) -> Iterator[Inner]:
         # Most properties are scalars that did not change.
