@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.config.identities import NOT_PERMITTED
+from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
 from pytest_lingtest.model import Effect, Pin, Score, noun_of, observed_fields, pin_name, ranked
 from pytest_lingtest.request.data import RequestData
@@ -52,7 +53,8 @@ def existing_thing(creation: BoundStep, users: Sequence[BoundStep], graph: Resou
     model, producer = graph.model, creation.producer
     collection = producer.collection if producer else creation.route.shape
     keys = ((user, key) for user in users for key in user.route.keys if user.route.collection_of(key) == collection)
-    if creation.endpoint.effect == Effect.UPSERTS or (found := next(keys, None)) is None:
+    is_under_new = binding.is_under_new(creation, graph)  # where nothing exists
+    if is_under_new or creation.endpoint.effect == Effect.UPSERTS or (found := next(keys, None)) is None:
         return None
     (user, key), noun = found, noun_of(collection)
     listing = model.index.at(collection).get("GET")

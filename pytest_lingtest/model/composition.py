@@ -38,20 +38,24 @@ def _with_uses(path: list[SentKey], model: ApiModel, endpoint: Endpoint) -> list
     above = route.keys if endpoint.creates and not (producer and producer.takes_its_key) else route.keys[:-1]
     if endpoint.creates and above:
         parent = route.collection_of(next(group[0] for group in route.groups if above[-1] in group))
-        if not (
-            _only_holds(model, endpoint, parent) or _is_left_as_it_was(model, endpoint, [noun_of(parent)], [parent])
-        ):
+        is_listed = any(key.source == Source.LISTED for key in path if key.slot.place == above[-1].place)
+        if not _leaves_its_parent(model, endpoint, parent, is_listed=is_listed):
             return path
     places = {key.place for key in above}
     return [key._replace(use=Use.MENTIONS) if key.slot.place in places else key for key in path]
 
 
-def _only_holds(model: ApiModel, endpoint: Endpoint, parent: Shape) -> bool:
+def _leaves_its_parent(model: ApiModel, endpoint: Endpoint, parent: Shape, *, is_listed: bool) -> bool:
     """A namespace is as it was once a queue in it has been deleted again. A member or a policy may have had effects."""
-    producer = endpoint.producer
-    if not producer or producer.is_association or vocabulary.CONTAINERS.isdisjoint(noun_of(parent)[-1:]):
+    producer, noun = endpoint.producer, noun_of(parent)
+    if vocabulary.GOVERNING.intersection(endpoint.noun) or vocabulary.ACCOUNT.intersection(noun[-1:]):
         return False
-    return vocabulary.GOVERNING.isdisjoint(producer.noun) and any(model.producers.deletes(producer))
+    is_undone = producer and not producer.is_association and any(model.producers.deletes(producer))
+    if is_undone and vocabulary.CONTAINERS.intersection(noun[-1:]):
+        return True
+    if is_listed:  # nobody chose it, so a product gets no variant, and nothing that is in it may be replaced
+        return endpoint.effect == Effect.CREATES and _is_left_as_it_was(model, endpoint, [], [parent])
+    return _is_left_as_it_was(model, endpoint, [noun], [parent])
 
 
 def _may_match(slot: Slot) -> bool:

@@ -13,7 +13,7 @@ from pytest_lingtest.model.index import MAX_CANDIDATES, RouteIndex
 from pytest_lingtest.model.names import Words, ends_in, is_id, is_plural, split_key, words
 from pytest_lingtest.model.routes import KEY, PathKey, Route, Shape, literals, noun_of
 from pytest_lingtest.model.rules import Evidence
-from pytest_lingtest.model.titles import says_it_makes
+from pytest_lingtest.model.titles import says_it_makes, title_verbs
 from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.spec.model import Operation
 
@@ -157,7 +157,8 @@ def _says_created(operation: Operation | None) -> bool:
 
 
 def _may_add(operation: Operation, route: Route) -> bool:
-    return operation.method == "POST" and not route.ends_in_key and not ends_in_read_or_delete(route)
+    is_post = operation.method == "POST" and not route.ends_in_key and not ends_in_read_or_delete(route)
+    return is_post and ("201" in operation.responses or title_verbs(operation) != {"list"})
 
 
 def ends_in_read_or_delete(route: Route) -> bool:

@@ -16,6 +16,7 @@ from pytest_lingtest.request.data import json_path, leaves
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.model import Operation
 
+_MAX_RECEIPT_FIELDS = 8
 Wait = dict[str, Any]
 """The value of a step's key `wait`."""
 
@@ -78,7 +79,8 @@ def link_to_a_task(it: Receipt) -> Wait | None:
     headers = (f"header:{name}" for name in vocabulary.TASK_HEADERS if name.lower() in it.headers)
     names = ((words(" ".join(map(str, field.place))), field) for field in it.fields)
     links = (it for name, it in names if name[-1:] in vocabulary.LINKS and vocabulary.PROGRESS.intersection(name))
-    task = next(headers, None) or next((json_path(field.place) for field in links), None)
+    is_a_receipt = len(it.fields) <= _MAX_RECEIPT_FIELDS  # a whole thing has links of its own
+    task = next(headers, None) or next((json_path(field.place) for field in links if is_a_receipt), None)
     return {"task": task} if task and it.is_accepted else None
 
 

@@ -40,9 +40,11 @@ def is_own_name(slot: Slot, noun: Words) -> bool:
     return (is_own and is_name(slot, noun)) or is_email(slot)
 
 
-def is_title(name: str, noun: Words) -> bool:
-    parts = words(name)
-    return parts in (noun, (*noun, "name")) or (len(parts) == 1 and parts[0] in vocabulary.TITLES)
+def is_title(slot: Slot, noun: Words) -> bool:
+    """A field that is named after its entity is one too, unless an example shows that it is content."""
+    parts = words(slot.name)
+    is_named_after_it = parts == noun and not slot.has_example
+    return is_named_after_it or parts == (*noun, "name") or (len(parts) == 1 and parts[0] in vocabulary.TITLES)
 
 
 def is_own_id(name: str, noun: Words) -> bool:

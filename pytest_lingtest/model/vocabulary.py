@@ -44,6 +44,8 @@ CONTAINERS = frozenset(
 )
 """Things that hold others, and are not changed by one that comes and goes."""
 GOVERNING = PERSON | {"user", "admin", "permission", "policy", "rule", "protection", "quota", "limit", "lock", "hook"}
+GOVERNING |= {"webhook", "budget", "subscription", "setting", "config", "configuration", "ban", "block", "restriction"}
+GOVERNING |= {"person", "membership", "invitation", "invite", "grant", "role", "token", "secret", "credential"}
 """While one of these exists, its container behaves in another way."""
 ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
 IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
@@ -109,6 +111,7 @@ UPSERT_PHRASES = (
     *("create or update", "update or create", "create or replace", "add or update", "add or replace", "insert or"),
     *("existing one is returned", "return the existing", "already exist the existing", "already exist it will be"),
     *("supersede", "overwrite the", "overwritten", "replace the existing", "replace the old", "replace any"),
+    "create update",
 )
 LOSS = REMOVE | {"replace", "replaced", "removed", "deleted", "cleared", "empty", "emptied", "discard", "discarded"}
 """In a description, these tell of something that is lost."""

@@ -114,7 +114,7 @@ def test_children_are_made_under_a_listed_container(project):
     assert api.things.keys() == fresh.things.keys() == {"/namespaces/1"}
 
 
-@pytest.mark.parametrize(("parent", "child"), [("orders", "lines"), ("namespaces", "members")])
+@pytest.mark.parametrize(("parent", "child"), [("orders", "lines"), ("products", "variants"), ("sites", "members")])
 def test_nothing_is_made_under_a_listed_thing_that_it_would_change(project, parent, child):
     operations, api = beneath(parent, child)
     project.generate(operations)

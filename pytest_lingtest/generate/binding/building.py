@@ -124,7 +124,10 @@ def _with_its_key(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     if producer is None or producer.takes_its_key or not isinstance(step.get(("body",)), dict):
         return step
     items = (model.index.route(it) for it in model.index.on_items_of(producer.collection))
-    other_parts = {key.name for route in items for key in route.groups[-1][:-1]}
+    ways = {tuple(key.name for key in route.groups[-1]) for route in items}
+    if len(ways) > 1:  # it has another key, which the server may give
+        return step
+    other_parts = {name for names in ways for name in names[:-1]}
     for slot in slots(step.request, model.schemas, with_path=False):
         if slot.is_sent or not slot.is_free_text or not slot.is_top_level or model.wanted(slot).is_id:
             continue

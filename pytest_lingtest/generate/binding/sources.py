@@ -23,7 +23,7 @@ from pytest_lingtest.model import (
     literals,
     ranked,
 )
-from pytest_lingtest.request.data import leaves
+from pytest_lingtest.request.data import Place, leaves
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.pointers import plain_keys, split_segment
 
@@ -51,12 +51,14 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
 
 
 def _holds_our_thing(key: SentKey, step: BoundStep, graph: ResourceGraph) -> bool:
-    """Whether a listed thing in the path is only there since a later key's thing was made in it."""
+    """Whether a listed thing is in the path only since the target was made in it, or lies in a thing that we made."""
     if key.source != Source.LISTED:
         return False
-    later = (graph.get(step.owner_at(it.place)) for it in step.route.keys)
-    made = (it for it in later if it and it.may_write)
-    return any(owner_of(key.slot.value) in graph.lineage(it) for it in made)
+    places: list[Place] = [it.place for it in step.route.keys]
+    later = [graph.get(step.owner_at(place)) for place in places[places.index(key.slot.place) + 1 :]]
+    between = later[:-1] if step.route.ends_in_key else later
+    is_made_in_it = any(it and it.may_write and owner_of(key.slot.value) in graph.lineage(it) for it in later)
+    return is_made_in_it or any(it and is_new(it, graph) for it in between)
 
 
 def _as_a_target(key: SentKey, step: BoundStep, graph: ResourceGraph) -> SentKey:

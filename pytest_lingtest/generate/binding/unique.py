@@ -106,7 +106,7 @@ def uniquely_named(step: BoundStep, schemas: Schemas, *, is_confined: bool, need
         return step
     if holds_unique([step.request.values.get(part) for part in ("body", "query")]) or step.let:
         return step
-    spare = [slot for slot in own if traits.is_title(slot.name, noun)]
+    spare = [slot for slot in own if traits.is_title(slot, noun)]
     if needs_marker or "201" not in step.operation.responses:
         spare += sorted(
             (it for it in own if it.is_free_text and traits.is_prose(it.name)), key=lambda it: not it.is_sent
