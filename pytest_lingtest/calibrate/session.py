@@ -54,6 +54,7 @@ class Calibration:
     leftovers: list[Leftover]
     stopped: str | None
     has_given_up: bool = False
+    requests: int = 0
 
 
 class Session:
@@ -82,14 +83,16 @@ class Session:
         self, cases: Sequence[TestCase], settled: Mapping[str, Settled], progress: Progress, *, with_room: bool = False
     ) -> Calibration:
         """`with_room` for the several children of one parent that `learn` makes."""
+        sent_before = self._target.sent
         calibration, stopped = self._guarded(partial(self._calibrate, cases, settled, progress))
+        requests = self._target.sent - sent_before
         is_new = calibration and any(it.works and it.status != "unchanged" for it in calibration.results)
         if calibration and with_room and is_new and not (calibration.stopped or stopped):
             roomy, stopped = self._guarded(partial(self._with_room, calibration))
             calibration = roomy or (calibration if self.is_interrupted else None)
         if calibration is None:
             return Calibration([], {}, {}, self._leftovers, stopped)
-        return replace(calibration, stopped=stopped or calibration.stopped)
+        return replace(calibration, stopped=stopped or calibration.stopped, requests=requests)
 
     def learn(
         self, happy: Sequence[TestCase], resources: Mapping[str, Resource], limits: LearningLimits, progress: Progress

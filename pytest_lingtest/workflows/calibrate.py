@@ -110,14 +110,14 @@ class _Group:
         on_phase: Callable[[str], None],
         on_progress: Callable[[int, int], None],
     ) -> Calibration:
-        cases, resources, sent_before = self._cases, self.resources, self._api.sent
+        cases, resources = self._cases, self.resources
         settled = self.memory.settled([case for _, case in cases if is_changeable(case)], resources)
         written = [self.model.spec.bundled(), dict(self._settings.values), *(file.original for file in self._files)]
         on_phase("fitting")
         calibration = session.calibrate([it for _, it in cases], settled, on_progress, with_room=needs_room(self._main))
         if not calibration.results:
             return calibration
-        outcome.fitting_requests += self._api.sent - sent_before
+        outcome.fitting_requests += calibration.requests
         variables = {name: read_variable(name) or "" for name in self._settings.secrets}
         writable = partial(FittedEntries, unwritten_secrets(self._api.redactor, written), variables)
         fitted = writable(calibration.resources)
