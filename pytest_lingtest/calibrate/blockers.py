@@ -11,6 +11,7 @@ from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
 from pytest_lingtest.model import Effect, Pin, Score, noun_of, observed_fields, pin_name, ranked
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.request.values import WORD
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,19 @@ class Blocker:
     remedies: tuple[Remedy, ...]
 
 
+def blocker_of(
+    cause: Attempt, lacking: BoundStep, answer: str, users: Sequence[BoundStep], graph: ResourceGraph
+) -> Blocker:
+    """`lacking` is the request that was refused, or the resource that gave `cause` no key."""
+    is_a_source = bool(lacking.producer or cause.blocked_by)
+    thing = " ".join(lacking.endpoint.noun) if is_a_source else None
+    if cause.is_not_implemented:
+        return Blocker(lacking.operation.key, answer, thing, ())
+    existing = _existing_thing(lacking, users, graph) if is_a_source else None
+    others = () if existing and cause.blocked_by else remedies_for(cause, graph)
+    return Blocker(lacking.operation.key, answer, thing, (*others, *filter(None, [existing])))
+
+
 def remedies_for(attempt: Attempt, graph: ResourceGraph) -> Iterator[Remedy]:
     """The likeliest to work comes first."""
     step = attempt.step
@@ -45,7 +59,7 @@ def remedies_for(attempt: Attempt, graph: ResourceGraph) -> Iterator[Remedy]:
         yield Remedy(f"fill in {what} {slot.name}", _value_pin(step, slot, "..."))
 
 
-def existing_thing(creation: BoundStep, users: Sequence[BoundStep], graph: ResourceGraph) -> Remedy | None:
+def _existing_thing(creation: BoundStep, users: Sequence[BoundStep], graph: ResourceGraph) -> Remedy | None:
     """A pin for the path key that a creation should have given, with a value that the server lists if there is one.
 
     It would also fill the creation's own field of that name, so an upsert gets none.
@@ -71,12 +85,16 @@ def _suspects(attempt: Attempt, graph: ResourceGraph) -> Iterator[Slot]:
     """What the server names comes before a made-up key, unless it says that nothing is there."""
     step = attempt.step
     every = list(slots(step.request, graph.model.schemas))
-    made_up = [slot for slot in every if slot.place in [key.place for key in step.constant_keys]]
+    # Beneath a thing that is new in each run, no pinned key could exist.
+    keys = [key.place for at, key in enumerate(step.route.keys) if not binding.is_under_new(step, graph, at)]
+    in_path = [slot for slot in every if slot.place in keys]
+    made_up = [slot for slot in in_path if slot.is_constant]
+    texts = [slot for slot in every if slot.place[0] == "body" and slot.value == WORD]
     named = [slot for slot in every if slot.place[0] != "path" and slot.is_constant and attempt.error.about(slot)]
     named.sort(key=lambda slot: (not slot.is_sent, -len(slot.name)))
     yield from filter(None, [attempt.invented])
     yield from [*made_up, *named] if attempt.status == 404 else [*named, *made_up]
-    yield from (slot for slot in reversed(every) if slot.place[0] == "path" and attempt.status is None)
+    yield from in_path[::-1] if attempt.status is None else texts if len(texts) == 1 and attempt.status != 404 else ()
 
 
 def _value_pin(step: BoundStep, slot: Slot, value: object) -> Pin:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_lingtest.calibrate.attempts import Attempt
-from pytest_lingtest.calibrate.blockers import Blocker, existing_thing, remedies_for
+from pytest_lingtest.calibrate.blockers import Blocker, blocker_of, remedies_for
 from pytest_lingtest.calibrate.entries import signed_again, with_request
 from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.scheduler import Job
@@ -153,18 +153,8 @@ class Results:
         cause = self._cause(attempt)
         lacking = self._graph.get(cause.blocked_by) or cause.step
         if lacking.operation.key not in self._blockers:
-            remedies = [] if cause.is_not_implemented or cause.blocked_by else [*remedies_for(cause, self._graph)]
-            is_source = bool(lacking.producer or cause.blocked_by)
-            existing = (
-                existing_thing(lacking, self._steps, self._graph)
-                if is_source and not cause.is_not_implemented
-                else None
-            )
-            remedies += [existing] if existing else [*remedies_for(cause, self._graph)] if cause.blocked_by else []
-            thing = " ".join(lacking.endpoint.noun) if is_source else None
-            self._blockers[lacking.operation.key] = Blocker(
-                lacking.operation.key, self._answer(cause), thing, tuple(remedies)
-            )
+            answer = "it lists none" if cause.blocked_by and not lacking.may_write else self._answer(cause)
+            self._blockers[lacking.operation.key] = blocker_of(cause, lacking, answer, self._steps, self._graph)
         return self._blockers[lacking.operation.key]
 
 

@@ -7,9 +7,10 @@ from math import inf
 from typing import Any
 from urllib.parse import urljoin
 
-from pytest_lingtest.calibrate.attempts import Attempt, Sender
+from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.search import Search
+from pytest_lingtest.calibrate.sender import Sender
 from pytest_lingtest.errors import InputError, TransportError
 from pytest_lingtest.generate.binding import BoundStep, ResourceFactory
 from pytest_lingtest.run.setups import Setups

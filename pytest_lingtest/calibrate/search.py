@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
-from pytest_lingtest.calibrate.attempts import Attempt, Sender
+from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.outages import BUSY
 from pytest_lingtest.calibrate.repairs import AS_TOLD, REPAIRS, Repair
+from pytest_lingtest.calibrate.sender import Sender
 from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import slots

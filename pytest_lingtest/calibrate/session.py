@@ -1,22 +1,21 @@
 """One calibration: fit the requests, confirm each change on fresh resources, and give the new entries."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, Prober, amounts_for_room, learn
+from pytest_lingtest.calibrate.derived import with_forbidden_reads, with_tried_auth
 from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for, with_value
 from pytest_lingtest.calibrate.memory import Settled
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import INTERRUPTED, Job, Scheduler
 from pytest_lingtest.cases.fixtures import fixture_names, fixtures_among, needs_pytest
-from pytest_lingtest.cases.format import EMPTY_FILE, UNFITTED, Resource, TestCase
+from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.cases.variants import Expander
-from pytest_lingtest.config.identities import NOT_PERMITTED, identity_pin_advice
 from pytest_lingtest.generate.binding import (
     BoundStep,
     ResourceGraph,
@@ -32,13 +31,9 @@ from pytest_lingtest.run.setups import SetupFailed, Setups
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.wire import Stopped
-from pytest_lingtest.text.record import ABSENT
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
-
-_MAY_NOT_READ = f"{UNFITTED}the caller may not read it back"
-_TELLS_NOTHING = f"{UNFITTED}the server refuses this request with or without credentials"
 
 
 @dataclass(frozen=True)
@@ -119,42 +114,25 @@ class Session:
         }
         return [result for result in results if any(not _is_refusal(failure) for failure in result.failures)]
 
-    def with_forbidden_reads(
-        self, cases: Iterable[TestCase], resources: Mapping[str, Resource], skipped: Collection[str | None]
+    def with_settled_skips(
+        self,
+        cases: Sequence[TestCase],
+        resources: Mapping[str, Resource],
+        skipped: Collection[str | None],
+        new: Container[str],
     ) -> list[TestCase]:
-        """The derived cases that get or lose a skip, by whether the caller may send the read that follows their write.
+        """The cases that change since some operations are `skipped`. `new` has the ids of those not skipped before."""
 
-        `skipped` are the operations that have never worked. A refusal from any other may be a fault, and stays red.
-        """
-        changed = []
-        for case in (case for case in cases if case.kind == "lifecycle" and is_changeable(case)):
-            if not (case.skip or "").startswith(_MAY_NOT_READ):
-                if case.skip or not (read := next((it for it in case.then if it.operation in skipped), None)):
-                    continue
-                if self._may_not_send(case, case.then.index(read) + 1, resources):
-                    changed.append(case.changed(skip=f"{_MAY_NOT_READ}; {identity_pin_advice(str(read.operation))}"))
-            elif all(step.operation not in skipped for step in case.then):
-                changed.append(case.changed(skip=ABSENT))
+        def run(case: TestCase) -> TestResult | None:
+            return next(iter(self._guarded(partial(self._run, [case], resources))[0] or ()), None)
+
+        changed, spec = [*with_forbidden_reads(cases, skipped, run)], self._model.spec
+        for case in (case for case in cases if case.id in new):
+            has_credentials = self._target.has_credentials(
+                SendOptions(None, spec.operation(case.operation or ""), spec)
+            )
+            changed.append(with_tried_auth(case, run, has_credentials=has_credentials))
         return changed
-
-    def with_tried_auth(self, case: TestCase, resources: Mapping[str, Resource]) -> TestCase:
-        """A case that got no request keeps its `auth` variants. One is skipped if the server refuses it otherwise."""
-        options = SendOptions(None, self._model.spec.operation(case.operation or ""), self._model.spec)
-        variants = []
-        for variant in case.variants:
-            if variant.kind == "auth" and (variant.skip is None or variant.skip.startswith(UNFITTED)):
-                flat = Expander(case).expand(variant).changed(skip=ABSENT, xfail=ABSENT)
-                is_worth = self._target.has_credentials(options)
-                results, _ = self._guarded(partial(self._run, [flat], resources)) if is_worth else ([], None)
-                tells = any(it.status == "passed" or 0 < (it.actual_status or 0) < 300 for it in results or ())
-                variant = variant if results is None else variant.changed(skip=None if tells else _TELLS_NOTHING)
-            variants.append(variant)
-        return case.with_variants(variants)
-
-    def _may_not_send(self, case: TestCase, step: int, resources: Mapping[str, Resource]) -> bool:
-        results, _ = self._guarded(partial(self._run, [case], resources))
-        refusals = {(step, "status", str(status)) for status in NOT_PERMITTED}
-        return any((it.step, it.check, it.actual) in refusals for result in results or () for it in result.failures[:1])
 
     def _run(self, cases: Sequence[TestCase], resources: Mapping[str, Resource]) -> list[TestResult]:
         """As a user would, so in pytest each has a set-up of its own."""

@@ -147,10 +147,9 @@ class _Group:
         """Those that rest on an operation for which no request was found."""
         skipped = [it for it in calibration.results if it.status in ("skipped", "unimplemented")]
         new = {it.case.id for it in skipped if it.case.id not in settled or settled[it.case.id].refusal != it.refusal}
+        operations = {it.case.operation for it in skipped}
         for file in self._named:
-            cases, resources = file.cases.values(), self.resources
-            file.put_cases(session.with_forbidden_reads(cases, resources, {it.case.operation for it in skipped}))
-            file.put_cases([session.with_tried_auth(case, resources) for case in file.cases.values() if case.id in new])
+            file.put_cases(session.with_settled_skips([*file.cases.values()], self.resources, operations, new))
 
     def _remember(
         self, calibration: Calibration, results: Sequence[CalibratedCase], stages: Mapping[str, int], changed: set[str]
