@@ -1,4 +1,4 @@
-"""Derived cases that rest on an operation for which no request was found. Each is kept if it can still tell something."""
+"""Derived cases that rest on an operation for which no request was found. Each stays if it can tell something."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
