@@ -18,3 +18,6 @@ class Limits(ReadLimits):
     allow_refs: tuple[str, ...] = option(
         (), "A further folder or origin that a spec may refer to.", "limits", metavar="PLACE"
     )
+    contract_strict: bool = option(
+        False, "Judge responses by the letter of the specification, with no lenience.", "limits"
+    )

@@ -1,14 +1,17 @@
 """The part of a spec that exported tests check responses against."""
 
+from functools import partial
 from itertools import filterfalse
 from typing import Any
 
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.export.checks import is_python_pattern
 from pytest_lingtest.spec.api import Spec
+from pytest_lingtest.spec.body_plans import BodyPlans
+from pytest_lingtest.spec.headers import cookie_plan
 from pytest_lingtest.spec.keywords import CLOSING, DEFS, UNCHECKED, with_children
-from pytest_lingtest.spec.media import describes_json
-from pytest_lingtest.spec.model import Response, Schema
+from pytest_lingtest.spec.media import body_kind, describes_json, is_file
+from pytest_lingtest.spec.model import Media, Parameter, Response, Schema
 
 
 class Contract:
@@ -20,6 +23,7 @@ class Contract:
         self._operations: dict[str, Any] = {}
         self._definitions: dict[str, Any] = {}
         self._specs: list[Spec] = []
+        self._plans: dict[str, BodyPlans] = {}
 
     def __bool__(self) -> bool:
         return bool(self._specs)
@@ -33,6 +37,9 @@ class Contract:
         if operation is None:
             return f"{step.method} {step.path}"
         if prefix + operation.key not in self._operations:
+            spec, operation = spec.as_contract(operation)
+            if prefix not in self._plans:
+                self._plans[prefix] = BodyPlans(spec.schemas, partial(self._schema, spec=spec, prefix=prefix), prefix)
             described = {status: self._response(one, spec, prefix) for status, one in operation.responses.items()}
             self._operations[prefix + operation.key] = described
             unread = [one.read_error for one in operation.responses.values()] or [operation.read_error]
@@ -40,18 +47,28 @@ class Contract:
         return prefix + operation.key
 
     def to_json(self) -> dict[str, Any]:
-        return {"operations": self._operations, "$defs": dict(sorted(self._definitions.items()))}
+        layouts = {key: layout for plans in self._plans.values() for key, layout in plans.layouts.table.items()}
+        optional = {"strict": any(spec.wants_strict for spec in self._specs), "xml": layouts}
+        document = {"operations": self._operations, "$defs": dict(sorted(self._definitions.items()))}
+        return document | {key: value for key, value in optional.items() if value}
 
     def _response(self, response: Response, spec: Spec, prefix: str) -> dict[str, Any]:
-        headers = {
-            header.name: {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
-            for header in response.headers
+        others = (media for media in response.media if body_kind(media.media_type) != "json")
+        described = {
+            "headers": {header.name: self._header(header, spec, prefix) for header in response.headers},
+            "content": {media.media_type: self._json_schema(media, spec, prefix) for media in response.media},
+            "plans": {media.media_type: plan for media in others if (plan := self._plans[prefix].of(media))},
         }
-        content = {
-            media.media_type: self._schema(media.schema, spec, prefix) if describes_json(media, spec.schemas) else None
-            for media in response.media
-        }
-        return {key: value for key, value in {"headers": headers, "content": content}.items() if value}
+        return {key: value for key, value in described.items() if value}
+
+    def _header(self, header: Parameter, spec: Spec, prefix: str) -> dict[str, Any]:
+        described = {"required": header.required, "schema": self._schema(header.schema, spec, prefix)}
+        is_cookie = header.name.lower() == "set-cookie"
+        return described | {"cookies": cookie_plan(header, spec.schemas)} if is_cookie else described
+
+    def _json_schema(self, media: Media, spec: Spec, prefix: str) -> Schema | None:
+        is_judged = describes_json(media, spec.schemas) and not is_file(media, spec.schemas)
+        return self._schema(media.schema, spec, prefix) if is_judged else None
 
     def _schema(self, schema: Schema, spec: Spec, prefix: str) -> Schema:
         whole = dict(spec.schemas.standalone(schema, "response"))

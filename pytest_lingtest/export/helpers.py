@@ -22,12 +22,16 @@ PUBLIC = (
 
 _OF_THE_ENGINE = {
     "api_comparison": "pytest_lingtest.run.checks.snapshot",
+    "api_cookies": "pytest_lingtest.run.checks.cookies",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
     "api_fixtures": "pytest_lingtest.run.resources.fixture_values",
+    "api_other_bodies": "pytest_lingtest.run.checks.other_bodies",
     "api_ownership": "pytest_lingtest.run.resources.ownership",
     "api_secret_names": "pytest_lingtest.secrets.names",
     "api_snapshot_paths": "pytest_lingtest.text.snapshot_paths",
+    "api_streams": "pytest_lingtest.run.checks.streams",
     "api_task_states": "pytest_lingtest.run.task_states",
+    "api_xml": "pytest_lingtest.run.checks.xml_values",
 }
 _FOR_SNAPSHOTS = ("api_comparison", "api_secret_names", "api_snapshot_paths", "api_snapshots")
 _FOR_TASKS = ("api_task_states", "api_tasks")

@@ -88,7 +88,7 @@ class Checker:
     def _check(
         self, step: Asked, operation: Operation, received: Received, content: bytes | None, findings: Findings
     ) -> list[Failure]:
-        # The checks only call `get` on the headers, and never look at the request.
+        # The checks only call `get` and `get_list` on the headers, and never look at the request.
         headers, request = cast(Any, received.headers), cast(Any, None)
         pages = [Response(received.status, headers, content or b"", request, max_depth=self._settings.max_depth)]
         if received.status >= 400:

@@ -1,5 +1,6 @@
 """The responses that tests got, in one form for every client."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,10 @@ class Headers(dict[str, str]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return dict.get(self, name.lower(), default)
+
+    def get_list(self, name: str) -> list[str]:
+        """Each of a repeated header. Some clients have joined them already, and the comma in a date is no joint."""
+        return re.split(r", (?!\d\d?[ -][A-Za-z]{3})", self.get(name)) if name.lower() in self else []
 
 
 @dataclass(slots=True, eq=False, repr=False)

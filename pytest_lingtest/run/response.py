@@ -29,11 +29,13 @@ if TYPE_CHECKING:  # observing checks responses without httpx, which is slow to 
 
 _CHUNK_SIZE = 1 << 20
 _FIRST_EVENT_S = 1.0
+_FURTHER_EVENTS_S = 0.2
+_ENOUGH_EVENTS = 1 << 16  # bytes
 _FRAMES_SHOWN = 3
 # Python codecs that are not charsets. The first two take quadratic time.
 _UNSAFE_CODECS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape"})
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_EVENT_END = re.compile(rb"\n\r?\n")
+_EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 
 
 class SetupError(CaseError):
@@ -159,22 +161,32 @@ def is_dropped(error: BaseException) -> bool:
 
 
 def read_body(response: httpx.Response, deadline: Deadline, max_mb: float, *, whole_stream: bool) -> bytes:
-    """An event stream need not end: it is read to its first event or, if `whole_stream`, until the deadline."""
+    """An event stream need not end: it is read a little past its first event or, if `whole_stream`, to the deadline."""
     is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
     if is_stream and not whole_stream:
         deadline.at = min(deadline.at, monotonic() + _FIRST_EVENT_S)
-    body = bytearray()
+    body, has_event = bytearray(), False
     try:
         for chunk in _decoded(response, deadline):
             body += chunk
             if len(body) > max_mb * 2**20:
                 raise TransportError(f"the response is over {max_mb:g} MB", remedy="Raise max_response_mb to read it.")
-            if is_stream and not whole_stream and _EVENT_END.search(body, max(0, len(body) - len(chunk) - 2)):
-                break
+            if is_stream and not whole_stream:
+                if not has_event and (has_event := _completes_event(body, len(chunk))):
+                    deadline.at = min(deadline.at, monotonic() + _FURTHER_EVENTS_S)
+                if has_event and len(body) > _ENOUGH_EVENTS:
+                    break
     except Exception as error:
         if not (is_stream and is_timeout(error)):
             raise
     return bytes(body)
+
+
+def _completes_event(body: bytearray, added: int) -> bool:
+    """A comment that keeps the connection open is no event."""
+    return bool(_EVENT_END.search(body, max(0, len(body) - added - 2))) and (
+        b"data" in body or len(body) > _ENOUGH_EVENTS
+    )
 
 
 def _decoded(response: httpx.Response, deadline: Deadline) -> Iterable[bytes]:

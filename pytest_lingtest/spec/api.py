@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -30,6 +31,7 @@ class Spec:
     """Operations and schemas are read on first use, and `warnings` grows as they are. Safe to share among threads."""
 
     def __init__(self, document: dict[str, Any], source: str, limits: Limits) -> None:
+        self.wants_strict = limits.contract_strict
         self.source = display_name(source)
         self.title = text(mapping(document.get("info")).get("title"))
         self.version = text(mapping(document.get("info")).get("version"))
@@ -37,12 +39,27 @@ class Spec:
         self._warned: set[str] = set()
         self._lock = threading.RLock()
         self._references = References(document, source, limits)
-        dialect = Dialect(self._references, self.warn)
-        self.schemas = Schemas(dialect, self._lock)
-        self._reader = OperationReader(self._references, dialect, self._link_target)
+        self._read_in(Dialect(self._references, self.warn))
         paths = self._paths(document.get("paths")) | self._paths(document.get("x-ms-paths"))
         self._entries = {f"{entry.method} {entry.path}": entry for entry in self._find_entries(paths, "/")}
+
+    def _read_in(self, dialect: Dialect) -> None:
+        self.schemas = Schemas(dialect, self._lock)
+        self._reader = OperationReader(self._references, dialect, self._link_target)
         self._read: dict[str, Operation] = {}
+
+    def as_contract(self, operation: Operation) -> tuple["Spec", Operation]:
+        """The reading by which responses are judged. Requests are made from the lenient one in any case."""
+        if not self.wants_strict:
+            return self, operation
+        return self._strict, self._strict.operation(operation.key) or operation
+
+    @cached_property
+    def _strict(self) -> "Spec":
+        twin = copy(self)
+        twin.wants_strict = False
+        twin._read_in(Dialect(self._references, self.warn, strict=True))
+        return twin
 
     @cached_property
     def operations(self) -> Sequence[Operation]:

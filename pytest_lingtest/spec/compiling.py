@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from pytest_lingtest.spec.formats import RESPONSE_CHECKS
 from pytest_lingtest.spec.keywords import UNCHECKED, references_in
 from pytest_lingtest.spec.model import Direction, Schema
 from pytest_lingtest.spec.patterns import regex_options
-from pytest_lingtest.spec.views import RESPONSE_CHECKS
 
 OnUnchecked = Callable[[str], object]
 """Is told each reason why something could not be checked."""
@@ -39,14 +39,16 @@ class _UncheckedKeyword:
                 listener(reason)
 
 
-def compile_schema(schema: Schema, direction: Direction, keywords: Mapping[str, Any] | None = None) -> Any:
+def compile_schema(
+    schema: Schema, direction: Direction, keywords: Mapping[str, Any] | None = None, *, strict: bool = False
+) -> Any:
     """Raises ValueError or RecursionError if the schema cannot be compiled."""
     import jsonschema_rs
 
     return jsonschema_rs.Draft202012Validator(
         schema,
         validate_formats=True,
-        formats=RESPONSE_CHECKS if direction == "response" else None,
+        formats=RESPONSE_CHECKS if direction == "response" and not strict else None,
         pattern_options=regex_options(direction),
         keywords={UNCHECKED: _UncheckedKeyword, **(keywords or {})},
         offline=True,

@@ -4,21 +4,28 @@ import threading
 from typing import Any
 
 from pytest_lingtest.spec.dialect import Dialect
-from pytest_lingtest.spec.keywords import BROKEN, DEFS, UNIONS, is_annotation, is_null, references_in
+from pytest_lingtest.spec.keywords import (
+    BROKEN,
+    DEFS,
+    SAME_VALUE,
+    UNIONS,
+    is_annotation,
+    is_null,
+    references_in,
+    types_of,
+)
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 
 _MAX_CACHED = 200_000
 _MAX_WEIGHT = 100_000
 _MAX_DEPTH = 64
-# The keywords whose schemas apply to the value itself, and not to a property or an item of it.
-_SAME_VALUE = ("allOf", *UNIONS, "not", "if", "then", "else", "dependentSchemas")
 
 
 class Definitions:
     def __init__(self, dialect: Dialect, lock: threading.RLock) -> None:
         self._dialect = dialect
-        self._lock = lock
+        self.lock = lock
         self._converted: dict[str, Schema] = {}
         self._definitions: dict[str, Schema] = {}
         self._neighbours: dict[str, list[str]] = {}
@@ -28,7 +35,7 @@ class Definitions:
 
     def definition(self, name: str) -> Schema:
         if name not in self._definitions:
-            with self._lock:
+            with self.lock:
                 schema = self._convert(name)
                 if self._weight(name, 0) > _MAX_WEIGHT:
                     schema = self._broken(name, "its references pile up too deeply or too widely to check")
@@ -72,6 +79,17 @@ class Definitions:
             cached = self._flat[id(schema)] = (schema, self._flattened(schema))
         return cached[1]
 
+    def admits_null(self, schema: Schema) -> bool:
+        """Flattening drops the null of a union, so it is looked for in the schema as written."""
+        schema = self.resolve(schema)
+        if not isinstance(schema, dict):
+            return schema
+        return (
+            "null" in (types_of(schema) or ["null"])
+            and all(map(self.admits_null, schema.get("allOf", ())))
+            and all(any(map(self.admits_null, schema[union])) for union in UNIONS if union in schema)
+        )
+
     def with_discriminator(self, schema: dict[str, Any]) -> dict[str, Any]:
         """Generators for Java and .NET put a `oneOf`'s discriminator on the parent that its branches share."""
         if "oneOf" not in schema or "discriminator" in schema:
@@ -82,7 +100,7 @@ class Definitions:
 
     def example(self, written: Any) -> Any:
         """An example, or what it points at if it is nothing but a `$ref`."""
-        with self._lock:
+        with self.lock:
             return self._dialect.example(written)
 
     def visit(self, schema: Schema) -> None:
@@ -110,9 +128,8 @@ class Definitions:
 
     def _convert(self, name: str) -> Schema:
         if name not in self._converted:
-            target = self._dialect.targets[name]
             try:
-                self._converted[name] = self._dialect.convert(target.node, target.place)
+                self._converted[name] = self._dialect.convert_target(name)
             except RecursionError:
                 self._converted[name] = self._broken(name, "it is nested too deeply to read")
         return self._converted[name]
@@ -127,20 +144,20 @@ class Definitions:
             return _MAX_WEIGHT + 1
         if name not in self._weights:
             self._weights[name] = 1  # A loop is cut elsewhere.
-            applied = references_in(self._convert(name), _SAME_VALUE)
+            applied = references_in(self._convert(name), SAME_VALUE)
             self._weights[name] += sum(self._weight(other, depth + 1) for other in applied)
         return self._weights[name]
 
     def _has_cycle(self, schema: Schema, name: str) -> bool:
         """Whether validating a value against a schema leads to validating the same value against the named one."""
-        pending, seen = references_in(schema, _SAME_VALUE), set()
+        pending, seen = references_in(schema, SAME_VALUE), set()
         for other in pending:
             if other == name:
                 return True
             if other not in seen:
                 seen.add(other)
                 if other not in self._neighbours:
-                    self._neighbours[other] = references_in(self._convert(other), _SAME_VALUE)
+                    self._neighbours[other] = references_in(self._convert(other), SAME_VALUE)
                 pending += self._neighbours[other]
         return False
 
@@ -152,7 +169,7 @@ class Definitions:
         if not isinstance(schema, dict) or not self._has_cycle(schema, name):
             return schema
         result = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
-        for keyword in _SAME_VALUE:
+        for keyword in SAME_VALUE:
             if keyword in result and self._has_cycle({keyword: result[keyword]}, name):
                 if keyword in UNIONS and not inlined:
                     result[keyword] = [self._cut_branch_cycle(branch, name) for branch in result[keyword]]

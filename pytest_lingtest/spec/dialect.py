@@ -1,7 +1,7 @@
 """A schema in any OpenAPI dialect, rewritten as well-formed JSON Schema 2020-12.
 
 Where a strict reading differs from what the author clearly meant, the meaning wins, since the strict reading would
-report false failures. A keyword with an invalid value is dropped.
+report false failures; a `strict` dialect keeps to the letter. A keyword with an invalid value is dropped.
 """
 
 import hashlib
@@ -12,46 +12,76 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_lingtest.spec import keywords
+from pytest_lingtest.spec.dynamic_scope import Bindings, DynamicUse
 from pytest_lingtest.spec.keywords import BROKEN, DEFS, SELF_REQUIRED, UNCHECKED, flag, is_annotation, number
 from pytest_lingtest.spec.model import Schema
-from pytest_lingtest.spec.references import BUNDLE_KEY, References, SpecError, Target, is_reference
+from pytest_lingtest.spec.references import References, SpecError, dynamic_name, is_reference
+from pytest_lingtest.spec.scopes import BUNDLE_KEY, SCOPING, Target
 
 _TEXTS = frozenset({"title", "description", "format", "pattern", "contentMediaType", "contentEncoding"})
 _FLAGS = frozenset({"readOnly", "writeOnly", "deprecated", "uniqueItems"})
 _NUMERIC = frozenset({*keywords.COUNTS, *keywords.BOUNDS, "multipleOf"})
 _BESIDE_REF = frozenset({"nullable", "x-nullable", "readOnly", "writeOnly", "description"})
 _HOLDERS = keywords.NESTING | {"dependencies"}
-_NESTING = _HOLDERS | {"dependentRequired"}
+_NESTING = _HOLDERS | {"dependentRequired", "contentSchema"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
 _NULL_MARKS = frozenset({"nullable", "x-nullable", "allOf"})
 _NOT_KEPT = frozenset({"x-nullable", BROKEN, UNCHECKED})
 _MAX_ENUM_SIZE = 1_000_000  # characters
+_MAX_INSTANCES = 10_000
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
 
 
 class Dialect:
     """Converts schemas. Each reference gets a name in `targets`; what it points at is converted when asked for."""
 
-    def __init__(self, references: References, warn: Callable[[str], None]) -> None:
+    def __init__(self, references: References, warn: Callable[[str], None], *, strict: bool = False) -> None:
+        self.strict = strict
         self.targets: dict[str, Target] = {}
         self.titles: dict[str, str] = {}
         self.broken: list[str] = []
         self.warn = warn
-        self._references = references
-        self._names: dict[str, str] = {}
+        self.references = references
+        self._names: dict[tuple[object, ...], str] = {}
+        self._dynamic_use = DynamicUse(references)
+        self._bindings: Bindings = {}
+        self._bindings_of: dict[str, Bindings] = {}
         self._seen: set[int] = set()
-        self._aliases: dict[int, str] = {}
+        self._aliases: dict[tuple[object, ...], str] = {}
         version = str(references.root.get("openapi", "2"))
         self._ref_has_siblings = not version.startswith(("2", "3.0")) and version != "3"
-        self._components = "#/definitions/" if "swagger" in references.root else "#/components/schemas/"
+        self.components = "#/definitions/" if "swagger" in references.root else "#/components/schemas/"
 
     def convert(self, node: Any, where: str) -> Schema:
-        self._seen = set()
+        self._seen, self._bindings = set(), {}
         return self._convert(node, where)
+
+    def convert_target(self, name: str) -> Schema:
+        target = self.targets[name]
+        self._seen = set()
+        self._bindings = self.references.dynamic_anchors_around(target) | self._bindings_of.get(name, {})
+        return self._convert(target.node, target.place)
+
+    def name(self, target: Target) -> str:
+        """The name of a target's definition, where no dynamic anchor is bound."""
+        if (key := target[1:]) in self._names:
+            return self._names[key]
+        if isinstance(target.node, dict) and len(target.node) == 1:
+            self.references.follow(target.node)  # Raises if bare references lead nowhere, or back to this one.
+        title = title_of(target)
+        if title and target.place == self.components + title and re.fullmatch(r"[\w.-]+", title, re.ASCII):
+            name = title
+        else:
+            name = re.sub(r"[^\w.-]+", "_", title or "schema", flags=re.ASCII) + "-" + _digest(target.place)
+        self.targets[name] = target
+        if title:
+            self.titles[name] = title
+        self._names[key] = name
+        return name
 
     def example(self, written: Any) -> Any:
         try:
-            found = self._references.follow(written)
+            found = self.references.follow(written)
         except SpecError:
             return None
         is_named = isinstance(found, dict) and "value" in found and found.keys() <= {"value", "summary", "description"}
@@ -63,12 +93,23 @@ class Dialect:
         if id(node) in self._seen and not _HOLDERS.isdisjoint(node):
             return self._alias(node, where)
         self._seen.add(id(node))
-        reference = self._references.in_scope(node) if "$ref" in node else node.get("$dynamicRef")
+        if "$ref" in node and len(node) == 1:
+            return self._reference(node, "$ref", where)
+        if SCOPING.isdisjoint(node):
+            return self._keywords(node, where)
+        outer = self._bindings
+        self._bindings = self.references.dynamic_anchors(node) | outer
+        schema = self._keywords(node, where)
+        self._bindings = outer
+        return schema
+
+    def _keywords(self, holder: dict[str, Any], where: str) -> Schema:
+        node = holder
         if "$ref" in node and not self._ref_has_siblings:
             node = {key: value for key, value in node.items() if key == "$ref" or key in _BESIDE_REF}
-        if "$ref" in node and len(node) == 1:
-            return self._reference(reference, where)
         schema = _plain_keywords(node)
+        if self.strict and isinstance(node.get("enum"), list):  # neither retyped, nor dropped for being empty
+            schema["enum"] = node["enum"]
         if "type" not in schema and isinstance(written := node.get("type"), str | list) and written not in ("any", []):
             self._leave_unchecked(schema, where, f'"{str(written)[:40]}" is not a type, so any type is allowed there')
         if not _NESTING.isdisjoint(node):
@@ -79,14 +120,19 @@ class Dialect:
             _required(node, schema)
         if "discriminator" in node:
             self._discriminator(node["discriminator"], schema)
-        if "$ref" in node or "$dynamicRef" in node:
-            schema = self._reference(reference, where) | schema
+        if "$dynamicRef" in node:
+            schema["allOf"] = [self._reference(holder, "$dynamicRef", where), *schema.get("allOf", ())]
+        if "$ref" in node:
+            schema = self._reference(holder, "$ref", where) | schema
+        if self.strict:
+            return schema if self._ref_has_siblings else _with_null_type(node, schema)
         return _or_null(schema) if _says_nullable(node) else schema
 
     def _alias(self, node: dict[str, Any], where: str) -> Schema:
         """A YAML alias becomes a reference, or aliases of aliases would multiply."""
-        name = self._aliases.setdefault(id(node), f"alias-{len(self._aliases)}-")
+        name = self._aliases.setdefault((id(node), _described(self._bindings)), f"alias-{len(self._aliases)}-")
         self.targets[name] = Target(node, where, ())
+        self._bindings_of[name] = self._bindings
         return {"$ref": DEFS + name}
 
     def _allowed_values(self, schema: dict[str, Any], where: str) -> None:
@@ -94,7 +140,8 @@ class Dialect:
             if keyword in schema and keywords.size_of(schema[keyword], _MAX_ENUM_SIZE) > _MAX_ENUM_SIZE:
                 self._leave_unchecked(schema, where, f"its {keyword} is too large, so it is not checked")
                 del schema[keyword]
-        if schema.get("type") == "array" and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
+        lists_scalars = not any(isinstance(value, list) for value in schema.get("enum", [[]]))
+        if schema.get("type") == "array" and lists_scalars and not self.strict:
             _enum_to_items(schema)
 
     def _leave_unchecked(self, schema: dict[str, Any], where: str, problem: str) -> None:
@@ -120,7 +167,7 @@ class Dialect:
                 schema[keyword] = [self._convert(member, where) for member in members]
             elif keyword == "items" and isinstance(value, list) and value:
                 self._tuple(node, schema, where)
-            elif keyword in keywords.SINGLES and isinstance(value, dict | bool | str):
+            elif (keyword in keywords.SINGLES or keyword == "contentSchema") and isinstance(value, dict | bool | str):
                 schema[keyword] = self._convert(value, where)
             elif keyword in ("dependencies", "dependentRequired") and isinstance(value, dict):
                 for name, needed in value.items():
@@ -132,7 +179,7 @@ class Dialect:
     def _by_name(self, members: dict[str, Any], schema: dict[str, Any], where: str) -> dict[str, Schema]:
         if isinstance(members.get("$ref"), str):
             try:
-                members = self._references.follow(members)
+                members = self.references.follow(members)
             except SpecError as error:
                 self.warn(f"{where}: {error}")
                 schema[BROKEN] = str(error)
@@ -145,46 +192,56 @@ class Dialect:
             schema["items"] = self._convert(node["additionalItems"], where)
 
     def _discriminator(self, written: Any, schema: dict[str, Any]) -> None:
-        """Always `{"propertyName": ..., "mapping": {tag: reference}}`."""
+        """Always `{"propertyName": ..., "mapping": {tag: reference}}`, and perhaps a `defaultMapping`."""
         written = {"propertyName": written} if isinstance(written, str) else written
         if not isinstance(written, dict) or not isinstance(written.get("propertyName"), str):
             return
-        mapping = {}
-        for tag, to in written["mapping"].items() if isinstance(written.get("mapping"), dict) else ():
-            try:
-                mapping[tag] = DEFS + self._name(to if is_reference(to) else f"{self._components}{to}")
-            except SpecError:
-                continue  # A mapping is only a hint; the branches themselves are still validated.
+        listed = written["mapping"].items() if isinstance(written.get("mapping"), dict) else ()
+        mapping = {tag: reference for tag, to in listed if (reference := self._mapped(to))}
         schema["discriminator"] = {"propertyName": written["propertyName"], "mapping": mapping}
+        if "defaultMapping" in written and (reference := self._mapped(written["defaultMapping"])):
+            schema["discriminator"]["defaultMapping"] = reference
 
-    def _reference(self, reference: Any, where: str) -> dict[str, Any]:
+    def _mapped(self, to: Any) -> str | None:
         try:
-            return {"$ref": DEFS + self._name(reference)}
+            return DEFS + self._bound_name(self.references.lookup(to if is_reference(to) else f"{self.components}{to}"))
+        except SpecError:
+            return None  # A mapping is only a hint; the branches themselves are still validated.
+
+    def _reference(self, holder: dict[str, Any], keyword: str, where: str) -> dict[str, Any]:
+        try:
+            target = self.references.lookup(holder[keyword], holder)
+            if keyword == "$dynamicRef":
+                target = self._bindings.get(dynamic_name(holder[keyword], target) or "", target)
+            return {"$ref": DEFS + self._bound_name(target)}
         except SpecError as error:
             self.broken.append(str(error))
             self.warn(f"{where}: {error}")
             return {BROKEN: str(error)}
 
-    def _name(self, reference: Any) -> str:
-        if isinstance(reference, str) and reference in self._names:
-            return self._names[reference]
-        target = self._references.lookup(reference)
-        if isinstance(target.node, dict) and len(target.node) == 1:
-            self._references.follow(target.node)  # Raises if bare references lead nowhere, or back to this one.
-        title = _title(target)
-        if title and target.place == self._components + title and re.fullmatch(r"[\w.-]+", title, re.ASCII):
-            name = title
-        else:
-            digest = hashlib.sha256(target.place.encode(errors="replace")).hexdigest()[:8]
-            name = re.sub(r"[^\w.-]+", "_", title or "schema", flags=re.ASCII) + "-" + digest
-        self.targets[name] = target
-        if title:
-            self.titles[name] = title
-        self._names[reference] = name
+    def _bound_name(self, target: Target) -> str:
+        """The name of a target's definition, with the dynamic anchors that are bound here."""
+        plain = self.name(target)
+        if not self._bindings or not self._dynamic_use.reaches_dynamic_reference(target.node):
+            return plain
+        name = f"{plain}-{_digest(_described(self._bindings))}"
+        if name not in self.targets and len(self._bindings_of) > _MAX_INSTANCES:
+            raise SpecError("its dynamic anchors are bound in too many ways to check")
+        self.targets[name], self._bindings_of[name] = target, self._bindings
+        if plain in self.titles:
+            self.titles[name] = self.titles[plain]
         return name
 
 
-def _title(target: Target) -> str | None:
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _described(bindings: Bindings) -> str:
+    return " ".join(sorted(target.place for target in bindings.values()))
+
+
+def title_of(target: Target) -> str | None:
     """What the author calls a schema: its key among the components, or its file's name."""
     file, tokens = target.file, target.tokens
     if tokens[:1] == (BUNDLE_KEY,) and len(tokens) > 1:
@@ -301,4 +358,11 @@ def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
         schema["type"] = [*types, "null"]
     if "enum" in schema and None not in schema["enum"]:
         schema["enum"] = [*schema["enum"], None]
+    return schema
+
+
+def _with_null_type(node: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """By the letter of OpenAPI 3.0, `nullable` adds to the `type` beside it, and overrides no other keyword."""
+    if (flag(node.get("nullable")) or flag(node.get("x-nullable"))) and (types := keywords.types_of(schema)):
+        schema["type"] = list(dict.fromkeys([*types, "null"]))
     return schema

@@ -1,5 +1,6 @@
 """The text of a header or a parameter, read as the value that its schema describes."""
 
+import re
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -29,6 +30,16 @@ def header_value(text: str, header: Parameter, schemas: Schemas) -> Any:
     if flat.get("format") in ("date-time", "date"):
         return _from_http_date(text, flat["format"])
     return typed(text.strip(), header.schema, schemas)
+
+
+def cookie_plan(header: Parameter, schemas: Schemas) -> dict[str, Any]:
+    """The type of a `Set-Cookie` header, and the names of the cookies that its pattern or values are about."""
+    flat = schemas.flatten(header.schema)
+    options = [flat, *(schemas.flatten(branch) for union in UNIONS for branch in flat.get(union, ()))]
+    written = [text for it in options for text in (it.get("pattern", ""), *map(str, listed_values(it)))]
+    starts = (re.match(r"\^?\(?(?:\?:)?([\w.|-]+)\)?=", re.sub(r"\\([.-])", r"\1", text)) for text in written)
+    kind = next((name for name in ("array", "object") if name in types_of(flat)), "string")
+    return {"type": kind, "names": [name for found in starts if found for name in found[1].split("|")]}
 
 
 def paired(pieces: list[str]) -> list[tuple[str, str]]:

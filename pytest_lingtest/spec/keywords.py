@@ -14,6 +14,12 @@ UNCHECKED = "x-lingtest-unchecked"
 """Lists the reasons why keywords were left out of a schema, which so accepts more than its author meant."""
 SELF_REQUIRED = "x-lingtest-wanted"
 """Lists the properties that say `required: true` of themselves."""
+ITEM_SCHEMA = "x-lingtest-item-schema"
+"""Marks the array that stands for a stream with `itemSchema`."""
+FILE_TYPES = "x-lingtest-file-types"
+"""Holds the types that a Swagger file should have, in the schema of the wildcard that admits it under others."""
+WRITE_ONLY = "x-lingtest-write-only"
+"""Marks the schema that a `not` rules out in place of a `writeOnly` property."""
 
 UNIONS = ("oneOf", "anyOf")
 LISTS = ("allOf", *UNIONS, "prefixItems")
@@ -23,6 +29,8 @@ SINGLES = (
     *("unevaluatedProperties", "unevaluatedItems"),
 )
 NESTING = frozenset({*LISTS, *MAPS, *SINGLES})
+SAME_VALUE = ("allOf", *UNIONS, "not", "if", "then", "else", "dependentSchemas")
+"""The keywords whose schemas apply to the value itself, and not to a property or an item of it."""
 CLOSING = ("additionalProperties", "unevaluatedProperties")
 HIDDEN_BY = {"request": "readOnly", "response": "writeOnly"}
 COUNTS = (
@@ -32,7 +40,7 @@ COUNTS = (
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 ANNOTATIONS = frozenset(
     {"title", "description", "default", "examples", "readOnly", "writeOnly", "deprecated", "xml", "discriminator"}
-    | {"contentMediaType", "contentEncoding"}
+    | {"contentMediaType", "contentEncoding", "contentSchema"}
 )
 _TYPE_NAMES = {
     **dict.fromkeys(("string", "str", "text", "file", "date", "datetime", "date-time", "uuid", "binary"), "string"),
@@ -139,3 +147,10 @@ def references_in(schema: Schema, under: Collection[str] = NESTING) -> list[str]
                 if keyword in under:
                     pending += value if keyword in LISTS else value.values() if keyword in MAPS else [value]
     return names
+
+
+def parts_of(schema: Schema) -> frozenset[object]:
+    """What a schema is made of, whatever the order and nesting of its `allOf`."""
+    if isinstance(schema, dict) and schema.keys() == {"allOf"}:
+        return frozenset().union(*map(parts_of, schema["allOf"]))
+    return frozenset([(schema["$ref"],) if isinstance(schema, dict) and schema.keys() == {"$ref"} else id(schema)])

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from pytest_lingtest.spec.formats import RESPONSE_FORMATS
 from pytest_lingtest.spec.keywords import BROKEN, UNCHECKED, is_annotation, types_of
 from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.schemas import Schemas
 
 FORM = "application/x-www-form-urlencoded"
+KINDS = {"lines": r"nd-?json|json-?(l(?!d)|seq)|[/.]stream\+json", "events": "event-stream", "xml": "[/+]xml$"}
 
 
 def bare_type(media_type: str) -> str:
@@ -36,12 +38,31 @@ def has_rules(media: Media, schemas: Schemas) -> bool:
     """Whether the schema says more of a body than that it is text or bytes."""
     flat = schemas.flatten(media.schema)
     rules = {key for key in flat if key in (BROKEN, UNCHECKED) or not is_annotation(key)}
+    if flat.get("format") in RESPONSE_FORMATS:
+        return True
     return bool(rules - ({"type", "format"} if _is_text(flat) else {"format"}))
+
+
+def is_file(media: Media, schemas: Schemas) -> bool:
+    """Whether the schema stands for the bytes of a file, which may happen to be JSON."""
+    flat = schemas.flatten(media.schema)
+    is_prose = is_json(named := flat.get("contentMediaType", "")) or named.startswith("text/")
+    holds_bytes = "contentMediaType" in flat and "contentEncoding" not in flat and not is_prose
+    return set(types_of(flat)) <= {"string", "null"} and (flat.get("format") in ("binary", "file") or holds_bytes)
+
+
+@lru_cache(maxsize=256)
+def body_kind(media_type: str) -> str:
+    """How a body of this type is read: as "json", "lines", "events", "xml" or "other"."""
+    bare = bare_type(media_type)
+    return next(
+        (kind for kind, pattern in KINDS.items() if re.search(pattern, bare)), "json" if is_json(bare) else "other"
+    )
 
 
 def is_sequence(media_type: str) -> bool:
     """Whether a body of this type is a series of values. One that holds a single value only looks like JSON."""
-    return bool(re.search(r"nd-?json|json-?(l|seq)|event-stream", bare_type(media_type)))
+    return body_kind(media_type) in ("lines", "events")
 
 
 def _is_text(flat: dict[str, Any]) -> bool:

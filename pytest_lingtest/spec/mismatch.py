@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from pytest_lingtest.spec.keywords import json_type
+from pytest_lingtest.spec.keywords import WRITE_ONLY, json_type
 from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.wording import counted, listed
 
@@ -41,11 +41,15 @@ class Mismatch:
         return f"{self.place} {'not' if self.keyword == 'falseSchema' else self.keyword}".lstrip()
 
 
-def explain(errors: Iterable[Any]) -> Iterator[Mismatch]:
+def explain(errors: Iterable[Any], *, strict: bool = False) -> Iterator[Mismatch]:
     """Mismatches for the validator's errors. A failed union is explained by the branch that came closest."""
     for error in errors:
         kind = _kind(error)
-        if kind in _SPECIAL:
+        if kind == "OneOfMultipleValid" and error.instance is None and not strict:
+            continue  # Marking each branch nullable is how OpenAPI 3.0 is made to admit null.
+        if kind in ("AnyOf", "OneOfNotValid"):
+            yield from _no_branch(error, strict)
+        elif kind in _SPECIAL:
             yield from _SPECIAL[kind](error)
         elif kind in _EXPECTED:
             yield _mismatch(error, _EXPECTED[kind](error.kind), _actual(error, kind))
@@ -127,9 +131,9 @@ def _unexpected(error: Any) -> Iterator[Mismatch]:
         yield Mismatch(pointer(*error.instance_path, name), message, error.kind.name, "absent", "present", place)
 
 
-def _no_branch(error: Any) -> Iterator[Mismatch]:
+def _no_branch(error: Any, strict: bool) -> Iterator[Mismatch]:
     here = pointer(*error.instance_path)
-    branches = [found for branch in error.kind.context if (found := distinct(explain(branch)))]
+    branches = [found for branch in error.kind.context if (found := distinct(explain(branch, strict=strict)))]
     if len(branches) < len(error.kind.context):
         return  # A branch failed only for a reason that we do not count.
     fitting = [found for found in branches if not any(m.keyword == "type" and m.pointer == here for m in found)]
@@ -151,23 +155,28 @@ def _distance(found: list[Mismatch]) -> tuple[int, int, int]:
 
 
 def _many_branches(error: Any) -> Iterator[Mismatch]:
-    if error.instance is None:
-        return  # Marking each branch nullable is how OpenAPI 3.0 is made to admit null.
     fitting = sum(not errors for errors in error.kind.context)
     yield _mismatch(error, "a match with exactly one oneOf branch", f"a match with {fitting}")
+
+
+def _ruled_out(error: Any) -> Iterator[Mismatch]:
+    if isinstance(error.kind.schema, dict) and WRITE_ONLY in error.kind.schema:
+        message = f"property {_short(error.instance_path[-1])} is writeOnly, so no response may hold it"
+        yield Mismatch(pointer(*error.instance_path), message, "writeOnly", "absent", "present", _place(error))
+    else:
+        yield _mismatch(error, 'a value that "not" does not rule out', _short(error.instance))
 
 
 _SPECIAL: dict[str, Callable[[Any], Iterator[Mismatch]]] = {
     "Required": _missing,
     "AdditionalProperties": _unexpected,
     "UnevaluatedProperties": _unexpected,
-    "AnyOf": _no_branch,
-    "OneOfNotValid": _no_branch,
+    "Not": _ruled_out,
     "OneOfMultipleValid": _many_branches,
 }
 _EXPECTED: dict[str, Callable[[Any], str]] = {
     "Type": lambda kind: _types(kind.types),
-    "Enum": lambda kind: ("one of " if len(kind.options) > 1 else "") + _listed(kind.options),
+    "Enum": lambda kind: ("one of " if len(kind.options) > 1 else "") + (_listed(kind.options) or "no value here"),
     "Constant": lambda kind: _short(kind.expected_value),
     "Format": lambda kind: f"format {kind.format}",
     "Pattern": lambda kind: f"a match of {kind.pattern if len(kind.pattern) <= _WIDTH else 'its pattern'}",
@@ -184,5 +193,4 @@ _EXPECTED: dict[str, Callable[[Any], str]] = {
     "MaxProperties": lambda kind: f"at most {counted(kind.limit, 'property', 'properties')}",
     "UniqueItems": lambda kind: "no repeated item",
     "FalseSchema": lambda kind: "no value here",
-    "Not": lambda kind: 'a value that "not" does not rule out',
 }

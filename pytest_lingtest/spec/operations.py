@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from pytest_lingtest.spec import swagger
 from pytest_lingtest.spec.dialect import Dialect, retyped
-from pytest_lingtest.spec.keywords import flag, types_of
+from pytest_lingtest.spec.keywords import ITEM_SCHEMA, flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
 from pytest_lingtest.spec.plain_paths import PlainPath, may_differ, plain_path, split_parameter
 from pytest_lingtest.spec.references import References, SpecError
@@ -219,8 +219,11 @@ class OperationReader:
         found = []
         for names, written in mapping(self._follow(content)).items():
             node = mapping(self._follow(written))
-            stream = {"type": "array", "items": node["itemSchema"]} if "itemSchema" in node else True
-            schema = self._dialect.convert(node.get("schema", stream), self._where)
+            schema = self._dialect.convert(node.get("schema", True), self._where)
+            if "itemSchema" in node:
+                items = self._dialect.convert(node["itemSchema"], self._where)
+                whole = {"allOf": [schema]} if "schema" in node else {}
+                schema = {"type": "array", "items": items, ITEM_SCHEMA: True, **whole}
             encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
             # People list several types under one key, as in an Accept header.
             for name in _BETWEEN_TYPES.split(names.strip()):
@@ -250,9 +253,10 @@ class OperationReader:
             return cast(Response, self._shared[key][1])
         broken = len(self._dialect.broken)
         headers, problem = self._headers(node.get("headers"))
+        content = node.get("content") or swagger.upgraded_content(node, produces, self._object_at, is_error=is_error)
         response = Response(
             description=text(node.get("description")),
-            media=self._content(node.get("content") or swagger.upgraded_content(node, produces, is_error=is_error)),
+            media=self._content(content),
             headers=headers,
             links=self._links(node.get("links") or node.get("x-links")),
             read_error=problem,

@@ -4,37 +4,26 @@ The references in a further document are made absolute as it is read, so a node 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
 from pytest_lingtest.spec.documents import read_document
+from pytest_lingtest.spec.scopes import BUNDLE_KEY, REFERRING, SCOPING, Scope, Scopes, Site, Target
 from pytest_lingtest.spec.sources import display_name, is_url, may_refer
 from pytest_lingtest.text.pointers import pointer, tokens_of
 
-BUNDLE_KEY = "x-lingtest-files"
 _MAX_DOCUMENTS = 20_000
-_MISSING: Any = object()
 
 
 class SpecError(Exception):
     """A part of a spec cannot be read. Only the operations that need that part are affected."""
-
-
-class Target(NamedTuple):
-    """What a reference points at. `file` is empty for the spec's own document."""
-
-    node: Any
-    file: str
-    tokens: tuple[str, ...]
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}#{pointer(*self.tokens)}"
 
 
 class References:
@@ -43,29 +32,42 @@ class References:
         self._source = source
         self._limits = limits
         self._uri = source if is_url(source) else Path(source).resolve().as_uri()
-        self._documents: dict[str, Any] = {self._uri: root}
-        self._targets: dict[str, Target] = {}
+        self._own = Scope(Target(root, "", ()), self._uri, self._uri)
+        self._documents: dict[str, Scope | SpecError] = {self._uri: self._own}
+        self._files = {"": self._own.root}
+        self._pointed_at: dict[str, Target] = {}
+        self._tried: set[int] = set()
 
-    def lookup(self, reference: Any) -> Target:
+    def lookup(self, reference: Any, holder: dict[str, Any] | None = None) -> Target:
+        """What a reference points at, from the object that holds it or else from the top of the spec."""
         if not isinstance(reference, str):
             raise SpecError('a $ref is not text; in YAML, quote one that starts with "#"')
-        if reference not in self._targets:
-            try:
-                self._targets[reference] = self._find(reference.strip())
-            except ValueError as error:
-                raise SpecError(f"$ref {display_name(reference)} is not a valid reference ({error})") from None
-        return self._targets[reference]
+        if reference in self._pointed_at:
+            return self._pointed_at[reference]
+        # Nearly all are like this. Authors mean the spec by it, also below an `$id`.
+        if reference.startswith("#/") and (found := _pointed_at(self._own.root, reference[1:].strip())):
+            return self._pointed_at.setdefault(reference, found)
+        site = self._scopes.sites.get(id(holder)) or Site(self._own, self._own, ())
+        written = site.written if holder and site.written and holder.get("$ref") is reference else reference
+        try:
+            found = self._find(written.strip(), site)
+        except ValueError as error:
+            raise SpecError(f"$ref {display_name(reference)} is not a valid reference ({error})") from None
+        if found is None:
+            raise SpecError(f"$ref {self._named(reference.strip())} points at nothing")
+        return found
 
     def follow(self, node: Any) -> Any:
         """The target of a `$ref`, or else the node itself. Keys beside `$ref` fill in what the target lacks."""
-        seen: list[Any] = []
+        holders: list[dict[str, Any]] = []
         while isinstance(node, dict) and "$ref" in node:
-            if node["$ref"] in seen:
-                raise SpecError(f"$ref {self._named(seen[0])} leads back to itself")
-            seen.append(node["$ref"])
-            target = self.lookup(node["$ref"]).node
-            beside = {key: value for key, value in node.items() if key != "$ref"} if len(node) > 1 else None
-            node = beside | target if beside and isinstance(target, dict) else target
+            if holders and any(node is holder for holder in holders):
+                raise SpecError(f"$ref {self._named(holders[0]['$ref'])} leads back to itself")
+            holders.append(node)
+            node = self.lookup(node["$ref"], node).node
+        for holder in holders[::-1]:
+            if len(holder) > 1 and isinstance(node, dict):
+                node = {key: value for key, value in holder.items() if key != "$ref"} | node
         return node
 
     def object_at(self, node: Any) -> dict[str, Any]:
@@ -76,90 +78,135 @@ class References:
             return {}
         return found if isinstance(found, dict) else {}
 
-    def in_scope(self, holder: dict[str, Any]) -> Any:
-        """A schema's `$ref`. In a JSON Schema that was pasted into the spec, `#` means that schema and not the spec."""
-        reference = holder["$ref"]
-        if not isinstance(reference, str) or reference.partition("/")[0] != "#":
-            return reference
-        if reference.startswith("#/components/") and "components" in self.root:
-            return reference  # Nearly all are like this, and need not be taken apart.
-        tokens = tokens_of(unquote(reference[1:]))
-        if tokens and tokens[0] in self.root:
-            return reference
-        place = self._places.get(id(holder), ())
-        for depth in range(len(place), 0, -1):
-            scope = _descend(self.root, place[:depth])
-            if _descend(scope, tokens) is not _MISSING and (tokens or (isinstance(scope, dict) and "$id" in scope)):
-                return "#" + quote(pointer(*place[:depth], *tokens))
-        return reference
+    def dynamic_anchors(self, node: dict[str, Any]) -> dict[str, Target]:
+        """Those of the resource that a schema with a keyword of `SCOPING` is in."""
+        site = self._scopes.sites.get(id(node))
+        return site.scope.dynamic_anchors if site else {}
+
+    def enclosing(self, target: Target) -> Iterator[Target]:
+        """What a target lies in, from the innermost outwards."""
+        if document := self._files.get(target.file):
+            yield from filter(None, (document.below(target.tokens[:n]) for n in reversed(range(len(target.tokens)))))
+
+    def dynamic_anchors_around(self, target: Target) -> dict[str, Target]:
+        """Those of the resource that a reference enters by pointing into its middle."""
+        if target.file or len(target.tokens) > 3:
+            for around in (target, *self.enclosing(target)):
+                if isinstance(around.node, dict) and not SCOPING.isdisjoint(around.node):
+                    return self.dynamic_anchors(around.node)
+        return {}
 
     def bundled(self) -> dict[str, Any]:
         """One document, with each further document that it needs under `BUNDLE_KEY`."""
-        pending: list[str] = []
+        pending = [""]
+        copies: dict[int, Any] = {}  # What YAML aliases share stays shared.
 
-        def local(reference: str) -> str:
+        def local(reference: str, holder: dict[str, Any] | None = None) -> str:
             try:
-                target = self.lookup(reference)
+                target = self.lookup(reference, holder)
             except SpecError:
                 return reference
-            if not target.file:
-                return reference if reference.startswith("#") else "#" + quote(pointer(*target.tokens))
             if target.file not in pending:
                 pending.append(target.file)
-            return "#" + quote(pointer(BUNDLE_KEY, target.file, *target.tokens))
+            if holder and holder.get("$ref") is not reference and dynamic_name(reference, target):
+                return reference  # A pointer would make it an ordinary reference.
+            inside = (BUNDLE_KEY, target.file) if target.file else ()
+            return reference if reference in self._pointed_at else "#" + quote(pointer(*inside, *target.tokens))
 
-        bundle: dict[str, Any] = _rewritten(self.root, local)
-        for file in pending:
-            uri = next(uri for uri in self._documents if self._named(uri) == file)
-            bundle.setdefault(BUNDLE_KEY, {})[file] = _rewritten(self._documents[uri], local)
-        return bundle
+        def copy(node: Any) -> Any:
+            if not isinstance(node, dict | list):
+                return node
+            if id(node) not in copies:
+                copies[id(node)] = [copy(item) for item in node] if isinstance(node, list) else copy_object(node)
+            return copies[id(node)]
 
-    def _find(self, reference: str) -> Target:
+        def copy_object(node: dict[str, Any]) -> dict[str, Any]:
+            result = {key: copy(value) for key, value in node.items()}
+            result |= {key: local(node[key], node) for key in REFERRING if isinstance(node.get(key), str)}
+            if mapped := _mapped_references(node):
+                result["mapping"] = node["mapping"] | {tag: local(to) for tag, to in mapped.items()}
+            return result
+
+        files = {file: copy(self._files[file].node) for file in pending}
+        bundle: dict[str, Any] = files.pop("")
+        return bundle | {BUNDLE_KEY: bundle.get(BUNDLE_KEY, {}) | files} if files else bundle
+
+    @cached_property
+    def _scopes(self) -> Scopes:
+        """It takes a walk of the whole spec, which one with only plain pointers never needs."""
+        scopes = Scopes()
+        for _ in scopes.walk(self._own):
+            pass
+        return scopes
+
+    def _find(self, reference: str, site: Site) -> Target | None:
         address, _, fragment = reference.partition("#")
-        uri = urljoin(self._uri, address.replace("\\", "/")) if address else self._uri
+        if address:
+            scope = self._resource(address.replace("\\", "/"), site.scope)
+            return _anchored(fragment, scope, scope) or _pointed_at(scope.root, fragment)
+        scope, document = site.scope, site.document
+        # In a JSON Schema that was pasted into the spec without an `$id`, `#` means that schema and not the spec.
+        around = self.enclosing(Target(None, document.root.file, (*site.tokens, "")))
+        starts = [scope.root] if scope.has_id or not fragment else []
+        found = (_pointed_at(start, fragment) for start in (*starts, document.root, *around))
+        return _anchored(fragment, scope, document) or next(filter(None, found), None)
+
+    def _resource(self, address: str, scope: Scope) -> Scope:
+        """An address is relative to the nearest `$id`. Many authors mean the file beside theirs all the same."""
+        uri, beside, by_id = urljoin(scope.uri, address), urljoin(scope.address, address), self._scopes.by_id
+        is_a_path = uri == beside and uri.startswith("file:")
+        if uri in by_id and not is_a_path:
+            return by_id[uri]
         try:
-            start = Target(self._document(uri), "" if uri == self._uri else self._named(uri), ())
+            return self._document(beside)
         except SpecError:
-            if (identified := self._identified(address)) is None:
+            if not uri.startswith("file:"):
+                self._read_every_document()
+            if uri in by_id:
+                return by_id[uri]
+            with suppress(SpecError):
+                return self._document(uri)
+            alike = [found for name, found in by_id.items() if f"/{name}".endswith("/" + address.lstrip("./"))]
+            if len(alike) != 1 or scope.has_id:
                 raise
-            start = identified
-        for spelling in (unquote(fragment), fragment):
-            tokens = tokens_of(spelling)
-            if (node := _descend(start.node, tokens)) is not _MISSING:
-                return Target(node, start.file, (*start.tokens, *tokens))
-        found = (_names(start) if start.file or start.tokens else self._names).get(f"#{fragment}")
-        if found is None:
-            raise SpecError(f"$ref {self._named(reference)} points at nothing")
-        return found
+            return alike[0]
 
-    @cached_property
-    def _names(self) -> dict[str, Target]:
-        return _names(Target(self.root, "", ()))
+    def _read_every_document(self) -> None:
+        """An `$id` may be in a file that nothing has needed so far."""
+        while untried := [(key, site) for key, site in self._scopes.sites.items() if key not in self._tried]:
+            for key, site in untried:
+                self._tried.add(key)
+                if isinstance(site.written, str) and (address := site.written.strip().partition("#")[0]):
+                    with suppress(SpecError, ValueError):
+                        if (uri := urljoin(site.scope.address, address)) not in self._scopes.by_id:
+                            self._document(uri)
 
-    @cached_property
-    def _places(self) -> dict[int, tuple[str, ...]]:
-        return {id(node): tokens for node, tokens in _objects(self.root, ()) if "$ref" in node}
-
-    def _identified(self, address: str) -> Target | None:
-        """The schema that has this `$id`."""
-        ending = "/" + address.lstrip("./")
-        return next((target for name, target in self._names.items() if f"/{name}".endswith(ending)), None)
-
-    def _document(self, uri: str) -> Any:
+    def _document(self, uri: str) -> Scope:
         if uri not in self._documents:
             try:
-                self._documents[uri] = self._read(uri)
+                self._documents[uri] = self._added(uri, *self._read(uri))
             except SpecError as error:
                 self._documents[uri] = error
-        if isinstance(self._documents[uri], SpecError):
-            raise SpecError(str(self._documents[uri]))
-        return self._documents[uri]
+        if isinstance(found := self._documents[uri], SpecError):
+            raise SpecError(str(found))
+        return found
 
-    def _read(self, uri: str) -> Any:
+    def _added(self, uri: str, content: Any, base: str) -> Scope:
+        document = Scope(Target(content, self._named(uri), ()), base, base)
+        self._files[document.root.file] = document.root
+        for node in self._scopes.walk(document):
+            if isinstance(node.get("$ref"), str):
+                node["$ref"] = _absolute(base, node["$ref"])
+            if mapped := _mapped_references(node):
+                node["mapping"] = node["mapping"] | {tag: _absolute(base, to) for tag, to in mapped.items()}
+        return document
+
+    def _read(self, uri: str) -> tuple[Any, str]:
+        """A document, and the base of its references."""
         from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
 
-        if is_url(uri) and uri in self._names:
-            raise SpecError(f"{display_name(uri)} is the $id of a schema")
+        if (metaschema := _metaschema(uri)) is not None:
+            return metaschema, uri
         if not is_url(uri) and not uri.startswith("file:///"):
             raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
         source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
@@ -176,7 +223,7 @@ class References:
             raise
         except InputError as error:
             raise SpecError(str(error).replace(source, self._named(uri)).rstrip(".")) from None
-        return _rewritten(document, lambda reference: _absolute(found_at if is_url(uri) else uri, reference))
+        return document, found_at if is_url(uri) else uri
 
     def _named(self, uri: str) -> str:
         """A document's address relative to the spec, which is the same on every machine."""
@@ -187,6 +234,30 @@ class References:
         return unquote("/".join([".."] * (len(base) - shared) + parts[shared:]))
 
 
+def dynamic_name(reference: str, target: Target) -> str | None:
+    """The anchor by which a `$dynamicRef` may be redirected. Without one it is an ordinary reference."""
+    name = reference.strip().partition("#")[2]
+    return name if isinstance(target.node, dict) and target.node.get("$dynamicAnchor") == name else None
+
+
+def is_reference(mapped: Any) -> bool:
+    """Whether a discriminator maps to a reference, and not to a schema's name."""
+    return isinstance(mapped, str) and bool(re.search(r"[#/]|^urn:|\.(json|ya?ml)$", mapped))
+
+
+def _mapped_references(node: dict[str, Any]) -> dict[str, str]:
+    mapping = node.get("mapping") if "propertyName" in node else None
+    return {tag: to for tag, to in mapping.items() if is_reference(to)} if isinstance(mapping, dict) else {}
+
+
+def _pointed_at(start: Target, fragment: str) -> Target | None:
+    return start.below(tokens_of(unquote(fragment))) or start.below(tokens_of(fragment))
+
+
+def _anchored(name: str, scope: Scope, document: Scope) -> Target | None:
+    return scope.anchors.get(name) or document.inner_anchors.get(name)
+
+
 def _absolute(base: str, reference: str) -> str:
     address, _, fragment = reference.strip().partition("#")
     try:
@@ -195,63 +266,10 @@ def _absolute(base: str, reference: str) -> str:
         return reference
 
 
-def _descend(node: Any, tokens: Sequence[str]) -> Any:
-    for token in tokens:
-        if isinstance(node, dict) and token in node:
-            node = node[token]
-        elif isinstance(node, list) and token.isdecimal() and int(token) < len(node):
-            node = node[int(token)]
-        else:
-            return _MISSING
-    return node
+def _metaschema(uri: str) -> Any:
+    """JSON Schema's own schemas are installed, so they need no download."""
+    if urlsplit(uri).hostname != "json-schema.org":
+        return None
+    from jsonschema_specifications import REGISTRY
 
-
-def _names(start: Target) -> dict[str, Target]:
-    """What can be named without a full pointer: by `$id` or by anchor."""
-    names: dict[str, Target] = {}
-    for node, tokens in _objects(start.node, start.tokens):
-        found = [f"#{node[key]}" for key in ("$anchor", "$dynamicAnchor") if isinstance(node.get(key), str)]
-        if isinstance(node.get("$id"), str):
-            found.append(node["$id"].rstrip("#"))
-        for name in found:
-            names.setdefault(name, Target(node, start.file, tokens))
-    return names
-
-
-def _objects(root: Any, tokens: tuple[str, ...]) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
-    pending, seen = [(root, tokens)], set()
-    while pending:
-        node, tokens = pending.pop()
-        if isinstance(node, dict | list) and id(node) not in seen:
-            seen.add(id(node))
-            if isinstance(node, dict):
-                yield node, tokens
-            items = node.items() if isinstance(node, dict) else enumerate(node)
-            pending += reversed([(item, (*tokens, str(key))) for key, item in items if isinstance(item, dict | list)])
-
-
-def _rewritten(document: Any, change: Callable[[str], str]) -> Any:
-    """A copy with every reference changed. What YAML aliases share stays shared."""
-    copies: dict[int, Any] = {}
-
-    def copy(node: Any) -> Any:
-        if not isinstance(node, dict | list):
-            return node
-        if id(node) not in copies:
-            copies[id(node)] = [copy(item) for item in node] if isinstance(node, list) else copy_object(node)
-        return copies[id(node)]
-
-    def copy_object(node: dict[str, Any]) -> dict[str, Any]:
-        result = {key: copy(value) for key, value in node.items()}
-        if isinstance(node.get("$ref"), str):
-            result["$ref"] = change(node["$ref"])
-        if "propertyName" in node and isinstance(node.get("mapping"), dict):
-            result["mapping"] = {tag: change(to) if is_reference(to) else to for tag, to in node["mapping"].items()}
-        return result
-
-    return copy(document)
-
-
-def is_reference(mapped: Any) -> bool:
-    """Whether a discriminator maps to a reference, and not to a schema's name."""
-    return isinstance(mapped, str) and bool(re.search(r"[#/]|\.(json|ya?ml)$", mapped))
+    return deepcopy(REGISTRY.contents(uri)) if uri in REGISTRY else None

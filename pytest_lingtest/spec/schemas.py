@@ -14,6 +14,7 @@ from pytest_lingtest.spec.dialect import Dialect
 from pytest_lingtest.spec.keywords import DEFS, UNCHECKED
 from pytest_lingtest.spec.mismatch import MAX_ERRORS, Mismatch, distinct, explain, gave_up, sample
 from pytest_lingtest.spec.model import Direction, Schema
+from pytest_lingtest.spec.subtypes import Subtypes
 from pytest_lingtest.spec.views import View
 from pytest_lingtest.text.pointers import pointer
 
@@ -26,7 +27,9 @@ _MAX_VALIDATORS = 4096
 class Schemas(Definitions):
     def __init__(self, dialect: Dialect, lock: threading.RLock) -> None:
         super().__init__(dialect, lock)
-        self._views = {direction: View(self, direction, dialect.warn) for direction in ("request", "response")}
+        self.strict = dialect.strict
+        self._subtypes = Subtypes(self, dialect)
+        self._views = {it: View(self, it, dialect, self._subtypes) for it in ("request", "response")}
         self._validators: dict[tuple[object, ...], tuple[Schema, Any]] = {}
 
     def is_valid(self, schema: Schema, value: Any, direction: Direction) -> bool:
@@ -50,7 +53,7 @@ class Schemas(Definitions):
             try:
                 validator = self._validator(schema, direction, whole=True)
                 errors = list(islice(validator.iter_errors(_well_formed(value)), MAX_ERRORS))
-                found = sample(distinct(explain(errors)), lambda mismatch: mismatch.fault)
+                found = sample(distinct(explain(errors, strict=self.strict)), lambda mismatch: mismatch.fault)
             except (ValueError, RecursionError) as error:
                 return [Mismatch("", f"the value cannot be checked: {error}", "type", "well-formed JSON", "")]
         if on_unchecked and len(errors) == MAX_ERRORS:
@@ -61,6 +64,11 @@ class Schemas(Definitions):
             raise CaseError(problem, remedy='Simplify the pattern, or set "contract": false.')
         return found
 
+    def subtypes(self, schema: Schema) -> list[dict[str, Any]]:
+        """References to the schemas that a parent's discriminator can pick."""
+        with self.lock:
+            return self._subtypes.of(schema)
+
     def standalone(self, schema: Schema, direction: Direction) -> dict[str, Any]:
         """A self-contained 2020-12 schema that gives the same verdicts."""
         root, definitions = self._views[direction].closure(schema)
@@ -70,7 +78,7 @@ class Schemas(Definitions):
         bare = isinstance(schema, dict) and len(schema) == 1 and schema.get("$ref")
         key = (bare or id(schema), direction, whole)
         if (cached := self._validators.get(key)) is None:
-            with self._lock:
+            with self.lock:
                 if len(self._validators) > _MAX_VALIDATORS:
                     self._validators = {key: kept for key, kept in self._validators.items() if isinstance(key[0], str)}
                 cached = self._validators[key] = (schema, self._compile(schema, direction, whole))
@@ -85,11 +93,11 @@ class Schemas(Definitions):
             definitions = {name: {_DEFERRED: name} if item is None else item for name, item in found.items()}
             keywords = {_DEFERRED: self._deferred_keyword(direction)} if None in found.values() else None
             try:
-                return compile_schema({"allOf": [root], "$defs": definitions}, direction, keywords)
+                return compile_schema({"allOf": [root], "$defs": definitions}, direction, keywords, strict=self.strict)
             except ValueError as error:
                 prune = partial(sound_parts, direction=direction, reason=self._warn_uncompiled(schema, error))
                 sound = {name: prune(item) for name, item in definitions.items()}
-                return compile_schema({"allOf": [prune(root)], "$defs": sound}, direction, keywords)
+                return compile_schema({"allOf": [prune(root)], "$defs": sound}, direction, keywords, strict=self.strict)
         except (ValueError, RecursionError) as error:
             return compile_schema({UNCHECKED: [self._warn_uncompiled(schema, error)]}, direction)
 

@@ -1,8 +1,9 @@
 """The parts of a Swagger 2.0 operation, in the shape that OpenAPI 3 gives them."""
 
+from collections.abc import Callable
 from typing import Any
 
-from pytest_lingtest.spec.keywords import flag
+from pytest_lingtest.spec.keywords import FILE_TYPES, flag
 from pytest_lingtest.spec.media import FORM, bare_type, is_json
 
 _NOT_SCHEMA = frozenset({"name", "in", "required", "description", "collectionFormat", "allowEmptyValue", "examples"})
@@ -38,18 +39,28 @@ def upgraded_body(parameters: list[dict[str, Any]], consumes: list[str]) -> dict
     return {"required": bool(required), "content": dict.fromkeys(forms or [FORM], media)}
 
 
-def upgraded_content(response: dict[str, Any], produces: list[str], *, is_error: bool) -> dict[str, Any]:
+def upgraded_content(
+    response: dict[str, Any], produces: list[str], follow: Callable[[Any], dict[str, Any]], *, is_error: bool
+) -> dict[str, Any]:
     """A response has a body only if it has a schema. Without `produces`, that body may be of any type."""
     schema = response.get("schema")
     if not isinstance(schema, dict):
         return {}
-    if schema.get("type") == "file":
-        return {name: {} for name in (*produces, "*/*")}
+    if follow(schema).get("type") == "file":
+        return _file_content(produces, is_error=is_error)
     examples = response["examples"] if isinstance(response.get("examples"), dict) else {}
     names = produces or ["application/json", "*/*"]
     if is_error and not any(map(is_json, names)):
         names = [*names, "application/json"]  # `produces` names the download, and errors still come as JSON.
     return {name: {"schema": schema} | ({"example": examples[name]} if name in examples else {}) for name in names}
+
+
+def _file_content(produces: list[str], *, is_error: bool) -> dict[str, Any]:
+    """A file may come under any type, since `produces` is often the API's default or only a guess."""
+    file = {"type": "string", "format": "binary"}
+    due = {FILE_TYPES: " or ".join(produces)} if produces and not is_error else {}
+    listed = {name: {"schema": file} for name in produces}
+    return listed | {"*/*": listed.get("*/*", {"schema": file | due})}
 
 
 def swagger_servers(root: dict[str, Any]) -> tuple[str, ...]:

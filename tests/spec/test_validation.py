@@ -15,14 +15,9 @@ from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.patterns import usable
 from pytest_lingtest.workflows.run import run
 from tests.support.server import serve
-from tests.support.small_specs import content, ref, schema_in_spec, spec_with
+from tests.support.small_specs import content, having, ref, schema_in_spec, spec_with
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
-
-
-def having(*required, **properties):
-    return {"type": "object", "required": list(required), "properties": properties}
-
 
 COMPONENTS = {
     "Text": TEXT,

@@ -11,6 +11,10 @@ def ref(name: str) -> dict[str, str]:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
+def having(*required: str, **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "required": list(required), "properties": properties}
+
+
 def content(schema: Any, media_type: str = "application/json", **media: Any) -> dict[str, Any]:
     return {"content": {media_type: {"schema": schema, **media}}}
 

@@ -8,12 +8,16 @@ from datetime import date
 from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
 import jsonschema
+
+from pytest_lingtest.run.checks.cookies import cookie_faults
+from pytest_lingtest.run.checks.other_bodies import Body, BodyJudge, Fault
 
 TIME = r"([01]\d|2[0-3]):[0-5]\d(:([0-5]\d|60)([.,]\d+)?)?([Zz]|[-+]\d\d(:?\d\d)?)?"
 # Each allows the spellings that well-behaved servers really send.
@@ -25,7 +29,12 @@ FORMATS = {
     "email": r"(.+@.+)?",
     "uri": r"\S*|[a-zA-Z][\w+.-]*://.*",
 }
-SEQUENCES = r"nd-?json|json-?(l|seq)|event-stream"
+KINDS = {
+    "lines": r"nd-?json|json-?(l(?!d)|seq)|[/.]stream\+json",
+    "events": "event-stream",
+    "xml": "[/+]xml$",
+    "json": "[/+]json$|/x-json$|/x-amz-json",
+}
 
 
 class _Mismatch(NamedTuple):
@@ -54,6 +63,20 @@ def _format(validator: Any, name: str, value: Any, _: Any) -> Iterator[Exception
             yield jsonschema.ValidationError(f"{value!r} is not a {name}")
 
 
+@cache
+def _exact_checker(name: str) -> Any:
+    import jsonschema_rs  # Only a contract that was exported as strict needs it.
+
+    return jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True)
+
+
+def _exact_format(validator: Any, name: str, value: Any, _: Any) -> Iterator[Exception]:
+    if isinstance(value, str):
+        text = value.encode(errors="replace").decode()
+        if not _exact_checker(name).is_valid(text):
+            yield jsonschema.ValidationError(f"{value!r} is not a {name}")
+
+
 def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[Exception]:
     # In JSON Schema, $ does not match before a last line break.
     exact = re.sub(r"(?<!\\)\$$", r"\\Z", pattern)
@@ -78,8 +101,8 @@ def mismatches(value: Any, schema: Any, **keywords: Any) -> list[tuple[str, str]
     dialect = jsonschema.validators.validator_for(
         schema, jsonschema.Draft202012Validator
     )
-    keywords |= {"format": _format, "pattern": _pattern, "multipleOf": _multiple}
-    validator = jsonschema.validators.extend(dialect, keywords)(schema)  # type: ignore[no-untyped-call]
+    own = {"format": _format, "pattern": _pattern, "multipleOf": _multiple}
+    validator = jsonschema.validators.extend(dialect, own | keywords)(schema)  # type: ignore[no-untyped-call]
     return [
         (f"{it.place} {it.keyword}".lstrip(), f"{_pointer(*it.path)}: {it.message}")
         for it in _explained(validator.iter_errors(value))
@@ -106,6 +129,9 @@ def _explain(error: Any) -> list[_Mismatch]:
     place = _pointer(*(token if token in named else "*" for token in path))
     keyword = "propertyNames" if "propertyNames" in rule else error.validator or "not"
     own = _Mismatch(path, place, keyword, error.message[:300])
+    ruled_out = error.validator_value if keyword == "not" else None
+    if isinstance(ruled_out, dict) and "x-lingtest-write-only" in ruled_out:
+        return [own._replace(keyword="writeOnly", message="it is writeOnly")]
     if keyword in ("required", "dependentRequired"):
         wanted = error.validator_value
         if isinstance(wanted, dict):
@@ -153,6 +179,8 @@ class Contract:
     def __init__(self, path: Path) -> None:
         document = json.loads(path.read_text("utf-8"))
         self._operations, self._definitions = document["operations"], document["$defs"]
+        self._strict = document.get("strict", False)
+        self._judge = BodyJudge(self._faults, document.get("xml", {}), self._strict)
 
     def violations(self, response: httpx.Response, operation: str) -> list[_Violation]:
         """Each is a check, its fault and a message."""
@@ -161,7 +189,7 @@ class Contract:
         for key in (str(status), f"{status // 100}XX", "default"):
             if key in (responses or {}):
                 headers = self._headers(response, responses[key].get("headers", {}))
-                return [*headers, *self._body(response, responses[key].get("content"))]
+                return [*headers, *self._body(response, responses[key])]
         # Few specs list every refusal. One that is not expected fails by its status.
         if response.is_client_error or responses == {}:
             return []
@@ -170,11 +198,21 @@ class Contract:
 
     def _mismatches(self, value: Any, schema: Any) -> list[tuple[str, str]]:
         whole = {"allOf": [schema], "$defs": self._definitions}
-        return mismatches(value, whole, oneOf=_one_of)
+        keywords = {"format": _exact_format} if self._strict else {"oneOf": _one_of}
+        return mismatches(value, whole, **keywords)
+
+    def _faults(self, schema: Any, value: Any) -> list[Fault]:
+        found = self._mismatches(value, schema)
+        return [Fault(message, fault) for fault, message in found]
 
     def _headers(self, response: httpx.Response, headers: Any) -> Iterator[_Violation]:
         for name, header in headers.items():
-            if name in response.headers:
+            if name in response.headers and "cookies" in header:
+                faults = partial(self._faults, header["schema"])
+                cookies = response.headers.get_list(name)
+                for wrong in cookie_faults(cookies, header["cookies"], faults)[:1]:
+                    yield "header", f"{name} invalid", f"{name}{wrong.message}"
+            elif name in response.headers:
                 parsings = _parsings(response.headers[name].strip())
                 found = [self._mismatches(one, header["schema"]) for one in parsings]
                 if all(found):
@@ -182,34 +220,56 @@ class Contract:
             elif header["required"]:
                 yield "header", f"{name} missing", f"{name} is required"
 
-    def _body(self, response: httpx.Response, content: Any) -> Iterator[_Violation]:
+    def _body(self, response: httpx.Response, described: Any) -> Iterator[_Violation]:
+        content = described.get("content")
         bodiless = response.status_code in (204, 205, 304)
         if not content or bodiless or response.request.method == "HEAD":
             return
         label = response.headers.get("Content-Type", "")
-        if not label and not response.content and not all(map(_is_json, content)):
-            return
-        fitting = [one for one in content if _matches_range(label, one)]
+        kind, fitting = (
+            _kind(label),
+            [it for it in content if _matches_range(label, it)],
+        )
         if fitting:
-            schema = content[min(fitting, key=lambda one: _distance(label, one))]
+            chosen = [min(fitting, key=lambda one: _distance(label, one))]
+            schema = content[chosen[0]]
+        elif not label and not response.content and not all(map(_is_json, content)):
+            chosen, schema = [one for one in content if _kind(one) != "json"], None
         else:
             got = _bare_type(label) or "none"
             yield "content_type", got, f"expected {' or '.join(content)}"
             json_first = sorted(content, key=lambda one: not _is_json(one))
             schemas = (content[one] for one in json_first if content[one] is not None)
-            schema = next(schemas, None)
-        if schema is None:
-            return
-        is_labelled_json = bool(fitting) and _is_json(label)
+            chosen, schema = [], next(schemas, None)
+        may_be_json = kind in ("json", "other") or (kind == "xml" and not fitting)
+        if schema is not None and may_be_json:
+            found = self._json(response, schema, bool(fitting) and kind == "json")
+            if found is not None:
+                yield from found
+                return
+        if plans := [described.get("plans", {}).get(one, {}) for one in chosen]:
+            yield from self._other(response, plans)
+
+    def _json(
+        self, response: httpx.Response, schema: Any, is_labelled: bool
+    ) -> list[_Violation] | None:
+        """None if it is not JSON. Unlabelled, only an object or an array is."""
         try:
             value = json.loads(response.content, parse_constant=int)  # no NaN
         except ValueError as error:
-            yield from [("body", "not_json", str(error))] if is_labelled_json else []
-            return
-        # Under another label, only an object or an array counts as JSON.
-        is_one_value = not re.search(SEQUENCES, _bare_type(label))
-        if is_labelled_json or (is_one_value and isinstance(value, dict | list)):
-            yield from (("body", *one) for one in self._mismatches(value, schema))
+            return [("body", "not_json", str(error))] if is_labelled else None
+        if is_labelled or isinstance(value, dict | list):
+            return [("body", *one) for one in self._mismatches(value, schema)]
+        return None
+
+    def _other(self, response: httpx.Response, plans: Any) -> Iterator[_Violation]:
+        label = response.headers.get("Content-Type", "")
+        head = response.status_code, _bare_type(label), _kind(label), response.headers
+        body = Body(*head, response.content, lambda: response.text)
+        for it in self._judge.judge(plans, body):
+            is_placed = not it.pointer or it.message.startswith((":", "/"))
+            joint = "" if is_placed else ": "
+            yield it.check, it.fault, f"{it.pointer or ''}{joint}{it.message}"
 
 
 def _bare_type(media_type: str) -> str:
@@ -217,7 +277,12 @@ def _bare_type(media_type: str) -> str:
 
 
 def _is_json(media_type: str) -> bool:
-    return bool(re.search(r"[/+]json$|/x-json$|/x-amz-json", _bare_type(media_type)))
+    return bool(re.search(KINDS["json"], _bare_type(media_type)))
+
+
+def _kind(media_type: str) -> str:
+    bare = _bare_type(media_type)
+    return next((kind for kind in KINDS if re.search(KINDS[kind], bare)), "other")
 
 
 def _matches_range(label: str, documented: str) -> bool:

@@ -1,6 +1,7 @@
 """Judges a response by its status, and by what the spec promises for it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from pytest_lingtest.artifacts.report import Failure
@@ -9,8 +10,8 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec import model
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.compiling import OnUnchecked
-from pytest_lingtest.spec.headers import header_value
-from pytest_lingtest.spec.media import bare_type, best_media, describes_json, has_rules, is_json, is_sequence
+from pytest_lingtest.spec.headers import cookie_plan, header_value
+from pytest_lingtest.spec.media import bare_type, best_media, body_kind, describes_json, has_rules, is_file, is_json
 from pytest_lingtest.spec.mismatch import Mismatch
 
 NOT_JSON = "not_json"
@@ -88,6 +89,8 @@ def check_contract(
     operation: model.Operation, response: Response, spec: Spec, on_unchecked: OnUnchecked = lambda _: None
 ) -> list[Failure]:
     """Every way in which a response differs from the spec: status, media type, headers and body."""
+    if spec.wants_strict:
+        spec, operation = spec.as_contract(operation)
     documented = operation.response_for(response.status)
     if documented is not None:
         if documented.read_error:
@@ -114,10 +117,23 @@ def _headers(
                 message, fault = f"required header {name} is missing", f"{name} missing"
                 yield Failure(check="header", message=message, expected="present", actual="missing", fault=fault)
             continue
-        value = header_value(text, header, spec.schemas)
-        for wrong in spec.schemas.mismatches(header.schema, value, "response", on_unchecked):
+        if name.lower() == "set-cookie":
+            found = _cookie_mismatches(header, response, spec, on_unchecked)
+        else:
+            value = header_value(text, header, spec.schemas)
+            found = spec.schemas.mismatches(header.schema, value, "response", on_unchecked)
+        for wrong in found:
             message, fault = f"{name}: {wrong.message}", f"{name} invalid"
             yield Failure(check="header", message=message, expected=wrong.expected, actual=wrong.actual, fault=fault)
+
+
+def _cookie_mismatches(
+    header: model.Parameter, response: Response, spec: Spec, on_unchecked: OnUnchecked
+) -> list[Mismatch]:
+    from pytest_lingtest.run.checks.cookies import cookie_faults
+
+    faults = partial(spec.schemas.mismatches, header.schema, direction="response", on_unchecked=on_unchecked)
+    return cookie_faults(response.headers.get_list(header.name), cookie_plan(header, spec.schemas), faults)
 
 
 def _body(
@@ -132,17 +148,25 @@ def _body(
         message = f"expected {listed}, got {got}"
         yield Failure(check="content_type", message=message, expected=listed, actual=got, fault=got)
     candidates = [media] if media else sorted(offered, key=lambda one: not is_json(one.media_type))
-    described = _first_json(candidates, spec)
-    is_labelled_json = media is not None and is_json(label)
-    if described and is_labelled_json and (problem := response.json_problem()):
-        yield Failure(check="body", message=problem, pointer="", fault=NOT_JSON)
+    described, kind = _first_json(candidates, spec), body_kind(label)
+    is_labelled_json = media is not None and kind == "json"
     # Under another label only an object or an array counts as JSON: any text may look like a number.
-    elif described and (is_labelled_json or (not is_sequence(label) and isinstance(response.json, dict | list))):
-        for wrong in spec.schemas.mismatches(described.schema, response.json, "response", on_unchecked):
-            yield Failure(check="body", **failure_fields(wrong))
+    may_be_json = kind in ("json", "other") or (kind == "xml" and media is None)
+    if described and (is_labelled_json or (may_be_json and isinstance(response.json, dict | list))):
+        if problem := response.json_problem():
+            found = [Failure(check="body", message=problem, pointer="", fault=NOT_JSON)]
+        else:
+            wrong = spec.schemas.mismatches(described.schema, response.json, "response", on_unchecked)
+            found = [Failure(check="body", **failure_fields(one)) for one in wrong] if wrong else []
+        if found and not is_file(described, spec.schemas):
+            yield from found
+    elif media or is_empty_file:
+        from pytest_lingtest.run.checks.planned import check_other_body  # Most APIs never need its XML parser.
+
+        others = [one for one in candidates if body_kind(one.media_type) != "json"]
+        yield from check_other_body(others or candidates, response, spec, on_unchecked)
     elif any(has_rules(one, spec.schemas) for one in candidates):
-        got = (bare_type(label) or "none") if label else "no media type"
-        on_unchecked(f"only JSON is checked against a schema, and a body came as {got}")
+        on_unchecked(f"a body came as {bare_type(label) or 'no media type'}, which cannot be read by its schema")
 
 
 def _first_json(candidates: Sequence[model.Media], spec: Spec) -> model.Media | None:
