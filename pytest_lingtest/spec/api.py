@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from pytest_lingtest.config.limits import Limits
@@ -18,6 +18,9 @@ from pytest_lingtest.spec.sources import display_name
 from pytest_lingtest.spec.swagger import swagger_servers
 from pytest_lingtest.spec.templates import Router
 from pytest_lingtest.text.pointers import tokens_of
+
+if TYPE_CHECKING:
+    from pytest_lingtest.spec.body_plans import BodyPlans
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
 _SCHEME_TYPES: dict[str, Any] = {
@@ -47,6 +50,15 @@ class Spec:
         self.schemas = Schemas(dialect, self._lock)
         self._reader = OperationReader(self._references, dialect, self._link_target)
         self._read: dict[str, Operation] = {}
+        self._body_plans: BodyPlans | None = None
+
+    @property
+    def body_plans(self) -> "BodyPlans":
+        from pytest_lingtest.spec.body_plans import BodyPlans  # Most APIs send only JSON.
+
+        with self._lock:
+            self._body_plans = self._body_plans or BodyPlans(self.schemas)
+            return self._body_plans
 
     def as_contract(self, operation: Operation) -> tuple["Spec", Operation]:
         """The reading by which responses are judged. Requests are made from the lenient one in any case."""

@@ -43,7 +43,7 @@ class BodyPlans:
 
     def _plan(self, media: Media) -> dict[str, Any]:
         schema, flat = media.schema, self._schemas.flatten(media.schema)
-        if is_file(media, self._schemas) or not has_rules(media, self._schemas):
+        if is_file(media, self._schemas) or not any(map(self._has_rules, self._alternatives(flat))):
             return {"due": flat.get(FILE_TYPES)}
         kind, types = body_kind(media.media_type), self._types(flat)
         is_wildcard, is_structured = "*" in bare_type(media.media_type), types != {"string"}
@@ -68,6 +68,11 @@ class BodyPlans:
         """A schema, and the branches of its unions at any depth."""
         branches = (self._schemas.flatten(branch) for union in UNIONS for branch in flat.get(union, ()))
         return [flat, *(found for branch in branches for found in self._alternatives(branch))]
+
+    def _has_rules(self, alternative: dict[str, Any]) -> bool:
+        """A union of bare strings names the formats that a document may have, and says no more than one would."""
+        own = {key: value for key, value in alternative.items() if key not in UNIONS}
+        return has_rules(Media("*/*", own), self._schemas)
 
     def _types(self, flat: dict[str, Any]) -> set[str]:
         found = {name for it in self._alternatives(flat) for name in types_of(it) or map(json_type, listed_values(it))}

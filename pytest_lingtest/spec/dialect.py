@@ -27,6 +27,8 @@ _NESTING = _HOLDERS | {"dependentRequired", "contentSchema"}
 _VALUES = frozenset({"enum", "example", "x-example", "examples", "default"})
 _NULL_MARKS = frozenset({"nullable", "x-nullable", "allOf"})
 _NOT_KEPT = frozenset({"x-nullable", BROKEN, UNCHECKED})
+_PLAIN = _TEXTS | _FLAGS | _NUMERIC | {"type", "example", "examples", "default"}
+_SCALARS = frozenset({"string", "integer", "number", "boolean"})
 _MAX_ENUM_SIZE = 1_000_000  # characters
 _MAX_INSTANCES = 10_000
 _REJECT_NULL = ("$ref", "allOf", "oneOf", "anyOf", "not", "const", "if")
@@ -95,6 +97,8 @@ class Dialect:
         self._seen.add(id(node))
         if "$ref" in node and len(node) == 1:
             return self._reference(node, "$ref", where)
+        if _PLAIN.issuperset(node) and isinstance(kind := node.get("type"), str) and kind in _SCALARS:
+            return _plain_keywords(node)  # as most are
         if SCOPING.isdisjoint(node):
             return self._keywords(node, where)
         outer = self._bindings
@@ -140,8 +144,8 @@ class Dialect:
             if keyword in schema and keywords.size_of(schema[keyword], _MAX_ENUM_SIZE) > _MAX_ENUM_SIZE:
                 self._leave_unchecked(schema, where, f"its {keyword} is too large, so it is not checked")
                 del schema[keyword]
-        lists_scalars = not any(isinstance(value, list) for value in schema.get("enum", [[]]))
-        if schema.get("type") == "array" and lists_scalars and not self.strict:
+        is_lenient_array = schema.get("type") == "array" and not self.strict
+        if is_lenient_array and not any(isinstance(value, list) for value in schema.get("enum", [[]])):
             _enum_to_items(schema)
 
     def _leave_unchecked(self, schema: dict[str, Any], where: str, problem: str) -> None:

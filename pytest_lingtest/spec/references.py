@@ -59,6 +59,8 @@ class References:
 
     def follow(self, node: Any) -> Any:
         """The target of a `$ref`, or else the node itself. Keys beside `$ref` fill in what the target lacks."""
+        if not isinstance(node, dict) or "$ref" not in node:
+            return node
         holders: list[dict[str, Any]] = []
         while isinstance(node, dict) and "$ref" in node:
             if holders and any(node is holder for holder in holders):

@@ -384,6 +384,8 @@ TYPED = [
     *(Reply(200, body, JSON) for body in ("", "{", '{"price": NaN}')),
     Reply(200, "{}", {"Content-Type": "text/html"}),
     Reply(200, "{}", {"Content-Type": "Application/JSON; charset=utf-8"}),
+    *(Reply(200, f"<a><count>{count}</count></a>", {"Content-Type": "text/xml"}) for count in (1, "one")),
+    *(Reply(200, f'{{"count": {count}}}\n', {"Content-Type": "application/jsonl"}) for count in (1, 0.5)),
     *(Reply(status) for status in (201, 202, 404, 418)),
 ]
 CASES += [
@@ -394,7 +396,10 @@ RESPONSES = {
     "200": {
         "description": "",
         "headers": {"X-Limit": {"schema": {"type": "integer", "minimum": 1}}},
-        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Typed"}}},
+        "content": {
+            name: {"schema": {"$ref": "#/components/schemas/Typed"}}
+            for name in ("application/json", "text/xml", "application/jsonl")
+        },
     },
     "201": {"description": "", "headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
 }

@@ -150,6 +150,7 @@ def test_text_is_read_as_its_type(tmp_path, documented, schema, right, wrong, fa
             ["body: type"],
         ),
         (PDF, BYTES, reply(JSON, "{}"), [f"content_type: {JSON}"]),
+        ("text/xml", {"oneOf": [TEXT, TEXT | {"title": "other"}]}, reply("text/xml", "<a><b/></a>"), []),
         ("text/plain", ROW, reply("text/plain", "Not found", 404), []),
     ],
 )

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.run.checks.other_bodies import Body, BodyJudge, Fault
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.body_plans import BodyPlans
 from pytest_lingtest.spec.compiling import OnUnchecked
 from pytest_lingtest.spec.media import bare_type, body_kind
 from pytest_lingtest.spec.model import Media, Schema
-
-_plans: WeakKeyDictionary[Spec, BodyPlans] = WeakKeyDictionary()
 
 
 def check_other_body(
@@ -23,7 +19,7 @@ def check_other_body(
         found = spec.schemas.mismatches(schema, value, "response", on_unchecked)
         return [Fault(it.message, it.fault, it.pointer, it.expected, it.actual) for it in found]
 
-    plans, label = _plans.get(spec) or _plans.setdefault(spec, BodyPlans(spec.schemas)), response.content_type
+    plans, label = spec.body_plans, response.content_type
     body = Body(
         response.status, bare_type(label), body_kind(label), response.headers, response.content, lambda: response.text
     )
