@@ -38,7 +38,8 @@ class BodyPlans:
     def of(self, media: Media) -> dict[str, Any]:
         with self._schemas.lock:
             if id(media) not in self._plans:
-                self._plans[id(media)] = (media, {key: value for key, value in self._plan(media).items() if value})
+                plan = {key: value for key, value in self._plan(media).items() if value or key == "schema"}
+                self._plans[id(media)] = (media, plan)
             return self._plans[id(media)][1]
 
     def _plan(self, media: Media) -> dict[str, Any]:

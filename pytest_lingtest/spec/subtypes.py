@@ -37,8 +37,9 @@ class Subtypes:
         for parent in (family := [it.place for it in parents]):
             for place, child in self._children.get(parent, {}).items():
                 if place not in found:
-                    found[place] = mapped.get(place) or DEFS + self._dialect.name(child)
-                    family.append(place)
+                    with suppress(SpecError):  # It is a reference that leads nowhere.
+                        found[place] = mapped.get(place) or DEFS + self._dialect.name(child)
+                        family.append(place)
         return [{"$ref": reference} for place, reference in found.items() if all(place != it.place for it in parents)]
 
     def is_plain(self, subtype: Schema) -> bool:

@@ -151,6 +151,8 @@ def test_text_is_read_as_its_type(tmp_path, documented, schema, right, wrong, fa
         ),
         (PDF, BYTES, reply(JSON, "{}"), [f"content_type: {JSON}"]),
         ("text/xml", {"oneOf": [TEXT, TEXT | {"title": "other"}]}, reply("text/xml", "<a><b/></a>"), []),
+        ("text/xml", ref("Lost"), reply("text/xml", "<a/>"), []),
+        ("text/xml", False, reply("text/xml", "<a/>"), ["body: not"]),
         ("text/plain", ROW, reply("text/plain", "Not found", 404), []),
     ],
 )

@@ -83,6 +83,12 @@ def test_the_family_may_be_in_other_files(tmp_path, is_listed):
     assert judges.faults(Reply(200, {"kind": "Goat"})) == ["body: /horns required"]
 
 
+def test_a_broken_alias_of_a_child_costs_no_check(tmp_path):
+    family = OPEN | {"Odd": ref("Loop"), "Loop": ref("Animal") | {"title": ""}, "Animal": ANIMAL | {"$ref": 1}}
+    judges = judges_of(content(ref("Animal")), tmp_path, "3.1.0", **family)
+    assert judges.faults(Reply(200, {"kind": "Goat"})) == ["body: /horns required"]
+
+
 def test_a_child_that_leads_back_to_its_parent_ends(tmp_path):
     family = OPEN | {
         "Any": {"anyOf": [ref("Animal"), TEXT]},
