@@ -14,12 +14,13 @@ from pytest_lingtest.cases.terms import ExpectedStatus as ExpectedStatus
 from pytest_lingtest.cases.terms import listed_statuses as listed_statuses
 from pytest_lingtest.cases.terms import status_matches as status_matches
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.text.pointers import place_of, tokens_of
+from pytest_lingtest.text.pointers import place_of, pointer, tokens_of
 from pytest_lingtest.text.record import KeyFault, Record
 
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 BODY_KEYS = ("body", "form", "multipart", "raw")
-REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEYS)
+STYLE_KEYS = ("delimiters", "allow_reserved")
+REQUEST_KEYS = ("path", "query", "headers", "cookies", "content_type", *BODY_KEYS, *STYLE_KEYS)
 SUBJECTS = ("jsonpath", "header", "text")
 LIST_OPERATORS = ("items_equal", "same_items", "sorted", "distinct", "count")
 OPERATORS = (
@@ -74,6 +75,7 @@ def _base64(text: str) -> str:
 
 Method = Annotated[str, WithJsonSchema({"type": "string", "pattern": r"^\s*[A-Za-z][A-Za-z_-]*\s*$"})]
 RequestPath = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^/"})]
+FieldPointer = Annotated[str, Field(pattern="^/(query|form)/[^/]*$")]
 Base64 = Annotated[str, AfterValidator(_base64)]
 Seconds = Annotated[int | float, Field(gt=0), WithJsonSchema({"type": "number", "exclusiveMinimum": 0})]
 Items = Annotated[list[JsonValue] | str, _placeholder_for("an array")]
@@ -154,6 +156,7 @@ class Part(Record):
 
     filename: str | None = None
     content_type: str | None = None
+    headers: dict[str, Scalar] | None = None
     text: str | None = None
     json_value: JsonValue = Field(None, alias="json")
     base64: Base64 | None = None
@@ -269,8 +272,10 @@ class Step(Record):
     content_type: str | None = None
     body: JsonValue = None
     form: dict[str, JsonValue] | None = None
-    multipart: dict[str, Scalar | Part | list[Scalar | Part]] | None = None
+    multipart: dict[str, Scalar | Part | list[Scalar | Part]] | list[Scalar | Part] | None = None
     raw: str | Binary | None = None
+    delimiters: dict[FieldPointer, Literal[",", "|", " ", "\t", "&"]] | None = None
+    allow_reserved: list[FieldPointer] | None = None
     expected_status: ExpectedStatus = "2XX"
     contract: bool = True
     assertions: list[Assertion] = Field(default_factory=list)
@@ -323,6 +328,16 @@ class Step(Record):
     def annotations(self) -> dict[str, Any]:
         """The keys of `ANNOTATIONS`, and the `x-*` keys."""
         return self.model_dump(mode="json", exclude_unset=True, include={*ANNOTATIONS, *(self.model_extra or ())})
+
+    def styles_in(self, key: str) -> dict[str, dict[str, Any]]:
+        """What `delimiters` and `allow_reserved` say of the fields of `query` or `form`, by name."""
+        found: dict[str, dict[str, Any]] = {}
+        for name in getattr(self, key) if self.delimiters or self.allow_reserved else ():
+            if delimiter := (self.delimiters or {}).get(pointer(key, name)):
+                found[name] = {"delimiter": delimiter}
+            if pointer(key, name) in (self.allow_reserved or ()):
+                found.setdefault(name, {})["allow_reserved"] = True
+        return found
 
     def with_cursor(self, cursor: Any) -> "Step":
         """The plain step, with a value at the place that `pages.into` names."""

@@ -307,8 +307,9 @@ def _call(step: Step, scope: Scope, path: str, caller: dict[str, str]) -> str:
         if name.lower() in ("host", "transfer-encoding"):
             raise NotExportable(f"a step cannot set the {name} header")
     headers = {name: value for name, value in step.headers.items() if name.lower() != "content-length"}
-    fields = {"params": step.query, "headers": headers, "cookies": step.cookies}
-    keys = {key: scope.value(values) for key, values in fields.items() if values} | _body(step, scope)
+    keys = {"params": _fields(step, "query", scope)} if step.query else {}
+    keys |= {key: scope.value(values) for key, values in (("headers", headers), ("cookies", step.cookies)) if values}
+    keys |= _body(step, scope)
     if step.content_type:
         keys["content_type"] = scope.text(step.content_type)
     if step.has_effect:
@@ -320,11 +321,21 @@ def _call(step: Step, scope: Scope, path: str, caller: dict[str, str]) -> str:
     return call(f"{api}.request", literal(step.method), path, **keys)
 
 
+def _fields(step: Step, key: str, scope: Scope) -> str:
+    """Those of the step's `query` or `form`."""
+    fields = {name: scope.value(value) for name, value in getattr(step, key).items()}
+    for name, style in step.styles_in(key).items():
+        fields[name] = call("Styled", fields[name], **{option: literal(it) for option, it in style.items()})
+    return dict_of(fields.items())
+
+
 def _body(step: Step, scope: Scope) -> dict[str, str]:
     if step.has("body"):
         return {"json": scope.value(step.body)}
     if step.form is not None:
-        return {"data": scope.value(step.form)}
+        return {"data": _fields(step, "form", scope)}
+    if isinstance(step.multipart, list):
+        return {"files": _part(step.multipart, scope)}
     if step.multipart is not None:
         return {"files": dict_of((name, _part(part, scope)) for name, part in step.multipart.items())}
     if isinstance(step.raw, Binary):
@@ -344,4 +355,5 @@ def _part(part: Any, scope: Scope) -> str:
     else:
         content = call("compact", scope.value(part.json_value))
     labels = {"filename": part.filename, "content_type": part.content_type or part.default_type}
-    return call("Part", content, **{key: scope.text(text) for key, text in labels.items() if text is not None})
+    keys = {key: scope.text(text) for key, text in labels.items() if text is not None}
+    return call("Part", content, **keys, **{"headers": scope.value(part.headers)} if part.headers else {})

@@ -12,6 +12,7 @@ PUBLIC = (
     "api_checks",
     "api_client",
     "api_contract",
+    "api_encoding",
     "api_equivalence",
     "api_fixtures",
     "api_lists",
@@ -22,6 +23,7 @@ PUBLIC = (
 
 _OF_THE_ENGINE = {
     "api_comparison": "pytest_lingtest.run.checks.snapshot",
+    "api_encoding": "pytest_lingtest.run.encoding",
     "api_equivalence": "pytest_lingtest.run.checks.equivalence",
     "api_fixtures": "pytest_lingtest.run.resources.fixture_values",
     "api_ownership": "pytest_lingtest.run.resources.ownership",

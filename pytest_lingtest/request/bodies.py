@@ -61,10 +61,10 @@ def write_body(media: Media | None, value: Any) -> dict[str, Any]:
     return ({} if name == _DEFAULT_TYPES.get(key) else {"content_type": name}) | {key: written}
 
 
-def write_form(media: Media, value: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
+def write_form(media: Media, value: dict[str, Any]) -> dict[str, styles.UrlField]:
+    fields: dict[str, styles.UrlField] = {}
     for name, item in value.items():
-        fields |= styles.as_fields(_field(media, name, isinstance(item, dict)), item)
+        fields |= styles.as_url_fields(_field(media, name, isinstance(item, dict)), item)
     return fields
 
 

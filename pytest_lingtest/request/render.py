@@ -6,7 +6,8 @@ from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
-from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.cases.steps import REQUEST_KEYS, STYLE_KEYS, Step
 from pytest_lingtest.request import bodies, styles
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.values import Unfillable
@@ -15,10 +16,13 @@ from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import FORM, bare_type
 from pytest_lingtest.spec.model import Location, Media, Operation, Parameter
 from pytest_lingtest.spec.schemas import Schemas
+from pytest_lingtest.text.record import ABSENT
 
 _IN_A_PATH = "/:@!$&'()*+,;=%"
-_RESERVED = ":/?@!'()*,;="
+_RESERVED_IN_A_PATH = "/:@!&'()*+,;="  # a `$` before a placeholder would escape it
 _IN_A_COOKIE = "!#&'()*+/:<=>?@[]^`|"
+_TIED = frozenset({"path", "query", "form", *STYLE_KEYS})
+"""An older case file may have in its path, or as joined text, a field that the style keys now describe."""
 
 
 def render(request: RequestData) -> dict[str, Any]:
@@ -28,15 +32,26 @@ def render(request: RequestData) -> dict[str, Any]:
     step: dict[str, Any] = {"operation": operation.key, "method": operation.method}
     step["path"] = _path(request, query, verbatim)
     headers = {name: _header(parameter, value) for name, parameter, value in _given(request, "header")}
+    if operation.accept and "accept" not in map(str.lower, headers):
+        headers["Accept"] = placeholders.escape(operation.accept)
     cookies: dict[str, Any] = {}
     for _, parameter, value in _given(request, "cookie"):
         cookies |= _cookies(parameter, value)
     step |= {key: value for key, value in (("query", query), ("headers", headers), ("cookies", cookies)) if value}
     if "body" in request.values:
         step |= bodies.write_body(request.media, request.values["body"])
+    if query or "form" in step:
+        step |= styles.step_keys(**{key: step[key] for key in ("query", "form") if key in step})
     if request.wait:
         step["wait"] = dict(request.wait)
     return step
+
+
+def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> set[str]:
+    """The request keys in which two results of `render` differ, and those that must be replaced along with them."""
+    changed = {key for key in REQUEST_KEYS if repr(after.get(key, ABSENT)) != repr(before.get(key, ABSENT))}
+    is_styled = any(key in before or key in after for key in STYLE_KEYS)
+    return changed | _TIED if is_styled and changed & _TIED else changed
 
 
 def read(step: Step, operation: Operation, spec: Spec) -> RequestData:
@@ -50,13 +65,14 @@ def read(step: Step, operation: Operation, spec: Spec) -> RequestData:
         for one in operation.parameters
         if one.location == "querystring" and verbatim
     }
-    cookies = {name: styles.decoded(v) if isinstance(v, str) else v for name, v in step.cookies.items()}
+    usual = ("Accept", placeholders.escape(operation.accept))
+    headers = {name: value for name, value in step.headers.items() if (name, value) != usual}
     values: dict[str, Any] = {
         "path": _read_path(step.path if "{" in templates.split(operation.path)[1] else path, operation, spec.schemas),
         "query": _read_fields(({} if whole else query) | step.query, operation, "query", spec.schemas),
         "querystring": whole,
-        "header": {name: _read_header(operation, name, value, spec.schemas) for name, value in step.headers.items()},
-        "cookie": _read_fields(cookies, operation, "cookie", spec.schemas),
+        "header": {name: _read_header(operation, name, value, spec.schemas) for name, value in headers.items()},
+        "cookie": _read_fields(dict(step.cookies), operation, "cookie", spec.schemas),
     }
     values = {location: found for location, found in values.items() if found}
     body = bodies.read_body(step, operation, spec.schemas)
@@ -79,15 +95,12 @@ def _given(request: RequestData, location: Location) -> list[tuple[str, Paramete
     return [(name, _parameter(request.operation, location, name), value) for name, value in given.items()]
 
 
-def _query(request: RequestData) -> tuple[dict[str, Any], list[str]]:
-    """The fields of `query`, and the text that must go in the path since `query` would encode it."""
-    fields: dict[str, Any] = {}
+def _query(request: RequestData) -> tuple[dict[str, styles.UrlField], list[str]]:
+    """The fields of `query`, and the text that must go in the path since it has no name."""
+    fields: dict[str, styles.UrlField] = {}
     verbatim = []
-    for name, parameter, value in _given(request, "query"):
-        if parameter.allow_reserved and isinstance(value, str) and set(value) & set(_RESERVED):
-            verbatim.append(f"{quote(name, '')}={styles.encoded(value, _RESERVED)}")
-        else:
-            fields |= styles.as_fields(parameter, value)
+    for _, parameter, value in _given(request, "query"):
+        fields |= styles.as_url_fields(parameter, value)
     for _, parameter, value in _given(request, "querystring"):
         if bare_type(parameter.media_type or FORM) == FORM and isinstance(value, dict):
             fields |= bodies.write_form(Media(FORM), value)
@@ -109,7 +122,8 @@ def _filled(template: str, request: RequestData) -> str:
     for variable in templates.VARIABLE.finditer(template):
         parameter = _parameter(request.operation, "path", variable[1])
         spans_segments = parameter.allow_reserved or variable[0][1] in "+*" or variable[0][-2] in "+*"
-        write = partial(styles.encoded, safe="/") if spans_segments else styles.encoded
+        safe = _RESERVED_IN_A_PATH if parameter.allow_reserved and not parameter.part_of else "/"
+        write = partial(styles.encoded, safe=safe) if spans_segments else styles.encoded
         written += _literal(template[position : variable.start()])
         written += styles.as_one(parameter, given.get(variable[1]), write)
         position = variable.end()
@@ -154,12 +168,12 @@ def _read_path(path: str, operation: Operation, schemas: Schemas) -> dict[str, A
 def _read_fields(fields: dict[str, Any], operation: Operation, location: Location, schemas: Schemas) -> dict[str, Any]:
     declared = [parameter for parameter in operation.parameters if parameter.location == location]
     values: dict[str, Any] = {}
+    if location == "cookie":  # a list is split before its items are decoded
+        joined = (one for one in declared if isinstance(fields.get(one.name), str))
+        values = {one.name: styles.from_one(one, fields.pop(one.name), schemas, styles.decoded) for one in joined}
+        fields = placeholders.map_text(fields, styles.decoded)
     for parameter in sorted(declared, key=lambda parameter: parameter.name not in fields):
-        written = fields.get(parameter.name)
-        if location == "cookie" and isinstance(written, str):
-            values[parameter.name] = styles.from_one(parameter, fields.pop(parameter.name), schemas)
-        else:
-            values |= styles.from_fields(parameter, fields, schemas)
+        values |= styles.from_fields(parameter, fields, schemas)
     return values | fields
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from pytest_lingtest.cases import placeholders
@@ -13,6 +13,17 @@ from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.spec.model import Parameter
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.jsontext import compact_json, json_or_text
+from pytest_lingtest.text.pointers import pointer
+
+_RESERVED = frozenset(":/?@!$'()*;=%")  # a comma is sent bare anyway
+
+
+class UrlField(NamedTuple):
+    """A field of a query or a form, with what a step's `delimiters` and `allow_reserved` must say of it."""
+
+    value: Any
+    delimiter: str | None = None
+    allow_reserved: bool = False
 
 
 def text(value: Any) -> str:
@@ -45,14 +56,80 @@ def as_one(parameter: Parameter, value: Any, write: Callable[[Any], str] = text)
     if parameter.style == "simple" and isinstance(value, str):
         return write(value)
     prefix, separator = _marks(parameter)
+    if parameter.location == "path" and isinstance(value, dict | list):
+        separator = "|" if separator == "%7C" and "|" in text(value) else separator
+        write = _escaping(write, separator[0] + "=" * isinstance(value, dict))
     if isinstance(value, dict):
         glue = "=" if parameter.explode else ","
-        glue = DELIMITERS.get(parameter.style, glue)
+        glue = separator if parameter.style in DELIMITERS else glue
         if parameter.style == "matrix" and parameter.explode:
             prefix = separator = ";"
         pairs = (f"{write(placeholders.escape(key))}{glue}{write(item)}" for key, item in value.items())
         return prefix + separator.join(pairs)
     return prefix + separator.join(map(write, value if isinstance(value, list) else [value]))
+
+
+def _escaping(write: Callable[[Any], str], delimiters: str) -> Callable[[Any], str]:
+    """For the items of a value in a path. `write` leaves a dot as it is, and with allowReserved a comma too."""
+    table = {ord(mark): f"%{ord(mark):02X}" for mark in delimiters if mark != "%"}
+
+    def escaped(item: Any) -> str:
+        return "".join(
+            it.translate(table) if isinstance(it, str) else str(it) for it in placeholders.parse(write(item))
+        )
+
+    return escaped
+
+
+def as_url_fields(parameter: Parameter, value: Any) -> dict[str, UrlField]:
+    """As `as_fields`. A list is left for the engine to join where its text would not tell items from delimiters."""
+    delimiter = _needed_delimiter(parameter, value) if isinstance(value, dict | list) else None
+    fields = as_fields(parameter, value)
+    if delimiter not in (None, "&"):
+        fields = {parameter.name: [*map(_field, _items(value))]}
+    return {
+        name: UrlField(field, delimiter, parameter.allow_reserved and _may_hold(field, _RESERVED))
+        for name, field in fields.items()
+    }
+
+
+def step_keys(**sections: Mapping[str, UrlField]) -> dict[str, Any]:
+    """The `query` or the `form` of a step, with `delimiters` and `allow_reserved` if a field needs them."""
+    keys: dict[str, Any] = {key: {name: it.value for name, it in fields.items()} for key, fields in sections.items()}
+    for key, fields in sections.items():
+        for name, field in fields.items():
+            if field.delimiter:
+                keys.setdefault("delimiters", {})[pointer(key, name)] = field.delimiter
+            if field.allow_reserved:
+                keys.setdefault("allow_reserved", []).append(pointer(key, name))
+    return keys
+
+
+def _needed_delimiter(parameter: Parameter, value: dict[str, Any] | list[Any]) -> str | None:
+    if parameter.media_type or parameter.style == "deepObject":
+        return None
+    items = _items(value)
+    if parameter.explode:  # some servers split a repeated field at its commas too
+        return "&" if any(isinstance(item, str) and "," in item for item in items) else None
+    delimiter = DELIMITERS.get(parameter.style, ",")
+    of_items = parameter.schema.get("items", True) if isinstance(parameter.schema, dict) else True
+    if delimiter.isspace() or types_of(of_items) == ["integer"]:  # a URL has no bare white space
+        return None
+    return delimiter if _may_hold(items, frozenset(delimiter)) else None
+
+
+def _items(value: dict[str, Any] | list[Any]) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [side for key, item in value.items() for side in (placeholders.escape(key), item)]
+
+
+def _may_hold(value: Any, characters: frozenset[str]) -> bool:
+    """Whether a field's text has one of the characters, or may get one from a resource or a setting."""
+    pieces = (
+        piece for item in (value if isinstance(value, list) else [value]) for piece in placeholders.parse(text(item))
+    )
+    return any(not characters.isdisjoint(it) if isinstance(it, str) else it.owner or it.name == "now" for it in pieces)
 
 
 def as_fields(parameter: Parameter, value: Any) -> dict[str, Any]:
@@ -79,6 +156,7 @@ def from_one(parameter: Parameter, written: str, schemas: Schemas, read: Callabl
     if "object" in types and parameter.style == "matrix" and parameter.explode:
         prefix = separator = ";"
     rest = written.removeprefix(prefix)
+    separator = "|" if separator == "%7C" and "|" in rest else separator
     pieces = rest.split(separator) if rest else []
     value: Any = read(rest)
     if "array" in types and not _is_placeholder(rest) and (separator != "." or "${" not in rest):
@@ -99,6 +177,8 @@ def from_fields(parameter: Parameter, fields: dict[str, Any], schemas: Schemas) 
     name, flat = parameter.name, schemas.flatten(parameter.schema)
     if name in fields:
         value = fields.pop(name)
+        if isinstance(value, list) and not parameter.explode and "object" in types_of(flat):
+            return {name: dict(paired(value))}
         is_styled = parameter.media_type or (not parameter.explode and {"array", "object"} & set(types_of(flat)))
         return {name: from_one(parameter, value, schemas) if is_styled and isinstance(value, str) else value}
     if parameter.style == "deepObject":

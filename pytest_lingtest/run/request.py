@@ -1,8 +1,6 @@
 """A step, written out as the bytes of a request."""
 
 import base64
-import re
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +8,7 @@ from urllib.parse import parse_qsl, quote, unquote_plus
 
 from pytest_lingtest.cases.steps import READ_METHODS, Binary, Part, Step
 from pytest_lingtest.errors import CaseError
+from pytest_lingtest.run import encoding
 from pytest_lingtest.run.expansion import Lookup, as_text, expand, expand_path, expand_text
 from pytest_lingtest.run.fields import HEADER_NAME, UNSENDABLE, Field
 from pytest_lingtest.text.jsontext import compact_json
@@ -73,7 +72,7 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
 
 def build_request(step: Step, lookup: Lookup) -> Request:
     target = expand_path(step.path, lookup).partition("#")[0]
-    request = Request(step.method, _with_query(target, expand(step.query, lookup)), has_effect=step.writes)
+    request = Request(step.method, _with_query(target, _fields(step, "query", lookup)), has_effect=step.writes)
     for name, value in step.headers.items():
         if name.lower() in _FORBIDDEN_HEADERS:
             raise CaseError(f"a step cannot set the {name} header: {_FORBIDDEN_HEADERS[name.lower()]}")
@@ -91,13 +90,10 @@ def build_request(step: Step, lookup: Lookup) -> Request:
     return request.with_defaults([Field("cookie", name, as_text(value)) for name, value in cookies.items()])
 
 
-def urlencode(fields: Mapping[str, Any]) -> str:
-    """A list repeats its name, and null is an empty value."""
-    return "&".join(
-        f"{_quoted(name, '')}={_quoted('' if item is None else as_text(item), ',')}"
-        for name, value in fields.items()
-        for item in (value if isinstance(value, list) else [value])
-    )
+def _fields(step: Step, key: str, lookup: Lookup) -> dict[str, Any]:
+    """Those of the step's `query` or `form`."""
+    fields: dict[str, Any] = expand(getattr(step, key), lookup)
+    return fields | {name: encoding.Styled(fields[name], **style) for name, style in step.styles_in(key).items()}
 
 
 def _quoted(text: str, safe: str) -> str:
@@ -105,7 +101,7 @@ def _quoted(text: str, safe: str) -> str:
 
 
 def _with_query(target: str, fields: Mapping[str, Any]) -> str:
-    query = urlencode(fields)
+    query = encoding.encode_fields(fields)
     return f"{target}{'&' if '?' in target else '?'}{query}" if query else target
 
 
@@ -124,7 +120,8 @@ def _body(step: Step, declared: str | None, lookup: Lookup) -> tuple[str | None,
     if step.has("body"):
         return declared or "application/json", _json_bytes(expand(step.body, lookup))
     if step.form is not None:
-        return declared or "application/x-www-form-urlencoded", urlencode(expand(step.form, lookup)).encode()
+        content = encoding.encode_fields(_fields(step, "form", lookup)).encode()
+        return declared or "application/x-www-form-urlencoded", content
     if step.multipart is not None:
         return _multipart(step.multipart, declared or "multipart/form-data", lookup)
     if isinstance(step.raw, Binary):
@@ -140,12 +137,11 @@ def _json_bytes(value: Any) -> bytes:
 
 
 def _text_bytes(text: str, content_type: str | None) -> bytes:
-    charset = found[1] if (found := re.search(r"charset=\"?([\w-]+)", content_type or "", re.I)) else "utf-8"
     try:
-        return text.encode(charset)
+        return encoding.encode_text(text, content_type)
     except (LookupError, UnicodeError):
         remedy = 'Give its bytes as {"base64": ...}.'
-        raise CaseError(f"the body cannot be written in {charset}", remedy=remedy) from None
+        raise CaseError(f"the body cannot be written in {encoding.charset_of(content_type)}", remedy=remedy) from None
 
 
 def _from_base64(text: str, lookup: Lookup) -> bytes:
@@ -155,42 +151,26 @@ def _from_base64(text: str, lookup: Lookup) -> bytes:
         raise CaseError(f'"base64" does not hold base64: {error}') from None
 
 
-def _multipart(parts: Mapping[str, Any], content_type: str, lookup: Lookup) -> tuple[str, bytes]:
-    import httpx  # `generate` comes through this module, and sends nothing
-
-    if found := re.search(r"boundary=\"?([^\";]+)", content_type, re.I):
-        boundary = found[1]
-    else:
-        boundary = secrets.token_hex(12)
-        content_type += f"; boundary={boundary}"
-    # httpx omits an empty filename, which is how a browser says "no file". A mark after the name keeps its place.
-    mark = secrets.token_hex(12)
-    files = [
-        (name + mark if file[0] == "" else name, file)
-        for name, given in parts.items()
-        for part in (given if isinstance(given, list) else [given])
-        for file in _files(part, lookup)
-    ]
-    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}  # the only type that httpx reads it from
+def _multipart(parts: Mapping[str, Any] | list[Any], content_type: str, lookup: Lookup) -> tuple[str, bytes]:
     try:
-        body = httpx.Request("POST", "/", headers=headers, files=files).read()
+        if isinstance(parts, list):
+            return encoding.encode_multipart(_part(parts, lookup), content_type)
+        return encoding.encode_multipart({name: _part(part, lookup) for name, part in parts.items()}, content_type)
     except UnicodeError as error:
         raise CaseError(f"the multipart boundary, or a part's name or filename, cannot be encoded: {error}") from None
-    body = body.replace(mark.encode(), b'"; filename="')
-    return content_type, body or f"--{boundary}--\r\n".encode()
 
 
-def _files(part: Any, lookup: Lookup) -> list[tuple[str | None, bytes, str | None]]:
-    """A part as httpx takes it: filename, content and content type. A placeholder for a list gives several."""
+def _part(part: Any, lookup: Lookup) -> Any:
+    if isinstance(part, list):
+        return [_part(item, lookup) for item in part]
     if not isinstance(part, Part):
-        value = expand(part, lookup)
-        items = value if isinstance(value, list) else [value]
-        return [(None, as_text(item).encode(errors="replace"), None) for item in items]
-    content_type = part.content_type and UNSENDABLE.sub("", expand_text(part.content_type, lookup))
+        return expand(part, lookup)
+    content_type = part.content_type and expand_text(part.content_type, lookup)
     if part.base64 is not None:
         content = _from_base64(part.base64, lookup)
     elif part.text is not None:
         content = _text_bytes(expand_text(part.text, lookup), content_type)
     else:
         content = _json_bytes(expand(part.json_value, lookup))
-    return [(part.filename and expand_text(part.filename, lookup), content, content_type or part.default_type)]
+    filename = part.filename and expand_text(part.filename, lookup)
+    return encoding.Part(content, filename, content_type or part.default_type, expand(part.headers, lookup))

@@ -99,6 +99,7 @@ class Operation:
     `public` is set where the operation itself says that it takes no credentials, and the spec does not just omit them.
     `stray_path_parameters` are those that the template lacks. `read_error` says why some part of the operation could
     not be read, and `request_error` why no request can be made from it. `key` has the path as the spec writes it.
+    `accept` is the Accept header to send, if the usual one will not do.
     """
 
     method: str
@@ -118,6 +119,7 @@ class Operation:
     read_error: str | None = None
     request_error: str | None = None
     written_path: str = ""
+    accept: str | None = None
     key: str = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 from pytest_lingtest.spec import swagger
+from pytest_lingtest.spec.accept import documented_accept, stated_accept
 from pytest_lingtest.spec.dialect import Dialect, retyped
 from pytest_lingtest.spec.keywords import flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
@@ -77,7 +78,9 @@ class OperationReader:
                 self._dialect.broken.insert(0, str(error))
                 self._dialect.warn(f"{self._where}: {error}")
                 fields["request_error"] = str(error)
-            fields["responses"] = self._responses(node)
+            produces = self._media_types(node, "produces")
+            fields["responses"] = self._responses(node, produces)
+            fields["accept"] = fields.get("accept") or documented_accept(fields["responses"], produces)
             problem = self._dialect.broken[0] if self._dialect.broken else None
         except (SpecError, RecursionError) as error:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
@@ -131,7 +134,11 @@ class OperationReader:
         strays = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
         for stray in strays:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
-        return {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
+        fields = {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
+        if (accept := found.get(("header", "accept"))) and accept.required:
+            own = next(one for one in reversed(written) if text(one.get("name")).lower() == "accept")
+            return fields | {"accept": stated_accept(accept.examples, self._object_at(own.get("schema", own)))}
+        return fields
 
     def _readable(self, parameter: Any) -> dict[str, Any] | None:
         try:
@@ -227,8 +234,8 @@ class OperationReader:
                 found.append(Media(name or "*/*", schema, self._examples(node), encoding, self._named_examples(node)))
         return tuple(found)
 
-    def _responses(self, node: dict[str, Any]) -> dict[str, Response]:
-        responses, produces = {}, self._media_types(node, "produces")
+    def _responses(self, node: dict[str, Any], produces: list[str]) -> dict[str, Response]:
+        responses = {}
         for written, response in mapping(self._follow(node.get("responses"))).items():
             if (key := status_key(written)) is None:
                 continue

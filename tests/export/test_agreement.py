@@ -214,6 +214,15 @@ CASES = [
         },
     },
     {**ECHO, "multipart": {}},
+    {**ECHO, "multipart": {"a": {"text": "t", "headers": {"X-Side": "${var.name}", "X-N": 1}}}},
+    {**ECHO, "multipart": [{"json": {}}, "${var.two}", {"filename": "a.txt", "text": "t"}]},
+    {
+        **ECHO,
+        "query": {"a": ["x,y", "${var.name}"], "b": "c/d"},
+        "form": {"a": ["x|y", "z"]},
+        "delimiters": {"/query/a": ",", "/form/a": "|"},
+        "allow_reserved": ["/query/b"],
+    },
     {**ECHO, "multipart": {"a\\b": ["${var.deep.key}", True], "c": {"filename": "", "text": "é"}}},
     {**ECHO, "multipart": {"f": {"filename": "é.png", "content_type": "text/plain; charset=latin-1", "text": "é"}}},
     *(

@@ -90,7 +90,7 @@ def test_other_styles(location, value, keys, written):
         ("/{it:[0-9]{1,3}}.json", parameter("path", ONE), "/5.json"),
         ("/a?uploads&n={it}#Second", parameter("path", ONE), "/a?uploads&n=5"),
         ("/a{?page}", {}, "/a"),
-        ("/a", parameter("query", {"schema": TEXT, "example": "x/y:z&"}, allowReserved=True), "/a?it=x/y:z%26"),
+        ("/{it}", parameter("path", {"schema": TEXT, "example": "x/y:z?"}, allowReserved=True), "/x/y:z%3F"),
         ("/a", parameter("querystring", content(having(a=WHOLE))), "/a?%7B%22a%22%3A1%7D"),
     ],
 )

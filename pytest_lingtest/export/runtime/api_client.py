@@ -18,7 +18,6 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partialmethod
 from typing import Any
@@ -26,6 +25,8 @@ from urllib.parse import parse_qsl, quote
 
 import httpx
 import pytest
+
+from pytest_lingtest.run.encoding import encode_fields, encode_multipart, encode_text
 
 Field = tuple[str, str, str]  # "header", "query" or "cookie"; a name; a value
 
@@ -92,15 +93,6 @@ def basic(username: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
 
-@dataclass(frozen=True)
-class Part:
-    """A part of a multipart body. With `filename` it is a file."""
-
-    content: str | bytes
-    filename: str | None = None
-    content_type: str | None = None
-
-
 class Api:
     """Requests are independent: no cookie is kept, and no redirect is followed."""
 
@@ -140,7 +132,8 @@ class Api:
             response = self.send(method, path, self._fields(auth), **keys)
         if method not in READS and not self._undoing:
             gone = method == "DELETE" and response.status_code in (200, 204)
-            self._last_deleted = (path, auth) if gone and not keys else None
+            others = {*keys, *keys.get("headers", ())} - {"headers", "Accept"}
+            self._last_deleted = (path, auth) if gone and not others else None
         return response
 
     get = partialmethod(request, "GET")
@@ -172,7 +165,7 @@ class Api:
             holder = {"header": headers, "query": params, "cookie": cookies}[location]
             if location != "query" or name not in dict(_query_of(url)):
                 holder.setdefault(name, value)
-        if query := _urlencode(params):
+        if query := encode_fields(params):
             url += ("&" if "?" in url else "?") + query
         if cookies:
             own = re.findall(r"[^;\s][^;]*", headers.get("Cookie", ""))
@@ -294,23 +287,8 @@ def _each(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _urlencode(fields: Mapping[str, Any]) -> str:
-    return "&".join(
-        quote(name, safe="") + "=" + quote("" if item is None else text(item), safe=",")
-        for name, value in fields.items()
-        for item in _each(value)
-    )
-
-
 def _cookie(pair: tuple[str, Any]) -> str:
     return "=".join(quote(text(side), "!#$%&'()*+,/:<=>?@[]^`{|}\"") for side in pair)
-
-
-def _encoded(content: str | bytes, content_type: str | None) -> bytes:
-    if isinstance(content, bytes):
-        return content
-    charset = re.search(r'charset="?([\w-]+)', content_type or "", re.IGNORECASE)
-    return content.encode(charset[1] if charset else "utf-8")
 
 
 def _body(keys: Mapping[str, Any], declared: str | None) -> tuple[str | None, bytes]:
@@ -318,33 +296,13 @@ def _body(keys: Mapping[str, Any], declared: str | None) -> tuple[str | None, by
         content = compact(keys["json"]).encode(errors="backslashreplace")
         return declared or "application/json", content
     if "data" in keys:
-        content = _urlencode(keys["data"]).encode()
+        content = encode_fields(keys["data"]).encode()
         return declared or "application/x-www-form-urlencoded", content
     if "files" in keys:
-        return _multipart(keys["files"], declared or "multipart/form-data")
+        return encode_multipart(keys["files"], declared or "multipart/form-data")
     if isinstance(keys.get("content"), bytes):
         return declared or "application/octet-stream", keys["content"]
     if "content" in keys:
-        content = _encoded(keys["content"], declared)
+        content = encode_text(keys["content"], declared)
         return declared or "text/plain; charset=utf-8", content
     return declared, b""
-
-
-def _multipart(parts: Mapping[str, Any], content_type: str) -> tuple[str, bytes]:
-    found = re.search(r'boundary="?([^";]+)', content_type, re.IGNORECASE)
-    boundary = found[1] if found else secrets.token_hex(12)
-    # httpx omits an empty filename, so a mark after the name keeps its place.
-    files, mark = [], secrets.token_hex(12)
-    for name, value in parts.items():
-        # A placeholder in a list of parts may be a list itself.
-        for item in (item for listed in _each(value) for item in _each(listed)):
-            part = item if isinstance(item, Part) else Part(text(item))
-            content = _encoded(part.content, part.content_type)
-            marked = name + mark if part.filename == "" else name
-            files.append((marked, (part.filename, content, part.content_type)))
-    # httpx takes a given boundary from a form-data header only.
-    form_data = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
-    body = httpx.Request("POST", "/", headers=form_data, files=files).read()
-    body = body.replace(mark.encode(), b'"; filename="')
-    label = content_type if found else f"{content_type}; boundary={boundary}"
-    return label, body or f"--{boundary}--\r\n".encode()

@@ -17,7 +17,7 @@ from pytest_lingtest.model import Effect, Route, Verdict, is_unused, traits
 from pytest_lingtest.request import styles
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.fill import left_out
-from pytest_lingtest.request.render import render
+from pytest_lingtest.request.render import changed_keys, render
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.media import is_json
@@ -165,9 +165,7 @@ class BaseCase:
         if edits:
             after = render(self.edited(edits))
             # Keys that the edits do not touch stay as they are written, which matters after a hand edit.
-            for key in REQUEST_KEYS:
-                if repr(after.get(key, ABSENT)) != repr(self._rendered.get(key, ABSENT)):
-                    case[key] = after.get(key, ABSENT)
+            case |= {key: after.get(key, ABSENT) for key in changed_keys(self._rendered, after)}
             self._adapt_cleanup(case, edits)
         own_id = snake_case(name)
         title = default_title(self.case.title, own_id)

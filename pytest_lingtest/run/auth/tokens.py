@@ -17,8 +17,8 @@ import httpx
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.run.checks.jsonpath import captured
+from pytest_lingtest.run.encoding import encode_fields
 from pytest_lingtest.run.expansion import as_text
-from pytest_lingtest.run.request import urlencode
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.text.record import ABSENT
@@ -156,7 +156,7 @@ class TokenFetcher:
         else:
             secret = {"client_secret": credential.client_secret} if credential.client_secret else {}
             form = form | {"client_id": credential.client_id} | secret
-        response = self.send("POST", credential.token_url, headers, urlencode(form).encode())
+        response = self.send("POST", credential.token_url, headers, encode_fields(form).encode())
         value = self._token_in(response, "$.access_token")
         return Token(value, _expires_in(response), as_text(response.json.get("refresh_token") or refresh or "") or None)
 
@@ -165,7 +165,7 @@ class TokenFetcher:
         self.redactor.learn([credential.body, credential.form, credential.headers])
         default, content = {}, b""
         if credential.form is not None:
-            default, content = _FORM, urlencode(credential.form).encode()
+            default, content = _FORM, encode_fields(credential.form).encode()
         elif credential.body is not None:
             default, content = {"Content-Type": "application/json"}, json.dumps(credential.body, default=str).encode()
         headers = httpx.Headers(default)

@@ -349,7 +349,7 @@ class Scope:
         self.log.append(Sent(response.request, response, role, name, index, key, response.retries))
         self._register(thing, made, response.status, response)
         if role != "cleanup":
-            is_plain = role == "step" and options.auth is None and not step.headers
+            is_plain = role == "step" and options.auth is None and step.headers.keys() <= {"Accept"}
             self._keeper.after(step, request, response, is_plain=is_plain)
         return response
 
