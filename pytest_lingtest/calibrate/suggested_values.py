@@ -7,8 +7,8 @@ from typing import Any
 from pytest_lingtest.calibrate.error_wording import Meaning, listed_options, says, stated
 from pytest_lingtest.generate.binding import PASSWORD, UNIQUE
 from pytest_lingtest.model import WantedKey, words
-from pytest_lingtest.request.bodies import PIXEL
 from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.request.values.file_bytes import PIXEL
 
 # Any 32 bytes make a well-formed Ed25519 public key, and ${unique} is valid base64.
 _SSH_KEY = f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA{UNIQUE * 3}AAAAAA"

@@ -11,7 +11,7 @@ from pytest_lingtest.model.index import success_schema
 from pytest_lingtest.model.key_fields import Field, Score, capture_of, declared_fields, observed_fields, ranked
 from pytest_lingtest.model.key_producers import nearest_first
 from pytest_lingtest.model.keys import UNUSED_INT32, UNUSED_INT64, WantedKey, is_unused, nouns_in, nouns_of_parameter
-from pytest_lingtest.model.links import Link
+from pytest_lingtest.model.links import Link, parse_link
 from pytest_lingtest.model.names import Words, generalisations, is_plural, snake, words
 from pytest_lingtest.model.pins import PinnedFixture, effect_pin, find_operation, pin_advice, pin_evidence, pin_name
 from pytest_lingtest.model.producers import Producer

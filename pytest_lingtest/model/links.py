@@ -30,9 +30,12 @@ class Links:
         """The operations whose reply gives the key of a thing that another route names."""
         self._by_item: dict[Shape, list[Link]] = {}
         self._by_parameter: dict[tuple[str, str], list[Link]] = {}
+        self._bodies: dict[str, list[tuple[Operation, Any]]] = {}
         for source in spec.operations:
             successes = (response for status, response in source.responses.items() if status.startswith("2"))
             for link in (link for response in successes for link in response.links):
+                if link.body is not None:
+                    self._bodies.setdefault(link.operation, []).append((source, link.body))
                 for name, expression in link.parameters.items():
                     self._add(source, spec.operation(link.operation), name, expression)
 
@@ -43,12 +46,16 @@ class Links:
         """The links to what is not a path key."""
         return self._by_parameter.get((operation.key, name), [])
 
+    def to_body(self, operation: Operation) -> list[tuple[Operation, Any]]:
+        """The `requestBody` of each link to an operation, with the operation that the link starts at."""
+        return self._bodies.get(operation.key, [])
+
     def _add(self, source: Operation, target: Operation | None, name: str, expression: Any) -> None:
         if target is None or not isinstance(expression, str) or not expression.strip("{}").startswith("$"):
             return
         location, _, bare = name.partition(".")
         name = bare if location in ("path", "query", "header", "cookie") and bare else name
-        link, route = _parse(source, expression.strip("{}")), self._index.route(target)
+        link, route = parse_link(source, expression.strip("{}")), self._index.route(target)
         if key := next((key for key in route.keys if key.name == name), None):
             self.sources.update([source.key] if link.side == "response" else [])
             self._by_item.setdefault(route.through(key), []).append(link)
@@ -56,7 +63,7 @@ class Links:
             self._by_parameter.setdefault((target.key, name), []).append(link)
 
 
-def _parse(source: Operation, expression: str) -> Link:
+def parse_link(source: Operation, expression: str) -> Link:
     where, _, pointer = expression.removeprefix("$").partition("#")
     side, _, rest = where.partition(".")
     part, _, name = rest.partition(".")

@@ -173,6 +173,10 @@ def is_envelope(name: str) -> bool:
     return len(parts := words(name)) == 1 and parts[0] in vocabulary.ENVELOPES
 
 
+def is_request_envelope(name: str) -> bool:
+    return name in vocabulary.REQUEST_ENVELOPES
+
+
 def is_state(name: str) -> bool:
     return bool(vocabulary.STATE.intersection(words(name)))
 

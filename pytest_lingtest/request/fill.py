@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.steps import ExpectedStatus
-from pytest_lingtest.request import bodies, styles
-from pytest_lingtest.request.data import RequestData, leaves
+from pytest_lingtest.request import encodings, styles
+from pytest_lingtest.request.content import BodyFiller
+from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.request.values import Unfillable, Values
-from pytest_lingtest.request.values.plausible import WORD, snake
+from pytest_lingtest.request.values.plausible import snake
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.keywords import BROKEN, is_annotation, types_of
 from pytest_lingtest.spec.media import FORM, bare_type, is_json
 from pytest_lingtest.spec.model import Media, Operation, Parameter, RequestBody, Schema
 from pytest_lingtest.text.record import ABSENT
@@ -33,7 +32,6 @@ _CREDENTIAL_IF_OPTIONAL = re.compile(
 )
 _CURSOR = re.compile(r"\w*(page|next|continuation|sync|idempotency|client|request)_token")
 _SESSION_COOKIE = re.compile(r"\w*(session|sessid|token|csrf|xsrf)\w*|(\w+_)?(sid|auth|sess)(_\w+)?")
-_LINES = ("ndjson", "jsonl", "jsonlines")
 
 
 class Filler:
@@ -60,7 +58,7 @@ class Filler:
         for parameter in operation.parameters:
             if (value := self._value(parameter, lean)) is not ABSENT:
                 found.setdefault(parameter.location, {})[parameter.name] = value
-        body = operation.body and _body(operation.method, operation.body, self._spec, self.values, lean)
+        body = operation.body and _body(operation, operation.body, self._spec, self.values, lean)
         found |= {"body": placeholders.escape(body[1])} if body else {}
         return RequestData(operation, body[0] if body else None, found, self._wait_for(operation))
 
@@ -90,7 +88,7 @@ def left_out(parameter: Parameter, spec: Spec) -> bool:
 
 def usable_example(owner: Parameter | Media, example: Any, values: Values) -> Any:
     """An example as a case holds it, or `ABSENT` if it breaks its schema or cannot be sent in its place."""
-    suits = _SUITS.get(owner.location, _shows) if isinstance(owner, Parameter) else _is_sent
+    suits = _SUITS.get(owner.location, styles.shows) if isinstance(owner, Parameter) else _is_sent
     return next(map(placeholders.escape, filter(suits, values.usable(owner.schema, [example]))), ABSENT)
 
 
@@ -118,7 +116,7 @@ def _is_set_by_client(parameter: Parameter) -> bool:
 
 def _parameter(parameter: Parameter, values: Values, lean: bool) -> Any:
     """Its value, or `ABSENT` for an optional parameter without a usable example."""
-    suits = _SUITS.get(parameter.location, _shows)
+    suits = _SUITS.get(parameter.location, styles.shows)
     if not parameter.required:
         return ABSENT if lean else next(filter(suits, values.examples(parameter.schema, parameter.examples)), ABSENT)
     if parameter.location == "query" and parameter.examples == ("",):
@@ -142,56 +140,42 @@ def _is_sent(value: Any) -> bool:
     return value not in ([], {})
 
 
-def _shows(value: Any) -> bool:
-    return any(leaf not in ("", None) for _, leaf in leaves(value))
-
-
 def _suits_a_path(value: Any) -> bool:
-    return _shows(value) and not {".", ".."} & set(styles.text(value).split("/"))
+    return styles.shows(value) and not {".", ".."} & set(styles.text(value).split("/"))
 
 
-def _suits_a_header(value: Any) -> bool:
-    written = styles.text(value)
-    return _shows(value) and written.isascii() and written.isprintable() and written == written.strip()
+_SUITS: dict[str, Callable[[Any], bool]] = {"path": _suits_a_path, "header": styles.suits_a_header}
 
 
-_SUITS: dict[str, Callable[[Any], bool]] = {"path": _suits_a_path, "header": _suits_a_header}
-
-
-def _body(method: str, body: RequestBody, spec: Spec, values: Values, lean: bool) -> tuple[Media, Any] | None:
+def _body(operation: Operation, body: RequestBody, spec: Spec, values: Values, lean: bool) -> tuple[Media, Any] | None:
     """Authors forget `required`, so an optional body is sent too, with the methods that usually have one."""
-    if not body.required and method in ("GET", "HEAD"):
+    if not body.required and operation.method in ("GET", "HEAD"):
         return None
     reasons = []
-    for media in sorted((bodies.concrete(media, spec.schemas) for media in body.media), key=_preference):
+    about = f"{body.description} {operation.path.rpartition('/')[2].partition('{')[0]} {operation.summary}"
+    for offered in sorted((encodings.concrete(media, spec.schemas, about) for media in body.media), key=_preference):
         try:
-            value = _without_credentials(_content(media, spec, values, lean), media, spec)
+            media, value = BodyFiller(offered, spec.schemas, values, lean=lean, about=about).filled()
         except Unfillable as reason:
             reasons.append(str(reason))
         else:
-            return None if method == "DELETE" and not body.required and not value else (media, value)
+            value = _without_credentials(value, media, spec)
+            return None if operation.method == "DELETE" and not body.required and not value else (media, value)
     raise Unfillable(re.sub(r"^it ", "the body ", re.sub(r'^"', "the body's \"", reasons[0])))
 
 
 def _preference(media: Media) -> tuple[bool, ...]:
     kind = bare_type(media.media_type)
     has_files = any(how.filename for how in media.encoding.values())
-    wishes = (has_files, kind == bodies.JSON, is_json(kind), kind == FORM, kind == bodies.MULTIPART, "xml" in kind)
+    wishes = (
+        has_files,
+        kind == encodings.JSON,
+        is_json(kind),
+        kind == FORM,
+        kind == encodings.MULTIPART,
+        "xml" in kind,
+    )
     return tuple(not wish for wish in wishes)
-
-
-def _content(media: Media, spec: Spec, values: Values, lean: bool) -> Any:
-    kind, flat = bare_type(media.media_type), spec.schemas.flatten(media.schema)
-    is_open = all(map(is_annotation, flat)) and "examples" not in flat and BROKEN not in flat
-    if kind == FORM or kind.startswith("multipart/"):
-        return _fields({"type": "object"} if is_open else media.schema, media, values, lean)
-    if is_json(kind):
-        return {} if is_open and not media.examples else values.value(media.schema, lean=lean, examples=media.examples)
-    # An example of a body that is not JSON is usually the very text to send.
-    written = next((example for example in media.examples if isinstance(example, str)), None)
-    if written and "string" not in types_of(flat):
-        return written
-    return _as_text(values.value(media.schema, lean=lean, examples=media.examples), media, spec)
 
 
 def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
@@ -200,27 +184,3 @@ def _without_credentials(value: Any, media: Media, spec: Spec) -> Any:
             rest = {key: item for key, item in value.items() if key != name}
             value = rest if spec.schemas.is_valid(media.schema, rest, "request") else value
     return value
-
-
-def _fields(schema: Schema, media: Media, values: Values, lean: bool) -> Any:
-    """An upload gets a file even if none is required, and an image field gets a real PNG."""
-    value = values.value(schema, lean=lean, examples=media.examples)
-    if not isinstance(value, dict):
-        return value
-    files = {name: how for name, how in media.encoding.items() if how.filename}
-    if files and not value:
-        with suppress(Unfillable):
-            value = values.value({"allOf": [schema], "required": [next(iter(files))]}, lean=lean)
-    for name, how in files.items():
-        if how.content_type == "image/png" and isinstance(value.get(name), str | list):
-            value[name] = [bodies.PIXEL] * len(value[name]) if isinstance(value[name], list) else bodies.PIXEL
-    return value
-
-
-def _as_text(value: Any, media: Media, spec: Spec) -> Any:
-    kind = bare_type(media.media_type)
-    if kind.endswith("xml") and (not isinstance(value, str) or value == WORD):
-        return bodies.as_xml(value, media.schema, spec.schemas)
-    if kind.endswith(_LINES) and isinstance(value, dict | list):
-        return bodies.as_lines(value)
-    return bodies.PIXEL if kind == "image/png" and value == WORD else styles.text(value)

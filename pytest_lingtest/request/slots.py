@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.memo import recent_by_identity
+from pytest_lingtest.request.values.plausible import holds_json
 from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
@@ -42,7 +43,7 @@ class Slot(NamedTuple):
 
     @property
     def is_free_text(self) -> bool:
-        return self.type == "string" and not self.is_choice
+        return self.type == "string" and not self.is_choice and not holds_json(self.schema)
 
     @property
     def is_top_level(self) -> bool:

@@ -33,6 +33,16 @@ def text(value: Any) -> str:
     return "" if value is None else compact_json(value)
 
 
+def shows(value: Any) -> bool:
+    """Whether its text is not empty."""
+    return any(leaf not in ("", None) for _, leaf in leaves(value))
+
+
+def suits_a_header(value: Any) -> bool:
+    written = text(value)
+    return shows(value) and written.isascii() and written.isprintable() and written == written.strip()
+
+
 def encoded(value: Any, safe: str = "") -> str:
     """Percent-encoded, but for placeholders, which are encoded when they are expanded."""
     return _encoded(text(value), safe)

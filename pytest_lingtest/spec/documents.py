@@ -15,20 +15,23 @@ _LONE_SURROGATE = re.compile(r"\\(?:(\\|ud[89ab]\w\w\\ud[c-f]\w\w)|ud[89a-f][0-9
 
 def read_document(source: str, limits: Limits) -> tuple[Any, str]:
     """The value in a file or at a URL, and where it was found once redirects were followed."""
-    if is_url(source):
-        from pytest_lingtest.spec.download import fetch  # httpx is slow to import
-
-        data, found_at = fetch(source, limits)
-    else:
-        data, found_at = read_bytes(Path(source), limits), source
+    data, found_at = read_source(source, limits)
     if isinstance(document := flawless_json(data, limits), dict):
         return document, found_at
     text = decode_text(data, display_name(source))
     del data  # A large file need not be held twice while it is parsed.
-    return _parse(text, display_name(source), limits), found_at
+    return parse_document(text, display_name(source), limits), found_at
 
 
-def _parse(text: str, where: str, limits: Limits) -> Any:
+def read_source(source: str, limits: Limits) -> tuple[bytes, str]:
+    if not is_url(source):
+        return read_bytes(Path(source), limits), source
+    from pytest_lingtest.spec.download import fetch  # httpx is slow to import
+
+    return fetch(source, limits)
+
+
+def parse_document(text: str, where: str, limits: Limits) -> Any:
     if re.match(r"\s*<(?!<)", text):
         remedy = "Give the spec itself, such as /openapi.json, and not its documentation page."
         raise InputError("this is HTML or XML, not an OpenAPI document", where=where, remedy=remedy)

@@ -20,7 +20,7 @@ LISTS = ("allOf", *UNIONS, "prefixItems")
 MAPS = ("properties", "patternProperties", "dependentSchemas")
 SINGLES = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
-    *("unevaluatedProperties", "unevaluatedItems"),
+    *("unevaluatedProperties", "unevaluatedItems", "contentSchema"),
 )
 NESTING = frozenset({*LISTS, *MAPS, *SINGLES})
 CLOSING = ("additionalProperties", "unevaluatedProperties")
@@ -32,7 +32,7 @@ COUNTS = (
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 ANNOTATIONS = frozenset(
     {"title", "description", "default", "examples", "readOnly", "writeOnly", "deprecated", "xml", "discriminator"}
-    | {"contentMediaType", "contentEncoding"}
+    | {"contentMediaType", "contentEncoding", "contentSchema"}
 )
 _TYPE_NAMES = {
     **dict.fromkeys(("string", "str", "text", "file", "date", "datetime", "date-time", "uuid", "binary"), "string"),

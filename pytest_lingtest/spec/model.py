@@ -36,37 +36,62 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
-    """How one property of a form or multipart body is written. With `filename`, it is a file."""
+    """How one property or item of a form or multipart body is written. With `filename`, it is a file.
+
+    `headers` are those that the spec describes for a part, and `header_values` those that are sent.
+    With `is_text`, the value is held as text that is already in `content_type`.
+    """
 
     content_type: str | None = None
     style: str | None = None
     explode: bool | None = None
     filename: str | None = None
+    allow_reserved: bool = False
+    headers: tuple[Parameter, ...] = ()
+    header_values: Mapping[str, Any] = field(default_factory=dict)
+    is_text: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """A body in one media type. `named_examples` are those of `examples` that have a name."""
+    """A body in one media type. `named_examples` has those of errors too, and `examples` of a request does not.
+
+    `prefix_encoding` and `item_encoding` are for parts by position. `binary` has the texts that are base64 of bytes.
+    """
 
     media_type: str
     schema: Schema = True
     examples: tuple[Any, ...] = ()
     encoding: Mapping[str, Encoding] = field(default_factory=dict)
     named_examples: Mapping[str, Any] = field(default_factory=dict)
+    prefix_encoding: tuple[Encoding, ...] = ()
+    item_encoding: Encoding | None = None
+    binary: frozenset[str] = frozenset()
+
+    def encoding_of(self, key: str | int) -> Encoding:
+        """That of a property, or of the item at an index."""
+        if isinstance(key, str):
+            return self.encoding.get(key) or Encoding()
+        return self.prefix_encoding[key] if key < len(self.prefix_encoding) else self.item_encoding or Encoding()
 
 
 @dataclass(frozen=True, slots=True)
 class RequestBody:
     required: bool
     media: tuple[Media, ...]
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """An OpenAPI link: `operation` is the target's key, and `parameters` maps its names to runtime expressions."""
+    """An OpenAPI link: `operation` is the target's key, and `parameters` maps its names to runtime expressions.
+
+    `body` is its `requestBody`: an expression, or a value that may hold some.
+    """
 
     operation: str
     parameters: Mapping[str, Any]
+    body: Any = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from pytest_lingtest.spec import swagger
 from pytest_lingtest.spec.accept import documented_accept, stated_accept
 from pytest_lingtest.spec.dialect import Dialect, retyped
+from pytest_lingtest.spec.examples import ExampleReader, with_examples_sorted
 from pytest_lingtest.spec.keywords import flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
 from pytest_lingtest.spec.plain_paths import PlainPath, may_differ, plain_path, split_parameter
@@ -59,6 +60,7 @@ class OperationReader:
         self._follow, self._object_at = references.follow, references.object_at
         self._root = references.root
         self._dialect = dialect
+        self._examples = ExampleReader(references, dialect.warn)
         self._link_target = link_target
         self._is_swagger = "swagger" in references.root
         self._shared: dict[tuple[object, ...], Any] = {}
@@ -86,7 +88,7 @@ class OperationReader:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
             self._dialect.warn(f"{self._where}: {problem}")
             fields["request_error"] = problem
-        return Operation(entry.method, path.template, read_error=problem, **fields)
+        return with_examples_sorted(Operation(entry.method, path.template, read_error=problem, **fields))
 
     def plain_path(self, entry: Entry) -> PlainPath:
         if not may_differ(entry.path):
@@ -179,11 +181,13 @@ class OperationReader:
         written, broken = node, len(self._dialect.broken)
         if self._is_swagger or ("type" in node and "schema" not in node):
             node = swagger.upgraded_parameter(node)
-        media = next(iter(self._content(node.get("content"))), None)
+        is_sent = "in" in node  # a response's header has no location
+        media = next(iter(self._content(node.get("content"), is_sent=is_sent)), None)
         schema = media.schema if media else self._dialect.convert(node.get("schema", True), self._where)
         style = node["style"] if node.get("style") in _STYLES[location] else _STYLES[location][0]
-        examples = self._examples(node) + (media.examples if media else ())
-        named = {**self._named_examples(node), **(media.named_examples if media else {})}
+        examples, named, _ = self._examples.read(node, None, is_sent=is_sent)
+        if media:
+            examples, named = examples + media.examples, {**named, **media.named_examples}
         parameter = Parameter(
             name=name,
             location=location,
@@ -202,37 +206,45 @@ class OperationReader:
             self._shared[key] = (written, parameter)
         return parameter
 
-    def _examples(self, node: dict[str, Any]) -> tuple[Any, ...]:
-        examples = [node[key] for key in ("example", "x-example") if key in node]
-        listed = node.get("examples")
-        if isinstance(listed, list):
-            return (*examples, *listed)
-        for named in map(self._object_at, mapping(listed).values()):
-            examples += [named[key] for key in ("dataValue", "value") if key in named]
-        return tuple(examples)
-
-    def _named_examples(self, node: dict[str, Any]) -> dict[str, Any]:
-        found = ((name, self._object_at(example)) for name, example in mapping(node.get("examples")).items())
-        return {name: example[key] for name, example in found for key in ("value", "dataValue") if key in example}
-
     def _body(self, written: Any) -> RequestBody | None:
         if not written:
             return None
         node = self._object(written, "the request body")
-        media = self._content(node.get("content"))
-        return RequestBody(flag(node.get("required")), media) if media else None
+        media = self._content(node.get("content"), is_sent=True)
+        return RequestBody(flag(node.get("required")), media, text(node.get("description"))) if media else None
 
-    def _content(self, content: Any) -> tuple[Media, ...]:
+    def _content(self, content: Any, *, is_sent: bool = False) -> tuple[Media, ...]:
         found = []
         for names, written in mapping(self._follow(content)).items():
             node = mapping(self._follow(written))
             stream = {"type": "array", "items": node["itemSchema"]} if "itemSchema" in node else True
-            schema = self._dialect.convert(node.get("schema", stream), self._where)
-            encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
+            both = {"allOf": [node["schema"], stream]} if is_sent and "schema" in node and stream is not True else None
+            schema = self._dialect.convert(both or node.get("schema", stream), self._where)
+            encodings = self._encodings(node) if is_sent else {}
             # People list several types under one key, as in an Accept header.
             for name in _BETWEEN_TYPES.split(names.strip()):
-                found.append(Media(name or "*/*", schema, self._examples(node), encoding, self._named_examples(node)))
+                examples, named, binary = self._examples.read(node, name, is_sent=is_sent)
+                found.append(Media(name or "*/*", schema, examples, named_examples=named, binary=binary, **encodings))
         return tuple(found)
+
+    def _encodings(self, node: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a `Media`."""
+        leading = node["prefixEncoding"] if isinstance(node.get("prefixEncoding"), list) else ()
+        return {
+            "encoding": {name: self._encoding(how) for name, how in mapping(node.get("encoding")).items()},
+            "prefix_encoding": tuple(map(self._encoding, leading)),
+            "item_encoding": self._encoding(node["itemEncoding"]) if "itemEncoding" in node else None,
+        }
+
+    def _encoding(self, written: Any) -> Encoding:
+        node = self._object_at(written)
+        return Encoding(
+            content_type=text(node.get("contentType")) or None,
+            style=text(node.get("style")) or None,
+            explode=flag(node["explode"]) if "explode" in node else None,
+            allow_reserved=flag(node.get("allowReserved")),
+            headers=self._headers(node.get("headers"))[0],
+        )
 
     def _responses(self, node: dict[str, Any], produces: list[str]) -> dict[str, Response]:
         responses = {}
@@ -285,9 +297,8 @@ class OperationReader:
 
     def _links(self, written: Any) -> tuple[Link, ...]:
         nodes = map(self._object_at, mapping(written).values())
-        return tuple(Link(key, mapping(node.get("parameters"))) for node in nodes if (key := self._link_target(node)))
-
-
-def _encoding(node: dict[str, Any]) -> Encoding:
-    explode = flag(node["explode"]) if "explode" in node else None
-    return Encoding(text(node.get("contentType")) or None, text(node.get("style")) or None, explode)
+        return tuple(
+            Link(key, mapping(node.get("parameters")), node.get("requestBody"))
+            for node in nodes
+            if (key := self._link_target(node))
+        )

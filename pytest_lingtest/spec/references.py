@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.spec.documents import read_document
+from pytest_lingtest.spec.documents import parse_document, read_document, read_source
 from pytest_lingtest.spec.sources import display_name, is_url, may_refer
 from pytest_lingtest.text.pointers import pointer, tokens_of
 
@@ -155,11 +155,23 @@ class References:
             raise SpecError(str(self._documents[uri]))
         return self._documents[uri]
 
-    def _read(self, uri: str) -> Any:
+    def bytes_at(self, address: str, holder: dict[str, Any]) -> bytes:
+        """A file that is no part of the spec, named relative to the document that has `holder`."""
+        others = ((uri, document) for uri, document in self._documents.items() if uri != self._uri)
+        base = next((uri for uri, it in others if any(node is holder for node, _ in _objects(it, ()))), self._uri)
+        try:
+            uri = _absolute(base, address).partition("#")[0]
+            return read_source(self._source_within_bounds(uri), self._limits)[0]
+        except (InputError, SpecError, ValueError) as error:
+            raise SpecError(getattr(error, "problem", str(error)).removeprefix("$ref ")) from None
+
+    def parse(self, text: str, where: str) -> Any:
+        """JSON or YAML, within the spec's limits."""
+        return parse_document(text, where, self._limits)
+
+    def _source_within_bounds(self, uri: str) -> str:
         from urllib.request import url2pathname  # It is slow to import, and most specs are one file.
 
-        if is_url(uri) and uri in self._names:
-            raise SpecError(f"{display_name(uri)} is the $id of a schema")
         if not is_url(uri) and not uri.startswith("file:///"):
             raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
         source = uri if is_url(uri) else url2pathname(urlsplit(uri).path)
@@ -168,6 +180,12 @@ class References:
             raise SpecError(
                 f"$ref {self._named(uri)} is outside the spec's {bounds}; to allow it, add its place to allow_refs"
             )
+        return source
+
+    def _read(self, uri: str) -> Any:
+        if is_url(uri) and uri in self._names:
+            raise SpecError(f"{display_name(uri)} is the $id of a schema")
+        source = self._source_within_bounds(uri)
         if len(self._documents) > _MAX_DOCUMENTS:
             raise LimitError(f"refers to more than {_MAX_DOCUMENTS:,} documents", where=display_name(self._source))
         try:

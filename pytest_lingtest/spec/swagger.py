@@ -20,10 +20,11 @@ def upgraded_body(parameters: list[dict[str, Any]], consumes: list[str]) -> dict
     if bodies := [node for node in parameters if node.get("in") == "body"]:
         body = bodies[-1]
         examples = body.get("x-examples")
-        listed = [*examples.values()] if isinstance(examples, dict) else []
-        listed += [body[key] for key in ("x-example", "example") if key in body]
-        media = {"schema": body.get("schema", {}), "examples": listed}
-        return {"required": body.get("required"), "content": dict.fromkeys(consumes or ["application/json"], media)}
+        named = {name: _example(value) for name, value in examples.items()} if isinstance(examples, dict) else {}
+        media = {"schema": body.get("schema", {}), "examples": named}
+        media |= {key: body[key] for key in ("x-example", "example") if key in body}
+        content = dict.fromkeys(consumes or ["application/json"], media)
+        return {"required": body.get("required"), "description": body.get("description"), "content": content}
     fields = {str(node["name"]): node for node in parameters if node.get("in") == "formData" and "name" in node}
     if not fields:
         return None
@@ -58,6 +59,12 @@ def swagger_servers(root: dict[str, Any]) -> tuple[str, ...]:
         return (base,) if base else ()
     schemes = root["schemes"] if isinstance(root.get("schemes"), list) and root["schemes"] else ["https"]
     return tuple(f"{scheme}://{root['host']}{base}" for scheme in schemes)
+
+
+def _example(written: Any) -> Any:
+    """An entry of `x-examples` is the value itself, or an Example Object as in OpenAPI 3."""
+    keys = written.keys() - {"description"} if isinstance(written, dict) else set()
+    return written if keys == {"summary", "value"} or "externalValue" in keys else {"value": written}
 
 
 def _schema(node: dict[str, Any]) -> Any:

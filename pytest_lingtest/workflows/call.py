@@ -14,9 +14,10 @@ from pytest_lingtest.artifacts.report import Exchange, Failure
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.steps import ExpectedStatus, Step
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.request import bodies
+from pytest_lingtest.request import encodings, formats
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.render import render
+from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.run.checks.contract import check_contract
 from pytest_lingtest.run.evidence import Evidence, Sent
 from pytest_lingtest.run.resources import Scope
@@ -25,7 +26,7 @@ from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.media import best_media, is_json
+from pytest_lingtest.spec.media import FORM, bare_type, best_media, is_json
 from pytest_lingtest.spec.model import Media, Operation
 from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.store import Source, validate
@@ -84,6 +85,7 @@ def step_for(
     values["query"] = {name: value for name, value in (query or {}).items() if value is not None}
     values["header"] = {name: value for name, value in (headers or {}).items() if value is not None}
     media = None if body is ABSENT else _media(operation, values["header"], spec)
+    body = _in_its_type(body, media, spec) if media else body
     keys = render(RequestData(operation, media, escape(values if body is ABSENT else values | {"body": body})))
     if "?" in path and path.strip() != operation.path:
         keys["path"] = f"{keys['path'].partition('?')[0]}?{escape(path.strip().partition('?')[2])}"
@@ -103,7 +105,7 @@ def check_response(spec: Spec, operation: Operation, status: int, body: Any, red
     documented = operation.response_for(status)
     offered = [media.media_type for media in documented.media] if documented else []
     concrete = (name for name in offered if "*" not in name)
-    content_type = next(filter(is_json, offered), None) or next(concrete, bodies.JSON)
+    content_type = next(filter(is_json, offered), None) or next(concrete, encodings.JSON)
     text = body if isinstance(body, str) and not is_json(content_type) else json.dumps(body)
     request = httpx.Request(operation.method, "/")
     headers = httpx.Headers({"content-type": content_type}, encoding="utf-8")
@@ -140,9 +142,20 @@ def _media(operation: Operation, headers: Mapping[str, Any], spec: Spec) -> Medi
     offered = operation.body.media if operation.body else ()
     asked = next((str(value) for name, value in headers.items() if name.lower() == "content-type"), None)
     if asked:
-        return bodies.concrete(replace(best_media(offered, asked) or Media(asked), media_type=asked), spec.schemas)
-    preferred = min(offered, key=lambda media: not is_json(media.media_type), default=Media(bodies.JSON))
-    return bodies.concrete(preferred, spec.schemas)
+        return encodings.concrete(replace(best_media(offered, asked) or Media(asked), media_type=asked), spec.schemas)
+    preferred = min(offered, key=lambda media: not is_json(media.media_type), default=Media(encodings.JSON))
+    return encodings.concrete(preferred, spec.schemas)
+
+
+def _in_its_type(body: Any, media: Media, spec: Spec) -> Any:
+    """Data for a type such as XML or CSV becomes its text."""
+    kind = bare_type(media.media_type)
+    if not isinstance(body, dict | list) or is_json(kind) or kind == FORM or kind.startswith("multipart/"):
+        return body
+    try:
+        return formats.serialised(body, media.media_type, media.schema, spec.schemas)
+    except Unfillable:
+        raise InputError(f"the body cannot be written as {kind}", remedy="Give it as text.") from None
 
 
 def _documented_statuses(operation: Operation) -> ExpectedStatus:

@@ -118,9 +118,14 @@ def test_placeholders_stay_live_and_text_from_the_spec_does_not():
             content(
                 having(a=WHOLE, b={"type": "array", "items": FILE}),
                 MULTIPART,
-                encoding={"b": {"contentType": "text/csv"}},
+                encoding={"b": {"contentType": "text/markdown"}},
             ),
-            {"multipart": {"a": 1, "b": [{"filename": "example.csv", "content_type": "text/csv", "text": "example"}]}},
+            {
+                "multipart": {
+                    "a": 1,
+                    "b": [{"filename": "example.md", "content_type": "text/markdown", "text": "example"}],
+                }
+            },
         ),
         (
             content({"properties": {"b": {"type": "array", "items": FILE}}}, MULTIPART),

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.factory import ResourceFactory
+from pytest_lingtest.generate.binding.linked_bodies import LINKED, with_linked_body
 from pytest_lingtest.generate.binding.step import BoundStep
 from pytest_lingtest.generate.binding.unique import made_unique
-from pytest_lingtest.model import Role, first_match, traits
+from pytest_lingtest.model import Role, first_match, traits, words
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.record import ABSENT
 
@@ -24,6 +26,26 @@ def kept_by_a_replacement(step: BoundStep, slot: Slot, factory: ResourceFactory)
     return step.put(slot.place, f"${{{step.target}.{slot.name}}}") if is_key else None
 
 
+def same_as_in_the_path(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """A body that names its target, as JSON:API's `data.id` does, has the key that the path has."""
+    if slot.place[0] != "body" or not (slot.is_sent or slot.place == ("body", "data", "id")):
+        return None
+    if not step.route.ends_in_key or slot.type not in ("string", "integer", None) or slot.is_choice:
+        return None
+    key, noun = step.route.keys[-1], step.endpoint.noun
+    holders = slot.place[1:-1]
+    if not all(isinstance(it, str) and (traits.is_request_envelope(it) or words(it) == noun) for it in holders):
+        return None
+    if words(slot.name) == words(key.name) or (traits.is_own_id(slot.name, noun) and traits.is_own_id(key.name, noun)):
+        value = step.get(key.place)
+        is_repeatable = bool(placeholders.find(value)) and value != "${uuid}"
+        return step.put(slot.place, value) if is_repeatable else None
+    if traits.is_own_id(slot.name, noun) and slot.required and step.target in factory.graph and not step.producer:
+        own = factory.graph.best_key(str(step.target), factory.model.wanted(slot))  # the path has its name
+        return step.put(slot.place, own) if own else None
+    return None
+
+
 def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
     """A name that an update gives its target is unique, so that it collides with nothing."""
     if not _changes_its_target(step, slot):
@@ -37,15 +59,17 @@ def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep
 SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None], ...] = (
     openapi_link,
     kept_by_a_replacement,
+    same_as_in_the_path,
     new_name,
 )
 """A slot that none of these binds is bound by its role in the model."""
 
 
 def with_foreign_keys(step: BoundStep, factory: ResourceFactory) -> BoundStep:
+    step = with_linked_body(step, factory)
     every = list(slots(step.request, factory.model.schemas, with_path=False))
     for slot in every:
-        if slot.is_sent and step.get(slot.place) is ABSENT:
+        if (slot.is_sent and step.get(slot.place) is ABSENT) or step.evidence.get(slot.place) is LINKED:
             continue
         if found := first_match(SLOT_RULES, step, slot, factory):
             step = found[0].because(found[1], slot.place)

@@ -9,7 +9,7 @@ from pytest_lingtest.generate.binding import ResourceGraph
 from pytest_lingtest.generate.oracles.auth import REFUSED_CALLERS, auth_cases, is_secured, refused_case
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
 from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, distinct_value, is_repeatable
-from pytest_lingtest.generate.oracles.examples import example_cases
+from pytest_lingtest.generate.oracles.examples import error_example_cases, example_cases
 from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases, reading_back
 from pytest_lingtest.generate.oracles.limits import boundary_cases
 from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
@@ -34,7 +34,7 @@ LEARNT: dict[str, Kind] = {
 
 _ORACLES: dict[Kind, Callable[[BaseCase], Iterable[TestCase]]] = {
     "boundary": lambda base: (*boundary_cases(base), *example_cases(base)),
-    "negative": negative_cases,
+    "negative": lambda base: (*negative_cases(base), *error_example_cases(base)),
     "auth": auth_cases,
     "lifecycle": lifecycle_cases,
 }

@@ -88,7 +88,7 @@ class BaseCase:
         parameters = self.operation.parameters
         barred: set[Place] = {(it.location, it.name) for it in parameters if left_out(it, self.spec)}
         encodings = self.request.media.encoding if self.request.media else {}
-        barred |= {("body", name) for name, how in encodings.items() if how.filename}
+        barred |= {("body", name) for name, how in encodings.items() if how.filename or how.is_text}
         places = ("query", "header", "cookie") if self.case.has("raw") else ("query", "header", "cookie", "body")
         found = [
             slot

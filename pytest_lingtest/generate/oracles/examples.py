@@ -1,6 +1,6 @@
 """A case for each named example that the happy case does not send. It takes the example's content, not its keys."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,22 +14,42 @@ from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.fill import usable_example
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.spec.examples import error_status
+from pytest_lingtest.spec.model import Media, Parameter
 from pytest_lingtest.text.record import ABSENT
 
 _BODY: Place = ("body",)
+_CAUSED_BY_INPUT = ("400", "404", "410", "422")
 
 
 def example_cases(base: BaseCase) -> Iterator[TestCase]:
     """Examples of one name belong together, so they are one request, which is sent only if all of them are usable."""
+    for name, edits, _ in _requests(base, lambda name: not error_status(name, base.operation)):
+        if not base.breaks_the_spec(edits):
+            yield base.variant("boundary", f"example {name}", edits)
+
+
+def error_example_cases(base: BaseCase) -> Iterator[TestCase]:
+    """A read whose example has the name of an error's example expects that error, if it is sent as it is written."""
+    owners: tuple[Parameter | Media, ...] = (*base.operation.parameters, *filter(None, [base.request.media]))
+    statuses = {name: error_status(name, base.operation) for owner in owners for name in owner.named_examples}
+    wanted = {name for name, status in statuses.items() if status in _CAUSED_BY_INPUT and base.variation.only_reads}
+    for name, edits, examples in _requests(base, wanted.__contains__) if wanted else ():
+        if edits == examples:
+            yield base.variant("negative", f"example {name}", edits, expected_status=int(str(statuses[name])))
+
+
+def _requests(base: BaseCase, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[Edit], list[Edit]]]:
+    """Each name that gives another request, with the edits that make it and with its examples."""
     seen = [base.request.values]
     for name, examples in map_reduce(_named_examples(base), lambda it: it[0], lambda it: it[1]).items():
-        request = _with_examples(base, examples)
+        request = _with_examples(base, examples) if is_wanted(name) else None
         if request is None or request.values in seen:
             continue
         seen.append(request.values)
         edits = [(place, request.get(place)) for place, _ in examples if request.get(place) != base.request.get(place)]
-        if edits and not base.breaks_the_spec(edits):
-            yield base.variant("boundary", f"example {name}", edits)
+        if edits:
+            yield name, edits, [(place, value) for place, value in examples if value != base.request.get(place)]
 
 
 def _named_examples(base: BaseCase) -> Iterator[tuple[str, Edit]]:

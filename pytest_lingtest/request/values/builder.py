@@ -2,18 +2,21 @@
 
 import copy
 import json
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, Self
 
-from pytest_lingtest.request.values import scalars
+from pytest_lingtest.request.values import plausible, scalars
+from pytest_lingtest.request.values.branches import is_read_only, property_schema
 from pytest_lingtest.request.values.examples import prepared
-from pytest_lingtest.spec import keywords, patterns
+from pytest_lingtest.spec import keywords
 from pytest_lingtest.spec.merge import merge
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.spec.views import tags_of
+from pytest_lingtest.text.jsontext import compact_json
 
 _MAX_STEPS = 5000
 _MAX_LEVELS = 24
@@ -157,8 +160,19 @@ class Values:
             for kind in _kinds(flat):
                 if kind in ("object", "array"):
                     yield from (self._objects if kind == "object" else self._arrays)(flat, position)
+                elif kind == "string" and plausible.holds_json(flat):
+                    yield from self._json_texts(flat, position)
                 else:
                     yield from scalars.proposals(kind, flat, position.names[-1])
+
+    def _json_texts(self, flat: dict[str, Any], position: _Position) -> Iterator[str]:
+        """For a string that holds JSON: an object, unless `contentSchema` says otherwise."""
+        inner = flat.get("contentSchema", True)
+        is_open = all(key != "examples" and keywords.is_annotation(key) for key in self._schemas.flatten(inner))
+        for value in self._valid({"type": "object"} if is_open else inner, position):
+            text = compact_json(value)
+            text = b64encode(text.encode(errors="replace")).decode() if plausible.is_base64(flat) else text
+            yield text.ljust(flat.get("minLength", 0))
 
     def _alternatives(self, flat: dict[str, Any], union: str, position: _Position) -> Iterator[Any]:
         """Values that fit one branch alone come first, since a server may not heed a discriminator."""
@@ -210,7 +224,7 @@ class Values:
 
     def _objects(self, flat: dict[str, Any], position: _Position) -> Iterator[dict[str, Any]]:
         properties = flat.get("properties", {})
-        writable = [name for name, item in properties.items() if not self._schemas.flatten(item).get("readOnly")]
+        writable = [name for name, item in properties.items() if not is_read_only(item, self._schemas)]
         needed = [*flat.get("required", ()), *flat.get(keywords.SELF_REQUIRED, ())]
         needed = [name for name in needed if name not in properties or name in writable]
         base = self._grown({}, needed, flat, position)
@@ -231,7 +245,7 @@ class Values:
             if name not in base and (grown := self._grown(base, [name], flat, position)):
                 yield _in_order(grown, properties)
         for name in base:
-            for other in islice(self._valid(_property(flat, name), position.inside(name)), 1, None):
+            for other in islice(self._valid(property_schema(flat, name), position.inside(name)), 1, None):
                 yield _in_order(base | {name: other}, properties)
 
     def _grown(self, base: dict[str, Any], names: list[str], flat: dict[str, Any], position: _Position) -> Any:
@@ -240,7 +254,7 @@ class Values:
         for name in pending:
             if name not in result:
                 reason = position.progress.reason
-                found = list(islice(self._valid(_property(flat, name), position.inside(name)), 1))
+                found = list(islice(self._valid(property_schema(flat, name), position.inside(name)), 1))
                 if not found:
                     return None
                 result[name], position.progress.reason = found[0], reason
@@ -290,12 +304,6 @@ def _kinds(flat: dict[str, Any]) -> list[str]:
     suggested = [kind for kind, signs in _TYPE_SIGNS.items() if any(sign in flat for sign in signs)]
     shown = [keywords.json_type(example) for example in flat.get("examples", ()) if example is not None]
     return [*suggested, *shown][:1] or ["string", "integer", "boolean", "object"]
-
-
-def _property(flat: dict[str, Any], name: str) -> Schema:
-    found: list[Schema] = [flat["properties"][name]] if name in flat.get("properties", ()) else []
-    found += [item for pattern, item in flat.get("patternProperties", {}).items() if patterns.matches(pattern, name)]
-    return {"allOf": found} if len(found) > 1 else found[0] if found else flat.get("additionalProperties", True)
 
 
 def _in_order(value: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from pytest_lingtest.request.values.branches import is_read_only, narrowed, property_schema
+from pytest_lingtest.request.values.plausible import holds_json
 from pytest_lingtest.spec.dialect import retyped
-from pytest_lingtest.spec.keywords import SELF_REQUIRED, UNIONS, size_of, types_of
+from pytest_lingtest.spec.keywords import SELF_REQUIRED, size_of, types_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
-from pytest_lingtest.text.jsontext import json_or_text
+from pytest_lingtest.text.jsontext import compact_json, json_or_text
 
 _MAX_CHARACTERS = 20_000
 
@@ -24,20 +26,22 @@ def prepared(example: Any, schema: Schema, schemas: Schemas, *, lean: bool) -> A
 
 def _trimmed(value: Any, schema: Schema, schemas: Schemas, lean: bool) -> Any:
     flat = schemas.flatten(schema)
-    if isinstance(value, list):
-        items = True if "prefixItems" in flat else flat.get("items", True)
-        return [_trimmed(item, items, schemas, lean) for item in value]
-    if not isinstance(value, dict):
+    if not isinstance(value, dict | list):
         return retyped(value, types_of(flat))
-    properties, others = flat.get("properties", {}), flat.get("additionalProperties", True)
-    drops_optional = lean and not any(union in flat for union in UNIONS)
+    if "string" in types_of(flat) and holds_json(flat):
+        return compact_json(value)
+    is_union = "oneOf" in flat or "anyOf" in flat
+    if is_union or "discriminator" in flat:
+        flat = narrowed(value, flat, schemas)
+    if isinstance(value, list):
+        leading, others = dict(enumerate(flat.get("prefixItems", ()))), flat.get("items", True)
+        return [_trimmed(item, leading.get(index, others), schemas, lean) for index, item in enumerate(value)]
+    properties = flat.get("properties", {})
     needed = (*flat.get("required", ()), *flat.get(SELF_REQUIRED, ()))
-
-    def stays(name: str) -> bool:
-        if name not in properties:
-            return True
-        return not schemas.flatten(properties[name]).get("readOnly") and (name in needed or not drops_optional)
-
-    return {
-        key: _trimmed(item, properties.get(key, others), schemas, lean) for key, item in value.items() if stays(key)
-    }
+    kept = {}
+    for name, item in value.items():
+        own = properties[name] if name in properties else property_schema(flat, name)
+        is_dropped = lean and not is_union and name in properties and name not in needed
+        if not is_dropped and not is_read_only(own, schemas):
+            kept[name] = _trimmed(item, own, schemas, lean)
+    return kept

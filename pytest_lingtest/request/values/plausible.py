@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from pytest_lingtest.request.values import files, times
+from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.text.names import snake_case
 
 WORD = "example"
@@ -12,28 +14,23 @@ _EMAIL = "user@example.com"
 _URL = "https://example.com"
 UUID = "00000000-0000-4000-8000-000000000001"
 _PASSWORD = "Example-Pass-42!"
-_MOMENT = "2030-01-15T12:00:00Z"
-_EARLIER = "2020-01-15T12:00:00Z"
+_MOMENT = times.MOMENT
+_BASE64_FORMATS = ("byte", "bytes", "base64", "base64url")
+_SAYS_JSON_TEXT = r"JSON[ -](string|encoded|formatted string|serialized)|(stringified|serialized) JSON"
+_MAY_ASK_FOR_A_FILE = r"(?i)image|photo|avatar|picture|logo|icon|thumbnail|audio|pdf|png|jpe?g|gif|svg|zip file|csv"
 
 _BY_FORMAT = {
     **dict.fromkeys(("email", "idn-email"), _EMAIL),
     **dict.fromkeys(("uri", "url", "iri", "uri-reference", "iri-reference", "uri-template", "uriref"), _URL),
     **dict.fromkeys(("hostname", "idn-hostname", "domain"), "example.com"),
     **dict.fromkeys(("uuid", "uuid4", "guid"), UUID),
-    **dict.fromkeys(("date-time", "datetime", "google-datetime", "iso8601", "rfc3339"), _MOMENT),
-    **dict.fromkeys(("byte", "bytes", "base64", "base64url"), _BASE64),
+    **dict.fromkeys(_BASE64_FORMATS, _BASE64),
     **dict.fromkeys(("ipv4", "ip", "ipvanyaddress"), "192.0.2.1"),
     **dict.fromkeys(("cidr", "ipv4network", "ipvanynetwork"), "192.0.2.0/24"),
     **dict.fromkeys(("int32", "int64", "uint32", "uint64", "integer", "number", "decimal", "double", "float"), "1"),
-    **dict.fromkeys(("json", "json-string"), "{}"),
-    **dict.fromkeys(("http-date", "date-time-rfc1123"), "Tue, 15 Jan 2030 12:00:00 GMT"),
     **dict.fromkeys(("color", "hex-color"), "#336699"),
     **dict.fromkeys(("phone", "e164"), "+12025550100"),
     **{f"uuid{version}": UUID.replace("-4", f"-{version}") for version in (1, 3, 5, 7)},
-    "date": _MOMENT[:10],
-    "time": "12:00:00Z",
-    "duration": "PT1H",
-    "google-duration": "60s",
     "ipv6": "2001:db8::1",
     "json-pointer": "/example",
     "relative-json-pointer": "0/example",
@@ -54,6 +51,9 @@ _BY_NAME = {
     r"(tele)?phone(_number)?|mobile|msisdn": "+12025550100",
     r"date_?time|timestamp|time|\w+(?<=ed)_at|(starts?|ends?|expires|due)_at|since|until|deadline": _MOMENT,
     r"date|birthday|dob|date_(from|to|of_birth)": _MOMENT[:10],
+    r"duration": "PT1H",
+    r"time_?span": "01:00:00",
+    r"json": "{}",
     r"time_?zone|tz": "UTC",
     r"country(_code)?": "US",
     r"currency(_code)?": "USD",
@@ -89,15 +89,48 @@ def snake(name: str) -> str:
 
 def texts(flat: dict[str, Any], name: str) -> list[str]:
     """Texts for a string schema, the likeliest first."""
-    encoded = flat.get("contentEncoding") == "base64" or re.search(r"base-?64[ -]encoded", flat.get("description", ""))
-    by_format = _BY_FORMAT.get(flat.get("format", "").lower())
-    if flat.get("format") == "binary":
+    kind, description = flat.get("format", ""), str(flat.get("description", ""))
+    if kind == "binary":
         return [WORD]
-    text = by_format or (_BASE64 if encoded else described_host(str(flat.get("description", ""))) or _by_name(name))
-    if text and text.startswith(_MOMENT[:10]) and _PAST.search(snake(name)):
-        text = _EARLIER[: len(text)]
+    by_format = kind and (_BY_FORMAT.get(kind.lower()) or times.by_format(kind))
+    text = by_format or (_BASE64 if is_base64(flat) else _by_description(description) or _by_name(name))
+    if text and _MOMENT[:4] in text and _PAST.search(snake(name)):
+        text = text.replace(_MOMENT[:4], times.EARLIER[:4]).replace("Tue,", "Wed,")
     shorter = {_EMAIL: ["a@a.test"], _URL: ["https://a.test"], _PASSWORD: ["Exampl-42!"]}.get(text or "", [])
-    return [text, *shorter] if by_format and text else [*filter(None, [text]), *shorter, WORD]
+    file = _file_inside(flat, name) if text == _BASE64 or "contentMediaType" in flat else []
+    return [*file, text, *shorter] if by_format and text else [*file, *filter(None, [text]), *shorter, WORD]
+
+
+def is_base64(flat: dict[str, Any]) -> bool:
+    if flat.get("contentEncoding", "").startswith("base64") or flat.get("format", "").lower() in _BASE64_FORMATS:
+        return True
+    description = flat.get("description", "")
+    return "64" in description and bool(re.search(r"base-?64[ -]encoded", description))
+
+
+def holds_json(flat: dict[str, Any]) -> bool:
+    """Whether a string is said to hold JSON. A file is filled as a file, unless its content has a schema."""
+    if "contentMediaType" in flat:
+        return is_json(flat["contentMediaType"]) and ("contentSchema" in flat or flat.get("format") != "binary")
+    return "contentSchema" in flat or flat.get("format") in ("json", "json-string")
+
+
+def _file_inside(flat: dict[str, Any], name: str) -> list[str]:
+    """A real file, in base64 or as text, for a string that says what it holds. A name or a description may say so."""
+    declared = flat.get("contentMediaType", "")
+    hinted = re.search(_MAY_ASK_FOR_A_FILE, f"{name} {flat.get('description', '')}") and not files.format_of(declared)
+    asked = files.formats_asked(name, flat.get("description", "")) if hinted and is_base64(flat) else ()
+    known = next(iter(asked), None) or files.format_of(declared.replace("image/*", "image/png"))
+    if known and is_base64(flat):
+        is_for_urls = "base64url" in (flat.get("format"), flat.get("contentEncoding"))
+        return [known.base64.translate(str.maketrans("+/", "-_")) if is_for_urls else known.base64]
+    return [known.content] if known and isinstance(known.content, str) else []
+
+
+@lru_cache(maxsize=4096)
+def _by_description(description: str) -> str | None:
+    is_json_text = "JSON" in description and re.search(_SAYS_JSON_TEXT, description)
+    return "{}" if is_json_text else times.by_description(description) or described_host(description)
 
 
 @lru_cache(maxsize=4096)
@@ -136,6 +169,10 @@ def spellings(text: str) -> list[str]:
         UUID,
         "60s",
         "PT1M",
+        "12:00",
+        "12:00:00",
+        _MOMENT,
+        _MOMENT[:-1],
     ]
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
-from pytest_lingtest.request.values import plausible
+from pytest_lingtest.request.values import plausible, times
 from pytest_lingtest.request.values.matching import texts_matching
 from pytest_lingtest.spec import patterns
 from pytest_lingtest.spec.keywords import BOUNDS
@@ -49,12 +49,13 @@ def _numbers(flat: dict[str, Any], name: str, *, whole: bool) -> Iterator[int | 
     limits = {key: Fraction(str(flat[key])) for key in BOUNDS if key in flat}
     steps = [Fraction(str(rule["multipleOf"])) for rule in (flat, *flat.get("allOf", ())) if "multipleOf" in rule]
     steps += [Fraction(1)] if whole else []
+    near = times.epoch(flat.get("format", "")) or plausible.number(name)
     if steps:
         step = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)))
-        yield from _multiples(step, limits, plausible.number(name))
+        yield from _multiples(step, limits, near)
         return
     for divisor in (1, 2, 10, 100, 10**4, 10**8):
-        yield from _multiples(Fraction(1, divisor), limits, plausible.number(name))
+        yield from _multiples(Fraction(1, divisor), limits, near)
     yield from (flat[key] for key in ("minimum", "maximum") if key in flat)
 
 
