@@ -6,8 +6,9 @@ from typing import Any
 
 from pytest_lingtest.cases.steps import BODY_KEYS, Step
 from pytest_lingtest.request import styles
-from pytest_lingtest.request.encodings import JSON, MULTIPART, TEXT, concrete, properties_of
+from pytest_lingtest.request.encodings import JSON, MULTIPART, TEXT, concrete, item_schema, properties_of
 from pytest_lingtest.request.values.file_bytes import PIXEL
+from pytest_lingtest.spec.headers import typed
 from pytest_lingtest.spec.keywords import types_of
 from pytest_lingtest.spec.media import FORM, bare_type, best_media, is_json
 from pytest_lingtest.spec.model import Encoding, Media, Operation, Parameter, Schema
@@ -56,7 +57,7 @@ def read_body(step: Step, operation: Operation, schemas: Schemas) -> tuple[Media
     if key == "form":
         return media, _read_form(media, written, schemas)
     if key == "multipart":
-        return _read_list(media, written) if isinstance(written, list) else _read_parts(media, written, schemas)
+        return (_read_list if isinstance(written, list) else _read_parts)(media, written, schemas)
     return (_with_binary(media, [written]), _content(written)) if key == "raw" else (media, written)
 
 
@@ -122,9 +123,13 @@ def _read_parts(media: Media, parts: dict[str, Any], schemas: Schemas) -> tuple[
     media = _with_binary(media, [part for written in parts.values() for part in _listed(written)])
     contents: dict[str, Any] = {}
     for name, written in parts.items():
+        how, schema = media.encoding_of(name), properties.get(name, True)
         for part in _listed(written)[:1]:
-            encoding[name] = _encoding(part, media.encoding_of(name))
-        contents[name] = [*map(_content, written)] if isinstance(written, list) else _content(written)
+            encoding[name] = _encoding(part, how)
+        if isinstance(written, list):
+            contents[name] = [_value(it, how, schemas.flatten(schema).get("items", True), schemas) for it in written]
+        else:
+            contents[name] = _value(written, how, schema, schemas)
     value: dict[str, Any] = {}
     for name, how in media.encoding.items():
         if not how.filename and (how.style or how.explode is not None):
@@ -132,9 +137,10 @@ def _read_parts(media: Media, parts: dict[str, Any], schemas: Schemas) -> tuple[
     return replace(media, encoding=encoding), value | contents
 
 
-def _read_list(media: Media, parts: list[Any]) -> tuple[Media, list[Any]]:
-    leading = tuple(_encoding(part, media.encoding_of(index)) for index, part in enumerate(parts))
-    return replace(_with_binary(media, parts), prefix_encoding=leading), [*map(_content, parts)]
+def _read_list(media: Media, parts: list[Any], schemas: Schemas) -> tuple[Media, list[Any]]:
+    flat, hows = schemas.flatten(media.schema), [media.encoding_of(index) for index in range(len(parts))]
+    values = [_value(part, hows[index], item_schema(flat, index), schemas) for index, part in enumerate(parts)]
+    return replace(_with_binary(media, parts), prefix_encoding=tuple(map(_encoding, parts, hows))), values
 
 
 def _encoding(part: Any, documented: Encoding) -> Encoding:
@@ -143,9 +149,19 @@ def _encoding(part: Any, documented: Encoding) -> Encoding:
         return documented
     own = replace(documented, filename=part.get("filename"), header_values=part.get("headers") or {})
     if "json" in part:
-        is_one_value = is_json(own.content_type or "") or not isinstance(part["json"], dict | list)
+        # A list of objects is a part for each, unless its type is JSON.
+        is_one_value = is_json(own.content_type or "") or not isinstance(part["json"], dict)
         return replace(own, content_type=part.get("content_type", JSON if is_one_value else None), is_text=False)
-    return replace(own, content_type=part.get("content_type"), is_text=True)
+    is_text = documented.is_text or "base64" in part or is_json(part.get("content_type", ""))
+    return replace(own, content_type=part.get("content_type"), is_text=is_text)
+
+
+def _value(part: Any, documented: Encoding, schema: Schema, schemas: Schemas) -> Any:
+    """A number is written as text in a part that has headers."""
+    content = _content(part)
+    is_plain = isinstance(part, dict) and "text" in part and not documented.is_text
+    value = typed(content, schema, schemas) if is_plain else content
+    return value if styles.text(value) == content else content
 
 
 def _with_binary(media: Media, parts: list[Any]) -> Media:

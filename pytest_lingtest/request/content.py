@@ -11,7 +11,7 @@ from pytest_lingtest.request import encodings, formats
 from pytest_lingtest.request.values import WORD, Unfillable, Values
 from pytest_lingtest.request.values.branches import narrowed
 from pytest_lingtest.request.values.files import FileFormat, cannot_be_made, format_of
-from pytest_lingtest.request.values.plausible import is_base64
+from pytest_lingtest.request.values.plausible import holds_json, is_base64
 from pytest_lingtest.spec.headers import typed
 from pytest_lingtest.spec.keywords import BROKEN, is_annotation, types_of
 from pytest_lingtest.spec.media import FORM, bare_type, is_json, is_sequence
@@ -20,7 +20,7 @@ from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.jsontext import json_or_text
 
 # Our word, or what authors write for a file that they cannot show: its name, or a note in brackets.
-_STANDS_FOR_A_FILE = rf"(?i)({WORD}x*|string|binary|file|@?[\w./\\:-]+\.\w{{2,4}}|[(<\[][\w .-]+[)>\]])?"
+_STANDS_FOR_A_FILE = rf"(?i)({WORD}x*|string|binary|file|@?[\w./\\:-]+\.[a-z]\w{{1,3}}|[(<\[][a-z][\w .-]+[)>\]])?"
 
 
 class BodyFiller:
@@ -122,7 +122,7 @@ class BodyFiller:
         written = next((it for it in (*media.examples, *flat.get("examples", ())) if isinstance(it, str) and it), None)
         data = json_or_text(written) if written and bare_type(declared) != encodings.TEXT else None
         if isinstance(data, dict | list) and (is_sequence(declared) or not (is_text or is_free) or _is_markup(known)):
-            value = self._values.value(media.schema, lean=self._lean, examples=[data]) if not is_text else data
+            value = self._values.value(media.schema, lean=self._lean, examples=[data, [data]]) if not is_text else data
         elif written and (written in self._binary or not is_text):
             value = written
         else:
@@ -148,7 +148,7 @@ class BodyFiller:
         if known and callable(known.content) and not value.startswith("%PDF-"):  # of these, only a PDF can be text
             self._binary.add(known.base64)
             return known.base64
-        is_given = "enum" in flat or "const" in flat or (known and known.extension in ("txt", "md"))
+        is_given = "enum" in flat or "const" in flat or holds_json(flat) or (known and known.extension in ("txt", "md"))
         if known and isinstance(known.content, str) and not is_given and re.fullmatch(_STANDS_FOR_A_FILE, value):
             is_element = known.extension == "xml" and not encodings.is_file(flat) and not _is_open(flat)
             value = formats.as_xml(value, schema, self._schemas, name) if is_element else known.content

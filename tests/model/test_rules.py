@@ -205,6 +205,11 @@ SLOTS = {
         "body",
         {"name": "${pool.name}"},
     ),
+    "same_as_in_the_path": (
+        POOLS | {"PUT /pools/{id}": op(obj(data_=obj(id_=NUMBER)))},
+        "body",
+        {"data": {"id": "${pool.id}"}},
+    ),
     "new_name": (POOLS | {"PUT /pools/{id}": op(NAMED)}, "body", {"name": "test${unique}"}),
 }
 

@@ -9,16 +9,11 @@ from pytest_lingtest.request.fill import Filler, success_status
 from pytest_lingtest.request.render import read, render
 from pytest_lingtest.request.values import Unfillable
 from tests.support.small_specs import content, ref, spec_with
+from tests.support.wire import FILE, FORM, MULTIPART, TEXT, WHOLE, having
 
-TEXT, WHOLE, FILE = {"type": "string"}, {"type": "integer"}, {"type": "string", "format": "binary"}
 LIST = {"schema": {"type": "array", "items": TEXT}, "example": ["a b", "c"]}
 OBJECT = {"schema": {"type": "object", "properties": {"R": WHOLE, "G": WHOLE}}, "example": {"R": 1, "G": 2}}
 ONE = {"schema": WHOLE, "example": 5}
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
-
-
-def having(**properties):
-    return {"type": "object", "required": list(properties), "properties": properties}
 
 
 def request_for(operation, key="POST /things", *, put=None, **options):

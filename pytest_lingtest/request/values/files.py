@@ -54,7 +54,7 @@ FORMATS = (
     FileFormat("application/x-tar", "tar", "tar", "tar", file_bytes.tar),
     FileFormat("text/csv", "csv", r"csv|comma-separated-values|.*\+csv", "csv", "name,value\r\nexample,1\r\n"),
     FileFormat("text/tab-separated-values", "tsv", "tsv", "tsv", "name\tvalue\r\nexample\t1\r\n"),
-    FileFormat("application/x-ndjson", "jsonl", ".*(nd-?json|json-?l(ines)?)", "nd ?json|json ?l(ines)?", _RECORD),
+    FileFormat("application/x-ndjson", "jsonl", ".*(nd-?json|json-?(l|lines|seq))", "nd ?json|json ?l(ines)?", _RECORD),
     FileFormat("application/json", "json", r"(.*\+)?json", "json", _RECORD),
     FileFormat("application/xml", "xml", r"(.*\+)?xml", "xml", '<?xml version="1.0"?>\n<example/>\n'),
     FileFormat("application/yaml", "yaml", r"(.*[+.])?ya?ml", "ya?ml", "name: example\n"),
