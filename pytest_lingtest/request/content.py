@@ -40,8 +40,11 @@ class BodyFiller:
         return media if self._binary == media.binary else replace(media, binary=frozenset(self._binary)), value
 
     def _json(self) -> Any:
-        media = self._media
-        is_open = not media.examples and _is_open(self._schemas.flatten(media.schema))
+        media, flat = self._media, self._schemas.flatten(self._media.schema)
+        if flat.get("format") == "binary" and "contentSchema" not in flat:  # a file of JSON, and not a JSON string
+            shown = (json_or_text(it) if isinstance(it, str) else it for it in media.examples)
+            return next((it for it in shown if isinstance(it, dict | list)), {"name": WORD})
+        is_open = not media.examples and _is_open(flat)
         return {} if is_open else self._values.value(media.schema, lean=self._lean, examples=media.examples)
 
     def _fields(self, kind: str) -> Any:
@@ -127,8 +130,9 @@ class BodyFiller:
             value = written
         else:
             value = self._values.value(media.schema, lean=self._lean, examples=media.examples)
-        if value == {} and is_free and not (known and known.extension in ("xml", "yaml", "jsonl")):
-            value = WORD  # generators call a stream an object
+        is_stream = value == {} and is_free and not (known and known.extension in ("xml", "yaml", "jsonl"))
+        if is_stream or self._schemas.flatten(flat.get("items", True)).get("format") in ("byte", "binary"):
+            value = WORD  # generators call a stream an object, and `byte[]` a list
         if value == WORD and is_sequence(declared) and not is_text:
             value = {}
         return self._written(value, media.schema, media.media_type, known)
@@ -143,7 +147,7 @@ class BodyFiller:
         if cannot_be_made(label):
             subject = f'"{name}"' if name else "it"
             raise Unfillable(f"{subject} needs a real file of the type {bare_type(label)}")
-        if known and is_base64(flat):
+        if known and is_base64(flat) and (name or flat.get("format") != "byte"):  # as a body, that is Java's `byte[]`
             return known.base64 if value == b64encode(WORD.encode()).decode() else value
         if known and callable(known.content) and not value.startswith("%PDF-"):  # of these, only a PDF can be text
             self._binary.add(known.base64)

@@ -19,7 +19,7 @@ MULTIPART = "multipart/form-data"
 BYTES = "application/octet-stream"
 TEXT = "text/plain"
 
-_BY_FAMILY = {"text/*": TEXT, "video/*": "video/mp4", "multipart/*": MULTIPART}
+_BY_FAMILY = {"text/*": TEXT, "multipart/*": MULTIPART}
 
 
 def concrete(media: Media, schemas: Schemas, about: str = "") -> Media:
@@ -27,7 +27,7 @@ def concrete(media: Media, schemas: Schemas, about: str = "") -> Media:
     name = media.media_type
     if "*" in bare_type(name) or "/" not in name:
         flat = schemas.flatten(media.schema)
-        is_an_upload = is_file(flat) or bare_type(name).startswith(("image/", "audio/"))
+        is_an_upload = is_file(flat) or bare_type(name).startswith(("image/", "audio/", "video/"))
         declared = flat.get("contentMediaType") or name
         name = file_type(declared, BYTES, flat.get("description", ""), about)[0] if is_an_upload else _instance(name)
     kind = bare_type(name)

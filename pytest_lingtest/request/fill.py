@@ -152,8 +152,10 @@ def _body(operation: Operation, body: RequestBody, spec: Spec, values: Values, l
     if not body.required and operation.method in ("GET", "HEAD"):
         return None
     reasons = []
-    about = f"{body.description} {operation.path.rpartition('/')[2].partition('{')[0]} {operation.summary}"
-    for offered in sorted((encodings.concrete(media, spec.schemas, about) for media in body.media), key=_preference):
+    last_segment = operation.path.rpartition("/")[2].partition("{")[0].partition(".")[0]
+    about = f"{body.description} {last_segment} {operation.summary}"
+    candidates = [encodings.concrete(media, spec.schemas, about) for media in body.media]
+    for offered in sorted(candidates, key=lambda it: _preference(it, spec)) if candidates[1:] else candidates:
         try:
             media, value = BodyFiller(offered, spec.schemas, values, lean=lean, about=about).filled()
         except Unfillable as reason:
@@ -164,8 +166,8 @@ def _body(operation: Operation, body: RequestBody, spec: Spec, values: Values, l
     raise Unfillable(re.sub(r"^it ", "the body ", re.sub(r'^"', "the body's \"", reasons[0])))
 
 
-def _preference(media: Media) -> tuple[bool, ...]:
-    kind = bare_type(media.media_type)
+def _preference(media: Media, spec: Spec) -> tuple[bool, ...]:
+    kind = "" if encodings.is_file(spec.schemas.flatten(media.schema)) else bare_type(media.media_type)
     has_files = any(how.filename for how in media.encoding.values())
     wishes = (
         has_files,

@@ -43,7 +43,12 @@ class Slot(NamedTuple):
 
     @property
     def is_free_text(self) -> bool:
-        return self.type == "string" and not self.is_choice and not holds_json(self.schema)
+        return self.type == "string" and not self.is_choice and not self.holds_a_document
+
+    @property
+    def holds_a_document(self) -> bool:
+        """Whether its text is in a format such as JSON or PDF, so that no name or key can take its place."""
+        return self.schema.get("contentMediaType", "text/plain") != "text/plain" or holds_json(self.schema)
 
     @property
     def is_top_level(self) -> bool:
@@ -83,7 +88,15 @@ def slots(request: RequestData, schemas: Schemas, *, with_path: bool = True) -> 
 
 @recent_by_identity
 def _slots_of_body(body: Any, media: Media, schemas: Schemas) -> list[Slot]:
-    return list(_body_slots(body, ("body",), schemas.flatten(media.schema), bool(media.examples), schemas))
+    found = _body_slots(body, ("body",), schemas.flatten(media.schema), bool(media.examples), schemas)
+    return [_with_its_type(slot, media) for slot in found] if media.encoding else list(found)
+
+
+def _with_its_type(slot: Slot, media: Media) -> Slot:
+    """A part's type may be in its encoding alone."""
+    how = media.encoding_of(slot.place[1])
+    is_typed = slot.is_top_level and how.is_text and how.content_type
+    return slot._replace(schema=slot.schema | {"contentMediaType": how.content_type}) if is_typed else slot
 
 
 def slot_at(request: RequestData, place: Place, schemas: Schemas) -> Slot:

@@ -30,7 +30,9 @@ def documented_accept(responses: Mapping[str, Response], produces: Sequence[str]
         return None
     # A server that cannot write an error in an accepted type answers 406, which would hide the real status.
     errors = (_plain(it.media_type) for status, one in responses.items() if status[0] in "45d" for it in one.media)
-    others = [name for name in errors if is_json(name) and name != wanted and _MEDIA_RANGE.fullmatch(name)]
+    others = [
+        name for name in errors if is_json(name) and name not in (wanted, "text/json") and _MEDIA_RANGE.fullmatch(name)
+    ]
     return ", ".join([wanted, *(f"{name};q=0.5" for name in dict.fromkeys(others))])
 
 

@@ -118,7 +118,7 @@ def with_examples_sorted(operation: Operation) -> Operation:
     uses = Counter(names)
 
     def rank(name: str) -> tuple[bool, bool, int]:
-        is_vouched_for = name == "default" or (not re.fullmatch(_GENERIC, name) and _statuses_showing(name, operation))
+        is_vouched_for = name == "default" or any(status[0] in "23" for status in _statuses_showing(name, operation))
         is_doubtful = not is_vouched_for and re.search(_MAY_BE_REFUSED, snake_case(name))
         return bool(is_doubtful), not is_vouched_for, -uses[name]
 

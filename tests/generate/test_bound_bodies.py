@@ -6,7 +6,9 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.happy import happy_cases
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.spec.load import parse_spec
-from tests.support.rest import NUMBER, TEXT, document, obj, op
+from tests.support.rest import NUMBER, TEXT, collection, document, obj, op
+from tests.support.small_specs import content
+from tests.support.wire import FILE, MULTIPART, having
 
 DRAFT = obj(seal_=TEXT)
 
@@ -80,3 +82,12 @@ def test_the_id_of_another_thing_is_not_the_paths(line, takes):
     case, _ = last_case({"POST /hives": op(obj(name_=TEXT), obj(id=TEXT), 201), line: op(takes)})
     assert case.path.startswith("/hives/${hive.id}")
     assert "hive" not in str(case.body)
+
+
+@pytest.mark.parametrize("name", ["report", "content", "name", "hive"])
+@pytest.mark.parametrize("schema", [FILE, {}])
+def test_no_name_or_key_takes_the_place_of_a_file(name, schema):
+    body = content(having(**{name: schema}), MULTIPART, encoding={name: {"contentType": "application/pdf"}})
+    upload = op(None, obj(id=NUMBER), 201) | {"requestBody": body}
+    case, _ = last_case(collection("/hives", obj(name_=TEXT), obj(id=NUMBER)) | {"POST /reports": upload})
+    assert case.multipart[name].base64.startswith("JVBERi")

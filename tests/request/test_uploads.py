@@ -45,6 +45,7 @@ CHECKS = {
     "image/svg+xml": lambda data: ElementTree.fromstring(data).tag == "{http://www.w3.org/2000/svg}svg",
     "audio/x-wav": lambda data: wave.Wave_read(io.BytesIO(data)).getnframes() > 0,
     "audio/mpeg": lambda data: data.startswith(b"\xff\xf3"),
+    "video/mp4": lambda data: data[4:8] == b"ftyp" and b"avcC" in data,
     "application/pdf": has_its_table,
     "application/zip": lambda data: in_zip(data) == ["example.txt"],
     f"{OFFICE}.wordprocessingml.document": lambda data: "word/document.xml" in in_zip(data),
@@ -73,8 +74,8 @@ def test_a_part_of_the_declared_type(media_type):
         assert CHECKS[media_type](part.get_payload(decode=True))
 
 
-@pytest.mark.parametrize("media_type", sorted(CHECKS.keys() - {"application/json"}))
-@pytest.mark.parametrize("described", [{}, {"schema": FILE}, {"schema": FILE, "example": "upload.dat"}])
+@pytest.mark.parametrize("media_type", CHECKS)
+@pytest.mark.parametrize("described", [{"schema": FILE}, {"schema": FILE, "example": "upload.dat"}])
 def test_a_raw_body_of_the_declared_type(media_type, described):
     request = sent({"requestBody": {"content": {media_type: described}}})
     assert request.headers["Content-Type"] == media_type
@@ -94,7 +95,7 @@ def test_a_raw_body_of_the_declared_type(media_type, described):
         ("logo", "An SVG", "image/*", "example.svg"),
         ("file", "A GIF", "image/png, image/gif", "example.gif"),
         ("photo", "", "application/pdf", "example.pdf"),
-        ("file", "", "video/mp4, image/jpeg", "example.jpg"),
+        ("file", "", "video/webm, image/jpeg", "example.jpg"),
         ("profile", "Sorted by zip code", None, "example.txt"),
     ],
 )
@@ -112,6 +113,12 @@ def test_a_swagger_file_goes_by_its_description():
 def test_a_raw_body_goes_by_its_description(declared, label):
     request = sent({"requestBody": content(FILE, declared) | {"description": "The signed PDF"}})
     assert (request.headers["Content-Type"], has_its_table(request.content)) == (label, True)
+
+
+@pytest.mark.parametrize("described", [{}, {"schema": {"type": "object"}}, {"schema": TEXT | {"format": "byte"}}])
+@pytest.mark.parametrize("media_type", ["image/png", "image/*"])
+def test_a_raw_body_that_is_not_called_binary(media_type, described):
+    assert CHECKS["image/png"](sent({"requestBody": {"content": {media_type: described}}}).content)
 
 
 def test_a_form_that_is_described_by_its_file_alone():

@@ -59,8 +59,8 @@ def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep
 SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None], ...] = (
     openapi_link,
     kept_by_a_replacement,
-    same_as_in_the_path,
     new_name,
+    same_as_in_the_path,
 )
 """A slot that none of these binds is bound by its role in the model."""
 
@@ -69,7 +69,9 @@ def with_foreign_keys(step: BoundStep, factory: ResourceFactory) -> BoundStep:
     step = with_linked_body(step, factory)
     every = list(slots(step.request, factory.model.schemas, with_path=False))
     for slot in every:
-        if (slot.is_sent and step.get(slot.place) is ABSENT) or step.evidence.get(slot.place) is LINKED:
+        if slot.is_sent and (step.get(slot.place) is ABSENT or slot.holds_a_document):
+            continue
+        if step.evidence.get(slot.place) is LINKED:
             continue
         if found := first_match(SLOT_RULES, step, slot, factory):
             step = found[0].because(found[1], slot.place)

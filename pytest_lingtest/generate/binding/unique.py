@@ -42,7 +42,7 @@ def admits(schema: Schema, text: str, schemas: Schemas) -> bool:
 
 def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
     """The step with a unique value in the slot, or None if its schema admits none."""
-    if slot.type not in ("string", None) or slot.is_choice:
+    if slot.type not in ("string", None) or slot.is_choice or slot.holds_a_document:
         return None
     if slot.schema.get("format") == "uuid":
         named, name = step.with_output(Output(slot.name, let="${uuid}"))

@@ -68,6 +68,40 @@ def mp3() -> bytes:
     return (b"\xff\xf3\x14\xc0" + bytes(20)) * 12
 
 
+def mp4() -> bytes:
+    """One grey H.264 frame of 16 by 16 pixels: a single macroblock with no residual, shown for a second."""
+    sps, pps, frame = bytes.fromhex("6742000addc4"), bytes.fromhex("68ce3880"), bytes.fromhex("65888493c0")
+    head = _box("ftyp", b"isom", bytes(4), b"isomavc1mp41")
+    sample = struct.pack(">I", len(frame)) + frame
+    codec = _box("avcC", b"\1", sps[1:4], b"\xff\xe1", struct.pack(">H", len(sps)), sps, b"\1\0\4", pps)
+    picture = struct.pack(">6xH16xHHII4xH32xHh", 1, 16, 16, 72 << 16, 72 << 16, 1, 24, -1)
+    tables = [
+        _box("stsd", _numbers(0, 1), _box("avc1", picture, codec)),
+        _box("stts", _numbers(0, 1, 1, 1)),
+        _box("stsc", _numbers(0, 1, 1, 1, 1)),
+        _box("stsz", _numbers(0, len(sample), 1)),
+        _box("stco", _numbers(0, 1, len(head) + 8)),
+    ]
+    location = _box("dinf", _box("dref", _numbers(0, 1), _box("url ", _numbers(1))))
+    media = [
+        _box("mdhd", _numbers(0, 0, 0, 1, 1, 0x55C40000)),
+        _box("hdlr", bytes(8), b"vide", bytes(13)),
+        _box("minf", _box("vmhd", _numbers(1, 0, 0)), location, _box("stbl", *tables)),
+    ]
+    matrix = _numbers(1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
+    track = _box("tkhd", _numbers(3, 0, 0, 1, 0, 1, 0, 0, 0, 0), matrix, _numbers(16 << 16, 16 << 16))
+    movie = _box("mvhd", _numbers(0, 0, 0, 1, 1, 1 << 16, 1 << 24, 0, 0), matrix, bytes(24), _numbers(2))
+    return head + _box("mdat", sample) + _box("moov", movie, _box("trak", track, _box("mdia", *media)))
+
+
+def _box(kind: str, *contents: bytes) -> bytes:
+    return _numbers(8 + sum(map(len, contents))) + kind.encode() + b"".join(contents)
+
+
+def _numbers(*values: int) -> bytes:
+    return struct.pack(f">{len(values)}I", *values)
+
+
 def _riff(form: bytes, chunks: Mapping[bytes, bytes]) -> bytes:
     body = form + b"".join(name + struct.pack("<I", len(data)) + data for name, data in chunks.items())
     return b"RIFF" + struct.pack("<I", len(body)) + body

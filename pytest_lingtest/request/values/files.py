@@ -44,7 +44,8 @@ FORMATS = (
     FileFormat("image/tiff", "tiff", "tiff?", "tiff?", file_bytes.tiff),
     FileFormat("image/x-icon", "ico", r"(vnd\.microsoft\.)?icon?", "ico", file_bytes.ico),
     FileFormat("audio/wav", "wav", r"(vnd\.)?wave?", "wav", file_bytes.wav),
-    FileFormat("audio/mpeg", "mp3", "mp3", "mp3", file_bytes.mp3),
+    FileFormat("audio/mpeg", "mp3", "mp3", "mp ?3", file_bytes.mp3),
+    FileFormat("video/mp4", "mp4", "mp4", "mp ?4", file_bytes.mp4),
     FileFormat("application/pdf", "pdf", "pdf", "pdf", file_bytes.pdf),
     FileFormat(f"{_OFFICE}.wordprocessingml.document", "docx", "docx", "docx", file_bytes.docx),
     FileFormat(f"{_OFFICE}.spreadsheetml.sheet", "xlsx", "xlsx", "xlsx|excel", file_bytes.xlsx),
@@ -68,6 +69,7 @@ FORMATS = (
 _BY_KIND = {
     "image/png": "image|photo(graph)?|avatar|picture|logo|icon|thumbnail|screenshot|banner|img",
     "audio/wav": "audio|sound|voice",
+    "video/mp4": "video(file)?|movie",
     "application/zip": "archive",
     "text/csv": "spreadsheet",
 }
@@ -94,7 +96,7 @@ def cannot_be_made(media_type: str) -> bool:
 @lru_cache(maxsize=1024)
 def formats_asked(*texts: str) -> tuple[FileFormat, ...]:
     """The formats that names and descriptions mention, in their order, and then those for words such as "photo"."""
-    spaced = [snake_case(text[:_MAX_DESCRIPTION]).replace("_", " ").replace("mp 3", "mp3") for text in texts]
+    spaced = [snake_case(text[:_MAX_DESCRIPTION]).replace("_", " ") for text in texts]
     by_kind = [(words, format_of(media_type)) for media_type, words in _BY_KIND.items()]
     found = []
     for table in ([(it.words, it) for it in FORMATS], by_kind):
