@@ -97,9 +97,11 @@ class View:
         flatten, mark = self._definitions.flatten, keywords.HIDDEN_BY[self._direction]
         flat = flatten(schema)
         required = [*flat.get("required", ())]
-        for branch in (branch for union in UNIONS for branch in flat.get(union, ())):
-            required += flatten(branch).get("required", ())
         properties = flat.get("properties", {})
+        for branch in (flatten(branch) for union in UNIONS for branch in flat.get(union, ())):
+            required += branch.get("required", ())
+            own = branch.get("properties", {})  # a branch may describe what the whole requires
+            properties = {name: own[name] for name in flat.get("required", ()) if name in own} | properties
         return frozenset(name for name in required if name in properties and flatten(properties[name]).get(mark))
 
     def _must_merge(self, schema: dict[str, Any], hidden: frozenset[str]) -> bool:

@@ -61,7 +61,7 @@ class Judge:
             "query": dict(parse_qsl(query, keep_blank_values=True)) | case.get("query", {}),
             "header": case.get("headers", {}),
             "cookie": {name: unquote(str(value)) for name, value in case.get("cookies", {}).items()},
-            "formData": case.get("form") or {name: _part(part) for name, part in case.get("multipart", {}).items()},
+            "formData": case.get("form") or {name: _part(part) for name, part in _named_parts(case).items()},
         }
         for parameter in {(one.get("in"), one.get("name")): one for one in declared}.values():
             if parameter.get("in") == "body":
@@ -193,6 +193,10 @@ def _path_values(template: str, path: str) -> dict[str, str]:
 
 def _but_slashes(path: str) -> str:
     return "/".join(unquote(segment).replace("/", "\0") for segment in path.split("/"))
+
+
+def _named_parts(case: dict[str, Any]) -> dict[str, Any]:
+    return case["multipart"] if isinstance(case.get("multipart"), dict) else {}
 
 
 def _part(part: Any) -> Any:
