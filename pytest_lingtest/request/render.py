@@ -1,7 +1,7 @@
 """Request data as the keys of a step, with every style written out, so that sending a case needs no spec."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
@@ -19,7 +19,10 @@ from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
 _IN_A_PATH = "/:@!$&'()*+,;=%"
-_RESERVED_IN_A_PATH = "/:@!&'()*+,;="  # a `$` before a placeholder would escape it
+_KEEPING_SLASHES: Callable[[Any], str] = partial(styles.encoded, safe="/")
+_KEEPING_RESERVED: Callable[[Any], str] = partial(
+    styles.encoded, safe="/:@!&'()*+,;="
+)  # `$` could escape a placeholder
 _IN_A_COOKIE = "!#&'()*+/:<=>?@[]^`|"
 _TIED = frozenset({"path", "query", "form", *STYLE_KEYS})
 """An older case file may have in its path, or as joined text, a field that the style keys now describe."""
@@ -118,16 +121,27 @@ def _path(request: RequestData, query: Mapping[str, Any], verbatim: list[str]) -
 
 
 def _filled(template: str, request: RequestData) -> str:
-    given, written, position = request.values.get("path", {}), "", 0
-    for variable in templates.VARIABLE.finditer(template):
-        parameter = _parameter(request.operation, "path", variable[1])
-        spans_segments = parameter.allow_reserved or variable[0][1] in "+*" or variable[0][-2] in "+*"
-        safe = _RESERVED_IN_A_PATH if parameter.allow_reserved and not parameter.part_of else "/"
-        write = partial(styles.encoded, safe=safe) if spans_segments else styles.encoded
-        written += _literal(template[position : variable.start()])
-        written += styles.as_one(parameter, given.get(variable[1]), write)
-        position = variable.end()
-    return written + _literal(template[position:])
+    given, (variables, end) = request.values.get("path", {}), _pieces(template)
+    written = ""
+    for before, name, spans_segments in variables:
+        parameter = _parameter(request.operation, "path", name)
+        if parameter.allow_reserved and not parameter.part_of:
+            write = _KEEPING_RESERVED
+        else:
+            write = _KEEPING_SLASHES if spans_segments or parameter.allow_reserved else styles.encoded
+        written += before + styles.as_one(parameter, given.get(name), write)
+    return written + end
+
+
+@lru_cache(maxsize=4096)
+def _pieces(template: str) -> tuple[list[tuple[str, str, bool]], str]:
+    """For each variable, the text before it, its name and whether it spans segments; and the text after the last."""
+    variables, position = [], 0
+    for found in templates.VARIABLE.finditer(template):
+        spans_segments = found[0][1] in "+*" or found[0][-2] in "+*"
+        variables.append((_literal(template[position : found.start()]), found[1], spans_segments))
+        position = found.end()
+    return variables, _literal(template[position:])
 
 
 @lru_cache(maxsize=4096)

@@ -48,7 +48,8 @@ class Slot(NamedTuple):
     @property
     def holds_a_document(self) -> bool:
         """Whether its text is in a format such as JSON or PDF, so that no name or key can take its place."""
-        return self.schema.get("contentMediaType", "text/plain") != "text/plain" or holds_json(self.schema)
+        named = self.schema.get("contentMediaType")
+        return named != "text/plain" if named else holds_json(self.schema)
 
     @property
     def is_top_level(self) -> bool:

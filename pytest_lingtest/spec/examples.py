@@ -35,12 +35,17 @@ class Examples(NamedTuple):
     binary: frozenset[str] = frozenset()
 
 
+_KEYS, _NONE = frozenset({"example", "x-example", "examples"}), Examples()
+
+
 class ExampleReader:
     def __init__(self, references: References, warn: Callable[[str], None]) -> None:
         self._references, self._warn = references, warn
 
     def read(self, node: dict[str, Any], media_type: str | None, *, is_sent: bool) -> Examples:
         """`media_type` is None for a parameter. Files are read only for what `is_sent`."""
+        if _KEYS.isdisjoint(node):
+            return _NONE
         plain = [node[key] for key in ("example", "x-example") if key in node]
         listed = node.get("examples")
         if not isinstance(listed, dict):
@@ -112,7 +117,7 @@ def with_examples_sorted(operation: Operation) -> Operation:
     """Without those of errors among `examples`, and with the names in one order, so that a request takes one name."""
     offered = operation.body.media if operation.body else ()
     owners: tuple[Parameter | Media, ...] = (*operation.parameters, *offered)
-    names = [name for owner in owners for name in owner.named_examples]
+    names = [name for owner in owners if owner.named_examples for name in owner.named_examples]
     if not names or names == ["default"]:
         return operation
     uses = Counter(names)
@@ -123,6 +128,8 @@ def with_examples_sorted(operation: Operation) -> Operation:
         return bool(is_doubtful), not is_vouched_for, -uses[name]
 
     order = sorted((name for name in uses if not error_status(name, operation)), key=rank)
+    if order == names:
+        return operation
     body = operation.body and replace(operation.body, media=tuple(_in_order(it, order) for it in offered))
     return replace(operation, parameters=tuple(_in_order(it, order) for it in operation.parameters), body=body)
 

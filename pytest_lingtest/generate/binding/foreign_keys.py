@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.factory import ResourceFactory
-from pytest_lingtest.generate.binding.linked_bodies import LINKED, with_linked_body
+from pytest_lingtest.generate.binding.linked_bodies import with_linked_body
 from pytest_lingtest.generate.binding.step import BoundStep
 from pytest_lingtest.generate.binding.unique import made_unique
 from pytest_lingtest.model import Role, first_match, traits, words
@@ -66,12 +66,12 @@ SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None]
 
 
 def with_foreign_keys(step: BoundStep, factory: ResourceFactory) -> BoundStep:
-    step = with_linked_body(step, factory)
+    step, linked = with_linked_body(step, factory)
     every = list(slots(step.request, factory.model.schemas, with_path=False))
     for slot in every:
         if slot.is_sent and (step.get(slot.place) is ABSENT or slot.holds_a_document):
             continue
-        if step.evidence.get(slot.place) is LINKED:
+        if slot.place in linked:
             continue
         if found := first_match(SLOT_RULES, step, slot, factory):
             step = found[0].because(found[1], slot.place)

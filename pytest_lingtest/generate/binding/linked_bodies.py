@@ -1,6 +1,7 @@
 """Fills a body from the `requestBody` of an OpenAPI link."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
@@ -14,18 +15,18 @@ from pytest_lingtest.spec.model import Media, Operation
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.pointers import pointer
 
-LINKED = Evidence("openapi_link", "A link in the spec says what the body holds.")
+_LINKED = Evidence("openapi_link", "A link in the spec says what the body holds.")
 
 _BODY: Place = ("body",)
 _EXPRESSION = r"\$(?:request|response)\.[^{}]+"
 _EMBEDDED = rf"\{{({_EXPRESSION})\}}"
 
 
-def with_linked_body(step: BoundStep, factory: ResourceFactory) -> BoundStep:
-    """By the first link whose values can all be had. A body that is held as text, as XML is, has no places for them."""
+def with_linked_body(step: BoundStep, factory: ResourceFactory) -> tuple[BoundStep, Collection[Place]]:
+    """By the first link whose values can all be had, and the places filled. XML is held as text, and so has none."""
     links = factory.model.links.to_body(step.operation)
     if not links or not (media := step.request.media):
-        return step
+        return step, ()
     takes_any = is_json(media.media_type)
     for source, body in links if takes_any or isinstance(step.get(_BODY), dict) else ():
         whole = _whole_expression(body)
@@ -34,8 +35,8 @@ def with_linked_body(step: BoundStep, factory: ResourceFactory) -> BoundStep:
         if values and None not in values.values() and (takes_any or _BODY not in values):
             for place, value in values.items():
                 step = step.put(place, value)
-            return step.because(LINKED, *values)
-    return step
+            return step.because(_LINKED, *values), values
+    return step, ()
 
 
 def _whole_expression(value: Any) -> str | None:

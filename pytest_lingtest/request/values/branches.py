@@ -1,5 +1,6 @@
 """The part of a schema that applies to a value: its branch of a union, and the schema of a property."""
 
+from collections.abc import Container
 from typing import Any
 
 from pytest_lingtest.spec import patterns
@@ -52,12 +53,17 @@ def _branches_of(value: Any, flat: dict[str, Any], union: str, schemas: Schemas)
         return tagged[:1]
     kinds = {json_type(value), *["number"] * (type(value) is int)}
     possible = [it for it in branches if kinds.intersection(types_of(schemas.flatten(it)) or kinds)]
-    if len(possible) < 2:
+    names = value.keys() if isinstance(value, dict) else set()
+    possible = [it for it in possible if _has_required(names, schemas.flatten(it), schemas)] or possible
+    if len(possible) < 2:  # which spares compiling a validator for each
         return possible
     fitting = [it for it in possible if schemas.is_valid(it, value, "request")]
-    names = value.keys() if isinstance(value, dict) else set()
     ranked = sorted(fitting or possible, key=lambda it: -len(names & schemas.flatten(it).get("properties", {}).keys()))
     return ranked if fitting and names and union == "anyOf" else ranked[:1]
+
+
+def _has_required(names: Container[str], flat: dict[str, Any], schemas: Schemas) -> bool:
+    return all(name in names or is_read_only(property_schema(flat, name), schemas) for name in flat.get("required", ()))
 
 
 def _tag(value: Any, flat: dict[str, Any]) -> Any:

@@ -16,8 +16,9 @@ UUID = "00000000-0000-4000-8000-000000000001"
 _PASSWORD = "Example-Pass-42!"
 _MOMENT = times.MOMENT
 _BASE64_FORMATS = ("byte", "bytes", "base64", "base64url")
+_SAYS_BASE64 = ("base64 encoded", "base64-encoded", "base-64 encoded", "base-64-encoded")
 _SAYS_JSON_TEXT = r"JSON[ -](string|encoded|formatted string|serialized)|(stringified|serialized) JSON"
-_MAY_ASK_FOR_A_FILE = r"(?i)image|photo|avatar|picture|logo|icon|thumbnail|audio|pdf|png|jpe?g|gif|svg|zip file|csv"
+_DESCRIBED_IN_PASSING = ("json", "gz", "txt", "html")  # a description of any base64 field may mention these
 
 _BY_FORMAT = {
     **dict.fromkeys(("email", "idn-email"), _EMAIL),
@@ -105,7 +106,7 @@ def is_base64(flat: dict[str, Any]) -> bool:
     if flat.get("contentEncoding", "").startswith("base64") or flat.get("format", "").lower() in _BASE64_FORMATS:
         return True
     description = flat.get("description", "")
-    return "64" in description and bool(re.search(r"base-?64[ -]encoded", description))
+    return any(it in description for it in _SAYS_BASE64)
 
 
 def holds_json(flat: dict[str, Any]) -> bool:
@@ -118,9 +119,9 @@ def holds_json(flat: dict[str, Any]) -> bool:
 def _file_inside(flat: dict[str, Any], name: str) -> list[str]:
     """A real file, in base64 or as text, for a string that says what it holds. A name or a description may say so."""
     declared = flat.get("contentMediaType", "")
-    hinted = re.search(_MAY_ASK_FOR_A_FILE, f"{name} {flat.get('description', '')}") and not files.format_of(declared)
-    asked = files.formats_asked(name, flat.get("description", "")) if hinted and is_base64(flat) else ()
-    known = next(iter(asked), None) or files.format_of(declared.replace("image/*", "image/png"))
+    asked = files.formats_asked(name, flat.get("description", "")) if is_base64(flat) else ()
+    plain = (it for it in asked if it.extension not in _DESCRIBED_IN_PASSING)
+    known = files.format_of(declared.replace("image/*", "image/png")) or next(plain, None)
     if known and is_base64(flat):
         is_for_urls = "base64url" in (flat.get("format"), flat.get("contentEncoding"))
         return [known.base64.translate(str.maketrans("+/", "-_")) if is_for_urls else known.base64]
