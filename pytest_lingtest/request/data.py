@@ -15,6 +15,8 @@ from pytest_lingtest.text.record import ABSENT
 Place = tuple[str | int, ...]
 """Where a value sits: ("path", "id"), ("query", "tags", 0), ("body",) or ("body", "owner", "name")."""
 
+_CONTAINER = (dict, list)
+
 
 @dataclass(frozen=True)
 class RequestData:
@@ -55,11 +57,14 @@ class RequestData:
 
 def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
     """Every scalar in a JSON value, with its place."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, (*place, key))
-    else:
+    if not isinstance(value, _CONTAINER):
         yield place, value
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, _CONTAINER):
+            yield from leaves(item, (*place, key))
+        else:
+            yield (*place, key), item
 
 
 @lru_cache(maxsize=4096)

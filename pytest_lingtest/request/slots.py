@@ -31,7 +31,8 @@ class Slot(NamedTuple):
 
     @property
     def type(self) -> str | None:
-        return type_of(self.schema)
+        declared = self.schema.get("type")
+        return declared if isinstance(declared, str) else type_of(self.schema)
 
     @property
     def is_sent(self) -> bool:
@@ -79,10 +80,12 @@ def type_of(flat: dict[str, Any]) -> str | None:
 def slots(request: RequestData, schemas: Schemas, *, with_path: bool = True) -> Iterator[Slot]:
     """The parameters, and the properties of each object that the body has or could have at its top."""
     for parameter in request.operation.parameters:
-        if with_path or parameter.location != "path":
-            place, flat = (parameter.location, parameter.name), schemas.flatten(parameter.schema)
+        location, name = parameter.location, parameter.name
+        if with_path or location != "path":
+            flat, given = schemas.flatten(parameter.schema), request.values.get(location)
+            value = given.get(name, ABSENT) if given else ABSENT
             has_example = bool(parameter.examples) or _has_example(flat)
-            yield Slot(place, flat, parameter.required, request.get(place), parameter.description, has_example)
+            yield Slot((location, name), flat, parameter.required, value, parameter.description, has_example)
     if request.media:
         yield from _slots_of_body(request.get(("body",)), request.media, schemas)
 

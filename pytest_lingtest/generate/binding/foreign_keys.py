@@ -28,7 +28,7 @@ def kept_by_a_replacement(step: BoundStep, slot: Slot, factory: ResourceFactory)
 
 def same_as_in_the_path(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
     """A body that names its target, as JSON:API's `data.id` does, has the key that the path has."""
-    if slot.place[0] != "body" or not (slot.is_sent or slot.place == ("body", "data", "id")):
+    if (slot.value is ABSENT and slot.place != ("body", "data", "id")) or slot.place[0] != "body":
         return None
     if not step.route.ends_in_key or slot.type not in ("string", "integer", None) or slot.is_choice:
         return None
