@@ -111,6 +111,7 @@ class BodyFiller:
         label = how.content_type or encodings.TEXT
         if label.startswith("multipart/"):
             raise Unfillable(f'"{name}" is a multipart body inside another, which cannot be written')
+        value = WORD if how.filename and value == {} else value  # generators call a stream an object
         is_tarball = (how.filename or "").endswith(".tar.gz")
         return self._written(value, schema, label, format_of("application/tgz" if is_tarball else label), name)
 
@@ -164,7 +165,7 @@ def _is_open(flat: dict[str, Any]) -> bool:
 
 
 def _says_only_object(flat: dict[str, Any]) -> bool:
-    return types_of(flat) in ([], ["object"]) and all(key == "type" or is_annotation(key) for key in flat)
+    return types_of(flat) in ([], ["object"]) and all(key in ("type", "format") or is_annotation(key) for key in flat)
 
 
 def _is_markup(known: FileFormat | None) -> bool:

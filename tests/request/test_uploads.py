@@ -18,6 +18,7 @@ from pytest_lingtest.request.render import read, render
 from tests.support.small_specs import content, spec_with
 from tests.support.wire import FILE, MULTIPART, TEXT, having, list_of, parts_of, sent
 
+STREAM = {"type": "object", "format": "file"}
 OFFICE = "application/vnd.openxmlformats-officedocument"
 
 
@@ -67,7 +68,9 @@ def part_for(schema, name="file", version="3.1.0", **encoding):
 
 @pytest.mark.parametrize("media_type", CHECKS)
 def test_a_part_of_the_declared_type(media_type):
-    parts = [part_for(schema, contentType=media_type) for schema in (FILE, list_of(FILE), {"allOf": [FILE]}, {})]
+    parts = [
+        part_for(schema, contentType=media_type) for schema in (FILE, list_of(FILE), {"allOf": [FILE]}, {}, STREAM)
+    ]
     for part in (*parts, part_for(FILE | {"contentMediaType": media_type})):
         assert part.get_content_type() == media_type
         assert part.get_filename().startswith("example.")
@@ -115,7 +118,9 @@ def test_a_raw_body_goes_by_its_description(declared, label):
     assert (request.headers["Content-Type"], has_its_table(request.content)) == (label, True)
 
 
-@pytest.mark.parametrize("described", [{}, {"schema": {"type": "object"}}, {"schema": TEXT | {"format": "byte"}}])
+@pytest.mark.parametrize(
+    "described", [{}, {"schema": {"type": "object"}}, {"schema": STREAM}, {"schema": TEXT | {"format": "byte"}}]
+)
 @pytest.mark.parametrize("media_type", ["image/png", "image/*"])
 def test_a_raw_body_that_is_not_called_binary(media_type, described):
     assert CHECKS["image/png"](sent({"requestBody": {"content": {media_type: described}}}).content)
