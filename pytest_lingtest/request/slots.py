@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.memo import recent_by_identity
+from pytest_lingtest.request.values.plausible import holds_json
 from pytest_lingtest.spec.model import Media
 from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
@@ -30,7 +31,8 @@ class Slot(NamedTuple):
 
     @property
     def type(self) -> str | None:
-        return type_of(self.schema)
+        declared = self.schema.get("type")
+        return declared if isinstance(declared, str) else type_of(self.schema)
 
     @property
     def is_sent(self) -> bool:
@@ -42,7 +44,13 @@ class Slot(NamedTuple):
 
     @property
     def is_free_text(self) -> bool:
-        return self.type == "string" and not self.is_choice
+        return self.type == "string" and not self.is_choice and not self.holds_a_document
+
+    @property
+    def holds_a_document(self) -> bool:
+        """Whether its text is in a format such as JSON or PDF, so that no name or key can take its place."""
+        named = self.schema.get("contentMediaType")
+        return named != "text/plain" if named else holds_json(self.schema)
 
     @property
     def is_top_level(self) -> bool:
@@ -72,17 +80,27 @@ def type_of(flat: dict[str, Any]) -> str | None:
 def slots(request: RequestData, schemas: Schemas, *, with_path: bool = True) -> Iterator[Slot]:
     """The parameters, and the properties of each object that the body has or could have at its top."""
     for parameter in request.operation.parameters:
-        if with_path or parameter.location != "path":
-            place, flat = (parameter.location, parameter.name), schemas.flatten(parameter.schema)
+        location, name = parameter.location, parameter.name
+        if with_path or location != "path":
+            flat, given = schemas.flatten(parameter.schema), request.values.get(location)
+            value = given.get(name, ABSENT) if given else ABSENT
             has_example = bool(parameter.examples) or _has_example(flat)
-            yield Slot(place, flat, parameter.required, request.get(place), parameter.description, has_example)
+            yield Slot((location, name), flat, parameter.required, value, parameter.description, has_example)
     if request.media:
         yield from _slots_of_body(request.get(("body",)), request.media, schemas)
 
 
 @recent_by_identity
 def _slots_of_body(body: Any, media: Media, schemas: Schemas) -> list[Slot]:
-    return list(_body_slots(body, ("body",), schemas.flatten(media.schema), bool(media.examples), schemas))
+    found = _body_slots(body, ("body",), schemas.flatten(media.schema), bool(media.examples), schemas)
+    return [_with_its_type(slot, media) for slot in found] if media.encoding else list(found)
+
+
+def _with_its_type(slot: Slot, media: Media) -> Slot:
+    """A part's type may be in its encoding alone."""
+    how = media.encoding_of(slot.place[1])
+    is_typed = slot.is_top_level and how.is_text and how.content_type
+    return slot._replace(schema=slot.schema | {"contentMediaType": how.content_type}) if is_typed else slot
 
 
 def slot_at(request: RequestData, place: Place, schemas: Schemas) -> Slot:

@@ -26,7 +26,7 @@ LISTS = ("allOf", *UNIONS, "prefixItems")
 MAPS = ("properties", "patternProperties", "dependentSchemas")
 SINGLES = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
-    *("unevaluatedProperties", "unevaluatedItems"),
+    *("unevaluatedProperties", "unevaluatedItems", "contentSchema"),
 )
 NESTING = frozenset({*LISTS, *MAPS, *SINGLES})
 SAME_VALUE = ("allOf", *UNIONS, "not", "if", "then", "else", "dependentSchemas")

@@ -6,7 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 from pytest_lingtest.spec import swagger
+from pytest_lingtest.spec.accept import documented_accept, stated_accept
 from pytest_lingtest.spec.dialect import Dialect, retyped
+from pytest_lingtest.spec.examples import ExampleReader, with_examples_sorted
 from pytest_lingtest.spec.keywords import ITEM_SCHEMA, flag, types_of
 from pytest_lingtest.spec.model import Encoding, Link, Location, Media, Operation, Parameter, RequestBody, Response
 from pytest_lingtest.spec.plain_paths import PlainPath, may_differ, plain_path, split_parameter
@@ -58,6 +60,7 @@ class OperationReader:
         self._follow, self._object_at = references.follow, references.object_at
         self._root = references.root
         self._dialect = dialect
+        self._examples = ExampleReader(references, dialect.warn)
         self._link_target = link_target
         self._is_swagger = "swagger" in references.root
         self._shared: dict[tuple[object, ...], Any] = {}
@@ -77,13 +80,15 @@ class OperationReader:
                 self._dialect.broken.insert(0, str(error))
                 self._dialect.warn(f"{self._where}: {error}")
                 fields["request_error"] = str(error)
-            fields["responses"] = self._responses(node)
+            produces = self._media_types(node, "produces")
+            fields["responses"] = self._responses(node, produces)
+            fields["accept"] = fields.get("accept") or documented_accept(fields["responses"], produces)
             problem = self._dialect.broken[0] if self._dialect.broken else None
         except (SpecError, RecursionError) as error:
             problem = str(error) if isinstance(error, SpecError) else "it is nested too deeply to read"
             self._dialect.warn(f"{self._where}: {problem}")
             fields["request_error"] = problem
-        return Operation(entry.method, path.template, read_error=problem, **fields)
+        return with_examples_sorted(Operation(entry.method, path.template, read_error=problem, **fields))
 
     def plain_path(self, entry: Entry) -> PlainPath:
         if not may_differ(entry.path):
@@ -131,7 +136,11 @@ class OperationReader:
         strays = tuple(one for one in found.values() if one.location == "path" and one.name not in names)
         for stray in strays:
             self._dialect.warn(f"{self._where}: the path has no {{{stray.name}}}, so that parameter is left out")
-        return {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
+        fields = {"parameters": tuple(parameters), "stray_path_parameters": strays, "body": self._body(body)}
+        if (accept := found.get(("header", "accept"))) and accept.required:
+            own = next(one for one in reversed(written) if text(one.get("name")).lower() == "accept")
+            return fields | {"accept": stated_accept(accept.examples, self._object_at(own.get("schema", own)))}
+        return fields
 
     def _readable(self, parameter: Any) -> dict[str, Any] | None:
         try:
@@ -172,11 +181,13 @@ class OperationReader:
         written, broken = node, len(self._dialect.broken)
         if self._is_swagger or ("type" in node and "schema" not in node):
             node = swagger.upgraded_parameter(node)
-        media = next(iter(self._content(node.get("content"))), None)
+        is_sent = "in" in node  # a response's header has no location
+        media = next(iter(self._content(node.get("content"), is_sent=is_sent)), None)
         schema = media.schema if media else self._dialect.convert(node.get("schema", True), self._where)
         style = node["style"] if node.get("style") in _STYLES[location] else _STYLES[location][0]
-        examples = self._examples(node) + (media.examples if media else ())
-        named = {**self._named_examples(node), **(media.named_examples if media else {})}
+        examples, named, _ = self._examples.read(node, None, is_sent=is_sent)
+        if media:
+            examples, named = examples + media.examples, {**named, **media.named_examples}
         parameter = Parameter(
             name=name,
             location=location,
@@ -196,27 +207,14 @@ class OperationReader:
             self._shared[key] = (written, parameter)
         return parameter
 
-    def _examples(self, node: dict[str, Any]) -> tuple[Any, ...]:
-        examples = [node[key] for key in ("example", "x-example") if key in node]
-        listed = node.get("examples")
-        if isinstance(listed, list):
-            return (*examples, *listed)
-        for named in map(self._object_at, mapping(listed).values()):
-            examples += [named[key] for key in ("dataValue", "value") if key in named]
-        return tuple(examples)
-
-    def _named_examples(self, node: dict[str, Any]) -> dict[str, Any]:
-        found = ((name, self._object_at(example)) for name, example in mapping(node.get("examples")).items())
-        return {name: example[key] for name, example in found for key in ("value", "dataValue") if key in example}
-
     def _body(self, written: Any) -> RequestBody | None:
         if not written:
             return None
         node = self._object(written, "the request body")
-        media = self._content(node.get("content"))
-        return RequestBody(flag(node.get("required")), media) if media else None
+        media = self._content(node.get("content"), is_sent=True)
+        return RequestBody(flag(node.get("required")), media, text(node.get("description"))) if media else None
 
-    def _content(self, content: Any) -> tuple[Media, ...]:
+    def _content(self, content: Any, *, is_sent: bool = False) -> tuple[Media, ...]:
         found = []
         for names, written in mapping(self._follow(content)).items():
             node = mapping(self._follow(written))
@@ -225,15 +223,35 @@ class OperationReader:
                 items = self._dialect.convert(node["itemSchema"], self._where)
                 whole = {"allOf": [schema]} if "schema" in node else {}
                 schema = {"type": "array", "items": items, ITEM_SCHEMA: True, **whole}
-            encoding = {name: _encoding(mapping(how)) for name, how in mapping(node.get("encoding")).items()}
+            encodings = self._encodings(node) if is_sent else {}
             # People list several types under one key, as in an Accept header.
             for name in _BETWEEN_TYPES.split(names.strip()):
-                examples, named = self._examples(node), self._named_examples(node)
-                found.append(Media(name or "*/*", schema, examples, encoding, named, written=node))
+                examples, named, binary = self._examples.read(node, name, is_sent=is_sent)
+                keys: dict[str, Any] = {"named_examples": named, "binary": binary, "written": node, **encodings}
+                found.append(Media(name or "*/*", schema, examples, **keys))
         return tuple(found)
 
-    def _responses(self, node: dict[str, Any]) -> dict[str, Response]:
-        responses, produces = {}, self._media_types(node, "produces")
+    def _encodings(self, node: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a `Media`."""
+        leading = node["prefixEncoding"] if isinstance(node.get("prefixEncoding"), list) else ()
+        return {
+            "encoding": {name: self._encoding(how) for name, how in mapping(node.get("encoding")).items()},
+            "prefix_encoding": tuple(map(self._encoding, leading)),
+            "item_encoding": self._encoding(node["itemEncoding"]) if "itemEncoding" in node else None,
+        }
+
+    def _encoding(self, written: Any) -> Encoding:
+        node = self._object_at(written)
+        return Encoding(
+            content_type=text(node.get("contentType")) or None,
+            style=text(node.get("style")) or None,
+            explode=flag(node["explode"]) if "explode" in node else None,
+            allow_reserved=flag(node.get("allowReserved")),
+            headers=self._headers(node.get("headers"))[0],
+        )
+
+    def _responses(self, node: dict[str, Any], produces: list[str]) -> dict[str, Response]:
+        responses = {}
         for written, response in mapping(self._follow(node.get("responses"))).items():
             if (key := status_key(written)) is None:
                 continue
@@ -284,9 +302,8 @@ class OperationReader:
 
     def _links(self, written: Any) -> tuple[Link, ...]:
         nodes = map(self._object_at, mapping(written).values())
-        return tuple(Link(key, mapping(node.get("parameters"))) for node in nodes if (key := self._link_target(node)))
-
-
-def _encoding(node: dict[str, Any]) -> Encoding:
-    explode = flag(node["explode"]) if "explode" in node else None
-    return Encoding(text(node.get("contentType")) or None, text(node.get("style")) or None, explode)
+        return tuple(
+            Link(key, mapping(node.get("parameters")), node.get("requestBody"))
+            for node in nodes
+            if (key := self._link_target(node))
+        )

@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from pytest_lingtest.config.limits import Limits
 from pytest_lingtest.errors import InputError, LimitError
-from pytest_lingtest.spec.documents import read_document
+from pytest_lingtest.spec.documents import parse_document, read_document, read_source
 from pytest_lingtest.spec.scopes import BUNDLE_KEY, REFERRING, SCOPING, Scope, Scopes, Site, Target
 from pytest_lingtest.spec.sources import display_name, file_path, is_url, may_refer
 from pytest_lingtest.text.pointers import pointer, tokens_of
@@ -203,10 +203,21 @@ class References:
                 node["mapping"] = node["mapping"] | {tag: _absolute(base, to) for tag, to in mapped.items()}
         return document
 
-    def _read(self, uri: str) -> tuple[Any, str]:
-        """A document, and the base of its references."""
-        if (metaschema := _metaschema(uri)) is not None:
-            return metaschema, uri
+    def bytes_at(self, address: str, holder: dict[str, Any]) -> bytes:
+        """A file that is no part of the spec, named relative to the document that has `holder`."""
+        others = (it for it in self._documents.values() if isinstance(it, Scope) and it is not self._own)
+        base = next((it.address for it in others if _holds(it.root.node, holder)), self._uri)
+        try:
+            uri = _absolute(base, address).partition("#")[0]
+            return read_source(self._source_within_bounds(uri), self._limits)[0]
+        except (InputError, SpecError, ValueError) as error:
+            raise SpecError(getattr(error, "problem", str(error)).removeprefix("$ref ")) from None
+
+    def parse(self, text: str, where: str) -> Any:
+        """JSON or YAML, within the spec's limits."""
+        return parse_document(text, where, self._limits)
+
+    def _source_within_bounds(self, uri: str) -> str:
         if (source := uri if is_url(uri) else file_path(uri, self._uri)) is None:
             raise SpecError(f"$ref {uri} names neither a local file nor an HTTP URL")
         if not may_refer(self._source, source, self._limits):
@@ -214,6 +225,13 @@ class References:
             raise SpecError(
                 f"$ref {self._named(uri)} is outside the spec's {bounds}; to allow it, add its place to allow_refs"
             )
+        return source
+
+    def _read(self, uri: str) -> tuple[Any, str]:
+        """A document, and the base of its references."""
+        if (metaschema := _metaschema(uri)) is not None:
+            return metaschema, uri
+        source = self._source_within_bounds(uri)
         if len(self._documents) > _MAX_DOCUMENTS:
             raise LimitError(f"refers to more than {_MAX_DOCUMENTS:,} documents", where=display_name(self._source))
         try:
@@ -231,6 +249,17 @@ class References:
             return display_name(uri)
         shared = next((n for n, pair in enumerate(zip(base, parts, strict=False)) if pair[0] != pair[1]), len(base))
         return unquote("/".join([".."] * (len(base) - shared) + parts[shared:]))
+
+
+def _holds(document: Any, wanted: dict[str, Any]) -> bool:
+    pending, seen = [document], set()  # YAML aliases may share a node many times over
+    while pending:
+        if (node := pending.pop()) is wanted:
+            return True
+        if isinstance(node, dict | list) and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.values() if isinstance(node, dict) else node
+    return False
 
 
 def dynamic_name(reference: str, target: Target) -> str | None:

@@ -9,16 +9,11 @@ from pytest_lingtest.request.fill import Filler, success_status
 from pytest_lingtest.request.render import read, render
 from pytest_lingtest.request.values import Unfillable
 from tests.support.small_specs import content, ref, spec_with
+from tests.support.wire import FILE, FORM, MULTIPART, TEXT, WHOLE, having
 
-TEXT, WHOLE, FILE = {"type": "string"}, {"type": "integer"}, {"type": "string", "format": "binary"}
 LIST = {"schema": {"type": "array", "items": TEXT}, "example": ["a b", "c"]}
 OBJECT = {"schema": {"type": "object", "properties": {"R": WHOLE, "G": WHOLE}}, "example": {"R": 1, "G": 2}}
 ONE = {"schema": WHOLE, "example": 5}
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
-
-
-def having(**properties):
-    return {"type": "object", "required": list(properties), "properties": properties}
 
 
 def request_for(operation, key="POST /things", *, put=None, **options):
@@ -90,7 +85,7 @@ def test_other_styles(location, value, keys, written):
         ("/{it:[0-9]{1,3}}.json", parameter("path", ONE), "/5.json"),
         ("/a?uploads&n={it}#Second", parameter("path", ONE), "/a?uploads&n=5"),
         ("/a{?page}", {}, "/a"),
-        ("/a", parameter("query", {"schema": TEXT, "example": "x/y:z&"}, allowReserved=True), "/a?it=x/y:z%26"),
+        ("/{it}", parameter("path", {"schema": TEXT, "example": "x/y:z?"}, allowReserved=True), "/x/y:z%3F"),
         ("/a", parameter("querystring", content(having(a=WHOLE))), "/a?%7B%22a%22%3A1%7D"),
     ],
 )
@@ -118,9 +113,14 @@ def test_placeholders_stay_live_and_text_from_the_spec_does_not():
             content(
                 having(a=WHOLE, b={"type": "array", "items": FILE}),
                 MULTIPART,
-                encoding={"b": {"contentType": "text/csv"}},
+                encoding={"b": {"contentType": "text/markdown"}},
             ),
-            {"multipart": {"a": 1, "b": [{"filename": "example.csv", "content_type": "text/csv", "text": "example"}]}},
+            {
+                "multipart": {
+                    "a": 1,
+                    "b": [{"filename": "example.md", "content_type": "text/markdown", "text": "example"}],
+                }
+            },
         ),
         (
             content({"properties": {"b": {"type": "array", "items": FILE}}}, MULTIPART),
