@@ -30,6 +30,7 @@ class Attempt:
     doubt: str | None = None
     forbidden_cleanup: str | None = None
     invented: Slot | None = None
+    is_of_a_task: bool = False
 
     @property
     def is_not_implemented(self) -> bool:

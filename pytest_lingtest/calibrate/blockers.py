@@ -54,7 +54,7 @@ def remedies_for(attempt: Attempt, graph: ResourceGraph) -> Iterator[Remedy]:
     if attempt.status in NOT_PERMITTED:
         pin = Pin("identity_for", f'{json.dumps(step.operation.key, ensure_ascii=False)} = "admin"')
         yield Remedy("if this is for lack of a role, name an identity of yours that has it", pin)
-    elif slot := next(_suspects(attempt, graph), None):
+    elif slot := next((it for it in _suspects(attempt, graph) if not _is_pinned(step, it, graph)), None):
         what = "an existing" if slot.place[0] == "path" or slot is attempt.invented else "a valid"
         yield Remedy(f"fill in {what} {slot.name}", _value_pin(step, slot, "..."))
 
@@ -75,8 +75,12 @@ def _existing_thing(creation: BoundStep, users: Sequence[BoundStep], graph: Reso
     seen = graph.outputs.observed.get(listing.key) if listing and not creation.route.keys else None
     fields = ranked(observed_fields(seen.body), model.wanted(key), [noun]) if seen else []
     slot = next(it for it in slots(user.request, model.schemas) if it.place == key.place)
+    if _is_pinned(user, slot, graph):
+        return None
     if not seen or not fields or fields[0][0] < Score.OWN:
-        return Remedy(f"fill in the key of a {' '.join(noun)} that the tests may use", _value_pin(user, slot, "..."))
+        return Remedy(
+            f"fill in the key of an existing {' '.join(noun)} that the tests may use", _value_pin(user, slot, "...")
+        )
     value = RequestData(creation.operation, None, {"body": seen.body}).get(("body", *fields[0][1].place))
     return Remedy(f"if the tests may write into this {' '.join(noun)}, use it", _value_pin(user, slot, value))
 
@@ -95,6 +99,10 @@ def _suspects(attempt: Attempt, graph: ResourceGraph) -> Iterator[Slot]:
     yield from filter(None, [attempt.invented])
     yield from [*made_up, *named] if attempt.status == 404 else [*named, *made_up]
     yield from in_path[::-1] if attempt.status is None else texts if len(texts) == 1 and attempt.status != 404 else ()
+
+
+def _is_pinned(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
+    return graph.model.pins.covers(step.operation, step.route, slot)
 
 
 def _value_pin(step: BoundStep, slot: Slot, value: object) -> Pin:

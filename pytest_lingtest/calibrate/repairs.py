@@ -8,7 +8,7 @@ from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.generate.binding import BoundStep
 
-_ABOUT_VALUES = (400, 403, 409, 422)
+_ABOUT_VALUES = (200, 400, 403, 409, 422)  # a refusal's 200 has its reason in the body
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,8 @@ class Results:
             return cause.skip_reason or cause.text or self._keyless(str(cause.blocked_by))
         quote = clip(cause.text, _MAX_QUOTE)
         who = "the server" if cause is attempt else cause.step.operation.key
-        return f"{who} answered {cause.status}" + (f' "{quote}"' if quote else "")
+        what = "queued it, and its task failed with" if cause.is_of_a_task else f"answered {cause.status}"
+        return f"{who} {what}" + (f' "{quote}"' if quote else "")
 
     def _keyless(self, name: str) -> str:
         resource = self._graph.get(name)

@@ -152,12 +152,20 @@ class Scheduler:
         if (found := job.found) is None:
             for name in job.resources:
                 self.sender.mark(name, broken=True)
+            self._look_at_existing(job.start)
             return
         self._adopt(job, found.step)
         if job.was_searched:
             self._requests_to_confirm += 2 * (len(self._graph.lineage(found.step)) + 1)  # each with its cleanup
             is_a_step = found.step.may_write and len(found.step.needs) > len(job.start.needs)
             self._allowance += _REQUESTS_FOR_A_STEP * is_a_step
+
+    def _look_at_existing(self, creation: BoundStep) -> None:
+        """Their list may be settled, and so not have been sent. It has values for a repair, and a key for a pin."""
+        listing = self._graph.model.index.at(creation.route.shape).get("GET") if creation.producer else None
+        step = self._known.working.get(listing.key) if listing else None
+        if step and not step.parents and step.operation.key not in self._graph.outputs.observed:
+            self.sender.send(step)
 
     def _cost(self, job: Job) -> int:
         """About how many requests its first attempt takes."""

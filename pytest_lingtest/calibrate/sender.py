@@ -16,11 +16,12 @@ from pytest_lingtest.cases.steps import status_matches
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
-from pytest_lingtest.model import Score, WantedKey
+from pytest_lingtest.model import Score, WantedKey, traits, words
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Sent, quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
+from pytest_lingtest.run.resources.proofs import field_of
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
@@ -209,7 +210,8 @@ class Sender:
         error, made = ServerError.of(outcome.response), [*map(scope.instance, self._graph.lineage(step)), outcome]
         text = _without_keys(self._redactor.text(str(ServerError.of(quotable(outcome.response, self._redactor)))), made)
         is_taken = outcome.response.status == 409 and step.endpoint.creates and not step.parents
-        return Attempt(step, outcome.response.status, error=error.as_taken() if is_taken else error, text=text)
+        error, is_of_a_task = error.as_taken() if is_taken else error, outcome.response.accepted_with is not None
+        return Attempt(step, outcome.response.status, error=error, text=text, is_of_a_task=is_of_a_task)
 
     def _with_real_keys(
         self, step: BoundStep, response: Response, wanted: Mapping[str, str]
@@ -220,8 +222,10 @@ class Sender:
             if captured(path, response) not in (ABSENT, None, ""):
                 step = replace(step, capture={**step.capture, name: path})
                 continue
-            found = [it.output for it in self._graph.outputs.find(step, WantedKey(name)) if it.score > Score.BARE_VALUE]
-            if not found or (name not in ("id", "name") and not found[0].name.endswith(name)):
+            is_its_name = words(field_of(path) or "") == step.endpoint.noun
+            want = WantedKey("name" if is_its_name else name)
+            found = [it.output for it in self._graph.outputs.find(step, want) if it.score > Score.BARE_VALUE]
+            if not found or (want.name not in ("id", "name") and not found[0].name.endswith(name)):
                 missing.append(name)
             elif found[0].capture:
                 step = replace(step, capture={**step.capture, name: found[0].capture})
@@ -264,6 +268,8 @@ def _as_case(step: BoundStep) -> TestCase:
 
 
 def _is_success(step: BoundStep, response: Response) -> bool:
+    if traits.says_it_failed(response.json):
+        return False
     return 200 <= response.status < 300 or status_matches(success_status(step.operation), response.status)
 
 

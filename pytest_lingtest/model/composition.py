@@ -48,7 +48,7 @@ def _with_uses(path: list[SentKey], model: ApiModel, endpoint: Endpoint) -> list
 def _leaves_its_parent(model: ApiModel, endpoint: Endpoint, parent: Shape, *, is_listed: bool) -> bool:
     """A namespace is as it was once a queue in it has been deleted again. A member or a policy may have had effects."""
     producer, noun = endpoint.producer, noun_of(parent)
-    if vocabulary.GOVERNING.intersection(endpoint.noun) or vocabulary.ACCOUNT.intersection(noun[-1:]):
+    if traits.governs(endpoint.noun) or vocabulary.ACCOUNT.intersection(noun[-1:]):
         return False
     is_undone = producer and not producer.is_association and any(model.producers.deletes(producer))
     if is_undone and vocabulary.CONTAINERS.intersection(noun[-1:]):

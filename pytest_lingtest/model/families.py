@@ -13,8 +13,10 @@ from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.names import Words, is_plural, snake, split_key, words
 from pytest_lingtest.model.routes import Route, Shape
 from pytest_lingtest.model.titles import title_verbs
+from pytest_lingtest.model.traits import may_widen_a_target
 from pytest_lingtest.request.data import Place, RequestData
 from pytest_lingtest.request.slots import Slot, slots
+from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.spec.schemas import Schemas
 
@@ -88,8 +90,9 @@ def _family(stem: Shape, calls: Sequence[_Call], schemas: Schemas) -> list[Membe
         return []
     noun, inputs = words(stem[-1]), {call.operation.key: _inputs(call.operation, schemas) for call, _ in verbs}
     pickers = (call for wanted in (Verb.DELETE, Verb.READ) for call, verb in verbs if verb is wanted)
-    keys = (_key_among(inputs[call.operation.key], noun, _ANY_SUFFIX) for call in pickers)
-    if (key := next(filter(None, keys), None)) is None:
+    picked_by = [inputs[call.operation.key] for call in pickers]
+    keys = (_key_among(it, noun, _ANY_SUFFIX) for it in picked_by)
+    if (key := next(filter(None, keys), None) or _only_key(picked_by)) is None:
         return []
     # Beneath /user or /account, a `name` may be the caller's own, unless there is a list of many.
     if vocabulary.SELF.issuperset(noun) and not any(verb is Verb.LIST for _, verb in verbs):
@@ -98,6 +101,11 @@ def _family(stem: Shape, calls: Sequence[_Call], schemas: Schemas) -> list[Membe
     members = []
     for call, verb in verbs:
         own = _key_among(inputs[call.operation.key], noun, suffixes)
+        own = (
+            own
+            if _key_among({words(key.name): key}, noun, _ANY_SUFFIX)
+            else inputs[call.operation.key].get(words(key.name))
+        )
         if verb is Verb.ACT and call.said == ("revoke",) and [*inputs[call.operation.key].values()] == [own]:
             verb = Verb.DELETE
         if own or verb in (Verb.CREATE, Verb.LIST):
@@ -132,6 +140,15 @@ def _inputs(operation: Operation, schemas: Schemas) -> dict[Words, Slot]:
     media = operation.body.media[0] if operation.body and operation.body.media else None
     found = slots(RequestData(operation, media), schemas, with_path=False)
     return {words(slot.name): slot for slot in found if slot.place[0] in ("body", "query")}
+
+
+def _only_key(picked_by: Sequence[Mapping[Words, Slot]]) -> Slot | None:
+    """The one input that both the deletion and the read have, such as the `channel` of a conversation."""
+    shared = (
+        [slot for name, slot in picked_by[0].items() if any(name in it for it in picked_by[1:])] if picked_by else []
+    )
+    keys = [slot for slot in shared if slot.is_free_text and not looks_sensitive(slot.name)]
+    return keys[0] if len(keys) == 1 and not may_widen_a_target(keys[0].name) else None
 
 
 def _key_among(inputs: Mapping[Words, Slot], noun: Words, suffixes: Sequence[Words]) -> Slot | None:

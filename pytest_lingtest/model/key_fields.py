@@ -1,5 +1,6 @@
 """Which field of a response holds a wanted key. Each rule scores a field, and the highest score wins."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.spec.model import Schema
 from pytest_lingtest.spec.schemas import Schemas
 
+_RESOURCE_NAME = re.compile(r"(?i)resource name|(^|[ `'])[a-z]+s/[\w{*]")
 _MAX_DEPTH = 4
 _MAX_KEY_LENGTH = 255
 
@@ -170,7 +172,9 @@ def declared_fields(schema: Schema, schemas: Schemas, nouns: Collection[Words], 
         for name, inner in properties.items():
             inner_kind = type_of(own := schemas.flatten(inner))
             if inner_kind not in ("object", "array"):
-                is_resource_name = name == "name" and "resource name" in str(own.get("description")).lower()
+                is_resource_name = name == "name" and bool(
+                    _RESOURCE_NAME.search(f"{own.get('description')} {own.get('examples')}")
+                )
                 yield Field((*place, name), inner_kind, is_resource_name=is_resource_name)
             elif _holds_the_thing(name, nouns) or len(properties) == 1:
                 yield from declared_fields(inner, schemas, nouns, (*place, name))
@@ -183,10 +187,15 @@ def observed_fields(value: Any, place: Place = ()) -> Iterator[Field]:
             yield from observed_fields(inner, (*place, name))
     elif isinstance(value, list) and value:
         yield from observed_fields(value[0], (*place, 0))
-    elif isinstance(value, str) and 0 < len(value) <= _MAX_KEY_LENGTH and "://" not in value:
+    elif isinstance(value, str) and 0 < len(value) <= _MAX_KEY_LENGTH and ("://" not in value or _is_a_url(place)):
         yield Field(place, "string", value.isdigit(), place[-1:] == ("name",) and is_plural(value.rpartition("/")[0]))
     elif isinstance(value, int) and not isinstance(value, bool) and value:
         yield Field(place, "integer")
+
+
+def _is_a_url(place: Place) -> bool:
+    """By its name. An RPC may take a `queue_url` as the key; an `id` that holds a URL fits no path."""
+    return bool(place) and words(str(place[-1]))[-1:] in vocabulary.LINKS
 
 
 def _has_the_type(field: Field, want: WantedKey) -> bool:

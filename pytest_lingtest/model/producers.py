@@ -41,7 +41,8 @@ class Producer:
     def is_association(self) -> bool:
         """PUT /teams/{id}/members/{username} makes nothing but a link between two things that exist."""
         is_put = self.takes_its_key and self.operation.method == "PUT"
-        return is_put and self.schema is None and "201" not in self.operation.responses
+        is_said_to_create = self.evidence.is_pin or "create" in title_verbs(self.operation)
+        return is_put and self.schema is None and "201" not in self.operation.responses and not is_said_to_create
 
     @property
     def parent_keys(self) -> tuple[PathKey, ...]:
@@ -83,9 +84,9 @@ def posts_into_its_own_kind(operation: Operation, route: Route, index: RouteInde
     return route.shape if schema and schema == index.schema_at(route.shape) else None
 
 
-def posts_under_a_new_name(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
-    """POST /jobs/{name} creates if it says that it creates or starts a job, and there is no POST /jobs."""
-    if operation.method != "POST" or not route.ends_in_key or "POST" in index.at(route.shape[:-1]):
+def says_it_creates_under_a_name(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
+    """A write to /jobs/{name} creates if it says that it creates or starts a job, and there is no POST /jobs."""
+    if not route.ends_in_key or "POST" in index.at(route.shape[:-1]):
         return None
     is_named = type_of(index.schemas.flatten(route.keys[-1].parameter.schema)) == "string"
     noun = noun_of(route.shape)
@@ -139,7 +140,7 @@ PRODUCER_RULES: tuple[Callable[[Operation, Route, RouteIndex], Shape | None], ..
     answers_201_at_its_key,
     puts_what_is_deleted,
     posts_into_its_own_kind,
-    posts_under_a_new_name,
+    says_it_creates_under_a_name,
     puts_to_a_collection,
     posts_to_a_collection,
     posts_a_verb_that_makes,

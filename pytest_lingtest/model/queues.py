@@ -1,7 +1,7 @@
 """Queued writes: which reply names a task, and where that task can be read until it ends."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
 from pytest_lingtest.model.rules import first_match
 from pytest_lingtest.request.data import json_path, leaves
 from pytest_lingtest.spec import templates
-from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.spec.model import Operation, Schema
 
 _MAX_RECEIPT_FIELDS = 8
 Wait = dict[str, Any]
@@ -48,6 +48,7 @@ class Receipt:
     headers: Collection[str]
     is_accepted: bool
     schema: Words | None
+    names: Set[str]
     reads: Sequence[TaskRead]
     index: RouteIndex
 
@@ -68,6 +69,7 @@ def the_task_itself(it: Receipt) -> Wait | None:
     keys = {words(str(field.place[0])): field for field in it.fields if len(field.place) == 1}
     for read in it.reads:
         is_a_task = it.schema is not None and it.schema == it.index.returned_schema(read.operation)
+        is_a_task = is_a_task or (len(it.names) > 1 and it.names == replies.properties(read.operation, it.index).keys())
         own = next((field for name, field in keys.items() if len(name) == 1 and is_id(name[0])), None)
         if is_a_task and (it.is_accepted or read.tells_of_failure) and (own or ("name",) in keys):
             return read.wait(json_path(own.place) if own else "$.name/-1")
@@ -107,6 +109,14 @@ class Queues:
         """By a real 202."""
         return self._wait(operation, _fields_in(body), headers, is_accepted=True)
 
+    def result_of(self, operation: Operation) -> Schema | None:
+        """What a task adds to the reply of its write, as far as the spec says."""
+        path = (self.wait_for(operation) or {}).get("path")
+        reads = (read for read in self._reads if path and read.wait("")["path"] == path)
+        shown = next((replies.properties(read.operation, self._index) for read in reads), {})
+        results = {name: shown[name] for name in ("result", "response") if name in shown}
+        return {"properties": results} if results else None
+
     def path_of(self, item: Shape) -> str | None:
         """The `path` of a wait for such a task."""
         return next((read.wait("")["path"] for read in self._reads if read.route.shape == item), None)
@@ -128,8 +138,9 @@ class Queues:
         if self._is_about_tasks(operation):  # a case that cancels a job needs one that has not ended
             return None
         schema, names = self._index.returned_schema(operation), {name.lower() for name in headers}
+        shown = replies.properties(operation, self._index).keys()
         found = first_match(
-            WAIT_RULES, Receipt(fields, names, is_accepted, schema, self._reads_for(operation), self._index)
+            WAIT_RULES, Receipt(fields, names, is_accepted, schema, shown, self._reads_for(operation), self._index)
         )
         return found[0] if found else None
 

@@ -92,7 +92,8 @@ def own_name(it: Input) -> Role | None:
     if not it.endpoint.producer or it.want.is_id or not it.want.suffix:
         return None
     has_other_name = any(other is not it.slot and other.is_sent and traits.is_name(other) for other in it.siblings)
-    is_only_name = not has_other_name and it.slot.is_top_level and it.slot.type == "string"
+    is_anothers = it.endpoint.member is not None and it.want.noun != it.endpoint.noun and it.known([it.want.noun])
+    is_only_name = not has_other_name and not is_anothers and it.slot.is_top_level and it.slot.type == "string"
     return Role(RoleKind.NAME) if is_only_name or {*it.want.noun} <= {*it.endpoint.noun, vocabulary.NEW} else None
 
 
@@ -119,7 +120,7 @@ def noun_and_id(it: Input) -> Role | None:
 
 def person(it: Input) -> Role | None:
     """An `owner`, an `assignee` or a `username` is a user, unless an example shows it to be other text."""
-    is_shown_text = it.slot.has_example and it.want.type == "string"
+    is_shown_text = it.slot.has_example and it.want.type == "string" and it.endpoint.member is None
     is_reference = it.want.is_person and it.want.noun != it.endpoint.noun and not is_shown_text
     return it.key_of(it.known(it.want.nouns)) if is_reference else None
 

@@ -11,6 +11,7 @@ from pytest_lingtest.model.effects import Effect
 from pytest_lingtest.model.endpoint import Endpoint
 from pytest_lingtest.model.names import words
 from pytest_lingtest.model.pins import effect_pin, pin_advice, pin_name
+from pytest_lingtest.model.titles import title_verbs
 from pytest_lingtest.request.slots import Slot
 
 
@@ -116,8 +117,7 @@ class Verdict:
         if self.refusal is Refusal.NO_PROOF or (self.refusal is Refusal.MAY_OVERWRITE and not self._is_own_key):
             return Pin("effects", effect_pin(operation, Effect.CREATES))
         if self.key is None:
-            verbs = {*words(route.last_segment), *words(operation.summary)[:1]}
-            return Pin("effects", effect_pin(operation, Effect.CREATES if verbs & vocabulary.CREATE else Effect.READS))
+            return Pin("effects", effect_pin(operation, _likely_effect(self.endpoint)))
         name = json.dumps(pin_name(route, self.key.slot), ensure_ascii=False)
         if self.refusal is Refusal.MAY_OVERWRITE or not _overwrites(self.endpoint):
             return Pin("values", f'{name} = "..."')
@@ -178,6 +178,14 @@ def judge(request: ComposedRequest) -> Verdict:
     if endpoint.creates and not verdict.is_confined and (refused := _as_an_upsert(request)):
         return refused
     return Verdict(endpoint, Refusal.NO_PROOF) if request.lacks_proof else verdict
+
+
+def _likely_effect(endpoint: Endpoint) -> Effect:
+    """A pin that is pasted without a thought must not let a write loose on the spec's example."""
+    verbs = {*words(endpoint.route.last_segment), *title_verbs(endpoint.operation)}
+    if verbs & vocabulary.CREATE:
+        return Effect.CREATES
+    return Effect.ACTS if verbs & (vocabulary.CHANGE | vocabulary.COMMANDS | vocabulary.SEND) else Effect.READS
 
 
 def _overwrites(endpoint: Endpoint) -> bool:

@@ -21,7 +21,7 @@ def title_verbs(operation: Operation) -> set[str]:
 def says_it_makes(operation: Operation, noun: Words) -> bool:
     """True of "Start a new workflow" and of `CreateWorkflow`; not of "Add a step to a workflow"."""
     for verb, *rest in titles(operation):
-        thing = tuple(word for word in rest if word not in vocabulary.ARTICLES)
-        if verb in vocabulary.CREATE | vocabulary.START and noun and thing[: len(noun)] == noun:
+        thing = tuple(word for word in rest if word not in vocabulary.ARTICLES | vocabulary.UPDATE | {"or"})
+        if verb in vocabulary.CREATE | vocabulary.START and noun and (thing[: len(noun)] == noun or rest[:1] == ["or"]):
             return True
     return False

@@ -75,6 +75,16 @@ def moves_on(verb: str) -> bool:
     return bool(vocabulary.ONWARD.intersection(words(verb)))
 
 
+def says_it_failed(reply: Any) -> bool:
+    """True of {"ok": false, "error": "..."}."""
+    return isinstance(reply, dict) and "error" in reply and any(reply.get(it) is False for it in vocabulary.OUTCOMES)
+
+
+def governs(noun: Words) -> bool:
+    """Whether such a thing changes how its container behaves. Some APIs join their words: `rolebindings`."""
+    return any(word in vocabulary.GOVERNING or any(it in word for it in vocabulary.RESTRICTING) for word in noun)
+
+
 def is_prose(name: str) -> bool:
     return ends_in(name, vocabulary.PROSE)
 
@@ -113,6 +123,10 @@ def may_select_target(place: Place) -> bool:
     """Whether a value here could decide which thing a write changes."""
     names = [step for step in place[1:] if isinstance(step, str)]
     return bool(names) and ends_in(names[-1], vocabulary.SELECTING)
+
+
+def may_select_or_widen(slot: Slot) -> bool:
+    return may_select_target(slot.place) or may_widen_a_target(slot.name)
 
 
 def may_widen_a_target(name: str) -> bool:

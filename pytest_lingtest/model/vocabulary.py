@@ -43,10 +43,15 @@ CONTAINERS = frozenset(
     | {"environment", "database", "region", "store", "shop"}
 )
 """Things that hold others, and are not changed by one that comes and goes."""
-GOVERNING = PERSON | {"user", "admin", "permission", "policy", "rule", "protection", "quota", "limit", "lock", "hook"}
-GOVERNING |= {"webhook", "budget", "subscription", "setting", "config", "configuration", "ban", "block", "restriction"}
-GOVERNING |= {"person", "membership", "invitation", "invite", "grant", "role", "token", "secret", "credential"}
-"""While one of these exists, its container behaves in another way."""
+RESTRICTING = frozenset(
+    {"role", "quota", "limit", "policy", "permission", "protection", "restriction", "budget", "hook"}
+)
+GOVERNING = (
+    PERSON
+    | {"user", "person", "admin", "membership", "invitation", "invite", "grant", "token", "secret", "credential"}
+    | {"rule", "lock", "ban", "block", "subscription", "setting", "config", "configuration"}
+)
+"""While one of these exists, or one that is `RESTRICTING`, its container behaves in another way."""
 ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
 IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
 SCHEMA_SUFFIXES = frozenset(
@@ -65,6 +70,11 @@ CREATE = frozenset({"create", "new", "add", "register", "upload"})
 START = frozenset({"start", "submit", "launch", "open", "place", "issue", "generate", "acquire", "schedule"})
 """Verbs that make a thing if they name none."""
 ONWARD = frozenset({"advance", "next", "promote", "progress", "proceed", "escalate", "step", "forward"})
+SEND = frozenset(
+    {"send", "post", "publish", "notify", "invite", "rename", "assign", "attach", "detach", "grant", "join", "leave"}
+    | {"kick", "approve", "reject", "pay", "charge", "refund", "transfer", "trigger", "run", "execute", "start", "put"}
+)
+"""Further verbs that tell of some effect."""
 PUT = frozenset({"put", "save", "upsert"})
 ARTICLES = frozenset({"a", "an", "the", "new"})
 SHOW = frozenset({"info", "detail", "describe", "show", "read", "view"})
@@ -116,6 +126,8 @@ UPSERT_PHRASES = (
 LOSS = REMOVE | {"replace", "replaced", "removed", "deleted", "cleared", "empty", "emptied", "discard", "discarded"}
 """In a description, these tell of something that is lost."""
 
+OUTCOMES = ("ok", "success")
+"""Some APIs answer 200 to all, and say under one of these whether it worked."""
 CONDITIONS = frozenset({"if", "when", "can", "cannot", "may", "must", "until", "once", "use", "to", "or"})
 """A sentence with one of these tells of what else may happen, and not of what the request does."""
 

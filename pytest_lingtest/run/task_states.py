@@ -15,10 +15,14 @@ SUCCEEDED = (
 FAILED = ("failed", "failure", "error", "errored", "canceled", "cancelled", "aborted", "rejected", "revoked", "timeout")
 STATE_FIELDS = ("status", "state", "done")
 
-_ERROR_FIELDS = ("error", "errors", "failure", "message", "reason")
+_ERROR_FIELDS = ("error", "errors", "failure", "message", "reason", "traceback", "result")
 _RESULT_FIELDS = ("result", "response")
 _NOT_FOUND = re.compile(r"not.?found|does ?n.?t exist|no such", re.IGNORECASE)
-_TAKEN = re.compile(r"already.?exist", re.IGNORECASE)
+_BY_WORDING = {
+    404: _NOT_FOUND,
+    409: re.compile(r"already.?exist", re.IGNORECASE),
+    500: re.compile(r'\binternal\b|traceback|panic|crash|null.?pointer|"code": 13\b', re.IGNORECASE),
+}
 
 
 def intervals() -> Iterator[float]:
@@ -62,8 +66,9 @@ def as_refusal(task: Any) -> tuple[int, Any]:
     """The status and the body with which a server that had no queue would have refused the write."""
     errors = (task.get(name) for name in _ERROR_FIELDS if isinstance(task, dict))
     error = next(filter(None, errors), task)
-    text = json.dumps(error)
-    return 404 if says_not_found(text) else 409 if _TAKEN.search(text) else 422, error
+    text = json.dumps([it for it in task.values() if it] if error is task and isinstance(task, dict) else error)
+    statuses = (status for status, wording in _BY_WORDING.items() if wording.search(text))
+    return next(statuses, 422), error
 
 
 def says_not_found(text: str) -> bool:

@@ -69,6 +69,23 @@ def test_calibration_mends_a_request_by_the_error_of_its_task(project):
     assert not red(project, picky())
 
 
+def test_a_task_that_crashes_stays_red_and_is_no_refusal(project):
+    def crashing():
+        return Queued(lambda method, _: method == "PATCH" and "internal error")
+
+    project.generate(operations(RECEIPT), "--kind", "all")
+    done = project.calibrate(crashing())
+    assert (done.code, 'its task failed with "internal error"' in done.out) == (1, True)
+    assert {"patch_shelves_name", "patch_shelves_name__unknown_name"} <= red(project, crashing())
+
+
+def test_the_key_of_what_a_task_makes_is_in_its_result(project):
+    task = TASK | {"properties": TASK["properties"] | {"result": obj(report_id=NUMBER)}}
+    reports = {"POST /reports": op(obj(title_=TEXT), RECEIPT, 202), "DELETE /reports/{report_id}": op()}
+    project.generate(reports | {"GET /jobs/{id}": op(returns=task)})
+    assert project.cases["post_reports"]["capture"] == {"report_id": "$.result.report_id"}
+
+
 @pytest.mark.parametrize(
     ("write", "wait"),
     [
@@ -76,6 +93,7 @@ def test_calibration_mends_a_request_by_the_error_of_its_task(project):
         (op(obj(), RECEIPT), BY_KEY),
         (op(obj(), obj(job=obj(id=NUMBER)), 202), {"task": "$.job.id", "path": "/jobs/{task}"}),
         (op(obj(), ref("Job"), 202), {"task": "$.id", "path": "/jobs/{task}"}),
+        (op(obj(), TASK), {"task": "$.id", "path": "/jobs/{task}"}),
         (op(obj(), obj(status_url=TEXT), 202), {"task": "$.status_url"}),
         (op(obj(), None, 202, {"headers": {"Location": {"schema": TEXT}}}), {"task": "header:Location"}),
         (op(obj(), obj(id=NUMBER, job_id=NUMBER), 201), None),  # a thing that only refers to a job

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from tests.support.calibrated import red
+from tests.support.cli import lingtest
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
 
@@ -55,6 +56,58 @@ def test_an_rpc_family_is_reached_and_cleaned_up(project, family):
     assert set(project.run(api := Procedures()).values()) == {"passed"}
     assert api.names == {"old"}
     assert json.loads(project.file.with_name("report.json").read_text())["leftovers"] == []
+
+
+def test_a_family_may_call_its_key_by_another_word(project):
+    by_channel, made = op(obj(channel_=TEXT)), obj(channel=obj(id=TEXT, name=TEXT))
+    calls = {f"POST /conversations.{verb}": by_channel for verb in ("info", "rename", "delete")}
+    project.generate(calls | {"POST /conversations.create": op(NAMED, made)})
+    assert project.cases["post_conversations_rename"]["body"] == {"channel": "${conversation.channel_id}"}
+    assert (skipped(project), "cleanup" in project.cases["post_conversations_create"]) == (set(), True)
+
+
+def test_the_cleanup_of_an_rpc_names_the_owner_that_its_creation_did(project):
+    owner = TEXT | {"example": "alice"}
+    users = {f"POST /{verb}User": op(obj(UserName_=owner)) for verb in ("Create", "Get", "Delete", "List")}
+    keys = {"POST /CreateKey": op(obj(UserName_=owner), obj(KeyId=TEXT)), "POST /ListKeys": op(obj())}
+    project.generate(users | keys | {"POST /DeleteKey": op(obj(UserName_=owner, KeyId_=TEXT))})
+    assert project.cases["post_create_key"]["cleanup"]["body"] == {
+        "UserName": "${user.UserName}",
+        "KeyId": "${this.KeyId}",
+    }
+
+
+def test_a_200_that_says_it_failed_is_not_confirmed(project):
+    project.generate({"GET /users.info": op()})
+    project.calibrate(lambda _: {"ok": False, "error": "user_not_found"})
+    assert project.cases["get_users_info"]["skip"] == 'calibrate: the server answered 200 "user_not_found"'
+
+
+def test_a_listed_key_that_is_named_after_its_entity_may_be_its_name(project):
+    items = listing(obj(namespace=TEXT, name=TEXT))
+    project.generate({"GET /namespaces": op(returns=items), "GET /namespaces/{namespace}/pods": op()})
+    api = Store()
+    api.things["/namespaces/default"] = {"name": "default"}
+    project.calibrate(api)
+    assert set(project.run(api).values()) == {"passed"}
+
+
+def test_a_put_that_says_it_creates_makes_its_thing(project):
+    put = op(obj(size=NUMBER), status=202, summary="Create or update a disk")
+    project.generate({"PUT /disks/{name}": put, "DELETE /disks/{name}": op()})
+    assert (skipped(project), project.cases["put_disks_name"]["path"]) == (set(), "/disks/test${unique}")
+
+
+def test_no_pin_offers_a_write_as_a_read(project):
+    project.generate({"POST /conversations.rename": op(obj(channel=TEXT))})
+    assert '"POST /conversations.rename" = "acts"' in lingtest("generate", project.spec, "-o", "again.json").text
+
+
+def test_what_a_pinned_creation_leaves_is_listed(project):
+    project.file.with_name("lingtest.toml").write_text('[effects]\n"POST /enqueue" = "creates"')
+    project.generate({"POST /enqueue": op(obj(size_=NUMBER), status=202)})
+    project.run(lambda _: Reply(202))
+    assert len(json.loads(project.file.with_name("report.json").read_text())["leftovers"]) == 1
 
 
 def test_no_repair_widens_the_key_of_an_rpc_to_a_range(project):
@@ -114,7 +167,10 @@ def test_children_are_made_under_a_listed_container(project):
     assert api.things.keys() == fresh.things.keys() == {"/namespaces/1"}
 
 
-@pytest.mark.parametrize(("parent", "child"), [("orders", "lines"), ("products", "variants"), ("sites", "members")])
+@pytest.mark.parametrize(
+    ("parent", "child"),
+    [("orders", "lines"), ("products", "variants"), ("sites", "members"), ("sites", "rolebindings")],
+)
 def test_nothing_is_made_under_a_listed_thing_that_it_would_change(project, parent, child):
     operations, api = beneath(parent, child)
     project.generate(operations)

@@ -114,7 +114,8 @@ def test_a_signal_during_a_creation_leaves_nothing(api, command, number):
     before = Path("cases.json").read_bytes()
     with held(api, command, at=1) as process:
         process.send_signal(getattr(signal, number))
-    assert (process.returncode in (1, 2), api.things, Path("cases.json").read_bytes()) == (True, OLD, before)
+    assert (process.returncode in (1, 2), api.things) == (True, OLD)
+    assert "calibrate" in command or Path("cases.json").read_bytes() == before  # which keeps what has worked
 
 
 def test_a_sweep_cancels_what_cannot_be_deleted_otherwise(api):

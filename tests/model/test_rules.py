@@ -75,7 +75,7 @@ def signup(parameter):
 
 PRODUCERS = {
     "creates_in_a_family": (ROLES_BY_RPC, "role"),
-    "posts_under_a_new_name": ({"POST /jobs/{name}": op(operationId="StartJob")}, "jobs"),
+    "says_it_creates_under_a_name": ({"POST /jobs/{name}": op(operationId="StartJob")}, "jobs"),
     "posts_a_verb_that_makes": ({"GET /jobs/{id}": op(), "POST /jobs/submit": op(NAMED, THING)}, "jobs"),
     "answers_201_at_its_key": ({"PUT /buckets/{name}": op(status=201)}, "buckets"),
     "puts_what_is_deleted": (

@@ -127,7 +127,7 @@ def test_they_write_and_print_what_the_commands_do_and_run_no_test(project, monk
     assert "fitted, and confirmed" in printed
     assert "Learnt from the server" in printed
     lines = [line for line in printed.splitlines() if "curl" not in line]
-    result.stdout.re_match_lines([re.sub(r"\d+\\ requests", r"\\d+ requests", re.escape(line)) for line in lines])
+    result.stdout.re_match_lines([re.sub(r"\d+(?=\\ (requests|to))", r"\\d+", re.escape(line)) for line in lines])
     assert project.pytest("cases", "-prandomly").ret == 0
 
 
@@ -261,7 +261,7 @@ def test_one_that_only_some_cases_have_costs_only_those(project):
 
 
 @pytest.mark.parametrize("flags", [BOTH, ["--lingtest-snapshot"]])
-def test_ctrl_c_cleans_up_before_the_teardown_and_writes_nothing(project, api, flags, request):
+def test_ctrl_c_cleans_up_before_the_teardown_and_keeps_only_what_calibration_found(project, api, flags, request):
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     if flags is not BOTH:
@@ -269,8 +269,12 @@ def test_ctrl_c_cleans_up_before_the_teardown_and_writes_nothing(project, api, f
     before, patches = files(project.path), count()
     api.on_request = lambda seen: seen.method == "PATCH" and not next(patches) and os.kill(os.getpid(), signal.SIGINT)
     result = project.pytest(*flags)
-    result.stdout.fnmatch_lines(["Stopped early: interrupted", "No file changed."])
-    assert (result.ret, files(project.path)) == (2, before)
+    result.stdout.fnmatch_lines(["Stopped early: interrupted", "Updated *" if flags is BOTH else "No file changed."])
+    assert (result.ret, files(project.path) == before, any(project.path.rglob("*.snap"))) == (
+        2,
+        flags is not BOTH,
+        False,
+    )
     lines = project.server.lines
     patch = max(index for index, line in enumerate(lines) if line.startswith("PATCH"))
     assert lines[patch].replace("PATCH", "DELETE") in lines[patch : lines.index("GET /rollback", patch)]

@@ -58,6 +58,11 @@ def value_for(written, name="", **options):
         ({"type": "array", "items": having("n", n=WHOLE), "minItems": 2, "uniqueItems": True}, [{"n": 1}, {"n": 2}]),
         ({"type": "array", "prefixItems": [WHOLE, TEXT], "items": False}, [1, "example"]),
         ({"type": "array", "items": WHOLE, "contains": {"minimum": 5}}, [5]),
+        ({"type": "array", "items": WHOLE, "contains": {"minimum": 5}, "minContains": 2, "uniqueItems": True}, [5, 6]),
+        (
+            {"items": {"type": ["integer", "string"]}, "contains": WHOLE, "maxContains": 1, "minItems": 3},
+            [1, "example", "example"],
+        ),
         ({"type": "object", "additionalProperties": WHOLE, "minProperties": 1}, {"example": 1}),
         (having("a", a=WHOLE, b=WHOLE) | {"dependentRequired": {"a": ["b"]}}, {"a": 1, "b": 1}),
         (having("a", a=WHOLE) | {"if": having("a"), "then": having("b", b=WHOLE)}, {"a": 1, "b": 1}),

@@ -25,6 +25,7 @@ from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.slots import slots
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
+from pytest_lingtest.text.record import ABSENT
 
 _ON_ONE_THING = (Effect.ACTS, Effect.UPDATES, Effect.DELETES)
 
@@ -73,7 +74,10 @@ def with_proof(step: BoundStep, graph: ResourceGraph) -> BoundStep:
     step = replace(step, reader=None, proof=None) if step.proof is not None else step
     if step.producer and proof_kind(step, graph) not in ("key", "parent"):
         step = _with_reader(step, step.producer, graph)
-    return replace(step, proof=proof) if (proof := written_proof(step, graph)) else step
+    if proof := written_proof(step, graph):
+        return replace(step, proof=proof)
+    is_vouched_for = step.endpoint.effect == Effect.CREATES and step.endpoint.evidence.is_pin and not step.cleanup
+    return replace(step, proof=False) if is_vouched_for else step  # so that a run lists what it leaves
 
 
 def _with_reader(step: BoundStep, producer: Producer, graph: ResourceGraph) -> BoundStep:
@@ -123,6 +127,11 @@ def _about_its_thing(
         found = graph.outputs.find(step, graph.model.wanted(target))
         if not found or found[0].score < Score.SURE:
             return None
+        for slot in slots(request, graph.model.schemas):
+            if slot.is_sent and slot.place != target.place and (value := step.get(slot.place)) is not ABSENT:
+                request = request.put(slot.place, value)  # such as the user whose access key it is
+            elif slot.is_sent and slot.place != target.place and traits.may_select_or_widen(slot):
+                return None
         step, name = step.with_output(found[0].output)
         return step, request.put(target.place, f"${{this.{name}}}")
     route = graph.model.index.route(operation)

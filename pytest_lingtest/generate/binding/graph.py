@@ -24,7 +24,7 @@ class ResourceGraph:
     def __init__(self, model: ApiModel, stored: Mapping[str, Resource] | None = None) -> None:
         self.model, self.stored = model, stored or {}
         self.fixtures = {name: resource for name, resource in self.stored.items() if resource.fixture}
-        self.outputs = OutputFinder(model.schemas)
+        self.outputs = OutputFinder(model)
         self.hiding_the_marker: set[str] = set()
         """The creations whose marker a real server showed nowhere."""
         self.named_elsewhere: set[str] = set()

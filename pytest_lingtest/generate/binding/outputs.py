@@ -9,6 +9,7 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import admits
 from pytest_lingtest.model import (
+    ApiModel,
     Endpoint,
     Field,
     Link,
@@ -23,7 +24,6 @@ from pytest_lingtest.model import (
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.request.slots import type_of
-from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -46,9 +46,9 @@ class Observed:
 class OutputFinder:
     """Goes by the spec, or by a real response where `observed` has one for the operation."""
 
-    def __init__(self, schemas: Schemas) -> None:
+    def __init__(self, model: ApiModel) -> None:
         self.observed: dict[str, Observed] = {}
-        self._schemas = schemas
+        self._schemas, self._queues = model.schemas, model.queues
         self._declared: dict[tuple[Endpoint, WantedKey], list[tuple[int, Field]]] = {}
         self._by_spec = by_identity(self._find)
 
@@ -75,8 +75,10 @@ class OutputFinder:
 
     def _in_schema(self, endpoint: Endpoint, want: WantedKey) -> list[tuple[int, Field]]:
         if (endpoint, want) not in self._declared:
-            schema = success_schema(endpoint.operation)
-            found = declared_fields(schema, self._schemas, {want.noun, *endpoint.nouns}) if schema else ()
+            schemas = filter(None, (success_schema(endpoint.operation), self._queues.result_of(endpoint.operation)))
+            found = (
+                it for each in schemas for it in declared_fields(each, self._schemas, {want.noun, *endpoint.nouns})
+            )
             self._declared[endpoint, want] = ranked((it for it in found if it.place or it.type), want, endpoint.nouns)
         return self._declared[endpoint, want]
 

@@ -203,7 +203,7 @@ def _codes(base: BaseCase, slot: Slot) -> Iterator[str]:
     """An optional code, such as a serial number, may have to be unique, so its digits are drawn in each run."""
     with suppress(Unfillable):
         text = placeholders.escape(str(base.graph.model.filler.values.value(slot.schema, slot.name, lean=True)))
-        yield re.sub(r"\d{3,}(?=\D*$)", lambda found: f"${{digits:{len(found[0])}}}", text)
+        yield re.sub(r"\d{3,99}(?=\D*$)", lambda found: f"${{digits:{len(found[0])}}}", text)
 
 
 def _lists(base: BaseCase, slot: Slot, turn: Turn) -> Iterator[list[Any]]:

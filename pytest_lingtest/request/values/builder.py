@@ -274,10 +274,14 @@ class Values:
         items, least = flat.get("items", True), flat.get("minItems", 0)
         position.spend(least)
         leading = [*flat.get("prefixItems", ())]
-        if "contains" in flat:
-            position.spend(flat.get("minContains", 1))
-            leading += [{"allOf": [items, flat["contains"]]}] * flat.get("minContains", 1)
         head = [value for schema in leading for value in islice(self._valid(schema, position), 1)]
+        if "contains" in flat:
+            count, matching = flat.get("minContains", 1), self._valid({"allOf": [items, flat["contains"]]}, position)
+            position.spend(count)
+            head += [*islice(matching, count)] if flat.get("uniqueItems") else [*islice(matching, 1)] * count
+            if flat.get("maxContains") == count:  # by type, since one type may have no value that is left
+                kinds = _kinds(self._schemas.flatten(items))
+                items = {"anyOf": [{"allOf": [items], "type": kind, "not": flat["contains"]} for kind in kinds]}
         wanted = min(max(least, 1), flat.get("maxItems", least + 1)) - len(head)
         if wanted <= 0:
             yield head[: flat.get("maxItems")]

@@ -123,6 +123,8 @@ def found_by_marker(
     if item is None and "list" in looks:
         item = ownership.find_marked(reader.list(looks["list"]), markers)
     values = _captures_in(item or {}, captures)
+    if not values and len(captures) == 1 and "read" in looks:  # the read shows whether this is its key
+        values = _captures_in(item or {}, dict.fromkeys(captures, "$.id"))
     if not values or values.keys() != captures.keys():
         return None
     if "read" not in looks:

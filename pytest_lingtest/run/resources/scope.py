@@ -318,6 +318,8 @@ class Scope:
             made_before = len(frame.things)
             response = reply = self._send(step, options, frame, role, made, request)
             if step.wait:
+                # Ctrl-C must not lose the key that a cleanup needs.
+                options = replace(options, cleanup=options.cleanup or step.cleanup is not None)
                 look = partial(self._look_at_task, step, options, name)
                 response = awaited(step.wait, request, reply, look, self._target, cleanup=options.cleanup)
                 for thing in frame.things[made_before:]:  # a task that failed may still have made it

@@ -1,5 +1,6 @@
 """Removes what ended runs left on a server, by their journals. Each thing is proven to be theirs afresh."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -68,7 +69,9 @@ def _remove(entry: Entry, request: Request, thing: "_Thing", target: Target, swe
     except CaseError as error:
         swept.failed.append(_leftover(entry, line, str(error), target))
         return False
-    if status in (404, 410):
+    if status in (404, 410) and thing.is_listed():
+        swept.not_found.append(_leftover(entry, line, f"the server answered {status}, and still lists it", target))
+    elif status in (404, 410):
         swept.gone += 1
     elif dry_run or status_matches(cleanup.expected_status, status):
         swept.removed.append(target.redactor.text(line))
@@ -120,6 +123,12 @@ class _Thing:
             self._values |= found
             return self._cleanup()
         raise _NotFound("its list shows no key with its marker; it may never have been made")
+
+    def is_listed(self) -> bool:
+        with suppress(CaseError):
+            listing = self._reader.list(self._steps["list"]) if "list" in self._steps else None
+            return ownership.find_marked(listing, self._entry["markers"]) is not None
+        return False
 
     def release(self) -> bool:
         """Send the step after which a refused cleanup may work."""
