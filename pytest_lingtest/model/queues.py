@@ -13,6 +13,7 @@ from pytest_lingtest.model.names import Words, is_id, words
 from pytest_lingtest.model.routes import KEY, Route, Shape, noun_of
 from pytest_lingtest.model.rules import first_match
 from pytest_lingtest.request.data import json_path, leaves
+from pytest_lingtest.request.memo import by_identity
 from pytest_lingtest.spec import templates
 from pytest_lingtest.spec.model import Operation, Schema
 
@@ -30,7 +31,12 @@ class TaskRead:
     state: str | None
     tells_of_failure: bool
 
-    @property
+    @cached_property
+    def parents(self) -> Shape:
+        """The shape of the thing that it lies beneath, if any."""
+        return self.route.through(self.route.keys[-2]) if len(self.route.keys) > 1 else ()
+
+    @cached_property
     def noun(self) -> Words:
         return noun_of(self.route.shape)[-1:]
 
@@ -96,14 +102,16 @@ def _fields_in(body: Any) -> list[Field]:
 class Queues:
     def __init__(self, index: RouteIndex) -> None:
         self._index = index
+        self.wait_for = by_identity(self._wait_for)
 
-    def wait_for(self, operation: Operation) -> Wait | None:
+    def _wait_for(self, operation: Operation) -> Wait | None:
         """By the spec. A 202 whose body it does not describe is taken to be like the API's other ones."""
-        if operation.method == "GET" or not ("202" in operation.responses or self._reads):
+        if operation.method == "GET":
             return None
-        is_undescribed = "202" in operation.responses and not replies.properties(operation, self._index)
-        usual = self._usual if is_undescribed and self._reads_for(operation) else None
-        return self._declared(operation) or usual
+        if "202" not in operation.responses:
+            return self._declared(operation) if any(it.tells_of_failure for it in self._reads_for(operation)) else None
+        is_like_the_others = self._reads_for(operation) and not replies.properties(operation, self._index)
+        return self._declared(operation) or (self._usual if is_like_the_others else None)
 
     def wait_after(self, operation: Operation, body: Any, headers: Iterable[str]) -> Wait | None:
         """By a real 202."""
@@ -146,17 +154,17 @@ class Queues:
 
     def _is_about_tasks(self, operation: Operation) -> bool:
         shape = self._index.route(operation).shape
-        return any(shape[: len(read.route.shape) - 1] == read.route.shape[:-1] for read in self._reads)
+        return any(shape[:end] in self._collections for end in range(1, len(shape) + 1))
 
     def _reads_for(self, operation: Operation) -> list[TaskRead]:
         """Those whose other keys the operation has too."""
         route = self._index.route(operation)
-        return [
-            read
-            for read in self._reads
-            if all(read.route.through(key) == route.through(key) for key in read.route.keys[:-1])
-            and not self._is_about_tasks(operation)
-        ]
+        reads = (it for it in self._reads if route.shape[: len(it.parents)] == it.parents)
+        return [] if self._is_about_tasks(operation) else [*reads]
+
+    @cached_property
+    def _collections(self) -> set[Shape]:
+        return {read.route.shape[:-1] for read in self._reads}
 
     @cached_property
     def _usual(self) -> Wait | None:
