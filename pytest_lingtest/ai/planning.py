@@ -133,6 +133,7 @@ def plan_cases(
         risks=list(dict.fromkeys(filter(None, map(str.strip, risks)))),
         cases=sorted(cases, key=lambda case: case.source_requirement.line or 0),
         held_back=held_back,
+        requirements=requirements.uncovered(()),
         uncovered=requirements.uncovered(case.source_requirement for case in cases if case.state != "rejected"),
         sources=all_citations(notes),
     )

@@ -167,7 +167,10 @@ class HeldBack(Record):
 
 
 class Plan(Proposal):
-    """`document` and `spec` are relative to this file. `uncovered` lists the requirements that have no case."""
+    """`document` and `spec` are relative to this file.
+
+    `requirements` lists all of the document's in its order, and `uncovered` those that have no case.
+    """
 
     artifact: Literal["plan"] = "plan"
     document: str | None = None
@@ -175,6 +178,7 @@ class Plan(Proposal):
     risks: list[str] = Field(default_factory=list)
     cases: list[PlannedCase]
     held_back: list[HeldBack] = Field(default_factory=list)
+    requirements: list[SourceRequirement] = Field(default_factory=list)
     uncovered: list[SourceRequirement] = Field(default_factory=list)
     sources: list[Citation] = Field(default_factory=list)
 

@@ -1,5 +1,6 @@
 """The report of a run, version 1. Everything in it is already redacted."""
 
+from operator import not_
 from typing import ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -32,15 +33,22 @@ class Failure(_Model):
 
 
 class Message(_Model):
-    """The headers and body of a request or a response. `cut` counts the bytes that were left out."""
+    """The headers and body of a request or a response. `cut` counts the bytes that were left out.
+
+    Of a JSON body that was cut, `parts` has the values around its broken checks, as JSON text by JSON pointer.
+    """
 
     headers: dict[str, str] = Field(default_factory=dict)
     body: str = ""
     cut: int = 0
+    parts: dict[str, str] = Field(default_factory=dict, exclude_if=not_)
 
 
 class Exchange(_Model):
-    """One request and its response, if one came. `name` is the resource that it makes or cleans up."""
+    """One request and its response, if one came. `name` is the resource that it makes or cleans up.
+
+    If it `timed_out`, `duration_ms` is how long the run waited.
+    """
 
     role: Literal["resource", "step", "cleanup", "task"] = "step"
     name: str | None = None
@@ -52,6 +60,7 @@ class Exchange(_Model):
     status: int | None = None
     response: Message | None = None
     duration_ms: float = 0
+    timed_out: bool = Field(default=False, exclude_if=not_)
     curl: str = ""
 
 
@@ -82,6 +91,7 @@ class TestResult(_Model):
 
     `unchecked` has each reason why a response, or a part of one, could not be checked against the spec.
     `notices` tell of what is no failure and still wants a look, such as a field that no snapshot has.
+    `suspected` has the suspected faults that calibration noted on the case.
     """
 
     __test__: ClassVar[bool] = False
@@ -105,6 +115,7 @@ class TestResult(_Model):
     failures: list[Failure] = Field(default_factory=list)
     unchecked: list[str] = Field(default_factory=list)
     notices: list[str] = Field(default_factory=list)
+    suspected: list[str] = Field(default_factory=list, exclude_if=not_)
     calls: list[Call] = Field(default_factory=list)
     exchanges: list[Exchange] = Field(default_factory=list)
 
@@ -113,6 +124,7 @@ class RunReport(_Model):
     """Every result of a run. `operations` maps each operation of the specs to its documented statuses.
 
     `stopped` says why the run ended early, and `gate` why it fails regardless of its results.
+    `session_problems` has what else made its pytest session red, such as another test that failed.
 
     `observed` is there only with `--lingtest-observe`. It has the project's own tests that got a response from the API.
     Their `failures` are breaches of the spec, and one is `failed` only if `--lingtest-observe-strict` failed it.
@@ -125,6 +137,7 @@ class RunReport(_Model):
     duration_ms: float = 0
     stopped: str | None = None
     gate: str | None = None
+    session_problems: list[str] = Field(default_factory=list, exclude_if=not_)
     results: list[TestResult] = Field(default_factory=list)
     leftovers: list[Leftover] = Field(default_factory=list)
     operations: dict[str, list[str]] = Field(default_factory=dict)

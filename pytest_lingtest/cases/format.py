@@ -269,6 +269,12 @@ class TestCase(Scenario, Entry):
             return own
         return digest_of([own, *(variant.fingerprint() for variant in self.variants)])
 
+    @property
+    def suspected(self) -> list[str]:
+        """The suspected faults that calibration noted, or what a person wrote in their place."""
+        noted = (self.model_extra or {}).get(SUSPECTED) or []
+        return [str(problem) for problem in noted] if isinstance(noted, list) else [str(noted)]
+
     def id_of(self, variant: Variant) -> str:
         return f"{self.id}__{variant.id}"
 

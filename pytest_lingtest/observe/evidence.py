@@ -27,7 +27,7 @@ def redacted_evidence(
         redactor.add_field(scheme.parameter, "")
     redactor.add(log[-1].request.url.password, "password")
     evidence = Evidence(log, redactor)
-    return [evidence.failure(failure) for failure in failures], evidence.exchanges()[-1]
+    return [evidence.failure(failure) for failure in failures], evidence.exchanges(failures)[-1]
 
 
 def decompress(received: Received, settings: Settings) -> bytes:

@@ -98,6 +98,10 @@ def _register_features(config: pytest.Config, actions: set[str]) -> None:
         settings_of(config)  # an invalid flag stops the session before it starts
     except LingtestError as error:
         raise pytest.UsageError(str(error)) from None
+    if given_settings(config).keys() & {"report", "html", "junit"}:
+        from pytest_lingtest.plugin.results import recorder_of
+
+        recorder_of(config)  # they are written even if no case is collected
     if actions & {"spec", "generate"}:
         from pytest_lingtest.plugin import specs
 

@@ -1,6 +1,7 @@
 """Gather a session's results, from xdist's workers too, and publish them once."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,22 @@ from typing import Any
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
 
-from pytest_lingtest.artifacts.report import Leftover, RunReport, TestResult
+from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, TestResult
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.plugin.flags import COMMANDS, given_actions
 from pytest_lingtest.plugin.messages import format_message, is_error
+from pytest_lingtest.plugin.session_end import describe_exit, other_failures, why_stopped
 from pytest_lingtest.plugin.settings import hooks_of, settings_of
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.summary import summarize
 from pytest_lingtest.run.hooks import Hooks
 from pytest_lingtest.text.wording import listed
-from pytest_lingtest.workflows.report import publish
+from pytest_lingtest.workflows.report import mark_unfinished, publish
+
+# With these, pytest runs no test.
+_ONLY_SHOWING = ("collectonly", "setuponly", "help", "markers", "cacheshow", "showfixtures", "show_fixtures_per_test")
+_ALL_SKIPPED = "Nothing was tested: every case that was selected was skipped."
 
 
 class RunInfo(BaseModel):
@@ -77,6 +84,15 @@ class MainRecorder:
         self._observed: dict[tuple[str, str], TestResult | None] = {}
         self._lines: list[str] = []
         self._errors: list[str] = []
+        self._interruption: BaseException | None = None
+        is_showing = any(config.getoption(name, None) for name in _ONLY_SHOWING)
+        self._runs_tests = not is_showing and not given_actions(config) & COMMANDS
+        if self._runs_tests and not settings_of(config).dry_run:
+            mark_unfinished(self._started_at, settings_of(config))
+
+    @property
+    def _started_at(self) -> str:
+        return datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds")
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
         """A test that is run again replaces its earlier result."""
@@ -90,6 +106,9 @@ class MainRecorder:
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         return ("error", "E", "ERROR") if is_error(report) else None
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interruption = excinfo.value
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._config.getoption("xmlpath", None) and any(each.status == "error" for each in self._results.values()):
@@ -98,14 +117,13 @@ class MainRecorder:
             mark_junit_errors(self._config)
         self._lines += [f"warning: {format_message(warning, self._config)}" for warning in sorted(self.info.warnings)]
         usage_error = self.info.usage_error
-        nothing_ran = self._config.getoption("setuponly", False) or self._config.getoption("collectonly")
         # A shard with no cases still writes a report, for the job that merges them.
         is_expected = (self.info.observes or settings_of(self._config).shard) and not usage_error
-        if (self._results or is_expected) and not nothing_ran:
+        if self._runs_tests:
             try:
-                self._publish(self._report(session))
+                (self._publish if self._results or is_expected else self._replace_earlier)(self._report(session))
             except LingtestError as error:
-                usage_error = str(error)
+                usage_error = usage_error or str(error)
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if usage_error:
             self._errors.append(format_message(usage_error, self._config))
@@ -122,19 +140,39 @@ class MainRecorder:
 
     def _report(self, session: pytest.Session) -> RunReport:
         info = self.info
-        interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
-        halted = session.shouldfail or session.shouldstop or interrupted
+        stopped = info.stopped or why_stopped(session, self._interruption)
         report = RunReport.model_construct(
-            started_at=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
+            started_at=self._started_at,
             base_url=", ".join(sorted(info.base_urls - {""} or info.observed_origins)),
             duration_ms=round((time.time() - self._started) * 1000, 1),
-            stopped=info.stopped or ((halted if isinstance(halted, str) else "interrupted") if halted else None),
+            stopped=stopped,
+            session_problems=self._session_problems(session, is_stopped=bool(stopped)),
             results=[self._results[key] for key in sorted(self._results)],
             leftovers=sorted(info.leftovers, key=lambda leftover: (leftover.name, leftover.request)),
             operations=info.operations,
             observed=list(filter(None, self._observed.values())) if info.observes else None,
         )
         return merge_reports([report])  # by file and line, whatever the order in which they ran
+
+    def _session_problems(self, session: pytest.Session, *, is_stopped: bool) -> list[str]:
+        tests = [*self._results.items(), *self._observed.items()]
+        red = {nodeid for (nodeid, _), test in tests if test and test.status in RED}
+        problems = list(other_failures(self._config, red))
+        if self.info.usage_error:
+            problems.append(format_message(self.info.usage_error, self._config))
+        if self._results and all(result.status == "skipped" for result in self._results.values()):
+            problems.append(_ALL_SKIPPED)
+        is_empty_shard = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and settings_of(self._config).shard
+        if session.exitstatus and not (problems or red or is_stopped or is_empty_shard):
+            problems.append(describe_exit(session.exitstatus))
+        return problems
+
+    def _replace_earlier(self, report: RunReport) -> None:
+        """No case ran, so there is nothing to summarise or to gate, but an earlier run's files must not stay."""
+        settings = replace(settings_of(self._config), min_coverage=None, annotations=False)
+        if not settings.dry_run:
+            written = publish(report, settings, inputs=sorted(self.info.inputs)).written
+            self._lines += [f"Wrote {shown(path)}" for path in written]
 
     def _publish(self, report: RunReport) -> None:
         if settings_of(self._config).dry_run:
@@ -161,8 +199,8 @@ class MainRecorder:
         self._lines += [f"Wrote {shown(path)}" for path in published.written]
         if published.gate:
             self._errors.append(published.gate)
-        if report.results and report.count("skipped") == len(report.results):
-            self._errors.append("Nothing was tested: every case that was selected was skipped.")
+        if _ALL_SKIPPED in report.session_problems:
+            self._errors.append(_ALL_SKIPPED)
 
 
 _RECORDER = pytest.StashKey[WorkerRecorder | MainRecorder]()

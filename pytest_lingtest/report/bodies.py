@@ -15,6 +15,7 @@ _WIDTH = 100
 _MAX_LINES = 24
 _CONTEXT = 4
 _MAX_DEPTH = 32
+_LONGEST_ESCAPE = len(r"\u0000")
 _MESSAGE_KEYS = ("message", "msg", "detail", "error_description", "error", "errors", "title", "exception_message")
 
 
@@ -28,6 +29,18 @@ def body_lines(message: Message, notes: Mapping[str, str] | None = None) -> list
     else:
         shown = _json_lines(value, notes or {})
     return [*shown, f"... {counted(message.cut, 'more byte')}"] if message.cut else shown
+
+
+def is_json(message: Message) -> bool:
+    """Whether the body is JSON or, if it was cut, the start of JSON."""
+    try:
+        json.loads(message.body, parse_int=str)
+    except RecursionError:
+        return False
+    except json.JSONDecodeError as error:
+        is_at_the_cut = error.msg.startswith("Unterminated") or error.pos >= len(message.body) - _LONGEST_ESCAPE
+        return bool(message.cut) and is_at_the_cut
+    return True
 
 
 def _json_lines(value: Any, notes: Mapping[str, str]) -> list[str]:

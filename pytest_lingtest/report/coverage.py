@@ -3,25 +3,30 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from pytest_lingtest.artifacts.report import Call, RunReport, TestResult
+from pytest_lingtest.artifacts.report import RED, Call, Exchange, RunReport, TestResult
 from pytest_lingtest.report.depth import Depth, Verified, verified_by
-from pytest_lingtest.report.text import one_line
+from pytest_lingtest.report.text import answer_of, duration, one_line
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperationCoverage:
-    """`documented` and `undocumented` count the responses by status. `why_not` is None once it was reached."""
+    """`documented` and `undocumented` count the responses by status, and `unanswered` the other requests by reason.
+
+    `why_not` is None once it was reached.
+    """
 
     operation: str
     documented: Mapping[str, int]
     undocumented: Mapping[str, int]
+    unanswered: Mapping[str, int]
     why_not: str | None
     verified: Verified | None
 
     @property
     def was_called(self) -> bool:
-        return any(self.documented.values()) or bool(self.undocumented)
+        return any(self.documented.values()) or bool(self.undocumented or self.unanswered)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,10 +61,22 @@ class Coverage:
         )
 
 
+def unanswered_steps(result: TestResult) -> list[tuple[str, Exchange]]:
+    """The case's own requests that got no response, each with its operation."""
+    return [
+        (each.operation or (not each.step and result.operation) or f"{each.method} {urlsplit(each.url).path}", each)
+        for each in result.exchanges
+        if each.role == "step" and each.status is None and result.status in (*RED, "xfailed")
+    ]
+
+
 def measure_coverage(report: RunReport) -> Coverage:
     calls: dict[str, list[Call]] = defaultdict(list)
     cases: dict[str | None, list[TestResult]] = defaultdict(list)
+    unanswered: dict[str, list[Exchange]] = defaultdict(list)
     for result in report.results:
+        for operation, exchange in unanswered_steps(result):
+            unanswered[operation].append(exchange)
         cases[result.operation].append(result)
         for call in result.calls:
             calls[call.operation].append(call)
@@ -69,7 +86,7 @@ def measure_coverage(report: RunReport) -> Coverage:
     uncalled = "no case of this run calls it" if report.observed is None else "no test calls it"
     return Coverage(
         [
-            _cover(key, statuses, calls[key], observed[key], cases[key], uncalled)
+            _cover(key, statuses, calls[key], observed[key], unanswered[key], cases[key], uncalled)
             for key, statuses in report.operations.items()
         ]
     )
@@ -80,6 +97,7 @@ def _cover(
     statuses: Sequence[str],
     calls: Sequence[Call],
     observed: Sequence[Call],
+    unanswered: Sequence[Exchange],
     cases: Sequence[TestResult],
     uncalled: str,
 ) -> OperationCoverage:
@@ -93,15 +111,20 @@ def _cover(
             documented[entry] += count
         else:
             undocumented[str(status)] = count
-    why_not = None if any(status < 400 for status in seen) else _why_not(seen, cases) or uncalled
-    return OperationCoverage(key, documented, undocumented, why_not, verified_by(calls))
+    why_not = None if any(status < 400 for status in seen) else _why_not(seen, unanswered, cases) or uncalled
+    reasons = Counter(map(answer_of, unanswered))
+    return OperationCoverage(key, documented, undocumented, reasons, why_not, verified_by(calls))
 
 
-def _why_not(seen: Counter[int], cases: Sequence[TestResult]) -> str | None:
+def _why_not(seen: Counter[int], unanswered: Sequence[Exchange], cases: Sequence[TestResult]) -> str | None:
+    if waits := [each.duration_ms for each in unanswered if each.timed_out]:
+        return f"timed out after {duration(max(waits))}"
     # The happy case is the one that was meant to succeed, so it explains best.
     for result in sorted(cases, key=lambda result: result.kind != "happy"):
         if result.status in ("skipped", "error"):
             return f"{result.status}: {one_line(result.error or result.reason or 'no reason given', 300)}"
         if result.status != "passed":
             break
+    if unanswered:
+        return "no response"
     return f"answered only {', '.join(map(str, sorted(seen)))}" if seen else None

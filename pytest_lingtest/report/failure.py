@@ -54,10 +54,10 @@ def role_of(exchange: Exchange) -> str:
     return f"step {exchange.step + 1}" if exchange.role == "step" else f"{exchange.role} {exchange.name or ''}".strip()
 
 
-def notes_on(exchange: Exchange, result: TestResult) -> dict[str, str]:
-    """A remark for each place in this response's body where a check broke."""
+def notes_on(exchange: Exchange, result: TestResult, *, in_full: bool = False) -> dict[str, str]:
+    """A remark for each place in this response's body where a check broke. Unless `in_full`, one of those alike."""
     failures = [failure for failure in result.failures if exchange.role == "step" and failure.step == exchange.step]
-    shown = [group[0] for group in _grouped(failures)[:_MAX_FAILURES]]
+    shown = failures if in_full else [group[0] for group in _grouped(failures)[:_MAX_FAILURES]]
     return {one.pointer or "": _note(one) for one in reversed(shown) if _has_place(one)}
 
 

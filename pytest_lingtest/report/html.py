@@ -6,20 +6,19 @@ Text reaches the page through `textContent` alone, and a content security policy
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, Plan, PlannedCase
+from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, Plan
 from pytest_lingtest.artifacts.report import ASPECTS, RED, Exchange, Failure, Message, RunReport, TestResult
-from pytest_lingtest.cases.format import SourceRequirement
-from pytest_lingtest.report.bodies import body_lines
+from pytest_lingtest.report.bodies import is_json
 from pytest_lingtest.report.breaches import breach_causes, describe_extent
 from pytest_lingtest.report.causes import group_by_cause
-from pytest_lingtest.report.coverage import measure_coverage
+from pytest_lingtest.report.coverage import Coverage, measure_coverage, unanswered_steps
 from pytest_lingtest.report.depth import ADVICE, is_hollow
 from pytest_lingtest.report.failure import (
     deciding_exchanges,
@@ -29,18 +28,14 @@ from pytest_lingtest.report.failure import (
     notes_on,
     role_of,
 )
+from pytest_lingtest.report.requirements import trace_requirements
+from pytest_lingtest.report.snapshots import REMEDY, change_of
 from pytest_lingtest.report.summary import describe_counts, summarize, totals
-from pytest_lingtest.report.text import duration, printable, printable_lines, requirement_of, status_line
+from pytest_lingtest.report.text import answer_of, duration, node_id, printable, printable_lines, requirement_of
 from pytest_lingtest.report.unchecked import describe_remarks
 
-_SCRIPTS = ("elements.js", "results.js", "matrices.js", "latency.js", "main.js")
+_SCRIPTS = ("elements.js", "address.js", "bodies.js", "results.js", "tables.js", "latency.js", "main.js")
 _NOT_DRAWN = {"calls": {"__all__": {"verified"}}}
-_WHY_NOT_RUN = {
-    "pending": "waits for review",
-    "rejected": "rejected in review",
-    "lapsed": "changed since it was approved",
-    "approved": "approved, but not in this run",
-}
 
 
 def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosis | None = None) -> str:
@@ -49,19 +44,32 @@ def render_html(report: RunReport, plan: Plan | None = None, diagnosis: Diagnosi
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"printable": printable, "duration": duration}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    data = _data(report, plan, diagnosis)
+    coverage = measure_coverage(report)
+    data = _data(report, coverage, plan, diagnosis)
     return environment.from_string(_asset("page.html")).render(
         report=report,
         totals=totals(report),
         summary=summarize(report),
-        coverage=measure_coverage(report),
+        coverage=coverage,
+        alerts=_alerts(report),
         remarks=describe_remarks(report, in_full=True),
         breached=sum(bool(test.failures) for test in report.observed or ()),
+        suspected=sum(len(result.suspected) for result in report.results),
         data=_as_text(data),
         style=style,
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",
     )
+
+
+def _alerts(report: RunReport) -> dict[str, list[str]]:
+    """What is wrong with the run as a whole, which its cases alone would not show."""
+    alerts = {
+        "Stopped early": [report.stopped] if report.stopped else [],
+        "The run fails": (report.gate or "").splitlines(),
+        "The session fails": report.session_problems,
+    }
+    return {heading: lines for heading, lines in alerts.items() if lines}
 
 
 def _asset(name: str) -> str:
@@ -81,21 +89,20 @@ def _as_text(value: Any) -> Any:
     return printable_lines(value) if isinstance(value, str) and not value.isprintable() else value
 
 
-def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
+def _data(report: RunReport, coverage: Coverage, plan: Plan | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
     observed = report.observed or []
     positions = {id(result): number for number, result in enumerate([*report.results, *observed])}
     causes = [(cause, describe_counts(cause)) for cause in group_by_cause(report.results)]
     causes += [(cause, describe_extent(cause)) for cause in breach_causes(report)]
     entries = diagnosis.diagnoses if diagnosis else []
     diagnoses = {(entry.file, entry.case_id): entry for entry in entries if entry.by != "none"}
-    coverage = measure_coverage(report)
     depth = coverage.depth
     is_traced = plan or diagnosis or any(result.source_requirement for result in report.results)
+    results = [_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results]
+    results += map(_observed_test, observed)
+    _number_repeats(results)
     return {
-        "results": [
-            *(_result(result, diagnoses.get((result.file, result.case_id))) for result in report.results),
-            *map(_observed_test, observed),
-        ],
+        "results": results,
         "causes": [
             {
                 "category": cause.category,
@@ -106,11 +113,22 @@ def _data(report: RunReport, plan: Plan | None, diagnosis: Diagnosis | None) -> 
             }
             for cause, extent in causes
         ],
-        "coverage": [asdict(each) | {"hollow": is_hollow(each.verified)} for each in coverage.operations],
+        "coverage": [vars(each) | {"hollow": is_hollow(each.verified)} for each in coverage.operations],
         "depth": {"aspects": ASPECTS, "totals": str(depth), "advice": ADVICE} if depth.operations else None,
         "planned": plan is not None,
-        "requirements": _requirements(report, plan) if is_traced else [],
+        "requirements": list(map(asdict, trace_requirements(report, plan))) if is_traced else [],
+        "leftovers": [leftover.model_dump() for leftover in report.leftovers],
+        "snapshot_remedy": REMEDY,
     }
+
+
+def _number_repeats(results: list[dict[str, Any]]) -> None:
+    """A link names a result by its `id`, and a merged report may have one case for several base URLs."""
+    seen: Counter[str] = Counter()
+    for result in results:
+        seen[name := result["id"]] += 1
+        if seen[name] > 1:
+            result["id"] = f"{name} ({seen[name]})"
 
 
 def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, Any]:
@@ -118,12 +136,19 @@ def _result(result: TestResult, diagnosis: CaseDiagnosis | None) -> dict[str, An
     deciding = deciding_exchanges(result)
     shown = {"file", "line", "case_id", "title", "kind", "tags", "operation", "status", "actual_status", "reason"}
     return result.model_dump(include={*shown, "retries", "calls", "duration_ms"}, exclude=_NOT_DRAWN) | {
+        "id": node_id(result),
         "failures": list(map(_failure, result.failures)),
         "headline": headline(result) if red else None,
         "error": result.error if result.status == "error" else None,
         "requirement": requirement_of(result),
         "unchecked": "; ".join(result.unchecked),
         "notices": result.notices or None,
+        "suspected": result.suspected or None,
+        "unanswered": [
+            {"operation": operation, "answer": answer_of(each), "waited_ms": each.duration_ms}
+            for operation, each in unanswered_steps(result)
+        ]
+        or None,
         "exchanges": [_exchange(each, result, any(each is one for one in deciding)) for each in result.exchanges],
         "diagnosis": diagnosis.model_dump(exclude={"sources", "review", "file"}) if diagnosis and red else None,
     }
@@ -138,63 +163,38 @@ def _observed_test(test: TestResult) -> dict[str, Any]:
 
 
 def _failure(failure: Failure) -> dict[str, Any]:
-    return failure.model_dump() | {"message": message_of(failure), "is_said_below": is_said_by_its_values(failure)}
+    drawn = failure.model_dump(exclude={"fault"})
+    if failure.check == "snapshot" and (change := change_of(failure)).way != "unrecorded":
+        drawn["field"] = "status" if change.way == "status" else failure.pointer or "body"
+    return drawn | {"message": None if is_said_by_its_values(failure) else message_of(failure)}
 
 
 def _exchange(exchange: Exchange, result: TestResult, is_deciding: bool) -> dict[str, Any]:
+    notes = notes_on(exchange, result, in_full=True) if is_deciding else {}
     return {
         "role": role_of(exchange),
         "line": f"{exchange.method} {exchange.url}",
-        "answer": status_line(exchange.status) if exchange.status else "no response",
-        "duration_ms": exchange.duration_ms,
+        "answer": answer_of(exchange),
+        "duration_ms": exchange.duration_ms or None,
         "deciding": is_deciding,
         "curl": exchange.curl,
         "request": _message(exchange.request, {}),
-        "response": _message(exchange.response, notes_on(exchange, result)) if exchange.response else None,
+        "response": _message(exchange.response, notes) if exchange.response else None,
     }
 
 
 def _message(message: Message, notes: dict[str, str]) -> dict[str, Any]:
-    """`excerpt` leads to the places where checks broke. The page lays out `body` only when someone opens it."""
+    """The page lays out a body only when someone opens it. Each note goes to the part that has its place, if any."""
+    left, parts = dict(notes), []
+    for at, text in message.parts.items():
+        inside = [(place.removeprefix(at), left.pop(place)) for place in list(left) if f"{place}/".startswith(f"{at}/")]
+        parts.append({"at": at, **_body(Message(body=text), inside)})
     return {
         "headers": [f"{name}: {value}" for name, value in message.headers.items()],
-        "excerpt": body_lines(message, notes) if notes else None,
-        "body": message.body.replace("\r\n", "\n").expandtabs(4),
-        "cut": message.cut,
+        "bodies": [*parts, _body(message, list(left.items()))] if message.body else [],
     }
 
 
-def _requirements(report: RunReport, plan: Plan | None) -> list[dict[str, Any]]:
-    """In the order of their documents. Red cases that name no requirement are gathered under an empty quote."""
-    found: dict[str, dict[str, Any]] = {}
-    for source, link in _links(report, plan):
-        quote = " ".join(source.quote.split())
-        traced = found.setdefault(quote, {"quote": quote, "file": "", "line": None, "links": []})
-        traced["links"].append(link)
-        if traced["line"] is None and source.line:
-            traced |= {"file": source.file or "", "line": source.line}
-    return sorted(found.values(), key=lambda it: (not it["quote"], not it["line"], it["file"], it["line"] or 0))
-
-
-def _links(report: RunReport, plan: Plan | None) -> Iterator[tuple[SourceRequirement, dict[str, Any]]]:
-    """The cases of requirements. `result` is a position in the report; without one, `gap` says what is missing."""
-    for number, result in enumerate(report.results):
-        source = result.source_requirement or ""
-        if source or result.status in RED:
-            placed = SourceRequirement(quote=source) if isinstance(source, str) else source
-            yield placed, {"case_id": result.case_id, "title": result.title, "result": number}
-    if plan is None:
-        return
-    # A generated case may share a planned one's id, but only a converted one carries a requirement.
-    ran = {result.case_id for result in report.results if result.source_requirement}
-    for case in plan.cases:
-        if case.id not in ran:
-            yield case.source_requirement, {"case_id": case.id, "title": case.title, "gap": _why_not_run(case)}
-    for held in plan.held_back:
-        yield SourceRequirement(quote=held.quote), {"title": held.title, "gap": f"held back: {held.reason}"}
-    for requirement in plan.uncovered:
-        yield requirement, {"gap": "no case"}
-
-
-def _why_not_run(case: PlannedCase) -> str:
-    return "to be tested by hand" if case.state == "approved" and not case.requests else _WHY_NOT_RUN[case.state]
+def _body(message: Message, notes: list[tuple[str, str]]) -> dict[str, Any]:
+    text = message.body.replace("\r\n", "\n").expandtabs(4)
+    return {"text": text, "is_json": is_json(message), "notes": notes, "cut": message.cut}

@@ -40,6 +40,7 @@ def render_markdown(report: RunReport) -> str:
         blocks.append(f"**Stopped early:** {code(report.stopped)}")
     if report.gate:
         blocks.append(f"**The run fails:** {code(report.gate.splitlines()[0])}")
+    blocks += [f"**The session fails:** {code(problem)}" for problem in report.session_problems]
     if report.observed is not None and report.results:
         blocks.append(f"Observed: {observed_totals(report.observed)}")
     if report.operations:

@@ -21,6 +21,7 @@ def merge_reports(reports: Sequence[RunReport]) -> RunReport:
         duration_ms=max(report.duration_ms for report in parts),
         stopped="; ".join(sorted({report.stopped for report in parts if report.stopped})) or None,
         gate="\n".join(sorted({report.gate for report in parts if report.gate})) or None,
+        session_problems=list(dict.fromkeys(problem for report in parts for problem in report.session_problems)),
         results=_once_each((report.results, report.base_url) for report in parts),
         leftovers=list(dict.fromkeys(leftover for report in parts for leftover in report.leftovers)),
         operations={key: statuses for report in parts for key, statuses in report.operations.items()},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pytest_lingtest.text.wording import clip
 
 if TYPE_CHECKING:  # `lingtest --help` comes through here, and should not wait for Pydantic
-    from pytest_lingtest.artifacts.report import TestResult
+    from pytest_lingtest.artifacts.report import Exchange, TestResult
 
 # Control codes, marks that reorder or break a line, and code points that XML or UTF-8 cannot hold.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -36,6 +36,12 @@ def status_line(status: int) -> str:
         return f"{status} {HTTPStatus(status).phrase}"
     except ValueError:
         return str(status)
+
+
+def answer_of(exchange: "Exchange") -> str:
+    if exchange.status is None:
+        return "timed out" if exchange.timed_out else "no response"
+    return status_line(exchange.status)
 
 
 def duration(milliseconds: float) -> str:

@@ -17,15 +17,19 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Message
+from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import MASK, Redactor
 from pytest_lingtest.text.names import split_humps
+from pytest_lingtest.text.pointers import place_of, tokens_of
 
 Role = Literal["resource", "step", "cleanup", "task"]
 
 _MAX_TEXT = 1000
 _MAX_SHOWN = 16_384
 _MAX_READ = 1 << 18
+_MAX_PARTS = 10
+_MAX_PART = 2000
 _TAIL = 1 << 16
 _SET_BY_CURL = frozenset({"content-length", "accept-encoding", "connection"})
 _MAX_CURL_BODY = 16_000
@@ -43,6 +47,7 @@ class Sent:
     step: int = 0
     operation: str | None = None
     retries: int = 0
+    timeout_ms: float | None = None
 
 
 class Evidence:
@@ -70,11 +75,16 @@ class Evidence:
             texts |= {"actual": MASK, "message": failure.message.replace(f"got {failure.actual}", f"got {MASK}")}
         return failure.model_copy(update={key: self.text(text) for key, text in texts.items() if text})
 
-    def exchanges(self) -> list[Exchange]:
-        return [self._exchange(sent) for sent in self._log]
+    def exchanges(self, failures: Sequence[Failure] = ()) -> list[Exchange]:
+        """A long body is cut, but keeps the parts that these failures point at."""
+        return [self._exchange(sent, failures) for sent in self._log]
 
-    def _exchange(self, sent: Sent) -> Exchange:
+    def _exchange(self, sent: Sent, failures: Sequence[Failure]) -> Exchange:
         request, response = sent.request, sent.response
+        answer = self._message(response.headers, response.text) if response else None
+        if response and answer and answer.cut and sent.role == "step":
+            places = [it.pointer for it in failures if it.pointer and it.step == sent.step][:_MAX_PARTS]
+            answer = answer.model_copy(update={"parts": _parts(response, places, self._redactor)})
         return Exchange(
             role=sent.role,
             name=sent.name,
@@ -84,8 +94,9 @@ class Evidence:
             url=self._redactor.text(str(request.url)),
             request=self._message(request.headers, request.content.decode(errors="replace")),
             status=response.status if response else None,
-            response=self._message(response.headers, response.text) if response else None,
-            duration_ms=round(response.duration_ms, 1) if response else 0,
+            response=answer,
+            duration_ms=round(response.duration_ms if response else sent.timeout_ms or 0, 1),
+            timed_out=sent.timeout_ms is not None,
             curl=_curl_line(request, self._redactor),
         )
 
@@ -130,6 +141,21 @@ def _shown_body(text: str, redactor: Redactor) -> tuple[str, int]:
         return shown, len(text) - len(shown)
     whole = _redacted(text, redactor)
     return whole[:_MAX_SHOWN], len(whole[_MAX_SHOWN:].encode(errors="replace"))
+
+
+def _parts(response: Response, places: Sequence[str], redactor: Redactor) -> dict[str, str]:
+    """For each place, the object or array that holds it, or else the value alone, whichever is short enough."""
+    parts = {}
+    for place in places:
+        for at in (place.rpartition("/")[0], place):
+            # Without the names above it, a part would no longer be known as a secret.
+            if (names := tokens_of(at)) and not any(map(redactor.is_sensitive, names)):
+                with suppress(InputError, RecursionError):
+                    holder, key = place_of(response.json, at)
+                    if len(text := json.dumps(holder[key], ensure_ascii=False)) <= _MAX_PART:
+                        parts[_encodable(redactor.text(at))] = _encodable(_redacted(text, redactor))
+                        break
+    return parts
 
 
 def _redacted(text: str, redactor: Redactor) -> str:

@@ -218,6 +218,7 @@ def result_of(case: TestCase, suite: Suite, status: Status, **fields: Any) -> Te
         status=status,
         expected_status=case.expected_status,
         source_requirement=case.source_requirement,
+        suspected=case.suspected,
         **{"operation": case.operation} | fields,
     )
 
@@ -255,7 +256,7 @@ def verdict(
     summary = "; ".join(failure.message for failure in failures[:3]) if status == "failed" else None
     return status, fields | {
         "failures": failures,
-        "exchanges": evidence.exchanges(),
+        "exchanges": evidence.exchanges(failures),
         "error": evidence.text(str(error)) if error else summary,
         "resource": error.name if isinstance(error, ResourceError) else None,
     }

@@ -38,6 +38,7 @@ class NoResponse(TransportError):
         super().__init__(problem, remedy=remedy)
         self.request, self.reached, self.status = request, reached, status
         self.retries = 0
+        self.timeout_ms: float | None = None  # how long it was waited for, if it timed out
 
 
 class Wire:
@@ -123,7 +124,9 @@ class Wire:
                 return response
             problem, remedy = self._explain(error, request.url)
             reached, status = type(error).__name__ not in _NEVER_SENT, raw.status_code if raw else None
-            raise NoResponse(problem, request, reached=reached, status=status, remedy=remedy) from None
+            unanswered = NoResponse(problem, request, reached=reached, status=status, remedy=remedy)
+            unanswered.timeout_ms = (monotonic() - started) * 1000 if is_timeout(error) else None
+            raise unanswered from None
         headers = raw.headers if isinstance(raw.headers, httpx.Headers) else httpx.Headers(raw.headers.raw)
         duration_ms = (monotonic() - started) * 1000
         return Response(raw.status_code, headers, content, request, duration_ms, max_depth=settings.max_depth)

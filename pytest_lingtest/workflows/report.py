@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import RED, RunReport
 from pytest_lingtest.config.environment import on_github_actions, read_variable
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError, SafetyError
+from pytest_lingtest.errors import InputError, LingtestError, SafetyError
 from pytest_lingtest.report.coverage import measure_coverage
 from pytest_lingtest.report.merge import merge_reports
 from pytest_lingtest.report.text import one_line, printable
@@ -21,6 +22,8 @@ _KINDS_BY_SUFFIX = {".lock": "a lock file", ".snap": "a snapshot file"}
 _REPORT = re.compile(r'\s*(<(?!<)|\{([^\[{}]|\{[^\[{}]*\})*?("artifact":\s*"report"|"results":\s*\[))')
 _KEY_OF_CASES = re.compile(r'"(cases|resources|include|method)"\s*:')
 _KEY_OF_A_SPEC = re.compile(r'"(\$ref|components|definitions|properties|responses|schema|type)"\s*:')
+_OUR_PAGE = re.compile(r"<!doctype html>.* - lingtest</title>", re.DOTALL)
+_UNFINISHED = "the run has not finished, or it ended before it could write its results"
 
 DEFAULT_REPORT = Path("lingtest-report.json")
 
@@ -119,6 +122,17 @@ def publish(
     written = [Path(settings.report), *texts] if settings.report else texts
     lines = _report_to_github(with_gate, root or Path()) if settings.annotations and on_github_actions() else []
     return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
+
+
+def mark_unfinished(started_at: str, settings: Settings) -> None:
+    """Replace an earlier run's page, so that a run which is killed does not leave it to be taken for its own."""
+    if settings.html and (path := Path(settings.html)).is_file():
+        from pytest_lingtest.workflows.discovery import head_and_tail
+
+        if _OUR_PAGE.match(head_and_tail(path)):
+            report = RunReport(started_at=started_at, base_url="", stopped=_UNFINISHED)
+            with suppress(LingtestError):  # `publish` reports a file that cannot be written
+                write_texts({path: _html(report, settings, None, None)})
 
 
 def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: Path | None) -> str:

@@ -1,80 +1,91 @@
 // How long requests took: a histogram on a logarithmic scale, and the operations from the slowest down.
 
-const PLOT = { width: 1100, height: 230, left: 52, right: 30, top: 34, bottom: 24, binsPerDecade: 12, least: 0.1 };
+// Heights are in pixels. Widths are shares of the plot, so that its text keeps its size on any screen.
+const PLOT = { height: 210, top: 34, floor: 186, binsPerDecade: 12, least: 0.1 };
 
 function latencyView(filter) {
-  const samples = data.results.filter((result) => filter.result(result)).flatMap(samplesOf);
-  if (!samples.length) return nothing("No request was answered.");
+  const operation = address.get("operation");
+  const samples = data.results
+    .filter((result) => filter.result(result))
+    .flatMap(samplesOf)
+    .filter((sample) => !operation || sample.operation === operation);
+  if (!samples.length) return nothing("No request was sent.");
   const byOperation = new Map();
-  for (const { operation, duration_ms } of samples) {
-    if (!byOperation.has(operation)) byOperation.set(operation, []);
-    byOperation.get(operation).push(duration_ms);
+  for (const sample of samples) {
+    if (!byOperation.has(sample.operation)) byOperation.set(sample.operation, []);
+    byOperation.get(sample.operation).push(sample);
   }
-  const rows = [...byOperation].map(([operation, times]) => ({ operation, ...spread(times) }));
-  const all = spread(samples.map((sample) => sample.duration_ms));
-  const headings = ["Requests", "Median", "95th percentile", "Slowest"].map((name) => element("th.number", name));
+  const rows = [...byOperation].map(([operation, own]) => ({ operation, ...spread(own) }));
+  rows.sort((one, other) => other.unanswered.length - one.unanswered.length || other.p95 - one.p95);
+  const all = spread(samples);
+  const lost = all.unanswered.length;
+  const headings = ["Operation", "Responses", "Median", "95th percentile", "Slowest", ...(lost ? ["Unanswered"] : [])];
+  const cellsOf = (row) => [
+    element("code", row.operation),
+    count(row.times.length),
+    ...[row.p50, row.p95, row.max].map((ms) => ms !== undefined && duration(ms)),
+    ...(lost ? [unansweredBadges(row.unanswered)] : []),
+  ];
   return [
-    element("p.muted", `Response times of ${count(samples.length)} requests, without the cases' set-up and cleanup.`),
-    element("div.card", histogram(all)),
-    table(["Operation", ...headings], rows.sort((a, b) => b.p95 - a.p95), (row) =>
-      element(
-        "tr",
-        element("td", element("code", row.operation)),
-        [count(row.times.length), ...[row.p50, row.p95, row.max].map(duration)].map((text) => element("td.number", text)),
-      ),
+    element(
+      "p.muted",
+      `Times of ${count(all.times.length)} responses, without the cases' set-up and cleanup. `,
+      lost > 0 && ["Not among them: ", unansweredBadges(all.unanswered)],
     ),
+    all.times.length > 0 && element("div.card.plot", histogram(all)),
+    element("div.figures", table(headings, rows, cellsOf)),
   ];
 }
 
 // Without a spec no call is recorded, and the time of the whole case stands in.
 function samplesOf(result) {
-  if (result.calls.length || !result.actual_status) return result.calls;
+  if (result.calls.length || result.unanswered || !result.actual_status) return [...result.calls, ...(result.unanswered ?? [])];
   return [{ operation: result.operation ?? `${result.case_id} (whole case)`, duration_ms: result.duration_ms }];
 }
 
-function spread(times) {
-  times.sort((a, b) => a - b);
+function spread(samples) {
+  const times = samples.filter((sample) => !sample.answer).map((sample) => sample.duration_ms).sort((a, b) => a - b);
   const rank = (share) => times[Math.ceil(share * times.length) - 1];
-  return { times, p50: rank(0.5), p95: rank(0.95), max: rank(1) };
+  return { times, p50: rank(0.5), p95: rank(0.95), max: rank(1), unanswered: samples.filter((sample) => sample.answer) };
 }
 
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+function unansweredBadges(samples) {
+  return [...new Set(samples.map((sample) => sample.answer))].map((answer) => {
+    const alike = samples.filter((sample) => sample.answer === answer);
+    const longest = alike.reduce((most, sample) => Math.max(most, sample.waited_ms), 0);
+    return [badge("failed", `${answer}${longest ? ` after ${duration(longest)}` : ""} \u00d7${alike.length}`), " "];
+  });
 }
 
 function histogram({ times, p50, p95, max }) {
-  const { width, height, left, right, top, bottom, binsPerDecade } = PLOT;
+  const { height, top, floor, binsPerDecade } = PLOT;
   const log = (ms) => Math.log10(Math.max(ms, PLOT.least));
   const low = Math.floor(log(times[0]));
   const decades = Math.floor(log(max)) + 1 - low;
-  const x = (exponent) => left + ((exponent - low) / decades) * (width - left - right);
-  const floor = height - bottom;
+  const percent = (ms) => (100 * (log(ms) - low)) / decades;
+  const x = (ms) => `${percent(ms)}%`;
   const bins = new Array(decades * binsPerDecade).fill(0);
   for (const ms of times) bins[Math.floor((log(ms) - low) * binsPerDecade)] += 1;
   const tallest = Math.max(...bins);
 
-  const label = (atX, y, anchor, text) => shape("text", { x: atX, y, "text-anchor": anchor }, text);
-  const ticks = Array.from({ length: decades }, (_, n) => [1, 2, 5].map((unit) => unit * 10 ** (low + n))).flat();
-  const grid = [...ticks, 10 ** (low + decades)].flatMap((ms) => [
-    shape("line", { x1: x(log(ms)), x2: x(log(ms)), y1: top, y2: floor }),
-    label(x(log(ms)), height - 6, "middle", duration(ms).replace(".0 ", " ")),
-  ]);
-  const bars = bins.flatMap((number, bin) => {
-    const [from, to] = [bin, bin + 1].map((edge) => low + edge / binsPerDecade);
+  const label = (selector, atX, y, anchor, text) => element(selector, { x: atX, y, "text-anchor": anchor }, text);
+  const tick = (ms, isMinor) => [
+    element("line", { x1: x(ms), x2: x(ms), y1: top, y2: floor }),
+    label(isMinor ? "text.minor" : "text", x(ms), height - 6, "middle", duration(ms).replace(".0 ", " ")),
+  ];
+  const grid = Array.from({ length: decades }, (_, n) => [1, 2, 5].map((unit) => tick(unit * 10 ** (low + n), unit > 1)));
+  const bars = bins.map((number, bin) => {
+    const [from, to] = [bin, bin + 1].map((edge) => 10 ** (low + edge / binsPerDecade));
     const tall = Math.max((number / tallest) * (floor - top), 2);
-    const box = { x: x(from) + 1, width: x(to) - x(from) - 2, y: floor - tall, height: tall };
-    const tip = `${count(number)} from ${duration(10 ** from)} to ${duration(10 ** to)}`;
-    return number ? [shape("rect", box, shape("title", {}, tip))] : [];
+    const box = { x: x(from), width: `${92 / bins.length}%`, y: floor - tall, height: tall };
+    return number > 0 && element("rect", box, element("title", `${count(number)} from ${duration(from)} to ${duration(to)}`));
   });
-  const markers = [["median", p50, 12], ["95th", p95, 27]].flatMap(([name, ms, y]) => [
-    shape("line", { class: "marker", x1: x(log(ms)), x2: x(log(ms)), y1: y + 3, y2: floor }),
-    label(x(log(ms)), y, x(log(ms)) > width / 2 ? "end" : "start", `${name} ${duration(ms)}`),
+  const markers = [["median", p50, 12], ["95th", p95, 27]].map(([name, ms, y]) => [
+    element("line.marker", { x1: x(ms), x2: x(ms), y1: y + 3, y2: floor }),
+    label("text", x(ms), y, percent(ms) > 50 ? "end" : "start", `${name} ${duration(ms)}`),
   ]);
-  const scale = [label(left - 8, top + 10, "end", count(tallest)), label(left - 8, floor, "end", "0")];
+  const scale = [label("text", -8, top + 10, "end", count(tallest)), label("text", -8, floor, "end", "0")];
   const description = `Requests by response time: median ${duration(p50)}, 95th percentile ${duration(p95)}`;
-  const attributes = { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description };
-  return shape("svg", attributes, ...grid, ...bars, ...markers, ...scale);
+  const attributes = { width: "100%", height, role: "img", "aria-label": description };
+  return element("svg", attributes, grid, tick(10 ** (low + decades)), bars, markers, scale);
 }

@@ -1,76 +1,102 @@
-// The tabs, the search box and the filters.
+// The tabs, the search box and the filters. `render` draws whatever the address names.
 
-const TABS = {
-  failures: { label: "Failures", view: causesView, size: data.causes.length, filtered: true },
-  results: { label: "Results", view: resultsView, size: Infinity, filtered: true },
-  coverage: { label: "Coverage", view: coverageView, size: data.coverage.length },
-  latency: { label: "Latency", view: latencyView, size: Infinity, filtered: true },
-  requirements: { label: "Requirements", view: requirementsView, size: data.requirements.length },
-};
 const FACETS = {
   status: (result) => [result.status],
   kind: (result) => [result.kind],
   tag: (result) => result.tags,
-  operation: (result) => [result.operation, ...result.calls.map((call) => call.operation)].filter(Boolean),
+  operation: (result) => [result, ...result.calls, ...(result.unanswered ?? [])].map((each) => each.operation).filter(Boolean),
 };
+const FILTERS = ["search", "case", ...Object.keys(FACETS)];
+const TABS = [
+  { name: "failures", view: causesView, controls: [...FILTERS, "sort"], has: data.causes.length },
+  { name: "results", view: resultsView, controls: FILTERS, has: true },
+  { name: "coverage", view: coverageView, has: data.coverage.length },
+  { name: "latency", view: latencyView, controls: FILTERS, has: data.results.length },
+  { name: "requirements", view: requirementsView, has: data.requirements.length },
+  { name: "suspected", view: suspectedView, has: data.results.some((result) => result.suspected) },
+  { name: "leftovers", view: leftoversView, has: data.leftovers.length },
+].filter((tab) => tab.has);
 
-const search = document.getElementById("search");
-const offered = Object.keys(TABS).filter((name) => TABS[name].size);
-const tabs = offered.map((name) => button("tab", TABS[name].label, () => show(name)));
-const selects = Object.fromEntries(Object.keys(FACETS).map((name) => [name, facetSelect(name)]));
-let current;
+const byId = (id) => document.getElementById(id);
+const view = byId("view");
 
 function facetSelect(name) {
-  const values = new Set(data.results.flatMap(FACETS[name]));
-  const select = element("select", new Option(name[0].toUpperCase() + name.slice(1), ""), [...values].sort().map((v) => new Option(v, v)));
-  select.ariaLabel = name;
-  select.onchange = () => show(current);
-  return select;
+  const values = [...new Set(data.results.flatMap(FACETS[name]))].sort();
+  const options = values.map((value) => element("option", { value }, value));
+  return element("select", { id: name, "aria-label": name }, element("option", capitalized(name)), options);
 }
 
-function searchable(result) {
-  const { file, case_id, title, operation, error, reason, requirement, unchecked, actual_status } = result;
-  const failures = result.failures.map((failure) => `${failure.check} ${failure.pointer ?? ""} ${failure.message}`);
-  const answers = result.exchanges.filter((exchange) => exchange.deciding).map((exchange) => exchange.response?.body);
-  const parts = [`${file ?? ""}::${case_id}`, title, operation, error, reason, requirement, unchecked, actual_status];
-  return [...parts, ...(result.notices ?? []), ...result.tags, ...failures, ...answers].join(" ").toLowerCase();
-}
-
-function currentFilter(only) {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = Object.entries(selects).filter(([, select]) => select.value).map(([name, { value }]) => [name, value]);
-  const isFound = (result, heading) =>
-    words.every((word) => (result.text ??= searchable(result)).includes(word) || heading.toLowerCase().includes(word));
+function currentFilter() {
+  const words = (address.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const chosen = Object.keys(FACETS).filter((name) => address.get(name));
+  const textIn = (result) => (result.text ??= `${result.id} ${result.headline ?? ""} ${textOf(resultRow(result))}`.toLowerCase());
+  const isFound = (text) => words.every((word) => text.includes(word));
   return {
-    text: (...parts) => words.every((word) => parts.join(" ").toLowerCase().includes(word)),
+    text: (read) => !words.length || isFound(read().toLowerCase()),
     result: (result, heading = "") =>
-      only ? result === only : chosen.every(([name, value]) => FACETS[name](result).includes(value)) && isFound(result, heading),
+      (address.get("case") ?? result.id) === result.id &&
+      chosen.every((name) => FACETS[name](result).includes(address.get(name))) &&
+      words.every((word) => heading.includes(word) || textIn(result).includes(word)),
   };
 }
 
-function show(name, only) {
-  current = name;
-  tabs.forEach((tab, number) => (tab.ariaCurrent = String(offered[number] === name)));
-  document.getElementById("filters").hidden = !TABS[name].filtered;
-  document.getElementById("view").replaceChildren(...[TABS[name].view(currentFilter(only))].flat());
-}
-
-// Goes to the results, with these filters and no others.
-function showResults({ only, ...facets }) {
-  search.value = only?.case_id ?? "";
-  for (const [name, select] of Object.entries(selects)) {
-    const value = facets[name] ?? "";
-    if (![...select.options].some((option) => option.value === value)) select.add(new Option(value, value));
-    select.value = value;
+function render() {
+  const tab = TABS.find(({ name }) => name === address.get("tab")) ?? TABS[0];
+  TABS.forEach((each, number) => byId("tabs").children[number].setAttribute("aria-current", each === tab));
+  for (const control of document.querySelectorAll("#filters :is(input, select)")) {
+    const value = address.get(control.id) ?? "";
+    // A link may name a value that no result has, such as an operation that nothing called.
+    if (control.options && ![...control.options].some((option) => option.value === value)) control.add(new Option(value, value));
+    if (control.value !== value) control.value = value;
+    control.hidden = !(tab.controls ?? ["search"]).includes(control.id);
   }
-  show("results", only);
+  byId("clear").hidden = !FILTERS.some((name) => address.has(name));
+  byId("clear").href = fragmentOf({ tab: tab.name });
+  view.replaceChildren(...draw(tab.view(currentFilter())));
+  scrollToMarks(view);
 }
 
-document.getElementById("tabs").append(...tabs);
-document.getElementById("filters").append(...Object.values(selects));
-document.getElementById("toolbar").hidden = false;
-search.oninput = () => show(current);
-for (const tile of document.querySelectorAll(".tile")) {
-  tile.onclick = () => (tile.dataset.tab ? show(tile.dataset.tab) : showResults({ ...tile.dataset }));
+function links() {
+  return [...document.querySelectorAll("a")];
 }
-show(offered[0]);
+
+// Back returns to the link that was followed, and a copied address leads to what was opened last.
+function arrive() {
+  readAddress();
+  render();
+  const opened = address.getAll("open").at(-1);
+  const target = links()[history.state?.link] ?? [...view.querySelectorAll("summary")].find((it) => it.dataset.key === opened);
+  if (target?.matches("summary")) target.scrollIntoView();
+  target?.focus();
+}
+
+function follow(event) {
+  const anchor = event.target.closest("a");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  writeAddress(false, { link: links().indexOf(anchor) });
+  address = new URLSearchParams(anchor.hash.slice(1));
+  writeAddress(true);
+  render();
+  if (anchor.hidden) byId("search").focus();
+  else if (!anchor.isConnected) focusOn(view.querySelector("summary") ?? view);
+}
+
+byId("tabs").append(...draw(TABS.map(({ name }) => link({ tab: name }, capitalized(name)))));
+byId("search").after(...draw(Object.keys(FACETS).map(facetSelect)));
+for (const select of document.querySelectorAll("select")) {
+  select.options[0].value = "";
+  select.onchange = () => {
+    setFilter(select.id, select.value, true);
+    render();
+  };
+}
+byId("search").oninput = ({ target }) => {
+  // A search is one step for Back, however many keys it took.
+  setFilter("search", target.value, !address.has("search"));
+  render();
+};
+byId("toolbar").hidden = false;
+addEventListener("click", follow);
+addEventListener("popstate", arrive);
+arrive();

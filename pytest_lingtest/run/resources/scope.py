@@ -342,7 +342,7 @@ class Scope:
         try:
             response = self._target.send(request, options)
         except NoResponse as error:
-            self.log.append(Sent(error.request, None, role, name, index, key, error.retries))
+            self.log.append(Sent(error.request, None, role, name, index, key, error.retries, error.timeout_ms))
             self._register(thing, made, error.status, was_sent=error.reached)
             raise
         except BaseException as error:
