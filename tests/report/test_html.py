@@ -1,19 +1,19 @@
-"""The HTML report, in headless Chromium."""
+"""The HTML report, as a reader uses it in Chromium and in Firefox. One module, so that each browser starts once."""
 
-import shutil
+import json
+import threading
 
 import pytest
 
 from pytest_lingtest.artifacts.proposals import Diagnosis, Plan
-from pytest_lingtest.artifacts.report import Call, Failure
+from pytest_lingtest.artifacts.report import Call, Failure, Leftover, Message
 from pytest_lingtest.report.html import render_html
 from pytest_lingtest.text.store import write_artifact
+from tests.support import browsers
 from tests.support.cli import lingtest
-from tests.support.results import failed, passed, report_of, unruly_report, unsent, wrong_status, wrong_type
-
-playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
+from tests.support.project import case
+from tests.support.results import exchange, failed, passed, report_of, unruly_report, unsent, wrong_status, wrong_type
+from tests.support.server import Reply, serve
 
 REPORT = report_of(
     failed(wrong_type("/size"), body={"id": 1, "size": "3"}, case_id="get_a", operation="GET /a", tags=["things"]),
@@ -23,116 +23,256 @@ REPORT = report_of(
     unsent("skipped", case_id="wipe", operation="DELETE /a", reason="deletes everything"),
     operations={"GET /a": ["200", "401", "404"], "GET /b": ["200"], "GET /c": ["200"], "DELETE /a": ["204"]},
 )
+CASES = ".result > summary .grow code"
+OPEN_CASES = ".result[open] > summary .grow code"
+ROWS = "tbody tr"
+# Whether an element is in the window, and not scrolled out of the block that holds it.
+IS_IN_VIEW = """(selector) => {
+  const node = document.querySelector(selector), { x, y, height } = node.getClientRects()[0];
+  return node.contains(document.elementFromPoint(x + 8, y + Math.min(height / 2, 8)));
+}"""
 
 
-@pytest.fixture(scope="module")
-def page():
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM)
-        yield browser.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
-        browser.close()
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def page(request, tmp_path_factory):
+    is_chromium = request.param == "chromium"
+    with browsers.chromium() if is_chromium else browsers.firefox(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
 
 
 @pytest.fixture
 def visit(page, tmp_path):
-    """Opens a report. The test fails if the page logs an error or asks for anything but itself."""
-    file = tmp_path / "report.html"
-    trouble = []
-    listeners = {
-        "pageerror": lambda error: trouble.append(error),
-        "console": lambda message: trouble.append(message.text),
-        "request": lambda request: request.url == file.as_uri() or trouble.append(request.url),
+    def visit(report, fragment="", **size):
+        file = tmp_path / "report.html"
+        file.write_text(render_html(report), encoding="utf-8")
+        page.open(file.as_uri() + fragment, **size)
+
+    return visit
+
+
+@pytest.fixture(scope="module")
+def real_run(tmp_path_factory):
+    """The address of the page of a run in which one operation hangs, and one has a fault far into a long body."""
+    folder, released = tmp_path_factory.mktemp("run"), threading.Event()
+    rows = {"type": "array", "items": {"type": "object", "properties": {"size": {"type": "integer"}}}}
+    get = {"get": {"responses": {"200": {"description": "", "content": {"application/json": {"schema": rows}}}}}}
+    routes = {
+        "GET /quick": [],
+        "GET /slow": lambda _: released.wait(60) and Reply(),
+        "GET /long": [{"id": n, "size": "wrong" if n == 2500 else n} for n in range(3000)],
     }
-    for event, listener in listeners.items():
-        page.on(event, listener)
-
-    def visit(report=None):
-        if report:
-            file.write_text(render_html(report), encoding="utf-8")
-        page.goto(file.as_uri())
-
-    yield visit
-    for event, listener in listeners.items():
-        page.remove_listener(event, listener)
-    assert trouble == []
+    paths = [route.split()[1] for route in routes]
+    spec = {"openapi": "3.1.0", "info": {"title": "", "version": "1"}, "paths": dict.fromkeys(paths, get)}
+    (folder / "spec.json").write_text(json.dumps(spec))
+    cases = {"schema_version": 2, "spec": "spec.json", "cases": [case(path[1:], path) for path in paths]}
+    (folder / "cases.json").write_text(json.dumps(cases))
+    with serve(routes) as server:
+        outputs = ["-o", folder / "report.json", "--html", folder / "report.html", "--no-annotations"]
+        done = lingtest("run", folder / "cases.json", "--base-url", server.url, "--timeout", "1", *outputs)
+        released.set()
+    assert done.code == 1, done.text
+    return (folder / "report.html").as_uri()
 
 
 def tab(page, name):
-    page.locator("#tabs").get_by_text(name).click()
+    page.click("#tabs a", name)
 
 
-def cases(page):
-    return page.locator(".result > summary .grow code").all_inner_texts()
-
-
-def rows(page):
-    return [" ".join(row.split()) for row in page.locator("tbody tr").all_inner_texts()]
+def view_of(page):
+    """All that a reader sees below the header."""
+    controls = page.run("() => [...document.querySelectorAll('#filters :is(input, select)')].map((it) => it.value)")
+    return page.texts("#tabs [aria-current=true]"), controls, page.text("main")
 
 
 def test_it_opens_on_the_gravest_cause_with_a_curl_line_to_copy(page, visit):
     visit(REPORT)
 
-    assert page.locator(".tile b").all_inner_texts() == ["3", "1", "1", "2 / 4"]
-    assert page.locator(".cause > summary .aside").all_inner_texts() == ["1 case in GET /c", "2 cases in 2 operations"]
-    assert '"id": 9007199254740993' in page.locator(".exchange").inner_text()
-    page.get_by_text("Copy curl").click()
-    page.get_by_text("Copied").wait_for()
-    assert page.evaluate("navigator.clipboard.readText()") == "curl http://127.0.0.1:8000/things/1"
-    page.locator(".cause > summary").last.click()
-    assert page.locator("mark").inner_text().strip() == '"size": "3"  <-- expected integer'
-    assert page.locator("pre:has(mark)").inner_text().splitlines()[-4:-2] == ["{", '  "id": 1,']
+    assert page.texts(".tile") == ["3 failed", "1 passed", "1 skipped", "2 of 4 operations reached"]
+    assert page.texts(".alert") == []
+    assert '"id": 9007199254740993' in page.text(".exchange")
+    page.click("button", "Copy curl")
+    page.click("#search")
+    page.press("Control+v")
+    assert page.run("() => search.value") == "curl http://127.0.0.1:8000/things/1"
+
+
+def test_causes_can_be_sorted_by_size(page, visit):
+    visit(REPORT)
+    by_gravity = ["1 case in GET /c", "2 cases in 2 operations"]
+    assert page.texts(".cause > summary .aside") == by_gravity
+
+    page.choose("#sort", "size")
+
+    assert page.texts(".cause > summary .aside") == by_gravity[::-1]
+    assert page.address.endswith("#sort=size")
 
 
 def test_search_and_filters_narrow_the_results(page, visit):
     visit(REPORT)
 
-    page.locator(".tile.failed").click()
-    assert cases(page) == ["get_a", "get_b", "get_c"]
-    page.get_by_label("Search").fill("INTEGER size")
-    assert cases(page) == ["get_a", "get_b"]
-    page.get_by_label("tag").select_option("things")
-    assert cases(page) == ["get_a"]
-    page.get_by_label("kind").select_option("auth")
-    assert page.locator("main").inner_text() == "No result matches."
+    page.click(".tile.failed")
+    assert page.texts(CASES) == ["get_a", "get_b", "get_c"]
+    page.type("#search", "INTEGER size")
+    assert page.texts(CASES) == ["get_a", "get_b"]
+    page.choose("#tag", "things")
+    assert page.texts(CASES) == ["get_a"]
+    page.choose("#kind", "auth")
+    assert page.text("main") == "No result matches."
 
 
-def test_the_coverage_matrix_says_why_and_leads_to_the_results(page, visit):
+def test_the_address_keeps_the_view_for_a_reload_a_copy_and_back(page, visit):
     visit(REPORT)
+    page.click(".cause > summary", "5xx")
+    page.click(".cause > summary", "size")
+    page.click(".result > summary", "get_b")
+    failures = view_of(page)
+    assert page.texts(OPEN_CASES) == ["get_a", "get_b"]
+    page.click(".tile.failed")
+    unsearched = view_of(page)
+    page.type("#search", "size")
+    page.click(".result > summary", "get_b")
+    page.click(".exchange > summary")
+    searched, address = view_of(page), page.address
+    assert (page.texts(CASES), page.texts(OPEN_CASES)) == (["get_a", "get_b"], ["get_b"])
+
+    page.reload()
+    assert view_of(page) == searched
+    page.back()
+    assert view_of(page) == unsearched
+    page.back()
+    assert view_of(page) == failures
+    page.open(address)
+    assert view_of(page) == searched
+
+
+def test_each_case_has_a_link_of_its_own(page, visit):
+    name = "a&b=c #1 100% 项目"
+    visit(report_of(passed(name), passed(name, title="on another server"), passed(f"{name} too")), "#tab=results")
+
+    page.click(".result > summary", "on another server")
+    page.click("a", "Link to this case")
+    page.open(page.address)
+
+    assert (
+        page.texts(".result > summary .grow") == page.texts("[open] > summary .grow") == [f"{name} on another server"]
+    )
+
+
+def test_an_address_that_fits_another_report_shows_its_filters_and_the_way_out(page, visit):
+    visit(REPORT, "#tab=gone&status=xfailed&case=gone&open=gone&sort=%")
+
+    assert view_of(page)[1][:2] == ["", "xfailed"]
+    assert page.text("main") == "No failure matches."
+    page.click("#clear")
+    assert len(page.texts(".cause")) == 2
+
+
+def test_a_link_drops_earlier_filters_and_its_own_can_be_cleared(page, visit):
+    visit(REPORT, "#tab=results&status=skipped&search=wipe")
 
     tab(page, "Coverage")
-    assert rows(page) == [
+    assert page.texts(ROWS) == [
         "GET /c 200 500 ×1 ! No: answered only 500",
         "DELETE /a 204 No: skipped: deletes everything",
         "GET /a 200 ×1 401 ×1 404 Yes",
         "GET /b 200 ×1 Yes",
     ]
-    page.get_by_role("button", name="GET /a").click()
-    assert cases(page) == ["get_a", "a_needs_a_token"]
+    page.click("td a", "GET /a")
+    assert page.texts(CASES) == ["get_a", "a_needs_a_token"]
+    page.click(".tile.skipped")
+    assert page.texts(CASES) == ["wipe"]
+    page.click("#clear")
+    assert len(page.texts(CASES)) == 5
+    assert page.texts("#clear") == []
+
+
+def test_search_finds_every_word_that_a_failure_shows(page, visit):
+    request = Message(headers={"x-trace": "abc-1"}, body='{"colour":"teal"}')
+    exchanges = [exchange(201, role="resource", name="shelf"), exchange(200, {"size": "3"}, request=request)]
+    remarks = {"notices": ["new rank"], "unchecked": ["odd media"], "source_requirement": "Sizes count."}
+    shown = failed(wrong_type("/size"), case_id="shown", title="Sized", exchanges=exchanges, retries=1, **remarks)
+    visit(report_of(shown, unsent("error", case_id="other", error="refused")))
+    page.click(".exchange > summary", "shelf")
+    text = page.text(".cause[open]")
+    for label in ("Link to this case", "Copy curl"):
+        text = text.replace(label, "")
+    assert all(words in text for words in ("x-trace", '"colour": "teal"', "201 Created", "<-- expected integer"))
+
+    page.run("(text) => { search.value = text; search.dispatchEvent(new Event('input')) }", " ".join(text.split()))
+
+    assert page.texts(CASES) == ["shown"]
+    assert len(page.texts(".cause")) == 1
+
+
+def test_a_body_that_is_not_json_is_shown_as_it_came(page, visit):
+    bodies = ['[ERROR] no "db": a,  b {c}\n  at line 2', '{name} is "not, known', '{"a":1}\n{"a":2}']
+    exchanges = [exchange(500, body, step=step) for step, body in enumerate(bodies)]
+    visit(report_of(failed(*(wrong_status(500, step=step) for step in range(3)), exchanges=exchanges)))
+
+    shown = page.run("() => [...document.querySelectorAll('.message > div > pre')].map((it) => it.textContent)")
+
+    assert shown == [f"{body}\n" for body in bodies]
+
+
+def test_each_fault_in_a_long_body_is_marked_and_scrolled_to(page, visit):
+    body = {"a/b": [{"size": "3" if n in (300, 450) else n} for n in range(500)]}
+    red = failed(wrong_type("/a~1b/300/size"), wrong_type("/a~1b/450/size"), body=body)
+    visit(report_of(red, passed("other")), "#tab=results", height=1100)
+
+    page.click(".result > summary")
+
+    assert page.texts("mark") == ['"size": "3" <-- expected integer'] * 2
+    assert [page.run(IS_IN_VIEW, f"mark:nth-of-type({n})") for n in (1, 2)] == [True, False]
+    page.click("button", "Next of 2 marks")
+    assert [page.run(IS_IN_VIEW, f"mark:nth-of-type({n})") for n in (1, 2)] == [False, True]
+
+
+def test_a_fault_beyond_the_cut_of_a_body_is_shown_with_its_neighbours(page, real_run):
+    page.open(real_run)
+
+    assert page.texts("pre:has(mark)") == ['{ "id": 2500, "size": "wrong" <-- expected integer }']
+    assert page.run(IS_IN_VIEW, "mark")
+    assert page.texts(".message > div > .muted") == ["At /2500", "The start of the body"]
+
+
+def test_an_operation_that_timed_out_is_named_in_coverage_and_latency(page, real_run):
+    page.open(f"{real_run}#tab=coverage")
+    assert page.texts(ROWS)[0].startswith("GET /slow 200 timed out ×1 No: timed out after ")
+
+    tab(page, "Latency")
+
+    assert page.texts(ROWS)[0].startswith("GET /slow 0 timed out after ")
+    assert page.text("main > p").startswith("Times of 2 responses")
 
 
 def test_the_latency_plot_gives_percentiles(page, visit):
     calls = [Call(operation="GET /a", status=200, duration_ms=ms) for ms in range(1, 101)]
-    visit(report_of(passed(calls=calls), passed(operation="GET /b")))
+    visit(report_of(passed(calls=calls), passed(operation="GET /b")), "#tab=latency")
 
-    tab(page, "Latency")
+    assert page.texts(ROWS) == ["GET /a 100 50 ms 95 ms 100 ms", "GET /b 1 3.0 ms 3.0 ms 3.0 ms"]
+    tips = page.run("() => [...document.querySelectorAll('rect title')].map((it) => it.textContent)")
+    assert sum(int(tip.split()[0]) for tip in tips) == 101
 
-    assert rows(page) == ["GET /a 100 50 ms 95 ms 100 ms", "GET /b 1 3.0 ms 3.0 ms 3.0 ms"]
-    assert sum(int(tip.split()[0]) for tip in page.locator(".plot rect title").all_text_contents()) == 101
 
+def test_requirements_cases_results_and_diagnoses_are_one_matrix_with_its_gaps(page, tmp_path):
+    def source(quote, line, file="prd.md"):
+        return {"quote": quote, "file": file, "line": line}
 
-def test_requirements_cases_results_and_diagnoses_are_one_matrix_with_its_gaps(page, visit, tmp_path):
-    def planned(case_id, quote, line):
+    def planned(case_id, source):
         words = {"title": "", "case_type": "api", "priority": "high", "steps": [], "expected_result": ""}
-        return {"id": case_id, "source_requirement": {"quote": quote, "file": "prd.md", "line": line}, **words}
+        return {"id": case_id, "source_requirement": source, **words}
 
+    names, sizes = source("Things have names.", 2), source("Sizes are numbers.", 5)
     plan = {
-        "cases": [planned("sized", "Sizes are numbers.", 5), planned("unsized", "Sizes are numbers.", 5)],
-        "uncovered": [{"quote": "Things have names.", "file": "prd.md", "line": 2}],
+        "requirements": [names, sizes, source("A list is sorted, and has pages.", 11)],
+        "cases": [planned("sized", sizes), planned("unsized", sizes)],
+        "uncovered": [names],
         "held_back": [{"title": "Invented", "quote": "Things fly.", "reason": "not in the document"}],
     }
     verdict = {"by": "model", "failure_type": "product", "confidence": 0.8, "diagnosis": "It sends text."}
     entry = {"file": "cases/things.json", "case_id": "sized", "cause": "", "evidence": [], "suggestions": [], **verdict}
     report = report_of(
+        passed("paged", source_requirement=source("has pages", 11, "../prd.md")),
         failed(wrong_type("/size"), case_id="sized", source_requirement="Sizes are numbers."),
         failed(wrong_status(500), case_id="crash"),
         passed(),
@@ -142,85 +282,170 @@ def test_requirements_cases_results_and_diagnoses_are_one_matrix_with_its_gaps(p
     write_artifact(tmp_path / "d.json", Diagnosis.model_validate({"diagnoses": [entry]}))
     inputs = [tmp_path / "r.json", "--plan-file", tmp_path / "p.json", "--diagnosis-file", tmp_path / "d.json"]
     lingtest("report", *inputs, "--html", tmp_path / "report.html", "--no-annotations")
-    visit()
 
-    tab(page, "Requirements")
+    page.open(f"{(tmp_path / 'report.html').as_uri()}#tab=requirements")
 
-    assert rows(page) == [
+    assert page.text("main > p") == "2 of 3 requirements have a case that ran."
+    assert page.texts(ROWS) == [
         "Things have names. prd.md:2 gap no case",
         'Sizes are numbers. prd.md:5 sized failed body at /size: "3" is not of type integer '
         "product It sends text. (by a model, confidence 80%, pending)",
         "unsized gap waits for review",
-        "Things fly. Invented gap held back: not in the document",
+        "A list is sorted, and has pages. prd.md:11 paged passed",
+        "Things fly. not in the plan's document Invented gap held back: not in the document",
         "No requirement crash failed server_error: expected 200, got 500 not diagnosed",
     ]
 
 
-def test_text_from_a_spec_or_a_server_stays_text(page, visit):
-    visit(unruly_report())
+def test_green_cases_do_not_hide_what_is_wrong_with_the_session(page, visit):
+    problems = {"stopped": "interrupted", "gate": "Too few reached", "session_problems": ["Other failures: test_a"]}
+    visit(report_of(passed(), **problems))
 
-    for name in ("Failures", "Results", "Coverage", "Latency", "Requirements"):
+    assert page.texts(".alert") == [
+        "Stopped early: interrupted",
+        "The run fails: Too few reached",
+        "The session fails: Other failures: test_a",
+    ]
+    assert page.run("() => document.title").startswith("Stopped early. The run fails. The session fails.")
+
+
+def test_every_view_fits_a_screen_of_390_px(page, visit):
+    word = "long_" * 30
+    operation, left = f"GET /{word}", Leftover(name=word, request=word, reason=word)
+    changed = Failure(check="snapshot", message="changed", pointer=f"/{word}", expected=word, actual=word, fault="$.a")
+    texts = {"case_id": word, "operation": operation, "tags": [word], "source_requirement": word, "suspected": [word]}
+    red = failed(changed, exchanges=[exchange(body={word: word}, path=f"/{word}")], **texts)
+    statuses = {operation: ["200", "301", "404", "500", "default"]}
+    visit(report_of(red, operations=statuses, leftovers=[left], base_url=word, stopped=word), width=390)
+    unreadable = """() => [...document.querySelectorAll("body :not(svg *, option)")].filter((node) => {
+      const { width, right } = node.getBoundingClientRect();
+      return right > 390 || (node.matches("td, .grow") && node.innerText.length > 50 && width < 120);
+    }).map((node) => node.outerHTML.slice(0, 80))"""
+
+    tabs = page.texts("#tabs a")
+    assert len(tabs) == 7
+    for name in tabs:
         tab(page, name)
-        assert "</script><img src=x" in page.locator("main").inner_text()
-        assert "\u202e" not in page.locator("body").inner_text()
-        assert page.locator("img").count() == 0
-    assert page.title() != "ran"
+        assert page.run(unreadable) == [], name
 
 
-def test_10000_results_are_searchable_and_only_a_page_of_them_is_drawn(page, visit):
-    green, red = passed(), failed(wrong_type("/size"), body={"size": "3"})
-    visit(report_of(*((green if n % 10 else red).model_copy(update={"case_id": f"case_{n}"}) for n in range(10_000))))
+def test_the_keyboard_alone_keeps_its_place_and_stays_in_view(page, visit):
+    def focus():
+        assert page.run(IS_IN_VIEW, ":focus")
+        return page.run("() => document.activeElement.id || document.activeElement.innerText.replace(/\\s+/g, ' ')")
 
-    assert len(cases(page)) == 100
-    tab(page, "Results")
-    page.get_by_text("Show more (9,900 left)").click()
-    assert len(cases(page)) == 200
-    page.get_by_label("Search").fill("case_9999")
-    assert cases(page) == ["case_9999"]
+    results = [passed(f"case_{n}", f"GET /{n}") for n in range(102)]
+    visit(report_of(*results, operations={result.operation: ["200"] for result in results}), height=400)
+
+    page.press(*["Tab"] * 5, "Enter")
+    assert (focus(), page.texts("[aria-current=true]")) == ("Coverage", ["Coverage"])
+    page.press(*["Tab"] * 22)
+    assert focus() == "GET /19"
+    page.press("Enter")
+    assert focus().startswith("passed case_19 ")
+    page.back()
+    assert focus() == "GET /19"
+    page.press("Enter", "Enter")
+    assert (focus().split()[1], page.texts(OPEN_CASES)) == ("case_19", [])
+    page.press("Shift+Tab", "Enter")
+    assert (focus(), len(page.texts(CASES))) == ("search", 100)
+    page.press("c", "a")
+    assert focus() == "search"
+    page.run("() => document.querySelector('.result:last-child > summary').focus()")
+    page.press("Tab", "Enter")
+    assert focus().startswith("passed case_100 ")
 
 
+def test_text_from_a_spec_or_a_server_stays_text(page, visit):
+    report = unruly_report()
+    report.results[0].suspected.append(report.base_url)
+    report.session_problems.append(report.base_url)
+    visit(report)
+
+    tabs = page.texts("#tabs a")
+    assert len(tabs) == 7
+    for name in tabs:
+        tab(page, name)
+        assert "</script><img src=x" in page.text("main")
+        assert "\u202e" not in page.text("body")
+    assert page.run("() => [document.images.length, document.title === 'ran']") == [0, False]
+
+
+def test_long_lists_are_drawn_a_page_at_a_time_and_searched_in_full(page, visit):
+    visit(report_of(*(failed(wrong_type("/size"), case_id=f"case_{n}") for n in range(350))))
+    assert len(page.texts(CASES)) == 100
+
+    page.click("button", "Show more (250 left)")
+    page.reload()
+
+    assert len(page.texts(CASES)) == 200
+    page.type("#search", "e_349")
+    assert page.texts(CASES) == ["case_349"]
+
+
+@pytest.mark.parametrize("page", ["chromium"], indirect=True, scope="module")  # Firefox ESR cannot emulate a scheme
 def test_it_follows_the_colour_scheme(page, visit):
     visit(REPORT)
     brightness = {}
 
     for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        brightness[scheme] = page.evaluate("Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
+        page.page.emulate_media(color_scheme=scheme)
+        brightness[scheme] = page.run("() => Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
 
     assert brightness["dark"] < 50 < 200 < brightness["light"]
 
 
-def test_a_snapshot_failure_shows_what_was_recorded_and_its_notices(page, visit):
-    values = {"expected": '"open"', "actual": '"new"', "pointer": "/state", "fault": "$.state"}
-    failure = Failure(check="snapshot", message='$.state: recorded "open", got "new"', **values)
-    visit(report_of(failed(failure, body={"state": "new"}, notices=["a reply has the new field rank"])))
+def test_a_snapshots_difference_is_side_by_side(page, visit):
+    def differs(field, **values):
+        return Failure(
+            check="snapshot", message=f"$.{field}: differs", pointer=f"/{field}", fault=f"$.{field}", **values
+        )
 
-    assert page.locator(".cause > summary .badge").inner_text() == "snapshot"
-    assert " ".join(page.locator(".check").inner_text().split()) == 'snapshot at /state recorded "open" actual "new"'
-    assert "Notice: a reply has the new field rank" in page.locator(".detail").inner_text()
+    changes = differs("state", expected='"open"', actual='"new"'), differs("key", actual='"k"')
+    visit(report_of(failed(*changes, body={"state": "new", "key": "k"}, notices=["a reply has the new field rank"])))
+
+    assert page.texts(".difference tr") == ["Field Recorded Actual", '/state "open" "new"', '/key nothing "k"']
+    corner = (
+        "(selector) => { const box = document.querySelector(selector).getBoundingClientRect(); return [box.x, box.y] }"
+    )
+    (left, top), (right, same_top) = page.run(corner, ".recorded"), page.run(corner, ".actual")
+    assert (left < right, top) == (True, same_top)
+    assert "lingtest snapshot --update" in page.texts(".difference code")
+    assert "Notice: a reply has the new field rank" in page.text(".detail")
 
 
-def test_the_coverage_matrix_says_what_is_verified_and_puts_the_hollow_first(page, visit):
+def test_coverage_says_how_deeply_each_operation_is_checked(page, visit):
     verified = {"PUT /a": {"result": True, "fields": False}, "GET /a": {"fields": False}}
     calls = [Call(operation=name, status=200, verified=aspects) for name, aspects in verified.items()]
-    visit(report_of(passed(calls=calls), operations={name: ["200"] for name in verified}))
+    visit(report_of(passed(calls=calls), operations={name: ["200"] for name in verified}), "#tab=coverage")
+    hollow = "GET /a 200 ×1 not verified Hollow: only status and schema"
 
-    page.get_by_role("button", name="1 hollow").click()
+    assert page.texts("th") == ["Operation", "2xx", "Result", "Fields", "Reached"]
+    assert page.texts(ROWS) == [hollow, "PUT /a 200 ×1 verified not verified Yes"]
+    page.click(".tile", "hollow")
+    assert page.texts(ROWS) == [hollow]
 
-    assert page.locator("th").all_inner_texts() == ["Operation", "2xx", "Result", "Fields", "Reached"]
-    assert rows(page) == [
-        "GET /a 200 ×1 not verified Hollow: only status and schema",
-        "PUT /a 200 ×1 verified not verified Yes",
-    ]
+
+def test_suspected_faults_and_leftovers_are_counted_and_listed(page, visit):
+    left = Leftover(name="shelf", request="DELETE /shelves/4", reason="answered 409")
+    visit(report_of(passed(), passed("list_a", "GET /a", suspected=["?size= filters nothing"]), leftovers=[left]))
+
+    page.click(".tile", "left on the server")
+    assert page.texts(ROWS) == ["shelf DELETE /shelves/4 answered 409"]
+    page.click(".tile", "suspected")
+    assert page.texts(ROWS) == ["?size= filters nothing GET /a list_a"]
+    page.click("td a")
+    assert "Suspected fault: ?size= filters nothing" in page.text(".detail")
 
 
 def test_observed_tests_are_shown_with_their_breaches(page, visit):
     wrong = failed(wrong_type("/size"), body={"size": "3"}, case_id="test_wrong", operation="GET /b")
     observed = [passed("test_right", "GET /a"), wrong.model_copy(update={"status": "passed"})]
     visit(report_of(operations=REPORT.operations).model_copy(update={"observed": observed}))
-    assert "1 test, in GET /b" in page.inner_text(".cause")
-    assert "<-- expected integer" in page.inner_text(".cause mark")
-    page.click(".tile[data-status=breach]")
-    assert "1 of 2 results" in page.inner_text("#view")
-    page.click(".tile[data-tab=coverage]")
-    assert "No: no test calls it" in page.inner_text("#view")
+
+    assert "1 test, in GET /b" in page.text(".cause")
+    assert "<-- expected integer" in page.text("mark")
+    page.click(".tile", "with a breach")
+    assert page.texts(CASES) == ["test_wrong"]
+    page.click(".tile", "reached")
+    assert "No: no test calls it" in page.text("main")

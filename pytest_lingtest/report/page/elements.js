@@ -44,6 +44,11 @@ function button(selector, label, click) {
   return element(`button.${selector}`, { click }, label);
 }
 
+// For our own advice, which has its commands in backticks.
+function withCode(text) {
+  return text.split("`").map((words, number) => (number % 2 ? element("code", words) : words));
+}
+
 function badge(tone, label = tone) {
   return element(`span.badge.${tone}`, label);
 }

@@ -108,7 +108,7 @@ function snapshotDifference(failures, stepOf, key) {
     "div.check.difference",
     element("b", "Differs from the snapshot"),
     table(["Field", "Recorded", "Actual"], failures, cells, key),
-    element("div.muted", data.snapshot_remedy),
+    element("div.muted", withCode(data.snapshot_remedy)),
   );
 }
 

@@ -39,7 +39,7 @@ function coverageView(filter) {
       "An operation is reached when it answers a case or an observed test with a status below 400. ",
       [badge("passed", "seen \u00d7 times"), " ", badge("unseen", "not seen"), " ", badge("failed", "undocumented !")],
     ),
-    data.depth && element("p.muted", `Verified: ${data.depth.totals}. `, rows.some((row) => row.hollow) && data.depth.advice),
+    data.depth && element("p.muted", `Verified: ${data.depth.totals}. `, rows.some((row) => row.hollow) && withCode(data.depth.advice)),
     table(columns.map(([heading]) => heading), rows, cellsOf),
   ];
 }
