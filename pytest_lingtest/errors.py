@@ -7,9 +7,12 @@ LingtestError
 ├── CaseError           one case cannot be judged
 │   └── TransportError  ... because no complete response came
 ├── ModelError          a model provider failed, or its output is unusable
+├── AnswersDue          the manual provider waits for the caller's answers
 ├── MissingExtraError   an optional dependency is not installed
 └── SandboxError        isolation is missing or broke
 """
+
+from collections.abc import Mapping
 
 
 class LingtestError(Exception):
@@ -45,6 +48,15 @@ class TransportError(CaseError):
 
 class ModelError(LingtestError):
     """A model provider failed, or its output is unusable."""
+
+
+class AnswersDue(LingtestError):
+    """The manual provider waits for the caller's answers. `prompts` has the text of each prompt, by its name."""
+
+    def __init__(self, prompts: Mapping[str, str], advice: str | None = None) -> None:
+        self.prompts = dict(prompts)
+        waiting = "1 prompt waits" if len(prompts) == 1 else f"{len(prompts)} prompts wait"
+        super().__init__(f"{waiting} for an answer", remedy=advice)
 
 
 class MissingExtraError(LingtestError):

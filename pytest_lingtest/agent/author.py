@@ -14,8 +14,8 @@ from typing import Any
 
 from pytest_lingtest.agent import prompts
 from pytest_lingtest.agent.budget import Budget, BudgetSpent, Spent, budgeted
+from pytest_lingtest.agent.context import ApiContext, OperationExample
 from pytest_lingtest.agent.graphs import untraced
-from pytest_lingtest.agent.prompts import OperationExample, retrieve
 from pytest_lingtest.agent.reflection import Bug, reflect
 from pytest_lingtest.agent.static import check_code
 from pytest_lingtest.agent.syntax import parses
@@ -23,9 +23,9 @@ from pytest_lingtest.agent.weakening import parse_tests, weakenings
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.cases.fixtures import fixture_names, needs_pytest
-from pytest_lingtest.cases.suite import Suite, load_suites, suite_of
+from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import InputError, ModelError, TransportError
+from pytest_lingtest.errors import AnswersDue, InputError, ModelError, TransportError
 from pytest_lingtest.export.source import Names
 from pytest_lingtest.model import ApiModel
 from pytest_lingtest.report.text import one_line
@@ -40,6 +40,7 @@ from pytest_lingtest.text.store import write_artifact
 from pytest_lingtest.workflows.drafts import SUFFIX, save_draft
 from pytest_lingtest.workflows.generate import build_cases
 from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.planned import generated_suites
 from pytest_lingtest.workflows.run import open_target
 
 _STEPS_PER_ROUND = 4
@@ -97,21 +98,26 @@ def author(
     budget = Budget(settings, Spent())
     with untraced("`lingtest author`"), budgeted(settings, budget) as assistant, open_target(settings) as target:
         spec = open_spec(source, settings, target.hooks.relay)
-        suites = load_suites([cases], settings) if cases else [suite_of(build_cases(spec, settings))]
+        suites = generated_suites(cases, Path(), source, settings) or [suite_of(build_cases(spec, settings))]
         examples = _happy_cases(suites, spec, settings)
         _check_target(examples, target, spec)
-        backend, names = choose_backend(settings), Names()
+        backend, names, model = choose_backend(settings), Names(), ApiModel(spec, settings)
+        context = ApiContext(model, suites)
+        due: dict[str, str] = {}
         for example in examples:
             draft = output / (names.new(example.case.id[:100], "test_") + SUFFIX)
             if reason := _reason_to_skip(example, draft, settings):
                 yield AuthorOutcome(example.operation.key, skip_reason=reason, spent=budget.spent)
                 continue
-            graph = AuthoringGraph(example, draft.as_posix(), spec, assistant, backend, target, budget, settings)
+            graph = AuthoringGraph(example, draft.as_posix(), context, assistant, backend, target, budget, settings)
             error_text = stopped = None
             try:
                 graph.invoke(partial(notify, example.operation.key))
             except (BudgetSpent, KeyboardInterrupt) as stop:
                 error_text = stopped = str(stop) or "interrupted"
+            except AnswersDue as waiting:
+                due |= waiting.prompts
+                continue
             except ModelError as error:
                 if not graph.progress.scenarios:
                     raise  # a provider that fails at the first question would fail for every operation
@@ -119,6 +125,8 @@ def author(
             yield replace(_saved(graph.progress, example, draft, error_text), stopped=stopped, spent=budget.spent)
             if stopped:
                 return
+        if due:
+            raise assistant.hand_over(due)
 
 
 def _happy_cases(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[OperationExample]:
@@ -181,13 +189,17 @@ class AuthoringGraph:
 
     example: OperationExample
     file: str
-    spec: Spec
+    context: ApiContext
     assistant: Assistant
     backend: Backend
     target: Target
     budget: Budget
     settings: Settings
     progress: Progress = field(default_factory=Progress)
+
+    @property
+    def spec(self) -> Spec:
+        return self.context.model.spec
 
     def invoke(self, notify: Callable[[str], None]) -> None:
         """`notify` gets a line as each round ends."""
@@ -209,7 +221,7 @@ class AuthoringGraph:
                 notify(line)
 
     def retrieve(self, state: Progress) -> Update:
-        return {"sections": retrieve(self.example, self.spec, Knowledge(self.settings))}
+        return {"sections": self.context.sections(self.example, Knowledge(self.settings))}
 
     def plan(self, state: Progress) -> Update:
         return {"scenarios": self.assistant.ask(prompts.plan_prompt(state.sections), prompts.Scenarios).scenarios}
@@ -241,8 +253,7 @@ class AuthoringGraph:
     def run(self, state: Progress) -> Update:
         self.budget.check()
         caps = replace(self.settings, sandbox_time=min(self.settings.sandbox_time, ceil(self.budget.seconds_left)))
-        model = ApiModel(self.spec, self.settings)
-        sandbox_run = run_in_sandbox(state.code, self.file, self.backend, self.target, caps, model)
+        sandbox_run = run_in_sandbox(state.code, self.file, self.backend, self.target, caps, self.context.model)
         if sandbox_run.report.stopped:
             self.budget.check()
         requests = [request for log in sandbox_run.logs.values() for request in log.requests]

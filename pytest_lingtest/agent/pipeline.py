@@ -22,6 +22,7 @@ from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows import proposals
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.generate import generate, read_kinds
+from pytest_lingtest.workflows.planned import open_document
 from pytest_lingtest.workflows.report import DEFAULT_REPORT, load_reports, publish
 from pytest_lingtest.workflows.run import open_target, run
 
@@ -102,7 +103,7 @@ def _check(job: Job, settings: Settings) -> str:
         _ = target.address
     if "://" not in job.spec and not Path(job.spec).is_file():
         raise InputError("no such file", where=job.spec, remedy="Check the path.")
-    lines = proposals.open_document(job.document, settings).lines
+    lines = open_document(job.document, settings).lines
     return hashlib.sha256("\n".join(line.text for line in lines).encode(errors="replace")).hexdigest()
 
 

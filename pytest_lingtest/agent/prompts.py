@@ -1,23 +1,13 @@
-"""What `author` asks of a model, and what it tells it about the operation."""
+"""What `author` asks of a model."""
 
-import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
 
 from pytest_lingtest.agent.syntax import CLIENT
-from pytest_lingtest.ai.knowledge import Knowledge
-from pytest_lingtest.ai.operations import describe_operation
 from pytest_lingtest.ai.prompt import Prompt
-from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.cases.lineage import lineage
-from pytest_lingtest.cases.steps import Step
-from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.spec.api import Spec
-from pytest_lingtest.spec.model import Operation
 
 _RULES = f"""
 Rules for the code:
@@ -30,11 +20,6 @@ Rules for the code:
 Answer with the whole file in one ```python block, and nothing else.
 """
 _CODE_BLOCK = re.compile(r"^[ \t]*```[\w ]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
-_NOTE_TOKENS = 400
-_LEGEND = (
-    "These requests work, in this order. ${unique} stands for a unique word, and ${NAME.KEY} for a value that the "
-    "request NAME gave. Write Python in their place."
-)
 
 
 class Scenarios(BaseModel):
@@ -52,12 +37,12 @@ def plan_prompt(sections: dict[str, str]) -> Prompt:
         "sent and what must come back. The first is the working case. Use only statuses and fields that are given. "
         "Leave out authentication."
     )
-    return Prompt("author-plan", 1, instructions, sections, bounds={"scenarios": {"minItems": 1, "maxItems": 4}})
+    return Prompt("author-plan", 2, instructions, sections, bounds={"scenarios": {"minItems": 1, "maxItems": 4}})
 
 
 def write_prompt(sections: dict[str, str], scenarios: Sequence[str]) -> Prompt:
     instructions = f"You write a pytest file for one operation of an HTTP API, one test for each scenario.{_RULES}"
-    return Prompt("author-write", 1, instructions, sections | {"scenarios": _listed(scenarios)})
+    return Prompt("author-write", 2, instructions, sections | {"scenarios": _listed(scenarios)})
 
 
 def repair_prompt(sections: dict[str, str], code: str, problems: Sequence[str], attempt: int) -> Prompt:
@@ -67,7 +52,7 @@ def repair_prompt(sections: dict[str, str], code: str, problems: Sequence[str], 
     )
     data = sections | {"code": code, "problems": _listed(problems)}
     # Problems quote ids and times of one run, which would keep a recording from being found again.
-    return Prompt("author-repair", 1, instructions, data, identity=f"{attempt}\n{code}")
+    return Prompt("author-repair", 2, instructions, data, identity=f"{attempt}\n{code}", volatile=["problems"])
 
 
 def judge_prompt(sections: dict[str, str], code: str, test: str, failure: str) -> Prompt:
@@ -76,7 +61,8 @@ def judge_prompt(sections: dict[str, str], code: str, test: str, failure: str) -
         'test sent a wrong request or expected what the operation does not promise. It is "api" if the request was '
         "right and the answer was not."
     )
-    return Prompt("author-judge", 1, instructions, sections | {"code": code, "failure": failure}, f"{test}\n{code}")
+    data = sections | {"code": code, "failure": failure}
+    return Prompt("author-judge", 2, instructions, data, f"{test}\n{code}", volatile=["failure"])
 
 
 def code_in(answer: str) -> str:
@@ -86,34 +72,3 @@ def code_in(answer: str) -> str:
 
 def _listed(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
-
-
-@dataclass(frozen=True)
-class OperationExample:
-    """An operation, and a case of it that works."""
-
-    operation: Operation
-    case: TestCase
-    suite: Suite
-
-
-def retrieve(example: OperationExample, spec: Spec, knowledge: Knowledge) -> dict[str, str]:
-    """The sections of a prompt: the operation's schemas, its working case, and what the team has indexed on it."""
-    resources = example.suite.resources
-    steps = [_describe_step(name, resources[name]) for name in lineage(example.case, resources)]
-    steps += [_describe_step("this", step) for step in example.case.steps]
-    return {
-        "operation": describe_operation(example.operation, spec),
-        "working_case": "\n".join([_LEGEND, *steps]),
-        "notes": knowledge.notes(
-            [f"{example.operation.key} {example.operation.summary}"], _NOTE_TOKENS, with_operations=False
-        ).text,
-    }
-
-
-def _describe_step(name: str, step: Step) -> str:
-    keys = {
-        key: value for key, value in step.step_json().items() if key not in ("method", "path", "operation", "cleanup")
-    }
-    undo = f"; undone by {step.cleanup.method} {step.cleanup.path}" if step.cleanup else ""
-    return f"{name}: {step.method} {step.path} {json.dumps(keys, ensure_ascii=False)}{undo}"

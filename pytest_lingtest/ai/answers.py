@@ -2,12 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, GetPydanticSchema, ValidationError
+from pydantic_core import core_schema
+
+from pytest_lingtest.text.store import explain
 
 Answer = TypeVar("Answer", bound=BaseModel)
+T = TypeVar("T")
 
 _OPENING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
 # Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
@@ -38,6 +43,48 @@ quotes_only = BeforeValidator(_quotes)
 
 NonBlank = Annotated[str, AfterValidator(_not_blank)]
 Level = Annotated[Literal["high", "medium", "low"], any_case]
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """An item of a list that does not fit its model. It is lost alone."""
+
+    given: Any
+    reason: str
+
+    def text_of(self, key: str) -> str:
+        value = self.given.get(key) if isinstance(self.given, dict) else None
+        return " ".join(map(str, _quotes(value))) if value else ""
+
+
+def or_invalid(model: type[BaseModel]) -> GetPydanticSchema:
+    """For `Annotated[Model | Invalid, or_invalid(Model)]`."""
+
+    def validated(given: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(given)
+        except ValidationError as error:
+            place, problem = explain(error, given)
+            return Invalid(given, f"{'.'.join(map(str, place))}: {problem}" if place else problem)
+
+    return GetPydanticSchema(
+        lambda _, schema_of: core_schema.no_info_wrap_validator_function(validated, schema_of(model))
+    )
+
+
+def after_repair(
+    attempts: Sequence[Sequence[T]], is_faulty: Callable[[T], object], label: Callable[[T], str]
+) -> list[T]:
+    """The sound items of a first answer, what the repair gave for the others, and those that it left out."""
+    first, *repaired = attempts
+    if not repaired:
+        return list(first)
+    faulty, sound = ([item for item in first if bool(is_faulty(item)) == wanted] for wanted in (True, False))
+    replaced = {label(item) for item in faulty}
+    kept = {label(item) for item in sound} - replaced
+    new = [item for item in repaired[0] if label(item) not in kept]
+    unanswered = [item for item in faulty if label(item) not in map(label, new)] if len(new) < len(faulty) else []
+    return [*sound, *new, *unanswered]
 
 
 class UnusableAnswer(ValueError):

@@ -1,7 +1,9 @@
 """A planned case as an ordinary one. Its blanks are filled from the generated case of each operation, its template."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Any
@@ -9,18 +11,22 @@ from urllib.parse import parse_qs
 
 from pytest_lingtest.ai.masking import Masker
 from pytest_lingtest.ai.request_checks import body_media, check_safe, check_valid, is_refusal, operation_of
-from pytest_lingtest.artifacts.proposals import PlannedCase, PlannedRequest
-from pytest_lingtest.cases.format import Kind, Resource, TestCase
-from pytest_lingtest.cases.placeholders import find, map_text, rename
-from pytest_lingtest.cases.steps import READ_METHODS
+from pytest_lingtest.ai.templates import BLANK, Template
+from pytest_lingtest.artifacts.proposals import PlannedCase, PlannedRequest, PlannedResource
+from pytest_lingtest.cases.format import VERSION, CaseFile, Kind, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage, resolve_like
+from pytest_lingtest.cases.placeholders import find, map_text
+from pytest_lingtest.cases.steps import OPERATORS, READ_METHODS
+from pytest_lingtest.cases.suite import Suite, suite_of
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.binding import graph_of, judge_step, step_of, with_proof
 from pytest_lingtest.model import ApiModel
+from pytest_lingtest.request.data import leaves
 from pytest_lingtest.spec.media import FORM, bare_type, is_json
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.store import Source, validate
 
-_BLANK = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+_AS_PLANNED = ("let", "pages", "poll", "capture")
 _BODY_KEYS = {FORM: "form", "multipart/form-data": "multipart"}
 
 
@@ -37,14 +43,16 @@ class Converter:
             if case.kind == "happy" and case.is_generated:
                 self.templates.setdefault(case.operation, case)
 
-    def convert(self, planned: PlannedCase) -> TestCase:
-        """Unsigned. Raises InputError with the reason if the case fails a check."""
+    def convert(self, planned: PlannedCase) -> "Converted":
+        """Raises InputError with the reason if the case fails a check."""
         scenario = _Scenario(self)
+        names = {name: f"{name}_of_{re.sub(r'[^0-9A-Za-z_]', _escaped, planned.id)}" for name in planned.resources}
+        for name, resource in planned.resources.items():
+            with _naming(f"resource {name}"):
+                scenario.add_resource(name, resource)
         for number, request in enumerate(planned.requests, 1):
-            try:
+            with _naming(f"request {number}" if planned.then else None):
                 scenario.add(request)
-            except InputError as error:
-                raise InputError(error.problem, where=f"request {number}" if planned.then else None) from None
         first, *later = scenario.steps
         operation = self.spec.operation(first["operation"])
         about = {
@@ -53,12 +61,48 @@ class Converter:
             "kind": _kind(planned),
             "tags": [*(operation.tags if operation else ()), "planned"],
             "skip": scenario.skip,
-            "needs": list(dict.fromkeys(scenario.needs)),
+            "needs": list(dict.fromkeys([*planned.needs, *planned.resources, *scenario.needs])),
             "then": later,
             "source_requirement": planned.source_requirement.to_json(),
         }
         keys = {key: value for key, value in about.items() if value and (key, value) != ("kind", "happy")}
-        return validate(keys | first, TestCase, Source("the case"))
+        case = validate(keys | first, TestCase, Source("the case"))
+        with _naming(None):
+            everything = {**self.resources, **scenario.resources}
+            needed = {name: everything[name] for name in with_originals(case, everything)}
+            suite = suite_of(CaseFile(schema_version=VERSION, resources=needed, cases=[case]))
+        own = {names[name]: resource.renamed(names) for name, resource in scenario.resources.items()}
+        return Converted(case.renamed(names), own, suite)
+
+
+@dataclass(frozen=True)
+class Converted:
+    """An unsigned case and its own resources, named for the output. `suite` runs it alone, with the plan's names."""
+
+    case: TestCase
+    resources: Mapping[str, Resource]
+    suite: Suite
+
+
+def with_originals(case: TestCase, resources: Mapping[str, Resource]) -> list[str]:
+    """The resources that a case needs, and those that they are `like`."""
+    names = lineage(case, resources)
+    for name in names:
+        copied = [like for like in [resources[name].like] if like in resources and like]
+        names += [it for like in copied for it in (*lineage(resources[like], resources), like) if it not in names]
+    return names
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return character[0] if character[0].isalnum() else "-"
+
+
+@contextmanager
+def _naming(place: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.problem, where=place) from None
 
 
 def _kind(planned: PlannedCase) -> Kind:
@@ -77,42 +121,90 @@ class _Scenario:
     def __init__(self, converter: Converter) -> None:
         self.steps: list[dict[str, Any]] = []
         self.needs: list[str] = []
+        self.resources: dict[str, Resource] = {}
         self.skip: str | None = None
         self._converter = converter
+        self._instances: dict[str, str] = {}  # how a placeholder starts, and the same with the name in the graph
+        self._keys: dict[str, str] = {}  # each {name} in a path so far, and what it was filled with
         self._captured: dict[str, str] = {}  # each name, and the name in the graph of the step that captures it
+
+    def add_resource(self, name: str, planned: PlannedResource) -> None:
+        """Each instance is checked and judged as a request is, and gets the proof that its own values allow."""
+        converter, keys = self._converter, planned.to_json()
+        original = converter.resources.get(planned.like)
+        if name in converter.resources or original is None or original.is_group:
+            problem = "a generated resource has this name" if original else f'no resource is called "{planned.like}"'
+            raise InputError(problem if not (original and original.is_group) else f"{planned.like} is a group")
+        for overrides in (planned, *(planned.each or ())):
+            given = overrides.model_dump(include={"query", "body"}, exclude_unset=True)
+            check_safe(PlannedRequest(**given), converter.spec, converter.masker)
+            _check_keeps_key(given, original)
+        copy = resolve_like({planned.like: original, name: validate(keys, Resource, Source(name))})[name]
+        for number, member in enumerate(() if copy.fixture else copy.members if copy.each else [copy]):
+            step = member.step_json()
+            operation = converter.spec.called(member.method, member.path, member.operation)
+            if operation is None:
+                raise InputError(f"{planned.like} is not an operation of the spec")
+            check_valid({"expected_status": "2XX"} | step, operation, converter.spec)
+            reason, owner = self._judged(step, operation, original.needs)
+            self.skip = self.skip or reason
+            if step.get("proof") != original.step_json().get("proof"):
+                (keys["each"][number] if copy.each else keys).update(
+                    {key: step[key] for key in ("proof", "capture") if key in step}
+                )
+            indexes = [f"{number}."] if copy.each else [f"{it}." for it in range(copy.count)] if copy.count else [""]
+            self._instances |= {f"${{{name}.{index}": f"${{{owner}." for index in indexes}
+        self.resources[name] = validate(keys, Resource, Source(name))
 
     def add(self, request: PlannedRequest) -> None:
         spec = self._converter.spec
         operation = operation_of(request, spec)
         path, _, query = (request.path or "").partition("?")
         request = request.model_copy(update={"query": _fields(query) | request.query})
-        check_safe(request, spec, self._converter.masker)
-        template = _Template(self._converter.templates.get(operation.key), operation, len(self.steps))
+        check_safe(request, spec, self._converter.masker, self._captured)
+        template = Template(self._converter.templates.get(operation.key), operation, len(self.steps))
         step: dict[str, Any] = {"operation": operation.key, "method": operation.method}
         step["path"] = self._path(path, template)
-        for key in ("query", "headers"):
+        for key in ("query", "headers", "cookies"):
             if given := getattr(request, key):
                 step[key] = self._filled(given, template.keys.get(key), template)
         if request.body is not None:
             step |= _body(self._filled(request.body, template.body, template), operation)
-        step |= request.model_dump(include={"auth", "expected_status"}, exclude_none=True)
+        step |= request.model_dump(include={"auth", "expected_status", "content_type"}, exclude_none=True)
         check_valid(step, operation, spec)
-        own = {"assertions": [each.to_json() for each in request.assertions], "capture": request.capture}
-        step |= {key: value for key, value in own.items() if value}
-        self.steps.append(template.with_cleanup(step))
+        own = {key: value for key, value in request.to_json().items() if key in _AS_PLANNED and value}
+        step |= own | template.encoding_of(step)
+        if request.assertions:
+            step["assertions"] = [self._assertion(each.to_json()) for each in request.assertions]
+        self.steps.append(step := template.with_cleanup(step))
         self.needs += template.needs
-        reason = self._reason_to_skip(self.steps[-1], operation, template)
-        self.skip = self.skip or reason
+        reason, owner = self._judged(step, operation, template.needs, template)
+        self._captured |= dict.fromkeys(step.get("capture", ()), owner)
+        self.skip = self.skip or reason or (template.case.skip if template.case and template.used else None)
 
-    def _path(self, path: str, template: "_Template") -> str:
+    def _assertion(self, keys: dict[str, Any]) -> dict[str, Any]:
+        """A blank that stayed as text would make `not_equals` pass whatever came."""
+
+        def filled(text: str) -> str:
+            blank = BLANK.fullmatch(text)
+            if blank and blank[1] not in self._captured and text not in self._keys:
+                raise InputError(f"{text} in an assertion is neither a capture nor a key of an earlier path")
+            return f"${{this.{blank[1]}}}" if blank and blank[1] in self._captured else self._keys.get(text, text)
+
+        if "${" in keys.get("jsonpath", ""):
+            raise InputError("a JSONPath cannot hold a placeholder; compare with an operator, such as contains")
+        return {key: map_text(it, filled) if key in OPERATORS and key != "matches" else it for key, it in keys.items()}
+
+    def _path(self, path: str, template: Template) -> str:
         segments = []
         for place, segment in enumerate(path.split("/")):
-            segment = _BLANK.sub(lambda it: f"${{this.{it[1]}}}" if it[1] in self._captured else it[0], segment)
-            blank = _BLANK.search(segment)
+            segment = BLANK.sub(lambda it: f"${{this.{it[1]}}}" if it[1] in self._captured else it[0], segment)
+            blank = BLANK.search(segment)
             segments.append(template.value_for(blank[0], template.segment(place)) if blank else segment)
+            self._keys |= {segment: segments[-1]} if blank else {}
         return "/".join(segments)
 
-    def _filled(self, value: Any, theirs: Any, template: "_Template") -> Any:
+    def _filled(self, value: Any, theirs: Any, template: Template) -> Any:
         """The value with each "{name}" replaced by an earlier capture, or by the template's value in that place."""
         if isinstance(value, dict):
             others = theirs if isinstance(theirs, dict) else {}
@@ -120,37 +212,54 @@ class _Scenario:
         if isinstance(value, list):
             first = theirs[0] if theirs and isinstance(theirs, list) else None
             return [self._filled(item, first, template) for item in value]
-        if isinstance(value, str) and (blank := _BLANK.fullmatch(value)):
+        if isinstance(value, str) and (blank := BLANK.fullmatch(value)):
             return f"${{this.{blank[1]}}}" if blank[1] in self._captured else template.value_for(value, theirs)
         return value
 
-    def _reason_to_skip(self, step: dict[str, Any], operation: Operation, template: "_Template") -> str | None:
-        """Why a person must enable the case. The step gets its proof, and joins the graph for later steps."""
+    def _judged(
+        self, step: dict[str, Any], operation: Operation, needs: list[str], template: Template | None = None
+    ) -> tuple[str | None, str]:
+        """Why a person must enable the case, and the step's name in the graph, which it joins. It gets its proof."""
         graph, name = self._converter.graph, f"planned-{next(self._converter.numbers)}"
-        keys = step | {"needs": template.needs}
-        for captured, owner in self._captured.items():
-            keys = map_text(keys, partial(_with_owner, captured, owner))
-        self._captured |= dict.fromkeys(step.get("capture", ()), name)
+        owners = {
+            f"${{this.{it}}}": f"${{{owner}.{it}}}"
+            for it, owner in self._captured.items()
+            if it not in step.get("capture", ())
+        }
+        keys = map_text(step | {"needs": needs}, partial(_replaced, self._instances | owners))
         endpoint = graph.model.endpoint(operation)
         bound = step_of(validate(keys, Resource, Source("the case")), graph.model)
         if bound is None:
-            return f"its path is not that of {operation.key}, so it cannot be judged" if endpoint.may_write else None
+            return (
+                f"its path is not that of {operation.key}, so it cannot be judged" if endpoint.may_write else None,
+                name,
+            )
         graph[name] = bound = with_proof(bound, graph)
         if proof := bound.proof:
-            for owner in set(self._captured.values()):
-                proof = rename(proof, owner, "this")
-            step |= {"proof": proof} | ({"capture": dict(bound.capture)} if bound.capture else {})
+            back = {theirs: ours for ours, theirs in reversed((self._instances | owners).items())}
+            step |= {"proof": map_text(proof, partial(_replaced, back))}
+            step |= {"capture": dict(bound.capture)} if bound.capture else {}
         if bound.may_write and operation.method in READ_METHODS:
             step["writes"] = True
         if not (verdict := judge_step(bound, graph)).is_allowed:
-            return f"{verdict} (in {keys['method']} {keys['path']})"
-        if template.case is None and endpoint.may_write and not verdict.is_confined:
-            return f"there is no generated case of {operation.key} that shows how to undo it"
-        return template.case.skip if template.case and template.used else None
+            return f"{verdict} (in {step['method']} {step['path']})", name
+        if template and template.case is None and endpoint.may_write and not verdict.is_confined:
+            return f"there is no generated case of {operation.key} that shows how to undo it", name
+        return None, name
 
 
-def _with_owner(name: str, owner: str, text: str) -> str:
-    return text.replace(f"${{this.{name}}}", f"${{{owner}.{name}}}")
+def _replaced(replacements: Mapping[str, str], text: str) -> str:
+    for old, new in replacements.items() if "${" in text else ():
+        text = text.replace(old, new)
+    return text
+
+
+def _check_keeps_key(overrides: Mapping[str, Any], original: Resource) -> None:
+    """The cleanup finds the thing by such a field."""
+    before = dict(leaves(original.step_json()))
+    for place, _ in leaves(overrides):
+        if any(found.owner == "this" for found in find(before.get(place))):
+            raise InputError(f"{place[-1]} holds the thing's key, which is chosen for you")
 
 
 def _fields(query: str) -> dict[str, Any]:
@@ -166,61 +275,3 @@ def _body(value: Any, operation: Operation) -> dict[str, Any]:
         return {_BODY_KEYS[media_type]: value}
     typed = {} if media_type == "application/json" or "*" in media_type else {"content_type": media_type}
     return typed | {"raw" if isinstance(value, str) and not is_json(media_type) else "body": value}
-
-
-class _Template:
-    """The generated case of a step's operation. Its names get a prefix, so as not to clash with the plan's."""
-
-    def __init__(self, case: TestCase | None, operation: Operation, step: int) -> None:
-        self.case = case
-        self.used = False  # whether a value was taken from it
-        self._prefix = f"made{step + 1}_"
-        written = case.step_json() if case else {}
-        self.keys = map_text(written, lambda text: text.replace("${this.", f"${{this.{self._prefix}"))
-        self.body = next((self.keys[key] for key in ("body", "form", "multipart") if key in self.keys), None)
-        self.segments: list[str] = self.keys.get("path", "").partition("?")[0].split("/")
-        self._operation = operation
-
-    @property
-    def needs(self) -> list[str]:
-        return self.case.needs if self.case and self.used else []
-
-    def segment(self, place: int) -> str | None:
-        return self.segments[place] if len(self.segments) == self._operation.path.count("/") + 1 else None
-
-    def value_for(self, wanted: str, value: Any) -> Any:
-        if value is None or (isinstance(value, str) and _BLANK.search(value)):
-            raise InputError(f"{wanted} cannot be filled: no generated case of {self._operation.key} has a value there")
-        self.used = True
-        return value
-
-    def with_cleanup(self, step: dict[str, Any]) -> dict[str, Any]:
-        """The step with the template's cleanup, adapted to what this step makes, and with the values that it takes."""
-        lets = {self._prefix + name: value for name, value in self.keys.get("let", {}).items()}
-        captures = {self._prefix + name: path for name, path in self.keys.get("capture", {}).items()}
-        if cleanup := self._cleanup(step, lets):
-            step = step | {"cleanup": cleanup}
-        wanted = {found.name for found in find(step) if found.owner == "this"}
-        for key, values in (("let", lets), ("capture", captures)):
-            if taken := {name: value for name, value in values.items() if name in wanted}:
-                step = step | {key: step.get(key, {}) | taken}
-        return step
-
-    def _cleanup(self, step: dict[str, Any], lets: dict[str, Any]) -> dict[str, Any] | None:
-        if "cleanup" not in self.keys:
-            return None
-        ours = next((step[key] for key in ("body", "form", "multipart") if key in step), None)
-        swaps = dict(zip(self.keys["path"].split("/"), step["path"].split("/"), strict=False))
-        if isinstance(self.body, dict) and isinstance(ours, dict):
-            swaps |= {theirs: ours.get(name) for name, theirs in self.body.items() if isinstance(theirs, str)}
-        for name in lets.keys() & {found.name for found in find(self.keys["cleanup"])}:
-            # The template's request holds the key that it chose either by name or written out.
-            reference = f"${{this.{name}}}"
-            chosen = swaps.pop(reference, None) or swaps.get(str(lets[name]))
-            if not isinstance(chosen, str | int) or chosen == "":
-                return None  # the plan's request names nothing that could be removed
-            lets[name] = lets[name] if chosen == reference else chosen
-        cleanup: dict[str, Any] = dict(self.keys["cleanup"])
-        segments = cleanup["path"].split("/")
-        cleanup["path"] = "/".join(str(swaps.get(each) or each) if "${" in each else each for each in segments)
-        return cleanup

@@ -9,7 +9,11 @@ from pytest_lingtest.errors import InputError
 from pytest_lingtest.secrets.redact import MASK, Redactor
 
 MASKS = (MASK, "[email]", "[phone]", "[card]", "[id number]", "[masked]")
+ANY_MASK = re.compile("|".join(map(re.escape, MASKS)))
 _PATTERN_SECONDS = 2
+_SCHEME_WORD = re.compile(
+    r"o?auth(entication|enticated|ori[sz]ation)?2?|credentials?|tokens?|https?|jwt|digest|schemes?|based", re.I
+)
 
 
 class _Rule:
@@ -38,6 +42,11 @@ def _is_not_a_word(value: str) -> bool:
     return not re.fullmatch(r"[A-Z]?[a-z_-]+([(|].*|[.:!?)}\]]*)|[\d.-]{1,5}|[\[{$<].*", value)
 
 
+def _is_a_credential(value: str) -> bool:
+    """Tells what follows a scheme from the scheme's name in prose, as in "Basic Authentication"."""
+    return not all(_SCHEME_WORD.fullmatch(word) for word in re.split("[-/_.]+", value) if word)
+
+
 def _passes_luhn(value: str) -> bool:
     digits = [int(digit) for digit in reversed(value) if digit.isdigit()]
     return sum(sum(divmod(digit * 2, 10)) if place % 2 else digit for place, digit in enumerate(digits)) % 10 == 0
@@ -54,8 +63,11 @@ _KEYS = (
     _Rule(r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
     _Rule(r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{12,}", confirm=_is_not_a_word),
     _Rule(r"\b(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{12,}"),
-    _Rule(r"\b(?:[Bb]earer|Basic) +(?P<hide>[\w.~+/=-]{8,})", confirm=_is_not_a_word),
-    _Rule(r"(?i)\bauthorization[\"']?: *[\"']?\w+ +(?P<hide>[\w.~+/=-]{8,})(?=[\"'`]|$|\n)"),
+    _Rule(
+        r"\b(?:[Bb]earer|Basic) +(?P<hide>[\w.~+/=-]{8,})",
+        confirm=lambda it: _is_not_a_word(it) and _is_a_credential(it),
+    ),
+    _Rule(r"(?i)\bauthorization[\"']?: *[\"']?\w+ +(?P<hide>[\w.~+/=-]{8,})(?=[\"'`]|$|\n)", confirm=_is_a_credential),
     _Rule(r"://[^\s/:@]{0,100}:(?P<hide>[^\s/]{1,200})@"),
 )
 # Secrets that are known by the name before them.
@@ -75,13 +87,13 @@ _PERSONAL = (
 
 class Masker:
     def __init__(self, redactor: Redactor, patterns: Iterable[str] = ()) -> None:
-        self._redactor = redactor
+        self.redactor = redactor
         self._patterns = [_compile(pattern) for pattern in patterns]
 
     def mask(self, text: str) -> str:
         for rule in _KEYS:
             text = rule.apply(text)
-        text = "\n".join(map(self._redactor.text, text.split("\n")))
+        text = "\n".join(map(self.redactor.text, text.split("\n")))
         for rule in (*_NAMED, *_PERSONAL):
             text = rule.apply(text)
         for pattern in self._patterns:
@@ -94,11 +106,11 @@ class Masker:
     def mask_reply(self, text: str) -> str:
         """Known secrets alone, since a password that a model made up is test data. JSON keys stay whole."""
         pieces = re.split(r'("[a-z_]+" *:)', text.encode(errors="replace").decode())
-        return "".join(piece if place % 2 else self._redactor.known(piece) for place, piece in enumerate(pieces))
+        return "".join(piece if place % 2 else self.redactor.known(piece) for place, piece in enumerate(pieces))
 
     def holds_credential(self, text: str) -> bool:
         """Whether the text has a secret of this run, or something shaped like a key."""
-        return self._redactor.known(text) != text or any(rule.apply(text) != text for rule in _KEYS)
+        return self.redactor.known(text) != text or any(rule.apply(text) != text for rule in _KEYS)
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:

@@ -66,7 +66,7 @@ def choose_endpoint(settings: Settings) -> Endpoint:
     name = settings.provider
     if name not in PRESETS:
         problem = f"{name!r} is not a provider" if name else "no model provider is chosen, so nothing was sent"
-        remedy = f"Choose one with --provider {'|'.join(PRESETS)}; --preview shows what would go to it."
+        remedy = f"Choose one with --provider {'|'.join(PRESETS)}|manual; --preview shows what would go to it."
         raise InputError(problem, remedy=remedy)
     preset = PRESETS[name]
     url, model = settings.provider_url or preset.url, settings.model or preset.model

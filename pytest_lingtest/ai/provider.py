@@ -1,6 +1,6 @@
 """The interface that every model provider implements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, Literal, Protocol, TypedDict
 
@@ -12,13 +12,25 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Request:
-    """Masked messages. `key` names the exchange in a recording; without `schema`, the answer is plain text."""
+    """Masked messages. Without `schema`, the answer is plain text.
+
+    `key` names the exchange in a recording, and stays when the wording or the context changes. `name` does not.
+    """
 
     key: str
+    name: str
     prompt: str
     messages: Sequence[Message]
     schema: Mapping[str, Any] | None
     max_tokens: int
+
+
+@dataclass(frozen=True)
+class TokenLimits:
+    """The tokens that one prompt's data, and its answer, may take."""
+
+    prompt: int
+    output: int
 
 
 @dataclass(frozen=True)
@@ -62,3 +74,12 @@ def estimate_tokens(text: str) -> int:
 
 def prompt_tokens(messages: Sequence[Message]) -> int:
     return sum(estimate_tokens(message["content"]) for message in messages)
+
+
+def within(lines: Iterable[str], tokens: int) -> str:
+    """Each line once, as long as there is room."""
+    kept: dict[str, None] = {}
+    for line in lines:
+        if line not in kept and (size := estimate_tokens(line) + 1) <= tokens:
+            kept[line], tokens = None, tokens - size
+    return "\n".join(kept)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from pytest_lingtest.ai.masking import MASKS, Masker
@@ -11,6 +11,7 @@ from pytest_lingtest.cases.lineage import templated_strings
 from pytest_lingtest.cases.placeholders import find, map_text
 from pytest_lingtest.cases.steps import BODY_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.errors import InputError
+from pytest_lingtest.request.data import leaves
 from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.spec.api import Spec
@@ -23,6 +24,11 @@ _ROUTING = re.compile(r"host|forwarded|x-(forwarded|original|rewrite|http-method
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/\s@?#]*@)?([^/\s:?#\"\\]*)", re.IGNORECASE)
 # Names that are reserved for examples (RFC 2606).
 _EXAMPLE_HOST = re.compile(r"(.+\.)?example\.(com|org|net)|.+\.(example|invalid)|", re.IGNORECASE)
+_PUBLIC_HOST = re.compile(
+    r"([\w-]+\.)+(?!(local|localhost|localdomain|internal|intranet|lan|corp|home|svc|test)$)[a-z]{2,}", re.I
+)
+_URL_FIELD = re.compile(r"ur[li]|link|href|host|hook|callback|endpoint|redirect|^path|^let", re.IGNORECASE)
+_OWN_TOKEN = re.compile(r"(?:\w+ )?\$\{this\.([\w-]+)\}")
 _SAMPLES = {"${unique}": "abcdefghijkl", "${uuid}": "3fa85f64-5717-4562-b3fc-2c963f66afa6"}
 
 
@@ -39,25 +45,36 @@ def operation_of(request: PlannedRequest, spec: Spec) -> Operation:
     return operation
 
 
-def check_safe(request: PlannedRequest, spec: Spec, masker: Masker) -> None:
-    sent = request.model_dump(include={"path", "query", "headers", "body"})
+def check_safe(request: PlannedRequest, spec: Spec, masker: Masker, captured: Container[str] = ()) -> None:
+    """A credential may only be one that the case has `captured` from the API itself."""
     everything = request.model_dump(include=set(PlannedRequest.model_fields), exclude_unset=True, by_alias=True)
     if any(found.owner == "env" for found in find(everything)):
         raise InputError("it reads ${env.*}, which a model-written case may not")
     schemes = {scheme.parameter.lower() for scheme in spec.security_schemes.values()}
-    for name in (*request.headers, *request.query):
-        if name.strip().lower() in schemes or (looks_sensitive(name.strip()) and not _is_cursor(name)):
+    for name, value in (*request.headers.items(), *request.query.items(), *request.cookies.items()):
+        is_credential = name.strip().lower() in schemes or (looks_sensitive(name.strip()) and not _is_cursor(name))
+        if is_credential and not ((own := _OWN_TOKEN.fullmatch(str(value))) and own[1] in captured):
             raise InputError(f'it sets the credential "{name}"; credentials come from the run, or from `auth`')
     for name in filter(_ROUTING.fullmatch, map(str.strip, request.headers)):
         raise InputError(f'it sets the header "{name}", which can lead to another host or operation')
-    text = json.dumps(sent, ensure_ascii=False)
     if masker.holds_credential(whole := json.dumps(everything, ensure_ascii=False)):
         raise InputError("it holds a credential")
     for mask in (mask for mask in MASKS if mask in whole):
         raise InputError(f"it holds {mask}, which stood for masked text; write a value in its place")
-    for host in _URL_HOST.findall(text):
-        if not _EXAMPLE_HOST.fullmatch(host):
+    for place, value in leaves(request.model_dump(include={"path", "query", "headers", "cookies", "body", "let"})):
+        for host in _hosts_to_call(str(value), " ".join(map(str, place))):
             raise InputError(f"it names another host, {host}; use example.com in test data")
+
+
+def _hosts_to_call(text: str, field: str) -> Iterator[str]:
+    """A server may call a URL that is a value. One in a sentence is text, unless it leads into a private network."""
+    for url in _URL_HOST.finditer(text):
+        is_in_a_sentence = (
+            len(text.split()) > 1 and not _URL_FIELD.search(field) and text[: url.start()][-1:] not in ('"', "=")
+        )
+        is_public = _PUBLIC_HOST.fullmatch(host := url[1].rstrip(".,;!)") if is_in_a_sentence else url[1])
+        if not _EXAMPLE_HOST.fullmatch(host) and not (is_in_a_sentence and is_public):
+            yield host
 
 
 def _is_cursor(name: str) -> bool:

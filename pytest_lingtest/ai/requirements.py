@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
-from pytest_lingtest.ai.assistant import TokenLimits
 from pytest_lingtest.ai.documents.quotes import Quotes, Span
 from pytest_lingtest.ai.documents.reading import Document, Line
 from pytest_lingtest.ai.documents.splitting import Statement, pack, split, statements_of
 from pytest_lingtest.ai.knowledge import merge_rankings
 from pytest_lingtest.ai.operations import describe_operation, headline, operation_chunk
-from pytest_lingtest.ai.provider import estimate_tokens
+from pytest_lingtest.ai.provider import TokenLimits, estimate_tokens
 from pytest_lingtest.ai.retrieval import Index
 from pytest_lingtest.artifacts.proposals import PlannedCase
 from pytest_lingtest.cases.format import SourceRequirement
@@ -30,7 +29,7 @@ class Requirements:
 
     def __init__(self, document: Document, statements: Sequence[Statement], names: Mapping[str, str]) -> None:
         self.names = dict(names)
-        self.language = document.language
+        self.language, self.text = document.language, document.text
         self._quotes = Quotes(document)
         self._statements = statements
         self._file = names.get("document") or names["spec"]
@@ -62,6 +61,9 @@ class Requirements:
         source = case.source_requirement
         span = self._span_of(source)
         return case.changed(source_requirement=self._source(source.quote, self._quotes.line(span) if span else 0))
+
+    def holds(self, source: SourceRequirement) -> bool:
+        return self._span_of(source) is not None
 
     def uncovered(self, sources: Iterable[SourceRequirement]) -> list[SourceRequirement]:
         spans = list(filter(None, map(self._span_of, sources)))
@@ -111,12 +113,14 @@ def _key_at(text: str, key: str, start: int) -> int:
 class Batch:
     """A few requirements, and the operations that they need.
 
-    `offset` is where `requirements` starts in the document. `topics` are its requirements, one by one.
+    `offset` is where `requirements` starts in the document. `topics` are its requirements, one by one. `outlines`
+    describes `operations`, unless they are the requirements themselves.
     """
 
     requirements: str
     topics: Sequence[str]
-    operations: str = ""
+    operations: Sequence[Operation] = ()
+    outlines: str = ""
     offset: int = 0
 
 
@@ -143,33 +147,36 @@ def document_batches(
             found = merge_rankings(index.search(topic, _OPERATIONS_PER_REQUIREMENT) for topic in topics)
             needed = [by_title[chunk.title] for chunk in found]
             tokens = limits.prompt * 3 // 4 - estimate_tokens(part.text)
-            described = _operations_that_fit(needed, operations, spec, tokens) if spec else ""
-            yield Batch(part.text, topics, described, part.start)
+            described = _operations_that_fit(needed, operations, spec, tokens) if spec else {}
+            by_need = {each.key: each for each in (*needed, *operations) if each.key in described}
+            yield Batch(part.text, topics, list(by_need.values()), "\n".join(described.values()), part.start)
 
 
-def _operations_that_fit(needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int) -> str:
+def _operations_that_fit(
+    needed: Sequence[Operation], operations: Sequence[Operation], spec: Spec, tokens: int
+) -> dict[str, str]:
     """The needed operations that fit. A spec that fits is sent whole, since search can miss, as across languages."""
-    everything = []
+    everything = {}
     left = tokens
     for operation in operations:
-        everything.append(describe_operation(operation, spec))
-        if (left := left - estimate_tokens(everything[-1])) < 0:
+        everything[operation.key] = describe_operation(operation, spec)
+        if (left := left - estimate_tokens(everything[operation.key])) < 0:
             break
     else:
-        return "\n".join(everything)
-    chosen: list[str] = []
+        return everything
+    chosen: dict[str, str] = {}
     for operation in needed:
         if estimate_tokens(text := describe_operation(operation, spec)) <= tokens or not chosen:
-            chosen.append(text)
+            chosen[operation.key] = text
             tokens -= estimate_tokens(text)
-    return "\n".join(chosen)
+    return chosen
 
 
-def spec_batches(described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
+def spec_batches(operations: Sequence[Operation], described: Sequence[str], limits: TokenLimits) -> Iterator[Batch]:
     """With no document, each operation is a requirement. Offsets count in the descriptions, joined by line ends."""
-    offset = 0
+    offset, left = 0, iter(operations)
     share = 1 / _max_requirements(limits)
     for group in pack(described, lambda text: estimate_tokens(text) / (limits.prompt * 3 // 4), lambda text: share):
         text = "\n".join(group)
-        yield Batch(text, [each.partition("\n")[0] for each in group], offset=offset)
+        yield Batch(text, [each.partition("\n")[0] for each in group], list(islice(left, len(group))), offset=offset)
         offset += len(text) + 1

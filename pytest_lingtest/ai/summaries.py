@@ -18,7 +18,12 @@ def summarize_analysis(analysis: Analysis) -> str:
     lines = [f"{counted(len(analysis.findings), 'finding')}, {len(waiting)} open ({counts})"]
     lines += _listed([f"{each.id}  {each.severity:<6}  line {_lines(each)}: {each.description}" for each in waiting])
     if analysis.dropped:
-        lines.append(f"{counted(analysis.dropped, 'finding')} dropped: not backed by quotes from the document")
+        lines.append(
+            f"{counted(analysis.dropped, 'finding')} dropped: not backed by quotes from the document, or malformed"
+        )
+        lines += _listed([f"{each.title}: {each.reason}" for each in analysis.held_back])
+    if analysis.unanswered:
+        lines += ["Not analysed:", *_listed(analysis.unanswered)]
     return _with_provenance(lines, analysis)
 
 
@@ -31,6 +36,11 @@ def summarize_plan(plan: Plan) -> str:
     if plan.held_back:
         lines.append(f"{counted(len(plan.held_back), 'case')} held back:")
         lines += _listed([f"{each.title}: {each.reason}" for each in plan.held_back])
+    if plan.refused:
+        lines.append(f"{counted(len(plan.refused), 'case')} to edit or reject, since a check fails:")
+        lines += _listed([f"{name}: {reason}" for name, reason in plan.refused.items()])
+    if plan.unanswered:
+        lines += ["Not planned:", *_listed(plan.unanswered)]
     if plan.uncovered:
         lines.append(f"{counted(len(plan.uncovered), 'requirement')} with no case:")
         lines += _listed([f"line {each.line}: {each.quote}" if each.line else each.quote for each in plan.uncovered])
@@ -61,7 +71,7 @@ def _lines(finding: proposals.Finding) -> str:
 
 
 def _listed(lines: Sequence[str]) -> list[str]:
-    return first_lines([one_line(line) for line in lines], _LISTED, "  ")
+    return first_lines([one_line(line, 240) for line in lines], _LISTED, "  ")
 
 
 def _with_provenance(lines: list[str], proposal: proposals.Proposal) -> str:

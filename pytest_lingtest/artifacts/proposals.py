@@ -5,8 +5,8 @@ from typing import Any, Literal, Self, get_args
 from more_itertools import duplicates_everseen, map_reduce
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from pytest_lingtest.cases.format import SourceRequirement
-from pytest_lingtest.cases.steps import Assertion, ExpectedStatus, Scalar
+from pytest_lingtest.cases.format import MAX_INSTANCES, SourceRequirement
+from pytest_lingtest.cases.steps import Assertion, ExpectedStatus, Pages, Poll, Scalar
 from pytest_lingtest.text.record import Record
 
 Category = Literal["ambiguities", "contradictions", "missing_requirements", "testability_risks"]
@@ -74,8 +74,19 @@ class Finding(Record):
     review: Signature | None = None
 
 
+class HeldBack(Record):
+    """A proposed case or finding that failed a check, and so cannot be approved."""
+
+    title: str
+    quote: str
+    reason: str
+
+
 class Analysis(Proposal):
-    """`document` is relative to this file. `dropped` counts findings whose quotes were not in the document."""
+    """`document` is relative to this file. `dropped` counts the findings in `held_back`.
+
+    `unanswered` names each part of the document for which no usable answer came, with the reason.
+    """
 
     artifact: Literal["analysis"] = "analysis"
     document: str
@@ -85,6 +96,8 @@ class Analysis(Proposal):
     missing_requirements: list[Finding]
     testability_risks: list[Finding]
     dropped: int = 0
+    held_back: list[HeldBack] = Field(default_factory=list)
+    unanswered: list[str] = Field(default_factory=list)
 
     @property
     def findings(self) -> list[tuple[Category, Finding]]:
@@ -114,6 +127,27 @@ class PlannedRequest(Record):
     expected_status: ExpectedStatus | None = None
     assertions: list[Assertion] = Field(default_factory=list)
     capture: dict[str, str] = Field(default_factory=dict)
+    let: dict[str, JsonValue] = Field(default_factory=dict)
+    cookies: dict[str, Scalar] = Field(default_factory=dict)
+    content_type: str | None = None
+    pages: Pages | None = None
+    poll: Poll | None = None
+
+
+class Overrides(Record):
+    """What an instance of a planned resource sends differently."""
+
+    query: dict[str, JsonValue] = Field(default_factory=dict)
+    body: JsonValue = None
+
+
+class PlannedResource(Overrides):
+    """Further instances of a generated resource, for one case."""
+
+    like: str
+    capture: dict[str, str] = Field(default_factory=dict)
+    each: list[Overrides] | None = Field(None, min_length=1, max_length=MAX_INSTANCES)
+    count: int | None = Field(None, ge=1, le=MAX_INSTANCES)
 
 
 class PlannedCase(PlannedRequest):
@@ -126,6 +160,8 @@ class PlannedCase(PlannedRequest):
     steps: list[str]
     expected_result: str
     source_requirement: SourceRequirement
+    needs: list[str] = Field(default_factory=list)
+    resources: dict[str, PlannedResource] = Field(default_factory=dict)
     then: list[PlannedRequest] = Field(default_factory=list)
     sources: list[Citation] = Field(default_factory=list)
     review: Review = Field(default_factory=Review)
@@ -138,7 +174,7 @@ class PlannedCase(PlannedRequest):
     def to_json(self) -> dict[str, Any]:
         written = super().to_json()
         first_keys = ("id", "title", "case_type", "priority", "source_requirement", "steps", "expected_result")
-        return {key: written[key] for key in first_keys} | written
+        return {key: written[key] for key in (*first_keys, "needs", "resources") if key in written} | written
 
     @property
     def requests(self) -> list[PlannedRequest]:
@@ -158,16 +194,11 @@ class PlannedCase(PlannedRequest):
         return self.review.status
 
 
-class HeldBack(Record):
-    """A proposed case that failed a check, and so cannot be approved."""
-
-    title: str
-    quote: str
-    reason: str
-
-
 class Plan(Proposal):
-    """`document` and `spec` are relative to this file. `uncovered` lists the requirements that have no case."""
+    """`document` and `spec` are relative to this file. `uncovered` lists the requirements that have no case.
+
+    `refused` says, by id, why `convert` would refuse a case as it was proposed. `unanswered` is as in an analysis.
+    """
 
     artifact: Literal["plan"] = "plan"
     document: str | None = None
@@ -175,6 +206,8 @@ class Plan(Proposal):
     risks: list[str] = Field(default_factory=list)
     cases: list[PlannedCase]
     held_back: list[HeldBack] = Field(default_factory=list)
+    refused: dict[str, str] = Field(default_factory=dict)
+    unanswered: list[str] = Field(default_factory=list)
     uncovered: list[SourceRequirement] = Field(default_factory=list)
     sources: list[Citation] = Field(default_factory=list)
 
@@ -191,7 +224,7 @@ class Plan(Proposal):
 class CaseDiagnosis(Record):
     """One failed or errored result. Results with one cause share `cause` and everything after it.
 
-    `by` is `rule` or `model`, or `none` when no rule applied and no provider was chosen.
+    `by` is `rule` or `model`, or `none` when no rule applied and no model gave a usable answer.
     """
 
     file: str

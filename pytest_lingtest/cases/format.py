@@ -162,11 +162,16 @@ class Resource(Entry):
 
     method: Method = ""
     path: RequestPath = ""
-    like: str | None = None
+    like: str | None = Field(None, description="The resource to copy. The keys beside it are laid over that one's.")
     fixture: PythonName | None = None
     scope: Literal["case", "worker"] | None = None
-    each: list[PartialStep] | None = Field(None, min_length=1, max_length=MAX_INSTANCES)
-    count: int | None = Field(None, ge=1, le=MAX_INSTANCES, strict=True)
+    each: list[PartialStep] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_INSTANCES,
+        description="One instance for each object of overrides: ${NAME.0.id}, and ${NAME.*.id} for the list of all.",
+    )
+    count: int | None = Field(None, ge=1, le=MAX_INSTANCES, strict=True, description="So many alike.")
 
     @model_validator(mode="after")
     def _has_a_request(self) -> Self:

@@ -84,6 +84,11 @@ Scalar = str | bool | int | float
 ProofKind = Literal["key", "parent", "marker", "absence"]
 
 
+def _key(description: str, **details: Any) -> Any:
+    """An optional key. Editors show its description, and a model that plans cases reads it."""
+    return Field(None, description=description, **details)
+
+
 def _required_each(keys: Iterable[str]) -> list[dict[str, Any]]:
     return [{"required": [key]} for key in keys]
 
@@ -99,30 +104,36 @@ class Assertion(Record):
         "dependentRequired": {name: ["jsonpath"] for name in LIST_OPERATORS},
     }
 
-    jsonpath: str | None = None
-    header: str | None = None
-    text: Literal[True] | None = None
-    equals: JsonValue = None
-    equivalent: JsonValue = None
-    not_equals: JsonValue = None
-    one_of: Items | None = None
-    contains: JsonValue = None
-    not_contains: JsonValue = None
-    matches: str | None = None
-    exists: bool | None = None
-    type: JsonType | list[JsonType] | None = None
-    length: int | str | None = None
-    lt: int | float | str | None = None
-    lte: int | float | str | None = None
-    gt: int | float | str | None = None
-    gte: int | float | str | None = None
-    items_equal: Items | None = None
-    same_items: Items | None = None
-    sorted: Literal["asc", "desc"] | None = None
-    distinct: Literal[True] | None = None
-    count: Count | None = None
-    json_schema: dict[str, JsonValue] | bool | None = Field(None, alias="schema")
-    max_ms: int | float | None = None
+    jsonpath: str | None = _key(
+        "The subject, by RFC 9535. If it matches several values, as $[*].id does, each must hold; for contains, one is "
+        'enough. If it matches none, every operator fails but "exists": false, and not_contains on an empty list. '
+        "The list operators (items_equal, same_items, sorted, distinct, count) judge all its matches together."
+    )
+    header: str | None = _key("The subject is this header of the response.")
+    text: Literal[True] | None = _key("The subject is the whole body, as text.")
+    equals: JsonValue = _key('The same JSON: 1 is not "1".')
+    equivalent: JsonValue = _key(
+        "The same in any spelling, such as a time in another zone. An object may have more keys."
+    )
+    not_equals: JsonValue = _key("Other JSON than this.")
+    one_of: Items | None = _key("Equals an item of this array.")
+    contains: JsonValue = _key("Text with this in it, an array with such an item, or an object with these pairs.")
+    not_contains: JsonValue = _key("No match is, or contains, this.")
+    matches: str | None = _key("Has a match of this regular expression.")
+    exists: bool | None = _key("Is there, or is not.")
+    type: JsonType | list[JsonType] | None = _key("Has this JSON type.")
+    length: int | str | None = _key("Has so many characters, items or keys.")
+    lt: int | float | str | None = _key("Less than this, as a number or as text such as a date.")
+    lte: int | float | str | None = _key("At most this.")
+    gt: int | float | str | None = _key("More than this.")
+    gte: int | float | str | None = _key("At least this.")
+    items_equal: Items | None = _key("The matches are these, in this order.")
+    same_items: Items | None = _key("The matches are these, in any order.")
+    sorted: Literal["asc", "desc"] | None = _key("The matches are in this order.")
+    distinct: Literal[True] | None = _key("The matches all differ.")
+    count: Count | None = _key("There are so many matches. A filter such as $[?@.id == 5] may have none.")
+    json_schema: dict[str, JsonValue] | bool | None = _key("A JSON Schema for the body. Stands alone.", alias="schema")
+    max_ms: int | float | None = _key("The longest time that the response may take. Stands alone.")
     check: str | None = None
     args: JsonValue = None
 
@@ -211,10 +222,13 @@ class Pages(Record):
         "dependentRequired": {"by": ["into"]},
     }
 
-    next: str = ""
-    by: Literal["offset", "page"] | None = None
-    items: str = "$"
-    into: str | None = Field(None, json_schema_extra={"pattern": "^/(query|headers|body)/"})
+    next: str = Field("", description="A JSONPath to the next link or cursor, or header:Link.")
+    by: Literal["offset", "page"] | None = _key("In place of next: count up this number.")
+    items: str = Field("$", description="The JSONPath of a page's array.")
+    into: str | None = _key(
+        "Where the cursor or the number goes, such as /query/offset.",
+        json_schema_extra={"pattern": "^/(query|headers|body)/"},
+    )
     first: int | None = Field(None, ge=1, le=MAX_PAGES, strict=True)
     max: int = Field(100, ge=1, le=MAX_PAGES, strict=True)
 
@@ -262,13 +276,13 @@ class Step(Record):
     }
 
     operation: str | None = None
-    let: dict[str, JsonValue] = Field(default_factory=dict)
+    let: dict[str, JsonValue] = Field(default_factory=dict, description="Named values, to use again as ${this.NAME}.")
     method: Method
     path: RequestPath
     query: dict[str, JsonValue] = Field(default_factory=dict)
     headers: dict[str, Scalar] = Field(default_factory=dict)
     cookies: dict[str, Scalar] = Field(default_factory=dict)
-    auth: str | Literal[False] | None = None
+    auth: str | Literal[False] | None = _key('An identity, "invalid" for wrong credentials, or false for none.')
     content_type: str | None = None
     body: JsonValue = None
     form: dict[str, JsonValue] | None = None
@@ -276,13 +290,19 @@ class Step(Record):
     raw: str | Binary | None = None
     delimiters: dict[FieldPointer, Literal[",", "|", " ", "\t", "&"]] | None = None
     allow_reserved: list[FieldPointer] | None = None
-    expected_status: ExpectedStatus = "2XX"
+    expected_status: ExpectedStatus = Field("2XX", description='A code, a range such as "4XX", or a list of those.')
     contract: bool = True
-    assertions: list[Assertion] = Field(default_factory=list)
-    pages: Pages | None = None
-    poll: Poll | None = None
+    assertions: list[Assertion] = Field(
+        default_factory=list, description="Each is a subject with one operator or more."
+    )
+    pages: Pages | None = _key("Reads a list to its end. Assertions and captures then see one array of all items.")
+    poll: Poll | None = _key("Repeats the request until its expectations hold, for what takes effect later.")
     wait: Wait | None = None
-    capture: dict[str, str] = Field(default_factory=dict)
+    capture: dict[str, str] = Field(
+        default_factory=dict,
+        description="Names for values of the response, each a JSONPath or header:NAME. Later requests and their "
+        "assertions use one as ${this.NAME}, which is how two replies are compared.",
+    )
     snapshot: ReplySnapshot | None = None
     has_effect: Literal[True] | None = Field(None, alias="writes")
     proof: Proof | Literal[False, "key", "parent", "marker"] | None = None

@@ -12,9 +12,10 @@ import typer
 
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.cli.streams import StandardStreams
-from pytest_lingtest.errors import LingtestError
+from pytest_lingtest.errors import AnswersDue, LingtestError
 
 BAD_INPUT = 2
+ANSWERS_DUE = 3
 
 # name: (its module in commands/, its panel in the help, its summary)
 COMMANDS = {
@@ -71,6 +72,9 @@ def _run(arguments: Sequence[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         typer.main.get_command(build_app(arguments[0] if arguments else None)).main(list(arguments), "lingtest")
+    except AnswersDue as due:
+        typer.echo(due)
+        return ANSWERS_DUE
     except LingtestError as error:
         print_error(error)
         return BAD_INPUT

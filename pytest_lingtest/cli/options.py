@@ -19,6 +19,9 @@ _ALIASES = {"report": ["--output"]}  # as -o is in every other command
 
 CasePaths = Annotated[list[Path], typer.Argument(metavar="CASES...", help="Case files, or folders of them.")]
 SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="An OpenAPI or Swagger document: a file or a URL.")]
+GeneratedCases = Annotated[
+    Path | None, typer.Option(help="The generated cases whose requests to build on, if not in cases/.", metavar="PATH")
+]
 
 
 def output_option(help: str, metavar: str = "PATH") -> Any:

@@ -129,8 +129,11 @@ class Settings(Limits):
     producers: Mapping[str, Any] = option({}, "Operations pinned as the producers of keys.", "pins", flag=False)
     effects: Mapping[str, Any] = option({}, "Effects pinned by operation.", "pins", flag=False)
 
-    provider: Literal["openai", "deepseek", "qwen", "ollama", "custom"] | None = option(
-        None, "openai, deepseek, qwen, ollama or custom. Without one, no text is sent.", "model", metavar="NAME"
+    provider: Literal["openai", "deepseek", "qwen", "ollama", "custom", "manual"] | None = option(
+        None, "openai, deepseek, qwen, ollama, custom or manual. Without one, no text is sent.", "model", metavar="NAME"
+    )
+    exchange: Path | None = option(
+        None, "The manual provider's folder for prompts and answers.", "model", metavar="DIR"
     )
     model: str | None = option(None, "The provider's name for the model.", "model", metavar="NAME")
     provider_url: str | None = option(None, "The provider's OpenAI-compatible URL.", "model", metavar="URL")
@@ -154,6 +157,13 @@ class Settings(Limits):
     )
     fail_on: Literal["low", "medium", "high"] | None = option(
         None, "Fail while a finding this severe is open: low, medium or high.", "analysis", metavar="SEVERITY"
+    )
+    server_log: Path | None = option(None, "The server's log, for a diagnosis to draw on.", "diagnosis", metavar="FILE")
+    old_spec: str | None = option(
+        None,
+        "An earlier spec, whose diff a diagnosis draws on: a file, a URL or REVISION:PATH.",
+        "diagnosis",
+        metavar="SPEC",
     )
     analysis_file: Path | None = option(None, "The analysis of the requirements.", "trace", metavar="FILE")
     plan_file: Path | None = option(None, "The test plan.", "trace", metavar="FILE")

@@ -11,6 +11,7 @@ from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.auth.tokens import basic
 from pytest_lingtest.run.fields import Field as RequestField
+from pytest_lingtest.workflows.report import DEFAULT_REPORT
 
 _REQUIRED_KEYS = {"bearer": ("token",), "apiKey": ("value",), "basic": ("username", "password")}
 
@@ -64,6 +65,10 @@ def described(text: str, **limits: Any) -> Any:
 
 LaterPage = Annotated[int, described("Page 1 does the work; later pages show more of that same result.", ge=1)]
 BaseUrl = Annotated[str | None, described("Where the API is, with its base path.")]
+REPORT = DEFAULT_REPORT.name
+Output = Annotated[str, described("The file to write.")]
+SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]
+GeneratedCases = Annotated[str | None, described("Generated cases, for their resources. By default, cases.")]
 IncludeMutating = Annotated[bool, described("Also send writes. What the cases make is cleaned up.")]
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pytest_lingtest.ai.assistant import Assistant
-from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.format import Kind
 from pytest_lingtest.cases.snapshots import snapshots_path
@@ -15,12 +13,15 @@ from pytest_lingtest.errors import InputError, SafetyError
 from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.mcp import results
 from pytest_lingtest.mcp.arguments import (
+    REPORT,
     BaseUrl,
     ClientOptions,
     IncludeMutating,
+    Output,
     RetryingClientOptions,
     Selection,
     SendingOptions,
+    SpecSource,
     described,
 )
 from pytest_lingtest.mcp.results import PagedResult, first_few, non_empty
@@ -30,16 +31,10 @@ from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.store import read_artifact, write_artifact
 from pytest_lingtest.workflows.calibrate import calibrate
 from pytest_lingtest.workflows.generate import generate
-from pytest_lingtest.workflows.proposals import analyze, diagnose, plan
-from pytest_lingtest.workflows.report import DEFAULT_REPORT
 from pytest_lingtest.workflows.run import run, warnings_of
 from pytest_lingtest.workflows.snapshot import snapshot
 
-_REPORT = DEFAULT_REPORT.name
 Cases = Annotated[str, described("A case file, or a folder of them.")]
-Output = Annotated[str, described("The file to write.")]
-SpecSource = Annotated[str | None, described("A file or a URL. By default, the loaded spec.")]
-Document = Annotated[str, described("A requirements document: Markdown, text, HTML or DOCX.")]
 
 
 @dataclass(frozen=True)
@@ -58,10 +53,10 @@ class FileTools:
         """Write case files from a spec, which `pytest` runs. Existing files are updated, and edits in them are kept."""
         session = self.session
         if not source:
-            source, client = self._loaded_source(client)
+            source, client = session.loaded_source(client)
         layout = Layout.of(session.bounds.writable(output))
         if not layout.by_tag:
-            self._output(output)
+            session.json_output(output)
         # A symbolic link among the files that may be written must not lead out of the folder.
         for path in (layout.saved_spec, *(Path(output).iterdir() if Path(output).is_dir() else ())):
             if path.is_symlink() and path.suffix.lower() == ".json":
@@ -114,7 +109,7 @@ class FileTools:
         cases: Cases = "cases",
         baseUrl: BaseUrl = None,
         includeMutating: IncludeMutating = False,
-        output: Output = _REPORT,
+        output: Output = REPORT,
         rerunFailed: Annotated[bool, described("Only the cases that are red in the report at output.")] = False,
         *,
         selection: Selection,
@@ -122,7 +117,7 @@ class FileTools:
     ) -> PagedResult:
         """Run case files, or some cases, with reads only by default, and save the report for diagnose_failures."""
         session = self.session
-        suites, path = load_suites([session.bounds.readable(cases)], session.settings), self._output(output)
+        suites, path = load_suites([session.bounds.readable(cases)], session.settings), session.json_output(output)
         if path.exists():
             self._refuse_unless_report(path)
         filters, warnings = selection.as_settings() | non_empty(rerun_failed=output * rerunFailed), warnings_of(suites)
@@ -159,81 +154,9 @@ class FileTools:
             )
         return results.of_snapshot(outcome, mutating=includeMutating)
 
-    @tool(reads_only=False, destructive=True, idempotent=False)
-    def analyze_requirements(self, document: Document, output: Output = "analysis.json") -> PagedResult:
-        """Find ambiguities, contradictions and gaps in requirements. Sends them to the server's model provider."""
-        session = self.session
-        text, path = session.bounds.readable(document), self._output(output)
-        session.require_model()
-        analysis = analyze(text, path, session.settings)
-        findings = [
-            {"category": category} | finding.model_dump(exclude={"review"}) for category, finding in analysis.findings
-        ]
-        return PagedResult(_file_summary(output, summarize_analysis(analysis)), "findings", findings)
-
-    @tool(reads_only=False, destructive=True, idempotent=False)
-    def plan_tests(
-        self,
-        document: Annotated[str | None, described("A requirements document.")] = None,
-        source: SpecSource = None,
-        operations: Annotated[list[str] | None, described("Only these, by id, tag or 'METHOD /path'.")] = None,
-        output: Output = "ai-cases.json",
-        *,
-        client: ClientOptions,
-    ) -> PagedResult:
-        """Have the server's model provider plan tests from requirements, a spec or both. A person must approve them."""
-        session = self.session
-        if not source and session.loaded:
-            source, client = self._loaded_source(client)
-        text, path = session.bounds.readable(document) if document else None, self._output(output)
-        session.require_model()
-        # With this call's redactor, since a spec can echo the credential that fetched it.
-        with (
-            session.reading_specs(client, *filter(None, [source])) as settings,
-            Assistant(settings, session.redactor) as assistant,
-        ):
-            planned = plan(text, source, path, settings, operations=operations or (), assistant=assistant)
-        cases = [
-            case.model_dump(include={"id", "title", "case_type", "priority"}) | {"state": case.state}
-            for case in planned.cases
-        ]
-        advice = f"No tool can approve these. Ask the user to run `lingtest review {output}`, then `lingtest convert`."
-        return PagedResult(_file_summary(output, summarize_plan(planned)) | {"next": advice}, "cases", cases)
-
-    @tool(reads_only=False, destructive=True, idempotent=False)
-    def diagnose_failures(
-        self,
-        report: Annotated[str, described("A report that run_cases saved.")] = _REPORT,
-        output: Output = "diagnosis.json",
-    ) -> PagedResult:
-        """Give the likely cause of each failure in a report: by rules, and by a model if the server has a provider."""
-        session = self.session
-        diagnosis = diagnose(session.bounds.readable(report), self._output(output), session.settings)
-        shared = {"cause", "by", "failure_type", "confidence", "diagnosis", "evidence", "suggestions"}
-        causes = [
-            entries[0].model_dump(include=shared) | {"cases": first_few([entry.case_id for entry in entries])}
-            for entries in diagnosis.causes.values()
-        ]
-        return PagedResult(_file_summary(output, summarize_diagnosis(diagnosis)), "causes", causes)
-
-    def _loaded_source(self, client: ClientOptions) -> tuple[str, ClientOptions]:
-        """The source of the loaded spec, and options with the credentials that it was loaded with."""
-        loaded = self.session.require_loaded()
-        return loaded.source, replace(client, auth=client.auth or loaded.auth)
-
     def _refuse_unless_report(self, path: Path) -> None:
         try:
             read_artifact(path, RunReport, self.session.settings)
         except InputError:
             remedy = "Choose another output."
             raise SafetyError("this is not a report, so it is left alone", where=path, remedy=remedy) from None
-
-    def _output(self, name: str) -> Path:
-        path = self.session.bounds.writable(name)
-        if path.resolve().suffix.lower() != ".json":
-            raise InputError("the output is JSON", where=name, remedy="Name a .json file.")
-        return path
-
-
-def _file_summary(output: str, summary: str) -> Result:
-    return {"file": output, "summary": summary.partition("\n")[0]}

@@ -72,11 +72,16 @@ class Session:
     def has_credentials(self) -> bool:
         return bool(self.settings.header or self.settings.identities or self.settings.client_cert)
 
-    def require_model(self) -> None:
-        """Only whoever starts the server can choose where documents are sent."""
-        if not (self.settings.provider or self.settings.replay):
-            remedy = "Ask the user to restart the server with --provider, or to set it in lingtest.toml."
-            raise InputError("this tool needs a model, and no provider is chosen", remedy=remedy)
+    def loaded_source(self, client: ClientOptions) -> tuple[str, ClientOptions]:
+        """The source of the loaded spec, and options with the credentials that it was loaded with."""
+        loaded = self.require_loaded()
+        return loaded.source, replace(client, auth=client.auth or loaded.auth)
+
+    def json_output(self, name: str) -> Path:
+        path = self.bounds.writable(name)
+        if path.resolve().suffix.lower() != ".json":
+            raise InputError("the output is JSON", where=name, remedy="Name a .json file.")
+        return path
 
     @property
     def redactor(self) -> Redactor:

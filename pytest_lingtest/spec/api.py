@@ -39,6 +39,7 @@ class Spec:
         self.wants_strict = limits.contract_strict
         self.source = display_name(source)
         self.title = text(mapping(document.get("info")).get("title"))
+        self.description = text(mapping(document.get("info")).get("description"))
         self.version = text(mapping(document.get("info")).get("version"))
         self.warnings: list[str] = []
         self._warned: set[str] = set()

@@ -1,27 +1,23 @@
 """The approved cases of a plan to a case file."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_lingtest.ai.conversion import Converter
-from pytest_lingtest.ai.masking import Masker
+from pytest_lingtest.ai.conversion import Converted, with_originals
 from pytest_lingtest.artifacts.proposals import Plan, PlannedCase
 from pytest_lingtest.cases.editor import SuiteEditor
-from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
-from pytest_lingtest.cases.lineage import lineage
-from pytest_lingtest.cases.masking import unwritten_secrets, with_prose_masked
-from pytest_lingtest.cases.suite import Suite, beside, case_files_under, load_suites, suite_of, with_includes
+from pytest_lingtest.cases.format import CaseFile, SourceRequirement, TestCase
+from pytest_lingtest.cases.masking import with_prose_masked
+from pytest_lingtest.cases.suite import Suite, beside, case_files_under, load_suites, with_includes
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.model import ApiModel
 from pytest_lingtest.run.secrets import redactor_for
 from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.text.files import refuse_overwrite, relative_path
 from pytest_lingtest.text.store import read_artifact
-from pytest_lingtest.workflows.generate import build_cases
-from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.planned import PlanChecker, generated_suites, spec_of
 
+_AUTHOR = "convert"
 _APPROVAL_EXPIRED = "changed after it was approved; approve it again with `lingtest review`"
 
 
@@ -45,10 +41,9 @@ def convert(
     output = output if output.suffix.lower() == ".json" and not output.is_dir() else output / "planned.json"
     refuse_overwrite(output, [plan, spec])
     planned = read_artifact(plan, Plan, settings)
-    if not spec and planned.spec:
-        spec = planned.spec if is_url(planned.spec) else beside(plan.parent, planned.spec)
+    spec = spec or spec_of(planned, plan)
     refuse_overwrite(output, [spec])
-    destination = _Output(output, plan, spec, cases, settings)
+    destination = _Output(output, planned, plan, spec, cases, settings)
     result = Conversion()
     for case in planned.cases:
         if case.state == "lapsed":
@@ -67,9 +62,9 @@ def convert(
 
 
 def _convert_one(case: PlannedCase, destination: "_Output", result: Conversion) -> None:
-    converter = destination.converter()
+    checker = destination.checker()
     try:
-        converted = destination.put(case, converter.convert(case))
+        converted = destination.put(case, checker.convert(case))
     except InputError as error:
         result.refused[case.id] = str(error)
         destination.withdraw(case, f"refused by `lingtest convert`: {error}")
@@ -83,35 +78,24 @@ class _Output:
     """The output file, with the spec and the generated cases that conversion needs."""
 
     def __init__(
-        self, path: Path, plan: Path, spec: str | Path | None, generated: Path | None, settings: Settings
+        self, path: Path, planned: Plan, plan: Path, spec: str | Path | None, generated: Path | None, settings: Settings
     ) -> None:
         self._path, self._plan, self._spec, self._generated, self._settings = path, plan, spec, generated, settings
-        self._secrets = redactor_for(settings)
+        self._planned, self._secrets = planned, redactor_for(settings)
         self._editor = SuiteEditor(settings)
         self._file = self._editor.open(path)
         self._before = load_suites([path], settings)[0] if self._file.original else None
         if self._before and self._before.source.bare_array:
             raise InputError("this file is in LingTest 0.2's format", where=path, remedy="Choose another output.")
-        self._converter: Converter | None = None
-        self._suites: Sequence[Suite] = ()
-        self._spec_path: Path | None = None
+        self._checker: PlanChecker | None = None
 
-    def converter(self) -> Converter:
+    def checker(self) -> PlanChecker:
         """Made on first use, so that a plan of manual cases needs no spec."""
-        if self._converter is None:
-            self._suites = with_includes(self._generated_suites())
-            saved = next((suite.spec_path for suite in self._suites if suite.spec_path), None)
-            self._spec_path = Path(self._spec) if self._spec and not is_url(str(self._spec)) else saved
-            if self._spec_path is None:
-                remedy = "Give a spec file with --spec, or convert into a folder that `lingtest generate` wrote."
-                raise InputError("there is no spec on disk to check the requests by", where=self._plan, remedy=remedy)
-            spec = open_spec(self._spec_path, self._settings)
-            suites = self._suites or [suite_of(build_cases(spec, self._settings))]
-            resources = {name: resource for suite in suites for name, resource in suite.resources.items()}
-            generated = [case for suite in suites for case in suite.cases]
-            self._secrets = unwritten_secrets(self._secrets, [spec.bundled(), *(suite.file for suite in suites)])
-            self._converter = Converter(ApiModel(spec, self._settings), generated, resources, Masker(self._secrets))
-        return self._converter
+        if self._checker is None:
+            suites = with_includes(self._generated_suites())
+            self._checker = PlanChecker(self._planned, self._plan, self._spec, suites, self._settings)
+            self._secrets = self._checker.converter.masker.redactor
+        return self._checker
 
     def _generated_suites(self) -> list[Suite]:
         if self._generated:
@@ -122,27 +106,27 @@ class _Output:
             new_output = None if self._before else self._path  # it may be there already, and empty
             paths = [path for path, _ in case_files_under(self._path.parent, self._settings, but=new_output)]
             return load_suites([path for path in paths if path.parent == self._path.parent], self._settings)
-        return []
+        return generated_suites(None, self._plan.parent, self._spec, self._settings)
 
-    def put(self, planned: PlannedCase, case: TestCase) -> TestCase:
+    def put(self, planned: PlannedCase, converted: Converted) -> TestCase:
         """The later approval wins, and nothing that a person typed into the case file is replaced."""
-        old = self._file.cases.get(case.id)
+        case, old = converted.case, self._file.cases.get(planned.id)
         if old and not (old.origin and old.origin.by == "model"):
             raise InputError(f"{self._path} has another case with this id; rename one")
         if old and old.origin and (old.origin.approved_at or "") > (planned.review.at or "") and not old.hand_edited:
             return old
         if old and old.hand_edited:
             raise InputError(f"it was edited in {self._path}; approve it there with `lingtest review`, or delete it")
-        source = planned.source_requirement
-        if source.file and not is_url(source.file):
+        for name in converted.resources.keys() & self._file.resources.keys():
+            if self._file.resources[name].hand_edited:
+                raise InputError(f"its resource {name} was edited in {self._path}; edit the plan, and delete it there")
+        source = case.source_requirement
+        if isinstance(source, SourceRequirement) and source.file and not is_url(source.file):
             file = relative_path(beside(self._plan.parent, source.file), self._path.parent)
             case = case.changed(source_requirement=source.changed(file=file))
         case = with_prose_masked(case, self._secrets)
         case = case.signed("model", approved_by=planned.review.by or "unknown", approved_at=planned.review.at)
-        try:
-            suite_of(CaseFile(schema_version=VERSION, resources=self._resources_for([case]), cases=[case]))
-        except InputError as error:
-            raise InputError(error.problem) from None
+        self._file.put_resources({name: it.signed(_AUTHOR) for name, it in converted.resources.items()})
         self._file.put_cases([case])
         return case
 
@@ -157,25 +141,31 @@ class _Output:
         else:
             self._file.remove_case(old.id)
 
-    def _resources_for(self, cases: Sequence[TestCase]) -> dict[str, Resource]:
-        resources = {**self.converter().resources, **(self._before.resources if self._before else {})}
-        return {name: resources[name] for case in cases for name in lineage(case, resources)}
-
     def save(self) -> tuple[Path | None, list[str]]:
         if self._file.content is None:
             return None, []
-        if self._converter:
-            self._link(self._file.content)
+        if self._checker:
+            self._link(self._file.content, self._checker)
+        self._remove_unused_resources()
         return self._path, self._editor.save().notes
 
-    def _link(self, content: CaseFile) -> None:
+    def _link(self, content: CaseFile, checker: PlanChecker) -> None:
         """Name the spec, and include the files that have the missing resources, or else copy those in."""
-        folder, known = self._path.parent, self._before.resources if self._before else {}
-        if self._spec_path and not content.spec:
-            self._file.set_keys(spec=relative_path(self._spec_path, folder))
-        missing = {name: it for name, it in self._resources_for(content.cases).items() if name not in known}
-        paths = [suite.path for suite in self._suites if suite.path and missing.keys() & suite.file.resources.keys()]
+        folder, known = self._path.parent, {**(self._before.resources if self._before else {}), **content.resources}
+        if not content.spec:
+            self._file.set_keys(spec=relative_path(checker.spec_path, folder))
+        resources = {**checker.converter.resources, **known}
+        needed = (name for case in content.cases for name in with_originals(case, resources))
+        missing = {name: resources[name] for name in needed if name not in known}
+        paths = [suite.path for suite in checker.suites if suite.path and missing.keys() & suite.file.resources.keys()]
         if paths:
             self._file.set_keys(include=[*content.include, *(relative_path(path, folder) for path in paths)])
         else:
             self._file.put_resources(missing)
+
+    def _remove_unused_resources(self) -> None:
+        resources = self._file.resources
+        used = {name for case in self._file.cases.values() for name in with_originals(case, resources)}
+        ours = {name for name, it in resources.items() if it.origin and it.origin.by == _AUTHOR and not it.hand_edited}
+        if unused := ours - used:
+            self._file.set_keys(resources={name: it for name, it in resources.items() if name not in unused})

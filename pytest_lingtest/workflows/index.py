@@ -21,7 +21,7 @@ from pytest_lingtest.text.jsontext import parse_json
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.hooks import open_spec
-from pytest_lingtest.workflows.proposals import open_document
+from pytest_lingtest.workflows.planned import open_document
 
 _CHUNK_TOKENS = 160
 _SKIPPED_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})

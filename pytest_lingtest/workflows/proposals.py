@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 from pytest_lingtest.ai.analysis import analyze_document
 from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.ai.diagnosis import diagnose_report
-from pytest_lingtest.ai.documents.reading import Document, plain_document, read_document
 from pytest_lingtest.ai.knowledge import Knowledge
 from pytest_lingtest.ai.operations import describe_operation
-from pytest_lingtest.ai.planning import plan_cases
+from pytest_lingtest.ai.planning import Planner
 from pytest_lingtest.ai.requirements import Requirements, document_batches, spec_batches
 from pytest_lingtest.artifacts.proposals import Analysis, Diagnosis, Plan, Proposal
 from pytest_lingtest.artifacts.report import RunReport
@@ -23,8 +22,10 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.spec.sources import is_url
 from pytest_lingtest.text.files import read_text, refuse_overwrite, relative_path
 from pytest_lingtest.text.store import read_artifact, write_artifact
+from pytest_lingtest.workflows.background import background_of
 from pytest_lingtest.workflows.discovery import is_spec
-from pytest_lingtest.workflows.hooks import open_spec, parse_document
+from pytest_lingtest.workflows.hooks import open_spec
+from pytest_lingtest.workflows.planned import converter_for, generated_suites, open_document
 
 P = TypeVar("P", bound=Proposal)
 DEFAULT_ANALYSIS = Path("analysis.json")
@@ -35,15 +36,6 @@ DEFAULT_DIAGNOSIS = Path("diagnosis.json")
 def use_assistant(assistant: Assistant | None, settings: Settings) -> AbstractContextManager[Assistant]:
     """The caller's assistant, which stays open, or else a new one."""
     return nullcontext(assistant) if assistant else Assistant(settings)
-
-
-def open_document(path: Path, settings: Settings, hooks: Any = None) -> Document:
-    text = parse_document(path, settings, hooks)
-    if text is None:
-        return read_document(path, settings)
-    if not text.strip():
-        raise InputError("the document holds no text", where=path)
-    return plain_document(text)
 
 
 def read_previous(output: Path | None, model: type[P], settings: Settings) -> P | None:
@@ -85,7 +77,10 @@ def gate(analysis: Analysis, settings: Settings) -> str | None:
     """Why `fail_on` stops the job, if it does."""
     blocking = analysis.blocking(settings.fail_on) if settings.fail_on else []
     if not blocking:
-        return None
+        is_partial = settings.fail_on and analysis.unanswered
+        return (
+            "A part of the document was not analysed, so it may have such findings. Run again." if is_partial else None
+        )
     return (
         f"Open findings of severity {settings.fail_on} or higher: {', '.join(finding.id for finding in blocking)}. "
         "Mark each as resolved or accepted with `lingtest review`."
@@ -99,10 +94,14 @@ def plan(
     settings: Settings,
     *,
     operations: Sequence[str] = (),
+    cases: Path | None = None,
     assistant: Assistant | None = None,
     hooks: Any = None,
 ) -> Plan:
-    """Plan tests. The document may be a spec. `operations` narrows the spec by id, tag or "METHOD /path"."""
+    """Plan tests. The document may be a spec. `operations` narrows the spec by id, tag or "METHOD /path".
+
+    The plan uses the resources of the generated `cases`.
+    """
     refuse_overwrite(output, [document, spec, settings.config])
     if document and is_spec(document, settings) and (spec is None or Path(spec).resolve() == document.resolve()):
         document, spec = None, document
@@ -122,13 +121,15 @@ def plan(
             requirements = Requirements.of_document(text, names)
         elif api and chosen:
             described = [mask(describe_operation(operation, api)) for operation in chosen]
-            batches = list(spec_batches(described, limits))
+            batches = list(spec_batches(chosen, described, limits))
             written = read_text(spec_file, settings) if spec_file else ""
             requirements = Requirements.of_spec(chosen, described, written, names)
         else:
             remedy = "Give a document, a spec with operations, or both."
             raise InputError("there is nothing to plan from", remedy=remedy)
-        planned = plan_cases(batches, requirements, assistant, knowledge, before)
+        suites = generated_suites(cases, output.parent if output else Path(), spec_file, settings) if api else []
+        converter = converter_for(api, suites, settings) if api else None
+        planned = Planner(requirements, converter, assistant, settings).plan(batches, knowledge, before)
     if output:
         write_artifact(output, planned)
     return planned
@@ -148,16 +149,21 @@ def _matching_operations(spec: Spec | None, patterns: Sequence[str]) -> list[Ope
 
 
 def diagnose(
-    report: Path | RunReport, output: Path | None, settings: Settings, *, assistant: Assistant | None = None
+    report: Path | RunReport,
+    output: Path | None,
+    settings: Settings,
+    *,
+    spec: str | Path | None = None,
+    assistant: Assistant | None = None,
 ) -> Diagnosis:
     """With no provider chosen, rules explain what they can and the rest is `unknown`."""
     source = report if isinstance(report, Path) else settings.report
-    refuse_overwrite(output, [source, settings.config])
+    refuse_overwrite(output, [source, spec, settings.config, settings.server_log, settings.old_spec])
     run = read_artifact(report, RunReport, settings) if isinstance(report, Path) else report
     name, before = name_in_output(output, source) if source else None, read_previous(output, Diagnosis, settings)
     knowledge = Knowledge(settings, output.parent if output else Path())
     with use_assistant(assistant, settings) as assistant:
-        diagnosis = diagnose_report(run, name, assistant, knowledge, before)
+        diagnosis = diagnose_report(run, name, assistant, knowledge, before, background_of(source, spec, settings))
     if output:
         write_artifact(output, diagnosis)
     return diagnosis

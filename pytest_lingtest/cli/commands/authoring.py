@@ -11,7 +11,7 @@ from pytest_lingtest.agent.author import AuthorOutcome, author
 from pytest_lingtest.agent.pipeline import Job, advance
 from pytest_lingtest.cli.commands.proposing import exit_on_preview
 from pytest_lingtest.cli.commands.review import review_interactively
-from pytest_lingtest.cli.options import OPERATION_FILTERS, output_option, with_settings
+from pytest_lingtest.cli.options import OPERATION_FILTERS, GeneratedCases, output_option, with_settings
 from pytest_lingtest.cli.output import print_error
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError
@@ -28,9 +28,7 @@ def author_command(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
     settings: Settings,
     output: Annotated[Path, output_option("The folder for the drafts.", "DIR")],
-    cases: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Working cases to learn from, if not freshly generated ones.")
-    ] = None,
+    cases: GeneratedCases = None,
 ) -> None:
     """Have a model write pytest code for each operation, and run and repair it in the sandbox.
 
@@ -71,7 +69,9 @@ def _print(outcome: AuthorOutcome) -> None:
         typer.echo("\n".join(f"    {line}".rstrip() for line in describe(bug.result).splitlines()))
 
 
-@with_settings("target", "pace", "evidence", *_WITH_A_MODEL, "analysis", without=("preview",), near="document")
+@with_settings(
+    "target", "pace", "evidence", *_WITH_A_MODEL, "analysis", "diagnosis", without=("preview",), near="document"
+)
 def agent_command(
     document: Annotated[Path, typer.Argument(metavar="DOC", help="The requirements.")],
     spec: Annotated[str, typer.Option(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],

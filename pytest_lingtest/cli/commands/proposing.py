@@ -11,7 +11,7 @@ import typer
 from pytest_lingtest.ai.assistant import Assistant, Preview
 from pytest_lingtest.ai.summaries import summarize_analysis, summarize_diagnosis, summarize_plan
 from pytest_lingtest.artifacts.proposals import Citation
-from pytest_lingtest.cli.options import output_option, with_settings
+from pytest_lingtest.cli.options import GeneratedCases, output_option, with_settings
 from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
@@ -70,7 +70,7 @@ def analyze_command(
         raise typer.Exit(1)
 
 
-@with_settings("model", "index", "limits", "plugins", near="document")
+@with_settings("model", "index", "limits", "plugins", "other_identity", near="document")
 def ai_generate_command(
     settings: Settings,
     document: Annotated[Path | None, typer.Argument(help="The requirements, or a spec.", metavar="DOC")] = None,
@@ -80,6 +80,7 @@ def ai_generate_command(
         list[str] | None,
         typer.Option(help="Use only operations with this id, tag or path; * is a wildcard.", metavar="PATTERN"),
     ] = None,
+    cases: GeneratedCases = None,
     base_url: ProviderAlias = None,
 ) -> None:
     """Plan functional, boundary, exception and API cases from requirements, a spec or both.
@@ -89,7 +90,9 @@ def ai_generate_command(
     """
     output = output or settings.plan_file or proposals.DEFAULT_PLAN
     with _assistant_for(settings, base_url) as assistant:
-        planned = proposals.plan(document, spec, output, settings, operations=operation or (), assistant=assistant)
+        planned = proposals.plan(
+            document, spec, output, settings, operations=operation or (), cases=cases, assistant=assistant
+        )
     typer.echo(f"{summarize_plan(planned)}\nWrote {output}. Next: lingtest review {output}")
 
 
@@ -130,11 +133,12 @@ def convert_command(
         raise InputError("no case is approved", where=plan, remedy=f"Approve some with `lingtest review {plan}`.")
 
 
-@with_settings("model", "index_file", "max_file_mb", near="report")
+@with_settings("model", "diagnosis", "index_file", "max_file_mb", near="report")
 def diagnose_command(
     report: Annotated[Path, typer.Argument(help="The JSON report of a run.", metavar="REPORT")],
     settings: Settings,
     output: Annotated[Path | None, output_option("The file to write, if not diagnosis.json.", "FILE")] = None,
+    spec: Annotated[str | None, typer.Option(help="The spec, if not the case files' own.", metavar="SPEC")] = None,
     base_url: ProviderAlias = None,
 ) -> None:
     """Explain the failed and errored results of a report, one cause at a time.
@@ -143,7 +147,7 @@ def diagnose_command(
     """
     output = output or settings.diagnosis_file or proposals.DEFAULT_DIAGNOSIS
     with _assistant_for(settings, base_url) as assistant:
-        diagnosis = proposals.diagnose(report, output, settings, assistant=assistant)
+        diagnosis = proposals.diagnose(report, output, settings, spec=spec, assistant=assistant)
     typer.echo(f"{summarize_diagnosis(diagnosis)}\nWrote {output}.")
 
 

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar, Generic, Literal, TypeVar
 
+import yaml
+
 from pytest_lingtest.ai.documents.reading import Document, plain_document
 from pytest_lingtest.cases.suite import beside
 from pytest_lingtest.config.settings import Settings
@@ -19,7 +21,7 @@ from pytest_lingtest.text.record import Record
 from pytest_lingtest.text.store import Source, read_artifact, validate, write_artifact
 from pytest_lingtest.text.wording import clip, closest
 from pytest_lingtest.workflows.discovery import is_spec
-from pytest_lingtest.workflows.proposals import open_document
+from pytest_lingtest.workflows.planned import open_document
 
 Decision = Literal["approve", "reject", "resolve"]
 F = TypeVar("F", bound=Record)
@@ -77,25 +79,32 @@ class Review(ABC):
     def items(self) -> list[Item]:
         return [self.item(name) for name in self.ids()]
 
-    def decide(self, decisions: Sequence[tuple[str, Decision]], by: str | None = None) -> None:
-        """Save all the decisions, or none if one of them cannot be made."""
+    def decide(self, decisions: Sequence[tuple[str, Decision]], by: str | None = None) -> dict[str, Decision]:
+        """Save all the decisions, or none if one of them cannot be made. Gives them by item."""
         checked: dict[str, Decision] = {}
         for name, decision in decisions:
             if decision not in self.outcomes:
                 raise InputError(f"only findings can be marked with --{decision}", where=self.path)
-            if checked.setdefault(self._resolve_id(name), decision) != decision:
+            if any(checked.setdefault(it, decision) != decision for it in self.members(name, decision)):
                 raise InputError(f"{name} is given two different decisions", remedy="Keep one.")
-        self._record(checked, by or _login(), datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z")
+        self._record(checked, by or login_name(), datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z")
+        return checked
 
-    def _resolve_id(self, name: str) -> str:
+    def members(self, name: str, decision: Decision) -> list[str]:
+        """The ids of the items that a name stands for."""
         if name not in self.ids():
             close = closest(name, self.ids())
             remedy = f"Did you mean {close}?" if close else "--list shows the ids."
             raise InputError(f"no item has the id {name!r}", where=self.path, remedy=remedy)
-        return name
+        return [name]
 
 
-def _login() -> str:
+def as_yaml(entry: Record, *left_out: str) -> str:
+    keys = {key: value for key, value in entry.to_json().items() if key not in ("id", "review", *left_out)}
+    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=False, width=10_000).rstrip()
+
+
+def login_name() -> str:
     try:
         return getpass.getuser()
     except (OSError, KeyError, ImportError):

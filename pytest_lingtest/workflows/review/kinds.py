@@ -5,10 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-import yaml
-
 from pytest_lingtest.artifacts import proposals
-from pytest_lingtest.artifacts.proposals import Analysis, CaseDiagnosis, Diagnosis, Finding, Plan, PlannedCase
+from pytest_lingtest.artifacts.proposals import Analysis, CaseDiagnosis, Diagnosis, Finding
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.cases.editor import SuiteEditor
 from pytest_lingtest.cases.format import EMPTY_FILE, CaseFile, Origin, SourceRequirement, TestCase
@@ -17,37 +15,12 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import LingtestError, SafetyError
 from pytest_lingtest.report.failure import describe
 from pytest_lingtest.text.files import write_text
-from pytest_lingtest.text.record import ABSENT, Record
+from pytest_lingtest.text.record import ABSENT
 from pytest_lingtest.text.store import read_artifact
 from pytest_lingtest.workflows import drafts
-from pytest_lingtest.workflows.review.base import Decision, FileReview, Item, Review
+from pytest_lingtest.workflows.review.base import Decision, FileReview, Item, Review, as_yaml
 
 REJECTED = "rejected in review"
-
-
-def _as_yaml(entry: Record, *left_out: str) -> str:
-    keys = {key: value for key, value in entry.to_json().items() if key not in ("id", "review", *left_out)}
-    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=False, width=10_000).rstrip()
-
-
-class PlanReview(FileReview[Plan, PlannedCase]):
-    model = Plan
-
-    def entries(self) -> Mapping[str, PlannedCase]:
-        return {case.id: case for case in self.file.cases}
-
-    def item(self, name: str) -> Item:
-        case = self.entries()[name]
-        source = case.source_requirement
-        lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
-        return Item(name, case.title, case.state, _as_yaml(case, "source_requirement"), source.file or "source", lines)
-
-    def decided(self, entry: PlannedCase, decision: Decision, by: str, at: str) -> PlannedCase:
-        review = {"status": self.outcomes[decision], "by": by, "at": at, "digest": entry.fingerprint()}
-        return entry.changed(review=review)
-
-    def with_entries(self, entries: Mapping[str, PlannedCase]) -> Plan:
-        return self.file.model_copy(update={"cases": [entries.get(case.id, case) for case in self.file.cases]})
 
 
 class AnalysisReview(FileReview[Analysis, Finding]):
@@ -59,7 +32,7 @@ class AnalysisReview(FileReview[Analysis, Finding]):
 
     def item(self, name: str) -> Item:
         category, finding = next(pair for pair in self.file.findings if pair[1].id == name)
-        text = f"among: {category}\n{_as_yaml(finding, 'status')}"
+        text = f"among: {category}\n{as_yaml(finding, 'status')}"
         lines = self.excerpt(self.file.document, [piece.line for piece in finding.evidence])
         return Item(name, finding.description, finding.status, text, self.file.document, lines)
 
@@ -78,14 +51,14 @@ class DiagnosisReview(FileReview[Diagnosis, CaseDiagnosis]):
     def entries(self) -> Mapping[str, CaseDiagnosis]:
         return {cause: members[0] for cause, members in self.file.causes.items()}
 
-    def _resolve_id(self, name: str) -> str:
+    def members(self, name: str, decision: Decision) -> list[str]:
         causes = {entry.cause for entry in self.file.diagnoses if entry.case_id == name}
-        return causes.pop() if len(causes) == 1 else super()._resolve_id(name)
+        return [*causes] if len(causes) == 1 else super().members(name, decision)
 
     def item(self, name: str) -> Item:
         first, *_ = members = self.file.causes[name]
         text = f"cases: {', '.join(each.case_id for each in members)}\n"
-        text += _as_yaml(first, "file", "case_id", "cause", "status")
+        text += as_yaml(first, "file", "case_id", "cause", "status")
         results = self._report.results if self._report else []
         found = [describe(each) for each in results if (each.file, each.case_id) == (first.file, first.case_id)]
         source = found[0] if found else "(the report cannot be shown)"
@@ -120,7 +93,7 @@ class CaseReview(FileReview[CaseFile, TestCase]):
         source = case.source_requirement
         source = source if isinstance(source, SourceRequirement) else SourceRequirement(quote=source or "")
         lines = f'"{source.quote}"\n\n{self.excerpt(source.file, [source.line])}'
-        text = _as_yaml(case, "origin", "source_requirement")
+        text = as_yaml(case, "origin", "source_requirement")
         return Item(name, case.title, state, text, source.file or "source", lines)
 
     def decided(self, entry: TestCase, decision: Decision, by: str, at: str) -> TestCase:
