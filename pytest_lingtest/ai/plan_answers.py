@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from pytest_lingtest.ai.answers import Invalid, Level, NonBlank, any_case, or_invalid, quote_only
 from pytest_lingtest.artifacts.proposals import CaseType, PlannedRequest, PlannedResource
@@ -75,6 +75,8 @@ class ProposedCase(Record):
 
 
 class ProposedPlan(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     cases: list[Annotated[ProposedCase | Invalid, or_invalid(ProposedCase)]]
     risks: list[str] = []
 

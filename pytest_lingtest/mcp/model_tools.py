@@ -68,7 +68,7 @@ class ModelTools:
         if not source and session.loaded:
             source, client = session.loaded_source(client)
         text, generated = (session.bounds.readable(name) if name else None for name in (document, cases))
-        path = session.json_output(output)
+        path, only = session.json_output(output), operations or ()
 
         def call(answers: dict[str, str] | None) -> PagedResult:
             # With this call's redactor, since a spec can echo the credential that fetched it.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_lingtest.artifacts.proposals import CATEGORIES
 from tests.support.cli import lingtest
 from tests.support.example import ENVIRONMENT, PRD, PROJECT, example_server
 from tests.support.proposals import load
@@ -31,7 +32,7 @@ def chain(*model: object) -> None:
 
     lines = PRD.read_text("utf-8").splitlines()
     step("analyze", "prd.md", "-o", "found.json", *model, "--max-output-tokens=900")
-    findings = [each for value in load("found.json").values() if isinstance(value, list) for each in value]
+    findings = [each for category in CATEGORIES for each in load("found.json")[category]]
     assert findings or load("found.json")["dropped"]
     assert all(piece["quote"] in lines[piece["line"] - 1] for each in findings for piece in each["evidence"])
 

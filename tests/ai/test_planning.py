@@ -47,6 +47,10 @@ def test_cases_are_located_and_the_ungrounded_and_uncovered_are_listed():
     assert "3 requirements with no case" in done.out
 
 
+def requirements_in(sent):
+    return sent.text.rpartition("<requirements>")[2]
+
+
 def test_a_number_that_no_file_can_hold_is_sent_back_for_repair():
     good = json.dumps({"cases": [case("Big", "a cart holds at most 20 lines", request("POST /c", body={"n": 12345}))]})
     with scripted_provider(good.replace("12345", "1e999"), good) as provider:
@@ -65,7 +69,7 @@ def test_a_big_spec_is_never_sent_whole():
 def test_a_spec_alone_is_planned_operation_by_operation():
     big_spec(40)
     _, sent = generate({"cases": [case("Full cart", "Make a cart", request("POST /carts", 201))]}, "api.json")
-    assert [each.text.count("POST /") for each in sent] == [8, 8, 8, 8, 8, 1]
+    assert [requirements_in(each).count("POST /") for each in sent] == [8, 8, 8, 8, 8, 1]
     plan = load("ai-cases.json")
     [planned] = plan["cases"]
     lines = Path("api.json").read_text().splitlines()
@@ -75,7 +79,7 @@ def test_a_spec_alone_is_planned_operation_by_operation():
 
 def test_operations_can_be_chosen():
     _, [sent] = generate({"cases": []}, "--spec", SPEC, "--operation", "get_health", "--operation", "GET /tasks/*")
-    assert sent.text.count("GET /") == 3
+    assert requirements_in(sent).count("GET /") == 3
     assert "no operation matches 'nope'" in lingtest("ai-generate", SPEC, "--operation", "nope").err
     assert "nothing to plan from" in lingtest("ai-generate").err
 

@@ -53,7 +53,7 @@ def test_the_answer_is_extracted(reply):
 @pytest.mark.parametrize(
     ("first", "told"),
     [
-        (analysis(ambiguities=[finding("a suitable discount", severity="grave")]), "ambiguities.0.severity"),
+        (analysis(ambiguities=[finding("a suitable discount", severity="grave")]), "severity: should be"),
         ({}, "summary: Field required"),
         (TEXT[:-1] + ",}", "not valid JSON"),
         ("   ", "the answer is empty"),
@@ -200,5 +200,5 @@ def test_a_recording_replays_offline_and_nothing_else_is_cached(keys):
     assert load("again.json")["ambiguities"] == load("analysis.json")["ambiguities"]
 
     Path("prd.md").write_text("1. Something else must hold.")
-    assert "the input or the prompt has changed" in lingtest("analyze", "prd.md", "--replay", "tape").err
+    assert "the input has changed" in lingtest("analyze", "prd.md", "--replay", "tape").err
     assert "there is no recording here" in lingtest("analyze", "prd.md", "--replay", "nowhere").err

@@ -45,7 +45,7 @@ def test_an_identity_sends_in_place_of_the_default(agent, api):
         *("bob", "admin"),
     ]
     sending = {name for name, tool in agent.tools().items() if "identity" in tool.input_schema["properties"]}
-    assert sending == {"call_endpoint", "test_endpoint", "run_all_tests", "check_health"} | {
+    assert sending == {"call_endpoint", "test_endpoint", "run_all_tests", "check_health", "review_plan"} | {
         f"{verb}_cases" for verb in ("calibrate", "run", "snapshot")
     }
 

@@ -92,7 +92,8 @@ def test_every_tool_on_the_example_with_faults_off_and_on(project, monkeypatch):
         assert lingtest("run", "cases", "--base-url", example.base_url, "-o", "cli.json").code == 1
     assert verdicts(json.loads(Path("cli.json").read_text())["results"]) == verdicts(ran["results"])
     log = Path(".lingtest/mcp-audit.jsonl").read_text()
-    assert {json.loads(line)["tool"] for line in log.splitlines()} == offered
+    in_test_own_model = {"submit_answer", "review_plan", "request_approval", "convert_plan"}
+    assert {json.loads(line)["tool"] for line in log.splitlines()} == offered - in_test_own_model
     assert not any(secret in log for secret in (*ENVIRONMENT.values(), *example.tokens.values()))
 
 

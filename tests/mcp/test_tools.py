@@ -50,8 +50,12 @@ def test_names_arguments_and_hints_are_kept(agent):
         "run_cases": f"cases baseUrl includeMutating output rerunFailed ids operations kinds tags {retry} page",
         "snapshot_cases": f"cases baseUrl includeMutating update ids operations kinds tags {retry}",
         "analyze_requirements": "document output page",
-        "plan_tests": f"document source operations output {reach} page",
-        "diagnose_failures": "report output page",
+        "plan_tests": f"document source operations output cases {reach} page",
+        "diagnose_failures": "report output serverLog oldSpec page",
+        "submit_answer": "name answer page",
+        "review_plan": f"plan cases trial baseUrl includeMutating {reach} identity page",
+        "request_approval": "plan requirements cases",
+        "convert_plan": "plan output cases",
     }
     tools = agent.tools()
     assert {name: " ".join(tool.input_schema["properties"]) for name, tool in tools.items()} == reads | writes
@@ -163,7 +167,7 @@ def test_a_body_goes_in_its_documented_media_type(agent, api):
         ("run_all_tests", {"page": 2}, "without a page first"),
         ("load_api_spec", {"source": "gone.yaml"}, "no such file"),
         ("load_api_spec", {"source": "notes.json", "baseUrl": "localhost"}, "Write it as http://HOST:PORT"),
-        ("analyze_requirements", {"document": "notes.json"}, "restart the server with --provider"),
+        ("submit_answer", {"name": "plan-1", "answer": "{}"}, "Call the tool that needs a model first"),
         ("run_cases", {"cases": "x" * 5000}, "path"),
         ("approve", {}, "The tools are: load_api_spec"),
     ],
