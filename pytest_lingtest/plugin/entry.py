@@ -5,6 +5,7 @@ when a flag or a case file needs it.
 """
 
 import re
+from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -36,6 +37,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
+    """A conftest.py that cannot be imported ends pytest before any other hook of ours."""
+    try:
+        return (yield)
+    except Exception:
+        if page := getattr(early_config.known_args_namespace, "lingtest_html", None):
+            from pytest_lingtest.workflows.report import mark_unfinished
+
+            mark_unfinished(Path(page))
+        raise
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -88,11 +88,7 @@ class MainRecorder:
         is_showing = any(config.getoption(name, None) for name in _ONLY_SHOWING)
         self._runs_tests = not is_showing and not given_actions(config) & COMMANDS
         if self._runs_tests and not settings_of(config).dry_run:
-            mark_unfinished(self._started_at, settings_of(config))
-
-    @property
-    def _started_at(self) -> str:
-        return datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds")
+            mark_unfinished(settings_of(config).html)
 
     def record(self, result: TestResult, report: pytest.TestReport) -> None:
         """A test that is run again replaces its earlier result."""
@@ -142,7 +138,7 @@ class MainRecorder:
         info = self.info
         stopped = info.stopped or why_stopped(session, self._interruption)
         report = RunReport.model_construct(
-            started_at=self._started_at,
+            started_at=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
             base_url=", ".join(sorted(info.base_urls - {""} or info.observed_origins)),
             duration_ms=round((time.time() - self._started) * 1000, 1),
             stopped=stopped,
@@ -169,9 +165,11 @@ class MainRecorder:
 
     def _replace_earlier(self, report: RunReport) -> None:
         """No case ran, so there is nothing to summarise or to gate, but an earlier run's files must not stay."""
+        from pytest_lingtest.workflows.run import inputs_of
+
         settings = replace(settings_of(self._config), min_coverage=None, annotations=False)
         if not settings.dry_run:
-            written = publish(report, settings, inputs=sorted(self.info.inputs)).written
+            written = publish(report, settings, inputs=[*self.info.inputs, *inputs_of((), settings)]).written
             self._lines += [f"Wrote {shown(path)}" for path in written]
 
     def _publish(self, report: RunReport) -> None:

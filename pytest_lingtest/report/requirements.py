@@ -33,9 +33,9 @@ class Link:
     gap: str = ""
 
 
-@dataclass
+@dataclass(eq=False)
 class Requirement:
-    """`in_plan` is false for a quote that the plan's document does not have."""
+    """`in_plan` is false for a quote that is none of the plan's requirements."""
 
     quote: str
     file: str | None = None
@@ -69,7 +69,7 @@ def _requirements_of(plan: Plan) -> Sequence[SourceRequirement]:
         return plan.requirements
     found: list[SourceRequirement] = list(plan.uncovered)
     for source in sorted((case.source_requirement for case in plan.cases), key=lambda it: -len(it.quote)):
-        if not any(it.line == source.line and _words(source.quote) in _words(it.quote) for it in found):
+        if not any(it.line == source.line and _has(it.quote, source.quote) for it in found):
             found.append(source)
     return sorted(found, key=lambda it: (not it.line, it.line))
 
@@ -80,19 +80,21 @@ def _words(text: str) -> str:
     return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
+def _has(text: str, part: str) -> bool:
+    return not _words(part).isspace() and _words(part) in _words(text)
+
+
 def _quoted(source: SourceRequirement, requirements: Sequence[Requirement]) -> list[Requirement]:
-    """The requirement that has the whole quote, or else those that have its sentences."""
+    """The requirement that has the whole quote, or else those that lie inside it or have one of its sentences."""
+    if whole := _nearest_with(source.quote, source.line, requirements):
+        return [whole]
+    touched = [_nearest_with(sentence, source.line, requirements) for sentence in _SENTENCE_END.split(source.quote)]
+    return [it for it in requirements if it in touched or _has(source.quote, it.quote)]
 
-    def having(text: str) -> list[Requirement]:
-        words = _words(text)
-        found = [it for it in requirements if words.strip() and words in _words(it.quote)]
-        return sorted(found, key=lambda it: (abs((it.line or 0) - source.line) if source.line else 0, len(it.quote)))[
-            :1
-        ]
 
-    if whole := having(source.quote):
-        return whole
-    return list({id(it): it for sentence in _SENTENCE_END.split(source.quote) for it in having(sentence)}.values())
+def _nearest_with(text: str, line: int | None, requirements: Sequence[Requirement]) -> Requirement | None:
+    found = (it for it in requirements if _has(it.quote, text))
+    return min(found, key=lambda it: (abs((it.line or 0) - line) if line else 0, len(it.quote)), default=None)
 
 
 def _on_line(line: int | None, requirements: Sequence[Requirement]) -> list[Requirement]:

@@ -20,7 +20,7 @@ _MAX_LISTED = 3
 
 
 def summarize(report: RunReport, *, with_totals: bool = True) -> str:
-    """pytest prints its own totals, so it leaves ours out."""
+    """pytest prints its own totals and its other failures, so it leaves ours out."""
     closing = [f"Stopped early: {one_line(report.stopped, 400)}"] if report.stopped else []
     # The totals name the observed tests themselves if there are no cases.
     if report.observed is not None and (report.results or not with_totals):
@@ -30,6 +30,7 @@ def summarize(report: RunReport, *, with_totals: bool = True) -> str:
     if retried := sum(result.status == "passed" and result.retries > 0 for result in report.results):
         closing.append(f"{counted(retried, 'case')} passed only after a retry")
     if with_totals:
+        closing += [f"The session fails: {one_line(problem, 400)}" for problem in report.session_problems]
         closing.append(totals(report))
     causes = list(_causes(report)) if report.count(*RED) else []
     leftovers = describe_leftovers(report.leftovers)
@@ -46,6 +47,7 @@ def summary_json(report: RunReport) -> dict[str, Any]:
     return {
         "counts": {status: report.count(status) for status in get_args(Status)},
         "stopped": report.stopped,
+        **({"session_problems": report.session_problems} if report.session_problems else {}),
         "causes": [
             {
                 "category": cause.category,

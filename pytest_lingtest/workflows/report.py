@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_lingtest.artifacts.report import RED, RunReport
@@ -124,15 +125,16 @@ def publish(
     return Published(_exit_code(report, gate), tuple(written), gate, tuple(lines))
 
 
-def mark_unfinished(started_at: str, settings: Settings) -> None:
+def mark_unfinished(page: Path | None) -> None:
     """Replace an earlier run's page, so that a run which is killed does not leave it to be taken for its own."""
-    if settings.html and (path := Path(settings.html)).is_file():
+    if page and page.is_file():
+        from pytest_lingtest.report.html import render_html
         from pytest_lingtest.workflows.discovery import head_and_tail
 
-        if _OUR_PAGE.match(head_and_tail(path)):
-            report = RunReport(started_at=started_at, base_url="", stopped=_UNFINISHED)
+        if _OUR_PAGE.match(head_and_tail(page)):
+            now = datetime.now(UTC).isoformat(timespec="seconds")
             with suppress(LingtestError):  # `publish` reports a file that cannot be written
-                write_texts({path: _html(report, settings, None, None)})
+                write_texts({page: render_html(RunReport(started_at=now, base_url="", stopped=_UNFINISHED))})
 
 
 def _html(report: RunReport, settings: Settings, plan: Path | None, diagnosis: Path | None) -> str:

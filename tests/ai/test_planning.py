@@ -44,6 +44,11 @@ def test_cases_are_located_and_the_ungrounded_and_uncovered_are_listed():
     assert (plan["cases"][1]["method"], plan["risks"]) == ("DELETE", ["Lost carts"])
     assert [each["title"] for each in plan["held_back"]] == ["Gift wrap", "Vague"]
     assert [each["line"] for each in plan["uncovered"]] == [5, 6, 11]
+    assert (
+        [each for each in plan["requirements"] if each["line"] in (5, 6, 11)]
+        == plan["uncovered"]
+        != plan["requirements"]
+    )
     assert "3 requirements with no case" in done.out
 
 

@@ -292,7 +292,7 @@ def test_requirements_cases_results_and_diagnoses_are_one_matrix_with_its_gaps(p
         "product It sends text. (by a model, confidence 80%, pending)",
         "unsized gap waits for review",
         "A list is sorted, and has pages. prd.md:11 paged passed",
-        "Things fly. not in the plan's document Invented gap held back: not in the document",
+        "Things fly. not a requirement of the plan Invented gap held back: not in the document",
         "No requirement crash failed server_error: expected 200, got 500 not diagnosed",
     ]
 

@@ -22,7 +22,7 @@ from pytest_lingtest.report.summary import summarize, summary_json, totals
 from pytest_lingtest.report.text import node_id, printable
 from pytest_lingtest.text.wording import counted, first_lines
 from pytest_lingtest.workflows.baseline import baseline
-from pytest_lingtest.workflows.report import DEFAULT_REPORT, check_outputs, load_reports, publish
+from pytest_lingtest.workflows.report import DEFAULT_REPORT, check_outputs, load_reports, mark_unfinished, publish
 from pytest_lingtest.workflows.run import inputs_of, run, warnings_of
 from pytest_lingtest.workflows.sandbox import run_sandboxed
 
@@ -48,6 +48,8 @@ def run_command(
     settings = replace(settings, report=settings.report or _default_report(settings))
     inputs = inputs_of(suites, settings)
     check_outputs(settings, inputs)
+    if not settings.dry_run:
+        mark_unfinished(settings.html)
     report = _run_with_progress(suites, settings)
     if settings.dry_run:
         typer.echo(describe_dry_run(report))

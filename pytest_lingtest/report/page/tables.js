@@ -80,7 +80,7 @@ function requirementCells({ requirement, link, isRepeat }) {
   const result = data.results[link.result];
   const { quote, file, line } = requirement;
   const place = line && (file ? `${file}:${line}` : `line ${line}`);
-  const remarks = [place, data.planned && quote && !requirement.in_plan && "not in the plan's document"].filter(Boolean);
+  const remarks = [place, data.planned && quote && !requirement.in_plan && "not a requirement of the plan"].filter(Boolean);
   return [
     !isRepeat && [quote ?? element("span.muted", "No requirement"), element("div.muted", remarks.join(", "))],
     (link.case_id || link.title) && [result ? caseLink(result) : element("code", link.case_id), element("div.muted", link.title)],
