@@ -13,17 +13,25 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 
 _PATIENCE = 60
+_VISITS = count()
 _KEY_CODES = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009", "ArrowDown": "\ue015"}
+_CHROMIUM_FLAGS = ["--disable-gpu", "--in-process-gpu", "--disable-site-isolation-trials"]
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     # Fewer processes start sooner.
     "fission.autostart": False,
     "dom.ipc.processPrelaunch.enabled": False,
     "browser.newtab.preload": False,
+    "layout.frame_rate": 4,
+    "places.history.enabled": False,
+    "ui.prefersReducedMotion": 1,
+    "browser.translations.enable": False,
+    "reader.parse-on-load.enabled": False,
 }
 _WATCH = """() => {
   window.trouble = [];
@@ -53,6 +61,8 @@ _AFTER_PENDING_EVENTS = """async () => {{
 class Browser(ABC):
     """Whatever is read from a page also checks that the page has had no error, and has asked for no other file."""
 
+    _size = (0, 0)
+
     def run(self, function: str, *arguments: Any) -> Any:
         script = _AFTER_PENDING_EVENTS.format(function=function, arguments=json.dumps(arguments))
         value, trouble = json.loads(self._evaluate(script))
@@ -60,10 +70,11 @@ class Browser(ABC):
         return value
 
     def open(self, url: str, width: int = 1200, height: int = 800) -> None:
-        """As in a new tab: an address that differs only in its fragment would not load the page again."""
-        self._navigate("about:blank")
-        self._resize(width, height)
-        self._navigate(url)
+        """As in a new tab. The query is new each time, since a change of the fragment alone loads nothing."""
+        if self._size != (width, height):
+            self._size = (width, height)
+            self._resize(width, height)
+        self._navigate(urlsplit(url)._replace(query=str(next(_VISITS))).geturl())
 
     def texts(self, selector: str) -> list[str]:
         """Of the visible matches, each on one line."""
@@ -193,7 +204,7 @@ def _program(*names: str) -> str:
 def chromium() -> Iterator[Chromium]:
     program = _program("chromium", "chromium-browser", "google-chrome")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program)
+        browser = driver.chromium.launch(executable_path=program, args=_CHROMIUM_FLAGS)
         yield Chromium(browser.new_page(offline=True))
         browser.close()
 
