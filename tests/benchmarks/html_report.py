@@ -1,27 +1,29 @@
-"""How quick the HTML report is at 10,000 results: `python -m tests.benchmarks.html_report`. Needs Chromium on PATH."""
+"""How quick the HTML report is at 10,000 results: `python -m tests.benchmarks.html_report`. Needs both browsers."""
 
-import shutil
+import os
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import sync_playwright
-
 from pytest_lingtest.report.html import render_html
+from tests.support.browsers import Browser, chromium, firefox
 from tests.support.results import failed, passed, report_of, wrong_type
 
 RESULTS, OPERATIONS, REPEATS = 10_000, 1_000, 5
-# Until the frame after the action has been drawn.
+# The milliseconds from `start` until the frame after the action has been drawn.
 TIMED = """async () => {{
-  const start = performance.now();
-  {};
+  const start = {start};
+  {action};
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }}"""
+TABS = ("coverage", "latency", "failures", "results")
 ACTIONS = {
-    **{f"{tab} tab": f"show('{tab}')" for tab in ("coverage", "latency", "failures", "results")},
-    "search": "search.value = 'case_99'; search.oninput()",
+    **{f"{tab} tab": f"document.querySelector('#tabs a[href$={tab}]').click()" for tab in TABS},
+    "first search": "search.value = 'case_99'; search.dispatchEvent(new Event('input'))",
+    "next search": "search.value = 'case_999'; search.dispatchEvent(new Event('input'))",
 }
 
 
@@ -32,24 +34,30 @@ def result(number: int):
     return failed(wrong_type(f"/field{number % 50}"), body={f"field{n}": "3" for n in range(50)}, **fields)
 
 
+def measure(browser: Browser, file: Path) -> dict[str, float]:
+    times = defaultdict(list)
+    for _ in range(REPEATS):
+        browser.open(file.as_uri(), 1200, 800)
+        times["open"].append(browser.run(TIMED.format(start="0", action="")))  # 0 is the start of the navigation
+        for name, action in ACTIONS.items():
+            times[name].append(browser.run(TIMED.format(start="performance.now()", action=action)))
+    return {name: median(measured) for name, measured in times.items()}
+
+
 def main() -> None:
     operations = {f"GET /things{number}": ["200", "404"] for number in range(OPERATIONS)}
     report = report_of(*map(result, range(RESULTS)), operations=operations)
-    times: dict[str, list[float]] = {name: [] for name in ("write", "open", *ACTIONS)}
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        file = Path(folder, "report.html")
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            file.write_text(render_html(report), encoding="utf-8")
-            times["write"].append((time.perf_counter() - start) * 1000)
-            page.goto(file.as_uri())
-            times["open"].append(page.evaluate("performance.getEntriesByType('navigation')[0].duration"))
-            for name, action in ACTIONS.items():
-                times[name].append(page.evaluate(TIMED.format(action)))
-        print(f"{RESULTS:,} results, a tenth of them failed: {file.stat().st_size / 1e6:.1f} MB")
-    for name, measured in times.items():
-        print(f"{name:<14}{median(measured):>6.0f} ms")
+    with tempfile.TemporaryDirectory() as folder:
+        file, start = Path(folder, "report.html"), time.perf_counter()
+        file.write_text(render_html(report), encoding="utf-8")
+        written = f"{file.stat().st_size / 1e6:.1f} MB, written in {time.perf_counter() - start:.1f} s"
+        print(f"{RESULTS:,} results, a tenth of them failed: {written}")
+        for launch in (chromium(), firefox(Path(folder))):
+            with launch as browser:
+                print(type(browser).__name__)
+                for name, milliseconds in measure(browser, file).items():
+                    print(f"  {name:<14}{milliseconds:>6.0f} ms")
+    print(f"load average {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -228,7 +229,7 @@ def test_each_fault_in_a_long_body_is_marked_and_scrolled_to(page, visit):
 
 
 def test_a_fault_beyond_the_cut_of_a_body_is_shown_with_its_neighbours(page, real_run):
-    page.open(real_run)
+    page.open(real_run, height=1100)
 
     assert page.texts("pre:has(mark)") == ['{ "id": 2500, "size": "wrong" <-- expected integer }']
     assert page.run(IS_IN_VIEW, "mark")
@@ -449,3 +450,13 @@ def test_observed_tests_are_shown_with_their_breaches(page, visit):
     assert page.texts(CASES) == ["test_wrong"]
     page.click(".tile", "reached")
     assert "No: no test calls it" in page.text("main")
+
+
+def test_a_report_of_an_earlier_release_opens(page, tmp_path):
+    saved = Path(__file__).parent / "report-v1.json"
+    lingtest("report", saved, "--html", tmp_path / "report.html", "--no-annotations")
+    page.open((tmp_path / "report.html").as_uri())
+
+    assert page.texts(".exchange[open]")
+    tab(page, "Results")
+    assert page.texts(CASES) == [result["case_id"] for result in json.loads(saved.read_bytes())["results"]]

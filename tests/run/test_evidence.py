@@ -93,6 +93,20 @@ def test_a_failure_at_a_sensitive_field_does_not_quote_it(server, value):
     assert (result.failures[0].message, result.failures[0].actual) == ("expected 0, got [redacted]", "[redacted]")
 
 
+def test_the_parts_that_a_cut_body_keeps_are_masked(server):
+    far = {"user": {"size": 1, "password": "9f3Kq", "echo": "7hWz2"}, "secret": {"size": 1, "hint": "9f3Kq"}}
+    server.routes = {"*": {"padding": "a" * 20_000, **far}}
+    checks = [{"jsonpath": f"$.{name}.size", "equals": 2} for name in far]
+    result = play_one(server.url, step("GET /a", assertions=checks), header=("X-Key: 7hWz2",))
+    parts = {place: json.loads(text) for place, text in result.exchanges[0].response.parts.items()}
+    assert parts == {"/user": {"size": 1, "password": "[redacted]", "echo": "[redacted]"}}
+
+
+def test_a_result_carries_the_suspected_faults_of_its_case(server):
+    result = play_one(server.url, step("GET /a", **{"x-suspected": ["?size= filters nothing"]}))
+    assert result.suspected == ["?size= filters nothing"]
+
+
 def test_a_cut_body_leaves_no_half_of_a_secret(server):
     server.routes = {"*": Reply(500, "a" * 16_378 + "9f3Kq-and-the-rest")}
     assert "9f3Kq" not in play_one(server.url, step("GET /a"), header=("X-Key: 9f3Kq-and-the-rest",)).model_dump_json()

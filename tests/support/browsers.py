@@ -20,14 +20,17 @@ import pytest
 _PATIENCE = 60
 _VISITS = count()
 _KEY_CODES = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009", "ArrowDown": "\ue015"}
+# Both browsers are set up to use little CPU: fewer processes, and no features that a test does not need.
 _CHROMIUM_FLAGS = ["--disable-gpu", "--in-process-gpu", "--disable-site-isolation-trials"]
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
-    # Fewer processes start sooner.
     "fission.autostart": False,
     "dom.ipc.processPrelaunch.enabled": False,
     "browser.newtab.preload": False,
-    "layout.frame_rate": 4,
+    "browser.sessionhistory.max_total_viewers": 0,
+    "browser.newtabpage.enabled": False,
+    "browser.formfill.enable": False,
+    "signon.rememberSignons": False,
     "places.history.enabled": False,
     "ui.prefersReducedMotion": 1,
     "browser.translations.enable": False,
@@ -69,7 +72,7 @@ class Browser(ABC):
         assert trouble == []
         return value
 
-    def open(self, url: str, width: int = 1200, height: int = 800) -> None:
+    def open(self, url: str, width: int = 900, height: int = 600) -> None:
         """As in a new tab. The query is new each time, since a change of the fragment alone loads nothing."""
         if self._size != (width, height):
             self._size = (width, height)
@@ -197,7 +200,7 @@ class Firefox(Browser):
 
 
 def _program(*names: str) -> str:
-    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]} on PATH")
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {' or '.join(names)} on PATH")
 
 
 @contextmanager
