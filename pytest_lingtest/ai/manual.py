@@ -59,9 +59,7 @@ class ManualProvider:
         kinds = tuple({name.removesuffix(name.rpartition("-")[2]) for name in self._asked})
         names = (path.name.removesuffix(_ANSWER) for path in sorted(folder.glob(f"*{_ANSWER}")))
         if stale := [f"{name}{_ANSWER}" for name in names if name.startswith(kinds) and name not in self._asked]:
-            lines.append(
-                f"Not used, since the input has changed: {counted(len(stale), 'stale answer')}, {listed(stale, 3)}"
-            )
+            lines.append(f"Not used, as the input differs: {counted(len(stale), 'stale answer')}, {listed(stale, 3)}")
         return AnswersDue(prompts, "\n".join(lines))
 
     def close(self) -> None:

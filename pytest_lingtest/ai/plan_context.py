@@ -22,7 +22,7 @@ def setup_lines(operations: Sequence[Operation], converter: Converter, settings:
     first, *others = identities(settings)
     yield f'Requests and resources are sent as the identity "{first}".'
     if settings.other_identity:
-        yield f'"auth": "{settings.other_identity}" sends a request as another, ordinary user.'
+        yield f'The identity "{settings.other_identity}" is another, ordinary user.'
     if rest := [f'"{name}"' for name in others if name != settings.other_identity]:
         yield f"Further identities: {', '.join(rest)}."
     if not others:

@@ -68,7 +68,7 @@ class ModelTools:
         if not source and session.loaded:
             source, client = session.loaded_source(client)
         text, generated = (session.bounds.readable(name) if name else None for name in (document, cases))
-        path, only = session.json_output(output), operations or ()
+        path = session.json_output(output)
 
         def call(answers: dict[str, str] | None) -> PagedResult:
             # With this call's redactor, since a spec can echo the credential that fetched it.
@@ -88,7 +88,7 @@ class ModelTools:
             summary = _file_summary(output, summarize_plan(planned)) | non_empty(
                 heldBack=_first(planned.held_back),
                 unanswered=planned.unanswered,
-                next=f"Only a person approves: call request_approval, or ask the user to run `lingtest review {output}`.",
+                next=f"A person approves: call request_approval, or ask the user to run `lingtest review {output}`.",
             )
             return PagedResult(summary, "cases", listed)
 
