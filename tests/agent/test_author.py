@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import lingtest
+from tests.support.proposals import MANUAL, answer_prompts, waiting_prompts
 from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, roundrobin
 
@@ -198,3 +199,20 @@ def test_read(lingtest_client, query):
     done, _ = author(code, flags=["--rounds", "1"])
     assert (done.code, "KeyError" in done.text) == (1, True), done.text
     assert "abc123" not in done.text
+
+
+def test_the_manual_provider_leads_to_a_draft(bubblewrap, api, folder):
+    command = ["author", "spec.json", "--base-url", api.url, "-o", "drafts", "--operation", "create_item", *MANUAL]
+    for answer in (PLAN, {"text": GOOD.replace("import uuid\n", "")}, {"text": GOOD}):
+        assert lingtest(*command).code == 3
+        assert "<api_model>" in waiting_prompts()[0].read_text()
+        answer_prompts(lambda _, answer=answer: answer)
+    assert lingtest(*command).code == 0
+    assert DRAFT.read_text().endswith(GOOD)
+
+
+def test_a_recording_of_the_first_release_still_replays(bubblewrap, api, folder):
+    recording = Path(__file__).with_name("samples") / "recording"
+    arguments = ["spec.json", "--base-url", api.url, "-o", "drafts", "--operation", "create_item"]
+    done = lingtest("author", *arguments, "--replay", recording)
+    assert (done.code, DRAFT.read_text().endswith(GOOD)) == (0, True), done.text

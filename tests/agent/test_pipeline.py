@@ -16,6 +16,7 @@ import pytest
 from pytest_lingtest.agent import budget
 from pytest_lingtest.config.settings import Settings
 from tests.support.cli import lingtest
+from tests.support.proposals import MANUAL, answer_prompts
 from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, serve
 
@@ -44,7 +45,7 @@ ANSWERS = {
         ],
     },
     "failure_type": {
-        "evidence": ["201"],
+        "evidence": ["actual_status: 201"],
         "diagnosis": "The name is not checked.",
         "failure_type": "product",
         "confidence": 0.9,
@@ -204,3 +205,19 @@ def test_workers_cannot_pass_the_request_budget_together(monkeypatch):
     with ThreadPoolExecutor(8) as workers:
         calls = [workers.submit(shared.before_send, "/items") for _ in range(8)]
     assert sum(call.exception() is None for call in calls) == shared.spent.requests == 3
+
+
+def test_the_manual_provider_leads_to_a_diagnosed_report(arguments):
+    command = [*arguments[: arguments.index("--provider")], *MANUAL]
+
+    def answered():
+        assert lingtest(*command).code == 3
+        answer_prompts(lambda prompt: answer({"messages": [{"content": prompt}]}))
+
+    answered()
+    answered()
+    assert "lingtest review" in lingtest(*command).out
+    decide("--approve")
+    answered()
+    assert lingtest(*command).code == 1
+    assert "The name is not checked." in (JOB / "report.html").read_text("utf-8")

@@ -183,3 +183,12 @@ def test_the_output_replaces_nothing_else(output, said):
     done, sent = analyze(analysis(), "-o", output)
     assert (done.code, sent, load("notes.json"), Path("prd.md").read_text()) == (2, [], {"mine": 1}, PRD)
     assert said in done.err
+
+
+def test_two_findings_may_be_about_one_sentence():
+    first, second = (finding("a suitable discount") | {"description": it} for it in ("No amount.", "Who is loyal?"))
+    with scripted_provider(analysis(ambiguities=[first, second, first])) as provider:
+        lingtest("analyze", "prd.md", *provider.flags)
+    found = load("analysis.json")["ambiguities"]
+    assert [each["description"] for each in found] == ["No amount.", "Who is loyal?"]
+    assert found[0]["id"] != found[1]["id"]

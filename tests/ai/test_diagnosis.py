@@ -1,12 +1,15 @@
+import re
 import socket
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from tests.support.cli import lingtest
-from tests.support.proposals import load, save, verdict
+from tests.support.proposals import load, request, save, verdict
 from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, serve
+from tests.support.specs_to_diff import content, document, thing
 
 REPORT = "lingtest-report.json"
 CRASH = Reply(500, {"message": "KeyError in cart_total for ann@corp.example"})
@@ -102,3 +105,36 @@ def test_a_review_covers_the_cause_and_lasts_while_its_evidence_does():
     run({"GET /*": Reply(500, {"message": "Deadlock"})}, "cart")
     diagnose(verdict("Deadlock"))
     assert entries("status") == [("pending",)]
+
+
+def test_a_cause_with_an_unusable_answer_is_lost_alone():
+    run({"GET /cart": CRASH, "GET /basket": Reply(418)}, "cart", "basket")
+    done, _ = diagnose(lambda sent: verdict("KeyError") if "KeyError" in str(sent) else "I cannot say.")
+    assert (done.code, sorted(entries("case_id", "by"))) == (0, [("basket", "none"), ("cart", "model")])
+    assert "Not diagnosed" in done.out
+
+
+def test_the_prompt_has_the_steps_in_order_and_what_the_user_names():
+    def spec(*required):
+        read = {"get": {"summary": "Sum up", "responses": {"200": content(thing(*required))}}}
+        return document(dict.fromkeys(("/first", "/second", "/cart"), read))
+
+    save("api.json", spec())
+    save("old.json", spec("total"))
+    steps = [request(f"GET /{name}") for name in ("first", "second", "cart", "never")]
+    save("cases.json", {"schema_version": 2, "spec": "api.json", "cases": [{"id": "a", **steps[0], "then": steps[1:]}]})
+    with serve({"GET /cart": CRASH, "GET /*": {}}) as server:
+        lingtest("run", "cases.json", "--base-url", server.url)
+    now = datetime.now(UTC).isoformat()
+    log = f"2001-01-01T00:00:00Z GET /cart long ago\n{now} GET /cart failed\n  KeyError: 'vat' for ann@corp.example\n"
+    Path("server.log").write_text(log)
+
+    flags = ("--server-log=server.log", "--old-spec=old.json")
+    shown = lingtest("diagnose", REPORT, "--preview", *flags).out
+    failures = shown.rpartition("<failures>")[2]
+    assert re.findall(r"/first|/second|THIS ONE FAILED|/never", failures) == ["/first", "/second", "THIS ONE FAILED"]
+    assert all(text in shown for text in ("GET /cart: Sum up", "KeyError: 'vat'", "GET /cart (breaking)"))
+    assert not any(text in shown for text in ("long ago", "ann@"))
+    assert "vat" not in lingtest("diagnose", REPORT, "--preview").out
+    diagnose(verdict("KeyError: 'vat'"), flags=flags)
+    assert entries("evidence") == [(["KeyError: 'vat'"],)]

@@ -32,12 +32,10 @@ def editor(monkeypatch, old, new):
     monkeypatch.setenv("VISUAL", shlex.join([sys.executable, "-S", "-c", code]))
 
 
-@pytest.mark.parametrize("columns", ["80", "160"])
-def test_a_walk_shows_each_item_with_its_source(columns, monkeypatch):
-    monkeypatch.setenv("COLUMNS", columns)
-    done = lingtest("review", PLAN, "--by", "ann", input="a\n?\nr\ns\n")
+def test_a_walk_shows_a_requirement_with_its_cases():
+    done = lingtest("review", PLAN, "--by", "ann", input="a 1\n?\nr 7\nr 2\ns\n")
     assert (done.code, states()) == (0, ["approved", "rejected", "pending"])
-    assert all(text in done.out for text in ("path: /cart", ">   4  1. A cart holds at most 20 lines.", "[bold]"))
+    assert all(text in done.out for text in ("GET /cart -> 200", "prd.md:4  at most 20 lines", "[bold]"))
     assert "\x1b[2J" not in done.out
     assert done.out.endswith("1 approved, 1 rejected, 1 skipped\n")
     review = load(PLAN)["cases"][0]["review"]
@@ -46,7 +44,7 @@ def test_a_walk_shows_each_item_with_its_source(columns, monkeypatch):
 
 
 def test_decisions_made_before_the_input_ends_are_kept():
-    done = lingtest("review", PLAN, input="a\n")
+    done = lingtest("review", PLAN, input="a 1\n")
     assert (done.code, states()) == (2, ["approved", "pending", "pending"])
     assert "use --approve ID" in done.err
 
@@ -54,12 +52,12 @@ def test_decisions_made_before_the_input_ends_are_kept():
 @pytest.mark.skipif(sys.platform == "win32", reason="the editor's command is quoted for POSIX")
 def test_an_edit_is_shown_again_and_approved_as_edited(monkeypatch):
     editor(monkeypatch, "/cart", "/basket")
-    assert "path: /basket" in lingtest("review", PLAN, input="e\na\nq\n").out
+    assert "GET /basket" in lingtest("review", PLAN, input="e 1\na 1\nq\n").out
     assert lingtest("review", PLAN, "--list").out.startswith("one  approved")
 
     before = load(PLAN)
     editor(monkeypatch, '"high"', '"urgent"')
-    assert "priority" in lingtest("review", PLAN, input="e\nd\nq\n").err
+    assert "priority" in lingtest("review", PLAN, input="e 1\nd\nq\n").err
     assert load(PLAN) == before
 
 
@@ -77,8 +75,11 @@ def test_a_script_with_one_bad_decision_changes_nothing(flags, said):
     assert said in done.err
 
 
-@pytest.mark.parametrize(("key", "status"), [("a", "accepted"), ("o", "resolved"), ("r", "rejected")])
-def test_findings_are_marked(key, status):
+@pytest.mark.parametrize(
+    ("key", "status", "columns"), [("a", "accepted", "80"), ("o", "resolved", "160"), ("r", "rejected", "80")]
+)
+def test_findings_are_marked(key, status, columns, monkeypatch):
+    monkeypatch.setenv("COLUMNS", columns)
     assert "Loyal customers" in lingtest("review", "analysis.json", input=f"{key}\n").out
     assert load("analysis.json")["ambiguities"][0]["status"] == status
 

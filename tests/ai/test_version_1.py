@@ -12,6 +12,7 @@ from pytest_lingtest.artifacts.catalog import json_schema, model_of
 from pytest_lingtest.cases.recognition import is_case_file
 from pytest_lingtest.text.store import read_artifact
 from tests.support.cli import lingtest
+from tests.support.item_api import ITEM_SPEC
 from tests.support.proposals import load, save
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -47,3 +48,9 @@ def test_an_index_is_still_searched_unless_it_is_later():
     with closing(sqlite3.connect("index.sqlite")) as db:
         db.execute("PRAGMA user_version = 2")
     assert "Upgrade pytest-lingtest" in lingtest(*search).err
+
+
+def test_a_recording_of_a_plan_from_a_spec_alone_still_replays():
+    save("spec.json", ITEM_SPEC)
+    done = lingtest("ai-generate", "spec.json", "--replay", SAMPLES / "spec-recording")
+    assert [each["title"] for each in load("ai-cases.json")["cases"]] == ["No name"], done.text

@@ -7,7 +7,7 @@ from pytest_lingtest.plugin.flags import SETTING_FLAGS_FILE
 
 GROUPS = (
     *("project", "target", "selection", "pace", "report", "evidence", "limits"),
-    *("model", "index", "analysis", "trace"),
+    *("model", "index", "analysis", "diagnosis", "trace"),
 )
 
 

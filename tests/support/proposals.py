@@ -1,6 +1,7 @@
 """A small PRD, and answers that a model could give."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +50,22 @@ def load(path: Path | str) -> Any:
 
 def save(path: Path | str, data: Any) -> None:
     Path(path).write_text(json.dumps(data, ensure_ascii=False, indent=1), "utf-8")
+
+
+MANUAL = ("--provider=manual", "--exchange=exchange")
+
+
+def waiting_prompts() -> list[Path]:
+    return [prompt for prompt in sorted(Path("exchange").glob("*.prompt.md")) if not _answer_to(prompt).exists()]
+
+
+def answer_prompts(model: Callable[[str], Any]) -> list[Path]:
+    """Answer the manual provider's waiting prompts, and give the files written."""
+    answers = {_answer_to(prompt): model(prompt.read_text("utf-8")) for prompt in waiting_prompts()}
+    for path, answer in answers.items():
+        save(path, answer)
+    return list(answers)
+
+
+def _answer_to(prompt: Path) -> Path:
+    return prompt.with_name(prompt.name.replace(".prompt.md", ".answer.json"))
