@@ -71,6 +71,7 @@ class Converter:
             everything = {**self.resources, **scenario.resources}
             needed = {name: everything[name] for name in with_originals(case, everything)}
             suite = suite_of(CaseFile(schema_version=VERSION, resources=needed, cases=[case]))
+        _check_unique_values(case, needed.values())
         own = {names[name]: resource.renamed(names) for name, resource in scenario.resources.items()}
         return Converted(case.renamed(names), own, suite)
 
@@ -252,6 +253,18 @@ def _replaced(replacements: Mapping[str, str], text: str) -> str:
     for old, new in replacements.items() if "${" in text else ():
         text = text.replace(old, new)
     return text
+
+
+def _check_unique_values(case: TestCase, resources: Iterable[Resource]) -> None:
+    """Each resource has a ${unique} of its own, so its text in the case is another value: false red, or false green."""
+
+    def texts(value: Any) -> set[str]:
+        return {text for _, text in leaves(value) if isinstance(text, str) and "${unique}" in text}
+
+    sent = texts([step.step_json() | {"assertions": None} for step in case.steps])
+    expected = texts([each.to_json() for step in case.steps for each in step.assertions])
+    for text in sorted((expected - sent) & texts([resource.to_json() for resource in resources])):
+        raise InputError(f'"{text}" is not the value of a resource, which has its own ${{unique}}; capture it first')
 
 
 def _check_keeps_key(overrides: Mapping[str, Any], original: Resource) -> None:

@@ -35,9 +35,12 @@ Cases run in any order, on a server that holds other data: judge only what the c
 <setup> lists resources. One is made anew for a case, with those that it rests on, when the case first refers to it, \
 as in ${thing.id}, or at the start if it is in needs. All of them count in lists and totals. A case's own resources \
 are further instances: {"three": {"like": "thing", "each": [{"body": {"size": 1}}, {}, {"body": {"size": 5}}]}}.
-What a case makes is removed for you. ${unique} is 12 random characters, the same throughout one case; put it in the \
-name of what you make. A placeholder works in any value, but not in a JSONPath, and cannot do arithmetic.
-Credentials are added for you: never write one. Use example.com for any host. Leave out keys that are not needed.
+Its overrides are laid over that resource's request key by key, and all instances share its parents.
+What a case makes is removed for you. ${unique} is 12 random characters, the same in all requests of one case; put it \
+in the name of what you make. A resource has other random characters: to use its name, read it and capture it first.
+A placeholder works in any value, but not in a JSONPath, and cannot do arithmetic.
+Where a requirement is too vague to check, or contradicts another, leave requests empty and say why in steps.
+Credentials are added for you: never write a real one. Use example.com for any host. Leave out needless keys.
 """
 _WITHOUT_REQUESTS = "Leave requests empty, unless a requirement or a note names a method and a path."
 _MAX_ID_CHARS = 48

@@ -131,9 +131,14 @@ def _typed(value: Any, parameter: Parameter, spec: Spec) -> Any:
     return header_value(value if isinstance(value, str) else json.dumps(value), parameter, spec.schemas)
 
 
+def with_samples(text: str) -> str:
+    """With a value of the right length for each random placeholder."""
+    return re.sub(r"\$\{\w+\}", lambda found: _SAMPLES.get(found[0], found[0]), text)
+
+
 def _mismatches(schema: Schema, value: Any, spec: Spec) -> Iterator[str]:
     """A value that is only known at run time cannot be judged here."""
-    sample = map_text(value, lambda text: re.sub(r"\$\{\w+\}", lambda found: _SAMPLES.get(found[0], found[0]), text))
+    sample = map_text(value, with_samples)
     unknown = {pointer(*place) for place, text in templated_strings(sample) if any(find(text))}
     for mismatch in spec.schemas.mismatches(schema, sample, "request"):
         beneath = mismatch.keyword in ("anyOf", "oneOf") and any(each.startswith(mismatch.pointer) for each in unknown)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pytest_lingtest.ai.request_checks import with_samples
 from pytest_lingtest.artifacts.proposals import PlannedRequest
 from pytest_lingtest.cases.format import Resource
 from pytest_lingtest.cases.placeholders import map_text
@@ -43,17 +44,19 @@ def step_lines(step: Step | PlannedRequest) -> Iterator[str]:
 
 
 def resource_lines(name: str, resource: Resource) -> Iterator[str]:
+    """Its ${unique} is not that of the case, so it is not shown as if it were."""
     if resource.fixture:
-        yield f"{name}: the pytest fixture {resource.fixture}"
+        lines = [f"{name}: the pytest fixture {resource.fixture}"]
     elif resource.each:
-        yield from (f"{name}.{number}: {request_line(member)}" for number, member in enumerate(resource.members))
+        lines = [f"{name}.{number}: {request_line(member)}" for number, member in enumerate(resource.members)]
     else:
-        yield f"{name}: {f'{resource.count} times ' if resource.count else ''}{request_line(resource)}"
+        lines = [f"{name}: {f'{resource.count} times ' if resource.count else ''}{request_line(resource)}"]
+    return (line.replace("${unique}", "<random>") for line in lines)
 
 
 def _assertion(assertion: Assertion) -> str:
     keys = assertion.to_json()
-    subject = [keys.pop("jsonpath")] if "jsonpath" in keys else []
+    subject = [keys.pop("jsonpath")] if "jsonpath" in keys else ["text"] * bool(keys.pop("text", None))
     return " ".join([*subject, *(f"{key} {_json(value)}" for key, value in keys.items())])
 
 
@@ -67,4 +70,4 @@ def _shortened(text: str) -> str:
     is_filler = len(text) > 30 and len(set(tail)) <= 10 and tail in text[:-1]
     if not is_filler and len(text) <= _LONGEST_TEXT:
         return text
-    return f"{text[:20] + '…' if is_filler else text} ({len(text)} characters)"
+    return f"{text[:20] + '…' if is_filler else text} ({len(with_samples(text))} characters)"

@@ -110,6 +110,19 @@ def test_an_unknown_key_is_sent_back_and_then_loses_its_case_alone(keys, said):
     assert (list(states()), lost["title"], said in lost["reason"], said in done.out) == (["hidden"], "Bad", True, True)
 
 
+def test_a_case_cannot_expect_the_random_name_of_a_resource():
+    def named(*requests):
+        return case(
+            "Named", COUNT, *requests, request(PROJECT_PATH, assertions=check("$.name", equals="test${unique}"))
+        )
+
+    renamed = named(request("PATCH /projects/${project.id}", body={"name": "test${unique}"}))
+    _, [prompt, repair] = plan([named()], [renamed])
+    assert 'Resource project: POST /projects {"name": "test<random>"' in prompt
+    assert "has its own ${unique}" in repair
+    assert "refused" not in load(PLAN)
+
+
 def test_an_identity_that_is_not_configured_is_sent_back():
     _, [_, repair] = plan([case("Hidden", PRIVATE, request(PROJECT_PATH, 404, auth="eve"))], [HIDDEN])
     assert 'no identity is called "eve"' in repair

@@ -132,7 +132,11 @@ def test_the_prompt_has_the_steps_in_order_and_what_the_user_names():
     flags = ("--server-log=server.log", "--old-spec=old.json")
     shown = lingtest("diagnose", REPORT, "--preview", *flags).out
     failures = shown.rpartition("<failures>")[2]
-    assert re.findall(r"/first|/second|THIS ONE FAILED|/never", failures) == ["/first", "/second", "THIS ONE FAILED"]
+    assert re.findall(r"step \d: (GET /\w+|THIS ONE FAILED)", failures) == [
+        "GET /first",
+        "GET /second",
+        "THIS ONE FAILED",
+    ]
     assert all(text in shown for text in ("GET /cart: Sum up", "KeyError: 'vat'", "GET /cart (breaking)"))
     assert not any(text in shown for text in ("long ago", "ann@"))
     assert "vat" not in lingtest("diagnose", REPORT, "--preview").out
