@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from mcp.server.mcpserver import Context, Elicit, Resolve
+from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, Resolve
 from pydantic import BaseModel, Field, create_model
 
 from pytest_lingtest.artifacts.report import TestResult
@@ -88,11 +88,13 @@ class PlanTools:
             requirements: Requirements = None,
             cases: GeneratedCases = None,
             *,
-            form: Annotated[BaseModel, Resolve(ask)],
+            form: Annotated[ElicitationResult[BaseModel], Resolve(ask)],
         ) -> Result:
             """Have the user approve or reject a plan's cases, in a form that their client shows them."""
+            if not isinstance(form, AcceptedElicitation):
+                raise InputError("the user did not answer, so nothing was decided", remedy="Ask them how to go on.")
             review, groups = shown.pop()
-            answers: list[Decision | Literal["later"]] = list(form.model_dump().values())
+            answers: list[Decision | Literal["later"]] = list(form.data.model_dump().values())
             decisions = [(group.id, it) for group, it in zip(groups, answers, strict=True) if it != "later"]
             decided = list(review.decide(decisions, f"{login_name()}, in an MCP client").values())
             counts = {"approved": decided.count("approve"), "rejected": decided.count("reject")}

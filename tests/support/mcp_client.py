@@ -35,12 +35,12 @@ class Agent:
 
 
 @contextmanager
-def connect(server: Any) -> Iterator[Agent]:
+def connect(server: Any, **options: Any) -> Iterator[Agent]:
     """`server` is a server object, or the parameters of a subprocess."""
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, **options)) as client:
         yield Agent(client, portal)
 
 
-def agent_here(**flags: Any) -> Any:
+def agent_here(client: dict[str, Any] | None = None, **flags: Any) -> Any:
     """A server in this process, on the working folder and with its settings."""
-    return connect(LingtestServer(load_settings(flags), Path.cwd()))
+    return connect(LingtestServer(load_settings(flags), Path.cwd()), **client or {})
