@@ -1,6 +1,6 @@
 """Measure lingtest on real servers, and print the table of docs/calibration.md.
 
-Needs Linux and bubblewrap, and micromamba for Gitea. Only the installation uses the network.
+Needs Linux and bubblewrap, and micromamba for Gitea and Temporal. Only the installation uses the network.
 """
 
 import argparse

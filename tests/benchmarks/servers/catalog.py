@@ -32,6 +32,7 @@ class Server:
     environment: Mapping[str, str] = field(default_factory=dict)
     setup_commands: Sequence[str] = ()
     start_command: str
+    ready_path: str = ""  # answers 2xx once the server can be used, if that is later than its first answer
     sign_up: Seed | None = None
     authorization: str = ""  # {token} is the last word that the setup commands print
     base_path: str = ""
@@ -204,4 +205,69 @@ JUPYTER = Server(
     listings=["GET /api/contents"],
 )
 
-SERVERS = {"gitea": GITEA, "prefect": PREFECT, "kinto": KINTO, "jupyter": JUPYTER}
+NAMESPACE = "/api/v1/namespaces/default"
+WORKFLOW = {"workflowType": {"name": "existing"}, "taskQueue": {"name": "existing"}}
+SCHEDULE = {"spec": {}, "action": {"startWorkflow": {"workflowId": "scheduled", **WORKFLOW}}}
+
+TEMPORAL = Server(
+    title="Temporal CLI",
+    package="temporalio-cli",
+    version="1.7.0",
+    from_conda=True,
+    start_command=f"temporal server start-dev --headless --ip 127.0.0.1 --http-port {PORT} --log-level error",
+    ready_path=f"{NAMESPACE}/workflows",
+    spec_path="/openapi.yaml",
+    excluded=["/[!a]*"],  # the spec has each operation twice, with and without /api/v1
+    seeds=[
+        Seed("POST", path, body, path)
+        for path, body in (
+            (f"{NAMESPACE}/workflows/existing", WORKFLOW),
+            (f"{NAMESPACE}/schedules/existing", {"requestId": "existing", "schedule": SCHEDULE}),
+        )
+    ],
+    listings=[f"GET {NAMESPACE}/workflows", f"GET {NAMESPACE}/schedules"],
+)
+
+# The API cannot create a DAG, and most of its operations need one.
+AIRFLOW_DAG = """\
+from airflow.sdk import DAG, Asset, BaseOperator
+
+with DAG("existing", schedule="@daily", is_paused_upon_creation=False):
+    BaseOperator(task_id="existing", outlets=[Asset("existing")])
+"""
+
+AIRFLOW = Server(
+    title="Airflow",
+    package="apache-airflow",
+    version="3.3.2",
+    files={"dags/existing.py": AIRFLOW_DAG},
+    environment={
+        "AIRFLOW_HOME": "{folder}",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "True",  # a request needs no token
+    },
+    setup_commands=["airflow db migrate", "airflow dags reserialize"],
+    # There is no scheduler, so no task runs.
+    start_command=f"airflow api-server --host 127.0.0.1 --port {PORT} --workers 1",
+    spec_path="/openapi.json",
+    excluded=["/api/v2/auth/logout"],  # revokes the caller's token
+    seeds=[
+        Seed("POST", f"/api/v2/{collection}", body, f"/api/v2/{collection}/existing")
+        for collection, body in (
+            ("variables", {"key": "existing", "value": "1"}),
+            ("connections", {"connection_id": "existing", "conn_type": "generic"}),
+            ("pools", {"name": "existing", "slots": 1}),
+            ("dags/existing/dagRuns", {"dag_run_id": "existing", "logical_date": None}),
+        )
+    ],
+    listings=["GET /api/v2/dags/~/dagRuns"],
+)
+
+SERVERS = {
+    "gitea": GITEA,
+    "prefect": PREFECT,
+    "kinto": KINTO,
+    "jupyter": JUPYTER,
+    "temporal": TEMPORAL,
+    "airflow": AIRFLOW,
+}

@@ -39,7 +39,7 @@ def running(server: Server, server_bin: Path, folder: Path) -> Iterator[httpx.Cl
         token = log.read_text("utf-8").split()[-1] if server.setup_commands else ""
         process = subprocess.Popen(server.start_command.split(), start_new_session=True, **options)
         try:
-            _wait_until_ready(process, client, log)
+            _wait_until_ready(process, client, server.ready_path, log)
             if server.sign_up:
                 create(client, server.sign_up)
             if server.authorization:
@@ -68,9 +68,9 @@ def _answers(client: httpx.Client) -> bool:
     return True
 
 
-def _wait_until_ready(process: subprocess.Popen, client: httpx.Client, log: Path) -> None:
+def _wait_until_ready(process: subprocess.Popen, client: httpx.Client, ready_path: str, log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
-    while not _answers(client):
+    while not _answers(client) or (ready_path and not client.get(ready_path).is_success):
         if process.poll() is not None or time.monotonic() > deadline:
             raise failure("the server did not start", log)
         time.sleep(0.25)
