@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .accounts import issue_token, user_of
+from .rule_faults import RULE_FAULTS
 from .tampering import Behaviour, Call, Fault, Reply, Serve
 
 CRASH = Reply(500, {"content-type": "text/plain"}, b"Internal Server Error")
@@ -273,6 +274,7 @@ FAULTS = {
     "wrong_order": Fault(
         "GET /projects/{project_id}/tasks", "the most urgent task is last", with_body(lambda tasks: tasks[::-1]), False
     ),
+    **RULE_FAULTS,
 }
 
 

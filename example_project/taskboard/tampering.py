@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -14,13 +14,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 @dataclass
 class Call:
-    """A request. `body` is parsed JSON, or None."""
+    """A request. `body` is parsed JSON, or None. `memory` keeps what faults note from one request to the next."""
 
     method: str
     path: str
     query: dict[str, str]
     headers: dict[str, str]
     body: Any
+    memory: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -38,16 +39,17 @@ Behaviour = Callable[[Call, Serve], Awaitable[Reply]]
 
 @dataclass(frozen=True)
 class Fault:
-    """`in_spec` says whether the spec alone shows the behaviour to be wrong."""
+    """`in_spec` says whether the spec alone shows the behaviour to be wrong. `also` names further operations."""
 
     operation: str
     description: str
     behaviour: Behaviour
     in_spec: bool = True
+    also: tuple[str, ...] = ()
 
     def affects(self, method: str, path: str) -> bool:
-        own_method, template = self.operation.split()
-        return method == own_method and compile_path(template)[0].match(path) is not None
+        operations = (operation.split() for operation in (self.operation, *self.also))
+        return any(method == own and compile_path(template)[0].match(path) for own, template in operations)
 
 
 class Tampering:
@@ -55,9 +57,18 @@ class Tampering:
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
+        self._start_afresh([])
+
+    def _start_afresh(self, active: list[Fault]) -> None:
+        self._active, self._contents = active, list(active)
+        self._memory: dict[Any, Any] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         active = scope["app"].state.faults if scope["type"] == "http" else []
+        # The memory lasts until the list of faults is replaced or edited, or the app starts again.
+        if active is not self._active or list(active) != self._contents:
+            self._start_afresh(active)
+        memory = self._memory
         faults = [fault for fault in active if fault.affects(scope["method"], scope["path"])]
         if not faults:
             await self.app(scope, receive, send)
@@ -71,7 +82,7 @@ class Tampering:
         for fault in faults:
             serve = partial(fault.behaviour, serve=serve)
         reply = await serve(
-            Call(request.method, scope["path"], dict(request.query_params), dict(request.headers), body)
+            Call(request.method, scope["path"], dict(request.query_params), dict(request.headers), body, memory)
         )
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         headers = reply.headers | ({"content-length": str(len(content))} if content else {})
@@ -87,7 +98,7 @@ class Tampering:
         async def send(message: Message) -> None:
             sent.append(message)
 
-        changed = {"method": call.method, "headers": _encoded(call.headers)}
+        changed = {"method": call.method, "path": call.path, "headers": _encoded(call.headers)}
         await self.app({**scope, **changed, "query_string": urlencode(call.query).encode()}, receive, send)
         headers = {name.decode(): value.decode() for name, value in sent[0]["headers"]}
         content = b"".join(message["body"] for message in sent[1:])
