@@ -9,7 +9,7 @@ import pytest
 from pytest_lingtest.artifacts.proposals import CATEGORIES
 from tests.support.cli import lingtest
 from tests.support.example import ENVIRONMENT, PRD, PROJECT, example_server
-from tests.support.proposals import load
+from tests.support.proposals import MANUAL, analysis, answer_prompts, finding, load, verdict
 
 MODEL_URL = os.environ.get("OLLAMA_TEST_URL")
 
@@ -72,3 +72,30 @@ def test_the_recording_that_ships(project):
 def test_a_real_model(project, tmp_path):
     model = ("--provider=ollama", f"--provider-url={MODEL_URL}", f"--model={os.environ['OLLAMA_TEST_MODEL']}")
     chain(*model, "--provider-timeout=3600", "--provider-retries=0", "--record", tmp_path / "recording")
+
+
+def test_the_manual_provider_alone_leads_from_the_prd_to_a_diagnosed_run(project):
+    def answered(model, *command):
+        assert lingtest(*command, *MANUAL).code == 3
+        answer_prompts(model)
+        assert lingtest(*command, *MANUAL).code == 0
+
+    def reviewed_cases(prompt):
+        asked, cases = prompt.rpartition("<requirements>")[2], load("planned/plan.json")["cases"]
+        return {"cases": [each for each in cases if each["source_requirement"]["quote"] in asked]}
+
+    answered(lambda _: analysis(ambiguities=[finding("must load quickly")]), "analyze", "prd.md")
+    answered(
+        reviewed_cases, "ai-generate", "prd.md", "--spec=openapi.yaml", "-o", "planned/again.json", "--cases=cases"
+    )
+    assert lingtest("review", "planned/again.json", "--cases=cases", "--approve-all").code == 0
+    assert lingtest("convert", "planned/again.json", "--cases=cases", "-o", "planned/new.json").code == 0
+    new, shipped = (
+        [each | {"origin": None} for each in load(f"planned/{it}.json")["cases"]] for it in ("new", "cases")
+    )
+    assert new == shipped
+
+    with example_server(["wrong_author"]) as example:
+        assert lingtest("run", "planned/new.json", "--base-url", example.base_url).code == 1
+    answered(lambda _: verdict('expected "bob", got "alice"'), "diagnose", "lingtest-report.json")
+    assert [(it["by"], it["failure_type"]) for it in load("diagnosis.json")["diagnoses"]] == [("model", "product")]

@@ -17,6 +17,7 @@ PROJECT = Path(__file__).parents[2] / "example_project"
 SPEC = PROJECT / "openapi.yaml"
 PRD = PROJECT / "prd.md"
 CASES = PROJECT / "cases"
+PLANNED = PROJECT / "planned" / "cases.json"
 ENVIRONMENT = {f"TASKBOARD_{user.upper()}_PASSWORD": password for user, password in PASSWORDS.items()}
 """The variables that the example's lingtest.toml reads."""
 README = (PROJECT / "README.md").read_text(encoding="utf-8")
