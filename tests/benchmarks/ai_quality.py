@@ -15,7 +15,7 @@ from pytest_lingtest.ai.assistant import Assistant
 from pytest_lingtest.artifacts.proposals import Analysis
 from pytest_lingtest.cli.options import with_settings
 from pytest_lingtest.config.settings import Settings
-from pytest_lingtest.errors import LingtestError, ModelError
+from pytest_lingtest.errors import AnswersDue, LingtestError, ModelError
 from pytest_lingtest.workflows.convert import convert
 from pytest_lingtest.workflows.proposals import analyze, diagnose, plan
 from pytest_lingtest.workflows.review import open_review
@@ -37,6 +37,9 @@ class Tally:
         with Assistant(self.settings, middleware=lambda request, send: keys.append(request.key) or send()) as assistant:
             try:
                 return job(*arguments, self.settings, assistant=assistant)
+            except AnswersDue as due:
+                self.counts.update(waiting=len(due.prompts))
+                return None
             except ModelError as error:
                 typer.echo(f"  failed: {error}", err=True)
                 self.counts.update(failed=1, failed_at_once=not keys[-1].endswith("-repair"))
@@ -47,6 +50,8 @@ class Tally:
 
     def lines(self) -> Iterator[str]:
         counts, prompts = self.counts, self.counts["prompts"]
+        if counts["waiting"]:
+            yield f"NOT FINAL: {counts['waiting']} prompts wait in {self.settings.exchange}; answer them and run again"
         yield f"valid at once: {share(prompts - counts['repairs'] - counts['failed_at_once'], prompts)}"
         yield f"valid after at most one repair: {share(prompts - counts['failed'], prompts)}"
         yield f"output tokens: {counts['tokens']}"
