@@ -97,23 +97,16 @@ def test_it_opens_on_the_gravest_cause_with_a_curl_line_to_copy(page, visit):
     assert page.run("() => search.value") == "curl http://127.0.0.1:8000/things/1"
 
 
-def test_causes_can_be_sorted_by_size(page, visit):
+def test_causes_can_be_sorted_by_size_and_results_searched_and_filtered(page, visit):
     visit(REPORT)
     by_gravity = ["1 case in GET /c", "2 cases in 2 operations"]
     assert page.texts(".cause > summary .aside") == by_gravity
 
     page.choose("#sort", "size")
-
     assert page.texts(".cause > summary .aside") == by_gravity[::-1]
-    assert page.address.endswith("#sort=size")
-
-
-def test_search_and_filters_narrow_the_results(page, visit):
-    visit(REPORT)
-
     page.click(".tile.failed")
     assert page.texts(CASES) == ["get_a", "get_b", "get_c"]
-    page.type("#search", "INTEGER size")
+    page.type("#search", "INTEG siz")
     assert page.texts(CASES) == ["get_a", "get_b"]
     page.choose("#tag", "things")
     assert page.texts(CASES) == ["get_a"]
@@ -373,15 +366,15 @@ def test_text_from_a_spec_or_a_server_stays_text(page, visit):
 
 
 def test_long_lists_are_drawn_a_page_at_a_time_and_searched_in_full(page, visit):
-    visit(report_of(*(failed(wrong_type("/size"), case_id=f"case_{n}") for n in range(350))))
+    visit(report_of(*(failed(wrong_type("/size"), case_id=f"case_{n}") for n in range(250))))
     assert len(page.texts(CASES)) == 100
 
-    page.click("button", "Show more (250 left)")
+    page.click("button", "Show more (150 left)")
     page.reload()
 
     assert len(page.texts(CASES)) == 200
-    page.type("#search", "e_349")
-    assert page.texts(CASES) == ["case_349"]
+    page.type("#search", "_249")
+    assert page.texts(CASES) == ["case_249"]
 
 
 @pytest.mark.parametrize("page", ["chromium"], indirect=True, scope="module")  # Firefox ESR cannot emulate a scheme

@@ -213,11 +213,13 @@ def chromium() -> Iterator[Chromium]:
 
 
 @contextmanager
-def firefox(profile: Path) -> Iterator[Firefox]:
+def firefox(profile: Path, frames_a_second: int = 5) -> Iterator[Firefox]:
     program = _program("firefox-esr", "firefox")
     connect = pytest.importorskip("websockets.sync.client").connect
-    preferences = (f"user_pref({json.dumps(name)}, {json.dumps(it)});" for name, it in _FIREFOX_PREFERENCES.items())
-    (profile / "user.js").write_text("\n".join(preferences))
+    preferences = _FIREFOX_PREFERENCES | {"layout.frame_rate": frames_a_second}
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{name}", {json.dumps(it)});' for name, it in preferences.items())
+    )
     command = [program, "--headless", "--no-remote", "--offline", "--remote-debugging-port=0", "--profile", profile]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
