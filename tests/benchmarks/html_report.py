@@ -47,12 +47,12 @@ def measure(browser: Browser, file: Path) -> dict[str, float]:
 def main() -> None:
     operations = {f"GET /things{number}": ["200", "404"] for number in range(OPERATIONS)}
     report = report_of(*map(result, range(RESULTS)), operations=operations)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         file, start = Path(folder, "report.html"), time.perf_counter()
         file.write_text(render_html(report), encoding="utf-8")
         written = f"{file.stat().st_size / 1e6:.1f} MB, written in {time.perf_counter() - start:.1f} s"
         print(f"{RESULTS:,} results, a tenth of them failed: {written}")
-        for launch in (chromium(), firefox(Path(folder), frames_a_second=60)):
+        for launch in (chromium(Path(folder)), firefox(Path(folder), frames_a_second=60)):
             with launch as browser:
                 print(type(browser).__name__)
                 for name, milliseconds in measure(browser, file).items():

@@ -32,12 +32,16 @@ IS_IN_VIEW = """(selector) => {
   const node = document.querySelector(selector), { x, y, height } = node.getClientRects()[0];
   return node.contains(document.elementFromPoint(x + 8, y + Math.min(height / 2, 8)));
 }"""
+LABEL_AFTER_COPYING = """async () => {
+  const button = document.querySelector(".copy");
+  for (let n = 0; n < 1000 && button.innerText === "Copy curl"; n++) await new Promise((done) => setTimeout(done, 10));
+  return button.innerText;
+}"""
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
 def page(request, tmp_path_factory):
-    is_chromium = request.param == "chromium"
-    with browsers.chromium() if is_chromium else browsers.firefox(tmp_path_factory.mktemp("profile")) as browser:
+    with getattr(browsers, request.param)(tmp_path_factory.mktemp("profile")) as browser:
         yield browser
 
 
@@ -92,6 +96,7 @@ def test_it_opens_on_the_gravest_cause_with_a_curl_line_to_copy(page, visit):
     assert page.texts(".alert") == []
     assert '"id": 9007199254740993' in page.text(".exchange")
     page.click("button", "Copy curl")
+    assert page.run(LABEL_AFTER_COPYING) == "Copied"
     page.click("#search")
     page.press("Control+v")
     assert page.run("() => search.value") == "curl http://127.0.0.1:8000/things/1"
@@ -383,7 +388,7 @@ def test_it_follows_the_colour_scheme(page, visit):
     brightness = {}
 
     for scheme in ("dark", "light"):
-        page.page.emulate_media(color_scheme=scheme)
+        page.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         brightness[scheme] = page.run("() => Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
 
     assert brightness["dark"] < 50 < 200 < brightness["light"]

@@ -1,27 +1,50 @@
 """The system's Chromium and Firefox, offline and headless, behind one interface with a real mouse and keyboard.
 
-Playwright drives Chromium. It cannot open a page in Firefox ESR, so that is driven through WebDriver BiDi directly.
+Each is driven over its own WebSocket, with no driver in between: the DevTools protocol, and WebDriver BiDi.
 """
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
+from websockets.sync.client import connect
 
 _PATIENCE = 60
 _VISITS = count()
-_KEY_CODES = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009", "ArrowDown": "\ue015"}
+_FIREFOX_KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009"}
+_CHROMIUM_KEYS = {
+    "Tab": {"key": "Tab", "windowsVirtualKeyCode": 9},
+    "Shift+Tab": {"key": "Tab", "windowsVirtualKeyCode": 9, "modifiers": 8},
+    "Enter": {"key": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"},
+    "Control+v": {"key": "v", "modifiers": 2, "commands": ["paste"]},
+}
 # Both browsers are set up to use little CPU: fewer processes, and no features that a test does not need.
-_CHROMIUM_FLAGS = ["--disable-gpu", "--in-process-gpu", "--disable-site-isolation-trials"]
+_CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--no-sandbox",  # it cannot start as root, or in most containers
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-gpu",
+    "--in-process-gpu",
+    "--disable-features=BackForwardCache,RenderDocument,MediaRouter,Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+]
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     "fission.autostart": False,
@@ -64,7 +87,19 @@ _AFTER_PENDING_EVENTS = """async () => {{
 class Browser(ABC):
     """Whatever is read from a page also checks that the page has had no error, and has asked for no other file."""
 
-    _size = (0, 0)
+    def __init__(self, socket: Any) -> None:
+        self._socket, self._ids, self._size = socket, count(), (0, 0)
+
+    def send(self, method: str, until: str | None = None, **parameters: Any) -> Any:
+        """Waits for the reply, and for the event that `until` names."""
+        number, reply = next(self._ids), None
+        self._socket.send(json.dumps({"id": number, "method": method, "params": parameters}))
+        while reply is None or until:
+            message = json.loads(self._socket.recv(_PATIENCE))
+            assert "error" not in message, message
+            reply = message if message.get("id") == number else reply
+            until = None if message.get("method") == until else until
+        return reply["result"]
 
     def run(self, function: str, *arguments: Any) -> Any:
         script = _AFTER_PENDING_EVENTS.format(function=function, arguments=json.dumps(arguments))
@@ -128,47 +163,47 @@ class Browser(ABC):
 
 
 class Chromium(Browser):
-    def __init__(self, page: Any) -> None:
-        self.page = page
-        page.add_init_script(f"({_WATCH})()")
+    def __init__(self, socket: Any) -> None:
+        super().__init__(socket)
+        self.send("Page.enable")
+        self.send("Page.addScriptToEvaluateOnNewDocument", source=f"({_WATCH})()")
+        self.send("Emulation.setFocusEmulationEnabled", enabled=True)
 
     def press(self, *keys: str) -> None:
         for key in keys:
-            self.page.keyboard.press(key)
+            for step in ("keyDown", "keyUp"):
+                self.send("Input.dispatchKeyEvent", type=step, **_CHROMIUM_KEYS.get(key, {"key": key, "text": key}))
 
     def reload(self) -> None:
-        self.page.reload()
+        self.send("Page.reload", until="Page.loadEventFired")
 
     def _navigate(self, url: str) -> None:
-        self.page.goto(url)
+        self.send("Page.navigate", until="Page.loadEventFired", url=url)
 
     def _resize(self, width: int, height: int) -> None:
-        self.page.set_viewport_size({"width": width, "height": height})
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
 
     def _evaluate(self, function: str) -> str:
-        return self.page.evaluate(function)
+        outcome = self.send("Runtime.evaluate", expression=f"({function})()", awaitPromise=True)
+        assert "exceptionDetails" not in outcome, outcome["result"]
+        return outcome["result"]["value"]
 
     def _click_at(self, x: int, y: int) -> None:
-        self.page.mouse.click(x, y)
+        for step in ("mousePressed", "mouseReleased"):
+            self.send("Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1)
 
 
 class Firefox(Browser):
     def __init__(self, socket: Any) -> None:
-        self._socket, self._ids = socket, count()
+        super().__init__(socket)
         self.send("session.new", capabilities={})
         self.tab = self.send("browsingContext.create", type="tab")["context"]
         self.send("script.addPreloadScript", functionDeclaration=_WATCH)
 
-    def send(self, method: str, **parameters: Any) -> Any:
-        self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": parameters}))
-        reply = json.loads(self._socket.recv(_PATIENCE))
-        assert reply["type"] == "success", reply
-        return reply["result"]
-
     def press(self, *keys: str) -> None:
         actions = []
         for key in keys:
-            held = [_KEY_CODES.get(name, name) for name in re.split(r"(?<=\w)\+", key)]
+            held = [_FIREFOX_KEYS.get(name, name) for name in re.split(r"(?<=\w)\+", key)]
             actions += [{"type": "keyDown", "value": code} for code in held]
             actions += [{"type": "keyUp", "value": code} for code in reversed(held)]
         self._perform("key", actions)
@@ -204,28 +239,44 @@ def _program(*names: str) -> str:
 
 
 @contextmanager
-def chromium() -> Iterator[Chromium]:
+def _started(program: str, profile: Path, *arguments: str) -> Iterator[str]:
+    """Gives the WebSocket address that the browser announces."""
+    log, deadline = profile / "log.txt", time.monotonic() + _PATIENCE
+    with (
+        log.open("wb") as output,
+        subprocess.Popen([program, *arguments], stdout=output, stderr=output, start_new_session=True) as process,
+    ):
+        try:
+            while not (found := re.search(r"listening on (ws:\S+)\n", said := log.read_text(errors="replace"))):
+                assert process.poll() is None, said
+                assert time.monotonic() < deadline, said
+                time.sleep(0.05)
+            yield found[1]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _connect(address: str) -> Any:
+    return connect(address, proxy=None, max_size=None, open_timeout=_PATIENCE)
+
+
+@contextmanager
+def chromium(profile: Path) -> Iterator[Chromium]:
     program = _program("chromium", "chromium-browser", "google-chrome")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=_CHROMIUM_FLAGS)
-        yield Chromium(browser.new_page(offline=True))
-        browser.close()
+    flags = ["--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}", *_CHROMIUM_FLAGS]
+    with _started(program, profile, *flags, "about:blank") as address:
+        new_tab = httpx.put(f"http://{urlsplit(address).netloc}/json/new", trust_env=False, timeout=_PATIENCE).json()
+        with _connect(new_tab["webSocketDebuggerUrl"]) as socket:
+            yield Chromium(socket)
 
 
 @contextmanager
 def firefox(profile: Path, frames_a_second: int = 5) -> Iterator[Firefox]:
     program = _program("firefox-esr", "firefox")
-    connect = pytest.importorskip("websockets.sync.client").connect
     preferences = _FIREFOX_PREFERENCES | {"layout.frame_rate": frames_a_second}
-    (profile / "user.js").write_text(
-        "".join(f'user_pref("{name}", {json.dumps(it)});' for name, it in preferences.items())
-    )
-    command = [program, "--headless", "--no-remote", "--offline", "--remote-debugging-port=0", "--profile", profile]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            address = next((line.split()[-1] for line in process.stderr if "BiDi listening on" in line), None)
-            assert address, "Firefox ended before it listened"
-            with connect(f"{address}/session", proxy=None, max_size=None, open_timeout=_PATIENCE) as socket:
-                yield Firefox(socket)
-        finally:
-            process.kill()
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
+    (profile / "user.js").write_text("".join(lines))
+    flags = ["--headless", "--no-remote", "--offline", "--remote-debugging-port=0", "--profile", str(profile)]
+    with _started(program, profile, *flags) as address, _connect(f"{address}/session") as socket:
+        yield Firefox(socket)
