@@ -43,6 +43,8 @@ _CHROMIUM_FLAGS = [
     "--disable-field-trial-config",
     "--disable-gpu",
     "--in-process-gpu",
+    "--kiosk",
+    "--window-size=100,100",  # `open` sets the size of the page
     "--disable-features=BackForwardCache,RenderDocument,MediaRouter,Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
 ]
 _FIREFOX_PREFERENCES = {
