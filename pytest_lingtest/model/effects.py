@@ -321,7 +321,9 @@ def looks_like_creation(it: Clues) -> Effect | None:
     """A POST creates if it documents 201, links to its result, or goes to a plural that is listed or said to grow."""
     read = it.index.at(it.route.shape).get("GET")
     grows = it.route.keys or it.title_verbs & vocabulary.CREATE or (read and replies.is_a_list(read, it.index))
-    grows = grows and not it.title_verbs & vocabulary.UPDATE
+    # What POST /accounts/defaults makes, from no input and with no reply, could be neither found nor removed.
+    is_blind = not (it.route.keys or it.operation.body or it.inputs) and replies.shows_nothing(it.operation, it.index)
+    grows = grows and not is_blind and not it.title_verbs & vocabulary.UPDATE
     is_linked = it.operation.key in it.links.sources
     is_creation = "201" in it.operation.responses or is_linked or (is_plural(it.route.last_segment) and grows)
     return Effect.CREATES if is_creation else None

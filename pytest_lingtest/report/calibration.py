@@ -119,6 +119,8 @@ def _root_causes(outcome: CalibrateOutcome) -> Iterator[str]:
             yield from (f"      [{remedy.pin.table}]", f"      {one_line(remedy.pin.line, 500)}")
     if len(blockers) > _MAX_LISTED:
         yield f"  ... and {len(blockers) - _MAX_LISTED:,} more, each in the `skip` of its case"
+    if sum(len(blocker.remedies) for blocker in blockers) > 1:
+        yield "  In lingtest.toml a [table] may stand only once, so put all of its pins under one heading."
     yield from [""] * bool(blockers)
 
 

@@ -233,3 +233,15 @@ def test_rule(table, name, monkeypatch):
     assert look(*arguments) == expected
     switch_off(monkeypatch, table, name)
     assert look(*arguments) != expected
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"status": 204}, "unknown"),
+        ({"status": 204, "body": obj(size=NUMBER)}, "creates"),
+        ({"returns": obj(id=NUMBER)}, "creates"),
+    ],
+)
+def test_a_post_that_takes_nothing_and_shows_nothing_is_no_creation(keys, expected):
+    assert effect({"POST /pools/defaults": op(summary="Create default pools", **keys)}) == expected
