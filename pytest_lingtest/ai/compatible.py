@@ -7,6 +7,7 @@ from typing import Any
 import httpx2
 import openai
 
+from pytest_lingtest.ai.parameters import LIMIT_FIELDS, parameters_for, refused_parameter
 from pytest_lingtest.ai.presets import Endpoint
 from pytest_lingtest.ai.provider import Reply, Request, Usage, estimate_tokens, prompt_tokens
 from pytest_lingtest.artifacts.report import Message
@@ -18,8 +19,10 @@ from pytest_lingtest.secrets.redact import Redactor
 # The SDK reads the last one back from its own request.
 _PLAIN_HEADERS = frozenset({"host", "content-length", "x-stainless-raw-response"})
 _CHECK_URL = "Check --provider-url; it usually ends in /v1."
+_BAD_REQUEST = (400, 422)
 _STATUSES = {
     401: ("rejected the key", "Check {key}."),
+    402: ("wants payment", "Add credit to the provider's account, or choose another provider."),
     403: ("refused access", "Check that {key} may use this model."),
     404: ("has no such model or path", "Check --model and --provider-url."),
     429: ("is over its rate limit or quota", "Wait and run again, or check the account's quota."),
@@ -33,10 +36,12 @@ class CompatibleProvider:
         self._endpoint = endpoint
         self._redactor = redactor
         self._timeout = settings.provider_timeout
+        self._refused: set[str] = set()
         hooks = [] if self.name == "openai" else [self._drop_openai_headers]
         self._client = openai.OpenAI(
             api_key=endpoint.key or "none",
             base_url=endpoint.url,
+            default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
             timeout=settings.provider_timeout,
             max_retries=max(settings.provider_retries, 0),
             # A redirect would take the prompt to a host that nobody chose.
@@ -53,6 +58,8 @@ class CompatibleProvider:
         request.headers["User-Agent"] = "pytest-lingtest"
         if self._endpoint.key:
             request.headers["Authorization"] = f"Bearer {self._endpoint.key}"
+            if self._endpoint.api_version:  # Azure's dated API takes a key here, and a token as the bearer
+                request.headers["api-key"] = self._endpoint.key
 
     def complete(self, request: Request) -> Reply:
         text = self._post(request)
@@ -74,18 +81,8 @@ class CompatibleProvider:
         return Reply(content, usage, truncated=choice.get("finish_reason") == "length")
 
     def _post(self, request: Request) -> str:
-        preset = self._endpoint.preset
-        body: dict[str, Any] = {**preset.body, preset.limit_field: request.max_tokens}
-        if request.schema is not None:
-            enforced = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.schema}}
-            body["response_format"] = enforced if preset.enforces_schema else {"type": "json_object"}
-        messages: Any = request.messages
         try:
-            # The raw reply, since the SDK lets HTML pages and error objects through as completions.
-            with self._client.chat.completions.with_streaming_response.create(
-                model=self.model, messages=messages, extra_body=body
-            ) as response:
-                return self._read(response.http_response)
+            return self._negotiate(request)
         except (openai.APITimeoutError, httpx2.TimeoutException):
             problem = f"timed out after {self._timeout:g} s"
             raise self._error(problem, "Raise --provider-timeout, or lower --max-output-tokens.") from None
@@ -95,10 +92,30 @@ class CompatibleProvider:
         except httpx2.RequestError as error:
             raise self._error("broke off its answer", "Run again.", str(error)) from None
         except openai.APIStatusError as error:
-            fallback = ("failed", "Try again later." if error.status_code >= 500 else "Check --model and the URL.")
-            problem, remedy = _STATUSES.get(error.status_code, fallback)
-            remedy = remedy.format(key=preset.key_variable or "the server's access rules")
-            raise self._error(f"{problem} (HTTP {error.status_code})", remedy, error.response.text) from None
+            raise self._status_error(error.status_code, error.response.text) from None
+
+    def _negotiate(self, request: Request) -> str:
+        """Send the request again without each parameter that the server refuses, and remember what worked."""
+        refused = set(self._refused)
+        while True:
+            parameters = parameters_for(request, self._endpoint.preset, refused)
+            try:
+                text = self._send(request.messages, parameters)
+            except openai.APIStatusError as error:
+                name = refused_parameter(error.response.text, parameters)
+                if error.status_code not in _BAD_REQUEST or name is None:
+                    raise
+                refused.add(name)
+            else:
+                self._refused = refused
+                return text
+
+    def _send(self, messages: Any, parameters: dict[str, Any]) -> str:
+        # The raw reply, since the SDK lets HTML pages and error objects through as completions.
+        with self._client.chat.completions.with_streaming_response.create(
+            model=self.model, messages=messages, extra_body=parameters
+        ) as response:
+            return self._read(response.http_response)
 
     def _read(self, response: httpx2.Response) -> str:
         """A busy provider sends blank lines to keep the connection alive, which a timeout on each read never ends."""
@@ -117,6 +134,16 @@ class CompatibleProvider:
                 f"read only {usage.prompt_tokens} of about {sent} tokens of the prompt",
                 "Lower --max-prompt-tokens, or raise OLLAMA_CONTEXT_LENGTH on the server.",
             )
+
+    def _status_error(self, status: int, body: str) -> ModelError:
+        if status in _STATUSES:
+            problem, remedy = _STATUSES[status]
+        elif status in _BAD_REQUEST and any(name in body for name in LIMIT_FIELDS):
+            problem, remedy = "refused the limit on the answer", "Lower --max-output-tokens."
+        else:
+            problem, remedy = "failed", "Try again later." if status >= 500 else "Check --model and the URL."
+        key = self._endpoint.preset.key_variable or "the server's access rules"
+        return self._error(f"{problem} (HTTP {status})", remedy.format(key=key), body)
 
     def _error(self, problem: str, remedy: str, body: str = "") -> ModelError:
         message = error_message(Message(body=" ".join(body.split())))

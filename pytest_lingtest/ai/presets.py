@@ -1,5 +1,6 @@
 """The providers that we know, and the rules on which host gets which key."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -37,15 +38,33 @@ PRESETS = {
         limit_field="max_completion_tokens",
         body={},
     ),
-    "deepseek": Preset("https://api.deepseek.com", "deepseek-flash", "DEEPSEEK_API_KEY", ("api.deepseek.com",)),
+    # Thinking is turned off where it is on by default, since it uses up the limit on the answer.
+    "deepseek": Preset(
+        "https://api.deepseek.com",
+        "deepseek-flash",
+        "DEEPSEEK_API_KEY",
+        ("api.deepseek.com",),
+        body={"temperature": 0, "thinking": {"type": "disabled"}},
+    ),
     "qwen": Preset(
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         "qwen-plus",
         "DASHSCOPE_API_KEY",
-        ("dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
+        (
+            "dashscope.aliyuncs.com",
+            "dashscope-intl.aliyuncs.com",
+            "dashscope-us.aliyuncs.com",
+            "*.dashscope.aliyuncs.com",
+            "*.maas.aliyuncs.com",
+        ),
         body={"temperature": 0, "enable_thinking": False},
     ),
-    "ollama": Preset("http://127.0.0.1:11434/v1", enforces_schema=True, cuts_prompts=True),
+    "ollama": Preset(
+        "http://127.0.0.1:11434/v1",
+        enforces_schema=True,
+        cuts_prompts=True,
+        body={"temperature": 0, "reasoning_effort": "none"},
+    ),
     "custom": Preset(key_variable="LINGTEST_API_KEY"),
 }
 
@@ -57,6 +76,7 @@ class Endpoint:
     provider: str
     preset: Preset
     url: str
+    api_version: str | None
     model: str
     local: bool
     key: str | None = field(repr=False)
@@ -73,9 +93,10 @@ def choose_endpoint(settings: Settings) -> Endpoint:
     if not url or not model:
         needed = [flag for flag, value in (("--provider-url URL", url), ("--model NAME", model)) if not value]
         raise InputError(f"the provider {name} needs {' and '.join(needed)}")
+    url, api_version = _split_url(url)
     host = _host_of(url)
     _check_host(host, name, settings)
-    return Endpoint(name, preset, url, model, is_loopback(host), _key(name, settings))
+    return Endpoint(name, preset, url, api_version, model, is_loopback(host), _key(name, settings))
 
 
 def hide_keys(redactor: Redactor, chosen: str | None = None) -> None:
@@ -86,6 +107,13 @@ def hide_keys(redactor: Redactor, chosen: str | None = None) -> None:
             redactor.add(key)
 
 
+def _split_url(url: str) -> tuple[str, str | None]:
+    """The base URL and Azure's `api-version`. Any other query is left to be refused, since it may hold a key."""
+    versioned = re.fullmatch(r"(.*)\?api-version=([\w.-]+)", url)
+    base, version = (versioned[1], versioned[2]) if versioned else (url, None)
+    return base.removesuffix("/chat/completions"), version
+
+
 def _host_of(url: str) -> str:
     try:
         parts = urlsplit(url)
@@ -93,7 +121,7 @@ def _host_of(url: str) -> str:
     except ValueError:
         usable = False
     if not usable or not parts.hostname or not url.isprintable():
-        remedy = "Write it like https://host/v1, with no credentials or query."
+        remedy = "Write it like https://host/v1, with no credentials, and no query but ?api-version=."
         raise InputError("provider_url is not a plain http or https URL", remedy=remedy)
     return parts.hostname
 

@@ -8,6 +8,9 @@ from pathlib import Path
 import keyring
 import pytest
 
+from pytest_lingtest.ai.presets import choose_endpoint
+from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.errors import SafetyError
 from tests.support import server
 from tests.support.cli import lingtest
 from tests.support.proposals import analysis, finding, load
@@ -77,6 +80,7 @@ def test_a_bad_answer_is_repaired_with_its_errors(first, told):
         (completion(None, refusal="I cannot help."), "refused to answer: I cannot help", 1),
         (completion("", "content_filter"), "refused to answer", 1),
         (Raw(401, {"error": {"message": f"Bad key {KEYS['LINGTEST_API_KEY']}"}}), "Check LINGTEST_API_KEY", 1),
+        (Raw(402, {"error": {"message": "Balance is 0"}}), "wants payment (HTTP 402): Balance is 0. Add credit", 1),
         (Raw(404, {"error": "no such model"}), "(HTTP 404): no such model", 1),
         (Raw(429, {"error": {"message": "Slow down"}}), "rate limit or quota (HTTP 429): Slow down", 3),
         (Raw(502, "<h1>Bad gateway</h1>"), "failed (HTTP 502)", 3),
@@ -148,9 +152,9 @@ def test_a_prompt_that_ollama_cut_short_is_an_error():
     ("name", "key", "body"),
     [
         ("openai", "OPENAI_API_KEY", {"max_completion_tokens": 8000, "temperature": None, "max_tokens": None}),
-        ("deepseek", "DEEPSEEK_API_KEY", {"max_tokens": 8000, "response_format": {"type": "json_object"}}),
+        ("deepseek", "DEEPSEEK_API_KEY", {"max_tokens": 8000, "thinking": {"type": "disabled"}}),
         ("qwen", "DASHSCOPE_API_KEY", {"enable_thinking": False}),
-        ("ollama", None, {"max_tokens": 8000, "temperature": 0}),
+        ("ollama", None, {"max_tokens": 8000, "temperature": 0, "reasoning_effort": "none"}),
         ("custom", "LINGTEST_API_KEY", {"response_format": {"type": "json_object"}}),
     ],
 )
@@ -164,6 +168,36 @@ def test_each_provider_gets_its_own_dialect_and_key_alone(name, key, body, keys,
     assert {field: sent.json.get(field) for field in body} == body
     assert ("org-" in str(sent.headers)) == (name == "openai")
     assert "json" in sent.text.lower()
+    assert "api-key" not in sent.headers
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
+def test_a_url_with_an_api_version_is_called_as_azure_expects(ending, keys):
+    with scripted_provider(GOOD) as provider:
+        url = f"{provider.url}/deployments/mine{ending}?api-version=2025-04-01-preview"
+        assert lingtest("analyze", "prd.md", *provider.flags, "--provider-url", url).code == 0
+    [sent] = provider.requests
+    assert sent.path == "/v1/deployments/mine/chat/completions?api-version=2025-04-01-preview"
+    assert sent.headers["api-key"] == KEYS["LINGTEST_API_KEY"]
+
+
+@pytest.mark.parametrize("query", ["key=canary", "api-version=1&key=canary", "key=canary?api-version=1"])
+def test_any_other_query_is_refused_and_not_shown(query):
+    with scripted_provider(GOOD) as provider:
+        done = lingtest("analyze", "prd.md", *provider.flags, "--provider-url", f"{provider.url}?{query}")
+    assert (done.code, provider.requests, "canary" in done.text) == (2, [], False)
+    assert "no query but ?api-version=" in done.err
+
+
+def test_qwen_gets_its_key_at_its_workspace_hosts_and_not_elsewhere_in_the_same_cloud(keys):
+    def key_for(host):
+        return choose_endpoint(Settings(provider="qwen", provider_url=f"https://{host}/compatible-mode/v1")).key
+
+    for host in ("ws-1.ap-southeast-1.maas.aliyuncs.com", "cn-hongkong.dashscope.aliyuncs.com"):
+        assert key_for(host) == KEYS["DASHSCOPE_API_KEY"]
+    for host in ("dashscope-x.oss-cn-beijing.aliyuncs.com", "ws-1.maas.aliyuncs.com.example"):
+        with pytest.raises(SafetyError, match="does not get DASHSCOPE_API_KEY"):
+            key_for(host)
 
 
 def test_a_custom_provider_without_a_key_gets_none(monkeypatch):
