@@ -128,13 +128,12 @@ def _send(channel: Channel, message: dict[str, Any]) -> None:
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     pending = bytearray()
-    with contextlib.suppress(ConnectionError):
-        for chunk in chunks:
-            pending += chunk
-            if b"\n" in chunk:
-                *lines, pending = pending.split(b"\n")
-                yield from map(bytes, lines)
-            if len(pending) > _MAX_LINE:
-                break
+    for chunk in chunks:
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield from map(bytes, lines)
+        if len(pending) > _MAX_LINE:
+            break
     if pending:
         yield bytes(pending)

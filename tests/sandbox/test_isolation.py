@@ -47,6 +47,14 @@ def test_the_gateway_is_all_that_the_code_can_reach(backend, run, server, tmp_pa
             def test_read_only():
                 assert all(os.statvfs(folder).f_flag & os.ST_RDONLY for folder in ("/", os.path.dirname(os.__file__)))
 
+            def test_tmp_is_the_only_writable_folder():
+                mounts = {{line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()}}
+                for folder in mounts - {{"/tmp"}}:
+                    pytest.raises(OSError, Path(folder, "new").touch)
+
+            def test_no_message_queue():
+                assert ctypes.CDLL(None).mq_open(b"/queue", os.O_CREAT | os.O_RDWR, 0o600, None) == -1
+
             def test_no_privileges():
                 status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
                 assert (int(status["CapEff"], 16), int(status["CapPrm"], 16), int(status["NoNewPrivs"])) == (0, 0, 1)
@@ -64,7 +72,7 @@ def test_the_gateway_is_all_that_the_code_can_reach(backend, run, server, tmp_pa
         )
     found = verdicts(sandbox_run)
     assert "not under the base URL" in found.pop("test_a_second_server_through_the_gateway")
-    assert list(found.values()) == ["passed"] * 8, found
+    assert list(found.values()) == ["passed"] * 10, found
     assert (server.lines, second.lines) == (["GET /ping"] * 2, [])
 
 

@@ -11,6 +11,7 @@ import socketserver
 import struct
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -57,7 +58,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def version(self):
-        self.reply(200, {"ApiVersion": "1.47", "Os": self.server.system})
+        self.reply(200, {"ApiVersion": "1.47"})
+
+    def info(self):
+        self.reply(200, self.server.info)
+
+    def prune(self):
+        self.reply(200, {"ContainersDeleted": None})
+
+    def list_containers(self):
+        self.reply(200, [{"Names": [f"/{name}"]} for name in list(self.server.containers)])
 
     def inspect_image(self, name):
         if name in self.server.images:
@@ -66,13 +76,23 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply(404, {"message": f"No such image: {name}"})
 
     def build(self):
-        self.server.images |= {self.query["t"]: self.body, "abc123": self.body}
-        self.reply(200, {"stream": "Successfully built abc123"})
+        """Streams `build_events`. A None among them drops the connection."""
+        self.send_response(200)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in self.server.build_events:
+            if event is None:
+                self.close_connection = True
+                return
+            line = json.dumps(event).encode()
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(line), line))
+        self.server.images[self.query["t"]] = self.body
+        self.wfile.write(b"0\r\n\r\n")
 
     def create(self):
         self.server.created.append(json.loads(self.body))
         self.server.containers[self.query["name"]] = Container(json.loads(self.body))
-        self.reply(201, {"Id": self.query["name"], "Warnings": []})
+        self.reply(201, {"Id": self.query["name"], "Warnings": self.server.warnings})
 
     def attach(self, name):
         container = self.server.containers[name]
@@ -98,10 +118,6 @@ class _Handler(BaseHTTPRequestHandler):
         container.started.set()
         self.reply(204)
 
-    def kill(self, name):
-        self.server.containers[name].channel.kill()
-        self.reply(204)
-
     def remove(self, name):
         container = self.server.containers.get(name)
         if container is None:
@@ -110,20 +126,30 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply(409, {"message": "cannot remove a running container"})
         container.started.set()
         container.stack.close()
-        del self.server.containers[name]
+        self.server.containers.pop(name, None)
         return self.reply(204)
 
 
 _ROUTES = {
     "GET /version": _Handler.version,
+    "GET /info": _Handler.info,
+    "GET /containers/json": _Handler.list_containers,
+    "POST /containers/prune": _Handler.prune,
     "GET /images/(.+)/json": _Handler.inspect_image,
     "POST /build": _Handler.build,
     "POST /containers/create": _Handler.create,
     "POST /containers/([^/]+)/attach": _Handler.attach,
     "POST /containers/([^/]+)/start": _Handler.start,
-    "POST /containers/([^/]+)/kill": _Handler.kill,
     "DELETE /containers/([^/]+)": _Handler.remove,
 }
+
+
+def eventually(condition):
+    """Whether it comes true, for what an engine or another process does in the background."""
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
 
 
 @contextmanager
@@ -133,7 +159,10 @@ def stand_in_engine():
         path = Path(folder, "engine.sock")
         with socketserver.ThreadingUnixStreamServer(str(path), _Handler) as engine:
             engine.daemon_threads = True
-            engine.host, engine.system = f"unix://{path}", "linux"
+            engine.host = f"unix://{path}"
+            engine.info = {"OSType": "linux", "CgroupDriver": "systemd"}
+            engine.info |= dict.fromkeys(("MemoryLimit", "PidsLimit", "CpuCfsQuota"), True)
+            engine.build_events, engine.warnings = [{"stream": "Successfully built abc123"}], []
             engine.calls, engine.created, engine.failing = [], [], set()
             engine.images, engine.containers = {}, {}
             threading.Thread(target=engine.serve_forever, args=(0.01,), daemon=True).start()
@@ -141,5 +170,5 @@ def stand_in_engine():
                 yield engine
             finally:
                 engine.shutdown()
-                for container in engine.containers.values():
+                for container in list(engine.containers.values()):
                     container.stack.close()

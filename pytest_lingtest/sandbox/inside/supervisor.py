@@ -23,6 +23,7 @@ MB = 1024 * 1024
 MAX_FILES = 10_000
 MAX_OPEN_FILES = 256
 PR_SET_DUMPABLE = 4
+OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")  # cgroup v2, and v1
 
 _stdout_lock = threading.Lock()
 _replies: queue.Queue[dict[str, Any]] = queue.Queue()
@@ -108,6 +109,7 @@ def start(job: dict[str, Any], port: int) -> "subprocess.Popen[bytes]":
         resource.RLIMIT_FSIZE: job["disk_mb"] * MB,
         resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
         resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_MSGQUEUE: 0,
     }
     if job["counted_by_cgroup"]:
         del limits[resource.RLIMIT_NPROC]  # it would count this user's processes in other containers too
@@ -123,7 +125,7 @@ def start(job: dict[str, Any], port: int) -> "subprocess.Popen[bytes]":
         Path("/tmp", name).chmod(0o444)
     # The kernel exempts root from the cap on processes, so the tests get a user of their own.
     user = job["spare_uid"] if os.getuid() == 0 else None
-    return subprocess.Popen(
+    tests = subprocess.Popen(
         [sys.executable, *job["arguments"]],
         cwd="/tmp",
         env={**os.environ, **job["environment"], "LINGTEST_BASE_URL": f"http://127.0.0.1:{port}{job['base_path']}"},
@@ -135,11 +137,23 @@ def start(job: dict[str, Any], port: int) -> "subprocess.Popen[bytes]":
         extra_groups=None if user is None else [],
         preexec_fn=confine,
     )
+    with contextlib.suppress(OSError):  # when memory runs out, the kernel must leave this process to report it
+        Path(f"/proc/{tests.pid}/oom_score_adj").write_text("1000")
+    return tests
 
 
 def pass_output(stream: IO[bytes]) -> None:
     while chunk := os.read(stream.fileno(), 65536):
         send(kind="output", data=base64.b64encode(chunk).decode())
+
+
+def killed_for_memory() -> bool:
+    """Whether the kernel has killed a process of our control group. That also counts memory outside any process."""
+    for path in OOM_COUNTERS:
+        with contextlib.suppress(OSError):
+            counters = dict(line.split() for line in Path(path).read_text().splitlines())
+            return counters.get("oom_kill", "0") != "0"
+    return False
 
 
 def exceeded(job: dict[str, Any]) -> str | None:
@@ -154,7 +168,7 @@ def exceeded(job: dict[str, Any]) -> str | None:
     disk = os.statvfs("/tmp")
     is_exceeded = {
         "cpu": ticks / os.sysconf("SC_CLK_TCK") > job["cpu"],
-        "memory": pages * resource.getpagesize() > job["memory_mb"] * MB,
+        "memory": pages * resource.getpagesize() > job["memory_mb"] * MB or killed_for_memory(),
         "disk": disk.f_files - disk.f_ffree > MAX_FILES,
     }
     return next((cap for cap, over in is_exceeded.items() if over), None)
@@ -180,7 +194,7 @@ def main() -> None:
         thread.start()
     code = watch(job, tests)
     output.join(1)  # a process that was left behind may hold the pipe open
-    finish(code=code)
+    finish(code=code, cap="memory" if killed_for_memory() else None)
 
 
 if __name__ == "__main__":
