@@ -56,22 +56,23 @@ def _spare_the_garbage_collector() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     if arguments is not None:
-        return _run(arguments)
+        return _run(arguments, "lingtest")
     # The process is ours, not a caller's.
     _spare_the_garbage_collector()
     streams = StandardStreams()
-    code = _run(sys.argv[1:])
+    code = _run(sys.argv[1:], None)
     if loss := streams.loss():
         print_error(f"standard output cannot be written: {loss}")
         return code or BAD_INPUT
     return code
 
 
-def _run(arguments: Sequence[str]) -> int:
+def _run(arguments: Sequence[str], program: str | None) -> int:
+    """With no `program`, help and usage errors use the name that the user typed."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a server's text may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        typer.main.get_command(build_app(arguments[0] if arguments else None)).main(list(arguments), "lingtest")
+        typer.main.get_command(build_app(arguments[0] if arguments else None)).main(list(arguments), program)
     except AnswersDue as due:
         typer.echo(due)
         return ANSWERS_DUE

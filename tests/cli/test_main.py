@@ -2,7 +2,9 @@ import gc
 import json
 import subprocess
 import sys
+import tomllib
 from importlib.metadata import version
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -16,6 +18,18 @@ from tests.support.cli import lingtest
 def test_version():
     done = lingtest("--version")
     assert (done.code, done.out) == (0, f"lingtest {version('pytest-lingtest')}\n")
+
+
+@pytest.mark.parametrize("name", ["lingtest", "pytest-lingtest", "python -m pytest_lingtest"])
+def test_each_name_starts_the_program_and_is_the_one_in_its_messages(name, tmp_path):
+    arguments = name.split()[1:]
+    if not arguments:  # the script that an installer writes
+        project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+        module, function = project["scripts"][name].split(":")
+        (tmp_path / name).write_text(f"from {module} import {function}\nraise SystemExit({function}())")
+        arguments = [tmp_path / name]
+    done = subprocess.run([sys.executable, *arguments, "genrate"], capture_output=True, encoding="utf-8")
+    assert (done.returncode, f"Usage: {name} " in done.stderr) == (2, True), done.stderr
 
 
 @pytest.mark.parametrize("name", COMMANDS)
