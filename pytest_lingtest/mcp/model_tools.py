@@ -88,7 +88,7 @@ class ModelTools:
             summary = _file_summary(output, summarize_plan(planned)) | non_empty(
                 heldBack=_first(planned.held_back),
                 unanswered=planned.unanswered,
-                next=f"Only a person approves: call request_approval, or ask the user to run `lingtest review {output}`.",
+                next=f"A person approves: call request_approval, or ask the user to run `lingtest review {output}`.",
             )
             return PagedResult(summary, "cases", listed)
 
