@@ -130,12 +130,14 @@ def author(
 
 
 def _happy_cases(suites: Sequence[Suite], spec: Spec, settings: Settings) -> list[OperationExample]:
-    """For each operation, its first happy case that is not skipped, or else a skipped one."""
+    """For each operation, its first happy case: one that is not skipped, and a generated one, before the others."""
     found: dict[str, OperationExample] = {}
     for suite, case in select(suites, settings, lambda _: spec):
         operation = spec.called(case.method, case.path, case.operation)
-        if operation and case.kind == "happy" and (operation.key not in found or found[operation.key].case.skip):
-            found[operation.key] = OperationExample(operation, case, suite)
+        if operation and case.kind == "happy":
+            known = [found[operation.key]] if operation.key in found else []
+            examples = [*known, OperationExample(operation, case, suite)]
+            found[operation.key] = min(examples, key=lambda it: (bool(it.case.skip), not it.case.is_generated))
     if not found:
         raise InputError("no happy case belongs to an operation of the spec", remedy="Check the spec and --cases.")
     return list(found.values())

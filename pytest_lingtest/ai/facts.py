@@ -84,9 +84,10 @@ def _facts(result: TestResult) -> Iterator[tuple[str, str | None, int]]:
     yield "case", f"{result.case_id} ({result.title})" if result.title else result.case_id, 6
     yield "operation", result.operation, 6
     yield "requirement", requirement_of(result), 6
-    yield "expected_status", str(result.expected_status or ""), 6
-    yield "actual_status", str(result.actual_status or ""), 6
     deciding = deciding_exchanges(result)
+    if not any(each.step for each in deciding):  # these are the first step's
+        yield "expected_status", str(result.expected_status or ""), 6
+        yield "actual_status", str(result.actual_status or ""), 6
     sent = [each for each in result.exchanges if each.role != "cleanup"]
     others = [each for each in sent if not any(each is one for one in deciding)]
     hidden = {id(each) for each in others[:-_MAX_OTHER_REQUESTS]}
