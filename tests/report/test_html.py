@@ -330,6 +330,7 @@ def test_every_view_fits_a_screen_of_390_px(page, visit):
 
 def test_the_keyboard_alone_keeps_its_place_and_stays_in_view(page, visit):
     def focus():
+        page.run("() => new Promise(requestAnimationFrame)")  # a browser may put off scrolling until it draws
         assert page.run(IS_IN_VIEW, ":focus")
         return page.run("() => document.activeElement.id || document.activeElement.innerText.replace(/\\s+/g, ' ')")
 
