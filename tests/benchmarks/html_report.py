@@ -52,7 +52,7 @@ def main() -> None:
         file.write_text(render_html(report), encoding="utf-8")
         written = f"{file.stat().st_size / 1e6:.1f} MB, written in {time.perf_counter() - start:.1f} s"
         print(f"{RESULTS:,} results, a tenth of them failed: {written}")
-        for launch in (chromium(Path(folder)), firefox(Path(folder), frames_a_second=60)):
+        for launch in (chromium(Path(folder)), firefox(Path(folder))):
             with launch as browser:
                 print(type(browser).__name__)
                 for name, milliseconds in measure(browser, file).items():

@@ -339,8 +339,7 @@ def test_the_keyboard_alone_keeps_its_place_and_stays_in_view(page, visit):
 
     page.press(*["Tab"] * 5, "Enter")
     assert (focus(), page.texts("[aria-current=true]")) == ("Coverage", ["Coverage"])
-    page.press(*["Tab"] * 22)
-    assert focus() == "GET /19"
+    assert [page.press("Tab") or focus() for _ in range(22)] == ["Latency", "search", *(f"GET /{n}" for n in range(20))]
     page.press("Enter")
     assert focus().startswith("passed case_19 ")
     page.back()

@@ -274,10 +274,9 @@ def chromium(profile: Path) -> Iterator[Chromium]:
 
 
 @contextmanager
-def firefox(profile: Path, frames_a_second: int = 5) -> Iterator[Firefox]:
+def firefox(profile: Path) -> Iterator[Firefox]:
     program = _program("firefox-esr", "firefox")
-    preferences = _FIREFOX_PREFERENCES | {"layout.frame_rate": frames_a_second}
-    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in _FIREFOX_PREFERENCES.items())
     (profile / "user.js").write_text("".join(lines))
     flags = ["--headless", "--no-remote", "--offline", "--remote-debugging-port=0", "--profile", str(profile)]
     with _started(program, profile, *flags) as address, _connect(f"{address}/session") as socket:
