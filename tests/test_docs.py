@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
-TOPICS = sorted(ROOT.glob("docs/*.md"))
+INDEX = ROOT / "docs/README.md"
+TOPICS = sorted(ROOT.glob("docs/**/*.md"))
 PAGES = [README, ROOT / "example_project/README.md", *TOPICS]
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -42,8 +43,8 @@ def test_links_resolve(page):
     assert not broken
 
 
-def test_the_readme_leads_to_every_page():
-    assert not {page.resolve() for page in TOPICS} - {file for file, _ in links(README)}
+def test_the_index_leads_to_every_page():
+    assert {page.resolve() for page in TOPICS} - {file for file, _ in links(INDEX)} == {INDEX.resolve()}
 
 
 @each_page

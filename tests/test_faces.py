@@ -189,19 +189,19 @@ def examples(page, language):
 def test_the_examples_of_the_docs_work(project, monkeypatch, capsys):
     monkeypatch.setenv("API_TOKEN", "sesame-token")
     project.write("openapi.json", users_spec())
-    conftest, by_hand, *_ = examples("pytest.md", "python")  # the rest need an app and a database
+    conftest, by_hand, *_ = examples("reference/pytest.md", "python")  # the rest need an app and a database
     project.conftest(conftest)
     project.pytester.makepyfile(by_hand)
     project.cases([case("a", "/${var.shop}")])
     with serve({"*": {"id": 1}}) as server:
-        project.write("lingtest.toml", re.sub('http[^"]+', server.url, *examples("configuration.md", "toml")))
+        project.write("lingtest.toml", re.sub('http[^"]+', server.url, *examples("reference/configuration.md", "toml")))
         project.pytest("--lingtest-env=staging").assert_outcomes(passed=2)
-        exec(examples("sdk.md", "python")[0].replace("http://127.0.0.1:8000", server.url), {})
+        exec(examples("reference/sdk.md", "python")[0].replace("http://127.0.0.1:8000", server.url), {})
     assert server.lines[:2] == ["GET /north", "GET /health"]
     assert capsys.readouterr().out.endswith("get_me passed []\nget_user passed []\n")
 
 
 def test_the_docs_name_every_setting_of_a_run():
     groups = {"project", "target", "selection", "pace", "report", "evidence", "limits"}
-    named = set(re.findall(r"`(\w+)`", (DOCS / "configuration.md").read_text("utf-8")))
+    named = set(re.findall(r"`(\w+)`", (DOCS / "reference/configuration.md").read_text("utf-8")))
     assert {name for name, declared in declarations().items() if declared.option.group in groups} <= named

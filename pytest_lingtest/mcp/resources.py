@@ -9,7 +9,7 @@ from pytest_lingtest.text.jsontext import compact_json
 
 _HERE = Path(__file__).parent
 # A wheel has the manual's page beside this module, and a checkout has it where it is written.
-_PAGES = (_HERE / "case-format.md", _HERE.parents[1] / "docs" / "case-format.md")
+_PAGES = (_HERE / "case-format.md", _HERE.parents[1] / "docs" / "reference" / "case-format.md")
 
 
 def case_format_resources() -> list[FunctionResource]:

@@ -1,4 +1,4 @@
-"""Run the JSONPath compliance test suite through the engine and through exported tests. docs/specs.md has the figures.
+"""Run the JSONPath compliance suite through the engine and exported tests. See docs/reference/specs.md.
 
 python -m tests.benchmarks.jsonpath_suite CTS_JSON
 

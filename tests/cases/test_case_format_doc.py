@@ -9,7 +9,7 @@ from pytest_lingtest.cases.steps import Assertion, Cleanup, Pages, Part, Poll, W
 from tests.support.cli import lingtest
 from tests.support.example import SPEC, example_server
 
-PAGE = (Path(__file__).parents[2] / "docs" / "case-format.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "reference/case-format.md").read_text("utf-8")
 
 
 @pytest.fixture

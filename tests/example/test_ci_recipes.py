@@ -1,4 +1,4 @@
-"""The recipes of docs/ci.md, run against the example service."""
+"""The recipes of docs/how-to/ci.md, run against the example service."""
 
 import os
 import re
@@ -15,7 +15,7 @@ import yaml
 from tests.support.cli import lingtest
 from tests.support.example import PROJECT, SPEC
 
-PAGE = (PROJECT.parent / "docs" / "ci.md").read_text(encoding="utf-8")
+PAGE = (PROJECT.parent / "docs" / "how-to/ci.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL)
 [SETTINGS] = (block for language, block in BLOCKS if language == "toml")
 [COMMENT] = (block for _, block in BLOCKS if "gh pr comment" in block)

@@ -95,5 +95,5 @@ def test_a_run_with_many_red_cases_leads_with_its_causes_and_stays_small(agent, 
 def test_the_case_format_is_a_resource(agent):
     listed = agent.portal.call(agent.client.list_resources).resources
     texts = {it.name: agent.portal.call(agent.client.read_resource, str(it.uri)).contents[0].text for it in listed}
-    assert texts["case-format"] == (Path(__file__).parents[2] / "docs/case-format.md").read_text("utf-8")
+    assert texts["case-format"] == (Path(__file__).parents[2] / "docs/reference/case-format.md").read_text("utf-8")
     assert json.loads(texts["case-schema"]) == json_schema("cases")

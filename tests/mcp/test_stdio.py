@@ -17,7 +17,7 @@ from tests.support.mcp_client import connect
 from tests.support.provider import scripted_provider
 
 LINGTEST = shutil.which("lingtest", path=sysconfig.get_path("scripts"))
-DOCS = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs" / "how-to/mcp.md").read_text(encoding="utf-8")
 CLIENTS = ("Claude Code", "Claude Desktop", "Cursor", "Windsurf")
 QUOTE = "A wrong password is refused with 401."
 FINDING = {"evidence": [QUOTE], "description": "No limit on tries.", "severity": "low", "question": "How many?"}

@@ -37,9 +37,9 @@ def follow(guide, project):
 @pytest.mark.parametrize(
     ("guide", "name", "plugin", "kinds"),
     [
-        ("fastapi.md", "fastapi_notes", "asyncio", {*EVERY_GUIDE, "isolation"}),
-        ("django.md", "django_library", "django", EVERY_GUIDE),
-        ("flask.md", "flask_boards", None, EVERY_GUIDE),
+        ("how-to/fastapi.md", "fastapi_notes", "asyncio", {*EVERY_GUIDE, "isolation"}),
+        ("how-to/django.md", "django_library", "django", EVERY_GUIDE),
+        ("how-to/flask.md", "flask_boards", None, EVERY_GUIDE),
     ],
     ids=["fastapi", "django", "flask"],
 )

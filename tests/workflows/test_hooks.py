@@ -1,4 +1,4 @@
-"""The examples of docs/hooks.md, run as plugins; and plugins that are broken."""
+"""The examples of docs/reference/hooks.md, run as plugins; and plugins that are broken."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from tests.support.engine import step
 from tests.support.server import Reply, serve
 
 DOCS = Path(__file__).parents[2] / "docs"
-EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "hooks.md").read_text("utf-8"), re.DOTALL))
+EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "reference/hooks.md").read_text("utf-8"), re.DOTALL))
 SORTED = [{"check": "sorted_by", "args": "name"}]
 
 
@@ -134,9 +134,9 @@ def test_what_a_request_made_is_removed_though_a_hook_breaks_on_its_response(pro
     assert (results()[0]["status"], server.lines) == ("error", ["POST /a", "DELETE /a/7"])
 
 
-@pytest.mark.parametrize("page", ["auth.md", "safety.md"])
+@pytest.mark.parametrize("page", ["how-to/auth.md", "reference/safety.md"])
 def test_the_settings_in_the_docs_load(tmp_path, page):
     blocks = re.findall(r"```toml\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     (tmp_path / "lingtest.toml").write_text("\n".join(blocks), encoding="utf-8")
     settings = load_settings(start=tmp_path)
-    assert len(settings.identities) == 6 if page == "auth.md" else settings.reveal == ("x-tenant", "page_token")
+    assert len(settings.identities) == 6 if page == "how-to/auth.md" else settings.reveal == ("x-tenant", "page_token")

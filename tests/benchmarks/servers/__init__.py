@@ -1,4 +1,4 @@
-"""What lingtest reaches on four real servers. docs/calibration.md has the figures."""
+"""What lingtest reaches on four real servers. docs/reference/benchmarks.md has the figures."""
 
 
 class BenchmarkError(Exception):

@@ -1,4 +1,4 @@
-"""Measure lingtest on real servers, and print the table of docs/calibration.md.
+"""Measure lingtest on real servers, and print the table of docs/reference/benchmarks.md.
 
 Needs Linux and bubblewrap, and micromamba for Gitea and Temporal. Only the installation uses the network.
 """

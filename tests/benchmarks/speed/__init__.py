@@ -1,1 +1,1 @@
-"""How fast running and generating are, each against a baseline. docs/benchmarks.md has the figures."""
+"""How fast running and generating are, each against a baseline. docs/reference/benchmarks.md has the figures."""
