@@ -106,7 +106,7 @@ def test_the_commands_fit_another_folder_and_settings_without_the_app(project):
 def test_a_login_that_is_not_known_is_asked_for(project, monkeypatch):
     with_fixtures(project, DB, CLIENT)
     done = lingtest("init", "--app", "main:app")
-    assert "How to log in is not known" in done.out
+    assert "Cases need credentials. Set API_TOKEN, or write a fixture" in done.out
     assert "  export API_TOKEN=..." in done.out
     monkeypatch.setenv("API_TOKEN", "sesame-token")
     project.pytest("cases").assert_outcomes(passed=3)

@@ -1,37 +1,37 @@
-"""Each framework's guide, followed on a copy of its project.
+"""The tutorial, and each framework's guide on a copy of its project, followed as written."""
 
-`sh` blocks are run. Every other block names a file that it `writes`, `extends` or `shows`.
-"""
-
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
+
+from tests.support import guides
 
 DOCS = Path(__file__).parents[2] / "docs"
 PROGRAMS = {"lingtest": "pytest_lingtest", "pytest": "pytest"}
 EVERY_GUIDE = {"happy", "boundary", "negative", "auth", "lifecycle"}
 
 
-def follow(guide, project):
-    for block in (token for token in MarkdownIt().parse(guide.read_text("utf-8")) if token.type == "fence"):
-        if block.info == "sh":
-            for program, *arguments in map(shlex.split, block.content.splitlines()):
-                # -P keeps the folder off the import path, as the installed programs do.
-                done = project.pytester.run(sys.executable, "-P", "-m", PROGRAMS[program], *arguments)
-                assert done.ret == 0, arguments
-            continue
-        verb, name = block.info.split()[1].split("=")
-        if verb == "writes":
-            project.write(name, block.content)
-        elif verb == "extends":
-            project.write(name, f"{(project.path / name).read_text()}\n\n{block.content}")
-        else:
-            assert (project.path / name).read_text() == block.content
-    return done
+def follow(guide, pytester, monkeypatch):
+    """The result of the last command."""
+    results = []
+
+    def run(words):
+        # -P keeps the folder off the import path, as the installed programs do.
+        results.append(pytester.run(sys.executable, "-P", "-m", PROGRAMS[words[0]], *words[1:]))
+        return results[-1].ret
+
+    guides.follow(guide, pytester.path, run, monkeypatch.setenv)
+    return results[-1]
+
+
+def test_the_tutorial_ends_in_a_suite_that_catches_its_bug(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p lingtest")
+    last = follow(DOCS / "tutorial.md", pytester, monkeypatch)
+    last.stdout.fnmatch_lines(["FAILED *::list_notes__filters *", "*= 1 failed, *"])
+    assert "get_note__other_user" in (pytester.path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_a_guide_ends_in_a_calibrated_green_suite(request, sample, monkeypatch, 
     plugins = (f"-p {each}" for each in ("lingtest", "xdist", "randomly", plugin) if each)
     monkeypatch.setenv("PYTEST_ADDOPTS", f"{' '.join(plugins)} --strict-markers --lingtest-report=report.json")
 
-    last = follow(DOCS / guide, project)
+    last = follow(DOCS / guide, project.pytester, monkeypatch)
 
     last.stdout.fnmatch_lines(["Using --randomly-seed=*", "2 workers *"])
     results = project.read("report.json")["results"]

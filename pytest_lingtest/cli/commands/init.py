@@ -107,7 +107,8 @@ def _advice(done: InitOutcome, app: str | None, output: Path | None) -> Iterator
     if done.app and done.needs_login:
         place = done.pytest.path if done.pytest else done.generated.main_file.with_name("conftest.py")
         fixture = f"a fixture lingtest_auth in {place}, which returns a token or headers"
-        lines.append(f"How to log in is not known. Give the secret to an identity in the settings, or write {fixture}.")
+        first = f"Set {' and '.join(done.variables)}" if done.variables else "Add an identity to the settings"
+        lines.append(f"Cases need credentials. {first}, or write {fixture}.")
     if found := done.unused_app:
         lines.append(f"To test the {found.framework} app of {found.file} with no server, run: {found.command}")
     if done.config:
