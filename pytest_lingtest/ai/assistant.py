@@ -188,7 +188,7 @@ class Assistant(AbstractContextManager["Assistant"]):
 
     def _request(self, prompt: Prompt, answer: type[BaseModel] | None) -> Request:
         messages = prompt.messages(prompt.schema(answer) if answer else None, self.masker.mask)
-        schema = prompt.schema(answer, with_choices=True) if answer else None
+        schema = prompt.schema(answer, with_choices=not self._is_manual) if answer else None
         identity = messages[-1]["content"] if prompt.identity is None else self.masker.mask(prompt.identity)
         steady = {tag: tag in prompt.volatile or self.masker.mask(text) for tag, text in prompt.data.items() if text}
         key, name = digest(_KEY_FORMAT, identity), digest(messages[0]["content"], identity, steady)

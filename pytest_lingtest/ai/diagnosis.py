@@ -12,7 +12,7 @@ from pytest_lingtest.ai.facts import Background, Facts
 from pytest_lingtest.ai.knowledge import Knowledge, Notes, all_citations
 from pytest_lingtest.ai.prompt import Prompt, digest
 from pytest_lingtest.ai.provider import TokenLimits
-from pytest_lingtest.ai.rules import identity, last_statuses, match_rule
+from pytest_lingtest.ai.rules import identity, last_statuses, logged_errors, match_rule
 from pytest_lingtest.artifacts.proposals import CaseDiagnosis, Diagnosis, FailureType
 from pytest_lingtest.artifacts.report import RunReport
 from pytest_lingtest.report.causes import Cause, group_by_cause
@@ -115,7 +115,8 @@ def _question(cause: Cause, facts: Facts, notes: Notes, limits: TokenLimits) -> 
         return ["the diagnosis: none of its evidence is in the data"] if is_foreign else []
 
     data, volatile = {"notes": notes.text, **facts.sections}, ("failures", "server_log")
-    prompt = Prompt("diagnose", 2, _DIAGNOSE, data, identity(cause), _bounds(limits, notes), volatile=volatile)
+    subject = "\n".join([identity(cause), *logged_errors(data["server_log"])])
+    prompt = Prompt("diagnose", 2, _DIAGNOSE, data, subject, _bounds(limits, notes), volatile=volatile)
     return Question(prompt, ProposedDiagnosis, faults)
 
 

@@ -12,6 +12,7 @@ from pytest_lingtest.report.failure import deciding_exchanges
 
 # Ports, times, ids and ${unique} names differ from run to run. So do words in quotes, which may be any of them.
 _VOLATILE = re.compile(r"""\w+://\S+|"[^"]*"|'[^']*'|[\w-]*\d[\w-]*|\b[a-z]{12}\b""")
+_ERROR_LINE = re.compile("error|exception|panic|fatal", re.IGNORECASE)
 _MIN_FOR_SHARE = 2
 
 Finder = Callable[[TestResult, Sequence[int]], str | None]
@@ -27,6 +28,11 @@ def identity(cause: Cause) -> str:
     messages = [error_message(each.response) for each in deciding_exchanges(first)[-1:] if (each.status or 0) >= 400]
     words = _VOLATILE.sub("_", "".join(messages) or (first.error or "" if first.status == "error" else ""))
     return " ".join([first.operation or first.case_id, str(first.actual_status), *broken, words])
+
+
+def logged_errors(log: str) -> list[str]:
+    """What stays the same of a server's log when the fault recurs."""
+    return sorted({_VOLATILE.sub("_", line) for line in log.split("\n") if _ERROR_LINE.search(line)})
 
 
 def last_statuses(report: RunReport) -> list[int]:

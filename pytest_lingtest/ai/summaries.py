@@ -54,7 +54,7 @@ def summarize_diagnosis(diagnosis: Diagnosis) -> str:
     lines = [f"{counted(len(diagnosis.diagnoses), 'failure')}, {counted(len(causes), 'cause')}"]
     lines += first_lines([_cause(entries) for entries in causes.values()], _LISTED, "  ")
     if diagnosis.dropped:
-        lines.append(f"{counted(diagnosis.dropped, 'quote')} dropped: not in the report")
+        lines.append(f"{counted(diagnosis.dropped, 'quote')} dropped: not in what the model was shown")
     return _with_provenance(lines, diagnosis)
 
 

@@ -115,7 +115,8 @@ def describe_checks(result: TestResult) -> Iterator[str]:
             yield f"      likewise in {counted(len(others), 'more item')}"
     if len(alike) > _MAX_FAILURES:
         yield f"  ... and {counted(len(alike) - _MAX_FAILURES, 'more check')}; the JSON report lists all"
-    if any(failure.check == "snapshot" and failure.expected is not None for failure in result.failures):
+    is_snapshot_alone = all(failure.check == "snapshot" for failure in result.failures)  # else it cannot be updated
+    if is_snapshot_alone and any(failure.expected is not None for failure in result.failures):
         yield f"  {REMEDY}"
     # `error` often only repeats the headline or the failures.
     error = result.error or ""

@@ -170,6 +170,7 @@ def test_a_plan_written_by_hand_must_quote_the_document(source):
     written["cases"][1]["source_requirement"]["line"] = 2
     save(PLAN, written)
     lingtest("review", PLAN, "--approve=hidden", "--approve=counted")
+    assert "its quote is not in" in lingtest("review", PLAN, "--list").err
     done = lingtest("convert", PLAN, "-o", "out.json")
     assert (done.code, "its quote is not in prd.md" in done.text) == (1, True)
     assert [(it["id"], it["source_requirement"]["line"]) for it in load("out.json")["cases"]] == [("counted", 15)]

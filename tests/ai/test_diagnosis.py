@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import lingtest
-from tests.support.proposals import load, request, save, verdict
+from tests.support.proposals import MANUAL, load, request, save, verdict, waiting_prompts
 from tests.support.provider import Raw, scripted_provider
 from tests.support.server import Reply, serve
 from tests.support.specs_to_diff import content, document, thing
@@ -105,6 +105,14 @@ def test_a_review_covers_the_cause_and_lasts_while_its_evidence_does():
     run({"GET /*": Reply(500, {"message": "Deadlock"})}, "cart")
     diagnose(verdict("Deadlock"))
     assert entries("status") == [("pending",)]
+
+
+def test_another_crash_in_the_log_is_another_prompt():
+    run({"GET /*": CRASH}, "cart")
+    for number, (error, prompts) in enumerate([("KeyError: 7", 1), ("KeyError: 8", 1), ("OSError: down", 2)]):
+        Path("server.log").write_text(f'"GET /cart HTTP/1.1" 500 in {number} ms\n{error}\n')
+        assert lingtest("diagnose", REPORT, "--server-log=server.log", *MANUAL).code == 3
+        assert len(waiting_prompts()) == prompts
 
 
 def test_a_cause_with_an_unusable_answer_is_lost_alone():

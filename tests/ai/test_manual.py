@@ -81,6 +81,15 @@ def test_a_repair_asks_for_the_faulty_case_alone():
     assert (size["assertions"], fast["title"]) == ([{"jsonpath": "$.n", "lte": 20}], "Fast")
 
 
+def test_a_cut_or_misnamed_answer_is_pointed_out():
+    analyze()
+    [answer] = answer_prompts(lambda _: FOUND)
+    answer.write_text(answer.read_text()[:60])
+    assert "not valid JSON" in analyze().text
+    answer.rename("exchange/answer.json")
+    assert "does not end in .answer.json: answer.json" in analyze().text
+
+
 def test_the_folder_must_be_named():
     done = lingtest("analyze", "prd.md", "--provider=manual")
     assert (done.code, "--exchange" in done.err) == (2, True)

@@ -14,8 +14,9 @@ from pytest_lingtest.cli.output import print_warnings
 from pytest_lingtest.config.file import shown
 from pytest_lingtest.config.load import load_settings
 from pytest_lingtest.config.settings import Settings
+from pytest_lingtest.generate.regenerate import Layout
 from pytest_lingtest.report.text import printable
-from pytest_lingtest.spec.sources import display_name
+from pytest_lingtest.spec.sources import display_name, is_url
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows.init import InitOutcome, PytestSetup, init
 from pytest_lingtest.workflows.scaffold.apps import SETTINGS_VARIABLE, FoundApp
@@ -52,6 +53,8 @@ def _files(done: InitOutcome, settings: Settings) -> Iterator[str]:
     note = f' ({skipped} marked "skip", each with its reason)' if skipped else ""
     source = display_name(done.source.name)
     yield f"The spec of {done.app} is saved in {source}." if done.source.origin == "app" else f"Read {source}."
+    if is_url(done.source.name):
+        yield f"It is saved in {Layout.of(done.output).saved_spec.as_posix()}."
     yield f"{'Wrote' if done.generated.changed else 'Kept'} {done.output}: {counted(len(cases), 'case')}{note}."
     if done.config:
         yield f"Wrote {done.config}, which points at {done.target}."

@@ -19,6 +19,7 @@ from pytest_lingtest.report.text import one_line, printable_lines
 from pytest_lingtest.text.wording import counted
 from pytest_lingtest.workflows import proposals
 from pytest_lingtest.workflows.convert import convert
+from pytest_lingtest.workflows.discovery import is_spec
 from pytest_lingtest.workflows.index import index, search
 
 # Only a typed flag means the provider. The `base_url` setting and LINGTEST_BASE_URL are the API's.
@@ -89,6 +90,8 @@ def ai_generate_command(
     person has reviewed or edited are kept when the plan is made again.
     """
     output = output or settings.plan_file or proposals.DEFAULT_PLAN
+    if document and document.is_file() and not spec and not is_spec(document, settings):
+        typer.echo("Without --spec, the model does not know the API, and most cases will be manual.", err=True)
     with _assistant_for(settings, base_url) as assistant:
         planned = proposals.plan(
             document, spec, output, settings, operations=operation or (), cases=cases, assistant=assistant
@@ -145,6 +148,9 @@ def diagnose_command(
 
     Rules settle the plain causes, also with no provider. The report is never changed.
     """
+    if not report.exists() or report.suffix == ".html":
+        remedy = "`lingtest run` writes one, and so does `pytest --lingtest-report=FILE`."
+        raise InputError("no JSON report is there", where=report, remedy=remedy)
     output = output or settings.diagnosis_file or proposals.DEFAULT_DIAGNOSIS
     with _assistant_for(settings, base_url) as assistant:
         diagnosis = proposals.diagnose(report, output, settings, spec=spec, assistant=assistant)

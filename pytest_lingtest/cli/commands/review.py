@@ -73,6 +73,8 @@ def review_command(
     elif listing:
         for item in review.items():
             typer.echo(printable(f"{item.id}  {item.state}  {one_line(item.title, 100)}"))
+            if isinstance(review, PlanReview) and item.state != "rejected" and (fault := review.fault(item.id)):
+                typer.echo(f"  FAILS A CHECK: {one_line(fault, 300)}", err=True)
     elif not show:
         review_interactively(review, by)
     for note in review.notes:
