@@ -1,4 +1,4 @@
-"""Measure the spec diff. docs/how-to/diff.md has the figures.
+"""Measure the spec diff. docs/reference/diff-rules.md has the figures.
 
 python -m tests.benchmarks.diff_specs same FOLDER...   each spec against a second reading of itself
 python -m tests.benchmarks.diff_specs time OLD NEW     the whole command against parsing both files as JSON

@@ -98,7 +98,7 @@ def test_a_wrong_override_is_refused(line, message):
 
 
 def test_the_docs_list_every_rule_with_its_level():
-    page = (Path(__file__).parents[2] / "docs" / "how-to/diff.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference/diff-rules.md").read_text(encoding="utf-8")
     level = r" (breaking|warning|safe) \|"
     listed = {}
     for name, first, second in re.findall(rf"^\| `([\w-]+)` \|{level}(?:{level})?", page, re.M):

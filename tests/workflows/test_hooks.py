@@ -134,9 +134,11 @@ def test_what_a_request_made_is_removed_though_a_hook_breaks_on_its_response(pro
     assert (results()[0]["status"], server.lines) == ("error", ["POST /a", "DELETE /a/7"])
 
 
-@pytest.mark.parametrize("page", ["how-to/auth.md", "reference/safety.md"])
-def test_the_settings_in_the_docs_load(tmp_path, page):
+@pytest.mark.parametrize(
+    ("page", "identities"), [("how-to/auth.md", 5), ("reference/identities.md", 1), ("reference/safety.md", 0)]
+)
+def test_the_settings_in_the_docs_load(tmp_path, page, identities):
     blocks = re.findall(r"```toml\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     (tmp_path / "lingtest.toml").write_text("\n".join(blocks), encoding="utf-8")
     settings = load_settings(start=tmp_path)
-    assert len(settings.identities) == 6 if page == "how-to/auth.md" else settings.reveal == ("x-tenant", "page_token")
+    assert len(settings.identities) == identities if identities else settings.reveal == ("x-tenant", "page_token")

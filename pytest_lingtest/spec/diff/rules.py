@@ -154,7 +154,7 @@ def levels_with(overrides: Mapping[str, str]) -> dict[str, Level]:
     levels = dict(RULES)
     for rule, wanted in overrides.items():
         if rule not in RULES:
-            remedy = suggestion(rule, RULES) or "docs/how-to/diff.md lists the rules."
+            remedy = suggestion(rule, RULES) or "docs/reference/diff-rules.md lists the rules."
             raise InputError(f'there is no rule "{rule}"', where="diff_levels", remedy=remedy)
         level = next((level for level in LEVELS if level == wanted), None)
         if level is None:
