@@ -76,7 +76,8 @@ def _check_version_and_kind(data: dict[str, Any], model: type[BaseModel], source
         raise InputError(problem, where=source.place(["schema_version"]), remedy="Upgrade pytest-lingtest.")
     found = data.get("artifact", wanted)
     if isinstance(wanted, str) and found != wanted:
-        raise InputError(f"this is a file of the kind {found}, and the kind {wanted} is needed here", where=source.name)
+        given, needed = (f"{'an' if kind == 'analysis' else 'a'} {kind} file" for kind in (found, wanted))
+        raise InputError(f"this is {given}, and {needed} is needed here", where=source.name)
 
 
 def explain(invalid: ValidationError, data: Any) -> tuple[Location, str]:

@@ -12,7 +12,7 @@ from pytest_lingtest.run.runner import Runner
 from pytest_lingtest.spec.load import load_spec
 from pytest_lingtest.workflows.export import export
 from pytest_lingtest.workflows.run import open_target
-from tests.support.example import CASES, ENVIRONMENT, PROJECT, SPEC, catches, example_server
+from tests.support.example import CASES, ENVIRONMENT, PLANNED, PROJECT, SPEC, catches, example_server
 from tests.support.server import serve
 
 EVERYTHING = os.environ.get("LINGTEST_TEST_ALL_FAULTS") == "1"
@@ -34,10 +34,10 @@ def verdicts(fault, cases, runner, spec):
 def test_the_export_agrees_with_the_cases_under_each_fault(tmp_path, monkeypatch, run_exported, ruff):
     for name, value in ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
-    spec, cases = load_spec(SPEC), [(suite, case) for suite in load_suites([CASES]) for case in suite.cases]
+    spec, cases = load_spec(SPEC), [(suite, case) for suite in load_suites([CASES, PLANNED]) for case in suite.cases]
     with example_server() as example, serve(lambda seen: example.set_faults(*filter(None, [seen.path[1:]]))) as switch:
         settings = load_settings({"base_url": example.base_url}, PROJECT)
-        done = export([CASES], tmp_path / "out", settings)
+        done = export([CASES, PLANNED], tmp_path / "out", settings)
         nodes = {(suite.path, case_id): node for (suite, case_id), node in done.tests.items()}
         plan, expected = [], []
         with open_target(settings) as target:
@@ -53,7 +53,8 @@ def test_the_export_agrees_with_the_cases_under_each_fault(tmp_path, monkeypatch
         assert [
             (step, ours, theirs) for step, ours, theirs in zip(plan, expected, found, strict=True) if ours != theirs
         ] == []
-        assert expected.count("failed") >= len(FAULTS)
+        caught = {name for name, fault in FAULTS.items() if fault.in_spec} | {name for name, *_ in catches()}
+        assert expected.count("failed") >= len(caught)
         assert example.rows() == before
     assert done.warnings == []
     assert ruff("check", tmp_path / "out") + ruff("format", "--diff", tmp_path / "out") == ""
