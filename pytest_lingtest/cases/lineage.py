@@ -81,9 +81,11 @@ def needs_of(step: Step) -> list[str]:
 
 def lineage(entry: Step, resources: Mapping[str, Resource]) -> list[str]:
     """Every resource that an entry needs, parents first. Names that `resources` lacks are left out."""
+    if not resources:
+        return []
     ordered: list[str] = []
     seen: set[str] = set()
-    stack = [("", iter(direct_needs(entry) if resources else ()))]
+    stack = [("", iter(direct_needs(entry)))]
     while stack:
         name = next(stack[-1][1], None)
         if name is None:

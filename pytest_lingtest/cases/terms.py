@@ -53,5 +53,7 @@ def listed_statuses(expected: ExpectedStatus) -> list[int | str]:
 
 def status_matches(expected: ExpectedStatus, status: int) -> bool:
     """Whether a status is the code, in the range, or in the list."""
+    if isinstance(expected, int):
+        return status == expected
     options = listed_statuses(expected)
     return status in options or f"{status // 100}XX" in options

@@ -57,8 +57,10 @@ def add_properties(result: TestResult, item: pytest.Item, report: pytest.TestRep
     """Add the operation, requirement and kind as JUnit properties, and as Allure labels if Allure is on."""
     details = properties(result)
     ours = [*details, ERROR_PROPERTY] if result.status == "error" else details
-    names = {name for name, _ in (*details, ERROR_PROPERTY)}  # a rerun replaces those of the earlier attempt
-    item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] not in names), *ours]
+    if item.user_properties:  # a rerun replaces those of the earlier attempt
+        names = {name for name, _ in (*details, ERROR_PROPERTY)}
+        item.user_properties[:] = [pair for pair in item.user_properties if pair[0] not in names]
+    item.user_properties += ours
     report.user_properties = list(item.user_properties)
     if item.config.getoption("allure_report_dir", None):
         for name, value in details:
@@ -68,7 +70,8 @@ def add_properties(result: TestResult, item: pytest.Item, report: pytest.TestRep
 
 def redact_report(call: pytest.CallInfo[None], report: pytest.TestReport, redact: Callable[[str], str]) -> None:
     """Redact what other code added to the report: captured output, and tracebacks with their locals."""
-    report.sections = [(title, redact(text)) for title, text in report.sections]
+    if report.sections:
+        report.sections = [(title, redact(text)) for title, text in report.sections]
     if call.excinfo and isinstance(xfail := call.excinfo.value, pytest.xfail.Exception):
         xfail.msg = redact(xfail.msg or "")  # pytest copies it into the report later
     if isinstance(report.longrepr, tuple):

@@ -17,7 +17,7 @@ _RUNNER_COMMAND = re.compile(r"(^\s*:(?=:)|##(?:vso)?(?=\[))")
 
 def printable(text: str) -> str:
     """One line in which whatever a terminal or a CI runner would act on is escaped."""
-    if not _UNSAFE.search(text) and not _RUNNER_COMMAND.search(text):
+    if text.isascii() and text.isprintable() and "::" not in text and "##" not in text:  # as nearly all is
         return text
     return _RUNNER_COMMAND.sub(r"\1\\", _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text))
 
@@ -62,9 +62,10 @@ def requirement_of(result: "TestResult") -> str | None:
 
 def properties(result: "TestResult") -> list[tuple[str, str]]:
     """What JUnit carries beside the verdict, from pytest and from the CLI alike."""
-    texts = {"operation": result.operation, "requirement": requirement_of(result)}
-    found = [*((name, one_line(text, 1000)) for name, text in texts.items() if text), ("kind", result.kind)]
-    found += remark_properties(result)
+    found = [("operation", one_line(result.operation, 1000))] if result.operation else []
+    if requirement := requirement_of(result):
+        found.append(("requirement", one_line(requirement, 1000)))
+    found += [("kind", result.kind), *remark_properties(result)]
     return [*found, ("retries", str(result.retries))] if result.retries else found
 
 

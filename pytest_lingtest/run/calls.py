@@ -23,7 +23,7 @@ def calls_of(case: TestCase, log: Sequence[Sent], spec: Spec | None, by_snapshot
         step = steps[sent.step]
         if response.status < 400 and (sent.step in by_snapshot or any(map(_is_on_values, step.assertions))):
             with_fields.add(sent.step)
-        if _reads(step, case) and (sent.step in with_fields or _expects_it_gone(step)):
+        if (sent.step in with_fields or _expects_it_gone(step)) and _reads(step, case):
             last_read = sent.step
 
     def verified(sent: Sent, response: Response) -> dict[Aspect, bool]:
@@ -61,7 +61,8 @@ def _reads(step: Step, case: TestCase) -> bool:
 
 
 def _expects_it_gone(step: Step) -> bool:
-    return step.expects_refusal and any(status_matches(step.expected_status, status) for status in (404, 410))
+    expected = step.expected_status
+    return (status_matches(expected, 404) or status_matches(expected, 410)) and step.expects_refusal
 
 
 def _takes_filters(read: Operation | None) -> bool:

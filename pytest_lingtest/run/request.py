@@ -64,15 +64,19 @@ def is_write(method: str, target: str, *fields: Mapping[str, Any]) -> bool:
     """Many frameworks let a header or a parameter turn a GET into another method."""
     if method.upper() not in READ_METHODS:
         return True
-    query = parse_qsl(target.partition("?")[2]) if "?" in target else ()
-    pairs = [*query, *(pair for some in fields for pair in some.items())]
-    overrides = (value for name, value in pairs if name.lower() in _METHOD_OVERRIDES)
-    return any(str(value).strip().upper() not in READ_METHODS for value in overrides)
+    pairs: list[tuple[str, Any]] = parse_qsl(target.partition("?")[2]) if "?" in target else []
+    for some in fields:
+        pairs += some.items()
+    for name, value in pairs:
+        if name.lower() in _METHOD_OVERRIDES and str(value).strip().upper() not in READ_METHODS:
+            return True
+    return False
 
 
 def build_request(step: Step, lookup: Lookup) -> Request:
     target = expand_path(step.path, lookup).partition("#")[0]
-    request = Request(step.method, _with_query(target, _fields(step, "query", lookup)), has_effect=step.writes)
+    target = _with_query(target, _fields(step, "query", lookup)) if step.query else target
+    request = Request(step.method, target, has_effect=step.writes)
     for name, value in step.headers.items():
         if name.lower() in _FORBIDDEN_HEADERS:
             raise CaseError(f"a step cannot set the {name} header: {_FORBIDDEN_HEADERS[name.lower()]}")

@@ -47,18 +47,20 @@ class Router:
         """The templates that fit a path, the most literal first."""
         nodes = [self._root]
         for segment in map(unquote, path.partition("?")[0].split("/")):
-            nodes = [child for node in nodes for child in _children(node, segment)]
+            parents, nodes = nodes, []
+            for node in parents:
+                if segment in node.literal:
+                    nodes.append(node.literal[segment])
+                if node.templated:
+                    nodes += _templated_children(node, segment)
         return [template for node in nodes for template in node.templates]
 
 
-def _children(node: _Node, segment: str) -> list[_Node]:
-    literal = [node.literal[segment]] if segment in node.literal else []
-    if not node.templated:
-        return literal
+def _templated_children(node: _Node, segment: str) -> list[_Node]:
     fitting = [pieces for pieces in node.templated if _fits(pieces, segment)]
     if len(fitting) > 1:
         fitting.sort(key=lambda pieces: -len("".join(pieces)))
-    return literal + [node.templated[pieces] for pieces in fitting]
+    return [node.templated[pieces] for pieces in fitting]
 
 
 def _fits(pieces: tuple[str, ...], segment: str) -> bool:
