@@ -4,8 +4,8 @@ What a person saves in the meantime is merged in, and never overwritten.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_lingtest.cases.conflicts import GitMerge, History, has_markers
 from pytest_lingtest.cases.format import VERSION, CaseFile
@@ -29,8 +29,7 @@ __all__ = ["FOLDER_MAIN_FILE", "OpenFile", "OpenSuite", "Saved", "SuiteEditor"]
 FOLDER_MAIN_FILE = "resources.json"
 
 
-@dataclass(frozen=True)
-class Saved:
+class Saved(NamedTuple):
     """`paths` were written or removed. `notes` say what was migrated, resolved, merged or assumed.
 
     `overruled` names what a person changed meanwhile too, so that the command's change to it was dropped.

@@ -3,9 +3,8 @@
 import re
 import string
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.errors import InputError
 
@@ -18,8 +17,7 @@ _RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)|number:[1-9]")
 _NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Placeholder:
+class Placeholder(NamedTuple):
     """`${owner.name}`, or a built-in such as `${unique}`, which has no owner."""
 
     owner: str | None

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.generate import binding
@@ -17,8 +16,7 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.names import snake_case
 
 
-@dataclass(frozen=True)
-class Generation:
+class Generation(NamedTuple):
     """`steps` and `verdicts` are by operation, and `graph` has the resources that the steps refer to."""
 
     resources: dict[str, Resource]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from more_itertools import map_reduce
 
@@ -13,8 +13,7 @@ from pytest_lingtest.model import Effect, Pin, Refusal, Verdict
 _ANOTHER = "wait for a person, each for the reason that it gives"
 
 
-@dataclass(frozen=True)
-class SkipCause:
+class SkipCause(NamedTuple):
     """`cause` continues "N cases ...". `pins` has the number of cases for each pin."""
 
     cause: str

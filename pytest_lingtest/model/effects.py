@@ -44,7 +44,7 @@ class Effect(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Clues:
     """What the rules look at."""
 

@@ -6,6 +6,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from more_itertools import map_reduce
 
@@ -45,8 +46,7 @@ class Member:
         return self.key.place if self.key and self.verb not in (Verb.CREATE, Verb.PUT) else None
 
 
-@dataclass(frozen=True)
-class _Call:
+class _Call(NamedTuple):
     """An operation as a candidate for one family. `said` is its last segment without the family's noun."""
 
     operation: Operation

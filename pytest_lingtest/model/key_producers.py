@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.names import Words
@@ -65,8 +66,7 @@ def enclosing_collection(it: KeyUse) -> Iterable[Producer]:
     return it.producers.adding_to(it.collection[:-1]) if may_try else ()
 
 
-@dataclass(frozen=True)
-class KeyRule:
+class KeyRule(NamedTuple):
     """With `guesses_field`, the producer is taken even if no field of its response is named like the key."""
 
     find: Callable[[KeyUse], Iterable[Producer]]

@@ -1,7 +1,6 @@
 """OpenAPI links: the spec's own statement of which response holds which key."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.model.index import RouteIndex
 from pytest_lingtest.model.routes import Shape
@@ -11,8 +10,7 @@ from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.pointers import tokens_of
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     """A value's origin: `$response.body#/a/0` is the side "response", the part "body" and the place ("a", 0)."""
 
     operation: Operation

@@ -4,10 +4,9 @@ import json
 import keyword
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.config.settings import Settings
@@ -27,14 +26,12 @@ from pytest_lingtest.text.wording import suggestion
 _PRODUCER_KEYS = ("operation", "capture", "fixture", "attribute")
 
 
-@dataclass(frozen=True)
-class PinnedProducer:
+class PinnedProducer(NamedTuple):
     operation: Operation
     capture: str | None
 
 
-@dataclass(frozen=True)
-class PinnedFixture:
+class PinnedFixture(NamedTuple):
     """A pytest fixture gives the thing, and `attribute` is its key."""
 
     fixture: str

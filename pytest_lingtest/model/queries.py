@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pytest_lingtest.model import vocabulary
 from pytest_lingtest.model.names import Words, words
@@ -56,8 +55,7 @@ def is_total(name: str) -> bool:
     return bool(vocabulary.TOTAL.intersection(words(name))) and "page" not in words(name)
 
 
-@dataclass(frozen=True)
-class Criterion:
+class Criterion(NamedTuple):
     """What a filter asks. `fields` are the names that its field may have, the likeliest first."""
 
     fields: Sequence[Words]

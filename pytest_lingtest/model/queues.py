@@ -46,7 +46,7 @@ class TaskRead:
         return {"task": task, "path": path} | ({"state": self.state} if self.state else {})
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Receipt:
     """What the rules look at: a write's reply, as the spec or a real server gives it."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from pytest_lingtest.model import traits, vocabulary
 from pytest_lingtest.model.endpoint import Endpoint
@@ -27,8 +28,7 @@ class RoleKind(StrEnum):
     VALUE = "value"
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(NamedTuple):
     """A key is of one of `nouns`, the likeliest first; or of what `producer` makes, where the path says which."""
 
     kind: RoleKind
@@ -36,7 +36,7 @@ class Role:
     producer: Producer | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Input:
     """What the rules look at: a slot, among the other slots of its request."""
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -71,16 +70,14 @@ class Refusal(Enum):
     NO_PROOF = auto()
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     """A line for a table of the settings."""
 
     table: str
     line: str
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """`key` is the key at fault in a refusal, and otherwise the write's target, if it has one."""
 
     endpoint: Endpoint

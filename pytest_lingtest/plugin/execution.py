@@ -2,10 +2,9 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import httpx
 import pytest
@@ -33,8 +32,7 @@ if TYPE_CHECKING:
     from pytest_lingtest.spec.api import Spec
 
 
-@dataclass(frozen=True)
-class BoundCase:
+class BoundCase(NamedTuple):
     """The case that a pytest item runs, and where it is written."""
 
     suite: Suite

@@ -1,7 +1,6 @@
 """Reads a failure of the check `snapshot`: which field changed, and in what way."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.text.snapshot_paths import steps_in
@@ -11,8 +10,7 @@ REMEDY = "If the change is intended, `lingtest snapshot --update` accepts it."
 Way = Literal["missing", "new", "changed", "status", "unrecorded"]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """`field` is None for the body as a whole and for an item of a list. `detail` is the message without its place."""
 
     way: Way

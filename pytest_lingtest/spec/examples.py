@@ -130,7 +130,7 @@ def with_examples_sorted(operation: Operation) -> Operation:
     order = sorted((name for name in uses if not error_status(name, operation)), key=rank)
     if order == names:
         return operation
-    body = operation.body and replace(operation.body, media=tuple(_in_order(it, order) for it in offered))
+    body = operation.body and operation.body._replace(media=tuple(_in_order(it, order) for it in offered))
     return replace(operation, parameters=tuple(_in_order(it, order) for it in operation.parameters), body=body)
 
 

@@ -6,7 +6,7 @@ Schemas are JSON Schema 2020-12. Their only references are `{"$ref": "#/$defs/NA
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Schema = dict[str, Any] | bool
 Direction = Literal["request", "response"]
@@ -78,15 +78,13 @@ class Media:
         return self.prefix_encoding[key] if key < len(self.prefix_encoding) else self.item_encoding or Encoding()
 
 
-@dataclass(frozen=True, slots=True)
-class RequestBody:
+class RequestBody(NamedTuple):
     required: bool
     media: tuple[Media, ...]
     description: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     """An OpenAPI link: `operation` is the target's key, and `parameters` maps its names to runtime expressions.
 
     `body` is its `requestBody`: an expression, or a value that may hold some.
@@ -97,8 +95,7 @@ class Link:
     body: Any = None
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     """`read_error` says why the description, or a part of it, could not be read."""
 
     description: str = ""
@@ -108,8 +105,7 @@ class Response:
     read_error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SecurityScheme:
+class SecurityScheme(NamedTuple):
     """`parameter` and `location` say where in a request the credential goes."""
 
     name: str

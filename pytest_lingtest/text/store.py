@@ -1,8 +1,7 @@
 """Read and write any of our JSON files through its model."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,8 +25,7 @@ _TYPE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Where a value came from, so that a message can name its file, line and field."""
 
     name: object

@@ -1,7 +1,6 @@
 """Where a step's keys can be read: in its response, in what it sent, or in its `Location` header."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -35,8 +34,7 @@ class Candidate(NamedTuple):
     is_text: bool = False
 
 
-@dataclass(frozen=True)
-class Observed:
+class Observed(NamedTuple):
     """A real response."""
 
     body: Any

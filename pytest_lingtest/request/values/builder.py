@@ -44,7 +44,7 @@ class _Progress:
     reason: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Position:
     """Where a value is wanted. `above` identifies the schemas that are being filled around it."""
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pytest_lingtest.errors import CaseError
@@ -16,8 +15,7 @@ from pytest_lingtest.text.pointers import has_key, plain_keys, pointer, split_se
 from pytest_lingtest.text.record import ABSENT
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(NamedTuple):
     value: Any
     pointer: str
 
