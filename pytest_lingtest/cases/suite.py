@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.cases.format import VERSION, CaseFile, Resource, TestCase
-from pytest_lingtest.cases.lock import Lock
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.cases.recognition import is_case_file, read_if_case_file
 from pytest_lingtest.cases.snapshots import Snapshots, read_snapshots
@@ -20,6 +19,9 @@ from pytest_lingtest.text.files import read_text
 from pytest_lingtest.text.jsontext import OneLine, ends_early, format_json, lines_of_items, parse_json
 from pytest_lingtest.text.store import Source, validate
 from pytest_lingtest.text.wording import closest
+
+if TYPE_CHECKING:
+    from pytest_lingtest.cases.lock import Lock
 
 _RESTORE = "Restore the file, as with `git restore`, or remove it if its cases are meant to go."
 _SENT = ("path", "query", "headers", "body")
@@ -48,8 +50,10 @@ class Suite:
         return next((suite for suite in (self, *with_includes(self.includes)) if suite.file.generated), None)
 
     @cached_property
-    def lock(self) -> Lock:
+    def lock(self) -> "Lock":
         """Read on first use, since a run needs none."""
+        from pytest_lingtest.cases.lock import Lock
+
         main = self.main
         if main is None or main.path is None:
             return Lock(Path())

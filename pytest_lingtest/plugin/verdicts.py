@@ -12,13 +12,16 @@ import pytest
 from pytest_lingtest.artifacts.report import TestResult
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.plugin.messages import ERROR_PROPERTY
-from pytest_lingtest.report.failure import describe, headline
 from pytest_lingtest.report.text import one_line, printable, properties
 
 
 def raise_outcome(result: TestResult) -> None:
     """Raise the exception that gives the test the result's status."""
     __tracebackhide__ = True
+    if result.status == "passed":
+        return
+    from pytest_lingtest.report.failure import headline  # a run that passes describes no failure
+
     if result.status == "failed":
         pytest.fail(headline(result), pytrace=False)
     if result.status == "error":
@@ -35,6 +38,8 @@ def set_longrepr(result: TestResult, item: pytest.Item, report: pytest.TestRepor
     if result.status == "skipped":
         report.longrepr = (str(item.path), line, f"Skipped: {printable(result.reason or '')}")
     elif result.status != "passed":
+        from pytest_lingtest.report.failure import describe, headline
+
         sent_nothing = result.status == "error" and not result.exchanges
         place = "" if (result.error or "").startswith(f"{result.file}:") else f"{result.file}:{line}: "
         text = printable(f"{place}{result.error}") if sent_nothing else describe(result)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
-from pytest_lingtest.run.checks.snapshot import NOTHING
 from pytest_lingtest.run.resources.scope import Outcome, Scope
 from pytest_lingtest.run.resources.things import Frame
 from pytest_lingtest.text.record import ABSENT
@@ -29,6 +28,8 @@ class Replies:
 
     def source(self, name: str) -> Any:
         """The exchange of a resource, or a list of them: for a group, and for the steps of `this`."""
+        from pytest_lingtest.run.checks.snapshot import NOTHING  # most suites have no snapshots
+
         if name == "this":
             new = zip(self.outcomes[len(self._steps) :], self._values[len(self._steps) :], strict=True)
             self._steps += [_exchange(*pair) for pair in new]

@@ -1,6 +1,5 @@
 """Chooses the transport of a request: the user's client, the app, or the network; and the event loop for it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -9,9 +8,10 @@ from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.run.apps import App
 from pytest_lingtest.run.client import HttpxClient, UserClient, serves_in_process
-from pytest_lingtest.run.framework_clients import DjangoClient, FlaskClient
 
 if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
     from pytest_lingtest.run.loops import BorrowedLoop, OwnLoop
 
 
@@ -28,8 +28,12 @@ class Routes:
         """Clients are known by their shape or their class's name, so that no framework is imported for it."""
         kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(client).__mro__}
         if "django.test.client.Client" in kinds:
+            from pytest_lingtest.run.framework_clients import DjangoClient
+
             return DjangoClient(client)
         if "werkzeug.test.Client" in kinds:
+            from pytest_lingtest.run.framework_clients import FlaskClient
+
             return FlaskClient(client)
         if not hasattr(client, "build_request"):
             remedy = (
@@ -51,6 +55,8 @@ class Routes:
         transport = client or self._default
         if loop is None or serves_in_process(transport) or (client and is_async_client(client.client)):
             return transport
+        from concurrent.futures import ThreadPoolExecutor
+
         from pytest_lingtest.run.loops import BesideLoop
 
         self._thread = self._thread or ThreadPoolExecutor(1, "lingtest-send")

@@ -1,20 +1,22 @@
 """Judges the steps of one case by their snapshots."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.notices import new_field_notice
 from pytest_lingtest.artifacts.report import Failure
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.snapshot_format import ReplySnapshot
 from pytest_lingtest.cases.suite import Suite
-from pytest_lingtest.run.checks.snapshot import NOTHING, Difference, compare
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.secrets.redact import Redactor
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.spec.write_only import write_only_names
 from pytest_lingtest.text.pointers import pointer
+
+if TYPE_CHECKING:
+    from pytest_lingtest.run.checks.snapshot import Difference
 
 _GAPS = {
     "missing": "the case has no snapshot; `lingtest snapshot` records one",
@@ -41,6 +43,8 @@ class SnapshotChecks:
         index, response = len(self._replies.outcomes) - 1, self._replies.outcomes[-1].response
         if not self._snapshots or (snapshot := self._snapshots[index]) is None or self._target.settings.dry_run:
             return []
+        from pytest_lingtest.run.checks.snapshot import NOTHING, compare  # most suites have no snapshots
+
         reply = self._replies.source("this")[index].get("reply", NOTHING)
         found = compare(snapshot.to_json(), response.status, reply, self._replies.source)
         self.notices.update([_OTHER_GIVENS] * found.has_other_givens)
@@ -78,7 +82,7 @@ def refusal_of_new_field(
     return "its name suggests a secret" if redactor.is_sensitive(name) and value and value is not True else None
 
 
-def _failure(difference: Difference, step: int) -> Failure:
+def _failure(difference: "Difference", step: int) -> Failure:
     return Failure(
         check="snapshot",
         message=f"{difference.path}: recorded {difference.recorded}, got {difference.actual}",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.cases.editor import OpenFile, SuiteEditor
 from pytest_lingtest.cases.format import KINDS, CaseFile, Kind, TestCase
@@ -14,7 +14,6 @@ from pytest_lingtest.cases.suite import parse_case_file
 from pytest_lingtest.cases.variants import flat_cases
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.errors import InputError, SafetyError
-from pytest_lingtest.generate.explanation import Explanation, explanation_of
 from pytest_lingtest.generate.happy import Generation, happy_cases
 from pytest_lingtest.generate.regenerate import Changes, Layout, new_case_file, regenerate
 from pytest_lingtest.model import ApiModel, find_operation
@@ -28,6 +27,9 @@ from pytest_lingtest.text.wording import suggestion
 from pytest_lingtest.workflows.hooks import open_spec
 from pytest_lingtest.workflows.revisions import merge_history
 from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
+
+if TYPE_CHECKING:
+    from pytest_lingtest.generate.explanation import Explanation
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,9 @@ def _attach_spec(editor: SuiteEditor, spec: Spec, path: Path, main_file: OpenFil
     editor.attach(path, text)
 
 
-def explain(spec: Spec, settings: Settings, operation: str | None = None) -> Explanation:
+def explain(spec: Spec, settings: Settings, operation: str | None = None) -> "Explanation":
     """`operation` is a method and a path template, or an `operationId`."""
+    from pytest_lingtest.generate.explanation import explanation_of
+
     only = None if operation is None else find_operation(operation, spec)
     return explanation_of(happy_cases(ApiModel(spec, settings)), only)

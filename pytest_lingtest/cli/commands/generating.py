@@ -12,7 +12,6 @@ from pytest_lingtest.cli.options import SpecArgument, output_option, with_settin
 from pytest_lingtest.cli.output import print_data, print_warnings
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.skips import skip_causes
-from pytest_lingtest.report.explanation import render_json, render_mermaid, render_text
 from pytest_lingtest.report.regeneration import describe_changes, describe_decisions, describe_skips
 from pytest_lingtest.report.text import printable
 from pytest_lingtest.run.secrets import redactor_for
@@ -78,6 +77,8 @@ def explain_command(
 
     Each finding names its rule, and the pin in lingtest.toml that changes it. Nothing is sent to the API.
     """
+    from pytest_lingtest.report.explanation import render_json, render_mermaid, render_text  # `generate` needs none
+
     loaded = open_spec(spec, settings)
     explanation = explain(loaded, settings, operation)
     print_warnings(map(redactor_for(settings).text, loaded.warnings))

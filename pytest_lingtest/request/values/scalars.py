@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any
 
 from pytest_lingtest.request.values import plausible, times
-from pytest_lingtest.request.values.matching import texts_matching
 from pytest_lingtest.spec import patterns
 from pytest_lingtest.spec.keywords import BOUNDS
 
@@ -40,6 +39,8 @@ def _strings(flat: dict[str, Any], name: str) -> Iterator[str]:
         yield from (plausible.numbered(fitting[0], number, most) for number in count(2))
     fitting += [plausible.resized(text, least, most) for text in plausible.spellings(natural[0])]
     yield from (text for text in dict.fromkeys(fitting) if all(patterns.matches(rule, text) for rule in rules))
+    from pytest_lingtest.request.values.matching import texts_matching  # few patterns refuse every natural text
+
     for rule in rules:
         yield from (text for text in texts_matching(rule, least, most) if all(patterns.matches(r, text) for r in rules))
 

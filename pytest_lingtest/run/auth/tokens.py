@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from http.cookies import SimpleCookie
 from time import monotonic, time
 from typing import Any
 from urllib.parse import quote
@@ -16,7 +15,6 @@ import httpx
 
 from pytest_lingtest.config.identities import Credential
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.auth.commands import TokenCommandError, printed_token
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.encoding import encode_fields
 from pytest_lingtest.run.expansion import as_text
@@ -184,6 +182,8 @@ class TokenFetcher:
 
     def _token_in(self, response: Response, source: str) -> str:
         if source.startswith("cookie:"):
+            from http.cookies import SimpleCookie  # few logins need it
+
             jars = [SimpleCookie(line.partition(";")[0]) for line in response.headers.get_list("set-cookie")]
             name = source.removeprefix("cookie:").strip()
             value = next((jar[name].coded_value for jar in jars if name in jar), ABSENT)
@@ -202,6 +202,8 @@ class TokenFetcher:
         raise self._error(answer)
 
     def _command(self) -> Token:
+        from pytest_lingtest.run.auth.commands import TokenCommandError, printed_token
+
         try:
             return Token(printed_token(self.credential.command), self.credential.expires_in)
         except TokenCommandError as error:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pytest_lingtest.errors import CaseError
-from pytest_lingtest.run.checks.iregexp import python_pattern
 from pytest_lingtest.run.checks.operators import matches
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.text.pointers import has_key, plain_keys, pointer, split_segment
@@ -106,6 +105,8 @@ def _environment() -> Any:
     """The library's own match() and search() have no timeout."""
     from jsonpath_rfc9535 import JSONPathEnvironment
     from jsonpath_rfc9535.function_extensions import Search
+
+    from pytest_lingtest.run.checks.iregexp import python_pattern
 
     class TimedSearch(Search):
         def __init__(self, template: str) -> None:
