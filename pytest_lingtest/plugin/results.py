@@ -120,6 +120,8 @@ class MainRecorder:
                 (self._publish if self._results or is_expected else self._replace_earlier)(self._report(session))
             except LingtestError as error:
                 usage_error = usage_error or str(error)
+        # The session outlives this hook, and the garbage collections at its end would search every result.
+        self._results.clear()
         passing = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if usage_error:
             self._errors.append(format_message(usage_error, self._config))
