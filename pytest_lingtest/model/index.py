@@ -165,11 +165,9 @@ class RouteIndex:
 
 def success_schema(operation: Operation) -> Schema | None:
     """The schema of the operation's first successful JSON response."""
-    for status in sorted(operation.responses, key=lambda status: (status != "201", status)):
+    for status in ["201"] if "201" in operation.responses else sorted(operation.responses):
         if status.startswith("2") or status == "default":
             for media in operation.responses[status].media:
                 if is_json(media.media_type) or media.media_type == "*/*":
                     return media.schema
-            if status == "201":
-                break
     return None

@@ -30,6 +30,8 @@ class TaskRead:
     route: Route
     state: str | None
     tells_of_failure: bool
+    schema: Words | None
+    names: Set[str]
 
     @cached_property
     def parents(self) -> Shape:
@@ -56,7 +58,6 @@ class Receipt:
     schema: Words | None
     names: Set[str]
     reads: Sequence[TaskRead]
-    index: RouteIndex
 
 
 def key_of_a_task(it: Receipt) -> Wait | None:
@@ -72,24 +73,29 @@ def key_of_a_task(it: Receipt) -> Wait | None:
 
 def the_task_itself(it: Receipt) -> Wait | None:
     """A write that answers with a task, and is no operation on tasks, has been queued."""
-    keys = {words(str(field.place[0])): field for field in it.fields if len(field.place) == 1}
-    for read in it.reads:
-        is_a_task = it.schema is not None and it.schema == it.index.returned_schema(read.operation)
-        is_a_task = is_a_task or (len(it.names) > 1 and it.names == replies.properties(read.operation, it.index).keys())
+    for read in (read for read in it.reads if (it.is_accepted or read.tells_of_failure) and _is_shown_by(read, it)):
+        keys = {words(str(field.place[0])): field for field in it.fields if len(field.place) == 1}
         own = next((field for name, field in keys.items() if len(name) == 1 and is_id(name[0])), None)
-        if is_a_task and (it.is_accepted or read.tells_of_failure) and (own or ("name",) in keys):
+        if own or ("name",) in keys:
             return read.wait(json_path(own.place) if own else "$.name/-1")
     return None
 
 
+def _is_shown_by(read: TaskRead, it: Receipt) -> bool:
+    """Whether the reply has the schema of the read's task, by its name or by its properties."""
+    return (it.schema is not None and it.schema == read.schema) or (len(it.names) > 1 and it.names == read.names)
+
+
 def link_to_a_task(it: Receipt) -> Wait | None:
     """A 202 says where to look in a `Location` header or the like, or in a field such as `status_url`."""
+    if not it.is_accepted:
+        return None
     headers = (f"header:{name}" for name in vocabulary.TASK_HEADERS if name.lower() in it.headers)
     names = ((words(" ".join(map(str, field.place))), field) for field in it.fields)
     links = (it for name, it in names if name[-1:] in vocabulary.LINKS and vocabulary.PROGRESS.intersection(name))
     is_a_receipt = len(it.fields) <= _MAX_RECEIPT_FIELDS  # a whole thing has links of its own
     task = next(headers, None) or next((json_path(field.place) for field in links if is_a_receipt), None)
-    return {"task": task} if task and it.is_accepted else None
+    return {"task": task} if task else None
 
 
 WAIT_RULES: tuple[Callable[[Receipt], Wait | None], ...] = (key_of_a_task, the_task_itself, link_to_a_task)
@@ -147,9 +153,7 @@ class Queues:
             return None
         schema, names = self._index.returned_schema(operation), {name.lower() for name in headers}
         shown = replies.properties(operation, self._index).keys()
-        found = first_match(
-            WAIT_RULES, Receipt(fields, names, is_accepted, schema, shown, self._reads_for(operation), self._index)
-        )
+        found = first_match(WAIT_RULES, Receipt(fields, names, is_accepted, schema, shown, self._reads_for(operation)))
         return found[0] if found else None
 
     def _is_about_tasks(self, operation: Operation) -> bool:
@@ -189,4 +193,4 @@ class Queues:
         options = {word for option in shown.get(name or "", {}).get("enum", ()) for word in words(str(option))}
         can_fail = bool(options & vocabulary.FAILURE) or (name == "done" and "error" in shown)
         state = json_path((name,)) if name and (name,) not in vocabulary.TASK_STATES else None
-        return TaskRead(read, self._index.route(read), state, can_fail)
+        return TaskRead(read, self._index.route(read), state, can_fail, self._index.returned_schema(read), shown.keys())

@@ -42,7 +42,7 @@ class RequestData:
 
     def is_constant(self, place: Place) -> bool:
         """Whether the value at a place holds no placeholder, and so is the same in every run."""
-        return not any(placeholders.find(self.get(place)))
+        return not placeholders.find(self.get(place))
 
     def put(self, place: Place, value: Any) -> Self:
         """A copy with a value set, and the containers above it made. `ABSENT` removes the value."""

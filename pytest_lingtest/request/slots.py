@@ -59,7 +59,7 @@ class Slot(NamedTuple):
 
     @property
     def is_constant(self) -> bool:
-        return not any(placeholders.find(self.value))
+        return not placeholders.find(self.value)
 
     def holding(self, key: Any) -> Any:
         return [key] if self.type == "array" else key

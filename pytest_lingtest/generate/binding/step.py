@@ -174,8 +174,10 @@ def _beneath(thing: RequestData, action: RequestData) -> dict[str, Any]:
 
 def owner_of(value: Any) -> str | None:
     """The resource that a value comes from."""
-    owners = _owners(value)
-    return owners[0] if owners else None
+    for found in placeholders.find(value):
+        if found.owner and found.owner not in RESERVED_NAMES:
+            return found.owner
+    return None
 
 
 def _owners(value: Any) -> list[str]:
