@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_lingtest import hookspecs
 from pytest_lingtest.errors import LingtestError
 from pytest_lingtest.plugin.results import recorder_of
 from pytest_lingtest.plugin.settings import settings_of
@@ -25,15 +26,19 @@ class _CurrentHooks:
     """The hooks that apply to the running test, so that a conftest.py affects only its own folder."""
 
     def __init__(self, relay: Any) -> None:
-        self._relay = relay
         self._file: object = None
+        self._take(relay)
 
     def switch_to(self, item: pytest.Item) -> None:
         if item.parent is not self._file:
-            self._file, self._relay = item.parent, item.ihook
+            self._file = item.parent
+            self._take(item.ihook)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._relay, name)
+    def _take(self, relay: Any) -> None:
+        """As plain attributes, since each request asks for three of them and `__getattr__` is slow."""
+        vars(self).update(
+            {name: getattr(relay, name) for name in dir(hookspecs) if name.startswith("pytest_lingtest_")}
+        )
 
 
 class Connection:
