@@ -122,7 +122,7 @@ class Runner:
             error = self._pool.reset_behind(places, scope.log, is_red=bool(failures or error)) or error
         if shares and (deleted := _deleted(scope, target)):
             self._pool.evict_deleted(names, deleted)
-        if places and not any(400 <= outcome.response.status < 500 for outcome in replies.outcomes[:1]):
+        if places and not _was_all_refused(case, replies):
             self._pool.evict_written(places)
         return scope, failures, error, checks
 
@@ -198,6 +198,13 @@ def _may_be_taken(error: ResourceError, scope: Scope) -> bool:
     """Whether a resource was refused as it would be if a shared instance held its fixed name."""
     refused = error.response is not None and error.response.status in _NAME_IS_TAKEN
     return refused and not any(sent.role == "step" for sent in scope.log)
+
+
+def _was_all_refused(case: TestCase, replies: Replies) -> bool:
+    """Whether the first step and each later write were answered 4xx. One with no answer may have been taken."""
+    statuses = [outcome.response.status for outcome in replies.outcomes]
+    due = (index for index, step in enumerate(case.steps) if step.writes or not index)
+    return all(index < len(statuses) and 400 <= statuses[index] < 500 for index in due)
 
 
 def _deleted(scope: Scope, target: Target) -> set[str]:

@@ -38,6 +38,14 @@ def answering(server, reply, status=201):
     }
 
 
+@pytest.mark.parametrize(("more", "lists"), [({}, False), ({"then": [step("PUT /things/${this.id}")]}, True)])
+def test_no_list_is_read_for_a_thing_that_nothing_is_sent_to(server, more, lists):
+    answering(server, lambda new: new)
+    case = {key: it for key, it in MAKE.items() if key != "cleanup"} | {"proof": LISTED} | more
+    report = play(server.url, case)
+    assert (statuses(report), "GET /things" in server.lines, len(report.leftovers)) == (["passed"], lists, 1)
+
+
 def writes(server):
     return [line for line in server.lines if line.startswith(("PUT", "DELETE"))]
 

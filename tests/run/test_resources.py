@@ -80,6 +80,15 @@ def test_cases_that_are_refused_share_until_one_is_not(store):
     assert (statuses(report), made(store), store.things, report.leftovers) == (["passed"] * 5, 3, {}, [])
 
 
+@pytest.mark.parametrize(("second", "users"), [("bad", 1), ("odd", 2)])
+def test_a_case_of_several_refusals_shares_until_one_of_them_is_taken(store, second, users):
+    refused = step("PUT /users/${user.id}", body="bad", expected_status="4XX")
+    both = refused | {"kind": "lifecycle", "then": [refused | {"body": second}]}
+    store.routes = {"PUT *": lambda seen: Reply(422 if seen.json == "bad" else 200)} | store.routes
+    report = play(store.url, both, refused | {"kind": "negative"}, resources=RESOURCES)
+    assert (statuses(report)[1], made(store), store.things) == ("passed", users, {})
+
+
 def test_a_deletion_that_is_refused_removes_nothing_that_is_shared(store):
     refused = step("DELETE /users/${user.id}", kind="isolation", headers={"X-As": "bob"}, expected_status=403)
     refused |= {"then": [{"method": "GET", "path": "/users/${user.id}"}]}

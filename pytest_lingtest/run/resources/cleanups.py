@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from pytest_lingtest.artifacts.report import Failure, Leftover
+from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Step
@@ -66,7 +67,8 @@ class Keeper:
         if not (step.cleanup or step.proof is not None or thing.answers_201):
             return None
         self.target.journal.refuse_more(thing.operation, expects_refusal=step.expects_refusal)
-        thing.before = proofs.read_before(step, self._reader(thing, "resource"))
+        if step.cleanup or not isinstance(step, TestCase) or step.then:  # else nothing will be written to it
+            thing.before = proofs.read_before(step, self._reader(thing, "resource"))
         self._note(thing)
         return thing
 

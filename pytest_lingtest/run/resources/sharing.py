@@ -34,10 +34,11 @@ def writes(entry: Entry) -> bool:
 
 
 def is_to_be_refused(case: TestCase) -> bool:
-    """Whether its one write should change nothing. One that may be taken must not delete or rename."""
-    only_looks_after = case.kind == "isolation" and not any(step.writes for step in case.then)
-    if (case.then and not only_looks_after) or case.kind not in ("negative", "auth", "isolation"):
+    """Whether its writes should change nothing. One that may be taken must stand alone, and not delete or rename."""
+    if case.kind not in ("negative", "auth", "isolation", "lifecycle"):
         return False
+    if case.then:
+        return case.expects_refusal and all(step.expects_refusal for step in case.then if step.writes)
     may_be_refused = any(str(status).startswith("4") for status in listed_statuses(case.expected_status))
     keeps_its_things = case.method != "DELETE" and (case.cleanup is None or case.proof is not None)
     return case.expects_refusal or (may_be_refused and keeps_its_things)
