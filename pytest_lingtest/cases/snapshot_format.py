@@ -36,7 +36,7 @@ class FieldSnapshot(Record):
     between: tuple[str, str] | None = None
     equals: JsonValue = None
     type: JsonType | list[JsonType] | None = None
-    form: Literal["date-time", "date", "uuid", "url"] | None = None
+    form: Literal["date-time", "date-time with zone", "date", "uuid", "url"] | None = None
     count: int | None = Field(None, ge=0)
     optional: bool = False
     open: bool = False

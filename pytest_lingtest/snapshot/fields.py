@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_lingtest.model import traits
-from pytest_lingtest.run.checks.snapshot import is_same, type_of
+from pytest_lingtest.run.checks.snapshot import FORMS, is_same, type_of
 from pytest_lingtest.run.resources.ownership import is_marked
 from pytest_lingtest.snapshot.constants import Constants, form_of
 from pytest_lingtest.snapshot.relations import Keys, Relations, Samples
@@ -94,7 +94,10 @@ class FieldRules:
     def _type(self, samples: Samples, at: Position) -> Rule:
         """A null that is not the run's own says nothing: with other data, a value may stand there."""
         types = sorted({type_of(value) for _, value in samples} | ({"null"} if at.is_listed else set()))
-        forms = {form_of(value) for _, value in samples if value is not None}
+        values = [value for _, value in samples if value is not None]
+        forms = set(map(form_of, values))
+        if forms == {"date-time"} and all(map(FORMS["date-time with zone"].fullmatch, values)):
+            forms = {"date-time with zone"}
         if types == ["null"]:
             return {}
         if types == ["array"] and at.is_own and at.is_in_a_thing and len({len(it) for _, it in samples}) == 1:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.calibrated import red
 from tests.support.cli import lingtest
 from tests.support.lending import SETTINGS, Library, operations
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
@@ -56,12 +57,22 @@ def test_a_field_is_a_relation_a_constant_or_a_type(library):
     assert made["$.title"] == {"same_as": "this[0].body.title"}
     assert made["$.fee"] == {"equals": 3}
     assert made["$.due"] == {"equals": None}
-    assert made["$.created_at"] == {"form": "date-time"}
+    assert made["$.created_at"] == {"form": "date-time with zone"}
     assert made["$.id"] == made["$.shelf_position"] == read["$.views"] == {"type": "number"}
     assert made["$.owner"] == {"type": "string"}
     assert read["$.created_at"] == {"same_as": "book.reply.created_at"}
     assert fields(library, "list")["$.total"] == {"type": "number"}
     assert '"$.fee": {"equals": 3}' in [line.strip(" ,") for line in stored(library).read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("now", "is_red"),
+    [("2031-05-06T07:08:09.5+02:00", False), ("2031-05-06T07:08:09", True), ("2031-05-06 07:08:09Z", True)],
+)
+def test_a_time_keeps_its_notation(project, now, is_red):
+    project.generate({"GET /clock": op(operationId="clock")})
+    project.snapshot(lambda _: {"now": "2030-01-02T03:04:05Z"})
+    assert red(project, lambda _: {"now": now}) == ({"clock"} if is_red else set())
 
 
 def test_it_holds_with_other_data_on_another_day_and_with_workers(library):
@@ -106,7 +117,7 @@ def test_only_update_changes_a_snapshot_and_it_prints_each_change(library):
     assert stored(library).read_text() == before
     accepted = snapshot(library, api(), "--update")
     assert accepted.code == 0
-    assert "add $.created_at: recorded a date-time, now nothing" in accepted.out
+    assert "add $.created_at: recorded a date-time with zone, now nothing" in accepted.out
     assert failures(library, api()) == {}
     removed = set(before.splitlines()) - set(stored(library).read_text().splitlines())
     assert all("created_at" in line for line in removed)

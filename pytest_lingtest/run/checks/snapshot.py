@@ -14,6 +14,7 @@ from pytest_lingtest.text.snapshot_paths import Item, PathStep, path_of, steps_i
 NOTHING: Any = object()
 FORMS = {
     "date-time": re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"),
+    "date-time with zone": re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)"),
     "date": re.compile(r"\d{4}-\d\d-\d\d"),
     "uuid": re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
     "url": re.compile(r"[a-z][a-z0-9+.-]*://\S+", re.IGNORECASE),
