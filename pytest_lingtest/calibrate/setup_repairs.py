@@ -71,11 +71,15 @@ def another_of_its_kind(attempt: Attempt, known: Knowledge) -> Iterator[BoundSte
 def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make a resource with plenty of an amount that the error names, such as its stock."""
     step, graph, schemas = attempt.step, known.graph, known.model.schemas
+    said = {*words(str(attempt.error))}
     for name in known.made(step)[::-1]:
         for slot in slots(graph[name].request, schemas, with_path=False):
             is_amount = slot.type in ("integer", "number") and slot.is_constant and not known.model.wanted(slot).is_id
-            amount = next((it for it in _PLENTY if is_amount and schemas.is_valid(slot.schema, it, "request")), None)
-            if amount and attempt.error.about(slot):
+            is_none = not (slot.value if slot.is_sent else slot.schema.get("default"))
+            amounts = (*_PLENTY, *[1] * is_none) if is_amount else ()
+            amount = next((it for it in amounts if schemas.is_valid(slot.schema, it, "request")), None)
+            # "No refills remain" is about `refills_allowed`.
+            if amount and (attempt.error.about(slot) or (is_none and not said.isdisjoint(words(slot.name)[:1]))):
                 variant = graph[name].put(slot.place, amount)
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
 

@@ -13,7 +13,7 @@ ALPHABETS = {"digits": string.digits, "upper": string.ascii_uppercase, "lower": 
 """Of the built-ins such as `${digits:4}`, for codes that have no room for `${unique}`."""
 
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
-_RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)|number:[1-9]")
+_RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)|number:[1-9]|date:[3-9]")
 _NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
 
 
@@ -63,6 +63,11 @@ def random_number(name: str) -> range | None:
     """The integers that a built-in such as `${number:3}` is drawn from."""
     length = int(name[-1]) if name.startswith("number:") else 0
     return range(10 ** (length - 1), 10**length) if length else None
+
+
+def random_millennium(name: str) -> int | None:
+    """The first year that a built-in such as `${date:3}` is drawn from."""
+    return 1000 * int(name[-1]) if name.startswith("date:") else None
 
 
 def escape(value: Any) -> Any:

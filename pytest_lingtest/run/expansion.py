@@ -5,11 +5,18 @@ import secrets
 import string
 import uuid
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pytest_lingtest.cases.placeholders import Placeholder, map_text, parse, random_number, random_text
+from pytest_lingtest.cases.placeholders import (
+    Placeholder,
+    map_text,
+    parse,
+    random_millennium,
+    random_number,
+    random_text,
+)
 from pytest_lingtest.config.environment import read_variable
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.text.jsontext import compact_json, plain_json
@@ -36,6 +43,10 @@ def fresh_value(name: str) -> str | int:
         return "".join(secrets.choice(wanted[0]) for _ in range(wanted[1]))
     if numbers := random_number(name):
         return secrets.choice(numbers)
+    if year := random_millennium(name):  # from Tuesday to Thursday, when most things can be booked
+        return str(
+            date.fromisocalendar(year + secrets.randbelow(1000), 2 + secrets.randbelow(50), 2 + secrets.randbelow(3))
+        )
     if name == "now":
         return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return str(uuid.uuid4()) if name == "uuid" else new_unique()

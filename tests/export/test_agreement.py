@@ -258,7 +258,7 @@ CASES = [
     {**GET, "writes": True},
     {
         **GET,
-        "let": {"code": "${upper:2}-${digits:3}${lower:1}${number:2}"},
+        "let": {"code": "${upper:2}-${digits:3}${lower:1}${number:2}${date:9}"},
         "assertions": [{"text": True, "not_contains": "${this.code}"}],
     },
     *(

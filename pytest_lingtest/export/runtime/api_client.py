@@ -18,7 +18,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partialmethod
 from typing import Any
 from urllib.parse import parse_qsl, quote
@@ -67,6 +67,12 @@ def random_lower(length: int) -> str:
 
 def random_upper(length: int) -> str:
     return random_lower(length).upper()
+
+
+def random_date(millennium: int) -> str:
+    """A Tuesday, Wednesday or Thursday that nobody is likely to have booked."""
+    year, week = 1000 * millennium + secrets.randbelow(1000), 2 + secrets.randbelow(50)
+    return str(date.fromisocalendar(year, week, 2 + secrets.randbelow(3)))
 
 
 def now() -> str:

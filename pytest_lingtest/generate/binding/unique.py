@@ -14,8 +14,10 @@ from pytest_lingtest.spec.schemas import Schemas
 from pytest_lingtest.text.record import ABSENT
 
 UNIQUE = "${unique}"
+FAR_DATE = "${date:3}"
 PASSWORD = f"Pw1!-{UNIQUE}"
 
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=$|[T ]\d\d:)")
 _LONGEST_NUMBER = 7  # far below the limit of a 32-bit column, and below any epoch
 _SAMPLES = ("a1b2c3d4e5f6", "zyxwvutsrqpo", "q00000000000")
 
@@ -52,17 +54,30 @@ def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | No
 
 
 def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
-    """A creation whose code, such as AB-12, is drawn anew each time, in the parts where its schema allows that.
+    """A creation whose day, or whose code such as AB-12, is drawn anew each time, as far as its schema allows.
 
     Such a value is seldom taken, but is too short to prove that a thing is ours.
     """
     if step.endpoint.effect != Effect.CREATES or not slot.is_constant or slot.is_choice:
         return None
+    if isinstance(slot.value, str) and (day := _DAY.match(slot.value)):
+        return _on_a_far_day(step, day[0])
     text = _random_number(slot, schemas) if type(slot.value) is int else _random_code(slot, schemas)
     if not placeholders.find(text):
         return None
     named, name = step.with_output(Output(slot.name, let=text))
     return named.put(slot.place, f"${{this.{name}}}")
+
+
+def _on_a_far_day(step: BoundStep, day: str) -> BoundStep | None:
+    """A booking keeps its time of day. Its start and its end move together, so they must be on the same day."""
+    times = [(place, it) for place, it in step.request.leaves() if isinstance(it, str) and _DAY.match(it)]
+    if not all(value.startswith(day) for _, value in times):
+        return None
+    step, name = step.with_output(Output("day", let=FAR_DATE))
+    for place, value in times:
+        step = step.put(place, f"${{this.{name}}}{value.removeprefix(day)}")
+    return step
 
 
 def _random_number(slot: Slot, schemas: Schemas) -> str | None:

@@ -152,6 +152,8 @@ class BaseCase:
                 return wanted[0][1] * wanted[1]
             if numbers := found.owner is None and placeholders.random_number(found.name):
                 return numbers[0]
+            if year := found.owner is None and placeholders.random_millennium(found.name):
+                return f"{year}-06-15"
             return _SAMPLES["unique" if found.owner else found.name]
 
         return placeholders.map_text(value, filled)
