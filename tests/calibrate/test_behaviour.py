@@ -230,7 +230,7 @@ def test_a_list_that_we_cannot_add_to_is_judged_by_its_rows(project):
     broken = {name: red(project, cities(rows, name)) for name in inputs}
     assert broken == {
         "min_size": {"cities__filters"},
-        "sort": {"cities__sorting"},
+        "sort": {"cities__sorting", "cities__paging"},
         "limit": {"cities__paging"},
         "offset": {"cities__paging"},
     }

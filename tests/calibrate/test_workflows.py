@@ -6,7 +6,9 @@ import pytest
 
 from tests.support.calibrated import red
 from tests.support.lending import SETTINGS
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.school import School, operations
+from tests.support.server import Reply
 
 
 @pytest.fixture
@@ -71,3 +73,61 @@ def test_a_parent_gets_room_for_three_children_and_no_more_is_changed(school):
 def test_a_regression_turns_its_case_red(school, fault, case):
     only = ("--operation", school.cases[case]["operation"], "--kind", school.cases[case]["kind"])
     assert case in red(school, School(fault), *only) - red(school, School(), *only)
+
+
+def tickets(fault=None):
+    """A team numbers its tickets, and a ticket holds a tag."""
+    api, held = Store(), []
+
+    def under(path):
+        return [it for at, it in api.things.items() if at.rpartition("/")[0] == path]
+
+    def create(seen):
+        if api.things[seen.path.rpartition("/")[0]].get("locked") and fault != "ignores_lock":
+            return Reply(409)
+        if any(it["size"] == seen.json["size"] for it in under(seen.path)):
+            return Reply(409)
+        team = api.things[seen.path.rpartition("/")[0]]
+        team["made"] = len(under(seen.path)) + 1 if fault == "counts_rows" else team.get("made", 0) + 1
+        ticket = api.create(seen)
+        ticket.update(number=team["made"], status="open", closed_at=None)
+        held.append((seen.path, ticket))
+        return Reply(201, ticket)
+
+    def move(seen):
+        ticket, status = api.things[seen.path.rpartition("/")[0]], seen.json["status"]
+        kept = ticket["closed_at"] if fault == "stays_closed" else None
+        ticket.update(status=status, closed_at="2030-01-01T00:00:00Z" if status == "done" else kept)
+        return ticket
+
+    def lock(seen):
+        team = api.things[seen.path.rpartition("/")[0]]
+        if not under(seen.path.replace("lock", "tickets")):
+            return Reply(409, {"message": "it has no ticket"})
+        team["locked"] = True
+        return team
+
+    def remove_tag(seen):
+        there = (it for _, it in held if fault == "keeps_orphans" or it in api.things.values())
+        return Reply(409) if any(f"/tags/{it['tag_id']}" == seen.path for it in there) else None
+
+    api.rules = {"POST .*/tickets": create, "POST .*/move": move, "POST .*/lock": lock, "DELETE /tags/.*": remove_tag}
+    return api
+
+
+def test_numbers_states_and_what_a_deletion_frees(project):
+    named, thing = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
+    status = TEXT | {"enum": ["open", "doing", "done"]}
+    ticket = obj(id=NUMBER, title=TEXT, size=NUMBER, number=NUMBER, tag_id=NUMBER, status=status)
+    path = "/teams/{team_id}/tickets"
+    operations = collection("/teams", named, thing) | collection("/tags", named, thing)
+    operations |= collection(path, obj(title_=TEXT, size_=NUMBER, tag_id_=NUMBER), ticket)
+    operations |= {f"GET {path}": op(returns=listing(ticket)), "POST /teams/{id}/lock": op(operationId="lock")}
+    operations[f"POST {path}/{{id}}/move"] = op(obj(status_=status), ticket, operationId="move")
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "team_id"))
+    project.calibrate(tickets())
+    assert red(project, tickets()) == set()
+    assert red(project, tickets("counts_rows")) == {"delete_teams_team_id_tickets_id__gone"}
+    assert red(project, tickets("stays_closed")) == {"move__transitions"}
+    assert red(project, tickets("ignores_lock")) == {"lock__effects"}
+    assert "delete_teams_id__releases" in red(project, tickets("keeps_orphans"), "--max-leftovers", "0")

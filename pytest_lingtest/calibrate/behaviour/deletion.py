@@ -1,15 +1,16 @@
 """What was deleted is neither read nor listed, its siblings stay, and the things around it follow."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.generate.binding import Output
 from pytest_lingtest.generate.oracles import BaseCase
-from pytest_lingtest.model import Effect
+from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import json_path
 
 
@@ -29,7 +30,7 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
         steps, _ = effects_of(known, probe, base, write, known.views(base.step))
         answer = listing.ask(probe, listing.request()) if listing and steps else None
         if listing and answer and sorted(answer.members) == spared:
-            steps.append(later(_without_the_deleted(listing, spared)))
+            steps += [later(_without_the_deleted(listing, spared)), *_next_number(known, listing, spared)]
         elif listing and answer and base.route.ends_in_key and 0 in answer.members:
             known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
     yield Draft("gone", "it is gone afterwards", steps if len(steps) > 1 else [])
@@ -84,7 +85,33 @@ def _released(known: Known, base: BaseCase) -> Iterator[list[Json]]:
         if views:
             with known.prober.probe() as probe:
                 steps, _ = effects_of(known, probe, base, write | {"needs": [name]}, views)
+            steps += _freed(known, write, name, target) if steps else []
             yield from [steps] * (len(steps) > 1 and not probe.left_something)
+
+
+def _freed(known: Known, write: Json, part: str, target: str) -> list[Json]:
+    """The deletion of a thing that a part held, which is refused before the part has gone with its parent."""
+    held = known.named_by([part], beside=target)
+    deletions = (it for it in known.bases if it.case.method == "DELETE" and it.route.ends_in_key and not it.step.needs)
+    step = next(filter(None, (step_of(it, contract=False) for it in deletions if it.step.target in held)), None)
+    if step is None or not known.prober.refusal([], step | {"needs": [part]}):
+        return []
+    return [step] * (known.prober.status([write | {"needs": [part]}, step]) < 300)
+
+
+def _next_number(known: Known, listing: Listing, spared: Sequence[int]) -> list[Json]:
+    """A server that numbers things by counting them gives the next one the number of a sibling."""
+    members = listing.members
+    counted = (at for at in listing.rows[0] if at != listing.key and traits.is_handed_out(str(at[-1])))
+    place = next((at for at in counted if [cell.value for cell in listing.column(at)] == [1, 2]), None)
+    base = next((it for it in known.bases if it.step.endpoint is members.steps[0].endpoint), None)
+    if place is None or base is None or spared != [1] or not (step := step_of(base, contract=False)):
+        return []
+    with known.prober.probe() as probe:
+        if place not in dict(fields_of(probe.reply_of(members.names[1]))):
+            return []
+    taken = known.graph.placeholder(members.names[1], Output(str(place[-1]), json_path(place)))
+    return [checked(later(step), [{"jsonpath": json_path(place), "not_equals": taken}])]
 
 
 def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
@@ -106,12 +133,12 @@ def _with_members(
     """The deletion of the first member of a list, or of the whole list; and the members that must stay."""
     target = known.graph.get(base.step.target)
     for listing in (it for it in listings if len(it.needs) == len(it.keys) or not base.step.needs):
-        plain = replace(listing, needs=listing.members.names)
+        plain = listing.of_the_first(2)
         if listing.base.route.shape == base.route.shape and listing.base.step.parents == base.step.parents:
             return plain, base, []
         is_its_list = target and base.route.ends_in_key and target.endpoint is listing.members.steps[0].endpoint
         if is_its_list and not base.step.needs and (moved := known.moved_to(base.step, listing.members.names[0])):
-            return plain, rebased(base, moved), listing.everyone[1:]
+            return plain, rebased(base, moved), plain.everyone[1:]
     return None, base, []
 
 

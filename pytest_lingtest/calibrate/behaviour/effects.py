@@ -1,7 +1,6 @@
 """What a write does to the things around it can be read back, and what it then refuses stays refused."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
@@ -20,13 +19,10 @@ _MAX_STAGES = 5
 
 
 def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """For an action, and for what a creation or an update does to the things that it names."""
-    is_action, endpoint = is_plain_action(base), base.step.endpoint
-    is_update = is_plain_update(base)
-    if not (is_action or ((endpoint.creates or is_update) and base.verdict.may_be_varied)):
+    """For an action, and for what an update does to the things that it names."""
+    is_action, is_update = is_plain_action(base), is_plain_update(base)
+    if not (is_action or (is_update and base.verdict.may_be_varied)):
         return
-    if keys := known.optional_keys.get(base.case.id):
-        base = rebased(base, replace(base.step, request=base.edited(keys)))
     views = known.views(base.step)
     if is_update:  # its own fields are read back by another case
         views = [it for it in views if it not in known.item_reads(str(base.step.target))]
@@ -112,12 +108,12 @@ def effects_of(
 
 
 def _repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) -> list[Json]:
-    """The second time: its status, and the same fields as they then are."""
+    """The second time: its status, and the same fields as they then are. After a refusal, one read is enough."""
     status = probe.send(later(write)).response.status
     if status >= 500 or status == 429:
         return []
     steps = [later(write, expected_status=status if status >= 300 else write.get("expected_status", ABSENT))]
-    for read in (read for read in reads if "assertions" in read):
+    for read in [read for read in reads if "assertions" in read][: None if status < 300 else 1]:
         shown = {json_path(place): it for place, it in outline(probe.send(read).response.json)}
         now = [it | _as_it_is(it, shown[it["jsonpath"]]) for it in read["assertions"] if it["jsonpath"] in shown]
         now = [it for it in now if known.prober.constants.allows("", it.get("equals"))]

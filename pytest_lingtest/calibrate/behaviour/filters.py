@@ -1,11 +1,12 @@
 """Each filter keeps the members that match, and drops those that do not."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Any
 
-from more_itertools import always_iterable, map_reduce, unique_everseen
+from more_itertools import always_iterable, map_reduce, unique_everseen, unique_justseen
 
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.finding import nobodys
@@ -150,6 +151,8 @@ class _Filter:
         cells, is_lower = self._cells, self._criterion.bound == "lower"
         if trial := self._at_the_middle(cells) if cells else next(self._at_some_field(), None):
             yield trial
+            if len(cells) == 1 and type(trial.template) is int:  # no other member is beyond the bound
+                yield Trial(trial.template + (1 if is_lower else -1), [[]])
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
         is_named = bool(cells and have)  # where all are null, the server may well go by another field
@@ -165,11 +168,15 @@ class _Filter:
     def _at_the_middle(self, cells: Sequence[Cell]) -> Trial | None:
         keys = [plain_value(cell.value) for cell in cells if cell.template is not ABSENT and cell.value is not None]
         kinds = {isinstance(it, int | float) or type(it) for it in keys}
-        if not len(keys) == len(cells) == len(set(map(str, keys))) or len(kinds) != 1:
+        if len(keys) != len(cells) or len(kinds) != 1 or len(set(map(str, keys))) < min(len(cells), 2):
             return None
-        ranked = sorted(range(len(cells)), key=keys.__getitem__, reverse=self._criterion.bound != "lower")
-        inside = ranked[len(ranked) // 2 :]
-        return Trial(self._in_its_type(cells[inside[0]].template), [sorted(inside), sorted(inside[1:])])
+        members, templates = self._listing.members, [cell.template for cell in cells]
+        if len(cells) > 1 and members.drawn_in(templates) and not members.are_ranked_days(templates):
+            return None
+        ranked = [*unique_justseen(sorted(keys, reverse=self._criterion.bound != "lower"))]
+        bound, *beyond = ranked[len(ranked) // 2 :]
+        inside = [[index for index, key in enumerate(keys) if key in some] for some in ([bound, *beyond], beyond)]
+        return Trial(self._in_its_type(cells[keys.index(bound)].template), inside)
 
     def _at_some_field(self) -> Iterator[Trial]:
         """For a filter such as `since` or `max_length`, which names no field: those by which it is seen to go."""
@@ -187,6 +194,8 @@ class _Filter:
 
     def _in_its_type(self, template: Any) -> Any:
         """A price may be text in a body, and a number in a filter. A time may be filtered by its date."""
+        if isinstance(template, str) and self._schema.get("format") == "date":
+            return re.sub(r"T\d\d:\d\d.*", "", template)
         if isinstance(template, str) and type_of(self._schema) in ("integer", "number") and "${" not in template:
             return number if isinstance(number := plain_value(template), int | float) else template
         return str(template) if type_of(self._schema) == "string" and type(template) in (int, float) else template

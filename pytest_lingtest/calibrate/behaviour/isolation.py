@@ -159,7 +159,7 @@ def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -
 
 def _under_another(known: Known, moved: BaseCase, listing: Listing | None) -> Iterator[Draft]:
     if listing:
-        elsewhere = replace(listing, base=moved, is_exact=False)
+        elsewhere = replace(listing.of_the_first(1), base=moved, is_exact=False)
         with known.prober.probe() as probe:
             answer = elsewhere.ask(probe, step := elsewhere.request())
         steps = [elsewhere.expecting(step, [])] if answer and not answer.members else []

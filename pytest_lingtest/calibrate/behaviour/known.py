@@ -66,6 +66,12 @@ class Known:
         """The steps that read one of our resources by its key."""
         return [_as_json(it) for it in self._reads_of(name) if it.route.ends_in_key]
 
+    def list_reads(self, name: str) -> list[Json]:
+        """The steps that list one of our resources under a parent of our own, where nobody else adds to it."""
+        step = self.graph[name]
+        reads = self._reads_of(step.target) if step.target and self.is_own(step.target) else ()
+        return [_as_json(it) for it in reads if it.route.shape == step.route.shape]
+
     def views(self, step: BoundStep) -> list[Json]:
         """The reads that may show what a write does: of the things that it names, and beneath them."""
         near = [it for it in self._reads_of(step.target) if not it.route.ends_in_key] if step.target else []

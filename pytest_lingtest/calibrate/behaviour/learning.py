@@ -30,6 +30,7 @@ from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
 from pytest_lingtest.calibrate.behaviour.states import barred_drafts, too_early_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
+from pytest_lingtest.calibrate.behaviour.transitions import transition_drafts
 from pytest_lingtest.calibrate.behaviour.trespass import namesake_drafts, trespass_drafts
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
@@ -155,6 +156,7 @@ class _Learning:
             rules = (
                 later_stage_drafts,
                 linked_drafts,
+                transition_drafts,
                 computed_drafts,
                 sibling_drafts,
                 threshold_drafts,

@@ -1,7 +1,7 @@
 """A list with three members of our own in it, asked in such a way that other data changes no answer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, first_page, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import checked, step_of, succeeded
+from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.steps import MAX_PAGES
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import queries
@@ -45,6 +46,13 @@ class Total:
         if self.place:
             return {"header": self.header, "matches": rf'"{re.escape(str(self.place[-1]))}": *{number}\b'}
         return {"header": self.header, "equals": str(number)}
+
+
+def counts_its_page(totals: Mapping[Total, int], array: str, items: int, size: int) -> list[Json]:
+    """The assertion that the total is the number of items, unless the page is full. It holds with any data."""
+    places = [it.place for it, number in totals.items() if number == items and it.header is None]
+    paths = [f"$[?length({array}) == {json_path(place)} || length({array}) == {size}]" for place in places[:1]]
+    return [{"jsonpath": path, "exists": True} for path in paths]
 
 
 @dataclass(frozen=True)
@@ -117,7 +125,7 @@ class Listing:
         items = [node.value for node in select(f"{self.array(step)}[*]", reply)]
         ours = [probe.value(key) for key in self.keys]
         shown = (node.value for node in select(self.path_of_keys(step), reply))
-        numbers = dict(_totals(outcome.response))
+        numbers = dict(totals_in(outcome.response))
         return Answer([ours.index(key) for key in shown if key in ours], items, numbers, probe.curl())
 
     def item(self, probe: Probe, answer: Answer, member: int) -> Any:
@@ -140,6 +148,14 @@ class Listing:
         path = self.path_of_keys(step) if self.is_exact else ours
         return checked(step, [{"jsonpath": path, "items_equal": [self.keys[it] for it in members]}])
 
+    def of_the_first(self, number: int) -> "Listing":
+        """With fewer members to make, and no action on them. A scope that names the others needs them all."""
+        names = self.members.names
+        if any(it.owner in names[number:] for it in find([value for _, value in self.scope])):
+            return replace(self, needs=names)
+        members = replace(self.members, names=names[:number], steps=self.members.steps[:number])
+        return replace(self, members=members, needs=members.names, keys=self.keys[:number], rows=self.rows[:number])
+
     def narrowed(self, scope: Sequence[Edit]) -> "Listing":
         return replace(self, scope=scope, pager=None, is_exact=True)
 
@@ -147,7 +163,7 @@ class Listing:
         return [row.get(place, Cell(None)) for row in self.rows]
 
 
-def _totals(response: Response) -> Iterator[tuple[Total, int]]:
+def totals_in(response: Response) -> Iterator[tuple[Total, int]]:
     for header, holder in ((None, response.json), *((name, json_or_text(it)) for name, it in response.headers.items())):
         for place, value in [((), holder)] if header and type(holder) is int else fields_of(holder):
             is_outside = not any(isinstance(step, int) for step in place)

@@ -9,9 +9,11 @@ from pytest_lingtest.calibrate.behaviour.filters import Selection, selections
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.listing import RETRY, Listing
+from pytest_lingtest.calibrate.behaviour.listing import RETRY, Answer, Listing, counts_its_page
+from pytest_lingtest.calibrate.behaviour.nulls import with_a_bare_thing
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, pagers, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.rows import other_sorts
 from pytest_lingtest.calibrate.behaviour.sorting import sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.errors import CaseError
@@ -35,13 +37,16 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         orders = sorts(known, listing, probe) if has_three else []
         in_order = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
         pages = _paging(known, listing, probe, found, orders) if has_three else []
+    in_order += other_sorts(known, listing.base, [it.field for it in orders])
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
         Draft("hidden", "what an action has put away is listed only on request", _hidden(known, listing)),
         Draft("filters", "each filter keeps what matches, and drops the rest", in_a_row(filters), times=2),
         Draft("sorting", "each sort puts the list in order", in_a_row(in_order), times=2),
         Draft(
-            "nulls", "a thing that lacks a field breaks no filter or sort", _nulls(known, listing, [*found, *orders])
+            "nulls",
+            "a thing that lacks a field breaks no filter or sort",
+            with_a_bare_thing(known, listing, [*found, *orders]),
         ),
         Draft("paging", "the pages add up to the list", in_a_row(pages), times=2),
     ]
@@ -76,20 +81,6 @@ def _hidden(known: Known, listing: Listing) -> list[Json]:
     return steps
 
 
-def _nulls(known: Known, listing: Listing, found: Sequence[Selection]) -> list[Json]:
-    """Beside a member, the thing of the happy case, which has only what is required."""
-    bases = (it for it in known.bases if it.step.endpoint is listing.members.steps[0].endpoint)
-    name = next(filter(None, (known.graph.name_of(it.step) for it in bases)), None)
-    if name is None or not any(it.field for it in found):
-        return []
-    with known.prober.probe() as probe:
-        lacking = {place[-1] for place, value in fields_of(probe.reply_of(name)) if value is None}
-    chosen = {it.edits[0][0] + it.field: it for it in found if it.field and it.field[-1] in lacking}
-    whole = replace(listing, needs=[listing.members.names[0], name], scope=[], is_exact=False)
-    steps = [whole.page(it.edits) for it in chosen.values()]
-    return in_a_row([checked(step, [{"jsonpath": whole.array(step), "type": "array"}]) for step in steps])
-
-
 def _total_of_a_selection(listing: Listing, probe: Probe, found: Sequence[Selection]) -> list[Json]:
     """Where other data counts too, a total is known only under a filter by one of our markers."""
     marked = (it for it in found if it.members and ".unique}" in str(it.edits) and not listing.is_exact)
@@ -108,10 +99,8 @@ def _total_of_one_page(listing: Listing, probe: Probe, found: Sequence[Selection
     narrow = min(found, key=lambda it: len(it.members), default=None) if size and not listing.is_exact else None
     if narrow is None or not (answer := listing.ask(probe, step := listing.page([*size, *narrow.edits]))):
         return []
-    count = f"length({listing.array(step)})"
-    totals = [it for it, number in answer.totals.items() if number == len(answer.items) and it.header is None]
-    paths = [f"$[?{count} == {json_path(it.place)} || {count} == {size[0][1]}]" for it in totals[:1]]
-    return [checked(step, [{"jsonpath": path, "exists": True}]) | {"poll": RETRY} for path in paths]
+    assertions = counts_its_page(answer.totals, listing.array(step), len(answer.items), size[0][1])
+    return [checked(step, assertions) | {"poll": RETRY}] * bool(assertions)
 
 
 def _paging(
@@ -127,6 +116,7 @@ def _paging(
         return []
     totals = [it for it in listing.totals if listing.is_exact and answer.totals.get(it) == len(listing.keys)]
     counts = [total.assertion(len(listing.keys)) for total in totals]
+    counts += _sums_of_columns(listing, answer) if listing.is_exact else []
     if not listing.is_exact:  # whatever else there is, the total is more than a page
         outside = (it for it, number in answer.totals.items() if number > _PAGE and not (it.header and it.place))
         counts = [{"header": it.header} if it.header else {"jsonpath": json_path(it.place)} for it in outside]
@@ -140,16 +130,23 @@ def _paging(
             step = listing.walk(pager, sized(listing.inputs, number), **bounds)
             if _adds_up(listing, probe, step):
                 whole = {"jsonpath": listing.path_of_keys(step), "count": len(listing.keys), "distinct": True}
-                steps.append(
-                    listing.expecting(step, listing.everyone)
-                    if listing.is_exact
-                    else checked(step, [whole]) | {"poll": RETRY}
-                )
-                steps += _paged_selections(listing, pager, filters, orders) if listing.is_exact and number == 1 else []
+                if not listing.is_exact:
+                    steps.append(checked(step, [whole]) | {"poll": RETRY})
+                elif number == 1:
+                    steps += _paged_selections(listing, pager, filters, orders)
+                else:
+                    steps.append(listing.expecting(step, listing.everyone))
             elif "by" in pager.pages or pager.slot is None:
                 way = label(pager.slot.place) if pager.slot else "its links"
                 known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
     return steps
+
+
+def _sums_of_columns(listing: Listing, page: Answer) -> list[Json]:
+    """A sum such as `total_minutes` is that of the whole list, on each page."""
+    columns = ([cell.template for cell in listing.column(place)] for place in listing.rows[0])
+    sums = {sum(cells) for cells in columns if all(type(it) is int for it in cells)} - {0, len(listing.keys)}
+    return [total.assertion(number) for total, number in page.totals.items() if number in sums]
 
 
 def _full_last_page(listing: Listing, probe: Probe) -> list[Json]:
@@ -178,7 +175,8 @@ def _paged_selections(
     )
     order = min((it for it in orders if it.edits), key=lambda it: it.members[1] == 1, default=None)
     steps = []
-    for chosen, expect in ((selection, listing.expecting), (order, listing.in_order)):
+    whole = (order, listing.in_order) if order else (Selection([], listing.everyone), listing.expecting)
+    for chosen, expect in ((selection, listing.expecting), whole):
         if chosen:
             step = listing.walk(pager, [*sized(listing.inputs, 1), *chosen.edits], max=len(listing.keys) + 2)
             steps.append(expect(step, chosen.members))
@@ -223,5 +221,6 @@ def counting_drafts(known: Known, base: BaseCase, listing: Listing, found: Seque
                 steps.append(checked(step, [{"jsonpath": paths[0], "equals": len(selection.members)}]))
             elif not steps:
                 return
-    first = [step | {"needs": list(listing.needs)} for step in steps[:1]]
-    yield Draft("filters", "it counts what each filter keeps", [*first, *map(later, steps[1:])])
+    if steps:
+        first = steps[0] | {"needs": list(listing.needs)}
+        yield Draft("filters", "it counts what each filter keeps", [first, *map(later, steps[1:])])

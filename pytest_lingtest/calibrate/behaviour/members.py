@@ -1,6 +1,6 @@
 """Three things of one kind that differ in every field, as resources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
@@ -9,7 +9,8 @@ from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import base_of, from_outside
-from pytest_lingtest.generate.binding import UNIQUE, BoundStep, Output, free_name, owner_of, with_proof
+from pytest_lingtest.cases.placeholders import find
+from pytest_lingtest.generate.binding import FAR_DATE, UNIQUE, BoundStep, Output, free_name, owner_of, with_proof
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_edits
 from pytest_lingtest.model import snake, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -17,6 +18,8 @@ from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.snapshot import form_of
 
 _GAPS = (0, 1000, 2500)
+# Days that are drawn at random must still come in the same order in every run. The latest is not the last made.
+_FAR_DATES = {"a": "${date:5}", "b": "${date:6}", "c": "${date:4}"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,16 @@ class Members:
         """The placeholders of each output that all have."""
         common = [name for name in (*self.steps[0].capture, *self.steps[0].let) if name != "unique"]
         return [[f"${{{member}.{name}}}" for member in self.names] for name in common]
+
+    def drawn_in(self, templates: Iterable[Any]) -> set[str]:
+        """The placeholders, such as ${number:4}, from which the members draw these values in each run."""
+        lets = {name: step.let for name, step in zip(self.names, self.steps, strict=True)}
+        held = [lets.get(found.owner or "", {}).get(found.name) for found in find(list(templates))]
+        return {str(found) for found in find(held) if found.owner is None and ":" in found.name}
+
+    def are_ranked_days(self, templates: Iterable[Any]) -> bool:
+        """Whether they are drawn, and yet in the same order in every run."""
+        return self.drawn_in(templates) == {*_FAR_DATES.values()}
 
 
 class MemberFactory:
@@ -129,7 +142,8 @@ class MemberFactory:
         return True
 
     def _define(self, wish: str, step: BoundStep, edits: Sequence[Edit]) -> str:
-        edited = replace(step, request=base_of(step, self._graph).edited(edits), let={**step.let, "unique": UNIQUE})
+        let = {name: _FAR_DATES[wish[-1]] if it == FAR_DATE else it for name, it in step.let.items()}
+        edited = replace(step, request=base_of(step, self._graph).edited(edits), let=let | {"unique": UNIQUE})
         return self._prober.define(wish, edited if edited.proof else with_proof(edited, self._graph))
 
 

@@ -12,6 +12,7 @@ from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import Probe
+from pytest_lingtest.calibrate.behaviour.steps import base_of
 from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import queries, traits
 from pytest_lingtest.model.queries import Purpose
@@ -35,7 +36,10 @@ def sorts(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
     sound, sorted_fields = [*_default_order(known, listing, probe, orders)], 0
     for place in list(orders)[:_MAX_TRIED_FIELDS]:
         for pair, is_promised in ways_to_sort(listing.inputs, place) if sorted_fields < _MAX_FIELDS else ():
-            found, curl = _tried(listing, probe, pair, orders[place])
+            tries = (_tried(listing, probe, pair, it) for it in (orders[place], *_ranked(known, listing, place)))
+            found, curl = next(tries)
+            if curl and is_promised:
+                found, curl = next((it for it in tries if not it[1]), (found, curl))
             if curl and (is_promised or (found and orders[place] != _order_without(listing, probe))):
                 known.prober.suspect(listing.base.case, f"a sort by {place[-1]} does not put the list in order", curl)
             if found and (is_promised or not curl):
@@ -59,6 +63,16 @@ def _tried(listing: Listing, probe: Probe, pair: Pair, order: list[int]) -> tupl
     return sound, curl
 
 
+def _ranked(known: Known, listing: Listing, place: Place) -> list[list[int]]:
+    """Choices such as low, medium and high may be sorted as the spec lists them, from either end."""
+    options = base_of(listing.members.steps[0], known.graph).request_schema(("body", *place)).get("enum", [])
+    values = [cell.value for cell in listing.column(place)]
+    if not all(value in options for value in values):
+        return []
+    order = sorted(listing.everyone, key=lambda member: options.index(values[member]))
+    return [order, order[::-1]]
+
+
 def _order_without(listing: Listing, probe: Probe) -> list[int] | None:
     answer = listing.ask(probe, listing.request())
     return answer.members if answer else None
@@ -77,7 +91,8 @@ def _order_by(listing: Listing, place: Place) -> list[int] | None:
         return None
     order = sorted(listing.everyone, key=values.__getitem__)
     if all(cell.template is not ABSENT for cell in cells) and place != listing.key:
-        return order if _starts_steadily([str(cell.template) for cell in cells]) else None
+        templates = [str(cell.template) for cell in cells]
+        return order if _starts_steadily(templates) or listing.members.are_ranked_days(templates) else None
     is_counted = all(type(cell.value) is int for cell in cells) and place == listing.key
     is_timed = all(is_time(name, cell.value) and is_exact_time(cell.value) for cell in cells)
     is_fixed = traits.is_creation_time(name) or len(listing.needs) == len(cells)  # an action sets other times
@@ -133,7 +148,9 @@ def ways_to_sort(inputs: Inputs, place: Place) -> Iterator[tuple[Pair, bool]]:
     for value, is_promised in [(own[None], True)] if None in own else [(".".join(names), False)] * (not parsed):
         if turns:
             yield (_both(slot, value, turns[0]), _both(slot, value, turns[1])), is_promised
-    if own and not (turns and None in own):
+    if own.keys() == {None} and not turns:  # the server chooses the direction
+        yield from (((_both(slot, own[None]), None), False), ((None, _both(slot, own[None])), False))
+    elif own and not (turns and None in own):
         up, down = own.get(False, own.get(None) if True in own else None), own.get(True)
         yield (_both(slot, up), _both(slot, down)), True
     for up, down in _SPELLINGS if not parsed and not turns else ():

@@ -24,7 +24,7 @@ def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
     # A thing beneath ours could not be made any more.
     others = [it for it in others if it.step.target in (None, *at_hand)]
     others.sort(key=lambda other: not is_plain_action(other))
-    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := _changing(known, other))]
+    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := _changing(known, other, at_hand))]
     refused = []
     while waiting:
         with known.prober.probe() as probe:
@@ -41,8 +41,13 @@ def _things_of(known: Known, base: BaseCase) -> Sequence[str]:
     return [*named, *(known.graph.lineage(known.graph[str(base.step.target)]) if base.step.target in named else ())]
 
 
-def _changing(known: Known, base: BaseCase) -> Json | None:
-    """An update gets new values, so that it shows if they are saved although it is refused."""
+def _changing(known: Known, base: BaseCase, at_hand: Sequence[str]) -> Json | None:
+    """An update gets new values, so that it shows if they are saved although it is refused.
+
+    So does a creation whose thing is there already, or it might be refused only as a duplicate.
+    """
+    if base.step.endpoint.creates and known.graph.name_of(base.step) in at_hand:
+        return step_of(base, known.members.edits(base, Turn.FIRST), contract=False)
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.cleanup is None
     return step_of(base, known.members.edits(base, Turn.CHANGED) if is_update else [], contract=False)
 

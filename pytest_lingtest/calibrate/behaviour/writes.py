@@ -7,12 +7,13 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.effects import effects_of
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import UNIQUE, Output
+from pytest_lingtest.generate.binding import FAR_DATE, UNIQUE, Output
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
@@ -33,7 +34,7 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
     read, capture = _reader(known, base)
-    known.members.avoid(base, _drifting(known, base, read, capture))
+    known.members.avoid(base, [*_drifting(known, base, read, capture), *_booked_times(base)])
     edits = known.members.edits(base, Turn.FIRST)
     keys = _taken_too(known, base, edits, _foreign_keys(known, base))
     known.note_optional_keys(base, keys)
@@ -43,7 +44,9 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         again = step_of(base, changes, capture=ABSENT)
         writes.append((again and later(again, cleanup=ABSENT, proof=ABSENT), base.edited(changes).get(("body",))))
     steps = _read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
-    yield Draft("read_back", "every field can be read back", steps)
+    if effects := _effects(known, base, keys, writes[0][0]):
+        steps = [*(steps[:1] or effects[:1]), *effects[1:], *steps[1:]]
+    yield Draft("read_back", "every field can be read back" + ", and what it names changes" * bool(effects), steps)
     defaulted = [it for it in edits if type(it[1]) in (int, float) and base.request_schema(it[0]).get("default") != 0]
     if zeroes := _emptied(known, base, defaulted, _EMPTY):
         sent = {place[1:]: value for place, value in zeroes if value == 0}
@@ -99,6 +102,16 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield from taken_names(known, base, siblings[0])
 
 
+def _effects(known: Known, base: BaseCase, keys: Sequence[Edit], write: Json | None) -> list[Json]:
+    """A creation, and the reads of the things around it that it changes. Empty if it changes none."""
+    linked = rebased(base, replace(base.step, request=base.edited(keys)))
+    if write is None or not (views := known.views(linked.step)):
+        return []
+    with known.prober.probe() as probe:
+        steps, _ = effects_of(known, probe, linked, write, views)
+    return steps if len(steps) > 1 else []
+
+
 def _touched(known: Known, name: str) -> list[Json]:
     """The time of the last change is no longer that of the creation. Whole seconds could be the same by chance."""
     with known.prober.probe() as probe:
@@ -139,13 +152,21 @@ def _drifting(known: Known, base: BaseCase, read: Json | None, capture: Any) -> 
     return [str(it[-1]) for it in numbers if any(early[at] != late.get(at) for at in places_of(it[1:], early))]
 
 
+def _booked_times(base: BaseCase) -> list[str]:
+    """The fields whose day is drawn in each run. A constant in an update would be free only once."""
+    days = [f"${{this.{name}}}" for name, value in base.step.let.items() if value == FAR_DATE]
+    return [it.name for it in base.slots if isinstance(it.value, str) and it.value.startswith(tuple(days))]
+
+
 def _reader(known: Known, base: BaseCase) -> tuple[Json | None, Any]:
     """The step that reads the thing, and the captures that this needs of the write."""
     if found := reading_back(base):
         return {key: it for key, it in found[1].items() if key != "expected_status"}, dict(found[2]) or ABSENT
     views = known.views(base.step) if not base.step.endpoint.creates and base.case.cleanup is None else []
-    own = (view for view in views if base.step.target is None or f"${{{base.step.target}." in view["path"])
-    return next(own, None), base.case.capture or ABSENT
+    own = [view for view in views if base.step.target is None or f"${{{base.step.target}." in view["path"]]
+    if is_plain_update(base) and known.is_own(base.step.target):
+        own += known.list_reads(str(base.step.target))
+    return next(iter(own), None), base.case.capture or ABSENT
 
 
 def _read_back(

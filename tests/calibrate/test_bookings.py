@@ -1,0 +1,84 @@
+"""A time can be booked only once, also by the next run and by another worker."""
+
+from datetime import date
+
+from tests.support.calibrated import red
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
+
+TIME = TEXT | {"format": "date-time"}
+VISIT = obj(id=NUMBER, reason=TEXT, starts_at=TIME, ends_at=TIME)
+
+
+def clinic(fault=None):
+    api = Store()
+
+    def visits():
+        return [it for path, it in api.things.items() if path.startswith("/visits/")]
+
+    def book(seen):
+        start, end = seen.json["starts_at"], seen.json["ends_at"]
+        if start[:10] != end[:10] or date.fromisoformat(start[:10]).weekday() > 4:
+            return Reply(422, {"message": "we are closed then"})
+        return Reply(409, {"message": "that is booked"}) if any(it["starts_at"] == start for it in visits()) else None
+
+    def agenda(seen):
+        last = seen.query.get("to", ["9999-12-31"])[0]
+        found = [it for it in visits() if it["starts_at"][: None if fault == "ends_at_midnight" else 10] <= last]
+        return sorted(found, key=lambda it: it["starts_at"], reverse=fault == "latest_first")
+
+    api.rules = {"POST /visits": book, "GET /visits": agenda}
+    return api
+
+
+def test_the_day_of_a_booking_is_drawn_in_each_run(project):
+    example = {"reason": "a cough", "starts_at": "2035-03-12T14:30:00Z", "ends_at": "2035-03-12T15:00:00Z"}
+    body = obj(reason_=TEXT, starts_at_=TIME, ends_at_=TIME) | {"examples": [example]}
+    until = [{"name": "to", "in": "query", "schema": TEXT | {"format": "date"}}]
+    agenda = op(returns=listing(VISIT), parameters=until, operationId="list")
+    project.generate(collection("/visits", body, VISIT) | {"GET /visits": agenda}, "--kind", "happy,lifecycle,query")
+    project.calibrate(clinic())
+    case = project.cases["post_visits"]
+    assert (case["let"], case["body"]["ends_at"]) == ({"day": "${date:3}"}, "${this.day}T15:00:00Z")
+    booked = clinic()
+    booked.things["/visits/1"] = {"id": 1, **example}
+    assert [red(project, booked, "--workers", "2") for _ in range(3)] == [set()] * 3
+    assert red(project, clinic("ends_at_midnight")) == {"list__filters"}
+    assert red(project, clinic("latest_first")) == {"list__sorting"}
+
+
+def test_a_request_that_can_be_repeated_is_kept_although_it_locks_its_parent(project):
+    api = clinic()
+    api.rules["DELETE /pets/.*"] = lambda seen: (
+        Reply(409) if any(f"/pets/{it.get('pet_id')}" == seen.path for it in api.things.values()) else None
+    )
+    times = {
+        name: TIME | {"examples": [f"2035-03-12T{hour}:00:00Z"]}
+        for name, hour in (("starts_at_", 14), ("ends_at_", 15))
+    }
+    visits = {"POST /visits": op(obj(pet_id_=NUMBER, **times), VISIT, 201), "GET /visits": op(returns=listing(VISIT))}
+    project.generate(collection("/pets", obj(name_=TEXT), obj(id=NUMBER, name=TEXT)) | visits)
+    project.calibrate(api)
+    assert [project.run(api)["post_visits"] for _ in range(2)] == ["passed"] * 2
+
+
+def test_an_allowance_of_none_is_raised_where_the_error_names_it(project):
+    def pharmacy(spare=0):
+        api = Store()
+
+        def refill(seen):
+            script = api.things[seen.path.removesuffix("/refill")]
+            if script.get("used", 0) >= script.get("refills_allowed", 0) + spare:
+                return Reply(409, {"message": "No refills remain"})
+            script["used"] = script.get("used", 0) + 1
+            return script
+
+        api.rules["POST .*/refill"] = refill
+        return api
+
+    body = obj(name_=TEXT, refills_allowed=NUMBER | {"maximum": 12, "default": 0})
+    refill = {"POST /scripts/{id}/refill": op(operationId="refill")}
+    project.generate(collection("/scripts", body, obj(id=NUMBER, name=TEXT)) | refill, "--kind", "happy,lifecycle")
+    project.calibrate(pharmacy())
+    assert project.run(pharmacy())["refill"] == "passed"
+    assert "refill__effects" in red(project, pharmacy(spare=1))

@@ -1,0 +1,202 @@
+"""What calibration learns of lists, beyond three members that differ in plain fields."""
+
+import pytest
+
+from tests.support.calibrated import red
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
+
+KINDS = ("--kind", "happy,lifecycle,query")
+RANKS = ["low", "medium", "high"]
+TEAMS = collection("/teams", obj(name_=TEXT), obj(id=NUMBER, name=TEXT))
+
+
+def query(**inputs):
+    return [{"name": name, "in": "query", "schema": schema} for name, schema in inputs.items()]
+
+
+def asked(seen):
+    return {name: values[0] for name, values in seen.query.items()}
+
+
+def page(rows, given, **more):
+    return {"items": rows[int(given.get("offset", 0)) :][: int(given.get("limit", 50))], "total": len(rows)} | more
+
+
+CITIES = [
+    {"id": 1, "name": "Bergen", "coast": "west", "size": 30},
+    {"id": 2, "name": "Narvik", "coast": "north", "size": 10},
+    {"id": 3, "name": "Arendal", "coast": "south", "size": 50},
+    {"id": 4, "name": "Molde", "coast": "west", "size": 20},
+]
+
+
+def atlas(fault=None, cities=CITIES):
+    def answer(seen):
+        given = asked(seen)
+        text = given.get("q", "") if fault == "minds_case" else given.get("q", "").lower()
+        rows = [it for it in cities if fault == "ignores_q" or text in it["name"].lower()]
+        rows = [it for it in rows if given.get("coast") in (None, it["coast"])]
+
+        def in_order(some):
+            return sorted(some, key=lambda it: it["size"] * {"size": 1, "-size": -1}.get(given.get("sort"), 0))
+
+        shown = page(rows if fault == "sorts_the_page" else in_order(rows), given)
+        return shown | {"items": in_order(shown["items"])} | ({"total": len(cities)} if fault == "counts_all" else {})
+
+    api = Store({"GET /cities": answer})
+    api.rules["GET /teams"] = lambda seen: [it for it in api.things.values() if asked(seen).get("q", "") in it["name"]]
+    return api
+
+
+def test_a_fixed_list_is_checked_beside_one_that_we_add_to(project):
+    coasts = TEXT | {"enum": ["west", "north", "south"]}
+    cities = op(parameters=query(q=TEXT, coast=coasts, sort=TEXT, limit=NUMBER, offset=NUMBER), operationId="cities")
+    teams = op(returns=listing(obj(id=NUMBER, name=TEXT)), parameters=query(q=TEXT))
+    project.generate(
+        TEAMS | {"GET /teams": teams, "GET /cities": cities | {"parameters": cities["parameters"][1:]}}, *KINDS
+    )
+    project.calibrate(atlas())
+    assert red(project, atlas("counts_all")) == {"cities__filters"}
+    assert red(project, atlas("sorts_the_page")) == {"cities__paging"}
+    assert red(project, atlas(cities=[])) == red(project, atlas(cities=CITIES[::-1])) == set()
+
+
+@pytest.mark.parametrize("cities", [CITIES, [it | {"coast": "west"} for it in CITIES]])
+def test_a_search_and_a_choice_on_a_fixed_list(project, cities):
+    inputs = query(q=TEXT, coast=TEXT | {"enum": ["west", "north"]}, limit=NUMBER)
+    project.generate({"GET /cities": op(parameters=inputs, operationId="cities")}, *KINDS)
+    project.calibrate(atlas(cities=cities))
+    for fault in ("minds_case", "ignores_q", "counts_all"):
+        assert red(project, atlas(fault)) == {"cities__filters"}
+    assert red(project, atlas(cities=[])) == red(project, atlas(cities=CITIES[1:])) == set()
+
+
+def tracker(fault=None, *, one_each=False):
+    """Teams have tasks, which can be changed and listed, but not read one by one."""
+    api = Store()
+
+    def tasks_of(seen):
+        return [it for path, it in api.things.items() if path.rpartition("/")[0] == seen.path]
+
+    def tasks(seen):
+        given = asked(seen)
+        least = int(given.get("min_minutes", 0)) + (fault == "strict_minimum")
+        rows = [it for it in tasks_of(seen) if it["minutes"] >= least]
+        field, descends = given.get("sort", "id").lstrip("-"), given.get("sort", "").startswith("-")
+        keys = {
+            "priority": lambda it: (
+                it.get("priority", "") if fault == "by_letter" else ["", *RANKS].index(it.get("priority", ""))
+            )
+        }
+        keys["due"] = lambda it: it["due"] or ""
+        if fault == "sorts_null" and field == "due" and not all(it["due"] for it in rows):
+            return Reply(500)
+        shown = page(sorted(rows, key=keys.get(field, lambda it: it["id"]), reverse=descends), given)
+        return shown | {
+            "total_minutes": sum(it["minutes"] for it in (shown["items"] if fault == "sums_the_page" else rows))
+        }
+
+    def create(seen):
+        if one_each and tasks_of(seen):
+            return Reply(409)
+        task = api.create(seen)
+        task.setdefault("due", None)
+        return Reply(201, task)
+
+    def change(seen):
+        task = api.things[seen.path]
+        task.update({} if fault == "unsaved" else seen.json)
+        return task | seen.json
+
+    api.rules = {r"GET .*/tasks": tasks, "POST .*/tasks": create, r"PATCH .*/tasks/\d+": change}
+    return api
+
+
+def learn_tracker(project, api):
+    fields = {"priority": TEXT | {"enum": RANKS}, "due": {"type": ["string", "null"], "format": "date"}}
+    body = obj(title_=TEXT, minutes_=NUMBER, **fields) | {
+        "examples": [{"title": "a", "minutes": 5, "due": "2030-01-02"}]
+    }
+    task = obj(id=NUMBER, title=TEXT, minutes=NUMBER, **fields)
+    sorts = TEXT | {"enum": ["priority", "-priority", "due", "-due"]}
+    path = "/teams/{team_id}/tasks"
+    operations = {
+        f"POST {path}": op(body, task, 201),
+        f"GET {path}": op(parameters=query(sort=sorts, min_minutes=NUMBER, limit=NUMBER), operationId="list"),
+        f"PATCH {path}/{{id}}": op(obj(title=TEXT), task, operationId="change"),
+        f"DELETE {path}/{{id}}": op(status=204),
+    }
+    project.generate(TEAMS | operations, *KINDS, numbers=("id", "team_id"))
+    done = project.calibrate(api)
+    assert "suspected" not in done.out, done.out
+
+
+def test_regressions_in_a_nested_list(project):
+    learn_tracker(project, tracker())
+    faults = (None, "by_letter", "sums_the_page", "sorts_null", "unsaved")
+    assert {fault: red(project, tracker(fault)) for fault in faults} == {
+        None: set(),
+        "by_letter": {"list__sorting"},
+        "sums_the_page": {"list__paging"},
+        "sorts_null": {"list__nulls"},
+        "unsaved": {"change__read_back"},
+    }
+
+
+def test_an_average_leaves_out_a_child_without_the_number(project):
+    def shop(divisor):
+        api = Store()
+
+        def ratings(path):
+            return [it["rating"] for at, it in api.things.items() if at.startswith(f"{path}/")]
+
+        def team(seen):
+            given = [it for it in ratings(seen.path) if it]
+            mean = sum(given) / len(divisor(ratings(seen.path))) if given else None
+            return api.things.get(seen.path) and api.things[seen.path] | {"average": mean}
+
+        def create(seen):
+            review = api.create(seen)
+            review.setdefault("rating", None)
+            return Reply(201, review)
+
+        def reviews(seen):
+            own = (it for at, it in api.things.items() if at.startswith(f"{seen.path}/"))
+            return [it for it in own if (it["rating"] or 0) >= int(asked(seen).get("min_rating", 0))]
+
+        api.rules = {r"GET /teams/\d+": team, "POST .*/reviews": create, "GET .*/reviews": reviews}
+        return api
+
+    def rated(ratings):
+        return [it for it in ratings if it]
+
+    path = "/teams/{team_id}/reviews"
+    reviews = {f"POST {path}": op(obj(title_=TEXT, rating=NUMBER), obj(id=NUMBER, title=TEXT), 201)}
+    reviews[f"GET {path}"] = op(parameters=query(min_rating=NUMBER), operationId="list")
+    project.generate(TEAMS | reviews, *KINDS, numbers=("id", "team_id"))
+    project.calibrate(shop(rated))
+    assert (red(project, shop(rated)), red(project, shop(list))) == (set(), {"list__nulls"})
+
+
+def test_a_bound_is_checked_where_a_parent_takes_one_child(project):
+    learn_tracker(project, tracker(one_each=True))
+    assert red(project, tracker(one_each=True)) == set()
+    assert red(project, tracker("strict_minimum", one_each=True)) == {"list__filters"}
+
+
+def test_a_sort_by_what_the_server_works_out_is_checked_on_other_rows(project):
+    def league(key):
+        api = Store()
+        api.things = {f"/teams/{it}": {"id": it, "name": "old", "points": it**3} for it in (2, 5, 3)}
+        api.rules["POST /teams"] = lambda seen: Reply(201, api.create(seen))
+        api.rules["GET /teams"] = lambda seen: sorted(
+            ({"points": 0} | it for it in api.things.values()),
+            key=lambda it: key(it["points"]) if seen.query else it["id"],
+        )
+        return api
+
+    teams = op(parameters=query(sort=TEXT | {"enum": ["points"]}), operationId="list")
+    project.generate(TEAMS | {"GET /teams": teams}, *KINDS)
+    project.calibrate(league(int))
+    assert (red(project, league(int)), red(project, league(str))) == (set(), {"list__sorting"})
