@@ -200,3 +200,23 @@ def test_a_sort_by_what_the_server_works_out_is_checked_on_other_rows(project):
     project.generate(TEAMS | {"GET /teams": teams}, *KINDS)
     project.calibrate(league(int))
     assert (red(project, league(int)), red(project, league(str))) == (set(), {"list__sorting"})
+
+
+def test_no_bound_is_taken_from_a_key_that_lies_between_two_amounts(project):
+    def ledger(first_id, *, is_strict=False):
+        api = Store(first_id=first_id)
+
+        def entries(seen):
+            least = int(asked(seen).get("min_amount", 0)) + is_strict
+            return [it for at, it in api.things.items() if at.startswith(f"{seen.path}/") and it["cents"] >= least]
+
+        api.rules["GET .*/entries"] = entries
+        return api
+
+    path, cents = "/teams/{team_id}/entries", NUMBER | {"maximum": 10**6}
+    entries = {f"POST {path}": op(obj(title_=TEXT, cents_=cents), obj(id=NUMBER), 201)}
+    entries[f"GET {path}"] = op(parameters=query(min_amount=NUMBER), operationId="list")
+    project.generate(TEAMS | entries, *KINDS, numbers=("id", "team_id"))
+    project.calibrate(ledger(100))
+    assert type(project.cases["list__filters"]["query"]["min_amount"]) is int
+    assert (red(project, ledger(5000)), red(project, ledger(1, is_strict=True))) == (set(), {"list__filters"})

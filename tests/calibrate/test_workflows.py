@@ -1,12 +1,13 @@
 """Workflows of several steps, and the limits that one thing sets for another."""
 
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.calibrated import red
 from tests.support.lending import SETTINGS
-from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.school import School, operations
 from tests.support.server import Reply
 
@@ -131,3 +132,53 @@ def test_numbers_states_and_what_a_deletion_frees(project):
     assert red(project, tickets("stays_closed")) == {"move__transitions"}
     assert red(project, tickets("ignores_lock")) == {"lock__effects"}
     assert "delete_teams_id__releases" in red(project, tickets("keeps_orphans"), "--max-leftovers", "0")
+
+
+def blog(fault=None):
+    api = Store()
+
+    def comment(seen):
+        post, section = api.things.get(f"/posts/{seen.json['post_id']}", {}), seen.json.get("section_id")
+        is_a_stranger = section and api.things.get(f"/sections/{section}", {}).get("post_id") != post.get("id")
+        is_closed = post.get("comments_enabled") is False
+        return (
+            Reply(422) if (is_a_stranger and fault != "any_section") or (is_closed and fault != "always_open") else None
+        )
+
+    def schedule(seen):
+        post, time = api.things[seen.path.rpartition("/")[0]], datetime.fromisoformat(seen.json["at"])
+        post["scheduled_for"] = (
+            time.replace(tzinfo=UTC) if fault == "drops_offset" else time.astimezone(UTC)
+        ).isoformat()
+        return {}
+
+    def remove(seen):
+        first = next(path for path in api.things if path.startswith(seen.path.rpartition("/")[0]))
+        return (
+            (api.things.pop(first) and Reply(204)) if fault == "deletes_the_first" and seen.path in api.things else None
+        )
+
+    api.rules = {"POST /comments": comment, "POST .*/schedule": schedule, "DELETE /sections/.*": remove}
+    return api
+
+
+def test_flags_strangers_and_offsets(project):
+    thing = obj(id=NUMBER, name=TEXT)
+    operations = collection("/posts", obj(name_=TEXT, comments_enabled=FLAG | {"default": True}), thing)
+    operations |= collection("/sections", obj(name_=TEXT, post_id_=NUMBER), thing) | {
+        "GET /sections": op(returns=listing(thing))
+    }
+    operations |= collection("/comments", obj(name_=TEXT, post_id_=NUMBER, section_id=NUMBER), thing)
+    operations["POST /posts/{id}/schedule"] = op(obj(at_=TEXT | {"format": "date-time"}), operationId="schedule")
+    project.generate(operations, "--kind", "happy,lifecycle,negative")
+    project.calibrate(blog())
+
+    def caught(fault):
+        return red(project, blog(fault), "--operation", "POST /comments", "--operation", "POST /posts/{id}/schedule")
+
+    healthy = caught(None)  # it validates no input
+    assert not healthy & project.cases.keys()
+    assert "post_comments__other_parent" in caught("any_section")
+    assert caught("always_open") - healthy == {"post_comments__switched_off"}
+    assert caught("drops_offset") - healthy == {"schedule__effects"}
+    assert "delete_sections_id__gone" in red(project, blog("deletes_the_first"), "--kind", "lifecycle")

@@ -6,8 +6,10 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.model import traits
-from pytest_lingtest.request.data import Place, json_path
+from pytest_lingtest.request.data import Place, json_path, leaves
+from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.run.response import Response
+from pytest_lingtest.snapshot import form_of
 from pytest_lingtest.text.record import ABSENT
 
 _MAX_DEPTH = 3
@@ -15,7 +17,9 @@ _MAX_COLUMNS = 6
 _MAX_ROWS = 5
 
 
-def changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
+def changes(known: Known, old: Response, new: Response, sent: Any = None) -> Iterator[Json]:
+    """`sent` is the write's body. A time in it may show under another name, and in another zone."""
+    times = [it for _, it in leaves(sent) if form_of(it) == "date-time"]
     before, after = (dict(outline(it.json)) for it in (old, new))
     for place, value in after.items() if old.status < 300 else ():
         was, path, name = before.get(place), json_path(place), str(place[-1]) if place else ""
@@ -25,6 +29,8 @@ def changes(known: Known, old: Response, new: Response) -> Iterator[Json]:
             )
         elif value != was and known.prober.constants.allows(name, value):
             yield {"jsonpath": path, "equals": value}
+        elif value != was and (same := [it for it in times if is_equivalent(value, it)]):
+            yield {"jsonpath": path, "equivalent": same[0]}
         elif was is None and value is not None:
             yield {"jsonpath": path, "not_equals": None}
 

@@ -1,6 +1,7 @@
 """What was deleted is neither read nor listed, its siblings stay, and the things around it follow."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
@@ -31,7 +32,7 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
         answer = listing.ask(probe, listing.request()) if listing and steps else None
         if listing and answer and sorted(answer.members) == spared:
             steps += [later(_without_the_deleted(listing, spared)), *_next_number(known, listing, spared)]
-        elif listing and answer and base.route.ends_in_key and 0 in answer.members:
+        elif listing and answer and base.route.ends_in_key and len(listing.keys) // 2 in answer.members:
             known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
     yield Draft("gone", "it is gone afterwards", steps if len(steps) > 1 else [])
 
@@ -103,14 +104,14 @@ def _next_number(known: Known, listing: Listing, spared: Sequence[int]) -> list[
     """A server that numbers things by counting them gives the next one the number of a sibling."""
     members = listing.members
     counted = (at for at in listing.rows[0] if at != listing.key and traits.is_handed_out(str(at[-1])))
-    place = next((at for at in counted if [cell.value for cell in listing.column(at)] == [1, 2]), None)
+    place = next((at for at in counted if [cell.value for cell in listing.column(at)] == [1, 2, 3]), None)
     base = next((it for it in known.bases if it.step.endpoint is members.steps[0].endpoint), None)
-    if place is None or base is None or spared != [1] or not (step := step_of(base, contract=False)):
+    if place is None or base is None or spared != [0, 2] or not (step := step_of(base, contract=False)):
         return []
     with known.prober.probe() as probe:
-        if place not in dict(fields_of(probe.reply_of(members.names[1]))):
+        if place not in dict(fields_of(probe.reply_of(members.names[2]))):
             return []
-    taken = known.graph.placeholder(members.names[1], Output(str(place[-1]), json_path(place)))
+    taken = known.graph.placeholder(members.names[2], Output(str(place[-1]), json_path(place)))
     return [checked(later(step), [{"jsonpath": json_path(place), "not_equals": taken}])]
 
 
@@ -123,6 +124,7 @@ def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
         probe.send(action, is_first=True)
         steps, _ = effects_of(known, probe, base, write, known.views(base.step))
         status = None if steps else probe.send(write).response.status
+    steps = [*steps[:2], *(it for it in steps[2:] if "assertions" in it)]  # that the rest is gone, another case checks
     refusal = [write | {"expected_status": status}] * (status in CONFLICTS)
     return [action, *map(later, steps or refusal)] if (steps or refusal) and not probe.left_something else []
 
@@ -130,31 +132,28 @@ def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
 def _with_members(
     known: Known, base: BaseCase, listings: Sequence[Listing]
 ) -> tuple[Listing | None, BaseCase, list[int]]:
-    """The deletion of the first member of a list, or of the whole list; and the members that must stay."""
+    """The deletion of the middle member of a list, or of the whole list; and the members that must stay."""
     target = known.graph.get(base.step.target)
     for listing in (it for it in listings if len(it.needs) == len(it.keys) or not base.step.needs):
-        plain = listing.of_the_first(2)
+        plain = replace(listing, needs=listing.members.names)
         if listing.base.route.shape == base.route.shape and listing.base.step.parents == base.step.parents:
             return plain, base, []
         is_its_list = target and base.route.ends_in_key and target.endpoint is listing.members.steps[0].endpoint
-        if is_its_list and not base.step.needs and (moved := known.moved_to(base.step, listing.members.names[0])):
-            return plain, rebased(base, moved), plain.everyone[1:]
+        middle = len(listing.keys) // 2
+        if is_its_list and not base.step.needs and (moved := known.moved_to(base.step, listing.members.names[middle])):
+            return plain, rebased(base, moved), [it for it in listing.everyone if it != middle]
     return None, base, []
 
 
 def _without_the_deleted(listing: Listing, spared: Sequence[int]) -> Json:
     """A database may hand a deleted id out again, to another worker's thing. A name of ours is never handed out."""
-    step = listing.request()
-    names = (
-        place
-        for place, cell in listing.rows[0].items()
-        if isinstance(cell.template, str) and ".unique}" in cell.template
-    )
+    step, row = listing.request(), listing.rows[len(listing.keys) // 2]
+    names = (place for place, cell in row.items() if isinstance(cell.template, str) and ".unique}" in cell.template)
     if listing.is_exact or listing.is_text_key or (place := next(names, None)) is None:
         return listing.expecting(step, spared)
     kept = [{"jsonpath": listing.path_of_keys(step), "contains": [listing.keys[it] for it in spared]}] * bool(spared)
     gone = {
         "jsonpath": f"{listing.array(step)}[*]{json_path(place)[1:]}",
-        "not_contains": listing.rows[0][place].template,
+        "not_contains": row[place].template,
     }
     return checked(step, [*kept, gone])

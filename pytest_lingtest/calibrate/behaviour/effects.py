@@ -3,12 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
 from pytest_lingtest.calibrate.behaviour.states import refused_after, update_after
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import (
+    Draft,
+    checked,
+    in_another_zone,
+    later,
+    rebased,
+    step_of,
+    succeeded,
+)
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
 from pytest_lingtest.request.data import json_path
@@ -27,7 +36,8 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if is_update:  # its own fields are read back by another case
         views = [it for it in views if it not in known.item_reads(str(base.step.target))]
     edits = known.members.edits(base, Turn.CHANGED if is_update else Turn.FIRST) if views else []
-    if not views or (write := step_of(base, edits, contract=False)) is None:
+    zoned = accepted(known.prober, base, in_another_zone(edits), given=edits) if is_action else []
+    if not views or (write := step_of(base, [*edits, *zoned], contract=False)) is None:
         return
     with known.prober.probe() as probe:
         steps, changed = effects_of(known, probe, base, write, views)
@@ -101,7 +111,9 @@ def effects_of(
         elif view in summaries and (numbers := figures(known, new)):
             # An action that must leave a figure alone is as telling as one that changes it.
             steps += [checked(view, numbers)] * (is_plain_action(base) or numbers != figures(known, old))
-        elif (new.status < 300 and (assertions := list(changes(known, old, new)))) or new.status < 300 <= old.status:
+        elif (
+            new.status < 300 and (assertions := list(changes(known, old, new, write.get("body"))))
+        ) or new.status < 300 <= old.status:
             steps.append(checked(view, assertions if old.status < 300 else []))
             changed += [(it["jsonpath"], isinstance(it.get("equals"), bool)) for it in assertions if view is views[0]]
     return steps, changed

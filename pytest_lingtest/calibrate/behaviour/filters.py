@@ -17,7 +17,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Probe
 from pytest_lingtest.calibrate.behaviour.steps import in_capitals
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import Edit, label
-from pytest_lingtest.model import UNUSED_INT32, queries, words
+from pytest_lingtest.model import UNUSED_INT32, queries, traits, words
 from pytest_lingtest.model.queries import Criterion, Purpose
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import Slot, type_of
@@ -180,7 +180,10 @@ class _Filter:
 
     def _at_some_field(self) -> Iterator[Trial]:
         """For a filter such as `since` or `max_length`, which names no field: those by which it is seen to go."""
-        columns = (self._listing.column(place) for place in self._listing.rows[0])
+        # Keys differ on another server, and may lie between two amounts by chance.
+        may_go_by_key = all(map(traits.is_handed_out, self._criterion.fields[-1]))
+        places = (it for it in self._listing.rows[0] if may_go_by_key or it != self._listing.key)
+        columns = map(self._listing.column, places)
         ordered = (cells for cells in columns if len(cells) > 2 and _may_have_bounds(cells[0].value))
         for trial in filter(None, map(self._at_the_middle, ordered)):
             if (answer := self._ask(trial.template)) and sorted(answer.members) in trial.fitting:
@@ -254,8 +257,8 @@ class _Filter:
         # A part of the text, in capitals, for a search that ignores case and need not match from the start.
         parts = (in_capitals(it.removeprefix(f"${{{listing.members.names[0]}.unique}}")) for it in found[:1])
         yield from (Trial(it) for it in parts if (answer := self._ask(it)) and answer.members == [last])
-        # Text that a pattern of SQL or a regular expression would take for its own syntax.
-        signs = (f"{it}{sign}" for it in found[:1] for sign in ("%", "("))
+        # Text that SQL or a regular expression would take for its own syntax.
+        signs = (f"{it}{sign}" for it in found[:1] for sign in ("%", "'("))
         yield from (Trial(it) for it in signs if (answer := self._ask(it)) and not answer.members)
         if not found and not self._criterion.is_negated:
             parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
@@ -157,9 +158,26 @@ def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -
         yield from _under_another(known, rebased(base, base.step.renamed(parent, _second(known, parent))), listing)
 
 
+def mismatch_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A creation that names a parent and a child of another one, as a deal with a contact of another company."""
+    if not base.step.endpoint.creates or not base.verdict.may_be_varied:
+        return
+    graph, step = known.graph, replace(base.step, request=base.edited(known.optional_keys.get(base.case.id, ())))
+    named = [name for name in step.parents if known.is_own(name) and name not in step.needs]
+    in_body = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
+    pairs = ((child, it) for child in named if child in in_body for it in graph[child].parents if it in named)
+    for child, parent in islice(pairs, 1):
+        with suppress(ResourceError):
+            other = _second(known, parent)
+            stranger = known.prober.define(f"{child}_in_{other}", graph.swapped(graph[child], parent, other))
+            write = step_of(rebased(base, step.renamed(child, stranger)), contract=False)
+            steps = known.prober.refusal([], write, (*_HIDDEN, *_BAD_REFERENCE))
+            yield Draft("other_parent", "it may not name a child of another parent", steps)
+
+
 def _under_another(known: Known, moved: BaseCase, listing: Listing | None) -> Iterator[Draft]:
     if listing:
-        elsewhere = replace(listing.of_the_first(1), base=moved, is_exact=False)
+        elsewhere = replace(listing, base=moved, needs=listing.members.names[:1], keys=listing.keys[:1], is_exact=False)
         with known.prober.probe() as probe:
             answer = elsewhere.ask(probe, step := elsewhere.request())
         steps = [elsewhere.expecting(step, [])] if answer and not answer.members else []

@@ -14,6 +14,7 @@ from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
 from pytest_lingtest.calibrate.behaviour.isolation import (
     check_other_user,
+    mismatch_drafts,
     other_parent_drafts,
     other_user_drafts,
 )
@@ -27,7 +28,7 @@ from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
 from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
-from pytest_lingtest.calibrate.behaviour.states import barred_drafts, too_early_drafts
+from pytest_lingtest.calibrate.behaviour.states import barred_drafts, switched_off_drafts, too_early_drafts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
 from pytest_lingtest.calibrate.behaviour.transitions import transition_drafts
@@ -151,11 +152,12 @@ class _Learning:
             yield lambda base: trespass_drafts(known, base, other)
             yield lambda base: namesake_drafts(known, base, other)
         if "negative" in kinds:
-            yield from (partial(drafts, known) for drafts in (too_early_drafts, barred_drafts))
+            yield from (partial(drafts, known) for drafts in (too_early_drafts, barred_drafts, switched_off_drafts))
         if "lifecycle" in kinds:
             rules = (
                 later_stage_drafts,
                 linked_drafts,
+                mismatch_drafts,
                 transition_drafts,
                 computed_drafts,
                 sibling_drafts,

@@ -11,7 +11,6 @@ from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, first_page, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import checked, step_of, succeeded
-from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.steps import MAX_PAGES
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import queries
@@ -147,14 +146,6 @@ class Listing:
         ours = f"{self.path_of(step, self.everyone)}{json_path(self.key)[1:]}"
         path = self.path_of_keys(step) if self.is_exact else ours
         return checked(step, [{"jsonpath": path, "items_equal": [self.keys[it] for it in members]}])
-
-    def of_the_first(self, number: int) -> "Listing":
-        """With fewer members to make, and no action on them. A scope that names the others needs them all."""
-        names = self.members.names
-        if any(it.owner in names[number:] for it in find([value for _, value in self.scope])):
-            return replace(self, needs=names)
-        members = replace(self.members, names=names[:number], steps=self.members.steps[:number])
-        return replace(self, members=members, needs=members.names, keys=self.keys[:number], rows=self.rows[:number])
 
     def narrowed(self, scope: Sequence[Edit]) -> "Listing":
         return replace(self, scope=scope, pager=None, is_exact=True)

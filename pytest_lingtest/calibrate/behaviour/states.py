@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, later, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, later, rebased, step_of
 from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
@@ -14,6 +15,7 @@ from pytest_lingtest.model import Effect, snake, words
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_FOLLOWERS = 8
+_MAX_FLAGS = 4
 
 
 def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
@@ -74,6 +76,22 @@ def barred_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
                     if steps := known.prober.refusal([], step_of(barred, contract=False), STATE_REFUSALS):
                         yield Draft("barred", "it is refused once what it names is out of use", steps)
                         return
+
+
+def switched_off_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """A creation beneath a thing whose flag forbids it, as `comments_enabled: false` does a comment."""
+    if not base.step.endpoint.creates or not base.verdict.may_be_varied:
+        return
+    above = (name for name in reversed(known.graph.ancestors(base.step)) if known.is_own(name))
+    edits = ((name, known.members.edits(base_of(known.graph[name], known.graph), Turn.FIRST)) for name in above)
+    flags = ((name, edit) for name, some in edits for edit in some if isinstance(edit[1], bool))
+    for name, (place, value) in islice(flags, _MAX_FLAGS):
+        label = snake((*["not"] * (not value), *words(str(place[-1]))))
+        step = known.prober.with_other_values(base.step, [(name, (place, value))], label)
+        with suppress(ResourceError):
+            if steps := known.prober.refusal([], step_of(rebased(base, step), contract=False), STATE_REFUSALS):
+                yield Draft("switched_off", "it is refused where a flag forbids it", steps)
+                return
 
 
 def too_early_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:

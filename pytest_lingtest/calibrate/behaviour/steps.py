@@ -12,6 +12,7 @@ from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.generate.binding import UNIQUE, BoundStep, ResourceGraph
 from pytest_lingtest.generate.oracles import LEARNT, BaseCase, Edit
 from pytest_lingtest.run.resources import Outcome
+from pytest_lingtest.snapshot import form_of
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -71,6 +72,11 @@ def from_outside(template: Any, name: str) -> Any:
 
 def in_capitals(template: str) -> str:
     return re.sub(r"(\$\{.*?\})|[a-z]", lambda found: found[1] or found[0].upper(), template)
+
+
+def in_another_zone(edits: Sequence[Edit]) -> list[Edit]:
+    """Those that set a time in UTC, with an offset in its place."""
+    return [(place, f"{it[:-1]}+02:00") for place, it in edits if form_of(it) == "date-time" and it.endswith("Z")]
 
 
 def succeeded(outcome: Outcome) -> bool:

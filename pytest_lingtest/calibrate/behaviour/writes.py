@@ -11,7 +11,15 @@ from pytest_lingtest.calibrate.behaviour.effects import effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import (
+    Draft,
+    checked,
+    in_another_zone,
+    later,
+    rebased,
+    step_of,
+    succeeded,
+)
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import FAR_DATE, UNIQUE, Output
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
@@ -57,7 +65,7 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         sent = {place[1:]: value for place, value in longest}
         steps = _read_back(known, base, [(step_of(base, longest, capture=capture), sent)], read) if read else []
         yield Draft("longest", "the longest texts are stored whole", steps)
-    if zoned := _taken_too(known, base, [], [(at, it) for at, value in edits if (it := _in_another_zone(value))]):
+    if zoned := _taken_too(known, base, [], in_another_zone(edits)):
         writes = [(step_of(base, zoned, capture=capture), {place[1:]: value for place, value in zoned})]
         yield Draft("zones", "a time with an offset stays the same moment", _read_back(known, base, writes, read))
     yield from repeated_creation(known, base)
@@ -118,10 +126,6 @@ def _touched(known: Known, name: str) -> list[Json]:
         fields = [(place, it) for place, it in fields_of(probe.reply_of(name)) if traits.is_change_time(str(place[-1]))]
     paths = [json_path(place) for place, it in fields if len(place) <= 2 and form_of(it) and is_exact_time(it)]
     return [{"jsonpath": it, "not_equals": known.graph.placeholder(name, Output("changed_at", it))} for it in paths[:1]]
-
-
-def _in_another_zone(value: Any) -> str | None:
-    return f"{value[:-1]}+02:00" if form_of(value) == "date-time" and value.endswith("Z") else None
 
 
 def _longest_texts(base: BaseCase) -> list[Edit]:

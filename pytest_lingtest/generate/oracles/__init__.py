@@ -33,7 +33,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "releases"), "lifecycle"),
     "transitions": "lifecycle",
-    **dict.fromkeys(("too_early", "barred"), "negative"),
+    **dict.fromkeys(("too_early", "barred", "switched_off"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
