@@ -31,8 +31,6 @@ class Attempt:
     forbidden_cleanup: str | None = None
     invented: Slot | None = None
     is_of_a_task: bool = False
-    only_leaves_things: bool = False
-    """Whether its one flaw is that a cleanup is then refused."""
 
     @property
     def is_not_implemented(self) -> bool:

@@ -127,7 +127,8 @@ class Search:
         attempt = self._sender.send(step, self._wanted)
         if not attempt.blocked_by:
             self._tried.add(step.identity)
-        if attempt.works and (self.found is None or not attempt.flawed or _worth(attempt) > _worth(self.found)):
+        is_better = self.found is None or not attempt.flawed or (attempt.invented and not self.found.invented)
+        if attempt.works and is_better:
             self.found = attempt
         if attempt.crashed and attempt.status not in _NOT_THE_REQUESTS_FAULT:
             self.crash = self.crash or attempt
@@ -156,11 +157,6 @@ class Search:
                 found = other if other.works and not other.flawed else found
         kept = [why.rule for place, why in found.step.evidence.items() if found.step.get(place) != start.get(place)]
         self.found, self.rules = found, [*dict.fromkeys([*(it.propose.__name__ for it in node.repairs), *kept])]
-
-
-def _worth(flawed: Attempt) -> tuple[bool, bool]:
-    """One that only leaves something behind can at least be sent again."""
-    return bool(flawed.invented), flawed.only_leaves_things
 
 
 def _added(step: BoundStep, before: BoundStep) -> list[Place]:

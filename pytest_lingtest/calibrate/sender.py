@@ -112,7 +112,7 @@ class Sender:
             statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
             is_refused = any(400 <= status < 500 and status not in (404, 410) for status in statuses)
             if scope.leftovers and is_refused and not attempt.forbidden_cleanup:
-                return replace(attempt, flawed=attempt.works, only_leaves_things=attempt.works and not attempt.flawed)
+                return replace(attempt, flawed=attempt.works)
         return attempt
 
     def _scope_for(self, lineage: Lineage) -> Scope:

@@ -12,6 +12,8 @@ BUILT_INS = ("unique", "uuid", "now")
 ALPHABETS = {"digits": string.digits, "upper": string.ascii_uppercase, "lower": string.ascii_lowercase}
 """Of the built-ins such as `${digits:4}`, for codes that have no room for `${unique}`."""
 
+_MANY = 10**11  # eight letters, or twelve digits
+
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
 _RANDOM = re.compile(rf"({'|'.join(ALPHABETS)}):([1-9][0-9]?)|number:[1-9]|date:[3-9]")
 _NAME = re.compile(r"([^\W\d][\w-]*)\.((?:\*\.)?[\w.-]+)")
@@ -22,6 +24,12 @@ class Placeholder(NamedTuple):
 
     owner: str | None
     name: str
+
+    @property
+    def is_marker(self) -> bool:
+        """Whether it is drawn from so many values that nothing else has it."""
+        alphabet, length = random_text(self.name) or ("", 0)
+        return self.owner is None and (self.name in ("unique", "uuid") or len(alphabet) ** length > _MANY)
 
     def __str__(self) -> str:
         return f"${{{self.owner}.{self.name}}}" if self.owner else f"${{{self.name}}}"

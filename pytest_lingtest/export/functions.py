@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_lingtest.cases.format import Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
+from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.steps import BODY_KEYS, Binary, Pages, Part, Step, Wait, status_matches
 from pytest_lingtest.export.checks import assertion_lines, capture, known_assertion_lines, status_condition
 from pytest_lingtest.export.fixtures import decorators, early_reads, values_statement
@@ -89,12 +90,15 @@ class _FunctionWriter:
 
     def _doubt(self, step: Step) -> str:
         proof, name, scope = step.full_proof, key_name(step, self.scope.name) or "", self.scope
-        uuids = [scope.own[key] for key, value in step.let.items() if value == "${uuid}" and key in scope.own]
+        marked = (
+            key for key, value in step.let.items() if any(it.is_marker and it.name != "unique" for it in find(value))
+        )
+        drawn = [scope.own[key] for key in marked if key in scope.own]
         looks = {key: f"lambda: {self._request_about(step, it)}" for key, it in (proof.steps if proof else {}).items()}
         keys = {{"list": "listing"}.get(key, key): look for key, look in looks.items()}
         keys |= {"before": "before"} if self._look_before(step) else {}
         about = [literal(proof and proof.by), literal(field_of(step.capture.get(name))), scope.own.get(name, "None")]
-        return call("doubt_about", "response", *about, list_of([scope.text("${unique}"), *uuids]), **keys)
+        return call("doubt_about", "response", *about, list_of([scope.text("${unique}"), *drawn]), **keys)
 
     def expectations(self, step: Step, *, xfail: bool = False) -> Iterator[str]:
         """If `xfail`, a failure is recorded under its check and its fault, and the test goes on."""

@@ -95,6 +95,13 @@ class RouteIndex:
         """The collections of a noun. Another language's plural is told by a short ending: Kunde, Kunden."""
         return self._by_noun.get(noun) or self._by_stem.get("".join(noun), ())
 
+    def collections_keyed_by(self, name: str) -> list[Shape]:
+        """For a standard code, such as `sku`: the collections at the top whose items have it in their path."""
+        if name.lower() not in vocabulary.STANDARD_CODES:
+            return []
+        routes = (route for route in self._routes.values() if route.ends_in_key and len(route.keys) == 1)
+        return sorted({route.shape[:-1] for route in routes if route.keys[0].name.lower() == name.lower()})
+
     def collections_starting(self, compound: str) -> Sequence[Shape]:
         """Where words are joined, as in Kontonummer, the name starts as that of its collection does."""
         return self._by_start.get(compound[: _MIN_STEM - 1].lower(), ()) if len(compound) > _MIN_STEM else ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pytest_lingtest.model import traits, vocabulary
 from pytest_lingtest.model.index import RouteIndex
-from pytest_lingtest.model.names import Words, ends_in, generalisations, is_id, split_key, words
+from pytest_lingtest.model.names import Words, ends_in, generalisations, is_id, is_plural, split_key, words
 from pytest_lingtest.model.producers import Producer
 from pytest_lingtest.model.routes import Shape
 from pytest_lingtest.request.slots import Slot
@@ -22,7 +22,8 @@ def is_reference(slot: Slot, index: RouteIndex) -> bool:
     is_said_to_be = slot.type == "integer" and vocabulary.ID.intersection(words(slot.description)[:_OPENING_WORDS])
     if is_id(slot.name) or slot.schema.get("format") == "uuid" or is_said_to_be:
         return True
-    return not traits.is_never_a_key(slot.name) and bool(collections_meant(slot, index))
+    is_a_count = slot.type == "integer" and is_plural(slot.name)  # `sets: 3` names no set
+    return not is_a_count and not traits.is_never_a_key(slot.name) and bool(collections_meant(slot, index))
 
 
 def nouns_meant(slot: Slot) -> list[Words]:
@@ -32,7 +33,9 @@ def nouns_meant(slot: Slot) -> list[Words]:
 
 
 def collections_meant(slot: Slot, index: RouteIndex) -> Sequence[Shape]:
-    found = next(filter(None, map(index.collections_of, nouns_meant(slot))), ())
+    found = next(filter(None, map(index.collections_of, nouns_meant(slot))), ()) or index.collections_keyed_by(
+        slot.name
+    )
     is_compound = slot.type == "integer" and len(words(slot.name)) == 1 and not ends_in(slot.name, vocabulary.QUANTITY)
     return found or (index.collections_starting(slot.name) if is_compound else ())
 

@@ -85,6 +85,13 @@ def own_id(it: Input) -> Role | None:
     return Role(RoleKind.NAME) if producer and is_own and producer in it.producers.making(producer.noun)[:1] else None
 
 
+def standard_code(it: Input) -> Role | None:
+    """A `sku` in a write to something else is the key of what /items/{sku} names."""
+    collections = it.index.collections_keyed_by(it.slot.name) if it.endpoint.effect != "reads" else []
+    is_own = any(it.endpoint.route.shape in (shape, (*shape, KEY)) for shape in collections)
+    return None if is_own else it.key_of(list(map(noun_of, collections)))
+
+
 def own_name(it: Input) -> Role | None:
     """A creation's name is its own if it has the entity's noun, or is the only one, even if it is a `username`."""
     if it.endpoint.route.signs_up and it.endpoint.creates and traits.is_login_name(it.slot):
@@ -170,6 +177,7 @@ KEY_ROLE_RULES: tuple[RoleRule, ...] = (
     path_parameter,
     key_in_a_family,
     own_id,
+    standard_code,
     own_name,
     key_of_the_collection,
     id_in_named_object,

@@ -8,6 +8,9 @@ NAME = frozenset({"name", "slug", "key", "login", "handle", "code", "alias", "sk
 KEY = ID | NUMBER | NAME
 """A name that ends in one of these is a key: `order_id`, `issueNumber`, `slug`."""
 
+STANDARD_CODES = frozenset({"sku", "isbn", "ean", "upc", "gtin", "barcode", "vin", "iban", "isin"})
+"""Keys that mean one kind of thing wherever they stand, without its noun."""
+
 ID_FIELDS = ("id", "uuid", "uid", "guid", "pk", "sid", "gid", "identifier")
 NUMBER_FIELDS = ("number", "index", "iid")
 HANDLE_FIELDS = ("slug", "login", "username", "handle", "key")

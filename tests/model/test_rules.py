@@ -132,6 +132,11 @@ ROLES = {
     "noun_and_id": ({"POST /ping": op(obj(poolIds_=listing(NUMBER)))}, "poolIds", "key of pool"),
     "person": (USERS | {"POST /ping": op(obj(assignee_=TEXT))}, "assignee", "key of user"),
     "noun_and_key": (POOLS | {"POST /ping": op(obj(pool_name_=TEXT))}, "pool_name", "key of pool"),
+    "standard_code": (
+        collection("/items", obj(sku_=TEXT), obj(sku=TEXT), key="sku") | {"POST /ping": op(obj(sku_=TEXT))},
+        "sku",
+        "key of item",
+    ),
     "named_after_an_entity": (POOLS | {"POST /ping": op(obj(pool_=NUMBER))}, "pool", "key of pool"),
     "paging_word": ({"GET /pools": op(parameters=query("page_token"))}, "page_token", "paging"),
     "credential_name": ({"POST /login": op(obj(password_=TEXT))}, "password", "credential"),

@@ -1,7 +1,8 @@
 """Names that no other run, worker or person has used."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from pytest_lingtest.cases import placeholders
@@ -25,7 +26,7 @@ _SAMPLES = ("a1b2c3d4e5f6", "zyxwvutsrqpo", "q00000000000")
 def holds_unique(value: Any, let: Mapping[str, Any] | None = None) -> bool:
     """Whether a value is one that nothing can have yet, in itself or through its step's `let`."""
     for found in placeholders.find(value):
-        if found.owner is None and found.name in ("unique", "uuid"):
+        if found.is_marker:
             return True
         if let and found.owner == "this" and holds_unique(let.get(found.name)):
             return True
@@ -47,10 +48,26 @@ def made_unique(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | No
     if slot.type not in ("string", None) or slot.is_choice or slot.holds_a_document:
         return None
     if slot.schema.get("format") == "uuid":
-        named, name = step.with_output(Output(slot.name, let="${uuid}"))
-        return named.put(slot.place, f"${{this.{name}}}")
-    text = next((text for text in _spellings(slot) if admits(slot.schema, text, schemas)), None)
-    return step.put(slot.place, text) if text else None
+        return _drawn(step, slot, "${uuid}")
+    if text := next((text for text in _spellings(slot) if admits(slot.schema, text, schemas)), None):
+        return step.put(slot.place, text)
+    code = next(_long_codes(slot, schemas), None) if "pattern" in slot.schema else None
+    return _drawn(step, slot, code) if code else None
+
+
+def _drawn(step: BoundStep, slot: Slot, template: str) -> BoundStep:
+    """In `let`, since each use of such a placeholder draws another value."""
+    named, name = step.with_output(Output(slot.name, let=template))
+    return named.put(slot.place, f"${{this.{name}}}")
+
+
+def _long_codes(slot: Slot, schemas: Schemas) -> Iterator[str]:
+    """Markers for a pattern that takes only capitals or only small letters, perhaps after a prefix such as SKU-."""
+    start = re.match(r"[A-Za-z]+[-_]", slot.value) if isinstance(slot.value, str) else None
+    for prefix, name, length in product(("", start[0]) if start else ("",), ("upper", "lower"), (12, 10, 8)):
+        samples = (prefix + letter * length for letter in placeholders.ALPHABETS[name])
+        if all(schemas.is_valid(slot.schema, it, "request") for it in samples):
+            yield f"{prefix}${{{name}:{length}}}"
 
 
 def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
@@ -63,10 +80,7 @@ def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | Non
     if isinstance(slot.value, str) and (day := _DAY.match(slot.value)):
         return _on_a_far_day(step, day[0])
     text = _random_number(slot, schemas) if type(slot.value) is int else _random_code(slot, schemas)
-    if not placeholders.find(text):
-        return None
-    named, name = step.with_output(Output(slot.name, let=text))
-    return named.put(slot.place, f"${{this.{name}}}")
+    return _drawn(step, slot, text) if text and placeholders.find(text) else None
 
 
 def _on_a_far_day(step: BoundStep, day: str) -> BoundStep | None:

@@ -418,7 +418,7 @@ class Scope:
         owner, name = placeholder.owner, placeholder.name
         if owner is None:
             value = frame.unique if name == "unique" else fresh_value(name)
-            frame.uuids += [str(value)] * (name == "uuid")
+            frame.drawn += [str(value)] * (placeholder.is_marker and name != "unique")
             return value
         if owner == "var":
             return variable(name, self._target.variables)

@@ -22,7 +22,7 @@ class Frame:
     is_generated: bool = False
     values: dict[str, Any] = field(default_factory=dict)
     unique: str = field(default_factory=new_unique)
-    uuids: list[str] = field(default_factory=list)
+    drawn: list[str] = field(default_factory=list)
     things: list["Thing"] = field(default_factory=list)
     has_written: bool = False
     is_removed: bool = False
@@ -43,7 +43,7 @@ class Frame:
 
     @property
     def markers(self) -> list[str]:
-        return [self.unique, *self.uuids]
+        return [self.unique, *self.drawn]
 
 
 @dataclass(repr=False, eq=False)
