@@ -111,9 +111,14 @@ class Sender:
             # The request may be why the server now refuses to delete something.
             statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
             is_refused = any(400 <= status < 500 and status not in (404, 410) for status in statuses)
-            if scope.leftovers and is_refused and not attempt.forbidden_cleanup:
+            if scope.leftovers and is_refused and not attempt.forbidden_cleanup and not self._makes_what_stays(step):
                 return replace(attempt, flawed=attempt.works)
         return attempt
+
+    def _makes_what_stays(self, step: BoundStep) -> bool:
+        """A thing with no way to delete it keeps what it refers to, and no other value would change that."""
+        steps = (step, *map(self._graph.__getitem__, self._graph.ancestors(step)))
+        return any(it.producer and not (it.cleanup or binding.has_parent_with_cleanup(it, self._graph)) for it in steps)
 
     def _scope_for(self, lineage: Lineage) -> Scope:
         if lineage not in self.scopes.by_key:

@@ -131,10 +131,13 @@ def acted_on_again(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
 
 
 def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """Make first a thing beneath one that the request refers to, as a meter is billed only once it has a reading."""
+    """Make first a thing beneath one that the request acts on or refers to, as an order needs a line to be sent."""
     step, said = attempt.step, {*words(str(attempt.error))}
     referred = {known.kind(name) for at, it in step.request.leaves() if at[0] == "body" and (name := owner_of(it))}
-    children = [it for it in known.writes() if it.producer and it.target and known.kind(it.target) in referred]
+    referred |= {known.kind(step.target)} if step.target and step.endpoint.effect == Effect.ACTS else set()
+    beneath = (it for it in known.writes() if it.producer and it.target)
+    children = [it for it in beneath if not referred.isdisjoint(map(known.kind, known.graph.lineage(it)))]
+    children.sort(key=lambda it: (said.isdisjoint(it.endpoint.noun), known.kind(str(it.target)) not in referred))
     for child in children if step.may_write else ():
         if child.endpoint is not step.endpoint and (attempt.status == 409 or said >= {*child.endpoint.noun}):
             base, name = known.attached(step, child)

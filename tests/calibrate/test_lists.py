@@ -220,3 +220,23 @@ def test_no_bound_is_taken_from_a_key_that_lies_between_two_amounts(project):
     project.calibrate(ledger(100))
     assert type(project.cases["list__filters"]["query"]["min_amount"]) is int
     assert (red(project, ledger(5000)), red(project, ledger(1, is_strict=True))) == (set(), {"list__filters"})
+
+
+def test_a_cursor_is_told_from_a_filter_that_might_be_one(project):
+    def teams(others):
+        api = Store()
+        api.things = {f"/teams/{it}": {"id": it, "name": "old"} for it in range(others)}
+
+        def answer(seen):
+            rows, given = [*api.things.values()], asked(seen)
+            start, size = int(given.get("cursor", "c0")[1:]), min(int(given.get("limit", 10)), 10)
+            return {"items": rows[start:][:size], "next_cursor": f"c{start + size}" if rows[start + size :] else None}
+
+        api.rules["GET /teams"] = answer
+        return api
+
+    inputs = query(**{"from": TEXT | {"format": "date"}, "limit": NUMBER, "cursor": TEXT})
+    project.generate(TEAMS | {"GET /teams": op(parameters=inputs, operationId="list")}, *KINDS)
+    project.calibrate(teams(0))
+    assert project.cases["list__listed"]["pages"]["into"] == "/query/cursor"
+    assert red(project, teams(25)) == set()

@@ -182,3 +182,43 @@ def test_flags_strangers_and_offsets(project):
     assert caught("always_open") - healthy == {"post_comments__switched_off"}
     assert caught("drops_offset") - healthy == {"schedule__effects"}
     assert "delete_sections_id__gone" in red(project, blog("deletes_the_first"), "--kind", "lifecycle")
+
+
+def test_a_write_gets_the_child_or_the_grandchild_that_it_needs(project):
+    api = Store()
+
+    def unless_it_has(path, ending):
+        is_there = any(at.startswith(f"{path}/") and f"/{ending}/" in at for at in api.things)
+        return None if is_there else Reply(409, {"message": "nothing to do"})
+
+    api.rules = {
+        "POST /invoices": lambda seen: unless_it_has(f"/clients/{seen.json['client_id']}", "entries"),
+        "POST .*/close": lambda seen: unless_it_has(seen.path.removesuffix("/close"), "jobs") or {},
+    }
+    named, thing = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
+    operations = {"POST /clients/{id}/close": op(operationId="close")}
+    for path in ("/clients", "/clients/{client_id}/jobs", "/clients/{client_id}/jobs/{job_id}/entries"):
+        operations |= collection(path, named, thing)
+    operations |= collection("/invoices", obj(name_=TEXT, client_id_=NUMBER), thing)
+    project.generate(operations, numbers=("id", "client_id", "job_id"))
+    project.calibrate(api)
+    assert set(project.run(api).values()) == {"passed"}
+    assert (project.cases["close"]["needs"], project.cases["post_invoices"]["needs"]) == (["job"], ["entry"])
+
+
+def test_a_replacement_resets_what_it_leaves_out(project):
+    def suppliers(*, merges):
+        api = Store()
+
+        def replace(seen):
+            old = api.things[seen.path]
+            api.things[seen.path] = (old if merges else {"id": old["id"], "days": 7}) | seen.json
+
+        api.rules["PUT .*"] = replace
+        return api
+
+    body, thing = obj(name_=TEXT, days=NUMBER | {"default": 7}), obj(id=NUMBER, name=TEXT)
+    operations = collection("/suppliers", body, thing) | {"PUT /suppliers/{id}": op(body, thing, operationId="put")}
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(suppliers(merges=False))
+    assert (red(project, suppliers(merges=False)), red(project, suppliers(merges=True))) == (set(), {"put__read_back"})

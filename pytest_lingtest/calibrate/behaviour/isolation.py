@@ -10,13 +10,16 @@ from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.auth.authenticator import sender
+from pytest_lingtest.run.checks.jsonpath import select
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 
@@ -125,6 +128,8 @@ def _as_before(known: Known, view: Json, earlier: Response, before: Response, ed
 
 
 def _is_empty(response: Response) -> bool:
+    if is_a_page(response):  # whatever its envelope says of the page's size
+        return not select(f"{json_path(place_of_items(response.json) or ())}[*]", response.json)
     return not any(
         value for _, value in fields_of([response.json] if isinstance(response.json, dict) else response.json)
     )

@@ -64,7 +64,8 @@ def pagers(inputs: Inputs, page: Response, items: Place) -> Iterator[Pager]:
     envelope = [(place, it) for place, it in fields_of(page.json) if not any(isinstance(step, int) for step in place)]
     offers = [(f"header:{name}", it) for name, it in page.headers.items() if queries.is_next([name])]
     offers += [(json_path(place), it) for place, it in envelope if queries.is_next(map(str, place))]
-    cursor = next(filter(queries.may_take_a_cursor, inputs.all), None)
+    # `from` and `after` may be cursors, but are filters beside one that is named so.
+    cursor = inputs.first(Purpose.CURSOR) or next(filter(queries.may_take_a_cursor, inputs.all), None)
     for source, value in offers:
         if (isinstance(value, str) and re.match(r"https?://|[/?]", value)) or (value is None and cursor is None):
             yield Pager({"next": source} | where)

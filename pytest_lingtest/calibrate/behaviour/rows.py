@@ -23,6 +23,7 @@ from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import plain_value
 from pytest_lingtest.run.checks.jsonpath import select
 from pytest_lingtest.text.jsontext import compact_json
+from pytest_lingtest.text.record import ABSENT
 
 _MIN_ROWS = 3
 _MAX_SORTS = 6
@@ -58,6 +59,8 @@ def other_sorts(known: Known, base: BaseCase, done: Container[Place | None]) -> 
 class _Rows:
     def __init__(self, known: Known, base: BaseCase, inputs: Inputs, probe: Probe) -> None:
         self._known, self._base, self._inputs, self._probe = known, base, inputs, probe
+        optional = (it for it in inputs.of(Purpose.FILTER) if it.is_top_level and it.place[0] == "query")
+        self._unfiltered = [(it.place, ABSENT) for it in optional if it.is_sent and not it.required]
         reply = probe.send(self._step([]), is_first=True).response.json
         self._items = place_of_items(reply)
         self._array = json_path(self._items or ())
@@ -66,7 +69,7 @@ class _Rows:
         self.rows = [dict(fields_of(node.value)) for node in items if isinstance(node.value, dict)]
 
     def _step(self, edits: Sequence[Edit], *assertions: Json) -> Json:
-        step = step_of(self._base, edits, contract=False)
+        step = step_of(self._base, [*self._unfiltered, *edits], contract=False)
         assert step is not None  # the judge allows any read
         return checked(step, assertions)
 

@@ -97,7 +97,7 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
         sent = sent_fields(base.edited(some).get(("body",)))
-        before = before | sent if base.case.method == "PATCH" else sent
+        before = before | sent if base.case.method == "PATCH" else _defaults(base, edits) | sent
         writes.append((step_of(base, some), before))
     steps = _read_back(known, base, writes, read)
     if len(writes) > 1 and steps and siblings:
@@ -108,6 +108,12 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield from reversed_ranges(known, base, edits)
     if siblings:
         yield from taken_names(known, base, siblings[0])
+
+
+def _defaults(base: BaseCase, edits: Sequence[Edit]) -> dict[Place, Any]:
+    """What the fields that a replacement leaves out go back to."""
+    schemas = {place[1:]: base.request_schema(place) for place, _ in edits if len(place) == 2}
+    return {at: placeholders.escape(it["default"]) for at, it in schemas.items() if "default" in it}
 
 
 def _effects(known: Known, base: BaseCase, keys: Sequence[Edit], write: Json | None) -> list[Json]:
