@@ -1,12 +1,12 @@
 """The assertions that tell a reply from what it was before a write."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.model import traits
-from pytest_lingtest.request.data import Place, json_path, leaves
+from pytest_lingtest.model import traits, words
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.checks.equivalence import is_equivalent
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
@@ -17,9 +17,21 @@ _MAX_COLUMNS = 6
 _MAX_ROWS = 5
 
 
-def changes(known: Known, old: Response, new: Response, sent: Any = None) -> Iterator[Json]:
-    """`sent` is the write's body. A time in it may show under another name, and in another zone."""
-    times = [it for _, it in leaves(sent) if form_of(it) == "date-time"]
+class Sent(NamedTuple):
+    """A field of a write's body, as the case writes it and as it was sent."""
+
+    name: str
+    template: Any
+    value: Any
+
+    def shows_in(self, name: str, value: Any) -> bool:
+        """Under another name, a number may be the same by chance."""
+        is_named = words(self.name)[-2:] == words(name)[-2:]
+        return (is_named or form_of(self.value) in ("date-time", "uuid")) and is_equivalent(value, self.value)
+
+
+def changes(known: Known, old: Response, new: Response, sent: Sequence[Sent] = ()) -> Iterator[Json]:
+    """What the write has sent may show under another name, and a time in another zone."""
     before, after = (dict(outline(it.json)) for it in (old, new))
     for place, value in after.items() if old.status < 300 else ():
         was, path, name = before.get(place), json_path(place), str(place[-1]) if place else ""
@@ -29,7 +41,7 @@ def changes(known: Known, old: Response, new: Response, sent: Any = None) -> Ite
             )
         elif value != was and known.prober.constants.allows(name, value):
             yield {"jsonpath": path, "equals": value}
-        elif value != was and (same := [it for it in times if is_equivalent(value, it)]):
+        elif value != was and (same := [it.template for it in sent if it.shows_in(name, value)]):
             yield {"jsonpath": path, "equivalent": same[0]}
         elif was is None and value is not None:
             yield {"jsonpath": path, "not_equals": None}

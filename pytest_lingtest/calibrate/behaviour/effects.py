@@ -1,10 +1,13 @@
 """What a write does to the things around it can be read back, and what it then refuses stays refused."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
-from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
+from pytest_lingtest.calibrate.behaviour.changes import Sent, changes, figures, outline
+from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
@@ -18,9 +21,12 @@ from pytest_lingtest.calibrate.behaviour.steps import (
     step_of,
     succeeded,
 )
+from pytest_lingtest.cases.placeholders import rename
+from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
 from pytest_lingtest.request.data import json_path
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
 
 GONE = (403, 404, 410)
@@ -32,6 +38,7 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_action, is_update = is_plain_action(base), is_plain_update(base)
     if not (is_action or (is_update and base.verdict.may_be_varied)):
         return
+    base = _to_another_parent(known, base) if is_action else base
     views = known.views(base.step)
     if is_update:  # its own fields are read back by another case
         views = [it for it in views if it not in known.item_reads(str(base.step.target))]
@@ -56,6 +63,19 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     yield Draft("effects", claim, steps if is_telling else [])
     if is_action:
         yield from reversed_ranges(known, base, edits)
+
+
+def _to_another_parent(known: Known, base: BaseCase) -> BaseCase:
+    """A move to where the thing is would change nothing. The other parent is made first, and so deleted last."""
+    homes = known.graph[str(base.step.target)].parents if known.is_own(base.step.target) else ()
+    for place, value in base.request.leaves():
+        if place[0] == "body" and (home := owner_of(value)) and home in homes and known.is_own(home):
+            other = known.prober.other_instance(home)
+            moved = replace(base.step, needs=(other, *base.step.needs)).put(place, rename(value, home, other))
+            with suppress(ResourceError):
+                if known.prober.status([step_of(rebased(base, moved), contract=False)]) < 300:
+                    return rebased(base, moved)
+    return base
 
 
 def later_stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -104,6 +124,7 @@ def effects_of(
     if not succeeded(probe.send(write, is_first=True)):
         return [], []
     steps, changed, summaries = [write], list[tuple[str, bool]](), known.summaries(base.step)
+    sent = [Sent(str(at[-1]), it, probe.value(it)) for at, it in sent_fields(write.get("body")).items()]
     for view, old in zip(views, before, strict=True):
         new = probe.send(view).response
         if old.status < 300 and new.status in GONE:
@@ -112,7 +133,7 @@ def effects_of(
             # An action that must leave a figure alone is as telling as one that changes it.
             steps += [checked(view, numbers)] * (is_plain_action(base) or numbers != figures(known, old))
         elif (
-            new.status < 300 and (assertions := list(changes(known, old, new, write.get("body"))))
+            new.status < 300 and (assertions := list(changes(known, old, new, sent)))
         ) or new.status < 300 <= old.status:
             steps.append(checked(view, assertions if old.status < 300 else []))
             changed += [(it["jsonpath"], isinstance(it.get("equals"), bool)) for it in assertions if view is views[0]]

@@ -213,6 +213,11 @@ class _Filter:
             yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
         if self._slot.type == "array" and len(usable) > 1:  # any of the two, or both
             yield Trial([self._in_its_type(cell.template) for cell in usable[:2]])
+        if usable and isinstance(self._cells[0].value, list) and ".unique}" in str(usable[0].template):
+            part = usable[0].template[1:]  # of a tag, which is not found by a part of its text
+            yield from [Trial(part)] * bool(
+                usable[0].template[0].isalpha() and (it := self._ask(part)) and not it.members
+            )
         if len(usable) < 2:
             others = [it for it in self._options if not any(is_equivalent(it, cell.value) for cell in cells)]
             yield from (Trial(it, self._fitting(it)) for it in (others[:1] if self._options else self._unknown(usable)))

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations, islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, in_capitals, later, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, in_capitals, later, rebased, step_of
 from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import Effect, queries
 from pytest_lingtest.request.data import Place
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
 
 _MAX_TRIES = 6
@@ -30,7 +32,19 @@ def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
         shouted = step_of(base, [(place, in_capitals(it)) for place, it in texts], contract=False)
         if shouted and shouted != step and "let" not in step:
             refused += known.prober.refusal([step], later(shouted, let=ABSENT))
-        yield Draft("twice", "the same again is refused", [step, *refused])
+        yield Draft("twice", "the same again is refused", [step, *refused, *_elsewhere(known, base, step)])
+
+
+def _elsewhere(known: Known, base: BaseCase, first: Json) -> list[Json]:
+    """The same under another parent, where a name has to be unique only beneath its own."""
+    parent = base.step.target
+    if parent is None or not known.is_own(parent) or base.step.needs or "let" in first:
+        return []
+    moved = rebased(base, base.step.renamed(parent, known.prober.other_instance(parent)))
+    with suppress(ResourceError):
+        if (step := step_of(moved, contract=False)) and known.prober.status([first, step]) < 300:
+            return [step]
+    return []
 
 
 def taken_names(known: Known, base: BaseCase, sibling: str) -> Iterator[Draft]:
