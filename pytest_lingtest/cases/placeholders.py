@@ -26,6 +26,11 @@ class Placeholder(NamedTuple):
     name: str
 
     @property
+    def is_drawn(self) -> bool:
+        """Whether it is a random code, number or date, such as `${digits:4}`."""
+        return self.owner is None and bool(_RANDOM.fullmatch(self.name))
+
+    @property
     def is_marker(self) -> bool:
         """Whether it is drawn from so many values that nothing else has it."""
         alphabet, length = random_text(self.name) or ("", 0)

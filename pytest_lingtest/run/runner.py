@@ -191,7 +191,7 @@ def _rivals(
 
 def _draws_a_code(resource: Resource) -> bool:
     """One such as ${digits:3} is now and then taken by chance, and is another when it is drawn again."""
-    return any(found.owner is None and ":" in found.name for found in references(resource))
+    return any(found.is_drawn for found in references(resource))
 
 
 def _may_be_taken(error: ResourceError, scope: Scope) -> bool:

@@ -17,7 +17,7 @@ _MAX_COLUMNS = 6
 _MAX_ROWS = 5
 
 
-class Sent(NamedTuple):
+class SentField(NamedTuple):
     """A field of a write's body, as the case writes it and as it was sent."""
 
     name: str
@@ -30,7 +30,7 @@ class Sent(NamedTuple):
         return (is_named or form_of(self.value) in ("date-time", "uuid")) and is_equivalent(value, self.value)
 
 
-def changes(known: Known, old: Response, new: Response, sent: Sequence[Sent] = ()) -> Iterator[Json]:
+def changes(known: Known, old: Response, new: Response, sent: Sequence[SentField] = ()) -> Iterator[Json]:
     """What the write has sent may show under another name, and a time in another zone."""
     before, after = (dict(outline(it.json)) for it in (old, new))
     for place, value in after.items() if old.status < 300 else ():

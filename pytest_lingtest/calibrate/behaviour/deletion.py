@@ -105,7 +105,7 @@ def _next_number(known: Known, listing: Listing, spared: Sequence[int]) -> list[
     members = listing.members
     counted = (at for at in listing.rows[0] if at != listing.key and traits.is_handed_out(str(at[-1])))
     place = next((at for at in counted if [cell.value for cell in listing.column(at)] == [1, 2, 3]), None)
-    base = next((it for it in known.bases if it.step.endpoint is members.steps[0].endpoint), None)
+    base = known.happy_case_of(members.steps[0])
     if place is None or base is None or spared != [0, 2] or not (step := step_of(base, contract=False)):
         return []
     with known.prober.probe() as probe:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
-from pytest_lingtest.calibrate.behaviour.changes import Sent, changes, figures, outline
+from pytest_lingtest.calibrate.behaviour.changes import SentField, changes, figures, outline
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
@@ -124,7 +124,7 @@ def effects_of(
     if not succeeded(probe.send(write, is_first=True)):
         return [], []
     steps, changed, summaries = [write], list[tuple[str, bool]](), known.summaries(base.step)
-    sent = [Sent(str(at[-1]), it, probe.value(it)) for at, it in sent_fields(write.get("body")).items()]
+    sent = [SentField(str(at[-1]), it, probe.value(it)) for at, it in sent_fields(write.get("body")).items()]
     for view, old in zip(views, before, strict=True):
         new = probe.send(view).response
         if old.status < 300 and new.status in GONE:

@@ -62,6 +62,9 @@ class Known:
         name = self.graph.name_of(base.step)
         return self.graph[name] if name else base.step
 
+    def happy_case_of(self, step: BoundStep) -> BaseCase | None:
+        return next((it for it in self.bases if it.step.endpoint is step.endpoint), None)
+
     def item_reads(self, name: str) -> list[Json]:
         """The steps that read one of our resources by its key."""
         return [_as_json(it) for it in self._reads_of(name) if it.route.ends_in_key]

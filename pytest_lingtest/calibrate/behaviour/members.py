@@ -40,7 +40,7 @@ class Members:
         """The placeholders, such as ${number:4}, from which the members draw these values in each run."""
         lets = {name: step.let for name, step in zip(self.names, self.steps, strict=True)}
         held = [lets.get(found.owner or "", {}).get(found.name) for found in find(list(templates))]
-        return {str(found) for found in find(held) if found.owner is None and ":" in found.name}
+        return {str(found) for found in find(held) if found.is_drawn}
 
     def are_ranked_days(self, templates: Iterable[Any]) -> bool:
         """Whether they are drawn, and yet in the same order in every run."""

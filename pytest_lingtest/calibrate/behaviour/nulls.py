@@ -18,7 +18,7 @@ from pytest_lingtest.text.record import ABSENT
 
 def with_a_bare_thing(known: Known, listing: Listing, found: Sequence[Selection]) -> list[Json]:
     """Beside a member, a thing that has only what is required. An average in their parent must leave that one out."""
-    base = next((it for it in known.bases if it.step.endpoint is listing.members.steps[0].endpoint), None)
+    base = known.happy_case_of(listing.members.steps[0])
     if base is None or not any(it.field for it in found) or len(listing.keys) < 2:
         return []
     name = _bare(known, known.creation(base))
