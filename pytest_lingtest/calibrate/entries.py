@@ -27,7 +27,8 @@ def is_learnt(entry: Entry) -> bool:
 def with_request(entry: E, step: BoundStep) -> E:
     """The entry with another request, and with all that it expects as it was."""
     keys = step.to_json()
-    return entry.changed(**{key: keys.get(key, ABSENT) for key in _FITTED_KEYS})
+    fitted = (*_FITTED_KEYS, "auth") if step.maker else _FITTED_KEYS
+    return entry.changed(**{key: keys.get(key, ABSENT) for key in fitted})
 
 
 def signed_again(old: E, new: E, *, confirmed: bool) -> E:

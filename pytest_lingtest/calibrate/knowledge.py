@@ -7,15 +7,18 @@ from typing import Any
 
 from more_itertools import ilen, longest_common_prefix
 
-from pytest_lingtest.generate.binding import BoundStep, ResourceFactory, owner_of
-from pytest_lingtest.model import Words
+from pytest_lingtest.cases import placeholders
+from pytest_lingtest.generate.binding import BoundStep, Output, ResourceFactory, owner_of
+from pytest_lingtest.model import Effect, Words
 from pytest_lingtest.request.data import Place
+from pytest_lingtest.text.record import ABSENT
 
 
 class Knowledge:
     """`observe` sends a listing, so that its real response is known, and tells whether it had one."""
 
-    def __init__(self, factory: ResourceFactory, observe: Callable[[str], bool]) -> None:
+    def __init__(self, factory: ResourceFactory, observe: Callable[[str], bool], other_identity: str | None) -> None:
+        self.other_identity = other_identity
         self.factory, self.graph, self.model, self.observe = factory, factory.graph, factory.model, observe
         self.working: dict[str, BoundStep] = {}
         """A request that worked, by operation."""
@@ -27,6 +30,14 @@ class Knowledge:
     def writes(self) -> list[BoundStep]:
         """The working requests that can serve as resources."""
         return [step for step in self.working.values() if step.endpoint.adds_state]
+
+    def actions(self) -> list[BoundStep]:
+        """The working writes that change a thing, and make none. Those that come latest in a workflow are first."""
+        # A verb such as terminate or calculate may well change a state.
+        found = [it for it in self.working.values() if it.operation.method in ("POST", "PUT")]
+        found = [it for it in found if it.target and not it.producer and it.cleanup is None]
+        found = [it for it in found if it.endpoint.effect != Effect.READS]
+        return sorted(found, key=lambda it: -sum(not self.graph[name].producer for name in self.made(it)))
 
     def producers_of(self, noun: Words, near: BoundStep) -> list[BoundStep]:
         """Working producers of a noun, those that share most of a request's lineage first."""
@@ -79,7 +90,7 @@ class Knowledge:
             if self._is_richer(theirs, ours):
                 step = self.graph.swapped(step, ours, theirs)
             else:
-                resource = self.graph.swapped(resource, theirs, ours)
+                resource = self.graph.moved(resource, theirs, ours)
         return step, self.graph.add(resource)
 
     def second_instance(self, name: str) -> str:
@@ -97,6 +108,17 @@ class Knowledge:
                     step = self.graph.swapped(step, ours, theirs)
                 elif theirs in self.graph and not self.graph[theirs].may_write:
                     step = step.put(place, value)
+        return self._drawn_alike(step)
+
+    def _drawn_alike(self, step: BoundStep) -> BoundStep:
+        """What a creation has to draw anew each time, such as a number plate, can be no constant in an update."""
+        target = self.graph.get(step.target) if step.endpoint.effect == Effect.UPDATES else None
+        drawn = {f"${{this.{name}}}": Output(name, let=it) for name, it in target.let.items()} if target else {}
+        for place, value in target.request.leaves() if target and step.route.ends_in_key else ():
+            is_constant = place[0] == "body" and step.get(place) is not ABSENT and step.request.is_constant(place)
+            if is_constant and isinstance(value, str) and value in drawn and placeholders.find(drawn[value].let):
+                step, name = step.with_output(drawn[value])
+                step = step.put(place, f"${{this.{name}}}")
         return step
 
     def _counterpart(self, step: BoundStep, name: str) -> str | None:
@@ -107,6 +129,8 @@ class Knowledge:
     def _is_richer(self, name: str, other: str) -> bool:
         """Whether one resource is the other with something added, as a repository with a first commit is."""
         one, two = self.graph[name], self.graph[other]
+        if one.maker != two.maker:
+            return two.maker is None
         return one.endpoint is two.endpoint and len([*one.request.leaves()]) > len([*two.request.leaves()])
 
 

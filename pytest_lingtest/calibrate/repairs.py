@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from pytest_lingtest.calibrate import key_repairs, setup_repairs, value_repairs
+from pytest_lingtest.calibrate import key_repairs, role_repairs, setup_repairs, value_repairs
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.generate.binding import BoundStep
@@ -57,11 +57,13 @@ REPAIRS = (
     Repair(setup_repairs.sibling_first, bad_values=1.3, bad_state=0.3, increase=0.3, changes_setup=True),
     Repair(setup_repairs.named_variant, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.another_of_its_kind, bad_values=0.7, changes_setup=True),
+    Repair(role_repairs.made_by_another, bad_values=0.5, changes_setup=True),
     Repair(setup_repairs.plenty, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.acted_on_first, bad_values=0.9, bad_state=0.9, increase=0.2, changes_setup=True),
     Repair(setup_repairs.further_along, bad_values=1.0, bad_state=1.0, changes_setup=True),
     Repair(setup_repairs.acted_on_again, bad_values=1.2, increase=0.2, changes_setup=True),
     Repair(setup_repairs.child_first, bad_values=1.0, changes_setup=True),
+    Repair(setup_repairs.linked_child_first, bad_values=1.1, changes_setup=True),
     Repair(setup_repairs.agreeing, bad_values=1.0, increase=0.2, changes_setup=True),
     Repair(setup_repairs.blind_variant, bad_values=2.5, bad_state=1.5, changes_setup=True, is_blind=True),
 )

@@ -69,7 +69,7 @@ class Scheduler:
         self.stopped: str | None = None
         self.has_given_up = False
         """Whether repairs were left untried, since the default number of requests was used up."""
-        self._known = Knowledge(factory, self.sender.observe)
+        self._known = Knowledge(factory, self.sender.observe, target.settings.other_identity)
         self._target, self._graph, self._last_request = target, factory.graph, last_request
         self._limit = last_request and last_request - target.sent
         self._allowance = self._sent + max(_MIN_REQUESTS, _REQUESTS_AN_OPERATION * len(factory.model.spec.operations))

@@ -16,11 +16,12 @@ from pytest_lingtest.cases.steps import status_matches
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
-from pytest_lingtest.model import Score, WantedKey, traits, words
+from pytest_lingtest.model import Effect, Score, WantedKey, traits, words
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Sent, quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
+from pytest_lingtest.run.resources.cleanups import NotProven
 from pytest_lingtest.run.resources.proofs import field_of
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.setups import Setups
@@ -29,6 +30,7 @@ from pytest_lingtest.text.record import ABSENT
 
 Lineage = tuple[str, ...]
 
+_ONLY_ONCE = "it worked once and not for a second thing, so it has changed something of the caller's own"
 _NOT_OF_THE_CONTRACT = ("status", "server_error", "capture")
 
 
@@ -102,6 +104,8 @@ class Sender:
                 if not self._follows_an_action(error.name, lineage):
                     self.mark(error.name, broken=True)
                 return Attempt(step, blocked_by=error.name)
+            if isinstance(error, NotProven):
+                return Attempt(step, skip_reason=self._redactor.text(str(error)))
             return Attempt(step, text=self._redactor.text(str(error)))
         if attempt.doubt:
             self.scopes.close(lineage)
@@ -202,6 +206,8 @@ class Sender:
         may_collide = step.producer and not binding.is_under_new(step, self._graph)
         if second := scope.perform(_as_case(step)) if may_collide else None:
             attempt = self._repeated(scope, attempt, response, second)
+        elif step.endpoint.effect == Effect.ACTS and not step.route.keys and self._is_taken_once(step):
+            return Attempt(step, skip_reason=_ONLY_ONCE)
         if step.cleanup:
             attempt = with_working_cleanup(scope, outcome, attempt, self._graph)
         if second:
@@ -253,10 +259,17 @@ class Sender:
             return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")
         return attempt
 
+    def _is_taken_once(self, step: BoundStep) -> bool:
+        """As POST /timer/start, which takes a project of ours and starts the caller's one timer."""
+        return self._names_a_new_thing(step) and not self._works_beside(step)
+
+    def _names_a_new_thing(self, step: BoundStep) -> bool:
+        return any(binding.is_new(self._graph[name], self._graph) for name in step.parents if name in self._graph)
+
     def _works_beside(self, step: BoundStep) -> bool:
         """With other things to refer to, as there is one invoice for each order. Each worker has its own of those."""
         lineage = tuple(self._graph.lineage(step))
-        if not any(binding.is_new(self._graph[name], self._graph) for name in step.parents if name in self._graph):
+        if not self._names_a_new_thing(step):
             return False
         scope = self.scopes.get(key := (*lineage, ""), self._resources, self._graph.model.spec)
         try:

@@ -137,11 +137,32 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     referred |= {known.kind(step.target)} if step.target and step.endpoint.effect == Effect.ACTS else set()
     beneath = (it for it in known.writes() if it.producer and it.target)
     children = [it for it in beneath if not referred.isdisjoint(map(known.kind, known.graph.lineage(it)))]
+    at_hand = {known.kind(name) for name in known.graph.lineage(step)}
+    for it in known.writes():  # or one that names only what the request's things do, as a delivery brings stock
+        kinds = {*map(known.kind, known.graph.lineage(it))}
+        is_new = it.endpoint not in (known.graph[name].endpoint for name in known.made(step))
+        children += [it] * bool(it.producer and not it.target and kinds and kinds <= at_hand and is_new)
     children.sort(key=lambda it: (said.isdisjoint(it.endpoint.noun), known.kind(str(it.target)) not in referred))
     for child in children if step.may_write else ():
         if child.endpoint is not step.endpoint and (attempt.status == 409 or said >= {*child.endpoint.noun}):
             base, name = known.attached(step, child)
             yield base.needing(name)
+
+
+def linked_child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make first a thing that an optional key ties to one that the request names, as a project may have a client."""
+    step, graph, model = attempt.step, known.graph, known.model
+    named = [name for name in step.parents if name in known.made(step) and graph[name].producer]
+    for child in [it for it in known.writes() if it.producer] if attempt.status == 409 and step.may_write else ():
+        for slot in (it for it in slots(child.request, model.schemas) if it.is_top_level and not it.is_sent):
+            want = model.wanted(slot)
+            owner = next((it for it in named if want.is_id and want.noun in graph[it].endpoint.nouns), None)
+            if owner and child.endpoint is not step.endpoint and (key := graph.best_key(owner, want)):
+                plain = graph.add(child)
+                linked = graph.add(graph[plain].put(slot.place, slot.holding(key)), f"{plain}_with_{owner}")
+                yield step.needing(linked)
+                for it in (it for it in known.writes() if it.producer and plain in it.parents):
+                    yield step.needing(graph.add(graph.swapped(it, plain, linked)))
 
 
 def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
@@ -165,12 +186,7 @@ def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
 
 
 def _actions(step: BoundStep, known: Knowledge) -> list[BoundStep]:
-    """The working writes that change a thing, and make none. Those that come latest in a workflow are first."""
-    # A verb such as terminate or calculate may well change a state.
-    found = [it for it in known.working.values() if it.operation.method in ("POST", "PUT")]
-    found = [it for it in found if it.target and not it.producer and it.cleanup is None]
-    found = [it for it in found if it.endpoint is not step.endpoint and it.endpoint.effect != Effect.READS]
-    return sorted(found, key=lambda it: -sum(not known.graph[name].producer for name in known.made(it)))
+    return [it for it in known.actions() if it.endpoint is not step.endpoint]
 
 
 def _siblings(step: BoundStep, known: Knowledge) -> list[BoundStep]:

@@ -247,6 +247,7 @@ class Proof(Record):
     by: ProofKind
     read: "RequestPath | Step | None" = None
     listing: "RequestPath | Step | None" = Field(None, alias="list")
+    shows: dict[str, str] = Field(default_factory=dict, description="Fields with a new parent's key or marker.")
 
     @model_validator(mode="after")
     def _can_be_checked(self) -> Self:

@@ -97,6 +97,7 @@ class _FunctionWriter:
         looks = {key: f"lambda: {self._request_about(step, it)}" for key, it in (proof.steps if proof else {}).items()}
         keys = {{"list": "listing"}.get(key, key): look for key, look in looks.items()}
         keys |= {"before": "before"} if self._look_before(step) else {}
+        keys |= {"shows": scope.value(proof.shows)} if proof and proof.shows else {}
         about = [literal(proof and proof.by), literal(field_of(step.capture.get(name))), scope.own.get(name, "None")]
         return call("doubt_about", "response", *about, list_of([scope.text("${unique}"), *drawn]), **keys)
 

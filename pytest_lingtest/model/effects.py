@@ -324,6 +324,7 @@ def looks_like_creation(it: Clues) -> Effect | None:
     # What POST /accounts/defaults makes, from no input and with no reply, could be neither found nor removed.
     is_blind = not (it.route.keys or it.operation.body or it.inputs) and replies.shows_nothing(it.operation, it.index)
     grows = grows and not is_blind and not it.title_verbs & vocabulary.UPDATE
+    grows = grows and not it.index.answers_with_its_parent(it.operation)
     is_linked = it.operation.key in it.links.sources
     is_creation = "201" in it.operation.responses or is_linked or (is_plural(it.route.last_segment) and grows)
     return Effect.CREATES if is_creation else None

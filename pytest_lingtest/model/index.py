@@ -69,6 +69,13 @@ class RouteIndex:
     def returned_schema(self, operation: Operation) -> Words | None:
         return self._noun_of_schema(success_schema(operation))
 
+    def answers_with_its_parent(self, operation: Operation) -> bool:
+        """As POST /issues/{id}/transitions does with the issue, where nothing else is at or beneath that path."""
+        shape, schema = self.route(operation).shape, self.returned_schema(operation)
+        parent = self.at(shape[:-1]).get("GET") if shape[-2:-1] == (KEY,) else None
+        is_alone = len(self.at(shape)) == 1 and not self.at((*shape, KEY)) and "201" not in operation.responses
+        return bool(parent and schema and is_alone and self.returned_schema(parent) == schema)
+
     def listed_schema(self, operation: Operation) -> Words | None:
         """The noun of the items in the list that an operation returns, bare or in an envelope."""
         flat = self.schemas.flatten(success_schema(operation) or True)

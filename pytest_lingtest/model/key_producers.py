@@ -60,6 +60,14 @@ def noun_of_the_collection(it: KeyUse) -> Iterable[Producer]:
     return [producer for producer in found if it.producers.may_make(producer, it.item)]
 
 
+def named_in_an_association(it: KeyUse) -> Iterable[Producer]:
+    """PUT /cards/{id}/labels/{label_id} takes a label that is made elsewhere, where nothing else is at that path."""
+    is_a_link = it.index.at(it.item).keys() == {"PUT", "DELETE"} and "POST" not in it.index.at(it.collection)
+    noun = noun_of(it.collection)
+    found = it.producers.making(noun) if is_a_link and noun in it.nouns and KEY in it.collection else ()
+    return nearest_first([producer for producer in found if not producer.takes_its_key], it.at_hand)
+
+
 def enclosing_collection(it: KeyUse) -> Iterable[Producer]:
     """/wiki/revisions/{name} may name what POST /wiki made, which only a read may risk."""
     may_try = not it.may_write and len(it.collection) > 1 and KEY not in it.collection[-2:]
@@ -84,6 +92,7 @@ KEY_RULES = (
     KeyRule(same_schema),
     KeyRule(noun_of_the_key),
     KeyRule(noun_of_the_collection),
+    KeyRule(named_in_an_association, guesses_field=False),
     KeyRule(enclosing_collection),
 )
 

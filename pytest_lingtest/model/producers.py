@@ -38,6 +38,10 @@ class Producer:
         return self.route.ends_in_key and self.collection != self.route.shape
 
     @property
+    def copies(self) -> bool:
+        return self.evidence.rule == copies_a_thing.__name__
+
+    @property
     def is_association(self) -> bool:
         """PUT /teams/{id}/members/{username} makes nothing but a link between two things that exist."""
         is_put = self.takes_its_key and self.operation.method == "PUT"
@@ -123,9 +127,19 @@ def posts_a_verb_that_makes(operation: Operation, route: Route, index: RouteInde
     )
 
 
+def copies_a_thing(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
+    """POST /posts/{id}/duplicate that answers with a post has made one more of /posts."""
+    is_a_copy = operation.method == "POST" and route.last_segment.lower() in vocabulary.COPY
+    if not is_a_copy or route.shape[-2:-1] != (KEY,) or route.shape[:-2] not in index.collections:
+        return None
+    schema = index.returned_schema(operation)
+    return route.shape[:-2] if schema and schema == index.schema_at(route.shape[:-1]) else None
+
+
 def returns_a_stored_schema(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:
     """POST /me/sites makes the Site that some GET returns by key, if its path or a 201 suggests creation."""
     may_create = _may_add(operation, route) and (_path_suggests_creation(route) or "201" in operation.responses)
+    may_create = may_create and not index.answers_with_its_parent(operation)
     return route.collection if may_create and index.returned_schema(operation) in index.stored_schemas else None
 
 
@@ -144,6 +158,7 @@ PRODUCER_RULES: tuple[Callable[[Operation, Route, RouteIndex], Shape | None], ..
     puts_to_a_collection,
     posts_to_a_collection,
     posts_a_verb_that_makes,
+    copies_a_thing,
     returns_a_stored_schema,
     answers_201_at_a_plural,
 )

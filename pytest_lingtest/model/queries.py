@@ -45,6 +45,11 @@ def may_take_a_cursor(slot: Slot) -> bool:
     return words(slot.name) in vocabulary.CURSOR_NAMES or purpose_of(slot, ()) is Purpose.CURSOR
 
 
+def may_follow_an_id(slot: Slot) -> bool:
+    """As `starting_after` takes the id of the last item."""
+    return "after" in words(slot.name) and "format" not in slot.schema
+
+
 def is_next(names: Iterable[str]) -> bool:
     """Whether a header, or a field with those around it, may lead to the next page."""
     said = [word for name in names for word in words(name)]
@@ -53,6 +58,11 @@ def is_next(names: Iterable[str]) -> bool:
 
 def is_total(name: str) -> bool:
     return bool(vocabulary.TOTAL.intersection(words(name))) and "page" not in words(name)
+
+
+def counts_pages(name: str) -> bool:
+    said = words(name)
+    return name.lower() == "pages" or ("page" in said and bool((vocabulary.TOTAL | {"last", "num"}).intersection(said)))
 
 
 class Criterion(NamedTuple):

@@ -54,6 +54,12 @@ class Input:
         """The role of a key, if the slot can hold one."""
         return Role(RoleKind.KEY, nouns) if nouns and self.want.is_scalar and not self.slot.is_choice else None
 
+    @cached_property
+    def other_entities(self) -> list[Words]:
+        """Those that the spec can make, of which `coupon_code` or `promo_code` may be the key."""
+        nouns = (self.want.noun, words(self.slot.name))
+        return [noun for noun in nouns if noun not in self.endpoint.nouns and self.producers.making(noun)]
+
     def known(self, nouns: Sequence[Words]) -> Sequence[Words]:
         """The nouns, if the spec has an entity for any of them."""
         return nouns if any(noun in self.index.nouns or self.producers.making(noun) for noun in nouns) else ()
@@ -100,6 +106,7 @@ def own_name(it: Input) -> Role | None:
         return None
     has_other_name = any(other is not it.slot and other.is_sent and traits.is_name(other) for other in it.siblings)
     is_anothers = it.endpoint.member is not None and it.want.noun != it.endpoint.noun and it.known([it.want.noun])
+    is_anothers = is_anothers or (not it.slot.required and it.other_entities)
     is_only_name = not has_other_name and not is_anothers and it.slot.is_top_level and it.slot.type == "string"
     return Role(RoleKind.NAME) if is_only_name or {*it.want.noun} <= {*it.endpoint.noun, vocabulary.NEW} else None
 
@@ -135,7 +142,7 @@ def person(it: Input) -> Role | None:
 def noun_and_key(it: Input) -> Role | None:
     """`pool_name` or `issue_number` is a foreign key where the spec has such an entity."""
     is_another = it.want.noun not in ((), it.endpoint.noun) and not it.want.is_person
-    return it.key_of(it.known([it.want.noun])) if it.want.suffix and is_another else None
+    return it.key_of(it.known([it.want.noun]) or it.other_entities) if it.want.suffix and is_another else None
 
 
 def named_after_an_entity(it: Input) -> Role | None:

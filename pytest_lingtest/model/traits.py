@@ -66,6 +66,11 @@ def is_account_password(name: str, noun: Words) -> bool:
     return words(name) == (vocabulary.PASSWORD,) and bool(vocabulary.ACCOUNT.intersection(noun))
 
 
+def names_a_parent(noun: Words) -> bool:
+    """True of `parent_id` and `reply_to_id`, which name a thing of the same kind."""
+    return bool(vocabulary.PARENT.intersection(noun))
+
+
 def is_a_kind(name: str) -> bool:
     """Whether it takes one of a few words, which the spec may not list."""
     return ends_in(name, vocabulary.KINDS)
@@ -73,6 +78,11 @@ def is_a_kind(name: str) -> bool:
 
 def moves_on(verb: str) -> bool:
     return bool(vocabulary.ONWARD.intersection(words(verb)))
+
+
+def tells_of_the_caller(error: str) -> bool:
+    """True of "You cannot enrol in your own course"."""
+    return bool(vocabulary.ONESELF.intersection(words(error)))
 
 
 def says_it_failed(reply: Any) -> bool:
@@ -167,7 +177,16 @@ def is_precondition(name: str) -> bool:
 
 
 def follows_the_clock(name: str) -> bool:
-    return bool(vocabulary.CLOCK.intersection(words(name)))
+    """True of `updated_at`, `run_time` and `days_left`; not of `seats_left`, `rental_days` or `time_spent_minutes`."""
+    said = {*words(name)}
+    if said & vocabulary.CLOCK or (said & vocabulary.SPANS and not said & vocabulary.COARSE_UNITS):
+        return True
+    is_one_day = "day" in said and "days" not in name.lower() and "per" not in said
+    return is_one_day or bool(said & vocabulary.COUNTDOWN and said & (vocabulary.COARSE_UNITS | {"second"}))
+
+
+def unit_of_time(name: str) -> str:
+    return next((word for word in words(name) if word in vocabulary.COARSE_UNITS), "")
 
 
 def is_creation_time(name: str) -> bool:
@@ -181,7 +200,19 @@ def is_change_time(name: str) -> bool:
 
 def is_an_end(name: str) -> bool:
     """Whether it is a time at which a period ends."""
-    return bool(vocabulary.END.intersection(words(name)))
+    return bool(vocabulary.END & _spellings(name))
+
+
+def is_a_start(name: str) -> bool:
+    return bool(vocabulary.BEGINNING & _spellings(name))
+
+
+def _spellings(name: str) -> set[str]:
+    return {*words(name), "".join(words(name)[:2])}
+
+
+def is_position(name: str) -> bool:
+    return words(name) == ("position",)
 
 
 def is_handed_out(name: str) -> bool:

@@ -35,6 +35,8 @@ ACCOUNT = frozenset({"user", "account"})
 PERSON = frozenset({"owner", "assignee", "author", "member", "collaborator", "reviewer", "follower", "recipient"})
 """Roles that a user plays."""
 
+PARENT = frozenset({"parent", "reply"})
+
 CATALOGUE = frozenset(
     {"product", "article", "sku", "category", "tag", "label", "type", "kind", "template", "plan", "image", "size"}
     | {"country", "region", "currency", "language", "locale", "timezone", "unit", "brand", "genre", "license"}
@@ -56,7 +58,16 @@ GOVERNING = (
 )
 """While one of these exists, or one that is `RESTRICTING`, its container behaves in another way."""
 ABBREVIATIONS = {"repository": "repo", "organization": "org", "organisation": "org", "application": "app"}
-IRREGULAR_PLURALS = {"people": "person", "movies": "movie", "cookies": "cookie", "series": "series", "caches": "cache"}
+IRREGULAR_PLURALS = {
+    "people": "person",
+    "children": "child",
+    "series": "series",
+    "quizzes": "quiz",
+    "analyses": "analysis",
+    **{f"{it}s": it for it in ("movie", "cookie", "cache", "menu", "sku", "cpu", "gpu", "bureau", "guru", "calorie")},
+    **{f"{it}es": it for it in ("bus", "bonus", "campus", "hero", "virus")},
+    **{f"{it[:-1]}ves": it for it in ("shelf", "half")},
+}
 SCHEMA_SUFFIXES = frozenset(
     {"response", "result", "read", "out", "output", "dto", "model", "schema", "detail", "full", "public", "view"}
     | {"info"}
@@ -78,6 +89,7 @@ SEND = frozenset(
     | {"kick", "approve", "reject", "pay", "charge", "refund", "transfer", "trigger", "run", "execute", "start", "put"}
 )
 """Further verbs that tell of some effect."""
+COPY = frozenset({"copy", "duplicate", "clone"})
 PUT = frozenset({"put", "save", "upsert"})
 ARTICLES = frozenset({"a", "an", "the", "new"})
 SHOW = frozenset({"info", "detail", "describe", "show", "read", "view"})
@@ -141,6 +153,7 @@ LOG_IN = frozenset(
     | {"authtoken", "tokenauth", "apitokenauth"}
 )
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
+ONESELF = frozenset({"own", "yourself", "self", "themselve", "oneself"})
 SELF = frozenset({"me", "my", "self", "user", "account", "profile"})
 
 # Fields and parameters
@@ -185,12 +198,16 @@ ACKNOWLEDGEMENT = frozenset({"ok", "success", "code", "msg", "message", "status"
 """The fields of a reply that says only whether the request worked."""
 
 CHANGED = frozenset({"updated", "modified"})
-END = frozenset({"end", "finish", "until"})
-CLOCK = frozenset(
-    {"at", "time", "timestamp", "date", "ms", "duration", "took", "elapsed", "uptime", "latency", "delta", "ago", "age"}
-    | {"day", "week", "month", "year", "left", "remaining", "until", "since", "overdue", "modified", "updated", "seen"}
-)
+END = frozenset({"end", "ended", "finish", "finished", "until", "to", "departure", "checkout"})
+BEGINNING = frozenset({"start", "started", "begin", "from", "arrival", "checkin"})
+CLOCK = CHANGED | {
+    *("at", "timestamp", "date", "ms", "took", "elapsed", "uptime", "latency", "ago", "age", "until", "since"),
+    *("overdue", "late", "seen", "today", "week", "month", "year"),
+}
 """A value with one of these in its name may follow the clock."""
+SPANS = frozenset({"time", "duration", "delta"})
+COARSE_UNITS = frozenset({"minute", "hour", "day"})
+COUNTDOWN = frozenset({"left", "remaining", "to", "in", "of"})
 
 CREATED = frozenset({"created", "creation", "inserted", "joined", "added", "submitted", "placed"})
 SEQUENCE = frozenset(

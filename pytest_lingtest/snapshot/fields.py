@@ -17,6 +17,7 @@ Rule = dict[str, Any]
 _MAX_DEPTH = 8
 _MAX_FOREIGN_DEPTH = 2
 _MAX_KEYS = 200
+_FEW = 5
 _DATA_AS_KEY = re.compile(r"\d+|.*\d{4}.*|.*[/@ ].*|[0-9a-f-]{32,}")
 
 
@@ -89,7 +90,10 @@ class FieldRules:
             return None
         if not at.is_in_a_thing and traits.may_tell_of_the_server(at.name) and not isinstance(value, int):
             return None
-        return {"equals": value} if self._constants.allows(at.name, value, self._relations.markers[run]) else None
+        # Among all the server's things, the sibling would have taken that position.
+        is_among_ours = traits.is_position(at.name) and value in range(_FEW)
+        is_allowed = is_among_ours or self._constants.allows(at.name, value, self._relations.markers[run])
+        return {"equals": value} if is_allowed else None
 
     def _type(self, samples: Samples, at: Position) -> Rule:
         """A null that is not the run's own says nothing: with other data, a value may stand there."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from more_itertools import always_iterable
+
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.cases.lineage import lineage, references
@@ -67,6 +69,9 @@ class _Recorder:
         rules.add(
             samples, Position(is_own=is_own, is_listed=not is_own and (is_queued or self._is_about_the_found(step)))
         )
+        for path, rule in rules.rules.items() if not is_own else ():  # on another server, it may be null
+            if rule.keys() & {"type", "form"} and self._constants.may_be_null(step, plain_keys(path) or ()):
+                rule["type"] = sorted({"null", *always_iterable(rule.get("type", "string"))})
         if self._case.kind == "boundary":
             return _only_as_sent(rules.rules, index)
         if not self._fixtures:
@@ -91,8 +96,16 @@ class _Recorder:
     def _is_about_ours(self, step: Step) -> bool:
         """Whether it creates, or names something that the run made."""
         named = placeholders.find([getattr(step, key) for key in ("path", "query", "body", "form")])
-        is_named = any(it.owner not in (*self._listed, "var", "env") and it.name != "now" for it in named)
-        return _creates(step) or is_named
+        ours = (it for it in named if it.owner not in (*self._listed, "var", "env") and it.name != "now")
+        return _creates(step) or not all(map(self._is_always_the_same, ours))
+
+    def _is_always_the_same(self, found: placeholders.Placeholder) -> bool:
+        """As the name of our post's author is, who was there before the post."""
+        resource = self._resources.get(found.owner or "")
+        if resource is None or resource.is_group or resource.fixture or found.name not in resource.capture:
+            return False
+        values = {str(run.sources[str(found.owner)]["values"].get(found.name)) for run in self._runs}
+        return len(values) == 1 and not self._fixtures
 
     def _is_about_the_found(self, step: Step) -> bool:
         return any(found.owner for found in placeholders.find([step.path, step.query]))

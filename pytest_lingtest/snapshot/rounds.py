@@ -135,7 +135,7 @@ class Rounds:
             (suite, entry)
             for suite, case in chosen
             for entry in (case, *(suite.resources[name] for name in lineage(case, suite.resources)))
-            if entry.proof
+            if (entry.proof or (entry is not case and entry.method == "POST" and entry.capture))
             and not entry.expects_refusal
             and (with_fixtures or not fixture_names(entry, suite.resources))
         )

@@ -54,7 +54,7 @@ def test_calibration_finds_a_task_that_the_spec_does_not_name(project, by_link, 
     assert not any(waits(project).values())
     done = project.calibrate(api := Queued(by_link=by_link))
     assert [waits(project)[key] for key in operations() if not key.startswith("GET")] == [wait] * 3, done.text
-    assert project.content["resources"]["shelve"]["cleanup"]["wait"] == wait
+    assert project.content["resources"]["shelf"]["cleanup"]["wait"] == wait
     assert not red(project, fresh := Queued(by_link=by_link))
     assert api.shelves == fresh.shelves == {}
 

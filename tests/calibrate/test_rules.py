@@ -5,6 +5,7 @@ import re
 import pytest
 
 from pytest_lingtest.calibrate import key_repairs, references, repairs, slot_values
+from tests.support.lending import SETTINGS
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
 
@@ -158,6 +159,24 @@ def catalogue(product_id):
     return {"GET /products": op()} | collection("/orders", obj(name_=TEXT, product_id_=NUMBER), THING), api
 
 
+def claims():
+    """Nobody approves their own claim."""
+    api = Store()
+    api.rules["POST /claims"] = lambda seen: Reply(201, (it := api.create(seen)).update(by=user(seen)) or it)
+    user = lambda seen: seen.headers["authorization"]  # noqa: E731
+    is_own = lambda seen: api.things[seen.path.removesuffix("/approve")]["by"] == user(seen)  # noqa: E731
+    api.rules["POST .*/approve"] = lambda seen: Reply(403) if is_own(seen) else {}
+    return collection("/claims", NAMED, THING) | {"POST /claims/{id}/approve": op()}, api
+
+
+def billing():
+    """Only a team that a job names can be billed."""
+    api = Store()
+    has_work = lambda seen: any(it.get("team_id") == int(seen.path.split("/")[2]) for it in api.things.values())  # noqa: E731
+    api.rules["POST .*/bill"] = lambda seen: {} if has_work(seen) else Reply(409, {"message": "nothing to bill"})
+    return TEAMS | collection("/jobs", obj(name_=TEXT, team_id=NUMBER), THING) | {"POST /teams/{id}/bill": op()}, api
+
+
 def is_free(field):
     return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
 
@@ -200,6 +219,8 @@ EXAMPLES = {
     "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
     "further_along": crews,
     "child_first": meters,
+    "linked_child_first": billing,
+    "made_by_another": claims,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
@@ -249,6 +270,8 @@ def test_rule(project, name):
     project.generate(operations, numbers=())
     if name == "pinned_producer":
         project.file.with_name("lingtest.toml").write_text('[producers]\ncrew = "POST /teams"')
+    if name == "made_by_another":
+        project.file.with_name("lingtest.toml").write_text(SETTINGS)
     done = project.calibrate(api)
     assert re.search(rf"^Repaired by: .*\b{name} \(", done.out, re.MULTILINE), done.text
     assert "skipped" not in done.out

@@ -28,7 +28,7 @@ def project(tmp_path, monkeypatch):
         for key, operation in collection(f"/{name}", NEW, obj(id=NUMBER, name=TEXT)).items()
     }
     project.spec = document(operations)
-    assert project.generate("--kind", "all").code == 0
+    assert project.generate("--kind", "happy,boundary,negative").code == 0
     return project
 
 

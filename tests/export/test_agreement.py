@@ -273,6 +273,17 @@ CASES = [
         for path in ("/things", "/echo")
         for proof in (False, "key", "marker", {"by": "marker", "read": "/echo/5"}, {"by": "absence", "list": "/things"})
     ),
+    *(
+        {
+            **ECHO,
+            "path": "/things",
+            "body": {"parent": "${var.name}"},
+            "capture": {"id": "$.id"},
+            "proof": {"by": "marker", "shows": {"parent": shown}},
+            "cleanup": UNDO,
+        }
+        for shown in ("${var.name}", "another")
+    ),
 ]
 MIRROR = {**ECHO, "path": "/mirror"}
 LEAKY = {"method": "POST", "path": "/leaky", "contract": False, "snapshot": {"fields": {"$.id": {}}}}

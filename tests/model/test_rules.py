@@ -77,6 +77,10 @@ PRODUCERS = {
     "creates_in_a_family": (ROLES_BY_RPC, "role"),
     "says_it_creates_under_a_name": ({"POST /jobs/{name}": op(operationId="StartJob")}, "jobs"),
     "posts_a_verb_that_makes": ({"GET /jobs/{id}": op(), "POST /jobs/submit": op(NAMED, THING)}, "jobs"),
+    "copies_a_thing": (
+        {"GET /sites/{id}": op(returns=ref("Site")), "POST /sites/{id}/copy": op(returns=ref("Site"), status=201)},
+        "sites",
+    ),
     "answers_201_at_its_key": ({"PUT /buckets/{name}": op(status=201)}, "buckets"),
     "puts_what_is_deleted": (
         {"DELETE /teams/{id}/members/{login}": op(), "PUT /teams/{id}/members/{login}": op()},
@@ -173,6 +177,11 @@ KEY_PRODUCERS = {
     ),
     "noun_of_the_key": (USERS | {"GET /stats/{username}": op()}, "POST /users"),
     "noun_of_the_collection": (POOLS | {"GET /admin/pools/{id}": op()}, "POST /pools"),
+    "named_in_an_association": (
+        {f"POST {path}": op(NAMED, THING, 201) for path in ("/boards", "/cards", "/boards/{id}/labels")}
+        | {f"{method} /cards/{{id}}/labels/{{label_id}}": op() for method in ("DELETE", "PUT")},
+        "POST /boards/{id}/labels",
+    ),
     "enclosing_collection": (POOLS | {"GET /pools/history/{name}": op()}, "POST /pools"),
 }
 PATH_GROUPS = {

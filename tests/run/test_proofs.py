@@ -160,3 +160,25 @@ def test_a_cleanup_that_crashes_fails_the_run_unless_that_is_known(server):
 def test_a_get_that_has_an_effect_is_not_sent_in_a_read_only_run(server):
     assert statuses(play(server.url, step("GET /things/1/delete", writes=True), read_only=True)) == ["skipped"]
     assert server.seen == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "is_ours"),
+    [
+        (lambda new: new, 201, True),
+        (lambda new: new, 200, False),
+        (lambda _: OLD | {"parent": 40}, 201, False),
+        (lambda _: OLD | {"latest": {"id": 7, "parent": 4}}, 201, False),
+    ],
+)
+def test_a_thing_without_text_is_new_if_it_shows_a_new_parent(server, reply, status, is_ours):
+    answering(server, reply, status)
+    proof = {"by": "marker", "shows": {"parent": "${this.parent}"}}
+    report = play(server.url, MAKE | {"let": {"parent": 4}, "body": {"parent": 4}, "proof": proof})
+    assert (statuses(report), writes(server)) == ((["passed"], ["DELETE /things/7"]) if is_ours else (["error"], []))
+
+
+def test_a_deleted_thing_is_not_deleted_again_after_another_was_made(server):
+    answering(server, lambda new: new)
+    play(server.url, MAKE | {"proof": "marker", "then": [UNDO, MAKE | {"proof": "marker"}]})
+    assert writes(server) == ["DELETE /things/7"] * 2

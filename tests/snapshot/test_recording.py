@@ -209,3 +209,12 @@ def test_a_value_that_only_seems_steady_is_no_constant(project, value):
     )
     assert not any("equals" in rule for rule in fields(project, "add").values())
     assert "plainword" not in stored(project).read_text()
+
+
+def test_a_field_that_is_not_ours_may_be_null_where_the_spec_says_so(project):
+    def timer(**fields):
+        return Store({"GET /timer": lambda _: {"note": "a", "label": "b"} | fields})
+
+    project.generate({"GET /timer": op(returns=obj(note={"type": ["string", "null"]}, label={}))})
+    snapshot(project, timer())
+    assert (red(project, timer(note=None)), red(project, timer(label=None))) == (set(), {"get_timer"})

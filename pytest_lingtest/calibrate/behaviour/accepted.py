@@ -7,12 +7,30 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of, succeeded
 from pytest_lingtest.calibrate.error_parser import ServerError
+from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.request.slots import Slot
 
 _MAX_TRIES = 24
+
+
+def accepted_side_by_side(prober: Prober, base: BaseCase, edits: Sequence[Edit]) -> list[Edit]:
+    """Without the constants that must be unique, such as a code, since two workers could not both send those."""
+    taken = accepted(prober, base, edits)
+    is_nested = len(base.route.keys) > base.route.ends_in_key
+    constants = [
+        it for it in taken if type(it[1]) in (str, int) and not find(it[1]) and "enum" not in base.request_schema(it[0])
+    ]
+    if is_nested or not constants or (step := step_of(base, taken, contract=False)) is None:
+        return taken
+    with prober.beside([step]):
+        if _refusal(prober, base, taken, taken) is None or _refusal(prober, base, [], []) is not None:
+            return taken
+        others = [it for it in taken if it not in constants]
+        kept = [*others, *accepted(prober, base, constants, given=others)]
+    return [it for it in taken if it in kept]
 
 
 def accepted(prober: Prober, base: BaseCase, edits: Sequence[Edit], given: Sequence[Edit] = ()) -> list[Edit]:
@@ -26,7 +44,7 @@ def accepted(prober: Prober, base: BaseCase, edits: Sequence[Edit], given: Seque
         if (error := _refusal(prober, base, [*given, *taken, *some], some)) is None:
             taken += some
         elif len(some) == 1 and some[0] in edits:
-            waiting += [[other] for other in _in_the_other_era(*some[0])]
+            waiting += [[other] for other in _second_choice(*some[0])]
         elif len(some) > 1:
             unnamed = [edit for edit in some if not error.about(Slot(edit[0], {}, False, edit[1]))]
             if 0 < len(unnamed) < len(some):  # of two that exclude each other, one may be taken later
@@ -36,8 +54,10 @@ def accepted(prober: Prober, base: BaseCase, edits: Sequence[Edit], given: Seque
     return [(place, dict(taken)[place]) for place, _ in edits if place in dict(taken)]
 
 
-def _in_the_other_era(place: Place, value: Any) -> list[Edit]:
-    """A date that may not be in the future is tried in the past, and the reverse."""
+def _second_choice(place: Place, value: Any) -> list[Edit]:
+    """A date that may not be in the future is tried in the past, and the reverse. A name may take no capital."""
+    if isinstance(value, str) and value.endswith("}X"):
+        return [(place, value[:-1])]
     found = re.fullmatch(r"20([23])0(-\d\d-\d\d.*)", value) if isinstance(value, str) else None
     return [(place, f"{2020 if found[1] == '3' else 2030}{found[2]}")] if found else []
 

@@ -22,6 +22,7 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not (base.verdict.may_be_varied and (creates or is_plain_action(base) or is_plain_update(base))):
         return
     own = known.members.edits(base, Turn.FIRST)
+    base = known.with_optional_keys(base)  # such as a coupon
     above = [(name, edit) for name in known.graph.ancestors(base.step) for edit in _inputs_of(known, name)]
     if not above and not any(day_in(value) for _, value in own):
         return

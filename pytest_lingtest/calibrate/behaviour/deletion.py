@@ -1,29 +1,41 @@
 """What was deleted is neither read nor listed, its siblings stay, and the things around it follow."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from more_itertools import unique_everseen
 
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
+from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion
 from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
 from pytest_lingtest.generate.binding import Output
 from pytest_lingtest.generate.oracles import BaseCase
-from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import json_path
+from pytest_lingtest.run.checks.jsonpath import select
+from pytest_lingtest.run.response import Response
+from pytest_lingtest.snapshot import is_time
+
+_MAX_NUMBERS = 2
+_MAX_VARIANTS = 3
 
 
 def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
-    deletes = base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
-    if not deletes or not base.verdict.may_be_varied or is_plain_action(base):
+    if not is_deletion(base):
         return
-    yield from _with_dependents(known, base)
+    drafts = (
+        draft for it in islice(known.on_each_of_its_kind(base), _MAX_VARIANTS) for draft in _with_dependents(known, it)
+    )
+    yield from unique_everseen(drafts, lambda it: it.name)
     yield Draft("releases", "it lets go of what its parts held", next(_released(known, base), []))
-    steps = _after_an_action(known, base, str(base.step.target))
-    yield Draft("gone_after_action", "it takes effect after an action too", steps if len(steps) > 2 else [])
     listing, base, spared = _with_members(known, base, listings)
+    base = base if listing else _among_siblings(known, base)
     if (write := step_of(base, contract=False)) is None:
         return
     write |= {"needs": [*write.get("needs", ()), *listing.members.names]} if listing else {}
@@ -46,21 +58,27 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     for name in known.dependents(target):
         with known.prober.probe() as probe:
             outcome = probe.send(step := write | {"needs": [name]}, is_first=True)
-            reads = known.item_reads(name)[:1] if succeeded(outcome) else []
-            found = [(read, probe.send(read).response.status) for read in reads]
+            is_beside = known.graph[name].endpoint is known.graph[target].endpoint  # a reply, in the list of comments
+            reads = (known.item_reads(name) or known.list_reads(name) * is_beside)[:1] if succeeded(outcome) else []
+            found = [(read, probe.send(read).response) for read in reads]
         if outcome.response.status in CONFLICTS:
             refusals[name] = step | {"expected_status": outcome.response.status}
-        for read, status in found if not probe.left_something else ():
-            if status < 300 or status in GONE:
-                afterwards[name] = read | ({"expected_status": sorted({status, 404, 410})} if status in GONE else {})
+        for read, reply in found if not known.leaves_more(probe) else ():
+            if reply.status in GONE:
+                afterwards[name] = read | {"expected_status": sorted({reply.status, 404, 410})}
+            elif reply.status < 300:
+                afterwards[name] = checked(read, _counted(reply) if is_beside and is_a_page(reply) else [])
     for name, refusal in list(refusals.items())[:1]:
         steps = [refusal, *known.item_reads(target)[:1], *_in_its_other_role(known, base, name)]
         yield Draft("in_use", "it is refused while the thing is in use", steps)
-        steps = _after_an_action(known, base, name)
-        yield Draft("in_use_after_action", "after an action on what uses the thing", steps)
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _counted(page: Response) -> list[Json]:
+    items = json_path(place_of_items(page.json) or ())
+    return [{"jsonpath": items, "count": len(select(f"{items}[*]", page.json))}]
 
 
 def _in_its_other_role(known: Known, base: BaseCase, name: str) -> list[Json]:
@@ -87,7 +105,7 @@ def _released(known: Known, base: BaseCase) -> Iterator[list[Json]]:
             with known.prober.probe() as probe:
                 steps, _ = effects_of(known, probe, base, write | {"needs": [name]}, views)
             steps += _freed(known, write, name, target) if steps else []
-            yield from [steps] * (len(steps) > 1 and not probe.left_something)
+            yield from [steps] * (len(steps) > 1 and not known.leaves_more(probe))
 
 
 def _freed(known: Known, write: Json, part: str, target: str) -> list[Json]:
@@ -102,31 +120,25 @@ def _freed(known: Known, write: Json, part: str, target: str) -> list[Json]:
 
 def _next_number(known: Known, listing: Listing, spared: Sequence[int]) -> list[Json]:
     """A server that numbers things by counting them gives the next one the number of a sibling."""
-    members = listing.members
-    counted = (at for at in listing.rows[0] if at != listing.key and traits.is_handed_out(str(at[-1])))
-    place = next((at for at in counted if [cell.value for cell in listing.column(at)] == [1, 2, 3]), None)
-    base = known.happy_case_of(members.steps[0])
-    if place is None or base is None or spared != [0, 2] or not (step := step_of(base, contract=False)):
+    names, base = listing.members.names, known.happy_case_of(listing.members.steps[0])
+    if base is None or spared != [0, 2] or not (step := step_of(base, contract=False)):
         return []
     with known.prober.probe() as probe:
-        if place not in dict(fields_of(probe.reply_of(members.names[2]))):
-            return []
-    taken = known.graph.placeholder(members.names[2], Output(str(place[-1]), json_path(place)))
-    return [checked(later(step), [{"jsonpath": json_path(place), "not_equals": taken}])]
+        replies = [dict(fields_of(probe.reply_of(name))) for name in names]
+    sent = {place[-1] for place in known.members.sent_by(names[0])}
+    counted = [
+        at for at in replies[0] if len(at) <= 2 and at[-1] not in sent and _counts([it.get(at) for it in replies])
+    ]
+    outputs = ((json_path(at), Output(str(at[-1]), json_path(at))) for at in counted[:_MAX_NUMBERS])
+    taken = [{"jsonpath": path, "not_equals": known.graph.placeholder(names[2], it)} for path, it in outputs]
+    return [checked(later(step), taken)] * bool(taken)
 
 
-def _after_an_action(known: Known, base: BaseCase, name: str) -> list[Json]:
-    """An action on a resource, the deletion, and what that then changes or how it is refused."""
-    action = known.action_on(name)
-    if action is None or base.step.needs or (write := step_of(base, contract=False)) is None:
-        return []
-    with known.prober.probe() as probe:
-        probe.send(action, is_first=True)
-        steps, _ = effects_of(known, probe, base, write, known.views(base.step))
-        status = None if steps else probe.send(write).response.status
-    steps = [*steps[:2], *(it for it in steps[2:] if "assertions" in it)]  # that the rest is gone, another case checks
-    refusal = [write | {"expected_status": status}] * (status in CONFLICTS)
-    return [action, *map(later, steps or refusal)] if (steps or refusal) and not probe.left_something else []
+def _counts(values: Sequence[Any]) -> bool:
+    """As 7, 8, 9 do, and INV-0007, INV-0008, INV-0009."""
+    endings = [re.search(r"\d{1,9}$", str(it)) for it in values if not is_time("", it)]
+    numbers = [int(it[0]) for it in endings if it]
+    return bool(numbers) and numbers == list(range(numbers[0], numbers[0] + len(values)))
 
 
 def _with_members(
@@ -143,6 +155,20 @@ def _with_members(
         if is_its_list and not base.step.needs and (moved := known.moved_to(base.step, listing.members.names[middle])):
             return plain, rebased(base, moved), [it for it in listing.everyone if it != middle]
     return None, base, []
+
+
+def _among_siblings(known: Known, base: BaseCase) -> BaseCase:
+    """Where only their parent shows them, as an order does its lines."""
+    target = known.graph.get(base.step.target)
+    if target and target.producer and known.is_own(target.target) and base.route.ends_in_key and not base.step.needs:
+        with known.prober.probe() as probe:
+            probe.make(str(base.step.target))
+            parents = (probe.send(read).response.json for read in known.item_reads(str(target.target))[:1])
+            is_shown = any(place_of_items(it) for it in parents)
+        names = known.members.of(target).names if is_shown else []
+        if len(names) > 2 and (moved := known.moved_to(base.step, names[1])):
+            return rebased(base, replace(moved, needs=tuple(names)))
+    return base
 
 
 def _without_the_deleted(listing: Listing, spared: Sequence[int]) -> Json:

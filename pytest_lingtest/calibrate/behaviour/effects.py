@@ -8,10 +8,11 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.changes import SentField, changes, figures, outline
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
+from pytest_lingtest.calibrate.behaviour.forbidden import refused_after
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import reversed_ranges
-from pytest_lingtest.calibrate.behaviour.states import refused_after, update_after
+from pytest_lingtest.calibrate.behaviour.states import note_flag, update_after
 from pytest_lingtest.calibrate.behaviour.steps import (
     Draft,
     checked,
@@ -30,7 +31,6 @@ from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
 
 GONE = (403, 404, 410)
-_MAX_STAGES = 5
 
 
 def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -38,6 +38,8 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_action, is_update = is_plain_action(base), is_plain_update(base)
     if not (is_action or (is_update and base.verdict.may_be_varied)):
         return
+    if is_update:
+        note_flag(known, base)
     base = _to_another_parent(known, base) if is_action else base
     views = known.views(base.step)
     if is_update:  # its own fields are read back by another case
@@ -49,13 +51,13 @@ def effect_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     with known.prober.probe() as probe:
         steps, changed = effects_of(known, probe, base, write, views)
         if is_action and steps:
-            steps += _repeated(known, probe, write, steps[1:])
+            steps += repeated(known, probe, write, steps[1:])
+    known.usual_leftovers |= probe.refused_cleanups
     is_state_change = is_action and any(traits.is_state(name) or is_flag for name, is_flag in changed)
     if is_state_change and known.is_own(base.step.target):
         others = [*refused_after(known, base, write), *update_after(known, base, write)]
         steps += [*others, *_last_read(steps, views[0])] if others else []
-        if not probe.left_something:
-            known.note_state_change(base)
+        known.note_state_change(base, is_tidy=not probe.refused_cleanups)
     is_telling = len(steps) > 1 + is_action or any("expected_status" in step for step in steps[1:])
     claim = (
         "its effect can be read back, also when it is repeated" if is_action else "it changes the things that it names"
@@ -78,16 +80,6 @@ def _to_another_parent(known: Known, base: BaseCase) -> BaseCase:
     return base
 
 
-def later_stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """An action at the stage at which it changes most, as a cancellation that has a reservation to undo."""
-    stages = known.stages(str(base.step.target)) if is_plain_action(base) else []
-    tries = (
-        _at_stage(known, base, stage) for stage in stages[:_MAX_STAGES] if stage not in known.graph.lineage(base.step)
-    )
-    steps = max(tries, key=len, default=[])
-    yield Draft("later", "it takes effect at a later stage too", steps if len(steps) > 1 else [])
-
-
 def linked_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """An action or a deletion, on a thing that has its optional references: what it changes in those."""
     is_fit = base.verdict.may_be_varied and (is_plain_action(base) or base.case.method == "DELETE")
@@ -100,15 +92,6 @@ def linked_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             with known.prober.probe() as probe:
                 steps, _ = effects_of(known, probe, linked, write, views)
             yield Draft("linked", "it changes what the thing refers to", steps if len(steps) > 1 else [])
-
-
-def _at_stage(known: Known, base: BaseCase, stage: str) -> list[Json]:
-    staged = rebased(base, base.step.needing(stage))
-    is_repeated = any(known.graph[it].endpoint is base.step.endpoint for it in known.graph.ancestors(staged.step))
-    if is_repeated or (write := step_of(staged, contract=False)) is None:
-        return []
-    with known.prober.probe() as probe:
-        return effects_of(known, probe, staged, write, known.views(staged.step))[0]
 
 
 def _last_read(steps: Sequence[Json], view: Json) -> list[Json]:
@@ -140,7 +123,7 @@ def effects_of(
     return steps, changed
 
 
-def _repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) -> list[Json]:
+def repeated(known: Known, probe: Probe, write: Json, reads: Sequence[Json]) -> list[Json]:
     """The second time: its status, and the same fields as they then are. After a refusal, one read is enough."""
     status = probe.send(later(write)).response.status
     if status >= 500 or status == 429:

@@ -28,6 +28,7 @@ from pytest_lingtest.text.record import ABSENT
 
 _MAX_VALUES = 3
 _MAX_PAIRS = 4
+_MAX_SEARCHES = 3
 _MAX_TRIES_OF_A_RELATION = 4
 # Far in the past and far ahead, in each form that a bound may have.
 _EXTREMES: dict[str, tuple[Any, Any]] = {
@@ -71,14 +72,22 @@ def selections(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
     return [*found, *_combined(listing, probe, found)]
 
 
+def searches_among(selections: Sequence[Selection]) -> list[Selection]:
+    """By each field in which a search finds text: an OR without brackets lets one of those past all else."""
+    single = [it for it in selections if len(it.edits) == len(it.members) == 1 and it.field is None]
+    found = [it for it in single if ".unique}" in str(it.edits) and not str(it.edits[0][1])[:2].isupper()]
+    return found[1:_MAX_SEARCHES]
+
+
 def _combined(listing: Listing, probe: Probe, found: Sequence[Selection]) -> Iterator[Selection]:
     """Two filters at once, for each of a few pairs, with values by which each drops what the other keeps."""
 
     def worth(pair: tuple[Selection, Selection]) -> int:
         one, other = ({*it.members} for it in pair)
-        return bool(one - other) + bool(other - one) if one and other else 0
+        return 2 * (bool(one - other) + bool(other - one)) if one and other else int(one != other)
 
-    pairs = (it for it in combinations(found, 2) if it[0].edits[0][0] != it[1].edits[0][0] and worth(it))
+    others = [it for it in found if it.edits[0] not in listing.scope]  # which every request has
+    pairs = (it for it in combinations(others, 2) if it[0].edits[0][0] != it[1].edits[0][0] and worth(it))
     best = unique_everseen(sorted(pairs, key=worth, reverse=True), lambda it: (it[0].edits[0][0], it[1].edits[0][0]))
     for one, other in islice(best, _MAX_PAIRS):
         answer = listing.ask(probe, listing.request(edits := [*one.edits, *other.edits]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of
@@ -15,7 +16,7 @@ from pytest_lingtest.calibrate.behaviour.steps import rebased, succeeded
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, is_under_new, owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Edit
-from pytest_lingtest.model import UNUSED_INT32, Effect, noun_of, queries, snake, traits, words
+from pytest_lingtest.model import UNUSED_INT32, Effect, noun_of, queries, traits
 from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.snapshot import form_of
@@ -23,6 +24,7 @@ from pytest_lingtest.text.record import ABSENT
 
 _MAX_CREATIONS = 2
 _MAX_SCOPES = 6
+_MAX_ACTIONS = 2
 
 
 def creations_for(known: Known, base: BaseCase) -> list[BoundStep]:
@@ -41,7 +43,7 @@ def creations_for(known: Known, base: BaseCase) -> list[BoundStep]:
     steps = [
         known.creation(it)
         for it in known.bases
-        if it.step.producer and it.step.endpoint.creates and it.verdict.may_be_varied
+        if it.step.producer and not it.step.producer.copies and it.step.endpoint.creates and it.verdict.may_be_varied
     ]
     found = [(far, known.graph.name_of(step) is None, step) for step in steps if (far := distance(step)) is not None]
     return [step for *_, step in sorted(found, key=lambda it: it[:2])[:_MAX_CREATIONS]]
@@ -79,6 +81,10 @@ def _choices_of_members(known: Known, creation: BoundStep) -> Iterator[tuple[Mem
     if known.members.has_flags(creation):
         plain = known.members.of(creation, plain=True)
         yield plain, [*plain.names]
+    # A catalogue shows only what is published.
+    yield from (
+        (members, [*members.names, *it]) for it in islice(_actions(known, members, members.names), _MAX_ACTIONS)
+    )
 
 
 def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, is_confined: bool) -> Listing:
@@ -92,15 +98,23 @@ def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, i
 
 def acted_on(known: Known, members: Members) -> list[str]:
     """The resource that brings the second member into another state, if an action does."""
-    for action in known.state_changes.get(members.steps[0].operation.key, ()) if len(members.names) > 1 else ():
-        second, target = members.names[1], str(action.step.target)
-        step = known.moved_to(action.step, second)
-        if action.step.needs and {*known.graph[target].parents} <= {*known.graph[second].parents}:
-            step = known.graph.swapped(action.step, target, second)
-        name = step and known.prober.define(f"{second}_after_{snake(words(step.route.last_segment))}", step)
-        if name and known.members.can_be_made([*members.names, name]):
-            return [name]
-    return []
+    return next(_actions(known, members, members.names[1:2]), [])
+
+
+def _actions(known: Known, members: Members, names: Sequence[str]) -> Iterator[list[str]]:
+    """For each action that changes a state, the resources that send it to some members."""
+    graph = known.graph
+    for action in known.state_changes.get(members.steps[0].operation.key, ()) if names else ():
+        target = str(action.step.target)
+        steps = [
+            graph.swapped(action.step, target, name)
+            if action.step.needs and {*graph[target].parents} <= {*graph[name].parents}
+            else known.moved_to(action.step, name)
+            for name in names
+        ]
+        actions = [known.after(step) for step in steps if step]
+        if len(actions) == len(names) and known.members.can_be_made([*members.names, *actions]):
+            yield actions
 
 
 def _under_the_same_parents(known: Known, base: BaseCase, creation: BoundStep) -> BaseCase | None:

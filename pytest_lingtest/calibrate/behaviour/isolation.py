@@ -1,26 +1,21 @@
-"""A thing is reached neither by another user, nor through another parent."""
+"""A thing is not reached by another user."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
-from pytest_lingtest.calibrate.behaviour.filters import Selection
+from pytest_lingtest.calibrate.behaviour.filters import Selection, searches_among
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.errors import InputError
-from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.checks.jsonpath import select
-from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 
 _HIDDEN = [403, 404]
@@ -39,29 +34,42 @@ def other_user_drafts(
     steps += listing.members.steps[:1] if listing else []
     if any(sender(known.prober.target.settings, None, step.operation) == other for step in steps):
         return  # a pin makes the other user the owner
-    if listing and not any(map(known.is_own, listing.base.step.parents)):
+    is_nested = listing and any(map(known.is_own, listing.base.step.parents))
+    if listing and (not is_nested or known.prober.status([listing.base.step.to_json() | {"auth": other}]) < 300):
         yield from _not_listed(known, listing, selections, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
         yield from _refused(known, base, other)
-    elif keys := known.optional_keys.get(base.case.id):
-        yield from _refused(known, rebased(base, replace(base.step, request=base.edited(keys))), other)
+    elif base.case.id in known.optional_keys:
+        yield from _refused(known, known.with_optional_keys(base), other)
 
 
 def _not_listed(known: Known, listing: Listing, selections: Sequence[Selection], other: str) -> Iterator[Draft]:
+    """Where some are public, such as those that are published, the others stay hidden."""
     step = listing.request() | {"auth": other}
     with known.prober.probe() as probe:
         status = probe.send(step).response.status
         answer = listing.ask(probe, step) if status < 300 else None
-        if answer and answer.members and not _is_public(probe, step):
+        hidden = [it for it in listing.everyone if answer and it not in answer.members]
+        if (
+            answer
+            and not hidden
+            and not known.involves(other, listing.members.steps[0])
+            and not _is_public(probe, step)
+        ):
             known.prober.suspect(listing.base.case, f"{other} can list what another user made", answer.curl)
     if status in (*_HIDDEN, *_BAD_REFERENCE):  # a filter by our parent may itself be refused
         refused = {key: it for key, it in step.items() if key not in ("pages", "poll")} | {"expected_status": "4XX"}
         yield Draft("other_user", "another user is refused", [refused])
-    elif answer and not answer.members:
-        filters = {it.edits[0][0]: it.edits for it in selections if it.members and len(it.edits) == 1}
-        narrowed = [later(listing.request(edits), auth=other) for edits in list(filters.values())[:_MAX_FILTERS]]
-        steps = [listing.expecting(it, []) for it in (step, *narrowed)]
-        yield Draft("other_user", "another user does not see it in the list", steps)
+    elif hidden:
+        filters = {it.edits[0][0]: it for it in selections if {*hidden} & {*it.members} and len(it.edits) == 1}
+        by_state = sorted(filters, key=lambda place: not traits.is_state(str(place[-1])))
+        asked = [Selection([], listing.everyone), *(filters[place] for place in by_state[:_MAX_FILTERS])]
+        asked += [it for it in searches_among(selections) if it not in asked]
+        steps = [
+            listing.expecting(listing.request(it.edits) | {"auth": other}, [n for n in it.members if n not in hidden])
+            for it in asked
+        ]
+        yield Draft("other_user", "another user does not see it in the list", in_a_row(steps))
 
 
 def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
@@ -91,9 +99,11 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
     if status in (*_HIDDEN, *(() if effect == Effect.READS else _BAD_REFERENCE)):
         expected = _HIDDEN if status in _HIDDEN else "4XX"
         yield Draft("other_user", "another user is refused", [step | {"expected_status": expected}, *spared])
+    elif known.involves(other, base.step):
+        return  # as the course's teacher, they may
     elif is_open_read:
         known.prober.suspect(base.case, f"{other} can read what another user made", curl)
-    elif succeeded(outcome) and base.step.endpoint.creates:
+    elif succeeded(outcome) and (base.step.endpoint.creates or (not edits and _only_counts(known, before, after))):
         known.prober.suspect(base.case, f"{other} can add to, or refer to, what another user made", curl)
     elif succeeded(outcome) and effect != Effect.READS:
         is_spared = (
@@ -111,6 +121,13 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
 def _steady(known: Known, response: Response) -> dict[Any, Any]:
     fields = ((place, it) for place, it in fields_of(response.json) if all(isinstance(step, str) for step in place))
     return {place: it for place, it in fields if known.prober.constants.allows(str(place[-1]), it)}
+
+
+def _only_counts(known: Known, before: Response | None, after: Response | None) -> bool:
+    """Whether a write has only added one to a number, as a like or a vote does."""
+    old, new = (_steady(known, it) if it and it.status < 300 else {} for it in (before, after))
+    changed = [(old.get(place), it) for place, it in new.items() if old.get(place) != it]
+    return bool(changed) and all(type(was) is int and now == was + 1 for was, now in changed)
 
 
 def _as_before(known: Known, view: Json, earlier: Response, before: Response, edits: Sequence[Any]) -> list[Json]:
@@ -147,58 +164,3 @@ def check_other_user(known: Known, other: str) -> None:
             if probe.send(base.step.to_json() | {"auth": other}).response.status == 401:
                 problem = f'the server answers 401 to the other identity "{other}", on {base.operation.key}'
                 raise InputError(problem, remedy="Mend its credentials in lingtest.toml. Nothing was written.")
-
-
-def other_parent_drafts(known: Known, base: BaseCase, listing: Listing | None) -> Iterator[Draft]:
-    """Under another parent of our own, a child is not found and not listed."""
-    base = listing.base if listing else base
-    keys = [key for key in base.route.keys if known.is_own(owner_of(base.step.get(key.place)))]
-    owners = list(dict.fromkeys(str(owner_of(base.step.get(key.place))) for key in keys))
-    if not base.verdict.may_be_varied or len(owners) < 2 - bool(listing) or base.step.endpoint.creates:
-        return
-    parent = owners[-1 if listing else -2]
-    if not listing and (parent not in known.graph.lineage(known.graph[owners[-1]]) or base.case.method == "HEAD"):
-        return
-    with suppress(ResourceError):  # a workflow may leave no way to make a second parent
-        yield from _under_another(known, rebased(base, base.step.renamed(parent, _second(known, parent))), listing)
-
-
-def mismatch_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """A creation that names a parent and a child of another one, as a deal with a contact of another company."""
-    if not base.step.endpoint.creates or not base.verdict.may_be_varied:
-        return
-    graph, step = known.graph, replace(base.step, request=base.edited(known.optional_keys.get(base.case.id, ())))
-    named = [name for name in step.parents if known.is_own(name) and name not in step.needs]
-    in_body = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
-    pairs = ((child, it) for child in named if child in in_body for it in graph[child].parents if it in named)
-    for child, parent in islice(pairs, 1):
-        with suppress(ResourceError):
-            other = _second(known, parent)
-            stranger = known.prober.define(f"{child}_in_{other}", graph.swapped(graph[child], parent, other))
-            write = step_of(rebased(base, step.renamed(child, stranger)), contract=False)
-            steps = known.prober.refusal([], write, (*_HIDDEN, *_BAD_REFERENCE))
-            yield Draft("other_parent", "it may not name a child of another parent", steps)
-
-
-def _under_another(known: Known, moved: BaseCase, listing: Listing | None) -> Iterator[Draft]:
-    if listing:
-        elsewhere = replace(listing, base=moved, needs=listing.members.names[:1], keys=listing.keys[:1], is_exact=False)
-        with known.prober.probe() as probe:
-            answer = elsewhere.ask(probe, step := elsewhere.request())
-        steps = [elsewhere.expecting(step, [])] if answer and not answer.members else []
-        yield Draft("other_parent", "it is not listed under another parent", steps)
-    elif moved.verdict.may_be_varied and (write := step_of(moved, contract=False)):
-        with known.prober.probe() as probe:
-            status = probe.send(write, is_first=True).response.status
-        steps = [write | {"expected_status": "4XX"}] * (400 <= status < 500)
-        yield Draft("other_parent", "it is not reached through another parent", steps)
-
-
-def _second(known: Known, name: str) -> str:
-    """Another of a resource: its twin or, where the server takes none, one with other values."""
-    with known.prober.probe() as probe:
-        try:
-            probe.make(name, twin := known.prober.other_instance(name))
-        except ResourceError:
-            return known.members.first(known.graph[name])
-    return twin

@@ -9,12 +9,19 @@ from typing import Any
 from more_itertools import ilen, longest_common_prefix
 
 from pytest_lingtest.calibrate.behaviour.members import MemberFactory
-from pytest_lingtest.calibrate.behaviour.probes import Json, Prober
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe, Prober
 from pytest_lingtest.calibrate.behaviour.steps import rebased, step_of
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import BoundStep, has_parent_with_cleanup, is_new, pruned
-from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
-from pytest_lingtest.model import Effect
+from pytest_lingtest.generate.binding import (
+    BoundStep,
+    has_parent_with_cleanup,
+    is_key_of_its_target,
+    is_new,
+    judge_step,
+    pruned,
+)
+from pytest_lingtest.generate.oracles import BaseCase, Edit
+from pytest_lingtest.model import Effect, snake, words
 from pytest_lingtest.request.data import Place
 
 _MAX_THINGS = 6
@@ -38,11 +45,18 @@ class Known:
         """The ids of the writes for which a relative was seen to limit an amount."""
         self.computed: set[tuple[str, Place]] = set()
         """The computed fields that a case checks, each with the operation that makes its thing."""
+        self.summed: dict[str, list[str]] = {}
+        """Two children that add up in a resource."""
         self._prepared = {name for base in bases for name in self.graph.lineage(base.step)}
         self._linked: list[str] = []
+        self._untidy: set[BaseCase] = set()
         self._reads: dict[str, list[BoundStep]] = defaultdict(list)
-        for step in (base.step for base in bases):
-            if step.operation.method == "GET" and not step.may_write and self.is_own(step.target):
+        self.usual_leftovers: set[str | None] = set()
+        """The deletions that the server refuses after some happy case, as it does that of a paid order."""
+        for base, step in ((base, base.step) for base in bases):
+            is_about_ours = step.operation.method == "GET" and not step.may_write and self.is_own(step.target)
+            # Our post names its author too, who is not ours.
+            if is_about_ours and is_key_of_its_target(step, base.all_slots[step.route.keys[-1].place], self.graph):
                 self._reads[self.graph[str(step.target)].operation.key].append(step)
 
     def is_own(self, name: str | None) -> bool:
@@ -55,7 +69,28 @@ class Known:
 
     def may_make_several(self, step: BoundStep) -> bool:
         """Whether it creates something that is deleted again, or that at least belongs to a thing of our own."""
-        return step.endpoint.creates and (self.is_removed(step) or any(map(self.is_own, step.parents)))
+        is_a_copy = step.producer is not None and step.producer.copies
+        return (
+            step.endpoint.creates and not is_a_copy and (self.is_removed(step) or any(map(self.is_own, step.parents)))
+        )
+
+    def follows(self, step: BoundStep, earlier: BoundStep) -> bool:
+        return any(self.graph[name].endpoint is earlier.endpoint for name in self.graph.ancestors(step))
+
+    def involves(self, identity: str, step: BoundStep) -> bool:
+        """Whether one of the things that a request rests on is that user's."""
+        return any(self.graph[name].maker == identity for name in self.graph.ancestors(step))
+
+    def leaves_more(self, probe: Probe) -> bool:
+        return bool(probe.refused_cleanups - self.usual_leftovers)
+
+    def shared_writes(self, step: BoundStep) -> list[Json]:
+        """Those that a request is or rests on which add to what all cases share, as POST /cart/items does."""
+        steps = (step, *map(self.graph.__getitem__, self.graph.ancestors(step)))
+        writes = (it for it in steps if it.may_write and not is_new(it, self.graph) and not self.is_own(it.target))
+        return [
+            it.to_json() for it in writes if it.operation.method == "POST" and judge_step(it, self.graph).may_be_varied
+        ][:1]
 
     def creation(self, base: BaseCase) -> BoundStep:
         """The resource that a creation's case stands for, which has the outputs that others read; or else its step."""
@@ -80,23 +115,26 @@ class Known:
         near = [it for it in self._reads_of(step.target) if not it.route.ends_in_key] if step.target else []
         near.sort(key=lambda it: -ilen(longest_common_prefix((it.route.shape, step.route.shape))))
         things = [read for name in self._things_around(step) for read in self.item_reads(name)[:1]]
-        beneath = [_as_json(it) for it in near if not self._sums_up(it)]
+        beneath = [_as_json(it) for it in near if not self.sums_up(it)]
         return [*things[:_MAX_THINGS], *beneath[:_MAX_VIEWS], *self.summaries(step)]
 
     def summaries(self, step: BoundStep) -> list[Json]:
         """The reads of what the server works out about the things that a write names, as a balance or a ranking."""
         reads = (read for name in self._things_around(step) for read in self._reads_of(name))
-        return [_as_json(read) for read in reads if self._sums_up(read)][:_MAX_SUMMARIES]
+        return [_as_json(read) for read in reads if self.sums_up(read)][:_MAX_SUMMARIES]
 
     def _things_around(self, step: BoundStep) -> list[str]:
         names = [name for name in reversed(self.graph.ancestors(step)) if self.is_own(name)]
         return sorted(names, key=lambda name: name != step.target)
 
-    def _sums_up(self, read: BoundStep) -> bool:
+    def sums_up(self, read: BoundStep) -> bool:
         """It shows no thing that can be made or set, nor a list of such things."""
         model, schema = self.graph.model, self.graph.model.index.listed_schema(read.operation)
         is_written = len(model.index.at(read.route.shape).keys() - {"GET", "HEAD", "OPTIONS"}) > 0
         return not (read.route.ends_in_key or is_written or (schema and model.producers.returning(schema)))
+
+    def note_read(self, name: str, read: BoundStep) -> None:
+        self._reads[self.graph[name].operation.key].append(read)
 
     def note_optional_keys(self, base: BaseCase, keys: Sequence[Edit]) -> None:
         """Defines a resource that has them, and so is a dependent of what they name."""
@@ -105,6 +143,10 @@ class Known:
             linked = replace(self.graph[name], request=base.edited(keys))
             self._linked.append(self.prober.define(f"linked_{name}", linked))
 
+    def with_optional_keys(self, base: BaseCase) -> BaseCase:
+        keys = self.optional_keys.get(base.case.id)
+        return rebased(base, replace(base.step, request=base.edited(keys))) if keys else base
+
     def linked(self, name: str) -> str | None:
         return next((it for it in self._linked if it == f"linked_{name}"), None)
 
@@ -112,18 +154,39 @@ class Known:
         """Resources that rest on one: the nearest few, and the farthest."""
         graph = self.graph
         made = {graph.name_of(it.step) for it in self.bases if it.step.endpoint.creates and it.verdict.may_be_varied}
+        made -= {it for it in graph if (producer := graph[it].producer) and producer.copies}
         found = [it for it in graph.stored if it in made and self.is_own(it) and name in graph.ancestors(graph[it])]
         found += [it for it in self._linked if name in graph[it].parents and it.removeprefix("linked_") not in found]
-        found = [it for it in found if self.is_removed(graph[it])]
+        found = [it for it in found if self.is_removed(graph[it]) or self.may_make_several(graph[it])]
         found.sort(key=lambda it: len(graph.lineage(graph[it])))
         return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
+
+    def on_each_of_its_kind(self, base: BaseCase) -> Iterator[BaseCase]:
+        """A request, and the same to its target's variants: an order may rest on the product that has stock."""
+        yield base
+        graph, target = self.graph, self.graph.get(base.step.target)
+        for name in (it for it in graph.stored if it in graph and it != base.step.target and not graph[it].maker):
+            if target and graph[name].endpoint is target.endpoint and (step := self.moved_to(base.step, name)):
+                yield rebased(base, step)
 
     def stages(self, name: str) -> list[str]:
         """The actions among the resources that take a thing, or one beneath it, through its workflow; latest first."""
         graph = self.graph
         actions = [it for it in graph.stored if it in graph and graph[it].may_write and not graph[it].producer]
         found = [it for it in actions if name in graph.lineage(graph[it]) and it in self._prepared]
-        return sorted(found, key=lambda it: -len(graph.lineage(graph[it])))
+        for thing in (name, *self.dependents(name)):
+            found += [self.stage_of(it) for it in self.changes_of(thing)]
+        return sorted(dict.fromkeys(found), key=lambda it: -len(graph.lineage(graph[it])))
+
+    def stage_of(self, change: BaseCase) -> str:
+        """The resource that sends the same as a happy case which changes a state."""
+        return self.graph.name_of(change.step) or self.after(change.step)
+
+    def after(self, change: BoundStep) -> str:
+        """The resource for a change of state, such as `order_after_pay`."""
+        fields = (str(place[-1]) for place, it in change.request.leaves() if it is True)
+        verb = next(fields, "update") if change.route.ends_in_key else change.route.last_segment
+        return self.prober.define(f"{change.target}_after_{snake(words(verb))}", change)
 
     def named_by(self, names: Sequence[str], *, beside: str) -> list[str]:
         """The other things of ours that resources name, as the lines of an order name products."""
@@ -132,16 +195,15 @@ class Known:
         parents = dict.fromkeys(parent for name in names for parent in graph[name].parents)
         return [it for it in parents if self.is_own(it) and it not in above and beside not in graph.lineage(graph[it])]
 
-    def note_state_change(self, action: BaseCase) -> None:
-        """Those that need no earlier step come first."""
+    def note_state_change(self, action: BaseCase, *, is_tidy: bool) -> None:
+        """First come those after which the thing can be deleted, and then those that need no earlier step."""
+        self._untidy.update([action] * (not is_tidy))
         actions = self.state_changes[self.graph[str(action.step.target)].operation.key]
-        insort(actions, action, key=lambda it: bool(it.step.needs))
+        insort(actions, action, key=lambda it: (it in self._untidy, bool(it.step.needs)))
 
-    def action_on(self, name: str) -> Json | None:
-        """A step that brings a resource into another state."""
-        actions = self.state_changes.get(self.graph[name].operation.key, ()) if name in self.graph else ()
-        base = next((it for it in actions if it.step.target == name), None)
-        return step_of(base, self.members.edits(base, Turn.FIRST), contract=False) if base else None
+    def changes_of(self, name: str) -> list[BaseCase]:
+        """The happy cases that bring this very resource into another state."""
+        return [it for it in self.state_changes.get(self.graph[name].operation.key, ()) if it.step.target == name]
 
     def actions_on(self, name: str) -> Iterator[Json]:
         """The steps that bring any thing of a resource's kind into another state."""
@@ -173,7 +235,9 @@ class Known:
 def is_plain_action(base: BaseCase) -> bool:
     """Such as POST /orders/{id}/cancel, or PUT /issues/{id}/lock, whatever the model takes its effect for."""
     endpoint, route = base.step.endpoint, base.route
+    has_no_read = "GET" not in base.graph.model.index.at(route.shape)  # as PUT /orders/{id}/status
     is_a_command = base.case.method == "POST" or (base.case.method == "PUT" and not base.case.has("body"))
+    is_a_command = is_a_command or (base.case.method in ("PUT", "PATCH") and has_no_read)
     changes_a_thing = endpoint.effect in (Effect.UPDATES, Effect.DELETES) and bool(route.keys) and not route.ends_in_key
     is_action = endpoint.effect == Effect.ACTS or (is_a_command and changes_a_thing)
     return is_action and base.case.cleanup is None and base.verdict.may_be_varied
@@ -183,6 +247,11 @@ def is_plain_update(base: BaseCase) -> bool:
     """Of one thing, which keeps its key."""
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
     return is_update and base.route.ends_in_key and base.case.cleanup is None
+
+
+def is_deletion(base: BaseCase) -> bool:
+    deletes = base.case.method == "DELETE" or base.step.endpoint.effect == Effect.DELETES
+    return deletes and base.verdict.may_be_varied and not is_plain_action(base)
 
 
 def _as_json(step: BoundStep) -> dict[str, Any]:

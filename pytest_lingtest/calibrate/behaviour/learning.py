@@ -9,30 +9,39 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
-from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, later_stage_drafts, linked_drafts
+from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, linked_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
+from pytest_lingtest.calibrate.behaviour.forbidden import forbidden_drafts
+from pytest_lingtest.calibrate.behaviour.guests import Guests
 from pytest_lingtest.calibrate.behaviour.isolation import (
     check_other_user,
-    mismatch_drafts,
-    other_parent_drafts,
     other_user_drafts,
 )
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
+from pytest_lingtest.calibrate.behaviour.parents import mismatch_drafts, other_parent_drafts
 from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
-from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts
+from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
+from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts
+from pytest_lingtest.calibrate.behaviour.reports import note_report
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
 from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
-from pytest_lingtest.calibrate.behaviour.states import barred_drafts, switched_off_drafts, too_early_drafts
+from pytest_lingtest.calibrate.behaviour.stages import stage_drafts
+from pytest_lingtest.calibrate.behaviour.states import (
+    barred_drafts,
+    switched_off_drafts,
+    too_early_drafts,
+)
 from pytest_lingtest.calibrate.behaviour.steps import Draft, case_of
 from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
 from pytest_lingtest.calibrate.behaviour.transitions import transition_drafts
 from pytest_lingtest.calibrate.behaviour.trespass import namesake_drafts, trespass_drafts
+from pytest_lingtest.calibrate.behaviour.unstated import unstated_drafts
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
 from pytest_lingtest.errors import CaseError
@@ -140,35 +149,38 @@ class _Learning:
             yield self._limits_of_numbers
         if "lifecycle" in kinds:
             yield from (
-                partial(drafts, known) for drafts in (creation_drafts, update_drafts, effect_drafts, relative_drafts)
+                partial(drafts, known)
+                for drafts in (note_report, creation_drafts, update_drafts, effect_drafts, relative_drafts)
             )
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
             yield from (self._lists, self._other_reads)
         if "lifecycle" in kinds:
             yield lambda base: deletion_drafts(known, base, [listing for listing, _ in self._listings.values()])
-            yield lambda base: other_parent_drafts(known, base, self._listing(base))
+            yield lambda base: other_parent_drafts(known, base, *self._listings.get(base.case.id, (None, ())))
         if other and "isolation" in kinds:
             yield lambda base: other_user_drafts(known, base, other, *self._listings.get(base.case.id, (None, ())))
+            yield Guests(known, other).drafts
             yield lambda base: trespass_drafts(known, base, other)
             yield lambda base: namesake_drafts(known, base, other)
         if "negative" in kinds:
-            yield from (partial(drafts, known) for drafts in (too_early_drafts, barred_drafts, switched_off_drafts))
+            refusals = (too_early_drafts, barred_drafts, switched_off_drafts, unstated_drafts)
+            yield from (partial(drafts, known) for drafts in refusals)
         if "lifecycle" in kinds:
             rules = (
-                later_stage_drafts,
+                stage_drafts,
+                forbidden_drafts,
                 linked_drafts,
+                copy_drafts,
                 mismatch_drafts,
                 transition_drafts,
                 computed_drafts,
+                quote_drafts,
                 sibling_drafts,
                 threshold_drafts,
                 seat_drafts,
                 overlap_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
-
-    def _listing(self, base: BaseCase) -> Listing | None:
-        return self._listings[base.case.id][0] if base.case.id in self._listings else None
 
     def _auth(self, base: BaseCase) -> Iterable[Draft]:
         self._learnt.variants[base.case.id] = self._credentials.variants(base, self._limits.closed)
@@ -197,7 +209,10 @@ class _Learning:
     def _confirm(self, base: BaseCase, draft: Draft) -> None:
         if LEARNT[draft.name] not in self._limits.kinds or f"{base.case.id}__{draft.name}" in self._limits.closed:
             return
-        steps = draft.steps if draft.is_red else self._prober.confirmed(draft.steps, draft.times)
+        steps = draft.steps
+        if steps and not draft.is_red:
+            with self._prober.beside(self._known.shared_writes(base.step)):
+                steps = self._prober.confirmed(steps, draft.times)
         if len(steps) > 1 or any(step.keys() & {"assertions", "expected_status"} for step in steps):
             case = case_of(base.case, draft, steps)
             self._prober.keep_resources_of(case)

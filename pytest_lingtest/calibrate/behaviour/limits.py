@@ -20,7 +20,7 @@ def with_reachable_limits(prober: Prober, base: BaseCase, variants: Sequence[Var
 
 
 def _tried(prober: Prober, base: BaseCase, variant: Variant) -> Variant:
-    slot = next((it for it in base.slots if [pointer(*it.place)] == [*variant.set_values]), None)
+    slot = next((it for it in base.slots if pointer(*it.place) in variant.set_values), None)
     if slot is None or (neighbour := _neighbour(slot, value := variant.set_values[pointer(*slot.place)])) is None:
         return variant
     refusal = _refusal(prober, base, (slot.place, value))

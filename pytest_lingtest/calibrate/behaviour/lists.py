@@ -23,6 +23,7 @@ from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.data import Place, json_path
 
 _PAGE = 2
+_MAX_FILTERS = 5
 
 
 def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selection]]:
@@ -40,7 +41,11 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
     in_order += other_sorts(known, listing.base, [it.field for it in orders])
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
-        Draft("hidden", "what an action has put away is listed only on request", _hidden(known, listing)),
+        Draft(
+            "hidden",
+            "what is put away, or not yet published, is not listed",
+            _drafts_among(listing, found) or _hidden(known, listing),
+        ),
         Draft("filters", "each filter keeps what matches, and drops the rest", in_a_row(filters), times=2),
         Draft("sorting", "each sort puts the list in order", in_a_row(in_order), times=2),
         Draft(
@@ -63,6 +68,16 @@ def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
             listing.path_of(step, [index])
         )
     return [checked(listing.expecting(step, listing.everyone), assertions)]
+
+
+def _drafts_among(listing: Listing, found: Sequence[Selection]) -> list[Json]:
+    """Where it takes an action for a thing to be listed, no filter shows the second member without it."""
+    if len(listing.needs) < 2 * len(listing.keys) or len(listing.keys) < 2:
+        return []
+    early = replace(listing, needs=[it for it in listing.needs if it != listing.needs[len(listing.keys) + 1]])
+    filters = {it.edits[0][0]: it for it in found if 1 in it.members and len(it.edits) == 1}
+    asked = [Selection([], listing.everyone), *list(filters.values())[:_MAX_FILTERS]]
+    return in_a_row([early.expecting(early.request(it.edits), [n for n in it.members if n != 1]) for it in asked])
 
 
 def _hidden(known: Known, listing: Listing) -> list[Json]:
@@ -121,7 +136,9 @@ def _paging(
         outside = (it for it, number in answer.totals.items() if number > _PAGE and not (it.header and it.place))
         counts = [{"header": it.header} if it.header else {"jsonpath": json_path(it.place)} for it in outside]
         counts = [subject | {"gt": _PAGE} for subject in counts[:1]]
-    steps = [checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts])]
+    steps = [
+        checked(first, [{"jsonpath": listing.array(first), "count": _PAGE}, *counts, *_not_the_end(listing, probe)])
+    ]
     steps += _full_last_page(listing, probe) if listing.is_exact else []
     walks = len(steps)
     for pager in pagers(listing.inputs, probe.send(first).response, listing.items):
@@ -131,7 +148,7 @@ def _paging(
             if _adds_up(listing, probe, step):
                 whole = {"jsonpath": listing.path_of_keys(step), "count": len(listing.keys), "distinct": True}
                 if not listing.is_exact:
-                    steps.append(checked(step, [whole]) | {"poll": RETRY})
+                    steps += [checked(step, [whole]) | {"poll": RETRY}, *_from_the_second(listing, pager)]
                 elif number == 1:
                     steps += _paged_selections(listing, pager, filters, orders)
                 else:
@@ -139,7 +156,22 @@ def _paging(
             elif "by" in pager.pages or pager.slot is None:
                 way = label(pager.slot.place) if pager.slot else "its links"
                 known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
-    return steps
+    return steps + ([] if listing.is_exact else _first_of_a_selection(listing, filters))
+
+
+def _from_the_second(listing: Listing, pager: Pager) -> list[Json]:
+    """In pages of one, an offset could be taken for the number of a page."""
+    if pager.slot is None or pager.pages.get("by") != "offset":
+        return []
+    step = listing.page([*sized(listing.inputs), (pager.slot.place, 1)])
+    return [checked(step, [{"jsonpath": f"{listing.array(step)}[1]", "exists": True}])]
+
+
+def _first_of_a_selection(listing: Listing, filters: Sequence[Selection]) -> list[Json]:
+    """A server that cuts the page before it filters gives an empty one."""
+    chosen = next((it for it in filters if len(it.members) == 1 and ".unique}" in str(it.edits)), None)
+    steps = [listing.page([*sized(listing.inputs, 1), *chosen.edits])] if chosen else []
+    return [listing.expecting(step, chosen.members) for step in steps if chosen]
 
 
 def _sums_of_columns(listing: Listing, page: Answer) -> list[Json]:
@@ -149,18 +181,28 @@ def _sums_of_columns(listing: Listing, page: Answer) -> list[Json]:
     return [total.assertion(number) for total, number in page.totals.items() if number in sums]
 
 
+def _not_the_end(listing: Listing, probe: Probe) -> list[Json]:
+    fields = fields_of(probe.send(listing.page(sized(listing.inputs, _PAGE))).response.json)
+    envelope = ((at, it) for at, it in fields if int not in map(type, at))
+    return [
+        {"jsonpath": json_path(at)} | ({"equals": it} if it is True or listing.is_exact else {"gt": 1})
+        for at, it in envelope
+        if _tells_of_the_end(at, False if it is True else 1 if type(it) is int else "")
+    ]
+
+
 def _full_last_page(listing: Listing, probe: Probe) -> list[Json]:
     """A page that holds the whole list exactly does not say that there is more."""
     step = listing.page(sized(listing.inputs, len(listing.keys)))
     fields = ((at, it) for at, it in fields_of(probe.send(step).response.json) if int not in map(type, at))
-    ends = [
-        {"jsonpath": json_path(at), "equals": it} for at, it in fields if it in (None, False) and _is_onward(at, it)
-    ]
+    ends = [{"jsonpath": json_path(at), "equals": it} for at, it in fields if _tells_of_the_end(at, it)]
     return [checked(step, ends)] * bool(ends)
 
 
-def _is_onward(place: Place, value: Any) -> bool:
-    return type(value) is not int and (queries.is_next(map(str, place)) or "more" in words(str(place[-1])))
+def _tells_of_the_end(place: Place, value: Any) -> bool:
+    if type(value) is int:
+        return value == 1 and queries.counts_pages(str(place[-1]))
+    return value in (None, False) and (queries.is_next(map(str, place)) or "more" in words(str(place[-1])))
 
 
 def _paged_selections(

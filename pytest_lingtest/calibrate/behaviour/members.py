@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
-from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.accepted import accepted, accepted_side_by_side
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.probes import Prober
 from pytest_lingtest.calibrate.behaviour.steps import base_of, from_outside
@@ -62,7 +62,8 @@ class MemberFactory:
 
     def edits(self, base: BaseCase, turn: Turn) -> list[Edit]:
         if (key := (base.step.identity, turn)) not in self._edits:
-            self._edits[key] = accepted(self._prober, base, distinct_edits(base, turn, UNIQUE * (turn is Turn.FIRST)))
+            edits = distinct_edits(base, turn, UNIQUE * (turn is Turn.FIRST))
+            self._edits[key] = accepted_side_by_side(self._prober, base, edits)
         return [edit for edit in self._edits[key] if (base.step.endpoint.noun, edit[0][-1]) not in self._avoided]
 
     def avoid(self, base: BaseCase, names: Sequence[str]) -> None:
@@ -142,9 +143,18 @@ class MemberFactory:
         return True
 
     def _define(self, wish: str, step: BoundStep, edits: Sequence[Edit]) -> str:
-        let = {name: _FAR_DATES[wish[-1]] if it == FAR_DATE else it for name, it in step.let.items()}
+        let = {name: _let_of(wish[-1], it) for name, it in step.let.items()}
         edited = replace(step, request=base_of(step, self._graph).edited(edits), let=let | {"unique": UNIQUE})
         return self._prober.define(wish, edited if edited.proof else with_proof(edited, self._graph))
+
+
+def _let_of(letter: str, value: Any) -> Any:
+    """Each member has a day of its own."""
+    if form_of(value) == "date":
+        return str(
+            date.fromisoformat(value) + timedelta(days=sorted(_FAR_DATES, key=_FAR_DATES.__getitem__).index(letter))
+        )
+    return _FAR_DATES[letter] if value == FAR_DATE else value
 
 
 def _risen(value: Any, steps: int) -> Any:

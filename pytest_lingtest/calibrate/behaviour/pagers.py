@@ -71,6 +71,8 @@ def pagers(inputs: Inputs, page: Response, items: Place) -> Iterator[Pager]:
             yield Pager({"next": source} | where)
         elif cursor and not isinstance(value, bool):
             yield Pager({"next": source, "into": pointer(*cursor.place)} | where, cursor)
+    if cursor and not offers and queries.may_follow_an_id(cursor):
+        yield Pager({"next": f"{json_path(items)}[-1].id", "into": pointer(*cursor.place)} | where, cursor)
     for purpose, by in ((Purpose.OFFSET, "offset"), (Purpose.PAGE, "page")):
         if slot := inputs.first(purpose):
             yield Pager({"by": by, "into": pointer(*slot.place)} | where, slot)

@@ -19,7 +19,7 @@ _DATE = len("2030-01-15")
 
 
 def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """Beside a first period: two that overlap it, one that begins at its end, and one that ends at its start."""
+    """Beside a first period: three that overlap it, one that begins at its end, one that ends at its start."""
     name, sent = known.graph.name_of(base.step), {at: it for at, it in base.request.leaves() if at[0] == "body"}
     moments = _moments(sent)
     if not name or not moments or not base.step.endpoint.creates or not base.verdict.may_be_varied:
@@ -28,17 +28,20 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         return
     with known.prober.probe() as probe:
         start, shown = min(moments.values()), _moments(dict(fields_of(probe.reply_of(name))))
-        ends = [it for it in moments.values() if it > start]
+        opening = min(moments, key=lambda place: (moments[place], traits.is_an_end(str(place[-1]))))
+        ends = [it for place, it in moments.items() if it > start or traits.is_an_end(str(place[-1]))]
         ends = ends or [it for place, it in shown.items() if traits.is_an_end(str(place[-1])) and it > start]
         if not ends:
             return
         length, steps = min(ends) - start, list[Json]()
         are_days = any(len(sent[place]) == _DATE for place in moments)
-        shifts = [length, -length, length + _DAY] if are_days else [length, -length]
+        shifts = [*[length, -length] * bool(length), length + _DAY] if are_days else [length, -length]
         inside = length // 2 // _DAY * _DAY if are_days else length / 2
         texts = [it for it in known.members.edits(base, Turn.SECOND) if holds_unique(it[1])]
-        for shift in (inside, *[-inside] * bool(inside), *shifts):
-            edits = [(place, _spelt(it + shift, sent[place])) for place, it in moments.items()]
+        moves = [(it, it) for it in (inside, *[-inside] * bool(inside), *shifts)]
+        moves.insert(1, (-(inside or _DAY), inside or _DAY))
+        for early, late in moves:
+            edits = [(at, _spelt(it + (early if at == opening else late), sent[at])) for at, it in moments.items()]
             if step := step_of(base, [*texts, *edits], contract=False):
                 status = probe.send(later(step)).response.status
                 if not steps and status not in CONFLICTS:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -18,7 +18,7 @@ from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resour
 from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import Effect
 from pytest_lingtest.run.evidence import Evidence
-from pytest_lingtest.run.resources import Outcome, Scope
+from pytest_lingtest.run.resources import Outcome, ResourceError, Scope
 from pytest_lingtest.run.setups import Setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.snapshot import Constants
@@ -83,12 +83,11 @@ class Probe:
         return not self._target.settings.max_leftovers or self._counted == self._target.journal.counted_leftovers
 
     @property
-    def left_something(self) -> bool:
-        """Once it is closed: whether the server refused a cleanup."""
-        answers = (sent.response for sent in self._scope.log if sent.role == "cleanup" and sent.request.method != "GET")
-        return bool(self._scope.leftovers) and any(
-            it and it.status >= 400 and it.status not in (404, 410) for it in answers
-        )
+    def refused_cleanups(self) -> set[str | None]:
+        """Once it is closed: their operations."""
+        cleanups = (it for it in self._scope.log if it.role == "cleanup" and it.request.method != "GET")
+        answers = ((it.operation, it.response.status) for it in cleanups if it.response and self._scope.leftovers)
+        return {operation for operation, status in answers if status >= 400 and status not in (404, 410)}
 
 
 class Prober:
@@ -103,7 +102,7 @@ class Prober:
         self.suspicions: dict[tuple[str, str], Suspicion] = {}
         self.case_id: str | None = None
         self._last_request, self._setups, self._open = last_request, setups, 0
-        self._defined: dict[str, str | None] = {}  # with the identity that makes each
+        self._defined: set[str] = set()
         self._in_use: set[str] = set()
         self._resources = dict(graph.stored)
         self._rendered: dict[str, BoundStep] = {}
@@ -116,13 +115,9 @@ class Prober:
     def _render(self) -> None:
         for name in (name for name in self.graph if name in self._defined or name not in self.graph.stored):
             if self._rendered.get(name) is not (step := self.graph[name]):
-                maker = {"auth": self._defined[name]} if self._defined.get(name) else {}
-                self._rendered[name], self._resources[name] = (
-                    step,
-                    as_resource(step).changed(**maker).signed("calibrate"),
-                )
+                self._rendered[name], self._resources[name] = step, as_resource(step).signed("calibrate")
 
-    def define(self, wish: str, step: BoundStep, maker: str | None = None) -> str:
+    def define(self, wish: str, step: BoundStep) -> str:
         """A resource of learning's own. It replaces the one of an earlier calibration, whose outputs cases may read."""
         name = wish
         while not self._may_become(name, step):
@@ -131,7 +126,7 @@ class Prober:
             return name
         if stored := self.graph.stored.get(name):
             step = replace(step, let={**stored.let, **step.let}, capture={**stored.capture, **step.capture})
-        self._defined[name] = maker
+        self._defined.add(name)
         self.graph[name] = replace(step, instance=-len(self._defined))  # the same request is another thing
         self._render()  # for a probe that is open
         return name
@@ -187,6 +182,15 @@ class Prober:
         finally:
             self._open -= 1
             self.leftovers += scope.leftovers
+
+    @contextmanager
+    def beside(self, steps: Sequence[Json]) -> Iterator[None]:
+        """While what other cases have done is there too."""
+        with ExitStack() as stack:
+            for step in steps:
+                with suppress(ResourceError):
+                    stack.enter_context(self.probe()).send(step, is_first=True)
+            yield
 
     def status(self, steps: Sequence[Json | None]) -> int:
         """Of the last step, on fresh resources. A step that the judge refused counts as forbidden."""

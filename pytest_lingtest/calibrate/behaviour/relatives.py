@@ -1,7 +1,9 @@
 """What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.changes import changes, figures
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
@@ -9,9 +11,10 @@ from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is
 from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, step_of, succeeded
-from pytest_lingtest.generate.binding import holds_unique
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, step_of, succeeded
+from pytest_lingtest.generate.binding import BoundStep, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
+from pytest_lingtest.model import snake, words
 from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
@@ -28,15 +31,34 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
         yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
     elif is_plain_update(base):
-        yield Draft("dependents", "what rests on the thing shows the change", _shown_by_dependents(known, base))
+        tries = (_shown_by_dependents(known, it) for it in known.on_each_of_its_kind(base))
+        yield Draft("dependents", "what rests on the thing shows the change", next(filter(None, tries), []))
+
+
+def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if (
+        base.step.producer
+        and base.step.producer.copies
+        and base.verdict.may_be_varied
+        and known.is_own(base.step.target)
+    ):
+        yield Draft("dependents", "the original keeps what it has", _with_dependents(known, base), times=2)
 
 
 def _sums(known: Known, base: BaseCase) -> list[Json]:
     """Three members tell a sum from the last value, and the latest date from the last one entered."""
     creation = known.creation(base)
-    if not (views := known.views(creation)) or len((members := known.members.of(creation)).names) < 2:
+    if not (views := known.views(creation)):
         return []
-    needs, summaries = [*members.names, *acted_on(known, members)], known.summaries(creation)
+    members, summaries = known.members.of(creation), known.summaries(creation)
+    is_shared = all({*it.parents} >= {*creation.parents} for it in members.steps)
+    needs = [*members.names, *acted_on(known, members)]
+    needs += [] if len(members.names) > 1 and is_shared else _of_the_other_user(known, members.names[0], creation)
+    if len(needs) < 2:
+        return []
+    if is_shared and len(members.names) > 1:  # a join of two kinds of children multiplies their rows
+        others = next((known.summed[it] for it in creation.parents if it in known.summed), [])
+        needs += others * known.members.can_be_made([*needs, *others]) if others else []
     with known.prober.probe() as probe:
         probe.make(*creation.parents)
         before = [probe.send(view).response for view in views]
@@ -53,7 +75,19 @@ def _sums(known: Known, base: BaseCase) -> list[Json]:
                 ]
             )
         ]
+    if steps and is_shared and len(members.names) > 1:
+        known.summed |= {it: [*members.names[:2]] for it in creation.parents if it not in known.summed}
     return [first | {"needs": needs} for first in steps[:1]] + steps[1:]
+
+
+def _of_the_other_user(known: Known, first: str, creation: BoundStep) -> list[str]:
+    """Where a user can have only one, as of reviews, an average needs a second user."""
+    if not (other := known.prober.target.settings.other_identity):
+        return []
+    base = base_of(creation, known.graph)
+    step = replace(creation, request=base.edited(known.members.edits(base, Turn.SECOND)), maker=other)
+    name = known.prober.define(f"{first.rpartition('_a')[0]}_b_by_{snake(words(other))}", step)
+    return [name] * known.members.can_be_made([first, name])
 
 
 def _sums_in(known: Known, old: Response, new: Response, is_summary: bool) -> list[Json]:
@@ -94,17 +128,27 @@ def _blocked(known: Known, base: BaseCase) -> list[Json]:
 
 
 def _shown_by_dependents(known: Known, base: BaseCase) -> list[Json]:
-    """As an order shows its customer's name."""
-    edits = known.members.edits(base, Turn.CHANGED)
-    marked = [value for _, value in edits if isinstance(value, str) and holds_unique(value)]
-    reads = {name: read for name in known.dependents(str(base.step.target)) for read in known.item_reads(name)[:1]}
-    if not marked or not reads or base.step.needs or (write := step_of(base, edits, contract=False)) is None:
+    """As an order shows its customer's new name, and keeps its product's old price."""
+    target, edits = str(base.step.target), known.members.edits(base, Turn.CHANGED)
+    holders = {name: (name, known.graph[name].target) for name in known.dependents(target)}  # as an order, of its lines
+    reads = {
+        name: read
+        for name, some in holders.items()
+        for it in some[::-1]
+        if it and it != target
+        for read in known.item_reads(it)[:1]
+    }
+    if not edits or not reads or base.step.needs or (write := step_of(base, edits, contract=False)) is None:
         return []
+    marked = [value for _, value in edits if isinstance(value, str) and holds_unique(value)]
+    amounts = {number_in(it) for place, new in edits for it in (new, known.graph[target].get(place))} - {None, 0, 1}
     for name, read in reads.items():
         with known.prober.probe() as probe:
             if succeeded(probe.send(first := write | {"needs": [name]}, is_first=True)):
-                shown, texts = fields_of(probe.send(read).response.json), {probe.value(it): it for it in marked}
-                found = [(place, texts[it]) for place, it in shown if isinstance(it, str) and it in texts]
+                shown, texts = [*fields_of(probe.send(read).response.json)], {probe.value(it): it for it in marked}
+                found = [(at, texts[it]) for at, it in shown if isinstance(it, str) and it in texts]
+                copies = ((at, it) for at, it in shown if number_in(it) in amounts)
+                found += [(at, it) for at, it in copies if known.prober.constants.allows(str(at[-1]), it)]
                 if found:
                     return [first, checked(read, [{"jsonpath": json_path(at), "equals": it} for at, it in found])]
     return []
@@ -115,6 +159,8 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
     if (write := step_of(base, known.members.edits(base, Turn.FIRST), contract=False)) is None:
         return []
     dependents = known.dependents(str(base.step.target))
+    if base.step.endpoint.creates:  # the copy of a published thing may have to be a draft
+        dependents += [known.stage_of(it) for it in known.changes_of(str(base.step.target))[:1]]
     needs = [name for name in dependents if known.prober.status([write | {"needs": [name]}]) < 300]
     things = [*needs, *known.named_by(needs, beside=str(base.step.target))]
     views = [*known.views(base.step), *(read for name in things for read in known.item_reads(name)[:1])]
@@ -131,4 +177,4 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
         for view, old, new in zip(views, before, after, strict=True)
         if new.status < 300 and not is_a_page(new)
     ]
-    return [write | {"needs": needs}, *kept] if kept and not probe.left_something else []
+    return [write | {"needs": needs}, *kept] if kept and not known.leaves_more(probe) else []

@@ -9,12 +9,13 @@ from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, number_in, s
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.members import MemberFactory
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober
-from pytest_lingtest.calibrate.behaviour.steps import base_of, step_of
+from pytest_lingtest.calibrate.behaviour.steps import base_of, rebased, step_of
 from pytest_lingtest.calibrate.entries import is_changeable
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.request.data import Place
+from pytest_lingtest.text.record import ABSENT
 
 Amounts = Mapping[tuple[str, Place], Any]
 """By resource and place."""
@@ -22,6 +23,8 @@ Amounts = Mapping[tuple[str, Place], Any]
 _PLENTY = 10_000
 _MAX_AMOUNTS = 6
 _MEMBERS = 3
+_MAX_USERS = 40
+_PRIMES = (13, 7, 5, 3, 2)
 
 
 def amounts_for_room(prober: Prober, happy: Sequence[TestCase]) -> Amounts:
@@ -32,7 +35,17 @@ def amounts_for_room(prober: Prober, happy: Sequence[TestCase]) -> Amounts:
     with suppress(BudgetSpent):
         for base in (base for base in creations if known.may_make_several(base.step)):
             search.make_room(base)
+        for name in prober.graph.stored:
+            search.avoid_ones(name)
     return search.found
+
+
+def _is_one(base: BaseCase, place: Place) -> bool:
+    """An optional one that is sent was put there for a reason, such as an allowance that an action uses up."""
+    value, slot = base.request.get(place), base.all_slots.get(place)
+    if value is ABSENT:
+        return number_in(base.request_schema(place).get("default")) == 1
+    return number_in(value) == 1 and (slot is None or slot.required)
 
 
 class _Search:
@@ -59,6 +72,28 @@ class _Search:
         # An invoice may be closed only once it is paid in full.
         if all(self._works(it, raised) for it in self._known.bases if names & {*self._graph.lineage(it.step)}):
             self.found = {**self.found, **raised}
+
+    def avoid_ones(self, name: str) -> None:
+        """A quantity or a price of 1 hides a product that is left out. What rests on a thing gets less than it."""
+        if name not in self._stored or not is_changeable(self._graph.stored[name]):
+            return
+        base, depth = base_of(self._stored[name], self._graph), len(self._graph.lineage(self._stored[name]))
+        is_free = base.step.endpoint.creates and base.verdict.may_be_varied
+        ones = [
+            at for at in (amounts_of(base) if is_free else ()) if (name, at) not in self.found and _is_one(base, at)
+        ]
+        users = [it for it in self._known.bases if self._names[it] == name or name in self._graph.lineage(it.step)]
+        for index, place in enumerate(ones[:_MAX_AMOUNTS] if len(users) <= _MAX_USERS else ()):
+            values = (spelt(base, place, it) for it in _PRIMES[min(depth + index, len(_PRIMES) - 2) :])
+            amounts = (
+                {(name, place): it}
+                for it in dict.fromkeys([next(filter(None, values), None), spelt(base, place, 2)])
+                if it
+            )
+            self.found = {
+                **self.found,
+                **next((it for it in amounts if all(self._works(user, it) for user in users)), {}),
+            }
 
     def _raises(self, base: BaseCase) -> Iterator[tuple[tuple[str, Place], Any]]:
         """From the root down. Each thing gets ten times as much as the things that rest on it."""
@@ -93,6 +128,8 @@ class _Search:
 
     def _works(self, base: BaseCase, amounts: Amounts) -> bool:
         self._use(amounts)
+        if name := self._names[base]:
+            base = rebased(base, replace(base.step, request=self._graph[name].request))
         step = step_of(base, contract=False) if base.verdict.may_be_varied else None
         try:
             return step is None or self._known.prober.status([step]) < 400

@@ -6,13 +6,23 @@ from contextlib import suppress
 from itertools import combinations, islice
 from typing import Any
 
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, in_capitals, later, rebased, step_of
-from pytest_lingtest.generate.binding import holds_unique
+from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
+from pytest_lingtest.calibrate.behaviour.steps import (
+    Draft,
+    checked,
+    in_a_row,
+    in_capitals,
+    later,
+    rebased,
+    step_of,
+    undoing,
+)
+from pytest_lingtest.generate.binding import holds_unique, is_marked
 from pytest_lingtest.generate.oracles import BaseCase, Edit
-from pytest_lingtest.model import Effect, queries
-from pytest_lingtest.request.data import Place
+from pytest_lingtest.model import Effect, queries, traits
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
 
@@ -33,6 +43,34 @@ def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
         if shouted and shouted != step and "let" not in step:
             refused += known.prober.refusal([step], later(shouted, let=ABSENT))
         yield Draft("twice", "the same again is refused", [step, *refused, *_elsewhere(known, base, step)])
+    elif any(base.refers(it) for at, it in base.request.leaves() if at[0] == "body") and not is_marked(base.step):
+        yield Draft("twice", "the same again is added to the first", _added_up(known, step))
+    if refused:
+        yield Draft("again", "what becomes of the name of a deleted one stays so", _after_a_deletion(known, step))
+
+
+def _added_up(known: Known, step: Json) -> list[Json]:
+    """As a second line for one product raises the quantity of the first."""
+    steps = [step, later(step, let=ABSENT)]
+    with known.prober.probe() as probe:
+        first, second = (dict(fields_of(probe.send(it, is_first=it is step).response.json)) for it in steps)
+    numbers = [
+        at for at, it in first.items() if type(it) is int and it and known.prober.constants.allows(str(at[-1]), it)
+    ]
+    doubled = [{"jsonpath": json_path(at), "equals": second[at]} for at in numbers if second.get(at) == 2 * first[at]]
+    is_the_same = all(second.get(at) == it for at, it in first.items() if traits.is_own_key(str(at[-1])))
+    return [steps[0], checked(steps[1], doubled)] * bool(doubled and is_the_same)
+
+
+def _after_a_deletion(known: Known, first: Json) -> list[Json]:
+    """It is free again, or it is still refused."""
+    if first.get("cleanup", {}).get("method") != "DELETE":
+        return []
+    steps, again = [first, undoing(first)], later(first, let=ABSENT)
+    status = known.prober.status([*steps, again])
+    return [*steps, again | ({"expected_status": status} if status >= 300 else {})] * (
+        status < 300 or status in CONFLICTS
+    )
 
 
 def _elsewhere(known: Known, base: BaseCase, first: Json) -> list[Json]:

@@ -1,6 +1,7 @@
 """A parent that has room for so many children, as a course has seats, refuses one more."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
@@ -10,6 +11,7 @@ from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, 
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
+from pytest_lingtest.request.slots import type_of
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_AMOUNTS = 3
@@ -19,16 +21,22 @@ _MAX_PARENTS = 3
 def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     creates = base.step.producer and known.may_make_several(base.step)
     if creates and base.verdict.may_be_varied and base.case.id not in known.limited:
-        yield Draft("full", "one too many is refused", next(filter(None, _until_full(known, base)), []), times=2)
+        tries = chain(
+            _until_full(known, base, ()), _until_full(known, known.with_optional_keys(base), base.step.parents)
+        )
+        yield Draft("full", "one too many is refused", next(filter(None, tries), []), times=2)
 
 
-def _until_full(known: Known, base: BaseCase) -> Iterator[list[Json]]:
+def _until_full(known: Known, base: BaseCase, tried: Sequence[str]) -> Iterator[list[Json]]:
     """Under a parent with one seat, for each of its amounts that may be the number of seats."""
     graph = known.graph
-    for name in [name for name in graph.ancestors(base.step) if known.is_own(name)][-_MAX_PARENTS:]:
+    done = {it for name in tried if name in graph for it in (name, *graph.lineage(graph[name]))}
+    for name in [name for name in graph.ancestors(base.step) if known.is_own(name) and name not in done][
+        -_MAX_PARENTS:
+    ]:
         parent = base_of(graph[name], graph)
         for place in amounts_of(parent)[:_MAX_AMOUNTS]:
-            if parent.request_schema(place).get("type") == "integer" and spelt(parent, place, 1):
+            if type_of(parent.request_schema(place)) == "integer" and spelt(parent, place, 1):
                 ending = f"at_{snake(words(str(place[-1])))}_1"
                 small = known.prober.define(f"{name}_{ending}", graph[name].put(place, 1))
                 try:

@@ -141,6 +141,8 @@ def ways_to_sort(inputs: Inputs, place: Place) -> Iterator[tuple[Pair, bool]]:
             else (direction, None)
         )
     if slot is None:
+        if direction and (turns := _directions(inputs, direction)):  # of the one order that the list has
+            yield ([turns[0]], [turns[1]]), False
         return
     turns = _directions(inputs, direction) if direction else None
     parsed = [(option, *queries.sort_option(str(option))) for option in inputs.options(slot)]

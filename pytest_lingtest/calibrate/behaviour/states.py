@@ -1,57 +1,45 @@
-"""What a thing's state forbids stays refused, and leaves the thing as it was."""
+"""A write stays refused where the things that it names are not in the state for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
+from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
+from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, later, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, later, rebased, step_of, succeeded
 from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import Effect, snake, words
+from pytest_lingtest.model import Effect, snake, traits, words
 from pytest_lingtest.run.resources import ResourceError
 
-_MAX_FOLLOWERS = 8
 _MAX_FLAGS = 4
 
 
-def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
-    """The other writes to the same thing that its new state forbids, as an order that is cancelled cannot be paid."""
-    others = [it for it in known.bases if it is not action and action.step.target in _things_of(known, it)]
-    others = [it for it in others if it.step.endpoint.effect != Effect.READS and it.verdict.may_be_varied]
-    at_hand = known.graph.lineage(action.step)
-    # A thing beneath ours could not be made any more.
-    others = [it for it in others if it.step.target in (None, *at_hand)]
-    others.sort(key=lambda other: not is_plain_action(other))
-    waiting = [later(it) for other in others[:_MAX_FOLLOWERS] if (it := _changing(known, other, at_hand))]
-    refused = []
-    while waiting:
-        with known.prober.probe() as probe:
-            probe.send(write, is_first=True)
-            with suppress(ResourceError):  # what the step names cannot be made in this state
-                while waiting and (status := probe.send(step := waiting.pop(0)).response.status) in STATE_REFUSALS:
-                    refused.append(step | {"expected_status": status})
-    return refused
-
-
-def _things_of(known: Known, base: BaseCase) -> Sequence[str]:
-    """What a request names, and what those are beneath."""
-    named = [name for name in base.step.parents if name not in base.step.needs]
-    return [*named, *(known.graph.lineage(known.graph[str(base.step.target)]) if base.step.target in named else ())]
-
-
-def _changing(known: Known, base: BaseCase, at_hand: Sequence[str]) -> Json | None:
-    """An update gets new values, so that it shows if they are saved although it is refused.
-
-    So does a creation whose thing is there already, or it might be refused only as a duplicate.
-    """
-    if base.step.endpoint.creates and known.graph.name_of(base.step) in at_hand:
-        return step_of(base, known.members.edits(base, Turn.FIRST), contract=False)
-    is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.cleanup is None
-    return step_of(base, known.members.edits(base, Turn.CHANGED) if is_update else [], contract=False)
+def note_flag(known: Known, base: BaseCase) -> None:
+    """An update changes a state as an action does, by a flag that no creation sets, such as `archived` or `starred`."""
+    if not known.is_own(base.step.target):
+        return
+    at_first = {
+        place for place, _ in known.members.edits(base_of(known.graph[str(base.step.target)], known.graph), Turn.FIRST)
+    }
+    flags = (it for it in base.slots if it.is_top_level and it.type == "boolean" and it.place not in at_first)
+    safe = (
+        it for it in flags if traits.marks_deletion(it.name) or not traits.is_risky_setting(it._replace(value=True))
+    )
+    for slot in islice(safe, 1):
+        if write := step_of(base, [(slot.place, True)], contract=False):
+            with known.prober.probe() as probe:
+                outcome = probe.send(write, is_first=True)
+                was = [it for at, it in fields_of(probe.reply_of(str(base.step.target))) if at[-1] == slot.name]
+            if succeeded(outcome) and was == [False] and not known.leaves_more(probe):
+                known.note_state_change(
+                    rebased(base, base.step.put(slot.place, True)), is_tidy=not probe.refused_cleanups
+                )
 
 
 def update_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
@@ -65,12 +53,15 @@ def barred_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """A write that refers to a thing which an action has put out of use, as a suspended bidder cannot bid."""
     if base.step.endpoint.effect == Effect.READS or not base.verdict.may_be_varied:
         return
+    base = known.with_optional_keys(base)
+    if is_plain_update(base) and (keys := accepted(known.prober, base, foreign_keys(known, base))):
+        base = rebased(base, replace(base.step, request=base.edited(keys)))
     graph, named = known.graph, (owner_of(it) for place, it in base.request.leaves() if place[0] == "body")
     done = {graph[name].endpoint for name in graph.ancestors(base.step)}
     for name in (name for name in named if name and known.is_own(name)):
         for action in known.state_changes.get(graph[name].operation.key, ()):
             if action.step.endpoint not in done and (moved := known.moved_to(action.step, name)):
-                after = known.prober.define(f"{name}_after_{snake(words(moved.route.last_segment))}", moved)
+                after = known.after(moved)
                 barred = rebased(base, replace(base.step, needs=(*base.step.parents, after)))
                 with suppress(ResourceError):
                     if steps := known.prober.refusal([], step_of(barred, contract=False), STATE_REFUSALS):

@@ -47,6 +47,11 @@ def later(step: Json, **keys: Any) -> Json:
     return {key: value for key, value in (step | keys).items() if key != "needs" and value is not ABSENT}
 
 
+def undoing(creation: Json) -> Json:
+    """Its cleanup, as a step of the case."""
+    return {key: it for key, it in creation["cleanup"].items() if key not in ("if_refused", "after_status")}
+
+
 def in_a_row(steps: Sequence[Json]) -> list[Json]:
     return [*steps[:1], *map(later, steps[1:])]
 

@@ -13,15 +13,17 @@ from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, rebased, step_of, undoing
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect, snake, traits, words
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import is_time
+from pytest_lingtest.text.record import ABSENT
 
 _MAX_AMOUNTS = 3
+_MAX_DEPENDENTS = 2
 
 
 @dataclass(frozen=True)
@@ -67,23 +69,37 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     endpoint = base.step.endpoint
     is_undone = known.may_make_several(base.step) if endpoint.creates else base.case.cleanup is None
     is_write = endpoint.effect != Effect.READS and base.case.method != "DELETE"
-    if not (is_write and is_undone and base.verdict.may_be_varied) or not (amounts := _amounts(known, base)):
+    if not (is_write and is_undone and base.verdict.may_be_varied) or not _amounts(known, base):
         return
     if is_plain_update(base) and known.is_own(target := str(base.step.target)):  # one field may limit another
+        in_use = (_in_use(known, base, target, name) for name in known.dependents(target)[:_MAX_DEPENDENTS])
+        yield Draft("threshold_in_use", "it cannot go below what is in use", next(filter(None, in_use), []), times=2)
         base = rebased(base, known.graph.swapped(base.step, target, known.members.first(known.graph[target])))
-        amounts = _amounts(known, base)
+    steps = _at_the_limits(known, base, _amounts(known, base), (1, -1))
+    yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
+
+
+def _in_use(known: Known, base: BaseCase, target: str, dependent: str) -> list[Json]:
+    """As the seats of a course cannot be fewer than those that are booked."""
+    own = [(at, it) for at in amounts_of(base) if (it := known.graph[target].get(at)) is not ABSENT]
+    if not own or not amounts_of(base_of(known.graph[dependent], known.graph)):
+        return []
+    used = rebased(base, replace(base.step, request=base.edited(own)).needing(dependent))
+    return _at_the_limits(known, used, [_Amount(known, used, place) for place, _ in own[:_MAX_AMOUNTS]], (-1,))
+
+
+def _at_the_limits(known: Known, base: BaseCase, amounts: Sequence[_Amount], signs: Sequence[int]) -> list[Json]:
     with known.prober.probe() as probe:
         probe.make(*base.step.parents)
         shown = {view["operation"]: _numbers(probe.send(view).response) for view in known.views(base.step)}
     limits = {number for numbers in shown.values() for number in numbers if number > 0}
     sent = (it for name in known.graph.ancestors(base.step) for _, it in known.graph[name].request.leaves())
     days = {day for it in sent if (day := day_in(it))}  # a date in a reply may be today's
-    tries = ((it, _edge(it, days if it.is_a_date else limits, sign)) for it in amounts for sign in (1, -1))
+    tries = ((it, _edge(it, days if it.is_a_date else limits, sign)) for it in amounts for sign in signs)
     edges = [(it, *edge) for it, edge in tries if edge]
-    if edges:
-        known.limited.update(base.case.id for it, *_ in edges if not it.is_a_date)
-        steps = _with_figures(known, [it for it in _steps(known, edges) if shown.get(it["operation"], True)], shown)
-        yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
+    known.limited.update(base.case.id for it, *_ in edges if not it.is_a_date)
+    steps = [it for it in _steps(known, edges) if shown.get(it.get("operation"), True)] if edges else []
+    return _with_figures(known, steps, shown) if steps else []
 
 
 def _amounts(known: Known, base: BaseCase) -> list[_Amount]:
@@ -131,7 +147,10 @@ def _steps(known: Known, edges: Sequence[tuple[_Amount, float, float]]) -> list[
     steps += known.views(beyond.step)[:1]
     parts = _in_two_parts(amount, taken) if taken < refused and not amount.is_a_date else []
     steps += parts or filter(None, [amount.step(taken)])
-    steps += known.views(amount.base.step if parts else within.step)
+    views = known.views(amount.base.step if parts else within.step)
+    is_undone = amount.base.step.endpoint.creates and steps[-1].get("cleanup", {}).get("method") == "DELETE"
+    # What being at the limit has set off, as an invoice that is paid, is taken back with the last write.
+    steps += [*views, undoing(steps[-1]), *views[:1]] if is_undone and "expected_status" not in steps[-1] else views
     needs = [*dict.fromkeys(name for step in steps for name in step.get("needs", ()))]
     return in_a_row([step | ({"needs": needs} if needs else {}) for step in steps])
 
@@ -140,7 +159,7 @@ def _with_figures(known: Known, steps: Sequence[Json], reads: Container[str]) ->
     with known.prober.probe() as probe:
         replies = [probe.send(step, is_first=step is steps[0]).response for step in steps]
     pairs = zip(steps, replies, strict=True)
-    return [checked(step, figures(known, reply) if step["operation"] in reads else []) for step, reply in pairs]
+    return [checked(step, figures(known, reply) if step.get("operation") in reads else []) for step, reply in pairs]
 
 
 def _in_two_parts(amount: _Amount, limit: float) -> list[Json]:

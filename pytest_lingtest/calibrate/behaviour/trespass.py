@@ -19,11 +19,17 @@ _MAX_KEYS = 3
 
 def trespass_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
     """Where a request names several things, the check of one would hide that another has none."""
-    step = replace(base.step, request=base.edited(known.optional_keys.get(base.case.id, ())))
+    step = known.with_optional_keys(base).step
     keys = [(place, it) for place, it in step.request.leaves() if place[0] == "body" and known.is_own(owner_of(it))]
     lineage = known.graph.lineage(step)
     is_write = base.verdict.may_be_varied and step.endpoint.effect != Effect.READS
-    if not keys or not is_write or len(step.parents) < 2 or not all(it in known.graph for it in lineage):
+    if (
+        not keys
+        or known.involves(other, step)
+        or not is_write
+        or len(step.parents) < 2
+        or not all(it in known.graph for it in lineage)
+    ):
         return
     with suppress(ResourceError):  # the other user may not make such things
         theirs = rebased(base, _with_things_of(known, step, other))
@@ -49,7 +55,7 @@ def namesake_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]
 def _with_things_of(known: Known, step: BoundStep, other: str) -> BoundStep:
     for name in (name for name in step.parents if known.graph[name].may_write):
         copy = _with_things_of(known, known.graph[name], other)
-        step = step.renamed(name, known.prober.define(f"{name}_of_{snake(words(other))}", copy, maker=other))
+        step = step.renamed(name, known.prober.define(f"{name}_of_{snake(words(other))}", replace(copy, maker=other)))
     return step
 
 

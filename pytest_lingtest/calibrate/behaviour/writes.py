@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
-from pytest_lingtest.calibrate.behaviour.effects import effects_of
-from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
+from pytest_lingtest.calibrate.behaviour.effects import effects_of, repeated
+from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import (
@@ -44,20 +46,24 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     read, capture = _reader(known, base)
     known.members.avoid(base, [*_drifting(known, base, read, capture), *_booked_times(base)])
     edits = known.members.edits(base, Turn.FIRST)
-    keys = _taken_too(known, base, edits, _foreign_keys(known, base))
+    keys = _taken_too(known, base, edits, foreign_keys(known, base))
     known.note_optional_keys(base, keys)
     edits = [*edits, *keys]
     writes = [(step_of(base, edits, capture=capture), base.edited(edits).get(("body",)))]
     if base.case.method == "PUT" and (changes := known.members.edits(base, Turn.CHANGED)):
         again = step_of(base, changes, capture=ABSENT)
-        writes.append((again and later(again, cleanup=ABSENT, proof=ABSENT), base.edited(changes).get(("body",))))
+        writes.append((again and _again(again), base.edited(changes).get(("body",))))
     steps = _read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
     if effects := _effects(known, base, keys, writes[0][0]):
         steps = [*(steps[:1] or effects[:1]), *effects[1:], *steps[1:]]
     yield Draft("read_back", "every field can be read back" + ", and what it names changes" * bool(effects), steps)
-    defaulted = [it for it in edits if type(it[1]) in (int, float) and base.request_schema(it[0]).get("default") != 0]
+    defaulted = [
+        it
+        for it in edits
+        if (type(it[1]) in (int, float) or _is_an_amount(it[1])) and base.request_schema(it[0]).get("default") != 0
+    ]
     if zeroes := _emptied(known, base, defaulted, _EMPTY):
-        sent = {place[1:]: value for place, value in zeroes if value == 0}
+        sent = {place[1:]: value for place, value in zeroes if value in (0, "0")}
         yield Draft(
             "zeroes", "a zero is kept", _read_back(known, base, [(step_of(base, zeroes, capture=capture), sent)], read)
         )
@@ -68,6 +74,7 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if zoned := _taken_too(known, base, [], in_another_zone(edits)):
         writes = [(step_of(base, zoned, capture=capture), {place[1:]: value for place, value in zoned})]
         yield Draft("zones", "a time with an offset stays the same moment", _read_back(known, base, writes, read))
+    yield Draft("bare", "it needs no optional field", _bare(known, base, capture))
     yield from repeated_creation(known, base)
     yield from reversed_ranges(known, base, edits)
     yield from _read_only(known, base, read, capture)
@@ -76,7 +83,7 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """On a thing that has a value in every field: change one, change all, and empty all."""
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
-    if not is_update or not base.verdict.may_be_varied:
+    if not is_update or (is_plain_action(base) and not base.case.has("body")) or not base.verdict.may_be_varied:
         return
     before: dict[Place, Any] = {}
     siblings: Sequence[str] = ()
@@ -85,7 +92,7 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         base = rebased(base, known.graph.swapped(base.step, str(target), first))
         before = known.members.sent_by(first)
     edits = known.members.edits(base, Turn.CHANGED)
-    keys = _foreign_keys(known, base)
+    keys = foreign_keys(known, base)
     keys = _taken_too(known, _with_first_made(base, keys), edits, keys)
     base, edits = _with_first_made(base, keys), [*edits, *keys]
     turns = [edits, *filter(None, (_emptied(known, base, edits, empty) for empty in (_NULL, _EMPTY)))]
@@ -102,12 +109,31 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     steps = _read_back(known, base, writes, read)
     if len(writes) > 1 and steps and siblings:
         steps[-1] = checked(steps[-1], _touched(known, str(base.step.target)))
+    if steps and siblings and is_plain_update(base) and (spared := _spared(known, siblings[0])):
+        steps = [steps[0] | {"needs": [*steps[0].get("needs", ()), siblings[0]]}, *steps[1:], *spared]
     yield Draft("read_back", "a change is kept, and spares the other fields", steps)
     yield from _read_only(known, base, read, base.case.capture or ABSENT)
     if base.case.cleanup is None:
         yield from reversed_ranges(known, base, edits)
     if siblings:
         yield from taken_names(known, base, siblings[0])
+
+
+def _bare(known: Known, base: BaseCase, capture: Any) -> list[Json]:
+    """Where the happy case sends more than it must."""
+    optional = [it for it in base.slots if it.is_top_level and it.place[0] == "body" and not it.required]
+    edits = _taken_too(
+        known, base, [], [(it.place, ABSENT) for it in optional if it.is_sent and not base.refers(it.value)]
+    )
+    step = step_of(base, edits, capture=capture) if edits and known.may_make_several(base.step) else None
+    return [step | {"expected_status": base.case.expected_status}] if step else []
+
+
+def _spared(known: Known, sibling: str) -> list[Json]:
+    """The read of another thing, which an update that has lost its condition overwrites too."""
+    with known.prober.probe() as probe:
+        reads = ((read, probe.send(read).response.json) for read in known.item_reads(sibling)[:1])
+        return [checked(read, echo_of(known.members.sent_by(sibling), it, probe).assertions()) for read, it in reads]
 
 
 def _defaults(base: BaseCase, edits: Sequence[Edit]) -> dict[Place, Any]:
@@ -123,7 +149,14 @@ def _effects(known: Known, base: BaseCase, keys: Sequence[Edit], write: Json | N
         return []
     with known.prober.probe() as probe:
         steps, _ = effects_of(known, probe, linked, write, views)
+        if len(steps) > 1 and base.case.method == "PUT":
+            steps += repeated(known, probe, _again(write), steps[1:])
+    known.usual_leftovers |= probe.refused_cleanups
     return steps if len(steps) > 1 else []
+
+
+def _again(put: Json) -> Json:
+    return later(put, cleanup=ABSENT, proof=ABSENT, let=ABSENT, capture=ABSENT)
 
 
 def _touched(known: Known, name: str) -> list[Json]:
@@ -203,40 +236,24 @@ def _taken_too(known: Known, base: BaseCase, edits: Sequence[Edit], more: Sequen
     return accepted(known.prober, base, more, given=edits)
 
 
-def _foreign_keys(known: Known, base: BaseCase) -> list[Edit]:
-    """An optional key gets a thing of our own, and an update moves each key to another thing."""
-    graph, edits = known.graph, list[Edit]()
-    for slot in (slot for slot in base.slots if slot.is_top_level and slot.place[0] == "body"):
-        role = graph.model.key_role(base.step.endpoint, slot)
-        if not role or (slot.is_sent and base.step.endpoint.creates) or not base.sends_json:
-            continue
-        want = graph.model.wanted(slot)
-        for noun, name in ((noun, name) for noun in role[0].nouns for name in graph.stored if known.is_own(name)):
-            found = graph.outputs.find(graph[name], want.of_entity(noun)) if noun in graph[name].endpoint.nouns else ()
-            output = next(
-                (it for it, path in graph[name].capture.items() if found and path == found[0].output.capture), None
-            )
-            if output and graph[name].endpoint is not base.step.endpoint and name != base.step.target:
-                other = (
-                    known.prober.other_instance(name)
-                    if name in graph.lineage(base.step) and not base.step.endpoint.creates
-                    else name
-                )
-                edits.append((slot.place, slot.holding(f"${{{other}.{output}}}")))
-                break
-    return edits
-
-
 def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mapping[type, Any]) -> list[Edit]:
     """Null, zero and the empty text, which code that asks "if value" passes over."""
     optional = [
         it for it in edits if (by_type is _NULL if base.refers(it[1]) else not base.variation.may_select(it[0]))
     ]
-    empty = [(place, by_type[type(value)]) for place, value in optional if type(value) in by_type]
-    plain = [edit for edit in empty if edit[1] is None or _is_plain(base.request_schema(edit[0]))]
+    empty = [
+        (at, "0" if by_type is _EMPTY and _is_an_amount(it) else by_type[type(it)])
+        for at, it in optional
+        if type(it) in by_type
+    ]
+    plain = [edit for edit in empty if edit[1] in (None, "0") or _is_plain(base.request_schema(edit[0]))]
     valid = [edit for edit in plain if not base.breaks_the_spec([edit])]
     taken = accepted(known.prober, base, valid, given=edits)
     return list((dict(edits) | dict(taken)).items()) if taken else []
+
+
+def _is_an_amount(value: Any) -> bool:
+    return isinstance(value, str) and "." in value and number_in(value) is not None
 
 
 def _is_plain(schema: Mapping[str, Any]) -> bool:

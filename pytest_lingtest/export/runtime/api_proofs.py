@@ -23,6 +23,7 @@ def doubt_about(
     read: Read | None = None,
     listing: Read | None = None,
     before: Any = None,
+    shows: dict[str, Any] | None = None,
 ) -> str | None:
     """Why the thing with this key may not be ours. `field` held the key."""
     if not response.is_success or ownership.is_marked(key, markers):
@@ -33,7 +34,9 @@ def doubt_about(
         body = json.loads(request.content)
     sent = {"query": dict(request.url.params), "body": body}
     status, named = response.status_code, ownership.Key(field, key)
-    made = ownership.Creation(markers, sent, status, shown(response), named, before)
+    made = ownership.Creation(
+        markers, sent, status, shown(response), named, before, shows=shows
+    )
     return ownership.doubt(
         by,
         made,

@@ -19,6 +19,14 @@ from pytest_lingtest.generate.binding.graph import ResourceGraph
 from pytest_lingtest.generate.binding.outputs import Observed
 from pytest_lingtest.generate.binding.paths import bound_to
 from pytest_lingtest.generate.binding.proofs import is_new, is_under_new, proof_kind
-from pytest_lingtest.generate.binding.sources import judge_step, source_of
+from pytest_lingtest.generate.binding.sources import is_key_of_its_target, judge_step, source_of
 from pytest_lingtest.generate.binding.step import BoundStep, Output, free_name, owner_of
-from pytest_lingtest.generate.binding.unique import FAR_DATE, PASSWORD, UNIQUE, holds_unique, made_unique, randomised
+from pytest_lingtest.generate.binding.unique import (
+    FAR_DATE,
+    PASSWORD,
+    UNIQUE,
+    holds_unique,
+    is_marked,
+    made_unique,
+    randomised,
+)

@@ -33,6 +33,7 @@ def step_of(entry: Entry, model: ApiModel) -> BoundStep | None:
         reader=_request_of(reader, model) if reader else None,
         proof=entry.proof.to_json() if isinstance(entry.proof, Proof) else entry.proof,
         expects_refusal=entry.expects_refusal,
+        maker=entry.auth if isinstance(entry, Resource) and isinstance(entry.auth, str) else None,
     )
 
 

@@ -156,15 +156,20 @@ class ResourceGraph:
         """A step that uses the resource `new` wherever it used `old`. The resources in between are copied."""
         for parent in step.parents:
             if parent == old:
-                self._copy_outputs(old, new)
+                self.copy_outputs(old, new)
                 step = step.renamed(old, new)
             elif parent != new and parent in self and old in self.lineage(self[parent]):
-                copy = self.add(self.swapped(self[parent], old, new), parent, f"{parent}_in_{new}")
-                self._copy_outputs(parent, copy)
+                copy = self.add(self.moved(self[parent], old, new), parent, f"{parent}_in_{new}")
+                self.copy_outputs(parent, copy)
                 step = step.renamed(parent, copy)
         return step
 
-    def _copy_outputs(self, old: str, new: str) -> None:
+    def moved(self, resource: BoundStep, old: str, new: str) -> BoundStep:
+        """As `swapped`. What the maker of the old thing did to it, the maker of the new one does."""
+        step = self.swapped(resource, old, new)
+        return replace(step, maker=self[new].maker) if resource.maker == self[old].maker != self[new].maker else step
+
+    def copy_outputs(self, old: str, new: str) -> None:
         giver, taker = self[old], self[new]
         let = {name: value for name, value in giver.let.items() if name not in taker.capture}
         capture = {name: path for name, path in giver.capture.items() if name not in taker.let}

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.graph import KeyValues, ResourceGraph
+from pytest_lingtest.generate.binding.proofs import is_a_free_day
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import made_unique
 from pytest_lingtest.model import KEY, ApiModel, PathKey, Producer, Route, first_match, nouns_of_parameter
 from pytest_lingtest.request.slots import slot_at
 
 Group = Sequence[PathKey]
+
+_A_PAST_DAY = "2020-01-31"  # the next days are in another month
 
 
 def openapi_link(step: BoundStep, group: Group, factory: ResourceFactory) -> BoundStep | None:
@@ -35,8 +38,11 @@ def picked_by_the_client(step: BoundStep, group: Group, factory: ResourceFactory
     """A creation that takes its key in the path is given a unique one."""
     if not (own := _own_producer(step, group)) or (own.is_association and len(step.route.keys) == 1):
         return None
-    schemas = factory.model.schemas
-    return made_unique(step, slot_at(step.request, group[-1].place, schemas), schemas)
+    slot = slot_at(step.request, group[-1].place, factory.model.schemas)
+    if is_a_free_day(step, slot, factory.graph):
+        named, name = step.with_output(Output(slot.name, let=_A_PAST_DAY))
+        return named.put(slot.place, f"${{this.{name}}}")
+    return made_unique(step, slot, factory.model.schemas)
 
 
 def task_of_a_creation(step: BoundStep, group: Group, factory: ResourceFactory) -> BoundStep | None:

@@ -9,12 +9,12 @@ from more_itertools import last
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.steps import ProofKind
 from pytest_lingtest.generate.binding.graph import ResourceGraph
-from pytest_lingtest.generate.binding.step import BoundStep
-from pytest_lingtest.generate.binding.unique import holds_unique
+from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
+from pytest_lingtest.generate.binding.unique import UNIQUE, holds_unique
 from pytest_lingtest.model import Effect, declared_fields, success_schema, traits, words
 from pytest_lingtest.request.data import RequestData
 from pytest_lingtest.request.render import render
-from pytest_lingtest.request.slots import slots
+from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
 from pytest_lingtest.text.record import ABSENT
@@ -32,6 +32,12 @@ def is_new(step: BoundStep, graph: ResourceGraph) -> bool:
 def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None) -> bool:
     """Whether one of the first `depth` path keys is a name that nothing has yet, or that of something new."""
     return any(_is_new_key(step.get(key.place), step, graph) for key in step.route.keys[:depth])
+
+
+def is_a_free_day(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
+    """Beneath a new parent no day is taken yet, as in PUT /habits/{id}/checkins/{day}."""
+    is_its_key = step.route.ends_in_key and slot.place == step.route.keys[-1].place
+    return is_its_key and slot.schema.get("format") == "date" and is_under_new(step, graph, -1)
 
 
 def _is_new_key(value: Any, step: BoundStep, graph: ResourceGraph) -> bool:
@@ -66,7 +72,7 @@ def _proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
 
 
 def _kind_without_a_parent(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
-    if step.endpoint.effect == Effect.CREATES and _marker_can_be_seen(step, graph):
+    if step.endpoint.effect == Effect.CREATES and (_marker_can_be_seen(step, graph) or _inherited_marker(step, graph)):
         return "marker"
     return "absence" if step.endpoint.creates and listing_of(step, graph) else None
 
@@ -80,7 +86,9 @@ def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, A
         return kind
     listing = listing_of(step, graph)
     looks = {"read": step.reader, "list": _narrowed(listing, step, graph) if listing and kind == "absence" else listing}
-    written = {key: _shortest(request) for key, request in looks.items() if request}
+    written: dict[str, Any] = {key: _shortest(request) for key, request in looks.items() if request}
+    if kind == "marker" and not _marker_can_be_seen(step, graph) and (found := _inherited_marker(step, graph)):
+        written["shows"] = {found[0]: graph.placeholder(*found[1:])}
     return {"by": kind, **written} if written else kind
 
 
@@ -105,6 +113,35 @@ def _marker_can_be_seen(step: BoundStep, graph: ResourceGraph) -> bool:
     if not marked or step.operation.key in graph.hiding_the_marker:
         return False
     return step.reader is not None or shows_the_marker(step, graph) or listing_of(step, graph) is not None
+
+
+def _inherited_marker(step: BoundStep, graph: ResourceGraph) -> tuple[str, str, Output] | None:
+    """For a thing without text: the field of its 201 with an output of a new parent, that parent, and the output."""
+    if "201" not in step.operation.responses or step.operation.key in graph.hiding_the_marker:
+        return None
+    fields = declared_fields(success_schema(step.operation) or True, graph.model.schemas, step.endpoint.nouns)
+    shown = {it.place[-1] for it in fields if it.place and int not in map(type, it.place)}
+    return next((it for it in _from_parents(step, graph) if it[0] in shown and _has_own_proof(it[1], graph)), None)
+
+
+def _from_parents(step: BoundStep, graph: ResourceGraph) -> Iterator[tuple[str, str, Output]]:
+    """A copy has the marker of its original. Another thing has the keys that it was sent."""
+    if step.producer and step.producer.copies and (original := graph.get(step.target)):
+        marked = (place for place, it in original.request.leaves() if len(place) == 2 and UNIQUE in str(it))
+        yield from ((str(place[-1]), str(step.target), Output("unique", let=UNIQUE)) for place in marked)
+    parts = ("body", "path") if step.operation.key in graph.named_elsewhere else ("body",)  # or else `parent` will do
+    for place, value in step.request.leaves():
+        if place[0] in parts and len(place) == 2 and (parent := graph.get(name := owner_of(value))):
+            key = placeholders.find(value)[0].name
+            if value == f"${{{name}.{key}}}" and (
+                traits.is_own_id(key, parent.endpoint.noun) or holds_unique(parent.let.get(key))
+            ):
+                yield str(place[-1]), str(name), Output(key, parent.capture.get(key), parent.let.get(key))
+
+
+def _has_own_proof(name: str, graph: ResourceGraph) -> bool:
+    """One that is proven by its parent may have a number that counts from 1 beneath each parent."""
+    return graph[name].endpoint.creates and proof_kind(graph[name], graph) in ("key", "marker", "absence")
 
 
 def shows_the_marker(step: BoundStep, graph: ResourceGraph) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.generate.binding.graph import ResourceGraph
-from pytest_lingtest.generate.binding.proofs import is_new, is_under_new, proof_kind
+from pytest_lingtest.generate.binding.proofs import is_a_free_day, is_new, is_under_new, proof_kind
 from pytest_lingtest.generate.binding.step import BoundStep, owner_of
 from pytest_lingtest.generate.binding.unique import holds_unique
 from pytest_lingtest.model import (
@@ -39,7 +39,7 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
     request = compose(model, step.endpoint, inputs, partial(source_of, step=step, graph=graph), _is_bound)
     path = list(request.path_keys)
     is_made = path and path[-1].source in (Source.OWN, Source.UNPROVEN)
-    if is_made and not _is_key_of_its_target(step, path[-1].slot, graph):
+    if is_made and not is_key_of_its_target(step, path[-1].slot, graph):
         path[-1] = path[-1]._replace(source=Source.OTHER_ENTITY)
     # What comes before the target may be a plain value, such as a version.
     path[:-1] = [key for key in path[:-1] if key.source != Source.GUESSED or model.key_role(step.endpoint, key.slot)]
@@ -93,7 +93,7 @@ def source_of(slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
 
 
 def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
-    if holds_unique(value, step.let):
+    if holds_unique(value, step.let) or (step.producer and is_a_free_day(step, slot, graph)):
         return Source.UNUSED
     found = next((it for it in placeholders.find(value) if it.owner), None)
     if found and found.owner == "this":
@@ -108,7 +108,8 @@ def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> So
     if resource := graph.get(found.owner):
         if resource.endpoint.effect == Effect.READS:
             return Source.LISTED
-        is_proven = is_new(resource, graph) and not lacks_its_parent(step, resource, graph)
+        is_unique = holds_unique(resource.let.get(found.name))  # no other parent has one of that name
+        is_proven = is_new(resource, graph) and (is_unique or not lacks_its_parent(step, resource, graph))
         return Source.OWN if is_proven else Source.UNPROVEN
     outside = graph.stored.get(str(found.owner))
     return Source.UNPROVEN if outside and outside.writes else Source.LISTED
@@ -136,7 +137,7 @@ def _selects(slot: Slot, step: BoundStep, graph: ResourceGraph) -> bool:
     return bool(is_binding and resource and resource.producer and resource.producer.collection in (shape, shape[:-1]))
 
 
-def _is_key_of_its_target(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
+def is_key_of_its_target(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
     """A user's id in the place of a token's may be the id of someone's real token."""
     model = graph.model
     if model.pins.covers(step.operation, step.route, slot):

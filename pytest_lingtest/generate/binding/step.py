@@ -41,6 +41,8 @@ class BoundStep:
     """Reads what the step made, for its proof."""
     proof: str | Mapping[str, Any] | Literal[False] | None = None
     expects_refusal: bool = False
+    maker: str | None = None
+    """The identity that sends a resource, if that is not the usual one."""
     instance: int = 0
     """Tells apart resources that send the same request."""
     evidence: Mapping[Place, Evidence] = field(default_factory=dict, compare=False)
@@ -71,7 +73,7 @@ class BoundStep:
     def identity(self) -> str:
         """Equal for steps that send the same request after the same resources."""
         media = self.request.media and self.request.media.media_type
-        content = [self.operation.key, media, self.request.values, self.needs, self.instance]
+        content = [self.operation.key, media, self.request.values, self.needs, self.instance, self.maker]
         return json.dumps(content, sort_keys=True, default=str)
 
     @property
@@ -142,7 +144,7 @@ class BoundStep:
         keys = render(self.request)
         if self.may_write and self.operation.method in READ_METHODS:
             keys["writes"] = True
-        optional = {"needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
+        optional = {"auth": self.maker, "needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
         keys |= {key: value for key, value in optional.items() if value}
         if self.proof is not None:
             keys["proof"] = self.proof
@@ -162,7 +164,7 @@ class BoundStep:
 
 
 _FIELDS = [it.name for it in fields(BoundStep)]
-_SENT = frozenset({"endpoint", "request", "needs", "instance"})
+_SENT = frozenset({"endpoint", "request", "needs", "instance", "maker"})
 
 
 def _beneath(thing: RequestData, action: RequestData) -> dict[str, Any]:

@@ -31,11 +31,11 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("read_back", "zeroes", "longest", "zones", "read_only", "computed", "listed"), "lifecycle"),
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
-    **dict.fromkeys(("gone", "gone_after_action", "in_use", "in_use_after_action", "releases"), "lifecycle"),
-    "transitions": "lifecycle",
-    **dict.fromkeys(("too_early", "barred", "switched_off"), "negative"),
+    **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
+    **dict.fromkeys(("bare", "again", "threshold_in_use"), "lifecycle"),
+    **dict.fromkeys(("too_early", "barred", "switched_off", "unstated"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
-    **dict.fromkeys(("other_user", "foreign_key", "namesake"), "isolation"),
+    **dict.fromkeys(("other_user", "other_user_later", "guest", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
 }
 """What calibration may add to a happy case, by the end of its id. No spec could state these."""

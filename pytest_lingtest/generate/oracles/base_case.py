@@ -11,7 +11,15 @@ from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.format import Kind, TestCase
 from pytest_lingtest.cases.steps import REQUEST_KEYS, ExpectedStatus, listed_statuses
 from pytest_lingtest.cases.variants import default_title
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, judge_step, proof_kind, step_of, with_proof
+from pytest_lingtest.generate.binding import (
+    BoundStep,
+    ResourceGraph,
+    is_marked,
+    judge_step,
+    proof_kind,
+    step_of,
+    with_proof,
+)
 from pytest_lingtest.generate.oracles.variation import Variation
 from pytest_lingtest.model import Effect, Route, Verdict, is_unused, traits
 from pytest_lingtest.request import styles
@@ -200,7 +208,11 @@ class BaseCase:
         if step.cleanup and any(is_unused(key) for key in step.cleanup.values.get("path", {}).values()):
             return replace(step, proof=False)  # nobody had that key
         kind = proof_kind(step, self.graph)
-        if kind == self._proof_kind and self.case.path == render(step.request)["path"]:
+        shows = step.proof.get("shows") if isinstance(step.proof, Mapping) else None
+        has_same_marker = kind != "marker" or (
+            with_proof(step, self.graph).proof == step.proof if shows else is_marked(step)
+        )
+        if kind == self._proof_kind and has_same_marker and self.case.path == render(step.request)["path"]:
             return step
         if kind == "absence" and isinstance(step.proof, Mapping) and "list" in step.proof:
             return replace(step, proof={**step.proof, "by": kind})

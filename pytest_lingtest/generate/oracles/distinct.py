@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from enum import IntEnum
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
@@ -35,6 +35,8 @@ _RANKS = ((1, 2, 0, 3), (1, 0, 2, 3), (0, 2, 1, 3), (2, 0, 1, 3))
 _NUMBERS = (2, 11, 30, 20)  # sorted as text, they come in another order
 _STEPS = (1, 2, 4, 3)  # in a narrow range; the mean of the first three is no whole number
 _LARGE = 1873  # where the spec expects thousands, as of cents or grams; rounding it up and down differs in most units
+# For a search that must ignore case; and for what counts words, or may garble letters.
+_ENDINGS = {Turn.THIRD: "X", Turn.CHANGED: " déjà vu"}
 _OTHERS = {
     "#336699": ("#224466", "#446688", "#6688aa", "#88aacc"),
     "US": ("DE", "FR", "GB", "NL"),
@@ -118,8 +120,9 @@ def distinct_value(base: BaseCase, slot: Slot, turn: Turn, tag: str = "") -> Any
 
 
 def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any]:
-    salt = zlib.crc32(slot.name.encode(errors="replace"))
     is_a_time = slot.schema.get("format") in ("date", "date-time")  # the latest is not the last that is made
+    is_of_a_period = is_a_time and (traits.is_a_start(slot.name) or traits.is_an_end(slot.name))  # both move alike
+    salt = 0 if is_of_a_period else zlib.crc32(slot.name.encode(errors="replace"))
     ranks = [
         it for it in _RANKS if not is_a_time or it[Turn.THIRD] < it[Turn.SECOND] or it[Turn.THIRD] < it[Turn.FIRST]
     ]
@@ -147,7 +150,7 @@ def _proposals(base: BaseCase, slot: Slot, turn: Turn, tag: str) -> Iterator[Any
         if slot.is_constant and len(slot.place) <= _MAX_DEPTH:
             yield from ({"label": it} for it in [distinct_value(base, inner, turn)] if it is not ABSENT)
     else:
-        yield from _texts(slot, rank, salt, tag if holds_unique(slot.value) else "")
+        yield from _texts(base, slot, turn, rank, salt, tag if holds_unique(slot.value) else "")
         yield from _codes(base, slot) if "pattern" in slot.schema and not slot.is_sent else ()
 
 
@@ -171,15 +174,18 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, places))
 
 
-def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
+def _texts(base: BaseCase, slot: Slot, turn: Turn, rank: int, salt: int, tag: str) -> Iterator[str]:
     natural = plausible.texts(slot.schema, slot.name)[0]
     usual = slot.value if isinstance(slot.value, str) and slot.is_constant and slot.value != plausible.WORD else natural
     own = "bdfh"[rank] + re.sub("[^a-z]", "", slot.name.lower())[:4]
     marked = [f"{tag}{own}" + (UNIQUE if tag != UNIQUE else "")] * bool(tag) + [f"{own}{UNIQUE}", f"{own[0]}{UNIQUE}"]
+    if traits.is_prose(slot.name) or (turn is Turn.THIRD and traits.is_title(slot, ())):
+        marked.insert(0, marked[0] + _ENDINGS.get(turn, ""))
     if holds_unique(slot.value):
         yield from (re.sub(r"(test)?\$\{unique\}", text.replace("\\", ""), slot.value) for text in marked)
     elif re.match(r"\d{4}-\d\d-\d\d", usual):
         with suppress(ValueError, OverflowError):
+            usual = _after_its_start(base, slot, usual, rank) if traits.is_an_end(slot.name) else usual
             yield f"{date.fromisoformat(usual[:10]) + timedelta(days=10 * rank + 1 + salt % 7)}{usual[10:]}"
     elif "@" in natural:
         yield f"{marked[0]}@example.com"
@@ -197,6 +203,21 @@ def _texts(slot: Slot, rank: int, salt: int, tag: str) -> Iterator[str]:
         yield from (*marked, own, own.upper(), own[0], own[0].upper())
     elif not slot.is_sent:
         yield placeholders.escape(natural)
+
+
+def _after_its_start(base: BaseCase, end: Slot, usual: str, rank: int) -> str:
+    """Each period has another length: some days, or some hours."""
+    starts = (
+        it for it in base.slots if it.place[:-1] == end.place[:-1] and traits.is_a_start(it.name) and it.is_constant
+    )
+    texts = (it.value if it.is_sent else plausible.texts(it.schema, it.name)[0] for it in starts if it.type == "string")
+    start = next((it for it in texts if isinstance(it, str) and len(it) == len(usual)), None)
+    if start is None:
+        return usual
+    moment = datetime.fromisoformat(start[:19]) + (
+        timedelta(hours=1 + rank) if start[10:] else timedelta(days=2 + rank)
+    )
+    return moment.isoformat()[: min(len(start), 19)] + start[19:]
 
 
 def _codes(base: BaseCase, slot: Slot) -> Iterator[str]:

@@ -39,7 +39,9 @@ def limits(base: BaseCase) -> list[Limit]:
     """Upper limits first, since those are the ones that get written wrong."""
     found: list[Limit] = []
     for slot in base.slots:
-        is_key = base.refers(slot.value) or WantedKey(slot.name).is_id
+        want = WantedKey(slot.name)
+        is_foreign = want.noun and slot.type == "string" and base.graph.model.key_role(base.step.endpoint, slot)
+        is_key = base.refers(slot.value) or want.is_id or is_foreign
         if not is_key and not slot.is_choice and slot.type in _BY_TYPE:
             found += _BY_TYPE[slot.type](base, slot)
     return sorted(found, key=lambda limit: not limit.is_upper)
@@ -63,7 +65,7 @@ def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
     longest, shortest = slot.schema.get("maxLength"), slot.schema.get("minLength")
     if not (longest or shortest):
         return
-    usual = _usual(base, slot)
+    usual = usual_value(base, slot)
     # A name must stay one that nothing else has, also when a server wrongly takes it.
     must_be_unique = holds_unique(usual) or base.variation.may_select(slot.place)
     stem = usual if holds_unique(usual) else UNIQUE if must_be_unique else ""
@@ -96,7 +98,7 @@ def _of_list(base: BaseCase, slot: Slot) -> Iterator[Limit]:
         yield Limit(slot, False, items[:least], items[: least - 1])
 
 
-def _usual(base: BaseCase, slot: Slot) -> Any:
+def usual_value(base: BaseCase, slot: Slot) -> Any:
     """What the happy case sends, with its `let` written out, or else what it would send."""
     if slot.is_sent:
         own = {f"${{this.{name}}}": value for name, value in base.case.let.items()}

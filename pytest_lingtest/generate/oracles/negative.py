@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.cases.format import TestCase
-from pytest_lingtest.generate.binding import UNIQUE
+from pytest_lingtest.generate.binding import UNIQUE, holds_unique
 from pytest_lingtest.generate.oracles.base_case import REFUSED, BaseCase, label
-from pytest_lingtest.generate.oracles.limits import limits
+from pytest_lingtest.generate.oracles.limits import limits, usual_value
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key_cases
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.text.record import ABSENT
@@ -66,7 +66,16 @@ def _against_a_rule(base: BaseCase) -> Iterator[TestCase]:
         if slot.is_choice:
             yield from _invalid(base, slot, "not-a-choice", f"unknown {label(slot.place)}")
         elif "pattern" in slot.schema:
-            yield from _invalid(base, slot, f"!{UNIQUE}!", f"malformed {label(slot.place)}")
+            yield from _invalid(base, slot, _against_the_pattern(base, slot), f"malformed {label(slot.place)}")
+
+
+def _against_the_pattern(base: BaseCase, slot: Slot) -> str:
+    """A valid text with one more character, which a check that has lost its anchor lets through."""
+    usual, pattern = usual_value(base, slot), str(slot.schema["pattern"])
+    near = f"{usual}!" if isinstance(usual, str) and pattern.endswith("$") and not base.refers(usual) else None
+    is_safe = holds_unique(near) or not (holds_unique(usual) or base.variation.may_select(slot.place))
+    fits = near and len(base.sample(near)) <= slot.schema.get("maxLength", len(base.sample(near)))
+    return near if near and fits and is_safe and base.breaks_the_spec([(slot.place, near)]) else f"!{UNIQUE}!"
 
 
 def _null(base: BaseCase) -> Iterator[TestCase]:

@@ -46,7 +46,7 @@ class Keeper:
     target: Target
     spec: Spec | None
     scope: Steps
-    _last_write: str | None = None
+    _done: dict[str, int] = field(default_factory=dict)
     _writes: int = 0
     _last_action: int = 0
     _writes_before: dict[Thing, int] = field(default_factory=dict)
@@ -85,8 +85,11 @@ class Keeper:
         """Called after each step and resource that is answered."""
         if step.writes:
             is_done = response.status in (200, 204) and is_plain and not step.cleanup
-            self._last_write = self.target.redactor.text(_line(step, request)) if is_done else None
             self._writes += response.status < 400
+            if response.status < 400 and not step.cleanup:  # it may have brought a thing back
+                self._done.clear()
+            if is_done:
+                self._done[self.target.redactor.text(_line(step, request))] = self._writes
             is_lasting = response.status < 400 and step.method == "POST" and not step.cleanup
             if is_lasting and any(found.owner for found in references(_request_alone(step))):
                 self._last_action = self._writes
@@ -283,9 +286,10 @@ class Keeper:
     def _is_deleted(self, thing: Thing) -> bool:
         """A second DELETE could hit what another worker has since made under the same, reused, id."""
         step = thing.step.cleanup
-        if self._last_write is None or step is None or step.assertions or step.auth or thing.step.identity:
+        if not self._done or step is None or step.assertions or step.auth or thing.step.identity:
             return False
-        return self.describe(thing) == self._last_write and not self._is_sent_as_its_maker(thing, step)
+        is_done = self._done.get(self.describe(thing) or "", 0) > self._writes_before.get(thing, self._writes)
+        return is_done and not self._is_sent_as_its_maker(thing, step)
 
     def _is_sent_as_its_maker(self, thing: Thing, cleanup: Step) -> bool:
         """And so as another than a plain step is, who may see another thing under the same path."""

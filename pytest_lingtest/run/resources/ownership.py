@@ -3,7 +3,7 @@
 `lingtest export` copies this module beside its tests, so it imports only the standard library.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ LAG_WAITS_S = (0.1, 0.4, 1.0)
 
 # A list this short is not one page of several.
 _SURELY_WHOLE = 10
+_SHORTEST_MARKER = 12
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Creation:
     key: Key
     before: Any = None
     answers_201: bool = False
+    shows: Mapping[str, Any] | None = None
+    """For a thing without a marker of its own: fields with a new parent's key or marker, which no old thing has."""
 
 
 def is_marked(value: Any, markers: Sequence[str]) -> bool:
@@ -65,6 +68,10 @@ def doubt(by: str | None, made: Creation, read: Look | None, listing: Look | Non
 def _doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) -> str | None:
     """None if a reply about that very key shows the marker. The reply to a queued write is about its task."""
     holders = _named(made.reply, made.key) if made.status != 202 else []
+    if made.status == 201 and any(
+        _has(it.get(name), value) for it in holders for name, value in (made.shows or {}).items()
+    ):
+        return None
     shown = {name for thing in holders for name in _marked_fields(thing, made.markers)}
     # Under another name, it may be a task's account of what it will make.
     if shown & _marked_fields(made.sent, made.markers) or (shown and not read and not listing):
@@ -75,6 +82,10 @@ def _doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) ->
     if listing and any(_marked_fields(thing, made.markers) for thing in _named(listing(), made.key)):
         return None
     return f"no reply about the key {made.key.value} shows the run's marker"
+
+
+def _has(shown: Any, value: Any) -> bool:
+    return shown == value or (isinstance(value, str) and len(value) >= _SHORTEST_MARKER and is_marked(shown, [value]))
 
 
 def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -> str | None:

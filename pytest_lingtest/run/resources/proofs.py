@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote
 from pytest_lingtest.cases.lineage import templated_strings
 from pytest_lingtest.cases.placeholders import Placeholder, find
 from pytest_lingtest.cases.steps import Step
+from pytest_lingtest.run.expansion import expand
 from pytest_lingtest.run.paging import following_pages
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import ownership
@@ -88,6 +89,7 @@ def doubt_about(thing: Thing, reader: Reader, has_proven_parent: Callable[[Step]
     read = partial(reader.read, proof.steps["read"]) if proof and proof.read else None
     listing = partial(reader.list, proof.steps["list"]) if proof and proof.listing else None
     made = _creation(thing, Key(field_of(step.capture.get(name or "")), value))
+    made = replace(made, shows=expand(proof.shows, reader.lookup)) if proof and proof.shows else made
     return ownership.doubt(proof.by if proof else None, made, read, listing)
 
 
@@ -105,9 +107,8 @@ def _creation(thing: Thing, key: Key) -> Creation:
         sent = json.loads(request.content)
     sent = {"query": dict(parse_qsl(request.target.partition("?")[2])), "body": sent}
     reply = None if response is None or response.json is ABSENT else response.json
-    return Creation(
-        thing.frame.markers, sent, response.status if response else 0, reply, key, thing.before, thing.answers_201
-    )
+    status = response.status if response else 0
+    return Creation(thing.frame.markers, sent, status, reply, key, thing.before, thing.answers_201)
 
 
 def field_of(capture: str | None) -> str | None:

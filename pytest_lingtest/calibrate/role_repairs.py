@@ -1,0 +1,45 @@
+"""Repairs that change who makes a request's resources. The request itself stays the usual identity's."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.knowledge import Knowledge
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
+from pytest_lingtest.model import snake, traits, words
+
+_MAX_ACTIONS = 4
+
+
+def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Let the two users change places, since nobody may buy their own goods or approve their own request.
+
+    What the other user has made may be hidden until an action publishes it.
+    """
+    step, graph, other = attempt.step, known.graph, known.other_identity
+    if not other or not (attempt.status == 403 or traits.tells_of_the_caller(str(attempt.error))):
+        return
+    if not (made := [name for name in known.made(step) if graph[name].producer]):
+        return
+    yield (exchanged := _exchanged(step, graph, other))
+    theirs = {known.kind(name) for name in known.made(exchanged) if graph[name].maker}
+    actions = [it for it in known.actions() if known.kind(str(it.target)) in theirs and not it.route.ends_in_key]
+    for action in actions[:_MAX_ACTIONS]:
+        base, name = known.attached(exchanged, action)
+        yield base.needing(name)
+    yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
+
+
+def _exchanged(step: BoundStep, graph: ResourceGraph, other: str) -> BoundStep:
+    for name in (name for name in step.parents if name in graph and graph[name].may_write):
+        copy = _by_the_other(name, _exchanged(graph[name], graph, other), graph, other)
+        graph.copy_outputs(name, copy)
+        step = step.renamed(name, copy)
+    return step
+
+
+def _by_the_other(name: str, step: BoundStep, graph: ResourceGraph, other: str) -> str:
+    ending = f"_of_{snake(words(other))}"
+    if step.maker:
+        return graph.add(replace(step, maker=None), name.removesuffix(ending), f"own_{name.removesuffix(ending)}")
+    return graph.add(replace(step, maker=other), f"{name}{ending}")

@@ -1,0 +1,103 @@
+"""A market: each user's offers are hidden until they are published, and only the other user may review them."""
+
+import json
+
+from tests.support.calibrated import red
+from tests.support.lending import SETTINGS
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.server import Reply
+
+STATUS = TEXT | {"enum": ["draft", "published"]}
+OFFER = obj(id=NUMBER, title=TEXT, city=TEXT, status=STATUS, likes=NUMBER, author=obj(username=TEXT))
+REVIEW = obj(id=NUMBER, text=TEXT)
+CITY = {"name": "city", "in": "query", "schema": TEXT}
+
+
+def operations():
+    found = collection("/offers", obj(title_=TEXT, city_=TEXT), OFFER)
+    found |= collection("/offers/{offer_id}/reviews", obj(text_=TEXT), REVIEW)
+    return found | {
+        "GET /offers": op(returns=listing(OFFER), parameters=[CITY], operationId="catalogue"),
+        "POST /offers/{id}/publish": op(returns=OFFER, operationId="publish"),
+        "POST /offers/{id}/like": op(operationId="like"),
+        "GET /authors/{username}": op(returns=obj(username=TEXT, offers=NUMBER), operationId="seller"),
+    }
+
+
+class Market(Store):
+    def __init__(self, fault=None, *, published=0, lets_sellers_review=False):
+        super().__init__()
+        self.fault, self.others, self.lets_sellers_review = fault, published, lets_sellers_review
+
+    def __call__(self, seen):
+        if "authorization" not in seen.headers:
+            return Reply(401)
+        user, parts = seen.headers["authorization"].rpartition("-")[2], seen.path.split("/")
+        offers = [it for path, it in self.things.items() if path.count("/") == 2]
+        if parts[1] == "authors":
+            count = self.others + sum(it["status"] == "published" for it in offers)
+            return {"username": parts[2], "offers": count} if parts[2] in ("alice", "bob") else Reply(404)
+        if seen.path != "/offers":
+            return self.refusal(seen, user, parts) or self.act(seen, user, parts)
+        if seen.method == "POST":
+            self.create(seen).update(status="draft", likes=0, author={"username": user})
+            return Reply(201, list(self.things.values())[-1])
+        city = seen.query.get("city")
+        shown = (it for it in offers if it["status"] == "published" or (city and self.fault == "filter_shows_drafts"))
+        return [it for it in shown if not city or [it["city"]] == city]
+
+    def refusal(self, seen, user, parts):
+        offer = self.things.get("/".join(parts[:3]))
+        is_seller = offer and offer["author"]["username"] == user
+        if not is_seller and not (offer and offer["status"] == "published"):
+            return Reply(404)
+        if parts[3:] == ["reviews"] and is_seller and not self.lets_sellers_review:
+            return Reply(409, {"message": "You cannot review your own offer"})
+        if seen.method == "GET" or parts[3:] in (["like"], ["reviews"]):
+            return None
+        if len(parts) == 5:
+            is_allowed = self.things.get(seen.path, {}).get("by", user) == user
+            is_allowed = is_allowed or (is_seller and self.fault == "seller_edits_reviews")
+        else:
+            is_allowed = is_seller or (self.fault == "anyone_deletes" and seen.method == "DELETE")
+        return None if is_allowed else Reply(403)
+
+    def act(self, seen, user, parts):
+        offer = self.things["/".join(parts[:3])]
+        if parts[3:] == ["reviews"]:
+            self.create(seen)["by"] = user
+            return Reply(201, list(self.things.values())[-1])
+        if parts[3:] in (["publish"], ["like"]):
+            offer.update({"status": "published"} if parts[3] == "publish" else {"likes": offer["likes"] + 1})
+            return offer
+        return super().__call__(seen)
+
+
+def calibrated(project, market):
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    project.generate(operations(), "--kind", "happy,lifecycle,query,isolation", numbers=("id", "offer_id"))
+    return project.calibrate(market)
+
+
+def test_the_other_user_makes_what_the_first_may_not_use_as_its_owner(project):
+    done = calibrated(project, market := Market())
+    assert (done.code, "made_by_another" in done.out, "skipped" in done.out) == (0, True, False), done.text
+    assert project.content["resources"]["offer_of_bob"]["auth"] == "bob"
+    assert red(project, Market()) == set()
+    assert not market.things
+
+
+def test_what_is_hidden_and_whose_it_is(project, monkeypatch):
+    monkeypatch.setattr("pytest_lingtest.snapshot.rounds._PAUSE_S", 0)
+
+    def market(fault=None, **more):
+        return Market(fault, lets_sellers_review=True, **more)
+
+    assert calibrated(project, market()).code == 0
+    project.snapshot(market())
+    # The seller is named by our offer, and is not ours: another server has more of their offers.
+    assert "/authors/${offer." in json.dumps(project.cases["seller"])
+    assert red(project, market(published=7)) == set()
+    assert red(project, market("filter_shows_drafts")) == {"catalogue__hidden"}
+    assert red(project, market("anyone_deletes")) == {"delete_offers_id__other_user_later"}
+    assert "patch_offers_offer_id_reviews_id__guest" in red(project, market("seller_edits_reviews"))
