@@ -72,6 +72,8 @@ def _use(model: ApiModel, endpoint: Endpoint, slot: Slot, is_bound: bool, is_con
         return Use.SELECTS
     if producer and not is_bound and references.is_own_key(slot, producer, index):
         return None if is_confined else Use.OWN_KEY
+    if endpoint.effect != Effect.READS and len(endpoint.route.keys) == 1 and traits.names_a_destination(slot):
+        return Use.MAY_CHANGE
     if is_bound or _is_foreign_key(model, endpoint, slot):
         collections, nouns = references.collections_meant(slot, index), references.nouns_meant(slot)
         if is_confined and _stays_inside(endpoint, nouns, collections):

@@ -71,6 +71,13 @@ def names_a_parent(noun: Words) -> bool:
     return bool(vocabulary.PARENT.intersection(noun))
 
 
+def names_a_destination(slot: Slot) -> bool:
+    """As the `target_id` of a copy or a merge does, which is another thing of the kind that the path names."""
+    said = words(slot.name)
+    is_key = is_id(slot.name) or (said == ("into",) and slot.type == "integer")
+    return is_key and len(said) <= 2 and said[0] in vocabulary.DESTINATION
+
+
 def is_a_kind(name: str) -> bool:
     """Whether it takes one of a few words, which the spec may not list."""
     return ends_in(name, vocabulary.KINDS)
@@ -181,8 +188,9 @@ def follows_the_clock(name: str) -> bool:
     said = {*words(name)}
     if said & vocabulary.CLOCK or (said & vocabulary.SPANS and not said & vocabulary.COARSE_UNITS):
         return True
-    is_one_day = "day" in said and "days" not in name.lower() and "per" not in said
-    return is_one_day or bool(said & vocabulary.COUNTDOWN and said & (vocabulary.COARSE_UNITS | {"second"}))
+    is_of_today = "day" in said and "days" not in name.lower() and "per" not in said
+    is_of_today = is_of_today or (words(name)[:1] == ("day",) and len(said) > 1)  # `days_open` counts from today
+    return is_of_today or bool(said & vocabulary.COUNTDOWN and said & (vocabulary.COARSE_UNITS | {"second"}))
 
 
 def unit_of_time(name: str) -> str:

@@ -35,6 +35,7 @@ ACCOUNT = frozenset({"user", "account"})
 PERSON = frozenset({"owner", "assignee", "author", "member", "collaborator", "reviewer", "follower", "recipient"})
 """Roles that a user plays."""
 
+DESTINATION = frozenset({"target", "destination", "dest", "into"})
 PARENT = frozenset({"parent", "reply"})
 
 CATALOGUE = frozenset(

@@ -17,7 +17,6 @@ Rule = dict[str, Any]
 _MAX_DEPTH = 8
 _MAX_FOREIGN_DEPTH = 2
 _MAX_KEYS = 200
-_FEW = 5
 _DATA_AS_KEY = re.compile(r"\d+|.*\d{4}.*|.*[/@ ].*|[0-9a-f-]{32,}")
 
 
@@ -33,6 +32,8 @@ class Position:
     is_listed: bool = False
     """It is of a thing that the run found. Another server lists another, with other fields left out or null."""
     is_beside_a_page: bool = False
+    is_numbered: bool = False
+    """It is in a list of our own things alone, whose positions all differ and are no greater than their number."""
     twins: Sequence[Keys] = ()
     foreign_depth: int = 0
 
@@ -90,8 +91,7 @@ class FieldRules:
             return None
         if not at.is_in_a_thing and traits.may_tell_of_the_server(at.name) and not isinstance(value, int):
             return None
-        # Among all the server's things, the sibling would have taken that position.
-        is_among_ours = traits.is_position(at.name) and value in range(_FEW)
+        is_among_ours = at.is_numbered and traits.is_position(at.name)
         is_allowed = is_among_ours or self._constants.allows(at.name, value, self._relations.markers[run])
         return {"equals": value} if is_allowed else None
 
@@ -169,6 +169,14 @@ class FieldRules:
         members, is_whole = self._members(samples), self._is_whole(samples, at)
         size = len(samples[0][1])
         rule |= {"count": size} if is_whole else self._type(samples, replace(at, is_own=False))
+        positions = {
+            value
+            for it in samples[0][1]
+            if isinstance(it, dict)
+            for name, value in it.items()
+            if traits.is_position(name) and type(value) is int
+        }
+        at = replace(at, is_numbered=is_whole and len(positions) == size > 1 and max(positions) <= size)
         for keys, items in members.items():
             key = str(self._relations.key_of(*items[0]))
             found: Rule = {"key": key, "same_as": path_of((*keys, key))} | ({} if is_whole else {"optional": True})

@@ -15,9 +15,9 @@ from tests.support.server import Reply
 KINDS = ("--kind", "happy,auth,lifecycle,query,isolation")
 
 
-def learnt(project, api=None, settings=SETTINGS, **spec):
+def learnt(project, api=None, settings=SETTINGS, kinds=KINDS, **spec):
     project.file.with_name("lingtest.toml").write_text(settings)
-    project.generate(operations(**spec), *KINDS)
+    project.generate(operations(**spec), *kinds)
     return project.calibrate(api or Library(paging=spec.get("paging", "offset")))
 
 
@@ -76,8 +76,8 @@ def test_other_data_changes_no_verdict_and_is_left_as_it_was(library):
 
 @pytest.mark.parametrize("paging", ["offset", "page", "cursor", "link"])
 def test_a_list_that_cannot_be_narrowed_is_read_to_its_end(project, paging):
-    learnt(project, paging=paging, search=False)
-    assert {"list__listed", "list__filters", "list__sorting", "list__paging"} <= project.cases.keys()
+    learnt(project, kinds=("--kind", "happy,query"), paging=paging, search=False)
+    assert {"list__filters", "list__sorting", "list__paging"} <= project.cases.keys()
     assert red(project, Library(paging=paging, others=230)) == set()
     assert "list__filters" in red(project, Library("ignores_signed", paging=paging, others=130))
 

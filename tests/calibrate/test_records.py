@@ -1,5 +1,7 @@
 """What the writes of one record must keep, refuse and leave alone."""
 
+import pytest
+
 from tests.support.calibrated import red
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
@@ -120,6 +122,7 @@ def test_a_copy_is_removed_and_positions_close_up(project, monkeypatch):
     monkeypatch.setattr("pytest_lingtest.snapshot.rounds._PAUSE_S", 0)
     operations = collection("/workouts", NAMED, ref("Workout"))
     operations |= collection("/workouts/{workout_id}/sets", NAMED, THING)
+    operations["GET /workouts"] = op(returns=listing(ref("Workout")))
     operations["POST /workouts/{id}/copy"] = op(returns=ref("Workout"), status=201, operationId="copy")
     project.generate(operations, *KINDS, numbers=("id", "workout_id"), Workout=THING)
     assert project.cases["copy"]["proof"]["shows"] == {"name": "${workout.unique}"}
@@ -212,3 +215,10 @@ def test_pages_after_an_id_their_count_and_a_direction_alone(project):
     assert red(project, pages()) == set()
     assert red(project, pages("repeats_the_cursor")) == red(project, pages("a_page_too_many")) == {"notes__paging"}
     assert "notes__sorting" in red(project, pages("one_direction"))
+
+
+@pytest.mark.parametrize("field", ["target_id_", "into_"])
+def test_a_copy_into_a_guessed_thing_is_not_sent(project, field):
+    copy = {"POST /stages/{id}/copy": op(obj(**{field: NUMBER}), THING, operationId="copy")}
+    project.generate(collection("/stages", NAMED, THING) | copy)
+    assert "did not make" in project.cases["copy"]["skip"]

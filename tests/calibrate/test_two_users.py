@@ -1,6 +1,7 @@
 """A market: each user's offers are hidden until they are published, and only the other user may review them."""
 
 import json
+from copy import deepcopy
 
 from tests.support.calibrated import red
 from tests.support.lending import SETTINGS
@@ -101,3 +102,25 @@ def test_what_is_hidden_and_whose_it_is(project, monkeypatch):
     assert red(project, market("filter_shows_drafts")) == {"catalogue__hidden"}
     assert red(project, market("anyone_deletes")) == {"delete_offers_id__other_user_later"}
     assert "patch_offers_offer_id_reviews_id__guest" in red(project, market("seller_edits_reviews"))
+
+
+def test_a_key_that_names_another_thing_for_the_other_user_is_not_written_to(project):
+    """Each tenant numbers its claims from 1, and each has old ones."""
+    tenants = {name: Store(first_id=1) for name in ("alice", "bob")}
+    for name, old in (("alice", range(500, 600)), ("bob", range(1, 500))):
+        tenants[name].things = {f"/claims/{it}": {"id": it, "name": "old"} for it in old}
+    tenants["bob"].skip_ids(499)
+    before = {name: deepcopy(it.things) for name, it in tenants.items()}
+
+    def api(seen):
+        tenant = tenants[seen.headers.get("authorization", "alice").rpartition("-")[2]]
+        claim = tenant.things.get(seen.path.removesuffix("/approve"))
+        if not seen.path.endswith("/approve") or claim is None:
+            return tenant(seen)
+        return claim.update(approved=True) or claim if claim["name"] == "old" else Reply(403)
+
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    operations = collection("/claims", obj(name_=TEXT), obj(id=NUMBER, name=TEXT))
+    project.generate(operations | {"POST /claims/{id}/approve": op()}, "--kind", "happy,isolation")
+    assert "is that of another thing" in project.calibrate(api).out
+    assert {name: it.things for name, it in tenants.items()} == before

@@ -10,7 +10,7 @@ def test_irregular_plurals(plural, singular):
     assert (words(plural), is_plural(plural), is_plural(singular)) == ((singular,), True, False)
 
 
-@pytest.mark.parametrize("name", ["updated_at", "run_time", "days_left", "minutes_to_start", "day", "is_overdue"])
+@pytest.mark.parametrize("name", ["updated_at", "run_time", "days_open", "minutes_to_start", "day", "is_overdue"])
 def test_a_name_that_may_follow_the_clock(name):
     assert traits.follows_the_clock(name)
 

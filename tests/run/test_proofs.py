@@ -182,3 +182,9 @@ def test_a_deleted_thing_is_not_deleted_again_after_another_was_made(server):
     answering(server, lambda new: new)
     play(server.url, MAKE | {"proof": "marker", "then": [UNDO, MAKE | {"proof": "marker"}]})
     assert writes(server) == ["DELETE /things/7"] * 2
+
+
+def test_an_old_thing_that_now_shows_a_new_parent_is_not_deleted(server):
+    answering(server, lambda _: OLD | {"parent": 4})
+    report = play(server.url, MAKE | {"let": {"parent": 4}, "proof": LISTED | {"shows": {"parent": "${this.parent}"}}})
+    assert (statuses(report), writes(server)) == (["error"], [])

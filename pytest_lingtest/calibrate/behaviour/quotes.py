@@ -37,8 +37,11 @@ def quote_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 def _inputs(base: BaseCase) -> Iterator[Edit]:
     inputs = Inputs(base)
+    # A period without a start may begin today.
+    starts = [day for it in inputs.all if traits.is_a_start(it.name) and (day := day_in(it.value))]
     for slot in [it for it in inputs.of(Purpose.FILTER) if it.is_constant and not it.is_choice][:_MAX_INPUTS]:
         if slot.type in ("integer", "number") and not base.graph.model.wanted(slot).is_id:
             yield from ((slot.place, it) for it in _AMOUNTS if inputs.takes(slot, it))
-        elif traits.is_an_end(slot.name) and (day := day_in(slot.value)):
-            yield from ((slot.place, str(date.fromordinal(day + it))) for it in _DAYS)
+        elif traits.is_an_end(slot.name) and day_in(slot.value):
+            ends = (start + days for start in starts[:1] for days in _DAYS)
+            yield from ((slot.place, str(date.fromordinal(it))) for it in ends if it <= date.max.toordinal())

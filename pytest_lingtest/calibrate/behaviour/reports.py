@@ -41,6 +41,8 @@ def _is_heeded(known: Known, read: BoundStep, name: str) -> bool:
     steps = [it.to_json() for it in (read, read.renamed(name, known.prober.other_instance(name)))]
     with known.prober.probe() as probe:
         before = [figures(known, probe.send(step).response) for step in steps]
+        if figures(known, probe.send(steps[0]).response) != before[0]:  # one of them counts the twin too
+            return False
         probe.make(*dependents)
         ours, twins = (figures(known, probe.send(step).response) for step in steps)
     return ours != before[0] and twins == before[1]

@@ -72,9 +72,15 @@ def _proof_kind(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
 
 
 def _kind_without_a_parent(step: BoundStep, graph: ResourceGraph) -> ProofKind | None:
-    if step.endpoint.effect == Effect.CREATES and (_marker_can_be_seen(step, graph) or _inherited_marker(step, graph)):
+    if step.endpoint.effect == Effect.CREATES and _marker_can_be_seen(step, graph):
         return "marker"
-    return "absence" if step.endpoint.creates and listing_of(step, graph) else None
+    if not step.endpoint.creates or (listing := listing_of(step, graph)) is None:
+        return None
+    # The list of a new parent is empty beforehand, so that to read it proves no more than the reply does.
+    is_of_a_new_parent = _narrowed(listing, step, graph) is not listing or any(
+        _is_new_key(it, step, graph) for it in listing.values.get("path", {}).values()
+    )
+    return "marker" if is_of_a_new_parent and _inherited_marker(step, graph) else "absence"
 
 
 def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, Any] | None:
@@ -87,7 +93,7 @@ def written_proof(step: BoundStep, graph: ResourceGraph) -> str | Mapping[str, A
     listing = listing_of(step, graph)
     looks = {"read": step.reader, "list": _narrowed(listing, step, graph) if listing and kind == "absence" else listing}
     written: dict[str, Any] = {key: _shortest(request) for key, request in looks.items() if request}
-    if kind == "marker" and not _marker_can_be_seen(step, graph) and (found := _inherited_marker(step, graph)):
+    if not _marker_can_be_seen(step, graph) and (found := _inherited_marker(step, graph)):
         written["shows"] = {found[0]: graph.placeholder(*found[1:])}
     return {"by": kind, **written} if written else kind
 
@@ -118,6 +124,8 @@ def _marker_can_be_seen(step: BoundStep, graph: ResourceGraph) -> bool:
 def _inherited_marker(step: BoundStep, graph: ResourceGraph) -> tuple[str, str, Output] | None:
     """For a thing without text: the field of its 201 with an output of a new parent, that parent, and the output."""
     if "201" not in step.operation.responses or step.operation.key in graph.hiding_the_marker:
+        return None
+    if step.endpoint.effect != Effect.CREATES:
         return None
     fields = declared_fields(success_schema(step.operation) or True, graph.model.schemas, step.endpoint.nouns)
     shown = {it.place[-1] for it in fields if it.place and int not in map(type, it.place)}

@@ -38,12 +38,17 @@ def _class_member(found: re.Match[str]) -> str:
 
 
 @cache
+def _runs() -> list[tuple[str, int]]:
+    categories = map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))
+    return [(name, len(list(run))) for name, run in groupby(categories)]
+
+
+@cache
 def _ranges(category: str, *, negated: bool) -> str:
     r"""The characters of a Unicode category, since `re` has no `\p`."""
     ranges, start = [], 0
-    categories = map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))
-    for is_member, run in groupby(categories, lambda name: name.startswith(category)):
-        end = start + len(list(run))
+    for is_member, runs in groupby(_runs(), lambda run: run[0].startswith(category)):
+        end = start + sum(length for _, length in runs)
         if is_member != negated:
             ranges.append(rf"\U{start:08x}-\U{end - 1:08x}")
         start = end

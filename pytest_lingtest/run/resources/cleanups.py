@@ -17,12 +17,15 @@ from pytest_lingtest.run.expansion import Unset
 from pytest_lingtest.run.request import Request, build_request
 from pytest_lingtest.run.resources import proofs
 from pytest_lingtest.run.resources.notes import captures_read, journal_entry, own_values
-from pytest_lingtest.run.resources.ownership import LAG_WAITS_S
+from pytest_lingtest.run.resources.ownership import LAG_WAITS_S, is_another, is_marked
 from pytest_lingtest.run.resources.things import Frame, RolledBack, Thing
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.task_states import says_not_found
 from pytest_lingtest.spec.api import Spec
+
+_RANDOM_KEY = 20
+"""A key of this length is no serial number."""
 
 
 class Steps(Protocol):
@@ -119,6 +122,29 @@ class Keeper:
             for thing in other.things if other else ():
                 if thing.surely_made and (doubt := thing.doubt(thing)):
                     raise NotProven(f"{step.method} {step.path} is not sent: {not_proven(thing, doubt)}")
+                if thing.surely_made and self._names_another(thing, step):
+                    problem = f"for this caller, the key that {thing.operation} gave is that of another thing"
+                    raise NotProven(f"{step.method} {step.path} is not sent: {problem}")
+
+    def _names_another(self, thing: Thing, write: Step) -> bool:
+        """Where each tenant numbers its things from 1, the key of one user's thing is that of another's too."""
+        proof, settings = thing.step.full_proof, self.target.settings
+        read = proof.steps.get("read") if proof else None
+        if read is None or thing.response is None or write.auth in (False, "invalid") or settings.dry_run:
+            return False
+        key = thing.frame.values.get(proofs.key_name(thing.step, thing.frame.own_name) or "")
+        operation = self.spec.called(write.method, write.path, write.operation) if self.spec else None
+        caller = sender(settings, write.auth, operation) or settings.identity
+        if (
+            caller == (thing.maker_for(read) or settings.identity)
+            or len(str(key)) >= _RANDOM_KEY
+            or is_marked(key, thing.frame.markers)
+        ):
+            return False
+        if (asked := f"as {caller}") not in thing.doubts:
+            shown = self._reader(thing, "resource").read(read.model_copy(update={"auth": caller}), waits=False)
+            thing.doubts[asked] = asked if is_another(thing.response.json, shown, thing.frame.markers) else None
+        return thing.doubts[asked] is not None
 
     def doubt(self, thing: Thing) -> str | None:
         if self.target.settings.dry_run:

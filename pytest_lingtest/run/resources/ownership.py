@@ -68,9 +68,7 @@ def doubt(by: str | None, made: Creation, read: Look | None, listing: Look | Non
 def _doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) -> str | None:
     """None if a reply about that very key shows the marker. The reply to a queued write is about its task."""
     holders = _named(made.reply, made.key) if made.status != 202 else []
-    if made.status == 201 and any(
-        _has(it.get(name), value) for it in holders for name, value in (made.shows or {}).items()
-    ):
+    if _shows_a_new_parent(made):
         return None
     shown = {name for thing in holders for name in _marked_fields(thing, made.markers)}
     # Under another name, it may be a task's account of what it will make.
@@ -82,6 +80,11 @@ def _doubt_by_marker(made: Creation, read: Look | None, listing: Look | None) ->
     if listing and any(_marked_fields(thing, made.markers) for thing in _named(listing(), made.key)):
         return None
     return f"no reply about the key {made.key.value} shows the run's marker"
+
+
+def _shows_a_new_parent(made: Creation) -> bool:
+    holders = _named(made.reply, made.key) if made.status == 201 else []
+    return any(_has(thing.get(name), value) for thing in holders for name, value in (made.shows or {}).items())
 
 
 def _has(shown: Any, value: Any) -> bool:
@@ -97,7 +100,8 @@ def _doubt_by_absence(made: Creation, read: Look | None, listing: Look | None) -
         return "the list could not be read beforehand"
     if was_there(made.before, made.key):
         return f"the key {made.key.value} was in the list before, and that thing may now be overwritten"
-    if made.status == 201 and any(_marked_fields(thing, made.markers) for thing in _named(made.reply, made.key)):
+    is_shown = made.status == 201 and any(_marked_fields(it, made.markers) for it in _named(made.reply, made.key))
+    if is_shown or _shows_a_new_parent(made):
         return None  # wherever in a long list it is
     if not _named(after := listing(), made.key):
         return f"the key {made.key.value} is not in the list afterwards"
@@ -125,6 +129,12 @@ def _evidence_against(made: Creation) -> str | None:
         (name for thing in holders for name in names if thing.get(name) and isinstance(thing[name], str)), None
     )
     return f"the reply shows another thing's {other}" if other else None
+
+
+def is_another(made: Any, read: Any, markers: Sequence[str]) -> bool:
+    """Whether a read has another text in a field where the creation's reply had the marker."""
+    names = _marked_fields(made, markers) if not _marked_fields(read, markers) else ()
+    return any(thing.get(name) and isinstance(thing[name], str) for thing in _objects(read) for name in names)
 
 
 def find_marked(listing: Any, markers: Sequence[str]) -> dict[str, Any] | None:
