@@ -169,14 +169,7 @@ class FieldRules:
         members, is_whole = self._members(samples), self._is_whole(samples, at)
         size = len(samples[0][1])
         rule |= {"count": size} if is_whole else self._type(samples, replace(at, is_own=False))
-        positions = {
-            value
-            for it in samples[0][1]
-            if isinstance(it, dict)
-            for name, value in it.items()
-            if traits.is_position(name) and type(value) is int
-        }
-        at = replace(at, is_numbered=is_whole and len(positions) == size > 1 and max(positions) <= size)
+        at = replace(at, is_numbered=is_whole and _is_numbered(samples[0][1]))
         for keys, items in members.items():
             key = str(self._relations.key_of(*items[0]))
             found: Rule = {"key": key, "same_as": path_of((*keys, key))} | ({} if is_whole else {"optional": True})
@@ -208,3 +201,9 @@ class FieldRules:
             for _, items in samples
         ]
         return bool(ids[0]) and not set.intersection(*ids)
+
+
+def _is_numbered(items: Sequence[Any]) -> bool:
+    fields = (field for item in items if isinstance(item, dict) for field in item.items())
+    positions = {value for name, value in fields if traits.is_position(name) and type(value) is int}
+    return len(positions) == len(items) > 1 and max(positions) <= len(items)

@@ -29,9 +29,8 @@ _MAX_VARIANTS = 3
 def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -> Iterator[Draft]:
     if not is_deletion(base):
         return
-    drafts = (
-        draft for it in islice(known.on_each_of_its_kind(base), _MAX_VARIANTS) for draft in _with_dependents(known, it)
-    )
+    variants = islice(known.on_each_of_its_kind(base), _MAX_VARIANTS)
+    drafts = (draft for it in variants for draft in _with_dependents(known, it))
     yield from unique_everseen(drafts, lambda it: it.name)
     yield Draft("releases", "it lets go of what its parts held", next(_released(known, base), []))
     listing, base, spared = _with_members(known, base, listings)

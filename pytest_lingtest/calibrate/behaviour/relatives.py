@@ -36,12 +36,8 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    if (
-        base.step.producer
-        and base.step.producer.copies
-        and base.verdict.may_be_varied
-        and known.is_own(base.step.target)
-    ):
+    is_a_copy = base.step.producer and base.step.producer.copies
+    if is_a_copy and base.verdict.may_be_varied and known.is_own(base.step.target):
         yield Draft("dependents", "the original keeps what it has", _with_dependents(known, base), times=2)
 
 

@@ -1,5 +1,8 @@
 """A report on the whole account shows one thing of ours, if it has a filter by that thing."""
 
+from collections.abc import Iterator
+from itertools import islice, product
+
 from pytest_lingtest.calibrate.behaviour.changes import figures
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
@@ -12,29 +15,24 @@ from pytest_lingtest.model.queries import Purpose
 
 def note_report(known: Known, base: BaseCase) -> list[Draft]:
     """From then on, it is among the reads that may show what a write does."""
-    graph = known.graph
-    if base.step.endpoint.effect != Effect.READS or base.case.method != "GET" or base.step.parents:
-        return []
-    for slot in Inputs(base).of(Purpose.FILTER) if known.sums_up(base.step) else ():
-        want = graph.model.wanted(slot)
-        for name in (
-            it for it in graph.stored if want.is_id and known.is_own(it) and want.noun in graph[it].endpoint.nouns
-        ):
-            keys = (
-                key
-                for key, path in graph[name].capture.items()
-                for it in graph.outputs.find(graph[name], want)[:1]
-                if path == it.output.capture
-            )
-            if (key := next(keys, None)) and _is_heeded(
-                known, read := base.step.put(slot.place, slot.holding(f"${{{name}.{key}}}")), name
-            ):
-                known.note_read(name, read)
-                return []
+    is_a_read = base.step.endpoint.effect == Effect.READS and base.case.method == "GET"
+    if is_a_read and not base.step.parents and known.sums_up(base.step):
+        for name, read in islice((it for it in _filtered(known, base) if _is_heeded(known, *it)), 1):
+            known.note_read(name, read)
     return []
 
 
-def _is_heeded(known: Known, read: BoundStep, name: str) -> bool:
+def _filtered(known: Known, base: BaseCase) -> Iterator[tuple[str, BoundStep]]:
+    graph = known.graph
+    for slot, name in product(Inputs(base).of(Purpose.FILTER), filter(known.is_own, graph.stored)):
+        want = graph.model.wanted(slot)
+        is_its_key = want.is_id and want.noun in graph[name].endpoint.nouns
+        for found in graph.outputs.find(graph[name], want)[:1] if is_its_key else ():
+            if found.output.capture in graph[name].capture.values():
+                yield name, base.step.put(slot.place, slot.holding(graph.placeholder(name, found.output)))
+
+
+def _is_heeded(known: Known, name: str, read: BoundStep) -> bool:
     """What rests on a thing changes its figures, and not those of its twin."""
     if not (dependents := known.dependents(name)):
         return False

@@ -78,22 +78,17 @@ class _Search:
         if name not in self._stored or not is_changeable(self._graph.stored[name]):
             return
         base, depth = base_of(self._stored[name], self._graph), len(self._graph.lineage(self._stored[name]))
-        is_free = base.step.endpoint.creates and base.verdict.may_be_varied
-        ones = [
-            at for at in (amounts_of(base) if is_free else ()) if (name, at) not in self.found and _is_one(base, at)
-        ]
         users = [it for it in self._known.bases if self._names[it] == name or name in self._graph.lineage(it.step)]
-        for index, place in enumerate(ones[:_MAX_AMOUNTS] if len(users) <= _MAX_USERS else ()):
-            values = (spelt(base, place, it) for it in _PRIMES[min(depth + index, len(_PRIMES) - 2) :])
-            amounts = (
-                {(name, place): it}
-                for it in dict.fromkeys([next(filter(None, values), None), spelt(base, place, 2)])
-                if it
-            )
-            self.found = {
-                **self.found,
-                **next((it for it in amounts if all(self._works(user, it) for user in users)), {}),
-            }
+        if not base.step.endpoint.creates or not base.verdict.may_be_varied or len(users) > _MAX_USERS:
+            return
+        ones = [at for at in amounts_of(base) if (name, at) not in self.found and _is_one(base, at)]
+        for index, place in enumerate(ones[:_MAX_AMOUNTS]):
+            primes = _PRIMES[min(depth + index, len(_PRIMES) - 2) :]
+            valid = [value for it in primes if (value := spelt(base, place, it))]
+            for value in dict.fromkeys([*valid[:1], *valid[-1:]]):
+                if all(self._works(user, {(name, place): value}) for user in users):
+                    self.found = {**self.found, (name, place): value}
+                    break
 
     def _raises(self, base: BaseCase) -> Iterator[tuple[tuple[str, Place], Any]]:
         """From the root down. Each thing gets ten times as much as the things that rest on it."""

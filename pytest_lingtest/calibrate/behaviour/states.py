@@ -15,6 +15,7 @@ from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, snake, traits, words
+from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_FLAGS = 4
@@ -22,24 +23,22 @@ _MAX_FLAGS = 4
 
 def note_flag(known: Known, base: BaseCase) -> None:
     """An update changes a state as an action does, by a flag that no creation sets, such as `archived` or `starred`."""
-    if not known.is_own(base.step.target):
-        return
-    at_first = {
-        place for place, _ in known.members.edits(base_of(known.graph[str(base.step.target)], known.graph), Turn.FIRST)
-    }
-    flags = (it for it in base.slots if it.is_top_level and it.type == "boolean" and it.place not in at_first)
-    safe = (
-        it for it in flags if traits.marks_deletion(it.name) or not traits.is_risky_setting(it._replace(value=True))
-    )
-    for slot in islice(safe, 1):
-        if write := step_of(base, [(slot.place, True)], contract=False):
-            with known.prober.probe() as probe:
-                outcome = probe.send(write, is_first=True)
-                was = [it for at, it in fields_of(probe.reply_of(str(base.step.target))) if at[-1] == slot.name]
-            if succeeded(outcome) and was == [False] and not known.leaves_more(probe):
-                known.note_state_change(
-                    rebased(base, base.step.put(slot.place, True)), is_tidy=not probe.refused_cleanups
-                )
+    target = str(base.step.target)
+    slot = next(_flags(known, base, target), None) if known.is_own(target) else None
+    if slot and (write := step_of(base, [(slot.place, True)], contract=False)):
+        with known.prober.probe() as probe:
+            is_taken = succeeded(probe.send(write, is_first=True))
+            was = [it for at, it in fields_of(probe.reply_of(target)) if at[-1] == slot.name]
+        if is_taken and was == [False] and not known.leaves_more(probe):
+            change = rebased(base, base.step.put(slot.place, True))
+            known.note_state_change(change, is_tidy=not probe.refused_cleanups)
+
+
+def _flags(known: Known, base: BaseCase, target: str) -> Iterator[Slot]:
+    at_first = dict(known.members.edits(base_of(known.graph[target], known.graph), Turn.FIRST))
+    for slot in (it for it in base.slots if it.is_top_level and it.type == "boolean" and it.place not in at_first):
+        if traits.marks_deletion(slot.name) or not traits.is_risky_setting(slot._replace(value=True)):
+            yield slot
 
 
 def update_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
