@@ -21,12 +21,13 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         return
     if not (made := [name for name in known.made(step) if graph[name].producer]):
         return
-    yield (exchanged := _exchanged(step, graph, other))
-    theirs = {known.kind(name) for name in known.made(exchanged) if graph[name].maker}
+    yield _exchanged(step, graph, other)
+    theirs = {known.kind(name) for name in made if not graph[name].maker}
     actions = [it for it in known.actions() if known.kind(str(it.target)) in theirs and not it.route.ends_in_key]
+    actions.sort(key=lambda it: len(known.graph.lineage(it)))  # the first steps of a workflow
     for action in actions[:_MAX_ACTIONS]:
-        base, name = known.attached(exchanged, action)
-        yield base.needing(name)
+        base, name = known.attached(step, action)
+        yield _exchanged(base.needing(name), graph, other)
     yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
 
 

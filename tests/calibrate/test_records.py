@@ -141,6 +141,8 @@ def diary(fault=None):
         return api.things[seen.path]
 
     def report(seen):
+        if fault == "divides_by_zero" and "until" in seen.query:
+            return Reply(500)
         habits = seen.query.get("habit_id") if fault != "reports_on_all" else None
         paths = [path for path in api.things if "/days/" in path and (not habits or path.split("/")[2] in habits)]
         return {"minutes": 500 * (not habits) + sum(api.things[path]["minutes"] for path in paths)}
@@ -158,13 +160,14 @@ def test_days_as_keys_reports_and_forecasts(project):
     operations = collection("/habits", NAMED, THING) | {
         f"PUT {path}": op(obj(minutes_=NUMBER), obj(day=DAY), parameters=day, operationId="log"),
         f"DELETE {path}": op(status=204, parameters=day, operationId="unlog"),
-        "GET /report": op(returns=obj(minutes=NUMBER), parameters=query(habit_id=NUMBER)),
+        "GET /report": op(returns=obj(minutes=NUMBER), parameters=query(habit_id=NUMBER, until=DAY)),
         "GET /habits/{id}/forecast": op(returns=obj(sessions=NUMBER), parameters=query(weeks=NUMBER)),
     }
     project.generate(operations, *KINDS)
     project.calibrate(diary())
     assert set(project.run(diary()).values()) == {"passed"}
     assert red(project, diary("reports_on_all")) >= {"log__read_back", "log__sums"}
+    assert red(project, diary("divides_by_zero")) == {"get_report__nulls"}
     assert red(project, diary("bonus_too_late")) == {"get_habits_id_forecast__computed"}
 
 
@@ -222,3 +225,29 @@ def test_a_copy_into_a_guessed_thing_is_not_sent(project, field):
     copy = {"POST /stages/{id}/copy": op(obj(**{field: NUMBER}), THING, operationId="copy")}
     project.generate(collection("/stages", NAMED, THING) | copy)
     assert "did not make" in project.cases["copy"]["skip"]
+
+
+def test_a_long_list_is_sorted_before_it_is_cut(project):
+    def stock(*, cuts_first):
+        api = Store()
+
+        def parts(seen):
+            rows, sort = children(api, "/parts"), seen.query.get("sort", ["id"])[0]
+            start = int(seen.query.get("offset", ["0"])[0])
+            page = slice(start, start + int(seen.query.get("limit", ["10"])[0]))
+            ordered = sorted(
+                rows[page] if cuts_first else rows, key=lambda it: it[sort.lstrip("-")], reverse="-" in sort
+            )
+            return ordered if cuts_first else ordered[page]
+
+        api.rules["GET /parts"] = parts
+        return api
+
+    parameters = query(limit=NUMBER, offset=NUMBER, sort=TEXT | {"enum": ["size", "-size"]})
+    operations = collection("/parts", obj(name_=TEXT, size_=NUMBER), THING)
+    project.generate(operations | {"GET /parts": op(returns=listing(THING), parameters=parameters)}, *KINDS)
+    project.calibrate(stock(cuts_first=False))
+    assert (red(project, stock(cuts_first=False)), red(project, stock(cuts_first=True))) == (
+        set(),
+        {"get_parts__paging"},
+    )

@@ -124,3 +124,26 @@ def test_a_key_that_names_another_thing_for_the_other_user_is_not_written_to(pro
     project.generate(operations | {"POST /claims/{id}/approve": op()}, "--kind", "happy,isolation")
     assert "is that of another thing" in project.calibrate(api).out
     assert {name: it.things for name, it in tenants.items()} == before
+
+
+def test_what_a_choice_makes_public_is_still_only_its_owners_to_delete(project):
+    def lists(*, checks_the_owner):
+        api = Store()
+
+        def guard(seen):
+            is_public = api.things.get(seen.path, {}).get("visibility") == "public"
+            if "bob" in seen.headers.get("authorization", "bob"):
+                is_allowed = is_public and (seen.method == "GET" or not checks_the_owner)
+                return None if is_allowed else Reply(403 if is_public else 404)
+            return api.things[seen.path].update(seen.json) if seen.method == "PATCH" else None
+
+        api.rules[".* /lists/.*"] = guard
+        return api
+
+    choice, thing = TEXT | {"enum": ["private", "public"]}, obj(id=NUMBER, name=TEXT)
+    operations = collection("/lists", obj(name_=TEXT, visibility=choice | {"default": "private"}), thing)
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    project.generate(operations | {"PATCH /lists/{id}": op(obj(visibility=choice), thing)}, "--kind", "happy,isolation")
+    project.calibrate(lists(checks_the_owner=True))
+    assert red(project, lists(checks_the_owner=True)) == set()
+    assert "delete_lists_id__other_user_later" in red(project, lists(checks_the_owner=False))

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, rebased, step_of
-from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
+from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
 from pytest_lingtest.run.resources import ResourceError
 
@@ -36,14 +36,25 @@ class Guests:
             yield Draft("other_user_later", "another user is refused once they can see it", steps)
 
     def _find_opening(self, target: str) -> str | None:
-        """The action, on it or above it, after which the other user can read a thing that was hidden."""
+        """The write, to it or above it, after which the other user can read a thing that was hidden."""
         known, status = self._known, self._known.prober.status
         reads = [read | {"auth": self._other} for read in known.item_reads(target)[:1]]
         things = (target, *filter(known.is_own, reversed(known.graph.ancestors(known.graph[target]))))
-        changes = [change for name in things for change in known.changes_of(name)][:_MAX_STAGES]
-        if not reads or not changes or status(reads) < 300:
+        if not reads or status(reads) < 300:
             return None
+        changes = [change for name in things for change in known.changes_of(name)][:_MAX_STAGES]
+        changes += self._by_a_flag(target)
         return next((it for it in map(known.stage_of, changes) if status([reads[0] | {"needs": [it]}]) < 300), None)
+
+    def _by_a_flag(self, target: str) -> Iterator[BaseCase]:
+        """The updates to the flags and choices that a creation does not have by default, such as `public`."""
+        known = self._known
+        edits = known.members.edits(base_of(known.graph[target], known.graph), Turn.FIRST)
+        for update in (it for it in known.bases if it.step.target == target and is_plain_update(it)):
+            slots = {it.place: it for it in update.slots}
+            if flags := [(at, it) for at, it in edits if at in slots and (it is True or slots[at].is_choice)]:
+                change = rebased(update, replace(update.step, request=update.edited(flags)))
+                yield from [change] * change.verdict.may_be_varied
 
     def _on_the_guests_thing(self, base: BaseCase, target: str) -> Iterator[Draft]:
         """A guest may not approve their own booking of our room, and we may not edit their review of it."""

@@ -27,7 +27,7 @@ from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
 from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
 from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts
-from pytest_lingtest.calibrate.behaviour.reports import note_report
+from pytest_lingtest.calibrate.behaviour.reports import report_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
 from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
@@ -150,7 +150,7 @@ class _Learning:
         if "lifecycle" in kinds:
             yield from (
                 partial(drafts, known)
-                for drafts in (note_report, creation_drafts, update_drafts, effect_drafts, relative_drafts)
+                for drafts in (report_drafts, creation_drafts, update_drafts, effect_drafts, relative_drafts)
             )
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
             yield from (self._lists, self._other_reads)

@@ -13,7 +13,7 @@ from pytest_lingtest.calibrate.behaviour.listing import RETRY, Answer, Listing, 
 from pytest_lingtest.calibrate.behaviour.nulls import with_a_bare_thing
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, pagers, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.rows import other_sorts
+from pytest_lingtest.calibrate.behaviour.rows import in_order, other_sorts
 from pytest_lingtest.calibrate.behaviour.sorting import sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.errors import CaseError
@@ -21,6 +21,7 @@ from pytest_lingtest.generate.oracles import BaseCase, label
 from pytest_lingtest.model import Effect, queries, words
 from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.data import Place, json_path
+from pytest_lingtest.run.checks.equivalence import plain_value
 
 _PAGE = 2
 _MAX_FILTERS = 5
@@ -36,9 +37,9 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         filters += _total_of_a_selection(listing, probe, found)
         has_three = len(listing.keys) > _PAGE
         orders = sorts(known, listing, probe) if has_three else []
-        in_order = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
+        ordered = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
         pages = _paging(known, listing, probe, found, orders) if has_three else []
-    in_order += other_sorts(known, listing.base, [it.field for it in orders])
+    ordered += other_sorts(known, listing.base, [it.field for it in orders])
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
         Draft(
@@ -47,7 +48,7 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
             _drafts_among(listing, found) or _hidden(known, listing),
         ),
         Draft("filters", "each filter keeps what matches, and drops the rest", in_a_row(filters), times=2),
-        Draft("sorting", "each sort puts the list in order", in_a_row(in_order), times=2),
+        Draft("sorting", "each sort puts the list in order", in_a_row(ordered), times=2),
         Draft(
             "nulls",
             "a thing that lacks a field breaks no filter or sort",
@@ -149,6 +150,7 @@ def _paging(
                 whole = {"jsonpath": listing.path_of_keys(step), "count": len(listing.keys), "distinct": True}
                 if not listing.is_exact:
                     steps += [checked(step, [whole]) | {"poll": RETRY}, *_from_the_second(listing, pager)]
+                    steps += _sorted_pages(listing, pager, orders) if len(steps) <= walks + 2 else []
                 elif number == 1:
                     steps += _paged_selections(listing, pager, filters, orders)
                 else:
@@ -157,6 +159,18 @@ def _paging(
                 way = label(pager.slot.place) if pager.slot else "its links"
                 known.prober.suspect(case, f"the pages by {way} do not add up to the list", probe.curl())
     return steps + ([] if listing.is_exact else _first_of_a_selection(listing, filters))
+
+
+def _sorted_pages(listing: Listing, pager: Pager, orders: Sequence[Selection]) -> list[Json]:
+    """A server that cuts the page before it sorts gives the first rows in one order, whichever is asked for."""
+    steps = []
+    for order in (it for it in orders if it.edits and it.field):
+        values = [plain_value(listing.rows[member][order.field].value) for member in order.members if order.field]
+        if order.field and not isinstance(values[0], str):  # texts have as many orders as databases have collations
+            step = listing.walk(pager, [*sized(listing.inputs, 1), *order.edits], first=len(listing.keys))
+            way = "asc" if values[0] < values[-1] else "desc"
+            steps.append(checked(step, [in_order("$", order.field, way)]) | {"poll": RETRY})
+    return steps[:2]
 
 
 def _from_the_second(listing: Listing, pager: Pager) -> list[Json]:

@@ -6,20 +6,31 @@ from itertools import islice, product
 from pytest_lingtest.calibrate.behaviour.changes import figures
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
-from pytest_lingtest.calibrate.behaviour.steps import Draft
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.steps import Draft, step_of
 from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.generate.oracles import BaseCase
-from pytest_lingtest.model import Effect
+from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.model.queries import Purpose
 
+_LONG_AGO = "2001-01-15"
 
-def note_report(known: Known, base: BaseCase) -> list[Draft]:
-    """From then on, it is among the reads that may show what a write does."""
+
+def report_drafts(known: Known, base: BaseCase) -> list[Draft]:
+    """From then on, a filtered one is among the reads that may show what a write does."""
     is_a_read = base.step.endpoint.effect == Effect.READS and base.case.method == "GET"
     if is_a_read and not base.step.parents and known.sums_up(base.step):
         for name, read in islice((it for it in _filtered(known, base) if _is_heeded(known, *it)), 1):
             known.note_read(name, read)
+        return [Draft("nulls", "it works for a period in which nothing happened", _of_nothing(base))]
     return []
+
+
+def _of_nothing(base: BaseCase) -> list[Json]:
+    days = (it for it in Inputs(base).of(Purpose.FILTER) if it.schema.get("format") == "date")
+    edits = [(it.place, _LONG_AGO) for it in days if traits.is_a_start(it.name) or traits.is_an_end(it.name)]
+    step = step_of(base, edits) if edits else None
+    return [step | {"expected_status": base.case.expected_status}] if step else []
 
 
 def _filtered(known: Known, base: BaseCase) -> Iterator[tuple[str, BoundStep]]:

@@ -160,7 +160,7 @@ class _Rows:
         for place in columns[:_MAX_SORTS]:
             for pair, is_promised in ways_to_sort(self._inputs, place):
                 orders = [(edits, place, way) for edits, way in zip(pair, ("asc", "desc"), strict=True) if edits]
-                steps = [self._step(edits, _in_order(self._array, place, way)) for edits, _, way in orders]
+                steps = [self._step(edits, in_order(self._array, place, way)) for edits, _, way in orders]
                 verdicts = [*map(self._holds, steps)]
                 if is_promised and False in verdicts:
                     self._known.prober.suspect(
@@ -194,12 +194,12 @@ class _Rows:
         for edits, place, way in self._orders:
             first = [plain_value(row[place]) for row in self.rows[:_MIN_ROWS] if row.get(place) is not None]
             if first != sorted(first, reverse=way == "desc"):
-                step = self._step([*first_page(pager), *sized(self._inputs, 1), *edits], _in_order("$", place, way))
+                step = self._step([*first_page(pager), *sized(self._inputs, 1), *edits], in_order("$", place, way))
                 step |= {"pages": pager.pages | {"first": _MIN_ROWS}}
                 yield from [step | {"poll": RETRY}] if self._holds(step) else []
 
 
-def _in_order(array: str, place: Place, way: str) -> Json:
+def in_order(array: str, place: Place, way: str) -> Json:
     field = json_path(place)[1:]
     return {"jsonpath": f"{array}[?@{field} != null]{field}", "sorted": way}
 

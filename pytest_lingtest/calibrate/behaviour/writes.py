@@ -74,13 +74,16 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if zoned := _taken_too(known, base, [], in_another_zone(edits)):
         writes = [(step_of(base, zoned, capture=capture), {place[1:]: value for place, value in zoned})]
         yield Draft("zones", "a time with an offset stays the same moment", _read_back(known, base, writes, read))
-    yield Draft("bare", "it needs no optional field", _bare(known, base, capture))
+    if known.may_make_several(base.step):
+        yield bare_draft(known, base, capture)
     yield from repeated_creation(known, base)
     yield from reversed_ranges(known, base, edits)
     yield from _read_only(known, base, read, capture)
 
 
 def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if is_plain_action(base):
+        yield bare_draft(known, base)
     """On a thing that has a value in every field: change one, change all, and empty all."""
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
     if not is_update or (is_plain_action(base) and not base.case.has("body")) or not base.verdict.may_be_varied:
@@ -97,7 +100,8 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     base, edits = _with_first_made(base, keys), [*edits, *keys]
     turns = [edits, *filter(None, (_emptied(known, base, edits, empty) for empty in (_NULL, _EMPTY)))]
     if base.case.method == "PATCH" and len(edits) > 1:
-        turns.insert(0, [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
+        # Where it gets a key only here, that too must outlast a change of another field.
+        turns.insert(bool(keys), [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
     elif base.case.method == "PUT" and any(base.request.get(place) is ABSENT for place, _ in edits):
         turns.insert(1, [it for it in edits if base.request.get(it[0]) is not ABSENT])  # what is left out may be reset
     read, _ = _reader(known, base)
@@ -119,14 +123,15 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield from taken_names(known, base, siblings[0])
 
 
-def _bare(known: Known, base: BaseCase, capture: Any) -> list[Json]:
+def bare_draft(known: Known, base: BaseCase, capture: Any = ABSENT) -> Draft:
     """Where the happy case sends more than it must."""
     optional = [it for it in base.slots if it.is_top_level and it.place[0] == "body" and not it.required]
     edits = _taken_too(
         known, base, [], [(it.place, ABSENT) for it in optional if it.is_sent and not base.refers(it.value)]
     )
-    step = step_of(base, edits, capture=capture) if edits and known.may_make_several(base.step) else None
-    return [step | {"expected_status": base.case.expected_status}] if step else []
+    step = step_of(base, edits, capture=capture) if edits else None
+    steps = [step | {"expected_status": base.case.expected_status}] if step else []
+    return Draft("bare", "it needs no optional field", steps)
 
 
 def _spared(known: Known, sibling: str) -> list[Json]:
