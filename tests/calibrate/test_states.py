@@ -106,6 +106,7 @@ def test_what_rests_on_a_thing_and_cannot_be_deleted(project, monkeypatch):
         "PATCH /shows/{id}": op(obj(price=NUMBER, seats=NUMBER), THING, operationId="change"),
         "POST /shows/{id}/cancel": op(operationId="cancel"),
         "POST /orders": op(obj(show_id_=NUMBER, quantity_=NUMBER), order, 201, operationId="order"),
+        "GET /orders": op(returns=listing(order)),
         "GET /orders/{id}": op(returns=order),
         "POST /orders/{id}/pay": op(operationId="pay"),
     }

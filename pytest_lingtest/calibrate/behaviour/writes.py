@@ -82,9 +82,9 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    """On a thing that has a value in every field: change one, change all, and empty all."""
     if is_plain_action(base):
         yield bare_draft(known, base)
-    """On a thing that has a value in every field: change one, change all, and empty all."""
     is_update = base.step.endpoint.effect == Effect.UPDATES and base.case.method != "DELETE"
     if not is_update or (is_plain_action(base) and not base.case.has("body")) or not base.verdict.may_be_varied:
         return
