@@ -15,7 +15,7 @@ _LONGEST_TEXT = 70
 # Those that are shown in words, and those that a tool writes from the spec.
 _NOT_AS_JSON = frozenset(
     {"method", "path", "query", "auth", "expected_status", "assertions", "capture", *BODY_KEYS}
-    | {"operation", "cleanup", "proof", "writes", "wait", "delimiters", "allow_reserved"}
+    | {"operation", "cleanup", "proof", "writes", "exclusive", "wait", "delimiters", "allow_reserved"}
 )
 
 

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from pytest_lingtest.calibrate.attempts import Attempt
@@ -147,16 +147,23 @@ class Search:
         return True
 
     def _finish(self, node: _Node, start: BoundStep) -> None:
-        """Take back the fields that were added on the way and turn out not to be needed."""
+        """Take back the fields and the preparations that were added on the way and turn out not to be needed."""
         found = node.attempt
         added = [place for place in _added(found.step, start) if place not in self._demanded]
         for place in added[:_MAX_TRIMMED] if len(added) > 1 else ():
-            leaner = found.step.put(place, ABSENT)
-            if leaner.identity not in self._tried and self._may_go_on():
-                other = self._sender.send(leaner, self._wanted)
-                found = other if other.works and not other.flawed else found
+            found = self._leaner(found, found.step.put(place, ABSENT))
+        for name in (it for it in found.step.needs if it not in start.needs and it in self._known.graph):
+            if earlier := self._known.graph[name].needs:  # it may have helped only by what it needs itself
+                needs = dict.fromkeys(it for need in found.step.needs for it in (earlier if need == name else [need]))
+                found = self._leaner(found, replace(found.step, needs=tuple(needs)))
         kept = [why.rule for place, why in found.step.evidence.items() if found.step.get(place) != start.get(place)]
         self.found, self.rules = found, [*dict.fromkeys([*(it.propose.__name__ for it in node.repairs), *kept])]
+
+    def _leaner(self, found: Attempt, step: BoundStep) -> Attempt:
+        if step.identity in self._tried or not self._may_go_on():
+            return found
+        other = self._sender.send(step, self._wanted)
+        return other if other.works and not other.flawed else found
 
 
 def _added(step: BoundStep, before: BoundStep) -> list[Place]:

@@ -143,8 +143,11 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         is_new = it.endpoint not in (known.graph[name].endpoint for name in known.made(step))
         children += [it] * bool(it.producer and not it.target and kinds and kinds <= at_hand and is_new)
     children.sort(key=lambda it: (said.isdisjoint(it.endpoint.noun), known.kind(str(it.target)) not in referred))
+    # An action that is sent no body can be refused only for the state of its thing, whatever the status.
+    is_bare_action = step.endpoint.effect == Effect.ACTS and step.get(("body",)) in (ABSENT, {})
+    is_about_a_state = attempt.status == 409 or is_bare_action
     for child in children if step.may_write else ():
-        if child.endpoint is not step.endpoint and (attempt.status == 409 or said >= {*child.endpoint.noun}):
+        if child.endpoint is not step.endpoint and (is_about_a_state or said >= {*child.endpoint.noun}):
             base, name = known.attached(step, child)
             yield base.needing(name)
 

@@ -306,6 +306,7 @@ class Step(Record):
     )
     snapshot: ReplySnapshot | None = None
     has_effect: Literal[True] | None = Field(None, alias="writes")
+    exclusive: Literal[True] | None = None
     proof: Proof | Literal[False, "key", "parent", "marker"] | None = None
     cleanup: "Cleanup | None" = None
 

@@ -55,6 +55,12 @@ class Endpoint:
         is_write = self.may_write and self.operation.method in ("POST", "PUT")
         return is_write and (self.producer is not None or not ends_in_read_or_delete(self.route))
 
+    @cached_property
+    def changes_the_cart(self) -> bool:
+        """The caller has only one, so all cases that fill it or check it out would share it."""
+        before_keys = self.route.shape[: self.route.keys[0].index] if self.route.keys else self.route.shape
+        return self.may_write and any(words(it)[-1:] in vocabulary.CARTS for it in literals(before_keys))
+
     @property
     def logs_in(self) -> bool:
         return any("".join(words(last)) in vocabulary.LOG_IN for last in literals(self.route.shape)[-1:])

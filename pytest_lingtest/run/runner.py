@@ -16,6 +16,7 @@ from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.calls import calls_of
 from pytest_lingtest.run.checks.known import compare_with_xfail
 from pytest_lingtest.run.evidence import Evidence, Sent
+from pytest_lingtest.run.exclusive import turn_for
 from pytest_lingtest.run.replies import Replies
 from pytest_lingtest.run.resources.cleanups import NotProven
 from pytest_lingtest.run.resources.fixtures import Fixtures, NeedsPytest, UnreadableFixture
@@ -65,10 +66,11 @@ class Runner:
         except LingtestError as refusal:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
-        scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
-        rivals = _rivals(case, suite.resources, scope, failures, error)
-        if rivals and (self._pool.evict(rivals) or any(_draws_a_code(suite.resources[name]) for name in rivals)):
+        with turn_for([case, *(suite.resources[name] for name in names)], target.settings):
             scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
+            rivals = _rivals(case, suite.resources, scope, failures, error)
+            if rivals and (self._pool.evict(rivals) or any(_draws_a_code(suite.resources[name]) for name in rivals)):
+                scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
         if isinstance(error, NeedsPytest) and not failures:
             return result_of(case, suite, "skipped", reason=str(error))
         if target.settings.dry_run and error is None:

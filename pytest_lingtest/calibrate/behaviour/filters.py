@@ -220,6 +220,9 @@ class _Filter:
         )
         for cell in usable[:_MAX_VALUES] if self._options else usable[1:2] or usable:
             yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
+        texts = (it.template for it in usable[1:2] if isinstance(it.template, str) and ".unique}" in it.template)
+        for shouted in (in_capitals(it) for it in texts if in_capitals(it) != it):  # for a filter that ignores case
+            yield from [Trial(shouted)] * bool((answer := self._ask(shouted)) and answer.members)
         if self._slot.type == "array" and len(usable) > 1:  # any of the two, or both
             yield Trial([self._in_its_type(cell.template) for cell in usable[:2]])
         if usable and isinstance(self._cells[0].value, list) and ".unique}" in str(usable[0].template):

@@ -25,6 +25,8 @@ _NOT_OF_THE_FORMAT = {
 
 
 def unstated_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    if not base.step.may_write:
+        yield Draft("unstated", "an id of the wrong form is refused", _malformed_key(known, base))
     is_undone = known.may_make_several(base.step) or base.case.cleanup is not None or not base.step.endpoint.creates
     if base.step.endpoint.effect == Effect.READS or not (base.verdict.may_be_varied and base.sends_json and is_undone):
         return
@@ -35,6 +37,15 @@ def unstated_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         except CaseError:  # it was taken, and could not be proven or removed
             break
     yield Draft("unstated", "values that make no sense are refused", in_a_row(steps))
+
+
+def _malformed_key(known: Known, base: BaseCase) -> list[Json]:
+    """A server that passes it on to its database crashes."""
+    slot = base.all_slots.get(base.route.keys[-1].place) if base.route.ends_in_key else None
+    if slot is None or not (slot.type == "integer" or "uuid" in str(slot.schema.get("format"))):
+        return []
+    step = step_of(base, [(slot.place, f"no-id-{UNIQUE}")], contract=False)
+    return known.prober.refusal([], step, (*_INVALID, 404))
 
 
 def _doubtful(base: BaseCase) -> Iterator[Edit]:

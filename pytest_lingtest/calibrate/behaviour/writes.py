@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, place
 from pytest_lingtest.calibrate.behaviour.effects import effects_of, repeated
 from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
-from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import (
     Draft,
@@ -29,6 +29,7 @@ from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import is_equivalent
+from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.snapshot import form_of, is_exact_time
 from pytest_lingtest.text.pointers import pointer
@@ -227,14 +228,21 @@ def _read_back(
             if write is None or not succeeded(outcome := probe.send(write, is_first=not steps)):
                 break
             echo = echo_of(sent, outcome.response.json, probe)
-            curl = probe.curl()
-            steps.append(checked(later(write) if steps else write, echo.assertions()))
+            curl, location = probe.curl(), _location(read, outcome.response, probe) if read and not steps else []
+            steps.append(checked(later(write) if steps else write, [*echo.assertions(), *location]))
             if read and succeeded(outcome := probe.send(read)):
                 echo = echo_of(sent, outcome.response.json, probe)
                 steps.append(checked(read, echo.assertions()))
             for place in (place for place in echo.lost if place in sent_fields(write.get("body"))):
                 known.prober.suspect(base.case, f"{label(('body', *place))} does not come back as it was written", curl)
     return steps if len(steps) > 1 or any("assertions" in step for step in steps) else []
+
+
+def _location(read: Json, reply: Response, probe: Probe) -> list[Json]:
+    """What comes before the path differs from one deployment to the next."""
+    location = reply.headers.get("location") if reply.status == 201 else None
+    points_there = location is not None and location.endswith(probe.value(read["path"]))
+    return [{"header": "Location", "contains": read["path"]}] * points_there
 
 
 def _taken_too(known: Known, base: BaseCase, edits: Sequence[Edit], more: Sequence[Edit]) -> list[Edit]:

@@ -144,6 +144,8 @@ class BoundStep:
         keys = render(self.request)
         if self.may_write and self.operation.method in READ_METHODS:
             keys["writes"] = True
+        if self.endpoint.changes_the_cart:
+            keys["exclusive"] = True
         optional = {"auth": self.maker, "needs": list(self.needs), "let": dict(self.let), "capture": dict(self.capture)}
         keys |= {key: value for key, value in optional.items() if value}
         if self.proof is not None:

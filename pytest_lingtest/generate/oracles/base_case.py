@@ -39,7 +39,7 @@ Edit = tuple[Place, Any]
 REFUSED: ExpectedStatus = "4XX"
 
 _INHERITED = {"operation", "tags", "source_requirement", "needs", "let", "method", "auth", *REQUEST_KEYS}
-_INHERITED |= {"contract", "wait", "capture", "writes", "proof", "cleanup"}
+_INHERITED |= {"contract", "wait", "capture", "writes", "exclusive", "proof", "cleanup"}
 _SAMPLES = {"unique": "a1b2c3d4e5f6", "uuid": "3f2b8c1e-7a4d-4e9b-8c5f-1d6a9e0b7c24", "now": "2030-01-31T09:00:00Z"}
 
 

@@ -37,6 +37,8 @@ class Steps(Protocol):
 
     def frame_of(self, frame: Frame, owner: str | None) -> Frame | None: ...
 
+    def lineage(self, step: Step) -> list[str]: ...
+
     def clean_up(self, thing: Thing, frame: Frame) -> tuple[Response, list[Failure], list[Thing]]: ...
 
 
@@ -52,6 +54,7 @@ class Keeper:
     _done: dict[str, int] = field(default_factory=dict)
     _writes: int = 0
     _last_action: int = 0
+    _actions: set[str] = field(default_factory=set)
     _writes_before: dict[Thing, int] = field(default_factory=dict)
 
     def thing(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing:
@@ -84,7 +87,7 @@ class Keeper:
             entry = journal_entry(thing, lookup, self.target, self.spec)
             thing.number = self.target.journal.begin(entry | {"parents": parents, "parent_markers": markers})
 
-    def after(self, step: Step, request: Request, response: Response, *, is_plain: bool) -> None:
+    def after(self, step: Step, frame: Frame, request: Request, response: Response, *, is_plain: bool) -> None:
         """Called after each step and resource that is answered."""
         if step.writes:
             is_done = response.status in (200, 204) and is_plain and not step.cleanup
@@ -96,6 +99,7 @@ class Keeper:
             is_lasting = response.status < 400 and step.method == "POST" and not step.cleanup
             if is_lasting and any(found.owner for found in references(_request_alone(step))):
                 self._last_action = self._writes
+                self._actions.update([frame.name] * frame.is_resource)
 
     def settle(self, thing: Thing) -> str | None:
         """Once its captures are known. A thing with a cleanup is proven now, while it is as it was made."""
@@ -213,8 +217,12 @@ class Keeper:
         return leftover
 
     def _is_locked(self, thing: Thing) -> bool:
-        """Whether an action has made it one that the API does not delete, as a paid order and its customer are."""
-        return self._was_refused() and self._last_action > self._writes_before.get(thing, self._last_action)
+        """Whether an action has made it one that the API does not delete, as a paid order and its customer are.
+
+        One that came before the thing counts too, unless no such thing is ever made without it.
+        """
+        is_acted_on = self._last_action > self._writes_before.get(thing, self._last_action)
+        return self._was_refused() and (is_acted_on or bool(self._actions.difference(self.scope.lineage(thing.step))))
 
     def _was_refused(self) -> bool:
         last = self.scope.log[-1].response if self.scope.log else None

@@ -11,7 +11,7 @@ import httpx
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
-from pytest_lingtest.cases.lineage import direct_needs, needs_of, references
+from pytest_lingtest.cases.lineage import direct_needs, lineage, needs_of, references
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Step, status_matches
 from pytest_lingtest.errors import CaseError
@@ -217,6 +217,9 @@ class Scope:
             return None
         return frame if owner in ("this", frame.own_name) else self.instance(owner).frame
 
+    def lineage(self, step: Step) -> list[str]:
+        return lineage(step, self._resources)
+
     def _make(self, name: str, made: Instances) -> Outcome:
         resource = self._resources[name]
         for parent in direct_needs(resource, name):
@@ -352,7 +355,7 @@ class Scope:
         self._register(thing, made, response.status, response)
         if role != "cleanup":
             is_plain = role == "step" and options.auth is None and step.headers.keys() <= {"Accept"}
-            self._keeper.after(step, request, response, is_plain=is_plain)
+            self._keeper.after(step, frame, request, response, is_plain=is_plain)
         return response
 
     def _look_at_task(self, step: Step, write: SendOptions, name: str | None, request: Request) -> Response:

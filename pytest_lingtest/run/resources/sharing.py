@@ -198,10 +198,18 @@ def _families(names: Sequence[str], facts: Mapping[str, _Facts]) -> list[list[st
 def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
     """Not if it writes to, or beneath, something that cases outside its family read too."""
     resource = fact.resource
+    if resource.exclusive and not any(_uses_up(it.resource, resource, facts) for it in facts.values()):
+        return False
     if resource.is_per_case or not any(member.writes for member in resource.members):
         return not resource.is_per_case
     steps = resource.members if resource.each else [resource]
     return all(_makes_its_own(step, fact, facts, worker_scoped) for step in steps)
+
+
+def _uses_up(creation: Resource, exclusive: Resource, facts: Mapping[str, _Facts]) -> bool:
+    """As an order empties the cart, after which its items are in no other case's way."""
+    is_needed = any(facts[name].resource is exclusive for name in creation.needs if name in facts)
+    return is_needed and creation.writes and not creation.exclusive
 
 
 def _makes_its_own(step: Step, fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[str]) -> bool:
