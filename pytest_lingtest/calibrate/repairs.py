@@ -63,6 +63,7 @@ REPAIRS = (
     Repair(setup_repairs.further_along, bad_values=1.0, bad_state=1.0, changes_setup=True),
     Repair(setup_repairs.acted_on_again, bad_values=1.2, increase=0.2, changes_setup=True),
     Repair(setup_repairs.child_first, bad_values=1.0, changes_setup=True),
+    Repair(setup_repairs.cart_first, bad_values=0.6, changes_setup=True),
     Repair(setup_repairs.linked_child_first, bad_values=1.1, changes_setup=True),
     Repair(setup_repairs.agreeing, bad_values=1.0, increase=0.2, changes_setup=True),
     Repair(setup_repairs.blind_variant, bad_values=2.5, bad_state=1.5, changes_setup=True, is_blind=True),

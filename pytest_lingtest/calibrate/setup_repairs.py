@@ -152,6 +152,16 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
             yield base.needing(name)
 
 
+def cart_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Put something into the caller's cart first, which a checkout reads without naming it."""
+    step = attempt.step
+    fills = (it for it in known.writes() if it.endpoint.changes_the_cart and it.endpoint is not step.endpoint)
+    for fill in fills if step.operation.method == "POST" and not step.route.keys else ():
+        if fill.parents:
+            base, name = known.attached(step, fill)
+            yield base.needing(name)
+
+
 def linked_child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make first a thing that an optional key ties to one that the request names, as a project may have a client."""
     step, graph, model = attempt.step, known.graph, known.model

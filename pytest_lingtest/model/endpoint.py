@@ -59,7 +59,7 @@ class Endpoint:
     def changes_the_cart(self) -> bool:
         """The caller has only one, so all cases that fill it or check it out would share it."""
         before_keys = self.route.shape[: self.route.keys[0].index] if self.route.keys else self.route.shape
-        return self.may_write and any(words(it)[-1:] in vocabulary.CARTS for it in literals(before_keys))
+        return self.may_write and any(it.lower().endswith(vocabulary.CARTS) for it in literals(before_keys))
 
     @property
     def logs_in(self) -> bool:

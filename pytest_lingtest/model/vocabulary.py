@@ -178,7 +178,8 @@ RANGES = WIDENING | {"range", "prefix", "pattern", "filter", "query", "where", "
 """Beside a key, a field with one of these may make a write reach further things."""
 EXCLUSIVE = frozenset({"default", "primary", "main", "current", "active", "preferred"})
 """A flag that one thing may take from all others."""
-CARTS = frozenset({("cart",), ("basket",), ("bag",), ("trolley",)})
+CARTS = ("cart", "basket", "bag", "trolley")
+"""In the singular only: under /carts, each case has a cart of its own."""
 
 PRIVILEGE = frozenset({"admin", "administrator", "superuser", "root", "staff", "notify", "send"})
 """A flag or a choice with one of these gives power, or sends mail."""

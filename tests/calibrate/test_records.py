@@ -3,17 +3,13 @@
 import pytest
 
 from tests.support.calibrated import red
-from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 from tests.support.small_specs import ref
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 DAY = TEXT | {"format": "date"}
 KINDS = ("--kind", "happy,lifecycle,query")
-
-
-def children(api, path):
-    return [it for at, it in api.things.items() if at.rpartition("/")[0] == path]
 
 
 def query(**schemas):

@@ -177,6 +177,14 @@ def billing():
     return TEAMS | collection("/jobs", obj(name_=TEXT, team_id=NUMBER), THING) | {"POST /teams/{id}/bill": op()}, api
 
 
+def checkout():
+    cart = []
+    api = Store({"POST /cart/add": lambda seen: cart.append(seen.json) or {}})
+    api.rules["POST /orders"] = lambda _: None if cart else Reply(400)
+    operations = collection("/products", NAMED, THING) | collection("/orders", NAMED, THING)
+    return operations | {"POST /cart/add": op(obj(product_id_=NUMBER))}, api
+
+
 def is_free(field):
     return lambda body, things: all(it.get(field) != body.get(field) for it in [*things.values(), {field: "example"}])
 
@@ -219,6 +227,7 @@ EXAMPLES = {
     "acted_on_first": lambda: shop({}, lambda product: product.get("public")),
     "further_along": crews,
     "child_first": meters,
+    "cart_first": checkout,
     "linked_child_first": billing,
     "made_by_another": claims,
     "agreeing": wallets,

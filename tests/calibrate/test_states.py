@@ -1,16 +1,12 @@
 """What a thing's state forbids and what it changes, each on a small API of its own."""
 
 from tests.support.calibrated import red
-from tests.support.rest import FLAG, NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 from tests.support.small_specs import ref
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 KINDS = ("--kind", "happy,lifecycle,query")
-
-
-def children(api, path):
-    return [it for at, it in api.things.items() if at.rpartition("/")[0] == path]
 
 
 def tracker(fault=None):

@@ -50,6 +50,10 @@ def collection(path, body, item, key="id", status=201):
     }
 
 
+def children(api, path):
+    return [it for at, it in api.things.items() if at.rpartition("/")[0] == path]
+
+
 class Store:
     """Keeps things by their path. `rules` maps "METHOD regex" to a function that may answer in the store's place."""
 
@@ -76,7 +80,7 @@ class Store:
         if is_collection and seen.method == "POST":
             return Reply(201, self.create(seen))
         if is_collection:
-            return [thing for path, thing in self.things.items() if path.rpartition("/")[0] == seen.path]
+            return children(self, seen.path)
         if seen.path not in self.things:
             return Reply(404, {"message": f"nothing at {seen.path}"})
         if seen.method == "DELETE":
