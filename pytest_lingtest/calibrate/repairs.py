@@ -49,6 +49,7 @@ REPAIRS = (
     Repair(value_repairs.fewer_fields, bad_values=0.8, bad_state=1.8, flawed_write=0.8, increase=0.2),
     Repair(value_repairs.filled_body, bad_values=0.8, bad_state=1.8, flawed_write=0.8),
     Repair(value_repairs.filled_period, bad_values=0.7),
+    Repair(value_repairs.short_period, bad_values=0.7),
     Repair(value_repairs.body_of_a_sibling, bad_values=0.6),
     Repair(value_repairs.each_field_in_turn, bad_values=1.5, bad_state=2.5, flawed_write=1.5),
     Repair(key_repairs.keys_that_worked, unsent=0, bad_values=1.1, bad_state=0.1, increase=0.3),

@@ -21,19 +21,20 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         return
     if not (made := [name for name in known.made(step) if graph[name].producer]):
         return
-    yield _exchanged(step, graph, other)
+    yield exchanged(step, graph, other)
     theirs = {known.kind(name) for name in made if not graph[name].maker}
     actions = [it for it in known.actions() if known.kind(str(it.target)) in theirs and not it.route.ends_in_key]
     actions.sort(key=lambda it: len(known.graph.lineage(it)))  # the first steps of a workflow
     for action in actions[:_MAX_ACTIONS]:
         base, name = known.attached(step, action)
-        yield _exchanged(base.needing(name), graph, other)
+        yield exchanged(base.needing(name), graph, other)
     yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
 
 
-def _exchanged(step: BoundStep, graph: ResourceGraph, other: str) -> BoundStep:
+def exchanged(step: BoundStep, graph: ResourceGraph, other: str) -> BoundStep:
+    """The step on resources that each user makes in the place of the other."""
     for name in (name for name in step.parents if name in graph and graph[name].may_write):
-        copy = _by_the_other(name, _exchanged(graph[name], graph, other), graph, other)
+        copy = _by_the_other(name, exchanged(graph[name], graph, other), graph, other)
         graph.copy_outputs(name, copy)
         step = step.renamed(name, copy)
     return step

@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.slot_values import Problem, other_values
 from pytest_lingtest.calibrate.suggested_values import options_in
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, holds_unique, owner_of
-from pytest_lingtest.model import KEY, Effect, literals, snake, traits, words
+from pytest_lingtest.model import KEY, Effect, Words, literals, snake, traits, words
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.text.record import ABSENT
 
@@ -20,6 +20,7 @@ _MAX_SIBLINGS = 16
 _MAX_SWITCHES = 5
 _MAX_CHOICES = 3
 _MAX_STAGES = 3
+_STEM = 5
 _PLENTY = (10_000, 100)
 
 
@@ -139,15 +140,17 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     children = [it for it in beneath if not referred.isdisjoint(map(known.kind, known.graph.lineage(it)))]
     at_hand = {known.kind(name) for name in known.graph.lineage(step)}
     for it in known.writes():  # or one that names only what the request's things do, as a delivery brings stock
-        kinds = {*map(known.kind, known.graph.lineage(it))}
+        kinds = {known.kind(name) for name in known.graph.lineage(it) if not _is_an_action(name, known)}
         is_new = it.endpoint not in (known.graph[name].endpoint for name in known.made(step))
         children += [it] * bool(it.producer and not it.target and kinds and kinds <= at_hand and is_new)
-    children.sort(key=lambda it: (said.isdisjoint(it.endpoint.noun), known.kind(str(it.target)) not in referred))
+    children.sort(
+        key=lambda it: (not _is_named(it.endpoint.noun[-1:], said), known.kind(str(it.target)) not in referred)
+    )
     # An action that is sent no body can be refused only for the state of its thing, whatever the status.
     is_bare_action = step.endpoint.effect == Effect.ACTS and step.get(("body",)) in (ABSENT, {})
     is_about_a_state = attempt.status == 409 or is_bare_action
     for child in children if step.may_write else ():
-        if child.endpoint is not step.endpoint and (is_about_a_state or said >= {*child.endpoint.noun}):
+        if child.endpoint is not step.endpoint and (is_about_a_state or _is_named(child.endpoint.noun, said)):
             base, name = known.attached(step, child)
             yield base.needing(name)
 
@@ -196,6 +199,15 @@ def agreeing(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         if name and value != slot.value and known.model.schemas.is_valid(slot.schema, value, "request"):
             label = f"{name}_for_{snake(words(other.value))}"
             yield graph.swapped(step, name, graph.add(steps[name].put(slot.place, value), label))
+
+
+def _is_named(noun: Words, said: set[str]) -> bool:
+    """Also by a word of the same stem, as "not enrolled" names an enrolment."""
+    return all(any(it[:_STEM] == word[:_STEM] for it in said) for word in noun)
+
+
+def _is_an_action(name: str, known: Knowledge) -> bool:
+    return name in known.graph and known.graph[name].may_write and not known.graph[name].producer
 
 
 def _actions(step: BoundStep, known: Knowledge) -> list[BoundStep]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from datetime import datetime, timedelta
+from itertools import combinations, islice
 
 from more_itertools import roundrobin
 
@@ -18,12 +19,14 @@ from pytest_lingtest.request.data import Place, leaves
 from pytest_lingtest.request.fill import left_out
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import WORD, Unfillable
+from pytest_lingtest.snapshot import form_of
 from pytest_lingtest.spec.media import is_json
 from pytest_lingtest.text.record import ABSENT
 
 _MAX_SLOTS = 8
 _MAX_VALUES_WHEN_NAMED, _MAX_VALUES = 8, 3
 _MAX_UNDECLARED_DEPTH = 3
+_LENGTHS_OF_A_PERIOD = (timedelta(hours=2), timedelta(days=3))
 
 
 def named_fields(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
@@ -86,6 +89,19 @@ def filled_period(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         with suppress(Unfillable):
             step = step.put(slot.place, known.model.filler.values.value(slot.schema, slot.name))
     yield step
+
+
+def short_period(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """End a period soon after its start, since one of no length is refused, and so is one of years."""
+    step, every = _changeable(attempt, known)
+    times = [it for it in every if it.is_constant and form_of(it.value) in ("date", "date-time")]
+    for start, end in (it for it in combinations(times, 2) if it[0].place[:-1] == it[1].place[:-1]):
+        start, end = (end, start) if traits.is_an_end(start.name) else (start, end)
+        has_hours = form_of(end.value) == form_of(start.value) == "date-time"
+        with suppress(ValueError, OverflowError):
+            for length in _LENGTHS_OF_A_PERIOD if has_hours else _LENGTHS_OF_A_PERIOD[-1:]:
+                text = (datetime.fromisoformat(start.value[:19]) + length).isoformat()
+                yield step.put(end.place, text + start.value[19:] if has_hours else text[:10] + end.value[10:])
 
 
 def body_of_a_sibling(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

@@ -88,7 +88,7 @@ def moves_on(verb: str) -> bool:
 
 
 def tells_of_the_caller(error: str) -> bool:
-    """True of "You cannot enrol in your own course"."""
+    """True of "You cannot enrol in your own course", and of "You teach this course"."""
     return bool(vocabulary.ONESELF.intersection(words(error)))
 
 

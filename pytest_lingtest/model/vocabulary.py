@@ -154,7 +154,7 @@ LOG_IN = frozenset(
     | {"authtoken", "tokenauth", "apitokenauth"}
 )
 BULK = frozenset({"bulk", "batch", "all", "many", "mass"})
-ONESELF = frozenset({"own", "yourself", "self", "themselve", "oneself"})
+ONESELF = frozenset({"you", "own", "owner", "yourself", "self", "themselve", "oneself"})
 SELF = frozenset({"me", "my", "self", "user", "account", "profile"})
 
 # Fields and parameters

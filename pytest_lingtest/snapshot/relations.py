@@ -71,6 +71,8 @@ class Relations:
             return False
         if _is_distinctive(thing[key]) and key == traits.id_field(thing):
             return True
+        if traits.id_field(other) and not traits.id_field(thing) and thing.keys() - common:
+            return False  # it only repeats a text of the other, as a revision does its article's title
         markers, sent = self.markers[run], [self.at(run, it) for it in self._sent if it[0] == "this"]
         marked = [name for name in common if is_marked(thing[name], markers) or is_marked(other[name], markers)]
         clashes = any(

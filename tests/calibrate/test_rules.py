@@ -1,6 +1,7 @@
 """An example for each rule of calibration: a server that refuses the generated request until that rule mends it."""
 
 import re
+from datetime import date
 
 import pytest
 
@@ -146,6 +147,14 @@ def period():
     )
 
 
+def stay():
+    def is_short(body, _):
+        return 1 <= (date.fromisoformat(body["check_out"]) - date.fromisoformat(body["check_in"])).days <= 30
+
+    day = TEXT | {"format": "date"}
+    return users(is_short, {"message": "A stay lasts 1 to 30 nights."}, name_=TEXT, check_in_=day, check_out_=day)
+
+
 def ciphers():
     operations, api = users(lambda it, _: it.get("engine") == "argon", {}, name_=TEXT, engine=TEXT)
     api.things["/users/1"] = {"id": 1, "name": "old", "engine": "argon"}
@@ -218,6 +227,7 @@ EXAMPLES = {
     "acted_on_again": stages,
     "body_of_a_sibling": rows,
     "filled_period": period,
+    "short_period": stay,
     "like_existing_things": ciphers,
     "listed_entity": lambda: catalogue(7),
     "real_keys": lambda: catalogue(1),

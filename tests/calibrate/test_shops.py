@@ -1,6 +1,7 @@
 """The caller's one cart, and workflows in which a step locks what was made."""
 
 import json
+import re
 import time
 
 from tests.support.calibrated import red
@@ -146,3 +147,33 @@ def test_the_location_the_case_of_a_filter_and_a_malformed_id(project):
     assert red(project, catalogue("next_location")) == {"post_books__read_back"}
     assert red(project, catalogue("heeds_case")) == {"get_books__filters"}
     assert red(project, catalogue("crashes_on_text")) == {"get_books_id__unstated"}
+
+
+def store(fault=None):
+    """The cart keeps some earlier lines, and answers with all its lines."""
+    api, lines = Store(first_id=500), [{"product_id": 1, "quantity": 4}]
+
+    def add(seen):
+        key, quantity = seen.json["product_id"], seen.json["quantity"]
+        line = next((it for it in lines if it["product_id"] == key), {"product_id": key, "quantity": 0})
+        total = quantity + line["quantity"] * (fault != "replaces")
+        if total > api.things[f"/products/{key}"]["stock"] + (fault == "oversells"):
+            return Reply(409, {"message": "not enough stock"})
+        others = [it for it in lines if it is not line]
+        lines[:] = [*others[:3], line | {"quantity": total}]
+        return {"items": lines}
+
+    api.rules = {"POST /cart/items": add}
+    return api
+
+
+def test_a_line_adds_up_and_stops_at_a_stock_that_no_single_request_could_reach(project):
+    product = obj(name_=TEXT, stock_=NUMBER | {"example": 900})
+    line = obj(product_id_=NUMBER, quantity_=NUMBER | {"minimum": 1, "maximum": 50})
+    operations = collection("/products", product, THING) | {"POST /cart/items": op(line, operationId="add")}
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(store())
+    assert red(project, store()) == set()
+    assert not re.search(r"items\[\d", project.file.read_text())
+    assert "add__twice" in red(project, store("replaces"))
+    assert red(project, store("oversells")) == {"add__threshold"}

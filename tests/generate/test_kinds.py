@@ -86,13 +86,11 @@ def test_no_boundary_where_a_server_could_rightly_refuse_it(name, schema, value)
 
 
 def test_a_refusal_is_expected_only_where_it_is_promised():
-    query = {"limit": NUMBER | {"maximum": 50}, "page": NUMBER}
+    query = {"stars": NUMBER | {"maximum": 5}, "limit": NUMBER | {"maximum": 50}, "page": NUMBER}
     silent = derive({"/things": {"get": operation(query=query)}}, "GET /things")
     strict = derive({"/things": {"get": operation(200, 422, query=query)}}, "GET /things")
-    assert (silent["limit_above_max"].expected_status, strict["limit_above_max"].expected_status) == (
-        ["2XX", "4XX"],
-        "4XX",
-    )
+    assert [it["stars_above_max"].expected_status for it in (silent, strict)] == [["2XX", "4XX"], "4XX"]
+    assert strict["limit_above_max"].expected_status == ["2XX", "4XX"]  # it may be clamped
     assert (strict["page_overflow"].query, strict["page_overflow"].expected_status) == ({"page": 2**63}, ["2XX", "4XX"])
 
 

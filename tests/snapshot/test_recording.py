@@ -75,6 +75,26 @@ def test_a_time_keeps_its_notation(project, now, is_red):
     assert red(project, lambda _: {"now": now}) == ({"clock"} if is_red else set())
 
 
+def test_a_thing_that_repeats_the_title_of_another_need_not_have_its_time(project):
+    def blog(later):
+        api = Store()
+
+        def create(seen):
+            post = api.create(seen)
+            return Reply(201, post.update(created_at=f"2030-01-02T03:04:05.{post['id']}0Z", body="") or post)
+
+        def revisions(seen):
+            post = api.things[seen.path.removesuffix("/revisions")]
+            return [{"number": 1, "name": post["name"], "body": "", "created_at": post["created_at"][:-2] + later}]
+
+        api.rules = {"POST /posts": create, "GET .*/revisions": revisions}
+        return api
+
+    project.generate(collection("/posts", obj(name_=TEXT), obj(id=NUMBER)) | {"GET /posts/{id}/revisions": op()})
+    project.snapshot(blog("0Z"))
+    assert red(project, blog("1Z")) == set()
+
+
 def test_it_holds_with_other_data_on_another_day_and_with_workers(library):
     assert failures(library, Library(others=45, days=400), "--workers", "3") == {}
     assert "No file changed" in snapshot(library, Library(others=45, days=400)).out

@@ -72,7 +72,7 @@ class School:
             self._user = "bob" if "bob" in (seen.headers["Authorization"] or "") else "alice"
             if key is None:
                 return self._teachers(seen.query) if seen.method == "GET" else self._save(table, {}, body)
-            thing = self._own(table, int(key))
+            thing = self._own(table, int(key)) if key.isdigit() else None
             if thing is None or any(
                 name.endswith("_id") and not self._own(f"{name[:-3]}s", it) for name, it in body.items()
             ):

@@ -1,7 +1,7 @@
 """Each filter keeps the members that match, and drops those that do not."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Any
@@ -218,11 +218,11 @@ class _Filter:
         usable = list(
             unique_everseen((it for it in cells if it.template not in (ABSENT, None, "")), lambda it: str(it.value))
         )
+        usable = usable or [Cell(cells[0].value, it) for it in self._keeping(self._keys_of_ancestors())[:1]]
         for cell in usable[:_MAX_VALUES] if self._options else usable[1:2] or usable:
             yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
         texts = (it.template for it in usable[1:2] if isinstance(it.template, str) and ".unique}" in it.template)
-        for shouted in (in_capitals(it) for it in texts if in_capitals(it) != it):  # for a filter that ignores case
-            yield from [Trial(shouted)] * bool((answer := self._ask(shouted)) and answer.members)
+        yield from map(Trial, self._keeping(in_capitals(it) for it in texts if in_capitals(it) != it))
         if self._slot.type == "array" and len(usable) > 1:  # any of the two, or both
             yield Trial([self._in_its_type(cell.template) for cell in usable[:2]])
         if usable and isinstance(self._cells[0].value, list) and ".unique}" in str(usable[0].template):
@@ -233,6 +233,15 @@ class _Filter:
         if len(usable) < 2:
             others = [it for it in self._options if not any(is_equivalent(it, cell.value) for cell in cells)]
             yield from (Trial(it, self._fitting(it)) for it in (others[:1] if self._options else self._unknown(usable)))
+
+    def _keys_of_ancestors(self) -> list[str]:
+        """A filter may go by a key that no member was sent, as one on bookings of rooms does by the hotel's."""
+        graph, want = self._known.graph, self._known.graph.model.wanted(self._slot)
+        names = (it for it in graph.ancestors(self._listing.members.steps[0]) if self._known.is_own(it))
+        return [f"${{{it}.id}}" for it in names if want.noun in graph[it].endpoint.nouns and "id" in graph[it].capture]
+
+    def _keeping(self, templates: Iterable[Any]) -> list[Any]:
+        return [it for it in templates if (answer := self._ask(it)) and answer.members]
 
     def _fitting(self, value: Any) -> list[list[int]]:
         def has(shown: Any) -> bool:
@@ -279,8 +288,8 @@ class _Filter:
         yield from (Trial(it) for it in signs if (answer := self._ask(it)) and not answer.members)
         if not found and not self._criterion.is_negated:
             parents = dict.fromkeys(cell.template for cell in listing.rows[0].values() if self._is_a_parents_key(cell))
-            kept = (it for it in parents if (answer := self._ask(it)) and answer.members)
-            yield from [Trial(it) for it in kept][:2]  # a thing may name two parents of one kind
+            kept = self._keeping(parents | dict.fromkeys(self._keys_of_ancestors()))
+            yield from map(Trial, kept[:2])  # a thing may name two parents of one kind
             yield Trial(nobodys(self._example()), [[]] * (self._criterion.is_search and is_text))
 
     def _is_a_parents_key(self, cell: Cell) -> bool:

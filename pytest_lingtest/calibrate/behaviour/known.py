@@ -11,6 +11,7 @@ from more_itertools import ilen, longest_common_prefix
 from pytest_lingtest.calibrate.behaviour.members import MemberFactory
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe, Prober
 from pytest_lingtest.calibrate.behaviour.steps import rebased, step_of
+from pytest_lingtest.calibrate.role_repairs import exchanged
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import (
     BoundStep,
@@ -142,6 +143,14 @@ class Known:
             self.optional_keys[base.case.id] = keys
             linked = replace(self.graph[name], request=base.edited(keys))
             self._linked.append(self.prober.define(f"linked_{name}", linked))
+
+    def note_roles(self, base: BaseCase, other: str) -> None:
+        """What we add to the other user's thing, they can add to ours, which then has a dependent."""
+        name = self.graph.name_of(base.step)
+        if name and base.step.producer and self.involves(other, base.step) and self.may_make_several(base.step):
+            theirs = replace(exchanged(self.graph[name], self.graph, other), maker=other)
+            if self.members.can_be_made([name := self.prober.define(f"{name}_on_ours", theirs)]):
+                self._linked.append(name)
 
     def with_optional_keys(self, base: BaseCase) -> BaseCase:
         keys = self.optional_keys.get(base.case.id)

@@ -6,6 +6,7 @@ from functools import partial
 from time import monotonic
 
 from pytest_lingtest.artifacts.report import Leftover
+from pytest_lingtest.calibrate.behaviour.carts import cart_drafts
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
@@ -178,6 +179,7 @@ class _Learning:
                 sibling_drafts,
                 threshold_drafts,
                 seat_drafts,
+                cart_drafts,
                 overlap_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)

@@ -152,7 +152,7 @@ def _paging(
                     steps += [checked(step, [whole]) | {"poll": RETRY}, *_from_the_second(listing, pager)]
                     steps += _sorted_pages(listing, pager, orders) if len(steps) <= walks + 2 else []
                 elif number == 1:
-                    steps += _paged_selections(listing, pager, filters, orders)
+                    steps += [*_paged_selections(listing, pager, filters, orders), *_from_the_second(listing, pager)]
                 else:
                     steps.append(listing.expecting(step, listing.everyone))
             elif "by" in pager.pages or pager.slot is None:
@@ -178,7 +178,8 @@ def _from_the_second(listing: Listing, pager: Pager) -> list[Json]:
     if pager.slot is None or pager.pages.get("by") != "offset":
         return []
     step = listing.page([*sized(listing.inputs), (pager.slot.place, 1)])
-    return [checked(step, [{"jsonpath": f"{listing.array(step)}[1]", "exists": True}])]
+    rest = {"jsonpath": listing.array(step), "count": len(listing.keys) - 1}
+    return [checked(step, [rest if listing.is_exact else {"jsonpath": f"{listing.array(step)}[1]", "exists": True}])]
 
 
 def _first_of_a_selection(listing: Listing, filters: Sequence[Selection]) -> list[Json]:

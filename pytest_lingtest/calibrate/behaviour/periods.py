@@ -13,6 +13,7 @@ from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.run.checks.equivalence import plain_value
+from pytest_lingtest.text.record import ABSENT
 
 _DAY = timedelta(days=1)
 _DATE = len("2030-01-15")
@@ -48,6 +49,10 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
                     return
                 steps.append(step | ({"expected_status": status} if status in CONFLICTS else {}))
     first = [step | {"needs": [name]} for step in steps[:1]]
+    for action in known.actions_on(name) if steps else ():  # a cancellation frees the period
+        if known.prober.status([action, again := later(steps[0], expected_status=ABSENT)]) < 300:
+            yield Draft("frees", "a period is free again after an action on its holder", [action, again])
+            break
     yield Draft("overlap", "a period that overlaps is refused, and the next is not", in_a_row([*first, *steps[1:]]))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from math import inf
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
@@ -76,16 +77,40 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield Draft("threshold_in_use", "it cannot go below what is in use", next(filter(None, in_use), []), times=2)
         base = rebased(base, known.graph.swapped(base.step, target, known.members.first(known.graph[target])))
     steps = _at_the_limits(known, base, _amounts(known, base), (1, -1))
+    if not steps and (scarce := _with_less_room(known, base)):
+        with suppress(ResourceError):
+            steps = _at_the_limits(known, scarce, _amounts(known, scarce), (1,))
     yield Draft("threshold", "it is taken up to the limit that its relatives set", steps, times=2)
+
+
+def _with_less_room(known: Known, base: BaseCase) -> BaseCase | None:
+    """A stock of the most that the spec lets one request take, or more, is no limit that a request can pass."""
+    most = min((base.request_schema(at).get("maximum", inf) for at in amounts_of(base)), default=inf)
+    holders = (it for it in known.graph.ancestors(base.step) if known.is_own(it) and it != base.step.target)
+    edits = [
+        (name, (place, less))
+        for name, holder in ((it, base_of(known.graph[it], known.graph)) for it in holders)
+        for place in amounts_of(holder)
+        if type(now := holder.request.get(place)) is int and now >= most and (less := spelt(holder, place, most - 1))
+    ]
+    return rebased(base, known.prober.with_other_values(base.step, edits, f"below_{int(most)}")) if edits else None
 
 
 def _in_use(known: Known, base: BaseCase, target: str, dependent: str) -> list[Json]:
     """As the seats of a course cannot be fewer than those that are booked."""
     own = [(at, it) for at in amounts_of(base) if (it := known.graph[target].get(at)) is not ABSENT]
-    if not own or not amounts_of(base_of(known.graph[dependent], known.graph)):
+
+    def with_users(names: Sequence[str]) -> list[Json]:
+        used = rebased(base, replace(base.step, request=base.edited(own), needs=(*base.step.needs, *names)))
+        return _at_the_limits(known, used, [_Amount(known, used, place) for place, _ in own[:_MAX_AMOUNTS]], (-1,))
+
+    if not own:
         return []
-    used = rebased(base, replace(base.step, request=base.edited(own)).needing(dependent))
-    return _at_the_limits(known, used, [_Amount(known, used, place) for place, _ in own[:_MAX_AMOUNTS]], (-1,))
+    steps = with_users([dependent]) if amounts_of(base_of(known.graph[dependent], known.graph)) else []
+    if not steps and known.may_make_several(known.graph[dependent]):  # where each takes one seat
+        several = [it for it in known.members.of(known.graph[dependent]).names if target in known.graph[it].parents]
+        return with_users(several) if len(several) > 1 else []
+    return steps
 
 
 def _at_the_limits(known: Known, base: BaseCase, amounts: Sequence[_Amount], signs: Sequence[int]) -> list[Json]:

@@ -48,8 +48,13 @@ def namesake_drafts(known: Known, base: BaseCase, other: str) -> Iterator[Draft]
         ours, theirs = (
             step_of(it, contract=False) for it in (base, rebased(base, _with_things_of(known, base.step, other)))
         )
-        if ours and theirs and known.prober.status(steps := [ours, later(theirs, let=ABSENT, auth=other)]) < 300:
-            yield Draft("namesake", "another user may use the same name", steps)
+        if ours is None or theirs is None:
+            return
+        alone, theirs = theirs | {"auth": other}, later(theirs, let=ABSENT, auth=other)
+        if (status := known.prober.status([ours, theirs])) < 300:
+            yield Draft("namesake", "another user may use the same name", [ours, theirs])
+        elif status in CONFLICTS and known.prober.status([alone]) < 300:
+            yield Draft("namesake", "another user cannot take the name", [ours, theirs | {"expected_status": status}])
 
 
 def _with_things_of(known: Known, step: BoundStep, other: str) -> BoundStep:

@@ -49,6 +49,8 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     edits = known.members.edits(base, Turn.FIRST)
     keys = _taken_too(known, base, edits, foreign_keys(known, base))
     known.note_optional_keys(base, keys)
+    if other := known.prober.target.settings.other_identity:
+        known.note_roles(base, other)
     edits = [*edits, *keys]
     writes = [(step_of(base, edits, capture=capture), base.edited(edits).get(("body",)))]
     if base.case.method == "PUT" and (changes := known.members.edits(base, Turn.CHANGED)):
@@ -229,7 +231,9 @@ def _read_back(
                 break
             echo = echo_of(sent, outcome.response.json, probe)
             curl, location = probe.curl(), _location(read, outcome.response, probe) if read and not steps else []
-            steps.append(checked(later(write) if steps else write, [*echo.assertions(), *location]))
+            # Where in the cart a line stands depends on what else is there.
+            shown = [it for it in echo.assertions() if not (write.get("exclusive") and "[" in it["jsonpath"])]
+            steps.append(checked(later(write) if steps else write, [*shown, *location]))
             if read and succeeded(outcome := probe.send(read)):
                 echo = echo_of(sent, outcome.response.json, probe)
                 steps.append(checked(read, echo.assertions()))

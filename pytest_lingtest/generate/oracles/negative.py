@@ -8,6 +8,8 @@ from pytest_lingtest.generate.binding import UNIQUE, holds_unique
 from pytest_lingtest.generate.oracles.base_case import REFUSED, BaseCase, label
 from pytest_lingtest.generate.oracles.limits import limits, usual_value
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key_cases
+from pytest_lingtest.model import queries
+from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.text.record import ABSENT
 
@@ -101,7 +103,9 @@ def _invalid(base: BaseCase, slot: Slot, value: Any, name: str, *, may_be_accept
     if base.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
         # Some frameworks drop an object that stands for text, and then only a required field is missed.
-        must_refuse = slot.place[0] == "body" or slot.required or base.documents(400, 422)
+        # It clamps those for paging even then.
+        is_for_paging = queries.purpose_of(slot, ()) in (Purpose.SIZE, Purpose.OFFSET, Purpose.PAGE)
+        must_refuse = slot.place[0] == "body" or slot.required or (base.documents(400, 422) and not is_for_paging)
         must_refuse = must_refuse and (slot.required or not isinstance(value, dict))
         yield _case(base, slot, value, name, must_refuse=must_refuse and not may_be_accepted)
 
