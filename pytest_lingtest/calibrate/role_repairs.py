@@ -1,12 +1,13 @@
-"""Repairs that change who makes a request's resources. The request itself stays the usual identity's."""
+"""Repairs that bring in the other user. The request itself stays the usual identity's."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, is_under_new, owner_of
 from pytest_lingtest.model import snake, traits, words
+from pytest_lingtest.request.slots import slots
 
 _MAX_ACTIONS = 4
 
@@ -29,6 +30,19 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         base, name = known.attached(step, action)
         yield exchanged(base.needing(name), graph, other)
     yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
+
+
+def the_other_as_a_member(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Name the other user where a thing of ours is given a member, since a made-up user is unknown."""
+    step, graph, other = attempt.step, known.graph, known.other_identity
+    if not other or not step.producer or not is_under_new(step, graph):
+        return
+    people = (it for it in slots(step.request, known.model.schemas) if it.is_sent and not owner_of(it.value))
+    for slot, want in ((it, known.model.wanted(it)) for it in people):
+        for read in [it for it in known.working.values() if it.endpoint.shows_the_caller] * want.is_person:
+            name = graph.add(replace(read, maker=other), snake(words(other)), "other_user")
+            if key := graph.best_key(name, want.of_entity(("user",))):
+                yield step.put(slot.place, slot.holding(key))
 
 
 def exchanged(step: BoundStep, graph: ResourceGraph, other: str) -> BoundStep:

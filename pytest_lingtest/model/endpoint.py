@@ -62,5 +62,11 @@ class Endpoint:
         return self.may_write and any(it.lower().endswith(vocabulary.CARTS) for it in literals(before_keys))
 
     @property
+    def shows_the_caller(self) -> bool:
+        """As GET /me and GET /users/me do."""
+        is_plain_read = self.operation.method == "GET" and not self.route.keys
+        return is_plain_read and self.route.last_segment.lower() in vocabulary.SELF
+
+    @property
     def logs_in(self) -> bool:
         return any("".join(words(last)) in vocabulary.LOG_IN for last in literals(self.route.shape)[-1:])

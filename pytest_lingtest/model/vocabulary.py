@@ -90,7 +90,7 @@ SEND = frozenset(
     | {"kick", "approve", "reject", "pay", "charge", "refund", "transfer", "trigger", "run", "execute", "start", "put"}
 )
 """Further verbs that tell of some effect."""
-COPY = frozenset({"copy", "duplicate", "clone"})
+COPY = frozenset({"copy", "duplicate", "clone", "fork"})
 PUT = frozenset({"put", "save", "upsert"})
 ARTICLES = frozenset({"a", "an", "the", "new"})
 SHOW = frozenset({"info", "detail", "describe", "show", "read", "view"})

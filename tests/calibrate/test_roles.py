@@ -1,9 +1,12 @@
-"""Rules between a host and guests: what each may add, and what that then holds."""
+"""Rules between related things: what a host and a guest may add, what children hold, and what a copy shares."""
+
+from dataclasses import replace
 
 from tests.support.calibrated import red
 from tests.support.lending import SETTINGS
 from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
+from tests.support.small_specs import ref
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
 DAY = TEXT | {"format": "date"}
@@ -121,3 +124,53 @@ def test_what_children_hold_and_a_filter_by_a_grandparent(project):
     assert "post_stays__frees" in red(project, inn("holds_for_ever"))
     assert "stays__filters" in red(project, inn("next_inn"))
     assert red(project, inn("whole_pages")) == {"rooms__paging"}
+
+
+def test_the_other_user_is_named_only_beneath_a_thing_of_ours(project):
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    api = Store(
+        {"GET /me": lambda seen: {"id": "u2" if "bob" in user(seen) else "u1"}, ".* /admins/.*": lambda _: Reply(404)}
+    )
+    operations = {f"{method} /admins/{{user_id}}": op() for method in ("PUT", "DELETE")}
+    project.generate(operations | {"GET /me": op(returns=obj(id=TEXT))} | collection("/teams", NAMED, THING))
+    project.calibrate(api)
+    assert "GET /me" in project.server.lines
+    assert not [line for line in project.server.lines if "u2" in line]
+
+
+def kitchen(fault=None):
+    api = Store()
+
+    def create(seen):
+        return Reply(201, (made := api.create(seen)).update(steps=[]) or made)
+
+    def fork(seen):
+        original = api.things[seen.path.removesuffix("/fork")]
+        copy = api.create(replace(seen, target="/recipes"))
+        steps = original["steps"] if fault == "shallow" else [*original["steps"]]
+        return Reply(201, copy.update(original, id=copy["id"], steps=steps) or copy)
+
+    def add(seen):
+        api.things[seen.path.removesuffix("/steps")]["steps"].append(made := api.create(seen))
+        return Reply(201, made)
+
+    def recipes(seen):
+        most = [int(it) for it in seen.query.get("max_minutes", ()) if it != "0" or fault != "zero_is_no_bound"]
+        return [it for it in children(api, "/recipes") if not most or it["minutes"] <= most[0]]
+
+    api.rules = {"POST /recipes": create, "POST .*/fork": fork, "POST .*/steps": add, "GET /recipes": recipes}
+    return api
+
+
+def test_a_fork_has_its_own_children_and_zero_is_a_bound(project):
+    bound = {"name": "max_minutes", "in": "query", "schema": NUMBER}
+    operations = collection("/recipes", obj(name_=TEXT, minutes_=NUMBER), ref("Recipe")) | {
+        "GET /recipes": op(returns=listing(ref("Recipe")), parameters=[bound], operationId="recipes"),
+        "POST /recipes/{id}/fork": op(returns=ref("Recipe"), status=201, operationId="fork"),
+        "POST /recipes/{id}/steps": op(NAMED, THING, 201),
+    }
+    project.generate(operations, "--kind", "happy,lifecycle,query", Recipe=obj(id=NUMBER, name=TEXT, minutes=NUMBER))
+    project.calibrate(kitchen())
+    assert red(project, kitchen()) == set()
+    assert red(project, kitchen("shallow")) == {"fork__apart"}
+    assert red(project, kitchen("zero_is_no_bound")) == {"recipes__filters"}

@@ -178,6 +178,14 @@ def claims():
     return collection("/claims", NAMED, THING) | {"POST /claims/{id}/approve": op()}, api
 
 
+def shares():
+    api = Store({"GET /me": lambda seen: {"id": "u2" if "bob" in seen.headers["authorization"] else "u1"}})
+    api.rules["PUT .*/shares/.*"] = lambda seen: {} if seen.path.endswith("/u2") else Reply(404)
+    api.rules["DELETE .*/shares/.*"] = lambda _: Reply(204)
+    share = "/teams/{id}/shares/{user_id}"
+    return TEAMS | {"GET /me": op(returns=obj(id=TEXT)), f"PUT {share}": op(obj()), f"DELETE {share}": op()}, api
+
+
 def billing():
     """Only a team that a job names can be billed."""
     api = Store()
@@ -240,6 +248,7 @@ EXAMPLES = {
     "cart_first": checkout,
     "linked_child_first": billing,
     "made_by_another": claims,
+    "the_other_as_a_member": shares,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
@@ -289,7 +298,7 @@ def test_rule(project, name):
     project.generate(operations, numbers=())
     if name == "pinned_producer":
         project.file.with_name("lingtest.toml").write_text('[producers]\ncrew = "POST /teams"')
-    if name == "made_by_another":
+    if name in ("made_by_another", "the_other_as_a_member"):
         project.file.with_name("lingtest.toml").write_text(SETTINGS)
     done = project.calibrate(api)
     assert re.search(rf"^Repaired by: .*\b{name} \(", done.out, re.MULTILINE), done.text

@@ -128,6 +128,8 @@ def catalogue(fault=None):
         return Reply(201, made, {"Location": f"/api/books/{made['id'] + (fault == 'next_location')}"})
 
     def books(seen):
+        if "cursor" in seen.query:
+            return Reply(500 if fault == "decodes_any_cursor" else 400)
         fold = str if fault == "heeds_case" else str.lower
         return [it for it in children(api, "/books") if fold(seen.query.get("name", [""])[0]) in fold(it["name"])]
 
@@ -139,14 +141,15 @@ def catalogue(fault=None):
 
 
 def test_the_location_the_case_of_a_filter_and_a_malformed_id(project):
-    name = {"name": "name", "in": "query", "schema": TEXT}
-    operations = collection("/books", NAMED, THING) | {"GET /books": op(returns=listing(THING), parameters=[name])}
+    query = [{"name": it, "in": "query", "schema": TEXT} for it in ("name", "cursor")]
+    operations = collection("/books", NAMED, THING) | {"GET /books": op(returns=listing(THING), parameters=query)}
     project.generate(operations, "--kind", "all")
     project.calibrate(catalogue())
     assert red(project, catalogue()) == set()
     assert red(project, catalogue("next_location")) == {"post_books__read_back"}
     assert red(project, catalogue("heeds_case")) == {"get_books__filters"}
     assert red(project, catalogue("crashes_on_text")) == {"get_books_id__unstated"}
+    assert red(project, catalogue("decodes_any_cursor")) == {"get_books__unstated"}
 
 
 def store(fault=None):

@@ -162,6 +162,9 @@ class _Filter:
             yield trial
             if len(cells) == 1 and type(trial.template) is int:  # no other member is beyond the bound
                 yield Trial(trial.template + (1 if is_lower else -1), [[]])
+            if not is_lower and cells and all((number_in(it.value) or 0) > 0 for it in cells):
+                # Code that asks "if value" takes a zero for no filter.
+                yield from [Trial(0)] * bool((answer := self._ask(0)) and not answer.members)
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
         is_named = bool(cells and have)  # where all are null, the server may well go by another field

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
-from pytest_lingtest.calibrate.behaviour.changes import changes, figures
+from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
@@ -12,6 +12,7 @@ from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, step_of, succeeded
+from pytest_lingtest.cases.placeholders import rename
 from pytest_lingtest.generate.binding import BoundStep, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
@@ -20,6 +21,7 @@ from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
 
 _MAX_WRITES = 6
+_MAX_READS = 2
 
 
 def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -39,6 +41,25 @@ def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_a_copy = base.step.producer and base.step.producer.copies
     if is_a_copy and base.verdict.may_be_varied and known.is_own(base.step.target):
         yield Draft("dependents", "the original keeps what it has", _with_dependents(known, base), times=2)
+        yield Draft("apart", "what is added to the original is not added to the copy", _apart(known, base), times=2)
+
+
+def _apart(known: Known, base: BaseCase) -> list[Json]:
+    """A shallow copy shares its list of children with the original."""
+    graph, original, making = known.graph, str(base.step.target), known.creation(base)
+    beneath = (it for it in known.bases if it.route.shape[:-1] == base.route.shape[:-1] and it.step.target == original)
+    children = (it for it in beneath if known.may_make_several(it.step))
+    add = next(filter(None, (step_of(it, contract=False) for it in children if not it.step.needs)), None)
+    if add is None or not making.capture.keys() & graph[original].capture.keys():
+        return []
+    copy = known.prober.define(f"copy_of_{original}", making)
+    reads = [rename(it, original, copy) for it in known.views(base.step) if f"${{{original}." in it["path"]]
+    with known.prober.probe() as probe:
+        probe.send(add := add | {"needs": [copy]}, is_first=True)
+        lists = ((read, dict(outline(probe.send(read).response.json))) for read in reads[:_MAX_READS])
+        empty = [(read, [json_path(at) for at, it in shown.items() if it == []]) for read, shown in lists]
+    steps = [checked(read, [{"jsonpath": it, "count": 0} for it in paths]) for read, paths in empty if paths]
+    return [add, *steps] * bool(steps)
 
 
 def _sums(known: Known, base: BaseCase) -> list[Json]:

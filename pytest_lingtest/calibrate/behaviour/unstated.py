@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
+from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of
@@ -11,10 +12,12 @@ from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.binding import UNIQUE
 from pytest_lingtest.generate.oracles import BaseCase, Edit
 from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.slots import Slot
 
 _INVALID = (400, 422)
 _MAX_TRIES = 10
+_MALFORMED = "no-such-id"
 # A server need not enforce a format.
 _NOT_OF_THE_FORMAT = {
     "date": "2030-02-30",
@@ -26,7 +29,9 @@ _NOT_OF_THE_FORMAT = {
 
 def unstated_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.step.may_write:
-        yield Draft("unstated", "an id of the wrong form is refused", _malformed_key(known, base))
+        tries = (step_of(base, [(it.place, _MALFORMED)], contract=False) for it in _keys_with_a_form(base))
+        refused = [it for step in tries for it in known.prober.refusal([], step, (*_INVALID, 404))]
+        yield Draft("unstated", "an id or a cursor of the wrong form is refused", in_a_row(refused))
     is_undone = known.may_make_several(base.step) or base.case.cleanup is not None or not base.step.endpoint.creates
     if base.step.endpoint.effect == Effect.READS or not (base.verdict.may_be_varied and base.sends_json and is_undone):
         return
@@ -39,13 +44,12 @@ def unstated_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     yield Draft("unstated", "values that make no sense are refused", in_a_row(steps))
 
 
-def _malformed_key(known: Known, base: BaseCase) -> list[Json]:
-    """A server that passes it on to its database crashes."""
-    slot = base.all_slots.get(base.route.keys[-1].place) if base.route.ends_in_key else None
-    if slot is None or not (slot.type == "integer" or "uuid" in str(slot.schema.get("format"))):
-        return []
-    step = step_of(base, [(slot.place, f"no-id-{UNIQUE}")], contract=False)
-    return known.prober.refusal([], step, (*_INVALID, 404))
+def _keys_with_a_form(base: BaseCase) -> Iterator[Slot]:
+    """A server that decodes one, or passes it on to its database, crashes on any other text."""
+    key = base.all_slots.get(base.route.keys[-1].place) if base.route.ends_in_key else None
+    if key and (key.type == "integer" or "uuid" in str(key.schema.get("format"))):
+        yield key
+    yield from Inputs(base).of(Purpose.CURSOR)[:1]
 
 
 def _doubtful(base: BaseCase) -> Iterator[Edit]:

@@ -107,7 +107,9 @@ def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> So
         return Source.OWN
     if resource := graph.get(found.owner):
         if resource.endpoint.effect == Effect.READS:
-            return Source.LISTED
+            # The other test user is in nothing that is new, so a write beneath that finds no membership of theirs.
+            is_a_guest = resource.maker and resource.endpoint.shows_the_caller and is_under_new(step, graph)
+            return Source.UNUSED if is_a_guest else Source.LISTED
         is_unique = holds_unique(resource.let.get(found.name))  # no other parent has one of that name
         is_proven = is_new(resource, graph) and (is_unique or not lacks_its_parent(step, resource, graph))
         return Source.OWN if is_proven else Source.UNPROVEN

@@ -32,7 +32,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
-    **dict.fromkeys(("bare", "again", "threshold_in_use", "frees"), "lifecycle"),
+    **dict.fromkeys(("bare", "again", "threshold_in_use", "frees", "apart"), "lifecycle"),
     **dict.fromkeys(("too_early", "barred", "switched_off", "unstated"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "other_user_later", "guest", "foreign_key", "namesake"), "isolation"),
