@@ -55,13 +55,13 @@ def change(project, case_id, **keys):
 def test_both_changes_are_kept_and_the_lock_is_as_if_one_came_after_the_other(project):
     def edit():
         project.edit(lambda data: (data["cases"].insert(1, case("mine")), data.update({"x-owner": "ann"})), USERS)
-        change(project, "get_users_id", title="Mine")
+        change(project, "patch_users_id", title="Mine")
 
     before = project.bytes()
     done, together = calibrate(edit), project.bytes()
     assert (done.code, "users.json changed while the command worked, and that change is kept." in done.out) == (0, True)
-    assert ("plan" in written(USERS)["body"], written(USERS, "get_users_id")["title"]) == (True, "Mine")
-    assert (project.is_edited("get_users_id"), project.is_edited("post_users")) == (True, False)
+    assert ("plan" in written(USERS)["body"], written(USERS, "patch_users_id")["title"]) == (True, "Mine")
+    assert (project.is_edited("patch_users_id"), project.is_edited("post_users")) == (True, False)
     saved = json.loads(USERS.read_text())
     assert (saved["cases"][1]["id"], saved["x-owner"]) == ("mine", "ann")
 

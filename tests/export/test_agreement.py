@@ -256,6 +256,7 @@ CASES = [
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/locked", "if_refused": ECHO}},
     {**ECHO, "cleanup": {"method": "DELETE", "path": "/echo/1", "if_refused": ECHO}},
     {**GET, "writes": True},
+    {**GET, "exclusive": True},
     {
         **GET,
         "let": {"code": "${upper:2}-${digits:3}${lower:1}${number:2}${date:9}"},
