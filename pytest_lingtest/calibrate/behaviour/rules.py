@@ -32,8 +32,8 @@ _YEARS_FAR_OFF = ("2001", "2099")
 
 def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
     may_find_the_first = base.step.endpoint.effect != Effect.CREATES or "absence" in str(base.step.proof)
-    is_removed = base.case.cleanup or known.is_removed(base.step) or known.may_make_several(base.step)
-    step = step_of(base, contract=False) if base.case.method == "POST" and is_removed else None
+    may_repeat = base.case.cleanup or known.is_removed(base.step) or known.may_make_several(base.step)
+    step = step_of(base, contract=False) if base.case.method == "POST" and may_repeat else None
     if may_find_the_first or step is None or base.step.endpoint.changes_the_cart:
         return
     if refused := known.prober.refusal([step], later(step, let=ABSENT)):

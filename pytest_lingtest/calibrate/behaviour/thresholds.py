@@ -84,7 +84,7 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def _with_less_room(known: Known, base: BaseCase) -> BaseCase | None:
-    """A stock of the most that the spec lets one request take, or more, is no limit that a request can pass."""
+    """The write on parents whose amounts, such as a stock, are lowered so that one valid request can exceed them."""
     most = min((base.request_schema(at).get("maximum", inf) for at in amounts_of(base)), default=inf)
     holders = (it for it in known.graph.ancestors(base.step) if known.is_own(it) and it != base.step.target)
     edits = [
