@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, is_under_new, owner_of
-from pytest_lingtest.model import snake, traits, words
-from pytest_lingtest.request.slots import slots
+from pytest_lingtest.generate.binding import BoundStep, Output, ResourceGraph, is_under_new, owner_of
+from pytest_lingtest.model import observed_fields, snake, traits, words
+from pytest_lingtest.request.data import json_path
+from pytest_lingtest.request.slots import Slot, slots
 
 _MAX_ACTIONS = 4
 
@@ -43,6 +45,20 @@ def the_other_as_a_member(attempt: Attempt, known: Knowledge) -> Iterator[BoundS
             name = graph.add(replace(read, maker=other), snake(words(other)), "other_user")
             if key := graph.best_key(name, want.of_entity(("user",))):
                 yield step.put(slot.place, slot.holding(key))
+        for key in islice(_as_an_owner(other, slot, known), 1) if want.is_person else ():
+            yield step.put(slot.place, slot.holding(key))
+
+
+def _as_an_owner(other: str, slot: Slot, known: Knowledge) -> Iterator[str]:
+    """Where no read shows the caller, a thing that the other user makes may name them."""
+    graph = known.graph
+    creations = (it for it in known.writes() if it.producer and it.cleanup and not it.maker)
+    for creation in sorted(creations, key=lambda it: len(graph.lineage(it))):
+        seen = graph.outputs.observed.get(creation.operation.key)
+        for field in observed_fields(seen.body) if seen else ():
+            if traits.names_its_maker(field.place) and (field.type == "string") == (slot.type != "integer"):
+                name = _by_the_other(graph.add(creation), exchanged(creation, graph, other), graph, other)
+                yield graph.placeholder(name, Output("owner", json_path(field.place)))
 
 
 def exchanged(step: BoundStep, graph: ResourceGraph, other: str) -> BoundStep:

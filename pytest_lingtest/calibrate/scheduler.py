@@ -27,6 +27,7 @@ _SPARE_REQUESTS = 12
 
 _REQUESTS_AN_OPERATION = 10
 _MIN_REQUESTS = 300
+_REQUESTS_BEFORE_LEARNING = 1000  # which sends thousands in any case, and only to what has been reached
 _REQUESTS_FOR_A_STEP = 150
 """Allowed in addition once a write works after others, since the last steps of a workflow cost some twenty a try."""
 # The share of first attempts that may be refused as not authorised. A 403 alone may only mean a narrow role.
@@ -75,6 +76,10 @@ class Scheduler:
         self._allowance = self._sent + max(_MIN_REQUESTS, _REQUESTS_AN_OPERATION * len(factory.model.spec.operations))
         self._jobs: dict[str, Job] = {}
         self._requests_to_confirm = self._requests_to_begin = 0
+
+    def allow_more(self) -> None:
+        """For a suite that learning will add to."""
+        self._allowance += _REQUESTS_BEFORE_LEARNING
 
     def add(self, step: BoundStep, case_id: str, known_refusal: str | None = None) -> Job:
         for name in (name for name in self._graph.ancestors(step) if name not in self.sender.fixed):

@@ -128,11 +128,19 @@ class Search:
         if not attempt.blocked_by:
             self._tried.add(step.identity)
         is_better = self.found is None or not attempt.flawed or (attempt.invented and not self.found.invented)
-        if attempt.works and is_better:
+        if attempt.works and (is_better or self._is_shorter(attempt)):
             self.found = attempt
         if attempt.crashed and attempt.status not in _NOT_THE_REQUESTS_FAULT:
             self.crash = self.crash or attempt
         return attempt
+
+    def _is_shorter(self, attempt: Attempt) -> bool:
+        """Of two with the same flaw, as that a paid order stays, the one that needs fewer steps is better."""
+        found, lineage = self.found, self._known.graph.lineage
+        is_alike = (
+            found is not None and found.flawed and (found.text, found.invented) == (attempt.text, attempt.invented)
+        )
+        return is_alike and found is not None and {*lineage(attempt.step)} < {*lineage(found.step)}
 
     def _add(self, node: _Node) -> bool:
         """Whether its answer is new, but for the values that it quotes, and one that a repair could change."""

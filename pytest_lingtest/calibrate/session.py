@@ -77,7 +77,9 @@ class Session:
     def calibrate(
         self, cases: Sequence[TestCase], settled: Mapping[str, Settled], progress: Progress, *, with_room: bool = False
     ) -> Calibration:
-        """`with_room` for the several children of one parent that `learn` makes."""
+        """`with_room` where `learn` will follow, and make several children of one parent."""
+        if with_room:
+            self._scheduler.allow_more()
         sent_before = self._target.sent
         calibration, stopped = self._guarded(partial(self._calibrate, cases, settled, progress))
         requests = self._target.sent - sent_before

@@ -87,6 +87,12 @@ def moves_on(verb: str) -> bool:
     return bool(vocabulary.ONWARD.intersection(words(verb)))
 
 
+def names_its_maker(place: Place) -> bool:
+    """As `owner`, `author_id` and `created_by.username` do."""
+    named = words(" ".join(str(step) for step in place if not is_envelope(str(step))))
+    return any(named == (*maker, *key) for maker in vocabulary.MAKERS for key in ((), ("id",), vocabulary.USERNAME))
+
+
 def tells_of_the_caller(error: str) -> bool:
     """True of "You cannot enrol in your own course", and of "You teach this course"."""
     return bool(vocabulary.ONESELF.intersection(words(error)))

@@ -35,6 +35,9 @@ ACCOUNT = frozenset({"user", "account"})
 PERSON = frozenset({"owner", "assignee", "author", "member", "collaborator", "reviewer", "follower", "recipient"})
 """Roles that a user plays."""
 
+MAKERS = frozenset({("owner",), ("author",), ("creator",), ("user",), ("created", "by")})
+"""The field in which a thing names the user who made it."""
+
 DESTINATION = frozenset({"target", "destination", "dest", "into"})
 PARENT = frozenset({"parent", "reply"})
 

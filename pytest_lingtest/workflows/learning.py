@@ -43,7 +43,7 @@ class Learning:
         progress: Callable[[int, int], None],
     ) -> None:
         """`working` has the happy cases that work, each with the stages of learning that it has been through."""
-        if {*self._record.kinds}.isdisjoint({*LEARNT.values(), "boundary"}):
+        if {*self._record.kinds}.isdisjoint(LEARNT.values()):
             return
         resources = resolve_like({name: it for file in self._files for name, it in file.resources.items()})
         happy = [case for file in self._named for case in file.cases.values() if case.id in working]

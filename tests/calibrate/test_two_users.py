@@ -147,3 +147,21 @@ def test_what_a_choice_makes_public_is_still_only_its_owners_to_delete(project):
     project.calibrate(lists(checks_the_owner=True))
     assert red(project, lists(checks_the_owner=True)) == set()
     assert "delete_lists_id__other_user_later" in red(project, lists(checks_the_owner=False))
+
+
+def test_without_a_read_of_the_caller_the_other_user_is_named_by_what_they_make(project):
+    def teams():
+        api = Store()
+        user = lambda seen: "robert" if "bob" in seen.headers["authorization"] else "alicia"  # noqa: E731
+        api.rules["POST /teams"] = lambda seen: Reply(201, api.create(seen) | {"owner": user(seen)})
+        api.rules["PUT .*/members/.*"] = lambda seen: {} if seen.path.endswith("/robert") else Reply(404)
+        api.rules["DELETE .*/members/.*"] = lambda _: Reply(204)
+        return api
+
+    member = "/teams/{id}/members/{username}"
+    operations = collection("/teams", obj(name_=TEXT), obj(id=NUMBER, name=TEXT, owner=TEXT))
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    project.generate(operations | {f"PUT {member}": op(operationId="add"), f"DELETE {member}": op(status=204)})
+    project.calibrate(teams())
+    assert project.cases["add"]["path"].endswith("/members/${team_of_bob.owner}")
+    assert (project.run(api := teams())["add"], api.things) == ("passed", {})

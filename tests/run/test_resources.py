@@ -248,3 +248,15 @@ def test_a_scope_makes_each_resource_once_and_tells_which_one_failed(store):
         with pytest.raises(ResourceError) as caught:
             scope.instance("bad")
     assert (caught.value.name, caught.value.response.status, store.things, target.sent) == ("bad", 201, {}, 7)
+
+
+def test_a_thing_is_released_once_however_often_its_deletion_is_tried(store):
+    store.routes = {
+        "DELETE /locked": Reply(409),
+        "POST /locked/void": Reply(200),
+        "POST /locked": Reply(200),
+    } | store.routes
+    cleanup = step("DELETE /locked", if_refused=step("POST /locked/void"))
+    report = play(store.url, step("POST /locked", cleanup=cleanup, needs=["user"], proof=False), resources=RESOURCES)
+    assert (store.lines.count("DELETE /locked"), store.lines.count("POST /locked/void")) == (3, 1)
+    assert len(report.leftovers) == 1

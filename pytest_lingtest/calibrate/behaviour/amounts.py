@@ -1,6 +1,7 @@
 """The numbers and dates in a request's body that are neither keys nor choices. A date counts in days."""
 
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from pytest_lingtest.generate.oracles import BaseCase, Turn, distinct_edits
@@ -20,6 +21,16 @@ def day_in(value: Any) -> int | None:
         return date.fromisoformat(value).toordinal() if form_of(value) == "date" else None
     except ValueError:
         return None
+
+
+def moments_in(fields: Iterable[tuple[Place, Any]]) -> dict[Place, datetime]:
+    return {place: moment for place, it in fields if isinstance(moment := plain_value(it), datetime)}
+
+
+def shifted(text: str, by: timedelta) -> str:
+    """A date or a time, with its fraction and its zone as they are."""
+    moved = (plain_value(text) + by).isoformat(timespec="seconds")[: min(len(text), len("2030-01-15T12:00:00"))]
+    return str(moved + text[len(moved) :])
 
 
 def amounts_of(base: BaseCase) -> list[Place]:

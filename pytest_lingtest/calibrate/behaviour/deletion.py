@@ -146,7 +146,7 @@ def _with_members(
     """The deletion of the middle member of a list, or of the whole list; and the members that must stay."""
     target = known.graph.get(base.step.target)
     for listing in (it for it in listings if len(it.needs) == len(it.keys) or not base.step.needs):
-        plain = replace(listing, needs=listing.members.names)
+        plain = replace(listing, needs=listing.members.names, empty_parents=())
         if listing.base.route.shape == base.route.shape and listing.base.step.parents == base.step.parents:
             return plain, base, []
         is_its_list = target and base.route.ends_in_key and target.endpoint is listing.members.steps[0].endpoint

@@ -163,8 +163,7 @@ class _Filter:
             if len(cells) == 1 and type(trial.template) is int:  # no other member is beyond the bound
                 yield Trial(trial.template + (1 if is_lower else -1), [[]])
             if not is_lower and cells and all((number_in(it.value) or 0) > 0 for it in cells):
-                # Code that asks "if value" takes a zero for no filter.
-                yield from [Trial(0)] * bool((answer := self._ask(0)) and not answer.members)
+                yield from self._zero()
             return
         have = self._where(lambda _: True) if cells else self._listing.everyone
         is_named = bool(cells and have)  # where all are null, the server may well go by another field
@@ -176,6 +175,10 @@ class _Filter:
                 yield from [Trial(keeping, [have] * is_named)] * bool(answer and answer.members)
                 yield Trial(dropping, [[]] * is_named)
                 return
+
+    def _zero(self) -> list[Trial]:
+        """Code that asks "if value" takes a zero for no filter."""
+        return [Trial(0)] * bool((answer := self._ask(0)) and not answer.members)
 
     def _at_the_middle(self, cells: Sequence[Cell]) -> Trial | None:
         keys = [plain_value(cell.value) for cell in cells if cell.template is not ABSENT and cell.value is not None]
@@ -224,8 +227,10 @@ class _Filter:
         usable = usable or [Cell(cells[0].value, it) for it in self._keeping(self._keys_of_ancestors())[:1]]
         for cell in usable[:_MAX_VALUES] if self._options else usable[1:2] or usable:
             yield Trial(self._in_its_type(cell.template), self._fitting(cell.value))
-        texts = (it.template for it in usable[1:2] if isinstance(it.template, str) and ".unique}" in it.template)
+        texts = (it.template for it in usable[1:][-1:] if isinstance(it.template, str) and ".unique}" in it.template)
         yield from map(Trial, self._keeping(in_capitals(it) for it in texts if in_capitals(it) != it))
+        if len(usable) > 1 and not self._options and all(type(it.template) is int for it in usable):
+            yield from self._zero()
         if self._slot.type == "array" and len(usable) > 1:  # any of the two, or both
             yield Trial([self._in_its_type(cell.template) for cell in usable[:2]])
         if usable and isinstance(self._cells[0].value, list) and ".unique}" in str(usable[0].template):

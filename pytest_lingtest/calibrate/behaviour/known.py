@@ -147,7 +147,10 @@ class Known:
     def note_roles(self, base: BaseCase, other: str) -> None:
         """What we add to the other user's thing, they can add to ours, which then has a dependent."""
         name = self.graph.name_of(base.step)
-        if name and base.step.producer and self.involves(other, base.step) and self.may_make_several(base.step):
+        parents = [self.graph[str(it)] for key in base.route.keys if self.is_own(it := base.step.owner_at(key.place))]
+        is_under_ours = parents and not parents[0].maker and not self.involves(other, parents[0])
+        is_on_theirs = self.involves(other, base.step) and not is_under_ours
+        if name and base.step.producer and is_on_theirs and self.may_make_several(base.step):
             theirs = replace(exchanged(self.graph[name], self.graph, other), maker=other)
             if self.members.can_be_made([name := self.prober.define(f"{name}_on_ours", theirs)]):
                 self._linked.append(name)

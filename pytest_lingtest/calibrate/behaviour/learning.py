@@ -11,6 +11,7 @@ from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
 from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, linked_drafts
+from pytest_lingtest.calibrate.behaviour.extremes import extreme_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
 from pytest_lingtest.calibrate.behaviour.forbidden import forbidden_drafts
@@ -29,6 +30,7 @@ from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Susp
 from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
 from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts
 from pytest_lingtest.calibrate.behaviour.reports import report_drafts
+from pytest_lingtest.calibrate.behaviour.rivals import rival_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
 from pytest_lingtest.calibrate.behaviour.seats import seat_drafts
 from pytest_lingtest.calibrate.behaviour.siblings import sibling_drafts
@@ -43,6 +45,7 @@ from pytest_lingtest.calibrate.behaviour.thresholds import threshold_drafts
 from pytest_lingtest.calibrate.behaviour.transitions import transition_drafts
 from pytest_lingtest.calibrate.behaviour.trespass import namesake_drafts, trespass_drafts
 from pytest_lingtest.calibrate.behaviour.unstated import unstated_drafts
+from pytest_lingtest.calibrate.behaviour.waiting import WaitingLists
 from pytest_lingtest.calibrate.behaviour.writes import creation_drafts, update_drafts
 from pytest_lingtest.cases.format import Kind, Resource, TestCase, Variant
 from pytest_lingtest.errors import CaseError
@@ -153,6 +156,8 @@ class _Learning:
                 partial(drafts, known)
                 for drafts in (report_drafts, creation_drafts, update_drafts, effect_drafts, relative_drafts)
             )
+        if "boundary" in kinds:
+            yield partial(extreme_drafts, known, self._limits.closed)
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
             yield from (self._lists, self._other_reads)
         if "lifecycle" in kinds:
@@ -181,8 +186,11 @@ class _Learning:
                 seat_drafts,
                 cart_drafts,
                 overlap_drafts,
+                rival_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
+            waiting_lists = WaitingLists(known)
+            yield from (waiting_lists.creation_drafts, waiting_lists.effect_drafts)
 
     def _auth(self, base: BaseCase) -> Iterable[Draft]:
         self._learnt.variants[base.case.id] = self._credentials.variants(base, self._limits.closed)

@@ -84,6 +84,8 @@ class Listing:
     is_exact: bool = False
     totals: Sequence[Total] = ()
     rows: list[dict[Place, Cell]] = field(default_factory=list)
+    empty_parents: Sequence[str] = ()
+    """What a filter is tried with. Each request needs them, so that all the list's cases share one set of things."""
 
     @property
     def everyone(self) -> list[int]:
@@ -99,7 +101,7 @@ class Listing:
         """A fault in other people's items is the happy case's to report."""
         step = step_of(self.base, [*self.scope, *edits], **({} if self.is_exact else {"contract": False}))
         assert step is not None  # the judge allows any read
-        return step | {"needs": list(self.needs)}
+        return step | {"needs": [*self.needs, *self.empty_parents]}
 
     def walk(self, pager: Pager, edits: Sequence[Edit], **bounds: int) -> Json:
         return self.page([*first_page(pager), *edits]) | {"pages": pager.pages | bounds}

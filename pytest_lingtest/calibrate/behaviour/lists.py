@@ -16,6 +16,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rows import in_order, other_sorts
 from pytest_lingtest.calibrate.behaviour.sorting import sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
+from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.oracles import BaseCase, label
 from pytest_lingtest.model import Effect, queries, words
@@ -31,8 +32,11 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
     """Also what each filter gave, for an operation that counts the same things."""
     with known.prober.probe() as probe:
         probe.make(*listing.needs)
-        listed = _listed(known, listing, probe)
         found = selections(known, listing, probe)
+        named = dict.fromkeys(it.owner for it in find([value for each in found for _, value in each.edits]))
+        at_hand = {it for name in listing.needs for it in (name, *known.graph.lineage(known.graph[name]))}
+        listing.empty_parents = [name for name in named if name and known.is_own(name) and name not in at_hand]
+        listed = _listed(known, listing, probe)
         filters = [listing.expecting(listing.request(it.edits), it.members) for it in found]
         filters += _total_of_a_selection(listing, probe, found)
         has_three = len(listing.keys) > _PAGE

@@ -25,7 +25,7 @@ def with_a_bare_thing(known: Known, listing: Listing, found: Sequence[Selection]
     with known.prober.probe() as probe:
         lacking = {place[-1] for place, value in fields_of(probe.reply_of(name)) if value is None}
     chosen = {it.edits[0][0] + it.field: it for it in found if it.field and it.field[-1] in lacking}
-    whole = replace(listing, needs=[listing.members.names[0], name], scope=[], is_exact=False)
+    whole = replace(listing, needs=[listing.members.names[0], name], scope=[], is_exact=False, empty_parents=())
     steps = [whole.page(it.edits) for it in chosen.values()]
     steps = [checked(step, [{"jsonpath": whole.array(step), "type": "array"}]) for step in steps]
     numbers = [

@@ -57,7 +57,12 @@ def _under_another(
         searches = searches_among(selections)
         some = len(listing.keys) if searches else 1
         elsewhere = replace(
-            listing, base=moved, needs=listing.members.names[:some], keys=listing.keys[:some], is_exact=False
+            listing,
+            base=moved,
+            needs=listing.members.names[:some],
+            keys=listing.keys[:some],
+            is_exact=False,
+            empty_parents=(),
         )
         with known.prober.probe() as probe:
             answer = elsewhere.ask(probe, step := elsewhere.request())

@@ -1,9 +1,9 @@
 """Two periods that may not overlap, as bookings of one room, stay apart by as much as they had to."""
 
-from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Iterator
+from datetime import timedelta
 
+from pytest_lingtest.calibrate.behaviour.amounts import moments_in, shifted
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
@@ -11,8 +11,6 @@ from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, later, st
 from pytest_lingtest.generate.binding import holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits
-from pytest_lingtest.request.data import Place
-from pytest_lingtest.run.checks.equivalence import plain_value
 from pytest_lingtest.text.record import ABSENT
 
 _DAY = timedelta(days=1)
@@ -22,13 +20,13 @@ _DATE = len("2030-01-15")
 def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """Beside a first period: three that overlap it, one that begins at its end, one that ends at its start."""
     name, sent = known.graph.name_of(base.step), {at: it for at, it in base.request.leaves() if at[0] == "body"}
-    moments = _moments(sent)
+    moments = moments_in(sent.items())
     if not name or not moments or not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
     if not any(map(known.is_own, base.step.parents)):
         return
     with known.prober.probe() as probe:
-        start, shown = min(moments.values()), _moments(dict(fields_of(probe.reply_of(name))))
+        start, shown = min(moments.values()), moments_in(fields_of(probe.reply_of(name)))
         opening = min(moments, key=lambda place: (moments[place], traits.is_an_end(str(place[-1]))))
         ends = [it for place, it in moments.items() if it > start or traits.is_an_end(str(place[-1]))]
         ends = ends or [it for place, it in shown.items() if traits.is_an_end(str(place[-1])) and it > start]
@@ -42,7 +40,7 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         moves = [(it, it) for it in (inside, *[-inside] * bool(inside), *shifts)]
         moves.insert(1, (-(inside or _DAY), inside or _DAY))
         for early, late in moves:
-            edits = [(at, _spelt(it + (early if at == opening else late), sent[at])) for at, it in moments.items()]
+            edits = [(at, shifted(sent[at], early if at == opening else late)) for at in moments]
             if step := step_of(base, [*texts, *edits], contract=False):
                 status = probe.send(later(step)).response.status
                 if not steps and status not in CONFLICTS:
@@ -54,13 +52,3 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             yield Draft("frees", "a period is free again after an action on its holder", [action, again])
             break
     yield Draft("overlap", "a period that overlaps is refused, and the next is not", in_a_row([*first, *steps[1:]]))
-
-
-def _moments(fields: Mapping[Place, Any]) -> dict[Place, datetime]:
-    return {place: moment for place, it in fields.items() if isinstance(moment := plain_value(it), datetime)}
-
-
-def _spelt(moment: datetime, like: str) -> str:
-    """With the fraction and the zone of another text."""
-    text = moment.isoformat(timespec="seconds")[: min(len(like), len("2030-01-15T12:00:00"))]
-    return text + like[len(text) :]

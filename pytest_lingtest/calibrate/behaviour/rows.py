@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from more_itertools import interleave_longest
+
+from pytest_lingtest.calibrate.behaviour.changes import figures
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.finding import nobodys
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs, names_of
@@ -13,7 +17,7 @@ from pytest_lingtest.calibrate.behaviour.listing import RETRY, counts_its_page, 
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, first_page, pagers, place_of_items, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.sorting import ways_to_sort
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, rebased, step_of, succeeded
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
 from pytest_lingtest.model import Effect, queries, traits
@@ -22,28 +26,58 @@ from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import plain_value
 from pytest_lingtest.run.checks.jsonpath import select
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.jsontext import compact_json
 from pytest_lingtest.text.record import ABSENT
 
 _MIN_ROWS = 3
 _MAX_SORTS = 6
 _MAX_WORDS = 3
+_MAX_KINDS = 6
 
 
 def row_drafts(known: Known, base: BaseCase) -> list[Draft]:
     inputs = Inputs(base)
     if base.step.endpoint.effect != Effect.READS or base.route.ends_in_key or not inputs.all:
         return []
+    filled = _filled(known, base)
     with known.prober.probe() as probe:
-        rows = _Rows(known, base, inputs, probe)
+        rows = _Rows(known, filled or base, inputs, probe)
         if len(rows.rows) < _MIN_ROWS:
             return []
+        filters = [*rows.filters(), *rows.searches()]
+        if filled:  # the rows are all ours, so what they show is known too, such as a running balance
+            filters = [checked(step, figures(known, probe.send(step).response)) for step in filters]
         found = [
-            ("filters", "no row breaks a filter", [*rows.filters(), *rows.searches()]),
+            ("filters", "no row breaks a filter", filters),
             ("sorting", "each sort puts the rows in order", [*rows.sorts()]),
             ("paging", "pages are no larger than asked, and have no row twice", [*rows.pages()]),
         ]
     return [Draft(name, claim, in_a_row(steps)) for name, claim, steps in found]
+
+
+def _filled(known: Known, base: BaseCase) -> BaseCase | None:
+    """A list beneath a thing of ours, such as its ledger or its history, with the writes that give it rows."""
+    target = str(base.step.target)
+    if not known.is_own(target):
+        return None
+
+    def rows_after(names: Sequence[str]) -> int:
+        with known.prober.probe() as probe, suppress(ResourceError):
+            return len(_Rows(known, rebased(base, base.step.needing(*names)), Inputs(base), probe).rows)
+        return 0
+
+    needs, number = list[str](), rows_after([])
+    if number >= _MIN_ROWS:
+        return None
+    creations = (
+        it for it in known.bases if it.step.producer and target in it.step.parents and it.verdict.may_be_varied
+    )
+    children = [known.members.of(known.creation(it)).names for it in creations if known.may_make_several(it.step)]
+    for name in (*interleave_longest(*children[:_MAX_KINDS]), *known.stages(target)[::-1]):
+        if number <= _MIN_ROWS and (more := rows_after([*needs, name])) > number:
+            needs, number = [*needs, name], more
+    return rebased(base, base.step.needing(*needs)) if needs else None
 
 
 def other_sorts(known: Known, base: BaseCase, done: Container[Place | None]) -> list[Json]:

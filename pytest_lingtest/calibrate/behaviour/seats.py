@@ -1,6 +1,7 @@
 """A parent that has room for so many children, as a course has seats, refuses one more."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -28,7 +29,13 @@ def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def _until_full(known: Known, base: BaseCase, tried: Sequence[str]) -> Iterator[list[Json]]:
-    """Under a parent with one seat, for each of its amounts that may be the number of seats."""
+    for name, small in parents_with_one_seat(known, base, tried):
+        with suppress(ResourceError):
+            yield _second_child(known, base, name, small)
+
+
+def parents_with_one_seat(known: Known, base: BaseCase, tried: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
+    """Each parent with a copy of it, for each of its amounts that may be the number of seats."""
     graph = known.graph
     done = {it for name in tried if name in graph for it in (name, *graph.lineage(graph[name]))}
     for name in [name for name in graph.ancestors(base.step) if known.is_own(name) and name not in done][
@@ -38,17 +45,13 @@ def _until_full(known: Known, base: BaseCase, tried: Sequence[str]) -> Iterator[
         for place in amounts_of(parent)[:_MAX_AMOUNTS]:
             if type_of(parent.request_schema(place)) == "integer" and spelt(parent, place, 1):
                 ending = f"at_{snake(words(str(place[-1])))}_1"
-                small = known.prober.define(f"{name}_{ending}", graph[name].put(place, 1))
-                try:
-                    yield _second_child(known, base, name, small)
-                except ResourceError:
-                    continue
+                yield name, known.prober.define(f"{name}_{ending}", graph[name].put(place, 1))
 
 
 def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[Json]:
     """It is refused beside the first, as it is not under the usual parent; an action on the first may let it in."""
     graph, prober = known.graph, known.prober
-    second, edits = _with_other_references(known, base, name), known.members.edits(base, Turn.SECOND)
+    second, edits = with_other_references(known, base, name), known.members.edits(base, Turn.SECOND)
     moved = rebased(base, graph.swapped(second.step, name, small))
     if prober.status([step_of(moved, edits, contract=False)]) in CONFLICTS:  # it may take several seats
         edits = [it for it in edits if it[0] not in amounts_of(base)]
@@ -70,7 +73,7 @@ def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[J
     return steps
 
 
-def _with_other_references(known: Known, base: BaseCase, kept: str) -> BaseCase:
+def with_other_references(known: Known, base: BaseCase, kept: str) -> BaseCase:
     """A course takes a student only once, so the second enrolment is of another."""
     graph, step = known.graph, base.step
     referred: Sequence[Any] = [owner_of(value) for place, value in step.request.leaves() if place[0] == "body"]

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
-from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
 from pytest_lingtest.calibrate.behaviour.effects import effects_of, repeated
+from pytest_lingtest.calibrate.behaviour.extremes import EMPTY, NULL, emptied
 from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
-from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.read_back import read_back, reader_of
 from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
 from pytest_lingtest.calibrate.behaviour.steps import (
     Draft,
@@ -24,27 +25,22 @@ from pytest_lingtest.calibrate.behaviour.steps import (
 )
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import FAR_DATE, UNIQUE, Output
-from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value, label, reading_back
+from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import is_equivalent
-from pytest_lingtest.run.response import Response
 from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.snapshot import form_of, is_exact_time
-from pytest_lingtest.text.pointers import pointer
 from pytest_lingtest.text.record import ABSENT
 
 _DRIFT_S = 0.5
-_LONGEST_TEXT = 300  # a case shows it three times
-_EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
-_NULL: dict[type, Any] = dict.fromkeys(_EMPTY)
 
 
 def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
-    read, capture = _reader(known, base)
+    read, capture = reader_of(known, base)
     known.members.avoid(base, [*_drifting(known, base, read, capture), *_booked_times(base)])
     edits = known.members.edits(base, Turn.FIRST)
     keys = _taken_too(known, base, edits, foreign_keys(known, base))
@@ -56,27 +52,13 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if base.case.method == "PUT" and (changes := known.members.edits(base, Turn.CHANGED)):
         again = step_of(base, changes, capture=ABSENT)
         writes.append((again and _again(again), base.edited(changes).get(("body",))))
-    steps = _read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
+    steps = read_back(known, base, [(step, sent_fields(body)) for step, body in writes], read)
     if effects := _effects(known, base, keys, writes[0][0]):
         steps = [*(steps[:1] or effects[:1]), *effects[1:], *steps[1:]]
     yield Draft("read_back", "every field can be read back" + ", and what it names changes" * bool(effects), steps)
-    defaulted = [
-        it
-        for it in edits
-        if (type(it[1]) in (int, float) or _is_an_amount(it[1])) and base.request_schema(it[0]).get("default") != 0
-    ]
-    if zeroes := _emptied(known, base, defaulted, _EMPTY):
-        sent = {place[1:]: value for place, value in zeroes if value in (0, "0")}
-        yield Draft(
-            "zeroes", "a zero is kept", _read_back(known, base, [(step_of(base, zeroes, capture=capture), sent)], read)
-        )
-    if longest := _taken_too(known, base, [], _longest_texts(base)):
-        sent = {place[1:]: value for place, value in longest}
-        steps = _read_back(known, base, [(step_of(base, longest, capture=capture), sent)], read) if read else []
-        yield Draft("longest", "the longest texts are stored whole", steps)
     if zoned := _taken_too(known, base, [], in_another_zone(edits)):
         writes = [(step_of(base, zoned, capture=capture), {place[1:]: value for place, value in zoned})]
-        yield Draft("zones", "a time with an offset stays the same moment", _read_back(known, base, writes, read))
+        yield Draft("zones", "a time with an offset stays the same moment", read_back(known, base, writes, read))
     if known.may_make_several(base.step):
         yield bare_draft(known, base, capture)
     yield from repeated_creation(known, base)
@@ -101,19 +83,19 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     keys = foreign_keys(known, base)
     keys = _taken_too(known, _with_first_made(base, keys), edits, keys)
     base, edits = _with_first_made(base, keys), [*edits, *keys]
-    turns = [edits, *filter(None, (_emptied(known, base, edits, empty) for empty in (_NULL, _EMPTY)))]
+    turns = [edits, *filter(None, (emptied(known, base, edits, empty) for empty in (NULL, EMPTY)))]
     if base.case.method == "PATCH" and len(edits) > 1:
         # Where it gets a key only here, that too must outlast a change of another field.
         turns.insert(bool(keys), [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
     elif base.case.method == "PUT" and any(base.request.get(place) is ABSENT for place, _ in edits):
         turns.insert(1, [it for it in edits if base.request.get(it[0]) is not ABSENT])  # what is left out may be reset
-    read, _ = _reader(known, base)
+    read, _ = reader_of(known, base)
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
         sent = sent_fields(base.edited(some).get(("body",)))
         before = before | sent if base.case.method == "PATCH" else _defaults(base, edits) | sent
         writes.append((step_of(base, some), before))
-    steps = _read_back(known, base, writes, read)
+    steps = read_back(known, base, writes, read)
     if len(writes) > 1 and steps and siblings:
         steps[-1] = checked(steps[-1], _touched(known, str(base.step.target)))
     if steps and siblings and is_plain_update(base) and (spared := _spared(known, siblings[0])):
@@ -175,13 +157,6 @@ def _touched(known: Known, name: str) -> list[Json]:
     return [{"jsonpath": it, "not_equals": known.graph.placeholder(name, Output("changed_at", it))} for it in paths[:1]]
 
 
-def _longest_texts(base: BaseCase) -> list[Edit]:
-    """Those of its boundary variants, which see only the write's own reply."""
-    places = {pointer(*slot.place): slot.place for slot in base.slots if slot.place[0] == "body"}
-    edits = (edit for it in base.case.variants if it.id.startswith("max_") for edit in it.set_values.items())
-    return [(places[at], it) for at, it in edits if at in places and isinstance(it, str) and len(it) <= _LONGEST_TEXT]
-
-
 def _with_first_made(base: BaseCase, keys: Sequence[Edit]) -> BaseCase:
     """What a thing is moved to is made before the thing, and so is deleted after it."""
     owners = [found.owner for found in placeholders.find([value for _, value in keys]) if found.owner]
@@ -209,72 +184,8 @@ def _booked_times(base: BaseCase) -> list[str]:
     return [it.name for it in base.slots if isinstance(it.value, str) and it.value.startswith(tuple(days))]
 
 
-def _reader(known: Known, base: BaseCase) -> tuple[Json | None, Any]:
-    """The step that reads the thing, and the captures that this needs of the write."""
-    if found := reading_back(base):
-        return {key: it for key, it in found[1].items() if key != "expected_status"}, dict(found[2]) or ABSENT
-    views = known.views(base.step) if not base.step.endpoint.creates and base.case.cleanup is None else []
-    own = [view for view in views if base.step.target is None or f"${{{base.step.target}." in view["path"]]
-    if is_plain_update(base) and known.is_own(base.step.target):
-        own += known.list_reads(str(base.step.target))
-    return next(iter(own), None), base.case.capture or ABSENT
-
-
-def _read_back(
-    known: Known, base: BaseCase, writes: Sequence[tuple[Json | None, Mapping[Place, Any]]], read: Json | None
-) -> list[Json]:
-    """Each write with what its reply repeats, and after it the read with what that shows."""
-    steps: list[Json] = []
-    with known.prober.probe() as probe:
-        for write, sent in writes:
-            if write is None or not succeeded(outcome := probe.send(write, is_first=not steps)):
-                break
-            echo = echo_of(sent, outcome.response.json, probe)
-            curl, location = probe.curl(), _location(read, outcome.response, probe) if read and not steps else []
-            # Where in the cart a line stands depends on what else is there.
-            shown = [it for it in echo.assertions() if not (write.get("exclusive") and "[" in it["jsonpath"])]
-            steps.append(checked(later(write) if steps else write, [*shown, *location]))
-            if read and succeeded(outcome := probe.send(read)):
-                echo = echo_of(sent, outcome.response.json, probe)
-                steps.append(checked(read, echo.assertions()))
-            for place in (place for place in echo.lost if place in sent_fields(write.get("body"))):
-                known.prober.suspect(base.case, f"{label(('body', *place))} does not come back as it was written", curl)
-    return steps if len(steps) > 1 or any("assertions" in step for step in steps) else []
-
-
-def _location(read: Json, reply: Response, probe: Probe) -> list[Json]:
-    """What comes before the path differs from one deployment to the next."""
-    location = reply.headers.get("location") if reply.status == 201 else None
-    points_there = location is not None and location.endswith(probe.value(read["path"]))
-    return [{"header": "Location", "contains": read["path"]}] * points_there
-
-
 def _taken_too(known: Known, base: BaseCase, edits: Sequence[Edit], more: Sequence[Edit]) -> list[Edit]:
     return accepted(known.prober, base, more, given=edits)
-
-
-def _emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mapping[type, Any]) -> list[Edit]:
-    """Null, zero and the empty text, which code that asks "if value" passes over."""
-    optional = [
-        it for it in edits if (by_type is _NULL if base.refers(it[1]) else not base.variation.may_select(it[0]))
-    ]
-    empty = [
-        (at, "0" if by_type is _EMPTY and _is_an_amount(it) else by_type[type(it)])
-        for at, it in optional
-        if type(it) in by_type
-    ]
-    plain = [edit for edit in empty if edit[1] in (None, "0") or _is_plain(base.request_schema(edit[0]))]
-    valid = [edit for edit in plain if not base.breaks_the_spec([edit])]
-    taken = accepted(known.prober, base, valid, given=edits)
-    return list((dict(edits) | dict(taken)).items()) if taken else []
-
-
-def _is_an_amount(value: Any) -> bool:
-    return isinstance(value, str) and "." in value and number_in(value) is not None
-
-
-def _is_plain(schema: Mapping[str, Any]) -> bool:
-    return not schema.keys() & {"format", "pattern", "enum"} or schema.get("type") != "string"
 
 
 def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> Iterator[Draft]:

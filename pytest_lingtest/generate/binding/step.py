@@ -98,8 +98,9 @@ class BoundStep:
     def because(self, evidence: Evidence, *places: Place) -> Self:
         return self._with(evidence={**self.evidence, **dict.fromkeys(places, evidence)}) if places else self
 
-    def needing(self, name: str) -> Self:
-        return self if name in self.parents else self._with(needs=(*self.needs, name))
+    def needing(self, *names: str) -> Self:
+        new = [name for name in dict.fromkeys(names) if name not in self.parents]
+        return self._with(needs=(*self.needs, *new)) if new else self
 
     def with_output(self, output: Output) -> tuple[Self, str]:
         """A copy that has an output, and the name under which it has it."""

@@ -15,24 +15,26 @@ from pytest_lingtest.generate.oracles.auth import (
     refused_case,
 )
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
+from pytest_lingtest.generate.oracles.covered import AT_THE_LIMITS, covered_ids
 from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, distinct_value, is_repeatable
 from pytest_lingtest.generate.oracles.examples import error_example_cases, example_cases
 from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases, reading_back
-from pytest_lingtest.generate.oracles.limits import boundary_cases
+from pytest_lingtest.generate.oracles.limits import boundary_cases, boundary_limits
 from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
 from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, with_path_edits
 from pytest_lingtest.text.record import ABSENT
 
 __all__ = ["A_NUMBER", "LEARNT", "OVERFLOW", "REFUSED_CALLERS", "BaseCase", "Edit", "Turn", "derive_cases"]
 __all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "label", "reading_back", "refused_case"]
-__all__ += ["unknown_key", "with_path_edits"]
+__all__ += ["boundary_limits", "unknown_key", "with_path_edits"]
 
 LEARNT: dict[str, Kind] = {
-    **dict.fromkeys(("read_back", "zeroes", "longest", "zones", "read_only", "computed", "listed"), "lifecycle"),
+    **dict.fromkeys(("read_back", "zones", "read_only", "computed", "listed"), "lifecycle"),
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
-    **dict.fromkeys(("bare", "again", "threshold_in_use", "frees", "apart"), "lifecycle"),
+    **dict.fromkeys(("bare", "again", "threshold_in_use", "frees", "apart", "rival", "waiting"), "lifecycle"),
+    **dict.fromkeys(AT_THE_LIMITS, "boundary"),
     **dict.fromkeys(("too_early", "barred", "switched_off", "unstated"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "other_user_later", "guest", "foreign_key", "namesake"), "isolation"),
@@ -49,10 +51,15 @@ _ORACLES: dict[Kind, Callable[[BaseCase], Iterable[TestCase]]] = {
 
 
 def derive_cases(
-    happy: Sequence[TestCase], graph: ResourceGraph, kinds: Iterable[str], skipped: Container[str | None] = ()
+    happy: Sequence[TestCase],
+    graph: ResourceGraph,
+    kinds: Iterable[str],
+    skipped: Container[str | None] = (),
+    learnt: Sequence[TestCase] = (),
 ) -> list[TestCase]:
     """The unsigned cases of these kinds. Each depends on its own happy case alone, and on the `skipped` operations.
 
+    One that a `learnt` case covers is left out.
     A skipped case gives none; but credentials can be checked without a request that works.
     """
     wanted = set(kinds)
@@ -66,6 +73,8 @@ def derive_cases(
             for variant in filter(None, (base.admitted(variant) for oracle in oracles for variant in oracle(base))):
                 variant = _with_free_id(variant, case, derived) if variant.id in derived else variant
                 derived[variant.id] = variant
+            for name in covered_ids(base, learnt):
+                derived.pop(name, None)
     return list(derived.values())
 
 

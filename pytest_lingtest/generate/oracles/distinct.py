@@ -179,7 +179,8 @@ def _texts(base: BaseCase, slot: Slot, turn: Turn, rank: int, salt: int, tag: st
     usual = slot.value if isinstance(slot.value, str) and slot.is_constant and slot.value != plausible.WORD else natural
     own = "bdfh"[rank] + re.sub("[^a-z]", "", slot.name.lower())[:4]
     marked = [f"{tag}{own}" + (UNIQUE if tag != UNIQUE else "")] * bool(tag) + [f"{own}{UNIQUE}", f"{own[0]}{UNIQUE}"]
-    if traits.is_prose(slot.name) or (turn is Turn.THIRD and traits.is_title(slot, ())):
+    is_a_word = natural == plausible.WORD and not holds_unique(slot.value)
+    if traits.is_prose(slot.name) or (turn is Turn.THIRD and (is_a_word or traits.is_title(slot, ()))):
         marked.insert(0, marked[0] + _ENDINGS.get(turn, ""))
     if holds_unique(slot.value):
         yield from (re.sub(r"(test)?\$\{unique\}", text.replace("\\", ""), slot.value) for text in marked)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.cases.placeholders import escape
 from pytest_lingtest.generate.binding import UNIQUE, holds_unique
@@ -14,6 +16,7 @@ from pytest_lingtest.model import WantedKey, queries
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.request.values.plausible import WORD
+from pytest_lingtest.text.names import snake_case
 from pytest_lingtest.text.record import ABSENT
 
 # Beyond these, a case would be unreadable, and the number is that of a machine type more than a rule of the API.
@@ -114,9 +117,18 @@ _BY_TYPE = {"integer": _of_number, "number": _of_number, "string": _of_text, "ar
 
 def boundary_cases(base: BaseCase) -> Iterator[TestCase]:
     for limit in (limit for limit in limits(base) if _proves_something(base, limit)):
-        place = limit.slot.place
-        name = f"{'max' if limit.is_upper else 'min'} {label(place)}"
-        yield base.variant("boundary", name, [(place, limit.inside)])
+        yield base.variant("boundary", _name(limit), [(limit.slot.place, limit.inside)])
+
+
+def boundary_limits(base: BaseCase) -> dict[str, Limit]:
+    """By the id of their case. Two that would have one id are left out."""
+    found = (limit for limit in limits(base) if _proves_something(base, limit))
+    by_id = map_reduce(found, lambda limit: f"{base.case.id}__{snake_case(_name(limit))}")
+    return {name: some[0] for name, some in by_id.items() if len(some) == 1}
+
+
+def _name(limit: Limit) -> str:
+    return f"{'max' if limit.is_upper else 'min'} {label(limit.slot.place)}"
 
 
 def _proves_something(base: BaseCase, limit: Limit) -> bool:

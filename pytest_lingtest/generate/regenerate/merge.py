@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.cases.format import (
     EMPTY_FILE,
     KINDS,
@@ -39,6 +41,10 @@ E = TypeVar("E", bound=Entry)
 def _is_version_of(new: Resource | None, old: Resource) -> bool:
     """For a resource that the lock file does not know, which is any if that file is lost."""
     return is_untouched(old, None) or (new is not None and old.is_generated and old.operation == new.operation)
+
+
+def _spec_path(case: TestCase) -> str:
+    return (case.operation or "").partition(" ")[2]
 
 
 class Regeneration:
@@ -206,7 +212,9 @@ class Regeneration:
         resources = with_references_restored(self._resources, cases, self._before, self._fresh)
         graph = graph_of(resolve_like({**self._external, **resources}), self._model)
         skipped = {happy.operation for happy in cases if happy.skip}
-        return {happy.id: derive_cases([happy], graph, self._kinds, skipped) for happy in cases}
+        everything = (case for cases in self._cases.values() for case in cases.values())
+        learnt = map_reduce((it for it in everything if it.origin and it.origin.by == "calibrate"), _spec_path)
+        return {it.id: derive_cases([it], graph, self._kinds, skipped, learnt.get(_spec_path(it), ())) for it in cases}
 
     def _merge_from(self, happy: TestCase, path: Path, derived: Sequence[TestCase]) -> set[str]:
         """Merge what is derived from one happy case. Returns the ids of those that are cases of their own."""

@@ -77,6 +77,7 @@ _NUMBERS = {
     r"year": 2024,
     r"age": 30,
     r"timeout|ttl|interval|duration|seconds": 60,
+    r"minutes": 90,
     r"width|height": 100,
 }
 _PAST = re.compile(r"birth|dob|since|after|from|start|begin|created|updated|modified|issued")

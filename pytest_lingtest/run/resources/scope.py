@@ -207,8 +207,9 @@ class Scope:
         send = partial(self._perform, frame=frame, role="cleanup", made=made, maker=thing.maker_for(cleanup))
         outcome = send(cleanup)
         is_refused = outcome.failures and outcome.response.status in STATE_REFUSALS and thing.surely_made
-        if is_refused and cleanup.if_refused and not send(cleanup.if_refused).failures:
-            outcome = send(cleanup)
+        if is_refused and cleanup.if_refused and not thing.is_released:
+            thing.is_released = not send(cleanup.if_refused).failures
+            outcome = send(cleanup) if thing.is_released else outcome
         return outcome.response, outcome.failures, made.pending
 
     def frame_of(self, frame: Frame, owner: str | None) -> Frame | None:

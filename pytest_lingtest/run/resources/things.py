@@ -71,6 +71,8 @@ class Thing:
     response: Response | None = None
     surely_made: bool = False
     is_removed: bool = False
+    is_released: bool = False
+    """Whether its cleanup's `if_refused` step has worked."""
     number: int = 0
     """Its entry in the journal."""
     refusal: Callable[[], None] | None = None

@@ -1,0 +1,82 @@
+"""Values at their limits, and empty ones. One write sends many, in the place of a `boundary` case for each."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Any
+
+from more_itertools import flatten
+
+from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.amounts import number_in
+from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
+from pytest_lingtest.calibrate.behaviour.probes import Json
+from pytest_lingtest.calibrate.behaviour.read_back import read_back, reader_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of
+from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, boundary_limits
+
+EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
+NULL: dict[type, Any] = dict.fromkeys(EMPTY)
+
+_LONGEST_TEXT = 300  # a case shows it three times
+
+
+def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iterator[Draft]:
+    """A limit that the server refuses keeps a case of its own. One whose case is `closed` or marked is not sent."""
+    if not base.step.may_write or not base.verdict.may_be_varied:
+        return
+    marked = {base.case.id_of(it) for it in base.case.variants if it.skip or it.xfail}
+    limits = [it for name, it in boundary_limits(base).items() if name not in closed and name not in marked]
+    upper, lower = ([(it.slot.place, it.inside) for it in limits if it.is_upper is side] for side in (True, False))
+    creates = base.step.endpoint.creates
+    if is_plain_update(base):  # one thing serves for both
+        turns = [_stored(known, base, some) for some in (upper, lower) if some and len(limits) > 1]
+        yield Draft("limits", "values at their limits are taken, and kept", in_a_row([*flatten(turns)]))
+        return
+    if len(upper) > 1 or (creates and any(isinstance(value, str) for _, value in upper)):
+        yield Draft("largest", "the largest values are taken, and stored whole", _stored(known, base, upper))
+    zeroes = _zeroes(known, base) if creates else []
+    if len(lower) > 1 or zeroes:
+        yield Draft("smallest", "the smallest values are taken, and kept", _stored(known, base, lower, zeroes))
+
+
+def _stored(known: Known, base: BaseCase, limits: Sequence[Edit], given: Sequence[Edit] = ()) -> list[Json]:
+    edits = list((dict(given) | dict(accepted(known.prober, base, limits, given))).items())
+    read, capture = reader_of(known, base)
+    write = step_of(base, edits, capture=capture, expected_status=base.case.expected_status) if edits else None
+    if write is None or not (base.step.endpoint.creates or is_plain_update(base)):
+        return [write] if write else []
+    changed = {place[1:] for place, _ in edits if place[0] == "body"}
+    fields = sent_fields(base.edited(edits).get(("body",)))
+    sent = {at: it for at, it in fields.items() if at in changed and len(str(it)) <= _LONGEST_TEXT}
+    return read_back(known, base, [(write, sent)], read if sent else None) or [write]
+
+
+def _zeroes(known: Known, base: BaseCase) -> list[Edit]:
+    """Where a default could take their place."""
+    edits = known.members.edits(base, Turn.FIRST)
+    amounts = [it for it in edits if type(it[1]) in (int, float) or _is_an_amount(it[1])]
+    return emptied(known, base, [it for it in amounts if base.request_schema(it[0]).get("default") != 0], EMPTY)
+
+
+def emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mapping[type, Any]) -> list[Edit]:
+    """Null, zero and the empty text, which code that asks "if value" passes over."""
+    keys = {at for at, it in edits if base.refers(it) or base.variation.may_select(at)}
+    may_clear_keys = by_type is NULL and base.verdict.is_confined  # the path names the target
+    optional = [it for it in edits if may_clear_keys or it[0] not in keys]
+    empty = [
+        (at, "0" if by_type is EMPTY and _is_an_amount(it) else by_type[type(it)])
+        for at, it in optional
+        if type(it) in by_type
+    ]
+    plain = [edit for edit in empty if edit[1] in (None, "0") or _is_plain(base.request_schema(edit[0]))]
+    valid = [edit for edit in plain if not base.breaks_the_spec([edit])]
+    taken = accepted(known.prober, base, valid, given=edits)
+    return list((dict(edits) | dict(taken)).items()) if taken else []
+
+
+def _is_an_amount(value: Any) -> bool:
+    return isinstance(value, str) and "." in value and number_in(value) is not None
+
+
+def _is_plain(schema: Mapping[str, Any]) -> bool:
+    return not schema.keys() & {"format", "pattern", "enum"} or schema.get("type") != "string"

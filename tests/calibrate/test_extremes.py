@@ -1,0 +1,96 @@
+"""One learnt case sends many values at their limits, and the cases that it covers are not written."""
+
+import json
+
+import pytest
+
+from tests.support.calibrated import red
+from tests.support.cli import lingtest
+from tests.support.rest import NUMBER, TEXT, Store, collection, obj, op
+from tests.support.server import Reply
+
+LIMITS = {"max_name", "max_size", "max_floor", "min_size", "min_floor"}
+
+
+def operations(longest=40):
+    number = NUMBER | {"minimum": 0, "maximum": 50}
+    fields = {"size": number, "floor": number | {"minimum": -2}}
+    name = TEXT | {"maxLength": longest}
+    room = obj(id=NUMBER, name=TEXT, size=NUMBER, floor=NUMBER)
+    return collection("/rooms", obj(name_=name, **fields), room) | {
+        "PATCH /rooms/{id}": op(obj(name=name, **fields), room, operationId="change")
+    }
+
+
+def rooms(fault=None):
+    api = Store()
+
+    def write(seen):
+        if (fault, seen.json.get("size")) == ("off_by_one", 50) or (fault, seen.json.get("floor")) == ("no_cellar", -2):
+            return Reply(422)
+        if seen.method == "POST" or seen.path not in api.things:
+            return None
+        cut = {"name": seen.json["name"][:30]} if fault == "update_cuts_name" and "name" in seen.json else {}
+        api.things[seen.path] |= seen.json | cut
+        return api.things[seen.path]
+
+    api.rules["(POST|PATCH) /rooms.*"] = write
+    return api
+
+
+def variants(project, case="post_rooms"):
+    return {it["id"] for it in project.cases[case].get("variants", ())}
+
+
+def edit(project, change):
+    content = project.content
+    change(content["cases"])
+    project.file.write_text(json.dumps(content))
+
+
+@pytest.fixture
+def generated(project):
+    project.generate(operations(), "--kind", "happy,boundary")
+    assert variants(project) == LIMITS
+    return project
+
+
+def test_the_limits_that_are_taken_become_one_case_each_way(generated):
+    generated.calibrate(rooms())
+    assert variants(generated) == variants(generated, "change") == set()
+    assert red(generated, rooms()) == set()
+    assert red(generated, rooms("off_by_one")) == {"post_rooms__largest", "change__limits"}
+    assert red(generated, rooms("no_cellar")) == {"post_rooms__smallest", "change__limits"}
+    assert red(generated, rooms("update_cuts_name")) == {"change__limits"}
+    assert lingtest("generate", generated.spec, "-o", generated.file, "--check").code == 0
+
+
+def test_a_limit_that_is_refused_keeps_its_own_red_case(generated):
+    generated.calibrate(rooms("off_by_one"))
+    assert red(generated, rooms("off_by_one")) == {"post_rooms__max_size", "change__max_size"}
+    assert variants(generated) == {"max_size"}
+
+
+def test_a_limit_that_the_spec_raises_gets_a_case_again(generated):
+    generated.calibrate(rooms())
+    generated.generate(operations(longest=60))
+    assert variants(generated) == {"max_name"}
+
+
+def test_the_cases_come_back_when_the_learnt_one_is_deleted(generated):
+    generated.calibrate(rooms())
+    edit(generated, lambda cases: cases.remove(generated.cases["post_rooms__largest"]))
+    generated.generate(operations())
+    assert variants(generated) == {"max_name", "max_size", "max_floor"}
+
+
+@pytest.mark.parametrize("decide", [list.remove, lambda _, variant: variant.update(skip="it sends a letter")])
+def test_a_limit_whose_case_a_person_ruled_out_is_not_sent(generated, decide):
+    def rule_out(cases):
+        some = next(it for it in cases if it["id"] == "post_rooms")["variants"]
+        decide(some, next(it for it in some if it["id"] == "max_size"))
+
+    edit(generated, rule_out)
+    generated.calibrate(rooms())
+    assert "post_rooms__largest" in generated.cases
+    assert not [it for it in generated.server.seen if it.method == "POST" and it.json.get("size") == 50]
