@@ -59,6 +59,7 @@ REPAIRS = (
     Repair(setup_repairs.named_variant, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.another_of_its_kind, bad_values=0.7, changes_setup=True),
     Repair(role_repairs.made_by_another, bad_values=0.5, changes_setup=True),
+    Repair(role_repairs.after_the_others_action, bad_values=0.6, changes_setup=True),
     Repair(role_repairs.the_other_as_a_member, bad_values=0.4, bad_state=0.2),
     Repair(setup_repairs.plenty, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.acted_on_first, bad_values=0.9, bad_state=0.9, increase=0.2, changes_setup=True),

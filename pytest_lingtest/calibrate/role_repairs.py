@@ -34,6 +34,19 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
 
 
+def after_the_others_action(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Let the other user take our thing as far as we can take theirs, as an offer is made before it is accepted."""
+    step, graph, other = attempt.step, known.graph, known.other_identity
+    ours = str(step.target)
+    if not other or attempt.status != 409 or step.needs or ours not in graph or not step.may_write:
+        return
+    for action in (it for it in known.actions() if it.endpoint is not step.endpoint):
+        theirs = str(action.target)
+        if theirs in graph and graph[theirs].maker and known.kind(theirs) == known.kind(ours):
+            graph.copy_outputs(ours, theirs)
+            yield exchanged(step.renamed(ours, theirs).needing(graph.add(action)), graph, other)
+
+
 def the_other_as_a_member(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Name the other user where a thing of ours is given a member, since a made-up user is unknown."""
     step, graph, other = attempt.step, known.graph, known.other_identity

@@ -16,14 +16,17 @@ from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, TransportError
 from pytest_lingtest.request.data import leaves
 from pytest_lingtest.run.replies import Replies
+from pytest_lingtest.run.request import Request
 from pytest_lingtest.run.resources import Scope
+from pytest_lingtest.run.response import Response
 from pytest_lingtest.run.runner import Runner, result_of
 from pytest_lingtest.run.selection import Chosen, SpecOf
 from pytest_lingtest.run.setups import SetupFailed, Setups
-from pytest_lingtest.run.target import Target
+from pytest_lingtest.run.target import SendOptions, Target
 
 _OF_THE_CONTRACT = frozenset({"body", "header", "content_type", "undocumented_status", "xfail"})
 _ROUNDS = 3
+_TICK_S = 0.002  # so that two writes do not get the same millisecond
 _PAUSE_S = 1  # so that the clock's second changes
 
 
@@ -56,7 +59,8 @@ class Rounds:
         self.leftovers: list[Leftover] = []
         self._target, self._spec_of, self._setups = target, spec_of, setups
         self._last: Run | None = None
-        self._runner = Runner(target, self._keep)
+        self._is_slow = False
+        self._runner = Runner(target.through(self._send), self._keep)
         self._siblings = ExitStack()
 
     def observe(self, chosen: Sequence[Chosen], progress: Callable[[int, int], None]) -> list[Observation]:
@@ -71,6 +75,7 @@ class Rounds:
     def _observe(self, group: Sequence[Observation], advance: Callable[[], None]) -> None:
         for number in range(_ROUNDS):
             green = [it for it in group if not it.problem]
+            self._is_slow = number == 1
             if number == 1 and green:
                 self._clean_up()
                 with suppress(SetupFailed):  # each case then meets it too
@@ -117,6 +122,11 @@ class Rounds:
             observation.runs.append(self._last)
         else:
             observation.problem = result
+
+    def _send(self, request: Request, options: SendOptions) -> Response:
+        if self._is_slow and request.method != "GET" and not options.cleanup:
+            self._target.wire.pause(_TICK_S, cleanup=False)
+        return self._target.send(request, options)
 
     def _keep(self, replies: Replies) -> None:
         statuses = [outcome.response.status for outcome in replies.outcomes]

@@ -38,7 +38,7 @@ def test_the_healthy_server_is_green_and_left_empty(hotel):
 @pytest.mark.parametrize(
     ("fault", "case"),
     [
-        ("zero_is_default", "add_room__smallest"),
+        ("zero_is_default", "add_room__limits"),
         ("skips_null", "change_room__read_back"),
         ("renames_to_a_twin", "change_room__twice"),
         ("booking_unchecked", "book__ranges"),
@@ -52,7 +52,7 @@ def test_the_healthy_server_is_green_and_left_empty(hotel):
         ("sorts_each_page", "stays__paging"),
         ("counts_the_page", "stays__paging"),
         ("change_unchecked", "change_stay__ranges"),
-        ("cuts_name", "add_room__largest"),
+        ("cuts_name", "add_room__limits"),
         ("last_for_latest", "book__sums"),
         ("stale_room_name", "change_room__dependents"),
         ("closes_booked_room", "book__blocks"),

@@ -55,12 +55,12 @@ def generated(project):
     return project
 
 
-def test_the_limits_that_are_taken_become_one_case_each_way(generated):
+def test_the_limits_that_are_taken_become_one_case(generated):
     generated.calibrate(rooms())
     assert variants(generated) == variants(generated, "change") == set()
     assert red(generated, rooms()) == set()
-    assert red(generated, rooms("off_by_one")) == {"post_rooms__largest", "change__limits"}
-    assert red(generated, rooms("no_cellar")) == {"post_rooms__smallest", "change__limits"}
+    assert red(generated, rooms("off_by_one")) == {"post_rooms__limits", "change__limits"}
+    assert red(generated, rooms("no_cellar")) == {"post_rooms__limits", "change__limits"}
     assert red(generated, rooms("update_cuts_name")) == {"change__limits"}
     assert lingtest("generate", generated.spec, "-o", generated.file, "--check").code == 0
 
@@ -79,9 +79,28 @@ def test_a_limit_that_the_spec_raises_gets_a_case_again(generated):
 
 def test_the_cases_come_back_when_the_learnt_one_is_deleted(generated):
     generated.calibrate(rooms())
-    edit(generated, lambda cases: cases.remove(generated.cases["post_rooms__largest"]))
+    edit(generated, lambda cases: cases.remove(generated.cases["post_rooms__limits"]))
     generated.generate(operations())
-    assert variants(generated) == {"max_name", "max_size", "max_floor"}
+    assert variants(generated) == LIMITS
+
+
+def test_where_only_one_can_be_made_the_lower_limits_get_a_case_of_their_own(project):
+    def one_room(fault=None):
+        api = rooms(fault)
+
+        def has_one(seen):
+            return Reply(409) if any(seen.json["code"] == it["code"] for it in api.things.values()) else None
+
+        api.rules = {"POST /rooms": has_one} | api.rules
+        return api
+
+    spec = operations()
+    body = spec["POST /rooms"]["requestBody"]["content"]["application/json"]["schema"]
+    body["properties"]["code"], body["required"] = TEXT, ["name", "code"]
+    project.generate(spec, "--kind", "happy,boundary")
+    project.calibrate(one_room())
+    assert red(project, one_room()) == set()
+    assert red(project, one_room("no_cellar")) == {"post_rooms__lower_limits", "change__limits"}
 
 
 @pytest.mark.parametrize("decide", [list.remove, lambda _, variant: variant.update(skip="it sends a letter")])
@@ -92,5 +111,5 @@ def test_a_limit_whose_case_a_person_ruled_out_is_not_sent(generated, decide):
 
     edit(generated, rule_out)
     generated.calibrate(rooms())
-    assert "post_rooms__largest" in generated.cases
+    assert "post_rooms__limits" in generated.cases
     assert not [it for it in generated.server.seen if it.method == "POST" and it.json.get("size") == 50]

@@ -48,7 +48,7 @@ def test_names_numbers_and_siblings(project):
     project.calibrate(catalogue())
     assert red(project, catalogue()) == set()
     assert "code" not in project.content["resources"]["part_a"]["body"]  # two workers could not both have it
-    assert red(project, catalogue("remembers_names")) == {"post_parts__again"}
+    assert red(project, catalogue("remembers_names")) == {"post_parts__twice"}
     assert red(project, catalogue("needs_a_note")) == {"post_parts__bare"}
     assert red(project, catalogue("counts_rows")) == {"delete_parts_id__gone"}
     assert red(project, catalogue("updates_all")) == {"patch_parts_id__read_back"}

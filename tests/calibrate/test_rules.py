@@ -178,6 +178,30 @@ def claims():
     return collection("/claims", NAMED, THING) | {"POST /claims/{id}/approve": op()}, api
 
 
+def offers():
+    """An applicant applies to another's job, and accepts the offer that its owner makes."""
+    api = Store()
+    user = lambda seen: seen.headers["authorization"]  # noqa: E731
+
+    def create(seen):
+        if seen.path != "/jobs" and api.things[f"/jobs/{seen.json['job_id']}"]["by"] == user(seen):
+            return Reply(403, {"message": "it is your own job"})
+        return Reply(201, (it := api.create(seen)).update(by=user(seen)) or it)
+
+    def act(seen):
+        path, _, verb = seen.path.rpartition("/")
+        if (api.things[path]["by"] == user(seen)) != (verb == "accept"):
+            return Reply(403)
+        api.things[path]["has_offer"] = api.things[path].get("has_offer") or verb == "offer"
+        return {} if api.things[path]["has_offer"] else Reply(409)
+
+    api.rules = {"POST /(jobs|applications)": create, "POST /applications/.*": act}
+    api.rules["DELETE /applications/.*"] = lambda seen: api.things.pop(seen.path) and Reply(204)
+    actions = {f"POST /applications/{{id}}/{verb}": op() for verb in ("offer", "accept")}
+    applications = collection("/applications", obj(name_=TEXT, job_id_=NUMBER), THING)
+    return collection("/jobs", NAMED, THING) | applications | actions, api
+
+
 def shares():
     api = Store({"GET /me": lambda seen: {"id": "u2" if "bob" in seen.headers["authorization"] else "u1"}})
     api.rules["PUT .*/shares/.*"] = lambda seen: {} if seen.path.endswith("/u2") else Reply(404)
@@ -249,6 +273,7 @@ EXAMPLES = {
     "linked_child_first": billing,
     "made_by_another": claims,
     "the_other_as_a_member": shares,
+    "after_the_others_action": offers,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
@@ -298,7 +323,7 @@ def test_rule(project, name):
     project.generate(operations, numbers=())
     if name == "pinned_producer":
         project.file.with_name("lingtest.toml").write_text('[producers]\ncrew = "POST /teams"')
-    if name in ("made_by_another", "the_other_as_a_member"):
+    if name in ("made_by_another", "after_the_others_action", "the_other_as_a_member"):
         project.file.with_name("lingtest.toml").write_text(SETTINGS)
     done = project.calibrate(api)
     assert re.search(rf"^Repaired by: .*\b{name} \(", done.out, re.MULTILINE), done.text

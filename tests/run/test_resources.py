@@ -260,3 +260,13 @@ def test_a_thing_is_released_once_however_often_its_deletion_is_tried(store):
     report = play(store.url, step("POST /locked", cleanup=cleanup, needs=["user"], proof=False), resources=RESOURCES)
     assert (store.lines.count("DELETE /locked"), store.lines.count("POST /locked/void")) == (3, 1)
     assert len(report.leftovers) == 1
+
+
+def test_a_refused_cleanup_is_tried_at_the_end_if_what_held_the_thing_went_later(store):
+    def remove_product(_):
+        return Reply(204 if "DELETE /invoice" in store.lines else 409)
+
+    store.routes = {"DELETE /product": remove_product, "DELETE *": Reply(204), "PUT *": Reply(200)}
+    things = {name: step(f"PUT /{name}", cleanup=step(f"DELETE /{name}")) for name in ("invoice", "note", "product")}
+    report = play(store.url, step("PUT /line", needs=list(things)), resources=things)
+    assert (store.lines.count("DELETE /product"), report.leftovers) == (3, [])

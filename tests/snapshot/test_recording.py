@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from pytest_lingtest.run.wire import Wire
 from tests.support.calibrated import red
 from tests.support.cli import lingtest
 from tests.support.lending import SETTINGS, Library, operations
@@ -73,6 +74,27 @@ def test_a_time_keeps_its_notation(project, now, is_red):
     project.generate({"GET /clock": op(operationId="clock")})
     project.snapshot(lambda _: {"now": "2030-01-02T03:04:05Z"})
     assert red(project, lambda _: {"now": now}) == ({"clock"} if is_red else set())
+
+
+def test_two_writes_within_a_millisecond_do_not_make_a_time_a_relation(project, monkeypatch):
+    ticks = []
+    monkeypatch.setattr(Wire, "pause", lambda *_, **__: ticks.append(1))
+
+    def blog(*, is_slow):
+        api = Store()
+
+        def write(seen):
+            ticks.extend([1] * is_slow)
+            post = api.create(seen) if seen.path == "/posts" else api.things[seen.path.removesuffix("/publish")]
+            post["updated_at"] = f"2030-01-02T03:04:05.{100 + len(ticks)}Z"
+            return Reply(201 if seen.path == "/posts" else 200, post)
+
+        api.rules["POST .*"] = write
+        return api
+
+    project.generate(collection("/posts", obj(name_=TEXT), obj(id=NUMBER)) | {"POST /posts/{id}/publish": op()})
+    project.snapshot(blog(is_slow=False))
+    assert red(project, blog(is_slow=True)) == set()
 
 
 def test_a_thing_that_repeats_the_title_of_another_need_not_have_its_time(project):

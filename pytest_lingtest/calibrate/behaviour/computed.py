@@ -68,12 +68,29 @@ def _telling(
 ) -> list[tuple[str, Edit]]:
     """The choices too, if they alter a figure."""
     taken = _taken(known, base, own, [it for it in edits if _is_plain(it[1])][-_MAX_EDITS:])
+    taken = _with_fewest_zeroes(known, base, own, taken)
     choices = [it for it in edits if not _is_plain(it[1])][-_MAX_EDITS:]
     if not choices:
         return taken
     usual, other = (_reply(known, _step(known, base, own, some)) or {} for some in (taken, [*taken, *choices]))
     figures = (at for at, it in other.items() if number_in(it) and known.prober.constants.allows(str(at[-1]), it))
     return [*taken, *choices] if any(other[at] != usual.get(at) for at in figures) else taken
+
+
+def _with_fewest_zeroes(
+    known: Known, base: BaseCase, own: Sequence[Edit], edits: list[tuple[str, Edit]]
+) -> list[tuple[str, Edit]]:
+    """One input may cancel another, as free shipping from a small amount does the shipping fee."""
+
+    def zeroes(some: Sequence[tuple[str, Edit]]) -> set[Place] | None:
+        reply = _reply(known, _step(known, base, own, some))
+        return None if reply is None else {at for at, it in reply.items() if number_in(it) == 0}
+
+    usual = zeroes(edits) if len(edits) > 1 else None
+    for fewer in ([it for it in edits if it is not edit] for edit in edits) if usual else ():
+        if usual and (found := zeroes(fewer)) is not None and found < usual:
+            return fewer
+    return edits
 
 
 def _taken(

@@ -145,6 +145,7 @@ def _with_members(
 ) -> tuple[Listing | None, BaseCase, list[int]]:
     """The deletion of the middle member of a list, or of the whole list; and the members that must stay."""
     target = known.graph.get(base.step.target)
+    listings = [it for it in listings if not it.is_of_links]
     for listing in (it for it in listings if len(it.needs) == len(it.keys) or not base.step.needs):
         plain = replace(listing, needs=listing.members.names, empty_parents=())
         if listing.base.route.shape == base.route.shape and listing.base.step.parents == base.step.parents:

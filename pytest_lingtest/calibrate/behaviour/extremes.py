@@ -3,8 +3,6 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
-from more_itertools import flatten
-
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
@@ -28,15 +26,17 @@ def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iter
     limits = [it for name, it in boundary_limits(base).items() if name not in closed and name not in marked]
     upper, lower = ([(it.slot.place, it.inside) for it in limits if it.is_upper is side] for side in (True, False))
     creates = base.step.endpoint.creates
-    if is_plain_update(base):  # one thing serves for both
-        turns = [_stored(known, base, some) for some in (upper, lower) if some and len(limits) > 1]
-        yield Draft("limits", "values at their limits are taken, and kept", in_a_row([*flatten(turns)]))
-        return
-    if len(upper) > 1 or (creates and any(isinstance(value, str) for _, value in upper)):
-        yield Draft("largest", "the largest values are taken, and stored whole", _stored(known, base, upper))
     zeroes = _zeroes(known, base) if creates else []
-    if len(lower) > 1 or zeroes:
-        yield Draft("smallest", "the smallest values are taken, and kept", _stored(known, base, lower, zeroes))
+    is_read_back = zeroes or (creates and any(isinstance(value, str) for _, value in upper))
+    if len(limits) < 2 and not is_read_back:
+        return
+    largest, smallest = _stored(known, base, upper), _stored(known, base, lower, zeroes)
+    both = in_a_row([*largest, *smallest])
+    if not (largest and smallest) or len(known.prober.confirmed(both)) == len(both):
+        yield Draft("limits", "values at their limits are taken, and kept", both)
+    else:  # the server takes only one such write for its parents, or of its name
+        yield Draft("limits", "the largest values are taken, and kept", largest)
+        yield Draft("lower_limits", "the smallest values are taken, and kept", smallest)
 
 
 def _stored(known: Known, base: BaseCase, limits: Sequence[Edit], given: Sequence[Edit] = ()) -> list[Json]:

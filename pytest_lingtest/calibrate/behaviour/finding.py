@@ -16,7 +16,7 @@ from pytest_lingtest.calibrate.behaviour.steps import rebased, succeeded
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, is_under_new, owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Edit
-from pytest_lingtest.model import UNUSED_INT32, Effect, noun_of, queries, traits
+from pytest_lingtest.model import UNUSED_INT32, Effect, noun_of, queries, snake, traits
 from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.data import Place
 from pytest_lingtest.snapshot import form_of
@@ -61,6 +61,7 @@ def listing_of(known: Known, base: BaseCase, creation: BoundStep) -> Listing | N
     curl = None
     for members, needs in _choices_of_members(known, creation):
         listing = Listing(aligned, Inputs(aligned), members, needs)
+        listing.is_of_links = members.steps[0].endpoint is not creation.endpoint
         with known.prober.probe() as probe:
             probe.make(*needs)
             if whole := _located(listing, probe, is_confined=is_confined):
@@ -73,6 +74,9 @@ def listing_of(known: Known, base: BaseCase, creation: BoundStep) -> Listing | N
 
 def _choices_of_members(known: Known, creation: BoundStep) -> Iterator[tuple[Members, list[str]]]:
     """With the resources that they take. Those that differ most come first, but a list may hide some of those."""
+    if creation.operation.method == "PUT" and creation.route.ends_in_key and known.is_own(creation.target):
+        yield from _linked_members(known, creation)
+        return
     members = known.members.of(creation)
     if not members.outputs():
         return
@@ -85,6 +89,18 @@ def _choices_of_members(known: Known, creation: BoundStep) -> Iterator[tuple[Mem
     yield from (
         (members, [*members.names, *it]) for it in islice(_actions(known, members, members.names), _MAX_ACTIONS)
     )
+
+
+def _linked_members(known: Known, link: BoundStep) -> Iterator[tuple[Members, list[str]]]:
+    """As PUT /saved/{job_id} puts a job on a list. The first is put there twice, and must still be listed once."""
+    graph, target = known.graph, str(link.target)
+    members = known.members.of(graph[target], plain=True)
+    links = [graph.swapped(link, target, name) for name in members.names]
+    names = [known.prober.define(f"{it.target}_in_{snake(noun_of(link.route.shape[:-1]))}", it) for it in links]
+    again = known.prober.define(f"{names[0]}_again", links[0].needing(names[0]))
+    for published in ([], *islice(_actions(known, members, members.names), _MAX_ACTIONS)):
+        needs = ([*members.names, *published, *names, *more] for more in ([again], []))
+        yield from ((members, it) for it in islice(filter(known.members.can_be_made, needs), 1))
 
 
 def _completed(known: Known, listing: Listing, probe: Probe, whole: Answer, *, is_confined: bool) -> Listing:

@@ -4,6 +4,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from more_itertools import ilen, longest_common_prefix
@@ -27,6 +28,7 @@ from pytest_lingtest.request.data import Place
 
 _MAX_THINGS = 6
 _MAX_VIEWS = 2
+_MAX_KINDS = 6
 _MAX_SUMMARIES = 3
 _MAX_DEPENDENTS = 3
 
@@ -172,6 +174,12 @@ class Known:
         found = [it for it in found if self.is_removed(graph[it]) or self.may_make_several(graph[it])]
         found.sort(key=lambda it: len(graph.lineage(graph[it])))
         return list(dict.fromkeys([*found[:_MAX_DEPENDENTS], *found[-1:]]))
+
+    def children(self, name: str) -> list[Sequence[str]]:
+        """The members of each creation that names a resource, also of one such as a payment, on which nothing rests."""
+        creations = (it for it in self.bases if it.step.producer and name in it.step.parents)
+        several = (it for it in creations if it.verdict.may_be_varied and self.may_make_several(it.step))
+        return [self.members.of(self.creation(it)).names for it in islice(several, _MAX_KINDS)]
 
     def on_each_of_its_kind(self, base: BaseCase) -> Iterator[BaseCase]:
         """A request, and the same to its target's variants: an order may rest on the product that has stock."""

@@ -22,6 +22,7 @@ from pytest_lingtest.calibrate.behaviour.isolation import (
 )
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
+from pytest_lingtest.calibrate.behaviour.lines import line_drafts
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
 from pytest_lingtest.calibrate.behaviour.parents import mismatch_drafts, other_parent_drafts
@@ -187,6 +188,7 @@ class _Learning:
                 cart_drafts,
                 overlap_drafts,
                 rival_drafts,
+                line_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
             waiting_lists = WaitingLists(known)

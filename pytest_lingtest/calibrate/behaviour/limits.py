@@ -6,12 +6,14 @@ from typing import Any
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of
 from pytest_lingtest.cases.format import Variant
+from pytest_lingtest.cases.variants import is_same
 from pytest_lingtest.generate.oracles import BaseCase, Edit, label
+from pytest_lingtest.model import words
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.known import signature
 from pytest_lingtest.text.pointers import pointer
 
-_OUT_OF_REACH = "calibrate: the server refuses this value and its neighbour too, by a rule that the spec does not state"
+_OUT_OF_REACH = "calibrate: the server refuses this value, by a rule that the spec does not state"
 
 
 def with_reachable_limits(prober: Prober, base: BaseCase, variants: Sequence[Variant]) -> list[Variant]:
@@ -24,12 +26,20 @@ def _tried(prober: Prober, base: BaseCase, variant: Variant) -> Variant:
     if slot is None or (neighbour := _neighbour(slot, value := variant.set_values[pointer(*slot.place)])) is None:
         return variant
     refusal = _refusal(prober, base, (slot.place, value))
-    if refusal is None or not _refusal(prober, base, (slot.place, neighbour)):
+    inner = slot.place, neighbour
+    if refusal is None or not (_is_set_by_a_parent(base, inner) or _refusal(prober, base, inner)):
         return variant
     prober.suspect(
         base.case, f"{label(slot.place)} is refused well inside the limits that the spec gives it", refusal[1]
     )
     return variant.changed(xfail={"reason": _OUT_OF_REACH, "checks": refusal[0]})
+
+
+def _is_set_by_a_parent(base: BaseCase, limit: Edit) -> bool:
+    """As the lowest `salary` of an offer is its job's `salary_min`."""
+    named = {*words(str(limit[0][-1]))}
+    given = (edit for name in base.graph.ancestors(base.step) for edit in base.graph[name].request.leaves())
+    return any(is_same(it, limit[1]) and named < {*words(str(place[-1]))} for place, it in given)
 
 
 def _neighbour(slot: Slot, value: Any) -> Any:

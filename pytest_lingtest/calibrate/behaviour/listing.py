@@ -84,6 +84,8 @@ class Listing:
     is_exact: bool = False
     totals: Sequence[Total] = ()
     rows: list[dict[Place, Cell]] = field(default_factory=list)
+    is_of_links: bool = False
+    """Whether it shows things that were made elsewhere, as a list of favourites does."""
     empty_parents: Sequence[str] = ()
     """What a filter is tried with. Each request needs them, so that all the list's cases share one set of things."""
 

@@ -45,7 +45,9 @@ def _filtered(known: Known, base: BaseCase) -> Iterator[tuple[str, BoundStep]]:
 
 def _is_heeded(known: Known, name: str, read: BoundStep) -> bool:
     """What rests on a thing changes its figures, and not those of its twin."""
-    if not (dependents := known.dependents(name)):
+    dependents = known.dependents(name)
+    dependents += [it[0] for it in known.children(name) if known.members.can_be_made([*dependents, it[0]])]
+    if not dependents:
         return False
     steps = [it.to_json() for it in (read, read.renamed(name, known.prober.other_instance(name)))]
     with known.prober.probe() as probe:

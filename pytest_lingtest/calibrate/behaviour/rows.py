@@ -33,7 +33,6 @@ from pytest_lingtest.text.record import ABSENT
 _MIN_ROWS = 3
 _MAX_SORTS = 6
 _MAX_WORDS = 3
-_MAX_KINDS = 6
 
 
 def row_drafts(known: Known, base: BaseCase) -> list[Draft]:
@@ -70,11 +69,7 @@ def _filled(known: Known, base: BaseCase) -> BaseCase | None:
     needs, number = list[str](), rows_after([])
     if number >= _MIN_ROWS:
         return None
-    creations = (
-        it for it in known.bases if it.step.producer and target in it.step.parents and it.verdict.may_be_varied
-    )
-    children = [known.members.of(known.creation(it)).names for it in creations if known.may_make_several(it.step)]
-    for name in (*interleave_longest(*children[:_MAX_KINDS]), *known.stages(target)[::-1]):
+    for name in (*interleave_longest(*known.children(target)), *known.stages(target)[::-1]):
         if number <= _MIN_ROWS and (more := rows_after([*needs, name])) > number:
             needs, number = [*needs, name], more
     return rebased(base, base.step.needing(*needs)) if needs else None

@@ -42,11 +42,11 @@ def repeated_creation(known: Known, base: BaseCase) -> Iterator[Draft]:
         shouted = step_of(base, [(place, in_capitals(it)) for place, it in texts], contract=False)
         if shouted and shouted != step and "let" not in step:
             refused += known.prober.refusal([step], later(shouted, let=ABSENT))
-        yield Draft("twice", "the same again is refused", [step, *refused, *_elsewhere(known, base, step)])
+        # The deletion comes before any refusal, whose reply may have an `id` that would be captured.
+        steps = [step, *_after_a_deletion(known, step), *refused, *_elsewhere(known, base, step)]
+        yield Draft("twice", "the same again is refused", steps)
     elif any(base.refers(it) for at, it in base.request.leaves() if at[0] == "body") and not is_marked(base.step):
         yield Draft("twice", "the same again is added to the first", _added_up(known, step))
-    if refused:
-        yield Draft("again", "what becomes of the name of a deleted one stays so", _after_a_deletion(known, step))
 
 
 def _added_up(known: Known, step: Json) -> list[Json]:
@@ -63,14 +63,13 @@ def _added_up(known: Known, step: Json) -> list[Json]:
 
 
 def _after_a_deletion(known: Known, first: Json) -> list[Json]:
-    """It is free again, or it is still refused."""
+    """The name is free again, or it is still refused."""
     if first.get("cleanup", {}).get("method") != "DELETE":
         return []
-    steps, again = [first, undoing(first)], later(first, let=ABSENT)
-    status = known.prober.status([*steps, again])
-    return [*steps, again | ({"expected_status": status} if status >= 300 else {})] * (
-        status < 300 or status in CONFLICTS
-    )
+    again = later(first, let=ABSENT)
+    if (status := known.prober.status([first, undoing(first), again])) < 300:
+        return [undoing(first), again]
+    return [undoing(first), again | {"expected_status": status}] * (status in CONFLICTS)
 
 
 def _elsewhere(known: Known, base: BaseCase, first: Json) -> list[Json]:

@@ -8,6 +8,8 @@ from datetime import date
 from math import inf
 from typing import Any
 
+from more_itertools import unique_everseen
+
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
 from pytest_lingtest.calibrate.behaviour.changes import figures
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
@@ -73,7 +75,9 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not (is_write and is_undone and base.verdict.may_be_varied) or not _amounts(known, base):
         return
     if is_plain_update(base) and known.is_own(target := str(base.step.target)):  # one field may limit another
-        in_use = (_in_use(known, base, target, name) for name in known.dependents(target)[:_MAX_DEPENDENTS])
+        users = [*known.dependents(target)[:_MAX_DEPENDENTS], *(it[0] for it in known.children(target))]
+        users = [*unique_everseen(users, lambda name: known.graph[name].operation.key)]
+        in_use = (_in_use(known, base, target, name) for name in users)
         yield Draft("threshold_in_use", "it cannot go below what is in use", next(filter(None, in_use), []), times=2)
         base = rebased(base, known.graph.swapped(base.step, target, known.members.first(known.graph[target])))
     steps = _at_the_limits(known, base, _amounts(known, base), (1, -1))

@@ -8,7 +8,7 @@ from pytest_lingtest.generate.binding import step_of
 from pytest_lingtest.generate.oracles.base_case import BaseCase
 from pytest_lingtest.generate.oracles.limits import boundary_limits
 
-AT_THE_LIMITS = ("largest", "smallest", "limits")
+AT_THE_LIMITS = ("limits", "lower_limits")
 
 
 def covered_ids(base: BaseCase, learnt: Sequence[TestCase]) -> Iterator[str]:

@@ -34,6 +34,7 @@ _MAX_DEPTH = 4
 _RANKS = ((1, 2, 0, 3), (1, 0, 2, 3), (0, 2, 1, 3), (2, 0, 1, 3))
 _NUMBERS = (2, 11, 30, 20)  # sorted as text, they come in another order
 _STEPS = (1, 2, 4, 3)  # in a narrow range; the mean of the first three is no whole number
+_ROUND = 10_000  # a smaller number may be a year
 _LARGE = 1873  # where the spec expects thousands, as of cents or grams; rounding it up and down differs in most units
 # For a search that must ignore case; and for what counts words, or may garble letters.
 _ENDINGS = {Turn.THIRD: "X", Turn.CHANGED: " déjà vu"}
@@ -164,6 +165,8 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     low, high = slot.schema.get("minimum", slot.schema.get("exclusiveMinimum", 0)), slot.schema.get("maximum")
     if rank == 2 and low >= _NUMBERS[1] and not traits.follows_the_clock(slot.name):  # one more digit than the others
         yield int(low) * 10 + 1 + salt % 7
+    if rank == 0 and usual >= _ROUND and plausible.number(slot.name) == 1 and not traits.follows_the_clock(slot.name):
+        yield 10 ** (len(str(int(usual))) - 1) - 1 - salt % 7  # one digit less than the others
     if rank == 2 and (high or 0) >= 2 * _LARGE > 2 * number:
         yield _LARGE + salt % 7
     places = 2 if slot.type == "number" else None

@@ -1,5 +1,6 @@
 """What a run has made, and may still have to remove."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -106,12 +107,15 @@ def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
     """Last first. Ctrl-C during one cleanup costs that one alone; a second gives up, and lists what is left.
 
     A refused cleanup is tried once more if an older thing was removed after it, which may have referred to it.
+    If more such things follow, and none of its parents, it is tried a last time at the end.
     """
     interruptions: list[BaseException] = []
     refused: list[tuple[Thing, Leftover]] = []
-    retried: set[Thing] = set()
+    tries: Counter[Thing] = Counter()
+    removed_since: dict[Thing, list[Thing]] = defaultdict(list)
     while pending:
         thing = pending.pop()
+        tries[thing] += 1
         thing.refusal = None
         try:
             leftover = thing.undo(thing) if len(interruptions) < 2 else _abandoned(thing)
@@ -122,11 +126,13 @@ def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
             refused.append((thing, leftover))
         elif leftover:
             leftovers.append(leftover)
-        elif again := [
-            it for it, _ in refused if it not in retried and _may_have_held(thing, it) and not interruptions
-        ]:
-            retried.update(again)
+        else:
+            for waiting, _ in refused:
+                removed_since[waiting].append(thing)
+        due = (it for it, _ in refused if _is_due_again(it, tries[it], removed_since[it], is_the_end=not pending))
+        if again := [] if interruptions else list(due):
             refused = [pair for pair in refused if pair[0] not in again]
+            removed_since |= {it: [] for it in again}
             pending += again[::-1]
     for thing, leftover in refused:
         assert thing.refusal is not None
@@ -134,6 +140,13 @@ def undo_all(pending: list[Thing], leftovers: list[Leftover]) -> None:
         leftovers.append(leftover)
     if interruptions:
         raise interruptions[0]
+
+
+def _is_due_again(refused: Thing, tries: int, removed: Sequence[Thing], *, is_the_end: bool) -> bool:
+    holders = [it for it in removed if _may_have_held(it, refused)]
+    if tries == 1:
+        return bool(holders)
+    return tries == 2 and is_the_end and bool(holders) and holders == [it for it in removed if it.step.cleanup]
 
 
 def _may_have_held(removed: Thing, refused: Thing) -> bool:
