@@ -127,11 +127,16 @@ class Knowledge:
         return next((ours for ours in self.graph.ancestors(step) if self.kind(ours) == self.kind(name)), None)
 
     def _is_richer(self, name: str, other: str) -> bool:
-        """Whether one resource is the other with something added, as a repository with a first commit is."""
+        """Whether one resource is the other with something added, as a repository with a first commit is.
+
+        So is one from which a repair has taken something.
+        """
         one, two = self.graph[name], self.graph[other]
         if one.maker != two.maker:
             return two.maker is None
-        return one.endpoint is two.endpoint and len([*one.request.leaves()]) > len([*two.request.leaves()])
+        ours, theirs = (dict(it.request.leaves()) for it in (one, two))
+        is_emptied = name not in self.graph.stored and other in self.graph.stored and ours.keys() < theirs.keys()
+        return one.endpoint is two.endpoint and (len(ours) > len(theirs) or is_emptied)
 
 
 def _common_parents(step: BoundStep, resource: BoundStep) -> Iterator[tuple[Place, Any]]:

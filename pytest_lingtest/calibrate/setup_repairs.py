@@ -85,6 +85,17 @@ def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
 
 
+def left_empty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource without an optional value that the error names, as an account must have no balance to close."""
+    step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
+    for name in known.made(step)[::-1] if attempt.status == 409 else ():
+        for slot in slots(graph[name].request, known.model.schemas, with_path=False):
+            is_optional = slot.is_top_level and slot.is_sent and slot.is_constant and not slot.required
+            if is_optional and not said.isdisjoint(words(slot.name)[-1:]):
+                variant = graph[name].put(slot.place, ABSENT)
+                yield graph.swapped(step, name, graph.add(variant, f"{name}_without_{snake(words(slot.name))}"))
+
+
 def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Act first on the request's own thing, or on one that its body refers to, as a product is published."""
     step = attempt.step

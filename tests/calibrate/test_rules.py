@@ -202,6 +202,14 @@ def offers():
     return collection("/jobs", NAMED, THING) | applications | actions, api
 
 
+def accounts():
+    api = Store()
+    has_money = lambda seen: "opening_balance" in api.things[seen.path.removesuffix("/close")]  # noqa: E731
+    api.rules["POST .*/close"] = lambda seen: Reply(409, {"message": "Balance must be zero"}) if has_money(seen) else {}
+    body = obj(name_=TEXT, opening_balance=TEXT) | {"examples": [{"name": "savings", "opening_balance": "100.00"}]}
+    return collection("/accounts", body, THING) | {"POST /accounts/{id}/close": op()}, api
+
+
 def shares():
     api = Store({"GET /me": lambda seen: {"id": "u2" if "bob" in seen.headers["authorization"] else "u1"}})
     api.rules["PUT .*/shares/.*"] = lambda seen: {} if seen.path.endswith("/u2") else Reply(404)
@@ -274,6 +282,7 @@ EXAMPLES = {
     "made_by_another": claims,
     "the_other_as_a_member": shares,
     "after_the_others_action": offers,
+    "left_empty": accounts,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),
@@ -313,6 +322,17 @@ RULES = [
     *references.LIKELY,
     *references.POSSIBLE,
 ]
+
+
+def test_an_action_that_needs_an_emptied_thing_brings_that_along(project):
+    operations, api = accounts()
+    was_closed = lambda seen: seen.path.replace("reopen", "close") in closed  # noqa: E731
+    closed, close = set(), api.rules["POST .*/close"]
+    api.rules["POST .*/close"] = lambda seen: close(seen) or closed.add(seen.path) or {}
+    api.rules["POST .*/reopen"] = lambda seen: {} if was_closed(seen) else Reply(409)
+    project.generate(operations | {"POST /accounts/{id}/reopen": op(operationId="reopen")})
+    project.calibrate(api)
+    assert project.run(api)["reopen"] == "passed"
 
 
 @pytest.mark.parametrize("name", [rule.__name__ for rule in RULES if rule not in GROUPS])

@@ -165,3 +165,48 @@ def test_without_a_read_of_the_caller_the_other_user_is_named_by_what_they_make(
     project.calibrate(teams())
     assert project.cases["add"]["path"].endswith("/members/${team_of_bob.owner}")
     assert (project.run(api := teams())["add"], api.things) == ("passed", {})
+
+
+def recipes(fault=None):
+    """They are public by default, and each user has one rating of each."""
+    api, ratings = Store(), {}
+
+    def create(seen):
+        recipe = api.create(seen)
+        recipe |= {"by": seen.headers["authorization"], "public": recipe.get("public", True), "ratings": 0}
+        return Reply(201, recipe)
+
+    def guard(seen):
+        recipe = api.things.get(seen.path, {})
+        is_open = seen.method == "GET" and (recipe.get("public") or fault == "shows_private")
+        return None if is_open or recipe.get("by") == seen.headers.get("authorization") else Reply(404)
+
+    def rate(seen):
+        recipe, user = api.things[seen.path.removesuffix("/rating")], seen.headers["authorization"]
+        given = ratings.setdefault(recipe["id"], {})
+        given["the one" if fault == "one_for_all" else user] = seen.json["stars"]
+        recipe |= {"ratings": len(given), "stars": sum(given.values()) / len(given)}
+        return {}
+
+    api.rules = {"POST /recipes": create, "PUT .*/rating": rate, r".* /recipes/\d+": guard}
+    return api
+
+
+def calibrated_recipes(project, api):
+    recipe = obj(id=NUMBER, name=TEXT, ratings=NUMBER)
+    operations = collection("/recipes", obj(name_=TEXT, public={"type": "boolean", "default": True}), recipe)
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    rating = {"PUT /recipes/{id}/rating": op(obj(stars_=NUMBER), operationId="rate")}
+    project.generate(operations | rating, "--kind", "happy,isolation")
+    project.calibrate(api)
+
+
+def test_a_rating_of_ones_own_is_not_red_and_a_private_thing_stays_hidden(project):
+    calibrated_recipes(project, recipes())
+    assert red(project, recipes()) == set()
+    assert red(project, recipes("shows_private")) == {"get_recipes_id__other_user"}
+
+
+def test_a_rating_that_replaces_the_owners_is_red(project):
+    calibrated_recipes(project, recipes("one_for_all"))
+    assert red(project, recipes("one_for_all")) == {"rate__other_user"}

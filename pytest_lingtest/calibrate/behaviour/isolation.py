@@ -9,7 +9,7 @@ from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
-from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
+from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, rebased, step_of, succeeded
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, traits
@@ -38,9 +38,22 @@ def other_user_drafts(
     if listing and (not is_nested or known.prober.status([listing.base.step.to_json() | {"auth": other}]) < 300):
         yield from _not_listed(known, listing, selections, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
-        yield from _refused(known, base, other)
+        yield from _refused(known, _where_it_is_private(known, base, other), other)
     elif base.case.id in known.optional_keys:
         yield from _refused(known, known.with_optional_keys(base), other)
+
+
+def _where_it_is_private(known: Known, base: BaseCase, other: str) -> BaseCase:
+    """Where a thing is public by default, the request for one whose flags and choices hide it."""
+    target, prober = str(base.step.target), known.prober
+    is_open = base.step.endpoint.effect == Effect.READS or base.step.endpoint.creates
+    if not is_open or not known.is_own(target) or base.step.needs or not known.members.has_flags(known.graph[target]):
+        return base
+    if prober.status([step_of(base, auth=other, contract=False)]) >= 300:
+        return base
+    moved = known.moved_to(base.step, known.members.first(known.graph[target]))
+    is_hidden = moved and prober.status([step_of(rebased(base, moved), auth=other, contract=False)]) in _HIDDEN
+    return rebased(base, moved) if moved and is_hidden else base
 
 
 def _not_listed(known: Known, listing: Listing, selections: Sequence[Selection], other: str) -> Iterator[Draft]:
@@ -96,6 +109,7 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
         outcome.response.status,
         _as_before(known, view, earlier, before, edits) if view and earlier and before else [],
     )
+    only_adds = base.step.endpoint.creates or (not edits and _only_counts(known, before, after))
     if status in (*_HIDDEN, *(() if effect == Effect.READS else _BAD_REFERENCE)):
         expected = _HIDDEN if status in _HIDDEN else "4XX"
         yield Draft("other_user", "another user is refused", [step | {"expected_status": expected}, *spared])
@@ -103,7 +117,7 @@ def _refused(known: Known, base: BaseCase, other: str) -> Iterator[Draft]:
         return  # as the course's teacher, they may
     elif is_open_read:
         known.prober.suspect(base.case, f"{other} can read what another user made", curl)
-    elif succeeded(outcome) and (base.step.endpoint.creates or (not edits and _only_counts(known, before, after))):
+    elif succeeded(outcome) and (only_adds or _is_one_for_each_user(known, base, step, view)):
         known.prober.suspect(base.case, f"{other} can add to, or refer to, what another user made", curl)
     elif succeeded(outcome) and effect != Effect.READS:
         is_spared = (
@@ -128,6 +142,20 @@ def _only_counts(known: Known, before: Response | None, after: Response | None) 
     old, new = (_steady(known, it) if it and it.status < 300 else {} for it in (before, after))
     changed = [(old.get(place), it) for place, it in new.items() if old.get(place) != it]
     return bool(changed) and all(type(was) is int and now == was + 1 for was, now in changed)
+
+
+def _is_one_for_each_user(known: Known, base: BaseCase, theirs: Json, view: Json | None) -> bool:
+    """As a rating is: a count rises for the owner's, not for its repetition, and again for the other user's."""
+    ours = step_of(base, contract=False)
+    if view is None or ours is None or base.case.method == "DELETE" or base.route.ends_in_key:
+        return False
+    with known.prober.probe() as probe:
+        shown = [_steady(known, probe.send(view).response)]
+        for write in (ours, ours, theirs):
+            probe.send(write, is_first=True)
+            shown.append(_steady(known, probe.send(view).response))
+    counts = (place for place, it in shown[0].items() if type(it) is int)
+    return any([it.get(at) for it in shown[1:]] == [shown[0][at] + more for more in (1, 1, 2)] for at in counts)
 
 
 def _as_before(known: Known, view: Json, earlier: Response, before: Response, edits: Sequence[Any]) -> list[Json]:

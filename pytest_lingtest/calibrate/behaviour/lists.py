@@ -228,13 +228,15 @@ def _paged_selections(
     listing: Listing, pager: Pager, filters: Sequence[Selection], orders: Sequence[Selection]
 ) -> list[Json]:
     """A filter and a sort in pages of one, since a server may cut the page first, or lose them in its links."""
-    # The middle member comes first in neither order of age.
+    # The middle member comes first in neither order of age, and the oldest does in storage.
     selection = min(
         (it for it in filters if 0 < len(it.members) < len(listing.keys)),
         key=lambda it: it.members != [1],
         default=None,
     )
-    order = min((it for it in orders if it.edits), key=lambda it: it.members[1] == 1, default=None)
+    order = min(
+        (it for it in orders if it.edits), key=lambda it: (it.members[1] == 1, it.members[0] == 0), default=None
+    )
     steps = []
     whole = (order, listing.in_order) if order else (Selection([], listing.everyone), listing.expecting)
     for chosen, expect in ((selection, listing.expecting), whole):
