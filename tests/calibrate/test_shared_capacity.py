@@ -131,7 +131,8 @@ def test_a_regression_turns_its_case_red(tours, fault, case):
     assert case in red(tours, Tours(fault))
 
 
-def test_a_date_that_follows_the_clock_is_not_pinned(project):
+@pytest.mark.parametrize("first", ["2030-01-20", "9999-12-31"])
+def test_a_date_that_follows_none_of_ours_is_not_pinned(project, first):
     def shop(today):
         api = Store()
         api.rules["POST /passes"] = lambda seen: Reply(201, api.create(seen) | {"expires_on": today})
@@ -140,5 +141,5 @@ def test_a_date_that_follows_the_clock_is_not_pinned(project):
     day = TEXT | {"format": "date"}
     passes = collection("/passes", obj(name_=TEXT, starts_on_=day), obj(id=NUMBER, name=TEXT, expires_on=day))
     project.generate(passes, "--kind", "happy,lifecycle")
-    project.calibrate(shop("2030-01-20"))
+    assert project.calibrate(shop(first)).code == 0
     assert red(project, shop("2030-01-21")) == set()

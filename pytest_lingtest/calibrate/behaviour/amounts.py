@@ -1,7 +1,7 @@
 """The numbers and dates in a request's body that are neither keys nor choices. A date counts in days."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta
 from typing import Any
 
 from pytest_lingtest.generate.oracles import BaseCase, Turn, distinct_edits
@@ -24,7 +24,9 @@ def day_in(value: Any) -> int | None:
 
 
 def moments_in(fields: Iterable[tuple[Place, Any]]) -> dict[Place, datetime]:
-    return {place: moment for place, it in fields if isinstance(moment := plain_value(it), datetime)}
+    """Not those of the first and the last year, which stand for "never" and cannot be shifted."""
+    moments = {place: moment for place, it in fields if isinstance(moment := plain_value(it), datetime)}
+    return {place: it for place, it in moments.items() if MINYEAR < it.year < MAXYEAR}
 
 
 def shifted(text: str, by: timedelta) -> str:

@@ -59,8 +59,8 @@ def derive_cases(
 ) -> list[TestCase]:
     """The unsigned cases of these kinds. Each depends on its own happy case alone, and on the `skipped` operations.
 
-    One that a `learnt` case covers is left out.
-    A skipped case gives none; but credentials can be checked without a request that works.
+    A skipped case gives none; but credentials can be checked without a request that works. One that a `learnt` case
+    covers is left out.
     """
     wanted = set(kinds)
     usual = [oracle for kind, oracle in _ORACLES.items() if kind in wanted]
