@@ -49,6 +49,9 @@ class Memory:
         """The cases that are as they were, by id. What is learnt of one also rests on the others of its collections."""
         known = ((case, self._entries.get(case.id)) for case in cases)
         same = {case.id: it for case, it in known if it and it.digest == self._digest(case, resources)}
+        worked = {name for name, it in self._entries.items() if it.refusal is None}
+        if worked and worked.isdisjoint(same):  # generated anew, so what was found for the refused ones is gone too
+            return {}
         changed = {self._collection(case.operation) for case in cases if case.id not in same}
         for case in (case for case in cases if case.id in same):
             if not changed.isdisjoint(map(self._collection, _operations(case, resources))):

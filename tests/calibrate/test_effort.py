@@ -35,6 +35,19 @@ def test_a_second_calibration_with_nothing_new_asks_only_what_was_refused(projec
     assert "POST /teams" in project.calibrate_again("--afresh")[1]
 
 
+def test_a_suite_that_is_generated_anew_is_repaired_anew(project):
+    spec = TWO | collection("/users", obj(name_=TEXT, note=TEXT | {"example": "x"}), THING)
+    project.generate(spec)
+    project.calibrate(Store({"POST /users": lambda seen: Reply(500) if "note" in seen.json else None}))
+    first = project.file.read_text()
+    for file in (project.file, *project.file.parent.glob("*.lock")):
+        file.unlink()
+    project.generate(spec)
+    project.calibrate_again()
+    assert "post_users_fitted" in project.cases
+    assert project.file.read_text() == first
+
+
 def test_only_what_has_changed_in_the_spec_is_tried_again(project):
     project.generate(TWO, "--kind", "all")
     project.calibrate(Store())
