@@ -239,6 +239,10 @@ def may_tell_of_the_server(name: str) -> bool:
     return bool(vocabulary.OF_THE_SERVER.intersection(words(name)))
 
 
+def is_reply_metadata(name: str) -> bool:
+    return len(parts := words(name)) == 1 and parts[0] in vocabulary.REPLY_METADATA
+
+
 def is_envelope(name: str) -> bool:
     return len(parts := words(name)) == 1 and parts[0] in vocabulary.ENVELOPES
 

@@ -224,6 +224,9 @@ SEQUENCE = frozenset(
 OF_THE_SERVER = frozenset({"version", "revision", "total", "count", "build", "node", "server", "region"})
 """Outside a thing, as in an envelope, these tell of the whole server."""
 
+REPLY_METADATA = frozenset({"header", "meta"})
+"""An object of this name tells of the request or the server, whichever thing stands beside it."""
+
 PAGE_LINKS = frozenset({"next", "previous", "prev", "cursor", "token", "from", "to", "first", "last", "start", "end"})
 PAGE_POSITION = frozenset({"offset", "page", "cursor", "skip"})
 PAGE_SIZE = frozenset({("limit",), ("per", "page"), ("page", "size"), ("size",), ("top",), ("max", "result")})

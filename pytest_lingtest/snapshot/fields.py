@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_lingtest.model import traits
+from pytest_lingtest.model import queries, traits
 from pytest_lingtest.run.checks.snapshot import FORMS, is_same, type_of
 from pytest_lingtest.run.resources.ownership import is_marked
 from pytest_lingtest.snapshot.constants import Constants, form_of
@@ -132,6 +132,8 @@ class FieldRules:
                 inner, is_optional = replace(inner, is_listed=True), True  # such as a link to the next page
             if isinstance(found[0][1], dict):
                 inner = replace(inner, twins=[(*keys, name) for keys in holder.twins])
+                if traits.is_reply_metadata(name) and not any(map(queries.is_total, found[0][1])):
+                    inner = replace(inner, is_own=False, twins=())  # a revision or a node, which a restart changes
             self.add(found, inner, {"optional": True} if is_optional else None)
 
     def _is_data(self, name: str) -> bool:

@@ -253,6 +253,16 @@ def test_a_value_that_only_seems_steady_is_no_constant(project, value):
     assert "plainword" not in stored(project).read_text()
 
 
+@pytest.mark.parametrize("name", ["header", "meta"])
+def test_what_a_reply_says_of_the_server_may_change_with_a_restart(project, name):
+    def teams(term, plan="free"):
+        return lambda seen: Reply(201, seen.json | {"id": 1, name: {"term": term}, "plan": plan})
+
+    project.generate({"POST /teams": op(obj(name_=TEXT), status=201, operationId="add")})
+    snapshot(project, teams("two"))
+    assert [red(project, it) for it in (teams("three"), teams(None), teams("two", "pro"))] == [set(), {"add"}, {"add"}]
+
+
 def test_a_field_that_is_not_ours_may_be_null_where_the_spec_says_so(project):
     def timer(**fields):
         return Store({"GET /timer": lambda _: {"note": "a", "label": "b"} | fields})
