@@ -59,6 +59,7 @@ class ComposedRequest(NamedTuple):
     other_keys: Sequence[SentKey] = ()
     content: Sequence[Slot] = ()
     lacks_proof: bool = False
+    is_cleaned_up: bool = False
 
 
 class Refusal(Enum):
@@ -83,6 +84,7 @@ class Verdict(NamedTuple):
     endpoint: Endpoint
     refusal: Refusal | None = None
     key: SentKey | None = None
+    is_cleaned_up: bool = False
 
     @property
     def is_allowed(self) -> bool:
@@ -95,8 +97,12 @@ class Verdict(NamedTuple):
 
     @property
     def may_be_varied(self) -> bool:
-        """A write to what a person or the spec named is sent as it is written, and in no other form."""
-        is_harmless = self.endpoint.effect == Effect.READS or (not self.key and self.endpoint.creates)
+        """A write to what a person or the spec named is sent as it is written, and in no other form.
+
+        A creation that is deleted again is no write to a parent that it leaves as it was, such as a namespace.
+        """
+        leaves_no_trace = self.key is None or (self.key.use is Use.MENTIONS and self.is_cleaned_up)
+        is_harmless = self.endpoint.effect == Effect.READS or (self.endpoint.creates and leaves_no_trace)
         return self._has_made_target or (self.is_allowed and is_harmless)
 
     @property
@@ -174,7 +180,9 @@ def judge(request: ComposedRequest) -> Verdict:
         return Verdict(endpoint, Refusal.UNKNOWN_KEY, stray)
     if endpoint.creates and not verdict.is_confined and (refused := _as_an_upsert(request)):
         return refused
-    return Verdict(endpoint, Refusal.NO_PROOF) if request.lacks_proof else verdict
+    if request.lacks_proof:
+        return Verdict(endpoint, Refusal.NO_PROOF)
+    return verdict._replace(is_cleaned_up=request.is_cleaned_up)
 
 
 def _likely_effect(endpoint: Endpoint) -> Effect:

@@ -167,6 +167,25 @@ def test_children_are_made_under_a_listed_container(project):
     assert api.things.keys() == fresh.things.keys() == {"/namespaces/1"}
 
 
+def test_a_creation_under_a_listed_container_is_checked_like_any_other(project):
+    operations, api = beneath("namespaces", "queues")
+    creation = "POST /namespaces/{parent_id}/queues"
+    operations[creation] = op(obj(name_=TEXT, note=TEXT), obj(id=NUMBER, name=TEXT, note=TEXT), 201, operationId="add")
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(api)
+    assert api.things.keys() == {"/namespaces/1"}
+    assert not red(project, beneath("namespaces", "queues")[1])
+
+    def drop_the_note(seen):
+        thing = broken.create(seen)
+        thing["note"] = ""
+        return Reply(201, thing)
+
+    broken = beneath("namespaces", "queues")[1]
+    broken.rules["POST /namespaces/1/queues"] = drop_the_note
+    assert "add__read_back" in red(project, broken)
+
+
 @pytest.mark.parametrize(
     ("parent", "child"),
     [("orders", "lines"), ("products", "variants"), ("sites", "members"), ("sites", "rolebindings")],

@@ -56,6 +56,16 @@ def test_a_child_is_made_only_under_a_parent_that_is_ours_or_named_by_a_person()
     assert allowed(lambda source: verdict("POST /orders/{order_id}/notes", source)) == expected
 
 
+@pytest.mark.parametrize(
+    ("use", "is_cleaned_up", "expected"),
+    [(Use.MENTIONS, True, True), (Use.MENTIONS, False, False), (Use.MAY_CHANGE, True, False)],
+)
+def test_a_creation_under_an_existing_parent_is_varied_only_if_it_leaves_no_trace(use, is_cleaned_up, expected):
+    endpoint = verdict("POST /orders/{order_id}/notes", Source.PINNED).endpoint
+    parent = SentKey(Slot(endpoint.route.keys[0].place, {}, True, 1), Source.PINNED, use)
+    assert judge(ComposedRequest(endpoint, [parent], is_cleaned_up=is_cleaned_up)).may_be_varied is expected
+
+
 def test_the_parent_of_our_own_target_may_be_listed_but_not_guessed():
     assert verdict("DELETE /orders/{order_id}/notes/{id}", Source.LISTED, Source.OWN, above=Use.MENTIONS).is_confined
     assert not verdict("DELETE /orders/{order_id}/notes/{id}", Source.LISTED, Source.OWN).is_allowed

@@ -47,7 +47,7 @@ def composed(step: BoundStep, graph: ResourceGraph) -> ComposedRequest:
     others = [_as_a_target(key, step, graph) for key in request.other_keys]
     is_cleaned_up = step.endpoint.creates and step.cleanup is not None and not step.expects_refusal
     lacks_proof = is_cleaned_up and not is_new(step, graph)
-    return request._replace(path_keys=path, other_keys=others, lacks_proof=lacks_proof)
+    return request._replace(path_keys=path, other_keys=others, lacks_proof=lacks_proof, is_cleaned_up=is_cleaned_up)
 
 
 def _holds_our_thing(key: SentKey, step: BoundStep, graph: ResourceGraph) -> bool:
