@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from more_itertools import map_reduce
+
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate import Blocker, Status, Suspicion
 from pytest_lingtest.cases.format import SUSPECTED
@@ -137,8 +139,9 @@ def _behaviour(learnt: Behaviour) -> Iterator[str]:
         yield from [f"{counted(len(lines), 'case')} {meaning}:", *first_lines(lines, _MAX_LISTED, "  ")] * bool(lines)
     if learnt.suspicions:
         yield f'{counted(len(learnt.suspicions), "suspected fault")}, each noted on its case as "{SUSPECTED}":'
-    for suspicion in learnt.suspicions:
-        yield from (f"  {suspicion.case_id}: {one_line(suspicion.problem, 300)}", f"    {suspicion.curl}")
+    for curl, suspicions in map_reduce(learnt.suspicions, lambda it: it.curl).items():
+        yield from (f"  {it.case_id}: {one_line(it.problem, 300)}" for it in suspicions)
+        yield f"    {curl}"
     if learnt.share_done < 1:
         remedy = "What it found is kept. Calibrate again to go on, or raise --learning-time."
         yield f"The time for learning was up after {learnt.share_done:.0%} of its checks. {remedy}"

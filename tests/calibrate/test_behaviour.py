@@ -251,3 +251,25 @@ def test_a_thing_is_cancelled_if_it_cannot_be_deleted_otherwise(project):
     project.generate(orders)
     assert red(project, api) == {"delete_orders_id"}
     assert api.things == {}
+
+
+def things(*names):
+    fields = dict.fromkeys(names, TEXT)
+    thing = obj(id=NUMBER, name=TEXT, **fields)
+    return collection("/things", obj(name_=TEXT, **fields), thing) | {"GET /things": op(returns=listing(thing))}
+
+
+def test_what_a_resource_shows_is_noted_on_the_case_of_its_operation(project):
+    project.generate(things("note"), "--kind", "happy,query")
+    project.calibrate(Store({"POST /things": lambda seen: Reply(500) if "note" in seen.json else None}))
+    assert project.cases["post_things"]["x-suspected"] == ["a note that the spec allows is answered 500"]
+
+
+def test_a_request_that_shows_several_suspected_faults_is_printed_once(project):
+    def create(seen):
+        (thing := api.create(seen)).update(colour="", shape="")
+        return Reply(201, thing)
+
+    project.generate(things("colour", "shape"), "--kind", "happy,lifecycle")
+    out = project.calibrate(api := Store({"POST /things": create})).out
+    assert ("2 suspected faults" in out, out.count("curl ")) == (True, 1)

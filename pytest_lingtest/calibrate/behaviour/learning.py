@@ -106,7 +106,7 @@ def learn(
 
 class _Learning:
     def __init__(self, prober: Prober, happy: Sequence[TestCase], limits: LearningLimits, learnt: Learnt) -> None:
-        self._prober, self._limits = prober, limits
+        self._prober, self._limits, prober.happy = prober, limits, happy
         self._known = Known(self._prober, [base for case in happy if (base := BaseCase.of(case, prober.graph))])
         self._credentials = CredentialChecks(self._prober, limits.confirmed_before)
         self._listings: dict[str, tuple[Listing, list[Selection]]] = {}

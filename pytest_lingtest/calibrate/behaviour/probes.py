@@ -93,7 +93,7 @@ class Probe:
 class Prober:
     """`resources` are the stored ones, and those that learning has defined so far.
 
-    `case_id` is the case whose pytest fixtures a probe gets.
+    `case_id` is the case whose pytest fixtures a probe gets. Suspicions are noted on the `happy` cases.
     """
 
     def __init__(self, target: Target, graph: ResourceGraph, last_request: int | None, setups: Setups) -> None:
@@ -101,6 +101,7 @@ class Prober:
         self.leftovers: list[Leftover] = []
         self.suspicions: dict[tuple[str, str], Suspicion] = {}
         self.case_id: str | None = None
+        self.happy: Sequence[TestCase] = ()
         self._last_request, self._setups, self._open = last_request, setups, 0
         self._defined: set[str] = set()
         self._in_use: set[str] = set()
@@ -204,7 +205,10 @@ class Prober:
         return [{key: it for key, it in step.items() if key != "assertions"} | {"expected_status": status}]
 
     def suspect(self, case: TestCase, problem: str, curl: str) -> None:
-        self.suspicions.setdefault((case.id, problem), Suspicion(case.id, problem, curl))
+        """What a resource's request shows is noted on the happy case of its operation."""
+        ids = [it.id for it in self.happy if it.operation == case.operation]
+        case_id = case.id if case.id in ids or not ids else ids[0]
+        self.suspicions.setdefault((case_id, problem), Suspicion(case_id, problem, curl))
 
     def confirmed(self, steps: Sequence[Json], times: int = 1) -> list[Json]:
         """The steps without what failed on fresh resources, once they have passed so many times. None may be left."""
