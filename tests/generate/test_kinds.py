@@ -309,12 +309,27 @@ def test_what_is_made_under_an_unknown_parent_is_cleaned_up_there():
     [(True, False, ["2XX", "4XX"]), (False, True, ["2XX", "4XX"]), (False, False, "4XX")],
 )
 def test_a_patch_with_the_schema_of_the_whole_thing_may_leave_out_what_that_requires(put, reply, expected):
-    whole = operation(body={"size": NUMBER}, required=["size"])
+    whole = operation(body={"size": NUMBER | {"minimum": 1}}, required=["size"])
     patch = whole | ({"responses": {"200": whole["requestBody"]}} if reply else {})
     paths = {"/things": {"post": operation(201, shows={"id": NUMBER})}}
     paths["/things/{id}"] = keyed(patch=patch, **({"put": whole} if put else {}))
     cases = derive(paths, "PATCH /things/${made.id}", body={"size": 1})
     assert (cases["missing_size"].expected_status, cases["null_size"].expected_status) == (expected, "4XX")
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "expected"),
+    [
+        (NUMBER, 1, ["2XX", "4XX"]),
+        ({"type": "boolean"}, True, ["2XX", "4XX"]),
+        (NUMBER | {"minimum": 1}, 1, "4XX"),
+        (TEXT, "a", "4XX"),
+        ({"type": "object"}, {}, "4XX"),
+    ],
+)
+def test_a_null_may_be_read_as_a_zero_value_that_the_spec_allows(schema, value, expected):
+    paths = {"/render": {"post": operation(body={"delta": schema}, required=["delta"])}}
+    assert derive(paths, "POST /render", body={"delta": value})["null_delta"].expected_status == expected
 
 
 @pytest.mark.parametrize(("path", "is_public"), [("/token", True), ("/passwords/search", False)])

@@ -25,6 +25,8 @@ _WRONG_TYPES: dict[str | None, Any] = {
     "array": A_NUMBER,
     "string": {"not": "text"},  # not a number, which many frameworks take for text on purpose
 }
+_ZERO_VALUES: dict[str | None, Any] = {"integer": 0, "number": 0, "boolean": False}
+"""What Fastify, Go and protobuf read a null as. Text is left out: a required one that is empty is seldom meant."""
 
 
 def negative_cases(base: BaseCase) -> Iterator[TestCase]:
@@ -85,7 +87,10 @@ def _null(base: BaseCase) -> Iterator[TestCase]:
         if _in_json(base, slot) and base.breaks_the_spec([(slot.place, None)]):
             # Null is commonly read as "left out", which is allowed for a field that is optional or has a default.
             is_needed = slot.required and "default" not in slot.schema
-            yield _case(base, slot, None, f"null {label(slot.place)}", must_refuse=is_needed)
+            may_be_zero = slot.type in _ZERO_VALUES and not base.breaks_the_spec(
+                [(slot.place, _ZERO_VALUES[slot.type])]
+            )
+            yield _case(base, slot, None, f"null {label(slot.place)}", must_refuse=is_needed and not may_be_zero)
 
 
 def _overflow(base: BaseCase) -> Iterator[TestCase]:
