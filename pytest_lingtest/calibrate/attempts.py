@@ -8,6 +8,8 @@ from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.text.record import digest_of
 
+ONLY_ONCE = "it worked once and not again, so it has changed something that no cleanup puts back"
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -16,6 +18,7 @@ class Attempt:
     A request `works` if the server took it. It is `flawed` if it cannot be repeated, or does not give a wanted key.
     `forbidden_cleanup` is the operation that would remove what it makes, if the caller may not use that.
     It is flawed too if it works only with an `invented` key, which some thing on this server happens to have.
+    A creation `is_single` if a second one was refused beside it, and `is_spent` if that is so after the cleanups too.
     """
 
     step: BoundStep
@@ -31,6 +34,8 @@ class Attempt:
     forbidden_cleanup: str | None = None
     invented: Slot | None = None
     is_of_a_task: bool = False
+    is_single: bool = False
+    is_spent: bool = False
 
     @property
     def is_not_implemented(self) -> bool:

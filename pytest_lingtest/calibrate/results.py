@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.attempts import ONLY_ONCE, Attempt
 from pytest_lingtest.calibrate.blockers import Blocker, blocker_of, remedies_for
 from pytest_lingtest.calibrate.entries import signed_again, with_request
 from pytest_lingtest.calibrate.outages import BUSY
@@ -75,6 +75,8 @@ class Results:
     def _of(self, case: TestCase, job: Job, search: Search, first: Attempt, *, cut_short: bool) -> CaseResult:
         if first.crashed:
             return self._rewritten(case, first, "red")
+        if search.found and search.found.is_spent:
+            return self.skipped(case, job.start, ONLY_ONCE, UNSAFE)
         if search.found:
             return self._rewritten(case, search.found, "red" if search.found.crashed else "fitted", search.rules)
         if case.origin and case.origin.confirmed:
@@ -142,6 +144,7 @@ class Results:
         quote = clip(cause.text, _MAX_QUOTE)
         who = "the server" if cause is attempt else cause.step.operation.key
         what = "queued it, and its task failed with" if cause.is_of_a_task else f"answered {cause.status}"
+        what = "took one, and refused a second with" if cause.is_single else what
         return f"{who} {what}" + (f' "{quote}"' if quote else "")
 
     def _keyless(self, name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from pytest_lingtest.calibrate.attempts import Attempt
+from pytest_lingtest.calibrate.attempts import ONLY_ONCE, Attempt
 from pytest_lingtest.calibrate.cleanup_repairs import with_working_cleanup
 from pytest_lingtest.calibrate.entries import is_changeable
 from pytest_lingtest.calibrate.error_parser import Message, ServerError
@@ -30,7 +30,6 @@ from pytest_lingtest.text.record import ABSENT
 
 Lineage = tuple[str, ...]
 
-_ONLY_ONCE = "it worked once and not for a second thing, so it has changed something of the caller's own"
 _NOT_OF_THE_CONTRACT = ("status", "server_error", "capture")
 
 
@@ -112,6 +111,9 @@ class Sender:
             return self._unproven(attempt, wanted)
         if step.may_write and (attempt.works or attempt.crashed):
             self.scopes.close(lineage)
+            if attempt.is_single and not step.cleanup:
+                self._setups.prepare(self._case_id, self.scopes.close_all, fresh=True)
+                return replace(attempt, is_spent=not self._works_anew(step))
             # The request may be why the server now refuses to delete something.
             statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
             is_refused = any(400 <= status < 500 and status not in (404, 410) for status in statuses)
@@ -203,11 +205,12 @@ class Sender:
             return Attempt(step, doubt=_without_keys(f"what it returns is not proven to be new: {doubt}", [outcome]))
         breaks_contract = any(failure.check not in _NOT_OF_THE_CONTRACT for failure in outcome.failures)
         attempt = Attempt(step, response.status, works=True, breaks_contract=breaks_contract)
-        may_collide = step.producer and not binding.is_under_new(step, self._graph)
+        makes_a_thing = step.producer or step.endpoint.effect == Effect.CREATES
+        may_collide = makes_a_thing and not binding.is_under_new(step, self._graph)
         if second := scope.perform(_as_case(step)) if may_collide else None:
             attempt = self._repeated(scope, attempt, response, second)
         elif step.endpoint.effect == Effect.ACTS and not step.route.keys and self._is_taken_once(step):
-            return Attempt(step, skip_reason=_ONLY_ONCE)
+            return Attempt(step, skip_reason=ONLY_ONCE)
         if step.cleanup:
             attempt = with_working_cleanup(scope, outcome, attempt, self._graph)
         if second:
@@ -253,7 +256,7 @@ class Sender:
                 return attempt
             refused = self._refused(scope, attempt.step, second)
             error = refused.error.as_taken()  # whatever its words
-            return replace(refused, status=attempt.status, works=True, flawed=True, error=error)
+            return replace(refused, status=attempt.status, works=True, flawed=True, error=error, is_single=True)
         keys = list(pruned(attempt.step).capture.values())
         if keys and all(captured(path, first) == captured(path, second.response) for path in keys):
             return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")
@@ -268,9 +271,10 @@ class Sender:
 
     def _works_beside(self, step: BoundStep) -> bool:
         """With other things to refer to, as there is one invoice for each order. Each worker has its own of those."""
+        return self._names_a_new_thing(step) and self._works_anew(step)
+
+    def _works_anew(self, step: BoundStep) -> bool:
         lineage = tuple(self._graph.lineage(step))
-        if not self._names_a_new_thing(step):
-            return False
         scope = self.scopes.get(key := (*lineage, ""), self._resources, self._graph.model.spec)
         try:
             self._make_resources(scope, lineage, step)

@@ -1,5 +1,7 @@
 """What a thing's state forbids and what it changes, each on a small API of its own."""
 
+import pytest
+
 from tests.support.calibrated import red
 from tests.support.rest import FLAG, NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
@@ -145,10 +147,34 @@ def test_what_reaching_a_limit_sets_off_is_taken_back(project, monkeypatch):
     assert red(project, ledger("stays_settled")) == {"post_bills_bill_id_payments__threshold"}
 
 
-def test_an_action_that_starts_the_callers_one_timer_is_skipped(project):
-    running = []
-    api = Store({"POST /timer/start": lambda _: Reply(409) if running else running.append(1) or {}})
-    start = {"POST /timer/start": op(obj(job_id_=NUMBER), operationId="start")}
-    project.generate(collection("/jobs", NAMED, THING) | start)
-    project.calibrate(api)
+def one_timer(status, *, ends_with_its_job=False):
+    api, jobs = Store(), []
+
+    def start(seen):
+        if any(f"/jobs/{it}" in api.things or not ends_with_its_job for it in jobs):
+            return Reply(409, {"message": "A timer is already running"})
+        jobs.append(seen.json["job_id"])
+        return Reply(status, seen.json)
+
+    api.rules["POST /timer/start"] = start
+    return api
+
+
+def timing(status):
+    timer = obj(job_id_=NUMBER, description=TEXT)
+    return collection("/jobs", NAMED, THING) | {"POST /timer/start": op(timer, timer, status, operationId="start")}
+
+
+@pytest.mark.parametrize("status", [200, 201])
+def test_a_write_that_starts_the_callers_one_timer_is_skipped(project, status):
+    project.generate(timing(status), *KINDS)
+    project.calibrate(one_timer(status))
     assert "worked once" in project.cases["start"]["skip"]
+    api = one_timer(status)
+    assert red(project, api) == red(project, api) == set()
+
+
+def test_a_timer_that_a_cleanup_ends_is_kept(project):
+    project.generate(timing(201))
+    project.calibrate(one_timer(201, ends_with_its_job=True))
+    assert "skip" not in project.cases["start"]
