@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pytest_lingtest.cases import placeholders
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, judge_step, owner_of, source_of
+from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, owner_of, source_of
 from pytest_lingtest.generate.happy import Generation
 from pytest_lingtest.model import Effect, Entity, Evidence, RoleKind, Source, effect_pin, pin_name
 from pytest_lingtest.request.slots import Slot, slots
@@ -76,7 +76,7 @@ def _operation(operation: Operation, happy: Generation, skip: str | None) -> Exp
         [_input(slot, every, step, graph) for slot in every if step],
         step.cleanup.operation.key if step and step.cleanup else None,
         skip,
-        judge_step(step, graph).remedy if step else None,
+        happy.verdicts[operation.key].remedy if step else None,
     )
 
 

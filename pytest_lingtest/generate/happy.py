@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pytest_lingtest.cases.format import Resource, TestCase
 from pytest_lingtest.generate import binding
-from pytest_lingtest.generate.binding import BoundStep, ResourceGraph
-from pytest_lingtest.model import ApiModel, Verdict
+from pytest_lingtest.generate.binding import BoundStep, ResourceFactory, ResourceGraph
+from pytest_lingtest.model import ApiModel, Endpoint, Refusal, Verdict
 from pytest_lingtest.request.fill import success_status
 from pytest_lingtest.request.values import Unfillable
 from pytest_lingtest.spec.model import Operation
@@ -38,7 +39,7 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     for operation, case_id in zip(spec.operations, case_ids(spec.operations), strict=True):
         try:
             step = binding.happy_step(model.endpoint(operation), factory)
-            verdict = binding.judge_step(step, graph)
+            verdict = _with_its_cause(binding.judge_step(step, graph), factory)
             cases.append(_case(operation, case_id, step.to_json(), binding.reason_to_skip(step, graph, verdict)))
             steps[operation.key], verdicts[operation.key] = step, verdict
         except Unfillable as error:
@@ -53,6 +54,22 @@ def happy_cases(model: ApiModel, *, reads_only: bool = False) -> Generation:
     producers = {resource.operation for resource in resources.values() if resource.writes}
     cases.sort(key=lambda case: case.operation not in producers)
     return Generation(resources, cases, warnings, steps, graph, verdicts)
+
+
+def _with_its_cause(verdict: Verdict, factory: ResourceFactory, seen: Collection[Endpoint] = ()) -> Verdict:
+    """Where a creation only lacks a key, pin that one: a pin of what it makes would name an existing thing."""
+    endpoint, model = verdict.endpoint, factory.model
+    if verdict.refusal not in (Refusal.UNKNOWN_KEY, Refusal.NOT_OWN) or not verdict.key or endpoint in seen:
+        return verdict
+    place = verdict.key.slot.place
+    groups = (group for group in endpoint.route.groups if any(key.place == place for key in group))
+    for producer, _ in (it for group in groups for it in model.producers_of(endpoint, group)[:1]):
+        with suppress(Unfillable):
+            creation = binding.happy_step(model.endpoint(producer.operation), factory)
+            cause = _with_its_cause(binding.judge_step(creation, factory.graph), factory, [*seen, endpoint])
+            if cause.refusal is Refusal.UNKNOWN_KEY:
+                return verdict._replace(cause=cause.cause or cause)
+    return verdict
 
 
 def case_ids(operations: Sequence[Operation]) -> list[str]:

@@ -79,12 +79,16 @@ class Pin(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """`key` is the key at fault in a refusal, and otherwise the write's target, if it has one."""
+    """`key` is the key at fault in a refusal, and otherwise the write's target, if it has one.
+
+    `cause` is the refusal of the creation that would have made that key.
+    """
 
     endpoint: Endpoint
     refusal: Refusal | None = None
     key: SentKey | None = None
     is_cleaned_up: bool = False
+    cause: "Verdict | None" = None
 
     @property
     def is_allowed(self) -> bool:
@@ -117,6 +121,8 @@ class Verdict(NamedTuple):
         operation, route = self.endpoint.operation, self.endpoint.route
         if self.refusal is None:
             return None
+        if self.cause:
+            return self.cause.pin
         if self.refusal is Refusal.NO_PROOF or (self.refusal is Refusal.MAY_OVERWRITE and not self._is_own_key):
             return Pin("effects", effect_pin(operation, Effect.CREATES))
         if self.key is None:
@@ -155,7 +161,11 @@ class Verdict(NamedTuple):
             return f"destructive: it would {verb} a {name} that this run did not make"
         if self.refusal is Refusal.OTHER_ENTITY:
             return f"destructive: {name} would be the key of another kind of thing"
-        return f"this run did not make the {name} that it would write to; {pin_advice(self.endpoint.route, slot)}"
+        problem = f"this run did not make the {name} that it would write to"
+        if self.cause and self.cause.key:
+            advice = pin_advice(self.cause.endpoint.route, self.cause.key.slot)
+            return f"{problem}, since {self.cause.endpoint.operation.key} is skipped; {advice}"
+        return f"{problem}; {pin_advice(self.endpoint.route, slot)}"
 
 
 _NEVER_SENT = {

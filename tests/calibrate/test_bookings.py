@@ -1,6 +1,7 @@
 """A time can be booked only once, also by the next run and by another worker."""
 
 from datetime import date
+from pathlib import Path
 
 from tests.support.calibrated import red
 from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
@@ -82,3 +83,17 @@ def test_an_allowance_of_none_is_raised_where_the_error_names_it(project):
     project.calibrate(pharmacy())
     assert project.run(pharmacy())["refill"] == "passed"
     assert "refill__effects" in red(project, pharmacy(spare=1))
+
+
+def test_the_pin_that_is_advised_is_the_key_that_a_booking_lacks(project):
+    vets = {"GET /vets": op(returns=listing(obj(id=NUMBER))), "GET /vets/{id}": op(returns=obj(id=NUMBER))}
+    visits = {
+        "POST /visits": op(obj(vet_id_=NUMBER, reason_=TEXT), VISIT, 201),
+        "GET /visits/{id}": op(returns=VISIT),
+        "POST /visits/{id}/cancel": op(returns=VISIT, operationId="cancel"),
+    }
+    project.generate(vets | visits)
+    assert 'since POST /visits is skipped; pin "visits.vet_id"' in project.cases["cancel"]["skip"]
+    Path("lingtest.toml").write_text('[values]\n"visits.vet_id" = 1\n')
+    project.generate(vets | visits)
+    assert not [name for name, case in project.cases.items() if "skip" in case]
