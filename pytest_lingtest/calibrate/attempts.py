@@ -8,7 +8,7 @@ from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.text.record import digest_of
 
-ONLY_ONCE = "it worked once and not again, so it has changed something that no cleanup puts back"
+ONLY_ONCE = "it worked once and not again, so it has changed something that is not this run's own"
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Attempt:
     A request `works` if the server took it. It is `flawed` if it cannot be repeated, or does not give a wanted key.
     `forbidden_cleanup` is the operation that would remove what it makes, if the caller may not use that.
     It is flawed too if it works only with an `invented` key, which some thing on this server happens to have.
-    A creation `is_single` if a second one was refused beside it, and `is_spent` if that is so after the cleanups too.
+    A creation that `refuses_a_second` beside the first `works_only_once` if it is refused after the cleanups too.
     """
 
     step: BoundStep
@@ -34,8 +34,8 @@ class Attempt:
     forbidden_cleanup: str | None = None
     invented: Slot | None = None
     is_of_a_task: bool = False
-    is_single: bool = False
-    is_spent: bool = False
+    refuses_a_second: bool = False
+    works_only_once: bool = False
 
     @property
     def is_not_implemented(self) -> bool:

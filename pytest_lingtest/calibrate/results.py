@@ -75,7 +75,7 @@ class Results:
     def _of(self, case: TestCase, job: Job, search: Search, first: Attempt, *, cut_short: bool) -> CaseResult:
         if first.crashed:
             return self._rewritten(case, first, "red")
-        if search.found and search.found.is_spent:
+        if search.found and search.found.works_only_once:
             return self.skipped(case, job.start, ONLY_ONCE, UNSAFE)
         if search.found:
             return self._rewritten(case, search.found, "red" if search.found.crashed else "fitted", search.rules)
@@ -144,7 +144,7 @@ class Results:
         quote = clip(cause.text, _MAX_QUOTE)
         who = "the server" if cause is attempt else cause.step.operation.key
         what = "queued it, and its task failed with" if cause.is_of_a_task else f"answered {cause.status}"
-        what = "took one, and refused a second with" if cause.is_single else what
+        what = "took one, and refused a second with" if cause.refuses_a_second else what
         return f"{who} {what}" + (f' "{quote}"' if quote else "")
 
     def _keyless(self, name: str) -> str:

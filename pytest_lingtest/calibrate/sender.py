@@ -111,9 +111,9 @@ class Sender:
             return self._unproven(attempt, wanted)
         if step.may_write and (attempt.works or attempt.crashed):
             self.scopes.close(lineage)
-            if attempt.is_single and not step.cleanup:
+            if attempt.refuses_a_second and not step.cleanup:
                 self._setups.prepare(self._case_id, self.scopes.close_all, fresh=True)
-                return replace(attempt, is_spent=not self._works_anew(step))
+                return replace(attempt, works_only_once=not self._works_anew(step))
             # The request may be why the server now refuses to delete something.
             statuses = [sent.response.status for sent in scope.log if sent.role == "cleanup" and sent.response]
             is_refused = any(400 <= status < 500 and status not in (404, 410) for status in statuses)
@@ -256,7 +256,7 @@ class Sender:
                 return attempt
             refused = self._refused(scope, attempt.step, second)
             error = refused.error.as_taken()  # whatever its words
-            return replace(refused, status=attempt.status, works=True, flawed=True, error=error, is_single=True)
+            return replace(refused, status=attempt.status, works=True, flawed=True, error=error, refuses_a_second=True)
         keys = list(pruned(attempt.step).capture.values())
         if keys and all(captured(path, first) == captured(path, second.response) for path in keys):
             return replace(attempt, flawed=True, error=ServerError((Message("already exists"),)), text="the same thing")
