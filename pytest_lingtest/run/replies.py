@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
-from pytest_lingtest.run.resources.scope import Outcome, Scope
+from pytest_lingtest.run.resources.performer import Outcome
+from pytest_lingtest.run.resources.scope import Scope
 from pytest_lingtest.run.resources.things import Frame
 from pytest_lingtest.text.record import ABSENT
 
