@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from pytest_lingtest.run.response import Response
 
 _MAX_WAIT_S = 60.0
-_CLEANUP_RETRIES = 2
+_BUSY_RETRIES = 2
 
 
 class RateLimit:
@@ -36,15 +36,15 @@ class RateLimit:
         return send_at - now
 
 
-def max_retries(response: Response, allowed: int, *, writes: bool, cleanup: bool) -> int:
+def max_retries(response: Response, allowed: int, *, writes: bool, cleanup: bool, prepares: bool) -> int:
     """After a 429 nothing was done. After a gateway error a write may have been done, so only reads are retried.
 
     A cleanup that a busy server refuses is always retried: it affects no verdict, and would leave data behind.
+    So is a request that only `prepares` a case, after a 429: a rate limit says nothing of that case.
     """
-    if cleanup and (
-        response.status == 429 or (response.status == 503 and response.request.method in ("DELETE", "PUT"))
-    ):
-        return max(allowed, _CLEANUP_RETRIES)
+    is_unavailable = response.status == 503 and response.request.method in ("DELETE", "PUT")
+    if (cleanup and is_unavailable) or ((cleanup or prepares) and response.status == 429):
+        return max(allowed, _BUSY_RETRIES)
     return allowed if response.status == 429 or (response.status in (502, 503, 504) and not writes) else 0
 
 

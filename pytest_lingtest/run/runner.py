@@ -11,6 +11,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover, Status, TestResu
 from pytest_lingtest.cases.fixtures import fixtures_among, needs_pytest, place_of_placeholder
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
 from pytest_lingtest.cases.lineage import lineage, references
+from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
 from pytest_lingtest.run.calls import calls_of
@@ -183,12 +184,13 @@ def _rivals(
 ) -> set[str]:
     """The resources whose shared instances may hold a fixed name that the case was refused for."""
     if isinstance(error, ResourceError) and _may_be_taken(error, scope):
-        operation, own = resources[error.name].operation, {error.name}
+        operations, own = {resources[error.name].operation}, {error.name}
     elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures):
-        operation, own = case.operation, set()
+        targets = (resources[str(it.owner)] for it in find(case.path)[-1:] if it.owner in resources)
+        operations, own = {case.operation, *(it.operation for it in targets if case.method in ("PUT", "PATCH"))}, set()
     else:
         return set()
-    return own | {name for name, resource in resources.items() if operation and resource.operation == operation}
+    return own | {name for name, resource in resources.items() if resource.operation in operations - {None}}
 
 
 def _draws_a_code(resource: Resource) -> bool:

@@ -52,6 +52,8 @@ class SendOptions:
     whole_stream: bool = False
     maker: str | None = None
     """For a proof or a cleanup, the identity that made the thing."""
+    prepares: bool = False
+    """Whether it makes a resource."""
 
 
 class Target:
@@ -257,7 +259,9 @@ class Target:
                 wait = retry_wait(self.settings.backoff, retries, None)
             else:
                 response.retries += retries
-                again = retries < max_retries(response, allowed, writes=writes, cleanup=options.cleanup)
+                again = retries < max_retries(
+                    response, allowed, writes=writes, cleanup=options.cleanup, prepares=options.prepares
+                )
                 again = again and not status_matches(options.expected, response.status)
                 if (wait := retry_wait(self.settings.backoff, retries, response) if again else None) is None:
                     return response

@@ -147,6 +147,20 @@ def test_a_shared_instance_gives_way_when_its_fixed_name_is_needed(store):
     assert (statuses(report), store.things) == (["passed"] * 3, {})
 
 
+def test_shared_instances_give_way_to_an_update_of_their_kind_that_conflicts_with_them(store):
+    store.routes = {"PUT *": lambda _: Reply(409 if len(store.things) > 1 else 204)} | store.routes
+    user = RESOURCES["user"] | {"operation": "POST /users"}
+    report = play(store.url, READ_USER, step("PUT /users/${other.id}"), resources={"user": user, "other": user})
+    assert (statuses(report), store.things) == (["passed"] * 2, {})
+
+
+@pytest.mark.parametrize(("refusals", "status"), [(2, "passed"), (3, "error")])
+def test_a_resource_that_meets_a_rate_limit_is_tried_twice_more(store, refusals, status):
+    make, answers = store.routes["POST *"], [Reply(429)] * refusals
+    store.routes["POST *"] = lambda seen: answers.pop() if answers else make(seen)
+    assert statuses(play(store.url, READ_USER, resources=RESOURCES, backoff=0)) == [status]
+
+
 def test_a_shared_instance_is_made_again_after_a_case_removed_its_fixed_path(store):
     store.routes = {"PUT *": lambda seen: store.things.update({seen.path: b""})} | store.routes
     user = step("PUT /users/${this.id}", let={"id": "ann"}, cleanup=step("DELETE /users/${this.id}"))

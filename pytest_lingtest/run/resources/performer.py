@@ -80,7 +80,14 @@ class Performer:
         operation = self._spec.called(step.method, request.path, step.operation) if self._spec else None
         reads_body = bool(step.assertions or step.capture or step.pages)
         options = SendOptions(
-            step.auth, operation, self._spec, step.expected_status, role == "cleanup", reads_body, maker
+            step.auth,
+            operation,
+            self._spec,
+            step.expected_status,
+            role == "cleanup",
+            reads_body,
+            maker,
+            role == "resource",
         )
         give_up_at, made_before = monotonic() + step.poll.timeout_s if step.poll else 0, len(frame.things)
         while True:
