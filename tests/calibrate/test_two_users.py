@@ -126,6 +126,29 @@ def test_a_key_that_names_another_thing_for_the_other_user_is_not_written_to(pro
     assert {name: it.things for name, it in tenants.items()} == before
 
 
+def test_a_thing_that_an_update_has_renamed_is_still_the_same_for_the_other_user(project):
+    def macros(*, checks_the_owner):
+        def change(seen):
+            return api.things[seen.path].update(seen.json)
+
+        def as_bob(seen):
+            if "bob" not in seen.headers.get("authorization", ""):
+                return None
+            is_shared = api.things.get(seen.path, {}).get("shared")
+            return Reply(404) if not is_shared else Reply(403) if checks_the_owner and seen.method != "GET" else None
+
+        api = Store({".* /macros/.*": as_bob, "PUT .*": change})
+        return api
+
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    body, macro = obj(title_=TEXT, shared={"type": "boolean"}), obj(id=NUMBER, title=TEXT)
+    operations = collection("/macros", body, macro) | {"PUT /macros/{id}": op(body, macro, operationId="replace")}
+    del operations["PATCH /macros/{id}"]
+    project.generate(operations, "--kind", "happy,isolation")
+    assert "not fully tried" not in project.calibrate(macros(checks_the_owner=True)).out
+    assert "replace__other_user_later" in red(project, macros(checks_the_owner=False))
+
+
 def test_what_a_choice_makes_public_is_still_only_its_owners_to_delete(project):
     def lists(*, checks_the_owner):
         api = Store()

@@ -146,8 +146,11 @@ class Keeper:
         ):
             return False
         if (asked := f"as {caller}") not in thing.doubts:
-            shown = self._reader(thing, "resource").read(read.model_copy(update={"auth": caller}), waits=False)
-            thing.doubts[asked] = asked if is_another(thing.response.json, shown, thing.frame.markers) else None
+            reader = self._reader(thing, "resource")
+            shown = reader.read(read.model_copy(update={"auth": caller}), waits=False)
+            differs = is_another(thing.response.json, shown, thing.frame.markers)
+            # An update may have taken the marker out. Then its maker sees the same.
+            thing.doubts[asked] = asked if differs and reader.read(read, waits=False) != shown else None
         return thing.doubts[asked] is not None
 
     def doubt(self, thing: Thing) -> str | None:
