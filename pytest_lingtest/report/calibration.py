@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate import Blocker, Status, Suspicion
 from pytest_lingtest.cases.format import SUSPECTED
 from pytest_lingtest.config.file import shown
-from pytest_lingtest.report.summary import describe_leftovers
+from pytest_lingtest.report.summary import describe_all_leftovers
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.text.wording import counted, first_lines
 
@@ -69,6 +69,7 @@ class CalibrateOutcome:
     has_given_up: bool = False
     stopped: str | None = None
     behaviour: Behaviour = field(default_factory=Behaviour)
+    leftovers_file: Path | None = None
 
     def having(self, status: Status) -> list[CalibratedCase]:
         return [case for case in self.cases if case.status == status]
@@ -98,7 +99,7 @@ def describe_calibration(outcome: CalibrateOutcome) -> Iterator[str]:
         names = one_line(", ".join(outcome.resources), 160)
         yield f"{counted(len(outcome.resources), 'resource')} changed or added: {names}"
     yield from _behaviour(outcome.behaviour)
-    yield from describe_leftovers(outcome.leftovers, len(outcome.leftovers))
+    yield from describe_all_leftovers(outcome.leftovers, outcome.leftovers_file)
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"
     yield from outcome.notes

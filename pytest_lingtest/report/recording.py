@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_lingtest.config.file import shown
-from pytest_lingtest.report.summary import describe_leftovers
+from pytest_lingtest.report.summary import describe_all_leftovers
 from pytest_lingtest.report.text import one_line
 from pytest_lingtest.snapshot import SnapshotOutcome
 from pytest_lingtest.text.wording import counted, first_lines
@@ -22,7 +22,7 @@ def describe_recording(outcome: SnapshotOutcome, *, update_flag: str) -> Iterato
         yield f"{counted(len(outcome.not_recorded), 'case')} not green, and so not recorded:"
         lines = [f"{it.case_id}: {one_line(it.error or it.reason or it.status, 160)}" for it in outcome.not_recorded]
         yield from first_lines(lines, _MAX_LISTED, "  ")
-    yield from describe_leftovers(outcome.leftovers, _MAX_LISTED)
+    yield from describe_all_leftovers(outcome.leftovers, outcome.leftovers_file)
     if outcome.stopped:
         yield f"Stopped early: {outcome.stopped}"
     totals = f"{counted(outcome.fields, 'field')} of {counted(outcome.cases, 'case')} ({len(outcome.added):,} new)"

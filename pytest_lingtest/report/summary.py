@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from pytest_lingtest.artifacts.report import RED, Leftover, RunReport, Status, TestResult
+from pytest_lingtest.config.file import shown
 from pytest_lingtest.report.coverage import Coverage, measure_coverage
 from pytest_lingtest.report.depth import ADVICE, HOLLOW
 from pytest_lingtest.report.text import duration, node_id, one_line
@@ -15,7 +17,8 @@ if TYPE_CHECKING:  # a run that passes has no causes, and should not wait for th
     from pytest_lingtest.report.causes import Cause
 
 _MAX_CAUSES = 25
-_MAX_LEFTOVERS = 25
+MAX_LEFTOVERS = 25
+_EXAMPLES = 3
 _MAX_LISTED = 3
 
 
@@ -123,8 +126,8 @@ def describe_counts(cause: "Cause") -> str:
     return counted(len(cause.results), "case") + (f" in {where}" if operations else "")
 
 
-def describe_leftovers(leftovers: Sequence[Leftover], most: int = _MAX_LEFTOVERS) -> list[str]:
-    """By cause. A command that writes no report gives `most` as their number, so that each is named somewhere."""
+def describe_leftovers(leftovers: Sequence[Leftover], most: int = MAX_LEFTOVERS) -> list[str]:
+    """By cause."""
     if not leftovers:
         return []
     from more_itertools import map_reduce
@@ -139,6 +142,13 @@ def describe_leftovers(leftovers: Sequence[Leftover], most: int = _MAX_LEFTOVERS
     if len(by_cause) > most:
         lines.append(f"  ... and {counted(len(by_cause) - most, 'more cause')}")
     return lines
+
+
+def describe_all_leftovers(leftovers: Sequence[Leftover], saved_in: Path | None) -> list[str]:
+    """For a command that writes no report. Each is named here, or else in the file."""
+    if saved_in is None:
+        return describe_leftovers(leftovers, len(leftovers))
+    return [*describe_leftovers(leftovers, _EXAMPLES), f"  All are listed in {shown(saved_in)}."]
 
 
 def _causes(report: RunReport) -> Iterator[str]:

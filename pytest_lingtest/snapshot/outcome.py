@@ -24,6 +24,7 @@ class SnapshotOutcome:
     notes: list[str] = field(default_factory=list)
     requests: int = 0
     stopped: str | None = None
+    leftovers_file: Path | None = None
 
     @property
     def is_red(self) -> bool:

@@ -21,6 +21,7 @@ from pytest_lingtest.run.resources import Fixtures, remaining
 from pytest_lingtest.run.setups import Setups, as_setups
 from pytest_lingtest.run.target import Target
 from pytest_lingtest.workflows.learning import Learning, needs_room
+from pytest_lingtest.workflows.leftovers import saved_list
 from pytest_lingtest.workflows.run import SpecCache, open_target, require_snapshots_readable
 from pytest_lingtest.workflows.snapshot_gaps import describe_gaps
 
@@ -66,6 +67,7 @@ def calibrate(
             memories.append(group.memory)
             if session.is_interrupted:
                 break
+    outcome.leftovers_file = saved_list(outcome.leftovers, "calibrate", settings)
     saved = editor.save()
     for memory in memories:
         memory.save()

@@ -21,6 +21,7 @@ from pytest_lingtest.run.target import Target
 from pytest_lingtest.snapshot import Constants, Observation, Rounds, SnapshotOutcome, merged, recorded
 from pytest_lingtest.text.files import write_texts
 from pytest_lingtest.text.wording import counted
+from pytest_lingtest.workflows.leftovers import saved_list
 from pytest_lingtest.workflows.run import SpecCache, check_before_sending, open_target, warnings_of
 
 __all__ = ["SnapshotOutcome", "snapshot"]
@@ -55,6 +56,7 @@ def snapshot(
         except KeyboardInterrupt:
             outcome.stopped, observations = "interrupted", []
         outcome.leftovers, outcome.requests = remaining(rounds.leftovers), api.sent - sent_before
+        outcome.leftovers_file = saved_list(outcome.leftovers, "snapshot", settings)
         outcome.notes += _skips(observations)
         texts = {}
         for suite, group in map_reduce(observations, lambda observation: observation.chosen[0]).items():
