@@ -81,7 +81,7 @@ class Knowledge:
             return producer.schema
         return self.graph[name].operation.key
 
-    def attached(self, step: BoundStep, resource: BoundStep) -> tuple[BoundStep, str]:
+    def attached(self, step: BoundStep, resource: BoundStep, *wishes: str) -> tuple[BoundStep, str]:
         """The step, so changed that it has the same parents as a new resource; and the name of that."""
         for theirs in self.graph.lineage(resource):
             ours = self._counterpart(step, theirs)
@@ -91,7 +91,7 @@ class Knowledge:
                 step = self.graph.swapped(step, ours, theirs)
             else:
                 resource = self.graph.moved(resource, theirs, ours)
-        return step, self.graph.add(resource)
+        return step, self.graph.add(resource, *wishes)
 
     def second_instance(self, name: str) -> str:
         first = self.graph[name]
@@ -129,14 +129,14 @@ class Knowledge:
     def _is_richer(self, name: str, other: str) -> bool:
         """Whether one resource is the other with something added, as a repository with a first commit is.
 
-        So is one from which a repair has taken something.
+        So is one that a repair has changed in any other way, since what rests on it needs that.
         """
         one, two = self.graph[name], self.graph[other]
         if one.maker != two.maker:
             return two.maker is None
         ours, theirs = (dict(it.request.leaves()) for it in (one, two))
-        is_emptied = name not in self.graph.stored and other in self.graph.stored and ours.keys() < theirs.keys()
-        return one.endpoint is two.endpoint and (len(ours) > len(theirs) or is_emptied)
+        is_repaired = name not in self.graph.stored and other in self.graph.stored and ours != theirs
+        return one.endpoint is two.endpoint and (len(ours) > len(theirs) or is_repaired)
 
 
 def _common_parents(step: BoundStep, resource: BoundStep) -> Iterator[tuple[Place, Any]]:

@@ -1,6 +1,7 @@
 """One calibration: fit the requests, confirm each change on fresh resources, and give the new entries."""
 
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -8,13 +9,22 @@ from typing import TypeVar
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, Prober, amounts_for_room, learn
 from pytest_lingtest.calibrate.derived import with_forbidden_reads, with_tried_auth
-from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for, with_value
+from pytest_lingtest.calibrate.entries import (
+    fitted_copy,
+    is_changeable,
+    resources_for,
+    signed_again,
+    with_request,
+    with_value,
+)
+from pytest_lingtest.calibrate.forks import Joined, forks
 from pytest_lingtest.calibrate.memory import Settled
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
 from pytest_lingtest.calibrate.results import CaseResult, Results
 from pytest_lingtest.calibrate.scheduler import INTERRUPTED, Job, Scheduler
 from pytest_lingtest.cases.fixtures import fixture_names, fixtures_among, needs_pytest
 from pytest_lingtest.cases.format import EMPTY_FILE, Resource, TestCase
+from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.generate.binding import (
     BoundStep,
@@ -31,6 +41,7 @@ from pytest_lingtest.run.setups import SetupFailed, Setups
 from pytest_lingtest.run.signals import deferred_interrupt
 from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.run.wire import Stopped
+from pytest_lingtest.text.record import ABSENT
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -84,9 +95,10 @@ class Session:
         calibration, stopped = self._guarded(partial(self._calibrate, cases, settled, progress))
         requests = self._target.sent - sent_before
         is_new = calibration and any(it.works and it.status != "unchanged" for it in calibration.results)
-        if calibration and with_room and is_new and not (calibration.stopped or stopped):
-            roomy, stopped = self._guarded(partial(self._with_room, calibration))
-            calibration = roomy or (calibration if self.is_interrupted else None)
+        for revise in (self._without_forks, self._with_room) if with_room and is_new else ():
+            if calibration and not (calibration.stopped or stopped):
+                revised, stopped = self._guarded(partial(revise, calibration))
+                calibration = revised or (calibration if self.is_interrupted else None)
         if calibration is None:
             return Calibration([], {}, {}, self._leftovers, stopped)
         return replace(calibration, stopped=stopped or calibration.stopped, requests=requests)
@@ -159,6 +171,43 @@ class Session:
         graph = graph_of(resources, self._model, unusable)
         graph.hiding_the_marker = self._graph.hiding_the_marker
         return graph
+
+    def _without_forks(self, calibration: Calibration) -> Calibration:
+        """Each is joined if the cases that this changes still work."""
+        for copy, original in [*forks(self._graph_of(calibration.resources), self._graph.stored)]:
+            if copy in (graph := self._graph_of(calibration.resources)):
+                joined = self._joined(calibration, Joined(graph, self._graph.stored, copy, original), graph)
+                cases = (it.case for it in joined.results if it.works)
+                users = [
+                    it
+                    for it in cases
+                    if original in lineage(it, joined.resources) or it.operation == graph[copy].operation.key
+                ]
+                with suppress(Stopped):
+                    runs = self._run([it.changed(xfail=ABSENT) for it in users], joined.resources)
+                    calibration = calibration if any(map(_failure, runs)) else joined
+        return calibration
+
+    def _joined(self, calibration: Calibration, joined: Joined, graph: ResourceGraph) -> Calibration:
+        resources = {name: it for name, it in calibration.resources.items() if name not in joined.removed}
+        for name, step in joined.resources.items():
+            if step != graph[name]:
+                resources[name] = signed_again(resources[name], with_request(resources[name], step), confirmed=False)
+
+        def moved(case: TestCase) -> TestCase:
+            old = step_of(case, self._model) if is_changeable(case) else None
+            if old is None or (new := joined.step_of(old)).identity == old.identity:
+                return case
+            return signed_again(case, with_request(case, new), confirmed=False)
+
+        results = [
+            it
+            if (case := moved(it.case)) is it.case
+            else replace(it, case=case, status="fitted" if it.works else it.status)
+            for it in calibration.results
+        ]
+        added = {index: moved(case) for index, case in calibration.added.items()}
+        return replace(calibration, results=results, added=added, resources=resources)
 
     def _with_room(self, calibration: Calibration) -> Calibration:
         """A resource changes along with the happy case that sends the same."""

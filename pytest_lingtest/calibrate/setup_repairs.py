@@ -8,6 +8,7 @@ from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.error_parser import ServerError
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.calibrate.slot_values import Problem, other_values
+from pytest_lingtest.calibrate.states import state_slot, states_in
 from pytest_lingtest.calibrate.suggested_values import options_in
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import BoundStep, holds_unique, owner_of
@@ -70,19 +71,23 @@ def another_of_its_kind(attempt: Attempt, known: Knowledge) -> Iterator[BoundSte
 
 
 def plenty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
-    """Make a resource with plenty of an amount that the error names, such as its stock."""
-    step, graph, schemas = attempt.step, known.graph, known.model.schemas
-    said = {*words(str(attempt.error))}
-    for name in known.made(step)[::-1]:
-        for slot in slots(graph[name].request, schemas, with_path=False):
-            is_amount = slot.type in ("integer", "number") and slot.is_constant and not known.model.wanted(slot).is_id
-            is_none = not (slot.value if slot.is_sent else slot.schema.get("default"))
-            amounts = (*_PLENTY, *[1] * is_none) if is_amount else ()
-            amount = next((it for it in amounts if schemas.is_valid(slot.schema, it, "request")), None)
-            # "No refills remain" is about `refills_allowed`.
-            if amount and (attempt.error.about(slot) or (is_none and not said.isdisjoint(words(slot.name)[:1]))):
-                variant = graph[name].put(slot.place, amount)
-                yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
+    """Make a resource with plenty of an amount that the error names, such as its stock, or of any if one is short."""
+    step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
+    found = [(name, *it) for name in known.made(step)[::-1] for it in _large_amounts(graph[name], known)]
+    # "No refills remain" is about `refills_allowed`, and "over budget" about `budget_cents`.
+    named = [it for it in found if attempt.error.about(it[1]) or not said.isdisjoint(words(it[1].name)[:1])]
+    for name, slot, amount in named or found[: _MAX_SWITCHES * traits.tells_of_a_shortage(str(attempt.error))]:
+        variant = graph[name].put(slot.place, amount)
+        yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
+
+
+def _large_amounts(resource: BoundStep, known: Knowledge) -> Iterator[tuple[Slot, int]]:
+    schemas = known.model.schemas
+    for slot in slots(resource.request, schemas, with_path=False):
+        is_amount = slot.type in ("integer", "number") and slot.is_constant and not known.model.wanted(slot).is_id
+        is_none = not (slot.value if slot.is_sent else slot.schema.get("default"))
+        amounts = (*_PLENTY, *[1] * is_none) if is_amount else ()
+        yield from islice(((slot, it) for it in amounts if schemas.is_valid(slot.schema, it, "request")), 1)
 
 
 def left_empty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
@@ -127,6 +132,26 @@ def further_along(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         if is_on_another and not action.route.ends_in_key and ours.intersection(map(known.kind, above)):
             base, name = known.attached(step, action)
             yield replace(base, needs=(*(it for it in base.needs if it not in graph.lineage(graph[name])), name))
+
+
+def in_another_state(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Bring one of the request's things into a state that the error names, by a write that takes the new state."""
+    step, said = attempt.step, {*words(str(attempt.error))}
+    ours = {known.kind(name) for name in known.made(step)}
+    writes = (it for it in known.working.values() if it.may_write and it.endpoint is not step.endpoint)
+    for write in (it for it in writes if not (it.producer or it.cleanup) and known.kind(str(it.target)) in ours):
+        slot = state_slot(write, known.model)
+        states = states_in(slot) if slot else []
+        for index in (index for index, it in enumerate(states) if said >= {*words(str(it))}):
+            assert slot is not None
+            start = states.index(slot.value) if slot.value in states else 0
+            for way in dict.fromkeys(((index,), tuple(range(min(start, index), index + 1)))):  # at once, or in turn
+                base, earlier = step, list[str]()
+                for state in (states[it] for it in way):
+                    move = write.put(slot.place, state).needing(*earlier)
+                    base, name = known.attached(base, move, f"{write.target}_{snake(words(str(state)))}")
+                    earlier = [name]
+                yield base.needing(*earlier)
 
 
 def acted_on_again(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

@@ -78,6 +78,18 @@ def names_a_destination(slot: Slot) -> bool:
     return is_key and len(said) <= 2 and said[0] in vocabulary.DESTINATION
 
 
+def merges(verb: str) -> bool:
+    return vocabulary.MERGE in words(verb)
+
+
+def names_a_period(name: str) -> bool:
+    return ends_in(name, vocabulary.PERIODS)
+
+
+def tells_of_a_shortage(text: str) -> bool:
+    return bool(vocabulary.SHORTAGE.intersection(words(text)))
+
+
 def is_a_kind(name: str) -> bool:
     """Whether it takes one of a few words, which the spec may not list."""
     return ends_in(name, vocabulary.KINDS)

@@ -39,6 +39,7 @@ MAKERS = frozenset({("owner",), ("author",), ("creator",), ("user",), ("created"
 """The field in which a thing names the user who made it."""
 
 DESTINATION = frozenset({"target", "destination", "dest", "into"})
+MERGE = "merge"
 PARENT = frozenset({"parent", "reply"})
 
 CATALOGUE = frozenset(
@@ -192,7 +193,7 @@ NORMALISED = frozenset(
     {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}
 )
 PRECONDITIONS = frozenset({"sha", "etag", "version", "revision", "rev", "hash", "checksum"})
-STATE = frozenset({"status", "state"})
+STATE = frozenset({"status", "state", "stage", "phase"})
 KINDS = frozenset(
     {"type", "kind", "algorithm", "mode", "format", "level", "strategy", "protocol", "provider", "engine", "driver"}
     | {"method", "language", "currency", "unit", "scheme", "class", "tier", "runtime", "platform", "encoding"}
@@ -200,6 +201,8 @@ KINDS = frozenset(
 QUANTITY = frozenset(
     {"amount", "price", "quantity", "count", "limit", "size", "priority", "age", "weight", "total", "second", "ttl"}
 )
+SHORTAGE = frozenset({"insufficient", "enough", "exceed", "exceeded", "lack", "overdrawn"})
+"""An error with one of these may be about any amount, without naming it."""
 ACKNOWLEDGEMENT = frozenset({"ok", "success", "code", "msg", "message", "status", "error", "errcode", "errmsg"})
 """The fields of a reply that says only whether the request worked."""
 
@@ -212,6 +215,7 @@ CLOCK = CHANGED | {
 }
 """A value with one of these in its name may follow the clock."""
 SPANS = frozenset({"time", "duration", "delta"})
+PERIODS = frozenset({"day", "date", "week", "month", "quarter", "year", "period"})
 COARSE_UNITS = frozenset({"minute", "hour", "day"})
 COUNTDOWN = frozenset({"left", "remaining", "to", "in", "of"})
 

@@ -66,7 +66,10 @@ def test_a_regression_turns_its_case_red(hotel, fault, case):
 def test_what_a_deletion_takes_along_stays_gone(project):
     project.generate(operations(), "--kind", "happy,lifecycle")
     project.calibrate(Hotel(cascades=True))
-    assert red(project, Hotel("leaves_orphans", cascades=True)) == {"remove_room__dependents"}
+    assert red(project, Hotel("leaves_orphans", cascades=True)) == {
+        "remove_room__dependents",
+        "remove_room__dependents_later",
+    }
 
 
 @pytest.mark.parametrize(("most", "status"), [(100, "xfailed"), (499, "failed")])

@@ -84,14 +84,17 @@ def test_the_cases_come_back_when_the_learnt_one_is_deleted(generated):
     assert variants(generated) == LIMITS
 
 
-def test_where_only_one_can_be_made_the_lower_limits_get_a_case_of_their_own(project):
+@pytest.mark.parametrize(("is_freed", "name"), [(True, "limits"), (False, "lower_limits")])
+def test_where_only_one_can_be_made_the_lower_limits_follow_its_deletion_or_get_a_case(project, is_freed, name):
     def one_room(fault=None):
-        api = rooms(fault)
+        api, used = rooms(fault), set()
 
         def has_one(seen):
-            return Reply(409) if any(seen.json["code"] == it["code"] for it in api.things.values()) else None
+            used.update(it["code"] for it in api.things.values())
+            taken = {it["code"] for it in api.things.values()} if is_freed else used
+            return Reply(409) if seen.method == "POST" and seen.json["code"] in taken else None
 
-        api.rules = {"POST /rooms": has_one} | api.rules
+        api.rules = {"(POST|DELETE) /rooms.*": has_one} | api.rules
         return api
 
     spec = operations()
@@ -100,7 +103,7 @@ def test_where_only_one_can_be_made_the_lower_limits_get_a_case_of_their_own(pro
     project.generate(spec, "--kind", "happy,boundary")
     project.calibrate(one_room())
     assert red(project, one_room()) == set()
-    assert red(project, one_room("no_cellar")) == {"post_rooms__lower_limits", "change__limits"}
+    assert red(project, one_room("no_cellar")) == {f"post_rooms__{name}", "change__limits"}
 
 
 @pytest.mark.parametrize("decide", [list.remove, lambda _, variant: variant.update(skip="it sends a letter")])

@@ -210,6 +210,21 @@ def accounts():
     return collection("/accounts", body, THING) | {"POST /accounts/{id}/close": op()}, api
 
 
+def reviews():
+    """Only a finished job can be rated, and it is finished only after it was started."""
+    api, states = Store(), ["new", "started", "finished"]
+    job = lambda seen: api.things[seen.path.rpartition("/")[0]]  # noqa: E731
+
+    def move(seen):
+        is_next = states.index(seen.json["status"]) == states.index(job(seen).get("status", "new")) + 1
+        return job(seen).update(seen.json) or {} if is_next else Reply(409)
+
+    refusal = Reply(409, {"message": "Only finished jobs can be rated"})
+    api.rules = {"POST .*/move": move, "POST .*/rate": lambda seen: {} if "finished" in job(seen).values() else refusal}
+    operations = {"POST /jobs/{id}/move": op(obj(status_=TEXT | {"enum": states})), "POST /jobs/{id}/rate": op()}
+    return collection("/jobs", obj(name_=TEXT), THING) | operations, api
+
+
 def shares():
     api = Store({"GET /me": lambda seen: {"id": "u2" if "bob" in seen.headers["authorization"] else "u1"}})
     api.rules["PUT .*/shares/.*"] = lambda seen: {} if seen.path.endswith("/u2") else Reply(404)
@@ -265,6 +280,7 @@ EXAMPLES = {
     "unused_name": lambda: team_route("POST /teams/{id}/signals/{signal}", lambda *_: True, op(obj())),
     "sibling_first": timer,
     "acted_on_again": stages,
+    "in_another_state": reviews,
     "body_of_a_sibling": rows,
     "filled_period": period,
     "short_period": stay,

@@ -224,6 +224,11 @@ SLOTS = {
         "body",
         {"data": {"id": "${pool.id}"}},
     ),
+    "merged_into": (
+        POOLS | {"POST /pools/{id}/merge": op(obj(target_id_=NUMBER))},
+        "body",
+        {"target_id": "${other_pool.id}"},
+    ),
     "new_name": (POOLS | {"PUT /pools/{id}": op(NAMED)}, "body", {"name": "test${unique}"}),
 }
 

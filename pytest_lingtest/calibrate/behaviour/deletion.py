@@ -8,6 +8,7 @@ from typing import Any
 
 from more_itertools import unique_everseen
 
+from pytest_lingtest.calibrate.behaviour.changes import outline
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion
@@ -164,7 +165,7 @@ def _among_siblings(known: Known, base: BaseCase) -> BaseCase:
         with known.prober.probe() as probe:
             probe.make(str(base.step.target))
             parents = (probe.send(read).response.json for read in known.item_reads(str(target.target))[:1])
-            is_shown = any(place_of_items(it) for it in parents)
+            is_shown = any(isinstance(it, list) for parent in parents for _, it in outline(parent))
         names = known.members.of(target).names if is_shown else []
         if len(names) > 2 and (moved := known.moved_to(base.step, names[1])):
             return rebased(base, replace(moved, needs=tuple(names)))

@@ -65,6 +65,8 @@ def echo_of(sent: Mapping[Place, Any], reply: Any, probe: Probe) -> Echo:
             echo.shown[same[0]] = template
         elif value and isinstance(value, list) and (more := [it for it in places if _has_all(fields[it], value)]):
             echo.extended[more[0]] = template
+        elif isinstance(value, str) and (more := [it for it in places if _has_all(fields[it], [value])]):
+            echo.extended[more[0]] = template  # a `tag` is among the `tags`
         elif places and len(places[0]) <= len(place) + 1 and value and not _may_be_rewritten(place, fields[places[0]]):
             echo.lost.append(place)
     return echo

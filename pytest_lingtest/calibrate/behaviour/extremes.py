@@ -1,6 +1,7 @@
 """Values at their limits, and empty ones. One write sends many, in the place of a `boundary` case for each."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
@@ -9,7 +10,7 @@ from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.read_back import read_back, reader_of
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of, undoing
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, boundary_limits
 
 EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
@@ -31,8 +32,17 @@ def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iter
     if len(limits) < 2 and not is_read_back:
         return
     largest, smallest = _stored(known, base, upper), _stored(known, base, lower, zeroes)
-    both = in_a_row([*largest, *smallest])
-    if not (largest and smallest) or len(known.prober.confirmed(both)) == len(both):
+    if smallest and is_plain_update(base):  # a share of an amount of 0 is a division by zero
+        own = (it for it in known.summaries(base.step) if f"${{{base.step.target}." in it["path"])
+        smallest += islice(own, any(value == 0 for _, value in lower))
+    is_deleted = creates and largest and largest[0].get("cleanup", {}).get("method") == "DELETE"
+    ways = (
+        in_a_row([*largest, *between, *smallest])
+        for between in ([], *([undoing(it)] for it in largest[:1] if is_deleted))
+    )
+    if both := next(
+        (it for it in ways if not (largest and smallest) or len(known.prober.confirmed(it)) == len(it)), None
+    ):
         yield Draft("limits", "values at their limits are taken, and kept", both)
     else:  # the server takes only one such write for its parents, or of its name
         yield Draft("limits", "the largest values are taken, and kept", largest)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, later, rebased, step_of, succeeded
-from pytest_lingtest.calibrate.behaviour.transitions import state_slot, states_in
+from pytest_lingtest.calibrate.states import state_slot, states_in
 from pytest_lingtest.cases.steps import STATE_REFUSALS
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect
@@ -61,7 +61,7 @@ def _named_states(known: Known, base: BaseCase) -> Iterator[tuple[BaseCase, Json
     """The request for each state that a write can name, and for a flag such as `archived` the way back."""
     if not (is_plain_update(base) or is_plain_action(base)):
         return
-    if slot := state_slot(base):
+    if slot := state_slot(base.step, known.graph.model):
         for state in states_in(slot):
             yield rebased(base, base.step.put(slot.place, state)), None
     for change in known.changes_of(str(base.step.target)) if is_plain_update(base) else ():

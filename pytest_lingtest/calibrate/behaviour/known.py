@@ -13,6 +13,7 @@ from pytest_lingtest.calibrate.behaviour.members import MemberFactory
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe, Prober
 from pytest_lingtest.calibrate.behaviour.steps import rebased, step_of
 from pytest_lingtest.calibrate.role_repairs import exchanged
+from pytest_lingtest.calibrate.states import state_slot
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import (
     BoundStep,
@@ -206,6 +207,8 @@ class Known:
         """The resource for a change of state, such as `order_after_pay`."""
         fields = (str(place[-1]) for place, it in change.request.leaves() if it is True)
         verb = next(fields, "update") if change.route.ends_in_key else change.route.last_segment
+        if (slot := state_slot(change, self.graph.model)) and slot.is_sent:
+            verb = f"{verb} {slot.value}"
         return self.prober.define(f"{change.target}_after_{snake(words(verb))}", change)
 
     def named_by(self, names: Sequence[str], *, beside: str) -> list[str]:

@@ -153,10 +153,8 @@ class _Learning:
         if "boundary" in kinds:
             yield self._limits_of_numbers
         if "lifecycle" in kinds:
-            yield from (
-                partial(drafts, known)
-                for drafts in (report_drafts, creation_drafts, update_drafts, effect_drafts, relative_drafts)
-            )
+            first = (report_drafts, creation_drafts, update_drafts, effect_drafts, transition_drafts, relative_drafts)
+            yield from (partial(drafts, known) for drafts in first)
         if "boundary" in kinds:
             yield partial(extreme_drafts, known, self._limits.closed)
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
@@ -179,7 +177,6 @@ class _Learning:
                 linked_drafts,
                 copy_drafts,
                 mismatch_drafts,
-                transition_drafts,
                 computed_drafts,
                 quote_drafts,
                 sibling_drafts,

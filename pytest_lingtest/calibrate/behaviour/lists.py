@@ -14,7 +14,7 @@ from pytest_lingtest.calibrate.behaviour.nulls import with_a_bare_thing
 from pytest_lingtest.calibrate.behaviour.pagers import Pager, pagers, sized
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.rows import in_order, other_sorts
-from pytest_lingtest.calibrate.behaviour.sorting import sorts
+from pytest_lingtest.calibrate.behaviour.sorting import sorts, unused_sorts
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, step_of, succeeded
 from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.errors import CaseError
@@ -44,6 +44,11 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         ordered = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
         pages = _paging(known, listing, probe, found, orders) if has_three else []
     ordered += other_sorts(known, listing.base, [it.field for it in orders])
+    ordered += (
+        [listing.expecting(listing.request(it), listing.everyone) for it in unused_sorts(listing.inputs, ordered)]
+        if orders
+        else []
+    )
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
         Draft(

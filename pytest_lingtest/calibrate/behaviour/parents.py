@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_lingtest.calibrate.behaviour.filters import Selection, searches_among
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS
 from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, rebased, step_of
@@ -34,20 +34,23 @@ def other_parent_drafts(
 
 
 def mismatch_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """A creation that names a parent and a child of another one, as a deal with a contact of another company."""
-    if not base.step.endpoint.creates or not base.verdict.may_be_varied:
+    """A write that names a child of another parent, as a deal with a contact of another company, or a merge."""
+    if not (base.step.endpoint.creates or is_plain_action(base)) or not base.verdict.may_be_varied:
         return
     graph, step = known.graph, known.with_optional_keys(base).step
     named = [name for name in step.parents if known.is_own(name) and name not in step.needs]
     in_body = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
-    pairs = ((child, it) for child in named if child in in_body for it in graph[child].parents if it in named)
+    above = [*named, *(graph[str(step.target)].parents if known.is_own(step.target) else ())]
+    children = (it for it in named if it in in_body and it != step.target)
+    pairs = ((child, it) for child in children for it in graph[child].parents if it in above and known.is_own(it))
     for child, parent in islice(pairs, 1):
         with suppress(ResourceError):
             other = _second(known, parent)
             stranger = known.prober.define(f"{child}_in_{other}", graph.swapped(graph[child], parent, other))
             write = step_of(rebased(base, step.renamed(child, stranger)), contract=False)
             steps = known.prober.refusal([], write, (*CONFLICTS, 403, 404))
-            yield Draft("other_parent", "it may not name a child of another parent", steps)
+            reads = known.item_reads(str(step.target))[:1] if steps and is_plain_action(base) else []
+            yield Draft("other_parent", "it may not name a child of another parent", [*steps, *reads])
 
 
 def _under_another(

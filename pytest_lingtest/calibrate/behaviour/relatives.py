@@ -123,7 +123,7 @@ def _chosen_dates(known: Known, probe: Probe, members: Members, response: Respon
 
 def _blocked(known: Known, base: BaseCase) -> list[Json]:
     """The writes that work alone and are refused beside the thing; then an action on it, and those that it frees."""
-    name = known.graph.name_of(base.step)
+    name = known.graph.name_of(base.step) or known.members.first(base.step)
     parents = {it for it in base.step.parents if known.is_own(it)}
     others = [
         it
@@ -132,9 +132,9 @@ def _blocked(known: Known, base: BaseCase) -> list[Json]:
     ]
     others = [it for it in others if parents & {*it.step.parents} and name not in known.graph.lineage(it.step)]
     others.sort(key=lambda it: (it is base, is_plain_action(it)))  # those that may block the rest go last
-    writes = [
-        step for it in others[:_MAX_WRITES] if name and not it.step.needs and (step := step_of(it, contract=False))
-    ]
+    prepared = {*known.graph.lineage(base.step)}  # as an invoice is sent before it is paid, and before it is voided
+    others = [it for it in others if prepared.issuperset(it.step.needs)][:_MAX_WRITES]
+    writes = [step for it in others if (step := step_of(it, contract=False))]
     refused = [(write, it) for write in writes for it in known.prober.refusal([], write | {"needs": [name]})]
     steps = [step for _, step in refused]
     actions = (step_of(it, contract=False) for it in known.bases if is_plain_action(it) and it.step.target == name)

@@ -137,7 +137,8 @@ class _Rows:
             is_ordered = all(type(it) in (int, float) for it in usable)
             if len(usable) < 2 or criterion.is_about_null or (criterion.bound and not is_ordered):
                 continue
-            value = usable[len(usable) // 2 - (criterion.bound == "upper")]
+            # Code that asks "if value" takes false for no filter.
+            value = usable[0 if usable[0] is False else len(usable) // 2 - (criterion.bound == "upper")]
             breach = {"lower": "<", "upper": ">", None: "==" if criterion.is_negated else "!="}[criterion.bound]
             breaking = escape(f"{self._array}[?@{json_path(place)[1:]} {breach} {compact_json(value)}]")
             is_exact = not isinstance(value, str) or bool(self._inputs.options(slot))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any
 
@@ -19,8 +20,8 @@ from pytest_lingtest.calibrate.behaviour.steps import (
     step_of,
     undoing,
 )
-from pytest_lingtest.generate.binding import holds_unique, is_marked
-from pytest_lingtest.generate.oracles import BaseCase, Edit
+from pytest_lingtest.generate.binding import UNIQUE, holds_unique, is_marked
+from pytest_lingtest.generate.oracles import BaseCase, Edit, unknown_key
 from pytest_lingtest.model import Effect, queries, traits
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.resources import ResourceError
@@ -84,12 +85,23 @@ def _elsewhere(known: Known, base: BaseCase, first: Json) -> list[Json]:
     return []
 
 
-def taken_names(known: Known, base: BaseCase, sibling: str) -> Iterator[Draft]:
-    """An update to what another thing of ours is called, one field at a time."""
+def taken_names(known: Known, base: BaseCase, sibling: str, edits: Sequence[Edit]) -> Iterator[Draft]:
+    """An update to what another thing of ours is called, one field at a time. The other `edits` are not saved."""
     theirs = {("body", *place): it for place, it in known.members.sent_by(sibling).items()}
     own = [place for place, it in theirs.items() if isinstance(it, str) and f"${{{sibling}." in it]
-    taken = [[(slot.place, theirs[slot.place])] for slot in base.slots if slot.place in own]
+    taken = [[*edits, (slot.place, theirs[slot.place])] for slot in base.slots if slot.place in own]
     yield Draft("twice", "what another one is called is refused", _refused(known, base, taken))
+
+
+def unknown_reference(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iterator[Draft]:
+    """A key is looked up after the other fields were checked, and so perhaps after they were saved."""
+    edited = rebased(base, replace(base.step, request=base.edited(edits)))
+    keys = (it for it in edited.slots if it.place[0] == "body" and isinstance(it.value, str) and base.refers(it.value))
+    unknown = [(it.place, key) for it in keys if (key := unknown_key(base, it)) is not ABSENT][-1:]
+    step = step_of(edited, unknown, contract=False) if unknown and len(edits) > 1 else None
+    if (steps := known.prober.refusal([], step, (*CONFLICTS, 404))) and (reads := known.views(base.step)[:1]):
+        unsaved = checked(reads[0], [{"text": True, "not_contains": UNIQUE}] * holds_unique([it for _, it in edits]))
+        yield Draft("atomic", "nothing of a refused change is saved", [*steps, unsaved])
 
 
 def reversed_ranges(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iterator[Draft]:

@@ -11,7 +11,7 @@ from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.listing import Listing
-from pytest_lingtest.calibrate.behaviour.probes import Probe
+from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import base_of
 from pytest_lingtest.generate.oracles import Edit
 from pytest_lingtest.model import queries, traits
@@ -26,6 +26,7 @@ Pair = tuple[Sequence[Edit] | None, Sequence[Edit] | None]
 """The edits that sort upwards, and those that sort downwards."""
 
 _MAX_FIELDS = 6
+_MAX_UNUSED = 3
 _MAX_TRIED_FIELDS = 16
 _SPELLINGS = (("{}", "-{}"), ("{}:asc", "{}:desc"), ("{},asc", "{},desc"), ("{} asc", "{} desc"), ("{}_asc", "{}_desc"))
 
@@ -49,6 +50,15 @@ def sorts(known: Known, listing: Listing, probe: Probe) -> list[Selection]:
                 )
                 break
     return sound
+
+
+def unused_sorts(inputs: Inputs, steps: Sequence[Json]) -> list[list[Edit]]:
+    """One choice for each field by which no step sorts. The members all lack it, which may crash a sort."""
+    if (slot := inputs.first(Purpose.SORT)) is None or slot.place[0] != "query":
+        return []
+    sent = {queries.sort_option(str(it.get("query", {}).get(slot.name)))[0] for it in steps}
+    unused = {field: it for it in inputs.options(slot) if (field := queries.sort_option(str(it))[0]) not in sent}
+    return [[(slot.place, slot.holding(it))] for field, it in unused.items() if field][:_MAX_UNUSED]
 
 
 def _tried(listing: Listing, probe: Probe, pair: Pair, order: list[int]) -> tuple[list[Selection], str | None]:

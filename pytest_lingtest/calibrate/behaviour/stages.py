@@ -52,7 +52,7 @@ def _steps(known: Known, base: BaseCase, reads: Sequence[Json]) -> list[Json]:
         return []
     views = known.views(base.step)
     with known.prober.probe() as probe:
-        steps, _ = effects_of(known, probe, base, write, [*(it for it in reads if it not in views), *views])
+        steps, _ = effects_of(known, probe, base, write, [*reads, *(it for it in views if it not in reads)])
     return [] if known.leaves_more(probe) else steps
 
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from math import inf
+from operator import itemgetter
 from typing import Any
 
-from more_itertools import unique_everseen
+from more_itertools import map_reduce, unique_everseen
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, dates_of, day_in, number_in, spelt
 from pytest_lingtest.calibrate.behaviour.changes import figures
@@ -27,6 +28,7 @@ from pytest_lingtest.text.record import ABSENT
 
 _MAX_AMOUNTS = 3
 _MAX_DEPENDENTS = 2
+_MAX_STAGES = 2
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def threshold_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         return
     if is_plain_update(base) and known.is_own(target := str(base.step.target)):  # one field may limit another
         users = [*known.dependents(target)[:_MAX_DEPENDENTS], *(it[0] for it in known.children(target))]
+        users += known.stages(target)[:_MAX_STAGES]  # an order may take its stock only once it is confirmed
         users = [*unique_everseen(users, lambda name: known.graph[name].operation.key)]
         in_use = (_in_use(known, base, target, name) for name in users)
         yield Draft("threshold_in_use", "it cannot go below what is in use", next(filter(None, in_use), []), times=2)
@@ -110,7 +113,10 @@ def _in_use(known: Known, base: BaseCase, target: str, dependent: str) -> list[J
 
     if not own:
         return []
-    steps = with_users([dependent]) if amounts_of(base_of(known.graph[dependent], known.graph)) else []
+    may_use_it = not known.graph[dependent].producer or amounts_of(base_of(known.graph[dependent], known.graph))
+    steps = []
+    with suppress(ResourceError):
+        steps = with_users([dependent]) if may_use_it else []
     if not steps and known.may_make_several(known.graph[dependent]):  # where each takes one seat
         several = [it for it in known.members.of(known.graph[dependent]).names if target in known.graph[it].parents]
         return with_users(several) if len(several) > 1 else []
@@ -120,7 +126,8 @@ def _in_use(known: Known, base: BaseCase, target: str, dependent: str) -> list[J
 def _at_the_limits(known: Known, base: BaseCase, amounts: Sequence[_Amount], signs: Sequence[int]) -> list[Json]:
     with known.prober.probe() as probe:
         probe.make(*base.step.parents)
-        shown = {view["operation"]: _numbers(probe.send(view).response) for view in known.views(base.step)}
+        read = [(view["operation"], _numbers(probe.send(view).response)) for view in known.views(base.step)]
+    shown = map_reduce(read, itemgetter(0), itemgetter(1), lambda some: set[float]().union(*some))
     limits = {number for numbers in shown.values() for number in numbers if number > 0}
     sent = (it for name in known.graph.ancestors(base.step) for _, it in known.graph[name].request.leaves())
     days = {day for it in sent if (day := day_in(it))}  # a date in a reply may be today's

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
+from pytest_lingtest.calibrate.behaviour.amounts import moments_in
 from pytest_lingtest.calibrate.behaviour.echoes import echo_of, fields_of, places_of, sent_fields
 from pytest_lingtest.calibrate.behaviour.effects import effects_of, repeated
 from pytest_lingtest.calibrate.behaviour.extremes import EMPTY, NULL, emptied
@@ -13,7 +15,7 @@ from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.read_back import read_back, reader_of
-from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names
+from pytest_lingtest.calibrate.behaviour.rules import repeated_creation, reversed_ranges, taken_names, unknown_reference
 from pytest_lingtest.calibrate.behaviour.steps import (
     Draft,
     checked,
@@ -26,7 +28,7 @@ from pytest_lingtest.calibrate.behaviour.steps import (
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding import FAR_DATE, UNIQUE, Output
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, distinct_value
-from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.model import Effect, snake, traits, words
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot
 from pytest_lingtest.run.checks.equivalence import is_equivalent
@@ -35,6 +37,7 @@ from pytest_lingtest.snapshot import form_of, is_exact_time
 from pytest_lingtest.text.record import ABSENT
 
 _DRIFT_S = 0.5
+_MOVED = timedelta(minutes=10)  # more than the time between two requests
 
 
 def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -98,14 +101,17 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     steps = read_back(known, base, writes, read)
     if len(writes) > 1 and steps and siblings:
         steps[-1] = checked(steps[-1], _touched(known, str(base.step.target)))
+    if steps and siblings and (write := step_of(base, edits)) in [it for it, _ in writes]:
+        steps = _with_moved_times(known, str(base.step.target), steps, write)
     if steps and siblings and is_plain_update(base) and (spared := _spared(known, siblings[0])):
         steps = [steps[0] | {"needs": [*steps[0].get("needs", ()), siblings[0]]}, *steps[1:], *spared]
     yield Draft("read_back", "a change is kept, and spares the other fields", steps)
     yield from _read_only(known, base, read, base.case.capture or ABSENT)
     if base.case.cleanup is None:
         yield from reversed_ranges(known, base, edits)
+        yield from unknown_reference(known, base, edits)
     if siblings:
-        yield from taken_names(known, base, siblings[0])
+        yield from taken_names(known, base, siblings[0], edits)
 
 
 def bare_draft(known: Known, base: BaseCase, capture: Any = ABSENT) -> Draft:
@@ -155,6 +161,20 @@ def _touched(known: Known, name: str) -> list[Json]:
         fields = [(place, it) for place, it in fields_of(probe.reply_of(name)) if traits.is_change_time(str(place[-1]))]
     paths = [json_path(place) for place, it in fields if len(place) <= 2 and form_of(it) and is_exact_time(it)]
     return [{"jsonpath": it, "not_equals": known.graph.placeholder(name, Output("changed_at", it))} for it in paths[:1]]
+
+
+def _with_moved_times(known: Known, name: str, steps: Sequence[Json], write: Json | None) -> list[Json]:
+    """A time that the server works out from the clock and a field, as a deadline from a priority, moves with that."""
+    index = next((index for index, it in enumerate(steps) if write and it.get("body") == write.get("body")), None)
+    if write is None or index is None:
+        return list(steps)
+    with known.prober.probe() as probe:
+        before, after = (moments_in(fields_of(it)) for it in (probe.reply_of(name), probe.send(write).response.json))
+    sent = {place[-1] for place in sent_fields(write.get("body"))}
+    moved = [at for at in before.keys() & after.keys() if at[-1] not in sent and abs(after[at] - before[at]) > _MOVED]
+    outputs = (Output(snake(words(str(at[-1]))), json_path(at)) for at in sorted(moved, key=str) if len(at) == 1)
+    others = [{"jsonpath": it.capture, "not_equals": known.graph.placeholder(name, it)} for it in outputs]
+    return [checked(step, others * (number == index)) for number, step in enumerate(steps)]
 
 
 def _with_first_made(base: BaseCase, keys: Sequence[Edit]) -> BaseCase:

@@ -1,6 +1,7 @@
 """Binds the keys in queries, headers and bodies. The first rule of the table that can bind a slot does."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.generate.binding.factory import ResourceFactory
@@ -56,11 +57,23 @@ def new_name(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep
     return None
 
 
+def merged_into(step: BoundStep, slot: Slot, factory: ResourceFactory) -> BoundStep | None:
+    """A thing is merged into another of its kind."""
+    graph, first = factory.graph, factory.graph.get(step.target)
+    is_merge = traits.merges(step.route.last_segment) and slot.is_sent and traits.names_a_destination(slot)
+    if not (is_merge and first and first.producer and slot.is_top_level):
+        return None
+    other = graph.add(replace(first, instance=first.instance + 1), f"other_{step.target}")
+    key = graph.best_key(other, factory.model.wanted(slot).of_entity(first.endpoint.noun))
+    return step.put(slot.place, key) if key else None
+
+
 SLOT_RULES: tuple[Callable[[BoundStep, Slot, ResourceFactory], BoundStep | None], ...] = (
     openapi_link,
     kept_by_a_replacement,
     new_name,
     same_as_in_the_path,
+    merged_into,
 )
 """A slot that none of these binds is bound by its role in the model."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pytest_lingtest.generate.binding.factory import ResourceFactory
 from pytest_lingtest.generate.binding.graph import KeyValues, ResourceGraph
-from pytest_lingtest.generate.binding.proofs import is_a_free_day
+from pytest_lingtest.generate.binding.proofs import is_a_free_period
 from pytest_lingtest.generate.binding.step import BoundStep, Output, owner_of
 from pytest_lingtest.generate.binding.unique import made_unique
 from pytest_lingtest.model import KEY, ApiModel, PathKey, Producer, Route, first_match, nouns_of_parameter
@@ -39,8 +39,9 @@ def picked_by_the_client(step: BoundStep, group: Group, factory: ResourceFactory
     if not (own := _own_producer(step, group)) or (own.is_association and len(step.route.keys) == 1):
         return None
     slot = slot_at(step.request, group[-1].place, factory.model.schemas)
-    if is_a_free_day(step, slot, factory.graph):
-        named, name = step.with_output(Output(slot.name, let=_A_PAST_DAY))
+    if is_a_free_period(step, slot, factory.graph):
+        period = _A_PAST_DAY if slot.schema.get("format") == "date" else slot.value
+        named, name = step.with_output(Output(slot.name, let=period))
         return named.put(slot.place, f"${{this.{name}}}")
     return made_unique(step, slot, factory.model.schemas)
 

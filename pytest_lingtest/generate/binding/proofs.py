@@ -34,10 +34,11 @@ def is_under_new(step: BoundStep, graph: ResourceGraph, depth: int | None = None
     return any(_is_new_key(step.get(key.place), step, graph) for key in step.route.keys[:depth])
 
 
-def is_a_free_day(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
-    """Beneath a new parent no day is taken yet, as in PUT /habits/{id}/checkins/{day}."""
+def is_a_free_period(step: BoundStep, slot: Slot, graph: ResourceGraph) -> bool:
+    """Beneath a new parent no day or month is taken yet, as in PUT /habits/{id}/checkins/{day}."""
     is_its_key = step.route.ends_in_key and slot.place == step.route.keys[-1].place
-    return is_its_key and slot.schema.get("format") == "date" and is_under_new(step, graph, -1)
+    is_a_period = slot.schema.get("format") == "date" or traits.names_a_period(slot.name)
+    return is_its_key and is_a_period and is_under_new(step, graph, -1)
 
 
 def _is_new_key(value: Any, step: BoundStep, graph: ResourceGraph) -> bool:

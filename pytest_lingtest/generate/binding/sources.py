@@ -6,7 +6,7 @@ from typing import Any
 from pytest_lingtest.cases import placeholders
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.generate.binding.graph import ResourceGraph
-from pytest_lingtest.generate.binding.proofs import is_a_free_day, is_new, is_under_new, proof_kind
+from pytest_lingtest.generate.binding.proofs import is_a_free_period, is_new, is_under_new, proof_kind
 from pytest_lingtest.generate.binding.step import BoundStep, owner_of
 from pytest_lingtest.generate.binding.unique import holds_unique
 from pytest_lingtest.model import (
@@ -93,7 +93,7 @@ def source_of(slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
 
 
 def _source(value: Any, slot: Slot, step: BoundStep, graph: ResourceGraph) -> Source:
-    if holds_unique(value, step.let) or (step.producer and is_a_free_day(step, slot, graph)):
+    if holds_unique(value, step.let) or (step.producer and is_a_free_period(step, slot, graph)):
         return Source.UNUSED
     found = next((it for it in placeholders.find(value) if it.owner), None)
     if found and found.owner == "this":

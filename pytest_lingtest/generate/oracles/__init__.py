@@ -33,7 +33,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
-    **dict.fromkeys(("bare", "threshold_in_use", "frees", "apart", "rival", "waiting", "lines"), "lifecycle"),
+    **dict.fromkeys(("bare", "threshold_in_use", "frees", "apart", "rival", "waiting", "lines", "atomic"), "lifecycle"),
     **dict.fromkeys(AT_THE_LIMITS, "boundary"),
     **dict.fromkeys(("too_early", "barred", "switched_off", "unstated"), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
