@@ -276,6 +276,21 @@ def test_a_thing_is_released_once_however_often_its_deletion_is_tried(store):
     assert len(report.leftovers) == 1
 
 
+def test_another_instance_of_its_parent_does_not_end_the_tries_of_a_refused_cleanup(store):
+    """The shared user of the first case goes before the holder does, and is not the product's own user."""
+
+    def remove_product(_):
+        return Reply(204 if "DELETE /holder" in store.lines else 409)
+
+    routes = {"DELETE /products/*": remove_product, "DELETE /holder": Reply(204), "DELETE /note": Reply(204)}
+    store.routes = routes | {"DELETE /users/2": Reply(409), "POST /holder": {}, "POST /note": {}} | store.routes
+    things = {name: step(f"POST /{name}", cleanup=step(f"DELETE /{name}")) for name in ("holder", "note")}
+    things |= {"user": RESOURCES["user"], "product": made_at("/products", body={"by": "${user.id}"})}
+    reads = [step("GET /users", needs=needs) for needs in (["holder"], ["user"], ["note"], ["product"])]
+    report = play(store.url, *reads, resources=things)
+    assert [it.name for it in report.leftovers] == ["user"]
+
+
 def test_a_refused_cleanup_is_tried_at_the_end_if_what_held_the_thing_went_later(store):
     def remove_product(_):
         return Reply(204 if "DELETE /invoice" in store.lines else 409)

@@ -63,7 +63,9 @@ class Keeper:
         name = operation.key if operation else step.operation or f"{step.method} {step.path}"
         answers_201 = operation is not None and "201" in operation.responses
         actions = self.undo, self.describe, self.doubt, self.read, self.forget
-        return Thing(step, frame, request, name, *actions, answers_201, maker)
+        named = (self.scope.frame_of(frame, it.owner) for it in references(_request_alone(step)))
+        parents = [it for other in named if other and other.things is not frame.things for it in other.things]
+        return Thing(step, frame, request, name, *actions, answers_201, maker, parents)
 
     def before(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing | None:
         """Called before a step is sent. None if it makes nothing that we look after."""

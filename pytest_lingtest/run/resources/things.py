@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_lingtest.artifacts.report import Leftover
-from pytest_lingtest.cases.lineage import references
 from pytest_lingtest.cases.steps import Step, status_matches
 from pytest_lingtest.run.expansion import new_unique
 from pytest_lingtest.run.request import Request
@@ -67,6 +66,8 @@ class Thing:
     """Whether the spec says that its operation does."""
     usual_maker: str | None = None
     """Who sends its step, if that names nobody: the operation's pin or, for a cleanup, the maker of the first thing."""
+    parents: Sequence["Thing"] = ()
+    """The things that its request names."""
     before: Any = None
     """What was read beforehand, for a proof by absence."""
     response: Response | None = None
@@ -151,7 +152,7 @@ def _is_due_again(refused: Thing, tries: int, removed: Sequence[Thing], *, is_th
 
 def _may_have_held(removed: Thing, refused: Thing) -> bool:
     """Not its parent, with which it may have gone, so that its key may be another thing's by now."""
-    return bool(removed.step.cleanup) and all(it.owner != removed.frame.name for it in references(refused.step))
+    return bool(removed.step.cleanup) and removed not in refused.parents
 
 
 def _abandoned(thing: Thing) -> Leftover:
