@@ -23,6 +23,15 @@ def repeats_the_path(step: BoundStep, slot: Slot, _: str, known: Knowledge) -> I
             yield step.put(slot.place, slot.holding(value))
 
 
+def as_in_another_path(step: BoundStep, slot: Slot, _: str, known: Knowledge) -> Iterator[BoundStep]:
+    """A `line_id` in a body is what has worked for {line_id} in a path, if the request has that resource."""
+    at_hand = known.graph.lineage(step)
+    for other in list(known.working.values()) if slot.place[0] != "path" and len(words(slot.name)) > 1 else ():
+        for key in (it for it in other.route.keys if words(it.name) == words(slot.name)):
+            if owner_of(value := other.get(key.place)) in at_hand:
+                yield step.put(slot.place, slot.holding(value))
+
+
 def entity_in_its_name(step: BoundStep, slot: Slot, _: str, known: Knowledge) -> Iterator[BoundStep]:
     """`milestone_id` or `assignee` wants the key of that entity."""
     want = known.model.wanted(slot)
@@ -70,7 +79,7 @@ def entity_in_its_description(step: BoundStep, slot: Slot, said: str, known: Kno
     yield from _of_entities(step, slot, nouns[:_MAX_NOUNS], known)
 
 
-LIKELY: tuple[Rule, ...] = (repeats_the_path, entity_in_its_name, listed_entity)
+LIKELY: tuple[Rule, ...] = (repeats_the_path, as_in_another_path, entity_in_its_name, listed_entity)
 POSSIBLE: tuple[Rule, ...] = (field_of_that_name, entity_in_its_description)
 
 

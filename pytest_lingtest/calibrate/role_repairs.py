@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.knowledge import Knowledge
 from pytest_lingtest.generate.binding import BoundStep, Output, ResourceGraph, is_under_new, owner_of
 from pytest_lingtest.model import observed_fields, snake, traits, words
-from pytest_lingtest.request.data import json_path
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.request.slots import Slot, slots
 
 _MAX_ACTIONS = 4
@@ -17,7 +18,7 @@ _MAX_ACTIONS = 4
 def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Let the two users change places, since nobody may buy their own goods or approve their own request.
 
-    What the other user has made may be hidden until an action publishes it.
+    What the other user has made may be hidden until a flag, a choice or an action publishes it.
     """
     step, graph, other = attempt.step, known.graph, known.other_identity
     if not other or not (attempt.status == 403 or traits.tells_of_the_caller(str(attempt.error))):
@@ -25,6 +26,10 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     if not (made := [name for name in known.made(step) if graph[name].producer]):
         return
     yield exchanged(step, graph, other)
+    for name in (name for name in made if not graph[name].maker):
+        for place, value in islice(_ways_to_publish(graph[name], known), 1):
+            public = graph.add(graph[name].put(place, value), f"public_{name}")
+            yield exchanged(graph.swapped(step, name, public), graph, other)
     theirs = {known.kind(name) for name in made if not graph[name].maker}
     actions = [it for it in known.actions() if known.kind(str(it.target)) in theirs and not it.route.ends_in_key]
     actions.sort(key=lambda it: len(known.graph.lineage(it)))  # the first steps of a workflow
@@ -32,6 +37,12 @@ def made_by_another(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
         base, name = known.attached(step, action)
         yield exchanged(base.needing(name), graph, other)
     yield graph.swapped(step, made[-1], _by_the_other(made[-1], graph[made[-1]], graph, other))
+
+
+def _ways_to_publish(creation: BoundStep, known: Knowledge) -> Iterator[tuple[Place, Any]]:
+    for slot in (it for it in slots(creation.request, known.model.schemas, with_path=False) if it.is_top_level):
+        yield from [(slot.place, True)] * (slot.type == "boolean" and traits.makes_public(slot.name))
+        yield from ((slot.place, it) for it in slot.schema.get("enum", ()) if traits.makes_public(str(it)))
 
 
 def after_the_others_action(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

@@ -100,7 +100,7 @@ class Sender:
                 if any(error.name in other for other in self.scopes.by_key):  # the server may take only one at a time
                     self.forget(error.name)
                     return self.send(step, wanted)
-                if not self._follows_an_action(error.name, lineage):
+                if not self._follows_an_obstacle(error.name, lineage):
                     self.mark(error.name, broken=True)
                 return Attempt(step, blocked_by=error.name)
             if isinstance(error, NotProven):
@@ -131,12 +131,13 @@ class Sender:
             self._setups.prepare(self._case_id, self.scopes.close_all)
         return self.scopes.get(lineage, self._resources, self._graph.model.spec)
 
-    def _follows_an_action(self, name: str, lineage: Lineage) -> bool:
-        """Whether a resource was made after an action that it does not need, and which may be why it was refused."""
+    def _follows_an_obstacle(self, name: str, lineage: Lineage) -> bool:
+        """Whether it was made after an action or a twin that it does not need, which may be why it was refused."""
         graph = self._graph
         own = graph.lineage(graph[name]) if name in graph else ()
         earlier = (graph.get(it) for it in lineage[: lineage.index(name)] if it not in own)
-        return any(it and it.may_write and not it.producer for it in earlier)
+        endpoint = graph[name].endpoint if name in graph else None
+        return any(it and it.may_write and (not it.producer or it.endpoint is endpoint) for it in earlier)
 
     def _unproven(self, attempt: Attempt, wanted: Mapping[str, str] | None) -> Attempt:
         """Where a server shows the marker nowhere, a list may still show that the thing is new."""

@@ -171,7 +171,8 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Make first a thing beneath one that the request acts on or refers to, as an order needs a line to be sent."""
     step, said = attempt.step, {*words(str(attempt.error))}
     referred = {known.kind(name) for at, it in step.request.leaves() if at[0] == "body" and (name := owner_of(it))}
-    referred |= {known.kind(step.target)} if step.target and step.endpoint.effect == Effect.ACTS else set()
+    rests_on_its_target = step.endpoint.effect == Effect.ACTS or (attempt.status == 409 and step.endpoint.creates)
+    referred |= {known.kind(step.target)} if step.target and rests_on_its_target else set()
     beneath = (it for it in known.writes() if it.producer and it.target)
     children = [it for it in beneath if not referred.isdisjoint(map(known.kind, known.graph.lineage(it)))]
     at_hand = {known.kind(name) for name in known.graph.lineage(step)}

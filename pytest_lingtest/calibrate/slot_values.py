@@ -17,9 +17,11 @@ from pytest_lingtest.model import evidence_of, traits
 from pytest_lingtest.request.data import leaves
 from pytest_lingtest.request.slots import Slot, slots
 from pytest_lingtest.request.values import Unfillable
+from pytest_lingtest.snapshot import form_of
 from pytest_lingtest.text.record import ABSENT
 
 MAX_PROPERTIES = 12
+_NOON = "T12:00:00Z"
 _MAX_VARIANTS = 6
 _MAX_LIKELY_KEYS, _MAX_POSSIBLE_KEYS = 4, 5
 _DESCRIPTION_LENGTH = 80
@@ -76,6 +78,14 @@ def described_value(it: Problem) -> Iterable[BoundStep]:
     options = [] if "format" in slot.schema else options_in(slot.description, slot)
     described = [*options, *texts_like(slot.description[:_DESCRIPTION_LENGTH])]
     return it.put([*texts_like(slot.name), *described])
+
+
+def date_of_a_resource(it: Problem) -> Iterable[BoundStep]:
+    """A date may have to lie in a period that one of the request's resources was made with."""
+    graph, form = it.known.graph, it.slot.schema.get("format")
+    sent = (value for name in it.known.made(it.step)[::-1] for _, value in graph[name].request.leaves())
+    days = dict.fromkeys(value[:10] for value in sent if form_of(value) in ("date", "date-time"))
+    return it.put([day + _NOON * (form == "date-time") for day in days] if form in ("date", "date-time") else [])
 
 
 def like_existing_things(it: Problem) -> Iterable[BoundStep]:
@@ -136,6 +146,7 @@ Rule = Callable[[Problem], Iterable[BoundStep]]
 
 INFORMED_RULES: tuple[Rule, ...] = (pinned_producer, unique_where_taken, stated_rule, likely_key)
 GUESSING_RULES: tuple[Rule, ...] = (
+    date_of_a_resource,
     like_existing_things,
     described_value,
     possible_key,

@@ -90,6 +90,10 @@ def tells_of_a_shortage(text: str) -> bool:
     return bool(vocabulary.SHORTAGE.intersection(words(text)))
 
 
+def makes_public(word: str) -> bool:
+    return ends_in(word, vocabulary.PUBLIC)
+
+
 def is_a_kind(name: str) -> bool:
     """Whether it takes one of a few words, which the spec may not list."""
     return ends_in(name, vocabulary.KINDS)

@@ -188,6 +188,9 @@ CARTS = ("cart", "basket", "bag", "trolley")
 PRIVILEGE = frozenset({"admin", "administrator", "superuser", "root", "staff", "notify", "send"})
 """A flag or a choice with one of these gives power, or sends mail."""
 
+PUBLIC = frozenset({"public", "published", "shared", "visible", "listed"})
+"""A flag or a choice with one of these shows a thing to other users."""
+
 DELETED = frozenset({"deleted", "archived", "trashed", "removed"})
 NORMALISED = frozenset(
     {"url", "uri", "path", "color", "colour", "phone", "date", "time", "at", "content", "html", "markdown"}

@@ -225,6 +225,35 @@ def reviews():
     return collection("/jobs", obj(name_=TEXT), THING) | operations, api
 
 
+def meal_plans():
+    def add(seen):
+        plan = api.things[seen.path.removesuffix("/meals")]
+        return None if seen.json["date"] == plan["start"] else Reply(422, {"message": "The date is outside the plan"})
+
+    api, day = Store({"POST .*/meals": add}), TEXT | {"format": "date"}
+    plans = collection("/plans", obj(name_=TEXT, start_=day | {"example": "2024-05-06"}), THING)
+    return plans | collection("/plans/{plan_id}/meals", obj(date_=day), THING), api
+
+
+def deliveries():
+    """A new line is answered with its order, whose `id` is not the line's."""
+
+    def add(seen):
+        line = api.create(seen)
+        return Reply(201, api.things[seen.path.removesuffix("/lines")] | {"lines": [line]})
+
+    def receive(seen):
+        is_known = seen.path.replace("receive", f"lines/{seen.json['line_id']}") in api.things
+        return {} if is_known else Reply(422, {"message": "line_id is not on this order"})
+
+    api = Store({"POST .*/lines": add, "POST .*/receive": receive})
+    return collection("/orders", obj(name_=TEXT), THING) | {
+        "POST /orders/{id}/lines": op(obj(name_=TEXT), obj(id=NUMBER, lines=listing(THING)), 201),
+        "DELETE /orders/{id}/lines/{line_id}": op(status=204),
+        "POST /orders/{id}/receive": op(obj(line_id_=NUMBER)),
+    }, api
+
+
 def shares():
     api = Store({"GET /me": lambda seen: {"id": "u2" if "bob" in seen.headers["authorization"] else "u1"}})
     api.rules["PUT .*/shares/.*"] = lambda seen: {} if seen.path.endswith("/u2") else Reply(404)
@@ -281,6 +310,8 @@ EXAMPLES = {
     "sibling_first": timer,
     "acted_on_again": stages,
     "in_another_state": reviews,
+    "date_of_a_resource": meal_plans,
+    "as_in_another_path": deliveries,
     "body_of_a_sibling": rows,
     "filled_period": period,
     "short_period": stay,

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from tests.support.calibrated import red
+from tests.support.lending import SETTINGS
 from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 
@@ -218,3 +219,65 @@ def test_a_long_list_of_leftovers_goes_to_a_file(project):
     [saved] = project.file.parent.glob(".lingtest/leftovers/calibrate-*.txt")
     assert saved.read_text().count("POST /notes (") == len(api.things) > done.out.count("POST /notes (") == 3
     assert f"All are listed in .lingtest/leftovers/{saved.name}." in done.out
+
+
+def shopping(fault=None):
+    """An item is answered with its whole list. A list with items can be sent to a shop, which makes an order."""
+    api = Store()
+
+    def shown(path):
+        return api.things[path] | {"items": children(api, f"{path}/items")} if path in api.things else None
+
+    def add(seen):
+        number = max((it["id"] for it in children(api, seen.path)), default=0) + 1
+        api.things[f"{seen.path}/{number}"] = seen.json | {"id": number}
+        return Reply(201, shown(seen.path.removesuffix("/items")))
+
+    def remove(seen):
+        path = seen.path.rpartition("/")[0]
+        if fault == "removes_the_first" and seen.path in api.things:
+            del api.things[f"{path}/{children(api, path)[0]['id']}"]
+            return Reply(204)
+        return None
+
+    def order(seen):
+        has_items = children(api, seen.path.replace("orders", "items"))
+        return None if has_items else Reply(409, {"message": "The list is empty"})
+
+    api.rules = {"GET /lists/\\d+": lambda seen: shown(seen.path), "POST .*/items": add, "DELETE .*/items/.*": remove}
+    api.rules["POST .*/orders"] = order
+    return api
+
+
+def test_children_that_only_their_parent_shows_are_told_apart(project, monkeypatch):
+    monkeypatch.setattr("pytest_lingtest.snapshot.rounds._PAUSE_S", 0)
+    whole = obj(id=NUMBER, name=TEXT, items=listing(THING))
+    operations = collection("/lists", NAMED, whole) | {
+        "POST /lists/{id}/items": op(NAMED, whole, 201),
+        "DELETE /lists/{id}/items/{item_id}": op(status=204, operationId="remove"),
+        "POST /lists/{id}/orders": op(NAMED, obj(id=NUMBER), 201, operationId="order"),
+    }
+    project.generate(operations, *KINDS, numbers=("id", "item_id"))
+    project.calibrate(shopping())
+    project.snapshot(shopping())
+    assert set(project.run(shopping()).values()) == {"passed"}
+    assert red(project, shopping("removes_the_first")) == {"remove__gone"}
+
+
+def test_the_other_user_makes_public_what_only_a_stranger_may_rate(project):
+    def create(seen):
+        recipe = api.create(seen)
+        return recipe.update(by=seen.headers["authorization"]) or Reply(201, recipe)
+
+    def rate(seen):
+        recipe = api.things[seen.path.removesuffix("/ratings")]
+        if recipe["by"] == seen.headers["authorization"]:
+            return Reply(403, {"message": "You cannot rate your own recipe"})
+        return None if recipe.get("visibility") == "public" else Reply(404)
+
+    api = Store({"POST /recipes": create, "POST .*/ratings": rate})
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    operations = collection("/recipes", obj(name_=TEXT, visibility=TEXT | {"enum": ["private", "public"]}), THING)
+    project.generate(operations | {"POST /recipes/{id}/ratings": op(NAMED, THING, 201, operationId="rate")})
+    project.calibrate(api)
+    assert project.run(api)["rate"] == "passed"

@@ -13,6 +13,7 @@ from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion
 from pytest_lingtest.calibrate.behaviour.listing import Listing
+from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
@@ -35,7 +36,7 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
     yield from unique_everseen(drafts, lambda it: it.name)
     yield Draft("releases", "it lets go of what its parts held", next(_released(known, base), []))
     listing, base, spared = _with_members(known, base, listings)
-    base = base if listing else _among_siblings(known, base)
+    base, siblings = (base, None) if listing else _among_siblings(known, base)
     if (write := step_of(base, contract=False)) is None:
         return
     write |= {"needs": [*write.get("needs", ()), *listing.members.names]} if listing else {}
@@ -43,7 +44,10 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
         steps, _ = effects_of(known, probe, base, write, known.views(base.step))
         answer = listing.ask(probe, listing.request()) if listing and steps else None
         if listing and answer and sorted(answer.members) == spared:
-            steps += [later(_without_the_deleted(listing, spared)), *_next_number(known, listing, spared)]
+            steps += [later(_without_the_deleted(listing, spared)), *_next_number(known, listing.members, spared)]
+        elif not listing and siblings and len(steps) > 1:
+            steps[1] = checked(steps[1], _the_right_one(known, siblings))
+            steps += _next_number(known, siblings, [0, 2])
         elif listing and answer and base.route.ends_in_key and len(listing.keys) // 2 in answer.members:
             known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
     yield Draft("gone", "it is gone afterwards", steps if len(steps) > 1 else [])
@@ -118,9 +122,16 @@ def _freed(known: Known, write: Json, part: str, target: str) -> list[Json]:
     return [step] * (known.prober.status([write | {"needs": [part]}, step]) < 300)
 
 
-def _next_number(known: Known, listing: Listing, spared: Sequence[int]) -> list[Json]:
+def _the_right_one(known: Known, siblings: Members) -> list[Json]:
+    """Their number alone would not show that another one than the second has gone."""
+    second, third = (f"${{{name}.unique}}" for name in siblings.names[1:3])
+    is_marked = second in str(known.members.sent_by(siblings.names[1]))
+    return [{"text": True, "contains": third, "not_contains": second}] * is_marked
+
+
+def _next_number(known: Known, members: Members, spared: Sequence[int]) -> list[Json]:
     """A server that numbers things by counting them gives the next one the number of a sibling."""
-    names, base = listing.members.names, known.happy_case_of(listing.members.steps[0])
+    names, base = members.names, known.happy_case_of(members.steps[0])
     if base is None or spared != [0, 2] or not (step := step_of(base, contract=False)):
         return []
     with known.prober.probe() as probe:
@@ -158,7 +169,7 @@ def _with_members(
     return None, base, []
 
 
-def _among_siblings(known: Known, base: BaseCase) -> BaseCase:
+def _among_siblings(known: Known, base: BaseCase) -> tuple[BaseCase, Members | None]:
     """Where only their parent shows them, as an order does its lines."""
     target = known.graph.get(base.step.target)
     if target and target.producer and known.is_own(target.target) and base.route.ends_in_key and not base.step.needs:
@@ -168,8 +179,8 @@ def _among_siblings(known: Known, base: BaseCase) -> BaseCase:
             is_shown = any(isinstance(it, list) for parent in parents for _, it in outline(parent))
         names = known.members.of(target).names if is_shown else []
         if len(names) > 2 and (moved := known.moved_to(base.step, names[1])):
-            return rebased(base, replace(moved, needs=tuple(names)))
-    return base
+            return rebased(base, replace(moved, needs=tuple(names))), known.members.of(target)
+    return base, None
 
 
 def _without_the_deleted(listing: Listing, spared: Sequence[int]) -> Json:

@@ -1,6 +1,6 @@
 """Three things of one kind that differ in every field, as resources."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
@@ -114,8 +114,9 @@ class MemberFactory:
         own = [name for name in sorted(filter(None, referred)) if name in graph and graph[name].producer]
         if is_apart and not own:
             return None
+        capture = self._of_the_newest(first)
         for turn, letter in ((Turn.SECOND, "b"), (Turn.THIRD, "c")):
-            other, wish = replace(step, capture=graph[first].capture), f"{first.rpartition('_a')[0]}_{letter}"
+            other, wish = replace(step, capture=capture), f"{first.rpartition('_a')[0]}_{letter}"
             for name in own if is_apart else ():
                 other = graph.swapped(other, name, self._prober.define(f"{name}_of_{letter}", graph[name]))
             base = base_of(other, graph)
@@ -130,7 +131,16 @@ class MemberFactory:
                 if not self.can_be_made([*names, self._define(wish, other, edits)]):
                     return None
             names.append(self._define(wish, other, edits))
-        return names
+        return names if capture == graph[first].capture or self._are_distinct(names) else None
+
+    def _are_distinct(self, names: Sequence[str]) -> bool:
+        keys = [key for key, path in self._graph[names[-1]].capture.items() if "[-1]" in path]
+        with self._prober.probe() as probe:
+            return len({str([probe.value(f"${{{name}.{key}}}") for key in keys]) for name in names}) == len(names)
+
+    def _of_the_newest(self, first: str) -> Mapping[str, str]:
+        """Where a creation answers with all its siblings, the first of those is a new thing only once."""
+        return {name: path.replace("[0]", "[-1]") for name, path in self._graph[first].capture.items()}
 
     def can_be_made(self, names: Sequence[str]) -> bool:
         with self._prober.probe() as probe:
