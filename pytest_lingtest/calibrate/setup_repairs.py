@@ -179,7 +179,8 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     for it in known.writes():  # or one that names only what the request's things do, as a delivery brings stock
         kinds = {known.kind(name) for name in known.graph.lineage(it) if not _is_an_action(name, known)}
         is_new = it.endpoint not in (known.graph[name].endpoint for name in known.made(step))
-        children += [it] * bool(it.producer and not it.target and kinds and kinds <= at_hand and is_new)
+        is_in_reach = not it.target or (attempt.status == 409 and it not in children)
+        children += [it] * bool(it.producer and is_in_reach and kinds and kinds <= at_hand and is_new)
     children.sort(
         key=lambda it: (not _is_named(it.endpoint.noun[-1:], said), known.kind(str(it.target)) not in referred)
     )

@@ -281,3 +281,17 @@ def test_the_other_user_makes_public_what_only_a_stranger_may_rate(project):
     project.generate(operations | {"POST /recipes/{id}/ratings": op(NAMED, THING, 201, operationId="rate")})
     project.calibrate(api)
     assert project.run(api)["rate"] == "passed"
+
+
+def test_an_action_gets_the_child_that_it_needs_beneath_its_things_parent(project):
+    def send(seen):
+        campaign = api.things[seen.path.removesuffix("/send")]
+        has_readers = children(api, f"/lists/{campaign['list_id']}/subscribers")
+        return {} if has_readers else Reply(409, {"message": "The campaign has no recipients"})
+
+    api = Store({"POST .*/send": send})
+    operations = collection("/lists", NAMED, THING) | collection("/lists/{list_id}/subscribers", NAMED, THING)
+    operations |= collection("/campaigns", obj(name_=TEXT, list_id_=NUMBER), THING)
+    project.generate(operations | {"POST /campaigns/{id}/send": op(operationId="send")}, numbers=("id", "list_id"))
+    project.calibrate(api)
+    assert (project.cases["send"]["needs"], project.run(api)["send"]) == (["subscriber"], "passed")
