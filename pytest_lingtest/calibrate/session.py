@@ -9,14 +9,7 @@ from typing import TypeVar
 from pytest_lingtest.artifacts.report import Failure, Leftover, TestResult
 from pytest_lingtest.calibrate.behaviour import LearningLimits, Learnt, Prober, amounts_for_room, learn
 from pytest_lingtest.calibrate.derived import with_forbidden_reads, with_tried_auth
-from pytest_lingtest.calibrate.entries import (
-    fitted_copy,
-    is_changeable,
-    resources_for,
-    signed_again,
-    with_request,
-    with_value,
-)
+from pytest_lingtest.calibrate.entries import fitted_copy, is_changeable, resources_for, with_value
 from pytest_lingtest.calibrate.forks import Joined, forks
 from pytest_lingtest.calibrate.memory import Settled
 from pytest_lingtest.calibrate.outages import Outage, OutageWatch
@@ -175,39 +168,17 @@ class Session:
     def _without_forks(self, calibration: Calibration) -> Calibration:
         """Each is joined if the cases that this changes still work."""
         for copy, original in [*forks(self._graph_of(calibration.resources), self._graph.stored)]:
-            if copy in (graph := self._graph_of(calibration.resources)):
-                joined = self._joined(calibration, Joined(graph, self._graph.stored, copy, original), graph)
-                cases = (it.case for it in joined.results if it.works)
-                users = [
-                    it
-                    for it in cases
-                    if original in lineage(it, joined.resources) or it.operation == graph[copy].operation.key
-                ]
-                with suppress(Stopped):
-                    runs = self._run([it.changed(xfail=ABSENT) for it in users], joined.resources)
-                    calibration = calibration if any(map(_failure, runs)) else joined
+            if copy not in (graph := self._graph_of(calibration.resources)):
+                continue
+            joined = Joined(graph, self._graph.stored, copy, original)
+            results, resources = [*map(joined.result, calibration.results)], joined.resources()
+            cases, creation = (it.case.changed(xfail=ABSENT) for it in results if it.works), graph[copy].operation.key
+            users = [it for it in cases if it.operation == creation or original in lineage(it, resources)]
+            with suppress(Stopped):
+                if not any(map(_failure, self._run(users, resources))):
+                    added = {index: joined.case(it) for index, it in calibration.added.items()}
+                    calibration = replace(calibration, results=results, added=added, resources=resources)
         return calibration
-
-    def _joined(self, calibration: Calibration, joined: Joined, graph: ResourceGraph) -> Calibration:
-        resources = {name: it for name, it in calibration.resources.items() if name not in joined.removed}
-        for name, step in joined.resources.items():
-            if step != graph[name]:
-                resources[name] = signed_again(resources[name], with_request(resources[name], step), confirmed=False)
-
-        def moved(case: TestCase) -> TestCase:
-            old = step_of(case, self._model) if is_changeable(case) else None
-            if old is None or (new := joined.step_of(old)).identity == old.identity:
-                return case
-            return signed_again(case, with_request(case, new), confirmed=False)
-
-        results = [
-            it
-            if (case := moved(it.case)) is it.case
-            else replace(it, case=case, status="fitted" if it.works else it.status)
-            for it in calibration.results
-        ]
-        added = {index: moved(case) for index, case in calibration.added.items()}
-        return replace(calibration, results=results, added=added, resources=resources)
 
     def _with_room(self, calibration: Calibration) -> Calibration:
         """A resource changes along with the happy case that sends the same."""
