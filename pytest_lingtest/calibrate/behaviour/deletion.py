@@ -46,7 +46,7 @@ def deletion_drafts(known: Known, base: BaseCase, listings: Sequence[Listing]) -
         if listing and answer and sorted(answer.members) == spared:
             steps += [later(_without_the_deleted(listing, spared)), *_next_number(known, listing.members, spared)]
         elif not listing and siblings and len(steps) > 1:
-            steps[1] = checked(steps[1], _the_right_one(known, siblings))
+            steps[1] = checked(steps[1], _only_the_second_is_gone(known, siblings))
             steps += _next_number(known, siblings, [0, 2])
         elif listing and answer and base.route.ends_in_key and len(listing.keys) // 2 in answer.members:
             known.prober.suspect(base.case, "what was deleted is still listed", answer.curl)
@@ -122,8 +122,8 @@ def _freed(known: Known, write: Json, part: str, target: str) -> list[Json]:
     return [step] * (known.prober.status([write | {"needs": [part]}, step]) < 300)
 
 
-def _the_right_one(known: Known, siblings: Members) -> list[Json]:
-    """Their number alone would not show that another one than the second has gone."""
+def _only_the_second_is_gone(known: Known, siblings: Members) -> list[Json]:
+    """A count alone would not show that the wrong sibling was deleted."""
     second, third = (f"${{{name}.unique}}" for name in siblings.names[1:3])
     is_marked = second in str(known.members.sent_by(siblings.names[1]))
     return [{"text": True, "contains": third, "not_contains": second}] * is_marked

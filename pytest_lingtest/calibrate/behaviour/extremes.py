@@ -10,7 +10,7 @@ from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.read_back import read_back, reader_of
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of, undoing
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, is_deleted_afterwards, step_of, undoing
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn, boundary_limits
 
 EMPTY: dict[type, Any] = {str: "", int: 0, float: 0, list: []}
@@ -35,18 +35,21 @@ def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iter
     if smallest and is_plain_update(base):  # a share of an amount of 0 is a division by zero
         own = (it for it in known.summaries(base.step) if f"${{{base.step.target}." in it["path"])
         smallest += islice(own, any(value == 0 for _, value in lower))
-    is_deleted = creates and largest and largest[0].get("cleanup", {}).get("method") == "DELETE"
-    ways = (
-        in_a_row([*largest, *between, *smallest])
-        for between in ([], *([undoing(it)] for it in largest[:1] if is_deleted))
-    )
-    if both := next(
-        (it for it in ways if not (largest and smallest) or len(known.prober.confirmed(it)) == len(it)), None
-    ):
+    if both := _in_one_case(known, largest, smallest, creates=creates):
         yield Draft("limits", "values at their limits are taken, and kept", both)
     else:  # the server takes only one such write for its parents, or of its name
         yield Draft("limits", "the largest values are taken, and kept", largest)
         yield Draft("lower_limits", "the smallest values are taken, and kept", smallest)
+
+
+def _in_one_case(known: Known, largest: Sequence[Json], smallest: Sequence[Json], *, creates: bool) -> list[Json]:
+    """If the server takes only one such thing at a time, the first is deleted in between. Empty if neither works."""
+    if not (largest and smallest):
+        return in_a_row([*largest, *smallest])
+    ways = [[*largest, *smallest]]
+    if creates and is_deleted_afterwards(largest[0]):
+        ways.append([*largest, undoing(largest[0]), *smallest])
+    return next((it for it in map(in_a_row, ways) if len(known.prober.confirmed(it)) == len(it)), [])
 
 
 def _stored(known: Known, base: BaseCase, limits: Sequence[Edit], given: Sequence[Edit] = ()) -> list[Json]:

@@ -44,11 +44,8 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         ordered = [listing.in_order(listing.request(it.edits), it.members) for it in orders]
         pages = _paging(known, listing, probe, found, orders) if has_three else []
     ordered += other_sorts(known, listing.base, [it.field for it in orders])
-    ordered += (
-        [listing.expecting(listing.request(it), listing.everyone) for it in unused_sorts(listing.inputs, ordered)]
-        if orders
-        else []
-    )
+    for edits in unused_sorts(listing.inputs, ordered) if orders else ():
+        ordered.append(listing.expecting(listing.request(edits), listing.everyone))
     drafts = [
         Draft("listed", "what was made is listed, once", listed),
         Draft(

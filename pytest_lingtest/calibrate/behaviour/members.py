@@ -114,7 +114,7 @@ class MemberFactory:
         own = [name for name in sorted(filter(None, referred)) if name in graph and graph[name].producer]
         if is_apart and not own:
             return None
-        capture = self._of_the_newest(first)
+        capture = self._captures_of_the_last(first)
         for turn, letter in ((Turn.SECOND, "b"), (Turn.THIRD, "c")):
             other, wish = replace(step, capture=capture), f"{first.rpartition('_a')[0]}_{letter}"
             for name in own if is_apart else ():
@@ -138,8 +138,8 @@ class MemberFactory:
         with self._prober.probe() as probe:
             return len({str([probe.value(f"${{{name}.{key}}}") for key in keys]) for name in names}) == len(names)
 
-    def _of_the_newest(self, first: str) -> Mapping[str, str]:
-        """Where a creation answers with all its siblings, the first of those is a new thing only once."""
+    def _captures_of_the_last(self, first: str) -> Mapping[str, str]:
+        """Where a creation answers with a list of all its siblings, the new one is the last."""
         return {name: path.replace("[0]", "[-1]") for name, path in self._graph[first].capture.items()}
 
     def can_be_made(self, names: Sequence[str]) -> bool:

@@ -15,6 +15,7 @@ from pytest_lingtest.calibrate.behaviour.steps import (
     checked,
     in_a_row,
     in_capitals,
+    is_deleted_afterwards,
     later,
     rebased,
     step_of,
@@ -65,7 +66,7 @@ def _added_up(known: Known, step: Json) -> list[Json]:
 
 def _after_a_deletion(known: Known, first: Json) -> list[Json]:
     """The name is free again, or it is still refused."""
-    if first.get("cleanup", {}).get("method") != "DELETE":
+    if not is_deleted_afterwards(first):
         return []
     again = later(first, let=ABSENT)
     if (status := known.prober.status([first, undoing(first), again])) < 300:

@@ -47,6 +47,10 @@ def later(step: Json, **keys: Any) -> Json:
     return {key: value for key, value in (step | keys).items() if key != "needs" and value is not ABSENT}
 
 
+def is_deleted_afterwards(creation: Json) -> bool:
+    return bool(creation.get("cleanup", {}).get("method") == "DELETE")
+
+
 def undoing(creation: Json) -> Json:
     """Its cleanup, as a step of the case."""
     return {key: it for key, it in creation["cleanup"].items() if key not in ("if_refused", "after_status")}

@@ -17,7 +17,16 @@ from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, rebased, step_of, undoing
+from pytest_lingtest.calibrate.behaviour.steps import (
+    Draft,
+    base_of,
+    checked,
+    in_a_row,
+    is_deleted_afterwards,
+    rebased,
+    step_of,
+    undoing,
+)
 from pytest_lingtest.generate.oracles import BaseCase, Edit, Turn
 from pytest_lingtest.model import Effect, snake, traits, words
 from pytest_lingtest.request.data import Place
@@ -184,7 +193,7 @@ def _steps(known: Known, edges: Sequence[tuple[_Amount, float, float]]) -> list[
     parts = _in_two_parts(amount, taken) if taken < refused and not amount.is_a_date else []
     steps += parts or filter(None, [amount.step(taken)])
     views = known.views(amount.base.step if parts else within.step)
-    is_undone = amount.base.step.endpoint.creates and steps[-1].get("cleanup", {}).get("method") == "DELETE"
+    is_undone = amount.base.step.endpoint.creates and is_deleted_afterwards(steps[-1])
     # What being at the limit has set off, as an invoice that is paid, is taken back with the last write.
     steps += [*views, undoing(steps[-1]), *views[:1]] if is_undone and "expected_status" not in steps[-1] else views
     needs = [*dict.fromkeys(name for step in steps for name in step.get("needs", ()))]

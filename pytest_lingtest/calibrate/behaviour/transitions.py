@@ -21,7 +21,7 @@ def transition_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         walk = _Walk(known, base, slot)
         steps = walk.steps(walk.route())
         yield Draft("transitions", "it leads through the states and back", in_a_row(steps) * (len(steps) > 1))
-        walk.note_the_end()
+        walk.note_last_state()
 
 
 class _Walk:
@@ -42,8 +42,8 @@ class _Walk:
                 if end == len(onward):
                     return way
                 again = [it for it in onward if self._states.index(it) > self._states.index(back[0])]
-                return [*way, *again, *self._others()]
-        return [*onward, *self._others()]
+                return [*way, *again, *self._all_but_the_last()]
+        return [*onward, *self._all_but_the_last()]
 
     def steps(self, route: Sequence[Any]) -> list[Json]:
         """Each move with what it changes, or with the status that refuses it."""
@@ -59,7 +59,7 @@ class _Walk:
                     steps.append(step | {"expected_status": outcome.response.status})
         return steps
 
-    def note_the_end(self) -> None:
+    def note_last_state(self) -> None:
         """Other checks then have a thing in its last state, such as a closed ticket."""
         known, base, onward = self._known, self._base, self._onward
         if len(onward) < 2:
@@ -74,7 +74,7 @@ class _Walk:
             if is_taken and not known.leaves_more(probe):
                 known.note_state_change(end, is_tidy=not probe.refused_cleanups)
 
-    def _others(self) -> list[Any]:
+    def _all_but_the_last(self) -> list[Any]:
         return [it for it in self._states if it not in self._onward[-1:]] * bool(self._onward)
 
     def _taken(self, states: Sequence[Any]) -> list[Any]:
