@@ -83,7 +83,7 @@ class Learning:
         fingerprints, needed = dict(self._record.cases), dict[str, None]()
         for case in happy if learnt.resources or not learnt.stopped else ():
             variants = learnt.variants.get(case.id, case.variants)
-            outcome.kinds.update(["auth"] * (len(variants) - len(case.variants)))
+            outcome.kinds.update(it.kind for it in variants if it.id not in {old.id for old in case.variants})
             before = [] if case.id in learnt.whole else case.annotations.get(SUSPECTED, [])
             notes = [*dict.fromkeys([*before, *problems.get(case.id, ())])] if isinstance(before, list) else before
             noted = case.changed(**{SUSPECTED: notes or ABSENT})

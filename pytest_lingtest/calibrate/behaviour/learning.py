@@ -7,6 +7,7 @@ from time import monotonic
 
 from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.behaviour.carts import cart_drafts
+from pytest_lingtest.calibrate.behaviour.combining import with_combined
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
@@ -190,6 +191,8 @@ class _Learning:
             yield from (partial(drafts, known) for drafts in rules)
             waiting_lists = WaitingLists(known)
             yield from (waiting_lists.creation_drafts, waiting_lists.effect_drafts)
+        if "negative" in kinds:  # last, since it finds no fault that the suite would miss
+            yield self._combined
 
     def _auth(self, base: BaseCase) -> Iterable[Draft]:
         self._learnt.variants[base.case.id] = self._credentials.variants(base, self._limits.closed)
@@ -199,6 +202,11 @@ class _Learning:
         if base.case.id not in self._limits.confirmed_before:
             variants = self._learnt.variants.get(base.case.id, base.case.variants)
             self._learnt.variants[base.case.id] = with_reachable_limits(self._prober, base, variants)
+        return ()
+
+    def _combined(self, base: BaseCase) -> Iterable[Draft]:
+        variants = self._learnt.variants.get(base.case.id, base.case.variants)
+        self._learnt.variants[base.case.id] = with_combined(self._prober, base, variants, self._limits.closed)
         return ()
 
     def _lists(self, base: BaseCase) -> Iterable[Draft]:

@@ -15,18 +15,26 @@ from pytest_lingtest.generate.oracles.auth import (
     refused_case,
 )
 from pytest_lingtest.generate.oracles.base_case import BaseCase, Edit, label
+from pytest_lingtest.generate.oracles.combined import (
+    COMBINED,
+    already_combined,
+    combinable,
+    combined_case,
+    negative_cases,
+)
 from pytest_lingtest.generate.oracles.covered import AT_THE_LIMITS, covered_ids
 from pytest_lingtest.generate.oracles.distinct import Turn, distinct_edits, distinct_value, is_repeatable
 from pytest_lingtest.generate.oracles.examples import error_example_cases, example_cases
 from pytest_lingtest.generate.oracles.lifecycle import lifecycle_cases, reading_back
-from pytest_lingtest.generate.oracles.limits import boundary_cases, boundary_limits
-from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, negative_cases
-from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, with_path_edits
+from pytest_lingtest.generate.oracles.limits import boundary_cases, boundary_limits, usual_value
+from pytest_lingtest.generate.oracles.negative import A_NUMBER, OVERFLOW, InvalidValue, invalid_values
+from pytest_lingtest.generate.oracles.unknown_keys import unknown_key, unknown_key_cases, with_path_edits
 from pytest_lingtest.text.record import ABSENT
 
 __all__ = ["A_NUMBER", "LEARNT", "OVERFLOW", "REFUSED_CALLERS", "BaseCase", "Edit", "Turn", "derive_cases"]
 __all__ += ["distinct_edits", "distinct_value", "is_repeatable", "is_secured", "label", "reading_back", "refused_case"]
-__all__ += ["boundary_limits", "unknown_key", "with_path_edits"]
+__all__ += ["boundary_limits", "unknown_key", "usual_value", "with_path_edits"]
+__all__ += ["COMBINED", "InvalidValue", "already_combined", "combinable", "combined_case", "invalid_values"]
 
 LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("read_back", "zones", "read_only", "computed", "listed"), "lifecycle"),
@@ -35,7 +43,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
     **dict.fromkeys(("bare", "threshold_in_use", "frees", "apart", "rival", "waiting", "lines", "atomic"), "lifecycle"),
     **dict.fromkeys(AT_THE_LIMITS, "boundary"),
-    **dict.fromkeys(("too_early", "barred", "switched_off", "unstated"), "negative"),
+    **dict.fromkeys(("too_early", "barred", "switched_off", "unstated", *COMBINED), "negative"),
     **dict.fromkeys(("hidden", "filters", "sorting", "nulls", "paging"), "query"),
     **dict.fromkeys(("other_user", "other_user_later", "guest", "foreign_key", "namesake"), "isolation"),
     **dict.fromkeys(REFUSED_CALLERS, "auth"),
@@ -44,7 +52,7 @@ LEARNT: dict[str, Kind] = {
 
 _ORACLES: dict[Kind, Callable[[BaseCase], Iterable[TestCase]]] = {
     "boundary": lambda base: (*boundary_cases(base), *example_cases(base)),
-    "negative": lambda base: (*negative_cases(base), *error_example_cases(base)),
+    "negative": lambda base: (*negative_cases(base), *unknown_key_cases(base), *error_example_cases(base)),
     "auth": auth_cases,
     "lifecycle": lifecycle_cases,
 }

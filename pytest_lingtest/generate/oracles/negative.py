@@ -1,13 +1,13 @@
 """Requests that are wrong in one way. Where the spec promises no refusal, a case asks only that nothing crashes."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pytest_lingtest.cases.format import TestCase
 from pytest_lingtest.generate.binding import UNIQUE, holds_unique
-from pytest_lingtest.generate.oracles.base_case import REFUSED, BaseCase, label
+from pytest_lingtest.generate.oracles.base_case import REFUSED, BaseCase, Edit, label
 from pytest_lingtest.generate.oracles.limits import limits, usual_value
-from pytest_lingtest.generate.oracles.unknown_keys import unknown_key_cases
 from pytest_lingtest.model import queries
 from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.slots import Slot
@@ -25,21 +25,42 @@ _WRONG_TYPES: dict[str | None, Any] = {
     "array": A_NUMBER,
     "string": {"not": "text"},  # not a number, which many frameworks take for text on purpose
 }
+_AFTER_THE_FIELD = ("above max", "below min", "overflow")
 _ZERO_VALUES: dict[str | None, Any] = {"integer": 0, "number": 0, "boolean": False}
 """What Fastify, Go and protobuf read a null as. Text is left out: a required one that is empty is seldom meant."""
 
 
-def negative_cases(base: BaseCase) -> Iterator[TestCase]:
+@dataclass(frozen=True, eq=False)
+class InvalidValue:
+    """What is wrong with one field. `rule` is the kind of fault, in the words of its case's id."""
+
+    slot: Slot
+    value: Any
+    rule: str
+    must_refuse: bool
+
+    @property
+    def edit(self) -> Edit:
+        return self.slot.place, self.value
+
+    def case(self, base: BaseCase) -> TestCase:
+        expected = REFUSED if self.must_refuse else base.not_a_crash
+        field = label(self.slot.place)
+        name = f"{field} {self.rule}" if self.rule in _AFTER_THE_FIELD else f"{self.rule} {field}"
+        return base.variant("negative", name, [self.edit], expected_status=expected)
+
+
+def invalid_values(base: BaseCase) -> list[InvalidValue]:
     """Each rule looks at one field at a time, and has no cap, so that a new field takes no case from another."""
-    for rule in (_missing, _wrong_type, _out_of_range, _against_a_rule, _null, _overflow, unknown_key_cases):
-        yield from rule(base)
+    rules = (_missing, _wrong_type, _out_of_range, _against_a_rule, _null, _overflow)
+    return [it for rule in rules for it in rule(base)]
 
 
-def _missing(base: BaseCase) -> Iterator[TestCase]:
+def _missing(base: BaseCase) -> Iterator[InvalidValue]:
     for slot in base.slots:
         if slot.required and slot.is_sent and "default" not in slot.schema:
             may_be_accepted = slot.place[0] == "body" and len(slot.place) > 1 and _is_partial(base)
-            yield from _invalid(base, slot, ABSENT, f"missing {label(slot.place)}", may_be_accepted=may_be_accepted)
+            yield from _invalid(base, slot, ABSENT, "missing", may_be_accepted=may_be_accepted)
 
 
 def _is_partial(base: BaseCase) -> bool:
@@ -52,25 +73,24 @@ def _is_partial(base: BaseCase) -> bool:
     return base.request_schema(("body",)) in wholes
 
 
-def _wrong_type(base: BaseCase) -> Iterator[TestCase]:
+def _wrong_type(base: BaseCase) -> Iterator[InvalidValue]:
     for slot in base.slots:
         is_typed = _in_json(base, slot) or (slot.required and slot.type in ("integer", "number"))
         if is_typed and slot.type in _WRONG_TYPES:
-            yield from _invalid(base, slot, _WRONG_TYPES[slot.type], f"wrong type {label(slot.place)}")
+            yield from _invalid(base, slot, _WRONG_TYPES[slot.type], "wrong type")
 
 
-def _out_of_range(base: BaseCase) -> Iterator[TestCase]:
+def _out_of_range(base: BaseCase) -> Iterator[InvalidValue]:
     for limit in (limit for limit in limits(base) if limit.beyond is not ABSENT):
-        name = f"{label(limit.slot.place)} {'above max' if limit.is_upper else 'below min'}"
-        yield from _invalid(base, limit.slot, limit.beyond, name)
+        yield from _invalid(base, limit.slot, limit.beyond, "above max" if limit.is_upper else "below min")
 
 
-def _against_a_rule(base: BaseCase) -> Iterator[TestCase]:
+def _against_a_rule(base: BaseCase) -> Iterator[InvalidValue]:
     for slot in (slot for slot in base.slots if slot.type == "string"):
         if slot.is_choice:
-            yield from _invalid(base, slot, "not-a-choice", f"unknown {label(slot.place)}")
+            yield from _invalid(base, slot, "not-a-choice", "unknown")
         elif "pattern" in slot.schema:
-            yield from _invalid(base, slot, _against_the_pattern(base, slot), f"malformed {label(slot.place)}")
+            yield from _invalid(base, slot, _against_the_pattern(base, slot), "malformed")
 
 
 def _against_the_pattern(base: BaseCase, slot: Slot) -> str:
@@ -82,7 +102,7 @@ def _against_the_pattern(base: BaseCase, slot: Slot) -> str:
     return near if near and fits and is_safe and base.breaks_the_spec([(slot.place, near)]) else f"!{UNIQUE}!"
 
 
-def _null(base: BaseCase) -> Iterator[TestCase]:
+def _null(base: BaseCase) -> Iterator[InvalidValue]:
     for slot in base.slots:
         if _in_json(base, slot) and base.breaks_the_spec([(slot.place, None)]):
             # Null is commonly read as "left out", which is allowed for a field that is optional or has a default.
@@ -90,21 +110,23 @@ def _null(base: BaseCase) -> Iterator[TestCase]:
             may_be_zero = slot.type in _ZERO_VALUES and not base.breaks_the_spec(
                 [(slot.place, _ZERO_VALUES[slot.type])]
             )
-            yield _case(base, slot, None, f"null {label(slot.place)}", must_refuse=is_needed and not may_be_zero)
+            yield InvalidValue(slot, None, "null", must_refuse=is_needed and not may_be_zero)
 
 
-def _overflow(base: BaseCase) -> Iterator[TestCase]:
+def _overflow(base: BaseCase) -> Iterator[InvalidValue]:
     for slot in base.slots:
         is_bounded = any(keyword in slot.schema for keyword in ("maximum", "exclusiveMaximum"))
         if slot.type == "integer" and not is_bounded and not slot.is_choice:
-            yield _case(base, slot, OVERFLOW, f"{label(slot.place)} overflow", must_refuse=False)
+            yield InvalidValue(slot, OVERFLOW, "overflow", must_refuse=False)
 
 
 def _in_json(base: BaseCase, slot: Slot) -> bool:
     return slot.place[0] == "body" and base.sends_json
 
 
-def _invalid(base: BaseCase, slot: Slot, value: Any, name: str, *, may_be_accepted: bool = False) -> Iterator[TestCase]:
+def _invalid(
+    base: BaseCase, slot: Slot, value: Any, rule: str, *, may_be_accepted: bool = False
+) -> Iterator[InvalidValue]:
     if base.breaks_the_spec([(slot.place, value)]):
         # A server may clamp or ignore an optional parameter, unless its spec says that it refuses bad requests.
         # Some frameworks drop an object that stands for text, and then only a required field is missed.
@@ -112,9 +134,4 @@ def _invalid(base: BaseCase, slot: Slot, value: Any, name: str, *, may_be_accept
         is_for_paging = queries.purpose_of(slot, ()) in (Purpose.SIZE, Purpose.OFFSET, Purpose.PAGE)
         must_refuse = slot.place[0] == "body" or slot.required or (base.documents(400, 422) and not is_for_paging)
         must_refuse = must_refuse and (slot.required or not isinstance(value, dict))
-        yield _case(base, slot, value, name, must_refuse=must_refuse and not may_be_accepted)
-
-
-def _case(base: BaseCase, slot: Slot, value: Any, name: str, *, must_refuse: bool) -> TestCase:
-    expected = REFUSED if must_refuse else base.not_a_crash
-    return base.variant("negative", name, [(slot.place, value)], expected_status=expected)
+        yield InvalidValue(slot, value, rule, must_refuse=must_refuse and not may_be_accepted)
