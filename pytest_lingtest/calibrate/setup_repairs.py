@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, permutations
+from itertools import islice, permutations, tee
 
 from pytest_lingtest.calibrate.attempts import Attempt
 from pytest_lingtest.calibrate.error_parser import ServerError
@@ -95,8 +95,7 @@ def left_empty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     step, graph, said = attempt.step, known.graph, {*words(str(attempt.error))}
     for name in known.made(step)[::-1] if attempt.status == 409 else ():
         for slot in slots(graph[name].request, known.model.schemas, with_path=False):
-            is_optional = slot.is_top_level and slot.is_sent and slot.is_constant and not slot.required
-            if is_optional and not said.isdisjoint(words(slot.name)[-1:]):
+            if _is_optional_value(slot) and not said.isdisjoint(words(slot.name)[-1:]):
                 variant = graph[name].put(slot.place, ABSENT)
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_without_{snake(words(slot.name))}"))
 
@@ -187,10 +186,25 @@ def child_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     # An action that is sent no body can be refused only for the state of its thing, whatever the status.
     is_bare_action = step.endpoint.effect == Effect.ACTS and step.get(("body",)) in (ABSENT, {})
     is_about_a_state = attempt.status == 409 or is_bare_action
-    for child in children if step.may_write else ():
-        if child.endpoint is not step.endpoint and (is_about_a_state or _is_named(child.endpoint.noun, said)):
-            base, name = known.attached(step, child)
-            yield base.needing(name)
+    children = [it for it in children if is_about_a_state or _is_named(it.endpoint.noun, said)]
+    attached = (known.attached(step, it) for it in children if step.may_write and it.endpoint is not step.endpoint)
+    plain, again = tee(base.needing(name) for base, name in attached)
+    yield from plain
+    # An optional value from the spec's example may leave the child out, as a segment does a subscriber.
+    yield from (bare for it in again if is_bare_action for bare in _on_a_bare_thing(it, known))
+
+
+def _on_a_bare_thing(step: BoundStep, known: Knowledge) -> Iterator[BoundStep]:
+    if (name := step.target) in known.made(step) and name:
+        bare = target = known.graph[name]
+        for slot in slots(target.request, known.model.schemas, with_path=False):
+            bare = bare.put(slot.place, ABSENT) if _is_optional_value(slot) else bare
+        if bare is not target:
+            yield known.graph.swapped(step, name, known.graph.add(bare, f"bare_{name}"))
+
+
+def _is_optional_value(slot: Slot) -> bool:
+    return slot.is_top_level and slot.is_sent and slot.is_constant and not slot.required
 
 
 def cart_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:

@@ -116,3 +116,8 @@ def _copy(original: Resource, resource: Resource) -> Resource:
     # The original's cleanup names the original; the copy's must remove the copy.
     copied = placeholders.rename(original.to_json(), name, "this")
     return Resource.model_validate(overridden({k: v for k, v in copied.items() if k not in dropped}, overrides))
+
+
+def draws_a_value(step: Step) -> bool:
+    """One such as ${digits:3} is now and then taken by chance, and is another when it is drawn again."""
+    return any(found.is_drawn for found in references(step))

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_lingtest.artifacts.report import Failure, Leftover, Status, TestResult
 from pytest_lingtest.cases.fixtures import fixtures_among, needs_pytest, place_of_placeholder
 from pytest_lingtest.cases.format import Entry, Resource, TestCase, known_failure
-from pytest_lingtest.cases.lineage import lineage, references
+from pytest_lingtest.cases.lineage import draws_a_value, lineage
 from pytest_lingtest.cases.placeholders import find
 from pytest_lingtest.cases.suite import Suite
 from pytest_lingtest.errors import CaseError, InputError, LingtestError
@@ -70,7 +70,7 @@ class Runner:
         with turn_for([case, *(suite.resources[name] for name in names)], target.settings):
             scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
             rivals = _rivals(case, suite.resources, scope, failures, error)
-            if rivals and (self._pool.evict(rivals) or any(_draws_a_code(suite.resources[name]) for name in rivals)):
+            if rivals and (self._pool.evict(rivals) or any(draws_a_value(suite.resources[name]) for name in rivals)):
                 scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
         if isinstance(error, NeedsPytest) and not failures:
             return result_of(case, suite, "skipped", reason=str(error))
@@ -183,19 +183,15 @@ def _rivals(
     error: Exception | None,
 ) -> set[str]:
     """The resources whose shared instances may hold a fixed name that the case was refused for."""
+    is_known = (known := known_failure(case)) is not None and "status 409" in known.checks
     if isinstance(error, ResourceError) and _may_be_taken(error, scope):
         operations, own = {resources[error.name].operation}, {error.name}
-    elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures):
+    elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures) and not is_known:
         targets = (resources[str(it.owner)] for it in find(case.path)[-1:] if it.owner in resources)
         operations, own = {case.operation, *(it.operation for it in targets if case.method in ("PUT", "PATCH"))}, set()
     else:
         return set()
     return own | {name for name, resource in resources.items() if resource.operation in operations - {None}}
-
-
-def _draws_a_code(resource: Resource) -> bool:
-    """One such as ${digits:3} is now and then taken by chance, and is another when it is drawn again."""
-    return any(found.is_drawn for found in references(resource))
 
 
 def _may_be_taken(error: ResourceError, scope: Scope) -> bool:

@@ -40,6 +40,8 @@ class Constants:
         is_foreign_key = isinstance(value, int) and not self._nouns.isdisjoint(generalisations(words(name)))
         if is_foreign_key or traits.is_handed_out(name):
             return value in ("", 0)
+        if "byte" in words(name):  # what a server stores has ids and times in it, whose length varies
+            return value in ("", 0, "0")
         if isinstance(value, str):
             is_foreign = any(text in value.lower() for text in (*self._foreign, *markers))
             return len(value) <= _LONGEST_TEXT and not is_foreign and not _UNSTEADY_TEXT.search(value)

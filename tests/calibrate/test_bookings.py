@@ -1,6 +1,6 @@
 """A time can be booked only once, also by the next run and by another worker."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from tests.support.calibrated import red
@@ -97,3 +97,37 @@ def test_the_pin_that_is_advised_is_the_key_that_a_booking_lacks(project):
     Path("lingtest.toml").write_text('[values]\n"visits.vet_id" = 1\n')
     project.generate(vets | visits)
     assert not [name for name, case in project.cases.items() if "skip" in case]
+
+
+def test_one_calendar_for_all_with_a_duration_in_the_place_of_an_end(project):
+    def studio(fault=None):
+        api = Store()
+
+        def span(lesson):
+            start = datetime.fromisoformat(lesson["starts_at"])
+            return start, start + timedelta(minutes=lesson["duration_minutes"] + (fault == "needs_a_gap"))
+
+        def save(seen):
+            old = api.things.get(seen.path, {})
+            start, end = span(new := old | seen.json)
+            others = (span(it) for it in api.things.values() if it is not old)
+            if any(start < its_end and its_start < end for its_start, its_end in others):
+                return Reply(409, {"message": "that is booked"})
+            old.update(new | {"duration_minutes": old["duration_minutes"]} if old and fault == "keeps_length" else new)
+            return old if seen.method == "PATCH" else None
+
+        api.rules["(POST|PATCH) /lessons.*"] = save
+        return api
+
+    start = TIME | {"examples": ["2035-03-12T14:00:00Z"]}
+    minutes = NUMBER | {"minimum": 15, "maximum": 120, "multipleOf": 15}
+    lesson = obj(id=NUMBER, topic=TEXT, starts_at=TIME, duration_minutes=NUMBER)
+    operations = collection("/lessons", obj(topic_=TEXT, starts_at_=start, duration_minutes_=minutes), lesson)
+    operations["PATCH /lessons/{id}"] = op(obj(starts_at=start, duration_minutes=minutes), lesson, operationId="move")
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(studio())
+    booked = studio()
+    booked.things["/lessons/1"] = {"id": 1, "starts_at": "2035-03-12T14:00:00Z", "duration_minutes": 60}
+    assert red(project, booked) == set()
+    assert red(project, studio("needs_a_gap")) == {"post_lessons__overlap"}
+    assert red(project, studio("keeps_length")) == {"move__read_back"}

@@ -127,3 +127,9 @@ def test_a_value_whose_case_a_person_deleted_is_not_sent(project):
     project.calibrate(rooms(body()))
     assert "several_below_min" in variants(project)
     assert not [it for it in project.server.seen if it.method == "POST" and it.json.get("floor") == 51]
+
+
+def test_no_invalid_write_is_tried_on_a_server_that_shows_no_sign_of_checking(project):
+    project.generate(operations(body()), "--kind", "happy,negative")
+    project.calibrate(Store())
+    assert all(isinstance(it.json.get("label"), str) for it in project.server.seen if it.method == "POST")

@@ -154,6 +154,14 @@ def test_shared_instances_give_way_to_an_update_of_their_kind_that_conflicts_wit
     assert (statuses(report), store.things) == (["passed"] * 2, {})
 
 
+def test_shared_instances_stay_where_the_conflict_is_a_known_failure(store):
+    store.routes = {"PUT *": Reply(409)} | store.routes
+    user = RESOURCES["user"] | {"operation": "POST /users"}
+    known = step("PUT /users/${other.id}", xfail={"reason": "too large", "checks": ["status 409"]})
+    report = play(store.url, READ_USER, known, READ_USER, resources={"user": user, "other": user})
+    assert (statuses(report), made(store)) == (["passed", "xfailed", "passed"], 2)
+
+
 @pytest.mark.parametrize(("refusals", "status"), [(2, "passed"), (3, "error")])
 def test_a_resource_that_meets_a_rate_limit_is_tried_twice_more(store, refusals, status):
     make, answers = store.routes["POST *"], [Reply(429)] * refusals

@@ -270,3 +270,12 @@ def test_a_field_that_is_not_ours_may_be_null_where_the_spec_says_so(project):
     project.generate({"GET /timer": op(returns=obj(note={"type": ["string", "null"]}, label={}))})
     snapshot(project, timer())
     assert (red(project, timer(note=None)), red(project, timer(label=None))) == (set(), {"get_timer"})
+
+
+def test_a_size_in_bytes_may_vary(project):
+    def teams(size):
+        return lambda seen: Reply(201, seen.json | {"id": 1, "historySizeBytes": size})
+
+    project.generate({"POST /teams": op(obj(name_=TEXT), status=201, operationId="add")})
+    snapshot(project, teams(512))
+    assert (red(project, teams(513)), red(project, teams(None))) == (set(), {"add"})

@@ -16,6 +16,11 @@ def number_in(value: Any) -> int | float | None:
     return number if isinstance(number, int | float) else None
 
 
+def is_a_decimal(value: Any) -> bool:
+    """As money is written, in text."""
+    return isinstance(value, str) and "." in value and number_in(value) is not None
+
+
 def day_in(value: Any) -> int | None:
     try:
         return date.fromisoformat(value).toordinal() if form_of(value) == "date" else None

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pytest_lingtest.calibrate.behaviour.amounts import is_a_decimal
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.model import traits, words
 from pytest_lingtest.request.data import Place, json_path
-from pytest_lingtest.run.checks.equivalence import is_equivalent
+from pytest_lingtest.run.checks.equivalence import is_equivalent, plain_value
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
 from pytest_lingtest.text.record import ABSENT
@@ -51,16 +52,23 @@ def figures(known: Known, summary: Response) -> list[Json]:
     """The numbers of a summary, and those in its rows, whose order may rest on names that differ in each run."""
     allows, found = known.prober.constants.allows, list[Json]()
     for place, value in outline(summary.json) if summary.status < 300 else ():
-        if type(value) in (int, float) and allows(str(place[-1]) if place else "", value):
+        if _is_a_figure(value) and allows(str(place[-1]) if place else "", value):
             found.append({"jsonpath": json_path(place), "equals": value})
         elif isinstance(value, list) and 0 < len(value) <= _MAX_ROWS and all(isinstance(it, dict) for it in value):
             columns = ((name, [row.get(name) for row in value]) for name in value[0])
             found += [
-                {"jsonpath": f"{json_path(place)}[*]{json_path((name,))[1:]}", "same_items": sorted(cells)}
+                {
+                    "jsonpath": f"{json_path(place)}[*]{json_path((name,))[1:]}",
+                    "same_items": sorted(cells, key=plain_value),
+                }
                 for name, cells in columns
-                if all(type(it) in (int, float) for it in cells) and allows(name, cells)
+                if all(map(_is_a_figure, cells)) and allows(name, cells)
             ][:_MAX_COLUMNS]
     return found
+
+
+def _is_a_figure(value: Any) -> bool:
+    return type(value) in (int, float) or is_a_decimal(value)
 
 
 def outline(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:

@@ -1,12 +1,13 @@
 """Finds the invalid fields that one error names together, so that one request can check them all."""
 
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.probes import Probe, Prober
 from pytest_lingtest.calibrate.behaviour.steps import step_of
-from pytest_lingtest.cases.format import Variant
+from pytest_lingtest.cases.format import TestCase, Variant
 from pytest_lingtest.cases.variants import Expander
 from pytest_lingtest.generate.oracles import (
     COMBINED,
@@ -25,47 +26,55 @@ from pytest_lingtest.text.record import ABSENT
 _INVALID = (400, 422)
 
 
+class _NotRefused(Exception):
+    """An invalid request was taken, or crashed, or the judge forbids it."""
+
+
 def with_combined(prober: Prober, base: BaseCase, variants: Sequence[Variant], closed: Container[str]) -> list[Variant]:
-    """A field that is combined stays so, since an error that no longer names it is a regression."""
-    if not base.verdict.may_be_varied:
-        return list(variants)
-    by_id, values, expander = {it.id: it for it in variants}, invalid_values(base), Expander(base.case)
-
-    def is_as_generated(value: InvalidValue) -> bool:
-        case = base.admitted(value.case(base))
-        return case is not None and by_id.get((variant := expander.fold(case)).id) == variant
-
-    for name in (it for it in COMBINED if f"{base.case.id}__{it}" not in closed):
-        old = already_combined(base, name, values)
-        if name in by_id and not ((case := combined_case(base, name, old)) and expander.fold(case) == by_id[name]):
-            continue  # a person has changed it
-        tried = [it for it in combinable(name, values) if it in old or is_as_generated(it)]
-        named = _named_together(prober, base, tried) if len(tried) > max(len(old), 1) else []
-        if {*named} > {*old} and (case := combined_case(base, name, named)):
-            step = case.step_json() | {"needs": case.needs}
-            by_id |= {name: expander.fold(case)} if prober.confirmed([step]) == [step] else {}
+    """Nothing more is sent once a request is not refused, since an invalid record may break other requests."""
+    by_id = {it.id: it for it in variants}
+    with suppress(_NotRefused):
+        for name in (it for it in COMBINED if f"{base.case.id}__{it}" not in closed and base.verdict.may_be_varied):
+            by_id |= {name: variant} if (variant := _wider(prober, base, name, by_id)) else {}
     return list(by_id.values())
+
+
+def _wider(prober: Prober, base: BaseCase, name: str, variants: Mapping[str, Variant]) -> Variant | None:
+    """A field that is combined stays so, since an error that no longer names it is a regression."""
+    values, expander = invalid_values(base), Expander(base.case)
+
+    def is_as_generated(case: TestCase | None) -> bool:
+        return case is not None and variants.get((variant := expander.fold(case)).id) == variant
+
+    old = already_combined(base, name, values)
+    if name in variants and not is_as_generated(combined_case(base, name, old)):
+        return None
+    tried = [it for it in combinable(name, values) if it in old or is_as_generated(base.admitted(it.case(base)))]
+    named = _named_together(prober, base, tried) if len(tried) > max(len(old), 1) else []
+    if not {*named} > {*old} or (case := combined_case(base, name, named)) is None:
+        return None
+    step = case.step_json() | {"needs": case.needs}
+    return expander.fold(case) if prober.confirmed([step]) == [step] else None
 
 
 def _named_together(prober: Prober, base: BaseCase, values: Sequence[InvalidValue]) -> list[InvalidValue]:
     """Each must go unnamed once it alone is valid. An error may repeat the request, or have a key such as `title`."""
+
+    def error_without(value: InvalidValue) -> Response:
+        valid = value.slot.value if value.slot.is_sent else usual_value(base, value.slot)
+        return _error(probe, base, [(it.slot.place, valid) if it is value else it.edit for it in named])
+
     with prober.probe() as probe:
         error = _error(probe, base, [it.edit for it in values])
-        named = [it for it in values if error and it.slot.name in error.text]
-        proven = []
-        for value in named if len(named) > 1 else ():
-            valid = value.slot.value if value.slot.is_sent else usual_value(base, value.slot)
-            edits = [(it.slot.place, valid) if it is value else it.edit for it in named]
-            if (error := _error(probe, base, edits)) is None:
-                return []  # it may have been taken, and have changed the resources
-            proven += [value] * (value.slot.name not in _apart_from_an_echo(error, value))
-    return proven
+        named = [it for it in values if it.slot.name in error.text]
+        return [it for it in named if len(named) > 1 and it.slot.name not in _apart_from_an_echo(error_without(it), it)]
 
 
-def _error(probe: Probe, base: BaseCase, edits: Sequence[Edit]) -> Response | None:
+def _error(probe: Probe, base: BaseCase, edits: Sequence[Edit]) -> Response:
     step = step_of(base, edits, expected_status="4XX", contract=False)
-    response = probe.send(step, is_first=True).response if step else None
-    return response if response and response.status in _INVALID else None
+    if step is None or (response := probe.send(step, is_first=True).response).status not in _INVALID:
+        raise _NotRefused
+    return response
 
 
 def _apart_from_an_echo(error: Response, value: InvalidValue) -> str:

@@ -17,6 +17,7 @@ from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, later, rebased, step_of, succeeded
+from pytest_lingtest.cases.placeholders import rename
 from pytest_lingtest.generate.binding import Output
 from pytest_lingtest.generate.oracles import BaseCase
 from pytest_lingtest.request.data import json_path
@@ -72,9 +73,16 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
                 afterwards[name] = read | {"expected_status": sorted({reply.status, 404, 410})}
             elif reply.status < 300:
                 afterwards[name] = checked(read, _counted(reply) if is_beside and is_a_page(reply) else [])
-    for name, refusal in list(refusals.items())[:1]:
-        steps = [refusal, *known.item_reads(target)[:1], *_in_its_other_role(known, base, name)]
+    direct = [name for name in refusals if refusals.keys().isdisjoint(known.graph.lineage(known.graph[name]))]
+    for name in direct[:1]:
+        steps = [refusals[name], *known.item_reads(target)[:1], *_in_its_other_role(known, base, name)]
         yield Draft("in_use", "it is refused while the thing is in use", steps)
+    yield Draft(
+        "also_in_use", "it is refused while another kind of thing uses it", [refusals[it] for it in direct[1:2]]
+    )
+    for name, read in list(afterwards.items())[:1]:  # a loop may stop at the first child, or skip every second
+        if "expected_status" in read and (twin := known.members.twin_of(name)):
+            afterwards[twin] = rename(read, name, twin)
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
@@ -172,10 +180,10 @@ def _with_members(
 def _among_siblings(known: Known, base: BaseCase) -> tuple[BaseCase, Members | None]:
     """Where only their parent shows them, as an order does its lines."""
     target = known.graph.get(base.step.target)
-    if target and target.producer and known.is_own(target.target) and base.route.ends_in_key and not base.step.needs:
+    if target and known.is_own(target.home) and base.route.ends_in_key and not base.step.needs:
         with known.prober.probe() as probe:
             probe.make(str(base.step.target))
-            parents = (probe.send(read).response.json for read in known.item_reads(str(target.target))[:1])
+            parents = (probe.send(read).response.json for read in known.item_reads(str(target.home))[:1])
             is_shown = any(isinstance(it, list) for parent in parents for _, it in outline(parent))
         names = known.members.of(target).names if is_shown else []
         if len(names) > 2 and (moved := known.moved_to(base.step, names[1])):

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted
-from pytest_lingtest.calibrate.behaviour.amounts import number_in
+from pytest_lingtest.calibrate.behaviour.amounts import is_a_decimal
 from pytest_lingtest.calibrate.behaviour.echoes import sent_fields
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_update
 from pytest_lingtest.calibrate.behaviour.probes import Json
@@ -67,7 +67,7 @@ def _stored(known: Known, base: BaseCase, limits: Sequence[Edit], given: Sequenc
 def _zeroes(known: Known, base: BaseCase) -> list[Edit]:
     """Where a default could take their place."""
     edits = known.members.edits(base, Turn.FIRST)
-    amounts = [it for it in edits if type(it[1]) in (int, float) or _is_an_amount(it[1])]
+    amounts = [it for it in edits if type(it[1]) in (int, float) or is_a_decimal(it[1])]
     return emptied(known, base, [it for it in amounts if base.request_schema(it[0]).get("default") != 0], EMPTY)
 
 
@@ -77,7 +77,7 @@ def emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mappin
     may_clear_keys = by_type is NULL and base.verdict.is_confined  # the path names the target
     optional = [it for it in edits if may_clear_keys or it[0] not in keys]
     empty = [
-        (at, "0" if by_type is EMPTY and _is_an_amount(it) else by_type[type(it)])
+        (at, "0" if by_type is EMPTY and is_a_decimal(it) else by_type[type(it)])
         for at, it in optional
         if type(it) in by_type
     ]
@@ -85,10 +85,6 @@ def emptied(known: Known, base: BaseCase, edits: Sequence[Edit], by_type: Mappin
     valid = [edit for edit in plain if not base.breaks_the_spec([edit])]
     taken = accepted(known.prober, base, valid, given=edits)
     return list((dict(edits) | dict(taken)).items()) if taken else []
-
-
-def _is_an_amount(value: Any) -> bool:
-    return isinstance(value, str) and "." in value and number_in(value) is not None
 
 
 def _is_plain(schema: Mapping[str, Any]) -> bool:

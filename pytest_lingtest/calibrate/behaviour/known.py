@@ -51,6 +51,8 @@ class Known:
         """The computed fields that a case checks, each with the operation that makes its thing."""
         self.summed: dict[str, list[str]] = {}
         """Two children that add up in a resource."""
+        self.listed_among: dict[tuple[str, ...], Sequence[str]] = {}
+        """By the members of a list, what else its cases need. A read that needs the same shares their things."""
         self._prepared = {name for base in bases for name in self.graph.lineage(base.step)}
         self._linked: list[str] = []
         self._untidy: set[BaseCase] = set()
@@ -111,8 +113,8 @@ class Known:
     def list_reads(self, name: str) -> list[Json]:
         """The steps that list one of our resources under a parent of our own, where nobody else adds to it."""
         step = self.graph[name]
-        reads = self._reads_of(step.target) if step.target and self.is_own(step.target) else ()
-        return [_as_json(it) for it in reads if it.route.shape == step.route.shape]
+        reads = self._reads_of(step.home) if step.home and self.is_own(step.home) else ()
+        return [_as_json(it) for it in reads if step.producer and it.route.shape == step.producer.collection]
 
     def views(self, step: BoundStep) -> list[Json]:
         """The reads that may show what a write does: of the things that it names, and beneath them."""

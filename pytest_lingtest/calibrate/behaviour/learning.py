@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from time import monotonic
 
 from pytest_lingtest.artifacts.report import Leftover
@@ -10,6 +11,7 @@ from pytest_lingtest.calibrate.behaviour.carts import cart_drafts
 from pytest_lingtest.calibrate.behaviour.combining import with_combined
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
+from pytest_lingtest.calibrate.behaviour.dated_reports import period_drafts
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
 from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, linked_drafts
 from pytest_lingtest.calibrate.behaviour.extremes import extreme_drafts
@@ -30,7 +32,7 @@ from pytest_lingtest.calibrate.behaviour.parents import mismatch_drafts, other_p
 from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
 from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
-from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts
+from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts, sum_drafts
 from pytest_lingtest.calibrate.behaviour.reports import report_drafts
 from pytest_lingtest.calibrate.behaviour.rivals import rival_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
@@ -161,6 +163,7 @@ class _Learning:
         if "lifecycle" in kinds or "query" in kinds or (other and "isolation" in kinds):
             yield from (self._lists, self._other_reads)
         if "lifecycle" in kinds:
+            yield partial(sum_drafts, known)
             yield lambda base: deletion_drafts(known, base, [listing for listing, _ in self._listings.values()])
             yield lambda base: other_parent_drafts(known, base, *self._listings.get(base.case.id, (None, ())))
         if other and "isolation" in kinds:
@@ -187,6 +190,7 @@ class _Learning:
                 overlap_drafts,
                 rival_drafts,
                 line_drafts,
+                period_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
             waiting_lists = WaitingLists(known)
@@ -205,8 +209,11 @@ class _Learning:
         return ()
 
     def _combined(self, base: BaseCase) -> Iterable[Draft]:
-        variants = self._learnt.variants.get(base.case.id, base.case.variants)
-        self._learnt.variants[base.case.id] = with_combined(self._prober, base, variants, self._limits.closed)
+        """Only on a server that has given a sign of checking its input."""
+        learnt = chain(self._limits.kept, *self._learnt.cases.values())
+        if base.documents(400, 422) or any(it.writes and it.id.endswith("__unstated") for it in learnt):
+            variants = self._learnt.variants.get(base.case.id, base.case.variants)
+            self._learnt.variants[base.case.id] = with_combined(self._prober, base, variants, self._limits.closed)
         return ()
 
     def _lists(self, base: BaseCase) -> Iterable[Draft]:

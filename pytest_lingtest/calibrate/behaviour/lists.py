@@ -36,6 +36,7 @@ def list_drafts(known: Known, listing: Listing) -> tuple[list[Draft], list[Selec
         named = dict.fromkeys(it.owner for it in find([value for each in found for _, value in each.edits]))
         at_hand = {it for name in listing.needs for it in (name, *known.graph.lineage(known.graph[name]))}
         listing.empty_parents = [name for name in named if name and known.is_own(name) and name not in at_hand]
+        known.listed_among[*listing.needs] = listing.empty_parents
         listed = _listed(known, listing, probe)
         filters = [listing.expecting(listing.request(it.edits), it.members) for it in found]
         filters += _total_of_a_selection(listing, probe, found)
@@ -74,6 +75,8 @@ def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
         assertions += echo_of(sent, listing.item(probe, answer, index), probe).assertions(
             listing.path_of(step, [index])
         )
+    # It is checked against the spec, whoever's items it shows, since it takes the place of `then_list`.
+    step = {key: it for key, it in step.items() if key != "contract"}
     return [checked(listing.expecting(step, listing.everyone), assertions)]
 
 

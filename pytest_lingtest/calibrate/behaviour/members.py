@@ -101,6 +101,22 @@ class MemberFactory:
             self._members[first] = Members(names or [first], [self._graph[it] for it in names or [first]], rising)
         return self._members[first]
 
+    def twin_of(self, name: str) -> str | None:
+        """A second thing of its kind under the same parents, if the server takes one."""
+        twin = self._prober.other_instance(name)
+        self._graph.copy_outputs(name, twin)
+        return twin if self.can_be_made([name, twin]) else None
+
+    def apart(self, step: BoundStep, ending: str) -> BoundStep:
+        """A creation with another instance of each thing that its body refers to."""
+        for name in self._referred_by(step):
+            step = self._graph.swapped(step, name, self._prober.define(f"{name}_{ending}", self._graph[name]))
+        return step
+
+    def _referred_by(self, step: BoundStep) -> list[str]:
+        referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
+        return [name for name in sorted(filter(None, referred)) if name in self._graph and self._graph[name].producer]
+
     def _first_edits(self, step: BoundStep, *, plain: bool) -> list[Edit]:
         edits = self.edits(base := base_of(step, self._graph), Turn.FIRST)
         flags = [edit for edit in edits if isinstance(edit[1], bool) or "enum" in base.request_schema(edit[0])]
@@ -110,15 +126,12 @@ class MemberFactory:
         self, step: BoundStep, first: str, places: Sequence[Place], is_apart: bool, rising: Sequence[Place]
     ) -> list[str] | None:
         graph, names = self._graph, [first]
-        referred = {owner_of(value) for place, value in step.request.leaves() if place[0] == "body"}
-        own = [name for name in sorted(filter(None, referred)) if name in graph and graph[name].producer]
-        if is_apart and not own:
+        if is_apart and not self._referred_by(step):
             return None
         capture = self._captures_of_the_last(first)
         for turn, letter in ((Turn.SECOND, "b"), (Turn.THIRD, "c")):
             other, wish = replace(step, capture=capture), f"{first.rpartition('_a')[0]}_{letter}"
-            for name in own if is_apart else ():
-                other = graph.swapped(other, name, self._prober.define(f"{name}_of_{letter}", graph[name]))
+            other = self.apart(other, f"of_{letter}") if is_apart else other
             base = base_of(other, graph)
             edits = [edit for edit in distinct_edits(base, turn, f"${{{first}.unique}}") if edit[0] in places]
             risen = {at: _risen(graph[first].get(at), turn) for at in rising}

@@ -22,6 +22,8 @@ def with_a_bare_thing(known: Known, listing: Listing, found: Sequence[Selection]
     if base is None or not any(it.field for it in found) or len(listing.keys) < 2:
         return []
     name = _bare(known, known.creation(base))
+    if not known.members.can_be_made([listing.members.names[0], name]):  # as the members are, under its own parents
+        name = _bare(known, known.members.apart(known.creation(base), "of_bare"))
     with known.prober.probe() as probe:
         lacking = {place[-1] for place, value in fields_of(probe.reply_of(name)) if value is None}
     chosen = {it.edits[0][0] + it.field: it for it in found if it.field and it.field[-1] in lacking}

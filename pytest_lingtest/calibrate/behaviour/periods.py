@@ -3,33 +3,44 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from more_itertools import unique_everseen
+
 from pytest_lingtest.calibrate.behaviour.amounts import moments_in, shifted
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, later, step_of
-from pytest_lingtest.generate.binding import holds_unique
+from pytest_lingtest.generate.binding import FAR_DATE, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import traits
+from pytest_lingtest.model import traits, words
 from pytest_lingtest.text.record import ABSENT
 
 _DAY = timedelta(days=1)
+_MINUTES = {"minute": 1, "min": 1, "hour": 60, "day": 24 * 60, "night": 24 * 60}
+_LONGEST = 1000
 _DATE = len("2030-01-15")
 
 
 def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """Beside a first period: three that overlap it, one that begins at its end, one that ends at its start."""
-    name, sent = known.graph.name_of(base.step), {at: it for at, it in base.request.leaves() if at[0] == "body"}
-    moments = moments_in(sent.items())
-    if not name or not moments or not base.step.endpoint.creates or not base.verdict.may_be_varied:
+    name, drawn = known.graph.name_of(base.step), [key for key, it in base.step.let.items() if it == FAR_DATE]
+    sent = {at: it for at, it in base.request.leaves() if at[0] == "body" and isinstance(it, str)}
+    if not name or not base.step.endpoint.creates or not base.verdict.may_be_varied:
         return
-    if not any(map(known.is_own, base.step.parents)):
+    if not drawn and not (moments_in(sent.items()) and any(map(known.is_own, base.step.parents))):
         return
     with known.prober.probe() as probe:
+        # In a calendar that all cases share, the first period is on a day that is drawn, and the others stay on it.
+        placeholder = f"${{{name}.{drawn[0]}}}" if drawn else ""
+        day = probe.value(placeholder)
+        sent = {at: it.replace(f"${{this.{drawn[0]}}}", day) for at, it in sent.items()} if drawn else sent
+        if not (moments := moments_in(sent.items())):
+            return
         start, shown = min(moments.values()), moments_in(fields_of(probe.reply_of(name)))
         opening = min(moments, key=lambda place: (moments[place], traits.is_an_end(str(place[-1]))))
         ends = [it for place, it in moments.items() if it > start or traits.is_an_end(str(place[-1]))]
         ends = ends or [it for place, it in shown.items() if traits.is_an_end(str(place[-1])) and it > start]
+        ends = ends or [start + it for it in _durations(base)]
         if not ends:
             return
         length, steps = min(ends) - start, list[Json]()
@@ -39,9 +50,10 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         texts = [it for it in known.members.edits(base, Turn.SECOND) if holds_unique(it[1])]
         moves = [(it, it) for it in (inside, *[-inside] * bool(inside), *shifts)]
         moves.insert(1, (-(inside or _DAY), inside or _DAY))
-        for early, late in moves:
-            edits = [(at, shifted(sent[at], early if at == opening else late)) for at in moments]
-            if step := step_of(base, [*texts, *edits], contract=False):
+        tries = ([(at, shifted(sent[at], early if at == opening else late)) for at in moments] for early, late in moves)
+        for edits in unique_everseen(tries, tuple):
+            on_the_day = [(at, placeholder + it.removeprefix(day)) for at, it in edits if it.startswith(day)]
+            if len(on_the_day) == len(edits) and (step := step_of(base, [*texts, *on_the_day], contract=False)):
                 status = probe.send(later(step)).response.status
                 if not steps and status not in CONFLICTS:
                     return
@@ -52,3 +64,11 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             yield Draft("frees", "a period is free again after an action on its holder", [action, again])
             break
     yield Draft("overlap", "a period that overlaps is refused, and the next is not", in_a_row([*first, *steps[1:]]))
+
+
+def _durations(base: BaseCase) -> Iterator[timedelta]:
+    """Of a booking that has no end, but a field such as `duration_minutes` or `nights`."""
+    for slot in (it for it in base.all_slots.values() if it.is_top_level and it.place[0] == "body"):
+        number = slot.value if slot.is_sent else slot.schema.get("default")
+        if type(number) is int and 0 < number <= _LONGEST:
+            yield from (timedelta(minutes=number * _MINUTES[it]) for it in words(slot.name) if it in _MINUTES)

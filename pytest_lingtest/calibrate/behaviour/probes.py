@@ -1,7 +1,7 @@
 """Sends trial steps through the engine, and confirms a case on fresh resources before it is written."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover
 from pytest_lingtest.calibrate.entries import is_learnt, with_request
 from pytest_lingtest.calibrate.outages import Outage
 from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.cases.lineage import lineage
+from pytest_lingtest.cases.lineage import draws_a_value, lineage, needs_of
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError, SafetyError
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource
@@ -49,19 +49,25 @@ class Suspicion:
 class Probe:
     """One set of live resources. Its methods raise CaseError where one cannot be made, or no reply comes."""
 
-    def __init__(self, scope: Scope, target: Target) -> None:
-        self._scope, self._target = scope, target
+    def __init__(self, scope: Scope, target: Target, resources: Mapping[str, Resource]) -> None:
+        self._scope, self._target, self._resources = scope, target, resources
         self._counted = target.journal.counted_leftovers
 
     def make(self, *names: str) -> None:
         for name in names:
-            self._scope.instance(name)
+            try:
+                self._scope.instance(name)
+            except ResourceError as error:
+                is_refused = error.response is not None and error.response.status in CONFLICTS
+                if not (is_refused and draws_a_value(self._resources[error.name])):
+                    raise
+                self._scope.instance(name)
 
     def send(self, step: Json, *, is_first: bool = False) -> Outcome:
         """A first step has a ${unique} and a `this` of its own. The steps after it share them."""
-        self.make(*step.get("needs", ()))
-        plain = {key: value for key, value in step.items() if key != "needs"}
-        outcome = self._scope.perform(Step.model_validate(plain), fresh=is_first)
+        plain = Step.model_validate({key: value for key, value in step.items() if key != "needs"})
+        self.make(*step.get("needs", ()), *needs_of(plain))
+        outcome = self._scope.perform(plain, fresh=is_first)
         if outcome.doubt:
             raise CaseError(outcome.doubt)
         return outcome
@@ -70,6 +76,7 @@ class Probe:
         return self._scope.value(template)
 
     def reply_of(self, name: str) -> Any:
+        self.make(name)
         return self._scope.instance(name).response.json
 
     def curl(self) -> str:
@@ -179,7 +186,7 @@ class Prober:
         self._open += 1
         try:
             with scope:
-                yield Probe(scope, self.target)
+                yield Probe(scope, self.target, self._resources)
         finally:
             self._open -= 1
             self.leftovers += scope.leftovers

@@ -1,6 +1,6 @@
 """What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
@@ -28,13 +28,18 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not base.verdict.may_be_varied or not any(map(known.is_own, base.step.parents)):
         return
     if known.may_make_several(base.step) and base.step.producer:
-        yield Draft("sums", "several add up in the things that they name", _sums(known, base), times=2)
         yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
         yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
     elif is_plain_update(base):
         tries = (_shown_by_dependents(known, it) for it in known.on_each_of_its_kind(base))
         yield Draft("dependents", "what rests on the thing shows the change", next(filter(None, tries), []))
+
+
+def sum_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
+    is_a_child = base.verdict.may_be_varied and any(map(known.is_own, base.step.parents))
+    if is_a_child and known.may_make_several(base.step) and base.step.producer:
+        yield Draft("sums", "several add up in the things that they name", _sums(known, base), times=2)
 
 
 def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -73,6 +78,7 @@ def _sums(known: Known, base: BaseCase) -> list[Json]:
     needs += [] if len(members.names) > 1 and is_shared else _of_the_other_user(known, members.names[0], creation)
     if len(needs) < 2:
         return []
+    needs += known.listed_among.get(tuple(needs), ())
     if is_shared and len(members.names) > 1:  # a join of two kinds of children multiplies their rows
         others = next((known.summed[it] for it in creation.parents if it in known.summed), [])
         needs += others * known.members.can_be_made([*needs, *others]) if others else []
@@ -176,9 +182,20 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
     if (write := step_of(base, known.members.edits(base, Turn.FIRST), contract=False)) is None:
         return []
     dependents = known.dependents(str(base.step.target))
+    # One that takes an action on another would leave that one no longer as it was made.
+    acted = {it for it in known.stages(str(base.step.target)) if known.graph[it].target in dependents}
+    dependents = [it for it in dependents if acted.isdisjoint(known.graph.lineage(known.graph[it]))]
     if base.step.endpoint.creates:  # the copy of a published thing may have to be a draft
         dependents += [known.stage_of(it) for it in known.changes_of(str(base.step.target))[:1]]
     needs = [name for name in dependents if known.prober.status([write | {"needs": [name]}]) < 300]
+    steps = _followed_by(known, base, write, needs)
+    changed = [it["path"] for it in steps[1:] if "assertions" in it]
+    following = (name for name in needs if any(it["path"] in changed for it in known.item_reads(name)))
+    twin = next(filter(None, map(known.members.twin_of, following)), None)  # a loop may stop at the first
+    return (_followed_by(known, base, write, [*needs, twin]) if twin else []) or steps
+
+
+def _followed_by(known: Known, base: BaseCase, write: Json, needs: Sequence[str]) -> list[Json]:
     things = [*needs, *known.named_by(needs, beside=str(base.step.target))]
     views = [*known.views(base.step), *(read for name in things for read in known.item_reads(name)[:1])]
     if not needs:
@@ -194,4 +211,4 @@ def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
         for view, old, new in zip(views, before, after, strict=True)
         if new.status < 300 and not is_a_page(new)
     ]
-    return [write | {"needs": needs}, *kept] if kept and not known.leaves_more(probe) else []
+    return [write | {"needs": [*needs]}, *kept] if kept and not known.leaves_more(probe) else []

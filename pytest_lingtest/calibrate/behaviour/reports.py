@@ -12,23 +12,32 @@ from pytest_lingtest.generate.binding import BoundStep
 from pytest_lingtest.generate.oracles import BaseCase
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.model.queries import Purpose
+from pytest_lingtest.request.slots import Slot
 
 _LONG_AGO = "2001-01-15"
 
 
 def report_drafts(known: Known, base: BaseCase) -> list[Draft]:
     """From then on, a filtered one is among the reads that may show what a write does."""
-    is_a_read = base.step.endpoint.effect == Effect.READS and base.case.method == "GET"
-    if is_a_read and not base.step.parents and known.sums_up(base.step):
+    if is_a_report(known, base):
         for name, read in islice((it for it in _filtered(known, base) if _is_heeded(known, *it)), 1):
             known.note_read(name, read)
         return [Draft("nulls", "it works for a period in which nothing happened", _of_nothing(base))]
     return []
 
 
-def _of_nothing(base: BaseCase) -> list[Json]:
+def is_a_report(known: Known, base: BaseCase) -> bool:
+    is_a_read = base.step.endpoint.effect == Effect.READS and base.case.method == "GET"
+    return is_a_read and not base.step.parents and known.sums_up(base.step)
+
+
+def period_bounds(base: BaseCase) -> list[Slot]:
     days = (it for it in Inputs(base).of(Purpose.FILTER) if it.schema.get("format") == "date")
-    edits = [(it.place, _LONG_AGO) for it in days if traits.is_a_start(it.name) or traits.is_an_end(it.name)]
+    return [it for it in days if traits.is_a_start(it.name) or traits.is_an_end(it.name)]
+
+
+def _of_nothing(base: BaseCase) -> list[Json]:
+    edits = [(it.place, _LONG_AGO) for it in period_bounds(base)]
     step = step_of(base, edits) if edits else None
     return [step | {"expected_status": base.case.expected_status}] if step else []
 

@@ -86,6 +86,12 @@ class BoundStep:
         """The resource that the last key of the path comes from."""
         return self.owner_at(self.route.keys[-1].place) if self.route.keys else None
 
+    @property
+    def home(self) -> str | None:
+        """The resource beneath which it creates, also if the path ends in the new thing's own key."""
+        keys = self.producer.parent_keys if self.producer else ()
+        return self.owner_at(keys[-1].place) if keys else None
+
     def get(self, place: Place) -> Any:
         return self.request.get(place)
 

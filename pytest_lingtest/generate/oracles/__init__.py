@@ -37,10 +37,11 @@ __all__ += ["boundary_limits", "unknown_key", "usual_value", "with_path_edits"]
 __all__ += ["COMBINED", "InvalidValue", "already_combined", "combinable", "combined_case", "invalid_values"]
 
 LEARNT: dict[str, Kind] = {
-    **dict.fromkeys(("read_back", "zones", "read_only", "computed", "listed"), "lifecycle"),
+    **dict.fromkeys(("read_back", "zones", "read_only", "computed", "listed", "period"), "lifecycle"),
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
-    **dict.fromkeys(("gone", "in_use", "releases", "dependents_later", "transitions", "forbids"), "lifecycle"),
+    **dict.fromkeys(("gone", "in_use", "also_in_use", "releases", "dependents_later"), "lifecycle"),
+    **dict.fromkeys(("transitions", "forbids"), "lifecycle"),
     **dict.fromkeys(("bare", "threshold_in_use", "frees", "apart", "rival", "waiting", "lines", "atomic"), "lifecycle"),
     **dict.fromkeys(AT_THE_LIMITS, "boundary"),
     **dict.fromkeys(("too_early", "barred", "switched_off", "unstated", *COMBINED), "negative"),

@@ -173,6 +173,8 @@ def _numbers(slot: Slot, rank: int, salt: int) -> Iterator[int | float]:
     if high is None or high >= low + max(_NUMBERS) + 7:
         yield from [round(number + 0.99, 2)] * (slot.type == "number")
         yield from (number, int(low) + number, number * slot.schema.get("multipleOf", 1))
+    if step := slot.schema.get("multipleOf"):
+        yield from (round((low // step + it) * step, 9) for it in (_STEPS[rank], 1 + rank, 1 + rank % 2))
     yield from [int(low) + _STEPS[rank]] * (high is None or high >= low + max(_STEPS))
     yield from (int(low) + 1 + rank, int(low) + 1 + rank % 2, round(low + ((high or 1) - low) * (rank + 1) / 5, places))
 

@@ -1,0 +1,124 @@
+"""Faults that show only with a second child, or with a second kind of child."""
+
+from tests.support.calibrated import red
+from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
+from tests.support.server import Reply
+
+NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
+
+
+def of_a_donor(path):
+    return collection(path, obj(name_=TEXT, donor_id_=NUMBER), obj(id=NUMBER, name=TEXT, donor_id=NUMBER))
+
+
+def given_by(api, path, donor):
+    return [it for it in children(api, path) if f"/donors/{it['donor_id']}" == donor]
+
+
+def test_a_deletion_and_an_action_reach_every_child(project):
+    def charity(reach=None):
+        api = Store()
+
+        def leave(seen):
+            for gift in given_by(api, "/gifts", seen.path.removesuffix("/leave"))[:reach]:
+                gift["status"] = "cancelled"
+            return {}
+
+        def delete(seen):
+            for gift in given_by(api, "/gifts", seen.path)[:reach]:
+                del api.things[f"/gifts/{gift['id']}"]
+
+        api.rules = {"POST .*/leave": leave, "DELETE /donors/.*": delete}
+        return api
+
+    operations = collection("/donors", NAMED, THING) | of_a_donor("/gifts")
+    project.generate(operations | {"POST /donors/{id}/leave": op(operationId="leave")}, "--kind", "happy,lifecycle")
+    project.calibrate(charity())
+    assert red(project, charity()) == set()
+    assert red(project, charity(reach=1)) == {"leave__dependents", "delete_donors_id__dependents"}
+
+
+def test_each_of_two_kinds_of_child_keeps_its_parent(project):
+    def charity(*kinds):
+        api = Store()
+        api.rules["DELETE /donors/.*"] = lambda seen: (
+            Reply(409) if any(given_by(api, it, seen.path) for it in kinds) else None
+        )
+        return api
+
+    operations = collection("/donors", NAMED, THING) | of_a_donor("/gifts") | of_a_donor("/pledges")
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(charity("/gifts", "/pledges"))
+    assert red(project, charity("/gifts", "/pledges")) == set()
+    assert red(project, charity("/pledges")) == {"delete_donors_id__in_use"}
+    assert red(project, charity("/gifts")) == {"delete_donors_id__also_in_use"}
+
+
+def test_removing_a_tag_leaves_the_later_ones(project):
+    def tagged(count=1):
+        api = Store()
+
+        def tag(seen):
+            path, _, name = seen.path.partition("/tags/")
+            tags = api.things[path].setdefault("tags", [])
+            if seen.method == "PUT":
+                tags += [name] * (name not in tags)
+            elif name in tags:
+                del tags[tags.index(name) : tags.index(name) + count]
+            return Reply(204)
+
+        api.rules["(PUT|DELETE) .*/tags/.*"] = tag
+        return api
+
+    operations = collection("/donors", NAMED, obj(id=NUMBER, name=TEXT, tags=listing(TEXT))) | {
+        "PUT /donors/{id}/tags/{tag}": op(status=204),
+        "DELETE /donors/{id}/tags/{tag}": op(status=204, operationId="untag"),
+    }
+    project.generate(operations, "--kind", "happy,lifecycle")
+    project.calibrate(tagged())
+    assert (red(project, tagged()), red(project, tagged(count=9))) == (set(), {"untag__gone"})
+
+
+def test_a_sort_meets_a_missing_value_where_each_parent_takes_one_child(project):
+    def charity(crashes=False):
+        api = Store()
+
+        def give(seen):
+            is_second = given_by(api, "/gifts", f"/donors/{seen.json['donor_id']}")
+            return Reply(409) if is_second else Reply(201, {"amount": None} | api.create(seen))
+
+        def ranked(seen):
+            gifts = [{"amount": None} | it for it in children(api, "/gifts")]
+            if "sort" in seen.query and crashes and len({type(it["amount"]) for it in gifts}) > 1:
+                return Reply(500)
+            return sorted(gifts, key=lambda it: it["amount"] or 0) if "sort" in seen.query else gifts
+
+        api.rules = {"POST /gifts": give, "GET /gifts": ranked}
+        return api
+
+    amount = {"type": ["integer", "null"]}
+    gift = obj(id=NUMBER, name=TEXT, donor_id=NUMBER, amount=amount)
+    sort = [{"name": "sort", "in": "query", "schema": TEXT | {"enum": ["amount"]}}]
+    operations = collection("/donors", NAMED, THING) | {"GET /gifts": op(returns=listing(gift), parameters=sort)}
+    operations |= collection("/gifts", obj(name_=TEXT, donor_id_=NUMBER, amount=amount), gift)
+    project.generate(operations, "--kind", "happy,query")
+    project.calibrate(charity())
+    assert red(project, charity()) == set()
+    assert "get_gifts__nulls" in red(project, charity(crashes=True))
+
+
+def test_an_example_that_shuts_the_children_out_is_left_out_for_an_action(project):
+    api = Store()
+
+    def send(seen):
+        appeal = api.things[seen.path.removesuffix("/send")]
+        reaches = children(api, seen.path.replace("send", "readers")) and "segment" not in appeal
+        return {} if reaches else Reply(409, {"message": "nobody would get it"})
+
+    api.rules["POST .*/send"] = send
+    operations = collection("/appeals", obj(name_=TEXT, segment=TEXT | {"examples": ["vip"]}), THING)
+    operations |= collection("/appeals/{appeal_id}/readers", NAMED, THING)
+    project.generate(operations | {"POST /appeals/{id}/send": op(operationId="send")}, numbers=("id", "appeal_id"))
+    assert project.content["resources"]["appeal"]["body"]["segment"] == "vip"
+    project.calibrate(api)
+    assert project.run(api)["send"] == "passed"
