@@ -265,7 +265,8 @@ def says_it_removes(it: Clues) -> Effect | None:
     if it.method != "POST" or it.route.keys or it.requires_a_key:
         return None
     others = it.index.segment_words - {word for segment in literals(it.route.shape) for word in words(segment)}
-    for sentence in map(set, map(words, re.split(r"[.\n]", it.operation.description))):
+    description = re.sub(r"(?i)\b(an|starts?( out)?) empty\b", "", it.operation.description)  # as a new thing is
+    for sentence in map(set, map(words, re.split(r"[.\n]", description))):
         if sentence & vocabulary.LOSS and sentence & others and not sentence & vocabulary.CONDITIONS:
             return Effect.BULK
     return None

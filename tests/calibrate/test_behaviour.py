@@ -41,7 +41,7 @@ def library(project, tmp_path_factory):
         ("patch_unsaved", "change__read_back"),
         ("patch_resets", "change__read_back"),
         ("skips_zero", "change__read_back"),
-        ("takes_fee", "change__read_only"),
+        ("takes_fee", "change__read_back"),
         ("lists_deleted", "remove__gone"),
         ("lend_unsaved", "lend__effects"),
         ("lends_twice", "lend__effects"),

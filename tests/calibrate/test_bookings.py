@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from tests.support.calibrated import red
-from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 
 TIME = TEXT | {"format": "date-time"}
@@ -131,3 +131,36 @@ def test_one_calendar_for_all_with_a_duration_in_the_place_of_an_end(project):
     assert red(project, booked) == set()
     assert red(project, studio("needs_a_gap")) == {"post_lessons__overlap"}
     assert red(project, studio("keeps_length")) == {"move__read_back"}
+
+
+def test_a_period_that_an_action_gives_and_no_stage_that_only_goes_back(project):
+    def conference(gap=0):
+        api = Store()
+
+        def act(seen):
+            path, _, action = seen.path.rpartition("/")
+            talk = api.things[path]
+            if action == "unschedule":
+                return Reply(409) if talk["status"] == "new" else talk.update(status="new", starts_at=None) or talk
+            start = datetime.fromisoformat(seen.json["starts_at"])
+            others = (it for it in children(api, path.rpartition("/")[0]) if it is not talk and it.get("starts_at"))
+            if any(abs(datetime.fromisoformat(it["starts_at"]) - start) < timedelta(minutes=60 + gap) for it in others):
+                return Reply(409)
+            talk.update(seen.json, status="scheduled", ends_at=(start + timedelta(hours=1)).isoformat())
+            return talk
+
+        def submit(seen):
+            api.create(seen).update(status="new")
+            return Reply(201, children(api, seen.path)[-1])
+
+        api.rules = {"POST .*schedule": act, r"POST /rooms/\d+/talks": submit}
+        return api
+
+    named, thing, talks = obj(name_=TEXT), obj(id=NUMBER, name=TEXT), "/rooms/{room_id}/talks"
+    operations = collection("/rooms", named, thing) | collection(talks, named, thing)
+    operations[f"POST {talks}/{{id}}/schedule"] = op(obj(starts_at_=TIME), thing, operationId="schedule")
+    operations[f"POST {talks}/{{id}}/unschedule"] = op(returns=thing)
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "room_id"))
+    project.calibrate(conference())
+    assert (red(project, conference()), red(project, conference(gap=1))) == (set(), {"schedule__overlap"})
+    assert not [name for name, it in project.cases.items() if "unschedule" in str(it.get("needs"))]

@@ -122,3 +122,41 @@ def test_an_example_that_shuts_the_children_out_is_left_out_for_an_action(projec
     assert project.content["resources"]["appeal"]["body"]["segment"] == "vip"
     project.calibrate(api)
     assert project.run(api)["send"] == "passed"
+
+
+def test_a_refusal_is_seen_to_be_for_the_state_and_not_for_a_missing_child(project):
+    def events(*states_to_publish):
+        api = Store()
+
+        def act(seen):
+            path, _, action = seen.path.rpartition("/")
+            event = api.things[path]
+            if action == "publish" and not children(api, f"{path}/rooms"):
+                return Reply(409, {"message": "it has no room"})
+            if event.get("status", "draft") not in (states_to_publish if action == "publish" else ("draft",)):
+                return Reply(409, {"message": "not now"})
+            event["status"] = {"publish": "published", "cancel": "cancelled"}[action]
+            return event
+
+        api.rules["POST .*/(publish|cancel)"] = act
+        return api
+
+    operations = collection("/events", NAMED, THING) | collection("/events/{event_id}/rooms", NAMED, THING)
+    operations |= {f"POST /events/{{id}}/{it}": op(operationId=it) for it in ("publish", "cancel")}
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "event_id"))
+    project.calibrate(events("draft"))
+    assert (red(project, events("draft")), red(project, events("draft", "cancelled"))) == (set(), {"cancel__forbids"})
+
+
+def test_an_unknown_optional_key_is_still_refused(project):
+    def charity(status):
+        api = Store()
+        api.rules["POST /gifts"] = lambda seen: (
+            Reply(status) if "donor_id" in seen.json and f"/donors/{seen.json['donor_id']}" not in api.things else None
+        )
+        return api
+
+    operations = collection("/donors", NAMED, THING) | collection("/gifts", obj(name_=TEXT, donor_id=NUMBER), THING)
+    project.generate(operations, "--kind", "happy,negative")
+    project.calibrate(charity(404))
+    assert "post_gifts__unstated" in red(project, charity(500)) - red(project, charity(404))

@@ -264,3 +264,11 @@ def test_rule(table, name, monkeypatch):
 )
 def test_a_post_that_takes_nothing_and_shows_nothing_is_no_creation(keys, expected):
     assert effect({"POST /pools/defaults": op(summary="Create default pools", **keys)}) == expected
+
+
+def test_a_new_thing_that_starts_empty_removes_nothing():
+    def importing(description):
+        return effect(POOLS | {"POST /imports": op(NAMED, status=201, description=description)})
+
+    assert importing("Creates an import with an empty list of pools.") == "creates"
+    assert importing("Leaves all pools empty.") == "bulk"

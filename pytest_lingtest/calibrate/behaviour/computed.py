@@ -26,7 +26,8 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if not (base.verdict.may_be_varied and (creates or is_plain_action(base) or is_plain_update(base))):
         return
     own = known.members.edits(base, Turn.CHANGED if is_plain_update(base) else Turn.FIRST)
-    base = known.with_optional_keys(base)  # such as a coupon
+    linked = known.with_optional_keys(base)  # such as a coupon
+    base = linked if linked is base or _reply(known, step_of(linked, own, contract=False)) is not None else base
     above = [(name, edit) for name in known.graph.ancestors(base.step) for edit in _inputs_of(known, name)]
     if not above and not _dates_sent(known, base, own):
         return

@@ -21,7 +21,7 @@ _LONGEST_TEXT = 300  # a case shows it three times
 
 def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iterator[Draft]:
     """A limit that the server refuses keeps a case of its own. One whose case is `closed` or marked is not sent."""
-    if not base.step.may_write or not base.verdict.may_be_varied:
+    if not base.verdict.may_be_varied:
         return
     marked = {base.case.id_of(it) for it in base.case.variants if it.skip or it.xfail}
     limits = [it for name, it in boundary_limits(base).items() if name not in closed and name not in marked]
@@ -29,7 +29,7 @@ def extreme_drafts(known: Known, closed: Container[str], base: BaseCase) -> Iter
     creates = base.step.endpoint.creates
     zeroes = _zeroes(known, base) if creates else []
     is_read_back = zeroes or (creates and any(isinstance(value, str) for _, value in upper))
-    if len(limits) < 2 and not is_read_back:
+    if len(limits) < (2 if base.step.may_write else 3) and not is_read_back:
         return
     largest, smallest = _stored(known, base, upper), _stored(known, base, lower, zeroes)
     if smallest and is_plain_update(base):  # a share of an amount of 0 is a division by zero

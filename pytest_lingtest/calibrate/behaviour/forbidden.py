@@ -18,19 +18,31 @@ _MAX_FOLLOWERS = 8
 def refused_after(known: Known, action: BaseCase, write: Json) -> list[Json]:
     """The other writes to the same thing that its new state forbids, as an order that is cancelled cannot be paid."""
     at_hand = known.graph.lineage(action.step)
-    others = [it for it in _writes_to(known, action) if it.step.target in (None, *at_hand)]
+    others = [it for it in _writes_to(known, action) if _is_at_hand(known, it, at_hand)]
     return _refused(known, others, [write], at_hand)
 
 
+def _is_at_hand(known: Known, write: BaseCase, at_hand: Sequence[str]) -> bool:
+    """Not if it needs a child first, as an order needs a line. Without that it is refused in any state."""
+    needs = [it for it in write.step.needs if it not in at_hand and it in known.graph]
+    lacks_a_child = bool(needs) and all(_is_a_plain_child(known, it) for it in needs)
+    return write.step.target in (None, *at_hand) and not (is_plain_action(write) and lacks_a_child)
+
+
+def _is_a_plain_child(known: Known, name: str) -> bool:
+    steps = map(known.graph.__getitem__, [name, *known.graph.ancestors(known.graph[name])])
+    return all(it.producer or not it.may_write for it in steps)
+
+
 def forbidden_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    """All that a state forbids which a request can name; and for an action, the writes beneath its thing."""
+    """All that a state forbids which a request can name; and for an action, the writes that need a child."""
     if not known.is_own(base.step.target) or not base.verdict.may_be_varied:
         return
     graph, changes = known.graph, [*_named_states(known, base)]
     others = [it for it in _writes_to(known, base) if not known.follows(it.step, base.step)]
     if not changes and any(it.case.id == base.case.id for it in known.changes_of(str(base.step.target))):
         changes = [(base, None)]
-        others = [it for it in others if it.step.target not in (None, *graph.lineage(base.step))]
+        others = [it for it in others if not _is_at_hand(known, it, graph.lineage(base.step))]
     if changes and others:
         needs = _made_first(known, base, others[:_MAX_FOLLOWERS])
         others = [it for it in others if {*it.step.parents} <= {*needs}]

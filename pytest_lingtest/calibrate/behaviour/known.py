@@ -53,6 +53,8 @@ class Known:
         """Two children that add up in a resource."""
         self.listed_among: dict[tuple[str, ...], Sequence[str]] = {}
         """By the members of a list, what else its cases need. A read that needs the same shares their things."""
+        self.going_back: dict[str, bool] = {}
+        """Whether a stage returns its thing to an earlier state."""
         self._prepared = {name for base in bases for name in self.graph.lineage(base.step)}
         self._linked: list[str] = []
         self._untidy: set[BaseCase] = set()

@@ -1,18 +1,20 @@
 """Two periods that may not overlap, as bookings of one room, stay apart by as much as they had to."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 
 from more_itertools import unique_everseen
 
 from pytest_lingtest.calibrate.behaviour.amounts import moments_in, shifted
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, later, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, later, rebased, step_of
 from pytest_lingtest.generate.binding import FAR_DATE, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import traits, words
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
 
 _DAY = timedelta(days=1)
@@ -25,11 +27,18 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     """Beside a first period: three that overlap it, one that begins at its end, one that ends at its start."""
     name, drawn = known.graph.name_of(base.step), [key for key, it in base.step.let.items() if it == FAR_DATE]
     sent = {at: it for at, it in base.request.leaves() if at[0] == "body" and isinstance(it, str)}
-    if not name or not base.step.endpoint.creates or not base.verdict.may_be_varied:
+    if not base.verdict.may_be_varied:
+        return
+    if is_plain_action(base) and moments_in(sent.items()) and known.is_own(target := str(base.step.target)):
+        name = known.stage_of(base)  # as `schedule` gives a talk its period. The others are given to a second talk
+        base = rebased(base, known.graph.swapped(base.step, target, known.prober.other_instance(target)))
+    elif not name or not base.step.endpoint.creates:
         return
     if not drawn and not (moments_in(sent.items()) and any(map(known.is_own, base.step.parents))):
         return
-    with known.prober.probe() as probe:
+    steps = list[Json]()
+    with suppress(ResourceError), known.prober.probe() as probe:
+        probe.make(name, *base.step.needs)
         # In a calendar that all cases share, the first period is on a day that is drawn, and the others stay on it.
         placeholder = f"${{{name}.{drawn[0]}}}" if drawn else ""
         day = probe.value(placeholder)
@@ -43,7 +52,7 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         ends = ends or [start + it for it in _durations(base)]
         if not ends:
             return
-        length, steps = min(ends) - start, list[Json]()
+        length = min(ends) - start
         are_days = any(len(sent[place]) == _DATE for place in moments)
         shifts = [*[length, -length] * bool(length), length + _DAY] if are_days else [length, -length]
         inside = length // 2 // _DAY * _DAY if are_days else length / 2
@@ -58,7 +67,7 @@ def overlap_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
                 if not steps and status not in CONFLICTS:
                     return
                 steps.append(step | ({"expected_status": status} if status in CONFLICTS else {}))
-    first = [step | {"needs": [name]} for step in steps[:1]]
+    first = [step | {"needs": [name, *base.step.needs]} for step in steps[:1]]
     for action in known.actions_on(name) if steps else ():  # a cancellation frees the period
         if known.prober.status([action, again := later(steps[0], expected_status=ABSENT)]) < 300:
             yield Draft("frees", "a period is free again after an action on its holder", [action, again])

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
+from pytest_lingtest.calibrate.behaviour.changes import outline
 from pytest_lingtest.calibrate.behaviour.effects import effects_of
 from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, rebased, step_of
 from pytest_lingtest.generate.oracles import BaseCase
+from pytest_lingtest.model import traits
 from pytest_lingtest.run.resources import ResourceError
 
 _MAX_STAGES = 5
@@ -19,7 +22,9 @@ def stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     graph, target = known.graph, str(base.step.target)
     if not known.is_own(target) or not (is_plain_action(base) or (is_deletion(base) and not base.step.needs)):
         return
-    if not (stages := [it for it in known.stages(target) if it not in graph.lineage(base.step)]):
+    stages = [it for it in known.stages(target) if it not in graph.lineage(base.step)]
+    known.going_back |= {it: _goes_back(known, it) for it in stages if it not in known.going_back}
+    if not (stages := [it for it in stages if not known.going_back[it]]):
         return
     usual = _findings(_steps(known, base, []))
     own = [it for it in stages if graph[it].target == target]
@@ -30,6 +35,20 @@ def stage_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     for (name, claim), some in zip(claims.items(), (own, [it for it in stages if it not in own]), strict=True):
         tries = [_at_stage(known, base, stage, may_be_refused=some is not own) for stage in some[:_MAX_STAGES]]
         yield Draft(name, claim, max(tries, key=lambda it: (len(_findings(it) - usual), len(it)), default=[]))
+
+
+def _goes_back(known: Known, stage: str) -> bool:
+    """As `restore` does. A write then does what it did in that earlier state."""
+    graph, target, states = known.graph, str(known.graph[stage].target), []
+    way = [*(it for it in graph.ancestors(graph[stage]) if target in (it, graph[it].target)), stage]
+    with suppress(ResourceError), known.prober.probe() as probe:
+        for name, read in product(way, known.item_reads(target)[:1] if len(way) > 2 else ()):
+            probe.make(name)
+            fields = outline(probe.send(read).response.json)
+            states.append(
+                {at: it for at, it in fields if at and (isinstance(it, bool) or traits.is_state(str(at[-1])))}
+            )
+    return len(states) == len(way) and states[-1] != states[-2] and states[-1] in states[:-2]
 
 
 def _at_stage(known: Known, base: BaseCase, stage: str, *, may_be_refused: bool) -> list[Json]:

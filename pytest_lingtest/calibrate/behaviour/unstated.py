@@ -5,15 +5,17 @@ from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
 from pytest_lingtest.calibrate.behaviour.inputs import Inputs
+from pytest_lingtest.calibrate.behaviour.keys import foreign_keys
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.probes import Json
 from pytest_lingtest.calibrate.behaviour.steps import Draft, in_a_row, step_of
 from pytest_lingtest.errors import CaseError
 from pytest_lingtest.generate.binding import UNIQUE
-from pytest_lingtest.generate.oracles import BaseCase, Edit
+from pytest_lingtest.generate.oracles import BaseCase, Edit, unknown_key
 from pytest_lingtest.model import Effect, traits
 from pytest_lingtest.model.queries import Purpose
 from pytest_lingtest.request.slots import Slot
+from pytest_lingtest.text.record import ABSENT
 
 _INVALID = (400, 422)
 _MAX_TRIES = 10
@@ -41,7 +43,15 @@ def unstated_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
             steps += known.prober.refusal([], step_of(base, [edit], contract=False), _INVALID)
         except CaseError:  # it was taken, and could not be proven or removed
             break
+    for edit in _unknown_optional_keys(known, base) if base.step.endpoint.creates else ():
+        steps += known.prober.refusal([], step_of(base, [edit], contract=False), (*_INVALID, 404, 409))
     yield Draft("unstated", "values that make no sense are refused", in_a_row(steps))
+
+
+def _unknown_optional_keys(known: Known, base: BaseCase) -> Iterator[Edit]:
+    """The spec gives a case only for the keys that the happy case sends."""
+    slots = (base.all_slots.get(place) for place, it in foreign_keys(known, base) if isinstance(it, str))
+    return ((slot.place, key) for slot in slots if slot and (key := unknown_key(base, slot)) is not ABSENT)
 
 
 def _keys_with_a_form(base: BaseCase) -> Iterator[Slot]:

@@ -36,6 +36,7 @@ from pytest_lingtest.secrets.redact import looks_sensitive
 from pytest_lingtest.snapshot import form_of, is_exact_time
 from pytest_lingtest.text.record import ABSENT
 
+_READ_ONLY = "a read-only field cannot be written"
 _DRIFT_S = 0.5
 _MOVED = timedelta(minutes=10)  # more than the time between two requests
 
@@ -46,8 +47,8 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     read, capture = reader_of(known, base)
     known.members.avoid(base, [*_drifting(known, base, read, capture), *_booked_times(base)])
     edits = known.members.edits(base, Turn.FIRST)
-    keys = _taken_too(known, base, edits, foreign_keys(known, base))
-    known.note_optional_keys(base, keys)
+    keys = _taken_too(known, base, edits, optional := foreign_keys(known, base))
+    known.note_optional_keys(base, keys or _taken_too(known, base, [], optional))  # a date may not suit the parent
     if other := known.prober.target.settings.other_identity:
         known.note_roles(base, other)
     edits = [*edits, *keys]
@@ -66,7 +67,7 @@ def creation_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield bare_draft(known, base, capture)
     yield from repeated_creation(known, base)
     yield from reversed_ranges(known, base, edits)
-    yield from _read_only(known, base, read, capture)
+    yield Draft("read_only", _READ_ONLY, _read_only(known, base, read, capture))
 
 
 def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -86,12 +87,7 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     keys = foreign_keys(known, base)
     keys = _taken_too(known, _with_first_made(base, keys), edits, keys)
     base, edits = _with_first_made(base, keys), [*edits, *keys]
-    turns = [edits, *filter(None, (emptied(known, base, edits, empty) for empty in (NULL, EMPTY)))]
-    if base.case.method == "PATCH" and len(edits) > 1:
-        # Where it gets a key only here, that too must outlast a change of another field.
-        turns.insert(bool(keys), [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
-    elif base.case.method == "PUT" and any(base.request.get(place) is ABSENT for place, _ in edits):
-        turns.insert(1, [it for it in edits if base.request.get(it[0]) is not ABSENT])  # what is left out may be reset
+    turns = _turns(known, base, edits, has_keys=bool(keys))
     read, _ = reader_of(known, base)
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
@@ -105,13 +101,26 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         steps = _with_moved_times(known, str(base.step.target), steps, write)
     if steps and siblings and is_plain_update(base) and (spared := _spared(known, siblings[0])):
         steps = [steps[0] | {"needs": [*steps[0].get("needs", ()), siblings[0]]}, *steps[1:], *spared]
+    ignored = _read_only(known, base, read, base.case.capture or ABSENT)
+    if steps and base.case.cleanup is None:  # on the same thing, which saves making another
+        steps, ignored = [*steps, *map(later, ignored)], []
     yield Draft("read_back", "a change is kept, and spares the other fields", steps)
-    yield from _read_only(known, base, read, base.case.capture or ABSENT)
+    yield Draft("read_only", _READ_ONLY, ignored)
     if base.case.cleanup is None:
         yield from reversed_ranges(known, base, edits)
         yield from unknown_reference(known, base, edits)
     if siblings:
         yield from taken_names(known, base, siblings[0], edits)
+
+
+def _turns(known: Known, base: BaseCase, edits: list[Edit], *, has_keys: bool) -> list[list[Edit]]:
+    turns = [edits, *filter(None, (emptied(known, base, edits, empty) for empty in (NULL, EMPTY)))]
+    if base.case.method == "PATCH" and len(edits) > 1:
+        # Where it gets a key only here, that too must outlast a change of another field.
+        turns.insert(has_keys, [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])
+    elif base.case.method == "PUT" and any(base.request.get(place) is ABSENT for place, _ in edits):
+        turns.insert(1, [it for it in edits if base.request.get(it[0]) is not ABSENT])  # what is left out may be reset
+    return turns
 
 
 def bare_draft(known: Known, base: BaseCase, capture: Any = ABSENT) -> Draft:
@@ -208,10 +217,10 @@ def _taken_too(known: Known, base: BaseCase, edits: Sequence[Edit], more: Sequen
     return accepted(known.prober, base, more, given=edits)
 
 
-def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> Iterator[Draft]:
+def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) -> list[Json]:
     """What a reply shows and the request does not take is ignored. No key and no flag of power is tried."""
     if read is None or not base.sends_json or not isinstance(body := base.request.get(("body",)), dict):
-        return
+        return []
     writable = base.request_schema(("body",)).get("properties", {})
     reader = base.spec.called("GET", read["path"], read.get("operation"))
     shown = base.response_schema(reader).get("properties", {}) if reader and writable else {}
@@ -220,11 +229,11 @@ def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) ->
     edits = [(it.place, value) for it in slots if (value := _other_value(base, it)) is not ABSENT]
     step = step_of(base, edits, capture=capture, contract=False) if edits else None
     if step is None:
-        return
+        return []
     with known.prober.probe() as probe:
         outcome, curl = probe.send(step, is_first=True), probe.curl()
         if not succeeded(outcome) or not succeeded(outcome := probe.send(read)):
-            return
+            return []
         fields = dict(fields_of(outcome.response.json))
         places = {place: found for place, _ in edits for found in places_of(place[1:], fields)[:1]}
         taken = [
@@ -234,7 +243,7 @@ def _read_only(known: Known, base: BaseCase, read: Json | None, capture: Any) ->
         if not slot.is_choice and slot.type != "boolean":  # these may have had that value all along
             known.prober.suspect(base.case, f"{slot.name} is read-only, and can be written", curl)
     ignored = [{"jsonpath": json_path(places[at]), "not_equals": it} for at, it in edits if at in places.keys() - taken]
-    yield Draft("read_only", "a read-only field cannot be written", [step, checked(read, ignored)] * bool(ignored))
+    return [step, checked(read, ignored)] * bool(ignored)
 
 
 def _is_servers_own(slot: Slot, writable: Mapping[str, Any], base: BaseCase) -> bool:
