@@ -111,14 +111,15 @@ class Knowledge:
         return self._drawn_alike(step)
 
     def _drawn_alike(self, step: BoundStep) -> BoundStep:
-        """What a creation has to draw anew each time, such as a number plate, can be no constant in an update."""
+        """What a creation draws anew each time, such as a plate or a booked day, can be no constant in an update."""
         target = self.graph.get(step.target) if step.endpoint.effect == Effect.UPDATES else None
         drawn = {f"${{this.{name}}}": Output(name, let=it) for name, it in target.let.items()} if target else {}
         for place, value in target.request.leaves() if target and step.route.ends_in_key else ():
             is_constant = place[0] == "body" and step.get(place) is not ABSENT and step.request.is_constant(place)
-            if is_constant and isinstance(value, str) and value in drawn and placeholders.find(drawn[value].let):
-                step, name = step.with_output(drawn[value])
-                step = step.put(place, f"${{this.{name}}}")
+            start = next((it for it in drawn if is_constant and str(value).startswith(it)), None)
+            if start and placeholders.find(drawn[start].let):
+                step, name = step.with_output(drawn[start])
+                step = step.put(place, f"${{this.{name}}}{value.removeprefix(start)}")
         return step
 
     def _counterpart(self, step: BoundStep, name: str) -> str | None:

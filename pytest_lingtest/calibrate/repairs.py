@@ -63,6 +63,7 @@ REPAIRS = (
     Repair(role_repairs.the_other_as_a_member, bad_values=0.4, bad_state=0.2),
     Repair(setup_repairs.plenty, bad_values=0.3, bad_state=0.3, changes_setup=True),
     Repair(setup_repairs.left_empty, bad_values=0.5, changes_setup=True),
+    Repair(setup_repairs.filled_in, bad_values=0.5, changes_setup=True),
     Repair(setup_repairs.in_another_state, bad_values=0.6, changes_setup=True),
     Repair(setup_repairs.acted_on_first, bad_values=0.9, bad_state=0.9, increase=0.2, changes_setup=True),
     Repair(setup_repairs.further_along, bad_values=1.0, bad_state=1.0, changes_setup=True),

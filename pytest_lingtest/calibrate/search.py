@@ -94,6 +94,8 @@ class Search:
                     self._finish(child, start)
                 elif self._add(child):
                     expand(child)
+        if self.found and self.found.flawed:  # such as one after which a parent cannot be deleted
+            self.found = self._with_fewer_needs(self.found, start)
 
     def _repairs_after(self, node: _Node) -> Iterator[tuple[Repair, float]]:
         for repair in () if node.is_dead_end else REPAIRS:
@@ -160,18 +162,26 @@ class Search:
         added = [place for place in _added(found.step, start) if place not in self._demanded]
         for place in added[:_MAX_TRIMMED] if len(added) > 1 else ():
             found = self._leaner(found, found.step.put(place, ABSENT))
-        for name in (it for it in found.step.needs if it not in start.needs and it in self._known.graph):
-            if earlier := self._known.graph[name].needs:  # it may have helped only by what it needs itself
-                needs = dict.fromkeys(it for need in found.step.needs for it in (earlier if need == name else [need]))
-                found = self._leaner(found, replace(found.step, needs=tuple(needs)))
+        found = self._with_fewer_needs(found, start)
         kept = [why.rule for place, why in found.step.evidence.items() if found.step.get(place) != start.get(place)]
         self.found, self.rules = found, [*dict.fromkeys([*(it.propose.__name__ for it in node.repairs), *kept])]
+
+    def _with_fewer_needs(self, found: Attempt, start: BoundStep) -> Attempt:
+        graph, waiting = self._known.graph, [it for it in found.step.needs if it not in start.needs]
+        while waiting:  # each may have helped only by what it needs itself
+            name, at_hand = waiting.pop(0), graph.lineage(replace(found.step, needs=()))
+            earlier = [it for it in graph[name].parents if it not in at_hand] if name in graph else []
+            if earlier and name in found.step.needs:
+                needs = dict.fromkeys(it for need in found.step.needs for it in (earlier if need == name else [need]))
+                found = self._leaner(found, replace(found.step, needs=tuple(needs)))
+                waiting += earlier
+        return found
 
     def _leaner(self, found: Attempt, step: BoundStep) -> Attempt:
         if step.identity in self._tried or not self._may_go_on():
             return found
         other = self._sender.send(step, self._wanted)
-        return other if other.works and not other.flawed else found
+        return other if other.works and (not other.flawed or (found.flawed and self._is_shorter(other))) else found
 
 
 def _added(step: BoundStep, before: BoundStep) -> list[Place]:

@@ -18,7 +18,6 @@ from pytest_lingtest.generate import binding
 from pytest_lingtest.generate.binding import BoundStep, Observed, ResourceGraph, as_resource, pruned
 from pytest_lingtest.model import Effect, Score, WantedKey, traits, words
 from pytest_lingtest.request.fill import success_status
-from pytest_lingtest.request.slots import slots
 from pytest_lingtest.run.checks.jsonpath import captured
 from pytest_lingtest.run.evidence import Sent, quotable
 from pytest_lingtest.run.resources import OpenScopes, Outcome, ResourceError, Scope
@@ -220,9 +219,6 @@ class Sender:
         if missing and not attempt.flawed:
             error = ServerError(tuple(Message("required", (name,)) for name in missing))
             return replace(attempt, flawed=True, error=error, text=f"no {', '.join(missing)}")
-        if (taken := _constants_for_drawn(step, self._graph)) and not attempt.flawed:
-            error = ServerError(tuple(Message("already exists", (name,)) for name in taken))
-            return replace(attempt, flawed=True, error=error, text=f"a constant {', '.join(taken)}")
         return attempt
 
     def _refused(self, scope: Scope, step: BoundStep, outcome: Outcome) -> Attempt:
@@ -298,15 +294,6 @@ def _is_success(step: BoundStep, response: Response) -> bool:
     if traits.says_it_failed(response.json):
         return False
     return 200 <= response.status < 300 or status_matches(success_status(step.operation), response.status)
-
-
-def _constants_for_drawn(update: BoundStep, graph: ResourceGraph) -> list[str]:
-    """The fields that no two things may share, as a booking's time, to which two workers would write one value."""
-    if update.endpoint.effect != Effect.UPDATES or (target := graph.get(update.target)) is None:
-        return []
-    drawn = tuple(f"${{this.{name}}}" for name, v in target.let.items() for it in placeholders.find(v) if it.is_drawn)
-    constants = (it for it in slots(update.request, graph.model.schemas) if it.is_sent and it.is_constant)
-    return [it.name for it in constants if it.place[0] == "body" and str(target.get(it.place)).startswith(drawn)]
 
 
 def _lacking_a_key(step: BoundStep, scope: Scope, graph: ResourceGraph) -> str | None:

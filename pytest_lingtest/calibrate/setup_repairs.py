@@ -100,6 +100,17 @@ def left_empty(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
                 yield graph.swapped(step, name, graph.add(variant, f"{name}_without_{snake(words(slot.name))}"))
 
 
+def filled_in(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
+    """Make a resource with an optional value that the error names, as an episode needs its audio to be published."""
+    step, graph = attempt.step, known.graph
+    for name in known.made(step)[::-1]:
+        for slot in slots(graph[name].request, known.model.schemas, with_path=False):
+            is_lacking = slot.is_top_level and slot.place[0] == "body" and not slot.is_sent and not _is_switch(slot)
+            if is_lacking and (said := attempt.error.about(slot)) and step.get(slot.place) is ABSENT:
+                for variant in islice(other_values(Problem(graph[name], slot, known, said)), 1):
+                    yield graph.swapped(step, name, graph.add(variant, f"{name}_with_{snake(words(slot.name))}"))
+
+
 def acted_on_first(attempt: Attempt, known: Knowledge) -> Iterator[BoundStep]:
     """Act first on the request's own thing, or on one that its body refers to, as a product is published."""
     step = attempt.step

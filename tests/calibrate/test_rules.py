@@ -210,6 +210,13 @@ def accounts():
     return collection("/accounts", body, THING) | {"POST /accounts/{id}/close": op()}, api
 
 
+def episodes():
+    api = Store()
+    has_audio = lambda seen: "audio_url" in api.things[seen.path.removesuffix("/publish")]  # noqa: E731
+    api.rules["POST .*/publish"] = lambda seen: {} if has_audio(seen) else Reply(409, {"message": "Needs an audio_url"})
+    return collection("/episodes", obj(name_=TEXT, audio_url=TEXT), THING) | {"POST /episodes/{id}/publish": op()}, api
+
+
 def reviews():
     """Only a finished job can be rated, and it is finished only after it was started."""
     api, states = Store(), ["new", "started", "finished"]
@@ -330,6 +337,7 @@ EXAMPLES = {
     "the_other_as_a_member": shares,
     "after_the_others_action": offers,
     "left_empty": accounts,
+    "filled_in": episodes,
     "agreeing": wallets,
     "named_variant": lambda: seeded_team({"message": "the team is not seeded"}),
     "blind_variant": lambda: seeded_team({}),

@@ -160,3 +160,65 @@ def test_an_unknown_optional_key_is_still_refused(project):
     project.generate(operations, "--kind", "happy,negative")
     project.calibrate(charity(404))
     assert "post_gifts__unstated" in red(project, charity(500)) - red(project, charity(404))
+
+
+def test_what_an_action_has_put_into_a_thing_keeps_it(project):
+    def shelter(is_guarded=True):
+        api = Store()
+
+        def remove(seen):
+            is_used = any(f"/kennels/{it.get('kennel_id')}" == seen.path for it in children(api, "/dogs"))
+            return Reply(409) if is_used and is_guarded else None
+
+        def move(seen):
+            return api.things[seen.path.removesuffix("/move")].update(seen.json) or {}
+
+        api.rules = {"POST .*/move": move, "DELETE /kennels/.*": remove}
+        return api
+
+    operations = collection("/kennels", NAMED, THING) | collection("/dogs", NAMED, THING)
+    project.generate(operations | {"POST /dogs/{id}/move": op(obj(kennel_id_=NUMBER))}, "--kind", "happy,lifecycle")
+    project.calibrate(shelter())
+    assert (red(project, shelter()), red(project, shelter(is_guarded=False))) == (set(), {"delete_kennels_id__in_use"})
+
+
+def test_a_child_without_text_is_proven_by_the_list_beside_its_deletion(project):
+    slot = obj(id=NUMBER, donor_id=NUMBER, price=NUMBER)
+    operations = collection("/donors", NAMED, THING) | {
+        "POST /donors/{id}/slots": op(obj(price_=NUMBER), slot, 201, operationId="book"),
+        "GET /slots": op(returns=listing(slot)),
+        "DELETE /slots/{id}": op(status=204),
+    }
+    project.generate(operations)
+    assert ("skip" in project.cases["book"], project.cases["book"]["proof"]["list"]) == (False, "/slots")
+
+
+def test_a_number_that_may_be_a_key_is_sent_only_outside_its_range(project):
+    change = op(obj(shirt_number=NUMBER | {"minimum": 1, "maximum": 99}), THING, operationId="change")
+    project.generate(collection("/players", NAMED, THING) | {"PATCH /players/{id}": change}, "--kind", "all")
+    sent = {it["set"].get("/body/shirt_number") for it in project.cases["change"]["variants"] if "set" in it}
+    assert {it for it in sent if isinstance(it, int)} == {0, 100}
+
+
+def test_an_action_that_locks_its_thing_keeps_only_the_preparations_that_it_needs(project):
+    """It takes two teams, which the cancellation of a match between them is the first to bring."""
+    api = Store()
+
+    def start(seen):
+        league = seen.path.removesuffix("/start")
+        if len([it for it in children(api, "/teams") if f"/leagues/{it['league_id']}" == league]) < 2:
+            return Reply(409, {"message": "it is too small"})
+        return api.things[league].update(on=True) or {}
+
+    api.rules = {
+        "POST .*/start": start,
+        "DELETE /leagues/.*": lambda seen: Reply(409) if api.things.get(seen.path, {}).get("on") else None,
+        "POST /matches": lambda seen: Reply(422) if seen.json["home_team_id"] == seen.json["away_team_id"] else None,
+        "POST .*/cancel": lambda _: {},
+    }
+    operations = collection("/leagues", NAMED, THING) | collection("/teams", obj(name_=TEXT, league_id_=NUMBER), THING)
+    operations |= collection("/matches", obj(name_=TEXT, home_team_id_=NUMBER, away_team_id_=NUMBER), THING)
+    operations |= {"POST /matches/{id}/cancel": op(), "POST /leagues/{id}/start": op(operationId="start")}
+    project.generate(operations)
+    project.calibrate(api)
+    assert sorted(project.cases["start"]["needs"]) == ["other_team", "team"]

@@ -11,7 +11,7 @@ from more_itertools import unique_everseen
 from pytest_lingtest.calibrate.behaviour.changes import outline
 from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.effects import GONE, effects_of
-from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion
+from pytest_lingtest.calibrate.behaviour.known import Known, is_deletion, is_plain_action
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page, place_of_items
@@ -60,7 +60,7 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     if write is None or base.step.needs or not base.route.ends_in_key or not known.is_own(target):
         return
     refusals, afterwards = dict[str, Json](), dict[str, Json]()
-    for name in known.dependents(target):
+    for name in (*known.dependents(target), *_placed_in(known, target)):
         with known.prober.probe() as probe:
             outcome = probe.send(step := write | {"needs": [name]}, is_first=True)
             is_beside = known.graph[name].endpoint is known.graph[target].endpoint  # a reply, in the list of comments
@@ -86,6 +86,16 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)
+
+
+def _placed_in(known: Known, target: str) -> list[str]:
+    """An action that ties a thing to this one, as a move puts an animal into a kennel."""
+    actions = (it for it in known.bases if is_plain_action(it) and it.verdict.may_be_varied and not it.step.needs)
+    tying = [it for it in actions if target in it.step.parents and known.is_own(it.step.target)]
+    untied = (
+        it for it in tying if target not in (it.step.target, *known.graph.lineage(known.graph[str(it.step.target)]))
+    )
+    return [known.stage_of(it) for it in islice(untied, 1)]
 
 
 def _counted(page: Response) -> list[Json]:

@@ -197,7 +197,10 @@ def _narrowed(listing: RequestData, step: BoundStep, graph: ResourceGraph) -> Re
 
 def _listings(step: BoundStep, graph: ResourceGraph) -> Iterator[Operation]:
     model, producer = graph.model, step.producer
-    found = model.index.listings_of(producer.collection, producer.schema) if producer else ()
+    found = model.index.listings_of(producer.collection, producer.schema) if producer else []
+    deleted = model.index.route(step.cleanup.operation) if step.cleanup and producer else None
+    if deleted and deleted.ends_in_key and len(deleted.keys) == 1:  # GET /slots, beside DELETE /slots/{id}
+        found += filter(None, [model.index.at(deleted.shape[:-1]).get("GET")])
     return (operation for operation in found if model.endpoint(operation).effect == Effect.READS)
 
 

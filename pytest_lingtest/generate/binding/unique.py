@@ -71,11 +71,11 @@ def _long_codes(slot: Slot, schemas: Schemas) -> Iterator[str]:
 
 
 def randomised(step: BoundStep, slot: Slot, schemas: Schemas) -> BoundStep | None:
-    """A write whose day, or whose code such as AB-12, is drawn anew each time, as far as its schema allows.
+    """A creation whose day, or whose code such as AB-12, is drawn anew each time, as far as its schema allows.
 
     Such a value is seldom taken, but is too short to prove that a thing is ours.
     """
-    if step.endpoint.effect not in (Effect.CREATES, Effect.UPDATES) or not slot.is_constant or slot.is_choice:
+    if step.endpoint.effect != Effect.CREATES or not slot.is_constant or slot.is_choice:
         return None
     if isinstance(slot.value, str) and (day := _DAY.match(slot.value)):
         return _on_a_far_day(step, day[0])

@@ -62,6 +62,8 @@ def _of_number(base: BaseCase, slot: Slot) -> Iterator[Limit]:
         inside, beyond = (int(it) if isinstance(it, float) and it.is_integer() else it for it in (inside, beyond))
         if not base.variation.may_select(slot.place):
             yield Limit(slot, is_upper, inside, beyond)
+        elif base.verdict.is_confined and slot.schema.keys() >= {"minimum", "maximum"}:
+            yield Limit(slot, is_upper, ABSENT, beyond)  # as a shirt number: outside its range, it names nothing
 
 
 def _of_text(base: BaseCase, slot: Slot) -> Iterator[Limit]:
