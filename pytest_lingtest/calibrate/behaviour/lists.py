@@ -75,8 +75,6 @@ def _listed(known: Known, listing: Listing, probe: Probe) -> list[Json]:
         assertions += echo_of(sent, listing.item(probe, answer, index), probe).assertions(
             listing.path_of(step, [index])
         )
-    # It is checked against the spec, whoever's items it shows, since it takes the place of `then_list`.
-    step = {key: it for key, it in step.items() if key != "contract"}
     return [checked(listing.expecting(step, listing.everyone), assertions)]
 
 
