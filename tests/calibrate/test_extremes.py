@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.calibrated import red
 from tests.support.cli import lingtest
-from tests.support.rest import NUMBER, TEXT, Store, collection, obj, op
+from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
 from tests.support.server import Reply
 
 LIMITS = {"max_name", "max_size", "max_floor", "min_size", "min_floor"}
@@ -116,3 +116,28 @@ def test_a_limit_whose_case_a_person_ruled_out_is_not_sent(generated, decide):
     generated.calibrate(rooms())
     assert "post_rooms__limits" in generated.cases
     assert not [it for it in generated.server.seen if it.method == "POST" and it.json.get("size") == 50]
+
+
+def pages(largest=50):
+    def answer(seen):
+        asked = {name: int(values[0]) for name, values in seen.query.items()}
+        if asked.get("limit", 1) > largest:
+            return Reply(422)
+        return list(api.things.values())[asked.get("offset", 0) :][: asked.get("limit")]
+
+    api = Store({"GET /rooms": answer})
+    return api
+
+
+def with_a_list(project, kinds, **limits):
+    query = [{"name": name, "in": "query", "schema": NUMBER | it} for name, it in limits.items()]
+    rooms = op(returns=listing(obj(id=NUMBER, name=TEXT)), parameters=query, operationId="rooms")
+    project.generate(operations() | {"GET /rooms": rooms}, "--kind", kinds)
+
+
+def test_the_limits_of_a_read_become_one_case(project):
+    with_a_list(project, "happy,boundary", limit={"minimum": 1, "maximum": 50}, offset={"minimum": 0})
+    assert variants(project, "rooms") == {"min_limit", "max_limit", "min_offset"}
+    project.calibrate(pages())
+    assert (variants(project, "rooms"), red(project, pages())) == (set(), set())
+    assert red(project, pages(largest=49)) == {"rooms__limits"}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.calibrated import red
-from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 
 KINDS = ("--kind", "happy,lifecycle,query")
@@ -240,3 +240,15 @@ def test_a_cursor_is_told_from_a_filter_that_might_be_one(project):
     project.calibrate(teams(0))
     assert project.cases["list__listed"]["pages"]["into"] == "/query/cursor"
     assert red(project, teams(25)) == set()
+
+
+def test_the_cases_of_a_list_replace_those_from_the_spec_that_they_cover(project):
+    def teams(seen):
+        return page([it for it in children(api, "/teams") if asked(seen).get("q", "") in it["name"]], asked(seen))
+
+    api, inputs = Store({"GET /teams": teams}), query(q=TEXT, limit=NUMBER | {"minimum": 1}, offset=NUMBER)
+    listed = op(returns=obj(items=listing(obj(id=NUMBER, name=TEXT))), parameters=inputs, operationId="teams")
+    project.generate(TEAMS | {"GET /teams": listed}, "--kind", "happy,boundary,lifecycle,query")
+    before = project.run(api).keys()
+    project.calibrate(api)
+    assert before - project.run(api).keys() == {"teams__min_limit", "post_teams__then_list"}

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.calibrated import red
 from tests.support.cli import lingtest
-from tests.support.rest import NUMBER, TEXT, Store, collection, listing, obj, op
+from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 
 NAMED, THING = obj(name_=TEXT), obj(id=NUMBER, name=TEXT)
@@ -273,3 +273,55 @@ def test_a_broken_reference_costs_only_what_depends_on_it(project):
     project.generate(operations)
     assert skipped(project) == {"POST /logos"}
     assert not red(project, Store())
+
+
+def test_an_example_that_shuts_the_children_out_is_left_out_for_an_action(project):
+    api = Store()
+
+    def send(seen):
+        appeal = api.things[seen.path.removesuffix("/send")]
+        reaches = children(api, seen.path.replace("send", "readers")) and "segment" not in appeal
+        return {} if reaches else Reply(409, {"message": "nobody would get it"})
+
+    api.rules["POST .*/send"] = send
+    operations = collection("/appeals", obj(name_=TEXT, segment=TEXT | {"examples": ["vip"]}), THING)
+    operations |= collection("/appeals/{appeal_id}/readers", NAMED, THING)
+    project.generate(operations | {"POST /appeals/{id}/send": op(operationId="send")}, numbers=("id", "appeal_id"))
+    assert project.content["resources"]["appeal"]["body"]["segment"] == "vip"
+    project.calibrate(api)
+    assert project.run(api)["send"] == "passed"
+
+
+def test_an_action_that_locks_its_thing_keeps_only_the_preparations_that_it_needs(project):
+    """It takes two teams, which the cancellation of a match between them is the first to bring."""
+    api = Store()
+
+    def start(seen):
+        league = seen.path.removesuffix("/start")
+        if len([it for it in children(api, "/teams") if f"/leagues/{it['league_id']}" == league]) < 2:
+            return Reply(409, {"message": "it is too small"})
+        return api.things[league].update(on=True) or {}
+
+    api.rules = {
+        "POST .*/start": start,
+        "DELETE /leagues/.*": lambda seen: Reply(409) if api.things.get(seen.path, {}).get("on") else None,
+        "POST /matches": lambda seen: Reply(422) if seen.json["home_team_id"] == seen.json["away_team_id"] else None,
+        "POST .*/cancel": lambda _: {},
+    }
+    operations = collection("/leagues", NAMED, THING) | collection("/teams", obj(name_=TEXT, league_id_=NUMBER), THING)
+    operations |= collection("/matches", obj(name_=TEXT, home_team_id_=NUMBER, away_team_id_=NUMBER), THING)
+    operations |= {"POST /matches/{id}/cancel": op(), "POST /leagues/{id}/start": op(operationId="start")}
+    project.generate(operations)
+    project.calibrate(api)
+    assert sorted(project.cases["start"]["needs"]) == ["other_team", "team"]
+
+
+def test_a_child_without_text_is_proven_by_the_list_beside_its_deletion(project):
+    slot = obj(id=NUMBER, donor_id=NUMBER, price=NUMBER)
+    operations = collection("/donors", NAMED, THING) | {
+        "POST /donors/{id}/slots": op(obj(price_=NUMBER), slot, 201, operationId="book"),
+        "GET /slots": op(returns=listing(slot)),
+        "DELETE /slots/{id}": op(status=204),
+    }
+    project.generate(operations)
+    assert ("skip" in project.cases["book"], project.cases["book"]["proof"]["list"]) == (False, "/slots")

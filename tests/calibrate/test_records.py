@@ -247,3 +247,24 @@ def test_a_long_list_is_sorted_before_it_is_cut(project):
         set(),
         {"get_parts__paging"},
     )
+
+
+def test_an_unknown_optional_key_is_still_refused(project):
+    def charity(status):
+        api = Store()
+        api.rules["POST /gifts"] = lambda seen: (
+            Reply(status) if "donor_id" in seen.json and f"/donors/{seen.json['donor_id']}" not in api.things else None
+        )
+        return api
+
+    operations = collection("/donors", NAMED, THING) | collection("/gifts", obj(name_=TEXT, donor_id=NUMBER), THING)
+    project.generate(operations, "--kind", "happy,negative")
+    project.calibrate(charity(404))
+    assert "post_gifts__unstated" in red(project, charity(500)) - red(project, charity(404))
+
+
+def test_a_number_that_may_be_a_key_is_sent_only_outside_its_range(project):
+    change = op(obj(shirt_number=NUMBER | {"minimum": 1, "maximum": 99}), THING, operationId="change")
+    project.generate(collection("/players", NAMED, THING) | {"PATCH /players/{id}": change}, "--kind", "all")
+    sent = {it["set"].get("/body/shirt_number") for it in project.cases["change"]["variants"] if "set" in it}
+    assert {it for it in sent if isinstance(it, int)} == {0, 100}

@@ -107,61 +107,6 @@ def test_a_sort_meets_a_missing_value_where_each_parent_takes_one_child(project)
     assert "get_gifts__nulls" in red(project, charity(crashes=True))
 
 
-def test_an_example_that_shuts_the_children_out_is_left_out_for_an_action(project):
-    api = Store()
-
-    def send(seen):
-        appeal = api.things[seen.path.removesuffix("/send")]
-        reaches = children(api, seen.path.replace("send", "readers")) and "segment" not in appeal
-        return {} if reaches else Reply(409, {"message": "nobody would get it"})
-
-    api.rules["POST .*/send"] = send
-    operations = collection("/appeals", obj(name_=TEXT, segment=TEXT | {"examples": ["vip"]}), THING)
-    operations |= collection("/appeals/{appeal_id}/readers", NAMED, THING)
-    project.generate(operations | {"POST /appeals/{id}/send": op(operationId="send")}, numbers=("id", "appeal_id"))
-    assert project.content["resources"]["appeal"]["body"]["segment"] == "vip"
-    project.calibrate(api)
-    assert project.run(api)["send"] == "passed"
-
-
-def test_a_refusal_is_seen_to_be_for_the_state_and_not_for_a_missing_child(project):
-    def events(*states_to_publish):
-        api = Store()
-
-        def act(seen):
-            path, _, action = seen.path.rpartition("/")
-            event = api.things[path]
-            if action == "publish" and not children(api, f"{path}/rooms"):
-                return Reply(409, {"message": "it has no room"})
-            if event.get("status", "draft") not in (states_to_publish if action == "publish" else ("draft",)):
-                return Reply(409, {"message": "not now"})
-            event["status"] = {"publish": "published", "cancel": "cancelled"}[action]
-            return event
-
-        api.rules["POST .*/(publish|cancel)"] = act
-        return api
-
-    operations = collection("/events", NAMED, THING) | collection("/events/{event_id}/rooms", NAMED, THING)
-    operations |= {f"POST /events/{{id}}/{it}": op(operationId=it) for it in ("publish", "cancel")}
-    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "event_id"))
-    project.calibrate(events("draft"))
-    assert (red(project, events("draft")), red(project, events("draft", "cancelled"))) == (set(), {"cancel__forbids"})
-
-
-def test_an_unknown_optional_key_is_still_refused(project):
-    def charity(status):
-        api = Store()
-        api.rules["POST /gifts"] = lambda seen: (
-            Reply(status) if "donor_id" in seen.json and f"/donors/{seen.json['donor_id']}" not in api.things else None
-        )
-        return api
-
-    operations = collection("/donors", NAMED, THING) | collection("/gifts", obj(name_=TEXT, donor_id=NUMBER), THING)
-    project.generate(operations, "--kind", "happy,negative")
-    project.calibrate(charity(404))
-    assert "post_gifts__unstated" in red(project, charity(500)) - red(project, charity(404))
-
-
 def test_what_an_action_has_put_into_a_thing_keeps_it(project):
     def shelter(is_guarded=True):
         api = Store()
@@ -180,45 +125,3 @@ def test_what_an_action_has_put_into_a_thing_keeps_it(project):
     project.generate(operations | {"POST /dogs/{id}/move": op(obj(kennel_id_=NUMBER))}, "--kind", "happy,lifecycle")
     project.calibrate(shelter())
     assert (red(project, shelter()), red(project, shelter(is_guarded=False))) == (set(), {"delete_kennels_id__in_use"})
-
-
-def test_a_child_without_text_is_proven_by_the_list_beside_its_deletion(project):
-    slot = obj(id=NUMBER, donor_id=NUMBER, price=NUMBER)
-    operations = collection("/donors", NAMED, THING) | {
-        "POST /donors/{id}/slots": op(obj(price_=NUMBER), slot, 201, operationId="book"),
-        "GET /slots": op(returns=listing(slot)),
-        "DELETE /slots/{id}": op(status=204),
-    }
-    project.generate(operations)
-    assert ("skip" in project.cases["book"], project.cases["book"]["proof"]["list"]) == (False, "/slots")
-
-
-def test_a_number_that_may_be_a_key_is_sent_only_outside_its_range(project):
-    change = op(obj(shirt_number=NUMBER | {"minimum": 1, "maximum": 99}), THING, operationId="change")
-    project.generate(collection("/players", NAMED, THING) | {"PATCH /players/{id}": change}, "--kind", "all")
-    sent = {it["set"].get("/body/shirt_number") for it in project.cases["change"]["variants"] if "set" in it}
-    assert {it for it in sent if isinstance(it, int)} == {0, 100}
-
-
-def test_an_action_that_locks_its_thing_keeps_only_the_preparations_that_it_needs(project):
-    """It takes two teams, which the cancellation of a match between them is the first to bring."""
-    api = Store()
-
-    def start(seen):
-        league = seen.path.removesuffix("/start")
-        if len([it for it in children(api, "/teams") if f"/leagues/{it['league_id']}" == league]) < 2:
-            return Reply(409, {"message": "it is too small"})
-        return api.things[league].update(on=True) or {}
-
-    api.rules = {
-        "POST .*/start": start,
-        "DELETE /leagues/.*": lambda seen: Reply(409) if api.things.get(seen.path, {}).get("on") else None,
-        "POST /matches": lambda seen: Reply(422) if seen.json["home_team_id"] == seen.json["away_team_id"] else None,
-        "POST .*/cancel": lambda _: {},
-    }
-    operations = collection("/leagues", NAMED, THING) | collection("/teams", obj(name_=TEXT, league_id_=NUMBER), THING)
-    operations |= collection("/matches", obj(name_=TEXT, home_team_id_=NUMBER, away_team_id_=NUMBER), THING)
-    operations |= {"POST /matches/{id}/cancel": op(), "POST /leagues/{id}/start": op(operationId="start")}
-    project.generate(operations)
-    project.calibrate(api)
-    assert sorted(project.cases["start"]["needs"]) == ["other_team", "team"]

@@ -178,3 +178,27 @@ def test_a_timer_that_a_cleanup_ends_is_kept(project):
     project.generate(timing(201))
     project.calibrate(one_timer(201, ends_with_its_job=True))
     assert "skip" not in project.cases["start"]
+
+
+def test_a_refusal_is_seen_to_be_for_the_state_and_not_for_a_missing_child(project):
+    def events(*states_to_publish):
+        api = Store()
+
+        def act(seen):
+            path, _, action = seen.path.rpartition("/")
+            event = api.things[path]
+            if action == "publish" and not children(api, f"{path}/rooms"):
+                return Reply(409, {"message": "it has no room"})
+            if event.get("status", "draft") not in (states_to_publish if action == "publish" else ("draft",)):
+                return Reply(409, {"message": "not now"})
+            event["status"] = {"publish": "published", "cancel": "cancelled"}[action]
+            return event
+
+        api.rules["POST .*/(publish|cancel)"] = act
+        return api
+
+    operations = collection("/events", NAMED, THING) | collection("/events/{event_id}/rooms", NAMED, THING)
+    operations |= {f"POST /events/{{id}}/{it}": op(operationId=it) for it in ("publish", "cancel")}
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "event_id"))
+    project.calibrate(events("draft"))
+    assert (red(project, events("draft")), red(project, events("draft", "cancelled"))) == (set(), {"cancel__forbids"})
