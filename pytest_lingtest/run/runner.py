@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -31,7 +31,7 @@ from pytest_lingtest.spec.api import Spec
 
 # After these, a later step would only fail for the same reason.
 _FATAL_CHECKS = frozenset({"status", "server_error", "capture"})
-_NAME_IS_TAKEN = frozenset({400, 409, 412, 422})
+_ONLY_ON_NEW = "it passed on new records, but had failed on records that earlier cases had only read or been refused"
 
 
 class Runner:
@@ -68,10 +68,14 @@ class Runner:
             return result_of(case, suite, "error", error=target.redactor.text(str(refusal)))
         started = monotonic()
         with turn_for([case, *(suite.resources[name] for name in names)], target.settings):
-            scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
+            play = partial(self._play, case, names, suite, spec, target, fixtures)
+            scope, failures, error, checks = play(may_take_over=self._may_take_over(case))
+            if scope.has_adopted and (failures or error) and not _has_crashed(scope):
+                scope, failures, error, checks = play()
+                scope.notices.update([_ONLY_ON_NEW] * (not failures and error is None))
             rivals = _rivals(case, suite.resources, scope, failures, error)
-            if rivals and (self._pool.evict(rivals) or any(draws_a_value(suite.resources[name]) for name in rivals)):
-                scope, failures, error, checks = self._play(case, names, suite, spec, target, fixtures)
+            if rivals and (self._pool.evict(rivals) or (error is None and draws_a_value(case))):
+                scope, failures, error, checks = play()
         if isinstance(error, NeedsPytest) and not failures:
             return result_of(case, suite, "skipped", reason=str(error))
         if target.settings.dry_run and error is None:
@@ -92,6 +96,10 @@ class Runner:
         """Before pytest fixtures that may reset the database: clean up, but for what the user has asked to share."""
         self._pool.keep_across(fixtures, everything=self.target.settings.asks_for_sharing)
 
+    def _may_take_over(self, case: TestCase) -> bool:
+        """Snapshots are recorded on new resources, and a known failure would have to be played twice."""
+        return case.is_generated and case.xfail is None and self._on_replies is None
+
     def _play(
         self,
         case: TestCase,
@@ -100,6 +108,8 @@ class Runner:
         spec: Spec | None,
         target: Target,
         fixtures: Fixtures | None,
+        *,
+        may_take_over: bool = False,
     ) -> tuple[Scope, list[Failure], LingtestError | None, SnapshotChecks]:
         shares = names and target.settings.share_resources and not target.settings.dry_run
         places = self._pool.places(case, names, suite.resources, target.context) if shares else None
@@ -112,6 +122,8 @@ class Runner:
             with scope:
                 if places:
                     self._pool.require_alive(places)
+                if places is not None and may_take_over:
+                    scope.adopt(self._pool.hand_over(case, places, suite.resources, target.context))
                 if self._on_replies is None:
                     checks.load(suite)
                 self._perform_steps(case, scope, replies, checks, failures)
@@ -184,7 +196,7 @@ def _rivals(
 ) -> set[str]:
     """The resources whose shared instances may hold a fixed name that the case was refused for."""
     is_known = (known := known_failure(case)) is not None and "status 409" in known.checks
-    if isinstance(error, ResourceError) and _may_be_taken(error, scope):
+    if isinstance(error, ResourceError) and error.may_be_taken and not any(it.role == "step" for it in scope.log):
         operations, own = {resources[error.name].operation}, {error.name}
     elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures) and not is_known:
         targets = (resources[str(it.owner)] for it in find(case.path)[-1:] if it.owner in resources)
@@ -194,10 +206,9 @@ def _rivals(
     return own | {name for name, resource in resources.items() if resource.operation in operations - {None}}
 
 
-def _may_be_taken(error: ResourceError, scope: Scope) -> bool:
-    """Whether a resource was refused as it would be if a shared instance held its fixed name."""
-    refused = error.response is not None and error.response.status in _NAME_IS_TAKEN
-    return refused and not any(sent.role == "step" for sent in scope.log)
+def _has_crashed(scope: Scope) -> bool:
+    """No earlier read excuses that."""
+    return any(sent.response is None or sent.response.status >= 500 for sent in scope.log if sent.role == "step")
 
 
 def _was_all_refused(case: TestCase, replies: Replies) -> bool:

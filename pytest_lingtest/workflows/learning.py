@@ -12,6 +12,7 @@ from pytest_lingtest.cases.masking import FittedEntries
 from pytest_lingtest.config.settings import Settings
 from pytest_lingtest.generate.oracles import LEARNT
 from pytest_lingtest.report.calibration import Behaviour
+from pytest_lingtest.run.resources.sharing import leaves_as_found
 from pytest_lingtest.text.record import ABSENT
 
 
@@ -89,6 +90,7 @@ class Learning:
             noted = case.changed(**{SUSPECTED: notes or ABSENT})
             self._homes[case.id].put_cases([noted.with_variants(variants)])
             new = [it for each in learnt.cases.get(case.id, ()) if (it := fitted.case(each))]
+            new.sort(key=leaves_as_found, reverse=True)  # the others can then use up the resources that these share
             for each in reversed(new):
                 home, old = self._homes.get(each.id), self._cases.get(each.id)
                 each = each.changed(**old.annotations) if old else each

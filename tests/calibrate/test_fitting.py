@@ -177,5 +177,8 @@ def test_a_server_that_stores_equal_things_once_gets_things_that_differ(project)
         return api
 
     body = obj(size_=NUMBER, edition=TEXT | {"default": "first"})
-    fits(project, collection("/forms", body, THING) | {"GET /forms": op()}, store)
+    project.generate(collection("/forms", body, THING) | {"GET /forms": op()})
+    assert project.content["resources"]["form"]["body"].get("edition", "first") == "first"
+    project.calibrate(store())
+    assert set(project.run(store()).values()) == {"passed"}
     assert "${unique}" in project.content["resources"]["form"]["body"]["edition"]

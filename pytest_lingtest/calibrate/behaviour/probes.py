@@ -1,7 +1,7 @@
 """Sends trial steps through the engine, and confirms a case on fresh resources before it is written."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -11,7 +11,7 @@ from pytest_lingtest.artifacts.report import Failure, Leftover
 from pytest_lingtest.calibrate.entries import is_learnt, with_request
 from pytest_lingtest.calibrate.outages import Outage
 from pytest_lingtest.cases.format import Resource, TestCase
-from pytest_lingtest.cases.lineage import draws_a_value, lineage, needs_of
+from pytest_lingtest.cases.lineage import lineage
 from pytest_lingtest.cases.steps import Step
 from pytest_lingtest.errors import CaseError, SafetyError
 from pytest_lingtest.generate.binding import BoundStep, ResourceGraph, as_resource
@@ -49,24 +49,18 @@ class Suspicion:
 class Probe:
     """One set of live resources. Its methods raise CaseError where one cannot be made, or no reply comes."""
 
-    def __init__(self, scope: Scope, target: Target, resources: Mapping[str, Resource]) -> None:
-        self._scope, self._target, self._resources = scope, target, resources
+    def __init__(self, scope: Scope, target: Target) -> None:
+        self._scope, self._target = scope, target
         self._counted = target.journal.counted_leftovers
 
     def make(self, *names: str) -> None:
         for name in names:
-            try:
-                self._scope.instance(name)
-            except ResourceError as error:
-                is_refused = error.response is not None and error.response.status in CONFLICTS
-                if not (is_refused and draws_a_value(self._resources[error.name])):
-                    raise
-                self._scope.instance(name)
+            self._scope.instance(name)
 
     def send(self, step: Json, *, is_first: bool = False) -> Outcome:
         """A first step has a ${unique} and a `this` of its own. The steps after it share them."""
+        self.make(*step.get("needs", ()))
         plain = Step.model_validate({key: value for key, value in step.items() if key != "needs"})
-        self.make(*step.get("needs", ()), *needs_of(plain))
         outcome = self._scope.perform(plain, fresh=is_first)
         if outcome.doubt:
             raise CaseError(outcome.doubt)
@@ -186,7 +180,7 @@ class Prober:
         self._open += 1
         try:
             with scope:
-                yield Probe(scope, self.target, self._resources)
+                yield Probe(scope, self.target)
         finally:
             self._open -= 1
             self.leftovers += scope.leftovers

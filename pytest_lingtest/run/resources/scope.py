@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pytest_lingtest.artifacts.report import Exchange, Failure, Leftover
 from pytest_lingtest.cases.format import Entry, Resource, TestCase
-from pytest_lingtest.cases.lineage import direct_needs, lineage, needs_of, references
+from pytest_lingtest.cases.lineage import direct_needs, draws_a_value, lineage, needs_of, references
 from pytest_lingtest.cases.placeholders import Placeholder
 from pytest_lingtest.cases.steps import STATE_REFUSALS, Step
 from pytest_lingtest.errors import CaseError
@@ -33,6 +33,8 @@ from pytest_lingtest.run.target import SendOptions, Target
 from pytest_lingtest.spec.api import Spec
 from pytest_lingtest.text.record import ABSENT
 
+_NAME_IS_TAKEN = frozenset({400, 409, 412, 422})
+
 
 @dataclass(repr=False)
 class Instances:
@@ -52,6 +54,11 @@ class ResourceError(CaseError):
         super().__init__(f'the resource "{name}" could not be made: {problem}')
         self.name, self.response = name, response
 
+    @property
+    def may_be_taken(self) -> bool:
+        """Whether it was refused as it would be if another thing had its name or number."""
+        return self.response is not None and self.response.status in _NAME_IS_TAKEN
+
 
 class Scope:
     """One instance of each resource. `shared` says where those that outlive the scope are kept, and under which key.
@@ -69,6 +76,7 @@ class Scope:
     ) -> None:
         self.leftovers: list[Leftover] = []
         self.log: list[Sent] = []
+        self.has_adopted = False
         self._target, self._resources, self._spec, self._shared = target, resources, spec, shared or {}
         self._fixtures: Fixtures = fixtures or outside_pytest
         self._of_fixtures: set[str] = set()
@@ -106,6 +114,16 @@ class Scope:
             finally:
                 self._making.pop()
         return made.by_key[key]
+
+    def adopt(self, made: Instances) -> None:
+        """Take over instances, by their names, with their cleanups."""
+        self.has_adopted = bool(made.by_key)
+        self._own.by_key |= made.by_key
+        self._own.pending += made.pending
+        for name, outcome in made.by_key.items():
+            for step, one in zip(self._resources[name].members, outcome.members or [outcome], strict=True):
+                assert one.request is not None
+                self._keeper.adopt(step, one.frame, one.request, one.response)
 
     def value(self, template: Any) -> Any:
         """A JSON value with its placeholders filled in, as the last step would."""
@@ -198,13 +216,19 @@ class Scope:
         require_approval(resource)
         if resource.fixture:
             return self._from_fixture(name, resource.fixture, resource.count)
-        is_generated = _is_from_a_tool(resource)
+        new_frame = partial(Frame, name, True, _is_from_a_tool(resource))
+
+        def one(step: Step, label: str = "") -> Outcome:
+            try:
+                return self._make_instance(new_frame(), step, made, label)
+            except ResourceError as error:
+                if not (error.name == name and error.may_be_taken and draws_a_value(step)):
+                    raise
+            return self._make_instance(new_frame(), step, made, label)
+
         if not resource.is_group:
-            return self._make_instance(Frame(name, True, is_generated), resource, made)
-        outcomes = [
-            self._make_instance(Frame(name, True, is_generated), member, made, f"instance {index}: ")
-            for index, member in enumerate(resource.members)
-        ]
+            return one(resource)
+        outcomes = [one(member, f"instance {index}: ") for index, member in enumerate(resource.members)]
         frame = Frame.of_group([outcome.frame for outcome in outcomes])
         return Outcome(outcomes[-1].response, [], frame, members=outcomes)
 

@@ -2,10 +2,12 @@
 
 A resource that writes beneath another can alter it: a comment changes its post's count. So resources that are joined
 by their needs form a family, and cases share a family only if they would make exactly the same one, in the same order.
+A case that writes shares nothing, but it may use up a family that others have left as it was made.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pytest_lingtest.artifacts.report import Leftover
@@ -31,6 +33,10 @@ _FOR_REFUSALS = ("", 1)  # kept apart from those that are read, since a server m
 def writes(entry: Entry) -> bool:
     """Whether any of an entry's own steps or cleanups writes."""
     return any(it.writes or is_write(it.method, it.path, it.headers, it.query) for _, it in steps_of(entry))
+
+
+def leaves_as_found(case: TestCase) -> bool:
+    return not writes(case) or is_to_be_refused(case)
 
 
 def is_to_be_refused(case: TestCase) -> bool:
@@ -66,17 +72,11 @@ class Pool:
     ) -> dict[str, tuple[Instances, Any]]:
         """Where each resource that the case may share is kept, and under which key. `names` is its lineage."""
         facts = {name: self._facts_of(name, resources) for name in names}
-        if context not in self._contexts:
-            self._contexts.append(context)
-        number = self._contexts.index(context)
-
-        def identity(members: Sequence[str]) -> Identity:
-            return tuple((name, id(resources[name])) for name in members)
-
+        number, identity = self._number_of(context), partial(_identity, resources)
         worker_scoped = _worker_scoped(facts)
         groups = {name: identity([*facts[name].ancestors, name]) for name in names if name in worker_scoped}
         tag = _FOR_REFUSALS if writes(case) else _FAMILY
-        if (tag is _FAMILY or is_to_be_refused(case)) and not _makes_later(case, facts, resources):
+        if leaves_as_found(case) and not _makes_later(case, facts, resources):
             families = _families([name for name in names if name not in worker_scoped], facts)
             shareable = [
                 one for one in families if all(_is_shareable(facts[name], facts, worker_scoped) for name in one)
@@ -91,6 +91,28 @@ class Pool:
             name: (self._groups.setdefault((number, group), Instances()), identity([*facts[name].ancestors, name]))
             for name, group in groups.items()
         }
+
+    def hand_over(
+        self, case: TestCase, shared: Container[str], resources: Mapping[str, Resource], context: Any
+    ) -> Instances:
+        """Give up the families with which a case would begin its own resources. It is no loss to make them again."""
+        own = [name for name in _first_lineage(case, resources) if name not in shared]
+        facts, number = {name: self._facts_of(name, resources) for name in own}, self._number_of(context)
+
+        def key_of(family: Sequence[str]) -> tuple[int, Identity] | None:
+            keys = ((number, (tag, *_identity(resources, family))) for tag in (_FOR_REFUSALS, _FAMILY))
+            return next((it for it in keys if it in self._groups and len(self._groups[it].by_key) == len(family)), None)
+
+        for end in range(0 if self.watch else len(own), 0, -1):
+            keys = [key_of(family) for family in _families(own[:end], facts)]
+            if all(keys):
+                groups = [self._groups.pop(key) for key in keys if key]
+                made = {key[-1][0]: outcome for group in groups for key, outcome in group.by_key.items()}
+                pending = sorted(
+                    (it for group in groups for it in group.pending), key=lambda it: own.index(it.frame.name)
+                )
+                return Instances({name: made[name] for name in own[:end]}, pending)
+        return Instances()
 
     def evict(self, names: set[str]) -> bool:
         """Clean up the shared instances of these resources, so that others can take their fixed names or keys."""
@@ -155,6 +177,11 @@ class Pool:
         self._contexts = []
         self._remove(self._groups)
 
+    def _number_of(self, context: Any) -> int:
+        if context not in self._contexts:
+            self._contexts.append(context)
+        return self._contexts.index(context)
+
     def _remove(self, keys: Iterable[tuple[int, Identity]]) -> None:
         groups = [self._groups.pop(key) for key in list(keys)]
         due = self.watch.removable(groups, self.leftovers) if self.watch else [t for it in groups for t in it.pending]
@@ -166,6 +193,15 @@ class Pool:
         if key not in self._facts:
             self._facts[key] = resources, _Facts(resource, tuple(lineage(resource, resources)), writes(resource))
         return self._facts[key][1]
+
+
+def _identity(resources: Mapping[str, Resource], names: Sequence[str]) -> Identity:
+    return tuple((name, id(resources[name])) for name in names)
+
+
+def _first_lineage(case: TestCase, resources: Mapping[str, Resource]) -> list[str]:
+    """What is made before the first step."""
+    return lineage(case.model_copy(update={"then": []}) if case.then else case, resources)
 
 
 def _groups_in(places: Mapping[str, tuple[Instances, Any]]) -> list[Instances]:
@@ -182,7 +218,7 @@ def _makes_later(case: TestCase, facts: Mapping[str, _Facts], resources: Mapping
     """Whether the first step runs before some resource is made, and so must not see it."""
     if not case.then:
         return False
-    first = lineage(case.model_copy(update={"then": []}), resources)
+    first = _first_lineage(case, resources)
     return any(fact.writes and name not in first for name, fact in facts.items())
 
 
