@@ -132,8 +132,10 @@ def copies_a_thing(operation: Operation, route: Route, index: RouteIndex) -> Sha
     is_a_copy = operation.method == "POST" and route.last_segment.lower() in vocabulary.COPY
     if not is_a_copy or route.shape[-2:-1] != (KEY,) or route.shape[:-2] not in index.collections:
         return None
-    schema = index.returned_schema(operation)
-    return route.shape[:-2] if schema and schema == index.schema_at(route.shape[:-1]) else None
+    schema, reader = index.returned_schema(operation), index.at(route.shape[:-1]).get("GET")
+    fields = replies.properties(operation, index).keys()  # a schema that is written out in place has no name
+    has_its_fields = fields and reader and fields == replies.properties(reader, index).keys()
+    return route.shape[:-2] if has_its_fields or (schema and schema == index.schema_at(route.shape[:-1])) else None
 
 
 def returns_a_stored_schema(operation: Operation, route: Route, index: RouteIndex) -> Shape | None:

@@ -164,3 +164,53 @@ def test_a_period_that_an_action_gives_and_no_stage_that_only_goes_back(project)
     project.calibrate(conference())
     assert (red(project, conference()), red(project, conference(gap=1))) == (set(), {"schedule__overlap"})
     assert not [name for name, it in project.cases.items() if "unschedule" in str(it.get("needs"))]
+
+
+def test_an_approval_is_refused_for_a_period_that_encloses_another(project):
+    def museum(sees_enclosed=True):
+        def approve(seen):
+            loan = api.things[seen.path.removesuffix("/approve")]
+            for other in (
+                it for it in children(api, "/loans") if it.get("status") and it["work_id"] == loan["work_id"]
+            ):
+                has_an_end_inside = any(other["start"] <= loan[it] <= other["end"] for it in ("start", "end"))
+                if has_an_end_inside or (sees_enclosed and loan["start"] < other["start"] < loan["end"]):
+                    return Reply(409)
+            return loan.update(status="approved") or loan
+
+        api = Store({"POST .*/approve": approve})
+        return api
+
+    days = {
+        f"{name}_": TEXT | {"format": "date", "examples": [f"2031-0{it}-10"]} for name, it in (("start", 3), ("end", 5))
+    }
+    operations = collection("/works", obj(name_=TEXT), obj(id=NUMBER, name=TEXT))
+    operations |= collection("/loans", obj(name_=TEXT, work_id_=NUMBER, **days), obj(id=NUMBER, name=TEXT, status=TEXT))
+    project.generate(operations | {"POST /loans/{id}/approve": op(operationId="approve")}, "--kind", "happy,lifecycle")
+    project.calibrate(museum())
+    assert (red(project, museum()), red(project, museum(sees_enclosed=False))) == (set(), {"approve__rival"})
+
+
+def test_an_action_that_moves_the_start_moves_the_end(project):
+    def school(moves_the_end=True):
+        def with_end(lesson):
+            end = datetime.fromisoformat(lesson["starts_at"]) + timedelta(hours=1)
+            return lesson.update(ends_at=end.isoformat()) or lesson
+
+        def move(seen):
+            lesson = api.things[seen.path.removesuffix("/reschedule")]
+            lesson |= seen.json
+            return with_end(lesson) if moves_the_end else lesson
+
+        api = Store(
+            {"POST .*/lessons": lambda seen: Reply(201, with_end(api.create(seen))), "POST .*/reschedule": move}
+        )
+        return api
+
+    lessons = "/pupils/{pupil_id}/lessons"
+    operations = collection("/pupils", obj(name_=TEXT), obj(id=NUMBER, name=TEXT))
+    operations |= collection(lessons, obj(reason_=TEXT, starts_at_=TIME), VISIT)
+    operations[f"POST {lessons}/{{id}}/reschedule"] = op(obj(starts_at_=TIME), VISIT, operationId="move")
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "pupil_id"))
+    project.calibrate(school())
+    assert (red(project, school()), red(project, school(moves_the_end=False))) == (set(), {"move__computed"})

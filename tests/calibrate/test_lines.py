@@ -124,3 +124,32 @@ def test_a_limit_that_a_parent_sets_is_not_off_by_one(project, lowest, status):
     project.generate(operations, "--kind", "happy,boundary")
     project.calibrate(jobs())
     assert project.run(jobs())["offer__min_salary"] == status
+
+
+def test_a_refused_line_gives_back_what_the_first_took(project):
+    def shop(is_atomic=True):
+        api = Store()
+
+        def order(seen):
+            found = [(api.things.get(f"/products/{it['product_id']}"), it["quantity"]) for it in seen.json["lines"]]
+            is_refused = any(product is None or quantity > 1000 for product, quantity in found)
+            for product, quantity in found[: not is_atomic] if is_refused else found:
+                product["sold"] = product["sold"] + quantity
+            return Reply(409) if is_refused else None
+
+        api.rules = {"POST /orders": order, "POST /products": lambda seen: Reply(201, _unsold(api.create(seen)))}
+        return api
+
+    lines = listing(obj(product_id_=NUMBER, quantity_=NUMBER)) | {"minItems": 1}
+    spec = collection("/products", obj(name_=TEXT), PRODUCT) | collection(
+        "/orders", obj(note_=TEXT, lines_=lines), ORDER
+    )
+    project.generate(spec, "--kind", "happy,lifecycle")
+    project.calibrate(shop())
+    assert (red(project, shop()), red(project, shop(is_atomic=False))) == (set(), {"post_orders__atomic"})
+    assert [it.get("expected_status") for it in project.cases["post_orders__atomic"]["then"]] == [409, None]
+
+
+def _unsold(product):
+    product["sold"] = 0
+    return product

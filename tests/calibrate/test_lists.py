@@ -1,5 +1,7 @@
 """What calibration learns of lists, beyond three members that differ in plain fields."""
 
+import operator
+
 import pytest
 
 from tests.support.calibrated import red
@@ -252,3 +254,59 @@ def test_the_cases_of_a_list_replace_those_from_the_spec_that_they_cover(project
     before = project.run(api).keys()
     project.calibrate(api)
     assert before - project.run(api).keys() == {"teams__min_limit", "post_teams__then_list"}
+
+
+def test_a_day_is_found_at_both_ends_of_a_period(project):
+    def shows(has_last_day=True):
+        def on(seen):
+            day, every = asked(seen).get("on"), children(api, "/shows")
+            is_over = operator.lt if has_last_day else operator.le
+            return [it for it in every if not day or (it["start_date"] <= day and not is_over(it["end_date"], day))]
+
+        api = Store({"GET /shows": on})
+        return api
+
+    day = TEXT | {"format": "date"}
+    show = obj(id=NUMBER, name=TEXT, start_date=day, end_date=day)
+    operations = collection("/shows", obj(name_=TEXT, start_date_=day, end_date_=day), show)
+    project.generate(operations | {"GET /shows": op(returns=listing(show), parameters=query(on=day))}, *KINDS)
+    project.calibrate(shows())
+    assert (red(project, shows()), red(project, shows(has_last_day=False))) == (set(), {"get_shows__filters"})
+
+
+def test_a_page_number_is_not_taken_for_an_offset_in_a_list_of_all(project):
+    def teams(multiplies=True):
+        def cut(seen):
+            size, before = int(asked(seen).get("per_page", 50)), int(asked(seen).get("page", 1)) - 1
+            return children(api, "/teams")[before * (size if multiplies or size > 2 else 1) :][:size]
+
+        api = Store({"GET /teams": cut})
+        return api
+
+    paged = op(returns=listing(obj(id=NUMBER, name=TEXT)), parameters=query(page=NUMBER, per_page=NUMBER))
+    project.generate(TEAMS | {"GET /teams": paged}, *KINDS)
+    project.calibrate(teams())
+    assert (red(project, teams()), red(project, teams(multiplies=False))) == (set(), {"get_teams__paging"})
+
+
+def test_a_second_parent_gets_a_number_of_its_own(project):
+    def podcast(heeds=True):
+        def add(seen):
+            is_taken = any(it["number"] == seen.json["number"] for it in children(api, seen.path))
+            return Reply(409) if is_taken else None
+
+        def slots(seen):
+            wanted = asked(seen).get("episode_id") if heeds else None
+            return [it for it in children(api, "/slots") if wanted in (None, str(it["episode_id"]))]
+
+        api = Store({"POST /teams/.*/episodes": add, "GET /slots": slots})
+        return api
+
+    slot = obj(id=NUMBER, name=TEXT, episode_id=NUMBER)
+    episodes = collection("/teams/{team_id}/episodes", obj(name_=TEXT, number_=NUMBER), obj(id=NUMBER, name=TEXT))
+    operations = TEAMS | episodes | collection("/slots", obj(name_=TEXT, episode_id_=NUMBER), slot)
+    operations["GET /slots"] = op(returns=listing(slot), parameters=query(episode_id=NUMBER))
+    project.generate(operations, *KINDS, numbers=("id", "team_id"))
+    done = project.calibrate(podcast())
+    assert "not fully tried" not in done.out
+    assert (red(project, podcast()), "get_slots__filters" in red(project, podcast(heeds=False))) == (set(), True)

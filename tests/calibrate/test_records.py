@@ -268,3 +268,37 @@ def test_a_number_that_may_be_a_key_is_sent_only_outside_its_range(project):
     project.generate(collection("/players", NAMED, THING) | {"PATCH /players/{id}": change}, "--kind", "all")
     sent = {it["set"].get("/body/shirt_number") for it in project.cases["change"]["variants"] if "set" in it}
     assert {it for it in sent if isinstance(it, int)} == {0, 100}
+
+
+def test_one_limit_alone_is_checked_against_the_stored_other(project):
+    def museum(sees_stored=True):
+        api = Store()
+
+        def write(seen):
+            stored = api.things.get(seen.path, {})
+            years = stored | seen.json if sees_stored else seen.json
+            if (years.get("birth_year") or 0) > (years.get("death_year") or 9999):
+                return Reply(422)
+            return stored.update(seen.json) or stored if stored else None
+
+        api.rules["(POST|PATCH) /artists.*"] = write
+        return api
+
+    years = {"birth_year": NUMBER | {"examples": [1841]}, "death_year": NUMBER | {"examples": [1895]}}
+    artist = obj(id=NUMBER, name=TEXT, **years)
+    change = {"PATCH /artists/{id}": op(obj(**years), artist, operationId="change")}
+    project.generate(collection("/artists", obj(name_=TEXT, **years), artist) | change, *KINDS)
+    project.calibrate(museum())
+    assert (red(project, museum()), red(project, museum(sees_stored=False))) == (set(), {"change__ranges"})
+
+
+def test_a_nested_optional_field_is_left_out_too(project):
+    def loans(needs_email=False):
+        return Store(
+            {"POST /loans": lambda seen: Reply(500) if needs_email and "city" not in seen.json["to"] else None}
+        )
+
+    borrower = obj(name_=TEXT, city=TEXT | {"examples": ["Oslo"]})
+    project.generate(collection("/loans", obj(name_=TEXT, to_=borrower), THING), *KINDS)
+    project.calibrate(loans())
+    assert (red(project, loans()), red(project, loans(needs_email=True))) == (set(), {"post_loans__bare"})

@@ -46,7 +46,8 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     assertions += [{"jsonpath": json_path(place), "equivalent": reply[place]} for place in dates if reply.get(place)]
     reads = _added_to_others(known, base, own, step, other) if taken and not is_plain_update(base) else []
     maker = base.step if base.step.endpoint.creates else known.graph.get(base.step.target) or base.step
-    keys = [maker.operation.key, *[base.operation.key] * is_plain_update(base)]  # an update has to work it out again
+    works_it_out_again = is_plain_update(base) or any(not name for name, _ in _dates_sent(known, base, own))
+    keys = [maker.operation.key, *[base.operation.key] * works_it_out_again]
     if (fields := {(key, place) for key in keys for place in (*numbers, *dates)} - known.computed) or reads:
         known.computed |= fields
         yield Draft("computed", "what it works out comes out the same", [checked(step, assertions), *reads], times=2)

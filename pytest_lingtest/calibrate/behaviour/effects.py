@@ -72,7 +72,7 @@ def _to_another_parent(known: Known, base: BaseCase) -> BaseCase:
     homes = known.graph[str(base.step.target)].parents if known.is_own(base.step.target) else ()
     for place, value in base.request.leaves():
         if place[0] == "body" and (home := owner_of(value)) and home in homes and known.is_own(home):
-            other = known.prober.other_instance(home)
+            other = known.members.other_instance(home)
             moved = replace(base.step, needs=(other, *base.step.needs)).put(place, rename(value, home, other))
             with suppress(ResourceError):
                 if known.prober.status([step_of(rebased(base, moved), contract=False)]) < 300:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import combinations, islice
 from typing import Any
 
 from more_itertools import always_iterable, map_reduce, unique_everseen, unique_justseen
 
-from pytest_lingtest.calibrate.behaviour.amounts import number_in
+from pytest_lingtest.calibrate.behaviour.amounts import day_in, number_in, shifted
 from pytest_lingtest.calibrate.behaviour.finding import nobodys
 from pytest_lingtest.calibrate.behaviour.inputs import names_of
 from pytest_lingtest.calibrate.behaviour.known import Known
@@ -150,6 +151,8 @@ class _Filter:
             return iter([Trial(option) for option in self._options[: _MAX_VALUES + 1]])
         if criterion.bound and not self._is_plain and not self._options:
             return self._bounds()
+        if not self._cells and self._schema.get("format") == "date" and (days := self._days_of_a_period()):
+            return iter(days)
         return self._values() if self._cells and not (criterion.is_search and not self._is_plain) else self._searches()
 
     def _where(self, holds: Callable[[Any], bool]) -> list[int]:
@@ -175,6 +178,22 @@ class _Filter:
                 yield from [Trial(keeping, [have] * is_named)] * bool(answer and answer.members)
                 yield Trial(dropping, [[]] * is_named)
                 return
+
+    def _days_of_a_period(self) -> list[Trial]:
+        """For a filter such as `on`: the first and the last day of a member, and the day after, if it goes by those."""
+        listing = self._listing
+        columns = ((at, listing.column(at)) for at in listing.rows[0])
+        days = {at: cells for at, cells in columns if all(day_in(it.value) for it in cells)}
+        starts = next((cells for at, cells in days.items() if traits.is_a_start(str(at[-1]))), [])
+        ends = next((cells for at, cells in days.items() if traits.is_an_end(str(at[-1]))), [])
+        if not (starts and ends) or any(it.template != it.value for it in (*starts, *ends)):
+            return []
+        last = max(it.value for it in ends)
+        trials = []
+        for day in dict.fromkeys([min(it.value for it in starts), last, shifted(last, timedelta(days=1))]):
+            inside = [it for it in listing.everyone if starts[it].value <= day <= ends[it].value]
+            trials += [Trial(day)] * bool((answer := self._ask(day)) and sorted(answer.members) == inside)
+        return trials * (len(trials) > 1)
 
     def _zero(self) -> list[Trial]:
         """Code that asks "if value" takes a zero for no filter."""
@@ -265,7 +284,7 @@ class _Filter:
         """A server may refuse a key that nothing has, so another parent of our own is used where there is one."""
         parent = owner_of(usable[0].template) if usable else None
         if parent and parent not in self._listing.members.names and self._known.is_own(parent):
-            other = self._known.prober.other_instance(parent)
+            other = self._known.members.other_instance(parent)
             return [usable[0].template.replace(f"${{{parent}.", f"${{{other}.")]
         return [nobodys(self._example())]
 

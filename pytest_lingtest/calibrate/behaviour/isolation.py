@@ -1,6 +1,7 @@
 """A thing is not reached by another user."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
@@ -12,7 +13,7 @@ from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, later, rebased, step_of, succeeded
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.oracles import BaseCase, Turn
-from pytest_lingtest.model import Effect, traits
+from pytest_lingtest.model import Effect, noun_of, traits, words
 from pytest_lingtest.request.data import json_path
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.checks.jsonpath import select
@@ -22,6 +23,7 @@ _HIDDEN = [403, 404]
 _BAD_REFERENCE = (400, 409, 422)
 _MAX_FIELDS = 12
 _MAX_FILTERS = 5
+_MAX_CREATIONS = 2
 
 
 def other_user_drafts(
@@ -41,6 +43,22 @@ def other_user_drafts(
         yield from _refused(known, _where_it_is_private(known, base, other), other)
     elif base.case.id in known.optional_keys:
         yield from _refused(known, known.with_optional_keys(base), other)
+    elif base.case.method == "GET" and not base.step.parents:
+        yield Draft("other_user", "another user does not see our values", _values_in_use(known, base, other))
+
+
+def _values_in_use(known: Known, base: BaseCase, other: str) -> list[Json]:
+    """As GET /tags gives the `tags` of all the caller's things."""
+    noun, read = noun_of(base.route.shape), step_of(base, contract=False)
+    creations = (it for it in known.bases if it.step.producer and it.verdict.may_be_varied)
+    having = (it for it in creations if any(words(slot.name) == noun for slot in it.slots if slot.is_top_level))
+    for creation in islice((it for it in having if known.may_make_several(it.step)), _MAX_CREATIONS if read else 0):
+        name = known.members.first(known.creation(creation))
+        ours, marker = {**(read or {}), "needs": [name]}, f"${{{name}.unique}}"
+        with known.prober.probe() as probe:
+            if probe.value(marker) in probe.send(ours, is_first=True).response.text:
+                return [checked(ours | {"auth": other}, [{"text": True, "not_contains": marker}])]
+    return []
 
 
 def _where_it_is_private(known: Known, base: BaseCase, other: str) -> BaseCase:

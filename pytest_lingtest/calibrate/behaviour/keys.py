@@ -46,5 +46,5 @@ def _placeholder(known: Known, name: str, output: Output, *, is_taken: bool) -> 
     """A stored resource is left as it is, so a further output needs a copy."""
     step = known.graph[name]
     if is_taken or step.with_output(output)[0] is not step:
-        name = known.prober.other_instance(name)
+        name = known.members.other_instance(name)
     return known.graph.placeholder(name, output)

@@ -14,6 +14,7 @@ from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.dated_reports import period_drafts
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
 from pytest_lingtest.calibrate.behaviour.effects import effect_drafts, linked_drafts
+from pytest_lingtest.calibrate.behaviour.exports import export_drafts
 from pytest_lingtest.calibrate.behaviour.extremes import extreme_drafts
 from pytest_lingtest.calibrate.behaviour.filters import Selection
 from pytest_lingtest.calibrate.behaviour.finding import creations_for, listing_of
@@ -25,7 +26,7 @@ from pytest_lingtest.calibrate.behaviour.isolation import (
 )
 from pytest_lingtest.calibrate.behaviour.known import Known
 from pytest_lingtest.calibrate.behaviour.limits import with_reachable_limits
-from pytest_lingtest.calibrate.behaviour.lines import line_drafts
+from pytest_lingtest.calibrate.behaviour.lines import line_drafts, refused_line_drafts
 from pytest_lingtest.calibrate.behaviour.listing import Listing
 from pytest_lingtest.calibrate.behaviour.lists import counting_drafts, list_drafts
 from pytest_lingtest.calibrate.behaviour.parents import mismatch_drafts, other_parent_drafts
@@ -191,6 +192,8 @@ class _Learning:
                 rival_drafts,
                 line_drafts,
                 period_drafts,
+                refused_line_drafts,
+                export_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
             waiting_lists = WaitingLists(known)

@@ -181,7 +181,10 @@ def _sorted_pages(listing: Listing, pager: Pager, orders: Sequence[Selection]) -
 
 
 def _from_the_second(listing: Listing, pager: Pager) -> list[Json]:
-    """In pages of one, an offset could be taken for the number of a page."""
+    """In pages of one, an offset and the number of a page could be taken for each other."""
+    if pager.pages.get("by") == "page" and not listing.is_exact:
+        step = listing.walk(pager, sized(listing.inputs, _PAGE), first=2)
+        return [checked(step, [{"jsonpath": listing.path_of_keys(step), "distinct": True}]) | {"poll": RETRY}]
     if pager.slot is None or pager.pages.get("by") != "offset":
         return []
     step = listing.page([*sized(listing.inputs), (pager.slot.place, 1)])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.accepted import accepted, accepted_side_by_side
@@ -17,6 +18,7 @@ from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.snapshot import form_of
 
+_MAX_CONSTANTS = 4
 _GAPS = (0, 1000, 2500)
 # Days that are drawn at random must still come in the same order in every run. The latest is not the last made.
 _FAR_DATES = {"a": "${date:5}", "b": "${date:6}", "c": "${date:4}"}
@@ -59,6 +61,7 @@ class MemberFactory:
         self._avoided: set[tuple[Sequence[str], str]] = set()
         self._first: dict[tuple[str, bool], str] = {}
         self._members: dict[str, Members] = {}
+        self._others: dict[str, str] = {}
 
     def edits(self, base: BaseCase, turn: Turn) -> list[Edit]:
         if (key := (base.step.identity, turn)) not in self._edits:
@@ -101,9 +104,24 @@ class MemberFactory:
             self._members[first] = Members(names or [first], [self._graph[it] for it in names or [first]], rising)
         return self._members[first]
 
+    def other_instance(self, name: str) -> str:
+        """The same request again. Where the server refuses that beside the first, one of its constants differs."""
+        if name not in self._others:
+            step, define = self._graph[name], partial(self._prober.define, f"other_{name}")
+            constants = self._other_constants(step)
+            tries = (step, *(step.put(*edit) for edit in constants[:_MAX_CONSTANTS])) if constants else ()
+            self._others[name] = define(next((it for it in tries if self.can_be_made([name, define(it)])), step))
+        return self._others[name]
+
+    def _other_constants(self, step: BoundStep) -> list[Edit]:
+        """A number or a code may have to be unique under its parent. None for a thing that would be left behind."""
+        edits = distinct_edits(base_of(step, self._graph), Turn.SECOND) if step.cleanup and step.producer else []
+        sent = ((place, step.get(place), value) for place, value in edits)
+        return [(at, new) for at, old, new in sent if type(old) in (int, str) and not (find(old) or form_of(old))]
+
     def twin_of(self, name: str) -> str | None:
         """A second thing of its kind under the same parents, if the server takes one."""
-        twin = self._prober.other_instance(name)
+        twin = self.other_instance(name)
         self._graph.copy_outputs(name, twin)
         return twin if self.can_be_made([name, twin]) else None
 

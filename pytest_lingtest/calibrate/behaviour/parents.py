@@ -86,7 +86,7 @@ def _second(known: Known, name: str) -> str:
     """Another of a resource: its twin or, where the server takes none, one with other values."""
     with known.prober.probe() as probe:
         try:
-            probe.make(name, twin := known.prober.other_instance(name))
+            probe.make(name, twin := known.members.other_instance(name))
         except ResourceError:
             return known.members.first(known.graph[name])
     return twin

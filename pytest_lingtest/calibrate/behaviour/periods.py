@@ -51,7 +51,7 @@ def _first_and_second(known: Known, base: BaseCase) -> tuple[str, BaseCase] | No
     if is_plain_action(base) and has_times and known.is_own(target := str(base.step.target)):
         # As `schedule` gives a talk its period. The others are given to a second talk.
         name = known.stage_of(base)
-        return name, rebased(base, known.graph.swapped(base.step, target, known.prober.other_instance(target)))
+        return name, rebased(base, known.graph.swapped(base.step, target, known.members.other_instance(target)))
     has_a_calendar = _drawn_day(base) or (has_times and any(map(known.is_own, base.step.parents)))
     return (name, base) if name and base.step.endpoint.creates and has_a_calendar else None
 

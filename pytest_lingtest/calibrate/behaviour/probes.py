@@ -164,10 +164,6 @@ class Prober:
                 copies[name] = self.define(f"{name}_{ending}", edited)
         return moved(step)
 
-    def other_instance(self, name: str) -> str:
-        wish = f"other_{name}"
-        return wish if wish in self._defined else self.define(wish, self.graph[name])
-
     @contextmanager
     def probe(self, *, fresh: bool = False) -> Iterator[Probe]:
         if self._last_request is not None and self.target.sent >= self._last_request:

@@ -1,22 +1,24 @@
 """What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
 from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
-from pytest_lingtest.calibrate.behaviour.echoes import fields_of
+from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, step_of, succeeded
-from pytest_lingtest.cases.placeholders import rename
+from pytest_lingtest.cases.placeholders import find, rename
 from pytest_lingtest.generate.binding import BoundStep, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
 from pytest_lingtest.request.data import json_path
+from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
 
@@ -47,6 +49,28 @@ def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if is_a_copy and base.verdict.may_be_varied and known.is_own(base.step.target):
         yield Draft("dependents", "the original keeps what it has", _with_dependents(known, base), times=2)
         yield Draft("apart", "what is added to the original is not added to the copy", _apart(known, base), times=2)
+        yield Draft("copied", "the copy has what was in the original", _copied(known, base), times=2)
+
+
+def _copied(known: Known, base: BaseCase) -> list[Json]:
+    """With one child, so that its place in the copy is always the same."""
+    original = str(base.step.target)
+    views = [rename(it, original, "this") for it in known.views(base.step) if f"${{{original}." in it["path"]]
+    reads = [
+        it for it in views if all(key.name in base.case.capture for key in find(it["path"]) if key.owner == "this")
+    ]
+    if (write := step_of(base, contract=False)) is None or base.step.needs:
+        return []
+    for child, *_ in known.children(original)[:_MAX_READS]:
+        sent = {at[-1]: it for at, it in known.members.sent_by(child).items()}
+        with suppress(ResourceError), known.prober.probe() as probe:
+            is_copied = succeeded(probe.send(first := write | {"needs": [child]}, is_first=True))
+            for read in reads if is_copied else ():
+                fields = (it for it in fields_of(probe.send(read).response.json) if int in map(type, it[0]))
+                same = {at: sent[at[-1]] for at, it in fields if at[-1] in sent and it == probe.value(sent[at[-1]])}
+                if ".unique}" in str(same):
+                    return [first, checked(read, Echo(same).assertions())]
+    return []
 
 
 def _apart(known: Known, base: BaseCase) -> list[Json]:

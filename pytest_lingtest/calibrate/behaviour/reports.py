@@ -58,7 +58,7 @@ def _is_heeded(known: Known, name: str, read: BoundStep) -> bool:
     dependents += [it[0] for it in known.children(name) if known.members.can_be_made([*dependents, it[0]])]
     if not dependents:
         return False
-    steps = [it.to_json() for it in (read, read.renamed(name, known.prober.other_instance(name)))]
+    steps = [it.to_json() for it in (read, read.renamed(name, known.members.other_instance(name)))]
     with known.prober.probe() as probe:
         before = [figures(known, probe.send(step).response) for step in steps]
         if figures(known, probe.send(steps[0]).response) != before[0]:  # one of them counts the twin too

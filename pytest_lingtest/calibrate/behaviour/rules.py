@@ -21,9 +21,9 @@ from pytest_lingtest.calibrate.behaviour.steps import (
     step_of,
     undoing,
 )
-from pytest_lingtest.generate.binding import UNIQUE, holds_unique, is_marked
+from pytest_lingtest.generate.binding import UNIQUE, BoundStep, holds_unique, is_marked
 from pytest_lingtest.generate.oracles import BaseCase, Edit, unknown_key
-from pytest_lingtest.model import Effect, queries, traits
+from pytest_lingtest.model import Effect, queries, traits, words
 from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.text.record import ABSENT
@@ -79,7 +79,7 @@ def _elsewhere(known: Known, base: BaseCase, first: Json) -> list[Json]:
     parent = base.step.target
     if parent is None or not known.is_own(parent) or base.step.needs or "let" in first:
         return []
-    moved = rebased(base, base.step.renamed(parent, known.prober.other_instance(parent)))
+    moved = rebased(base, base.step.renamed(parent, known.members.other_instance(parent)))
     with suppress(ResourceError):
         if (step := step_of(moved, contract=False)) and known.prober.status([first, step]) < 300:
             return [step]
@@ -118,7 +118,19 @@ def reversed_ranges(known: Known, base: BaseCase, edits: Sequence[Edit]) -> Iter
         for it in far_off
         if not pairs or base.case.method == "PATCH"
     ]
+    if base.case.method == "PATCH" and known.is_own(base.step.target):
+        stored = known.graph[str(base.step.target)]
+        tries += [
+            base.alone([it]) for pair in pairs for it in _past_the_other(stored, *sorted(pair, key=lambda it: it[1]))
+        ]
     yield Draft("ranges", "dates or limits that are out of order are refused", _refused(known, base, tries))
+
+
+def _past_the_other(stored: BoundStep, lower: Edit, upper: Edit) -> Iterator[Edit]:
+    """One limit alone, since a server may compare only what a request has."""
+    least, most = stored.get(lower[0]), stored.get(upper[0])
+    if type(least) in (int, float) and type(most) in (int, float):
+        yield from ((lower[0], most + 1), (upper[0], least - 1))
 
 
 def _may_be_a_range(one: Edit, other: Edit) -> bool:
@@ -126,7 +138,10 @@ def _may_be_a_range(one: Edit, other: Edit) -> bool:
         return len(one[1]) == len(other[1])
     lower, upper = sorted((_bound_of(place) for place, _ in (one, other)), key=str)
     are_numbers = all(type(value) in (int, float) for _, value in (one, other))
-    return are_numbers and (lower[0], upper[0]) == ("lower", "upper") and lower[1] == upper[1]
+    are_bounds = (lower[0], upper[0]) == ("lower", "upper") and lower[1] == upper[1]
+    first, second = (words(str(place[-1])) for place, _ in (one, other))
+    are_alike = len(first) > 1 and first[1:] == second[1:]  # as `birth_year` and `death_year` are
+    return are_numbers and (are_bounds or are_alike)
 
 
 def _bound_of(place: Place) -> tuple[str | None, Sequence[str]]:

@@ -6,9 +6,10 @@ from itertools import chain
 from typing import Any
 
 from pytest_lingtest.calibrate.behaviour.amounts import amounts_of, spelt
-from pytest_lingtest.calibrate.behaviour.known import Known
+from pytest_lingtest.calibrate.behaviour.echoes import echo_of
+from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action
 from pytest_lingtest.calibrate.behaviour.probes import CONFLICTS, Json
-from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, in_a_row, rebased, step_of
+from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, rebased, step_of
 from pytest_lingtest.generate.binding import owner_of
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
@@ -17,11 +18,14 @@ from pytest_lingtest.run.resources import ResourceError
 
 _MAX_AMOUNTS = 3
 _MAX_PARENTS = 3
+_MAX_SEATS = 4
 
 
 def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     creates = base.step.producer and known.may_make_several(base.step)
-    if creates and base.verdict.may_be_varied and base.case.id not in known.limited:
+    if is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
+        yield Draft("full", "one too many is refused", _moved_into_a_full_one(known, base), times=2)
+    elif creates and base.verdict.may_be_varied and base.case.id not in known.limited:
         tries = chain(
             _until_full(known, base, ()), _until_full(known, known.with_optional_keys(base), base.step.parents)
         )
@@ -29,13 +33,56 @@ def seat_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
 
 
 def _until_full(known: Known, base: BaseCase, tried: Sequence[str]) -> Iterator[list[Json]]:
-    for name, small in parents_with_one_seat(known, base, tried):
+    for name, small, seats in _smallest_parents(known, base, tried):
         with suppress(ResourceError):
-            yield _second_child(known, base, name, small)
+            yield _second_child(known, base, name, small) if seats == 1 else _one_more(known, base, name, small, seats)
 
 
-def parents_with_one_seat(known: Known, base: BaseCase, tried: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
-    """Each parent with a copy of it, for each of its amounts that may be the number of seats."""
+def _one_more(known: Known, base: BaseCase, name: str, small: str, seats: int) -> list[Json]:
+    """Where the spec asks for several seats. The usual parent must take as many."""
+    graph, prober, noun = known.graph, known.prober, snake(base.step.endpoint.noun)
+    child, moved = (
+        graph.swapped(known.creation(base), name, small),
+        rebased(base, graph.swapped(base.step, name, small)),
+    )
+    seated = [prober.define(f"{noun}_{number + 1}_in_{small}", child) for number in range(seats)]
+    step = step_of(moved, contract=False)
+    refused = prober.refusal([], step and step | {"needs": [*seated, *step.get("needs", ())]})
+    return refused if refused and prober.status([step_of(base, contract=False)] * (seats + 1)) < 300 else []
+
+
+def _moved_into_a_full_one(known: Known, base: BaseCase) -> list[Json]:
+    """As a move puts an animal into a kennel. The one that is refused is read, to see that it has stayed."""
+    graph, prober, target = known.graph, known.prober, str(base.step.target)
+    named = {owner_of(value) for place, value in base.request.leaves() if place[0] == "body"}
+    for name, small in (it for it in parents_with_one_seat(known, base) if it[0] in named):
+        into_small, second = (
+            base.step.renamed(name, small),
+            known.linked(target) or known.members.other_instance(target),
+        )
+        graph.copy_outputs(name, small)
+        graph.copy_outputs(target, second)
+        first = prober.define(f"{target}_into_{small}", into_small)
+        step = step_of(rebased(base, into_small.renamed(target, second)), contract=False)
+        with suppress(ResourceError):
+            if step and prober.status([step]) < 300 and (steps := prober.refusal([], step | {"needs": [small, first]})):
+                return [*steps, *(_unchanged(known, read, second) for read in known.item_reads(second)[:1])]
+    return []
+
+
+def _unchanged(known: Known, read: Json, name: str) -> Json:
+    """It still names what it was made with."""
+    keys = {at: it for at, it in known.members.sent_by(name).items() if owner_of(it) in known.graph[name].parents}
+    with known.prober.probe() as probe:
+        return checked(read, echo_of(keys, probe.send(read).response.json, probe).assertions())
+
+
+def parents_with_one_seat(known: Known, base: BaseCase) -> Iterator[tuple[str, str]]:
+    return ((name, small) for name, small, seats in _smallest_parents(known, base, ()) if seats == 1)
+
+
+def _smallest_parents(known: Known, base: BaseCase, tried: Sequence[str]) -> Iterator[tuple[str, str, int]]:
+    """Each parent with a copy of it and its seats, for each of its amounts that may be their number."""
     graph = known.graph
     done = {it for name in tried if name in graph for it in (name, *graph.lineage(graph[name]))}
     for name in [name for name in graph.ancestors(base.step) if known.is_own(name) and name not in done][
@@ -43,9 +90,10 @@ def parents_with_one_seat(known: Known, base: BaseCase, tried: Sequence[str] = (
     ]:
         parent = base_of(graph[name], graph)
         for place in amounts_of(parent)[:_MAX_AMOUNTS]:
-            if type_of(parent.request_schema(place)) == "integer" and spelt(parent, place, 1):
-                ending = f"at_{snake(words(str(place[-1])))}_1"
-                yield name, known.prober.define(f"{name}_{ending}", graph[name].put(place, 1))
+            seats = next((it for it in range(1, _MAX_SEATS + 1) if spelt(parent, place, it)), None)
+            if type_of(parent.request_schema(place)) == "integer" and seats:
+                ending = f"at_{snake(words(str(place[-1])))}_{seats}"
+                yield name, known.prober.define(f"{name}_{ending}", graph[name].put(place, seats)), seats
 
 
 def _second_child(known: Known, base: BaseCase, name: str, small: str) -> list[Json]:
@@ -79,5 +127,5 @@ def with_other_references(known: Known, base: BaseCase, kept: str) -> BaseCase:
     referred: Sequence[Any] = [owner_of(value) for place, value in step.request.leaves() if place[0] == "body"]
     for name in dict.fromkeys(it for it in referred if known.is_own(it) and it != kept):
         if name not in graph.lineage(graph[kept]) and kept not in graph.lineage(graph[name]):
-            step = graph.swapped(step, name, known.prober.other_instance(name))
+            step = graph.swapped(step, name, known.members.other_instance(name))
     return rebased(base, step)

@@ -125,10 +125,10 @@ def _turns(known: Known, base: BaseCase, edits: list[Edit], *, has_keys: bool) -
 
 def bare_draft(known: Known, base: BaseCase, capture: Any = ABSENT) -> Draft:
     """Where the happy case sends more than it must."""
-    optional = [it for it in base.slots if it.is_top_level and it.place[0] == "body" and not it.required]
-    edits = _taken_too(
-        known, base, [], [(it.place, ABSENT) for it in optional if it.is_sent and not base.refers(it.value)]
-    )
+    sent = (it for it in base.slots if it.place[0] == "body" and it.is_sent and isinstance(it.place[-1], str))
+    optional = [it.place for it in sent if not it.required and len(it.place) > 1 and not base.refers(it.value)]
+    outermost = [at for at in optional if not any(at[:length] in optional for length in range(len(at)))]
+    edits = _taken_too(known, base, [], [(place, ABSENT) for place in outermost])
     step = step_of(base, edits, capture=capture) if edits else None
     steps = [step | {"expected_status": base.case.expected_status}] if step else []
     return Draft("bare", "it needs no optional field", steps)
