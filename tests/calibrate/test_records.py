@@ -1,9 +1,12 @@
 """What the writes of one record must keep, refuse and leave alone."""
 
+import calendar
+from datetime import date, timedelta
+
 import pytest
 
 from tests.support.calibrated import red
-from tests.support.rest import NUMBER, TEXT, Store, children, collection, listing, obj, op
+from tests.support.rest import FLAG, NUMBER, TEXT, Store, children, collection, listing, obj, op
 from tests.support.server import Reply
 from tests.support.small_specs import ref
 
@@ -302,3 +305,36 @@ def test_a_nested_optional_field_is_left_out_too(project):
     project.generate(collection("/loans", obj(name_=TEXT, to_=borrower), THING), *KINDS)
     project.calibrate(loans())
     assert (red(project, loans()), red(project, loans(needs_email=True))) == (set(), {"post_loans__bare"})
+
+
+@pytest.mark.parametrize("lost", [True, False])
+def test_an_update_turns_a_flag_both_ways(project, lost):
+    def surveys(ignored=None):
+        def change(seen):
+            api.things[seen.path] |= {name: it for name, it in seen.json.items() if it is not ignored or it is None}
+            return api.things[seen.path]
+
+        api = Store({"PATCH /surveys/.*": change})
+        return api
+
+    survey = obj(id=NUMBER, name=TEXT, has_bar=FLAG)
+    operations = collection("/surveys", obj(name_=TEXT, has_bar=FLAG | {"default": True}), survey)
+    project.generate(operations | {"PATCH /surveys/{id}": op(obj(name=TEXT, has_bar=FLAG), survey)}, *KINDS)
+    project.calibrate(surveys())
+    assert (red(project, surveys()), red(project, surveys(lost))) == (set(), {"patch_surveys_id__read_back"})
+
+
+def test_a_month_is_counted_from_the_end_of_january(project):
+    def gym(clamps=True):
+        def sell(seen):
+            start = date.fromisoformat(seen.json["starts_on"])
+            first = date(start.year + start.month // 12, start.month % 12 + 1, 1)
+            days = min(start.day, calendar.monthrange(first.year, first.month)[1]) if clamps else start.day
+            return Reply(201, api.create(seen) | {"renews_on": str(first + timedelta(days=days - 1))})
+
+        api = Store({"POST /passes": sell})
+        return api
+
+    project.generate(collection("/passes", obj(name_=TEXT, starts_on_=DAY), THING), *KINDS)
+    project.calibrate(gym())
+    assert (red(project, gym()), red(project, gym(clamps=False))) == (set(), {"post_passes__computed"})

@@ -125,3 +125,23 @@ def test_what_an_action_has_put_into_a_thing_keeps_it(project):
     project.generate(operations | {"POST /dogs/{id}/move": op(obj(kennel_id_=NUMBER))}, "--kind", "happy,lifecycle")
     project.calibrate(shelter())
     assert (red(project, shelter()), red(project, shelter(is_guarded=False))) == (set(), {"delete_kennels_id__in_use"})
+
+
+def test_a_new_order_is_kept(project):
+    def surveys(saves=True):
+        def reorder(seen):
+            for key in seen.json["question_ids"] * saves:
+                path = seen.path.replace("question-order", f"questions/{key}")
+                api.things[path] = api.things.pop(path)
+            return {}
+
+        api = Store({"PUT .*/question-order": reorder})
+        return api
+
+    questions, keys = "/surveys/{survey_id}/questions", listing(NUMBER) | {"minItems": 1}
+    operations = collection("/surveys", NAMED, THING) | collection(questions, NAMED, THING)
+    operations[f"GET {questions}"] = op(returns=listing(THING))
+    operations["PUT /surveys/{survey_id}/question-order"] = op(obj(question_ids_=keys), operationId="reorder")
+    project.generate(operations, "--kind", "happy,lifecycle", numbers=("id", "survey_id"))
+    project.calibrate(surveys())
+    assert (red(project, surveys()), red(project, surveys(saves=False))) == (set(), {"reorder__reordered"})

@@ -295,3 +295,23 @@ def test_an_action_gets_the_child_that_it_needs_beneath_its_things_parent(projec
     project.generate(operations | {"POST /campaigns/{id}/send": op(operationId="send")}, numbers=("id", "list_id"))
     project.calibrate(api)
     assert (project.cases["send"]["needs"], project.run(api)["send"]) == (["subscriber"], "passed")
+
+
+def test_a_state_off_the_way_is_entered_and_left(project):
+    def sales(clears=True):
+        def move(seen):
+            deal, stage = api.things[seen.path.removesuffix("/stage")], seen.json["stage"]
+            if deal.get("stage") == "won":
+                return Reply(409)
+            is_closed = stage in ("won", "lost") or (not clears and deal.get("is_closed", False))
+            return deal.update(stage=stage, is_closed=is_closed) or deal
+
+        api = Store({"POST .*/stage": move})
+        return api
+
+    stage = TEXT | {"enum": ["open", "offered", "won", "lost"]}
+    deal = obj(id=NUMBER, name=TEXT, stage=stage)
+    move = {"POST /deals/{id}/stage": op(obj(stage_=stage), deal, operationId="move")}
+    project.generate(collection("/deals", NAMED, deal) | move, *KINDS)
+    project.calibrate(sales())
+    assert (red(project, sales()), red(project, sales(clears=False))) == (set(), {"move__transitions"})

@@ -233,3 +233,18 @@ def test_a_rating_of_ones_own_is_not_red_and_a_private_thing_stays_hidden(projec
 def test_a_rating_that_replaces_the_owners_is_red(project):
     calibrated_recipes(project, recipes("one_for_all"))
     assert red(project, recipes("one_for_all")) == {"rate__other_user"}
+
+
+def test_the_name_of_our_company_in_another_users_lead_is_no_fault(project):
+    def guard(seen):
+        user = seen.headers.get("authorization")
+        return Reply(401) if user is None else Reply(404) if "bob" in user and "/companies/" in seen.path else None
+
+    project.file.with_name("lingtest.toml").write_text(SETTINGS)
+    named = obj(id=NUMBER, name=TEXT)
+    operations = collection("/companies", obj(name_=TEXT), named)
+    operations |= collection("/leads", obj(name_=TEXT, company_name=TEXT), named)
+    project.generate(operations, "--kind", "happy,lifecycle,isolation")
+    done = project.calibrate(Store({".*": guard}))
+    assert "company_name" in project.cases["post_leads__read_back"]["body"]
+    assert "post_leads: bob can add to" not in done.out

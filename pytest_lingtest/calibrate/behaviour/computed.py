@@ -19,6 +19,7 @@ Reply = Mapping[Place, Any]
 
 _MAX_EDITS = 8
 _SHIFT = timedelta(days=7)
+_MONTHS_DIFFER_BY = timedelta(days=3)
 
 
 def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -34,6 +35,12 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if (plain := _reply(known, step_of(base, own, contract=False))) is None:
         return
     dates = _following_our_dates(known, base, own, plain)
+    if (
+        dates
+        and (late := _at_a_months_end(base, own))
+        and (other_reply := _reply(known, step_of(base, late, contract=False)))
+    ):
+        own, plain = late, other_reply
     taken = _telling(known, base, own, above) if any(map(number_in, plain.values())) else []
     other = _rebased(known, base, taken)
     step = step_of(other, own, contract=False)
@@ -51,6 +58,16 @@ def computed_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if (fields := {(key, place) for key in keys for place in (*numbers, *dates)} - known.computed) or reads:
         known.computed |= fields
         yield Draft("computed", "what it works out comes out the same", [checked(step, assertions), *reads], times=2)
+
+
+def _at_a_months_end(base: BaseCase, own: Sequence[Edit]) -> list[Edit]:
+    """All dates of the request moved alike, the first to 31 January, from which a month is hard to count."""
+    request = base.edited(own)
+    if not (moments := moments_in(it for it in request.leaves() if it[0][0] == "body")):
+        return []
+    first = min(moments.values())
+    by = first.replace(month=1, day=31) - first
+    return list((dict(own) | {at: shifted(request.get(at), by) for at in moments}).items())
 
 
 def _inputs_of(known: Known, name: str) -> list[Edit]:
@@ -137,7 +154,7 @@ def _following_our_dates(known: Known, base: BaseCase, own: Sequence[Edit], repl
     step = known.prober.with_other_values(base.step, [it for it in moved if it[0]], "a_week_later")
     edits = [*own, *(edit for name, edit in moved if not name)]
     later = moments_in((_reply(known, step_of(rebased(base, step), edits, contract=False)) or {}).items())
-    return [place for place, it in shown.items() if later.get(place) == it + _SHIFT]
+    return [place for place, it in shown.items() if abs(later.get(place, it) - it - _SHIFT) <= _MONTHS_DIFFER_BY]
 
 
 def _dates_sent(known: Known, base: BaseCase, own: Sequence[Edit]) -> list[tuple[str, Edit]]:

@@ -82,7 +82,7 @@ def _with_dependents(known: Known, base: BaseCase) -> Iterator[Draft]:
     )
     for name, read in list(afterwards.items())[:1]:  # a loop may stop at the first child, or skip every second
         if "expected_status" in read and (twin := known.members.twin_of(name)):
-            afterwards[twin] = rename(read, name, twin)
+            afterwards = {name: read, twin: rename(read, name, twin)} | afterwards  # before a later stage forbids it
     if afterwards:
         steps = [write | {"needs": list(afterwards)}, *afterwards.values()]
         yield Draft("dependents", "what rests on it goes with it, or stays", steps, times=2)

@@ -14,7 +14,7 @@ from pytest_lingtest.calibrate.behaviour.steps import Draft, checked, in_a_row, 
 from pytest_lingtest.errors import InputError
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import Effect, noun_of, traits, words
-from pytest_lingtest.request.data import json_path
+from pytest_lingtest.request.data import Place, json_path
 from pytest_lingtest.run.auth.authenticator import sender
 from pytest_lingtest.run.checks.jsonpath import select
 from pytest_lingtest.run.response import Response
@@ -41,10 +41,15 @@ def other_user_drafts(
         yield from _not_listed(known, listing, selections, other)
     elif base.verdict.may_be_varied and any(map(known.is_own, base.step.parents)):
         yield from _refused(known, _where_it_is_private(known, base, other), other)
-    elif base.case.id in known.optional_keys:
+    elif any(_is_an_id(base, place) for place, _ in known.optional_keys.get(base.case.id, ())):
         yield from _refused(known, known.with_optional_keys(base), other)
     elif base.case.method == "GET" and not base.step.parents:
         yield Draft("other_user", "another user does not see our values", _values_in_use(known, base, other))
+
+
+def _is_an_id(base: BaseCase, place: Place) -> bool:
+    """Anybody may write the name of our company into a field of their own."""
+    return base.graph.model.wanted(base.all_slots[place]).is_id or not traits.is_name_key(str(place[-1]))
 
 
 def _values_in_use(known: Known, base: BaseCase, other: str) -> list[Json]:

@@ -1,6 +1,7 @@
 """The order of work: writes first, since lists need to know which fields and which actions there are."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -34,6 +35,7 @@ from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
 from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
 from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts, sum_drafts
+from pytest_lingtest.calibrate.behaviour.reordering import reorder_drafts
 from pytest_lingtest.calibrate.behaviour.reports import report_drafts
 from pytest_lingtest.calibrate.behaviour.rivals import rival_drafts
 from pytest_lingtest.calibrate.behaviour.rows import row_drafts
@@ -144,9 +146,15 @@ class _Learning:
 
     def _learn(self, stage: Callable[[BaseCase], Iterable[Draft]], base: BaseCase) -> None:
         self._prober.case_id = base.case.id
-        try:
+        with self._noting_errors(base):
             for draft in stage(base):
-                self._confirm(base, draft)
+                with self._noting_errors(base):  # the stage's other drafts may still hold
+                    self._confirm(base, draft)
+
+    @contextmanager
+    def _noting_errors(self, base: BaseCase) -> Iterator[None]:
+        try:
+            yield
         except CaseError as error:
             self._learnt.unfinished.setdefault(base.case.id, self._prober.target.redactor.text(str(error)))
 
@@ -194,6 +202,7 @@ class _Learning:
                 period_drafts,
                 refused_line_drafts,
                 export_drafts,
+                reorder_drafts,
             )
             yield from (partial(drafts, known) for drafts in rules)
             waiting_lists = WaitingLists(known)

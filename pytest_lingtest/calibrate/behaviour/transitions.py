@@ -19,7 +19,7 @@ def transition_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_write = is_plain_action(base) or (is_plain_update(base) and base.verdict.may_be_varied)
     if is_write and known.is_own(base.step.target) and (slot := state_slot(base.step, known.graph.model)):
         walk = _Walk(known, base, slot)
-        steps = walk.steps(walk.route())
+        steps = walk.steps([*walk.detour(), *walk.route()])
         yield Draft("transitions", "it leads through the states and back", in_a_row(steps) * (len(steps) > 1))
         walk.note_last_state()
 
@@ -29,8 +29,13 @@ class _Walk:
 
     def __init__(self, known: Known, base: BaseCase, slot: Slot) -> None:
         self._known, self._base, self._slot, self._states = known, base, slot, states_in(slot)
-        start = self._states.index(slot.value) if slot.value in self._states else 0
-        self._onward = self._taken(self._states[start:])
+        self._start = self._states.index(slot.value) if slot.value in self._states else 0
+        self._onward = self._taken(self._states[self._start :])
+
+    def detour(self) -> list[Any]:
+        """A state off the way, such as `lost` beside `won`, from which the way can still begin."""
+        aside = (it for it in self._states[self._start :] if it not in self._onward and self._onward)
+        return next(([it] for it in aside if self._taken([it, *self._onward]) == [it, *self._onward]), [])
 
     def route(self) -> list[Any]:
         """Onward, and back from the last state that allows it. From a final state, every other one is tried."""

@@ -83,11 +83,11 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         first, *siblings = known.members.of(known.graph[str(target)]).names
         base = rebased(base, known.graph.swapped(base.step, str(target), first))
         before = known.members.sent_by(first)
-    edits = known.members.edits(base, Turn.CHANGED)
+    edits = _unlike(known, base, known.members.edits(base, Turn.CHANGED), before)
     keys = foreign_keys(known, base)
     keys = _taken_too(known, _with_first_made(base, keys), edits, keys)
     base, edits = _with_first_made(base, keys), [*edits, *keys]
-    turns = _turns(known, base, edits, has_keys=bool(keys))
+    turns = _turns(known, base, edits, before, has_keys=bool(keys))
     read, _ = reader_of(known, base)
     writes = []
     for some in turns if base.case.cleanup is None else [edits]:
@@ -113,8 +113,27 @@ def update_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
         yield from taken_names(known, base, siblings[0], edits)
 
 
-def _turns(known: Known, base: BaseCase, edits: list[Edit], *, has_keys: bool) -> list[list[Edit]]:
-    turns = [edits, *filter(None, (emptied(known, base, edits, empty) for empty in (NULL, EMPTY)))]
+def _unlike(known: Known, base: BaseCase, edits: list[Edit], before: Mapping[Place, Any]) -> list[Edit]:
+    """A flag or a choice that is given the value which it has would hide a lost update."""
+    same = (base.all_slots[at] for at, it in edits if at in base.all_slots and before.get(at[1:], ABSENT) == it)
+    others = (
+        (slot.place, value)
+        for slot in same
+        for turn in Turn
+        if (value := distinct_value(base, slot, turn)) not in (ABSENT, before[slot.place[1:]])
+    )
+    return list((dict(edits) | dict(_taken_too(known, base, edits, list(dict(others).items())))).items())
+
+
+def _turns(
+    known: Known, base: BaseCase, edits: list[Edit], before: Mapping[Place, Any], *, has_keys: bool
+) -> list[list[Edit]]:
+    """The last one also turns each flag back."""
+    flags = [(at, not it) for at, it in edits if isinstance(it, bool) and before.get(at[1:]) is (not it)]
+    nulls, empty = (emptied(known, base, edits, by_type) for by_type in (NULL, EMPTY))
+    if back := _taken_too(known, base, empty or edits, flags):
+        empty = list((dict(empty or edits) | dict(back)).items())
+    turns = [edits, *filter(None, (nulls, empty))]
     if base.case.method == "PATCH" and len(edits) > 1:
         # Where it gets a key only here, that too must outlast a change of another field.
         turns.insert(has_keys, [edits[0], *_taken_too(known, base, edits[:1], base.alone(edits[:1])[1:])])

@@ -41,7 +41,7 @@ LEARNT: dict[str, Kind] = {
     **dict.fromkeys(("twice", "ranges", "threshold", "full", "overlap", "clash", "backwards", "blocks"), "lifecycle"),
     **dict.fromkeys(("effects", "later", "linked", "sums", "dependents", "only_one", "other_parent"), "lifecycle"),
     **dict.fromkeys(("gone", "in_use", "also_in_use", "releases", "dependents_later"), "lifecycle"),
-    **dict.fromkeys(("transitions", "forbids", "copied", "exported"), "lifecycle"),
+    **dict.fromkeys(("transitions", "forbids", "copied", "exported", "reordered"), "lifecycle"),
     **dict.fromkeys(("bare", "threshold_in_use", "frees", "apart", "rival", "waiting", "lines", "atomic"), "lifecycle"),
     **dict.fromkeys(AT_THE_LIMITS, "boundary"),
     **dict.fromkeys(("too_early", "barred", "switched_off", "unstated", *COMBINED), "negative"),
