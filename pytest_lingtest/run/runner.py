@@ -70,8 +70,8 @@ class Runner:
         with turn_for([case, *(suite.resources[name] for name in names)], target.settings):
             play = partial(self._play, case, names, suite, spec, target, fixtures)
             scope, failures, error, checks = play(may_take_over=self._may_take_over(case))
-            if scope.has_adopted and (failures or error) and not _has_crashed(scope):
-                scope, failures, error, checks = play()
+            if _may_be_due_to_old_records(scope, failures, error) and _has_sent_a_step((again := play())[0]):
+                scope, failures, error, checks = again
                 scope.notices.update([_ONLY_ON_NEW] * (not failures and error is None))
             rivals = _rivals(case, suite.resources, scope, failures, error)
             if rivals and (self._pool.evict(rivals) or (error is None and draws_a_value(case))):
@@ -122,8 +122,8 @@ class Runner:
             with scope:
                 if places:
                     self._pool.require_alive(places)
-                if places is not None and may_take_over:
-                    scope.adopt(self._pool.hand_over(case, places, suite.resources, target.context))
+                if shares and not places and may_take_over:
+                    scope.adopt(self._pool.hand_over(case, suite.resources, target.context))
                 if self._on_replies is None:
                     checks.load(suite)
                 self._perform_steps(case, scope, replies, checks, failures)
@@ -196,7 +196,7 @@ def _rivals(
 ) -> set[str]:
     """The resources whose shared instances may hold a fixed name that the case was refused for."""
     is_known = (known := known_failure(case)) is not None and "status 409" in known.checks
-    if isinstance(error, ResourceError) and error.may_be_taken and not any(it.role == "step" for it in scope.log):
+    if isinstance(error, ResourceError) and error.may_be_taken and not _has_sent_a_step(scope):
         operations, own = {resources[error.name].operation}, {error.name}
     elif any((it.check, it.step, it.actual) == ("status", 0, "409") for it in failures) and not is_known:
         targets = (resources[str(it.owner)] for it in find(case.path)[-1:] if it.owner in resources)
@@ -206,9 +206,15 @@ def _rivals(
     return own | {name for name, resource in resources.items() if resource.operation in operations - {None}}
 
 
-def _has_crashed(scope: Scope) -> bool:
-    """No earlier read excuses that."""
-    return any(sent.response is None or sent.response.status >= 500 for sent in scope.log if sent.role == "step")
+def _may_be_due_to_old_records(scope: Scope, failures: Sequence[Failure], error: Exception | None) -> bool:
+    """No earlier read excuses a crash, and a write that may have met another's thing is not sent twice."""
+    has_crashed = any(sent.response is None or sent.response.status >= 500 for sent in scope.log)
+    is_refused = isinstance(error, ResourceError) and error.may_be_taken
+    return scope.has_adopted and not has_crashed and (is_refused or (bool(failures) and error is None))
+
+
+def _has_sent_a_step(scope: Scope) -> bool:
+    return any(sent.role == "step" for sent in scope.log)
 
 
 def _was_all_refused(case: TestCase, replies: Replies) -> bool:

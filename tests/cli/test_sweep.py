@@ -67,7 +67,7 @@ def held(api, command, *, at):
             process.communicate(timeout=60)
 
 
-@pytest.mark.parametrize("at", [1, 3, 4, 5, 9])
+@pytest.mark.parametrize("at", [1, 3, 4, 5, 8])
 def test_a_sweep_removes_what_a_killed_run_made_and_nothing_else(api, at):
     with held(api, RUN, at=at) as process:
         process.kill()

@@ -66,3 +66,33 @@ def test_new_records_decide_a_failure_unless_the_server_crashed(store, if_read, 
     result = play(store.url, READ_USER, WRITE_USER, resources=RESOURCES).results[1]
     assert (result.status, len(result.notices)) == (status, notices)
     assert (store.lines.count("POST /users"), store.things) == (tries, {})
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        step("GET /users", capture={"id": "$"}),
+        made_at("/teams") | {"scope": "worker"},
+        made_at("/teams") | {"count": 2},
+    ],
+    ids=["lookup", "worker", "group"],
+)
+def test_it_takes_nothing_if_a_second_play_would_not_begin_afresh(store, other):
+    reads, resources = [READ_USER, step("GET /", needs=["other"])], RESOURCES | {"other": other}
+    play(store.url, *reads, WRITE_USER | {"needs": ["user", "other"]}, resources=resources)
+    assert (store.lines.count("POST /users"), "PUT /users/1" in store.lines) == (2, False)
+
+
+def test_a_crash_of_a_later_resource_is_not_played_away(store):
+    crashes, make = [Reply(500)], store.routes["POST *"]
+    store.routes["POST *"] = lambda seen: crashes.pop() if crashes and "posts" in seen.path else make(seen)
+    write = step("PUT /users/${user.id}/posts/${post.id}") | GENERATED
+    assert statuses(play(store.url, READ_USER, write, resources=RESOURCES)) == ["passed", "error"]
+
+
+def test_the_failure_stands_if_no_new_records_can_be_made(store):
+    make = store.routes["POST *"]
+    store.routes = {"PUT *": Reply(422)} | store.routes
+    store.routes["POST *"] = lambda seen: Reply(403) if "GET /users/1" in store.lines else make(seen)
+    result = play(store.url, READ_USER, WRITE_USER, resources=RESOURCES).results[1]
+    assert (result.status, result.actual_status) == ("failed", 422)

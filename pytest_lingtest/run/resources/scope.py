@@ -121,9 +121,8 @@ class Scope:
         self._own.by_key |= made.by_key
         self._own.pending += made.pending
         for name, outcome in made.by_key.items():
-            for step, one in zip(self._resources[name].members, outcome.members or [outcome], strict=True):
-                assert one.request is not None
-                self._keeper.adopt(step, one.frame, one.request, one.response)
+            assert outcome.request is not None
+            self._keeper.adopt(self._resources[name], outcome.frame, outcome.request, outcome.response)
 
     def value(self, template: Any) -> Any:
         """A JSON value with its placeholders filled in, as the last step would."""

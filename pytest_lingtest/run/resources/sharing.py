@@ -5,7 +5,7 @@ by their needs form a family, and cases share a family only if they would make e
 A case that writes shares nothing, but it may use up a family that others have left as it was made.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -92,26 +92,26 @@ class Pool:
             for name, group in groups.items()
         }
 
-    def hand_over(
-        self, case: TestCase, shared: Container[str], resources: Mapping[str, Resource], context: Any
-    ) -> Instances:
-        """Give up the families with which a case would begin its own resources. It is no loss to make them again."""
-        own = [name for name in _first_lineage(case, resources) if name not in shared]
-        facts, number = {name: self._facts_of(name, resources) for name in own}, self._number_of(context)
+    def hand_over(self, case: TestCase, resources: Mapping[str, Resource], context: Any) -> Instances:
+        """Give up the families with which a case would begin its resources. It is no loss to make them again."""
+        facts = {name: self._facts_of(name, resources) for name in lineage(case, resources)}
+        if self.watch or not all(_is_made_anew(fact, facts) for fact in facts.values()):
+            return Instances()
+        first, number = _first_lineage(case, resources), self._number_of(context)
 
         def key_of(family: Sequence[str]) -> tuple[int, Identity] | None:
             keys = ((number, (tag, *_identity(resources, family))) for tag in (_FOR_REFUSALS, _FAMILY))
             return next((it for it in keys if it in self._groups and len(self._groups[it].by_key) == len(family)), None)
 
-        for end in range(0 if self.watch else len(own), 0, -1):
-            keys = [key_of(family) for family in _families(own[:end], facts)]
+        for end in range(len(first), 0, -1):
+            keys = [key_of(family) for family in _families(first[:end], facts)]
             if all(keys):
                 groups = [self._groups.pop(key) for key in keys if key]
                 made = {key[-1][0]: outcome for group in groups for key, outcome in group.by_key.items()}
-                pending = sorted(
-                    (it for group in groups for it in group.pending), key=lambda it: own.index(it.frame.name)
+                due = sorted(
+                    (it for group in groups for it in group.pending), key=lambda it: first.index(it.frame.name)
                 )
-                return Instances({name: made[name] for name in own[:end]}, pending)
+                return Instances({name: made[name] for name in first[:end]}, due)
         return Instances()
 
     def evict(self, names: set[str]) -> bool:
@@ -240,6 +240,13 @@ def _is_shareable(fact: _Facts, facts: Mapping[str, _Facts], worker_scoped: set[
         return not resource.is_per_case
     steps = resource.members if resource.each else [resource]
     return all(_makes_its_own(step, fact, facts, worker_scoped) for step in steps)
+
+
+def _is_made_anew(fact: _Facts, facts: Mapping[str, _Facts]) -> bool:
+    """Whether a case that is played again gets another. What a lookup finds depends on when it is sent."""
+    resource = fact.resource
+    is_one_write = resource.writes and not resource.is_group and resource.scope != "worker"
+    return is_one_write and _is_shareable(fact, facts, set())
 
 
 def _uses_up(creation: Resource, exclusive: Resource, facts: Mapping[str, _Facts]) -> bool:
