@@ -307,3 +307,14 @@ def test_a_refused_cleanup_is_tried_at_the_end_if_what_held_the_thing_went_later
     things = {name: step(f"PUT /{name}", cleanup=step(f"DELETE /{name}")) for name in ("invoice", "note", "product")}
     report = play(store.url, step("PUT /line", needs=list(things)), resources=things)
     assert (store.lines.count("DELETE /product"), report.leftovers) == (3, [])
+
+
+@pytest.mark.parametrize(("origin", "times"), [({"origin": {"by": "generate"}}, 1), ({}, 2)])
+def test_a_generated_thing_under_a_listed_parent_is_shared(server, origin, times):
+    routes = {"GET /servers": [{"id": 1}], "POST *": lambda seen: Reply(201, seen.json | {"id": 2})}
+    server.routes = routes | server.routes
+    zone = made_at("/servers/${any_server.id}/zones", body={"name": "${unique}"}, proof="marker", **origin)
+    resources = {"any_server": step("GET /servers", capture={"id": "$[0].id"}), "zone": zone}
+    read = step("GET /servers/${any_server.id}/zones/${zone.id}")
+    assert statuses(play(server.url, read, read, resources=resources)) == ["passed"] * 2
+    assert made(server, "/servers/1/zones") == server.lines.count("DELETE /servers/1/zones/2") == times

@@ -259,5 +259,8 @@ def _makes_its_own(step: Step, fact: _Facts, facts: Mapping[str, _Facts], worker
     parents = {found.owner for found in find(step.path) if found.owner in fact.ancestors}
     if parents:
         behind = {name for parent in parents for name in (parent, *facts[parent].ancestors)}
-        return any(facts[name].writes for name in behind - worker_scoped)
+        # A listed parent, as the one server of /servers/${any_server.id}/zones, is as good as a part of the base URL.
+        is_under_a_listed_one = fact.resource.is_generated and not any(facts[name].writes for name in behind)
+        if not (is_under_a_listed_one and step.full_proof and step.full_proof.by == "marker"):
+            return any(facts[name].writes for name in behind - worker_scoped)
     return step.method == "POST" or (step.method == "PUT" and bool(step.let or step.capture))
