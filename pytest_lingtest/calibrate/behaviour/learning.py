@@ -11,6 +11,7 @@ from pytest_lingtest.artifacts.report import Leftover
 from pytest_lingtest.calibrate.behaviour.carts import cart_drafts
 from pytest_lingtest.calibrate.behaviour.combining import with_combined
 from pytest_lingtest.calibrate.behaviour.computed import computed_drafts
+from pytest_lingtest.calibrate.behaviour.copies import copy_drafts
 from pytest_lingtest.calibrate.behaviour.credentials import CredentialChecks
 from pytest_lingtest.calibrate.behaviour.dated_reports import period_drafts
 from pytest_lingtest.calibrate.behaviour.deletion import deletion_drafts
@@ -34,7 +35,7 @@ from pytest_lingtest.calibrate.behaviour.parents import mismatch_drafts, other_p
 from pytest_lingtest.calibrate.behaviour.periods import overlap_drafts
 from pytest_lingtest.calibrate.behaviour.probes import BudgetSpent, Prober, Suspicion
 from pytest_lingtest.calibrate.behaviour.quotes import quote_drafts
-from pytest_lingtest.calibrate.behaviour.relatives import copy_drafts, relative_drafts, sum_drafts
+from pytest_lingtest.calibrate.behaviour.relatives import relative_drafts, sum_drafts
 from pytest_lingtest.calibrate.behaviour.reordering import reorder_drafts
 from pytest_lingtest.calibrate.behaviour.reports import report_drafts
 from pytest_lingtest.calibrate.behaviour.rivals import rival_drafts

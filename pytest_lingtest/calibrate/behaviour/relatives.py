@@ -1,29 +1,25 @@
 """What things do to their relatives: they add up in their parents, block other writes, and follow an action."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from pytest_lingtest.calibrate.behaviour.amounts import number_in
-from pytest_lingtest.calibrate.behaviour.changes import changes, figures, outline
-from pytest_lingtest.calibrate.behaviour.echoes import Echo, fields_of
+from pytest_lingtest.calibrate.behaviour.changes import changes, figures
+from pytest_lingtest.calibrate.behaviour.echoes import fields_of
 from pytest_lingtest.calibrate.behaviour.finding import acted_on
 from pytest_lingtest.calibrate.behaviour.known import Known, is_plain_action, is_plain_update
 from pytest_lingtest.calibrate.behaviour.members import Members
 from pytest_lingtest.calibrate.behaviour.pagers import is_a_page
 from pytest_lingtest.calibrate.behaviour.probes import Json, Probe
 from pytest_lingtest.calibrate.behaviour.steps import Draft, base_of, checked, in_a_row, step_of, succeeded
-from pytest_lingtest.cases.placeholders import find, rename
 from pytest_lingtest.generate.binding import BoundStep, holds_unique
 from pytest_lingtest.generate.oracles import BaseCase, Turn
 from pytest_lingtest.model import snake, words
 from pytest_lingtest.request.data import json_path
-from pytest_lingtest.run.resources import ResourceError
 from pytest_lingtest.run.response import Response
 from pytest_lingtest.snapshot import form_of
 
 _MAX_WRITES = 6
-_MAX_READS = 2
 
 
 def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
@@ -32,7 +28,7 @@ def relative_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     if known.may_make_several(base.step) and base.step.producer:
         yield Draft("blocks", "it keeps other writes from the things that it names", _blocked(known, base))
     elif is_plain_action(base) and known.is_own(base.step.target) and not base.step.needs:
-        yield Draft("dependents", "what rests on the thing follows, or stays", _with_dependents(known, base), times=2)
+        yield Draft("dependents", "what rests on the thing follows, or stays", with_dependents(known, base), times=2)
     elif is_plain_update(base):
         tries = (_shown_by_dependents(known, it) for it in known.on_each_of_its_kind(base))
         yield Draft("dependents", "what rests on the thing shows the change", next(filter(None, tries), []))
@@ -42,53 +38,6 @@ def sum_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
     is_a_child = base.verdict.may_be_varied and any(map(known.is_own, base.step.parents))
     if is_a_child and known.may_make_several(base.step) and base.step.producer:
         yield Draft("sums", "several add up in the things that they name", _sums(known, base), times=2)
-
-
-def copy_drafts(known: Known, base: BaseCase) -> Iterator[Draft]:
-    is_a_copy = base.step.producer and base.step.producer.copies
-    if is_a_copy and base.verdict.may_be_varied and known.is_own(base.step.target):
-        yield Draft("dependents", "the original keeps what it has", _with_dependents(known, base), times=2)
-        yield Draft("apart", "what is added to the original is not added to the copy", _apart(known, base), times=2)
-        yield Draft("copied", "the copy has what was in the original", _copied(known, base), times=2)
-
-
-def _copied(known: Known, base: BaseCase) -> list[Json]:
-    """With one child, so that its place in the copy is always the same."""
-    original = str(base.step.target)
-    views = [rename(it, original, "this") for it in known.views(base.step) if f"${{{original}." in it["path"]]
-    reads = [
-        it for it in views if all(key.name in base.case.capture for key in find(it["path"]) if key.owner == "this")
-    ]
-    if (write := step_of(base, contract=False)) is None or base.step.needs:
-        return []
-    for child, *_ in known.children(original)[:_MAX_READS]:
-        sent = {at[-1]: it for at, it in known.members.sent_by(child).items()}
-        with suppress(ResourceError), known.prober.probe() as probe:
-            is_copied = succeeded(probe.send(first := write | {"needs": [child]}, is_first=True))
-            for read in reads if is_copied else ():
-                fields = (it for it in fields_of(probe.send(read).response.json) if int in map(type, it[0]))
-                same = {at: sent[at[-1]] for at, it in fields if at[-1] in sent and it == probe.value(sent[at[-1]])}
-                if ".unique}" in str(same):
-                    return [first, checked(read, Echo(same).assertions())]
-    return []
-
-
-def _apart(known: Known, base: BaseCase) -> list[Json]:
-    """A shallow copy shares its list of children with the original."""
-    graph, original, making = known.graph, str(base.step.target), known.creation(base)
-    beneath = (it for it in known.bases if it.route.shape[:-1] == base.route.shape[:-1] and it.step.target == original)
-    children = (it for it in beneath if known.may_make_several(it.step))
-    add = next(filter(None, (step_of(it, contract=False) for it in children if not it.step.needs)), None)
-    if add is None or not making.capture.keys() & graph[original].capture.keys():
-        return []
-    copy = known.prober.define(f"copy_of_{original}", making)
-    reads = [rename(it, original, copy) for it in known.views(base.step) if f"${{{original}." in it["path"]]
-    with known.prober.probe() as probe:
-        probe.send(add := add | {"needs": [copy]}, is_first=True)
-        lists = ((read, dict(outline(probe.send(read).response.json))) for read in reads[:_MAX_READS])
-        empty = [(read, [json_path(at) for at, it in shown.items() if it == []]) for read, shown in lists]
-    steps = [checked(read, [{"jsonpath": it, "count": 0} for it in paths]) for read, paths in empty if paths]
-    return [add, *steps] * bool(steps)
 
 
 def _sums(known: Known, base: BaseCase) -> list[Json]:
@@ -201,7 +150,7 @@ def _shown_by_dependents(known: Known, base: BaseCase) -> list[Json]:
     return []
 
 
-def _with_dependents(known: Known, base: BaseCase) -> list[Json]:
+def with_dependents(known: Known, base: BaseCase) -> list[Json]:
     """Reads that the action does not change are kept too, for their snapshots."""
     if (write := step_of(base, known.members.edits(base, Turn.FIRST), contract=False)) is None:
         return []
