@@ -1,6 +1,14 @@
+import gc
+
 import pytest
 
 from pytest_lingtest.run import journal
+
+
+def pytest_collection_finish():
+    """Thousands of collected tests would be searched for garbage again and again, five times by each inner session."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
