@@ -64,17 +64,17 @@ class Keeper:
         answers_201 = operation is not None and "201" in operation.responses
         named = (self.scope.frame_of(frame, it.owner) for it in references(_request_alone(step)))
         parents = [it for other in named if other and other.things is not frame.things for it in other.things]
-        return Thing(step, frame, request, name, *self._care, answers_201, maker, parents)
+        return Thing(step, frame, request, name, *self._callbacks, answers_201, maker, parents)
 
     @property
-    def _care(self) -> tuple[Any, Any, Any, Any, Any]:
+    def _callbacks(self) -> tuple[Any, Any, Any, Any, Any]:
         return self.undo, self.describe, self.doubt, self.read, self.forget
 
     def adopt(self, step: Step, frame: Frame, request: Request, response: Response) -> None:
         """A resource that another scope has made, as if this one had."""
         self.after(step, frame, request, response, is_plain=False)
         for thing in frame.things:
-            thing.undo, thing.describe, thing.doubt, thing.read, thing.forget = self._care
+            thing.undo, thing.describe, thing.doubt, thing.read, thing.forget = self._callbacks
             self._writes_before[thing] = self._writes
 
     def before(self, step: Step, frame: Frame, request: Request, options: SendOptions) -> Thing | None:
